@@ -14,7 +14,7 @@ use theatre_schema::{
 };
 
 use crate::json::variant_to_json;
-use crate::world::{Cast, Filter, Focus, Member, Node, Observer, bearing, coordinates};
+use crate::world::{EntityIndex, Filter, Focus, Member, Node, Observer, bearing, coordinates};
 
 /// How far off the navigation mesh an end of a path may lie. A mesh keeps an agent's radius from
 /// walls, and a node's origin may be at head height.
@@ -71,15 +71,15 @@ impl Spot {
 /// Nearest first. It leaves out the node asked from, its parts and what it is a part of, and
 /// without a filter, scenery that nothing can collide with.
 pub fn neighbours(
-    cast: &Cast,
+    entities: &EntityIndex,
     from: &Observer,
     filter: Filter,
     (most, radius): (usize, f32),
     format: BearingFormat,
 ) -> Vec<Neighbour> {
-    let world = cast.world;
+    let world = entities.world;
     let is_solid = |node: &Node| node.is("CollisionObject2D") || node.is("CollisionObject3D");
-    let candidates = cast.members.iter().filter(|member: &&Member| {
+    let candidates = entities.members.iter().filter(|member: &&Member| {
         let node = member.node;
         node.kind.dimensions == from.dimensions
             && from.distance_to(node.position).is_finite()
@@ -89,7 +89,7 @@ pub fn neighbours(
     let points = candidates.map(|member| GeomWithData::new(member.node.position.to_array(), member.node));
     let tree = RTree::bulk_load(points.collect());
     // The scene's root has everything below it, and none of that is a part of it.
-    let own = from.node.filter(|own| cast.member(own).is_some_and(|member| member.is_entity || member.is_part));
+    let own = from.node.filter(|own| entities.member(own).is_some_and(|member| member.is_entity || member.is_part));
     let is_kin = |node: &Node| {
         from.node.is_some_and(|from| world.is_within(from, node)) || own.is_some_and(|own| world.is_within(node, own))
     };
@@ -110,29 +110,29 @@ pub fn neighbours(
 }
 
 /// All of `spatial_inspect`'s section but `in_areas`. A node with no place in the world has none.
-pub fn context(cast: &Cast, path: &str, format: BearingFormat) -> Option<SpatialContext> {
-    let member = cast.member(cast.world.find(path).ok()?)?;
+pub fn context(entities: &EntityIndex, path: &str, format: BearingFormat) -> Option<SpatialContext> {
+    let member = entities.member(entities.world.find(path).ok()?)?;
     let node = Some(member.node).filter(|node| !member.is_overlay && !node.is("Control"))?;
-    let from = Observer::new(cast, Focus::Node(path)).ok()?;
+    let from = Observer::new(entities, Focus::Node(path)).ok()?;
     Some(SpatialContext {
-        nearby_entities: neighbours(cast, &from, Filter::default(), (NEARBY_IN_CONTEXT, f32::INFINITY), format),
+        nearby_entities: neighbours(entities, &from, Filter::default(), (NEARBY_IN_CONTEXT, f32::INFINITY), format),
         in_areas: Vec::new(),
-        camera_visible: from.view.map(|view| node.visible && view.shows(cast, node)),
+        camera_visible: from.view.map(|view| node.visible && view.shows(entities, node)),
         camera_distance: from.view.map(|view| view.position.distance(node.position)),
     })
 }
 
 /// Two places in one space.
 pub struct Pair<'a, 'w> {
-    cast: &'a Cast<'w>,
+    entities: &'a EntityIndex<'w>,
     from: Observer<'w>,
     to: Observer<'w>,
     within: i64,
 }
 
 impl<'a, 'w> Pair<'a, 'w> {
-    pub fn new(cast: &'a Cast<'w>, from: &Spot, to: &Spot) -> Result<Self> {
-        let (from, to) = (Observer::new(cast, from.focus())?, Observer::new(cast, to.focus())?);
+    pub fn new(entities: &'a EntityIndex<'w>, from: &Spot, to: &Spot) -> Result<Self> {
+        let (from, to) = (Observer::new(entities, from.focus())?, Observer::new(entities, to.focus())?);
         if from.dimensions != to.dimensions {
             return Err(
                 Error::invalid("One end is in 2D and the other in 3D.").suggest("Name two places of one space.")
@@ -143,21 +143,22 @@ impl<'a, 'w> Pair<'a, 'w> {
                 .suggest("spatial_inspect shows which."));
         }
         let in_space = |member: &&Member| member.node.kind.dimensions == from.dimensions && !member.is_overlay;
-        let any = cast.members.iter().filter(in_space).min_by_key(|member| !member.is_entity).map(|member| member.node);
+        let any =
+            entities.members.iter().filter(in_space).min_by_key(|member| !member.is_entity).map(|member| member.node);
         let within = from.node.or(to.node).or(any).ok_or_else(|| {
             Error::new(ErrorCode::Unavailable, "The scene has no 2D or 3D nodes.").suggest("Try ui_snapshot.")
         })?;
-        Ok(Self { cast, from, to, within: within.instance_id })
+        Ok(Self { entities, from, to, within: within.instance_id })
     }
 
     fn aims(&self) -> [Vec3; 2] {
-        [self.from, self.to].map(|end| end.node.map_or(end.position, |node| self.cast.aim_of(node)))
+        [self.from, self.to].map(|end| end.node.map_or(end.position, |node| self.entities.aim_of(node)))
     }
 
     pub fn ray(&self, collision_mask: Option<u32>) -> TraceRequest {
         let [from, to] = self.aims().map(|aim| aim.to_array().into());
         let ends = [self.from.node, self.to.node].into_iter().flatten().filter(|node| node.path != ".");
-        let ignored = ends.flat_map(|node| self.cast.bodies_of(node)).collect();
+        let ignored = ends.flat_map(|node| self.entities.bodies_of(node)).collect();
         TraceRequest { within: self.within, rays: vec![Ray { from, to, ignored }], collision_mask }
     }
 

@@ -9,7 +9,7 @@ use theatre_schema::{Delta, DeltaRequest, EventKind, Property, Result, Variant};
 use super::motion::Motion;
 use super::{Interval, LEAST_CHANGE, is_same};
 use crate::snapshot::{RADIUS_IN_3D, placed, shows_in_state};
-use crate::world::{Cast, Filter, Focus, Node, Observer, World};
+use crate::world::{EntityIndex, Filter, Focus, Node, Observer, World};
 
 /// Recorded engine properties that change all the time, or with nothing that a player would notice.
 const RESTLESS: [&str; 8] =
@@ -17,8 +17,8 @@ const RESTLESS: [&str; 8] =
 
 /// Decides what the caller has asked about, and keeps count of the rest.
 struct Scope<'a, 'w> {
-    old: &'a Cast<'w>,
-    new: &'a Cast<'w>,
+    old: &'a EntityIndex<'w>,
+    new: &'a EntityIndex<'w>,
     observer: Observer<'w>,
     filter: Filter<'a>,
     radius: f32,
@@ -30,7 +30,8 @@ struct Scope<'a, 'w> {
 pub fn compare(mut between: Interval, now: &World, request: &DeltaRequest, tracking: &Tracking) -> Result<Delta> {
     now.unrecorded_events.iter().for_each(|event| between.hear(event.clone()));
     let before = between.before;
-    let (old, new) = (Cast::of(before, &tracking.static_patterns), Cast::of(now, &tracking.static_patterns));
+    let (old, new) =
+        (EntityIndex::of(before, &tracking.static_patterns), EntityIndex::of(now, &tracking.static_patterns));
     let observer = Observer::new(&new, Focus::new(request.perspective(), &request.focal_node, &request.focal_point)?)?;
     let usual = if observer.is_blind() { f32::INFINITY } else { observer.usual_radius(RADIUS_IN_3D) };
     let filter = Filter { groups: &request.groups, classes: &request.class_filter };
@@ -76,10 +77,10 @@ fn totals(delta: &Delta) -> Vec<Property> {
 impl Scope<'_, '_> {
     /// Of the node or of the thing that it is a part of. What has no place in the world is always near.
     fn distance(&self, node: &Node) -> f32 {
-        let cast = if self.new.world.nodes.contains_key(&node.id) { self.new } else { self.old };
-        let anchor = cast.world.lineage(node).find(|link| link.kind.dimensions > 0).filter(|anchor| {
+        let entities = if self.new.world.nodes.contains_key(&node.id) { self.new } else { self.old };
+        let anchor = entities.world.lineage(node).find(|link| link.kind.dimensions > 0).filter(|anchor| {
             let is_placed =
-                cast.member(anchor).is_none_or(|member| !member.is_overlay && (member.is_entity || member.is_part));
+                entities.member(anchor).is_none_or(|member| !member.is_overlay && (member.is_entity || member.is_part));
             is_placed && anchor.kind.dimensions == self.observer.dimensions && !anchor.is("Control")
         });
         anchor.map(|anchor| self.observer.distance_to(anchor.position)).filter(|it| it.is_finite()).unwrap_or(0.0)
@@ -88,7 +89,7 @@ impl Scope<'_, '_> {
     /// `states` are those of one node that has changed. It counts if it was near in any of them.
     fn admits(&mut self, states: &[&Node]) -> bool {
         let node = states[0];
-        let members = [self.old, self.new].map(|cast| cast.member(node).copied());
+        let members = [self.old, self.new].map(|entities| entities.member(node).copied());
         let was_scenery = members[0].is_some_and(|member| member.is_entity && member.is_static);
         let is_ignored = members.iter().flatten().any(|member| member.is_ignored);
         self.static_changed |= was_scenery || is_ignored;
@@ -100,8 +101,8 @@ impl Scope<'_, '_> {
 }
 
 fn moves(pairs: &[(&Node, &Node)], between: &Interval, scope: &mut Scope) -> Vec<Move> {
-    let (cast, filter) = (scope.new, scope.filter);
-    let counts = |node: &Node| match cast.member(node) {
+    let (entities, filter) = (scope.new, scope.filter);
+    let counts = |node: &Node| match entities.member(node) {
         Some(member) if filter.is_empty() => !member.is_part && !member.is_overlay && !node.is("Control"),
         Some(_) => filter.admits(node),
         None => false,
@@ -114,7 +115,7 @@ fn moves(pairs: &[(&Node, &Node)], between: &Interval, scope: &mut Scope) -> Vec
     let motions: Vec<_> = motions.filter(|motion| motion.is_news() && counts(motion.new)).collect();
     let by_id: FxHashMap<_, _> = motions.iter().map(|motion| (motion.new.id, *motion)).collect();
     let is_own = |motion: &&Motion| {
-        let carrier = cast.world.lineage(motion.new).skip(1).find_map(|ancestor| by_id.get(&ancestor.id));
+        let carrier = entities.world.lineage(motion.new).skip(1).find_map(|ancestor| by_id.get(&ancestor.id));
         carrier.is_none_or(|carrier| !motion.rides_on(*carrier))
     };
     let own = motions.iter().filter(is_own);
@@ -175,7 +176,7 @@ fn add_passages(delta: &mut Delta, earlier: &FxHashMap<i64, &Node>, between: &In
         nodes.retain(|node| {
             let is_thing = [scope.old, scope.new]
                 .iter()
-                .filter_map(|cast| cast.member(node))
+                .filter_map(|entities| entities.member(node))
                 .any(|it| it.is_entity && !it.is_static);
             let is_whole =
                 is_thing || !scope.filter.is_empty() || node.parent.is_none_or(|parent| !ids.contains(&parent));

@@ -4,9 +4,9 @@
 mod delta;
 mod follower;
 mod interval;
-mod lookout;
 mod motion;
 mod watch;
+mod watcher;
 
 use theatre_schema::Variant;
 use theatre_schema::variant::Kind;
@@ -14,8 +14,8 @@ use theatre_schema::variant::Kind;
 pub use delta::compare;
 pub use follower::Follower;
 pub use interval::Interval;
-pub use lookout::Lookout;
 pub use watch::{describe, is_readable, members, prepare};
+pub use watcher::Watcher;
 
 const LEAST_MOVE: f32 = 0.01;
 const LEAST_TURN_DEG: f32 = 0.1;

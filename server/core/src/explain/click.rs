@@ -132,7 +132,7 @@ fn obstacle(case: &Case, node: &Node, mut survey: UiSurvey) -> Option<Finding> {
         return Some(finding("off_screen", node, evidence, "Move or scroll it into view."));
     }
     let cover = Some(control.covered_by).filter(|path| !path.is_empty())?;
-    let fix = match case.cast.world.find(&cover) {
+    let fix = match case.entities.world.find(&cover) {
         Ok(control) if control.is("Control") && node.is("Control") => {
             "Set its mouse_filter to Ignore (2), hide it, or move it earlier in the tree. z_index does not affect clicks."
         }

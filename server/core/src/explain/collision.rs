@@ -37,7 +37,7 @@ struct Pair<'w> {
 
 /// The node itself, the body of a shape, or the first collider below a plain node.
 pub fn collider<'w>(case: &Case<'w>, node: &'w Node) -> Result<&'w Node> {
-    let owner = case.cast.world.parent_of(node).filter(|_| is_shape(node));
+    let owner = case.entities.world.parent_of(node).filter(|_| is_shape(node));
     let mut candidates = owner.into_iter().chain(case.family(node)).chain(case.lineage(node));
     let is_terrain =
         |node: &Node| ["TileMapLayer", "TileMap", "GridMap", "CSGShape3D"].iter().any(|class| node.is(class));
@@ -166,20 +166,21 @@ fn is_shape(node: &Node) -> bool {
 }
 
 fn shapes(case: &Case, body: &Node) -> Option<Finding> {
-    let shapes: Vec<_> = case.cast.children_of(body).iter().filter(|child| is_shape(child)).collect();
+    let shapes: Vec<_> = case.entities.children_of(body).iter().filter(|child| is_shape(child)).collect();
     let is_set = |shape: &Node| fact(shape, "shape").is_none_or(|outline| !outline.is_null());
     let has_one = shapes.iter().any(|shape| is_set(shape) && !shape.flag("disabled"));
     if !is(body, "CollisionObject") || has_one || body.number("live_shapes") > Some(0.0) {
         return None;
     }
-    let is_astray =
-        |node: &&Node| is_shape(node) && case.cast.world.parent_of(node).is_some_and(|up| !is(up, "CollisionObject"));
-    let mut below = case.cast.world.nodes.values().filter(is_astray);
+    let is_astray = |node: &&Node| {
+        is_shape(node) && case.entities.world.parent_of(node).is_some_and(|up| !is(up, "CollisionObject"))
+    };
+    let mut below = case.entities.world.nodes.values().filter(is_astray);
     Some(if let Some(shape) = shapes.iter().find(|shape| is_set(shape)) {
         finding("shape_disabled", shape, "It is disabled, and its body has no other shape.", "Set disabled to false.")
     } else if let Some(shape) = shapes.first() {
         finding("no_shape", shape, "Its shape or polygon is empty.", "Give it one.")
-    } else if let Some(shape) = below.find(|shape| case.cast.world.is_within(shape, body)) {
+    } else if let Some(shape) = below.find(|shape| case.entities.world.is_within(shape, body)) {
         finding(
             "shape_misplaced",
             shape,

@@ -16,14 +16,14 @@ use theatre_schema::{Explanation, Finding};
 
 pub use self::layers::LayerNames;
 use crate::json::variant_to_json;
-use crate::world::{Cast, Node, World};
+use crate::world::{EntityIndex, Node, World};
 
 /// No more of a node's descendants are looked at.
 const MOST_PARTS: usize = 300;
 
 /// What a question is asked of.
 pub struct Case<'w> {
-    pub cast: Cast<'w>,
+    pub entities: EntityIndex<'w>,
     pub layer_names: LayerNames,
     /// The nodes have been examined in the running game, and so have more facts than a clip holds.
     pub is_live: bool,
@@ -31,22 +31,22 @@ pub struct Case<'w> {
 
 impl<'w> Case<'w> {
     pub fn new(world: &'w World, layer_names: LayerNames, is_live: bool) -> Self {
-        Self { cast: Cast::of(world, &[]), layer_names, is_live }
+        Self { entities: EntityIndex::of(world, &[]), layer_names, is_live }
     }
 
     /// The nodes whose facts a question about `node` may need.
     pub fn involved(&self, node: &'w Node) -> Vec<&'w Node> {
-        let siblings = self.cast.world.parent_of(node).map_or(&[][..], |parent| self.cast.children_of(parent));
+        let siblings = self.entities.world.parent_of(node).map_or(&[][..], |parent| self.entities.children_of(parent));
         let beside = siblings.iter().copied().filter(|_| is(node, "CollisionShape") || is(node, "CollisionPolygon"));
         self.lineage(node).skip(1).chain(beside).chain(self.family(node)).collect()
     }
 
     fn lineage(&self, node: &'w Node) -> impl Iterator<Item = &'w Node> + use<'w> {
-        self.cast.world.lineage(node)
+        self.entities.world.lineage(node)
     }
 
     fn family(&self, node: &'w Node) -> Vec<&'w Node> {
-        let mut family = self.cast.family_of(node);
+        let mut family = self.entities.family_of(node);
         family.truncate(MOST_PARTS);
         family
     }
@@ -59,7 +59,7 @@ impl<'w> Case<'w> {
             [first, rest @ ..] => format!("{problem}: {}, and {} more.", first.cause, rest.len()),
         };
         let not_checked = not_checked.iter().filter(|_| findings.is_empty()).map(|text| (*text).into()).collect();
-        Explanation { verdict, frame: Some(self.cast.world.frame), findings, not_checked, ..Explanation::default() }
+        Explanation { verdict, frame: Some(self.entities.world.frame), findings, not_checked, ..Explanation::default() }
     }
 }
 

@@ -20,9 +20,11 @@ pub struct Journey<'w> {
 impl<'w> Journey<'w> {
     /// `node` is an agent or its parent, or with a `target` any node that has a place.
     pub fn plan(case: &Case<'w>, node: &'w Node, target: Option<&Node>) -> Result<Self> {
-        let agent =
-            [node].into_iter().chain(case.cast.children_of(node).iter().copied()).find(|it| is(it, "NavigationAgent"));
-        let traveller = agent.and_then(|agent| case.cast.world.parent_of(agent)).unwrap_or(node);
+        let agent = [node]
+            .into_iter()
+            .chain(case.entities.children_of(node).iter().copied())
+            .find(|it| is(it, "NavigationAgent"));
+        let traveller = agent.and_then(|agent| case.entities.world.parent_of(agent)).unwrap_or(node);
         if let Some(placeless) = [Some(traveller), target].into_iter().flatten().find(|it| it.kind.dimensions == 0) {
             return Err(
                 Error::invalid(format!("`{}` has no position.", placeless.path)).suggest("Name a Node2D or a Node3D.")

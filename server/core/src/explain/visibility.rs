@@ -72,7 +72,8 @@ fn draws(case: &Case, node: &Node) -> bool {
     let only_arranges = node.kind.class == "Control"
         || node.is("Container") && !node.is("PanelContainer") && !node.is("SubViewportContainer");
     // A clip does not say whether a script has `_draw`.
-    let may_paint = node.kind.dimensions == 2 && node.kind.script.is_some() && case.cast.children_of(node).is_empty();
+    let may_paint =
+        node.kind.dimensions == 2 && node.kind.script.is_some() && case.entities.children_of(node).is_empty();
     lists(node, "callbacks", "_draw").unwrap_or(may_paint)
         || !only_arranges && DRAWERS.iter().any(|(class, _)| node.is(class))
 }
@@ -133,7 +134,7 @@ fn zero_scale(case: &Case, node: &Node) -> Option<Finding> {
 
 fn no_camera(case: &Case, node: &Node) -> Option<Finding> {
     let is_missing =
-        || fact(node, "camera").map_or_else(|| View::of(&case.cast, 3).is_none(), |camera| camera.is_null());
+        || fact(node, "camera").map_or_else(|| View::of(&case.entities, 3).is_none(), |camera| camera.is_null());
     (node.kind.dimensions == 3 && is_missing()).then(|| {
         finding(
             "no_camera",
@@ -146,8 +147,8 @@ fn no_camera(case: &Case, node: &Node) -> Option<Finding> {
 
 fn culled(case: &Case, node: &Node) -> Option<Finding> {
     let layers = bits(node, "layers").filter(|_| node.is("VisualInstance3D"))?;
-    let examined = fact(node, "camera").and_then(|path| case.cast.world.find(path.as_str()?).ok());
-    let camera = examined.or_else(|| View::of(&case.cast, 3)?.camera)?;
+    let examined = fact(node, "camera").and_then(|path| case.entities.world.find(path.as_str()?).ok());
+    let camera = examined.or_else(|| View::of(&case.entities, 3)?.camera)?;
     let mask = bits(node, "camera_cull_mask").or(bits(camera, "cull_mask"))?;
     let named = |bits| case.layer_names.describe(bits, 3, "render");
     (mask & layers == 0).then(|| {
@@ -213,7 +214,7 @@ fn off_camera(case: &Case, node: &Node) -> Option<Finding> {
         _ if case.is_live => format!("It is at {at}, {} {}.", side_of_frustum(node)?, fact(node, "camera")?.as_str()?),
         dimensions => {
             let is_overlay = case.lineage(node).any(|up| up.is("CanvasLayer") || is(up, "Parallax"));
-            let view = View::of(&case.cast, dimensions).filter(|_| !is_overlay)?;
+            let view = View::of(&case.entities, dimensions).filter(|_| !is_overlay)?;
             let size =
                 node.numbers("size").filter(|_| node.is("Control")).map_or(Vec2::ZERO, |size| Vec2::from_slice(&size));
             let is_seen = [0.0, 0.5, 1.0].iter().any(|part| view.contains(node.position + size.extend(0.0) * *part));

@@ -6,14 +6,20 @@ use theatre_schema::variant::Kind;
 use theatre_schema::{Entity, Property, Variant};
 
 use super::Sighting;
-use crate::world::{Cast, Node, Observer, bearing, coordinates};
+use crate::world::{EntityIndex, Node, Observer, bearing, coordinates};
 
 /// A thing within this height of the observer is level with it.
 const LEVEL: f32 = 2.0;
 const LEAST_SPEED: f32 = 0.005;
 const MOST_CHILDREN: usize = 12;
 
-pub(super) fn describe(cast: &Cast, observer: &Observer, seen: &Sighting, tracking: &Tracking, full: bool) -> Entity {
+pub(super) fn describe(
+    entities: &EntityIndex,
+    observer: &Observer,
+    seen: &Sighting,
+    tracking: &Tracking,
+    full: bool,
+) -> Entity {
     let node = seen.node;
     let deep = observer.dimensions == 3;
     let vector = |vector| coordinates(vector, observer.dimensions);
@@ -39,7 +45,7 @@ pub(super) fn describe(cast: &Cast, observer: &Observer, seen: &Sighting, tracki
     if !full {
         return entity;
     }
-    let children = cast.children_of(node);
+    let children = entities.children_of(node);
     let child = |child: &&Node| Child { name: child.name().into(), class: child.kind.class.clone() };
     Entity {
         transform: Some(Transform {

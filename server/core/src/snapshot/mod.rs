@@ -18,7 +18,7 @@ use theatre_schema::{
 pub(crate) use entity::shows_in_state;
 pub use entity::state_of;
 
-use crate::world::{Cast, Filter, Focus, Member, Node, Observer, World, coordinates};
+use crate::world::{EntityIndex, Filter, Focus, Member, Node, Observer, World, coordinates};
 
 pub(crate) const RADIUS_IN_3D: f32 = 50.0;
 /// The engine is asked about no more entities than this, so that a snapshot cannot stall a game.
@@ -53,11 +53,12 @@ pub fn default_budget(detail: Detail) -> u32 {
 
 /// `focal_node` is a path as the tools print it.
 pub fn draft(world: &World, request: &SnapshotRequest, tracking: &Tracking) -> Result<Draft> {
-    let cast = Cast::of(world, &tracking.static_patterns);
-    let observer = Observer::new(&cast, Focus::new(request.perspective(), &request.focal_node, &request.focal_point)?)?;
+    let entities = EntityIndex::of(world, &tracking.static_patterns);
+    let observer =
+        Observer::new(&entities, Focus::new(request.perspective(), &request.focal_node, &request.focal_point)?)?;
     let filter = Filter { groups: &request.groups, classes: &request.class_filter };
     let radius = radius(request, &observer);
-    let (sightings, left_out) = sight(&cast, &observer, filter, radius, request.include_offscreen);
+    let (sightings, left_out) = sight(&entities, &observer, filter, radius, request.include_offscreen);
     let (scenery, things): (Vec<_>, Vec<_>) = sightings.iter().copied().partition(|sighting| sighting.is_static);
     let detail = request.detail();
     let mut snapshot = Snapshot {
@@ -66,7 +67,7 @@ pub fn draft(world: &World, request: &SnapshotRequest, tracking: &Tracking) -> R
         perspective: Some(viewpoint(&observer)),
         left_out: (left_out != LeftOut::default()).then_some(left_out),
         recent_events: latest(&world.recent_events, if detail == Detail::Summary { 2 } else { 4 }),
-        note: note(&cast, &observer, filter),
+        note: note(&entities, &observer, filter),
         ..Snapshot::default()
     };
     let clustered = || clusters::gather(&things, &scenery, tracking.cluster_by, radius);
@@ -92,12 +93,13 @@ pub fn draft(world: &World, request: &SnapshotRequest, tracking: &Tracking) -> R
         }
     };
     let full = detail == Detail::Full;
-    snapshot.entities = listed.iter().map(|seen| entity::describe(&cast, &observer, seen, tracking, full)).collect();
+    snapshot.entities =
+        listed.iter().map(|seen| entity::describe(&entities, &observer, seen, tracking, full)).collect();
     let examined = &listed[..listed.len().min(MOST_EXAMINED)];
     let instance_ids = examined.iter().map(|sighting| sighting.node.instance_id).collect();
     Ok(Draft {
         snapshot,
-        sight_lines: sight_lines(&cast, &observer, examined),
+        sight_lines: sight_lines(&entities, &observer, examined),
         wiring: (full && !examined.is_empty()).then_some(WiringRequest { instance_ids }),
     })
 }
@@ -125,7 +127,7 @@ fn radius(request: &SnapshotRequest, observer: &Observer) -> f32 {
 
 /// Nearest first. A node at NaN is nowhere, which is worth seeing, so it passes every test and leads.
 fn sight<'w>(
-    cast: &Cast<'w>,
+    entities: &EntityIndex<'w>,
     observer: &Observer<'w>,
     filter: Filter,
     radius: f32,
@@ -134,7 +136,7 @@ fn sight<'w>(
     let (mut sightings, mut unseen) = (Vec::new(), Vec::new());
     let mut left_out = LeftOut::default();
     let in_space = |member: &&Member| member.node.kind.dimensions == observer.dimensions && filter.selects(member);
-    for member in cast.members.iter().filter(in_space) {
+    for member in entities.members.iter().filter(in_space) {
         let node = member.node;
         if observer.is_camera && filter.is_empty() && observer.node.is_some_and(|camera| camera.id == node.id) {
             continue;
@@ -144,7 +146,7 @@ fn sight<'w>(
         let lost = !node.position.is_finite();
         // The origin of a floor or a tile map says little about where it reaches.
         let view = observer.view.filter(|_| observer.is_camera && !is_static && !lost && !member.is_overlay);
-        let offscreen = view.is_some_and(|view| !view.shows(cast, node));
+        let offscreen = view.is_some_and(|view| !view.shows(entities, node));
         let count = match () {
             () if distance > radius && !lost => &mut left_out.beyond_radius,
             () if !node.visible && !include_offscreen => &mut left_out.hidden,
@@ -169,16 +171,20 @@ fn sight<'w>(
 }
 
 /// A 2D camera looks down on everything, so its rays are empty: nothing is in their way.
-fn sight_lines<'w>(cast: &Cast<'w>, observer: &Observer<'w>, targets: &[Sighting<'w>]) -> Option<TraceRequest> {
+fn sight_lines<'w>(
+    entities: &EntityIndex<'w>,
+    observer: &Observer<'w>,
+    targets: &[Sighting<'w>],
+) -> Option<TraceRequest> {
     let within = targets.first().filter(|_| !observer.is_blind())?.node.instance_id;
-    let own = observer.node.map_or(Vec::new(), |node| cast.bodies_of(node));
-    let eye = observer.node.map_or(observer.position, |node| cast.aim_of(node));
+    let own = observer.node.map_or(Vec::new(), |node| entities.bodies_of(node));
+    let eye = observer.node.map_or(observer.position, |node| entities.aim_of(node));
     let ray = |target: &Sighting<'w>| match observer.is_camera && observer.dimensions == 2 {
         true => Ray::default(),
         false => Ray {
             from: eye.to_array().into(),
-            to: cast.aim_of(target.node).to_array().into(),
-            ignored: [own.as_slice(), &cast.bodies_of(target.node)].concat(),
+            to: entities.aim_of(target.node).to_array().into(),
+            ignored: [own.as_slice(), &entities.bodies_of(target.node)].concat(),
         },
     };
     Some(TraceRequest { within, rays: targets.iter().map(ray).collect(), collision_mask: None })
@@ -193,10 +199,10 @@ fn viewpoint(observer: &Observer) -> Viewpoint {
     }
 }
 
-fn note(cast: &Cast, observer: &Observer, filter: Filter) -> String {
+fn note(entities: &EntityIndex, observer: &Observer, filter: Filter) -> String {
     match () {
-        () if !filter.is_empty() => filter.doubt(cast.world),
-        () if !cast.members.iter().any(|member| member.is_entity) => {
+        () if !filter.is_empty() => filter.doubt(entities.world),
+        () if !entities.members.iter().any(|member| member.is_entity) => {
             "The scene has no 2D or 3D things. Try ui_snapshot or scene_tree.".into()
         }
         () if observer.is_blind() => "There is no camera, so this is seen from the origin.".into(),

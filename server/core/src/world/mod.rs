@@ -1,6 +1,6 @@
 //! A game at one moment, as a plain value. A survey, the ring and a clip's tables all fill the same one.
 
-mod cast;
+mod entities;
 mod filter;
 mod observer;
 mod outline;
@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use theatre_schema::variant::Kind;
 use theatre_schema::{Error, Event, NodeType, RecentEvent, Result, Surveyed, Tick, Variant, Vectors};
 
-pub use cast::{Cast, Member};
+pub use entities::{EntityIndex, Member};
 pub use filter::Filter;
 pub use observer::{Focus, Observer, bearing, coordinates, position};
 pub use outline::{Solid, hull};

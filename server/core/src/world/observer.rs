@@ -4,7 +4,7 @@ use glam::{Quat, Vec3};
 use theatre_schema::settings::BearingFormat;
 use theatre_schema::{Bearing, Error, Perspective, Result};
 
-use super::{Cast, Node, View};
+use super::{EntityIndex, Node, View};
 
 const SECTORS: [&str; 8] =
     ["ahead", "ahead_right", "right", "behind_right", "behind", "behind_left", "left", "ahead_left"];
@@ -51,19 +51,19 @@ impl<'a> Focus<'a> {
 
 impl<'w> Observer<'w> {
     /// A node's path is one as the tools print it.
-    pub fn new(cast: &Cast<'w>, focus: Focus) -> Result<Self> {
+    pub fn new(entities: &EntityIndex<'w>, focus: Focus) -> Result<Self> {
         let (node, dimensions) = match focus {
             Focus::Node(path) => {
-                let node = cast.world.find(path)?;
+                let node = entities.world.find(path)?;
                 if node.kind.dimensions == 0 {
                     return Err(Error::invalid(format!("`{path}` is a {}, which has no position.", node.kind.class))
                         .suggest("Name a Node2D or a Node3D, or give a position."));
                 }
                 (Some(node), node.kind.dimensions)
             }
-            _ => (None, cast.dimensions),
+            _ => (None, entities.dimensions),
         };
-        let view = View::of(cast, dimensions);
+        let view = View::of(entities, dimensions);
         let (node, position, turn) = match (focus, node, view) {
             (Focus::Point(point), ..) => (None, position(point, dimensions)?, Quat::IDENTITY),
             (_, Some(node), _) => (Some(node), node.position, node.turn()),
@@ -152,7 +152,7 @@ mod tests {
         let node = Node { path: "Eye".into(), kind, rotation, position: Vec3::new(3.0, -2.0, 0.0), ..Node::default() };
         let point = node.position + target(node.turn());
         let world = World { nodes: [(0, node)].into_iter().collect(), ..World::default() };
-        let observer = Observer::new(&Cast::of(&world, &[]), Focus::Node("Eye")).unwrap();
+        let observer = Observer::new(&EntityIndex::of(&world, &[]), Focus::Node("Eye")).unwrap();
         bearing(observer.degrees_to(point), BearingFormat::Cardinal).bearing
     }
 

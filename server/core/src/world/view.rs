@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use glam::{Quat, Vec2, Vec3, Vec3Swizzles};
 
-use super::{Cast, Node};
+use super::{EntityIndex, Node};
 
 /// Godot's default window, for a recording that lacks the viewport.
 const USUAL_SIZE: Vec2 = Vec2::new(1152.0, 648.0);
@@ -35,17 +35,17 @@ enum Lens {
 
 impl<'w> View<'w> {
     /// Through the viewport that holds most of the game, or for a split screen the first that has a camera.
-    pub fn of(cast: &Cast<'w>, dimensions: i32) -> Option<Self> {
+    pub fn of(entities: &EntityIndex<'w>, dimensions: i32) -> Option<Self> {
         let mut crowds = BTreeMap::new();
-        for member in cast.members.iter().filter(|member| member.is_entity) {
+        for member in entities.members.iter().filter(|member| member.is_entity) {
             *crowds.entry(member.viewport).or_insert(0) += i32::from(member.node.kind.dimensions == dimensions);
         }
         let busiest = crowds.into_iter().max_by_key(|(_, count)| *count).and_then(|(viewport, _)| viewport);
         let class = if dimensions == 3 { "Camera3D" } else { "Camera2D" };
-        let cameras = cast.members.iter().filter(|member| member.node.is(class) && member.node.flag("current"));
+        let cameras = entities.members.iter().filter(|member| member.node.is(class) && member.node.flag("current"));
         let camera = cameras.min_by_key(|camera| camera.viewport != busiest);
-        let viewport = camera.map_or(busiest, |camera| camera.viewport).and_then(|id| cast.world.nodes.get(&id));
-        let sizes = [viewport.and_then(|viewport| pair(viewport, "size")), Some(cast.world.screen_size)];
+        let viewport = camera.map_or(busiest, |camera| camera.viewport).and_then(|id| entities.world.nodes.get(&id));
+        let sizes = [viewport.and_then(|viewport| pair(viewport, "size")), Some(entities.world.screen_size)];
         let size = sizes.into_iter().flatten().find(|size| size.min_element() > 0.0).unwrap_or(USUAL_SIZE);
         let camera = camera.map(|camera| camera.node);
         if dimensions == 3 { camera.map(|camera| Self::deep(camera, size)) } else { Some(Self::flat(camera, size)) }
@@ -93,10 +93,10 @@ impl<'w> View<'w> {
     }
 
     /// Whether a node's origin, or that of one of its parts, is in view.
-    pub fn shows(&self, cast: &Cast, node: &Node) -> bool {
+    pub fn shows(&self, entities: &EntityIndex, node: &Node) -> bool {
         let is_part = |child: &&&Node| child.kind.dimensions == node.kind.dimensions && child.visible;
         self.contains(node.position)
-            || cast.children_of(node).iter().filter(is_part).any(|part| self.contains(part.position))
+            || entities.children_of(node).iter().filter(is_part).any(|part| self.contains(part.position))
     }
 
     /// In 2D, the distance from the middle of the screen to its corners.

@@ -100,7 +100,7 @@ impl Call {
         let (wanted, told) = {
             let mut state = self.observed();
             if !state.watches.is_empty() {
-                state.trail(&game.run.id).lookout();
+                state.trail(&game.run.id).watcher();
             }
             for needs in state.watches.iter().filter_map(|watch| watch.needs.clone()) {
                 state_properties.entry(needs.selector).or_default().extend(needs.names);

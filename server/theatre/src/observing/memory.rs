@@ -4,7 +4,7 @@ use std::fs;
 
 use parking_lot::MutexGuard;
 use prost::Message;
-use theatre_core::changes::Lookout;
+use theatre_core::changes::Watcher;
 use theatre_schema::{CommandMemory, Error, Result};
 
 use super::{Look, State};
@@ -22,7 +22,7 @@ impl Call {
             (state.watches, state.watches_made) = (memory.watches, memory.watches_made);
             let trail = state.trail(&memory.game_id);
             (trail.last_look, trail.former_look) = (memory.last_look.map(Look::At), memory.former_look);
-            trail.lookout = memory.watched_to.map(|frame| Lookout::after(frame, memory.triggers));
+            trail.watcher = memory.watched_to.map(|frame| Watcher::after(frame, memory.triggers));
         }
         state
     }
@@ -39,8 +39,8 @@ impl Call {
         let memory = CommandMemory {
             last_look: trail.last_look.as_ref().map(Look::frame),
             former_look: trail.former_look,
-            watched_to: trail.lookout.as_ref().map(Lookout::watched_to),
-            triggers: trail.lookout.as_ref().map_or(Vec::new(), |lookout| lookout.triggers().into()),
+            watched_to: trail.watcher.as_ref().map(Watcher::watched_to),
+            triggers: trail.watcher.as_ref().map_or(Vec::new(), |watcher| watcher.triggers().into()),
             game_id,
             watches,
             watches_made,

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use theatre_core::changes::{Follower, Lookout};
+use theatre_core::changes::{Follower, Watcher};
 use theatre_core::world::World;
 use theatre_schema::engine::Rpc;
 use theatre_schema::{Result, SurveyRequest, TuneRequest, Watch};
@@ -40,7 +40,7 @@ struct Trail {
     former_look: Option<i32>,
     /// At the frame of the last delta.
     follower: Option<Follower>,
-    lookout: Option<Lookout>,
+    watcher: Option<Watcher>,
     /// What the game was last told to record.
     tuning: Option<TuneRequest>,
 }
@@ -60,8 +60,8 @@ impl State {
 
 impl Trail {
     /// A game that started after the watches is watched from its start.
-    fn lookout(&mut self) -> &mut Lookout {
-        self.lookout.get_or_insert_with(|| Lookout::after(0, Vec::new()))
+    fn watcher(&mut self) -> &mut Watcher {
+        self.watcher.get_or_insert_with(|| Watcher::after(0, Vec::new()))
     }
 }
 

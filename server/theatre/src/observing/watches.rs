@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use theatre_core::changes::{Lookout, describe, is_readable, members, prepare};
+use theatre_core::changes::{Watcher, describe, is_readable, members, prepare};
 use theatre_core::world::World;
 use theatre_schema::tools::SpatialWatchTool;
 use theatre_schema::{
@@ -50,7 +50,7 @@ impl SpatialWatchTool for Call {
             // The ring's earlier frames are no concern of a first watch.
             let mut state = self.observed();
             if state.watches.is_empty() {
-                state.trail(&game.run.id).lookout = Some(Lookout::after(world.frame, Vec::new()));
+                state.trail(&game.run.id).watcher = Some(Watcher::after(world.frame, Vec::new()));
             }
         }
         self.catch_up(&game, world.frame).await?;
@@ -94,7 +94,7 @@ impl Call {
             outcome => outcome?,
         }
         self.check(game, now)?;
-        Ok(self.with_lookout(game, |lookout, watches| lookout.report(watches)))
+        Ok(self.with_watcher(game, |watcher, watches| watcher.report(watches)))
     }
 
     fn post(&self, spec: WatchSpec, needs: Option<StateSelection>) -> WatchEntry {
@@ -113,7 +113,7 @@ impl Call {
             let mut state = self.observed();
             let dropped = state.watches.extract_if(.., |watch| goes(watch)).count();
             if state.watches.is_empty() {
-                state.trails.values_mut().for_each(|trail| trail.lookout = None);
+                state.trails.values_mut().for_each(|trail| trail.watcher = None);
             }
             dropped
         };
@@ -141,30 +141,30 @@ impl Call {
         Ok((!names.is_empty()).then_some(StateSelection { selector, names }))
     }
 
-    fn with_lookout<T>(&self, game: &Game, work: impl FnOnce(&mut Lookout, &[Watch]) -> T) -> T {
+    fn with_watcher<T>(&self, game: &Game, work: impl FnOnce(&mut Watcher, &[Watch]) -> T) -> T {
         let State { trails, watches, .. } = &mut *self.observed();
-        work(trails.entry(game.run.id.clone()).or_default().lookout(), watches)
+        work(trails.entry(game.run.id.clone()).or_default().watcher(), watches)
     }
 
     fn check(&self, game: &Game, survey: &World) -> Result<()> {
         let tracking = self.server.settings()?.tracking;
-        self.with_lookout(game, |lookout, watches| lookout.check(survey, watches, &tracking));
+        self.with_watcher(game, |watcher, watches| watcher.check(survey, watches, &tracking));
         Ok(())
     }
 
     async fn catch_up(&self, game: &Game, until: i32) -> Result<()> {
         let tracking = self.server.settings()?.tracking;
         loop {
-            let request = self.with_lookout(game, |lookout, _| lookout.follower.request());
+            let request = self.with_watcher(game, |watcher, _| watcher.follower.request());
             let pulled = game.ask_within(request, PULL_DEADLINE).await?;
-            let is_done = self.with_lookout(game, |lookout, watches| {
+            let is_done = self.with_watcher(game, |watcher, watches| {
                 // The patrol and a call may both have asked for these records.
-                let is_fresh = lookout.follower.request() == request;
+                let is_fresh = watcher.follower.request() == request;
                 if is_fresh {
-                    lookout.follower.take(&pulled);
+                    watcher.follower.take(&pulled);
                 }
-                lookout.advance(until, watches, &tracking);
-                (is_fresh && !pulled.more) || lookout.follower.world.frame >= until
+                watcher.advance(until, watches, &tracking);
+                (is_fresh && !pulled.more) || watcher.follower.world.frame >= until
             });
             if is_done {
                 return Ok(());
@@ -186,7 +186,7 @@ async fn patrol(server: Weak<Server>) {
             }
             // A launched game is followed once a call has used it. Connecting sooner would race its launch.
             let users = call.server.games.default_of(&runs).filter(|run| run.boot.is_none()).map(|run| run.id.clone());
-            let is_followed = |id: &String| state.trails.get(id).is_some_and(|trail| trail.lookout.is_some());
+            let is_followed = |id: &String| state.trails.get(id).is_some_and(|trail| trail.watcher.is_some());
             runs.retain(|run| is_followed(&run.id) || Some(&run.id) == users.as_ref());
         }
         for run in &runs {

@@ -7,7 +7,7 @@ use rstar::RTree;
 use rstar::primitives::GeomWithData;
 use serde::Deserialize;
 use theatre_clips::{Reader, posed, sql};
-use theatre_core::world::{Cast, Member, Node, Solid, View, coordinates, hull};
+use theatre_core::world::{EntityIndex, Member, Node, Solid, View, coordinates, hull};
 use theatre_schema::{Error, MapPlotRequest, MapView, Result, Terrain, plotted};
 
 use super::series::{chosen_nodes, real};
@@ -127,9 +127,9 @@ impl Atlas {
         terrain: Option<Terrain>,
     ) -> Result<Self> {
         let world = clip.world(frames.0, frames.1)?;
-        let cast = Cast::of(&world, &[]);
+        let entities = EntityIndex::of(&world, &[]);
         let mut ids = chosen_nodes(clip, &world, &request.nodes)?;
-        let dimensions = ids.first().map_or(cast.dimensions, |id| world.nodes[id].kind.dimensions);
+        let dimensions = ids.first().map_or(entities.dimensions, |id| world.nodes[id].kind.dimensions);
         if let Some(node) = ids.iter().map(|id| &world.nodes[id]).find(|node| node.kind.dimensions != dimensions.max(2))
         {
             return Err(Error::invalid(format!("`{}` has no place on this map.", node.path))
@@ -149,14 +149,14 @@ impl Atlas {
             spots: Vec::new(),
             notes: Vec::new(),
         };
-        let view = View::of(&cast, dimensions);
+        let view = View::of(&entities, dimensions);
         if ids.is_empty() {
-            ids = movers(clip, &cast, view, frames)?;
+            ids = movers(clip, &entities, view, frames)?;
         }
         if let count @ 1.. = ids.drain(ids.len().min(MOST_TRAILS)..).count() {
             atlas.notes.push(format!("{count} more trails are not drawn; name `nodes`."));
         }
-        atlas.add_trails(clip, &cast, &ids, frames)?;
+        atlas.add_trails(clip, &entities, &ids, frames)?;
         // Unasked, the contacts of more than one node are too many to read.
         atlas.add_moments(
             clip,
@@ -166,18 +166,18 @@ impl Atlas {
         if !request.sql.trim().is_empty() {
             atlas.add_marks(clip, &request.sql)?;
         }
-        atlas.add_world(&cast, view, terrain.filter(|_| clip.info.dimensions == dimensions));
-        atlas.bounds = atlas.framing(request, &cast, view);
+        atlas.add_world(&entities, view, terrain.filter(|_| clip.info.dimensions == dimensions));
+        atlas.bounds = atlas.framing(request, &entities, view);
         Ok(atlas)
     }
 
-    fn add_trails(&mut self, clip: &Reader, cast: &Cast, ids: &[i32], frames: Frames) -> Result<()> {
+    fn add_trails(&mut self, clip: &Reader, entities: &EntityIndex, ids: &[i32], frames: Frames) -> Result<()> {
         let rows: Vec<PoseRow> = rows_of(clip, sql::PLOT_POSES, ids, frames, "")?;
         for id in ids {
             let places =
                 rows.iter().filter(|row| row.node_id == *id).map(|row| (row.frame, posed(&row.pose, true).position));
             let (places, lost): (Vec<_>, Vec<_>) = places.partition(|(_, place)| place.is_finite());
-            let node = cast.world.nodes[id].clone();
+            let node = entities.world.nodes[id].clone();
             self.notes.extend(
                 lost.first().map(|(frame, _)| format!("`{}` is at NaN or infinity in frame {frame}.", node.path)),
             );
@@ -243,7 +243,7 @@ impl Atlas {
         Ok(())
     }
 
-    fn framing(&self, request: &MapPlotRequest, cast: &Cast, view: Option<View>) -> [Vec2; 2] {
+    fn framing(&self, request: &MapPlotRequest, entities: &EntityIndex, view: Option<View>) -> [Vec2; 2] {
         let eye = view.map_or(Vec3::ZERO, |view| view.position);
         if let Some(radius) = request.radius {
             let centre = self.trails.first().map_or(self.plane.project(eye), |trail| trail.at(i32::MAX));
@@ -257,7 +257,7 @@ impl Atlas {
             points.extend(self.shapes.iter().filter(|shape| shape.role < Role::Area).flat_map(|shape| &shape.outline));
         }
         if request.nodes.is_empty() {
-            let things = cast
+            let things = entities
                 .members
                 .iter()
                 .filter(|member| self.shows(member) && !member.is_static)
@@ -279,16 +279,16 @@ impl Atlas {
         member.is_entity && member.node.kind.dimensions == self.plane.dimensions && member.node.gone_after.is_none()
     }
 
-    fn add_world(&mut self, cast: &Cast, view: Option<View>, terrain: Option<Terrain>) {
+    fn add_world(&mut self, entities: &EntityIndex, view: Option<View>, terrain: Option<Terrain>) {
         let colours: HashMap<_, _> =
             self.trails.iter().enumerate().map(|(place, trail)| (trail.node.id, place)).collect();
         let mut solids = Vec::new();
-        for member in cast.members.iter().filter(|member| member.node.kind.dimensions == self.plane.dimensions) {
+        for member in entities.members.iter().filter(|member| member.node.kind.dimensions == self.plane.dimensions) {
             let node = member.node;
             let is_any = |node: &Node, kinds: &[&str]| {
                 kinds.iter().any(|kind| node.is(&format!("{kind}{}D", node.kind.dimensions)))
             };
-            if let Some((solid, body)) = Solid::of(node).zip(cast.world.parent_of(node)) {
+            if let Some((solid, body)) = Solid::of(node).zip(entities.world.parent_of(node)) {
                 let trail = colours.get(&body.id).copied();
                 let role = match () {
                     () if node.gone_after.is_some() && trail.is_none() => continue,
@@ -309,7 +309,8 @@ impl Atlas {
                 self.spots.extend(at.is_finite().then_some(spot));
             }
         }
-        let is_tiled = cast.members.iter().any(|member| member.node.is("TileMapLayer") || member.node.is("GridMap"));
+        let is_tiled =
+            entities.members.iter().any(|member| member.node.is("TileMapLayer") || member.node.is("GridMap"));
         match &terrain {
             None if is_tiled => {
                 self.notes.push("Tiles and grid cells are drawn only while a game runs this scene.".into())
@@ -377,18 +378,21 @@ impl Trail {
 }
 
 /// The things that have moved: the one that the camera is on first, and then the widest travelled.
-fn movers(clip: &Reader, cast: &Cast, view: Option<View>, (from, to): Frames) -> Result<Vec<i32>> {
+fn movers(clip: &Reader, entities: &EntityIndex, view: Option<View>, (from, to): Frames) -> Result<Vec<i32>> {
     let table = clip.table(sql::PLOT_TRAVEL, &[("from", from.into()), ("to", to.into())])?;
-    let travels =
-        table.rows.iter().filter_map(|row| Some((cast.world.nodes.get(&(row[0].as_i64()? as i32))?, real(&row[1]))));
+    let travels = table
+        .rows
+        .iter()
+        .filter_map(|row| Some((entities.world.nodes.get(&(row[0].as_i64()? as i32))?, real(&row[1]))));
     let is_thing = |node: &Node| {
-        cast.member(node).is_some_and(|member| member.is_entity) && !node.is("Camera2D") && !node.is("Camera3D")
+        entities.member(node).is_some_and(|member| member.is_entity) && !node.is("Camera2D") && !node.is("Camera3D")
     };
     let mut travels: Vec<_> =
-        travels.filter(|(node, _)| node.kind.dimensions == cast.dimensions && is_thing(node)).collect();
+        travels.filter(|(node, _)| node.kind.dimensions == entities.dimensions && is_thing(node)).collect();
     let camera = view.and_then(|view| view.camera);
     let is_hero = |node: &Node| {
-        node.name().eq_ignore_ascii_case("player") || camera.is_some_and(|camera| cast.world.is_within(camera, node))
+        node.name().eq_ignore_ascii_case("player")
+            || camera.is_some_and(|camera| entities.world.is_within(camera, node))
     };
     travels.sort_by(|a, b| is_hero(b.0).cmp(&is_hero(a.0)).then(b.1.total_cmp(&a.1)).then(a.0.id.cmp(&b.0.id)));
     Ok(travels.into_iter().map(|(node, _)| node.id).collect())

@@ -1,7 +1,7 @@
 //! The `spatial_inspect` tool.
 
 use theatre_core::query;
-use theatre_core::world::Cast;
+use theatre_core::world::EntityIndex;
 use theatre_schema::inspection::SpatialContext;
 use theatre_schema::tools::SpatialInspectTool;
 use theatre_schema::{InspectRequest, InspectSection, Inspection, Result};
@@ -16,8 +16,8 @@ impl SpatialInspectTool for Call {
         let mut inspection = self.ask(request).await?;
         if let Some(SpatialContext { in_areas, .. }) = inspection.spatial_context.take() {
             let (world, tracking) = (self.survey(&mut []).await?, self.server.settings()?.tracking);
-            let cast = Cast::of(&world, &tracking.static_patterns);
-            let context = query::context(&cast, &inspection.path, tracking.bearing_format);
+            let entities = EntityIndex::of(&world, &tracking.static_patterns);
+            let context = query::context(&entities, &inspection.path, tracking.bearing_format);
             inspection.spatial_context = context.map(|context| SpatialContext { in_areas, ..context });
         }
         Ok(inspection)

@@ -1,7 +1,7 @@
 //! The `spatial_query` tool.
 
 use theatre_core::query::{Pair, Spot, neighbours};
-use theatre_core::world::{Cast, Filter, Observer, World};
+use theatre_core::world::{EntityIndex, Filter, Observer, World};
 use theatre_schema::settings::Tracking;
 use theatre_schema::tools::SpatialQueryTool;
 use theatre_schema::traced::Hit;
@@ -32,12 +32,12 @@ impl Question {
         Ok(Self { world, tracking: call.server.settings()?.tracking, from, to })
     }
 
-    fn cast(&self) -> Cast<'_> {
-        Cast::of(&self.world, &self.tracking.static_patterns)
+    fn entities(&self) -> EntityIndex<'_> {
+        EntityIndex::of(&self.world, &self.tracking.static_patterns)
     }
 
-    fn pair<'a, 'w>(&self, cast: &'a Cast<'w>) -> Result<Pair<'a, 'w>> {
-        Pair::new(cast, &self.from, self.to.as_ref().unwrap_or(&self.from))
+    fn pair<'a, 'w>(&self, entities: &'a EntityIndex<'w>) -> Result<Pair<'a, 'w>> {
+        Pair::new(entities, &self.from, self.to.as_ref().unwrap_or(&self.from))
     }
 
     fn echo(&self, query: &str) -> Option<QueryEcho> {
@@ -51,13 +51,13 @@ impl Question {
         most: usize,
         radius: impl Fn(&Observer) -> f32,
     ) -> Result<Neighbours> {
-        let cast = self.cast();
-        let from = Observer::new(&cast, self.from.focus())?;
+        let entities = self.entities();
+        let from = Observer::new(&entities, self.from.focus())?;
         let radius = radius(&from);
         Ok(Neighbours {
             echo: self.echo(query),
             radius: radius.is_finite().then_some(radius),
-            results: neighbours(&cast, &from, filter, (most, radius), self.tracking.bearing_format),
+            results: neighbours(&entities, &from, filter, (most, radius), self.tracking.bearing_format),
             note: filter.doubt(&self.world),
         })
     }
@@ -77,24 +77,24 @@ impl SpatialQueryTool for Call {
 
     async fn raycast(&self, request: RaycastRequest) -> Result<RaycastAnswer> {
         let question = Question::new(self, request.from, request.to).await?;
-        let cast = question.cast();
-        let pair = question.pair(&cast)?;
+        let entities = question.entities();
+        let pair = question.pair(&entities)?;
         let hit = first_hit(self, pair.ray(request.collision_mask)).await?;
         Ok(RaycastAnswer { echo: question.echo("raycast"), result: Some(pair.raycast(hit)) })
     }
 
     async fn path_distance(&self, request: PathDistanceRequest) -> Result<PathAnswer> {
         let question = Question::new(self, request.from, request.to).await?;
-        let cast = question.cast();
-        let pair = question.pair(&cast)?;
+        let entities = question.entities();
+        let pair = question.pair(&entities)?;
         let routed = self.ask(pair.route()).await?;
         Ok(PathAnswer { echo: question.echo("path_distance"), result: Some(pair.path(&routed)) })
     }
 
     async fn relationship(&self, request: RelationshipRequest) -> Result<RelationshipAnswer> {
         let question = Question::new(self, request.from, request.to).await?;
-        let cast = question.cast();
-        let pair = question.pair(&cast)?;
+        let entities = question.entities();
+        let pair = question.pair(&entities)?;
         let result = pair.relationship(first_hit(self, pair.ray(None)).await?, question.tracking.bearing_format);
         Ok(RelationshipAnswer { echo: question.echo("relationship"), result: Some(result) })
     }

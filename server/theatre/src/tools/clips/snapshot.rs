@@ -2,7 +2,7 @@
 
 use theatre_clips::Reader;
 use theatre_core::snapshot::draft;
-use theatre_core::world::Cast;
+use theatre_core::world::EntityIndex;
 use theatre_schema::settings::Tracking;
 use theatre_schema::{ClipSnapshot, Result, SnapshotAtRequest, SnapshotRequest};
 
@@ -23,11 +23,11 @@ pub(super) fn at(clip: &Reader, request: SnapshotAtRequest, tracking: &Tracking)
         expand,
         ..SnapshotRequest::default()
     };
-    let cast = Cast::of(&world, &tracking.static_patterns);
+    let entities = EntityIndex::of(&world, &tracking.static_patterns);
     Ok(ClipSnapshot {
         clip_context: Some(context(clip, (frame, frame))?),
         source: "clip".into(),
-        total_entities: cast.members.iter().filter(|member| member.is_entity && !member.is_static).count() as u32,
+        total_entities: entities.members.iter().filter(|member| member.is_entity && !member.is_static).count() as u32,
         snapshot: Some(draft(&world, &asked, tracking)?.snapshot),
     })
 }

@@ -15,20 +15,20 @@ const LISTED_TIMES: usize = 5;
 const MOST_TRIGGERS: usize = 10_000;
 const PHYSICS: [&str; 4] = ["velocity", "on_floor", "on_wall", "on_ceiling"];
 
-pub struct Lookout {
+pub struct Watcher {
     pub follower: Follower,
     /// Up to this frame the watches only take note of values: it has been reported on, or came before them.
     quiet_until: i32,
-    posts: Posts,
+    observations: Observations,
 }
 
 #[derive(Default)]
-struct Posts {
+struct Observations {
     /// By watch and instance id.
     subjects: FxHashMap<(String, i64), Subject>,
     /// The nodes of each watch in the follower's world; `None` once nodes have come or gone.
     rosters: Option<Vec<(String, Vec<NodeId>)>>,
-    log: Log,
+    log: TriggerLog,
 }
 
 /// One node under one watch.
@@ -40,7 +40,7 @@ struct Subject {
 }
 
 #[derive(Default)]
-struct Log {
+struct TriggerLog {
     triggers: Vec<WatchTrigger>,
     /// By watch, node and cause: how many are listed, and the place of the latest.
     runs: FxHashMap<(String, String, String), (usize, usize)>,
@@ -55,18 +55,19 @@ struct Rules<'a> {
     has_needs: bool,
 }
 
-impl Lookout {
+impl Watcher {
     pub fn after(frame: i32, triggers: Vec<WatchTrigger>) -> Self {
-        let posts = Posts { log: Log { triggers, ..Log::default() }, ..Posts::default() };
-        Self { follower: Follower::from_frame((frame - 1).max(0)), quiet_until: frame, posts }
+        let observations =
+            Observations { log: TriggerLog { triggers, ..TriggerLog::default() }, ..Observations::default() };
+        Self { follower: Follower::from_frame((frame - 1).max(0)), quiet_until: frame, observations }
     }
 
     /// Goes through the ticks that the follower has taken.
     pub fn advance(&mut self, until: i32, watches: &[Watch], tracking: &Tracking) {
-        let Self { follower, quiet_until, posts } = self;
+        let Self { follower, quiet_until, observations } = self;
         follower.advance(until, |world, tick| {
             if world.frame >= *quiet_until {
-                posts.see(world, tick, watches, tracking, world.frame == *quiet_until);
+                observations.see(world, tick, watches, tracking, world.frame == *quiet_until);
             }
         });
     }
@@ -75,7 +76,9 @@ impl Lookout {
     pub fn check(&mut self, survey: &World, watches: &[Watch], tracking: &Tracking) {
         let world = if survey.frame >= self.follower.world.frame { survey } else { &self.follower.world };
         for rules in rules_of(watches, tracking) {
-            members(world, rules.spec).into_iter().for_each(|node| self.posts.test(&rules, node, world.frame, false));
+            members(world, rules.spec)
+                .into_iter()
+                .for_each(|node| self.observations.test(&rules, node, world.frame, false));
         }
     }
 
@@ -84,15 +87,15 @@ impl Lookout {
     }
 
     pub fn triggers(&self) -> &[WatchTrigger] {
-        &self.posts.log.triggers
+        &self.observations.log.triggers
     }
 
     /// Those of watches that still stand, and a note if some may be missing.
     pub fn report(&mut self, watches: &[Watch]) -> (Vec<WatchTrigger>, Option<String>) {
         let stands = |id: &String| watches.iter().any(|watch| watch.id == *id);
-        let Log { mut triggers, dropped, .. } = std::mem::take(&mut self.posts.log);
+        let TriggerLog { mut triggers, dropped, .. } = std::mem::take(&mut self.observations.log);
         triggers.retain(|trigger| stands(&trigger.watch_id));
-        self.posts.subjects.retain(|(id, _), _| stands(id));
+        self.observations.subjects.retain(|(id, _), _| stands(id));
         let note = match std::mem::take(&mut self.follower.lost_until) {
             0 => (dropped > 0).then(|| format!("{dropped} more triggers were dropped.")),
             frame => Some(format!("Some frames up to {frame} left the ring before the watches saw them.")),
@@ -107,7 +110,7 @@ fn rules_of<'a>(watches: &'a [Watch], tracking: &'a Tracking) -> impl Iterator<I
     })
 }
 
-impl Posts {
+impl Observations {
     fn see(&mut self, world: &World, tick: &Tick, watches: &[Watch], tracking: &Tracking, quiet: bool) {
         let is_current =
             |rosters: &Vec<(String, _)>| rosters.iter().map(|(id, _)| id).eq(watches.iter().map(|watch| &watch.id));
@@ -208,7 +211,7 @@ impl Rules<'_> {
     }
 }
 
-impl Log {
+impl TriggerLog {
     fn add(&mut self, rules: &Rules, node: &Node, frame: i32, (cause, text): (&str, String)) {
         let most_listed = if rules.spec.conditions.is_empty() { 1 } else { LISTED_TIMES };
         let key = (rules.id.to_owned(), node.path.clone(), cause.to_owned());

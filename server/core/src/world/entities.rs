@@ -11,7 +11,7 @@ use super::{Node, NodeId, World};
 /// A node with this many things below it is a level or a folder, and they are not its parts.
 const CONTAINER_THINGS: u32 = 3;
 
-pub struct Cast<'w> {
+pub struct EntityIndex<'w> {
     pub world: &'w World,
     /// Of the space that the game mostly plays in.
     pub dimensions: i32,
@@ -96,7 +96,7 @@ fn has_identity(node: &Node) -> bool {
     node.kind.script.is_some() || !node.groups.is_empty()
 }
 
-impl<'w> Cast<'w> {
+impl<'w> EntityIndex<'w> {
     pub fn of(world: &'w World, static_patterns: &[String]) -> Self {
         let mut children: FxHashMap<_, Vec<_>> = FxHashMap::default();
         let mut ordered = Vec::with_capacity(world.nodes.len());
