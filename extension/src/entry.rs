@@ -5,7 +5,7 @@ use godot::classes::Engine;
 use godot::init::{ExtensionLibrary, InitStage, gdextension};
 use godot::obj::Singleton;
 
-use crate::{edit, game};
+use crate::game;
 
 struct Theatre;
 
@@ -16,7 +16,7 @@ unsafe impl ExtensionLibrary for Theatre {
     fn on_stage_init(stage: InitStage) {
         match stage {
             InitStage::Scene if !Engine::singleton().is_editor_hint() => game::prepare(),
-            InitStage::Editor if Engine::singleton().is_editor_hint() => edit::prepare(),
+            InitStage::Editor if Engine::singleton().is_editor_hint() => theatre_director::prepare(),
             InitStage::MainLoop => game::start(),
             _ => {}
         }
@@ -24,13 +24,13 @@ unsafe impl ExtensionLibrary for Theatre {
 
     fn on_main_loop_frame() {
         game::on_frame();
-        edit::on_frame();
+        theatre_director::on_frame();
     }
 
     fn on_stage_deinit(stage: InitStage) {
         if matches!(stage, InitStage::MainLoop | InitStage::Scene) {
             game::finish();
-            edit::finish();
+            theatre_director::finish();
         }
     }
 }

@@ -12,11 +12,11 @@ use theatre_schema::run::{Boot, Role, StateDir, new_id, unix_ms};
 use theatre_schema::settings::Settings;
 use theatre_schema::spool::FORMAT_VERSION;
 use theatre_schema::{ClipRow, DescribeRequest, GameState, QuitRequest, Result, SpoolHeader};
+use theatre_shared::logger::{self, Listening};
 
 use crate::capture::Capture;
 use crate::clock::Clock;
 use crate::drive::{Drive, Sandbox};
-use crate::logger::{self, Listening};
 use crate::{observe, paths, stage, startup};
 
 /// The longest that a running game serves requests before it gets on with the next frame.

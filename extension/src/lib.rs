@@ -3,12 +3,9 @@
 mod capture;
 mod clock;
 mod drive;
-mod edit;
 mod entry;
 mod game;
-mod logger;
 mod observe;
 mod paths;
 mod stage;
 mod startup;
-mod value;

@@ -1,29 +1,12 @@
 //! Node paths as the tools read and print them: relative to the current scene.
 
-use godot::classes::{Engine, SceneTree};
 use godot::prelude::*;
 use theatre_schema::{Error, Result};
-
-pub(crate) fn scene_tree() -> Option<Gd<SceneTree>> {
-    Engine::singleton().get_main_loop()?.try_cast().ok()
-}
-
-pub(crate) fn root() -> Option<Gd<Node>> {
-    Some(scene_tree()?.get_root()?.upcast())
-}
+pub(crate) use theatre_shared::nodes::{descendants, groups_of, path_of, root, scene_tree};
 
 /// What paths are relative to: the current scene or, with none, the tree's root.
 pub(crate) fn origin() -> Option<Gd<Node>> {
     scene_tree()?.get_current_scene().or_else(root)
-}
-
-/// Empty for a node outside the tree.
-pub(crate) fn path_of(node: &Gd<Node>) -> String {
-    match scene_tree().and_then(|tree| tree.get_current_scene()) {
-        _ if !node.is_inside_tree() => String::new(),
-        Some(scene) if scene == *node || scene.is_ancestor_of(node) => scene.get_path_to(node).to_string(),
-        _ => node.get_path().to_string(),
-    }
 }
 
 /// Takes `Path`, `$Path`, `%Unique`, `/root/...` and an autoload's name.
@@ -36,23 +19,4 @@ pub(crate) fn resolve(typed: &str) -> Result<Gd<Node>> {
         let known: Vec<_> = descendants(&root).iter().map(path_of).collect();
         Error::node_not_found(typed, known.iter().map(String::as_str))
     })
-}
-
-/// In tree order, `node` first, without the engine's internal children.
-pub(crate) fn descendants(node: &Gd<Node>) -> Vec<Gd<Node>> {
-    let mut found = Vec::new();
-    let mut waiting = vec![node.clone()];
-    while let Some(node) = waiting.pop() {
-        waiting.extend((0..node.get_child_count()).rev().filter_map(|index| node.get_child(index)));
-        found.push(node);
-    }
-    found
-}
-
-/// Without the engine's own, whose names start with an underscore.
-pub(crate) fn groups_of(node: &Gd<Node>) -> Vec<String> {
-    let mut groups: Vec<_> = node.get_groups().iter_shared().map(|group| group.to_string()).collect();
-    groups.retain(|group| !group.starts_with('_'));
-    groups.sort();
-    groups
 }

@@ -1,31 +1,19 @@
 //! What the process was started as, and with which settings.
 
 use std::env;
-use std::path::PathBuf;
 
 use godot::classes::{Os, ProjectSettings};
 use godot::prelude::*;
-use theatre_schema::run::{BOOT_VARIABLE, Boot};
 use theatre_schema::settings::Settings;
+pub(crate) use theatre_shared::process::{project_dir, take_boot};
 
 const DEFAULT_PORT: u16 = 9077;
-
-/// What the server said, if it started this process. Processes that this one starts do not inherit it.
-pub(crate) fn take_boot() -> Option<Boot> {
-    let boot = serde_json::from_str(&env::var(BOOT_VARIABLE).ok()?).ok();
-    Os::singleton().unset_environment(BOOT_VARIABLE);
-    boot
-}
 
 /// Replaces the engine's random seed with one that is just as random but known, for a replay to use.
 pub(crate) fn seed_anew() -> i64 {
     let seed = godot::global::randi();
     godot::global::seed(seed);
     seed
-}
-
-pub(crate) fn project_dir() -> PathBuf {
-    ProjectSettings::singleton().globalize_path("res://").to_string().into()
 }
 
 /// Whether a game that the user started is to listen and record. An export never is.

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, exit};
 use std::{env, fs};
 
-const OWN_CRATES: [&str; 3] = ["theatre-extension", "theatre-background", "theatre-schema"];
+const OWN_CRATES: [&str; 6] =
+    ["theatre-extension", "theatre-background", "theatre-director", "theatre-schema", "theatre-shared", "theatre-text"];
 
 fn main() {
     if env::var_os("CARGO_FEATURE_BUNDLED").is_none() {

@@ -20,6 +20,9 @@ fn dependencies(package: &str) -> Vec<String> {
 fn each_crate_knows_nothing_of_the_others_libraries() {
     for (package, has, strangers) in [
         ("theatre-extension", "godot", &["duckdb", "rmcp", "arrow", "tiktoken-rs", "theatre-core"][..]),
+        ("theatre-director", "godot", &["theatre-extension", "theatre-core"]),
+        ("theatre-shared", "godot", &["theatre-extension", "theatre-director"]),
+        ("theatre-text", "similar", &["godot", "tokio", "theatre-schema"]),
         ("theatre-background", "tokio", &["godot", "duckdb", "rmcp"]),
         ("theatre-schema", "prost", &["godot", "duckdb", "rmcp"]),
         ("theatre-core", "prost", &["godot", "duckdb", "rmcp", "tokio"]),

@@ -3,7 +3,6 @@
 
 mod link;
 mod recorder;
-pub mod text;
 
 use std::io::{self, Write};
 use std::path::Path;

@@ -3,8 +3,7 @@
 use godot::classes::{CharacterBody2D, CharacterBody3D};
 use godot::prelude::*;
 use theatre_schema::Variant as Value;
-
-use crate::value::{Limits, encode};
+use theatre_shared::value::{Limits, encode};
 
 #[derive(Clone, Copy)]
 pub(super) struct Contact {

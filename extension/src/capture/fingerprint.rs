@@ -6,9 +6,9 @@ use std::hash::{Hash, Hasher};
 use godot::builtin::AnyDictionary;
 use godot::prelude::*;
 use rustc_hash::FxHasher;
+use theatre_shared::value::Limits;
 
 use super::raw::{self, bits_of, type_of};
-use crate::value::Limits;
 
 #[derive(Clone, Copy, PartialEq, Hash)]
 pub(super) struct Fingerprint {

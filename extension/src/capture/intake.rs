@@ -9,9 +9,9 @@ use godot::prelude::*;
 use parking_lot::Mutex;
 use theatre_schema::variant::Kind;
 use theatre_schema::{EventKind, Variant as Value};
+use theatre_shared::value::{Limits, encode};
 
 use super::raw::type_of;
-use crate::value::{Limits, encode};
 
 const MAX_SIGNALS_PER_TICK: usize = 5000;
 

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use theatre_background::Pose;
 use theatre_schema::variant::Kind;
 use theatre_schema::{NodeRecord, Tuple, Variant as Value};
+use theatre_shared::value::{Limits, encode};
 
 use super::contacts::Contact;
 use super::fingerprint::Fingerprint;
@@ -16,7 +17,6 @@ use super::plan::{Plan, Plans, Source, Spatial};
 use super::raw::{Alive, Handle, Returned, Returns};
 use super::shape;
 use crate::paths;
-use crate::value::{Limits, encode};
 
 pub(super) struct Tracked {
     /// The frames of its latest sample and change; 0 before the first.

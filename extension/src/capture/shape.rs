@@ -4,8 +4,7 @@
 use godot::classes::{Shape2D, Shape3D};
 use godot::prelude::*;
 use theatre_schema::Variant as Value;
-
-use crate::value::{Limits, encode};
+use theatre_shared::value::{Limits, encode};
 
 const MAX_POINTS: usize = 64;
 

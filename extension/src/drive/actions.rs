@@ -7,13 +7,13 @@ use theatre_background::Note;
 use theatre_schema::engine::{Rpc, SpatialActionHandler};
 use theatre_schema::*;
 use theatre_schema::{Error, Property, Result, Variant as Value};
+use theatre_shared::value::{Decoder, Limits, Target, encode, name_in, within};
 
 use super::code::{Formula, Program};
 use super::input::{self, Input, Spot};
 use crate::clock::frame;
 use crate::game::Game;
 use crate::paths::{origin, path_of, resolve};
-use crate::value::{Decoder, Limits, Target, encode, name_in, within};
 
 type Variant = godot::builtin::Variant;
 
@@ -85,7 +85,7 @@ impl SpatialActionHandler for Game {
             return Err(Error::invalid(format!("The name `{name}` is taken, or has one of . : @ / \" %."))
                 .suggest("Give another, or none."));
         }
-        let scene: Gd<PackedScene> = crate::value::load(&request.scene_path)?;
+        let scene: Gd<PackedScene> = theatre_shared::value::load(&request.scene_path)?;
         let mut node = scene.instantiate().ok_or_else(|| {
             Error::invalid(format!("{} cannot be instantiated.", request.scene_path)).suggest("`game` logs says why.")
         })?;

@@ -21,7 +21,6 @@ use theatre_schema::settings::Dashcam;
 use theatre_schema::{Error, Request, Result, StoppedBy};
 
 use self::input::Hands;
-pub(crate) use self::input::{constant, key_press};
 use self::pictures::Pictures;
 pub(crate) use self::sandbox::Sandbox;
 pub(crate) use self::schedule::Schedule;

@@ -2,10 +2,10 @@
 
 use theatre_schema::variant::Kind;
 use theatre_schema::{Error, Result, SampleTrace, Variant as Value};
+use theatre_shared::value::{Limits, encode};
 
 use super::code::Formula;
 use crate::clock::frame;
-use crate::value::{Limits, encode};
 
 const MAX_POINTS: usize = 512;
 

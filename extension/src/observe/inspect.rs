@@ -6,12 +6,12 @@ use theatre_schema::engine::SpatialInspectHandler;
 use theatre_schema::inspection::signals::Connected;
 use theatre_schema::inspection::{Child, Script, Signals, SpatialContext, State};
 use theatre_schema::{Error, InspectRequest, InspectSection, Inspection, Property, Result, did_you_mean};
+use theatre_shared::value::{Limits, encode};
 
 use super::{fact, facts, groups_of, resources, scripts_of};
 use crate::capture;
 use crate::game::Game;
 use crate::paths::{self, path_of, resolve};
-use crate::value::{Limits, encode};
 
 const VARIABLE_LIMITS: Limits = Limits { items: 64, depth: 4, characters: 500 };
 const RECENT_EMISSIONS: usize = 5;

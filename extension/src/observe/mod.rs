@@ -12,11 +12,11 @@ mod ui;
 use godot::classes::Script;
 use godot::prelude::*;
 use theatre_schema::Property;
+use theatre_shared::value::{Limits, encode};
 
 pub(crate) use self::survey::designed_screen_size;
 use self::survey::screen_size;
 use crate::paths::groups_of;
-use crate::value::{Limits, encode};
 
 /// Its script, and then those that it extends.
 fn scripts_of(node: &Gd<Node>) -> impl Iterator<Item = Gd<Script>> + use<> {

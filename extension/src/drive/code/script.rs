@@ -4,10 +4,10 @@ use godot::classes::GDScript;
 use godot::prelude::*;
 use theatre_background::LogLine;
 use theatre_schema::{Error, LogLevel, Result};
+use theatre_shared::logger;
 
 use super::eval_error;
 use super::tokens::{Kind, tokens};
-use crate::logger;
 
 /// A project may count any warning as an error, which an agent's few lines should be spared.
 const PREAMBLE: &str = r#"extends RefCounted

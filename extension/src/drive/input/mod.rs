@@ -10,7 +10,6 @@ use godot::global::MouseButton;
 use godot::prelude::*;
 
 pub(super) use events::{action, key, mouse_button};
-pub(crate) use events::{constant, key_press};
 pub(super) use gesture::{expand, point};
 pub(super) use hands::Hands;
 pub(super) use journal::parse;

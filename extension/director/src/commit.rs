@@ -1,0 +1,126 @@
+//! Ends a transaction: checks every file, writes them, and tells the editor.
+
+use theatre_schema::{Changes, Result};
+
+use crate::disk::{self, Replacement};
+use crate::draft::{Draft, Subject};
+use crate::history::Edit;
+use crate::open_editor;
+use crate::transaction::Transaction;
+
+const LONGEST_DIFF: usize = 3000;
+/// Of a new file, which only repeats what was asked for.
+const LONGEST_NEW_FILE: usize = 600;
+const MOST_NOTES: usize = 10;
+
+#[derive(Default)]
+pub(crate) struct Committed {
+    pub changes: Changes,
+    pub files: Vec<Replacement>,
+    /// For the open editor's history.
+    pub edits: Vec<Edit>,
+    pub warm: Option<Draft>,
+}
+
+impl Transaction {
+    /// Unless this succeeds and is no dry run, dropping the transaction takes everything back.
+    pub fn commit(&mut self, dry_run: bool) -> Result<Committed> {
+        if self.drafts.len() > 1 {
+            self.publish_scenes(None)?;
+        }
+        let uids = self.uids();
+        let alone = self.drafts.len() == 1 && self.pending.count() == 0;
+        let mut committed = Committed::default();
+        let (mut diffs, mut unsaved) = (Vec::new(), Vec::new());
+        for draft in self.drafts.iter().filter(|draft| draft.edited) {
+            let live = draft.live_root().is_some();
+            let path = draft.path.clone();
+            if live && open_editor::is_unsaved(&path) {
+                diffs.push((path.clone(), clipped(&draft.preview()?, LONGEST_DIFF)));
+                unsaved.push(path);
+                continue;
+            }
+            let rendering = draft.render(&uids)?;
+            self.notes.extend(rendering.notes);
+            committed.warm = rendering.reloaded.filter(|_| alone && !live && !dry_run);
+            if draft.on_disk.as_ref() != Some(&rendering.bytes) {
+                let limit = draft.on_disk.as_ref().map_or(LONGEST_NEW_FILE, |_| LONGEST_DIFF);
+                diffs.push((path.clone(), clipped(&rendering.diff, limit)));
+                committed.files.push(Replacement {
+                    path,
+                    before: draft.on_disk.clone(),
+                    after: Some(rendering.bytes),
+                    backdate: live || self.attended && matches!(draft.subject, Subject::Settings),
+                });
+            }
+        }
+        for sidecar in self.sidecars.drain(..) {
+            let uid = String::from_utf8_lossy(sidecar.after.as_deref().unwrap_or_default());
+            diffs.push((sidecar.path.clone(), format!("+{uid}")));
+            committed.files.push(sidecar);
+        }
+        let note = |path| format!("{path} has unsaved changes in the editor, so the edit is there and not on disk.");
+        self.notes.splice(0..0, unsaved.iter().filter(|_| !dry_run).map(note));
+        diffs.retain(|(_, diff)| !diff.is_empty());
+        let named = diffs.iter().map(|(path, diff)| format!("--- {path}\n{diff}"));
+        self.notes.dedup();
+        committed.changes = Changes {
+            diff: clipped(&named.collect::<String>(), LONGEST_DIFF + 200),
+            saved: !dry_run && unsaved.is_empty(),
+            undoable: !dry_run && self.attended && !diffs.is_empty(),
+            notes: self.notes.drain(..).take(MOST_NOTES).collect(),
+        };
+        if dry_run {
+            committed.files.clear();
+            return Ok(committed);
+        }
+        disk::replace(&committed.files)?;
+        self.pending.confirm();
+        if self.attended {
+            let changed = |path: &str| diffs.iter().any(|(changed, _)| changed == path);
+            committed.edits = self.edits(&committed.files, changed);
+        }
+        self.steps.clear();
+        if alone && !self.drafts[0].edited && self.drafts[0].live_root().is_none() {
+            committed.warm = self.drafts.pop();
+        }
+        Ok(committed)
+    }
+
+    /// One for each open scene. The files that are not open go with the first.
+    fn edits(&mut self, files: &[Replacement], changed: impl Fn(&str) -> bool) -> Vec<Edit> {
+        let mut edits = Vec::new();
+        let mut closed = files.to_vec();
+        for (index, draft) in self.drafts.iter().enumerate() {
+            if let Some(root) = draft.live_root().filter(|_| changed(&draft.path)) {
+                closed.retain(|file| file.path != draft.path);
+                let steps = self.steps.extract_if(.., |(at, _)| *at == index);
+                edits.push(Edit { root: Some(root), steps: steps.map(|(_, step)| step).collect(), ..Edit::default() });
+            }
+        }
+        if !closed.is_empty() {
+            edits.resize_with(edits.len().max(1), Edit::default);
+            edits[0].files = closed;
+        }
+        edits
+    }
+}
+
+impl Drop for Transaction {
+    fn drop(&mut self) {
+        self.rewind(0);
+    }
+}
+
+fn clipped(diff: &str, limit: usize) -> String {
+    let mut length = 0;
+    let shown = diff.split_inclusive('\n').take_while(|line| {
+        length += line.len();
+        length <= limit
+    });
+    let shown: String = shown.collect();
+    match diff[shown.len()..].lines().count() {
+        0 => shown,
+        rest => format!("{shown}… {rest} more lines\n"),
+    }
+}

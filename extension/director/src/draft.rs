@@ -1,0 +1,280 @@
+//! One file while it is being edited, and the checked contents that it ends up with.
+
+use std::collections::HashSet;
+use std::iter::successors;
+
+use godot::classes::packed_scene::GenEditState;
+use godot::classes::{ResourceLoader, ResourceSaver, ResourceUid};
+use godot::prelude::*;
+use theatre_schema::{Error, ErrorCode, Result};
+use theatre_text::{Content, Document, Grain, Moves, Place, merge, unified_diff};
+
+use crate::log::Mark;
+use crate::scratch::{self, extension, is_text};
+use crate::{files, settings, tree};
+
+pub(crate) enum Subject {
+    Scene(Scene),
+    Resource(Gd<Resource>),
+    Settings,
+}
+
+pub(crate) struct Scene {
+    pub root: Gd<Node>,
+    /// The tree is the one that a person has open, and is not ours to free.
+    pub live: bool,
+    inherited: Option<HashSet<String>>,
+}
+
+impl Scene {
+    pub fn new(root: Gd<Node>, live: bool) -> Self {
+        let inherited = None;
+        Self { root, live, inherited }
+    }
+
+    /// Whether the node at `path` comes from a scene that this one inherits.
+    pub fn inherits(&mut self, path: &str) -> Result<bool> {
+        if self.inherited.is_none() {
+            let own = scratch::pack(&self.root)?.get_state();
+            let bases = successors(own, |state| state.get_base_scene_state()).skip(1);
+            let paths = bases.flat_map(|state| {
+                let path = move |index| crate::stored::node_path(&state, index);
+                (0..).map_while(path)
+            });
+            self.inherited = Some(paths.collect());
+        }
+        Ok(self.inherited.iter().any(|paths| paths.contains(path)))
+    }
+}
+
+impl Drop for Scene {
+    fn drop(&mut self) {
+        if !self.live {
+            self.root.clone().free();
+        }
+    }
+}
+
+impl Subject {
+    pub fn of(resource: Gd<Resource>) -> Result<Self> {
+        Ok(match resource.try_cast::<PackedScene>() {
+            Ok(packed) => {
+                let root = scratch::instantiate(&packed, GenEditState::MAIN)?;
+                Self::Scene(Scene::new(root, false))
+            }
+            Err(resource) => Self::Resource(resource),
+        })
+    }
+
+    pub fn resource(&self) -> Result<Gd<Resource>> {
+        match self {
+            Self::Scene(scene) => Ok(scratch::pack(&scene.root)?.upcast()),
+            Self::Resource(resource) => Ok(resource.clone()),
+            Self::Settings => Err(Error::invalid("project.godot is not a resource.")),
+        }
+    }
+
+    fn text(&self) -> Result<Document> {
+        match self {
+            Self::Settings => settings::text(),
+            _ => scratch::text_of(&self.resource()?),
+        }
+    }
+}
+
+/// The engine's save of the subject before the edit, and where each node was then.
+struct Base {
+    text: Document,
+    paths: Vec<(Gd<Node>, String)>,
+}
+
+pub(crate) struct Draft {
+    pub path: String,
+    /// What the file held when it was read.
+    pub on_disk: Option<Vec<u8>>,
+    pub subject: Subject,
+    /// Empty for a file that has none.
+    pub uid: String,
+    /// The text to carry the edit over to. A new or binary file has none, and is written whole.
+    pub original: Option<Document>,
+    base: Option<Base>,
+    pub edited: bool,
+}
+
+pub(crate) struct Rendering {
+    pub bytes: Vec<u8>,
+    pub diff: String,
+    pub notes: Vec<String>,
+    /// The file as it loads from these bytes, ready for another edit.
+    pub reloaded: Option<Draft>,
+}
+
+impl Draft {
+    pub fn new(path: &str, on_disk: Option<Vec<u8>>, subject: Subject) -> Self {
+        Self { path: path.to_owned(), on_disk, subject, uid: String::new(), original: None, base: None, edited: false }
+    }
+
+    pub fn scene(&mut self) -> Option<&mut Scene> {
+        match &mut self.subject {
+            Subject::Scene(scene) => Some(scene),
+            _ => None,
+        }
+    }
+
+    pub fn live_root(&self) -> Option<Gd<Node>> {
+        match &self.subject {
+            Subject::Scene(scene) if scene.live => Some(scene.root.clone()),
+            _ => None,
+        }
+    }
+
+    /// Has to come before the first change to the subject.
+    pub fn begin_edit(&mut self) -> Result<()> {
+        if self.base.is_none() && !self.edited {
+            self.set_base(self.subject.text()?);
+        }
+        self.edited = true;
+        Ok(())
+    }
+
+    fn set_base(&mut self, text: Document) {
+        let paths = Vec::new();
+        self.base = Some(Base { text, paths });
+    }
+
+    /// Has to come before a node is renamed, moved or removed.
+    pub fn note_paths(&mut self) {
+        if let (Some(base), Subject::Scene(scene)) = (&mut self.base, &self.subject)
+            && base.paths.is_empty()
+        {
+            let placed = |node: Gd<Node>| (node.clone(), tree::path_of(&scene.root, &node));
+            base.paths = tree::scene_nodes(&scene.root).into_iter().map(placed).collect();
+        }
+    }
+
+    fn moves(&self) -> Moves {
+        let (Some(base), Subject::Scene(Scene { root, .. })) = (&self.base, &self.subject) else {
+            return Moves::default();
+        };
+        let moves = base.paths.iter().map(|(node, old)| {
+            let present = node.is_instance_valid() && tree::contains(root, node);
+            (old.clone(), present.then(|| tree::path_of(root, node)))
+        });
+        Moves(moves.filter(|(old, new)| new.as_ref() != Some(old)).collect())
+    }
+
+    /// `uids` are those of the files that are written along with this one.
+    pub fn render(&self, uids: &[(String, String)]) -> Result<Rendering> {
+        if !is_text(&self.path) {
+            return self.render_binary();
+        }
+        let mut edited = self.subject.text()?;
+        for (path, uid) in uids {
+            edited.supply_uid(path, uid);
+        }
+        edited.drop_uids(files::lacks_sidecar);
+        let (Some(original), Some(base)) = (&self.original, &self.base) else {
+            let mut whole = edited.clone();
+            whole.set_uid(&self.uid);
+            return self.verified(whole, &edited)?.map_err(|at| self.unfaithful(&at));
+        };
+        let moves = self.moves();
+        let attempt = |grain| {
+            let mut merged = merge(original, &base.text, &edited, &self.path, &moves, grain);
+            if original.uid().is_none() && !self.uid.is_empty() {
+                merged.set_uid(&self.uid);
+            }
+            self.verified(merged, &edited)
+        };
+        match attempt(Grain::Keys) {
+            Ok(Ok(rendering)) => Ok(rendering),
+            _ => attempt(Grain::Sections)?.map_err(|place| self.unfaithful(&place)),
+        }
+    }
+
+    /// Loads `merged`, and gives the place where it does not say what the engine's own save does.
+    fn verified(&self, merged: Document, edited: &Document) -> Result<Result<Rendering, Place>> {
+        let text = merged.text();
+        let before = String::from_utf8_lossy(self.on_disk.as_deref().unwrap_or_default());
+        let mut rendering = Rendering {
+            diff: unified_diff(&before, &text),
+            bytes: text.into_bytes(),
+            notes: Vec::new(),
+            reloaded: None,
+        };
+        if let (Subject::Settings, Some(base)) = (&self.subject, &self.base) {
+            return Ok(settings::verify(&merged, &base.text, edited)?.map_or(Ok(rendering), Err));
+        }
+        let reload = |text: &Document| -> Result<_> {
+            let subject = Subject::of(scratch::load_text(&self.path, text)?)?;
+            Ok((subject.text()?, subject))
+        };
+        let (again, subject) = reload(&merged)?;
+        let (meant, got) = (Content::of(edited), Content::of(&again));
+        if meant != got {
+            // Loading can change a value by itself, as a tool script does. That is no fault here.
+            let own = Content::of(&reload(edited)?.0);
+            let base = self.base.as_ref().map(|base| Content::of(&base.text));
+            let mut wrong = meant.differences(&got);
+            // An open scene differs from its file by what the editor previews, such as an animation.
+            if let (Some(base), Some(original), Some(_)) = (&base, &self.original, self.live_root()) {
+                let previewed = base.differences(&Content::of(&reload(original)?.0));
+                let (touched, moved) = (base.differences(&meant), !self.moves().0.is_empty());
+                let is_preview = |at: &Place| match moved {
+                    true => previewed.iter().any(|(_, key)| *key == at.1),
+                    false => previewed.contains(at) && !touched.contains(at),
+                };
+                wrong.retain(|at| !is_preview(at));
+            }
+            if let Some(place) = wrong.difference(&meant.differences(&own)).next() {
+                return Ok(Err(place.clone()));
+            }
+            let touched = base.map(|base| base.differences(&meant));
+            let altered = wrong.iter().filter(|at| touched.as_ref().is_none_or(|t| t.contains(at)));
+            let note =
+                |(section, key): &Place| format!("Godot changes `{key}` of {section} when it loads {}.", self.path);
+            rendering.notes = altered.take(3).map(note).collect();
+        }
+        let mut reloaded = Self::new(&self.path, Some(rendering.bytes.clone()), subject);
+        reloaded.original = Some(merged);
+        reloaded.set_base(again);
+        rendering.reloaded = Some(reloaded);
+        Ok(Ok(rendering))
+    }
+
+    /// The edit as a change to the engine's own text, where the file on disk is no basis for one.
+    pub fn preview(&self) -> Result<String> {
+        let edited = self.subject.text()?;
+        let Some(Base { text: base, .. }) = &self.base else {
+            return Ok(unified_diff("", &edited.text()));
+        };
+        let merged = merge(base, base, &edited, &self.path, &self.moves(), Grain::Keys);
+        Ok(unified_diff(&base.text(), &merged.text()))
+    }
+
+    fn render_binary(&self) -> Result<Rendering> {
+        let diff = self.preview()?;
+        let saved = scratch::save(&self.subject.resource()?, &extension(&self.path))?;
+        let id = match self.uid.as_str() {
+            "" => ResourceLoader::singleton().get_resource_uid(&self.path),
+            uid => ResourceUid::singleton().text_to_id(uid),
+        };
+        let status = ResourceSaver::singleton().set_uid(&saved.path(), id);
+        scratch::check(status, "set its uid", Mark::now())?;
+        let bytes = saved.read()?;
+        Subject::of(scratch::load_bytes(&self.path, &bytes)?)?;
+        Ok(Rendering {
+            bytes: self.on_disk.clone().filter(|_| diff.is_empty()).unwrap_or(bytes),
+            diff,
+            notes: Vec::new(),
+            reloaded: None,
+        })
+    }
+
+    fn unfaithful(&self, (section, key): &Place) -> Error {
+        let path = &self.path;
+        let message = format!("After this edit, `{key}` of {section} would not load from {path}.");
+        Error::new(ErrorCode::InvalidFile, message)
+            .suggest("Nothing was written. Save the file once in the Godot editor, and try again.")
+    }
+}

@@ -1,0 +1,79 @@
+//! Director's edits in the undo history of the editor that a person is using.
+
+use godot::classes::EditorInterface;
+use godot::prelude::*;
+
+use crate::disk::{self, Replacement};
+use crate::refresh;
+use crate::steps::Step;
+
+/// One entry of the undo history.
+#[derive(GodotClass, Default)]
+#[class(no_init, tool, internal, rename = TheatreEdit)]
+pub(crate) struct Edit {
+    /// The open scene that `steps` changed.
+    pub root: Option<Gd<Node>>,
+    pub steps: Vec<Step>,
+    /// Files that are not open as scenes.
+    pub files: Vec<Replacement>,
+    pub title: String,
+}
+
+#[godot_api]
+impl Edit {
+    #[func]
+    fn play(&mut self, forward: bool) {
+        let files: Vec<_> = match forward {
+            true => self.files.clone(),
+            false => self.files.iter().map(Replacement::reversed).collect(),
+        };
+        match disk::replace(&files) {
+            Ok(()) => files.iter().for_each(|file| refresh::written(file, true)),
+            Err(error) => godot_warn!("Director: {error}"),
+        }
+        match forward {
+            true => self.steps.iter_mut().for_each(|step| step.apply(true)),
+            false => self.steps.iter_mut().rev().for_each(|step| step.apply(false)),
+        }
+        if self.root.is_some() {
+            EditorInterface::singleton().mark_scene_as_unsaved();
+        }
+    }
+}
+
+/// Edits that wait to enter the history. The editor takes one only for the scene in front, and
+/// nobody can change another before bringing it there.
+#[derive(Default)]
+pub(crate) struct History(Vec<Edit>);
+
+impl History {
+    pub fn add(&mut self, edits: Vec<Edit>, title: &str) {
+        self.0.extend(edits.into_iter().map(|edit| Edit { title: title.into(), ..edit }));
+    }
+
+    pub fn flush(&mut self) {
+        if self.0.is_empty() {
+            return;
+        }
+        let editor = EditorInterface::singleton();
+        let Some(mut history) = editor.get_editor_undo_redo() else {
+            return;
+        };
+        self.0.retain(|edit| edit.root.as_ref().is_none_or(Gd::is_instance_valid));
+        let front = editor.get_edited_scene_root();
+        for edit in self.0.extract_if(.., |edit| edit.root.is_none() || edit.root == front) {
+            let context = match &edit.root {
+                Some(root) => root.clone().upcast::<Object>(),
+                None => editor.clone().upcast(),
+            };
+            // The edit was saved, unless the scene is marked as unsaved already.
+            let action = history.create_action_ex(&edit.title);
+            action.custom_context(&context).mark_unsaved(false).done();
+            history.force_fixed_history();
+            let edit = Gd::from_object(edit);
+            history.add_do_method(&edit, "play", &[true.to_variant()]);
+            history.add_undo_method(&edit, "play", &[false.to_variant()]);
+            history.commit_action_ex().execute(false).done();
+        }
+    }
+}

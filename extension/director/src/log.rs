@@ -1,0 +1,75 @@
+//! The editor's recent output, which is the only place where the engine says why something failed.
+
+use std::collections::VecDeque;
+
+use parking_lot::Mutex;
+use theatre_background::LogLine;
+use theatre_schema::{Error, LogLevel, Problem};
+use theatre_shared::logger::{self, Listening};
+
+const MOST_ENTRIES: usize = 2000;
+const LONGEST_MESSAGE: usize = 500;
+
+#[derive(Clone)]
+pub(crate) struct Entry {
+    pub level: LogLevel,
+    /// Its file is empty unless it is one of the project's.
+    pub problem: Problem,
+}
+
+/// The count of entries ever made, and the latest of them.
+static ENTRIES: Mutex<(usize, VecDeque<Entry>)> = Mutex::new((0, VecDeque::new()));
+
+/// A point in the log.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Mark(usize);
+
+impl Mark {
+    pub fn now() -> Self {
+        Self(ENTRIES.lock().0)
+    }
+
+    pub fn entries(self) -> Vec<Entry> {
+        let (count, entries) = &*ENTRIES.lock();
+        let earlier = entries.len().saturating_sub(count - self.0);
+        entries.iter().skip(earlier).cloned().collect()
+    }
+
+    pub fn errors(self) -> impl Iterator<Item = Problem> {
+        let errors = self.entries().into_iter();
+        errors.filter_map(|entry| (entry.level == LogLevel::Error).then_some(entry.problem))
+    }
+
+    /// Adds the first thing that the engine has complained of since.
+    pub fn explain(self, mut error: Error) -> Error {
+        if let Some(problem) = self.errors().next() {
+            error.message += &format!(" Godot said: {}", one_line(&problem));
+        }
+        error
+    }
+}
+
+pub(crate) fn one_line(problem: &Problem) -> String {
+    match problem.file.as_str() {
+        "" => problem.message.clone(),
+        file => format!("{file}:{}: {}", problem.line, problem.message),
+    }
+}
+
+pub(crate) fn listen() -> Listening {
+    logger::listen(|LogLine { level, message, file, line, .. }| {
+        // The engine's own source says nothing to a user. A shader's errors have a line and no file.
+        let is_engine = file.as_ref().is_some_and(|file| !file.starts_with("res://"));
+        let problem = Problem {
+            file: file.filter(|_| !is_engine).unwrap_or_default(),
+            line: line.filter(|_| !is_engine).unwrap_or(0) as u32,
+            message: message.trim().chars().take(LONGEST_MESSAGE).collect(),
+        };
+        let (count, entries) = &mut *ENTRIES.lock();
+        if entries.len() == MOST_ENTRIES {
+            entries.pop_front();
+        }
+        entries.push_back(Entry { level, problem });
+        *count += 1;
+    })
+}

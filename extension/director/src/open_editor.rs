@@ -1,0 +1,57 @@
+//! The editor that a person is using, and its open scenes.
+
+use godot::classes::{EditorInterface, TabBar};
+use godot::prelude::*;
+
+use crate::tree::children;
+
+pub(crate) fn open_scenes() -> Vec<String> {
+    let paths = EditorInterface::singleton().get_open_scenes().to_vec();
+    paths.iter().map(String::from).filter(|path| !path.is_empty()).collect()
+}
+
+pub(crate) fn root_of(path: &str) -> Option<Gd<Node>> {
+    let roots = EditorInterface::singleton().get_open_scene_roots();
+    roots.iter_shared().find(|root| root.get_scene_file_path() == path)
+}
+
+/// The first node of this class in the editor's own interface.
+pub(crate) fn part(class: &str) -> Option<Gd<Node>> {
+    let mut waiting = std::collections::VecDeque::new();
+    waiting.push_back(EditorInterface::singleton().get_base_control()?.upcast::<Node>());
+    while let Some(node) = waiting.pop_front() {
+        if node.is_class(class) {
+            return Some(node);
+        }
+        waiting.extend(node.get_children().iter_shared());
+    }
+    None
+}
+
+/// The editor runs frames in the middle of a save or an import, behind its progress dialog.
+pub(crate) fn is_at_work() -> bool {
+    let windows = theatre_shared::nodes::root().into_iter().flat_map(|root| children(&root));
+    let near_the_top = windows.flat_map(|node| children(&node).into_iter().chain([node]));
+    let mut dialogs = near_the_top.filter(|node| node.is_class("ProgressDialog"));
+    dialogs.any(|dialog| dialog.get("visible").booleanize())
+}
+
+/// Before Godot 4.7 only a scene's tab tells. When in doubt, the scene counts as unsaved.
+pub(crate) fn is_unsaved(path: &str) -> bool {
+    let mut editor = EditorInterface::singleton();
+    if editor.has_method("get_unsaved_scenes") {
+        let unsaved = editor.call("get_unsaved_scenes", &[]);
+        return unsaved.to::<PackedStringArray>().contains(path);
+    }
+    let inside = part("EditorSceneTabs").map(|tabs| crate::tree::descendants(&tabs));
+    let Some(tabs) = inside.into_iter().flatten().find_map(|n| n.try_cast::<TabBar>().ok()) else {
+        return true;
+    };
+    let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
+    let titles = (0..tabs.get_tab_count()).map(|tab| tabs.get_tab_title(tab).to_string());
+    let own = titles.filter_map(|title| {
+        let name = format!("/{}", title.trim_end_matches("(*)"));
+        (stem.ends_with(&name) || path.ends_with(&name)).then(|| title.ends_with("(*)"))
+    });
+    own.reduce(|a, b| a || b).unwrap_or(true)
+}

@@ -1,0 +1,190 @@
+//! The `animation` tool.
+
+use godot::classes::animation::{InterpolationType, LoopMode, TrackType, UpdateMode};
+use godot::classes::{Animation, AnimationLibrary, AnimationMixer};
+use godot::prelude::*;
+use theatre_schema::engine::DirectorAnimationHandler;
+use theatre_schema::{
+    AnimationAddTrackRequest, AnimationAddTrackResult, AnimationCreateRequest, AnimationCreateResult,
+    AnimationReadRequest, AnimationReadResult, AnimationRemoveTrackRequest, AnimationRemoveTrackResult, AnimationTrack,
+    Error, Result, TrackInterpolation, TrackKind, TrackUpdate, did_you_mean,
+};
+use theatre_shared::value::res_path;
+
+use super::{keyframes, resource, stem};
+use crate::transaction::Transaction;
+use crate::{refresh, tree};
+
+const MOST_NAMES: usize = 40;
+const INTERPOLATIONS: [(TrackInterpolation, InterpolationType); 5] = [
+    (TrackInterpolation::Nearest, InterpolationType::NEAREST),
+    (TrackInterpolation::Linear, InterpolationType::LINEAR),
+    (TrackInterpolation::Cubic, InterpolationType::CUBIC),
+    (TrackInterpolation::LinearAngle, InterpolationType::LINEAR_ANGLE),
+    (TrackInterpolation::CubicAngle, InterpolationType::CUBIC_ANGLE),
+];
+
+impl Transaction {
+    fn edit_animation(&mut self, typed: &str) -> Result<Gd<Animation>> {
+        let Some((scene, name)) = in_scene(typed) else { return self.edit_as(typed) };
+        let (library, animation) = find(&self.edit_scene(scene)?, name)?;
+        self.claim(&animation.clone().upcast())?;
+        self.claim(&library.upcast())?;
+        Ok(animation)
+    }
+}
+
+impl DirectorAnimationHandler for Transaction {
+    fn animation_create(&mut self, request: AnimationCreateRequest) -> Result<AnimationCreateResult> {
+        let mut animation = Animation::new_gd();
+        animation.set("length", &request.length.to_variant());
+        animation.set_loop_mode(LoopMode::from_ord(request.loop_mode));
+        request.step.inspect(|step| animation.set("step", &step.to_variant()));
+        let path = self.save_new(&request.resource_path, &animation, request.overwrite)?;
+        match (request.scene_path.as_str(), request.node_path.as_str()) {
+            ("", "") => {}
+            ("", _) | (_, "") => return Err(Error::invalid("`scene_path` and `node_path` go together.")),
+            (scene, node) => {
+                let mixer = tree::cast(self.edit_node(scene, node)?.1)?;
+                add_to(self, mixer, &stem(&path), &animation, request.overwrite)?;
+            }
+        }
+        Ok(AnimationCreateResult { path, length: request.length, loop_mode: request.loop_mode, changes: None })
+    }
+
+    fn animation_add_track(&mut self, request: AnimationAddTrackRequest) -> Result<AnimationAddTrackResult> {
+        let mut animation = self.edit_animation(&request.resource_path)?;
+        let (kind, path) = (request.track_type(), NodePath::from(&request.node_path));
+        let names_property = matches!(kind, TrackKind::Value | TrackKind::Bezier | TrackKind::BlendShape);
+        if path.is_empty() || names_property && path.get_subname_count() == 0 {
+            return Err(Error::invalid(format!(
+                "`{path}` names no {}.",
+                if names_property { "property" } else { "node" }
+            ))
+            .suggest("Give a path such as Sprite:position, or .:visible for the root."));
+        }
+        if kind != TrackKind::Value && request.update_mode() != TrackUpdate::Continuous {
+            return Err(Error::invalid("Only a value track has an `update_mode`."));
+        }
+        // The schema's kinds are the engine's, after one for none.
+        let track = animation.add_track(TrackType::from_ord(request.track_type - 1));
+        animation.track_set_path(track, &path);
+        for (_, interpolation) in INTERPOLATIONS.iter().filter(|(ours, _)| *ours == request.interpolation()) {
+            animation.track_set_interpolation_type(track, *interpolation);
+        }
+        if kind == TrackKind::Value {
+            animation.value_track_set_update_mode(track, UpdateMode::from_ord(request.update_mode));
+        }
+        keyframes::insert(&mut animation, track, &request.keyframes)?;
+        let length = animation.get_length();
+        if request.keyframes.iter().any(|key| key.time as f32 > length) {
+            self.notes.push(format!("A keyframe is past the animation's end, at {length} s."));
+        }
+        let keyframe_count = animation.track_get_key_count(track) as u32;
+        Ok(AnimationAddTrackResult { track_index: track as u32, keyframe_count, changes: None })
+    }
+
+    fn animation_read(&mut self, request: AnimationReadRequest) -> Result<AnimationReadResult> {
+        let path = res_path(&request.resource_path)?;
+        let animation = match in_scene(&path) {
+            Some((scene, name)) => find(&self.read_scene(scene)?, name)?.1,
+            None => resource::cast::<Animation>(self.snapshot(&path)?, &path)?,
+        };
+        let describe = |track| {
+            let (kind, interpolation) =
+                (animation.track_get_type(track), animation.track_get_interpolation_type(track));
+            AnimationTrack {
+                track_index: track as u32,
+                r#type: kind.as_str().to_lowercase(),
+                node_path: animation.track_get_path(track).to_string(),
+                interpolation: INTERPOLATIONS
+                    .iter()
+                    .find(|pair| pair.1 == interpolation)
+                    .map_or(0, |pair| pair.0.into()),
+                update_mode: (kind == TrackType::VALUE).then(|| animation.value_track_get_update_mode(track).ord()),
+                keyframes: keyframes::read(&animation, track),
+            }
+        };
+        Ok(AnimationReadResult {
+            path,
+            length: animation.get_length().into(),
+            loop_mode: animation.get_loop_mode().ord(),
+            step: animation.get_step().into(),
+            tracks: (0..animation.get_track_count()).map(describe).collect(),
+        })
+    }
+
+    fn animation_remove_track(&mut self, request: AnimationRemoveTrackRequest) -> Result<AnimationRemoveTrackResult> {
+        let mut animation = self.edit_animation(&request.resource_path)?;
+        if request.track_index.is_some() != request.node_path.is_empty() {
+            return Err(Error::invalid("Give either `track_index` or `node_path`."));
+        }
+        let paths: Vec<_> =
+            (0..animation.get_track_count()).map(|track| animation.track_get_path(track).to_string()).collect();
+        let is_meant = |track: &usize| match request.track_index {
+            Some(index) => index as usize == *track,
+            None => format!("{}:", paths[*track]).starts_with(&format!("{}:", request.node_path)),
+        };
+        let doomed: Vec<_> = (0..paths.len()).rev().filter(is_meant).collect();
+        if doomed.is_empty() {
+            let hint = did_you_mean(&request.node_path, paths.iter().map(String::as_str));
+            return Err(Error::invalid(format!("None of the animation's {} tracks is that one.", paths.len()))
+                .suggest(hint.unwrap_or("animation_read lists them.".into())));
+        }
+        doomed.iter().for_each(|track| animation.remove_track(*track as i32));
+        Ok(AnimationRemoveTrackResult { tracks_removed: doomed.len() as u32, changes: None })
+    }
+}
+
+/// The two parts of `player.tscn::walk`.
+fn in_scene(path: &str) -> Option<(&str, &str)> {
+    Some(path.trim().split_once("::").unwrap_or((path, ""))).filter(|(file, _)| refresh::is_scene(file))
+}
+
+/// An animation by the name that it is played by, which the path of its player may precede.
+fn find(root: &Gd<Node>, wanted: &str) -> Result<(Gd<AnimationLibrary>, Gd<Animation>)> {
+    let mut all = Vec::new();
+    for mixer in tree::scene_nodes(root).into_iter().filter_map(|node| node.try_cast::<AnimationMixer>().ok()) {
+        for key in mixer.get_animation_library_list().iter_shared() {
+            let Some(library) = mixer.get_animation_library(&key) else { continue };
+            for name in library.get_animation_list().iter_shared() {
+                let played = format!("{key}/{name}").trim_start_matches('/').to_owned();
+                let full = format!("{}/{played}", tree::path_of(root, &mixer.clone().upcast()));
+                all.extend(
+                    library.get_animation(&name).map(|animation| ([played, full], (library.clone(), animation))),
+                );
+            }
+        }
+    }
+    let mut meant = all.iter().filter(|(names, _)| names.iter().any(|name| name == wanted)).map(|(_, found)| found);
+    meant.next().filter(|first| meant.all(|other| other.1 == first.1)).cloned().ok_or_else(|| {
+        let names: Vec<_> = all.iter().take(MOST_NAMES).map(|([_, full], _)| full.as_str()).collect();
+        Error::invalid(format!("`{wanted}` does not name one animation of the scene."))
+            .suggest(format!("After the scene's path and `::`, give one of: {}.", names.join(", ")))
+    })
+}
+
+/// Into the player's default library.
+fn add_to(
+    transaction: &mut Transaction,
+    mut mixer: Gd<AnimationMixer>,
+    name: &str,
+    animation: &Gd<Animation>,
+    overwrite: bool,
+) -> Result<()> {
+    if name.contains([':', ',', '[']) {
+        return Err(Error::invalid(format!("`{name}` cannot name an animation.")).suggest("Leave out : , and ["));
+    }
+    if !mixer.has_animation_library("") {
+        transaction.touch(&mixer);
+        mixer.add_animation_library("", &AnimationLibrary::new_gd());
+    }
+    let mut library = mixer.get_animation_library("").ok_or_else(|| Error::internal("The library was not added."))?;
+    if library.has_animation(name) && !overwrite {
+        return Err(Error::invalid(format!("{} has an animation `{name}` already.", mixer.get_name()))
+            .suggest("Pass overwrite: true to replace it."));
+    }
+    transaction.claim(&library.clone().upcast())?;
+    library.add_animation(name, animation);
+    Ok(())
+}

@@ -1,0 +1,54 @@
+//! Copies a branch. `Node.duplicate` forgets which values an instance has from its own scene, so
+//! the copy is cut from a second instance of the whole scene.
+
+use godot::classes::packed_scene::GenEditState;
+use godot::prelude::*;
+use theatre_schema::{Error, Result};
+
+use super::references::rewrite;
+use crate::draft::Scene;
+use crate::scratch;
+use crate::steps::{Spot, Step, stored_values};
+use crate::transaction::Transaction;
+use crate::tree::{self, Connection};
+
+pub(super) fn beside(transaction: &mut Transaction, root: &Gd<Node>, node: &Gd<Node>, name: &str) -> Result<Gd<Node>> {
+    let twin = Scene::new(scratch::instantiate(&scratch::pack(root)?, GenEditState::MAIN)?, false);
+    let copy = tree::find(&twin.root, &tree::path_of(root, node))?;
+    // What a node outside the copy is in the real scene.
+    let real = |object: Option<Gd<Object>>| {
+        let outside = object?.try_cast().ok().filter(|n| tree::contains(&twin.root, n) && !tree::contains(&copy, n))?;
+        root.get_node_or_null(&twin.root.get_path_to(&outside))
+    };
+    let mut connections = Vec::new();
+    for mut inner in tree::descendants(&copy) {
+        for (name, value) in stored_values(&inner.clone().upcast()) {
+            if let Some(value) = rewrite(&value, 0, &mut |leaf| real(leaf.try_to().ok()).map(Variant::from)) {
+                inner.set(&name, &value);
+            }
+        }
+        for Connection { signal, callable, flags } in Connection::from(&inner) {
+            if let Some((target, method)) = real(callable.object()).zip(callable.method_name()) {
+                let binds = callable.to_variant().call("get_bound_arguments", &[]).to();
+                let unbinds = callable.to_variant().call("get_unbound_arguments_count", &[]).to::<u32>();
+                let callable = tree::callable(&target, &method.to_string(), &binds, unbinds as usize);
+                connections.push(Step::Connection(signal, callable, flags, [false, true]));
+            }
+        }
+    }
+    let mut owned = tree::descendants(&copy);
+    owned.retain(|inner| inner.get_owner().as_ref() == Some(&twin.root));
+    for inner in &mut owned {
+        inner.set_unique_name_in_owner(false);
+        inner.set_owner(Gd::null_arg());
+    }
+    let (Some(mut from), Some(Spot { parent, index })) = (copy.get_parent(), Spot::of(node)) else {
+        return Err(Error::internal("A node other than the root has no parent."));
+    };
+    from.remove_child(&copy);
+    drop(twin);
+    let name = if name.is_empty() { tree::free_name(&node.get_name().to_string(), &parent) } else { name.to_owned() };
+    transaction.adopt_branch(root, Spot { parent, index: index + 1 }, &owned, &name)?;
+    connections.into_iter().for_each(|step| transaction.apply(step));
+    Ok(copy)
+}

@@ -1,0 +1,61 @@
+//! Scripts and other scenes that name a node. They cannot follow it, so the result points them out.
+
+use godot::prelude::*;
+use theatre_schema::Result;
+use theatre_shared::value::Class;
+
+use crate::transaction::Transaction;
+use crate::{files, scratch, tree};
+
+const MOST_PLACES: usize = 6;
+
+/// To be called before `node` loses its path.
+pub(super) fn note(transaction: &mut Transaction, root: &Gd<Node>, node: &Gd<Node>) -> Result<()> {
+    let (name, path) = (node.get_name().to_string(), tree::path_of(root, node));
+    let own_nodes = tree::scene_nodes(root).into_iter().filter(|n| n == root || n.get_owner().as_ref() == Some(root));
+    let scripts = own_nodes.flat_map(|node| Class::of(&node.upcast()).scripts());
+    let mut scripts: Vec<_> =
+        scripts.map(|script| script.get_path().to_string()).filter(|path| !path.contains("::")).collect();
+    scripts.sort();
+    scripts.dedup();
+    let mut places = Vec::new();
+    for script in &scripts {
+        places.extend(lines_of(script, &text_of(script), |line| is_in_path(line, &name)));
+    }
+    let scene = transaction.current().path.clone();
+    for other in files::files_in("res://", &["tscn"])?.iter().filter(|other| **other != scene) {
+        let text = text_of(other);
+        if text.contains(&format!("path=\"{scene}\"")) {
+            // A node without a type overrides one of an instanced or inherited scene.
+            let overrides =
+                |line: &str| line.starts_with(&format!("[node name=\"{name}\" parent=")) && !line.contains("instance=");
+            places.extend(lines_of(other, &text, |line| {
+                overrides(line)
+                    || !line.starts_with("[node name") && !line.starts_with("[ext_") && is_in_path(line, &name)
+            }));
+        }
+    }
+    if !places.is_empty() {
+        places.truncate(MOST_PLACES);
+        transaction.notes.push(format!("These may still name `{path}`: {}.", places.join(", ")));
+    }
+    Ok(())
+}
+
+fn text_of(path: &str) -> String {
+    String::from_utf8_lossy(&scratch::read(path).unwrap_or_default()).into_owned()
+}
+
+fn lines_of(path: &str, text: &str, test: impl Fn(&str) -> bool) -> Vec<String> {
+    text.lines().zip(1..).filter(|(line, _)| test(line)).map(|(_, number)| format!("{path}:{number}")).collect()
+}
+
+/// As in `$Name`, `%Name`, `"Name"` and `Parent/Name`.
+fn is_in_path(line: &str, name: &str) -> bool {
+    line.match_indices(name).any(|(at, _)| {
+        let (before, after) = (&line[..at], &line[at + name.len()..]);
+        before.ends_with(['$', '%', '"', '/'])
+            && !before.ends_with("type=\"")
+            && !after.starts_with(|next: char| next.is_alphanumeric() || next == '_')
+    })
+}

@@ -1,0 +1,160 @@
+//! Setting properties so that the file keeps them.
+
+use godot::builtin::Side;
+use godot::classes::{Control, Script};
+use godot::prelude::*;
+use godot::register::info::PropertyUsageFlags as Usage;
+use theatre_schema::variant::Kind;
+use theatre_schema::{Error, Property, Result, Variant as Value};
+use theatre_shared::value::{Class, Decoder, Target, alike, load};
+
+use crate::log::{self, Mark};
+use crate::scratch::Scratch;
+use crate::steps::stored_values;
+use crate::stored::Stored;
+use crate::transaction::Transaction;
+use crate::tree;
+
+/// Views of a stored property, which are common enough to skip the check that they are.
+const STORED_ELSEWHERE: [&str; 5] = ["position", "rotation", "rotation_degrees", "scale", "size"];
+
+impl Transaction {
+    pub(super) fn set_on_node(&mut self, root: &Gd<Node>, node: &Gd<Node>, properties: &[Property]) -> Result<()> {
+        for Property { name, value } in properties {
+            match (name.as_str(), value.as_ref().and_then(|value| value.kind.as_ref())) {
+                ("name" | "owner" | "scene_file_path", _) => {
+                    return Err(Error::invalid(format!("`{name}` is not set as a property."))
+                        .suggest("Use node_rename, node_reparent or scene_add_instance."));
+                }
+                (name, None) if name.starts_with("theme_override_") => check_removable(root, node, name)?,
+                ("script", Some(Kind::Text(path))) => drop(script_for(node, path)?),
+                // A Control ignores a preset until its layout mode is "Anchors".
+                ("anchors_preset", _) if node.is_class("Control") && !node.get("layout_mode").booleanize() => {
+                    self.touch(node);
+                    node.clone().set("layout_mode", &1.to_variant());
+                }
+                (name, _) if is_global_place(node, name) => {
+                    return Err(Error::invalid(format!("A scene file has no `{name}`."))
+                        .suggest(format!("Set `{}`, which is relative to the parent.", &name["global_".len()..])));
+                }
+                _ => {}
+            }
+        }
+        let find_node = |path: &str| tree::follow(root, node, &path.into()).map_or_else(|| tree::find(root, path), Ok);
+        self.set_with(&Decoder { find_node: &find_node }, &node.clone().upcast(), properties)?;
+        node.clone().try_cast().map_or(Ok(()), |control| check_anchored(&control, properties))
+    }
+
+    pub(super) fn set_on_resource(&mut self, resource: &Gd<Resource>, properties: &[Property]) -> Result<()> {
+        if properties.iter().any(|property| property.name == "resource_path") {
+            return Err(Error::invalid("`resource_path` is not set as a property.").suggest("Use resource_duplicate."));
+        }
+        self.set_with(&Decoder::WITHOUT_NODES, &resource.clone().upcast(), properties)
+    }
+
+    fn set_with(&mut self, decoder: &Decoder, object: &Gd<Object>, properties: &[Property]) -> Result<()> {
+        let names = properties.iter().map(|property| property.name.as_str());
+        let passing = names.filter(|name| !STORED_ELSEWHERE.contains(name)).filter_map(|name| {
+            // An override is stored once it is checked, which setting it does.
+            let target = Target::named(object, name).filter(|t| !t.usage.is_set(Usage::STORAGE | Usage::CHECKABLE))?;
+            Some((name, target.current))
+        });
+        let passing: Vec<_> = passing.collect();
+        let before = (properties.len() == 1 && passing.len() == 1).then(|| stored_values(object));
+        let mark = Mark::now();
+        let notes = decoder.assign(object, properties, &mut |object| self.claim(object));
+        self.notes.extend(notes.map_err(|error| mark.explain(error))?);
+        self.notes.extend(mark.errors().take(1).map(|error| format!("Godot said: {}", log::one_line(&error))));
+        let is_dropped = |(name, old): &&(&str, Variant)| match &before {
+            _ if alike(old, &object.get(*name)) => false,
+            Some(before) => *before == stored_values(object),
+            None => !bears_on_the_file(object, name, old),
+        };
+        match passing.iter().find(is_dropped) {
+            Some((name, _)) => Err(Error::invalid(format!("Godot does not store `{name}` in a file."))
+                .suggest("Set it from a script, or on the running game with spatial_action.")),
+            None => Ok(()),
+        }
+    }
+
+    /// Has to come before a change to an object that may belong to another file.
+    pub(super) fn claim(&mut self, object: &Gd<Object>) -> Result<()> {
+        if let Some(file) = object.clone().try_cast().ok().and_then(|resource| self.other_file_of(&resource)) {
+            let class = object.get_class();
+            return Err(Error::invalid(format!("This {class} is stored in {file}, which others may use too."))
+                .suggest(r#"Edit that file, or assign a new resource as {"type": CLASS, PROPERTY: VALUE}."#));
+        }
+        self.touch(object);
+        Ok(())
+    }
+
+    /// The file that holds a resource, unless it is the one being edited.
+    pub(super) fn other_file_of(&mut self, resource: &Gd<Resource>) -> Option<String> {
+        let path = resource.get_path().to_string();
+        let file = path.split("::").next().unwrap_or_default();
+        (!file.is_empty() && !Scratch::is_source_of(file) && file != self.current().path).then(|| file.to_owned())
+    }
+}
+
+/// Whether the stored values would be others if a property were `other`.
+fn bears_on_the_file(object: &Gd<Object>, name: &str, other: &Variant) -> bool {
+    let (value, stored) = (object.get(name), stored_values(object));
+    object.clone().set(name, other);
+    let bears = stored != stored_values(object);
+    object.clone().set(name, &value);
+    bears
+}
+
+/// A file cannot say that a value of an instanced or inherited scene is gone.
+pub(super) fn check_removable(root: &Gd<Node>, node: &Gd<Node>, name: &str) -> Result<()> {
+    if node.get(name).is_nil() || Stored::of(root.clone())?.values(node).iter().any(|value| value.name == name) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("{} has `{name}` from another scene.", node.get_name()))
+        .suggest("Remove it in the scene that is instanced or inherited."))
+}
+
+/// A file holds a Control's offsets from its anchors. Outside a window they cannot be worked out from a place.
+fn check_anchored(control: &Gd<Control>, properties: &[Property]) -> Result<()> {
+    let [left, top, right, bottom] =
+        [Side::LEFT, Side::TOP, Side::RIGHT, Side::BOTTOM].map(|side| control.get_anchor(side));
+    let depends_on_parent = |property: &&Property| match property.name.split(':').next() {
+        Some("position" | "global_position") => left != 0.0 || top != 0.0,
+        Some("size") => left != right || top != bottom,
+        _ => false,
+    };
+    properties.iter().find(depends_on_parent).map_or(Ok(()), |Property { name, .. }| {
+        Err(Error::invalid(format!(
+            "With these anchors, the `{name}` of {} depends on its parent's size.",
+            control.get_name()
+        ))
+        .suggest("Set offset_left, offset_top, offset_right and offset_bottom."))
+    })
+}
+
+/// The script at `path`, if `node` can have it.
+pub(super) fn script_for(node: &Gd<Node>, path: &str) -> Result<Gd<Script>> {
+    let script = load::<Script>(path)?;
+    let base = Class::find(&script.get_path().to_string())?.base;
+    if script.is_abstract() {
+        return Err(Error::invalid(format!("{path} is abstract.")).suggest("Attach a script that extends it."));
+    }
+    if !node.is_class(&base.to_string()) {
+        let (name, class) = (node.get_name(), node.get_class());
+        return Err(Error::invalid(format!("{path} extends {base}, and {name} is a {class}."))
+            .suggest(format!("Have it extend {class}, or attach it to a {base}.")));
+    }
+    Ok(script)
+}
+
+pub(super) fn decode_plain(value: &Value, target: &Target) -> Result<Variant> {
+    Decoder::WITHOUT_NODES.decode(value, target)
+}
+
+/// Which a Node3D has only while it is in the tree.
+fn is_global_place(node: &Gd<Node>, name: &str) -> bool {
+    name.starts_with("global_")
+        && node.is_class("Node3D")
+        && !node.is_inside_tree()
+        && Target::named(&node.clone().upcast(), name).is_some_and(|target| !target.usage.is_set(Usage::STORAGE))
+}

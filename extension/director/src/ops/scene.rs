@@ -1,0 +1,141 @@
+//! The `scene` tool.
+
+use godot::classes::packed_scene::GenEditState;
+use godot::global::var_to_str;
+use godot::prelude::*;
+use theatre_schema::engine::DirectorSceneHandler;
+use theatre_schema::{
+    Error, ExportMeshLibraryRequest, ExportMeshLibraryResult, ListedScene, Property, Result, SceneAddInstanceRequest,
+    SceneAddInstanceResult, SceneCreateRequest, SceneCreateResult, SceneDiffRequest, SceneDiffResult, SceneListRequest,
+    SceneListResult, SceneReadRequest, SceneReadResult, StoredNode,
+};
+use theatre_shared::value::{Class, Exact, load, res_path};
+
+use super::{diff, matches, mesh_library, stem};
+use crate::draft::{Scene, Subject};
+use crate::steps::Spot;
+use crate::stored::{self, Stored};
+use crate::transaction::Transaction;
+use crate::{files, scratch, tree};
+
+/// Protobuf decodes 100 levels, which the tree shares with its values.
+const DEEPEST_TREE: u32 = 32;
+
+impl DirectorSceneHandler for Transaction {
+    fn scene_create(&mut self, request: SceneCreateRequest) -> Result<SceneCreateResult> {
+        let path = res_path(&request.scene_path)?;
+        let mut subject = match (request.root_type.as_str(), request.inherits.as_str()) {
+            (class, "") if !class.is_empty() => Subject::Scene(Scene::new(Class::create(class, &["Node"])?, false)),
+            ("", base) if !base.is_empty() => {
+                self.publish_scenes(None)?;
+                // The engine has no call that makes an inherited scene. It saves this stub anew.
+                let base = var_to_str(&part_for(&path, base)?.get_path().to_variant());
+                let base = format!("[ext_resource type=\"PackedScene\" path={base} id=\"1\"]");
+                let stub = format!("[gd_scene format=3]\n{base}\n[node name=\"Root\" instance=ExtResource(\"1\")]\n");
+                Subject::of(scratch::load_bytes("res://inherited.tscn", stub.as_bytes())?)?
+            }
+            _ => return Err(Error::invalid("Give either `root_type` or `inherits`.")),
+        };
+        let Subject::Scene(Scene { root, .. }) = &mut subject else {
+            return Err(Error::internal("A scene loaded as something else."));
+        };
+        let name = GString::from(&stem(&path)).to_pascal_case().validate_node_name().to_string();
+        root.set_name(if name.is_empty() { "Root" } else { &name });
+        let root_type = tree::type_of(root);
+        let uid = self.create(&path, subject, request.overwrite)?.uid.clone();
+        Ok(SceneCreateResult { path, root_type, uid, changes: None })
+    }
+
+    fn scene_read(&mut self, request: SceneReadRequest) -> Result<SceneReadResult> {
+        let stored = Stored::of(self.read_scene(&request.scene_path)?)?;
+        let start = tree::find(&stored.root, &request.node_path)?;
+        let depth = request.depth.unwrap_or(DEEPEST_TREE).min(DEEPEST_TREE);
+        Ok(SceneReadResult { root: Some(describe(&stored, &start, depth, request.properties())) })
+    }
+
+    fn scene_list(&mut self, request: SceneListRequest) -> Result<SceneListResult> {
+        let mut paths = files::files_in(&request.directory, &["tscn", "scn"])?;
+        paths.retain(|path| {
+            let names = [path, path.trim_start_matches("res://"), path.rsplit('/').next().unwrap_or(path)];
+            names.iter().any(|name| matches(name, &request.pattern))
+        });
+        let listed = |path: String| match outline(&path, 0) {
+            Ok((root_type, node_count)) => ListedScene { path, root_type, node_count, error: String::new() },
+            Err(error) => ListedScene { path, error: error.message, ..ListedScene::default() },
+        };
+        Ok(SceneListResult { scenes: paths.into_iter().map(listed).collect() })
+    }
+
+    fn scene_diff(&mut self, request: SceneDiffRequest) -> Result<SceneDiffResult> {
+        let mut side = |name: &str| match self.revisions.iter().find(|revision| revision.name == name) {
+            Some(old) if scratch::is_text(&old.path) => Subject::of(scratch::load_copy(&old.path, &old.contents)?.0),
+            Some(old) => Subject::of(scratch::load_bytes(&old.path, &old.contents)?),
+            None => Subject::of(self.snapshot(name)?),
+        };
+        match (side(&request.scene_a)?, side(&request.scene_b)?) {
+            (Subject::Scene(a), Subject::Scene(b)) => {
+                Ok(diff::between(&Stored::of(a.root.clone())?, &Stored::of(b.root.clone())?))
+            }
+            _ => Err(Error::invalid("Both files have to be scenes.")),
+        }
+    }
+
+    fn scene_add_instance(&mut self, request: SceneAddInstanceRequest) -> Result<SceneAddInstanceResult> {
+        let (root, parent) = self.edit_node(&request.scene_path, &request.parent_path)?;
+        let scene = part_for(&self.current().path, &request.instance_scene)?;
+        let node = scratch::instantiate(&scene, GenEditState::INSTANCE)?;
+        let name = match request.node_name {
+            name if name.is_empty() => tree::free_name(&node.get_name().to_string(), &parent),
+            name => name,
+        };
+        self.adopt(&root, Spot::last_in(&parent), &node, &name)?;
+        self.set_on_node(&root, &node, &request.property_overrides)?;
+        let instance_scene = scene.get_path().to_string();
+        Ok(SceneAddInstanceResult { node_path: tree::path_of(&root, &node), instance_scene, changes: None })
+    }
+
+    fn export_mesh_library(&mut self, request: ExportMeshLibraryRequest) -> Result<ExportMeshLibraryResult> {
+        mesh_library::export(self, &request)
+    }
+}
+
+/// The scene at `typed`, for the scene at `whole` to instance or inherit.
+fn part_for(whole: &str, typed: &str) -> Result<Gd<PackedScene>> {
+    let cycle = || Error::invalid(format!("{whole} would contain itself."));
+    if res_path(typed)? == whole {
+        return Err(cycle());
+    }
+    Some(load::<PackedScene>(typed)?).filter(|part| !stored::builds_on(part, whole)).ok_or_else(cycle)
+}
+
+fn describe(stored: &Stored, node: &Gd<Node>, depth: u32, with_properties: bool) -> StoredNode {
+    let values = if with_properties { stored.values(node) } else { Vec::new() };
+    let children = stored.children(node);
+    let shown = children.iter().filter(|_| depth > 0);
+    StoredNode {
+        name: node.get_name().to_string(),
+        r#type: tree::type_of(node),
+        instance: stored.instance(node),
+        groups: theatre_shared::nodes::groups_of(node),
+        properties: values
+            .into_iter()
+            .map(|v| Property::new(v.name, Exact::opening(1).value(&v.value, v.typed)))
+            .collect(),
+        children: shown.map(|child| describe(stored, child, depth - 1, with_properties)).collect(),
+        children_omitted: if depth == 0 { children.len() as u32 } else { 0 },
+    }
+}
+
+/// The class of a scene's root and its count of nodes. A text scene is not loaded for that.
+fn outline(path: &str, depth: u32) -> Result<(String, u32)> {
+    if !scratch::is_text(path) || depth > DEEPEST_TREE {
+        let scene = load::<PackedScene>(path)?;
+        return Ok((stored::root_type(&scene), scene.get_state().map_or(0, |state| state.get_node_count() as u32)));
+    }
+    let text = scratch::parse(path, &scratch::read(path)?)?;
+    let root_type = match text.base_scene(path) {
+        Some(base) => outline(&base, depth + 1)?.0,
+        None => text.root_type().unwrap_or_default(),
+    };
+    Ok((root_type, text.node_count() as u32))
+}

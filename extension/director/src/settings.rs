@@ -1,0 +1,78 @@
+//! `project.godot`, and the editor's copy of it in memory.
+
+use std::collections::BTreeMap;
+
+use godot::classes::{ConfigFile, ProjectSettings};
+use godot::global::var_to_str;
+use godot::prelude::*;
+use theatre_schema::Result;
+use theatre_text::{Document, Place};
+
+use crate::log::Mark;
+use crate::open_editor;
+use crate::scratch::{self, Scratch};
+
+pub(crate) const PATH: &str = "res://project.godot";
+
+/// What the engine would write to `project.godot` now.
+pub(crate) fn text() -> Result<Document> {
+    let (scratch, mark) = (Scratch::new("godot")?, Mark::now());
+    let status = ProjectSettings::singleton().save_custom(&scratch.path());
+    scratch::check(status, "save the settings", mark)?;
+    scratch::parse(PATH, &scratch.read()?)
+}
+
+/// The settings in a file, by their full keys.
+pub(crate) fn values(text: &str) -> Result<BTreeMap<String, Variant>> {
+    let (mut file, mark) = (ConfigFile::new_gd(), Mark::now());
+    let status = file.parse(text.trim_start_matches('\u{feff}'));
+    scratch::check(status, "read project.godot", mark)?;
+    let mut values = BTreeMap::new();
+    for section in file.get_sections().as_slice().iter().filter(|name| !name.is_empty()) {
+        for key in file.get_section_keys(section).as_slice() {
+            values.insert(format!("{section}/{key}"), file.get_value(section, key));
+        }
+    }
+    Ok(values)
+}
+
+/// Input events are objects, which are equal only to themselves.
+fn differing<'a>(
+    old: &'a BTreeMap<String, Variant>,
+    new: &'a BTreeMap<String, Variant>,
+) -> impl Iterator<Item = &'a String> {
+    let keys = new.keys().chain(old.keys().filter(|key| !new.contains_key(*key)));
+    keys.filter(|key| old.get(*key).map(var_to_str) != new.get(*key).map(var_to_str))
+}
+
+/// A setting that the edit changed and that `merged` does not have as `edited` does.
+pub(crate) fn verify(merged: &Document, base: &Document, edited: &Document) -> Result<Option<Place>> {
+    let [merged, base, edited] = [merged, base, edited].map(|text| values(&text.body()));
+    let (merged, base, edited) = (merged?, base?, edited?);
+    let wrong: Vec<_> = differing(&merged, &edited).collect();
+    let lost = differing(&base, &edited).find(|key| wrong.contains(key));
+    Ok(lost.map(|key| ("the settings".to_owned(), key.clone())))
+}
+
+/// The engine's default for a setting, or null for one of the project's own.
+pub(crate) fn default_of(key: &str) -> Variant {
+    ProjectSettings::singleton().property_get_revert(key)
+}
+
+/// Makes in memory the changes that were made to the file.
+pub(crate) fn adopt(before: &[u8], after: &[u8]) {
+    let [old, new] = [before, after].map(|bytes| values(&String::from_utf8_lossy(bytes)));
+    let (old, Ok(new)) = (old.unwrap_or_default(), new) else {
+        return;
+    };
+    let mut autoloads_changed = false;
+    for key in differing(&old, &new) {
+        let value = new.get(key).cloned().unwrap_or_else(|| default_of(key));
+        ProjectSettings::singleton().set_setting(key, &value);
+        autoloads_changed |= key.starts_with("autoload/");
+    }
+    // Only this makes an autoload's name known to scripts without saving the whole file.
+    if autoloads_changed && let Some(mut list) = open_editor::part("EditorAutoloadSettings") {
+        list.call("update_autoload", &[]);
+    }
+}

@@ -1,0 +1,174 @@
+//! Changes that can be taken back: after a failure, in a dry run, and by the editor's undo.
+
+use godot::classes::ProjectSettings;
+use godot::prelude::*;
+use godot::register::info::PropertyUsageFlags;
+use theatre_shared::value::name_in;
+
+use crate::tree::descendants;
+
+/// The stored properties of an object, in the order that they load in.
+pub(crate) type Values = Vec<(StringName, Variant)>;
+
+pub(crate) fn stored_values(object: &Gd<Object>) -> Values {
+    let list = object.get_property_list();
+    let stored = list.iter_shared().filter(|info| {
+        let usage = info.get_or_nil("usage").try_to().unwrap_or(0_i64);
+        usage as u64 & PropertyUsageFlags::STORAGE.ord() != 0
+    });
+    let names = stored.map(|info| StringName::from(&name_in(&info)));
+    names.map(|name| (name.clone(), object.get(&name))).collect()
+}
+
+/// Where a node is in its scene.
+#[derive(Clone)]
+pub(crate) struct Spot {
+    pub parent: Gd<Node>,
+    pub index: i32,
+}
+
+impl Spot {
+    pub fn of(node: &Gd<Node>) -> Option<Self> {
+        let (parent, index) = (node.get_parent()?, node.get_index());
+        Some(Self { parent, index })
+    }
+
+    pub fn last_in(parent: &Gd<Node>) -> Self {
+        let parent = parent.clone();
+        Self { parent, index: -1 }
+    }
+}
+
+/// Each pair holds the state before the step and the state after it.
+pub(crate) enum Step {
+    Values(Gd<Object>, [Values; 2]),
+    Name(Gd<Node>, [StringName; 2]),
+    Place(Placement),
+    Group(Gd<Node>, StringName, [bool; 2]),
+    Editable(Gd<Node>, Gd<Node>),
+    Connection(Signal, Callable, i64, [bool; 2]),
+    Setting(String, [Variant; 2]),
+}
+
+pub(crate) struct Placement {
+    root: Gd<Node>,
+    node: Gd<Node>,
+    /// Those of its subtree that are stored in the scene, which they forget when they leave it.
+    owned: Vec<Gd<Node>>,
+    spots: [Option<Spot>; 2],
+    detached: bool,
+}
+
+impl Step {
+    /// Moves or, with no `spot`, removes a node.
+    pub fn place(root: &Gd<Node>, node: &Gd<Node>, spot: Option<Spot>) -> Self {
+        let mut owned = descendants(node);
+        owned.retain(|node| node.get_owner().as_ref() == Some(root));
+        let spots = [Spot::of(node), spot];
+        Self::Place(Placement { root: root.clone(), node: node.clone(), owned, spots, detached: false })
+    }
+
+    /// Adds `owned[0]`. What else is below it, such as the helpers of a tool script, is not stored.
+    pub fn add(root: &Gd<Node>, owned: &[Gd<Node>], spot: Spot) -> Self {
+        let (root, node) = (root.clone(), owned[0].clone());
+        Self::Place(Placement { root, node, owned: owned.into(), spots: [None, Some(spot)], detached: true })
+    }
+
+    /// What has changed in `object` since it had the values `before`.
+    pub fn values(object: Gd<Object>, before: Values) -> Self {
+        let after = stored_values(&object);
+        if is_rebuilt(&object) {
+            return Self::Values(object, [before, after]);
+        }
+        // A new script starts with its defaults, so its variables are set again even if unchanged.
+        let script = |values: &Values| values.iter().find(|(name, _)| *name == "script").cloned();
+        let same_script = script(&before) == script(&after);
+        let only_in = |these: &Values, those: &Values| {
+            let differing = these.iter().filter(|value| !same_script || !those.contains(value));
+            let gone = those.iter().filter(|(name, _)| these.iter().all(|(n, _)| n != name));
+            let gone = gone.map(|(name, _)| (name.clone(), Variant::nil()));
+            gone.chain(differing.cloned()).collect()
+        };
+        Self::Values(object, [only_in(&before, &after), only_in(&after, &before)])
+    }
+
+    pub fn moves_a_node(&self) -> bool {
+        matches!(self, Self::Place(placement) if placement.spots[0].is_some())
+    }
+
+    pub fn apply(&mut self, forward: bool) {
+        let side = usize::from(forward);
+        match self {
+            Self::Values(object, values) if object.is_instance_valid() && is_rebuilt(object) => {
+                object.clone().cast::<Resource>().reset_state();
+                values[side].iter().for_each(|(name, value)| object.set(name, value));
+            }
+            Self::Values(object, values) if object.is_instance_valid() => {
+                for (name, value) in &values[side] {
+                    if object.get(name) != *value {
+                        object.set(name, value);
+                    }
+                }
+            }
+            Self::Name(node, names) if node.is_instance_valid() => node.set_name(&names[side]),
+            Self::Place(placement) if placement.node.is_instance_valid() => placement.go(side),
+            Self::Group(node, group, member) if node.is_instance_valid() => match member[side] {
+                true => node.add_to_group_ex(&*group).persistent(true).done(),
+                false => node.remove_from_group(&*group),
+            },
+            Self::Editable(root, instance) if instance.is_instance_valid() => {
+                root.set_editable_instance(&*instance, forward);
+            }
+            Self::Connection(signal, callable, flags, connected) => match connected[side] {
+                true => {
+                    let arguments = [callable.to_variant(), flags.to_variant()];
+                    signal.to_variant().call("connect", &arguments);
+                }
+                false => signal.disconnect(callable),
+            },
+            Self::Setting(key, values) => {
+                ProjectSettings::singleton().set_setting(&*key, &values[side]);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Setting their properties adds a track or an item, and never removes one.
+fn is_rebuilt(object: &Gd<Object>) -> bool {
+    object.is_class("Animation") || object.is_class("Theme")
+}
+
+impl Placement {
+    fn go(&mut self, side: usize) {
+        let spot = self.spots[side].clone();
+        let parent = self.node.get_parent();
+        if parent != spot.as_ref().map(|spot| spot.parent.clone()) {
+            self.owned.retain(Gd::is_instance_valid);
+            if let Some(mut parent) = parent {
+                for node in &mut self.owned {
+                    node.set_owner(Gd::null_arg());
+                }
+                parent.remove_child(&self.node);
+            }
+            if let Some(Spot { mut parent, .. }) = spot.clone() {
+                parent.add_child(&self.node);
+                for node in &mut self.owned {
+                    node.set_owner(&self.root);
+                }
+            }
+        }
+        self.detached = spot.is_none();
+        if let Some(Spot { mut parent, index }) = spot {
+            parent.move_child(&self.node, index);
+        }
+    }
+}
+
+impl Drop for Placement {
+    fn drop(&mut self) {
+        if self.detached && self.node.is_instance_valid() && self.node.get_parent().is_none() {
+            self.node.clone().free();
+        }
+    }
+}

@@ -1,0 +1,328 @@
+//! The files that a request works on. Operations change them in memory, through this.
+
+use std::collections::HashSet;
+
+use godot::prelude::*;
+use theatre_schema::{Error, ErrorCode, Result, Revision};
+use theatre_shared::value::{on_disk, res_path};
+
+use crate::draft::{Draft, Scene, Subject};
+use crate::pending::Pending;
+use crate::scratch::{self, extension, is_text};
+use crate::steps::{Step, Values, stored_values};
+use crate::{disk, open_editor, refresh, settings, tree};
+
+pub(crate) struct Transaction {
+    /// A person is using this editor.
+    pub attended: bool,
+    /// An operation that fails is taken back, and the rest are kept.
+    pub keep_going: bool,
+    pub revisions: Vec<Revision>,
+    pub notes: Vec<String>,
+    /// Each step, with the index of the draft that it changed. It is dropped before the drafts are.
+    pub steps: Vec<(usize, Step)>,
+    pub drafts: Vec<Draft>,
+    /// New `.uid` files.
+    pub sidecars: Vec<disk::Replacement>,
+    /// The file of the previous request, still loaded.
+    pub warm: Option<Draft>,
+    pub pending: Pending,
+    /// The draft that the running operation changes.
+    current: usize,
+    /// The objects that it has changed, and the values that they had.
+    touched: Vec<(usize, Gd<Object>, Values)>,
+    /// The draft that it has started afresh.
+    replaced: Option<(usize, Draft)>,
+    /// Scenes with changes that the other drafts cannot see yet.
+    unpublished: HashSet<usize>,
+    /// Scenes that hold instances of an earlier state of another draft.
+    outdated: HashSet<usize>,
+}
+
+impl Transaction {
+    pub fn new(attended: bool, keep_going: bool, revisions: Vec<Revision>, warm: Option<Draft>) -> Self {
+        Self {
+            attended,
+            keep_going,
+            revisions,
+            notes: Vec::new(),
+            steps: Vec::new(),
+            drafts: Vec::new(),
+            sidecars: Vec::new(),
+            warm,
+            pending: Pending::default(),
+            current: 0,
+            touched: Vec::new(),
+            replaced: None,
+            unpublished: HashSet::new(),
+            outdated: HashSet::new(),
+        }
+    }
+
+    /// Runs one operation, and takes back whatever it did unless it succeeds.
+    pub fn attempt(&mut self, operation: impl FnOnce(&mut Self) -> bool) -> bool {
+        let (steps, drafts) = (self.steps.len(), self.drafts.len());
+        let (notes, published, sidecars) = (self.notes.len(), self.pending.count(), self.sidecars.len());
+        let succeeded = operation(self);
+        self.record_touched();
+        let replaced = self.replaced.take();
+        if !succeeded {
+            self.rewind(steps);
+            replaced.into_iter().for_each(|(index, draft)| self.drafts[index] = draft);
+            self.sidecars.truncate(sidecars);
+            self.notes.truncate(notes);
+            self.drafts.truncate(drafts);
+            self.pending.withdraw(published);
+            self.unpublished = (0..drafts).filter(|at| self.drafts[*at].edited).collect();
+        }
+        succeeded
+    }
+
+    pub fn rewind(&mut self, steps: usize) {
+        for (_, mut step) in self.steps.drain(steps..).rev() {
+            step.apply(false);
+        }
+    }
+
+    pub fn apply(&mut self, mut step: Step) {
+        self.record_touched();
+        if matches!(step, Step::Name(..)) || step.moves_a_node() {
+            self.drafts[self.current].note_paths();
+        }
+        step.apply(true);
+        self.steps.push((self.current, step));
+    }
+
+    /// Has to come before any change to the properties of `object`.
+    pub fn touch<T: Inherits<Object>>(&mut self, object: &Gd<T>) {
+        let object = object.clone().upcast::<Object>();
+        // Any other draft is simply thrown away when something fails.
+        let reversible = self.keep_going || self.drafts[self.current].live_root().is_some();
+        if reversible && self.touched.iter().all(|(_, known, _)| *known != object) {
+            let values = stored_values(&object);
+            self.touched.push((self.current, object, values));
+        }
+    }
+
+    fn record_touched(&mut self) {
+        let touched = self.touched.drain(..);
+        let steps = touched.map(|(draft, object, before)| (draft, Step::values(object, before)));
+        self.steps.extend(steps);
+    }
+
+    pub fn current(&mut self) -> &mut Draft {
+        &mut self.drafts[self.current]
+    }
+
+    pub fn position(&self, path: &str) -> Option<usize> {
+        self.drafts.iter().position(|draft| draft.path == path)
+    }
+
+    /// Shows the changes in every scene but `except` to whatever is loaded from now on.
+    pub fn publish_scenes(&mut self, except: Option<usize>) -> Result<()> {
+        let changed = self.unpublished.extract_if(|index| Some(*index) != except);
+        for index in changed.collect::<Vec<_>>() {
+            let Draft { path, subject: subject @ Subject::Scene(_), .. } = &self.drafts[index] else {
+                continue;
+            };
+            self.pending.publish(path, subject.resource()?);
+            let users = self.drafts.iter().enumerate();
+            let users = users.filter(|(at, draft)| *at != index && instances(draft, path));
+            self.outdated.extend(users.map(|(at, _)| at));
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, typed: &str) -> Result<&mut Draft> {
+        let path = res_path(typed)?;
+        let known = self.position(&path);
+        self.publish_scenes(known)?;
+        self.current = known.unwrap_or(self.drafts.len());
+        match known {
+            None => {
+                let draft = self.load(&path)?;
+                self.drafts.push(draft);
+            }
+            Some(index) if self.outdated.remove(&index) => self.reload_current()?,
+            Some(_) => {}
+        }
+        Ok(self.current())
+    }
+
+    fn load(&mut self, path: &str) -> Result<Draft> {
+        let bytes = scratch::read(path)?;
+        let fresh = |warm: &mut Draft| warm.path == path && warm.on_disk.as_ref() == Some(&bytes);
+        let (subject, original) = if path == settings::PATH {
+            (Subject::Settings, Some(scratch::parse(path, &bytes)?))
+        } else if let Some(root) = open_editor::root_of(path).filter(|_| self.attended) {
+            let text = is_text(path).then(|| scratch::parse(path, &bytes));
+            (Subject::Scene(Scene::new(root, true)), text.transpose()?)
+        } else if let Some(warm) = self.warm.take_if(fresh).filter(|_| self.pending.count() == 0) {
+            return Ok(warm);
+        } else {
+            let (resource, text) = scratch::load_copy(path, &bytes)?;
+            (Subject::of(resource)?, text)
+        };
+        let mut draft = Draft::new(path, Some(bytes), subject);
+        draft.original = original;
+        Ok(draft)
+    }
+
+    fn reload_current(&mut self) -> Result<()> {
+        let uids = self.uids();
+        let draft = &mut self.drafts[self.current];
+        if draft.live_root().is_none() {
+            let edited = draft.edited;
+            draft.begin_edit()?;
+            if let Some(mut reloaded) = draft.render(&uids)?.reloaded {
+                reloaded.on_disk = draft.on_disk.take();
+                reloaded.uid = draft.uid.clone();
+                *draft = reloaded;
+            }
+            draft.edited = edited;
+        }
+        Ok(())
+    }
+
+    pub fn uids(&self) -> Vec<(String, String)> {
+        let named = self.drafts.iter().filter(|draft| !draft.uid.is_empty());
+        named.map(|draft| (draft.path.clone(), draft.uid.clone())).collect()
+    }
+
+    /// Opens a scene or resource that is about to change.
+    pub fn edit(&mut self, typed: &str) -> Result<&mut Draft> {
+        let draft = self.open(typed)?;
+        if !draft.edited {
+            disk::check_writable(&draft.path)?;
+            let extension = extension(&draft.path);
+            let imported = on_disk(&format!("{}.import", draft.path)).exists();
+            if imported || matches!(extension.as_str(), "gd" | "cs" | "gdshader" | "json") {
+                return Err(Error::invalid(format!("{} is not a file that Godot saves.", draft.path))
+                    .suggest("Edit a scene that inherits it, or a copy from resource_duplicate."));
+            }
+        }
+        draft.begin_edit()?;
+        self.unpublished.insert(self.current);
+        Ok(self.current())
+    }
+
+    pub fn read_scene(&mut self, typed: &str) -> Result<Gd<Node>> {
+        root_of(self.open(typed)?)
+    }
+
+    pub fn edit_scene(&mut self, typed: &str) -> Result<Gd<Node>> {
+        root_of(self.edit(typed)?)
+    }
+
+    /// The root of a scene, and a node of it whose changes will be stored.
+    pub fn edit_node(&mut self, scene: &str, node: &str) -> Result<(Gd<Node>, Gd<Node>)> {
+        let root = self.edit_scene(scene)?;
+        let node = tree::find(&root, node)?;
+        self.expose(&root, &node);
+        Ok((root, node))
+    }
+
+    /// Turns on "Editable Children" for each instance that `node` is inside of.
+    pub fn expose(&mut self, root: &Gd<Node>, node: &Gd<Node>) {
+        let owners = std::iter::successors(node.get_owner(), |owner| owner.get_owner());
+        for instance in owners.take_while(|owner| node != root && owner != root) {
+            if !root.is_editable_instance(&instance) {
+                self.apply(Step::Editable(root.clone(), instance));
+            }
+        }
+    }
+
+    pub fn edit_resource(&mut self, typed: &str) -> Result<Gd<Resource>> {
+        let attended = self.attended;
+        let first = !self.open(typed)?.edited;
+        let Draft { path, subject, .. } = self.edit(typed)?;
+        let Subject::Resource(resource) = subject else {
+            return Err(Error::invalid(format!("{path} is not a resource file."))
+                .suggest("The node and project tools edit scenes and settings."));
+        };
+        let (path, resource) = (path.clone(), resource.clone());
+        if first {
+            if attended {
+                refuse_unsaved(&path, &resource)?;
+            }
+            self.pending.publish(&path, resource.clone());
+        }
+        Ok(resource)
+    }
+
+    /// Starts a file that will hold `subject`.
+    pub fn create(&mut self, typed: &str, subject: Subject, overwrite: bool) -> Result<&Draft> {
+        let path = res_path(typed)?;
+        let endings = match subject {
+            Subject::Scene(_) => ["tscn", "scn"],
+            _ => ["tres", "res"],
+        };
+        if !endings.contains(&extension(&path).as_str()) {
+            let [text, binary] = endings;
+            return Err(Error::invalid(format!("{path} has to end in .{text} or .{binary}.")));
+        }
+        disk::check_writable(&path)?;
+        let (exists, known) = (on_disk(&path).exists(), self.position(&path));
+        if !overwrite && (exists || known.is_some()) {
+            return Err(Error::new(ErrorCode::Conflict, format!("{path} exists already."))
+                .suggest("Pass overwrite: true to replace it."));
+        }
+        if self.attended && open_editor::root_of(&path).is_some() {
+            return Err(Error::new(ErrorCode::Conflict, format!("{path} is open in the editor."))
+                .suggest("Have it closed there first, or edit its nodes."));
+        }
+        if self.attended && exists && matches!(subject, Subject::Resource(_)) && known.is_none() {
+            refuse_unsaved(&path, &scratch::load_copy(&path, &scratch::read(&path)?)?.0)?;
+        }
+        if let Subject::Resource(resource) = &subject {
+            self.pending.publish(&path, resource.clone());
+        }
+        let on_disk = exists.then(|| scratch::read(&path)).transpose()?;
+        let mut draft = Draft::new(&path, on_disk, subject);
+        draft.uid = self.pending.uid_for(&path, exists);
+        draft.edited = true;
+        self.current = known.unwrap_or(self.drafts.len());
+        match known {
+            Some(index) => self.replaced = Some((index, std::mem::replace(&mut self.drafts[index], draft))),
+            None => self.drafts.push(draft),
+        }
+        self.unpublished.insert(self.current);
+        Ok(self.current())
+    }
+
+    /// A file as this request has left it so far, for reading or copying.
+    pub fn snapshot(&mut self, typed: &str) -> Result<Gd<Resource>> {
+        let path = res_path(typed)?;
+        let open = open_editor::root_of(&path).filter(|_| self.attended);
+        match (self.position(&path), open) {
+            (Some(index), _) => self.drafts[index].subject.resource(),
+            (None, Some(root)) => Ok(scratch::pack(&root)?.upcast()),
+            (None, None) => {
+                self.publish_scenes(None)?;
+                Ok(scratch::load_copy(&path, &scratch::read(&path)?)?.0)
+            }
+        }
+    }
+}
+
+fn root_of(draft: &mut Draft) -> Result<Gd<Node>> {
+    let root = draft.scene().map(|scene| scene.root.clone());
+    root.ok_or_else(|| Error::invalid(format!("{} is not a scene.", draft.path)))
+}
+
+fn instances(draft: &Draft, path: &str) -> bool {
+    let Subject::Scene(scene) = &draft.subject else {
+        return false;
+    };
+    let mut listed = draft.original.iter().flat_map(|text| text.dependencies(&draft.path));
+    listed.any(|dependency| dependency.path == path)
+        || (tree::descendants(&scene.root).iter()).any(|node| node.get_scene_file_path() == path)
+}
+
+fn refuse_unsaved(path: &str, on_disk: &Gd<Resource>) -> Result<()> {
+    if refresh::is_shown_otherwise(path, on_disk)? {
+        let message = format!("{path} has unsaved changes in the editor.");
+        return Err(Error::new(ErrorCode::Conflict, message).suggest("Have it saved there first."));
+    }
+    Ok(())
+}

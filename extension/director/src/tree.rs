@@ -1,0 +1,130 @@
+//! Finding one's way in a scene that is being edited.
+
+use godot::classes::object::ConnectFlags;
+use godot::prelude::*;
+use theatre_schema::{Error, Result};
+pub(crate) use theatre_shared::nodes::descendants;
+use theatre_shared::value::{Class, name_in};
+
+pub(crate) fn children(node: &Gd<Node>) -> Vec<Gd<Node>> {
+    node.get_children().iter_shared().collect()
+}
+
+/// Leaves out the helpers that nodes and tool scripts make for themselves.
+pub(crate) fn scene_nodes(root: &Gd<Node>) -> Vec<Gd<Node>> {
+    let mut nodes = descendants(root);
+    nodes.retain(|node| node == root || node.get_owner().is_some());
+    nodes
+}
+
+pub(crate) fn path_of(root: &Gd<Node>, node: &Gd<Node>) -> String {
+    root.get_path_to(node).to_string()
+}
+
+pub(crate) fn contains(ancestor: &Gd<Node>, node: &Gd<Node>) -> bool {
+    ancestor == node || ancestor.is_ancestor_of(node)
+}
+
+/// The node that a relative path leads to from `start`, unless it leaves the scene.
+pub(crate) fn follow(root: &Gd<Node>, start: &Gd<Node>, path: &NodePath) -> Option<Gd<Node>> {
+    let relative = !path.is_empty() && !path.is_absolute();
+    let found = relative.then(|| start.get_node_or_null(path)).flatten();
+    found.filter(|node| contains(root, node))
+}
+
+/// Takes `$Path` and `%Unique`, and a path that starts with the root's name.
+pub(crate) fn find(root: &Gd<Node>, typed: &str) -> Result<Gd<Node>> {
+    let path = typed.trim().trim_start_matches('$').trim_matches('"');
+    let path = path.strip_prefix("/root/").unwrap_or(path);
+    let (first, rest) = path.split_once('/').unwrap_or((path, "."));
+    let below_root = (root.get_name() == first).then_some(rest);
+    let spellings = [Some(if path.is_empty() { "." } else { path }), below_root];
+    let mut spellings = spellings.into_iter().flatten().filter(|p| !p.contains(':'));
+    let found = spellings.find_map(|path| follow(root, root, &path.into()));
+    let found = found.filter(|node| node == root || node.get_owner().is_some());
+    found.ok_or_else(|| {
+        let paths: Vec<_> = scene_nodes(root).iter().map(|n| path_of(root, n)).collect();
+        let mut error = Error::node_not_found(typed, paths.iter().map(String::as_str));
+        error.suggestion = error.suggestion.replace("scene_tree", "scene_read");
+        error
+    })
+}
+
+pub(crate) fn cast<T: Inherits<Node>>(node: Gd<Node>) -> Result<Gd<T>> {
+    node.try_cast().map_err(|node| {
+        let (name, is, wanted) = (node.get_name(), node.get_class(), T::class_id());
+        Error::invalid(format!("{name} is a {is}, not a {wanted}."))
+    })
+}
+
+pub(crate) fn type_of(node: &Gd<Node>) -> String {
+    Class::of(&node.clone().upcast()).name()
+}
+
+/// Refuses a name that Godot would alter, or that a child of `parent` other than `node` has.
+pub(crate) fn check_name(name: &str, parent: Option<&Gd<Node>>, node: &Gd<Node>) -> Result<()> {
+    if name.trim().is_empty() || name.contains(['.', ':', '@', '/', '"', '%', '\n', '\r', '\t']) {
+        return Err(Error::invalid(format!("`{name}` cannot name a node."))
+            .suggest("A name is not empty, and has none of . : @ / \" %"));
+    }
+    match parent.and_then(|parent| parent.get_node_or_null(name).zip(Some(parent))) {
+        Some((other, parent)) if other != *node => {
+            let message = format!("{} already has a child named {name}.", parent.get_name());
+            Err(Error::invalid(message).suggest(format!("`{}` is free.", free_name(name, parent))))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// `name`, or failing that the next in its series.
+pub(crate) fn free_name(name: &str, parent: &Gd<Node>) -> String {
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    let series = (2..).map(|number| format!("{stem}{number}"));
+    let mut names = [name.to_owned()].into_iter().chain(series);
+    names.find(|name| !parent.has_node(name)).unwrap_or_default()
+}
+
+/// A connection that is stored in a scene.
+pub(crate) struct Connection {
+    pub signal: Signal,
+    pub callable: Callable,
+    pub flags: i64,
+}
+
+impl Connection {
+    /// Set by the engine on one that comes with an instanced or inherited scene.
+    const INHERITED: i64 = 32;
+
+    fn stored(list: Array<VarDictionary>) -> Vec<Self> {
+        let read = |info: VarDictionary| {
+            Some(Self {
+                signal: info.get("signal")?.try_to().ok()?,
+                callable: info.get("callable")?.try_to().ok()?,
+                flags: info.get("flags")?.try_to().ok()?,
+            })
+        };
+        let persists = |found: &Self| found.flags & ConnectFlags::PERSIST.ord() as i64 != 0;
+        list.iter_shared().filter_map(read).filter(persists).collect()
+    }
+
+    pub fn from(node: &Gd<Node>) -> Vec<Self> {
+        let signals = node.get_signal_list();
+        let lists = signals.iter_shared().map(|s| node.get_signal_connection_list(&name_in(&s)));
+        lists.flat_map(Self::stored).collect()
+    }
+
+    pub fn to(node: &Gd<Node>) -> Vec<Self> {
+        Self::stored(node.get_incoming_connections())
+    }
+
+    pub fn is_inherited(&self) -> bool {
+        self.flags & Self::INHERITED != 0
+    }
+}
+
+/// Built in the order that loading a scene builds it in.
+pub(crate) fn callable(target: &Gd<Node>, method: &str, binds: &VarArray, unbinds: usize) -> Callable {
+    let plain = Callable::from_object_method(target, method);
+    let bound = if binds.is_empty() { plain } else { plain.bindv(binds) };
+    if unbinds == 0 { bound } else { bound.unbind(unbinds) }
+}

@@ -1,0 +1,183 @@
+//! Notices files that changed on disk. The editor looks only when its window gains focus, and then
+//! only at whole seconds.
+
+use std::cell::Cell;
+use std::fs;
+use std::rc::Rc;
+use std::time::UNIX_EPOCH;
+
+use godot::classes::object::ConnectFlags;
+use godot::classes::{EditorInterface, ResourceLoader};
+use godot::prelude::*;
+use rustc_hash::FxHashMap;
+use theatre_schema::Result;
+use theatre_shared::value::on_disk;
+use theatre_text::Content;
+
+use crate::draft::Subject;
+use crate::files::{Stamp, project_files, stamp};
+use crate::pending::evict;
+use crate::refresh::{self, file_system, is_scene};
+use crate::{open_editor, scratch, settings, stored};
+
+pub(crate) struct Watch {
+    attended: bool,
+    stamps: FxHashMap<String, Stamp>,
+    settings: Vec<u8>,
+    /// Files to load again once the editor has scanned and imported.
+    changed: Vec<String>,
+    scanning: Rc<Cell<bool>>,
+    /// The editor may have saved a file.
+    saved: Rc<Cell<bool>>,
+    /// A scan has begun since the last `tidy`.
+    untidy: bool,
+}
+
+impl Watch {
+    pub fn start(attended: bool) -> Self {
+        let saved = Rc::new(Cell::new(false));
+        if attended {
+            let saved = saved.clone();
+            file_system().connect("filesystem_changed", &Callable::from_fn("saved", move |_| saved.set(true)));
+        }
+        Self {
+            attended,
+            saved,
+            stamps: project_files(),
+            settings: scratch::read(settings::PATH).unwrap_or_default(),
+            changed: Vec::new(),
+            scanning: Rc::default(),
+            untidy: true,
+        }
+    }
+
+    /// The editor's memory matches this file as it is now.
+    pub fn accept(&mut self, path: &str) {
+        match on_disk(path).metadata() {
+            Ok(metadata) => self.stamps.insert(path.to_owned(), stamp(&metadata)),
+            Err(_) => self.stamps.remove(path),
+        };
+        if path == settings::PATH {
+            self.settings = scratch::read(path).unwrap_or_default();
+        }
+        // A scene that is kept loaded holds the old state of one that it instances.
+        let loader = ResourceLoader::singleton();
+        let users = self.stamps.keys().filter(|other| is_scene(path) && is_scene(other)).filter(|other| {
+            let cached = loader.get_cached_ref(*other).and_then(|scene| scene.try_cast().ok());
+            cached.is_some_and(|scene| stored::builds_on(&scene, path))
+        });
+        users.collect::<Vec<_>>().into_iter().for_each(|user| evict(user));
+    }
+
+    /// Whether the editor is scanning or importing. To be called on every frame.
+    pub fn poll(&mut self) -> bool {
+        let working = self.scanning.get() || file_system().is_scanning();
+        if !working {
+            self.tidy();
+            if self.saved.take() {
+                self.accept_saved_resources();
+            }
+        }
+        working
+    }
+
+    /// Or the person's own save would later pass for a change on disk, and replace what they have edited since.
+    fn accept_saved_resources(&mut self) {
+        let loader = ResourceLoader::singleton();
+        let is_resource = |path: &str| path.ends_with(".tres") || path.ends_with(".res");
+        for (path, known) in self.stamps.iter_mut().filter(|(path, _)| is_resource(path) && loader.has_cached(*path)) {
+            let differs = || refresh::is_shown_otherwise(path, &scratch::load_copy(path, &scratch::read(path)?)?.0);
+            let now = on_disk(path).metadata().map_or(*known, |metadata| stamp(&metadata));
+            if now != *known && differs() == Ok(false) {
+                *known = now;
+            }
+        }
+    }
+
+    /// A scan gives each script a `.uid` file. Nobody asked a headless editor for those, so they go.
+    /// The `.import` files that a scan writes are no news either.
+    pub fn tidy(&mut self) {
+        if !std::mem::take(&mut self.untidy) {
+            return;
+        }
+        for (path, stamp) in project_files() {
+            match path.rsplit_once('.').filter(|(source, _)| self.stamps.contains_key(*source)) {
+                Some((_, "uid")) if !self.attended && !self.stamps.contains_key(&path) => {
+                    let _ = fs::remove_file(on_disk(&path));
+                }
+                Some((_, "uid" | "import")) => {
+                    self.stamps.insert(path, stamp);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Whether the editor is up to date. If not it has been set to work, and needs a few frames.
+    pub fn settle(&mut self) -> bool {
+        if self.poll() {
+            return false;
+        }
+        if !self.changed.is_empty() {
+            self.reload_changed();
+            return false;
+        }
+        let stamps = project_files();
+        if stamps == self.stamps {
+            return true;
+        }
+        let old = std::mem::replace(&mut self.stamps, stamps);
+        let paths = self.stamps.keys().chain(old.keys());
+        self.changed = paths.filter(|path| old.get(*path) != self.stamps.get(*path)).cloned().collect();
+        self.changed.sort();
+        self.changed.dedup();
+        let second = |stamp: &Stamp| stamp.0.duration_since(UNIX_EPOCH).map(|t| t.as_secs()).ok();
+        for path in self.changed.iter().filter(|path| old.get(*path).map(second) == self.stamps.get(*path).map(second))
+        {
+            match self.stamps.contains_key(&format!("{path}.import")) {
+                true => file_system().reimport_files(&[GString::from(path)].into()),
+                false => file_system().update_file(path),
+            }
+        }
+        self.scan();
+        false
+    }
+
+    fn scan(&mut self) {
+        // The editor reports the end of a scan before it has imported what it found.
+        let scanning = self.scanning.clone();
+        scanning.set(true);
+        self.untidy = true;
+        let done = Callable::from_fn("scanned", move |_| scanning.set(false));
+        file_system().connect_flags("sources_changed", &done, ConnectFlags::ONE_SHOT);
+        file_system().scan();
+    }
+
+    fn reload_changed(&mut self) {
+        let mut changed = std::mem::take(&mut self.changed);
+        changed.sort_by_key(|path| (path != settings::PATH, !path.ends_with(".gd"), is_scene(path)));
+        for path in &changed {
+            if path == settings::PATH {
+                let before = std::mem::take(&mut self.settings);
+                self.settings = scratch::read(path).unwrap_or_default();
+                settings::adopt(&before, &self.settings);
+            } else {
+                refresh::reload(path);
+            }
+        }
+        self.stamps.keys().filter(|path| is_scene(path)).for_each(|path| evict(path));
+        for path in open_editor::open_scenes().iter().filter(|path| self.attended && changed.contains(path)) {
+            // Reloading after the editor's own save would only lose the scene's history.
+            if !open_editor::is_unsaved(path) && is_outdated(path).unwrap_or(false) {
+                EditorInterface::singleton().reload_scene_from_path(path);
+            }
+        }
+    }
+}
+
+/// Whether an open scene says something other than its file.
+fn is_outdated(path: &str) -> Result<bool> {
+    let stored = Subject::of(scratch::load_copy(path, &scratch::read(path)?)?.0)?.resource()?;
+    let Some(root) = open_editor::root_of(path) else { return Ok(false) };
+    Ok(Content::of(&scratch::text_of(&stored)?) != Content::of(&scratch::text_of(&scratch::pack(&root)?.upcast())?))
+}

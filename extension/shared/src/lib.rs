@@ -1,0 +1,7 @@
+//! What Stage and Director both ask of the engine.
+
+pub mod keys;
+pub mod logger;
+pub mod nodes;
+pub mod process;
+pub mod value;

@@ -1,0 +1,116 @@
+//! Integers by name: enums, flags and layers.
+
+use godot::classes::ClassDb;
+use godot::prelude::*;
+use godot::register::info::{PropertyHint as Hint, PropertyUsageFlags as Usage};
+use theatre_schema::Variant as Value;
+use theatre_schema::variant::Kind;
+
+use super::decode::integer;
+use super::{Class, Target};
+
+const LAYERS: [Hint; 7] = [
+    Hint::LAYERS_2D_PHYSICS,
+    Hint::LAYERS_2D_RENDER,
+    Hint::LAYERS_2D_NAVIGATION,
+    Hint::LAYERS_3D_PHYSICS,
+    Hint::LAYERS_3D_RENDER,
+    Hint::LAYERS_3D_NAVIGATION,
+    Hint::LAYERS_AVOIDANCE,
+];
+
+/// The names that an integer may have, with their values.
+pub fn choices(target: &Target) -> Vec<(String, i64)> {
+    if ![Hint::ENUM, Hint::FLAGS].contains(&target.hint) {
+        let engine = ClassDb::singleton();
+        let (class, name) = target.class_name.split_once('.').unwrap_or_default();
+        if !engine.class_exists(class) {
+            return script_enum(&target.class_name).unwrap_or_default();
+        }
+        let names = engine.class_get_enum_constants(class, name).to_vec();
+        let valued = |name: String| (engine.class_get_integer_constant(class, &name), name);
+        let named = names.into_iter().map(String::from).map(valued);
+        return named.map(|(value, name)| (name, value)).collect();
+    }
+    let mut next = 0;
+    let choice = |(index, item): (usize, &str)| {
+        let (name, stated) = item.split_once(':').unwrap_or((item, ""));
+        let implied = match target.hint {
+            Hint::FLAGS => 1 << index.min(62),
+            _ => next,
+        };
+        let value = stated.trim().parse().unwrap_or(implied);
+        next = value + 1;
+        (name.trim().to_owned(), value)
+    };
+    let all = target.hint_string.split(',').enumerate().map(choice);
+    all.filter(|(name, _)| !name.is_empty()).collect()
+}
+
+/// Only an export lists the names. Any other variable or argument just has the type `Script.Enum`.
+fn script_enum(type_name: &str) -> Option<Vec<(String, i64)>> {
+    let (class, name) = type_name.rsplit_once('.')?;
+    let members = Class::find(class).ok()?.script?.get(name).try_to::<AnyDictionary>().ok()?;
+    members.iter_shared().map(|(name, value)| Some((name.to_string(), value.try_to().ok()?))).collect()
+}
+
+pub(super) fn expected_form(target: &Target) -> String {
+    let names = choices(target).into_iter();
+    let names: Vec<_> = names.map(|(name, n)| format!("{name} ({n})")).collect();
+    match names.is_empty() {
+        true if LAYERS.contains(&target.hint) => "a bit mask, or a list of layers 1 to 32".into(),
+        true => "a whole number".into(),
+        false if is_flags(target) => format!("a list of {}", names.join(", ")),
+        false => format!("one of {}", names.join(", ")),
+    }
+}
+
+fn is_flags(target: &Target) -> bool {
+    target.hint == Hint::FLAGS || target.usage.is_set(Usage::CLASS_IS_BITFIELD)
+}
+
+pub(super) fn decode(value: &Value, target: &Target) -> Option<i64> {
+    let choices = choices(target);
+    let layers = LAYERS.contains(&target.hint);
+    if let Some(number) = integer(value) {
+        let listed = choices.is_empty() || choices.iter().any(|(_, value)| *value == number);
+        let allowed = match target.hint {
+            Hint::ENUM => listed,
+            _ => !layers || u32::try_from(number).is_ok(),
+        };
+        return allowed.then_some(number);
+    }
+    let parts: Vec<_> = match value.kind.as_ref()? {
+        Kind::Text(text) if is_flags(target) => text.split(['|', ',']).map(Value::text).collect(),
+        Kind::Text(text) => return by_name(text, &choices, target),
+        Kind::List(list) if layers || is_flags(target) => list.items.clone(),
+        _ => return None,
+    };
+    let bits = |part: &Value| match (integer(part), &part.kind) {
+        (Some(layer), _) if layers => (1..=32).contains(&layer).then(|| 1 << (layer - 1)),
+        (None, Some(Kind::Text(name))) => by_name(name, &choices, target),
+        (bits, _) => bits,
+    };
+    parts.iter().try_fold(0, |all, part| Some(all | bits(part)?))
+}
+
+/// The inspector's `When Paused`, or the constant `Node.PROCESS_MODE_WHEN_PAUSED`.
+fn by_name(typed: &str, choices: &[(String, i64)], target: &Target) -> Option<i64> {
+    let plain = |name: &str| name.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase();
+    let constant = typed.trim().rsplit('.').next()?;
+    let named = |typed: &str| choices.iter().find(|(name, _)| plain(name) == plain(typed));
+    if let Some((_, value)) = named(typed).or_else(|| named(constant)) {
+        return Some(*value);
+    }
+    let engine = ClassDb::singleton();
+    let constant = constant.to_uppercase();
+    if engine.class_has_integer_constant(&target.owner, &constant) {
+        let value = engine.class_get_integer_constant(&target.owner, &constant);
+        return choices.iter().any(|c| c.1 == value).then_some(value);
+    }
+    // Global constants, such as HORIZONTAL_ALIGNMENT_CENTER, end in the inspector's name.
+    let words = constant.match_indices('_');
+    let mut endings = words.filter_map(|(at, _)| named(&constant[at..]));
+    let shouted = typed == typed.to_uppercase();
+    endings.next().filter(|_| shouted).map(|(_, value)| *value)
+}

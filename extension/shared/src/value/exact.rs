@@ -1,0 +1,164 @@
+//! Stored values, printed so that decoding them for the same target gives them back.
+
+use godot::classes::ClassDb;
+use godot::global::{type_convert, var_to_str};
+use godot::prelude::*;
+use godot::register::info::PropertyUsageFlags;
+use theatre_schema::variant::Kind;
+use theatre_schema::{Property, Tuple, Variant as Value, VariantMap, variant_map::Entry};
+
+use super::decode::{literal, packed_element, resource_literal};
+use super::{Class, Target, name_in, tuple, type_name};
+
+/// A mesh or a tile map is one property, and has operations of its own.
+const MOST_ITEMS: usize = 256;
+const DEEPEST_CONTAINER: u32 = 16;
+
+#[derive(Clone, Copy)]
+pub struct Exact {
+    /// How many levels of built-in resources to open.
+    resources: u32,
+    nesting: u32,
+}
+
+impl Exact {
+    pub fn opening(resources: u32) -> Self {
+        let nesting = 0;
+        Self { resources, nesting }
+    }
+
+    /// Where `typed` is false nothing else tells the value's type, so the value has to.
+    pub fn value(self, value: &Variant, typed: bool) -> Value {
+        use VariantType as Type;
+        let kind = value.get_type();
+        let spelt = || Value::text(var_to_str(value).to_string());
+        match kind {
+            _ if value.is_nil() => Value::default(),
+            Type::BOOL => Kind::Boolean(value.booleanize()).into(),
+            Type::INT => Kind::Integer(value.to()).into(),
+            Type::FLOAT => match value.to::<f64>() {
+                real if !typed && !real.is_finite() => Value::text(format!("float({real})")),
+                real => Kind::Real(real).into(),
+            },
+            Type::STRING => match value.to_string() {
+                text if !typed && (literal(&text).is_some() || resource_literal(&text).is_some()) => {
+                    Value::text(format!("String({text})"))
+                }
+                text => Value::text(text),
+            },
+            Type::STRING_NAME | Type::NODE_PATH if typed => Value::text(value.to_string()),
+            Type::OBJECT => self.object(value, typed),
+            _ if self.nesting > DEEPEST_CONTAINER => Kind::Cut("nested too deep".into()).into(),
+            Type::DICTIONARY => self.dictionary(&value.to(), typed),
+            Type::ARRAY => {
+                let array = value.to::<AnyArray>();
+                self.list(&array, typed && array.element_type().is_typed())
+            }
+            _ if packed_element(kind).is_some() => match value.call("size", &[]).to::<i64>() {
+                size if size > MOST_ITEMS as i64 => Kind::Cut(format!("{} of {size} items", type_name(kind))).into(),
+                _ if typed => self.list(&type_convert(value, Type::ARRAY.ord().into()).to(), true),
+                _ => spelt(),
+            },
+            _ => match tuple::numbers(value).filter(|_| typed) {
+                Some(numbers) => {
+                    let r#type = type_name(kind);
+                    Kind::Tuple(Tuple { r#type, numbers }).into()
+                }
+                None => spelt(),
+            },
+        }
+    }
+
+    fn inner(self) -> Self {
+        let nesting = self.nesting + 1;
+        Self { nesting, ..self }
+    }
+
+    fn list(self, array: &AnyArray, typed: bool) -> Value {
+        let shown = array.iter_shared().take(MOST_ITEMS);
+        let items = shown.map(|item| self.inner().value(&item, typed));
+        Value::list(items.chain(omitted(array.len())))
+    }
+
+    fn dictionary(self, dictionary: &AnyDictionary, typed: bool) -> Value {
+        let typed_keys = typed && dictionary.key_element_type().is_typed();
+        let typed_values = typed && dictionary.value_element_type().is_typed();
+        let entry = |(key, value): (Variant, Variant)| {
+            let key = match key.get_type() {
+                kind @ (VariantType::BOOL | VariantType::INT | VariantType::FLOAT) => Value::text(match typed_keys {
+                    true => key.to_string(),
+                    false => format!("{}({key})", type_name(kind)),
+                }),
+                kind => self.inner().value(&key, typed_keys && tuple::length(kind).is_none()),
+            };
+            map_entry(key, self.inner().value(&value, typed_values))
+        };
+        let shown = dictionary.iter_shared().take(MOST_ITEMS).map(entry);
+        let rest = omitted(dictionary.len()).map(|cut| map_entry(Value::text("…"), cut));
+        let entries = shown.chain(rest).collect();
+        Kind::Map(VariantMap { entries }).into()
+    }
+
+    fn object(self, value: &Variant, typed: bool) -> Value {
+        let Ok(object) = value.try_to::<Gd<Object>>() else {
+            return Value::default();
+        };
+        let class = Class::of(&object).name();
+        match object.clone().try_cast::<Resource>() {
+            Ok(file) if !file.is_built_in() => Value::text(match typed {
+                true => file.get_path().to_string(),
+                false => format!("Resource(\"{}\")", file.get_path()),
+            }),
+            Ok(_) if self.resources > 0 => {
+                let resources = self.resources - 1;
+                let properties = Self { resources, ..self }.properties(&object).into_iter();
+                let entry = |p: Property| map_entry(Value::text(p.name), p.value.unwrap_or_default());
+                let entries = properties.map(entry).collect();
+                let entries = vec![
+                    map_entry(Value::text("type"), Value::text(class)),
+                    map_entry(Value::text("properties"), Kind::Map(VariantMap { entries }).into()),
+                ];
+                Kind::Map(VariantMap { entries }).into()
+            }
+            _ => Kind::Cut(class).into(),
+        }
+    }
+
+    pub fn properties(self, object: &Gd<Object>) -> Vec<Property> {
+        let stored = stored_properties(object).into_iter();
+        let print = |(name, target): (String, Target)| {
+            Property::new(name, self.value(&target.current, target.kind != VariantType::NIL))
+        };
+        stored.map(print).collect()
+    }
+}
+
+/// The properties that a file would hold: those for storage that differ from their defaults.
+pub fn stored_properties(object: &Gd<Object>) -> Vec<(String, Target)> {
+    let class = Class::of(object);
+    let list = object.get_property_list();
+    let stored = list.iter_shared().filter_map(|info| {
+        if !Target::from_info(&info).usage.is_set(PropertyUsageFlags::STORAGE) {
+            return None;
+        }
+        let (name, target) = (name_in(&info), Target::property(object, &info));
+        let default = match &class.script {
+            Some(script) if target.usage.is_set(PropertyUsageFlags::SCRIPT_VARIABLE) => {
+                script.get_property_default_value(&name)
+            }
+            _ => ClassDb::singleton().class_get_property_default_value(&class.base, &name),
+        };
+        let is_default = target.current == default || target.current.is_nil();
+        (!is_default).then_some((name, target))
+    });
+    stored.collect()
+}
+
+fn omitted(length: usize) -> Option<Value> {
+    (length > MOST_ITEMS).then(|| Kind::Cut(format!("{} more", length - MOST_ITEMS)).into())
+}
+
+fn map_entry(key: Value, value: Value) -> Entry {
+    let (key, value) = (Some(key), Some(value));
+    Entry { key, value }
+}

@@ -1,0 +1,21 @@
+//! Godot's values to and from the link's `Variant` message, for Stage and Director alike.
+
+mod assign;
+mod choices;
+mod class;
+mod decode;
+mod encode;
+mod exact;
+mod object;
+mod paths;
+mod target;
+mod tuple;
+
+pub use assign::alike;
+pub use choices::choices;
+pub use class::Class;
+pub use decode::{Decoder, within};
+pub use encode::{Limits, encode};
+pub use exact::{Exact, stored_properties};
+pub use paths::{file_not_found, load, on_disk, res_path, unloadable};
+pub use target::{Target, name_in, type_name};

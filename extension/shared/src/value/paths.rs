@@ -1,0 +1,89 @@
+//! Files of the project, however their paths are typed.
+
+use std::path::{Path, PathBuf};
+
+use godot::classes::{ProjectSettings, ResourceLoader, ResourceUid};
+use godot::prelude::*;
+use theatre_schema::{Error, ErrorCode, Result, did_you_mean};
+
+/// The `res://` form of a path that has it already, is relative or absolute, or is a `uid://`.
+pub fn res_path(typed: &str) -> Result<String> {
+    let path = typed.trim().replace('\\', "/");
+    if path.starts_with("uid://") {
+        let uids = ResourceUid::singleton();
+        let id = uids.text_to_id(&path);
+        let known = uids.has_id(id).then(|| uids.get_id_path(id).to_string());
+        let unknown = || Error::new(ErrorCode::FileNotFound, format!("No file has {path}."));
+        return known.ok_or_else(unknown);
+    }
+    let outside = || {
+        Error::invalid(format!("`{typed}` is outside the project."))
+            .suggest("Give a path such as res://levels/one.tscn.")
+    };
+    let local = match Path::new(&path).has_root() {
+        true => String::from(ProjectSettings::singleton().localize_path(&path)),
+        false => path,
+    };
+    let relative = local.strip_prefix("res://").unwrap_or(&local);
+    let file = relative.split("::").next().unwrap_or_default();
+    if local.starts_with('/') || file.contains([':', '\0']) {
+        return Err(outside());
+    }
+    let mut parts = Vec::new();
+    for part in relative.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop().ok_or_else(outside)?),
+            _ => parts.push(part),
+        }
+    }
+    let relative = parts.join("/");
+    Ok(format!("res://{}", spelt_as_on_disk(&relative).unwrap_or(relative)))
+}
+
+/// Windows and macOS open a file in any letter case, but the editor and an export compare paths as text.
+fn spelt_as_on_disk(relative: &str) -> Option<String> {
+    let real =
+        cfg!(any(windows, target_os = "macos")).then(|| on_disk("res://").join(relative).canonicalize().ok())??;
+    let real = real.to_string_lossy().replace('\\', "/");
+    let tail = real.get(real.len().checked_sub(relative.len())?..)?;
+    (tail.to_lowercase() == relative.to_lowercase()).then(|| tail.into())
+}
+
+pub fn on_disk(res_path: &str) -> PathBuf {
+    String::from(ProjectSettings::singleton().globalize_path(res_path)).into()
+}
+
+pub fn file_not_found(path: &str) -> Error {
+    let folder = &path[..path.rfind('/').map_or(0, |at| at + 1)];
+    let entries = on_disk(folder).read_dir().into_iter().flatten().flatten();
+    let siblings = entries.map(|entry| format!("{folder}{}", entry.file_name().display()));
+    let siblings: Vec<_> = siblings.collect();
+    let files = siblings.iter().map(String::as_str);
+    let files = files.filter(|file| !file.ends_with(".import") && !file.ends_with(".uid"));
+    Error::new(ErrorCode::FileNotFound, format!("There is no file {path}."))
+        .suggest(did_you_mean(path, files).unwrap_or("Paths start at project.godot.".into()))
+}
+
+/// The engine's shared copy of a resource.
+pub fn load<T: Inherits<Resource>>(typed: &str) -> Result<Gd<T>> {
+    let path = res_path(typed)?;
+    let mut loader = ResourceLoader::singleton();
+    let resource = match loader.get_cached_ref(&path) {
+        None if !loader.exists(&path) && !on_disk(&path).is_file() => {
+            return Err(file_not_found(&path));
+        }
+        None if loader.exists(&path) => loader.load(&path),
+        cached => cached,
+    };
+    let resource = resource.ok_or_else(|| unloadable(&path))?;
+    resource.try_cast().map_err(|other| {
+        let (is, wanted) = (other.get_class(), T::class_id());
+        Error::invalid(format!("{path} is a {is}, not a {wanted}."))
+    })
+}
+
+pub fn unloadable(path: &str) -> Error {
+    Error::new(ErrorCode::InvalidFile, format!("Godot cannot load {path}."))
+        .suggest("project_reload lists the errors in the project's files.")
+}

@@ -1,0 +1,168 @@
+//! What a property, an argument or an element expects.
+
+use godot::classes::Script;
+use godot::global::type_string;
+use godot::meta::inspect::ElementType;
+use godot::prelude::*;
+use godot::register::info::{PropertyHint, PropertyUsageFlags};
+
+#[derive(Clone)]
+pub struct Target {
+    /// `NIL` takes any value.
+    pub kind: VariantType,
+    pub hint: PropertyHint,
+    pub hint_string: String,
+    /// The class of an object, or an enum as `Node.ProcessMode`.
+    pub class_name: String,
+    pub usage: PropertyUsageFlags,
+    /// The value that it has now, which is the only guide to an untyped variable.
+    pub current: Variant,
+    /// The class that has the property, whose constants may name its value.
+    pub owner: String,
+}
+
+/// The `name` in an entry of one of Godot's property, method, signal or argument lists.
+pub fn name_in(info: &VarDictionary) -> String {
+    info.get_or_nil("name").to_string()
+}
+
+impl Target {
+    pub fn any() -> Self {
+        Self::of(VariantType::NIL)
+    }
+
+    pub fn of(kind: VariantType) -> Self {
+        Self {
+            kind,
+            hint: PropertyHint::NONE,
+            hint_string: String::new(),
+            class_name: String::new(),
+            usage: PropertyUsageFlags::NONE,
+            current: Variant::nil(),
+            owner: String::new(),
+        }
+    }
+
+    pub fn object(class: &str) -> Self {
+        Self { class_name: class.to_owned(), ..Self::of(VariantType::OBJECT) }
+    }
+
+    /// From an entry of a property list, or of a method's or signal's `args`.
+    pub fn from_info(info: &VarDictionary) -> Self {
+        let number = |key| info.get_or_nil(key).try_to::<i64>().unwrap_or(0);
+        let text = |key| info.get(key).map(|text| text.to_string());
+        Self {
+            hint: PropertyHint::from_ord(number("hint") as i32),
+            hint_string: text("hint_string").unwrap_or_default(),
+            class_name: text("class_name").unwrap_or_default(),
+            usage: PropertyUsageFlags::from_ord(number("usage") as u64),
+            ..Self::of(VariantType::from_ord(number("type") as i32))
+        }
+    }
+
+    /// The property `name` of `object`, given its entry in the property list.
+    pub fn property(object: &Gd<Object>, info: &VarDictionary) -> Self {
+        Self { current: object.get(&name_in(info)), owner: object.get_class().to_string(), ..Self::from_info(info) }
+    }
+
+    /// The same, for a caller that has only the name.
+    pub fn named(object: &Gd<Object>, name: &str) -> Option<Self> {
+        let list = object.get_property_list();
+        let mut named = list.iter_shared().filter(|info| name_in(info) == name);
+        let info = named.find(|info| !Self::from_info(info).is_heading())?;
+        Some(Self::property(object, &info))
+    }
+
+    /// Property lists also hold the inspector's headings.
+    pub fn is_heading(&self) -> bool {
+        use PropertyUsageFlags as Usage;
+        self.usage.is_set(Usage::CATEGORY | Usage::GROUP | Usage::SUBGROUP)
+    }
+
+    /// The classes that an object may have; none for any.
+    pub fn classes(&self) -> Vec<&str> {
+        let names = match self.hint {
+            PropertyHint::RESOURCE_TYPE | PropertyHint::NODE_TYPE => &self.hint_string,
+            _ => &self.class_name,
+        };
+        let names = names.split(',').map(str::trim);
+        let allowed = |name: &&str| !name.is_empty() && !name.starts_with('-');
+        names.filter(allowed).collect()
+    }
+
+    /// What an array holds.
+    pub fn element(&self) -> Self {
+        let array = self.current.try_to::<AnyArray>().ok();
+        self.part(&self.hint_string, array.map(|array| array.element_type()))
+    }
+
+    /// The keys and the values of a dictionary.
+    pub fn entry(&self) -> [Self; 2] {
+        let (key, value) = self.hint_string.split_once(';').unwrap_or_default();
+        let current = self.current.try_to::<AnyDictionary>().ok();
+        [
+            self.part(key, current.as_ref().map(AnyDictionary::key_element_type)),
+            self.part(value, current.map(|map| map.value_element_type())),
+        ]
+    }
+
+    /// An export spells an element's type as `type/hint:hint_string`, and the engine by its name.
+    fn part(&self, hint: &str, current: Option<ElementType>) -> Self {
+        use PropertyHint as Hint;
+        let hinted = [Hint::TYPE_STRING, Hint::ARRAY_TYPE, Hint::DICTIONARY_TYPE];
+        let mut part = match hint.split_once(':') {
+            _ if !hinted.contains(&self.hint) || matches!(hint, "" | "Variant") => Self::any(),
+            Some((types, hint_string)) => {
+                let (kind, hint) = types.split_once('/').unwrap_or((types, "0"));
+                Self {
+                    hint: Hint::from_ord(hint.parse().unwrap_or(0)),
+                    hint_string: hint_string.to_owned(),
+                    ..Self::of(VariantType::from_ord(kind.parse().unwrap_or(0)))
+                }
+            }
+            None => match type_named(hint) {
+                Some(kind) => Self::of(kind),
+                None if super::Class::find(hint).is_ok() => Self::object(hint),
+                None => Self::of(VariantType::INT),
+            },
+        };
+        match current {
+            Some(ElementType::Builtin(kind)) => part.kind = kind,
+            Some(ElementType::Class(class)) => part.class_name = class.to_string(),
+            Some(ElementType::ScriptClass(script)) => {
+                let script: Option<Gd<Script>> = script.script();
+                let name = script.as_ref().map(|script| script.get_global_name());
+                part.class_name = name.unwrap_or_default().to_string();
+                part.current = script.to_variant();
+            }
+            _ => {}
+        }
+        if !part.class_name.is_empty() || !part.current.is_nil() {
+            part.kind = VariantType::OBJECT;
+        }
+        part
+    }
+
+    /// As GDScript spells the type.
+    pub fn type_name(&self) -> String {
+        let element = || self.element();
+        match self.kind {
+            VariantType::NIL => "Variant".to_owned(),
+            VariantType::OBJECT if !self.classes().is_empty() => self.classes().join(" or "),
+            VariantType::INT if !self.class_name.is_empty() => self.class_name.clone(),
+            VariantType::ARRAY if element().kind != VariantType::NIL => {
+                format!("Array[{}]", element().type_name())
+            }
+            kind => type_name(kind),
+        }
+    }
+}
+
+pub fn type_name(kind: VariantType) -> String {
+    type_string(kind.ord().into()).to_string()
+}
+
+pub(super) fn type_named(name: &str) -> Option<VariantType> {
+    let mut kinds = (1..VariantType::MAX.ord()).map(VariantType::from_ord);
+    kinds.find(|kind| type_name(*kind) == name)
+}

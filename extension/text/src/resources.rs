@@ -1,0 +1,154 @@
+//! The resources that a file refers to by id.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::document::{Document, Field, Section};
+use crate::scan::{quote, references, rename_references};
+
+/// An `[ext_resource]`.
+#[derive(Debug, PartialEq)]
+pub struct Dependency {
+    pub path: String,
+    pub uid: Option<String>,
+    pub line: usize,
+}
+
+impl Document {
+    pub(crate) fn externals(&self) -> impl Iterator<Item = &Section> {
+        self.sections.iter().filter(|s| s.tag == "ext_resource")
+    }
+
+    fn externals_mut(&mut self) -> impl Iterator<Item = &mut Section> {
+        self.sections.iter_mut().filter(|s| s.tag == "ext_resource")
+    }
+
+    /// The files that this one, at `own_path`, refers to.
+    pub fn dependencies(&self, own_path: &str) -> Vec<Dependency> {
+        let dependency = |section: &Section| Dependency {
+            path: absolute(own_path, &section.attribute("path").unwrap_or_default()),
+            uid: section.attribute("uid"),
+            line: section.line,
+        };
+        self.externals().map(dependency).collect()
+    }
+
+    fn nodes(&self) -> impl Iterator<Item = &Section> {
+        self.sections.iter().filter(|section| section.tag == "node")
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.nodes().count()
+    }
+
+    /// An inherited scene states none.
+    pub fn root_type(&self) -> Option<String> {
+        self.nodes().next()?.attribute("type")
+    }
+
+    /// The scene that this one, at `own_path`, inherits.
+    pub fn base_scene(&self, own_path: &str) -> Option<String> {
+        let id = references(&self.nodes().next()?.attribute("instance")?).pop()?.id;
+        let base = self.externals().find(|section| section.attribute("id").as_ref() == Some(&id))?;
+        Some(absolute(own_path, &base.attribute("path")?))
+    }
+
+    pub fn sub_resource_ids(&self) -> impl Iterator<Item = String> {
+        let subs = self.sections.iter().filter(|s| s.tag == "sub_resource");
+        subs.filter_map(|section| section.attribute("id"))
+    }
+
+    /// The text of this file, at `own_path`, in a form that loads from any other folder.
+    pub fn relocated(&self, own_path: &str) -> String {
+        let relative = |s: &Section| s.attribute("path").filter(|path| !path.contains("://"));
+        if !self.externals().any(|section| relative(section).is_some()) {
+            return self.body();
+        }
+        let mut copy = self.clone();
+        for section in copy.externals_mut() {
+            if let Some(path) = relative(section) {
+                section.set_attribute("path", quote(&absolute(own_path, &path)));
+            }
+        }
+        copy.body()
+    }
+
+    /// Names the uid of a dependency that the engine could not look up, as it is not on disk yet.
+    pub fn supply_uid(&mut self, path: &str, uid: &str) {
+        for section in self.externals_mut() {
+            if section.attribute("path").as_deref() == Some(path) && section.attribute("uid").is_none() {
+                let attribute = Field::attribute("uid", quote(uid));
+                section.attributes.insert(1, attribute);
+            }
+        }
+    }
+
+    /// Leaves these dependencies to be found by their paths.
+    pub fn drop_uids(&mut self, of: impl Fn(&str) -> bool) {
+        for section in self.externals_mut().filter(|section| section.attribute("path").is_some_and(|path| of(&path))) {
+            section.attributes.retain(|attribute| attribute.key != "uid");
+        }
+    }
+
+    /// The engine numbers dependencies afresh in each save. This gives them the ids that they have
+    /// in `original`, and the others ids that are free there and kept in `assigned` by path.
+    pub(crate) fn adopt_ids(&mut self, original: &Self, own_path: &str, assigned: &mut HashMap<String, String>) {
+        let mut known = HashMap::new();
+        let mut taken: HashSet<String> = assigned.values().cloned().collect();
+        for (section, dependency) in original.externals().zip(original.dependencies(own_path)) {
+            let id = section.attribute("id").unwrap_or_default();
+            for name in dependency.uid.into_iter().chain([dependency.path]) {
+                known.entry(name).or_insert(id.clone());
+            }
+            taken.insert(id);
+        }
+        let mut renamed = HashMap::new();
+        for section in self.externals_mut() {
+            let [id, uid, path] = ["id", "uid", "path"].map(|key| section.attribute(key).unwrap_or_default());
+            let adopted = match known.get(&uid).or(known.get(&path)) {
+                Some(adopted) => adopted,
+                None => assigned.entry(path).or_insert_with(|| {
+                    let suffix = id.rsplit('_').next().unwrap_or_default();
+                    let mut free = (taken.len() + 1..).map(|number| format!("{number}_{suffix}"));
+                    free.find(|id| taken.insert(id.clone())).unwrap_or_default()
+                }),
+            };
+            section.set_attribute("id", quote(adopted));
+            renamed.insert(id, adopted.clone());
+        }
+        for field in self.sections.iter_mut().flat_map(Section::fields_mut) {
+            if field.value.contains("ExtResource(") {
+                field.value = rename_references(&field.value, |reference| {
+                    renamed.get(&reference.id).filter(|_| reference.external).cloned()
+                });
+            }
+        }
+    }
+}
+
+fn absolute(own_path: &str, path: &str) -> String {
+    if path.contains("://") {
+        return path.to_owned();
+    }
+    let mut parts: Vec<_> = own_path.trim_start_matches("res://").split('/').collect();
+    parts.pop();
+    for part in path.split('/') {
+        match part {
+            "." => {}
+            ".." => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    format!("res://{}", parts.join("/"))
+}
+
+pub(crate) fn is_resource(section: &Section) -> bool {
+    matches!(section.tag.as_str(), "ext_resource" | "sub_resource")
+}
+
+/// The identities of the sections that a value refers to.
+pub(crate) fn used_by(field: &Field) -> impl Iterator<Item = String> + use<> {
+    references(&field.value).into_iter().map(|reference| match reference.external {
+        true => format!("ext_resource {}", reference.id),
+        false => format!("sub_resource {}", reference.id),
+    })
+}

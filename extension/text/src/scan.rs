@@ -1,0 +1,123 @@
+//! Finds where strings, values and resource references begin and end.
+
+use std::ops::Range;
+
+/// The offset after the string that opens at `start`.
+pub(crate) fn string_end(text: &str, start: usize) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let mut at = start + 1;
+    loop {
+        match bytes.get(at)? {
+            b'"' => return Some(at + 1),
+            b'\\' => at += 2,
+            _ => at += 1,
+        }
+    }
+}
+
+/// The offset after the next line break, or the end of the text.
+pub(crate) fn line_end(text: &str, start: usize) -> usize {
+    text[start..].find('\n').map_or(text.len(), |at| start + at + 1)
+}
+
+/// The offset of the first byte outside strings and brackets that `ends` accepts, or the end of the
+/// text. `None` if a string or bracket is left open.
+pub(crate) fn value_end(text: &str, start: usize, ends: fn(u8) -> bool) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let (mut at, mut depth) = (start, 0_usize);
+    while let Some(&byte) = bytes.get(at) {
+        if depth == 0 && ends(byte) {
+            return Some(at);
+        }
+        match byte {
+            b'"' => at = string_end(text, at)? - 1,
+            b';' => at = line_end(text, at) - 1,
+            b'(' | b'[' | b'{' => depth += 1,
+            b')' | b']' | b'}' => depth = depth.checked_sub(1)?,
+            _ => {}
+        }
+        at += 1;
+    }
+    (depth == 0).then_some(at)
+}
+
+pub(crate) fn unquote(value: &str) -> String {
+    let value = value.trim();
+    let Some(inner) = value.strip_prefix('"').and_then(|v| v.strip_suffix('"')) else {
+        return value.to_owned();
+    };
+    let mut plain = String::with_capacity(inner.len());
+    let mut characters = inner.chars();
+    while let Some(character) = characters.next() {
+        plain.extend(match character {
+            '\\' => characters.next(),
+            _ => Some(character),
+        });
+    }
+    plain
+}
+
+pub(crate) fn quote(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+/// An `ExtResource(..)` or `SubResource(..)` in a value.
+pub(crate) struct Reference {
+    pub external: bool,
+    pub id: String,
+    /// What is between the brackets.
+    pub span: Range<usize>,
+}
+
+pub(crate) fn references(value: &str) -> Vec<Reference> {
+    let mut found = Vec::new();
+    if !value.contains("Resource(") {
+        return found;
+    }
+    let mut at = 0;
+    while let Some(offset) = value[at..].find(['"', '(']) {
+        at += offset;
+        if value.as_bytes()[at] == b'"' {
+            at = string_end(value, at).unwrap_or(value.len());
+            continue;
+        }
+        at += 1;
+        let external = value[..at].ends_with("ExtResource(");
+        if (external || value[..at].ends_with("SubResource("))
+            && let Some(end) = value_end(value, at, |byte| byte == b')')
+        {
+            let id = unquote(&value[at..end]);
+            let span = at..end;
+            found.push(Reference { external, id, span });
+            at = end;
+        }
+    }
+    found
+}
+
+/// `value` with the id of each reference replaced by what `rename` gives for it.
+pub(crate) fn rename_references(value: &str, mut rename: impl FnMut(&Reference) -> Option<String>) -> String {
+    let mut renamed = String::with_capacity(value.len());
+    let mut copied = 0;
+    for reference in references(value) {
+        if let Some(id) = rename(&reference) {
+            renamed += &value[copied..reference.span.start];
+            renamed += &quote(&id);
+            copied = reference.span.end;
+        }
+    }
+    renamed + &value[copied..]
+}
+
+/// Line breaks inside a string belong to its value, so only the others become CRLF.
+pub(crate) fn with_crlf(text: &str) -> String {
+    let mut converted = String::with_capacity(text.len());
+    let mut at = 0;
+    while let Some(offset) = text[at..].find('"') {
+        let end = string_end(text, at + offset).unwrap_or(text.len());
+        converted += &text[at..at + offset].replace('\n', "\r\n");
+        converted += &text[at + offset..end];
+        at = end;
+    }
+    converted + &text[at..].replace('\n', "\r\n")
+}
