@@ -22,17 +22,25 @@ CREATE TABLE clip (
     "screen_height" FLOAT
 );
 COMMENT ON TABLE clip IS 'One row that describes the clip.';
+COMMENT ON COLUMN clip."format_version" IS 'The layout of the file, which tells a later Theatre how to read it.';
+COMMENT ON COLUMN clip."clip_id" IS 'The id that tools know it by.';
+COMMENT ON COLUMN clip."name" IS 'The label that it was kept under.';
 COMMENT ON COLUMN clip."scene" IS 'The scene that the game started with.';
+COMMENT ON COLUMN clip."godot_version" IS 'Of the engine that ran the game.';
 COMMENT ON COLUMN clip."tick_rate" IS 'Physics ticks a second.';
 COMMENT ON COLUMN clip."seed" IS 'What the global random generator was seeded with.';
+COMMENT ON COLUMN clip."first_frame" IS 'The first frame that it has the state of. Only `inputs` reach back further.';
+COMMENT ON COLUMN clip."last_frame" IS 'The last frame that it has the state of.';
 COMMENT ON COLUMN clip."created_at" IS 'In UTC.';
 COMMENT ON COLUMN clip."reason" IS 'Why it was kept: save, marker, error, crash, exit, recording or replay; live for the ring.';
 COMMENT ON COLUMN clip."tier" IS 'deliberate if someone asked for it, else system. Only system clips are deleted to make room.';
 COMMENT ON COLUMN clip."game_id" IS 'The run that it is from.';
 COMMENT ON COLUMN clip."dimensions" IS '2 or 3, whichever most of its spatial nodes have.';
 COMMENT ON COLUMN clip."args" IS 'The game''s user arguments.';
+COMMENT ON COLUMN clip."headless" IS 'Whether the game ran with no window.';
 COMMENT ON COLUMN clip."fixed_step" IS 'Whether Theatre launched the game, and so ran one drawn frame for each tick.';
-COMMENT ON COLUMN clip."screen_width" IS 'The size of the root viewport, by the project''s settings.';
+COMMENT ON COLUMN clip."screen_width" IS 'The width of the root viewport in pixels, by the project''s settings.';
+COMMENT ON COLUMN clip."screen_height" IS 'Its height, likewise.';
 
 CREATE TABLE frames (
     "frame" INTEGER,
@@ -58,6 +66,12 @@ COMMENT ON COLUMN frames."tick_ms" IS 'Real time since the tick before, less the
 COMMENT ON COLUMN frames."sample_ms" IS 'What recording this tick cost the main thread.';
 COMMENT ON COLUMN frames."process_ms" IS 'The engine''s monitor: the longest process step of the last second.';
 COMMENT ON COLUMN frames."physics_ms" IS 'The engine''s monitor: the longest physics step of the last second.';
+COMMENT ON COLUMN frames."fps" IS 'The engine''s monitor: frames drawn in the last second.';
+COMMENT ON COLUMN frames."node_count" IS 'The engine''s monitor: nodes in the tree, recorded or not.';
+COMMENT ON COLUMN frames."orphan_count" IS 'The engine''s monitor: nodes outside the tree that have not been freed.';
+COMMENT ON COLUMN frames."object_count" IS 'The engine''s monitor: all objects, nodes and resources among them.';
+COMMENT ON COLUMN frames."draw_calls" IS 'The engine''s monitor: draw calls of the last drawn frame; 0 if headless.';
+COMMENT ON COLUMN frames."memory_bytes" IS 'The engine''s monitor of static memory.';
 COMMENT ON COLUMN frames."paused" IS 'The game''s own pause.';
 
 CREATE TABLE nodes (
@@ -76,9 +90,13 @@ CREATE TABLE nodes (
     "variables" VARCHAR[]
 );
 COMMENT ON TABLE nodes IS 'A row for each stay of a node at one path. Renaming or reparenting it starts another.';
+COMMENT ON COLUMN nodes."node_id" IS 'What the other tables name this stay by.';
 COMMENT ON COLUMN nodes."path" IS 'Relative to the current scene, whose root is "."; from /root for a node outside it.';
+COMMENT ON COLUMN nodes."class" IS 'Its engine class.';
 COMMENT ON COLUMN nodes."script" IS 'The script''s file, if it has one.';
-COMMENT ON COLUMN nodes."groups" IS 'As last seen.';
+COMMENT ON COLUMN nodes."parent_id" IS 'The `node_id` of its parent; null at the top.';
+COMMENT ON COLUMN nodes."groups" IS 'The groups that it is in, as last seen.';
+COMMENT ON COLUMN nodes."first_frame" IS 'The first frame of the clip whose state has it.';
 COMMENT ON COLUMN nodes."last_frame" IS 'The last frame whose state has it. A node that came and went within one tick has first_frame - 1.';
 COMMENT ON COLUMN nodes."instance_id" IS 'The same in every row of one object.';
 COMMENT ON COLUMN nodes."dimensions" IS '3 for a Node3D, 2 for a Node2D or Control, 0 for a node with no place.';
@@ -99,8 +117,14 @@ CREATE TABLE transforms (
     "visible" BOOLEAN
 );
 COMMENT ON TABLE transforms IS 'Global transforms, a row for each change. 2D rows have z = 0.';
+COMMENT ON COLUMN transforms."frame" IS 'The first frame for which the row holds.';
 COMMENT ON COLUMN transforms."end_frame" IS 'The last frame for which the row holds.';
+COMMENT ON COLUMN transforms."node_id" IS 'The node, in `nodes`.';
+COMMENT ON COLUMN transforms."x" IS 'Its position: to the right, in pixels in 2D.';
+COMMENT ON COLUMN transforms."y" IS 'Up in 3D, and down in 2D.';
+COMMENT ON COLUMN transforms."z" IS 'Towards the viewer in 3D.';
 COMMENT ON COLUMN transforms."rotation" IS 'Euler angles in degrees, in Godot''s YXZ order. A 2D angle is z.';
+COMMENT ON COLUMN transforms."scale" IS 'Global, for each axis.';
 COMMENT ON COLUMN transforms."velocity" IS 'A physics body''s own velocity; for any other node, its movement since the sample before, per second.';
 COMMENT ON COLUMN transforms."visible" IS 'Visible in the tree.';
 
@@ -114,7 +138,10 @@ CREATE TABLE properties (
     "json" JSON
 );
 COMMENT ON TABLE properties IS 'Script variables and chosen engine properties, a row for each change. All three values are null for null.';
+COMMENT ON COLUMN properties."frame" IS 'The first frame for which the row holds.';
 COMMENT ON COLUMN properties."end_frame" IS 'The last frame for which the row holds.';
+COMMENT ON COLUMN properties."node_id" IS 'The node, in `nodes`.';
+COMMENT ON COLUMN properties."name" IS 'The variable or property.';
 COMMENT ON COLUMN properties."number" IS 'An int, a float, or a bool as 0 or 1.';
 COMMENT ON COLUMN properties."text" IS 'A string, a bool as true or false, a node''s path or a resource''s file.';
 COMMENT ON COLUMN properties."json" IS 'A vector, colour, array or dictionary; a bool; an int too large for `number` to hold exactly.';
@@ -128,7 +155,9 @@ CREATE TABLE events (
     "data" JSON
 );
 COMMENT ON TABLE events IS 'What happened during a frame, in order.';
+COMMENT ON COLUMN events."frame" IS 'The frame in which it happened.';
 COMMENT ON COLUMN events."kind" IS 'signal, collision, collision_end, area_enter, area_exit, node_added, node_removed, node_renamed, node_reparented or scene_changed.';
+COMMENT ON COLUMN events."node_id" IS 'The node that it happened to, in `nodes`.';
 COMMENT ON COLUMN events."name" IS 'The signal''s name, or the path that a node event concerns.';
 COMMENT ON COLUMN events."other_id" IS 'The other node of a contact, the first node among a signal''s arguments, or a moved node''s former row.';
 COMMENT ON COLUMN events."data" IS 'A signal''s arguments; a contact''s position and normal.';
@@ -149,8 +178,10 @@ COMMENT ON TABLE inputs IS 'Input events and an agent''s actions, from the start
 COMMENT ON COLUMN inputs."frame" IS 'The first frame that it acts on.';
 COMMENT ON COLUMN inputs."kind" IS 'key, text, mouse_button, mouse_motion, action, joy_button, joy_axis, touch or other; agent for an agent''s action.';
 COMMENT ON COLUMN inputs."name" IS 'The key, button or action.';
+COMMENT ON COLUMN inputs."pressed" IS 'True for a press; false for a release, and for what is not pressed at all.';
 COMMENT ON COLUMN inputs."actions" IS 'The input actions that it matches.';
-COMMENT ON COLUMN inputs."x" IS 'A pointer''s position in the viewport.';
+COMMENT ON COLUMN inputs."x" IS 'A pointer''s distance from the left of the viewport.';
+COMMENT ON COLUMN inputs."y" IS 'Its distance from the top.';
 COMMENT ON COLUMN inputs."data" IS 'For a replay: the event in Godot''s text format, or the agent''s encoded request. Empty if the game made it.';
 COMMENT ON COLUMN inputs."sequence" IS 'Its place in the order of the run''s inputs.';
 COMMENT ON COLUMN inputs."strength" IS 'An action''s strength, or an axis''s value.';
@@ -165,7 +196,11 @@ CREATE TABLE logs (
     "count" INTEGER
 );
 COMMENT ON TABLE logs IS 'Prints, warnings and errors.';
+COMMENT ON COLUMN logs."frame" IS 'When it was logged. What comes after the last tick has the next frame''s number.';
 COMMENT ON COLUMN logs."level" IS 'info, warning or error.';
+COMMENT ON COLUMN logs."message" IS 'The text that was logged.';
+COMMENT ON COLUMN logs."file" IS 'The script or engine source that logged it, where the engine says.';
+COMMENT ON COLUMN logs."line" IS 'The line in `file`.';
 COMMENT ON COLUMN logs."stack" IS 'The script''s calls, innermost first.';
 COMMENT ON COLUMN logs."count" IS 'How many times in a row it was logged in this frame.';
 
@@ -176,7 +211,9 @@ CREATE TABLE markers (
     "tier" VARCHAR
 );
 COMMENT ON TABLE markers IS 'Moments that someone pointed at.';
+COMMENT ON COLUMN markers."frame" IS 'The frame that was marked.';
 COMMENT ON COLUMN markers."source" IS 'human, agent, code or system.';
+COMMENT ON COLUMN markers."label" IS 'The words that came with it.';
 COMMENT ON COLUMN markers."tier" IS 'deliberate, system or silent.';
 
 CREATE TABLE screenshots (
@@ -186,6 +223,10 @@ CREATE TABLE screenshots (
     "jpeg" BLOB
 );
 COMMENT ON TABLE screenshots IS 'Small pictures of the window.';
+COMMENT ON COLUMN screenshots."frame" IS 'The frame at which it was taken.';
+COMMENT ON COLUMN screenshots."width" IS 'In pixels.';
+COMMENT ON COLUMN screenshots."height" IS 'In pixels.';
+COMMENT ON COLUMN screenshots."jpeg" IS 'The bytes of the picture''s file.';
 
 CREATE TABLE gaps (
     "frame" INTEGER,
@@ -196,6 +237,8 @@ CREATE TABLE gaps (
     "count" INTEGER
 );
 COMMENT ON TABLE gaps IS 'Stretches in which something was not recorded in full.';
+COMMENT ON COLUMN gaps."frame" IS 'The stretch''s first frame.';
+COMMENT ON COLUMN gaps."end_frame" IS 'Its last frame.';
 COMMENT ON COLUMN gaps."reason" IS 'budget, interval, events, logs, inputs, overrun or lost.';
 COMMENT ON COLUMN gaps."active_stride" IS 'The most frames that a moving node went unsampled, plus one.';
 COMMENT ON COLUMN gaps."quiet_stride" IS 'The same for a node that had not changed lately or, in an interval, for properties.';

@@ -1,9 +1,12 @@
 //! Reads `schema/` once into a plain model, and hands that to one emitter for each output.
 
 mod bindings;
+mod descriptions;
 mod model;
 mod reference;
 mod tables;
+#[cfg(test)]
+mod tests;
 mod tool_list;
 
 use std::collections::BTreeMap;
@@ -13,6 +16,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 
 use crate::model::Schema;
+use crate::reference::SharedTypes;
 
 /// The folders, relative to the repository, that hold nothing but [`committed_outputs`].
 pub const OUTPUT_FOLDERS: &[&str] = &["generated/out", "docs/reference"];
@@ -43,12 +47,20 @@ pub fn committed_outputs(repo_root: &Path) -> Result<BTreeMap<PathBuf, Vec<u8>>>
     add("generated/out/clip.sql", tables::ddl(&schema).into());
     add("docs/reference/tables.md", reference::tables(&schema).into());
     add("docs/reference/README.md", reference::index(&schema).into());
+    let shared = SharedTypes::of(&schema);
+    add("docs/reference/types.md", reference::types(&shared).into());
     for tool in &schema.tools {
         let listing = format!("{:#}\n", tool_list::listing(tool)?);
         add(&format!("generated/out/tools/{}.json", tool.name), listing.into());
-        add(&format!("docs/reference/{}.md", tool.name), reference::tool(tool).into());
+        add(&format!("docs/reference/{}.md", tool.name), reference::tool(tool, &shared).into());
     }
     Ok(outputs)
+}
+
+/// The fields, as `Message.field`, that the reference prints and no comment describes.
+pub fn undescribed_fields(repo_root: &Path) -> Result<Vec<String>> {
+    let schema = Schema::read(&compile(&repo_root.join("schema"), true)?.descriptor_pool())?;
+    Ok(descriptions::missing(&schema))
 }
 
 /// Only the encoded form of protox's descriptors keeps the custom options.

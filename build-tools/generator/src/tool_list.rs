@@ -5,7 +5,7 @@ use schemars::transform::{RecursiveTransform, Transform};
 use schemars::{Schema, json_schema};
 use serde_json::{Map, Value, json};
 
-use crate::model::{Action, Field, Shape, Tool};
+use crate::model::{Action, Field, Message, Shape, Tool};
 
 pub(crate) fn listing(tool: &Tool) -> Result<Value> {
     let any = |test: fn(&Action) -> bool| tool.actions.iter().any(test);
@@ -114,8 +114,8 @@ fn shape_schema(shape: &Shape) -> Schema {
         Shape::Text | Shape::Variant | Shape::Image => json_schema!({"type": "string"}),
         Shape::Choice(names) => json_schema!({"type": "string", "enum": names}),
         Shape::List(item) => json_schema!({"type": "array", "items": shape_schema(item)}),
-        Shape::Open => json_schema!({"type": "object"}),
-        Shape::Object(fields) => {
+        Shape::Open | Shape::Keyed(..) => json_schema!({"type": "object"}),
+        Shape::Object(Message { fields, .. }) => {
             let mut properties = Map::new();
             for field in fields {
                 let mut schema = shape_schema(&field.shape);

@@ -3,7 +3,7 @@
 use std::fs;
 
 use anyhow::{Result, ensure};
-use theatre_generator::{OUTPUT_FOLDERS, committed_outputs};
+use theatre_generator::{OUTPUT_FOLDERS, committed_outputs, undescribed_fields};
 
 use crate::files;
 
@@ -34,5 +34,7 @@ pub(crate) fn run(check: bool) -> Result<()> {
     }
     ensure!(!check || wrong.is_empty(), "run `cargo xtask codegen`; these are out of date: {}", wrong.join(", "));
     wrong.iter().for_each(|file| println!("Updated {file}"));
+    let bare = undescribed_fields(&root)?;
+    ensure!(bare.is_empty(), "these fields of schema/ need a comment, for the reference: {}", bare.join(", "));
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Custom options and comments, read from descriptors.
 
+use prost_reflect::prost_types::source_code_info::Location;
 use prost_reflect::{DynamicMessage, FileDescriptor, Kind, ReflectMessage, Value};
 
 /// An option or one of its fields, which may be unset.
@@ -48,8 +49,19 @@ impl Annotation {
 
 /// The comment above a definition, on one line.
 pub(super) fn comment(file: &FileDescriptor, path: &[i32]) -> String {
-    let info = file.file_descriptor_proto().source_code_info.as_ref();
-    let location = info.and_then(|info| info.location.iter().find(|location| location.path == path));
-    let text = location.map_or("", |location| location.leading_comments());
+    one_line(location(file, path).map_or("", Location::leading_comments))
+}
+
+/// The comment after a definition, on one line.
+pub(super) fn trailing_comment(file: &FileDescriptor, path: &[i32]) -> String {
+    one_line(location(file, path).map_or("", Location::trailing_comments))
+}
+
+fn location<'a>(file: &'a FileDescriptor, path: &[i32]) -> Option<&'a Location> {
+    let info = file.file_descriptor_proto().source_code_info.as_ref()?;
+    info.location.iter().find(|location| location.path == path)
+}
+
+fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

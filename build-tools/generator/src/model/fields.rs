@@ -3,12 +3,25 @@
 use heck::ToShoutySnakeCase;
 use prost_reflect::{EnumValueDescriptor, FieldDescriptor, Kind, MessageDescriptor};
 
-use super::annotations::{Annotation, comment};
+use super::annotations::{Annotation, comment, trailing_comment};
+
+#[derive(Clone)]
+pub(crate) struct Message {
+    /// With those of the messages that it is declared in, as `Delta.Move`.
+    pub(crate) name: String,
+    pub(crate) description: String,
+    pub(crate) fields: Vec<Field>,
+}
 
 #[derive(Clone)]
 pub(crate) struct Field {
     pub(crate) name: String,
+    /// The comment above it.
     pub(crate) description: String,
+    /// The comment after it, which `tools/list` has no room for.
+    pub(crate) detail: String,
+    /// Its keys are printed in its parent.
+    pub(crate) flattened: bool,
     pub(crate) shape: Shape,
     pub(crate) required: bool,
     pub(crate) default: String,
@@ -28,36 +41,38 @@ pub(crate) enum Shape {
     Variant,
     Image,
     List(Box<Shape>),
-    Object(Vec<Field>),
+    Object(Message),
+    /// An object of objects. The first field gives the keys, and is not among those of the message.
+    Keyed(String, Message),
     /// An object whose keys the schema does not name.
     Open,
 }
 
-impl Field {
-    pub(super) fn all_of(message: &MessageDescriptor) -> Vec<Self> {
+impl Message {
+    pub(super) fn read(message: &MessageDescriptor) -> Self {
         Self::nested(message, &mut Vec::new())
     }
 
-    fn nested(message: &MessageDescriptor, parents: &mut Vec<String>) -> Vec<Self> {
+    fn nested(message: &MessageDescriptor, parents: &mut Vec<String>) -> Self {
         parents.push(message.full_name().into());
-        let mut fields = Vec::new();
-        for descriptor in message.fields() {
-            let field = Self::read(&descriptor, parents);
-            let flatten = Annotation::of(&descriptor.options(), "out").get("flatten").flag();
-            match field.shape {
-                Shape::Object(inner) if flatten => fields.extend(inner),
-                _ => fields.push(field),
-            }
-        }
+        let fields = message.fields().map(|field| Field::read(&field, parents)).collect();
         parents.pop();
-        fields
+        Self {
+            name: message.full_name().trim_start_matches("theatre.").into(),
+            description: comment(&message.parent_file(), message.path()),
+            fields,
+        }
     }
+}
 
+impl Field {
     fn read(field: &FieldDescriptor, parents: &mut Vec<String>) -> Self {
         let arg = Annotation::of(&field.options(), "arg");
         Self {
             name: field.name().into(),
             description: comment(&field.parent_file(), field.path()),
+            detail: trailing_comment(&field.parent_file(), field.path()),
+            flattened: Annotation::of(&field.options(), "out").get("flatten").flag(),
             shape: Shape::read(field, parents),
             required: arg.get("required").flag(),
             default: arg.get("default").text(),
@@ -65,6 +80,11 @@ impl Field {
             max: arg.get("max").number(),
             sql_type: sql_type(field),
         }
+    }
+
+    /// Both comments, with the range and the default.
+    pub(crate) fn explained_in_full(&self) -> String {
+        format!("{} {}", self.detail, self.explained()).trim().into()
     }
 
     /// The description, with the range and the default.
@@ -99,13 +119,30 @@ impl Shape {
                 "theatre.Variant" => Self::Variant,
                 "theatre.Image" => Self::Image,
                 "theatre.Json" => Self::Open,
-                _ if Annotation::of(&message.options(), "keyed").flag() => return Self::Open,
+                _ if Annotation::of(&message.options(), "keyed").flag() => return Self::keyed(&message, parents),
                 name if parents.iter().any(|parent| parent == name) => Self::Open,
-                _ => Self::Object(Field::nested(&message, parents)),
+                _ => Self::Object(Message::nested(&message, parents)),
             },
             _ => Self::Integer,
         };
         if field.is_list() { Self::List(Box::new(single)) } else { single }
+    }
+
+    fn keyed(message: &MessageDescriptor, parents: &mut Vec<String>) -> Self {
+        if message.fields().len() <= 2 || parents.iter().any(|parent| parent == message.full_name()) {
+            return Self::Open;
+        }
+        let mut message = Message::nested(message, parents);
+        Self::Keyed(message.fields.remove(0).name, message)
+    }
+
+    /// The message that gives it, or each of its items, its keys.
+    pub(crate) fn message(&self) -> Option<&Message> {
+        match self {
+            Self::Object(message) | Self::Keyed(_, message) => Some(message),
+            Self::List(item) => item.message(),
+            _ => None,
+        }
     }
 }
 

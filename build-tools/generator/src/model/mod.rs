@@ -10,13 +10,14 @@ use heck::ToSnakeCase;
 use prost_reflect::{DescriptorPool, MessageDescriptor, MethodDescriptor, ServiceDescriptor};
 
 use self::annotations::{Annotation, comment};
-pub(crate) use self::fields::{Field, Shape};
+pub(crate) use self::fields::{Field, Message, Shape};
 
 pub(crate) struct Schema {
     pub(crate) tools: Vec<Tool>,
     /// Every rpc, of tools and of the link alike.
     pub(crate) rpcs: Vec<Rpc>,
     pub(crate) tables: Vec<Table>,
+    pub(crate) common_params: Vec<Field>,
     /// Each error code and its meaning.
     pub(crate) error_codes: Vec<(String, String)>,
 }
@@ -40,7 +41,7 @@ pub(crate) struct Action {
     pub(crate) budget: u32,
     pub(crate) params: Vec<Field>,
     pub(crate) common_params: Vec<Field>,
-    pub(crate) results: Vec<Field>,
+    pub(crate) result: Message,
 }
 
 #[derive(Clone)]
@@ -65,12 +66,13 @@ pub(crate) struct Table {
 impl Schema {
     pub(crate) fn read(pool: &DescriptorPool) -> Result<Self> {
         let common = pool.get_message_by_name("theatre.CommonParams").context("CommonParams is missing")?;
-        let common = Field::all_of(&common);
+        let common = Message::read(&common).fields;
         let codes = pool.get_enum_by_name("theatre.ErrorCode").context("ErrorCode is missing")?;
         let mut schema = Self {
             tools: pool.services().filter_map(|service| Tool::read(&service, &common)).collect(),
             rpcs: Vec::new(),
             tables: pool.all_messages().filter_map(|message| Table::read(&message)).collect(),
+            common_params: common,
             error_codes: codes
                 .values()
                 .map(|code| (fields::choice(&code), comment(&code.parent_file(), code.path())))
@@ -127,9 +129,9 @@ impl Action {
             writes,
             destroys: effect == Some("destroys".into()),
             budget,
-            params: Field::all_of(&method.input()),
+            params: Message::read(&method.input()).fields,
             common_params: common.iter().filter(applies).cloned().collect(),
-            results: Field::all_of(&method.output()),
+            result: Message::read(&method.output()),
         }
     }
 }
@@ -164,7 +166,7 @@ impl Table {
             name,
             message: message.name().into(),
             description: comment(&message.parent_file(), message.path()),
-            columns: Field::all_of(message),
+            columns: Message::read(message).fields,
         })
     }
 }
