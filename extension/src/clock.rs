@@ -4,12 +4,10 @@ use std::time::{Duration, Instant};
 
 use godot::classes::{Engine, RenderingServer};
 use godot::prelude::*;
-use theatre_schema::engine::ClockHandler;
+use theatre_schema::GameState;
 use theatre_schema::run::Boot;
-use theatre_schema::{FreezeRequest, GameState, PlaybackRequest, Result};
 
-use crate::drive::Schedule;
-use crate::game::Game;
+use crate::paths;
 
 /// How often a frozen game looks after its window and its clients.
 const FROZEN_POLL: Duration = Duration::from_millis(20);
@@ -19,6 +17,10 @@ const LONGEST_CATCH_UP: Duration = Duration::from_millis(250);
 /// The count of physics ticks since the game started.
 pub(crate) fn frame() -> i32 {
     Engine::singleton().get_physics_frames() as i32
+}
+
+pub(crate) fn tick_rate() -> u32 {
+    Engine::singleton().get_physics_ticks_per_second() as u32
 }
 
 pub(crate) struct Clock {
@@ -41,7 +43,7 @@ struct Pace {
 
 impl Clock {
     pub(crate) fn new(boot: Option<&Boot>, headless: bool) -> Self {
-        let period = Duration::from_secs(1) / Engine::singleton().get_physics_ticks_per_second().max(1) as u32;
+        let period = Duration::from_secs(1) / tick_rate().max(1);
         let now = Instant::now();
         Self {
             frozen: boot.is_some_and(|boot| boot.frozen),
@@ -51,6 +53,11 @@ impl Clock {
             held_max_steps: None,
             was_held: false,
         }
+    }
+
+    pub(crate) fn state(&self) -> GameState {
+        let (frozen, headless) = (self.frozen, !self.windowed);
+        GameState { frame: frame(), tick_rate: tick_rate(), frozen, headless, scene: paths::scene_file() }
     }
 
     pub(crate) fn is_frozen(&self) -> bool {
@@ -112,17 +119,5 @@ impl Pace {
             self.skipping_draws = skip;
             RenderingServer::singleton().set_render_loop_enabled(!skip);
         }
-    }
-}
-
-impl ClockHandler for Game {
-    fn freeze(&mut self, request: FreezeRequest) -> Result<GameState> {
-        self.clock.set_frozen(request.frozen);
-        Ok(self.state())
-    }
-
-    fn playback(&mut self, request: PlaybackRequest) -> Result<GameState> {
-        self.drive.playback = Some(Schedule::of_cues(request.cues)?);
-        Ok(self.state())
     }
 }

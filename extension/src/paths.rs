@@ -4,6 +4,12 @@ use godot::prelude::*;
 use theatre_schema::{Error, Result};
 pub(crate) use theatre_shared::nodes::{descendants, groups_of, path_of, root, scene_tree};
 
+/// Of the current scene; empty if there is none.
+pub(crate) fn scene_file() -> String {
+    let scene = scene_tree().and_then(|tree| tree.get_current_scene());
+    scene.map_or(String::new(), |scene| scene.get_scene_file_path().to_string())
+}
+
 /// What paths are relative to: the current scene or, with none, the tree's root.
 pub(crate) fn origin() -> Option<Gd<Node>> {
     scene_tree()?.get_current_scene().or_else(root)

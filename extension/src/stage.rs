@@ -12,7 +12,6 @@ use theatre_schema::engine::OverlayHandler;
 use theatre_schema::{AnnounceRequest, MarkRequest, Nothing, Result, VERSION};
 
 use crate::clock;
-use crate::game::Game;
 
 static DESK: Mutex<Option<Desk>> = Mutex::new(None);
 
@@ -63,7 +62,9 @@ fn attendant() -> Option<Attendant> {
     ATTENDANT.with_borrow(Clone::clone).filter(|attendant| attendant.while_frozen.is_valid())
 }
 
-impl OverlayHandler for Game {
+pub(crate) struct Overlay;
+
+impl OverlayHandler for Overlay {
     fn announce(&mut self, request: AnnounceRequest) -> Result<Nothing> {
         if let Some(attendant) = attendant() {
             attendant.on_agent_change.call(&[request.text.to_variant()]);

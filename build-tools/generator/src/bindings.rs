@@ -43,6 +43,13 @@ fn engine_place(place: &str, rpcs: &[&Rpc]) -> String {
             format!("fn {handler}(&mut self, request: {request}) -> crate::Result<{response}>;")
         }
     });
+    if place == "game" {
+        return traits + &game_services(rpcs);
+    }
+    traits + &dispatcher(&format!("dispatch_{place}"), &bounds, rpcs, suffix)
+}
+
+fn dispatcher(name: &str, bounds: &str, rpcs: &[&Rpc], suffix: &str) -> String {
     let mut arms = String::new();
     for rpc in rpcs {
         let call = format!("{}{suffix}::{}", rpc.service, handler(rpc));
@@ -54,8 +61,24 @@ fn engine_place(place: &str, rpcs: &[&Rpc]) -> String {
         arms += &format!("{:?} => {arm},\n", rpc.method());
     }
     format!(
-        "{traits}pub fn dispatch_{place}<H: {bounds}>(handler: &mut H, job: Job) {{\n\
+        "pub fn {name}<H: {bounds}>(handler: &mut H, job: Job) {{\n\
          match job.method.as_str() {{\n{arms}_ => job.refuse(),\n}} }}\n"
+    )
+}
+
+/// Each service of a game has a handler of its own, so that none needs to know the whole game.
+fn game_services(rpcs: &[&Rpc]) -> String {
+    let (mut dispatchers, mut getters, mut arms) = (String::new(), String::new(), String::new());
+    for rpcs in rpcs.chunk_by(|a, b| a.service == b.service) {
+        let (service, name) = (&rpcs[0].service, rpcs[0].service.to_snake_case());
+        dispatchers += &dispatcher(&format!("serve_{name}"), &format!("{service}Handler"), rpcs, "Handler");
+        getters += &format!("fn {name}(&mut self) -> impl {service}Handler;\n");
+        arms += &format!("Some(({service:?}, _)) => serve_{name}(&mut services.{name}(), job),\n");
+    }
+    format!(
+        "{dispatchers}pub trait GameServices {{\n{getters}}}\n\
+         pub fn dispatch_game(services: &mut impl GameServices, job: Job) {{\n\
+         match job.method.split_once('.') {{\n{arms}_ => job.refuse(),\n}} }}\n"
     )
 }
 

@@ -30,7 +30,6 @@ use self::intake::Ear;
 use self::registry::Registry;
 use self::sampler::Sampler;
 pub(crate) use self::script::ScriptVariable;
-use crate::game::Game;
 use crate::{clock, paths};
 
 thread_local! {
@@ -136,7 +135,7 @@ fn latest_events(most: usize, passes: impl Fn(i32, InstanceId) -> bool) -> Vec<R
     events.unwrap_or_default()
 }
 
-impl SamplingHandler for Game {
+impl SamplingHandler for &Capture {
     fn tune(&mut self, request: TuneRequest) -> Result<Nothing> {
         with_sampler(|sampler| {
             sampler.poll_interval = sampler::interval(request.poll_interval);

@@ -9,17 +9,17 @@ use theatre_schema::*;
 use theatre_schema::{Error, Property, Result, Variant as Value};
 use theatre_shared::value::{Decoder, Limits, Target, encode, name_in, within};
 
+use super::Driver;
 use super::code::{Formula, Program};
 use super::input::{self, Input, Spot};
 use crate::clock::frame;
-use crate::game::Game;
 use crate::paths::{origin, path_of, resolve};
 
 type Variant = godot::builtin::Variant;
 
 const DECODER: Decoder = Decoder { find_node: &resolve };
 
-impl SpatialActionHandler for Game {
+impl SpatialActionHandler for Driver<'_> {
     fn teleport(&mut self, request: TeleportRequest) -> Result<Acted> {
         let mut node = resolve(&request.node)?;
         let position = position_for(&node, &request.position)?;
@@ -175,11 +175,11 @@ impl SpatialActionHandler for Game {
     }
 }
 
-impl Game {
+impl Driver<'_> {
     /// Comes before the change, which may be what crashes the game.
     fn record<R: Rpc>(&self, action: &str, request: &R) {
         let data = Request { id: 0, method: R::METHOD.into(), body: request.encode_to_vec() }.encode_to_vec();
-        self.recorder.note(Note::Input(InputRow {
+        self.drive.recorder.note(Note::Input(InputRow {
             kind: "agent".into(),
             name: action.into(),
             data,

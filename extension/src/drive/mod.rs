@@ -16,27 +16,35 @@ use std::sync::{Arc, mpsc};
 use godot::classes::Window;
 use godot::prelude::*;
 use theatre_background::Recorder;
-use theatre_schema::engine::{Job, dispatch_game};
+use theatre_schema::engine::{ClockHandler, Job, serve_spatial_action};
 use theatre_schema::settings::Dashcam;
-use theatre_schema::{Error, Request, Result, StoppedBy};
+use theatre_schema::{Error, FreezeRequest, GameState, PlaybackRequest, Request, Result, StoppedBy};
 
 use self::input::Hands;
 use self::pictures::Pictures;
 pub(crate) use self::sandbox::Sandbox;
-pub(crate) use self::schedule::Schedule;
-use self::schedule::{Due, Move};
+use self::schedule::{Due, Move, Schedule};
 use self::step::Step;
 use self::window::FrozenWindow;
-use crate::clock::frame;
-use crate::game::Game;
+use crate::capture::Capture;
+use crate::clock::{Clock, frame};
 
 const MAX_NOTES: usize = 5;
 
+/// Handles the rpcs that play the game.
+pub(crate) struct Driver<'a> {
+    pub(crate) drive: &'a mut Drive,
+    pub(crate) clock: &'a mut Clock,
+    pub(crate) capture: &'a Capture,
+}
+
+/// What playing keeps from one frame to the next.
 pub(crate) struct Drive {
+    recorder: Recorder,
     hands: Hands,
     step: Option<Step>,
     /// What a replay has yet to play.
-    pub(crate) playback: Option<Schedule>,
+    playback: Option<Schedule>,
     /// For the step's result.
     notes: Vec<String>,
     failed_inputs: Vec<String>,
@@ -51,6 +59,7 @@ impl Drive {
     pub(crate) fn new(root: &Gd<Window>, recorder: &Recorder, headless: bool, dashcam: &Dashcam) -> Self {
         let screenshot_interval = if dashcam.enabled { dashcam.screenshot_interval_sec } else { 0.0 };
         Self {
+            recorder: recorder.clone(),
             hands: Hands::new(root, recorder, headless),
             step: None,
             playback: None,
@@ -81,7 +90,19 @@ impl Drive {
     }
 }
 
-impl Game {
+impl ClockHandler for Driver<'_> {
+    fn freeze(&mut self, request: FreezeRequest) -> Result<GameState> {
+        self.clock.set_frozen(request.frozen);
+        Ok(self.clock.state())
+    }
+
+    fn playback(&mut self, request: PlaybackRequest) -> Result<GameState> {
+        self.drive.playback = Some(Schedule::of_cues(request.cues)?);
+        Ok(self.clock.state())
+    }
+}
+
+impl Driver<'_> {
     /// Comes after the frame has been recorded, so that input from now on belongs to the next.
     pub(crate) fn frame_ended(&mut self) {
         self.drive.hands.journal.frame_ended();
@@ -143,7 +164,7 @@ impl Game {
             return Err(Error::invalid(format!("{method} is not an action.")));
         }
         let (answered, answer) = mpsc::channel();
-        dispatch_game(self, Job::new(method, body, Arc::default(), move |result| drop(answered.send(result))));
+        serve_spatial_action(self, Job::new(method, body, Arc::default(), move |result| drop(answered.send(result))));
         answer.try_recv().map_err(Error::internal)?.map(drop)
     }
 }

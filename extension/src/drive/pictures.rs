@@ -11,9 +11,9 @@ use theatre_background::{Note, Recorder};
 use theatre_schema::engine::{GameHandler, Responder};
 use theatre_schema::{Error, ErrorCode, GameScreenshot, GameScreenshotRequest, Result, ScreenshotRow};
 
+use super::Driver;
 use super::places::bounds_of;
 use crate::clock::frame;
-use crate::game::Game;
 use crate::paths::resolve;
 
 const THUMBNAIL_SIZE: f32 = 480.0;
@@ -190,7 +190,7 @@ impl Pixels {
     }
 }
 
-impl GameHandler for Game {
+impl GameHandler for Driver<'_> {
     fn screenshot(&mut self, request: GameScreenshotRequest, responder: Responder<GameScreenshot>) {
         let Some(pictures) = &mut self.drive.pictures else {
             return responder.send(Err(Error::new(ErrorCode::NoScreenshots, "A headless game draws nothing.")

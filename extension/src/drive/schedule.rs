@@ -21,7 +21,7 @@ pub(super) struct Due {
     pub(super) what: Move,
 }
 
-pub(crate) struct Schedule(VecDeque<Due>);
+pub(super) struct Schedule(VecDeque<Due>);
 
 impl Schedule {
     /// Counts from the coming frame.
@@ -34,7 +34,7 @@ impl Schedule {
         Ok(Self::sorted(moves))
     }
 
-    pub(crate) fn of_cues(cues: Vec<Cue>) -> Result<Self> {
+    pub(super) fn of_cues(cues: Vec<Cue>) -> Result<Self> {
         let mut moves = Vec::new();
         for cue in cues {
             let frame = i64::from(cue.frame);

@@ -5,11 +5,11 @@ use std::mem::take;
 use theatre_schema::engine::{GameStepHandler, Responder};
 use theatre_schema::{Error, ErrorCode, RecentEvent, Result, StepEvent, StepRequest, Stepped, StoppedBy};
 
+use super::Driver;
 use super::code::Formula;
 use super::schedule::Schedule;
 use super::trace::Trace;
 use crate::clock::frame;
-use crate::game::Game;
 
 const MAX_INPUTS: usize = 10_000;
 
@@ -46,7 +46,7 @@ impl Step {
     }
 }
 
-impl GameStepHandler for Game {
+impl GameStepHandler for Driver<'_> {
     fn step(&mut self, request: StepRequest, responder: Responder<Stepped>) {
         match self.plan(&request) {
             Ok((plan, inputs)) => {
@@ -61,7 +61,7 @@ impl GameStepHandler for Game {
     }
 }
 
-impl Game {
+impl Driver<'_> {
     /// Finds every mistake that it can before a tick has run, since there is no way back.
     fn plan(&mut self, request: &StepRequest) -> Result<(Plan, Schedule)> {
         if self.drive.step.is_some() {

@@ -8,9 +8,8 @@ use theatre_schema::engine::ExaminingHandler;
 use theatre_schema::examined::Facts;
 use theatre_schema::{ExamineRequest, Examined, NavigateRequest, Navigated, Property, Result};
 
-use super::{by_instance_id, fact, inspect, screen_size, space};
+use super::{Observer, by_instance_id, fact, inspect, screen_size, space};
 use crate::capture::shape;
-use crate::game::Game;
 use crate::paths;
 
 /// Each is read from whichever class has it.
@@ -48,7 +47,7 @@ const PROPERTIES: [&str; 29] = [
 
 const OF_VIEWPORT: [&str; 3] = ["canvas_cull_mask", "gui_disable_input", "physics_object_picking"];
 
-impl ExaminingHandler for Game {
+impl ExaminingHandler for Observer<'_> {
     fn examine(&mut self, request: ExamineRequest) -> Result<Examined> {
         let examined = |id: &i64| Facts { facts: by_instance_id(*id).map(|node| examine(&node)).unwrap_or_default() };
         Ok(Examined { nodes: request.instance_ids.iter().map(examined).collect() })

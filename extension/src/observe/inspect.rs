@@ -8,9 +8,8 @@ use theatre_schema::inspection::{Child, Script, Signals, SpatialContext, State};
 use theatre_schema::{Error, InspectRequest, InspectSection, Inspection, Property, Result, did_you_mean};
 use theatre_shared::value::{Limits, encode};
 
-use super::{fact, facts, groups_of, resources, scripts_of};
+use super::{Observer, fact, facts, groups_of, resources, scripts_of};
 use crate::capture;
-use crate::game::Game;
 use crate::paths::{self, path_of, resolve};
 
 const VARIABLE_LIMITS: Limits = Limits { items: 64, depth: 4, characters: 500 };
@@ -45,7 +44,7 @@ const CHILD_FACTS: [(&str, &[&str]); 9] = [
     ("Button", &["text"]),
 ];
 
-impl SpatialInspectHandler for Game {
+impl SpatialInspectHandler for Observer<'_> {
     /// The server has filled in the default of `include`.
     fn inspect(&mut self, request: InspectRequest) -> Result<Inspection> {
         let node = resolve(&request.node)?;
@@ -78,7 +77,7 @@ impl SpatialInspectHandler for Game {
     }
 }
 
-impl Game {
+impl Observer<'_> {
     fn state_of(&mut self, node: &Gd<Node>) -> State {
         let mut state = State::default();
         for variable in self.capture.script_variables(node).iter() {

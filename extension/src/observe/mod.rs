@@ -16,7 +16,13 @@ use theatre_shared::value::{Limits, encode};
 
 pub(crate) use self::survey::designed_screen_size;
 use self::survey::screen_size;
+use crate::capture::Capture;
 use crate::paths::groups_of;
+
+/// Handles the rpcs that only look.
+pub(crate) struct Observer<'a> {
+    pub(crate) capture: &'a Capture,
+}
 
 /// Its script, and then those that it extends.
 fn scripts_of(node: &Gd<Node>) -> impl Iterator<Item = Gd<Script>> + use<> {

@@ -9,8 +9,7 @@ use theatre_schema::{
     Wirings,
 };
 
-use super::{by_instance_id, fact, inspect, space};
-use crate::game::Game;
+use super::{Observer, by_instance_id, fact, inspect, space};
 use crate::{clock, paths};
 
 const RECENT_EVENTS: usize = 256;
@@ -32,7 +31,7 @@ pub(crate) fn designed_screen_size() -> Vector2 {
     Vector2::new(setting("size/viewport_width"), setting("size/viewport_height")) / setting("stretch/scale")
 }
 
-impl SurveyingHandler for Game {
+impl SurveyingHandler for Observer<'_> {
     fn survey(&mut self, request: SurveyRequest) -> Result<Surveyed> {
         let named: Vec<_> = request.resolve.iter().map(|typed| paths::resolve(typed)).collect::<Result<_>>()?;
         let surveyed = self.capture.survey();
@@ -51,7 +50,7 @@ impl SurveyingHandler for Game {
         let now = clock::frame();
         Ok(Surveyed {
             resolved: named.iter().map(id_of).collect::<Result<_>>()?,
-            tick_rate: self.state().tick_rate,
+            tick_rate: clock::tick_rate(),
             screen_size: screen_size().to_array().into(),
             unrecorded_events: recent_events.iter().filter(|event| event.frame > now).cloned().collect(),
             recent_events,

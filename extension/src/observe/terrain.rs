@@ -7,12 +7,12 @@ use theatre_schema::engine::TerrainSurveyingHandler;
 use theatre_schema::terrain::Patch;
 use theatre_schema::{Result, Terrain, TerrainRequest};
 
-use crate::game::Game;
-use crate::paths::{descendants, resolve};
+use super::Observer;
+use crate::paths::{descendants, resolve, scene_file};
 
 const MOST_PATCHES: usize = 40_000;
 
-impl TerrainSurveyingHandler for Game {
+impl TerrainSurveyingHandler for Observer<'_> {
     fn read_terrain(&mut self, request: TerrainRequest) -> Result<Terrain> {
         let mut patches = Vec::new();
         let space = if request.dimensions == 3 { "Node3D" } else { "Node2D" };
@@ -30,7 +30,7 @@ impl TerrainSurveyingHandler for Game {
         }
         let cut = patches.len() > MOST_PATCHES;
         patches.truncate(MOST_PATCHES);
-        Ok(Terrain { patches, cut, scene: self.state().scene })
+        Ok(Terrain { patches, cut, scene: scene_file() })
     }
 }
 

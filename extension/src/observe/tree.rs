@@ -10,8 +10,7 @@ use theatre_schema::{
     TreeRootsRequest, did_you_mean,
 };
 
-use super::{groups_of, scripts_of};
-use crate::game::Game;
+use super::{Observer, groups_of, scripts_of};
 use crate::paths::{self, path_of, resolve};
 
 const PROCESS_MODES: [&str; 5] = ["inherit", "pausable", "when_paused", "always", "disabled"];
@@ -74,7 +73,7 @@ impl Include {
     }
 }
 
-impl SceneTreeHandler for Game {
+impl SceneTreeHandler for Observer<'_> {
     fn roots(&mut self, request: TreeRootsRequest) -> Result<TreeRoots> {
         let include = Include::new(request.include());
         let entry = |node: Gd<Node>| TreeEntry { path: path_of(&node), ..include.with_count(&node) };

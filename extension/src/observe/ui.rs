@@ -7,8 +7,7 @@ use theatre_schema::engine::UiSurveyingHandler;
 use theatre_schema::ui_survey::Widget;
 use theatre_schema::{Property, Result, UiControl, UiSurvey, UiSurveyRequest};
 
-use super::{fact, facts};
-use crate::game::Game;
+use super::{Observer, fact, facts};
 use crate::paths::{path_of, resolve};
 
 const LONGEST_TEXT: usize = 400;
@@ -38,7 +37,7 @@ struct Place {
     to_root: Transform2D,
 }
 
-impl UiSurveyingHandler for Game {
+impl UiSurveyingHandler for Observer<'_> {
     fn survey_ui(&mut self, request: UiSurveyRequest) -> Result<UiSurvey> {
         let root = resolve("/root")?;
         let wanted = if request.node.is_empty() { root.clone() } else { resolve(&request.node)? };

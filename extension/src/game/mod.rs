@@ -1,5 +1,7 @@
 //! The extension in a running game: its life, and the loop that serves requests between frames.
 
+mod services;
+
 use std::cell::RefCell;
 use std::io;
 use std::time::{Duration, Instant};
@@ -7,16 +9,16 @@ use std::time::{Duration, Instant};
 use godot::classes::{DisplayServer, Engine, Os, SceneTree};
 use godot::prelude::*;
 use theatre_background::{Link, LinkOptions, Note, Recorder};
-use theatre_schema::engine::{LifecycleHandler, dispatch_game};
+use theatre_schema::engine::dispatch_game;
 use theatre_schema::run::{Boot, Role, StateDir, new_id, unix_ms};
 use theatre_schema::settings::Settings;
 use theatre_schema::spool::FORMAT_VERSION;
-use theatre_schema::{ClipRow, DescribeRequest, GameState, QuitRequest, Result, SpoolHeader};
+use theatre_schema::{ClipRow, SpoolHeader};
 use theatre_shared::logger::{self, Listening};
 
 use crate::capture::Capture;
 use crate::clock::Clock;
-use crate::drive::{Drive, Sandbox};
+use crate::drive::{Drive, Driver, Sandbox};
 use crate::{observe, paths, stage, startup};
 
 /// The longest that a running game serves requests before it gets on with the next frame.
@@ -36,16 +38,15 @@ struct Prepared {
     seed: i64,
 }
 
-/// Handles every rpc that runs in `PLACE_GAME`.
-pub(crate) struct Game {
-    pub(crate) tree: Gd<SceneTree>,
-    pub(crate) recorder: Recorder,
-    pub(crate) capture: Capture,
-    pub(crate) clock: Clock,
-    pub(crate) drive: Drive,
+struct Game {
+    tree: Gd<SceneTree>,
+    recorder: Recorder,
+    capture: Capture,
+    clock: Clock,
+    drive: Drive,
     /// Absent in a game that the user started.
-    pub(crate) boot: Option<Boot>,
-    pub(crate) headless: bool,
+    boot: Option<Boot>,
+    headless: bool,
     had_clients: bool,
     paused_by_user: bool,
     _log: Listening,
@@ -88,7 +89,7 @@ pub(crate) fn finish() {
     stage::close();
     if let Some(mut game) = GAME.take() {
         game.recorder.finish();
-        game.exit();
+        game.driver().exit();
     }
 }
 
@@ -140,7 +141,7 @@ impl Game {
         let clip = ClipRow {
             format_version: FORMAT_VERSION,
             game_id,
-            scene: self.state().scene,
+            scene: paths::scene_file(),
             godot_version: engine.get_version_info().at("string").to_string(),
             tick_rate: engine.get_physics_ticks_per_second(),
             seed: Some(seed),
@@ -157,7 +158,7 @@ impl Game {
     /// Blocking here is what freezes a game: unlike `SceneTree.paused`, it stops everything.
     fn between_frames(&mut self) {
         self.capture.frame_ended();
-        self.frame_ended();
+        self.driver().frame_ended();
         let began = Instant::now();
         loop {
             self.recorder.beat();
@@ -171,14 +172,14 @@ impl Game {
             }
             if self.clock.time_to_next_frame().is_zero()
                 && (idle || began.elapsed() > SERVING_SLICE)
-                && self.frame_begins()
+                && self.driver().frame_begins()
             {
                 self.capture.frame_begins(self.clock.is_stepping());
                 return self.clock.frame_begins();
             }
             if self.clock.is_frozen() {
                 stage::attend_frozen();
-                self.keep_window_alive();
+                self.driver().keep_window_alive();
             }
         }
     }
@@ -202,27 +203,10 @@ impl Game {
 
     fn leave(&mut self) {
         self.tree.quit();
-        self.exit();
+        self.driver().exit();
     }
 
-    pub(crate) fn state(&self) -> GameState {
-        GameState {
-            frame: crate::clock::frame(),
-            tick_rate: Engine::singleton().get_physics_ticks_per_second() as u32,
-            frozen: self.clock.is_frozen(),
-            headless: self.headless,
-            scene: self.tree.get_current_scene().map_or(String::new(), |scene| scene.get_scene_file_path().to_string()),
-        }
-    }
-}
-
-impl LifecycleHandler for Game {
-    fn describe(&mut self, _: DescribeRequest) -> Result<GameState> {
-        Ok(self.state())
-    }
-
-    fn quit(&mut self, _: QuitRequest) -> Result<GameState> {
-        self.leave();
-        Ok(self.state())
+    fn driver(&mut self) -> Driver<'_> {
+        Driver { drive: &mut self.drive, clock: &mut self.clock, capture: &self.capture }
     }
 }
