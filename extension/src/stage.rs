@@ -1,6 +1,6 @@
 //! The class through which `addons/stage` marks, pauses and looks at the game.
 //!
-//! Scripts call it while `Game` is borrowed, and from any thread, so the two share only `DESK`.
+//! Scripts call it while `Game` is borrowed, and from any thread, so the two share only `STATUS`.
 
 use std::cell::RefCell;
 
@@ -13,13 +13,13 @@ use theatre_schema::{AnnounceRequest, MarkRequest, Nothing, Result, VERSION};
 
 use crate::clock;
 
-static DESK: Mutex<Option<Desk>> = Mutex::new(None);
+static STATUS: Mutex<Option<SharedStatus>> = Mutex::new(None);
 
 thread_local! {
-    static ATTENDANT: RefCell<Option<Attendant>> = const { RefCell::new(None) };
+    static CALLBACKS: RefCell<Option<AddonCallbacks>> = const { RefCell::new(None) };
 }
 
-struct Desk {
+struct SharedStatus {
     recorder: Recorder,
     launched: bool,
     port: u16,
@@ -29,45 +29,45 @@ struct Desk {
 }
 
 #[derive(Clone)]
-struct Attendant {
+struct AddonCallbacks {
     while_frozen: Callable,
     on_agent_change: Callable,
 }
 
 pub(crate) fn open(recorder: Recorder, launched: bool) {
-    *DESK.lock() = Some(Desk { recorder, launched, port: 0, clients: 0, frozen: false, freeze_wanted: None });
+    *STATUS.lock() = Some(SharedStatus { recorder, launched, port: 0, clients: 0, frozen: false, freeze_wanted: None });
 }
 
 pub(crate) fn close() {
-    DESK.lock().take();
-    ATTENDANT.take();
+    STATUS.lock().take();
+    CALLBACKS.take();
 }
 
 /// Tells the addon how things stand, and returns whether it has asked to freeze or to resume.
 pub(crate) fn exchange(port: u16, clients: usize, frozen: bool) -> Option<bool> {
-    let mut desk = DESK.lock();
-    let desk = desk.as_mut()?;
-    (desk.port, desk.clients, desk.frozen) = (port, clients, desk.freeze_wanted.unwrap_or(frozen));
-    desk.freeze_wanted.take()
+    let mut shared = STATUS.lock();
+    let shared = shared.as_mut()?;
+    (shared.port, shared.clients, shared.frozen) = (port, clients, shared.freeze_wanted.unwrap_or(frozen));
+    shared.freeze_wanted.take()
 }
 
 /// Lets the addon keep its overlay and the editor's dock current in a frozen game.
 pub(crate) fn attend_frozen() {
-    if let Some(attendant) = attendant() {
-        attendant.while_frozen.call(&[]);
+    if let Some(callbacks) = callbacks() {
+        callbacks.while_frozen.call(&[]);
     }
 }
 
-fn attendant() -> Option<Attendant> {
-    ATTENDANT.with_borrow(Clone::clone).filter(|attendant| attendant.while_frozen.is_valid())
+fn callbacks() -> Option<AddonCallbacks> {
+    CALLBACKS.with_borrow(Clone::clone).filter(|callbacks| callbacks.while_frozen.is_valid())
 }
 
 pub(crate) struct Overlay;
 
 impl OverlayHandler for Overlay {
     fn announce(&mut self, request: AnnounceRequest) -> Result<Nothing> {
-        if let Some(attendant) = attendant() {
-            attendant.on_agent_change.call(&[request.text.to_variant()]);
+        if let Some(callbacks) = callbacks() {
+            callbacks.on_agent_change.call(&[request.text.to_variant()]);
         }
         Ok(Nothing {})
     }
@@ -86,37 +86,37 @@ impl TheatreStage {
 
     #[func]
     fn mark(label: String, source: String, tier: String) {
-        if let Some(desk) = &*DESK.lock() {
-            desk.recorder.note(Note::Marker(MarkRequest { label, source, tier, frame: None }));
+        if let Some(shared) = &*STATUS.lock() {
+            shared.recorder.note(Note::Marker(MarkRequest { label, source, tier, frame: None }));
         }
     }
 
     #[func]
     fn set_frozen(frozen: bool) {
-        if let Some(desk) = &mut *DESK.lock() {
-            (desk.frozen, desk.freeze_wanted) = (frozen, Some(frozen));
+        if let Some(shared) = &mut *STATUS.lock() {
+            (shared.frozen, shared.freeze_wanted) = (frozen, Some(frozen));
         }
     }
 
     #[func]
     fn attend(while_frozen: Callable, on_agent_change: Callable) {
-        ATTENDANT.set(Some(Attendant { while_frozen, on_agent_change }));
+        CALLBACKS.set(Some(AddonCallbacks { while_frozen, on_agent_change }));
     }
 
     /// Empty if Stage is off.
     #[func]
     fn status() -> VarDictionary {
         let mut status = VarDictionary::new();
-        let Some(desk) = &*DESK.lock() else { return status };
-        let report = desk.recorder.report();
+        let Some(shared) = &*STATUS.lock() else { return status };
+        let report = shared.recorder.report();
         let tick_rate = Engine::singleton().get_physics_ticks_per_second().max(1);
         let clip = report.open_clip.or(report.recording).unwrap_or_default();
         for (key, value) in [
             ("frame", clock::frame().to_variant()),
-            ("frozen", desk.frozen.to_variant()),
-            ("launched", desk.launched.to_variant()),
-            ("port", desk.port.to_variant()),
-            ("clients", (desk.clients as i64).to_variant()),
+            ("frozen", shared.frozen.to_variant()),
+            ("launched", shared.launched.to_variant()),
+            ("port", shared.port.to_variant()),
+            ("clients", (shared.clients as i64).to_variant()),
             ("recording", report.enabled.to_variant()),
             ("nodes", report.tracked_nodes.to_variant()),
             ("sample_ms", format!("{:.2}", report.sample_ms).to_variant()),

@@ -8,7 +8,7 @@ use godot::prelude::*;
 use rustc_hash::FxHasher;
 use theatre_shared::value::Limits;
 
-use super::raw::{self, bits_of, type_of};
+use super::raw::{self, type_of};
 
 #[derive(Clone, Copy, PartialEq, Hash)]
 pub(super) struct Fingerprint {
@@ -47,17 +47,15 @@ fn is_text(kind: i32) -> bool {
 fn within(value: &Variant, items_left: &mut usize, depth: usize) -> Fingerprint {
     use VariantType as T;
     let kind = type_of(value);
+    if let Some(bits) = raw::plain_bits(value) {
+        return Fingerprint { kind, bits };
+    }
     let bits = match (T { ord: kind }) {
-        T::NIL => bits_of(value, 0),
-        T::BOOL => bits_of(value, 1),
-        T::INT | T::FLOAT | T::VECTOR2 | T::VECTOR2I | T::RID => bits_of(value, 8),
-        T::VECTOR3 | T::VECTOR3I => bits_of(value, 12),
-        T::RECT2 | T::RECT2I | T::VECTOR4 | T::VECTOR4I | T::PLANE | T::QUATERNION | T::COLOR => bits_of(value, 16),
         T::OBJECT => {
-            let [id, _] = bits_of(value, 8);
+            let id = raw::identity_bits(value);
             [id, raw::is_alive(id).into()]
         }
-        _ if depth == 0 && is_text(kind) => bits_of(value, 8),
+        _ if depth == 0 && is_text(kind) => [raw::identity_bits(value), 0],
         _ if kind < T::DICTIONARY.ord => [value.hash_u32().into(), 0],
         _ if depth >= Limits::BRIEF.depth => [0, 0],
         T::DICTIONARY => dictionary(value, items_left, depth + 1),

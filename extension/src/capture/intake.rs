@@ -39,9 +39,9 @@ pub(super) fn take_dropped_signals() -> usize {
     std::mem::take(&mut INTAKE.lock().signals).saturating_sub(MAX_SIGNALS_PER_TICK)
 }
 
-/// Two ears of one kind are equal, so that a node which comes back into the tree is heard only once.
+/// Two listeners of one kind are equal, so that a node which comes back into the tree is heard only once.
 #[derive(Clone, Copy, PartialEq, Hash)]
-pub(super) enum Ear {
+pub(super) enum Listener {
     Added,
     Removed,
     Renamed,
@@ -49,19 +49,19 @@ pub(super) enum Ear {
     Signal { source: InstanceId, name_id: u32, kind: EventKind },
 }
 
-impl Ear {
+impl Listener {
     pub(super) fn listen(self, object: &mut Object, signal: &StringName) {
         object.connect_flags(signal, &Callable::from_custom(self), ConnectFlags::REFERENCE_COUNTED);
     }
 }
 
-impl Display for Ear {
+impl Display for Listener {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("Theatre")
     }
 }
 
-impl RustCallable for Ear {
+impl RustCallable for Listener {
     fn invoke(&mut self, arguments: &[&Variant]) -> Variant {
         let object = arguments.iter().find_map(|argument| argument.object_id_unchecked());
         let notice = match *self {

@@ -5,7 +5,6 @@ mod contacts;
 mod engine_table;
 mod fingerprint;
 mod intake;
-mod journal;
 mod node;
 mod plan;
 mod raw;
@@ -14,6 +13,7 @@ mod sampler;
 mod script;
 pub(crate) mod shape;
 mod survey;
+mod writer;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -26,7 +26,7 @@ use theatre_schema::engine::SamplingHandler;
 use theatre_schema::settings::Settings;
 use theatre_schema::{Nothing, RecentEvent, Result, TuneRequest};
 
-use self::intake::Ear;
+use self::intake::Listener;
 use self::registry::Registry;
 use self::sampler::Sampler;
 pub(crate) use self::script::ScriptVariable;
@@ -59,10 +59,12 @@ impl Capture {
         let mut registry = Registry::new(tree.clone(), settings.dashcam.exclude.clone());
         registry.plans.state_properties.clone_from(&settings.tracking.state_properties);
         if settings.dashcam.enabled {
-            for (ear, signal) in
-                [(Ear::Added, "node_added"), (Ear::Removed, "node_removed"), (Ear::Renamed, "node_renamed")]
-            {
-                ear.listen(&mut tree, &signal.into());
+            for (listener, signal) in [
+                (Listener::Added, "node_added"),
+                (Listener::Removed, "node_removed"),
+                (Listener::Renamed, "node_renamed"),
+            ] {
+                listener.listen(&mut tree, &signal.into());
             }
             paths::root().iter().flat_map(paths::descendants).for_each(|node| registry.add(node.instance_id()));
         }
@@ -104,12 +106,12 @@ impl Capture {
 
     /// Whether `events_since` still has every event after `frame`.
     pub(crate) fn remembers_since(&self, frame: i32) -> bool {
-        with_sampler(|sampler| sampler.registry.journal.remembers_since(frame)).unwrap_or(true)
+        with_sampler(|sampler| sampler.registry.writer.remembers_since(frame)).unwrap_or(true)
     }
 
     /// Those that can be read without running the game's code.
     pub(crate) fn script_variables(&self, node: &Gd<Node>) -> Rc<[ScriptVariable]> {
-        let plan = with_sampler(|sampler| sampler.registry.plans.plain(node, &mut sampler.registry.journal));
+        let plan = with_sampler(|sampler| sampler.registry.plans.plain(node, &mut sampler.registry.writer));
         plan.map(|plan| plan.variables.clone()).unwrap_or_default()
     }
 }
@@ -130,7 +132,7 @@ fn latest_events(most: usize, passes: impl Fn(i32, InstanceId) -> bool) -> Vec<R
     let events = with_sampler(|sampler| {
         sampler.registry.take_notices();
         let coming = sampler.last_frame + 1;
-        sampler.registry.journal.latest(coming, most, |frame, happening| passes(frame, happening.node.instance))
+        sampler.registry.writer.latest(coming, most, |frame, event| passes(frame, event.node.instance))
     });
     events.unwrap_or_default()
 }

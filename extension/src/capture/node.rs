@@ -1,4 +1,5 @@
 //! One recorded node: what was last read from it, and reading it again.
+#![allow(unsafe_code)]
 
 use std::rc::Rc;
 
@@ -11,11 +12,11 @@ use theatre_shared::value::{Limits, encode};
 
 use super::contacts::Contact;
 use super::fingerprint::Fingerprint;
-use super::intake::Ear;
-use super::journal::{Journal, Who};
+use super::intake::Listener;
 use super::plan::{Plan, Plans, Source, Spatial};
-use super::raw::{Alive, Handle, Returned, Returns};
+use super::raw::{Address, Handle, Returned, Returns};
 use super::shape;
+use super::writer::{NodeRef, TickWriter};
 use crate::paths;
 
 pub(super) struct Tracked {
@@ -23,8 +24,9 @@ pub(super) struct Tracked {
     pub(super) sampled: i32,
     pub(super) changed: i32,
     pub(super) node_id: i32,
-    pub(super) plan: Rc<Plan>,
-    pub(super) handle: Handle,
+    /// Always one for the class of the node in `handle`, which the raw calls rely on.
+    plan: Rc<Plan>,
+    handle: Handle,
     pub(super) pose: Pose,
     slots: Box<[Slot]>,
     pub(super) contacts: Vec<Contact>,
@@ -34,7 +36,7 @@ pub(super) struct Tracked {
 /// What a sample does not need.
 pub(super) struct Place {
     pub(super) path: Rc<str>,
-    pub(super) parent: Option<Who>,
+    pub(super) parent: Option<NodeRef>,
     groups: Vec<String>,
     pub(super) polygon: Option<Value>,
 }
@@ -54,7 +56,14 @@ pub(super) struct Pass {
 }
 
 impl Tracked {
-    pub(super) fn new(node: &Gd<Node>, node_id: i32, path: Rc<str>, parent: Option<Who>, plan: Rc<Plan>) -> Self {
+    pub(super) fn new(
+        node: &Gd<Node>,
+        node_id: i32,
+        (path, parent): (Rc<str>, Option<NodeRef>),
+        plans: &mut Plans,
+        writer: &mut TickWriter,
+    ) -> Self {
+        let plan = plans.plain(node, writer);
         let place = Box::new(Place { path, parent, groups: Vec::new(), polygon: None });
         let (handle, pose, slots, contacts) = (Handle::of(node), Pose::default(), Box::default(), Vec::new());
         let mut tracked = Self { sampled: 0, changed: 0, node_id, plan, handle, pose, slots, contacts, place };
@@ -62,8 +71,16 @@ impl Tracked {
         tracked
     }
 
-    pub(super) fn who(&self) -> Who {
-        Who { node_id: self.node_id, instance: self.handle.id, path: self.place.path.clone() }
+    pub(super) fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    pub(super) fn handle(&self) -> &Handle {
+        &self.handle
+    }
+
+    pub(super) fn node_ref(&self) -> NodeRef {
+        NodeRef { node_id: self.node_id, instance: self.handle.id, path: self.place.path.clone() }
     }
 
     pub(super) fn node(&self) -> Option<Gd<Node>> {
@@ -75,29 +92,29 @@ impl Tracked {
         self.place.polygon = None;
         let mut node = node.clone();
         for signal in &self.plan.signals {
-            Ear::Signal { source: self.handle.id, name_id: signal.name_id, kind: signal.kind }
+            Listener::Signal { source: self.handle.id, name_id: signal.name_id, kind: signal.kind }
                 .listen(&mut node, &signal.name);
         }
     }
 
     /// Looks at what seldom changes and raises no signal: groups, the script, a few properties.
-    pub(super) fn review(&mut self, plans: &mut Plans, journal: &mut Journal) {
+    pub(super) fn review(&mut self, plans: &mut Plans, writer: &mut TickWriter) {
         let mut is_news = self.sampled == 0;
         let node = self.node();
         if let Some(node) = &node {
             let groups = paths::groups_of(node);
             is_news |= groups != self.place.groups;
             self.place.groups = groups;
-            if let Some(plan) = plans.revised(&self.plan, node, &self.place.groups, journal) {
-                self.end_fields_outside(&plan, journal);
+            if let Some(plan) = plans.revised(&self.plan, node, &self.place.groups, writer) {
+                self.end_fields_outside(&plan, writer);
                 self.plan = plan;
                 self.begin_plan(node);
                 is_news = true;
             }
-            self.read_seldom(node, journal);
+            self.read_seldom(node, writer);
         }
         if is_news {
-            journal.sample.tick.nodes.push(NodeRecord {
+            writer.sample.tick.nodes.push(NodeRecord {
                 node_id: self.node_id,
                 parent_id: self.place.parent.as_ref().map(|parent| parent.node_id),
                 path: self.place.path.to_string(),
@@ -109,17 +126,17 @@ impl Tracked {
         }
     }
 
-    fn end_fields_outside(&self, plan: &Plan, journal: &mut Journal) {
+    fn end_fields_outside(&self, plan: &Plan, writer: &mut TickWriter) {
         for (field, slot) in self.plan.fields.iter().zip(&self.slots) {
             if slot.print != Fingerprint::UNREAD && plan.fields.iter().all(|kept| kept.name_id != field.name_id) {
-                journal.property(self.node_id, field.name_id, Kind::Cut("no longer recorded".into()).into());
+                writer.property(self.node_id, field.name_id, Kind::Cut("no longer recorded".into()).into());
             }
         }
     }
 
-    fn read_seldom(&mut self, node: &Gd<Node>, journal: &mut Journal) {
+    fn read_seldom(&mut self, node: &Gd<Node>, writer: &mut TickWriter) {
         for (field, slot) in self.plan.fields.iter().zip(&mut self.slots) {
-            let mut record = |value| journal.property(self.node_id, field.name_id, value);
+            let mut record = |value| writer.property(self.node_id, field.name_id, value);
             match &field.source {
                 Source::Seldom(name) => slot.read(&self.handle, name, |value| record(brief(value))),
                 Source::Polygon => {
@@ -139,22 +156,25 @@ impl Tracked {
     }
 
     /// Whether it is a character body that touches something, or did.
-    pub(super) fn sample(&mut self, pass: Pass, journal: &mut Journal) -> bool {
-        let Some(alive) = self.handle.alive() else { return false };
+    pub(super) fn sample(&mut self, pass: Pass, writer: &mut TickWriter) -> bool {
+        let Some(address) = self.handle.address() else { return false };
         let is_first = self.sampled == 0;
-        let slides = self.plan.slide_count.is_some_and(|count| alive.call(count).word(0) > 0);
+        // SAFETY: the plan is for this node's class, and the address is fresh.
+        let slides = self.plan.slide_count.is_some_and(|count| unsafe { address.call(count) }.word(0) > 0);
         let mut changed = false;
         if let Some(spatial) = &self.plan.spatial {
             let per_second = if is_first { 0.0 } else { pass.tick_rate / (pass.frame - self.sampled) as f32 };
-            let pose = read_pose(alive, spatial, &self.pose, per_second);
+            // SAFETY: as above. The engine's getters run no code of the game.
+            let pose = unsafe { read_pose(address, spatial, &self.pose, per_second) };
             if is_first || !pose.is_same(&self.pose) {
                 self.pose = pose;
-                journal.sample.poses.push((self.node_id, pose));
+                writer.sample.poses.push((self.node_id, pose));
                 changed = true;
             }
         }
         if pass.properties || is_first {
-            changed |= self.read_fields(alive, journal);
+            // SAFETY: as above.
+            changed |= unsafe { self.read_fields(address, writer) };
         }
         if changed && !is_first {
             self.changed = pass.frame;
@@ -163,17 +183,20 @@ impl Tracked {
         slides || !self.contacts.is_empty()
     }
 
-    /// A plan lists its methods first, so `alive` is done with before a getter of the game can run.
-    fn read_fields(&mut self, alive: Alive, journal: &mut Journal) -> bool {
+    /// # Safety
+    /// `address` is this node's, and no code of the game has run since it was taken.
+    unsafe fn read_fields(&mut self, address: Address, writer: &mut TickWriter) -> bool {
         let mut changed = false;
         for (field, slot) in self.plan.fields.iter().zip(&mut self.slots) {
             let mut record = |value| {
-                journal.property(self.node_id, field.name_id, value);
+                writer.property(self.node_id, field.name_id, value);
                 changed = true;
             };
             match &field.source {
                 Source::Method(getter) => {
-                    let returned = alive.call(*getter);
+                    // SAFETY: the plan is for this node's class. It lists its methods first, so no getter
+                    // of the game has run yet.
+                    let returned = unsafe { address.call(*getter) };
                     let print = Fingerprint::from_bits([returned.word(0), returned.word(1)]);
                     if print != slot.print {
                         slot.print = print;
@@ -205,7 +228,8 @@ impl Slot {
     #[cold]
     fn replace(&mut self, print: Fingerprint, value: &Variant) -> bool {
         self.print = print;
-        let before = std::mem::replace(&mut self.text, print.is_text().then(|| Box::new(value.clone())));
+        let text = if print.is_text() { Some(Box::new(value.clone())) } else { None };
+        let before = std::mem::replace(&mut self.text, text);
         !print.is_text() || before != self.text
     }
 }
@@ -216,25 +240,30 @@ pub(super) fn brief(value: &Variant) -> Value {
 
 fn watched_shape(value: &Variant) -> Value {
     if let Ok(mut shape) = value.try_to::<Gd<Resource>>() {
-        Ear::ShapeChanged(shape.instance_id()).listen(&mut shape, &"changed".into());
+        Listener::ShapeChanged(shape.instance_id()).listen(&mut shape, &"changed".into());
     }
     shape::describe(value)
 }
 
 /// `per_second` turns the movement since `before` into a velocity.
+///
+/// # Safety
+/// `spatial` is of a plan for this node's class, and no code of the game has run since `node` was taken.
 #[inline]
-pub(super) fn read_pose(node: Alive, spatial: &Spatial, before: &Pose, per_second: f32) -> Pose {
-    let mut transform = node.call(spatial.transform).0;
+pub(super) unsafe fn read_pose(node: Address, spatial: &Spatial, before: &Pose, per_second: f32) -> Pose {
+    // SAFETY: the caller vouches for the node, and the engine's getters run no code of the game.
+    let call = |getter| unsafe { node.call(getter) };
+    let mut transform = call(spatial.transform).0;
     if spatial.transform.returns == Returns::Transform2D {
         let [xx, xy, yx, yy, x, y, ..] = transform;
         transform = [xx, yx, 0.0, xy, yy, 0.0, 0.0, 0.0, 1.0, x, y, 0.0];
     }
-    let velocity = match spatial.velocity.map(|getter| node.call(getter).0) {
+    let velocity = match spatial.velocity.map(|getter| call(getter).0) {
         Some([x, y, z, ..]) => [x, y, z],
         // Adding 0 makes -0 into 0.
         None => [9, 10, 11].map(|axis| (transform[axis] - before.transform[axis]) * per_second + 0.0),
     };
-    Pose { transform, velocity, visible: node.call(spatial.visible).word(0) != 0 }
+    Pose { transform, velocity, visible: call(spatial.visible).word(0) != 0 }
 }
 
 pub(super) fn value_of(returns: Returns, returned: &Returned) -> Value {

@@ -11,9 +11,9 @@ use rustc_hash::FxHashMap;
 use theatre_schema::{EventKind, NodeType};
 
 use super::engine_table::{self, How, applies};
-use super::journal::Journal;
 use super::raw::{Getter, Returns};
 use super::script::{self, ScriptVariable};
+use super::writer::TickWriter;
 
 pub(super) struct Plan {
     pub(super) type_id: u32,
@@ -65,8 +65,8 @@ pub(super) struct Plans {
 
 impl Plans {
     /// Without `state_properties`, which depend on the node's groups.
-    pub(super) fn plain(&mut self, node: &Gd<Node>, journal: &mut Journal) -> Rc<Plan> {
-        self.with_extras(node, Vec::new(), journal)
+    pub(super) fn plain(&mut self, node: &Gd<Node>, writer: &mut TickWriter) -> Rc<Plan> {
+        self.with_extras(node, Vec::new(), writer)
     }
 
     /// The plan that should replace `plan`, if the node's script or groups call for another.
@@ -75,25 +75,25 @@ impl Plans {
         plan: &Plan,
         node: &Gd<Node>,
         groups: &[String],
-        journal: &mut Journal,
+        writer: &mut TickWriter,
     ) -> Option<Rc<Plan>> {
         let selects =
             |selector: &String| selector == "*" || groups.contains(selector) || plan.ancestry.contains(selector);
         let selected = self.state_properties.iter().filter(|(selector, _)| selects(selector));
         let extras: Vec<_> = selected.flat_map(|(_, names)| names).cloned().collect();
         let script = node.get_script().map(|script| script.instance_id());
-        (extras != plan.extras || script != plan.script).then(|| self.with_extras(node, extras, journal))
+        (extras != plan.extras || script != plan.script).then(|| self.with_extras(node, extras, writer))
     }
 
-    fn with_extras(&mut self, node: &Gd<Node>, extras: Vec<String>, journal: &mut Journal) -> Rc<Plan> {
+    fn with_extras(&mut self, node: &Gd<Node>, extras: Vec<String>, writer: &mut TickWriter) -> Rc<Plan> {
         let script = node.get_script();
         let key = (node.get_class(), script.as_ref().map(Gd::instance_id), extras.clone());
-        self.known.entry(key).or_insert_with(|| Rc::new(Plan::new(node, script, extras, journal))).clone()
+        self.known.entry(key).or_insert_with(|| Rc::new(Plan::new(node, script, extras, writer))).clone()
     }
 }
 
 impl Plan {
-    fn new(node: &Gd<Node>, mut script: Option<Gd<Script>>, extras: Vec<String>, journal: &mut Journal) -> Self {
+    fn new(node: &Gd<Node>, mut script: Option<Gd<Script>>, extras: Vec<String>, writer: &mut TickWriter) -> Self {
         let class = StringName::from(&node.get_class());
         let parent =
             |class: &StringName| Some(ClassDb::singleton().get_parent_class(class)).filter(|up| !up.is_empty());
@@ -121,7 +121,7 @@ impl Plan {
                 How::Shape => Source::Shape(name.into()),
                 How::Polygon => Source::Polygon,
             };
-            Some(Field { name_id: journal.name_id(name), source })
+            Some(Field { name_id: writer.name_id(name), source })
         });
         let fields = fields.collect();
 
@@ -129,14 +129,14 @@ impl Plan {
         let of_engine = engine_table::SIGNALS.iter().filter(|(class, ..)| is(class)).map(|row| (row.1, row.2));
         let signals = declared.iter().map(|name| (name.as_str(), EventKind::Signal)).chain(of_engine);
         let signals = signals
-            .map(|(name, kind)| HeardSignal { name: name.into(), name_id: journal.name_id(name), kind })
+            .map(|(name, kind)| HeardSignal { name: name.into(), name_id: writer.name_id(name), kind })
             .collect();
 
         let dimensions =
             [("Node3D", 3), ("CanvasItem", 2)].into_iter().find(|(class, _)| is(class)).map_or(0, |of| of.1);
         let file = script.as_ref().map(|script| script.get_path().to_string()).filter(|path| !path.is_empty());
         Self {
-            type_id: journal.type_id(NodeType {
+            type_id: writer.type_id(NodeType {
                 class: class.to_string(),
                 script: file,
                 inherits: ancestry.clone(),

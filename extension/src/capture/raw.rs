@@ -2,7 +2,7 @@
 //! costs over 100 ns, which makes a sample slower than the same loop in GDScript; here it is about 7.
 #![allow(unsafe_code)]
 
-use std::mem::MaybeUninit;
+use std::mem::{MaybeUninit, offset_of};
 use std::ptr;
 
 use godot::prelude::*;
@@ -47,7 +47,7 @@ impl Getter {
         // SAFETY: both names outlive the call.
         let bind =
             unsafe { interface_fn!(classdb_get_method_bind)(class.string_sys(), method.string_sys(), returns as i64) };
-        (!bind.is_null()).then_some(Self { bind, returns })
+        if bind.is_null() { None } else { Some(Self { bind, returns }) }
     }
 }
 
@@ -57,18 +57,19 @@ pub(super) struct Handle {
     as_variant: Variant,
 }
 
-/// A node that is alive. No code of the game may run while one is held.
+/// The address of a node, which is good until code of the game next runs.
 #[derive(Clone, Copy)]
-pub(super) struct Alive(sys::GDExtensionObjectPtr);
+pub(super) struct Address(sys::GDExtensionObjectPtr);
 
 impl Handle {
     pub(super) fn of(node: &Gd<Node>) -> Self {
         Self { id: node.instance_id(), as_variant: node.to_variant() }
     }
 
-    pub(super) fn alive(&self) -> Option<Alive> {
+    /// `None` if the node is gone.
+    pub(super) fn address(&self) -> Option<Address> {
         let object = object_of(self.id.to_i64() as u64);
-        (!object.is_null()).then_some(Alive(object))
+        if object.is_null() { None } else { Some(Address(object)) }
     }
 
     /// `None` if the node is gone or has no such property.
@@ -85,12 +86,14 @@ impl Handle {
     }
 }
 
-impl Alive {
-    /// `getter` must have been looked up in this node's class, as a plan's are.
-    pub(super) fn call(self, getter: Getter) -> Returned {
+impl Address {
+    /// # Safety
+    /// `getter` was looked up in this node's class, and nothing that could free the node has run since
+    /// the address was taken.
+    pub(super) unsafe fn call(self, getter: Getter) -> Returned {
         let mut result = Returned([0.0; 12]);
-        // SAFETY: the object is alive and has the method, whose hash vouches that it takes no
-        // arguments and returns plain numbers that fit.
+        // SAFETY: the caller vouches that the object is alive and has the method. Its hash vouches that
+        // it takes no arguments and returns plain numbers that fit.
         unsafe {
             interface_fn!(object_method_bind_ptrcall)(getter.bind, self.0, ptr::null(), (&raw mut result).cast())
         };
@@ -107,7 +110,7 @@ impl Alive {
 unsafe fn consume<T>(value: &mut MaybeUninit<Variant>, valid: bool, look: impl FnOnce(&Variant) -> T) -> Option<T> {
     // SAFETY: the caller vouches for both.
     unsafe {
-        let seen = valid.then(|| look(value.assume_init_ref()));
+        let seen = if valid { Some(look(value.assume_init_ref())) } else { None };
         if type_of(value.assume_init_ref()) > VariantType::FLOAT.ord {
             value.assume_init_drop();
         }
@@ -129,19 +132,39 @@ pub(super) fn type_of(value: &Variant) -> i32 {
     unsafe { (*ptr::from_ref(value).cast::<Layout>()).kind }
 }
 
-/// The first `bytes` of the data: 0, 1, 8, 12 or 16, and no more than the value's type sets.
-pub(super) fn bits_of(value: &Variant, bytes: u8) -> [u64; 2] {
-    // SAFETY: see `Layout`. Only bytes that the engine has written are read.
-    unsafe {
-        let data = (&raw const (*ptr::from_ref(value).cast::<Layout>()).data).cast::<u64>();
-        match bytes {
-            0 => [0, 0],
-            1 => [data.cast::<u8>().read().into(), 0],
-            8 => [data.read(), 0],
-            12 => [data.read(), data.add(1).cast::<u32>().read().into()],
-            _ => [data.read(), data.add(1).read()],
+/// The bits of a value that lies wholly in its Variant; `None` for any other.
+#[inline(always)]
+pub(super) fn plain_bits(value: &Variant) -> Option<[u64; 2]> {
+    use VariantType as T;
+    let data = data_of(value);
+    // SAFETY: see `Layout`. Each arm reads just the bytes that the engine writes for its types.
+    Some(unsafe {
+        match (T { ord: type_of(value) }) {
+            T::NIL => [0, 0],
+            T::BOOL => [data.cast::<u8>().read().into(), 0],
+            T::INT | T::FLOAT | T::VECTOR2 | T::VECTOR2I | T::RID => [data.read(), 0],
+            T::VECTOR3 | T::VECTOR3I => [data.read(), data.add(1).cast::<u32>().read().into()],
+            T::RECT2 | T::RECT2I | T::VECTOR4 | T::VECTOR4I | T::PLANE | T::QUATERNION | T::COLOR => {
+                [data.read(), data.add(1).read()]
+            }
+            _ => return None,
         }
+    })
+}
+
+/// An object's instance id, or the address of a text's characters; 0 for any other value.
+#[inline(always)]
+pub(super) fn identity_bits(value: &Variant) -> u64 {
+    use VariantType as T;
+    match (T { ord: type_of(value) }) {
+        // SAFETY: see `Layout`. The data of each of these starts with an id or a pointer.
+        T::OBJECT | T::STRING | T::STRING_NAME | T::NODE_PATH => unsafe { data_of(value).read() },
+        _ => 0,
     }
+}
+
+fn data_of(value: &Variant) -> *const u64 {
+    ptr::from_ref(value).cast::<u64>().wrapping_byte_add(offset_of!(Layout, data))
 }
 
 /// An item of an array or packed array; `None` past its end.

@@ -10,9 +10,9 @@ use theatre_schema::settings::path_matches;
 
 use super::contacts;
 use super::intake::{self, Notice};
-use super::journal::{Happening, Journal, Who};
 use super::node::Tracked;
 use super::plan::Plans;
+use super::writer::{NodeRef, PendingEvent, TickWriter};
 use crate::paths::descendants;
 
 /// The addon's overlay is no part of the game.
@@ -21,14 +21,14 @@ pub(super) const OWN_AUTOLOAD: &str = "/root/StageRuntime";
 pub(super) struct Registry {
     pub(super) nodes: Vec<Tracked>,
     pub(super) plans: Plans,
-    pub(super) journal: Journal,
+    pub(super) writer: TickWriter,
     /// Registered since the last sample.
     pub(super) arrivals: Vec<InstanceId>,
     pub(super) tree: Gd<SceneTree>,
     indices: FxHashMap<InstanceId, usize>,
     /// The nodes that left in this tick, since they may come back elsewhere or be named by an event.
     departed: FxHashMap<InstanceId, Departure>,
-    /// The places, among the tick's happenings, of departures that turned out to be moves.
+    /// The places, among the tick's events, of departures that turned out to be moves.
     false_departures: Vec<usize>,
     scene: Option<InstanceId>,
     exclude: Vec<String>,
@@ -36,9 +36,10 @@ pub(super) struct Registry {
 }
 
 struct Departure {
-    who: Who,
+    node: NodeRef,
     parent: Option<InstanceId>,
-    happening: usize,
+    /// The place of its `NodeRemoved` among the tick's events.
+    event: usize,
 }
 
 impl Registry {
@@ -47,7 +48,7 @@ impl Registry {
         Self {
             nodes: Vec::new(),
             plans: Plans::default(),
-            journal: Journal::default(),
+            writer: TickWriter::default(),
             arrivals: Vec::new(),
             scene: tree.get_current_scene().map(|scene| scene.instance_id()),
             tree,
@@ -67,8 +68,8 @@ impl Registry {
         self.index_of(instance).map(|index| &self.nodes[index])
     }
 
-    fn who(&self, instance: InstanceId) -> Option<Who> {
-        self.find(instance).map(Tracked::who).or_else(|| Some(self.departed.get(&instance)?.who.clone()))
+    fn node_ref(&self, instance: InstanceId) -> Option<NodeRef> {
+        self.find(instance).map(Tracked::node_ref).or_else(|| Some(self.departed.get(&instance)?.node.clone()))
     }
 
     pub(super) fn take_notices(&mut self) {
@@ -80,9 +81,9 @@ impl Registry {
                 Notice::Renamed(instance) => self.rename(instance),
                 Notice::ShapeChanged(shape) => drop(changed_shapes.insert(shape)),
                 Notice::Signal { source, name_id, kind, other, data } => {
-                    if let Some(node) = self.who(source) {
-                        let other = other.and_then(|other| self.who(other));
-                        self.journal.happenings.push(Happening { kind, node, name_id: Some(name_id), other, data });
+                    if let Some(node) = self.node_ref(source) {
+                        let other = other.and_then(|other| self.node_ref(other));
+                        self.writer.events.push(PendingEvent { kind, node, name_id: Some(name_id), other, data });
                     }
                 }
             }
@@ -100,8 +101,8 @@ impl Registry {
         if scene != self.scene {
             let former = std::mem::replace(&mut self.scene, scene);
             former.into_iter().chain(scene).for_each(|root| _ = self.follow_path(root));
-            if let Some(root) = scene.and_then(|scene| self.who(scene)) {
-                self.journal.happenings.push(Happening::of_node(EventKind::SceneChanged, root, None));
+            if let Some(root) = scene.and_then(|scene| self.node_ref(scene)) {
+                self.writer.events.push(PendingEvent::of_node(EventKind::SceneChanged, root, None));
             }
         }
     }
@@ -112,7 +113,7 @@ impl Registry {
             self.false_departures.sort_unstable();
             let mut places = 0..;
             let is_false = |place: usize| self.false_departures.binary_search(&place).is_ok();
-            self.journal.happenings.retain(|_| !places.next().is_some_and(is_false));
+            self.writer.events.retain(|_| !places.next().is_some_and(is_false));
             self.false_departures.clear();
         }
         self.departed.clear();
@@ -120,40 +121,40 @@ impl Registry {
 
     pub(super) fn add(&mut self, instance: InstanceId) {
         let Some(index) = self.register(instance) else { return };
-        let (node, parent) = (self.nodes[index].who(), self.nodes[index].place.parent.as_ref());
-        let happening = match self.departed.remove(&instance).filter(|departure| departure.who.path != node.path) {
-            None => Happening::of_node(EventKind::NodeAdded, node, None),
+        let (node, parent) = (self.nodes[index].node_ref(), self.nodes[index].place.parent.as_ref());
+        let event = match self.departed.remove(&instance).filter(|departure| departure.node.path != node.path) {
+            None => PendingEvent::of_node(EventKind::NodeAdded, node, None),
             Some(departure) => {
-                self.false_departures.push(departure.happening);
+                self.false_departures.push(departure.event);
                 if departure.parent == parent.map(|parent| parent.instance) {
                     return;
                 }
-                Happening::of_node(EventKind::NodeReparented, node, Some(departure.who))
+                PendingEvent::of_node(EventKind::NodeReparented, node, Some(departure.node))
             }
         };
-        self.journal.happenings.push(happening);
+        self.writer.events.push(event);
     }
 
     fn remove(&mut self, instance: InstanceId) {
         if let Some(gone) = self.retire(instance) {
             let parent = gone.place.parent.as_ref().map(|parent| parent.instance);
             self.departed
-                .insert(instance, Departure { who: gone.who(), parent, happening: self.journal.happenings.len() });
-            self.journal.happenings.push(Happening::of_node(EventKind::NodeRemoved, gone.who(), None));
+                .insert(instance, Departure { node: gone.node_ref(), parent, event: self.writer.events.len() });
+            self.writer.events.push(PendingEvent::of_node(EventKind::NodeRemoved, gone.node_ref(), None));
         }
     }
 
     fn rename(&mut self, instance: InstanceId) {
         if let Some((former, node)) = self.follow_path(instance).zip(self.find(instance)) {
-            self.journal.happenings.push(Happening::of_node(EventKind::NodeRenamed, node.who(), Some(former)));
+            self.writer.events.push(PendingEvent::of_node(EventKind::NodeRenamed, node.node_ref(), Some(former)));
         }
     }
 
     /// Gives a node whose path has changed, and those under it, new rows. Returns its former row, if
     /// that was ever sampled: a node that is named as it is spawned just takes the name.
-    fn follow_path(&mut self, instance: InstanceId) -> Option<Who> {
+    fn follow_path(&mut self, instance: InstanceId) -> Option<NodeRef> {
         let node = Gd::<Node>::try_from_instance_id(instance).ok()?;
-        let former = self.find(instance).filter(|tracked| tracked.sampled > 0).map(Tracked::who);
+        let former = self.find(instance).filter(|tracked| tracked.sampled > 0).map(Tracked::node_ref);
         if self.find(instance).map(|tracked| tracked.place.path.clone()) == self.locate(&node).map(|(path, _)| path) {
             return None;
         }
@@ -162,8 +163,8 @@ impl Registry {
             match self.index_of(instance).filter(|index| self.nodes[*index].sampled == 0).zip(self.locate(&node)) {
                 Some((index, (path, parent))) => {
                     let tracked = &mut self.nodes[index];
-                    let own = self.journal.happenings.iter_mut().rev().find(|of| of.node.node_id == tracked.node_id);
-                    own.into_iter().for_each(|happening| happening.node.path = path.clone());
+                    let own = self.writer.events.iter_mut().rev().find(|of| of.node.node_id == tracked.node_id);
+                    own.into_iter().for_each(|event| event.node.path = path.clone());
                     (tracked.place.path, tracked.place.parent) = (path, parent);
                 }
                 None => {
@@ -176,7 +177,7 @@ impl Registry {
     }
 
     /// Its path and parent; `None` for a node that is not recorded.
-    fn locate(&self, node: &Gd<Node>) -> Option<(Rc<str>, Option<Who>)> {
+    fn locate(&self, node: &Gd<Node>) -> Option<(Rc<str>, Option<NodeRef>)> {
         let parent = node.get_parent().filter(|_| node.is_inside_tree())?;
         let above = self.find(parent.instance_id());
         let name = node.get_name();
@@ -184,21 +185,20 @@ impl Registry {
             None if parent.get_parent().is_some() => return None,
             None if self.tree.get_current_scene().as_ref() == Some(node) => ".".into(),
             None => format!("/root/{name}"),
-            Some(above) if above.plan.has_internal_children && is_internal(node, &parent) => return None,
+            Some(above) if above.plan().has_internal_children && is_internal(node, &parent) => return None,
             Some(above) if &*above.place.path == "." => name.to_string(),
             Some(above) => format!("{}/{name}", above.place.path),
         };
         let excluded = self.exclude.iter().any(|pattern| path_matches(pattern, &path));
-        (!excluded).then(|| (path.into(), above.map(Tracked::who)))
+        (!excluded).then(|| (path.into(), above.map(Tracked::node_ref)))
     }
 
     fn register(&mut self, instance: InstanceId) -> Option<usize> {
         let node = Gd::<Node>::try_from_instance_id(instance).ok().filter(|_| !self.indices.contains_key(&instance))?;
-        let (path, parent) = self.locate(&node)?;
-        let plan = self.plans.plain(&node, &mut self.journal);
+        let place = self.locate(&node)?;
         self.last_id += 1;
         self.indices.insert(instance, self.nodes.len());
-        self.nodes.push(Tracked::new(&node, self.last_id, path, parent, plan));
+        self.nodes.push(Tracked::new(&node, self.last_id, place, &mut self.plans, &mut self.writer));
         self.arrivals.push(instance);
         Some(self.nodes.len() - 1)
     }
@@ -207,12 +207,12 @@ impl Registry {
         let index = self.indices.remove(&instance)?;
         let mut gone = self.nodes.swap_remove(index);
         if let Some(moved) = self.nodes.get(index) {
-            self.indices.insert(moved.handle.id, index);
+            self.indices.insert(moved.handle().id, index);
         }
         if gone.sampled == 0 {
-            gone.review(&mut self.plans, &mut self.journal);
+            gone.review(&mut self.plans, &mut self.writer);
         }
-        self.journal.sample.tick.removed.push(gone.node_id);
+        self.writer.sample.tick.removed.push(gone.node_id);
         Some(gone)
     }
 
@@ -226,9 +226,10 @@ impl Registry {
             .map(|contact| (EventKind::CollisionEnd, contact.other, None))
             .chain(begun.map(|(contact, place)| (EventKind::Collision, contact.other, place.clone())));
         for (kind, other, data) in changes {
-            let name_id = Some(self.journal.name_id("move_and_slide"));
-            let happening = Happening { kind, node: self.nodes[index].who(), name_id, other: self.who(other), data };
-            self.journal.happenings.push(happening);
+            let name_id = Some(self.writer.name_id("move_and_slide"));
+            let event =
+                PendingEvent { kind, node: self.nodes[index].node_ref(), name_id, other: self.node_ref(other), data };
+            self.writer.events.push(event);
         }
         self.nodes[index].contacts = now.into_iter().map(|(contact, _)| contact).collect();
     }

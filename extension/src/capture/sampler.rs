@@ -80,21 +80,21 @@ impl Sampler {
         self.registry.settle();
         self.greet_arrivals(pass);
         if !self.stepping && self.recorder.is_overrun() {
-            self.registry.journal.gap("overrun", here.clone());
+            self.registry.writer.gap("overrun", here.clone());
         } else if captures {
             self.review_some();
             self.sample_lanes(pass, began);
         }
         if !pass.properties {
             let gap = GapRow { active_stride: self.capture_interval, quiet_stride: poll_period, ..here.clone() };
-            self.registry.journal.gap("interval", gap);
+            self.registry.writer.gap("interval", gap);
         }
         if let dropped @ 1.. = intake::take_dropped_signals() {
-            self.registry.journal.gap("events", GapRow { count: dropped as i32, ..here });
+            self.registry.writer.gap("events", GapRow { count: dropped as i32, ..here });
         }
         self.registry.end_tick();
 
-        let mut sample = self.registry.journal.close(frame);
+        let mut sample = self.registry.writer.close(frame);
         sample.tick.frame = Some(self.frame_row(pass, began));
         self.last_frame = frame;
         self.recorder.record(sample, self.stepping);
@@ -113,8 +113,8 @@ impl Sampler {
     }
 
     pub(super) fn review(&mut self, index: usize) {
-        let Registry { nodes, plans, journal, .. } = &mut self.registry;
-        nodes[index].review(plans, journal);
+        let Registry { nodes, plans, writer, .. } = &mut self.registry;
+        nodes[index].review(plans, writer);
     }
 
     fn review_some(&mut self) {
@@ -127,7 +127,7 @@ impl Sampler {
 
     #[inline]
     fn sample_node(&mut self, index: usize, pass: Pass) {
-        if self.registry.nodes[index].sample(pass, &mut self.registry.journal) {
+        if self.registry.nodes[index].sample(pass, &mut self.registry.writer) {
             self.registry.follow_contacts(index);
         }
     }
@@ -149,7 +149,7 @@ impl Sampler {
             let end_frame = pass.frame - i32::from(is_complete);
             let frame = (pass.frame - stride + 1).min(end_frame);
             let gap = GapRow { frame, end_frame, active_stride: active.0, quiet_stride: quiet.0, ..GapRow::default() };
-            self.registry.journal.gap("budget", gap);
+            self.registry.writer.gap("budget", gap);
         }
     }
 

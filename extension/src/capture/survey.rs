@@ -1,5 +1,6 @@
 //! The recorded nodes as they are at this moment, read by the same plans as a sample, so that the
 //! present and a clip's past have one form.
+#![allow(unsafe_code)]
 
 use godot::prelude::*;
 use theatre_background::{Pose, rotation_and_scale};
@@ -26,7 +27,7 @@ impl Capture {
             } else {
                 list(registry, &mut tick)
             }
-            (tick.names, tick.types) = (registry.journal.names.clone(), registry.journal.types.clone());
+            (tick.names, tick.types) = (registry.writer.names.clone(), registry.writer.types.clone());
             let changed = registry.nodes.iter().filter(|tracked| tracked.changed > 0).map(|tracked| tracked.node_id);
             Surveyed { state: Some(tick), changed: changed.collect(), ..Surveyed::default() }
         });
@@ -40,7 +41,8 @@ fn list(registry: &Registry, tick: &mut Tick) {
         let parent_id = tracked.place.parent.as_ref().map(|parent| parent.node_id);
         let record =
             NodeRecord { node_id: tracked.node_id, parent_id, path: tracked.place.path.to_string(), ..identity(&node) };
-        read(record, &tracked.handle, &tracked.plan, tracked.pose.velocity, tick);
+        // SAFETY: a tracked node's plan is for its class.
+        unsafe { read(record, tracked.handle(), tracked.plan(), tracked.pose.velocity, tick) };
     }
 }
 
@@ -52,9 +54,10 @@ fn walk(registry: &mut Registry, tick: &mut Tick) {
         let node_id = tick.nodes.len() as i32 + 1;
         let record = NodeRecord { node_id, parent_id, path: paths::path_of(&node), ..identity(&node) };
         if record.path != OWN_AUTOLOAD {
-            let plain = registry.plans.plain(&node, &mut registry.journal);
-            let plan = registry.plans.revised(&plain, &node, &record.groups, &mut registry.journal).unwrap_or(plain);
-            read(record, &Handle::of(&node), &plan, [0.0; 3], tick);
+            let plain = registry.plans.plain(&node, &mut registry.writer);
+            let plan = registry.plans.revised(&plain, &node, &record.groups, &mut registry.writer).unwrap_or(plain);
+            // SAFETY: the plan was made for this node.
+            unsafe { read(record, &Handle::of(&node), &plan, [0.0; 3], tick) };
             waiting
                 .extend((0..node.get_child_count()).rev().filter_map(|at| Some((node.get_child(at)?, Some(node_id)))));
         }
@@ -67,12 +70,16 @@ fn identity(node: &Gd<Node>) -> NodeRecord {
 }
 
 /// `last_velocity` serves for a node that is no physics body.
-fn read(record: NodeRecord, handle: &Handle, plan: &Plan, last_velocity: [f32; 3], tick: &mut Tick) {
+///
+/// # Safety
+/// `plan` is for the class of the node in `handle`.
+unsafe fn read(record: NodeRecord, handle: &Handle, plan: &Plan, last_velocity: [f32; 3], tick: &mut Tick) {
     let id = record.node_id;
     tick.nodes.push(NodeRecord { type_id: plan.type_id, ..record });
-    if let Some((spatial, alive)) = plan.spatial.as_ref().zip(handle.alive()) {
+    if let Some((spatial, address)) = plan.spatial.as_ref().zip(handle.address()) {
+        // SAFETY: the caller vouches for the plan, and the address is fresh.
         let Pose { transform: [basis @ .., x, y, z], velocity, visible } =
-            read_pose(alive, spatial, &Pose::default(), 0.0);
+            unsafe { read_pose(address, spatial, &Pose::default(), 0.0) };
         let (rotation, scale) = rotation_and_scale(&basis);
         let velocity = if spatial.velocity.is_some() { velocity } else { last_velocity };
         let columns = [&mut tick.positions, &mut tick.rotations, &mut tick.scales, &mut tick.velocities];
@@ -86,7 +93,10 @@ fn read(record: NodeRecord, handle: &Handle, plan: &Plan, last_velocity: [f32; 3
     let properties: &mut PropertyChanges = tick.properties.get_or_insert_default();
     for field in &plan.fields {
         let value = match &field.source {
-            Source::Method(getter) => handle.alive().map(|alive| value_of(getter.returns, &alive.call(*getter))),
+            Source::Method(getter) => {
+                // SAFETY: as above.
+                handle.address().map(|address| value_of(getter.returns, &unsafe { address.call(*getter) }))
+            }
             Source::Named(name) | Source::Seldom(name) => handle.with_value(name, brief),
             Source::Shape(_) | Source::Polygon => None,
         };

@@ -11,7 +11,7 @@ use theatre_shared::value::{Decoder, Limits, Target, encode, name_in, within};
 
 use super::Driver;
 use super::code::{Formula, Program};
-use super::input::{self, Input, Spot};
+use super::input::{self, Input, MouseGoal};
 use crate::clock::frame;
 use crate::paths::{origin, path_of, resolve};
 
@@ -121,7 +121,7 @@ impl SpatialActionHandler for Driver<'_> {
     }
 
     fn action_release(&mut self, request: ActionReleaseRequest) -> Result<Acted> {
-        self.drive.hands.release_action(&request.input_action)?;
+        self.drive.injector.release_action(&request.input_action)?;
         self.drive.take_over();
         Ok(acted([("action_name", request.input_action.to_variant())]))
     }
@@ -135,12 +135,12 @@ impl SpatialActionHandler for Driver<'_> {
     fn inject_mouse_button(&mut self, request: InjectMouseButtonRequest) -> Result<Acted> {
         let position =
             (!request.position.is_empty()).then(|| input::point(&request.position, "position")).transpose()?;
-        let movement = position.map(|position| Input::Point(Spot::Point(position), 1.0));
+        let movement = position.map(|position| Input::Point(MouseGoal::Point(position), 1.0));
         self.inject(
             movement.into_iter().chain([Input::Button(input::mouse_button(request.button()), request.pressed)]),
         )?;
         let button = request.button().as_str_name().trim_start_matches("POINTER_BUTTON_").to_lowercase();
-        let position = position.unwrap_or_else(|| self.drive.hands.mouse_position());
+        let position = position.unwrap_or_else(|| self.drive.injector.mouse_position());
         Ok(acted([
             ("button", button.to_variant()),
             ("pressed", request.pressed.to_variant()),
@@ -189,7 +189,7 @@ impl Driver<'_> {
 
     fn inject(&mut self, inputs: impl IntoIterator<Item = Input>) -> Result<()> {
         self.drive.take_over();
-        inputs.into_iter().try_for_each(|input| self.drive.hands.deliver(input).map(drop))
+        inputs.into_iter().try_for_each(|input| self.drive.injector.deliver(input).map(drop))
     }
 }
 

@@ -20,7 +20,7 @@ use theatre_schema::engine::{ClockHandler, Job, serve_spatial_action};
 use theatre_schema::settings::Dashcam;
 use theatre_schema::{Error, FreezeRequest, GameState, PlaybackRequest, Request, Result, StoppedBy};
 
-use self::input::Hands;
+use self::input::Injector;
 use self::pictures::Pictures;
 pub(crate) use self::sandbox::Sandbox;
 use self::schedule::{Due, Move, Schedule};
@@ -41,7 +41,7 @@ pub(crate) struct Driver<'a> {
 /// What playing keeps from one frame to the next.
 pub(crate) struct Drive {
     recorder: Recorder,
-    hands: Hands,
+    injector: Injector,
     step: Option<Step>,
     /// What a replay has yet to play.
     playback: Option<Schedule>,
@@ -60,7 +60,7 @@ impl Drive {
         let screenshot_interval = if dashcam.enabled { dashcam.screenshot_interval_sec } else { 0.0 };
         Self {
             recorder: recorder.clone(),
-            hands: Hands::new(root, recorder, headless),
+            injector: Injector::new(root, recorder, headless),
             step: None,
             playback: None,
             notes: Vec::new(),
@@ -79,7 +79,7 @@ impl Drive {
 
     /// Releases whatever an agent has left pressed.
     pub(crate) fn let_go(&mut self) {
-        self.hands.release_all();
+        self.injector.release_all();
     }
 
     /// An agent that sends input to a replay goes on from there in its own way.
@@ -105,7 +105,7 @@ impl ClockHandler for Driver<'_> {
 impl Driver<'_> {
     /// Comes after the frame has been recorded, so that input from now on belongs to the next.
     pub(crate) fn frame_ended(&mut self) {
-        self.drive.hands.journal.frame_ended();
+        self.drive.injector.log.frame_ended();
         if let Some(pictures) = &mut self.drive.pictures {
             pictures.frame_ended();
         }
@@ -120,7 +120,7 @@ impl Driver<'_> {
         if self.drive.step.is_some() {
             self.keep_window_alive();
         }
-        self.drive.hands.journal.frame_begins();
+        self.drive.injector.log.frame_begins();
         while let Some(due) = self.drive.playback.as_mut().and_then(Schedule::next_due) {
             if let Some(error) = self.perform(due).err().filter(|_| self.drive.failed_inputs.len() < MAX_NOTES) {
                 self.drive.failed_inputs.push(format!("An input for frame {} failed: {error}", frame() + 1));
@@ -129,7 +129,7 @@ impl Driver<'_> {
         while let Some(due) = self.drive.step.as_mut().and_then(|step| step.inputs.next_due()) {
             if let Err(error) = self.perform(due) {
                 self.end_step(Err(error));
-                self.drive.hands.journal.frame_ended();
+                self.drive.injector.log.frame_ended();
                 return false;
             }
         }
@@ -153,7 +153,9 @@ impl Driver<'_> {
 
     fn perform(&mut self, due: Due) -> Result<()> {
         match due.what {
-            Move::Input(input) => self.drive.hands.deliver(input)?.into_iter().for_each(|note| self.drive.note(note)),
+            Move::Input(input) => {
+                self.drive.injector.deliver(input)?.into_iter().for_each(|note| self.drive.note(note))
+            }
             Move::Action(request) => self.repeat(request)?,
         }
         Ok(())

@@ -96,7 +96,7 @@ impl Driver<'_> {
         let (releases, any_unsent) = inputs.abandon();
         // At exit the tree may be gone.
         if outcome != Ok(StoppedBy::Exit) {
-            releases.into_iter().for_each(|release| drop(self.drive.hands.deliver(release)));
+            releases.into_iter().for_each(|release| drop(self.drive.injector.deliver(release)));
         }
         if any_unsent {
             self.drive.note("The step ended before every input was sent.".into());

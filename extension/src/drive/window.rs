@@ -28,7 +28,7 @@ impl FrozenWindow {
     }
 
     /// Returns whether the user has asked to close it. The game's nodes hear no input meanwhile:
-    /// the journal keeps it for the next frame.
+    /// the input log keeps it for the next frame.
     pub(super) fn attend(&mut self) -> bool {
         self.is_stale.set(false);
         self.is_closing.set(false);

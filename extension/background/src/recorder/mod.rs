@@ -1,12 +1,12 @@
 //! The recorder thread, and the handle through which the engine's threads feed it.
 
 mod claims;
-mod logbook;
 mod mirror;
+mod recording;
 mod requests;
 mod ring;
+mod run_log;
 mod spool;
-mod tape;
 
 use std::io;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ use theatre_schema::settings::Settings;
 use theatre_schema::{GapRow, InputRow, LogLevel, MarkRequest, RecorderReport, ScreenshotRow, SpoolHeader, Tick};
 
 pub use self::mirror::rotation_and_scale;
-use self::tape::Tape;
+use self::recording::Recording;
 
 /// With the two below, this bounds what a crash can lose.
 const FLUSH_PERIOD: Duration = Duration::from_millis(25);
@@ -124,7 +124,7 @@ impl Recorder {
     /// Call it once the process holds its run lock: without that, its spool looks like a crash's.
     pub fn start(&self, state: StateDir, header: SpoolHeader, settings: Settings) -> io::Result<()> {
         let shared = self.0.clone();
-        let work = move || run(&shared.clone(), Tape::open(&state, header, settings, shared));
+        let work = move || run(&shared.clone(), Recording::open(&state, header, settings, shared));
         *self.0.thread.lock() = Some(thread::Builder::new().name("theatre-recorder".into()).spawn(work)?);
         Ok(())
     }
@@ -193,7 +193,7 @@ impl Recorder {
     }
 }
 
-fn run(shared: &Shared, mut tape: Tape) {
+fn run(shared: &Shared, mut recording: Recording) {
     loop {
         let batch = {
             let mut queue = shared.queue.lock();
@@ -207,22 +207,22 @@ fn run(shared: &Shared, mut tape: Tape) {
         let idle = items.is_empty();
         for item in items {
             match item {
-                Item::Sample(sample) => tape.record(*sample),
-                Item::Note { note, frame, repeats } => tape.note(note, frame, repeats),
-                Item::Job(job) => dispatch_recorder(&mut tape, job),
+                Item::Sample(sample) => recording.record(*sample),
+                Item::Note { note, frame, repeats } => recording.note(note, frame, repeats),
+                Item::Job(job) => dispatch_recorder(&mut recording, job),
             }
         }
         if dropped_notes > 0 {
-            tape.lost("logs", dropped_notes);
+            recording.lost("logs", dropped_notes);
         }
         if !idle {
-            tape.flush();
-            *shared.report.lock() = tape.summary();
+            recording.flush();
+            *shared.report.lock() = recording.summary();
         }
         shared.queue.lock().ticks -= ticks;
         shared.drained.notify_one();
         if finished {
-            return tape.finish();
+            return recording.finish();
         }
     }
 }

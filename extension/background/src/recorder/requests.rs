@@ -7,9 +7,9 @@ use theatre_schema::{
     ReadLogRequest, RecorderReport, ReportRequest, Result,
 };
 
-use super::tape::Tape;
+use super::recording::Recording;
 
-impl Tape {
+impl Recording {
     fn require_recording(&self) -> Result<()> {
         if !self.settings.dashcam.enabled {
             return Err(Error::new(ErrorCode::Unavailable, "This game is not being recorded.")
@@ -19,7 +19,7 @@ impl Tape {
     }
 }
 
-impl RingRecorder for Tape {
+impl RingRecorder for Recording {
     fn pull(&mut self, request: PullRequest) -> Result<Pulled> {
         self.require_recording()?;
         Ok(Pulled {
@@ -42,7 +42,7 @@ impl RingRecorder for Tape {
                 .suggest(format!("It holds frames {oldest} to {now}.")));
         }
         let marker = MarkerRow { frame, source: request.source, label: request.label, tier: request.tier };
-        let clip = Tape::mark(self, marker, "marker");
+        let clip = Recording::mark(self, marker, "marker");
         self.claims.advance(now);
         self.write().map_err(Error::io("the spool"))?;
         Ok(Marked { frame, clip })
@@ -70,7 +70,7 @@ impl RingRecorder for Tape {
         };
         if !label.is_empty() {
             let marker = MarkerRow { frame: now, source: "agent".into(), label: label.clone(), tier: SILENT.into() };
-            Tape::mark(self, marker, "");
+            Recording::mark(self, marker, "");
         }
         self.write().map_err(Error::io("the spool"))?;
         Ok(claim)
@@ -78,8 +78,8 @@ impl RingRecorder for Tape {
 
     fn read_log(&mut self, request: ReadLogRequest) -> Result<LogEntries> {
         Ok(match request.new_errors_for.as_str() {
-            "" => self.logbook.all(),
-            client => self.logbook.new_errors_for(client),
+            "" => self.run_log.all(),
+            client => self.run_log.new_errors_for(client),
         })
     }
 }

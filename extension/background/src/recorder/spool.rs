@@ -9,8 +9,8 @@ use theatre_schema::run::StateDir;
 use theatre_schema::spool::{DELIBERATE, SpoolDir};
 use theatre_schema::{Claim, SpoolHeader};
 
-use super::logbook::Logbook;
 use super::ring::Segment;
+use super::run_log::RunLog;
 use crate::write_atomically;
 
 /// Past this much growth the log file is written anew, with each entry once.
@@ -61,16 +61,16 @@ impl Spool {
         Ok(())
     }
 
-    pub(super) fn write_log(&mut self, logbook: &mut Logbook) -> io::Result<()> {
+    pub(super) fn write_log(&mut self, run_log: &mut RunLog) -> io::Result<()> {
         let path = self.dir.log_file();
         self.log_growth = Some(match self.log_growth.take() {
             Some((base, grown)) if grown < LOG_GROWTH_BYTES => {
-                let updates = logbook.updates(false);
+                let updates = run_log.updates(false);
                 write_at(&path, base + grown, &updates)?;
                 (base, grown + updates.len())
             }
             _ => {
-                let updates = logbook.updates(true);
+                let updates = run_log.updates(true);
                 write_atomically(&path, &updates)?;
                 (updates.len(), 0)
             }

@@ -10,11 +10,11 @@ use theatre_schema::{Error, PointerButton, Result, did_you_mean};
 pub(super) use theatre_shared::keys::name_of;
 use theatre_shared::keys::{constant, key_event, key_press};
 
-use super::{Meant, Stroke};
+use super::{Injection, Intent};
 
 /// Presses a key or button that is bound to the action, since shortcuts and many scripts take no
 /// notice of an `InputEventAction`. Of several, the one that sets off the fewest other actions.
-pub(crate) fn action(name: &str, strength: f64) -> Result<Stroke> {
+pub(crate) fn action(name: &str, strength: f64) -> Result<Injection> {
     let mut map = InputMap::singleton();
     let actions = map.get_actions();
     if !map.has_action(name) {
@@ -38,7 +38,7 @@ pub(crate) fn action(name: &str, strength: f64) -> Result<Stroke> {
         event.set_pressed(true);
         event.upcast()
     });
-    Ok(Stroke { event, meant: Some(Meant::Action(name.into())) })
+    Ok(Injection { event, intent: Some(Intent::Action(name.into())) })
 }
 
 fn press_of(binding: Gd<InputEvent>) -> Option<Gd<InputEvent>> {
@@ -56,11 +56,11 @@ fn press_of(binding: Gd<InputEvent>) -> Option<Gd<InputEvent>> {
     Some(press)
 }
 
-pub(crate) fn key(name: &str) -> Result<Stroke> {
-    key_press(name).map(Stroke::of)
+pub(crate) fn key(name: &str) -> Result<Injection> {
+    key_press(name).map(Injection::of)
 }
 
-pub(super) fn typed(character: char) -> Stroke {
+pub(super) fn typed(character: char) -> Injection {
     let mut event = match character {
         '\n' => key_event(Key::ENTER.ord()),
         '\t' => key_event(Key::TAB.ord()),
@@ -71,15 +71,15 @@ pub(super) fn typed(character: char) -> Stroke {
         }
     };
     event.set_shift_pressed(character.is_ascii_uppercase());
-    Stroke { event: event.upcast(), meant: Some(Meant::Text(character)) }
+    Injection { event: event.upcast(), intent: Some(Intent::Text(character)) }
 }
 
 pub(crate) fn mouse_button(button: PointerButton) -> MouseButton {
     MouseButton::from_ord(button as i32)
 }
 
-pub(super) fn joy_button(name: &str) -> Result<Stroke> {
-    Ok(Stroke::of(joy_button_event(numbered(name, "JOY_BUTTON_", "gamepad button", JoyButton::MAX)?)))
+pub(super) fn joy_button(name: &str) -> Result<Injection> {
+    Ok(Injection::of(joy_button_event(numbered(name, "JOY_BUTTON_", "gamepad button", JoyButton::MAX)?)))
 }
 
 fn joy_button_event(button: JoyButton) -> Gd<InputEventJoypadButton> {
@@ -89,11 +89,11 @@ fn joy_button_event(button: JoyButton) -> Gd<InputEventJoypadButton> {
     event
 }
 
-pub(super) fn joy_axis(name: &str, value: f64) -> Result<Stroke> {
+pub(super) fn joy_axis(name: &str, value: f64) -> Result<Injection> {
     let mut event = InputEventJoypadMotion::new_gd();
     event.set_axis(numbered(name, "JOY_AXIS_", "gamepad axis", JoyAxis::MAX)?);
     event.set_axis_value(value as f32);
-    Ok(Stroke::of(event))
+    Ok(Injection::of(event))
 }
 
 fn numbered<T: EngineEnum + 'static>(name: &str, prefix: &str, what: &str, end: T) -> Result<T> {

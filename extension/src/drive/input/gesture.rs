@@ -5,7 +5,7 @@ use godot::prelude::*;
 use theatre_schema::variant::Kind;
 use theatre_schema::{Error, ErrorCode, Gesture, PointerButton, Result, Variant as Value};
 
-use super::{Input, Spot, Stroke, events};
+use super::{Injection, Input, MouseGoal, events};
 
 /// A control starts a drag on one movement and finds its target on a later one.
 const FEWEST_DRAG_MOVES: u32 = 3;
@@ -16,7 +16,7 @@ type Timed = Vec<(u32, Input)>;
 
 pub(crate) fn expand(gesture: &Gesture) -> Result<Timed> {
     let hold = gesture.hold.unwrap_or(1);
-    let held = |press: Stroke| {
+    let held = |press: Injection| {
         let release = press.released();
         vec![(0, Input::Send(press)), (hold, Input::Send(release))]
     };
@@ -25,7 +25,7 @@ pub(crate) fn expand(gesture: &Gesture) -> Result<Timed> {
         _ => Err(Error::invalid("`strength` is out of range.").suggest(format!("Give {least} to 1."))),
     };
     let start = (!gesture.position.is_empty()).then(|| point(&gesture.position, "position")).transpose()?;
-    let mut timed: Timed = start.map(|start| (0, Input::Point(Spot::Point(start), 1.0))).into_iter().collect();
+    let mut timed: Timed = start.map(|start| (0, Input::Point(MouseGoal::Point(start), 1.0))).into_iter().collect();
     timed.extend(match means(gesture)? {
         Means::Action => held(events::action(&gesture.action, strength(0.0)?)?),
         Means::Key => held(events::key(&gesture.key)?),
@@ -95,12 +95,12 @@ fn typing(text: &str, hold: u32) -> Result<Timed> {
         return Err(Error::new(ErrorCode::LimitExceeded, format!("`text` has more than {MAX_TEXT_CHARS} characters."))
             .suggest("Set the control's text with `spatial_action`."));
     }
-    let strokes = characters.iter().zip(0..).flat_map(|(character, index)| {
+    let injections = characters.iter().zip(0..).flat_map(|(character, index)| {
         let (press, delay) = (events::typed(*character), spread(index, characters.len() as u32, hold));
         let release = press.released();
         [(delay, Input::Send(press)), (delay, Input::Send(release))]
     });
-    Ok(strokes.collect())
+    Ok(injections.collect())
 }
 
 fn pressing(gesture: &Gesture, hold: u32) -> Result<Timed> {
@@ -110,11 +110,11 @@ fn pressing(gesture: &Gesture, hold: u32) -> Result<Timed> {
     };
     let mut timed = Vec::new();
     if !gesture.click.is_empty() {
-        timed.push((0, Input::Point(Spot::Target(gesture.click.clone()), 1.0)));
+        timed.push((0, Input::Point(MouseGoal::Target(gesture.click.clone()), 1.0)));
     }
     timed.push((0, Input::Button(button, true)));
     if let Some(to) = destination(gesture) {
-        let (to, count) = (spot(to)?, hold.clamp(FEWEST_DRAG_MOVES, MOST_MOVES));
+        let (to, count) = (goal(to)?, hold.clamp(FEWEST_DRAG_MOVES, MOST_MOVES));
         let part = |index| (spread(index, count, hold), Input::Point(to.clone(), 1.0 / (count - index) as f32));
         timed.extend((0..count).map(part));
     }
@@ -126,16 +126,16 @@ fn destination(gesture: &Gesture) -> Option<&Value> {
     gesture.to.as_ref().filter(|to| to.kind.is_some())
 }
 
-fn spot(to: &Value) -> Result<Spot> {
+fn goal(to: &Value) -> Result<MouseGoal> {
     let numbers: Option<Vec<f64>> = match &to.kind {
         Some(Kind::Text(text)) => match serde_json::from_str(text) {
             Ok(numbers) => Some(numbers),
-            Err(_) => return Ok(Spot::Node(text.clone())),
+            Err(_) => return Ok(MouseGoal::Node(text.clone())),
         },
         Some(Kind::List(list)) => list.items.iter().map(Value::as_number).collect(),
         _ => None,
     };
-    point(&numbers.unwrap_or_default(), "to").map(Spot::Point)
+    point(&numbers.unwrap_or_default(), "to").map(MouseGoal::Point)
 }
 
 pub(crate) fn point(numbers: &[f64], name: &str) -> Result<Vector2> {

@@ -2,8 +2,8 @@
 
 mod events;
 mod gesture;
-mod hands;
-mod journal;
+mod injector;
+mod log;
 
 use godot::classes::InputEvent;
 use godot::global::MouseButton;
@@ -11,14 +11,14 @@ use godot::prelude::*;
 
 pub(super) use events::{action, key, mouse_button};
 pub(super) use gesture::{expand, point};
-pub(super) use hands::Hands;
-pub(super) use journal::parse;
+pub(super) use injector::Injector;
+pub(super) use log::parse;
 
 /// One thing that a hand does. Where the mouse goes is worked out only when its time comes.
 pub(super) enum Input {
-    Send(Stroke),
+    Send(Injection),
     /// Moves the mouse this share of the way that is left.
-    Point(Spot, f32),
+    Point(MouseGoal, f32),
     /// The same, by viewport pixels.
     Nudge(Vector2),
     Button(MouseButton, bool),
@@ -26,21 +26,21 @@ pub(super) enum Input {
 }
 
 #[derive(Clone)]
-pub(super) enum Spot {
+pub(super) enum MouseGoal {
     Node(String),
     /// A node that is about to be clicked, and so should be what the mouse finds there.
     Target(String),
     Point(Vector2),
 }
 
-pub(super) struct Stroke {
+pub(super) struct Injection {
     event: Gd<InputEvent>,
-    meant: Option<Meant>,
+    intent: Option<Intent>,
 }
 
 /// What an agent asked for, where the event does not show it.
 #[derive(Clone)]
-enum Meant {
+enum Intent {
     Action(String),
     Text(char),
 }
@@ -48,20 +48,20 @@ enum Meant {
 impl Input {
     pub(super) fn is_release(&self) -> bool {
         match self {
-            Self::Send(stroke) => !events::is_active(&stroke.event),
+            Self::Send(injection) => !events::is_active(&injection.event),
             Self::Button(_, pressed) => !pressed,
             _ => false,
         }
     }
 }
 
-impl Stroke {
+impl Injection {
     fn of<T: Inherits<InputEvent>>(event: Gd<T>) -> Self {
-        Self { event: event.upcast(), meant: None }
+        Self { event: event.upcast(), intent: None }
     }
 
     pub(super) fn released(&self) -> Self {
-        Self { event: events::released(&self.event), meant: self.meant.clone() }
+        Self { event: events::released(&self.event), intent: self.intent.clone() }
     }
 
     pub(super) fn echoed(mut self, echo: bool) -> Self {

@@ -15,7 +15,7 @@ const MAX_CLIENTS: usize = 32;
 type Identity = (i32, String, Option<String>, Option<i32>);
 
 #[derive(Default)]
-pub(super) struct Logbook {
+pub(super) struct RunLog {
     entries: BTreeMap<u64, LogEntry>,
     ids: FxHashMap<Identity, u64>,
     by_level: [VecDeque<u64>; 3],
@@ -25,7 +25,7 @@ pub(super) struct Logbook {
     told: VecDeque<(String, FxHashMap<u64, i64>)>,
 }
 
-impl Logbook {
+impl RunLog {
     /// Whether the message is a new one.
     pub(super) fn add(&mut self, line: &LogLine, frame: i32, repeats: i32) -> bool {
         let LogLine { level, message, file, line, stack, .. } = line.clone();

@@ -16,7 +16,7 @@ use theatre_background::{Note, Recorder};
 use theatre_schema::{Error, InputRow, Result};
 
 use super::events::{is_active, name_of};
-use super::{Input, Meant, Stroke};
+use super::{Injection, Input, Intent};
 
 /// The engine's actions for its own controls, which would bury the game's.
 const UNLISTED_ACTIONS: [&str; 4] = ["ui_text_", "ui_graph_", "ui_filedialog_", "ui_colorpicker_"];
@@ -24,7 +24,7 @@ const MAX_POSTPONED: usize = 256;
 
 type Defaults = Vec<(StringName, Variant)>;
 
-pub(crate) struct Journal {
+pub(crate) struct InputLog {
     root: Gd<Window>,
     recorder: Recorder,
     headless: bool,
@@ -43,7 +43,7 @@ pub(crate) struct Journal {
     defaults: RefCell<FxHashMap<String, Defaults>>,
 }
 
-impl Journal {
+impl InputLog {
     pub(super) fn new(root: &Gd<Window>, recorder: &Recorder, headless: bool) -> Rc<Self> {
         Rc::new(Self {
             root: root.clone(),
@@ -65,12 +65,10 @@ impl Journal {
         self.is_between_frames.set(true);
         // Listening after the addon does keeps its own keys, which it blanks, out of the record.
         if !self.is_listening.replace(true) {
-            let journal = Rc::downgrade(self);
+            let log = Rc::downgrade(self);
             let hear = move |arguments: &[&Variant]| {
-                if let (Some(journal), Some(Ok(event))) =
-                    (journal.upgrade(), arguments.first().map(|event| event.try_to()))
-                {
-                    journal.hear(event);
+                if let (Some(log), Some(Ok(event))) = (log.upgrade(), arguments.first().map(|event| event.try_to())) {
+                    log.hear(event);
                 }
             };
             self.root.clone().connect("window_input", &Callable::from_fn("theatre", hear));
@@ -87,16 +85,16 @@ impl Journal {
         }
     }
 
-    pub(super) fn inject(&self, stroke: &Stroke) {
+    pub(super) fn inject(&self, injection: &Injection) {
         let mut input = classes::Input::singleton();
         self.unmute();
         // What the game itself has sent comes first, as it would have.
         let was_between_frames = self.is_between_frames.replace(false);
         input.flush_buffered_events();
         self.is_between_frames.set(was_between_frames);
-        self.record(stroke, true);
+        self.record(injection, true);
         self.is_injecting.set(true);
-        input.parse_input_event(&stroke.event);
+        input.parse_input_event(&injection.event);
         input.flush_buffered_events();
         self.is_injecting.set(false);
     }
@@ -151,15 +149,15 @@ impl Journal {
     /// An event that the engine or the game has made will be made again, so a replay must not send it too.
     fn record_heard(&self, event: &Gd<InputEvent>) {
         if event.get_device() != InputEvent::DEVICE_ID_EMULATION && !is_blank(event) {
-            self.record(&Stroke::of(event.clone()), !self.headless && !event.is_class("InputEventAction"));
+            self.record(&Injection::of(event.clone()), !self.headless && !event.is_class("InputEventAction"));
         }
     }
 
-    fn record(&self, Stroke { event, meant }: &Stroke, is_replayed: bool) {
+    fn record(&self, Injection { event, intent }: &Injection, is_replayed: bool) {
         self.record_window_size();
-        let (kind, name) = match meant {
-            Some(Meant::Action(name)) => ("action", name.clone()),
-            Some(Meant::Text(character)) => ("text", character.to_string()),
+        let (kind, name) = match intent {
+            Some(Intent::Action(name)) => ("action", name.clone()),
+            Some(Intent::Text(character)) => ("text", character.to_string()),
             None => describe(event),
         };
         let position = event.get("position").try_to::<Vector2>().ok();
@@ -209,11 +207,11 @@ impl Journal {
     }
 }
 
-/// The reverse of what the journal writes.
+/// The reverse of what the input log writes.
 pub(crate) fn parse(text: &str) -> Result<Input> {
     let is_ours = text.starts_with("Object(InputEvent") || text.starts_with("Vector2i(");
     let value = if is_ours { str_to_var(text) } else { Variant::nil() };
-    let event = value.try_to::<Gd<InputEvent>>().map(|event| Input::Send(Stroke::of(event)));
+    let event = value.try_to::<Gd<InputEvent>>().map(|event| Input::Send(Injection::of(event)));
     event.or_else(|_| value.try_to().map(Input::Resize)).map_err(|_| {
         Error::invalid(format!("`{}` is not an input event.", text.chars().take(60).collect::<String>()))
             .suggest("Write it in Godot's text format, as `var_to_str` does.")

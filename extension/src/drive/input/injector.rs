@@ -15,8 +15,8 @@ use rustc_hash::FxHashSet;
 use theatre_background::Recorder;
 use theatre_schema::{Error, Result};
 
-use super::journal::{Journal, identity};
-use super::{Input, Meant, Spot, Stroke, events};
+use super::log::{InputLog, identity};
+use super::{Injection, Input, Intent, MouseGoal, events};
 use crate::clock::frame;
 use crate::drive::places;
 use crate::paths::{descendants, path_of, resolve};
@@ -24,26 +24,26 @@ use crate::paths::{descendants, path_of, resolve};
 /// How many ticks it is taken to stay true that no script asks where the mouse is.
 const POLLING_RECHECK: i32 = 30;
 
-pub(crate) struct Hands {
+pub(crate) struct Injector {
     root: Gd<Window>,
     headless: bool,
-    pub(crate) journal: Rc<Journal>,
+    pub(crate) log: Rc<InputLog>,
     /// What has been pressed and not released, by its identity.
-    held: Vec<(String, Stroke)>,
+    held: Vec<(String, Injection)>,
     /// Whether a script asks where the mouse is, and as of which frame.
     polls_mouse: Option<(bool, i32)>,
 }
 
-impl Hands {
+impl Injector {
     pub(crate) fn new(root: &Gd<Window>, recorder: &Recorder, headless: bool) -> Self {
-        let journal = Journal::new(root, recorder, headless);
-        Self { root: root.clone(), headless, journal, held: Vec::new(), polls_mouse: None }
+        let log = InputLog::new(root, recorder, headless);
+        Self { root: root.clone(), headless, log, held: Vec::new(), polls_mouse: None }
     }
 
     /// Returns a note if it is unlikely to do what was meant.
     pub(crate) fn deliver(&mut self, input: Input) -> Result<Option<String>> {
         match input {
-            Input::Send(stroke) => self.send(stroke),
+            Input::Send(injection) => self.send(injection),
             Input::Resize(size) => self.root.set_size(size),
             Input::Button(button, pressed) => self.press_mouse(button, pressed),
             Input::Nudge(by) => {
@@ -52,10 +52,10 @@ impl Hands {
                 let to = if is_captured { self.root.get_size().to_vector2() / 2.0 } else { self.pointer() + by };
                 self.move_mouse(to, by);
             }
-            Input::Point(spot, share) => {
-                let (point, target) = self.locate(&spot)?;
-                let goal = self.root.get_final_transform() * point;
-                let to = if share < 1.0 { self.pointer().lerp(goal, share) } else { goal };
+            Input::Point(goal, share) => {
+                let (point, target) = self.locate(&goal)?;
+                let end = self.root.get_final_transform() * point;
+                let to = if share < 1.0 { self.pointer().lerp(end, share) } else { end };
                 self.move_mouse(to, to - self.pointer());
                 return Ok(target.and_then(|target| obstacle(&target)));
             }
@@ -82,21 +82,21 @@ impl Hands {
         self.root.get_final_transform().affine_inverse() * self.pointer()
     }
 
-    fn held_action(&self, name: &str) -> Option<&Stroke> {
+    fn held_action(&self, name: &str) -> Option<&Injection> {
         let mut presses = self.held.iter().map(|(_, press)| press);
-        presses.find(|press| matches!(&press.meant, Some(Meant::Action(meant)) if meant == name))
+        presses.find(|press| matches!(&press.intent, Some(Intent::Action(intent)) if intent == name))
     }
 
     /// In the window.
     fn pointer(&self) -> Vector2 {
-        self.journal.pointer.get()
+        self.log.pointer.get()
     }
 
-    fn locate(&self, spot: &Spot) -> Result<(Vector2, Option<Gd<Node>>)> {
+    fn locate(&self, goal: &MouseGoal) -> Result<(Vector2, Option<Gd<Node>>)> {
         let view = self.root.get_visible_rect();
-        let (point, node) = match spot {
-            Spot::Point(point) => (*point, None),
-            Spot::Node(path) | Spot::Target(path) => {
+        let (point, node) = match goal {
+            MouseGoal::Point(point) => (*point, None),
+            MouseGoal::Node(path) | MouseGoal::Target(path) => {
                 let node = resolve(path)?;
                 if !places::is_shown(&node) {
                     return Err(Error::invalid(format!("`{path}` is hidden, so the mouse cannot reach it."))
@@ -110,7 +110,7 @@ impl Hands {
             return Err(Error::invalid(format!("{what} [{:.0}, {:.0}] is off the screen.", point.x, point.y))
                 .suggest(format!("The viewport is {:.0} by {:.0}.", view.size.x, view.size.y)));
         }
-        Ok((point, node.filter(|_| matches!(spot, Spot::Target(_)))))
+        Ok((point, node.filter(|_| matches!(goal, MouseGoal::Target(_)))))
     }
 
     fn move_mouse(&mut self, to: Vector2, by: Vector2) {
@@ -135,30 +135,30 @@ impl Hands {
         event.set_position(position);
         event.set_global_position(position);
         event.set_button_mask(MouseButtonMask::from_ord(buttons));
-        self.send(Stroke::of(event));
+        self.send(Injection::of(event));
     }
 
-    fn send(&mut self, stroke: Stroke) {
+    fn send(&mut self, injection: Injection) {
         // An action that goes from a key to a strength, or back, must not stay pressed by the other.
-        if let Some(Meant::Action(name)) = &stroke.meant
-            && let Some(earlier) = self.held_action(name).filter(|earlier| is_analog(earlier) != is_analog(&stroke))
-            && stroke.event.is_pressed()
+        if let Some(Intent::Action(name)) = &injection.intent
+            && let Some(earlier) = self.held_action(name).filter(|earlier| is_analog(earlier) != is_analog(&injection))
+            && injection.event.is_pressed()
         {
             self.send(earlier.released());
         }
-        add_held_modifiers(&stroke.event);
-        if let Ok(mouse) = stroke.event.clone().try_cast::<InputEventMouse>()
+        add_held_modifiers(&injection.event);
+        if let Ok(mouse) = injection.event.clone().try_cast::<InputEventMouse>()
             && mouse.get_position() != self.pointer()
             && self.must_warp()
         {
-            self.journal.warped_to.set(Some(mouse.get_position()));
+            self.log.warped_to.set(Some(mouse.get_position()));
             DisplayServer::singleton().warp_mouse(mouse.get_position().round().to_vector2i());
         }
-        self.journal.inject(&stroke);
-        let identity = identity(&stroke.event);
+        self.log.inject(&injection);
+        let identity = identity(&injection.event);
         self.held.retain(|(known, _)| *known != identity);
-        if events::is_active(&stroke.event) {
-            self.held.push((identity, stroke));
+        if events::is_active(&injection.event) {
+            self.held.push((identity, injection));
         }
     }
 
@@ -184,8 +184,8 @@ impl Hands {
     }
 }
 
-fn is_analog(stroke: &Stroke) -> bool {
-    stroke.event.clone().try_cast::<InputEventAction>().is_ok()
+fn is_analog(injection: &Injection) -> bool {
+    injection.event.clone().try_cast::<InputEventAction>().is_ok()
 }
 
 /// A real click carries the Shift that another finger holds.

@@ -12,9 +12,9 @@ use theatre_schema::spool::{SYSTEM, append_framed};
 use theatre_schema::{Claim, GapRow, InputRow, LogRow, MarkerRow, Notes, RecorderReport, SpoolHeader};
 
 use super::claims::Claims;
-use super::logbook::Logbook;
 use super::mirror::Mirror;
 use super::ring::Ring;
+use super::run_log::RunLog;
 use super::spool::Spool;
 use super::{LogLine, Note, Sample, Shared};
 
@@ -23,12 +23,12 @@ const MAX_INPUT_LOG_BYTES: usize = 64 << 20;
 const MAX_LABEL_CHARS: usize = 200;
 const SPOOL_RETRY: Duration = Duration::from_secs(1);
 
-pub(super) struct Tape {
+pub(super) struct Recording {
     pub(super) header: SpoolHeader,
     pub(super) settings: Settings,
     pub(super) ring: Ring,
     pub(super) claims: Claims,
-    pub(super) logbook: Logbook,
+    pub(super) run_log: RunLog,
     shared: Arc<Shared>,
     mirror: Mirror,
     spool: Spool,
@@ -40,20 +40,20 @@ pub(super) struct Tape {
     inputs_lost_from: Option<i32>,
 }
 
-impl Tape {
+impl Recording {
     pub(super) fn open(state: &StateDir, mut header: SpoolHeader, settings: Settings, shared: Arc<Shared>) -> Self {
         let clip = header.clip.clone().unwrap_or_default();
         let dashcam = &settings.dashcam;
         let claims = Claims::new(dashcam.clone(), clip.tick_rate);
         let window = claims.frames(dashcam.pre_window_deliberate_sec.max(dashcam.pre_window_system_sec));
         header.crash_window_frames = window;
-        let mut tape = Self {
+        let mut recording = Self {
             ring: Ring::new(window, (dashcam.byte_cap_mb * MEGABYTE) as usize),
             spool: Spool::new(state, &clip.game_id, header.clone(), (dashcam.disk_cap_mb * MEGABYTE) as u64),
             header,
             settings,
             claims,
-            logbook: Logbook::default(),
+            run_log: RunLog::default(),
             shared,
             mirror: Mirror::default(),
             spool_failure: None,
@@ -62,8 +62,8 @@ impl Tape {
             input_count: 0,
             inputs_lost_from: None,
         };
-        tape.flush();
-        tape
+        recording.flush();
+        recording
     }
 
     pub(super) fn now(&self) -> i32 {
@@ -130,7 +130,7 @@ impl Tape {
 
     fn log(&mut self, line: LogLine, frame: i32, repeats: i32) {
         // An error that repeats on every frame is news only once.
-        if self.logbook.add(&line, frame, repeats) && line.from_script {
+        if self.run_log.add(&line, frame, repeats) && line.from_script {
             let label = line.message.clone();
             self.mark(MarkerRow { frame, source: SYSTEM.into(), label, tier: SYSTEM.into() }, "error");
         }
@@ -174,7 +174,7 @@ impl Tape {
     /// Claims come last, so that a server that finds a closed one also finds all of its frames.
     pub(super) fn write(&mut self) -> io::Result<()> {
         self.spool.create()?;
-        self.spool.write_log(&mut self.logbook)?;
+        self.spool.write_log(&mut self.run_log)?;
         if self.settings.dashcam.enabled {
             for segment in self.ring.segments.iter_mut().filter(|segment| segment.spooled < segment.bytes.len()) {
                 self.spool.write_segment(segment)?;

@@ -12,33 +12,33 @@ const RECENT_EVENTS: usize = 4096;
 
 /// A node as an event names it.
 #[derive(Clone)]
-pub(super) struct Who {
+pub(super) struct NodeRef {
     pub(super) node_id: i32,
     pub(super) instance: InstanceId,
     pub(super) path: Rc<str>,
 }
 
-pub(super) struct Happening {
+pub(super) struct PendingEvent {
     pub(super) kind: EventKind,
-    pub(super) node: Who,
+    pub(super) node: NodeRef,
     pub(super) name_id: Option<u32>,
-    pub(super) other: Option<Who>,
+    pub(super) other: Option<NodeRef>,
     pub(super) data: Option<Variant>,
 }
 
 #[derive(Default)]
-pub(super) struct Journal {
+pub(super) struct TickWriter {
     pub(super) sample: Sample,
     /// Of the tick that is being written.
-    pub(super) happenings: Vec<Happening>,
-    recent: VecDeque<(i32, Happening)>,
+    pub(super) events: Vec<PendingEvent>,
+    recent: VecDeque<(i32, PendingEvent)>,
     pub(super) names: Vec<String>,
     name_ids: FxHashMap<String, u32>,
     pub(super) types: Vec<NodeType>,
 }
 
-impl Happening {
-    pub(super) fn of_node(kind: EventKind, node: Who, other: Option<Who>) -> Self {
+impl PendingEvent {
+    pub(super) fn of_node(kind: EventKind, node: NodeRef, other: Option<NodeRef>) -> Self {
         Self { kind, node, name_id: None, other, data: None }
     }
 
@@ -47,7 +47,7 @@ impl Happening {
     }
 }
 
-impl Journal {
+impl TickWriter {
     pub(super) fn name_id(&mut self, name: &str) -> u32 {
         *self.name_ids.entry(name.into()).or_insert_with(|| {
             self.sample.tick.names.push(name.into());
@@ -74,16 +74,16 @@ impl Journal {
     }
 
     pub(super) fn close(&mut self, frame: i32) -> Sample {
-        self.sample.tick.events.extend(self.happenings.iter().map(|happening| Event {
-            kind: happening.kind.into(),
-            node_id: Some(happening.node.node_id),
-            name_id: happening.name_id,
-            other_id: happening.other.as_ref().map(|other| other.node_id),
-            data: happening.data.clone(),
+        self.sample.tick.events.extend(self.events.iter().map(|event| Event {
+            kind: event.kind.into(),
+            node_id: Some(event.node.node_id),
+            name_id: event.name_id,
+            other_id: event.other.as_ref().map(|other| other.node_id),
+            data: event.data.clone(),
         }));
         // The first frame's arrivals are the scene itself, which is no news.
-        let news = self.happenings.drain(..).filter(|happening| frame > 1 || !happening.is_coming_or_going());
-        self.recent.extend(news.map(|happening| (frame, happening)));
+        let news = self.events.drain(..).filter(|event| frame > 1 || !event.is_coming_or_going());
+        self.recent.extend(news.map(|event| (frame, event)));
         self.recent.drain(..self.recent.len().saturating_sub(RECENT_EVENTS));
         let poses = Vec::with_capacity(self.sample.poses.len());
         std::mem::replace(&mut self.sample, Sample { poses, ..Sample::default() })
@@ -99,26 +99,26 @@ impl Journal {
         &self,
         coming: i32,
         most: usize,
-        passes: impl Fn(i32, &Happening) -> bool,
+        passes: impl Fn(i32, &PendingEvent) -> bool,
     ) -> Vec<RecentEvent> {
-        let unfinished = self.happenings.iter().map(|happening| (coming, happening));
-        let all = self.recent.iter().map(|(frame, happening)| (*frame, happening)).chain(unfinished);
-        let key = |(frame, happening): (i32, &Happening), path: &str| (frame, happening.kind, path.to_owned());
-        let moves = all.clone().filter(|(_, happening)| happening.is_coming_or_going());
+        let unfinished = self.events.iter().map(|event| (coming, event));
+        let all = self.recent.iter().map(|(frame, event)| (*frame, event)).chain(unfinished);
+        let key = |(frame, event): (i32, &PendingEvent), path: &str| (frame, event.kind, path.to_owned());
+        let moves = all.clone().filter(|(_, event)| event.is_coming_or_going());
         let moves: rustc_hash::FxHashSet<_> = moves.map(|entry| key(entry, &entry.1.node.path)).collect();
-        let follows_parent = |entry: (i32, &Happening)| {
+        let follows_parent = |entry: (i32, &PendingEvent)| {
             let path = &*entry.1.node.path;
             path != "." && moves.contains(&key(entry, path.rsplit_once('/').map_or(".", |(parent, _)| parent)))
         };
         let chosen = all.rev().filter(|entry| passes(entry.0, entry.1) && !follows_parent(*entry)).take(most);
         let mut events: Vec<_> = chosen
-            .map(|(frame, happening)| RecentEvent {
+            .map(|(frame, event)| RecentEvent {
                 frame,
-                kind: happening.kind.into(),
-                node: happening.node.path.to_string(),
-                name: happening.name_id.map_or(String::new(), |id| self.names[id as usize].clone()),
-                other: happening.other.as_ref().map_or(String::new(), |other| other.path.to_string()),
-                data: happening.data.clone(),
+                kind: event.kind.into(),
+                node: event.node.path.to_string(),
+                name: event.name_id.map_or(String::new(), |id| self.names[id as usize].clone()),
+                other: event.other.as_ref().map_or(String::new(), |other| other.path.to_string()),
+                data: event.data.clone(),
             })
             .collect();
         events.reverse();
