@@ -7,5 +7,6 @@ pub mod explain;
 pub mod json;
 pub mod query;
 pub mod snapshot;
+pub mod thinning;
 pub mod ui;
 pub mod world;
