@@ -81,6 +81,11 @@ impl StateDir {
         Ok(path)
     }
 
+    /// False once the project itself has been moved or deleted.
+    pub fn has_project(&self) -> bool {
+        self.0.with_file_name("project.godot").exists()
+    }
+
     pub fn run_file(&self, id: &str) -> PathBuf {
         self.path("run").join(format!("{id}.json"))
     }

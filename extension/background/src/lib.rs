@@ -3,12 +3,21 @@
 
 mod link;
 mod recorder;
+mod tether;
 
+use std::any::Any;
 use std::io::{self, Write};
 use std::path::Path;
 
 pub use link::{Link, LinkOptions};
 pub use recorder::{LogLine, Note, Pose, Recorder, Sample, rotation_and_scale};
+pub use tether::tether;
+
+/// What a panic said.
+pub fn cause_of(panic: &(dyn Any + Send)) -> &str {
+    let formatted = panic.downcast_ref::<String>().map(String::as_str);
+    formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("it gave no cause")
+}
 
 /// Readers see the old file or the new one. Only the user can read it.
 fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {

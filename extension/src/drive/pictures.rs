@@ -1,5 +1,6 @@
 //! Pictures of the window: those that an agent asks for, and the dashcam's. A thread encodes them.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, SyncSender};
 use std::thread::{self, JoinHandle};
 
@@ -7,7 +8,7 @@ use godot::classes::image::{Format, Interpolation};
 use godot::classes::rendering_server::{CanvasItemTextureFilter, ViewportUpdateMode};
 use godot::classes::{Engine, Image, RenderingServer, Window};
 use godot::prelude::*;
-use theatre_background::{Note, Recorder};
+use theatre_background::{Note, Recorder, cause_of};
 use theatre_schema::engine::{GameHandler, Responder};
 use theatre_schema::{Error, ErrorCode, GameScreenshot, GameScreenshotRequest, Result, ScreenshotRow};
 
@@ -59,7 +60,12 @@ impl Pictures {
     pub(super) fn new(root: &Gd<Window>, recorder: &Recorder, interval_sec: f64) -> Self {
         let (sender, work) = mpsc::sync_channel::<Work>(MAX_WAITING);
         let encoder = thread::Builder::new().name("theatre-pictures".into());
-        let encoder = encoder.spawn(move || work.into_iter().for_each(|work| work()));
+        let told = recorder.clone();
+        let encoder = encoder.spawn(move || {
+            for panic in work.into_iter().filter_map(|work| catch_unwind(AssertUnwindSafe(work)).err()) {
+                told.note(Note::Fault(format!("Theatre panicked as it encoded a picture: {}", cause_of(&*panic))));
+            }
+        });
         Self {
             root: root.clone(),
             recorder: recorder.clone(),

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use godot::classes::{DisplayServer, Engine, Os, SceneTree};
 use godot::prelude::*;
-use theatre_background::{Link, LinkOptions, Note, Recorder};
+use theatre_background::{Link, LinkOptions, Note, Recorder, tether};
 use theatre_schema::engine::dispatch_game;
 use theatre_schema::run::{Boot, Role, StateDir, new_id, unix_ms};
 use theatre_schema::settings::Settings;
@@ -57,6 +57,10 @@ struct Game {
 pub(crate) fn prepare() {
     let boot = startup::take_boot();
     if boot.is_some() || startup::is_stage_wanted() {
+        // Now, since a script may hang before the first frame.
+        if let Some(Err(cause)) = boot.as_ref().filter(|boot| boot.tethered).map(|_| tether()) {
+            godot_warn!("This game will outlive its server: {cause}");
+        }
         let recorder = Recorder::idle();
         let sink = recorder.clone();
         let log = logger::listen(move |line| sink.note(Note::Log(line)));
@@ -88,6 +92,7 @@ pub(crate) fn finish() {
     PREPARED.take();
     stage::close();
     if let Some(mut game) = GAME.take() {
+        game.link.restore_run_file();
         game.recorder.finish();
         game.driver().exit();
     }

@@ -3,11 +3,11 @@
 mod connection;
 #[cfg(test)]
 mod fuzz;
+mod registration;
 
-use std::fs::{self, File};
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -19,11 +19,12 @@ use theatre_schema::run::{Boot, Role, RunFile, StateDir, unix_ms};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Recorder, write_atomically};
+use self::registration::Registration;
+use crate::{Note, Recorder, tether};
 
 const MAX_CONNECTIONS: usize = 128;
-/// How long a process whose server has gone may take to quit by itself.
-const ORPHAN_GRACE: Duration = Duration::from_secs(3);
+/// How often the run file is looked for.
+const REGISTRATION_CHECK: Duration = Duration::from_millis(40);
 /// How long the last answers may take to leave when the process quits.
 const FAREWELL: Duration = Duration::from_millis(300);
 
@@ -43,17 +44,15 @@ pub struct Link {
     pub inbox: Receiver<Job>,
     pub port: u16,
     shared: Arc<Shared>,
-    state: StateDir,
-    id: String,
     thread: Option<JoinHandle<()>>,
-    _lock: File,
 }
 
 struct Shared {
     token: String,
     route: Box<dyn Fn(Job) + Send + Sync>,
     lasting_clients: AtomicUsize,
-    orphaned: AtomicBool,
+    registration: Registration,
+    recorder: Option<Recorder>,
     closing: CancellationToken,
 }
 
@@ -69,34 +68,40 @@ impl Link {
         let token = format!("{:032x}", u128::from_le_bytes(secret));
 
         let (to_main, inbox) = mpsc::channel();
-        let route = move |job: Job| match (place_of(&job.method), role, &recorder) {
+        let to_recorder = recorder.clone();
+        let route = move |job: Job| match (place_of(&job.method), role, &to_recorder) {
             (Some(Place::Recorder), _, Some(recorder)) => recorder.submit(job),
             (Some(Place::Game), Role::Game, _) | (Some(Place::Editor), Role::Editor, _) => drop(to_main.send(job)),
             _ => job.refuse(),
         };
+        if boot.as_ref().is_some_and(|boot| boot.tethered) {
+            tether::tether()?;
+        }
+        let run =
+            RunFile { id, role, pid: process::id(), port, token: token.clone(), started_unix_ms: unix_ms(), boot };
         let shared = Arc::new(Shared {
-            token: token.clone(),
+            token,
             route: Box::new(route),
             lasting_clients: AtomicUsize::new(0),
-            orphaned: AtomicBool::new(false),
+            registration: Registration::new(state, run)?,
+            recorder,
             closing: CancellationToken::new(),
         });
-        if boot.as_ref().is_some_and(|boot| boot.tethered) {
-            let shared = shared.clone();
-            thread::Builder::new().name("theatre-tether".into()).spawn(move || await_orphaning(&shared))?;
-        }
-
-        state.create("run")?;
-        let lock = File::create(state.lock_file(&id))?;
-        lock.lock()?;
-        let run = RunFile { id: id.clone(), role, pid: process::id(), port, token, started_unix_ms: unix_ms(), boot };
-        write_atomically(&state.run_file(&id), &serde_json::to_vec(&run)?)?;
 
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let listener = {
+            let _inside = runtime.enter();
+            tokio::net::TcpListener::from_std(listener)?
+        };
+        runtime.spawn(stay_registered(shared.clone()));
         let serving = accept(listener, shared.clone());
-        let thread =
-            thread::Builder::new().name("theatre-link".into()).spawn(move || drop(runtime.block_on(serving)))?;
-        Ok(Self { inbox, port, shared, state, id, thread: Some(thread), _lock: lock })
+        let thread = thread::Builder::new().name("theatre-link".into()).spawn(move || runtime.block_on(serving))?;
+        Ok(Self { inbox, port, shared, thread: Some(thread) })
+    }
+
+    /// Makes the run file again now, if it has been deleted. Otherwise that takes a moment.
+    pub fn restore_run_file(&self) {
+        self.shared.restore_run_file();
     }
 
     /// The connected clients that stay between calls.
@@ -106,21 +111,41 @@ impl Link {
 
     /// Whether the server that this process is tethered to has gone, so that it should quit.
     pub fn is_orphaned(&self) -> bool {
-        self.shared.orphaned.load(Ordering::Relaxed)
+        tether::is_orphaned()
     }
 }
 
 impl Drop for Link {
     fn drop(&mut self) {
-        let _ = fs::remove_file(self.state.run_file(&self.id));
+        self.shared.registration.withdraw();
         self.shared.closing.cancel();
         self.thread.take().map(JoinHandle::join);
-        let _ = fs::remove_file(self.state.lock_file(&self.id));
     }
 }
 
-async fn accept(listener: TcpListener, shared: Arc<Shared>) -> io::Result<()> {
-    let listener = tokio::net::TcpListener::from_std(listener)?;
+impl Shared {
+    fn restore_run_file(&self) {
+        if let (Err(cause), Some(recorder)) = (self.registration.restore(), &self.recorder) {
+            recorder.note(Note::Fault(format!(
+                "Theatre cannot write to .theatre/run, so no other client finds this game: {cause}."
+            )));
+        }
+    }
+}
+
+async fn stay_registered(shared: Arc<Shared>) {
+    let mut was_whole = true;
+    loop {
+        tokio::time::sleep(REGISTRATION_CHECK).await;
+        // Not at first sight, or whatever is deleting the folder would find it filled again, and fail.
+        if !was_whole {
+            shared.restore_run_file();
+        }
+        was_whole = shared.registration.is_whole();
+    }
+}
+
+async fn accept(listener: tokio::net::TcpListener, shared: Arc<Shared>) {
     let room = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     while let Some(accepted) = shared.closing.run_until_cancelled(listener.accept()).await {
         let (Ok((socket, _)), Ok(permit)) = (accepted, room.clone().try_acquire_owned()) else {
@@ -135,13 +160,4 @@ async fn accept(listener: TcpListener, shared: Arc<Shared>) -> io::Result<()> {
         });
     }
     let _ = tokio::time::timeout(FAREWELL, room.acquire_many(MAX_CONNECTIONS as u32)).await;
-    Ok(())
-}
-
-/// The server holds the other end of standard input, and the system closes it even if the server is killed.
-fn await_orphaning(shared: &Shared) {
-    let _ = io::copy(&mut io::stdin(), &mut io::sink());
-    shared.orphaned.store(true, Ordering::Relaxed);
-    thread::sleep(ORPHAN_GRACE);
-    process::exit(1);
 }

@@ -122,6 +122,11 @@ impl Claims {
         Some(claim)
     }
 
+    /// The claims that are still open are to be written again.
+    pub(super) fn forget_written(&mut self) {
+        self.open.clone().iter().chain(&self.recording.clone()).for_each(|claim| self.changed(claim));
+    }
+
     fn close(&mut self, now: i32) {
         if let Some(open) = self.open.take() {
             self.changed(&Claim { last_frame: open.last_frame.min(now), closed: true, ..open });

@@ -7,6 +7,8 @@ mod requests;
 mod ring;
 mod run_log;
 mod spool;
+#[cfg(test)]
+mod tests;
 
 use std::io;
 use std::sync::Arc;
@@ -58,7 +60,7 @@ impl Pose {
     }
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct LogLine {
     pub level: LogLevel,
     pub message: String,
@@ -75,6 +77,8 @@ pub enum Note {
     /// The recorder fills in its frame and sequence.
     Input(InputRow),
     Screenshot(ScreenshotRow),
+    /// A failure of Theatre's own, for the next answer to tell of.
+    Fault(String),
 }
 
 enum Item {
@@ -206,23 +210,25 @@ fn run(shared: &Shared, mut recording: Recording) {
         let (items, ticks, dropped_notes, finished) = batch;
         let idle = items.is_empty();
         for item in items {
-            match item {
+            recording.guarded(|recording| match item {
                 Item::Sample(sample) => recording.record(*sample),
                 Item::Note { note, frame, repeats } => recording.note(note, frame, repeats),
-                Item::Job(job) => dispatch_recorder(&mut recording, job),
+                Item::Job(job) => dispatch_recorder(recording, job),
+            });
+        }
+        recording.guarded(|recording| {
+            if dropped_notes > 0 {
+                recording.lost("logs", dropped_notes);
             }
-        }
-        if dropped_notes > 0 {
-            recording.lost("logs", dropped_notes);
-        }
-        if !idle {
-            recording.flush();
-            *shared.report.lock() = recording.summary();
-        }
+            if !idle || recording.is_spool_behind() {
+                recording.flush();
+                *shared.report.lock() = recording.summary();
+            }
+        });
         shared.queue.lock().ticks -= ticks;
         shared.drained.notify_one();
         if finished {
-            return recording.finish();
+            return recording.guarded(Recording::finish);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Everything that the recorder thread holds, and what it does with each sample and note.
 
 use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -17,11 +18,14 @@ use super::ring::Ring;
 use super::run_log::RunLog;
 use super::spool::Spool;
 use super::{LogLine, Note, Sample, Shared};
+use crate::cause_of;
 
 const MEGABYTE: f64 = (1 << 20) as f64;
 const MAX_INPUT_LOG_BYTES: usize = 64 << 20;
 const MAX_LABEL_CHARS: usize = 200;
 const SPOOL_RETRY: Duration = Duration::from_secs(1);
+/// Whatever is deleting the spool gets this long to finish before it is written again.
+const DELETION_GRACE: Duration = Duration::from_millis(300);
 
 pub(super) struct Recording {
     pub(super) header: SpoolHeader,
@@ -29,10 +33,13 @@ pub(super) struct Recording {
     pub(super) ring: Ring,
     pub(super) claims: Claims,
     pub(super) run_log: RunLog,
+    /// Why nothing more is recorded. The log is still kept, and requests are still answered.
+    pub(super) halted: Option<String>,
     shared: Arc<Shared>,
     mirror: Mirror,
     spool: Spool,
     spool_failure: Option<(Instant, io::Error)>,
+    spool_missed_at: Option<Instant>,
     unwritten_inputs: Vec<u8>,
     input_log_bytes: usize,
     input_count: i32,
@@ -56,14 +63,31 @@ impl Recording {
             run_log: RunLog::default(),
             shared,
             mirror: Mirror::default(),
+            halted: None,
             spool_failure: None,
+            spool_missed_at: None,
             unwritten_inputs: Vec::new(),
             input_log_bytes: 0,
             input_count: 0,
             inputs_lost_from: None,
         };
-        recording.flush();
+        recording.guarded(Self::flush);
         recording
+    }
+
+    /// A panic may leave the ring half written, so it ends the recording, but not the thread.
+    pub(super) fn guarded(&mut self, work: impl FnOnce(&mut Self)) {
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| work(self)))
+            && self.halted.is_none()
+        {
+            let (frame, cause) = (self.now(), cause_of(&*panic));
+            let message = format!("Theatre's recorder panicked, and has recorded nothing after frame {frame}: {cause}");
+            self.run_log.add_fault(self.halted.insert(message), frame);
+        }
+    }
+
+    fn is_on(&self) -> bool {
+        self.settings.dashcam.enabled && self.halted.is_none()
     }
 
     pub(super) fn now(&self) -> i32 {
@@ -72,7 +96,7 @@ impl Recording {
 
     pub(super) fn record(&mut self, sample: Sample) {
         let Sample { mut tick, poses, gaps } = sample;
-        if !self.settings.dashcam.enabled {
+        if !self.is_on() {
             self.mirror.frame = tick.frame.unwrap_or_default();
             return;
         }
@@ -98,6 +122,7 @@ impl Recording {
     pub(super) fn note(&mut self, note: Note, frame: i32, repeats: i32) {
         match note {
             Note::Log(line) => self.log(line, frame, repeats),
+            Note::Fault(message) => self.run_log.add_fault(&message, frame),
             Note::Marker(request) => {
                 let frame = request.frame.unwrap_or(self.now());
                 self.mark(
@@ -120,7 +145,7 @@ impl Recording {
         let marker = MarkerRow { label, frame: marker.frame.max(1), ..marker };
         self.append(Notes { markers: vec![marker.clone()], ..Notes::default() });
         let (oldest, now) = (self.ring.first_frame(), self.now());
-        self.settings.dashcam.enabled.then(|| self.claims.trigger(&marker, reason, oldest, now))?
+        if self.is_on() { self.claims.trigger(&marker, reason, oldest, now) } else { None }
     }
 
     pub(super) fn lost(&mut self, reason: &str, count: i32) {
@@ -142,7 +167,7 @@ impl Recording {
 
     fn input(&mut self, input: InputRow) {
         self.input_count += 1;
-        if self.input_log_bytes < MAX_INPUT_LOG_BYTES && self.settings.dashcam.enabled {
+        if self.input_log_bytes < MAX_INPUT_LOG_BYTES && self.is_on() {
             let before = self.unwritten_inputs.len();
             append_framed(&mut self.unwritten_inputs, &input);
             self.input_log_bytes += self.unwritten_inputs.len() - before;
@@ -160,19 +185,40 @@ impl Recording {
     fn append(&mut self, notes: Notes) {
         const MAX_SEGMENT_WITH_NOTES: usize = 32 << 20;
         let room = self.ring.newest().bytes.len() < MAX_SEGMENT_WITH_NOTES || notes.logs.is_empty();
-        if self.settings.dashcam.enabled && room {
+        if self.is_on() && room {
             self.ring.append(Kind::Notes(notes));
         }
     }
 
+    /// Whether there is something to write even though nothing new has come.
+    pub(super) fn is_spool_behind(&self) -> bool {
+        self.spool_failure.is_some() || self.spool.is_deleted()
+    }
+
     pub(super) fn flush(&mut self) {
-        if self.spool_failure.as_ref().is_none_or(|(when, _)| when.elapsed() > SPOOL_RETRY) {
-            self.spool_failure = self.write().err().map(|cause| (Instant::now(), cause));
+        let has_just_failed = self.spool_failure.as_ref().is_some_and(|(when, _)| when.elapsed() < SPOOL_RETRY);
+        let is_being_deleted =
+            self.spool.is_deleted() && self.spool_missed_at.get_or_insert_with(Instant::now).elapsed() < DELETION_GRACE;
+        if has_just_failed || is_being_deleted || self.halted.is_some() {
+            return;
         }
+        let failure = self.write().err();
+        if let (Some(cause), None) = (&failure, &self.spool_failure) {
+            let message =
+                format!("Theatre cannot write to .theatre/spool, and can save no clip until it can: {cause}.");
+            self.run_log.add_fault(&message, self.now());
+        }
+        self.spool_failure = failure.map(|cause| (Instant::now(), cause));
     }
 
     /// Claims come last, so that a server that finds a closed one also finds all of its frames.
     pub(super) fn write(&mut self) -> io::Result<()> {
+        if self.spool.is_deleted() {
+            self.spool.start_again()?;
+            self.ring.segments.iter_mut().for_each(|segment| segment.spooled = 0);
+            self.claims.forget_written();
+        }
+        self.spool_missed_at = None;
         self.spool.create()?;
         self.spool.write_log(&mut self.run_log)?;
         if self.settings.dashcam.enabled {
@@ -190,6 +236,7 @@ impl Recording {
 
     pub(super) fn summary(&self) -> RecorderReport {
         let screenshots = self.ring.segments.iter().map(|segment| segment.screenshots);
+        let spool_failure = self.spool_failure.as_ref().map(|(_, cause)| cause.to_string());
         let seen = self.shared.main_thread_seen_ms.load(Ordering::Relaxed);
         RecorderReport {
             enabled: self.settings.dashcam.enabled,
@@ -201,14 +248,14 @@ impl Recording {
             tracked_nodes: self.mirror.node_count() as u32,
             open_clip: self.claims.open.clone(),
             recording: self.claims.recording.clone(),
-            spool_error: self.spool_failure.as_ref().map_or(String::new(), |(_, cause)| cause.to_string()),
+            spool_error: self.halted.clone().or(spool_failure).unwrap_or_default(),
             main_thread_silent_ms: (self.shared.started.elapsed().as_millis() as u64).saturating_sub(seen),
             settings: self.settings.text.clone(),
             sample_ms: self.mirror.frame.sample_ms,
         }
     }
 
-    pub(super) fn finish(mut self) {
+    pub(super) fn finish(&mut self) {
         // The process is leaving, and there is nobody left to tell of a failure.
         let _ = self.write();
         let _ = self.spool.write_end();

@@ -15,7 +15,10 @@ impl Recording {
             return Err(Error::new(ErrorCode::Unavailable, "This game is not being recorded.")
                 .suggest("Set `enabled = true` under [dashcam] in stage.toml, and restart the game."));
         }
-        Ok(())
+        match &self.halted {
+            Some(cause) => Err(Error::internal(cause)),
+            None => Ok(()),
+        }
     }
 }
 

@@ -20,6 +20,8 @@ pub(super) struct RunLog {
     ids: FxHashMap<Identity, u64>,
     by_level: [VecDeque<u64>; 3],
     next_id: u64,
+    /// The entries that are about Theatre itself.
+    faults: BTreeSet<u64>,
     unwritten: BTreeSet<u64>,
     /// For each client, the count at which it was last told of each error.
     told: VecDeque<(String, FxHashMap<u64, i64>)>,
@@ -33,7 +35,7 @@ impl RunLog {
         let id = *self.ids.entry(identity(&fresh)).or_insert(self.next_id);
         let entry = self.entries.entry(id).or_insert(fresh);
         entry.count += i64::from(repeats);
-        entry.last_frame = (frame > entry.frame).then_some(frame);
+        entry.last_frame = Some(frame).filter(|frame| *frame > entry.frame);
         self.unwritten.insert(id);
         let new = id == self.next_id;
         if new {
@@ -49,6 +51,12 @@ impl RunLog {
         new
     }
 
+    pub(super) fn add_fault(&mut self, message: &str, frame: i32) {
+        if self.add(&LogLine { level: LogLevel::Error, message: message.into(), ..LogLine::default() }, frame, 1) {
+            self.faults.insert(self.next_id - 1);
+        }
+    }
+
     pub(super) fn all(&self) -> LogEntries {
         LogEntries {
             entries: self.entries.values().cloned().collect(),
@@ -60,9 +68,11 @@ impl RunLog {
         let known = self.told.iter().position(|(name, _)| name == client);
         let told = known.and_then(|index| self.told.remove(index)).unwrap_or_default().1;
         let errors = self.by_level[LogLevel::Error as usize].iter().map(|id| (*id, &self.entries[id]));
-        let news = errors.clone().filter_map(|(id, entry)| {
+        // An answer has room for only a few.
+        let (faults, of_game): (Vec<_>, Vec<_>) = errors.clone().partition(|(id, _)| self.faults.contains(id));
+        let news = faults.into_iter().chain(of_game).filter_map(|(id, entry)| {
             let count = entry.count - told.get(&id).unwrap_or(&0);
-            (count > 0).then(|| LogEntry { count, ..entry.clone() })
+            if count > 0 { Some(LogEntry { count, ..entry.clone() }) } else { None }
         });
         let entries = news.collect();
         self.told.push_front((client.into(), errors.map(|(id, entry)| (id, entry.count)).collect()));

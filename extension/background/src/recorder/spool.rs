@@ -1,7 +1,7 @@
 //! The ring's bytes on disk, where they outlive a crash. A write that fails is tried again later.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use prost::Message;
@@ -20,27 +20,60 @@ pub(super) struct Spool {
     state: StateDir,
     dir: SpoolDir,
     disk_cap: u64,
-    /// Until it has been written.
-    header: Option<SpoolHeader>,
+    header: SpoolHeader,
+    is_created: bool,
     /// `None` while the log file lacks something.
     log_growth: Option<(usize, usize)>,
     inputs_bytes: usize,
+    /// A replay needs every input of the run, and through this they can be read after the file is deleted.
+    inputs_reader: Option<File>,
 }
 
 impl Spool {
     pub(super) fn new(state: &StateDir, game_id: &str, header: SpoolHeader, disk_cap: u64) -> Self {
         let dir = SpoolDir::of(state, game_id);
-        Self { state: state.clone(), dir, disk_cap, header: Some(header), log_growth: None, inputs_bytes: 0 }
+        Self {
+            state: state.clone(),
+            dir,
+            disk_cap,
+            header,
+            is_created: false,
+            log_growth: None,
+            inputs_bytes: 0,
+            inputs_reader: None,
+        }
     }
 
     pub(super) fn create(&mut self) -> io::Result<()> {
-        if let Some(header) = &self.header {
+        if !self.is_created {
             self.state.create("spool")?;
             self.clear_ended_runs();
             fs::create_dir_all(&self.dir.path)?;
-            write_atomically(&self.dir.header_file(), &header.encode_to_vec())?;
-            self.header = None;
+            write_atomically(&self.dir.header_file(), &self.header.encode_to_vec())?;
+            self.is_created = true;
         }
+        Ok(())
+    }
+
+    pub(super) fn is_deleted(&self) -> bool {
+        self.is_created && !self.dir.header_file().exists()
+    }
+
+    /// After the folder has been deleted. It brings back the inputs; all else is to be written anew.
+    pub(super) fn start_again(&mut self) -> io::Result<()> {
+        // Without the run's lock, a server would take the folder for that of a crash.
+        if !self.state.is_alive(&self.dir.game_id) {
+            return Err(io::Error::other("the folder has been deleted"));
+        }
+        if let Some(reader) = &mut self.inputs_reader {
+            let mut inputs = vec![0; self.inputs_bytes];
+            reader.rewind()?;
+            reader.read_exact(&mut inputs)?;
+            fs::create_dir_all(&self.dir.path)?;
+            write_atomically(&self.dir.inputs_file(), &inputs)?;
+            *reader = File::open(self.dir.inputs_file())?;
+        }
+        (self.is_created, self.log_growth) = (false, None);
         Ok(())
     }
 
@@ -56,6 +89,9 @@ impl Spool {
 
     pub(super) fn write_inputs(&mut self, inputs: &mut Vec<u8>) -> io::Result<()> {
         write_at(&self.dir.inputs_file(), self.inputs_bytes, inputs)?;
+        if self.inputs_reader.is_none() && !inputs.is_empty() {
+            self.inputs_reader = Some(File::open(self.dir.inputs_file())?);
+        }
         self.inputs_bytes += inputs.len();
         inputs.clear();
         Ok(())
