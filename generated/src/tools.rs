@@ -35,11 +35,6 @@ pub struct Action {
     pub help: &'static str,
 }
 
-/// Sends an action that has no handler in the server to where it runs.
-pub trait Forward: Sync {
-    fn forward(&self, action: &'static Action, body: Vec<u8>) -> impl Future<Output = Result<Vec<u8>>> + Send;
-}
-
 type Outcome<'a> = Pin<Box<dyn Future<Output = Result<Vec<u8>>> + Send + 'a>>;
 
 fn run<'a, Q, A, F>(body: Vec<u8>, handler: impl FnOnce(Q) -> F + Send + 'a) -> Outcome<'a>

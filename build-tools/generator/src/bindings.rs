@@ -34,7 +34,7 @@ fn engine_place(place: &str, rpcs: &[&Rpc]) -> String {
         return String::new();
     }
     let suffix = if place == "recorder" { "Recorder" } else { "Handler" };
-    let (traits, bounds) = traits(rpcs, suffix, |rpc| {
+    let (traits, bounds) = traits(rpcs, suffix, "", |rpc| {
         let (request, response) = types(rpc);
         let handler = handler(rpc);
         if rpc.deferred {
@@ -83,27 +83,33 @@ fn game_services(rpcs: &[&Rpc]) -> String {
 }
 
 pub(crate) fn tools(schema: &Schema) -> Result<String> {
-    let actions = || schema.tools.iter().flat_map(|tool| &tool.actions);
-    let handled = |rpc: &Rpc| rpc.place == "server" || rpc.wrapped;
-    let rpcs: Vec<_> = actions().map(|action| &action.rpc).filter(|rpc| handled(rpc)).collect();
-    let (mut code, bounds) = traits(&rpcs, "Tool", |rpc| {
+    let actions = schema.tools.iter().flat_map(|tool| tool.actions.iter().map(move |action| (&tool.name, &action.rpc)));
+    let handled: Vec<_> = actions.filter(|(_, rpc)| rpc.place == "server" || rpc.wrapped).collect();
+    let rpcs: Vec<_> = handled.iter().map(|(_, rpc)| *rpc).collect();
+    let (mut code, _) = traits(&rpcs, "Tool", ": Send + Sync", |rpc| {
         let (request, response) = types(rpc);
         format!(
             "fn {}(&self, request: {request}) -> impl Future<Output = crate::Result<{response}>> + Send;",
             handler(rpc)
         )
     });
-    writeln!(
-        code,
-        "/// Runs an action on an encoded request, and encodes its result.\n\
-         pub fn dispatch<'a, H: {bounds} + Forward>(handler: &'a H, action: &'static Action, body: Vec<u8>) -> Outcome<'a> {{\n\
-         match action.method {{"
-    )?;
-    for rpc in rpcs {
-        let (method, service, handler) = (rpc.method(), &rpc.service, handler(rpc));
-        writeln!(code, "{method:?} => run(body, |request| {service}Tool::{handler}(handler, request)),")?;
+    code += "/// Gives the handler of each tool that has one in the server.\n\
+             pub trait Handlers: Sync {\n\
+             /// Sends an action that has no handler in the server to where it runs.\n\
+             fn forward(&self, action: &'static Action, body: Vec<u8>) -> impl Future<Output = Result<Vec<u8>>> + Send;\n";
+    for of_tool in handled.chunk_by(|a, b| a.0 == b.0) {
+        let (tool, rpc) = of_tool[0];
+        writeln!(code, "fn {tool}(&self) -> impl {}Tool;", rpc.service)?;
     }
-    code += "_ => Box::pin(handler.forward(action, body)),\n} }\n";
+    code += "}\n/// Runs an action on an encoded request, and encodes its result.\n\
+             pub fn dispatch<'a>(handlers: &'a impl Handlers, action: &'static Action, body: Vec<u8>) -> Outcome<'a> {\n\
+             match action.method {\n";
+    for (tool, rpc) in handled {
+        let (method, service, handler) = (rpc.method(), &rpc.service, handler(rpc));
+        let call = format!("{service}Tool::{handler}(&handlers.{tool}(), request)");
+        writeln!(code, "{method:?} => run(body, move |request| async move {{ {call}.await }}),")?;
+    }
+    code += "_ => Box::pin(handlers.forward(action, body)),\n} }\n";
     Ok(code + &catalog(schema)?)
 }
 
@@ -141,13 +147,13 @@ fn catalog(schema: &Schema) -> Result<String> {
 }
 
 /// One trait for each service, and the bound that asks for them all.
-fn traits(rpcs: &[&Rpc], suffix: &str, signature: impl Fn(&Rpc) -> String) -> (String, String) {
+fn traits(rpcs: &[&Rpc], suffix: &str, supertraits: &str, signature: impl Fn(&Rpc) -> String) -> (String, String) {
     let mut code = String::new();
     let mut names = Vec::new();
     for service in rpcs.chunk_by(|a, b| a.service == b.service) {
         let name = format!("{}{suffix}", service[0].service);
         let methods: Vec<_> = service.iter().map(|rpc| signature(rpc)).collect();
-        code += &format!("pub trait {name} {{\n{}\n}}\n", methods.join("\n"));
+        code += &format!("pub trait {name}{supertraits} {{\n{}\n}}\n", methods.join("\n"));
         names.push(name);
     }
     (code, names.join(" + "))

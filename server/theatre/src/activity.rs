@@ -10,10 +10,10 @@ use theatre_core::catalog::Invocation;
 use theatre_schema::run::unix_ms;
 use theatre_schema::{AnnounceRequest, Error, Suite};
 
-use crate::call::{Call, blocking};
+use crate::call::Call;
 use crate::files::replace_file;
-use crate::games::Game;
 use crate::project::Project;
+use crate::work::blocking;
 
 const KEPT_CALLS: usize = 30;
 const SUMMARY_CHARS: usize = 160;
@@ -36,16 +36,18 @@ struct Entry {
 }
 
 /// Nothing here may fail the call.
-pub(crate) async fn report(call: &Call, invocation: &Invocation, game: Option<&Game>, error: Option<&Error>) {
+pub(crate) async fn report(call: &Call<'_>, invocation: &Invocation, error: Option<&Error>) {
     let Some(project) = call.project().ok().filter(|project| project.root.join("addons/stage").is_dir()) else {
         return;
     };
     let text = summary(invocation);
-    if let Some(game) = game.filter(|game| game.run.boot.is_none() && invocation.action.writes && error.is_none()) {
-        let _ = game.ask_within(AnnounceRequest { text: text.clone() }, ANNOUNCE_DEADLINE).await;
+    if invocation.action.writes && error.is_none() {
+        for game in call.games.held().iter().filter(|game| game.run.boot.is_none()) {
+            let _ = game.ask_within(AnnounceRequest { text: text.clone() }, ANNOUNCE_DEADLINE).await;
+        }
     }
     let entry = Entry { time: unix_ms() / 1000, text, error: error.map_or(String::new(), Error::to_string) };
-    let watches = (!call.server.transient).then(|| call.watch_lines());
+    let watches = if call.server.client.transient { None } else { Some(call.server.observing.watch_lines()) };
     let _ = blocking(move || append(&project, entry, watches)).await;
 }
 

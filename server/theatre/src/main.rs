@@ -1,23 +1,27 @@
 //! The `theatre` binary: an MCP server, and the same tools on the command line.
 
 mod activity;
+mod answer;
 mod call;
 mod cli;
+mod client;
 mod clips;
+mod configuration;
 mod editors;
 mod engine;
 mod files;
 mod games;
+mod held_games;
 mod link;
 mod mcp;
 mod observing;
 mod pages;
-mod plot;
 mod project;
 mod replay;
 mod server;
 mod setup;
 mod tools;
+mod work;
 
 use std::process::ExitCode;
 

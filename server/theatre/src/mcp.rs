@@ -14,7 +14,7 @@ use theatre_core::budget::count_tokens;
 use theatre_schema::tools::TOOLS;
 use theatre_schema::{Error, VERSION};
 
-use crate::call::{self, Outcome};
+use crate::answer::{Outcome, answer};
 use crate::server::Server;
 
 struct Mcp(Arc<Server>);
@@ -53,8 +53,7 @@ impl ServerHandler for Mcp {
         let progress = Arc::new(move |message| drop(reporter.send(message)));
         let arguments = request.arguments.unwrap_or_default();
         // In a task of its own, a panic is an answer and not a call that never ends.
-        let mut task =
-            tokio::spawn(async move { call::run(server, &request.name, arguments, progress, &cancel).await });
+        let mut task = tokio::spawn(async move { answer(&server, &request.name, arguments, progress, &cancel).await });
         // MCP wants progress to increase, and to end with its request.
         let mut count = 0.0;
         let outcome = loop {

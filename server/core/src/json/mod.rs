@@ -25,6 +25,13 @@ fn descriptor(message: &str) -> MessageDescriptor {
     POOL.get_message_by_name(&format!("theatre.{message}")).expect("the name of a message of the schema")
 }
 
+/// Whether an encoded message of the type named `message` has a boolean field of this name that is true.
+pub fn has_flag(message: &str, encoded: &[u8], field: &str) -> bool {
+    let descriptor = descriptor(message);
+    let Some(field) = descriptor.get_field_by_name(field) else { return false };
+    DynamicMessage::decode(descriptor, encoded).is_ok_and(|message| message.get_field(&field).as_bool() == Some(true))
+}
+
 fn option<T: prost::Message + Default>(options: &DynamicMessage, name: &str) -> T {
     let found = options.extensions().find(|(extension, _)| extension.name() == name);
     found.and_then(|(_, value)| value.as_message()?.transcode_to().ok()).unwrap_or_default()

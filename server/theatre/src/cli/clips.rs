@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use clap::{Args, ValueEnum};
@@ -48,15 +47,15 @@ pub(super) struct Export {
     dir: PathBuf,
 }
 
-fn call(server: Server) -> Call {
-    Call::new(Arc::new(server), CommonParams::default(), progress())
+fn call(server: &Server) -> Call<'_> {
+    Call::new(server, CommonParams::default(), progress())
 }
 
 impl Sql {
     pub(super) async fn run(self, server: Server) -> anyhow::Result<()> {
-        let call = call(server);
-        let clip_id = call.live_by_default(self.clip.as_deref().unwrap_or_default())?;
-        let clip = call.clip_with_other(clip_id, self.other.as_deref().unwrap_or_default()).await?;
+        let call = call(&server);
+        let clip_id = call.clips().live_by_default(self.clip.as_deref().unwrap_or_default())?;
+        let clip = call.clips().open_with_other(clip_id, self.other.as_deref().unwrap_or_default()).await?;
         let table = read(clip, move |clip| clip.select(&self.query, MAX_ROWS + 1)).await?;
         ensure!(
             table.rows.len() <= MAX_ROWS,
@@ -94,13 +93,13 @@ fn text(cell: &Value) -> String {
 
 impl Export {
     pub(super) async fn run(self, server: Server) -> anyhow::Result<()> {
-        let call = call(server);
+        let call = call(&server);
         ensure!(
             !self.clips.iter().any(|clip| clip == LIVE),
             "Only saved clips can be exported. Save the running game first."
         );
-        call.collect_clips().await?;
-        let library = call.library()?;
+        call.clips().collect().await?;
+        let library = call.clips().library()?;
         let clips = self.clips.iter().map(|clip| library.summary(clip)).collect::<Result<Vec<_>, _>>()?;
         for clip in clips {
             export_parquet(&clip.path, &clip.clip_id, &self.dir)

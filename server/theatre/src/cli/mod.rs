@@ -10,6 +10,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 use theatre_schema::Suite;
 
+use crate::client::Client;
 use crate::server::Server;
 use crate::{mcp, setup};
 
@@ -57,10 +58,14 @@ fn command() -> clap::Command {
     Cli::command().subcommands(tool::subcommands())
 }
 
+fn for_command(project: Option<PathBuf>) -> Server {
+    Server::new(Client::of_command(project), None)
+}
+
 pub(crate) async fn run() -> anyhow::Result<ExitCode> {
     let matches = command().get_matches();
     if let Some((name, arguments)) = matches.subcommand().filter(|(name, _)| !Command::has_subcommand(name)) {
-        let server = Server::new(matches.get_one("project").cloned(), true, None);
+        let server = for_command(matches.get_one("project").cloned());
         return tool::run(server, name, arguments).await;
     }
     let Cli { project, command } = Cli::from_arg_matches(&matches)?;
@@ -71,15 +76,15 @@ pub(crate) async fn run() -> anyhow::Result<ExitCode> {
             clap_complete::generate(shell, &mut self::command(), "theatre", &mut script);
             std::io::Write::write_all(&mut std::io::stdout(), &script)?;
         }
-        Command::Sql(sql) => sql.run(Server::new(project, true, None)).await?,
-        Command::Export(export) => export.run(Server::new(project, true, None)).await?,
-        Command::Test(options) => return scenarios::run(Server::new(project, true, None), options).await,
+        Command::Sql(sql) => sql.run(for_command(project)).await?,
+        Command::Export(export) => export.run(for_command(project)).await?,
+        Command::Test(options) => return scenarios::run(for_command(project), options).await,
         Command::Serve { only } => {
             let only = only.map(|only| match only {
                 Only::Stage => Suite::Stage,
                 Only::Director => Suite::Director,
             });
-            mcp::serve(Server::new(project, false, only)).await?;
+            mcp::serve(Server::new(Client::of_mcp(project), only)).await?;
         }
     }
     Ok(ExitCode::SUCCESS)

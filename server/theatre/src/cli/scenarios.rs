@@ -13,6 +13,7 @@ use theatre_schema::{CommonParams, Error, Result, ScenarioFailure};
 
 use super::clips::drawn;
 use crate::call::Call;
+use crate::clips::Clips;
 use crate::replay::scenario::{SUFFIX, Scenario};
 use crate::server::Server;
 
@@ -27,7 +28,7 @@ pub(crate) struct Options {
 
 /// 0 if all pass, 1 if any fails or cannot run, and 2 if there is nothing to run.
 pub(crate) async fn run(server: Server, options: Options) -> anyhow::Result<ExitCode> {
-    let call = Call::new(Arc::new(server), CommonParams::default(), Arc::new(drop));
+    let call = Call::new(&server, CommonParams::default(), Arc::new(drop));
     let files = match files(&call, options.files) {
         Ok(files) => files,
         Err(error) => {
@@ -39,8 +40,9 @@ pub(crate) async fn run(server: Server, options: Options) -> anyhow::Result<Exit
     for file in &files {
         let (name, began) =
             (file.strip_prefix(&root).unwrap_or(file).to_string_lossy().replace('\\', "/"), Instant::now());
-        let (kind, account) =
-            try_one(&call, file).await.unwrap_or_else(|error| (Some(NonSuccessKind::Error), format!("{error}\n")));
+        let (kind, account) = try_one(call.clips(), file)
+            .await
+            .unwrap_or_else(|error| (Some(NonSuccessKind::Error), format!("{error}\n")));
         let mut status = kind.map_or(TestCaseStatus::success(), TestCaseStatus::non_success);
         status.set_message(account.lines().next().unwrap_or_default()).set_description(account.as_str());
         println!(
@@ -87,14 +89,14 @@ fn scenarios_in(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// How it failed, if it did, and what there is to say.
-async fn try_one(call: &Call, file: &Path) -> Result<(Option<NonSuccessKind>, String)> {
-    let verdict = Scenario::load(file)?.run(call).await?;
+async fn try_one(clips: Clips<'_>, file: &Path) -> Result<(Option<NonSuccessKind>, String)> {
+    let verdict = Scenario::load(file)?.run(clips).await?;
     let mut account: String = verdict.failures.iter().map(described).collect();
     verdict.notes.iter().for_each(|note| account += &format!("Note: {note}\n"));
     if verdict.failures.is_empty() {
-        return call.library()?.delete(&verdict.clip_id).map(|()| (None, account));
+        return clips.library()?.delete(&verdict.clip_id).map(|()| (None, account));
     }
-    let _ = writeln!(account, "The run is kept in {}", call.library()?.find(&verdict.clip_id)?.display());
+    let _ = writeln!(account, "The run is kept in {}", clips.library()?.find(&verdict.clip_id)?.display());
     Ok((Some(NonSuccessKind::Failure), account))
 }
 

@@ -12,8 +12,9 @@ use theatre_schema::run::new_id;
 use theatre_schema::{Error, ErrorCode, Image, Result};
 use tokio_util::sync::CancellationToken;
 
-use crate::call::{self, Outcome, Progress};
+use crate::answer::{Outcome, answer};
 use crate::server::Server;
+use crate::work::Progress;
 
 pub(super) fn subcommands() -> impl Iterator<Item = Command> {
     catalog::callable_names().filter_map(|name| {
@@ -40,9 +41,8 @@ pub(super) fn subcommands() -> impl Iterator<Item = Command> {
 }
 
 pub(super) async fn run(server: Server, name: &str, matches: &ArgMatches) -> anyhow::Result<ExitCode> {
-    let server = Arc::new(server);
     let mut outcome = match arguments(matches) {
-        Ok(arguments) => call::run(server.clone(), name, arguments, progress(), &CancellationToken::new()).await,
+        Ok(arguments) => answer(&server, name, arguments, progress(), &CancellationToken::new()).await,
         Err(error) => Outcome::failure(&error),
     };
     if let Some(image) = outcome.images.first() {
@@ -77,7 +77,7 @@ fn arguments(matches: &ArgMatches) -> Result<Map<String, Value>> {
 
 fn save(server: &Server, image: &Image) -> Result<String> {
     let extension = image.mime_type.trim_start_matches("image/");
-    let path = server.project()?.state_folder("images")?.join(new_id("image")).with_extension(extension);
+    let path = server.client.project()?.state_folder("images")?.join(new_id("image")).with_extension(extension);
     fs::write(&path, &image.data).map_err(Error::io(&path))?;
     Ok(path.display().to_string())
 }

@@ -8,16 +8,16 @@ use theatre_schema::run::{BOOT_VARIABLE, Boot, Role, RunFile, new_id};
 use theatre_schema::{Error, ErrorCode, Result};
 use tokio::process::Command;
 
-use crate::call::{Call, blocking};
 use crate::engine::{self, OutputFile};
 use crate::project::Project;
+use crate::work::{Progress, blocking};
 use crate::{games, link};
 
 const START_DEADLINE: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(10);
 
 /// Returns once it listens. One that a command started outlives the command, until it has been idle for a while.
-pub(super) async fn headless(call: &Call, project: &Project) -> Result<RunFile> {
+pub(super) async fn headless(project: &Project, transient: bool, progress: &Progress) -> Result<RunFile> {
     // Calls that come at once, from however many processes, share one editor.
     let path = project.state_folder("run")?.join("editor.start");
     let _turn =
@@ -29,9 +29,9 @@ pub(super) async fn headless(call: &Call, project: &Project) -> Result<RunFile> 
     }
     let godot = engine::find(project).await?;
     // The editor's own first import would rewrite the `.import` files of an older project.
-    engine::import_if_stale(&godot, project, &call.progress).await?;
-    (call.progress)("Starting a headless editor".into());
-    let boot = Boot { id: new_id("editor"), tethered: !call.server.transient, headless: true, ..Boot::default() };
+    engine::import_if_stale(&godot, project, progress).await?;
+    progress("Starting a headless editor".into());
+    let boot = Boot { id: new_id("editor"), tethered: !transient, headless: true, ..Boot::default() };
     let mut command = Command::new(&godot);
     // Port 0 is any free one, which leaves the usual ports to the user's editor.
     command.args(["--headless", "--editor", "--lsp-port", "0", "--dap-port", "0", "--path"]).arg(&project.root);

@@ -16,8 +16,8 @@ use tokio::process::Command;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{OutputFile, uid_of};
-use crate::call::{Progress, blocking};
 use crate::project::Project;
+use crate::work::{Progress, blocking};
 
 const DEADLINE: Duration = Duration::from_secs(1800);
 const REPORT_PERIOD: Duration = Duration::from_secs(5);

@@ -10,9 +10,9 @@ use theatre_schema::{Error, ErrorCode, LogEntry, ReadLogRequest, ReportRequest, 
 
 use super::debugger::is_waiting_in_debugger;
 use super::ending::Exit;
-use crate::call::Progress;
 use crate::link::Link;
 use crate::project::Project;
+use crate::work::Progress;
 
 /// A main thread that is silent for this long is taken to be stuck. A long step is not silent, but a
 /// frame that loads a level or generates its textures is.
@@ -32,11 +32,7 @@ pub(crate) struct Game {
 }
 
 impl Game {
-    pub(crate) async fn ask<R: Rpc>(&self, request: R, progress: &Progress) -> Result<R::Reply> {
-        decode(&self.send(R::METHOD, request.encode_to_vec(), progress).await?)
-    }
-
-    pub(crate) async fn send(&self, method: &str, body: Vec<u8>, progress: &Progress) -> Result<Vec<u8>> {
+    pub(super) async fn send(&self, method: &str, body: Vec<u8>, progress: &Progress) -> Result<Vec<u8>> {
         let outcome = tokio::select! {
             biased;
             outcome = self.link.send(method, body) => outcome,
@@ -89,14 +85,14 @@ impl Game {
     }
 
     /// The errors that the engine has raised since this client was last told, briefly.
-    pub(crate) async fn new_errors(&self, client: &str) -> Option<Value> {
+    pub(crate) async fn new_errors(&self, client: &str) -> Vec<Value> {
         let request = ReadLogRequest { new_errors_for: client.into() };
-        let errors = self.ask_within(request, WATCH_PERIOD * 4).await.ok()?.entries;
+        let errors = self.ask_within(request, WATCH_PERIOD * 4).await.unwrap_or_default().entries;
         let mut shown: Vec<_> = errors.iter().take(RIDING_ERRORS).map(brief).collect();
         if errors.len() > RIDING_ERRORS {
             shown.push(json!({"message": format!("{} more; see `game` logs", errors.len() - RIDING_ERRORS)}));
         }
-        (!shown.is_empty()).then(|| shown.into())
+        shown
     }
 }
 

@@ -9,11 +9,11 @@ use theatre_schema::{DescribeRequest, Error, ErrorCode, GameState, Result, did_y
 use tokio::process::{Child, Command};
 use tokio::sync::{oneshot, watch};
 
-use super::Game;
 use super::ending::Exit;
-use crate::call::Call;
+use super::{Game, Games};
 use crate::engine::{self, OutputFile};
 use crate::project::Project;
+use crate::work::Progress;
 
 const START_DEADLINE: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(10);
@@ -24,78 +24,82 @@ pub(crate) fn has_display() -> bool {
     !cfg!(target_os = "linux") || is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")
 }
 
-/// Returns once the game has run its first tick. If it fails or is cancelled, no process is left.
-pub(crate) async fn launch(call: &Call, boot: Boot) -> Result<(Arc<Game>, GameState)> {
-    let project = call.project()?;
-    let scene = scene(&project, &boot.scene)?;
-    let godot = engine::find(&project).await?;
-    engine::import_if_stale(&godot, &project, &call.progress).await?;
+impl Games {
+    /// Returns once the game has run its first tick. If it fails or is cancelled, no process is left.
+    pub(crate) async fn launch(&self, boot: Boot, progress: &Progress) -> Result<(Arc<Game>, GameState)> {
+        let project = self.client.project()?;
+        let scene = scene(&project, &boot.scene)?;
+        let godot = engine::find(&project).await?;
+        engine::import_if_stale(&godot, &project, progress).await?;
 
-    // It must equal the tick rate for each frame to be exactly one tick.
-    let tick_rate = project.setting("physics/common/physics_ticks_per_second").unwrap_or(DEFAULT_TICK_RATE.into());
-    let mut command = Command::new(&godot);
-    command.arg("--path").arg(&project.root).arg("--script").arg(engine::unpack(&project)?.join("boot.gd"));
-    command.args(["--scene", &scene, "--fixed-fps", &tick_rate, "--disable-vsync"]);
-    command.args(boot.headless.then_some("--headless")).arg("--").args(&boot.args);
-    command.env(BOOT_VARIABLE, serde_json::to_string(&boot).map_err(Error::internal)?);
-    command.env("THEATRE_SEED", boot.seed.to_string());
-    command.env("THEATRE_RANDOMIZING", engine::randomizing_scripts(&project).join("\n"));
-    command.stdin(if boot.tethered { Stdio::piped() } else { Stdio::null() });
-    // Ctrl-C in the terminal is not meant for a game that outlives the command.
-    #[cfg(unix)]
-    command.process_group(0);
-    let output = OutputFile::of(&project, &boot.id);
-    output.attach(&project, &mut command)?;
-    let (started, mut exit) = supervise(command.spawn().map_err(Error::io(&godot))?);
+        // It must equal the tick rate for each frame to be exactly one tick.
+        let tick_rate = project.setting("physics/common/physics_ticks_per_second").unwrap_or(DEFAULT_TICK_RATE.into());
+        let mut command = Command::new(&godot);
+        command.arg("--path").arg(&project.root).arg("--script").arg(engine::unpack(&project)?.join("boot.gd"));
+        command.args(["--scene", &scene, "--fixed-fps", &tick_rate, "--disable-vsync"]);
+        command.args(boot.headless.then_some("--headless")).arg("--").args(&boot.args);
+        command.env(BOOT_VARIABLE, serde_json::to_string(&boot).map_err(Error::internal)?);
+        command.env("THEATRE_SEED", boot.seed.to_string());
+        command.env("THEATRE_RANDOMIZING", engine::randomizing_scripts(&project).join("\n"));
+        command.stdin(if boot.tethered { Stdio::piped() } else { Stdio::null() });
+        // Ctrl-C in the terminal is not meant for a game that outlives the command.
+        #[cfg(unix)]
+        command.process_group(0);
+        let output = OutputFile::of(&project, &boot.id);
+        output.attach(&project, &mut command)?;
+        let (started, mut exit) = supervise(command.spawn().map_err(Error::io(&godot))?);
 
-    let failure = |what: String| {
-        Error::new(ErrorCode::LaunchFailed, format!("The game {what}.\n{}", output.last_words()).trim_end())
-            .suggest(format!("Mend the first error and launch again. All of its output is in {}.", output.0.display()))
-    };
-    let starting = tokio::time::timeout(START_DEADLINE, first_tick(call, &boot.id, exit.clone()));
-    let (game, state) = match starting.await {
-        Ok(Some(ready)) => ready?,
-        Ok(None) => {
-            let status = exit.wait_for(Option::is_some).await.ok().and_then(|status| *status);
-            return Err(failure(format!("ended as it started ({})", status.unwrap_or_default())));
-        }
-        Err(_) => return Err(failure(format!("did not reach its first frame in {} s", START_DEADLINE.as_secs()))),
-    };
-    // Godot runs on without a script that does not compile, and nothing then does what it should.
-    if output.last_words().contains("Parse Error") {
-        game.stop().await?;
-        return Err(failure("has a file that does not parse".into()));
-    }
-    // And with no scene at all, if it does not know the uid.
-    if state.scene.is_empty() && scene.starts_with("uid://") && !is_uid_of_a_scene(&project, &scene) {
-        game.stop().await?;
-        return Err(Error::new(ErrorCode::LaunchFailed, format!("No scene of the project has the id `{scene}`."))
-            .suggest("Give a scene's path as `scene`, or in the setting `application/run/main_scene`."));
-    }
-    let _ = started.send(());
-    Ok((game, state))
-}
-
-/// `None` if the process ends first.
-async fn first_tick(call: &Call, id: &str, exit: Exit) -> Option<Result<(Arc<Game>, GameState)>> {
-    let games = &call.server.games;
-    while exit.borrow().is_none() {
-        if let Some(run) = games.running(call).unwrap_or_default().iter().find(|run| run.id == id) {
-            match games.connect(call, run, Some(exit.clone())).await {
-                Ok(game) => {
-                    return game
-                        .ask_within(DescribeRequest {}, START_DEADLINE * 2)
-                        .await
-                        .ok()
-                        .map(|state| Ok((game, state)));
-                }
-                Err(refusal) if refusal.code() == ErrorCode::VersionMismatch => return Some(Err(refusal)),
-                Err(_) => {}
+        let failure = |what: String| {
+            Error::new(ErrorCode::LaunchFailed, format!("The game {what}.\n{}", output.last_words()).trim_end())
+                .suggest(format!(
+                    "Mend the first error and launch again. All of its output is in {}.",
+                    output.0.display()
+                ))
+        };
+        let starting = tokio::time::timeout(START_DEADLINE, self.first_tick(&boot.id, exit.clone()));
+        let (game, state) = match starting.await {
+            Ok(Some(ready)) => ready?,
+            Ok(None) => {
+                let status = exit.wait_for(Option::is_some).await.ok().and_then(|status| *status);
+                return Err(failure(format!("ended as it started ({})", status.unwrap_or_default())));
             }
+            Err(_) => return Err(failure(format!("did not reach its first frame in {} s", START_DEADLINE.as_secs()))),
+        };
+        // Godot runs on without a script that does not compile, and nothing then does what it should.
+        if output.last_words().contains("Parse Error") {
+            game.stop().await?;
+            return Err(failure("has a file that does not parse".into()));
         }
-        tokio::time::sleep(POLL).await;
+        // And with no scene at all, if it does not know the uid.
+        if state.scene.is_empty() && scene.starts_with("uid://") && !is_uid_of_a_scene(&project, &scene) {
+            game.stop().await?;
+            return Err(Error::new(ErrorCode::LaunchFailed, format!("No scene of the project has the id `{scene}`."))
+                .suggest("Give a scene's path as `scene`, or in the setting `application/run/main_scene`."));
+        }
+        let _ = started.send(());
+        Ok((game, state))
     }
-    None
+
+    /// `None` if the process ends first.
+    async fn first_tick(&self, id: &str, exit: Exit) -> Option<Result<(Arc<Game>, GameState)>> {
+        while exit.borrow().is_none() {
+            if let Some(run) = self.running().unwrap_or_default().iter().find(|run| run.id == id) {
+                match self.connect(run, Some(exit.clone())).await {
+                    Ok(game) => {
+                        return game
+                            .ask_within(DescribeRequest {}, START_DEADLINE * 2)
+                            .await
+                            .ok()
+                            .map(|state| Ok((game, state)));
+                    }
+                    Err(refusal) if refusal.code() == ErrorCode::VersionMismatch => return Some(Err(refusal)),
+                    Err(_) => {}
+                }
+            }
+            tokio::time::sleep(POLL).await;
+        }
+        None
+    }
 }
 
 /// Reaps the child and holds its standard input open. It is killed unless the sender is used.

@@ -3,6 +3,7 @@
 mod debugger;
 mod ending;
 mod game;
+mod handle;
 mod launch;
 
 use std::sync::Arc;
@@ -13,13 +14,16 @@ use theatre_schema::{Error, ErrorCode, Result};
 
 pub(crate) use ending::kill;
 pub(crate) use game::Game;
-pub(crate) use launch::{has_display, launch, supervise};
+pub(crate) use handle::GameHandle;
+pub(crate) use launch::{has_display, supervise};
 
-use crate::call::Call;
+use crate::client::Client;
 use crate::link::{self, Link};
 
-#[derive(Default)]
-pub(crate) struct Games(Mutex<Known>);
+pub(crate) struct Games {
+    pub(crate) client: Arc<Client>,
+    known: Mutex<Known>,
+}
 
 #[derive(Default)]
 struct Known {
@@ -32,23 +36,27 @@ struct Known {
 }
 
 impl Games {
+    pub(crate) fn new(client: Arc<Client>) -> Self {
+        Self { client, known: Mutex::default() }
+    }
+
     /// The oldest first.
-    pub(crate) fn running(&self, call: &Call) -> Result<Vec<RunFile>> {
-        let runs = link::running(&call.project()?, Role::Game);
-        self.0.lock().connected.retain(|game| runs.iter().any(|run| run.id == game.run.id));
+    pub(crate) fn running(&self) -> Result<Vec<RunFile>> {
+        let runs = link::running(&self.client.project()?, Role::Game);
+        self.known.lock().connected.retain(|game| runs.iter().any(|run| run.id == game.run.id));
         Ok(runs)
     }
 
     /// The game that this client launched last, or else the newest.
     pub(crate) fn default_of<'a>(&self, runs: &'a [RunFile]) -> Option<&'a RunFile> {
-        let known = self.0.lock();
+        let known = self.known.lock();
         known.launched.iter().rev().find_map(|id| runs.iter().find(|run| run.id == *id)).or(runs.last())
     }
 
-    pub(crate) async fn select(&self, call: &Call, id: Option<&str>) -> Result<Arc<Game>> {
-        let runs = self.running(call)?;
+    pub(crate) async fn select(&self, id: Option<&str>) -> Result<Arc<Game>> {
+        let runs = self.running()?;
         let chosen = id.map_or_else(|| self.default_of(&runs), |id| runs.iter().find(|run| run.id == id));
-        let last_used = self.0.lock().last_used.clone().filter(|game| id.is_none_or(|id| id == game.run.id));
+        let last_used = self.known.lock().last_used.clone().filter(|game| id.is_none_or(|id| id == game.run.id));
         // When the game in use ends, calls must not quietly go to one that was already running beside it.
         let ended = last_used.filter(|game| {
             !runs.iter().any(|run| run.id == game.run.id)
@@ -56,44 +64,54 @@ impl Games {
         });
         if let Some(game) = ended {
             if chosen.is_some() {
-                self.0.lock().last_used = None;
+                self.known.lock().last_used = None;
             }
             return Err(game.ending().await);
         }
         let run = chosen.ok_or_else(|| none_running(id, &runs))?;
-        let game = self.connect(call, run, None).await?;
+        let game = self.connect(run, None).await?;
         if id.is_none() {
-            self.0.lock().last_used = Some(game.clone());
+            self.known.lock().last_used = Some(game.clone());
         }
         Ok(game)
     }
 
-    pub(crate) async fn connect(&self, call: &Call, run: &RunFile, exit: Option<ending::Exit>) -> Result<Arc<Game>> {
-        let earlier = self.0.lock().connected.iter().find(|game| game.run.id == run.id).cloned();
+    pub(crate) async fn connect(&self, run: &RunFile, exit: Option<ending::Exit>) -> Result<Arc<Game>> {
+        let earlier = self.known.lock().connected.iter().find(|game| game.run.id == run.id).cloned();
         if let Some(game) = earlier.as_ref().filter(|game| !game.link.is_closed() && exit.is_none()) {
             return Ok(game.clone());
         }
-        let link = Link::connect(run, call.server.transient).await?;
+        let link = Link::connect(run, self.client.transient).await?;
         let exit = exit.or(earlier.and_then(|game| game.exit.clone()));
-        let game = Arc::new(Game { run: run.clone(), project: call.project()?, link, exit });
-        let mut known = self.0.lock();
+        let game = Arc::new(Game { run: run.clone(), project: self.client.project()?, link, exit });
+        let mut known = self.known.lock();
         known.connected.retain(|other| other.run.id != run.id);
         known.connected.push(game.clone());
         Ok(game)
     }
 
+    /// Whether it quit when asked, and did not have to be killed.
+    pub(crate) async fn end(&self, run: &RunFile) -> Result<bool> {
+        let quit = match self.connect(run, None).await {
+            Ok(game) => game.stop().await?,
+            Err(_) => kill(&self.client.project()?, &run.id, run.pid).await.map(|()| false)?,
+        };
+        self.forget(&run.id);
+        Ok(quit)
+    }
+
     /// Also after that game has ended.
     pub(crate) fn last_used_id(&self) -> Option<String> {
-        self.0.lock().last_used.as_ref().map(|game| game.run.id.clone())
+        self.known.lock().last_used.as_ref().map(|game| game.run.id.clone())
     }
 
     pub(crate) fn last_boot(&self) -> Option<Boot> {
-        self.0.lock().last_boot.clone()
+        self.known.lock().last_boot.clone()
     }
 
     /// Makes a game that this client has launched its default one.
     pub(crate) fn adopt(&self, game: &Arc<Game>) {
-        let mut known = self.0.lock();
+        let mut known = self.known.lock();
         known.launched.push(game.run.id.clone());
         known.last_boot.clone_from(&game.run.boot);
         known.last_used = Some(game.clone());
@@ -101,7 +119,7 @@ impl Games {
 
     /// A game that was stopped on request needs no account of its end.
     pub(crate) fn forget(&self, id: &str) {
-        let mut known = self.0.lock();
+        let mut known = self.known.lock();
         known.last_used.take_if(|game| game.run.id == id);
         known.connected.retain(|game| game.run.id != id);
         known.launched.retain(|launched| launched != id);

@@ -1,55 +1,50 @@
-//! The `spatial_delta` tool: from this client's last look to now.
+//! Deltas: from this client's last look to now.
 
 use std::sync::Arc;
 
 use theatre_core::changes::{Follower, Interval, compare};
 use theatre_core::world::World;
-use theatre_schema::tools::SpatialDeltaTool;
 use theatre_schema::{Delta, DeltaRequest, Error, ErrorCode, Result, Tick};
 
-use super::Look;
-use crate::call::Call;
+use super::{Look, Observing};
+use crate::games::{Game, GameHandle};
 
 /// A follower that is further behind than this starts again from a keyframe.
 const LONGEST_CATCH_UP: i32 = 300;
 
-impl SpatialDeltaTool for Call {
-    async fn compare(&self, request: DeltaRequest) -> Result<Delta> {
-        self.delta(request).await
-    }
-}
-
-impl Call {
+impl Observing {
     /// Makes `world` what the next delta starts from.
-    pub(crate) async fn note_look(&self, world: World) -> Result<()> {
-        let game = self.game().await?;
-        let running = self.server.games.running(self)?;
+    pub(crate) fn note_look(&self, game: &Game, world: World) -> Result<()> {
+        let running = self.games.running()?;
         {
-            let mut state = self.observed();
-            state.trails.retain(|id, _| running.iter().any(|run| run.id == *id));
-            let trail = state.trail(&game.run.id);
-            trail.former_look = trail.last_look.replace(Look::Seen(Arc::new(world))).map(|look| look.frame());
+            let mut state = self.state();
+            state.games.retain(|id, _| running.iter().any(|run| run.id == *id));
+            let observed = state.of_game(&game.run.id);
+            observed.former_look = observed.last_look.replace(Look::Seen(Arc::new(world))).map(|look| look.frame());
         }
         self.remember(Some(&game.run.id))
     }
 
     /// For before an action whose delta is wanted: with no earlier look, that would start at the ring's start.
-    pub(crate) async fn ensure_look(&self) -> Result<()> {
-        let game = self.game().await?;
-        let has_looked = matches!(self.observed().trail(&game.run.id).last_look, Some(Look::Seen(_)));
-        if has_looked { Ok(()) } else { self.note_look(self.survey(&mut []).await?).await }
+    pub(crate) async fn ensure_look(&self, game: &GameHandle) -> Result<()> {
+        let has_looked = matches!(self.state().of_game(&game.run.id).last_look, Some(Look::Seen(_)));
+        if has_looked { Ok(()) } else { self.note_look(game, game.survey(&mut []).await?) }
     }
 
-    pub(crate) async fn delta(&self, mut request: DeltaRequest) -> Result<Delta> {
-        let game = self.game().await?;
-        let now = self.survey(&mut [&mut request.focal_node]).await?;
-        let tracking = self.server.settings()?.tracking;
-        let is_later_page = self.common.cursor.as_ref().is_some_and(|cursor| !cursor.is_empty());
+    /// A later page starts from the same look as the first, and is no new look.
+    pub(crate) async fn delta(
+        &self,
+        game: &GameHandle,
+        mut request: DeltaRequest,
+        is_later_page: bool,
+    ) -> Result<Delta> {
+        let now = game.survey(&mut [&mut request.focal_node]).await?;
+        let tracking = self.configuration.tracking()?;
         let (look, kept) = {
-            let mut state = self.observed();
-            let trail = state.trail(&game.run.id);
-            let asked = request.since_frame.or(trail.former_look.filter(|_| is_later_page));
-            (asked.map(Look::At).or(trail.last_look.clone()).unwrap_or(Look::At(0)), trail.follower.take())
+            let mut state = self.state();
+            let observed = state.of_game(&game.run.id);
+            let asked = request.since_frame.or(observed.former_look.filter(|_| is_later_page));
+            (asked.map(Look::At).or(observed.last_look.clone()).unwrap_or(Look::At(0)), observed.follower.take())
         };
         let from = look.frame().max(1);
         if from > now.frame {
@@ -60,11 +55,11 @@ impl Call {
         let mut follower = kept.filter(is_close).unwrap_or_else(|| Follower::from_frame(from));
         let before = match look {
             Look::Seen(world) => world,
-            Look::At(_) => Arc::new(self.recall(&mut follower, from, request.since_frame.is_some(), &now).await?),
+            Look::At(_) => Arc::new(recall(game, &mut follower, from, request.since_frame.is_some(), &now).await?),
         };
         let mut between = Interval::after(&before);
         let mut notes = Vec::new();
-        match self.follow(&mut follower, now.frame, |world, tick| between.see(world, tick)).await {
+        match follow(game, &mut follower, now.frame, |world, tick| between.see(world, tick)).await {
             Err(off) if off.code() == ErrorCode::Unavailable => {
                 notes.push("The dashcam is off, so only the two ends are compared.".into())
             }
@@ -77,45 +72,45 @@ impl Call {
         }
         let mut delta = compare(between, &now, &request, &tracking)?;
         if !is_later_page {
-            let (triggers, doubt) = self.take_triggers(&game, &now).await?;
+            let (triggers, doubt) = self.take_triggers(game, &now).await?;
             delta.watch_triggers = triggers;
             notes.extend(doubt);
-            self.observed().trail(&game.run.id).follower = Some(follower);
-            self.note_look(now).await?;
+            self.state().of_game(&game.run.id).follower = Some(follower);
+            self.note_look(game, now)?;
         }
         delta.note = [delta.note].into_iter().chain(notes).collect::<Vec<String>>().join(" ").trim().into();
         Ok(delta)
     }
+}
 
-    /// The world at `frame` or, unless it must be `exact`, at the ring's start if that is later.
-    async fn recall(&self, follower: &mut Follower, frame: i32, exact: bool, now: &World) -> Result<World> {
-        self.follow(follower, frame, |_, _| {}).await?;
-        if let Some(oldest) = follower.next_frame().filter(|_| follower.world.frame < frame) {
-            if exact {
-                return Err(Error::invalid(format!("Frame {frame} has left the ring."))
-                    .suggest(format!("It holds frames {oldest} to {}.", now.frame)));
-            }
-            follower.advance(oldest, |_, _| {});
+/// The world at `frame` or, unless it must be `exact`, at the ring's start if that is later.
+async fn recall(game: &GameHandle, follower: &mut Follower, frame: i32, exact: bool, now: &World) -> Result<World> {
+    follow(game, follower, frame, |_, _| {}).await?;
+    if let Some(oldest) = follower.next_frame().filter(|_| follower.world.frame < frame) {
+        if exact {
+            return Err(Error::invalid(format!("Frame {frame} has left the ring."))
+                .suggest(format!("It holds frames {oldest} to {}.", now.frame)));
         }
-        let mut world = follower.world.clone();
-        world.take_changed_from(now);
-        Ok(world)
+        follower.advance(oldest, |_, _| {});
     }
+    let mut world = follower.world.clone();
+    world.take_changed_from(now);
+    Ok(world)
+}
 
-    async fn follow(
-        &self,
-        follower: &mut Follower,
-        until: i32,
-        mut see: impl FnMut(&World, &Tick) + Send,
-    ) -> Result<()> {
+async fn follow(
+    game: &GameHandle,
+    follower: &mut Follower,
+    until: i32,
+    mut see: impl FnMut(&World, &Tick) + Send,
+) -> Result<()> {
+    follower.advance(until, &mut see);
+    let mut more = true;
+    while more && follower.world.frame < until && follower.next_frame().is_none() {
+        let pulled = game.ask(follower.request()).await?;
+        follower.take(&pulled);
         follower.advance(until, &mut see);
-        let mut more = true;
-        while more && follower.world.frame < until && follower.next_frame().is_none() {
-            let pulled = self.ask(follower.request()).await?;
-            follower.take(&pulled);
-            follower.advance(until, &mut see);
-            more = pulled.more;
-        }
-        Ok(())
+        more = pulled.more;
     }
+    Ok(())
 }

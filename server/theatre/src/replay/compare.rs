@@ -11,8 +11,7 @@ use theatre_core::json::exact_number;
 use theatre_schema::spool::SpoolDir;
 use theatre_schema::{Error, Json, Replayed, Result};
 
-use crate::call::Call;
-use crate::clips::read;
+use crate::clips::{Clips, read};
 use crate::engine::sources;
 use crate::project::Project;
 
@@ -39,14 +38,14 @@ struct Gaps {
 
 /// Over the frames that both have, up to `last`.
 pub(crate) async fn compare(
-    call: &Call,
+    clips: Clips<'_>,
     was: &str,
     now: &str,
     last: Option<i32>,
     ignore: Vec<String>,
 ) -> Result<Replayed> {
-    let project = call.project()?;
-    read(call.clip_with_other(was, now).await?, move |clip| {
+    let project = clips.client.project()?;
+    read(clips.open_with_other(was, now).await?, move |clip| {
         let other: Info = clip.one("FROM other.clip", &[])?;
         let from = clip.info.first_frame.max(other.first_frame);
         let to = clip.info.last_frame.min(other.last_frame).min(last.unwrap_or(i32::MAX));

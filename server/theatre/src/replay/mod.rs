@@ -3,6 +3,6 @@
 pub(crate) mod assertions;
 pub(crate) mod compare;
 pub(crate) mod export;
-pub(crate) mod performance;
+pub(crate) mod playback;
 pub(crate) mod recorded;
 pub(crate) mod scenario;

@@ -9,8 +9,8 @@ use theatre_schema::run::{Boot, UserData};
 use theatre_schema::spool::REPLAY;
 use theatre_schema::{Cue, Error, ErrorCode, KeepRequest, Result, decode};
 
-use crate::call::{Call, blocking};
-use crate::clips::{LIVE, read};
+use crate::clips::{Clips, LIVE, read};
+use crate::work::blocking;
 
 pub(crate) struct Recorded {
     /// What opens the clip again.
@@ -45,20 +45,19 @@ impl RecordedInput {
 
 impl Recorded {
     /// A running game's ring is saved first, since it has neither the start of the input nor a lasting end.
-    pub(crate) async fn open(call: &Call, clip_id: &str) -> Result<Self> {
-        let mut source = default_source(call, clip_id).await?;
-        let running = match source.trim().eq_ignore_ascii_case(LIVE) {
-            true => Some(call.game().await?),
-            false => match call.clip(&source).await?.info {
-                info if info.reason == LIVE => Some(call.server.games.select(call, Some(&info.game_id)).await?),
-                _ => None,
-            },
+    pub(crate) async fn open(clips: Clips<'_>, clip_id: &str) -> Result<Self> {
+        let mut source = default_source(clips, clip_id).await?;
+        let running = if source.trim().eq_ignore_ascii_case(LIVE) {
+            Some(clips.games.meant().await?.clone())
+        } else {
+            let info = clips.open(&source).await?.info;
+            if info.reason == LIVE { Some(clips.games.by_id(&info.game_id).await?) } else { None }
         };
         if let Some(game) = running {
-            source = game.ask(KeepRequest::default(), &call.progress).await?.clip_id;
-            call.collect_clip(source.clone()).await?;
+            source = game.ask(KeepRequest::default()).await?.clip_id;
+            clips.collect_one(source.clone()).await?;
         }
-        read(call.clip(&source).await?, move |clip| {
+        read(clips.open(&source).await?, move |clip| {
             let inputs = clip.rows(sql::REPLAY_INPUTS, &[("to", clip.info.last_frame.into())])?;
             Ok(Self { source, info: clip.info.clone(), inputs })
         })
@@ -92,16 +91,16 @@ pub(crate) fn is_replay(game_id: &str) -> bool {
 }
 
 /// Never a replay, which after a change of the code would only be found equal to itself.
-pub(crate) async fn default_source(call: &Call, clip_id: &str) -> Result<String> {
+pub(crate) async fn default_source(clips: Clips<'_>, clip_id: &str) -> Result<String> {
     if !clip_id.is_empty() {
         return Ok(clip_id.into());
     }
-    let runs = call.server.games.running(call)?;
-    if call.server.games.default_of(&runs).is_some_and(|run| !is_replay(&run.id)) {
+    let runs = clips.games.all.running()?;
+    if clips.games.all.default_of(&runs).is_some_and(|run| !is_replay(&run.id)) {
         return Ok(LIVE.into());
     }
-    call.collect_clips().await?;
-    let library = call.library()?;
+    clips.collect().await?;
+    let library = clips.library()?;
     let clips = blocking(move || library.list()).await?.clips;
     clips.into_iter().find(|clip| !is_replay(&clip.game_id)).map(|clip| clip.clip_id).ok_or_else(|| {
         Error::new(ErrorCode::ClipNotFound, "There is no clip to replay, and no game is running.")

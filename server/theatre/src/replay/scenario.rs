@@ -16,9 +16,8 @@ use theatre_schema::{Cue, Error, ErrorCode, Place, Request, Result, ScenarioFail
 use toml::Spanned;
 
 use super::assertions::{check, failure};
-use super::performance::Performance;
-use crate::call::Call;
-use crate::clips::read;
+use super::playback::Playback;
+use crate::clips::{Clips, read};
 
 pub(crate) const SUFFIX: &str = ".scenario.toml";
 /// A launched game has run its first tick before it can be given input.
@@ -82,19 +81,18 @@ impl Scenario {
     }
 
     /// Headless and with no saved data, as on any machine.
-    pub(crate) async fn run(self, call: &Call) -> Result<Verdict> {
+    pub(crate) async fn run(self, clips: Clips<'_>) -> Result<Verdict> {
         let File { scene, seed, frames, args, allow_errors, assertions, .. } = self.file;
         let boot =
             Boot { scene, seed, args, headless: true, tethered: true, user_data: UserData::Empty, ..Boot::default() };
-        let mut performance = Performance::begin(call, boot, self.cues).await?;
-        let clip_id = performance.record(&self.name, 1, frames.get() as i32).await?;
-        performance.end().await?;
+        let mut playback = Playback::begin(clips, boot, self.cues).await?;
+        let clip_id = playback.record(&self.name, 1, frames.get() as i32).await?;
+        playback.end().await?;
         let plain = |name: &str, message: String| failure(name, message, Table::default());
-        let mut failures: Vec<_> =
-            performance.failed_inputs.drain(..).map(|message| plain("inputs", message)).collect();
-        failures.extend(performance.ending.take().map(|ending| plain("frames", ending.message)));
-        let mut notes = std::mem::take(&mut performance.notes);
-        read(call.clip(&clip_id).await?, move |clip| {
+        let mut failures: Vec<_> = playback.failed_inputs.drain(..).map(|message| plain("inputs", message)).collect();
+        failures.extend(playback.ending.take().map(|ending| plain("frames", ending.message)));
+        let mut notes = std::mem::take(&mut playback.notes);
+        read(clips.open(&clip_id).await?, move |clip| {
             let errors = clip.table(sql::REPLAY_ERRORS, &[])?;
             if !allow_errors && !errors.rows.is_empty() {
                 failures.push(failure(

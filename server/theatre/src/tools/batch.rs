@@ -1,21 +1,25 @@
 //! The `batch` tool.
 
 use serde_json::{Map, Value};
-use theatre_core::budget::count_tokens;
+use theatre_core::budget::{Budget, count_tokens};
 use theatre_core::catalog::Invocation;
 use theatre_core::json;
 use theatre_schema::tools::{Action, DirectorBatchTool};
 use theatre_schema::{BatchRequest, BatchResult, BatchStep, BatchStepResult, Changes, Error, Place, Request, Result};
 
-use crate::call::Call;
-use crate::editors;
+use crate::editors::{self, Editing};
 
 /// The tokens for the steps' results. With the diff, that stays under the default hard cap.
 const RESULTS_BUDGET: usize = 3000;
 /// The keys around each step's own result.
 const TOKENS_A_STEP: usize = 16;
 
-impl DirectorBatchTool for Call {
+pub(super) struct Handler<'a> {
+    pub(super) editing: Editing<'a>,
+    pub(super) hard_cap: u32,
+}
+
+impl DirectorBatchTool for Handler<'_> {
     async fn batch(&self, request: BatchRequest) -> Result<BatchResult> {
         let keep_going = !request.stop_on_error();
         let steps: Vec<_> = request.operations.iter().map(prepare).collect();
@@ -23,7 +27,7 @@ impl DirectorBatchTool for Call {
         let unreadable = steps.iter().position(Result::is_err).filter(|_| !keep_going);
         let operations: Vec<_> = steps.iter().flatten().map(|(_, operation)| operation.clone()).collect();
         let transacted = match unreadable {
-            None if !operations.is_empty() => editors::transact(self, operations, keep_going).await?,
+            None if !operations.is_empty() => self.editing.transact(operations, keep_going).await?,
             _ => Default::default(),
         };
         let mut responses = transacted.results.into_iter();
@@ -32,14 +36,13 @@ impl DirectorBatchTool for Call {
         for (index, step) in steps.into_iter().enumerate().skip(unreadable.unwrap_or(0)) {
             let outcome = step.and_then(|(action, _)| {
                 let response = responses.next().unwrap_or_default();
-                response.error.map_or_else(|| data(self, action, &response.body), Err)
+                response.error.map_or_else(|| data(self.hard_cap, action, &response.body), Err)
             });
             let name = &request.operations[index].operation;
             *if outcome.is_ok() { &mut result.completed } else { &mut result.failed } += 1;
             if let (Err(error), false) = (&outcome, keep_going) {
                 let message = format!("Step {} ({name}) failed, so no file was changed. {}", index + 1, error.message);
                 result.error = Some(Error { message, ..error.clone() });
-                self.fail_with(error.code());
             }
             outcomes.push((index, name, outcome));
             if result.error.is_some() {
@@ -86,13 +89,12 @@ fn prepare(step: &BatchStep) -> Result<(&'static Action, Request)> {
     Ok((invocation.action, editors::operation(invocation.action, invocation.request()?)))
 }
 
-fn data(call: &Call, action: &Action, body: &[u8]) -> Result<Value> {
+fn data(hard_cap: u32, action: &Action, body: &[u8]) -> Result<Value> {
     let document = json::print(action.response, body)?.document;
     if action.budget == 0 {
         return Ok(document.whole());
     }
-    call.set_default_budget(action.budget);
-    let mut page = call.budget().page(&document, 0, |_| String::new());
+    let mut page = Budget { limit: action.budget.min(hard_cap), hard_cap }.page(&document, 0, |_| String::new());
     page.as_object_mut().and_then(|page| page.shift_remove("budget"));
     page.get_mut("pagination").and_then(|pagination| pagination.as_object_mut()?.shift_remove("cursor"));
     Ok(page)

@@ -6,14 +6,18 @@ use theatre_core::json::rounded_number;
 use theatre_schema::tools::ClipsSqlTool;
 use theatre_schema::{Result, SelectRequest, Selected};
 
-use crate::call::Call;
-use crate::clips::{context, misspelt_paths, read};
+use crate::clips::{Clips, context, misspelt_paths, read};
 
 const MAX_ROWS: usize = 10_000;
 
-impl ClipsSqlTool for Call {
+pub(super) struct Handler<'a> {
+    pub(super) clips: Clips<'a>,
+}
+
+impl ClipsSqlTool for Handler<'_> {
     async fn select(&self, request: SelectRequest) -> Result<Selected> {
-        let clip = self.clip_with_other(self.live_by_default(&request.clip_id)?, &request.other_clip_id).await?;
+        let clip =
+            self.clips.open_with_other(self.clips.live_by_default(&request.clip_id)?, &request.other_clip_id).await?;
         read(clip, move |clip| {
             let Table { columns, mut rows } = clip.select(&request.sql, MAX_ROWS + 1)?;
             let note = match rows.len() {

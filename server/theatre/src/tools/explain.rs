@@ -12,8 +12,9 @@ use theatre_schema::{
     UiSurveyRequest,
 };
 
-use crate::call::Call;
-use crate::clips::{self, LIVE};
+use crate::client::Client;
+use crate::clips::{self, Clips, LIVE};
+use crate::held_games::HeldGames;
 
 /// The moment that a question is about.
 struct Scene {
@@ -38,7 +39,13 @@ impl Scene {
     }
 }
 
-impl ExplainTool for Call {
+pub(super) struct Handler<'a> {
+    pub(super) client: &'a Client,
+    pub(super) games: &'a HeldGames<'a>,
+    pub(super) clips: Clips<'a>,
+}
+
+impl ExplainTool for Handler<'_> {
     async fn collision(&self, question: PairQuestion) -> Result<Explanation> {
         let scene = self.scene(question).await?;
         let case = scene.case();
@@ -48,7 +55,7 @@ impl ExplainTool for Call {
         }
         let other = collision::collider(&case, scene.world.find(&scene.other)?)?;
         let parameters = [("a", node.id.into()), ("b", other.id.into()), ("frame", scene.world.frame.into())];
-        let meeting = match self.clip(&scene.source).await {
+        let meeting = match self.clips.open(&scene.source).await {
             Err(unrecorded) if unrecorded.code() == ErrorCode::Unavailable => None,
             reader => Some(clips::read(reader?, move |reader| reader.one::<Meeting>(sql::MEETING, &parameters)).await?),
         };
@@ -62,7 +69,8 @@ impl ExplainTool for Call {
 
     async fn click(&self, question: NodeQuestion) -> Result<Explanation> {
         let scene = self.scene(alone(question)).await?;
-        let survey = if scene.clip_id.is_none() { Some(self.ask(UiSurveyRequest::default()).await?) } else { None };
+        let survey =
+            if scene.clip_id.is_none() { Some(self.games.ask(UiSurveyRequest::default()).await?) } else { None };
         Ok(scene.signed(click::explain(&scene.case(), scene.world.find(&scene.node)?, survey)?))
     }
 
@@ -71,11 +79,11 @@ impl ExplainTool for Call {
         let case = scene.case();
         let target = (!scene.other.is_empty()).then(|| scene.world.find(&scene.other)).transpose()?;
         let journey = Journey::plan(&case, scene.world.find(&scene.node)?, target)?;
-        Ok(journey.explain(&case, &self.ask(journey.request()).await?))
+        Ok(journey.explain(&case, &self.games.ask(journey.request()).await?))
     }
 
     async fn anomalies(&self, question: AnomaliesQuestion) -> Result<Explanation> {
-        let reader = self.clip(self.live_by_default(&question.clip_id)?).await?;
+        let reader = self.clips.open(self.clips.live_by_default(&question.clip_id)?).await?;
         clips::read(reader, move |reader| find_anomalies(reader, &question)).await
     }
 }
@@ -84,10 +92,10 @@ fn alone(NodeQuestion { node, clip_id, at_frame }: NodeQuestion) -> PairQuestion
     PairQuestion { node, other: String::new(), clip_id, at_frame }
 }
 
-impl Call {
+impl Handler<'_> {
     /// The present if there is one and it has the nodes, or else the last recorded frame that does.
     async fn scene(&self, question: PairQuestion) -> Result<Scene> {
-        let clip_id = self.live_by_default(&question.clip_id)?.to_owned();
+        let clip_id = self.clips.live_by_default(&question.clip_id)?.to_owned();
         if !clip_id.eq_ignore_ascii_case(LIVE) || question.at_frame.is_some() {
             return self.recorded_scene(&clip_id, question).await;
         }
@@ -101,7 +109,7 @@ impl Call {
     }
 
     async fn live_scene(&self, mut node: String, mut other: String) -> Result<Scene> {
-        let world = self.survey(&mut [&mut node, &mut other]).await?;
+        let world = self.games.meant().await?.survey(&mut [&mut node, &mut other]).await?;
         let mut scene =
             Scene { world, node, other, clip_id: None, source: LIVE.into(), layer_names: self.layer_names()? };
         let (ids, instance_ids): (Vec<_>, _) = {
@@ -109,7 +117,7 @@ impl Call {
             let named = [&scene.node, &scene.other].into_iter().filter_map(|path| scene.world.find(path).ok());
             named.flat_map(|node| case.involved(node)).map(|node| (node.id, node.instance_id)).unzip()
         };
-        for (id, examined) in ids.iter().zip(self.ask(ExamineRequest { instance_ids }).await?.nodes) {
+        for (id, examined) in ids.iter().zip(self.games.ask(ExamineRequest { instance_ids }).await?.nodes) {
             let Some(node) = scene.world.nodes.get_mut(id) else { continue };
             let facts = examined.facts.into_iter().map(|fact| (fact.name.into(), fact.value.unwrap_or_default()));
             // The first of a name is the one that is read.
@@ -120,7 +128,7 @@ impl Call {
 
     async fn recorded_scene(&self, clip_id: &str, question: PairQuestion) -> Result<Scene> {
         let (layer_names, source) = (self.layer_names()?, clip_id.to_owned());
-        clips::read(self.clip(clip_id).await?, move |reader| {
+        clips::read(self.clips.open(clip_id).await?, move |reader| {
             let node = reader.resolve_path(&question.node)?;
             let other = if question.other.is_empty() { String::new() } else { reader.resolve_path(&question.other)? };
             let both = [("node", json!(node)), ("other", json!(if other.is_empty() { &node } else { &other }))];
@@ -139,7 +147,7 @@ impl Call {
     }
 
     fn layer_names(&self) -> Result<LayerNames> {
-        let text = std::fs::read_to_string(self.project()?.root.join("project.godot")).unwrap_or_default();
+        let text = std::fs::read_to_string(self.client.project()?.root.join("project.godot")).unwrap_or_default();
         let section = text.lines().map(str::trim).skip_while(|line| *line != "[layer_names]").skip(1);
         let entries = section.take_while(|line| !line.starts_with('[')).filter_map(|line| line.split_once('='));
         Ok(LayerNames(entries.map(|(key, name)| (key.trim().into(), name.trim().trim_matches('"').into())).collect()))

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use theatre_core::budget::Budget;
 use theatre_schema::tools::GameStepTool;
 use theatre_schema::variant::Kind;
 use theatre_schema::{EventKind, Result, SampleTrace, StepEvent, StepRequest, Stepped};
 
-use crate::call::Call;
+use crate::held_games::HeldGames;
 
 /// Samples get about half of the budget, at some 14 tokens for a point with a vector.
 const BUDGET_PER_POINT: usize = 28;
@@ -23,16 +24,21 @@ const ROUTINE_SIGNALS: [&str; 5] =
 static NODE_PATH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"[$%](?:["']([^"']+)|([\w/%@]+))"#).expect("valid"));
 static AUTOMATIC_NUMBER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"@\d+").expect("valid"));
 
-impl GameStepTool for Call {
+pub(super) struct Handler<'a> {
+    pub(super) games: &'a HeldGames<'a>,
+    pub(super) budget: Budget,
+}
+
+impl GameStepTool for Handler<'_> {
     async fn step(&self, request: StepRequest) -> Result<Stepped> {
         let subjects = subjects(&request);
-        let mut stepped = self.ask(request).await?;
+        let mut stepped = self.games.ask(request).await?;
         let share = (BUDGET_PER_POINT * stepped.samples.len()).max(BUDGET_PER_POINT_OF_ONE);
-        let points = (self.budget().limit as usize / share).max(2);
+        let points = (self.budget.limit as usize / share).max(2);
         stepped.samples.iter_mut().for_each(|trace| thin(trace, points));
         stepped.events = merged(stepped.events);
         let listed = stepped.events.len();
-        if !subjects.is_empty() && listed * BUDGET_PER_EVENT > self.budget().limit as usize {
+        if !subjects.is_empty() && listed * BUDGET_PER_EVENT > self.budget.limit as usize {
             stepped.events.retain(|event| is_news(event, &subjects, stepped.frame));
             stepped.unlisted_events = (listed - stepped.events.len()) as u32;
         }

@@ -1,15 +1,146 @@
-//! The handlers: each file implements one tool's generated trait for `Call`.
+//! The handlers. Each tool that does anything in the server has a module of its own name, and is
+//! given the services that it needs here. The other tools are forwarded to the engine as they are.
 
 mod batch;
 mod clips;
 mod clips_sql;
-mod diagnostics;
 mod explain;
 mod game;
 mod game_step;
-mod inspect;
-mod query;
+mod plot;
 mod replay;
-mod snapshot;
 mod spatial_action;
-mod ui;
+mod spatial_config;
+mod spatial_delta;
+mod spatial_inspect;
+mod spatial_query;
+mod spatial_snapshot;
+mod spatial_watch;
+mod ui_snapshot;
+
+use theatre_core::budget::Budget;
+use theatre_core::catalog::Invocation;
+use theatre_core::{json, snapshot};
+use theatre_schema::tools::{self, Action, Handlers};
+use theatre_schema::{BatchResult, ErrorCode, Place, Result, SnapshotAtRequest, SnapshotRequest, decode};
+
+use crate::call::Call;
+
+const BUDGET_WITH_DELTA: u32 = 1500;
+
+struct Router<'a> {
+    call: &'a Call<'a>,
+    invocation: &'a Invocation,
+    budget: Budget,
+}
+
+/// Runs an action on its encoded request, and encodes its result.
+pub(crate) async fn dispatch(
+    call: &Call<'_>,
+    invocation: &Invocation,
+    budget: Budget,
+    request: Vec<u8>,
+) -> Result<Vec<u8>> {
+    tools::dispatch(&Router { call, invocation, budget }, invocation.action, request).await
+}
+
+/// For some actions it depends on the request.
+pub(crate) fn default_budget(action: &Action, request: &[u8]) -> Result<u32> {
+    Ok(match action.request {
+        "SnapshotRequest" => snapshot::default_budget(decode::<SnapshotRequest>(request)?.detail()),
+        "SnapshotAtRequest" => snapshot::default_budget(decode::<SnapshotAtRequest>(request)?.detail()),
+        _ if json::has_flag(action.request, request, "return_delta") => BUDGET_WITH_DELTA,
+        _ => action.budget,
+    })
+}
+
+/// A batch that fails still has a result, with `error` among its keys.
+pub(crate) fn failure_within(action: &Action, response: &[u8]) -> Result<Option<ErrorCode>> {
+    if action.response != "BatchResult" {
+        return Ok(None);
+    }
+    Ok(decode::<BatchResult>(response)?.error.map(|error| error.code()))
+}
+
+impl Handlers for Router<'_> {
+    async fn forward(&self, action: &'static Action, body: Vec<u8>) -> Result<Vec<u8>> {
+        if action.place == Place::Transaction {
+            return self.call.editing().forward(action, body).await;
+        }
+        self.call.games.meant().await?.forward(action.method, body).await
+    }
+
+    fn batch(&self) -> impl tools::DirectorBatchTool {
+        batch::Handler { editing: self.call.editing(), hard_cap: self.budget.hard_cap }
+    }
+
+    fn clips(&self) -> impl tools::ClipsTool {
+        clips::Handler { clips: self.call.clips(), configuration: &self.call.server.configuration, budget: self.budget }
+    }
+
+    fn clips_sql(&self) -> impl tools::ClipsSqlTool {
+        clips_sql::Handler { clips: self.call.clips() }
+    }
+
+    fn explain(&self) -> impl tools::ExplainTool {
+        explain::Handler { client: &self.call.server.client, games: &self.call.games, clips: self.call.clips() }
+    }
+
+    fn game(&self) -> impl tools::GameTool {
+        game::Handler { games: &self.call.games, clips: self.call.clips() }
+    }
+
+    fn game_step(&self) -> impl tools::GameStepTool {
+        game_step::Handler { games: &self.call.games, budget: self.budget }
+    }
+
+    fn plot(&self) -> impl tools::PlotTool {
+        plot::Handler { games: &self.call.games, clips: self.call.clips() }
+    }
+
+    fn replay(&self) -> impl tools::ReplayTool {
+        replay::Handler { client: &self.call.server.client, games: &self.call.games, clips: self.call.clips() }
+    }
+
+    fn spatial_action(&self) -> impl tools::SpatialActionTool {
+        spatial_action::Handler { games: &self.call.games, observing: &self.call.server.observing }
+    }
+
+    fn spatial_config(&self) -> impl tools::SpatialConfigTool {
+        spatial_config::Handler {
+            client: &self.call.server.client,
+            configuration: &self.call.server.configuration,
+            games: &self.call.games,
+            arguments: &self.invocation.arguments,
+        }
+    }
+
+    fn spatial_delta(&self) -> impl tools::SpatialDeltaTool {
+        let is_later_page = self.call.common.cursor.as_ref().is_some_and(|cursor| !cursor.is_empty());
+        spatial_delta::Handler { games: &self.call.games, observing: &self.call.server.observing, is_later_page }
+    }
+
+    fn spatial_inspect(&self) -> impl tools::SpatialInspectTool {
+        spatial_inspect::Handler { games: &self.call.games, configuration: &self.call.server.configuration }
+    }
+
+    fn spatial_query(&self) -> impl tools::SpatialQueryTool {
+        spatial_query::Handler { games: &self.call.games, configuration: &self.call.server.configuration }
+    }
+
+    fn spatial_snapshot(&self) -> impl tools::SpatialSnapshotTool {
+        spatial_snapshot::Handler {
+            games: &self.call.games,
+            observing: &self.call.server.observing,
+            configuration: &self.call.server.configuration,
+        }
+    }
+
+    fn spatial_watch(&self) -> impl tools::SpatialWatchTool {
+        spatial_watch::Handler { games: &self.call.games, observing: &self.call.server.observing }
+    }
+
+    fn ui_snapshot(&self) -> impl tools::UiSnapshotTool {
+        ui_snapshot::Handler { games: &self.call.games }
+    }
+}

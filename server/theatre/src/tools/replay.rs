@@ -10,39 +10,46 @@ use theatre_schema::{
     CompareClipsRequest, Error, ErrorCode, ExportTestRequest, ReplayRunRequest, Replayed, Result, RewindRequest,
 };
 
-use crate::call::Call;
-use crate::clips::read;
-use crate::games::has_display;
+use crate::client::Client;
+use crate::clips::{Clips, read};
+use crate::games::{Games, has_display};
+use crate::held_games::HeldGames;
 use crate::replay::compare::compare;
-use crate::replay::performance::Performance;
+use crate::replay::playback::Playback;
 use crate::replay::recorded::{Recorded, default_source, is_replay};
 use crate::replay::scenario::{SUFFIX, Scenario};
 use crate::replay::{assertions, export};
 
-impl ReplayTool for Call {
+pub(super) struct Handler<'a> {
+    pub(super) client: &'a Client,
+    pub(super) games: &'a HeldGames<'a>,
+    pub(super) clips: Clips<'a>,
+}
+
+impl ReplayTool for Handler<'_> {
     async fn run(&self, request: ReplayRunRequest) -> Result<Replayed> {
-        let recorded = Recorded::open(self, &request.clip_id).await?;
+        let recorded = Recorded::open(self.clips, &request.clip_id).await?;
         let (first, last) = (recorded.info.first_frame, recorded.end(request.to_frame)?);
         if last < first {
             return Err(Error::invalid(format!("`to_frame` is {last}, and the clip begins at {first}."))
                 .suggest("Give a later frame, or use `rewind`."));
         }
         let boot = Boot { tethered: true, ..boot(&recorded, request.headless) };
-        let mut performance = Performance::begin(self, boot, recorded.cues()?).await?;
-        let clip_id = performance.record(&format!("replay of {}", recorded.info.clip_id), first, last).await?;
-        performance.end().await?;
-        let replayed = compare(self, &recorded.source, &clip_id, Some(last), request.ignore).await?;
-        Ok(Replayed { clip_id, ..with_mishaps(replayed, &mut performance, last) })
+        let mut playback = Playback::begin(self.clips, boot, recorded.cues()?).await?;
+        let clip_id = playback.record(&format!("replay of {}", recorded.info.clip_id), first, last).await?;
+        playback.end().await?;
+        let replayed = compare(self.clips, &recorded.source, &clip_id, Some(last), request.ignore).await?;
+        Ok(Replayed { clip_id, ..with_mishaps(replayed, &mut playback, last) })
     }
 
     async fn rewind(&self, request: RewindRequest) -> Result<Replayed> {
-        let recorded = Recorded::open(self, &request.clip_id).await?;
+        let recorded = Recorded::open(self.clips, &request.clip_id).await?;
         let frame = recorded.end(Some(request.to_frame))?;
-        let boot = Boot { tethered: !self.server.transient, ..boot(&recorded, request.headless) };
-        let mut performance = Performance::begin(self, boot, recorded.cues()?).await?;
-        let moment = performance.record("", frame, frame).await?;
+        let boot = Boot { tethered: !self.client.transient, ..boot(&recorded, request.headless) };
+        let mut playback = Playback::begin(self.clips, boot, recorded.cues()?).await?;
+        let moment = playback.record("", frame, frame).await?;
         let replayed = match frame < recorded.info.first_frame {
-            false => compare(self, &recorded.source, &moment, Some(frame), request.ignore).await,
+            false => compare(self.clips, &recorded.source, &moment, Some(frame), request.ignore).await,
             true => Ok(Replayed {
                 notes: vec![format!(
                     "The clip begins at frame {}, so there is nothing to compare.",
@@ -52,37 +59,37 @@ impl ReplayTool for Call {
                 ..Replayed::default()
             }),
         };
-        self.library()?.delete(&moment)?;
-        let replayed = with_mishaps(replayed?, &mut performance, frame);
-        let earlier = self.server.games.last_boot().map(|boot| boot.id);
-        let game_id = performance.hand_over();
-        end_other_rewinds(self, earlier, &game_id).await?;
+        self.clips.library()?.delete(&moment)?;
+        let replayed = with_mishaps(replayed?, &mut playback, frame);
+        let earlier = self.games.all.last_boot().map(|boot| boot.id);
+        let game_id = playback.hand_over().await;
+        end_other_rewinds(self.games.all, earlier, &game_id).await?;
         Ok(Replayed { game_id, frame: Some(frame), ..replayed })
     }
 
     async fn compare(&self, request: CompareClipsRequest) -> Result<Replayed> {
-        let source = default_source(self, &request.clip_id).await?;
-        let replayed = compare(self, &source, &request.other_clip_id, None, request.ignore).await?;
+        let source = default_source(self.clips, &request.clip_id).await?;
+        let replayed = compare(self.clips, &source, &request.other_clip_id, None, request.ignore).await?;
         Ok(Replayed { clip_id: request.other_clip_id, ..replayed })
     }
 
     async fn export_test(&self, request: ExportTestRequest) -> Result<Replayed> {
-        let recorded = Recorded::open(self, &request.clip_id).await?;
+        let recorded = Recorded::open(self.clips, &request.clip_id).await?;
         let (last, queries) = (recorded.end(request.to_frame)?, request.assertions.clone());
         let relative = scenario_path(&request.path, &recorded.info.clip_id)?;
         // A query with a mistake must not end up in a file.
-        read(self.clip(&recorded.source).await?, move |clip| {
+        read(self.clips.open(&recorded.source).await?, move |clip| {
             queries.iter().try_for_each(|query| assertions::check(clip, "", query).map(drop))
         })
         .await?;
-        let path = self.project()?.root.join(&relative);
+        let path = self.client.project()?.root.join(&relative);
         create(&path, &export::scenario_text(&recorded, last, &request.assertions)?)?;
 
-        let verdict = Scenario::load(&path)?.run(self).await.map_err(|error| Error {
+        let verdict = Scenario::load(&path)?.run(self.clips).await.map_err(|error| Error {
             message: format!("{relative} was written, but does not run. {}", error.message),
             ..error
         })?;
-        let mut replayed = match compare(self, &recorded.source, &verdict.clip_id, Some(last), Vec::new()).await {
+        let mut replayed = match compare(self.clips, &recorded.source, &verdict.clip_id, Some(last), Vec::new()).await {
             Err(apart) if apart.code() == ErrorCode::InvalidArgument => Replayed::default(),
             compared => compared?,
         };
@@ -97,9 +104,9 @@ fn boot(recorded: &Recorded, headless: Option<bool>) -> Boot {
     recorded.boot(headless.unwrap_or(recorded.info.headless || !has_display()))
 }
 
-fn with_mishaps(mut replayed: Replayed, performance: &mut Performance, last: i32) -> Replayed {
-    replayed.notes.append(&mut performance.failed_inputs);
-    replayed.notes.extend(performance.ending.take().map(|ending| ending.message));
+fn with_mishaps(mut replayed: Replayed, playback: &mut Playback, last: i32) -> Replayed {
+    replayed.notes.append(&mut playback.failed_inputs);
+    replayed.notes.extend(playback.ending.take().map(|ending| ending.message));
     if replayed.frame_range.last().is_some_and(|reached| *reached < last) {
         replayed.identical = Some(false);
     }
@@ -108,14 +115,12 @@ fn with_mishaps(mut replayed: Replayed, performance: &mut Performance, last: i32
 
 /// Or an agent that searches for a moment would leave a game behind for each try.
 /// Commands share theirs, which are the ones that outlive their server.
-async fn end_other_rewinds(call: &Call, last_launched: Option<String>, newest: &str) -> Result<()> {
-    let games = &call.server.games;
+async fn end_other_rewinds(games: &Games, last_launched: Option<String>, newest: &str) -> Result<()> {
     let is_ours =
-        |boot: &Boot| if call.server.transient { !boot.tethered } else { Some(&boot.id) == last_launched.as_ref() };
+        |boot: &Boot| if games.client.transient { !boot.tethered } else { Some(&boot.id) == last_launched.as_ref() };
     let is_earlier_rewind = |boot: &Boot| is_replay(&boot.id) && boot.id != newest && is_ours(boot);
-    for run in games.running(call)?.iter().filter(|run| run.boot.as_ref().is_some_and(is_earlier_rewind)) {
-        games.connect(call, run, None).await?.stop().await?;
-        games.forget(&run.id);
+    for run in games.running()?.iter().filter(|run| run.boot.as_ref().is_some_and(is_earlier_rewind)) {
+        games.end(run).await?;
     }
     Ok(())
 }

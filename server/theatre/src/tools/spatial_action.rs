@@ -4,20 +4,24 @@ use theatre_schema::tools::SpatialActionTool;
 use theatre_schema::variant::Kind;
 use theatre_schema::*;
 
-use crate::call::Call;
-
-const BUDGET_WITH_DELTA: u32 = 1500;
+use crate::held_games::HeldGames;
+use crate::observing::Observing;
 
 /// The actions that the game carries out, with nothing for the server to add but the delta.
 macro_rules! done_by_the_game {
     ($($action:ident($request:ty),)*) => {$(
         async fn $action(&self, request: $request) -> Result<Acted> {
-            self.act(stringify!($action), request.return_delta, self.ask(request)).await
+            self.act(stringify!($action), request.return_delta, self.games.ask(request)).await
         }
     )*};
 }
 
-impl SpatialActionTool for Call {
+pub(super) struct Handler<'a> {
+    pub(super) games: &'a HeldGames<'a>,
+    pub(super) observing: &'a Observing,
+}
+
+impl SpatialActionTool for Handler<'_> {
     done_by_the_game! {
         teleport(TeleportRequest),
         set_property(SetPropertyRequest),
@@ -34,7 +38,7 @@ impl SpatialActionTool for Call {
 
     async fn pause(&self, request: PauseRequest) -> Result<Acted> {
         let pausing = async {
-            let state = self.ask(FreezeRequest { frozen: request.paused }).await?;
+            let state = self.games.ask(FreezeRequest { frozen: request.paused }).await?;
             let details = vec![Property::new("paused", Kind::Boolean(state.frozen))];
             Ok(Acted { frame: state.frame, details, ..Acted::default() })
         };
@@ -46,28 +50,31 @@ impl SpatialActionTool for Call {
     }
 
     async fn advance_time(&self, request: AdvanceTimeRequest) -> Result<Acted> {
-        let tick_rate = self.ask(DescribeRequest {}).await?.tick_rate;
+        let tick_rate = self.games.ask(DescribeRequest {}).await?.tick_rate;
         let frames = ((request.seconds * f64::from(tick_rate)).round() as u32).max(1);
         self.act("advance_time", request.return_delta, self.advance(frames)).await
     }
 }
 
-impl Call {
+impl Handler<'_> {
     async fn act(&self, action: &str, with_delta: bool, deed: impl Future<Output = Result<Acted>>) -> Result<Acted> {
+        let game = self.games.meant().await?;
         if with_delta {
-            self.set_default_budget(BUDGET_WITH_DELTA);
-            self.ensure_look().await?;
+            self.observing.ensure_look(game).await?;
         }
         let acted = deed.await?;
         // The deed is done whatever becomes of the delta, and an error would have it done again.
         let failed = |error: Error| Delta { note: error.to_string(), ..Delta::default() };
-        let delta =
-            if with_delta { Some(self.delta(DeltaRequest::default()).await.unwrap_or_else(failed)) } else { None };
+        let delta = if with_delta {
+            Some(self.observing.delta(game, DeltaRequest::default(), false).await.unwrap_or_else(failed))
+        } else {
+            None
+        };
         Ok(Acted { action: action.into(), result: "ok".into(), delta, ..acted })
     }
 
     async fn advance(&self, frames: u32) -> Result<Acted> {
-        let stepped = self.ask(StepRequest { frames, ..StepRequest::default() }).await?;
+        let stepped = self.games.ask(StepRequest { frames, ..StepRequest::default() }).await?;
         if stepped.stopped_by() == StoppedBy::Exit {
             return Err(Error::new(ErrorCode::GameExited, format!("The game quit at frame {}.", stepped.frame))
                 .suggest("`game` logs has its output. `game` launch starts it again."));

@@ -12,17 +12,17 @@ use theatre_schema::{
 };
 
 use super::milliseconds;
-use crate::call::{Call, blocking};
-use crate::clips::rounded;
+use crate::clips::{Clips, rounded};
+use crate::work::blocking;
 
-pub(super) async fn status(call: &Call) -> Result<ClipStatus> {
+pub(super) async fn status(clips: Clips<'_>) -> Result<ClipStatus> {
     let config = |settings: &Settings| Some(rounded(json!(settings.dashcam)).into());
-    if !call.has_game()? && call.common.game_id.is_none() {
-        let settings = call.server.settings()?;
+    if !clips.games.is_any_running()? && clips.games.named.is_none() {
+        let settings = clips.configuration.settings()?;
         let (dashcam_enabled, state) = (settings.dashcam.enabled, "no_game".into());
         return Ok(ClipStatus { dashcam_enabled, state, config: config(&settings), ..ClipStatus::default() });
     }
-    let report = call.ask(ReportRequest {}).await?;
+    let report = clips.games.ask(ReportRequest {}).await?;
     let state = match (&report.recording, &report.open_clip) {
         _ if !report.enabled => "disabled",
         (Some(_), _) => "recording",
@@ -44,7 +44,7 @@ pub(super) async fn status(call: &Call) -> Result<ClipStatus> {
     })
 }
 
-pub(super) async fn add_marker(call: &Call, request: AddMarkerRequest) -> Result<MarkerAdded> {
+pub(super) async fn add_marker(clips: Clips<'_>, request: AddMarkerRequest) -> Result<MarkerAdded> {
     let (label, source) = (request.marker_label, "agent".to_owned());
     let mark = MarkRequest {
         label: label.clone(),
@@ -52,7 +52,7 @@ pub(super) async fn add_marker(call: &Call, request: AddMarkerRequest) -> Result
         tier: DELIBERATE.into(),
         frame: request.marker_frame,
     };
-    let marked = call.ask(mark).await?;
+    let marked = clips.games.ask(mark).await?;
     let dashcam_triggered = marked.clip.is_some();
     let Claim { tier, clip_id, last_frame, .. } = marked.clip.unwrap_or_default();
     Ok(MarkerAdded {
@@ -67,27 +67,27 @@ pub(super) async fn add_marker(call: &Call, request: AddMarkerRequest) -> Result
     })
 }
 
-pub(super) async fn claim(call: &Call, what: Keeping, label: String) -> Result<Claim> {
-    call.ask(KeepRequest { what: what.into(), label, reason: String::new() }).await
+pub(super) async fn claim(clips: Clips<'_>, what: Keeping, label: String) -> Result<Claim> {
+    clips.games.ask(KeepRequest { what: what.into(), label, reason: String::new() }).await
 }
 
-pub(super) async fn save(call: &Call, label: String) -> Result<ClipSaved> {
-    let clip_id = match call.ended_run().await? {
-        Some(run) => call.library()?.claim_ending(&run, &label)?,
-        None => claim(call, Keeping::Ring, label).await?.clip_id,
+pub(super) async fn save(clips: Clips<'_>, label: String) -> Result<ClipSaved> {
+    let clip_id = match clips.games.ended_run().await? {
+        Some(run) => clips.library()?.claim_ending(&run, &label)?,
+        None => claim(clips, Keeping::Ring, label).await?.clip_id,
     };
-    saved(call, clip_id).await
+    saved(clips, clip_id).await
 }
 
-pub(super) async fn saved(call: &Call, clip_id: String) -> Result<ClipSaved> {
-    let Summary { clip_id, frames, tier, first_frame, last_frame, path, .. } = call.collect_clip(clip_id).await?;
+pub(super) async fn saved(clips: Clips<'_>, clip_id: String) -> Result<ClipSaved> {
+    let Summary { clip_id, frames, tier, first_frame, last_frame, path, .. } = clips.collect_one(clip_id).await?;
     let (frame_range, path) = (vec![first_frame, last_frame], path.display().to_string());
     Ok(ClipSaved { result: "ok".into(), clip_id, frames, tier, frame_range, path })
 }
 
-pub(super) async fn list(call: &Call) -> Result<ClipList> {
-    let failures = call.collect_clips().await?;
-    let library = call.library()?;
+pub(super) async fn list(clips: Clips<'_>) -> Result<ClipList> {
+    let failures = clips.collect().await?;
+    let library = clips.library()?;
     let open = library.open_claims().into_iter().rev().map(|(_, claim)| Open {
         clip_id: claim.clip_id,
         name: claim.name,

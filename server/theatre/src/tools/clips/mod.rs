@@ -11,81 +11,88 @@ use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use theatre_clips::{Reader, sql};
+use theatre_core::budget::Budget;
 use theatre_schema::tools::ClipsTool;
 use theatre_schema::*;
 
-use crate::call::{Call, blocking};
-use crate::clips::{context, entries, moment, read};
+use crate::clips::{Clips, context, entries, moment, read};
+use crate::configuration::Configuration;
+use crate::work::blocking;
 
 /// The most entries that a search gives, over all of its pages. Its total counts the rest.
 const MAX_MATCHES: usize = 2000;
 
 type Row = Map<String, Value>;
 
-impl ClipsTool for Call {
+pub(super) struct Handler<'a> {
+    pub(super) clips: Clips<'a>,
+    pub(super) configuration: &'a Configuration,
+    pub(super) budget: Budget,
+}
+
+impl ClipsTool for Handler<'_> {
     async fn status(&self, _: ClipStatusRequest) -> Result<ClipStatus> {
-        keeping::status(self).await
+        keeping::status(self.clips).await
     }
 
     async fn add_marker(&self, request: AddMarkerRequest) -> Result<MarkerAdded> {
-        keeping::add_marker(self, request).await
+        keeping::add_marker(self.clips, request).await
     }
 
     async fn save(&self, request: SaveClipRequest) -> Result<ClipSaved> {
-        keeping::save(self, request.marker_label).await
+        keeping::save(self.clips, request.marker_label).await
     }
 
     async fn start(&self, request: SaveClipRequest) -> Result<RecordingStarted> {
-        let claim = keeping::claim(self, Keeping::Start, request.marker_label).await?;
+        let claim = keeping::claim(self.clips, Keeping::Start, request.marker_label).await?;
         Ok(RecordingStarted { result: "ok".into(), clip_id: claim.clip_id, frame: claim.first_frame })
     }
 
     async fn stop(&self, request: SaveClipRequest) -> Result<ClipSaved> {
-        keeping::saved(self, keeping::claim(self, Keeping::Stop, request.marker_label).await?.clip_id).await
+        keeping::saved(self.clips, keeping::claim(self.clips, Keeping::Stop, request.marker_label).await?.clip_id).await
     }
 
     async fn list(&self, _: ListClipsRequest) -> Result<ClipList> {
-        keeping::list(self).await
+        keeping::list(self.clips).await
     }
 
     async fn delete(&self, DeleteClipRequest { clip_id }: DeleteClipRequest) -> Result<ClipDeleted> {
-        self.collect_clips().await?;
-        let library = self.library()?;
+        self.clips.collect().await?;
+        let library = self.clips.library()?;
         blocking(move || library.delete(&clip_id).map(|()| ClipDeleted { result: "ok".into(), clip_id })).await
     }
 
     async fn markers(&self, request: WholeClipRequest) -> Result<ClipMarkers> {
-        read(self.clip(&request.clip_id).await?, |clip| {
+        read(self.clips.open(&request.clip_id).await?, |clip| {
             Ok(ClipMarkers { clip_id: clip.info.clip_id.clone(), markers: markers(clip, 0, i32::MAX)? })
         })
         .await
     }
 
     async fn snapshot_at(&self, request: SnapshotAtRequest) -> Result<ClipSnapshot> {
-        self.set_default_budget(theatre_core::snapshot::default_budget(request.detail()));
-        let tracking = self.server.settings()?.tracking;
-        read(self.clip(&request.clip_id).await?, move |clip| snapshot::at(clip, request, &tracking)).await
+        let tracking = self.configuration.tracking()?;
+        read(self.clips.open(&request.clip_id).await?, move |clip| snapshot::at(clip, request, &tracking)).await
     }
 
     async fn trajectory(&self, request: TrajectoryRequest) -> Result<ClipTrajectory> {
-        let tokens = self.budget().limit as usize;
-        read(self.clip(&request.clip_id).await?, move |clip| trajectory::trajectory(clip, request, tokens)).await
+        let tokens = self.budget.limit as usize;
+        read(self.clips.open(&request.clip_id).await?, move |clip| trajectory::trajectory(clip, request, tokens)).await
     }
 
     async fn query_range(&self, request: QueryRangeRequest) -> Result<RangeMatches> {
-        read(self.clip(&request.clip_id).await?, |clip| range::query(clip, request)).await
+        read(self.clips.open(&request.clip_id).await?, |clip| range::query(clip, request)).await
     }
 
     async fn diff_frames(&self, request: DiffFramesRequest) -> Result<FrameDiff> {
-        read(self.clip(&request.clip_id).await?, |clip| diff::diff(clip, request)).await
+        read(self.clips.open(&request.clip_id).await?, |clip| diff::diff(clip, request)).await
     }
 
     async fn find_event(&self, request: FindEventRequest) -> Result<FoundEvents> {
-        read(self.clip(&request.clip_id).await?, |clip| find_event(clip, request)).await
+        read(self.clips.open(&request.clip_id).await?, |clip| find_event(clip, request)).await
     }
 
     async fn screenshots(&self, request: WholeClipRequest) -> Result<ClipScreenshots> {
-        read(self.clip(&request.clip_id).await?, |clip| {
+        read(self.clips.open(&request.clip_id).await?, |clip| {
             let screenshots = entries(clip.rows(sql::SCREENSHOTS, &[])?);
             Ok(ClipScreenshots { clip_id: clip.info.clip_id.clone(), total: screenshots.len() as u32, screenshots })
         })
@@ -93,7 +100,7 @@ impl ClipsTool for Call {
     }
 
     async fn screenshot_at(&self, request: ScreenshotAtRequest) -> Result<ClipScreenshot> {
-        read(self.clip(&request.clip_id).await?, |clip| screenshot_at(clip, request)).await
+        read(self.clips.open(&request.clip_id).await?, |clip| screenshot_at(clip, request)).await
     }
 }
 

@@ -6,16 +6,22 @@ use theatre_schema::inspection::SpatialContext;
 use theatre_schema::tools::SpatialInspectTool;
 use theatre_schema::{InspectRequest, InspectSection, Inspection, Result};
 
-use crate::call::Call;
+use crate::configuration::Configuration;
+use crate::held_games::HeldGames;
 
-impl SpatialInspectTool for Call {
+pub(super) struct Handler<'a> {
+    pub(super) games: &'a HeldGames<'a>,
+    pub(super) configuration: &'a Configuration,
+}
+
+impl SpatialInspectTool for Handler<'_> {
     async fn inspect(&self, mut request: InspectRequest) -> Result<Inspection> {
         if request.include.is_empty() && request.properties.is_empty() {
             request.include = (0..InspectSection::Resources.into()).collect();
         }
-        let mut inspection = self.ask(request).await?;
+        let mut inspection = self.games.ask(request).await?;
         if let Some(SpatialContext { in_areas, .. }) = inspection.spatial_context.take() {
-            let (world, tracking) = (self.survey(&mut []).await?, self.server.settings()?.tracking);
+            let (world, tracking) = (self.games.meant().await?.survey(&mut []).await?, self.configuration.tracking()?);
             let entities = EntityIndex::of(&world, &tracking.static_patterns);
             let context = query::context(&entities, &inspection.path, tracking.bearing_format);
             inspection.spatial_context = context.map(|context| SpatialContext { in_areas, ..context });

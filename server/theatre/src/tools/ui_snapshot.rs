@@ -3,11 +3,15 @@
 use theatre_schema::tools::UiSnapshotTool;
 use theatre_schema::{Result, Ui, UiRequest, UiSurveyRequest};
 
-use crate::call::Call;
+use crate::held_games::HeldGames;
 
-impl UiSnapshotTool for Call {
+pub(super) struct Handler<'a> {
+    pub(super) games: &'a HeldGames<'a>,
+}
+
+impl UiSnapshotTool for Handler<'_> {
     async fn show(&self, request: UiRequest) -> Result<Ui> {
-        let survey = self.ask(UiSurveyRequest { node: request.node }).await?;
+        let survey = self.games.ask(UiSurveyRequest { node: request.node }).await?;
         Ok(theatre_core::ui::describe(survey, request.include_hidden))
     }
 }

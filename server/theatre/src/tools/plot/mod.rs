@@ -15,8 +15,8 @@ use theatre_clips::{Reader, Real, sql};
 use theatre_schema::tools::PlotTool;
 use theatre_schema::{Error, Image, MapPlotRequest, Plotted, Result, SeriesPlotRequest, TerrainRequest};
 
-use crate::call::Call;
-use crate::clips::{context, read};
+use crate::clips::{Clips, context, read};
+use crate::held_games::HeldGames;
 
 const FONT: &str = "sans-serif";
 /// Tableau's ten, without the grey that scenery has.
@@ -54,12 +54,17 @@ struct PoseRow {
     pose: Vec<Real>,
 }
 
-impl PlotTool for Call {
+pub(super) struct Handler<'a> {
+    pub(super) games: &'a HeldGames<'a>,
+    pub(super) clips: Clips<'a>,
+}
+
+impl PlotTool for Handler<'_> {
     async fn map(&self, request: MapPlotRequest) -> Result<Plotted> {
-        let clip = self.clip(self.live_by_default(&request.clip_id)?).await?;
+        let clip = self.clips.open(self.clips.live_by_default(&request.clip_id)?).await?;
         let asked = TerrainRequest { dimensions: clip.info.dimensions };
         // A map is still worth having without the terrain, as when the game is stuck.
-        let terrain = if self.has_game()? { self.ask(asked).await.ok() } else { None };
+        let terrain = if self.games.is_any_running()? { self.games.ask(asked).await.ok() } else { None };
         let terrain = terrain.filter(|terrain| clip.info.reason == "live" || terrain.scene == clip.info.scene);
         read(clip, move |clip| {
             let frames = clip.frame_range(request.from_frame, request.to_frame)?;
@@ -71,7 +76,7 @@ impl PlotTool for Call {
     }
 
     async fn series(&self, request: SeriesPlotRequest) -> Result<Plotted> {
-        read(self.clip(self.live_by_default(&request.clip_id)?).await?, move |clip| {
+        read(self.clips.open(self.clips.live_by_default(&request.clip_id)?).await?, move |clip| {
             let frames = clip.frame_range(request.from_frame, request.to_frame)?;
             let chart = series::Chart::gather(clip, &request, frames)?;
             let image = picture(strips::size(&chart), |area| strips::draw(area, &chart))?;

@@ -1,17 +1,15 @@
 //! One game that plays given input by itself, as fast as the engine goes.
 
-use std::sync::Arc;
-
 use theatre_schema::run::{Boot, new_id};
 use theatre_schema::spool::REPLAY;
 use theatre_schema::{Cue, Error, ErrorCode, KeepRequest, Keeping, PlaybackRequest, Result, StepRequest, StoppedBy};
 
-use crate::call::Call;
-use crate::games::{self, Game};
+use crate::clips::Clips;
+use crate::games::GameHandle;
 
-pub(crate) struct Performance<'a> {
-    call: &'a Call,
-    game: Arc<Game>,
+pub(crate) struct Playback<'a> {
+    clips: Clips<'a>,
+    game: GameHandle,
     /// Unless it is handed over, the game ends with this, also when the call is cancelled.
     is_ours: bool,
     frame: i32,
@@ -22,14 +20,14 @@ pub(crate) struct Performance<'a> {
     pub(crate) notes: Vec<String>,
 }
 
-impl<'a> Performance<'a> {
-    pub(crate) async fn begin(call: &'a Call, boot: Boot, cues: Vec<Cue>) -> Result<Self> {
+impl<'a> Playback<'a> {
+    pub(crate) async fn begin(clips: Clips<'a>, boot: Boot, cues: Vec<Cue>) -> Result<Self> {
         let boot = Boot { id: new_id(&format!("game_{REPLAY}")), frozen: true, ..boot };
-        let (game, state) = games::launch(call, boot).await?;
+        let (game, state) = clips.games.launch(boot).await?;
         let (frame, failed_inputs, notes) = (state.frame, Vec::new(), Vec::new());
-        let performance = Self { call, game, is_ours: true, frame, ending: None, failed_inputs, notes };
-        performance.game.ask(PlaybackRequest { cues }, &call.progress).await?;
-        Ok(performance)
+        let playback = Self { clips, game, is_ours: true, frame, ending: None, failed_inputs, notes };
+        playback.game.ask(PlaybackRequest { cues }).await?;
+        Ok(playback)
     }
 
     /// Plays to `last`, and gives the id of a clip from `first` to there or to the game's end.
@@ -43,14 +41,14 @@ impl<'a> Performance<'a> {
         }
         let keep = |what: Keeping| KeepRequest { what: what.into(), reason: REPLAY.into(), label: String::new() };
         let start = KeepRequest { label: label.into(), ..keep(Keeping::Start) };
-        let clip_id = self.game.ask(start, &self.call.progress).await?.clip_id;
+        let clip_id = self.game.ask(start).await?.clip_id;
         self.play_to(last).await?;
         match self.ending {
-            None => drop(self.game.ask(keep(Keeping::Stop), &self.call.progress).await?),
+            None => drop(self.game.ask(keep(Keeping::Stop)).await?),
             // The recording of a game that has gone reaches as far as the game did.
             Some(_) => drop(self.game.stop().await?),
         }
-        Ok(self.call.collect_clip(clip_id).await?.clip_id)
+        Ok(self.clips.collect_one(clip_id).await?.clip_id)
     }
 
     async fn play_to(&mut self, frame: i32) -> Result<()> {
@@ -58,7 +56,7 @@ impl<'a> Performance<'a> {
             return Ok(());
         }
         let step = StepRequest { frames: (frame - self.frame) as u32, ..StepRequest::default() };
-        match self.game.ask(step, &self.call.progress).await {
+        match self.game.ask(step).await {
             Ok(stepped) => {
                 self.frame = stepped.frame;
                 self.ending = (stepped.stopped_by() == StoppedBy::Exit).then(|| {
@@ -77,28 +75,27 @@ impl<'a> Performance<'a> {
     }
 
     /// Makes the game the client's default one, to go on with.
-    pub(crate) fn hand_over(&mut self) -> String {
+    pub(crate) async fn hand_over(&mut self) -> String {
         self.is_ours = false;
-        self.call.server.games.adopt(&self.game);
-        self.call.use_game(self.game.clone());
+        self.clips.games.adopt(&self.game).await;
         self.game.run.id.clone()
     }
 
     pub(crate) async fn end(&mut self) -> Result<()> {
         self.game.stop().await?;
         self.is_ours = false;
-        self.call.server.games.forget(&self.game.run.id);
+        self.clips.games.all.forget(&self.game.run.id);
         Ok(())
     }
 }
 
-impl Drop for Performance<'_> {
+impl Drop for Playback<'_> {
     fn drop(&mut self) {
         if self.is_ours {
             let game = self.game.clone();
             let stopping = async move { drop(game.stop().await) };
             // A command exits as soon as its call has failed.
-            if self.call.server.transient {
+            if self.clips.client.transient {
                 tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(stopping));
             } else {
                 tokio::spawn(stopping);

@@ -10,7 +10,8 @@ use theatre_schema::{
     RaycastRequest, RelationshipAnswer, RelationshipRequest, Result, TraceRequest, Variant,
 };
 
-use crate::call::Call;
+use crate::configuration::Configuration;
+use crate::held_games::HeldGames;
 
 const RADIUS_IN_3D: f32 = 20.0;
 
@@ -23,13 +24,13 @@ struct Question {
 }
 
 impl Question {
-    async fn new(call: &Call, from: Option<Variant>, to: Option<Variant>) -> Result<Self> {
+    async fn new(handler: &Handler<'_>, from: Option<Variant>, to: Option<Variant>) -> Result<Self> {
         let mut from = Spot::parse("from", &from.unwrap_or_default())?;
         let mut to = to.map(|to| Spot::parse("to", &to)).transpose()?;
         let mut paths: Vec<_> =
             [Some(&mut from), to.as_mut()].into_iter().flatten().filter_map(Spot::path_mut).collect();
-        let world = call.survey(&mut paths).await?;
-        Ok(Self { world, tracking: call.server.settings()?.tracking, from, to })
+        let world = handler.games.meant().await?.survey(&mut paths).await?;
+        Ok(Self { world, tracking: handler.configuration.tracking()?, from, to })
     }
 
     fn entities(&self) -> EntityIndex<'_> {
@@ -56,14 +57,19 @@ impl Question {
         let radius = radius(&from);
         Ok(Neighbours {
             echo: self.echo(query),
-            radius: radius.is_finite().then_some(radius),
+            radius: Some(radius).filter(|radius| radius.is_finite()),
             results: neighbours(&entities, &from, filter, (most, radius), self.tracking.bearing_format),
             note: filter.doubt(&self.world),
         })
     }
 }
 
-impl SpatialQueryTool for Call {
+pub(super) struct Handler<'a> {
+    pub(super) games: &'a HeldGames<'a>,
+    pub(super) configuration: &'a Configuration,
+}
+
+impl SpatialQueryTool for Handler<'_> {
     async fn nearest(&self, request: NearestRequest) -> Result<Neighbours> {
         let filter = Filter { groups: &request.groups, classes: &request.class_filter };
         Question::new(self, request.from, None).await?.around("nearest", filter, request.k as usize, |_| f32::INFINITY)
@@ -79,7 +85,7 @@ impl SpatialQueryTool for Call {
         let question = Question::new(self, request.from, request.to).await?;
         let entities = question.entities();
         let pair = question.pair(&entities)?;
-        let hit = first_hit(self, pair.ray(request.collision_mask)).await?;
+        let hit = first_hit(self.games, pair.ray(request.collision_mask)).await?;
         Ok(RaycastAnswer { echo: question.echo("raycast"), result: Some(pair.raycast(hit)) })
     }
 
@@ -87,7 +93,7 @@ impl SpatialQueryTool for Call {
         let question = Question::new(self, request.from, request.to).await?;
         let entities = question.entities();
         let pair = question.pair(&entities)?;
-        let routed = self.ask(pair.route()).await?;
+        let routed = self.games.ask(pair.route()).await?;
         Ok(PathAnswer { echo: question.echo("path_distance"), result: Some(pair.path(&routed)) })
     }
 
@@ -95,11 +101,11 @@ impl SpatialQueryTool for Call {
         let question = Question::new(self, request.from, request.to).await?;
         let entities = question.entities();
         let pair = question.pair(&entities)?;
-        let result = pair.relationship(first_hit(self, pair.ray(None)).await?, question.tracking.bearing_format);
+        let result = pair.relationship(first_hit(self.games, pair.ray(None)).await?, question.tracking.bearing_format);
         Ok(RelationshipAnswer { echo: question.echo("relationship"), result: Some(result) })
     }
 }
 
-async fn first_hit(call: &Call, request: TraceRequest) -> Result<Hit> {
-    Ok(call.ask(request).await?.hits.pop().unwrap_or_default())
+async fn first_hit(games: &HeldGames<'_>, request: TraceRequest) -> Result<Hit> {
+    Ok(games.ask(request).await?.hits.pop().unwrap_or_default())
 }

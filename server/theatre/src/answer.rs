@@ -1,0 +1,109 @@
+//! One tool call, from its JSON arguments to its JSON result. MCP and the command line share it.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+use theatre_core::budget::{Budget, Document};
+use theatre_core::catalog::Invocation;
+use theatre_core::json;
+use theatre_schema::tools::Action;
+use theatre_schema::{Error, ErrorCode, Image, Result, Suite};
+use tokio_util::sync::CancellationToken;
+
+use crate::call::Call;
+use crate::pages::Cursor;
+use crate::server::Server;
+use crate::work::Progress;
+use crate::{activity, tools};
+
+pub(crate) struct Outcome {
+    pub(crate) json: Value,
+    pub(crate) images: Vec<Image>,
+    pub(crate) error: Option<ErrorCode>,
+}
+
+impl Outcome {
+    pub(crate) fn failure(error: &Error) -> Self {
+        let code = error.code().as_str_name().trim_start_matches("ERROR_CODE_").to_lowercase();
+        let json = json!({"error": {"code": code, "message": error.message, "suggestion": error.suggestion}});
+        Self { json, images: Vec::new(), error: Some(error.code()) }
+    }
+}
+
+/// The handler of a cancelled call is dropped.
+pub(crate) async fn answer(
+    server: &Server,
+    name: &str,
+    arguments: Map<String, Value>,
+    progress: Progress,
+    cancel: &CancellationToken,
+) -> Outcome {
+    let invocation = match Invocation::resolve(name, arguments) {
+        Ok(invocation) => invocation,
+        Err(error) => return Outcome::failure(&error),
+    };
+    let call = Call::new(server, invocation.common.clone(), progress);
+    let cancelled = || Err(Error::new(ErrorCode::Cancelled, "The call was cancelled."));
+    let answer = cancel.run_until_cancelled(run(&call, &invocation)).await.unwrap_or_else(cancelled);
+    activity::report(&call, &invocation, answer.as_ref().err()).await;
+    match answer {
+        Ok(outcome) => outcome,
+        // Nobody reads this answer, so the engine's errors wait for the next.
+        Err(error) if error.code() == ErrorCode::Cancelled => Outcome::failure(&error),
+        Err(error) => {
+            let mut outcome = Outcome::failure(&error);
+            if let Some(errors) = call.games.new_errors().await {
+                outcome.json["engine_errors"] = errors;
+            }
+            outcome
+        }
+    }
+}
+
+async fn run(call: &Call<'_>, invocation: &Invocation) -> Result<Outcome> {
+    let (server, Invocation { tool, action, .. }) = (call.server, invocation);
+    if server.only.is_some_and(|only| only != tool.suite) {
+        return Err(
+            Error::invalid(format!("This server does not offer `{}`.", tool.name)).suggest("Start it without --only.")
+        );
+    }
+    let given = call.common.cursor.as_deref().filter(|text| !text.is_empty()).map(Cursor::parse).transpose()?;
+    if let Some(cursor) = given {
+        if let Some(document) = server.pages.find(action.method, cursor) {
+            let json = page(server, action, document, budget(call, action.budget), cursor);
+            return Ok(Outcome { json, images: Vec::new(), error: None });
+        }
+        cursor.check_repeatable(invocation)?;
+    }
+    let request = invocation.request()?;
+    // Stopping a game must work whatever the settings are.
+    if tool.suite == Suite::Stage && action.name != "stop" {
+        server.configuration.settings()?;
+    }
+    let budget = budget(call, tools::default_budget(action, &request)?);
+    let response = tools::dispatch(call, invocation, budget, request).await?;
+    let mut printed = json::print(action.response, &response)?;
+    if let Some(errors) = call.games.new_errors().await {
+        printed.document.insert("engine_errors", errors);
+    }
+    let cursor = given.unwrap_or_else(|| Cursor::first(invocation));
+    let json = page(server, action, Arc::new(printed.document), budget, cursor);
+    Ok(Outcome { json, images: printed.images, error: tools::failure_within(action, &response)? })
+}
+
+fn budget(call: &Call, default: u32) -> Budget {
+    // A mistake in stage.toml has been reported by now, unless the call is Director's.
+    let hard_cap = call.server.configuration.tracking().unwrap_or_default().token_hard_cap.get();
+    Budget { limit: call.common.token_budget.unwrap_or(default).min(hard_cap), hard_cap }
+}
+
+fn page(server: &Server, action: &Action, document: Arc<Document>, budget: Budget, cursor: Cursor) -> Value {
+    if action.budget == 0 {
+        return document.whole();
+    }
+    let page = budget.page(&document, cursor.offset, |offset| cursor.at(offset));
+    if page.pointer("/pagination/cursor").is_some() {
+        server.pages.keep(action.method, cursor, document);
+    }
+    page
+}

@@ -1,0 +1,51 @@
+//! The clip `live` of each running game, brought up to date when it is asked for.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use theatre_clips::{Live, LiveFile};
+use theatre_schema::{PullRequest, Pulled, Result, RingCursor};
+
+use crate::games::GameHandle;
+use crate::work::blocking;
+
+/// By game. A call takes one out while it works on it, so nothing waits on a lock for a game.
+#[derive(Default)]
+pub(crate) struct LiveClips(Mutex<HashMap<String, Live>>);
+
+impl LiveClips {
+    pub(super) async fn refresh(&self, game: &GameHandle) -> Result<Arc<LiveFile>> {
+        let state = &game.project.state;
+        let mut earlier = {
+            let mut held = self.0.lock();
+            held.retain(|id, _| state.is_alive(id));
+            held.remove(&game.run.id)
+        };
+        let pull = |from: Option<RingCursor>| game.ask(PullRequest { from, from_frame: None });
+        let mut pulled = pull(earlier.as_ref().and_then(|live| live.cursor)).await?;
+        if earlier.take_if(|live| live.is_stale(pulled.first_frame)).is_some() && !pulled.restarted {
+            pulled = pull(None).await?;
+        }
+        let mut pulls: Vec<Pulled> = Vec::new();
+        loop {
+            if pulled.restarted {
+                (earlier, pulls) = (None, Vec::new());
+            }
+            let (more, next) = (pulled.more, pulled.next);
+            pulls.push(pulled);
+            if !more {
+                break;
+            }
+            pulled = pull(next).await?;
+        }
+        let state = state.clone();
+        let (live, file) = blocking(move || {
+            let mut live = earlier.map_or_else(|| Live::new(&state, &pulls[0]), Ok)?;
+            live.extend(pulls).map(|file| (live, file))
+        })
+        .await?;
+        self.0.lock().insert(game.run.id.clone(), live);
+        Ok(file)
+    }
+}

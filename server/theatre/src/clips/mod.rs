@@ -1,0 +1,131 @@
+//! Which clip a call means, and opening it.
+
+mod live;
+mod results;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use theatre_clips::{Cores, Library, LiveFile, Reader, Summary};
+use theatre_schema::{Error, ErrorCode, Result};
+
+pub(crate) use live::LiveClips;
+pub(crate) use results::{context, entries, misspelt_paths, moment, rounded};
+
+use crate::client::Client;
+use crate::configuration::Configuration;
+use crate::games::GameHandle;
+use crate::held_games::HeldGames;
+use crate::work::{Progress, blocking};
+
+pub(crate) const LIVE: &str = "live";
+
+/// The clips, as one call uses them.
+#[derive(Clone, Copy)]
+pub(crate) struct Clips<'a> {
+    pub(crate) client: &'a Client,
+    pub(crate) configuration: &'a Configuration,
+    pub(crate) live: &'a LiveClips,
+    pub(crate) games: &'a HeldGames<'a>,
+    pub(crate) progress: &'a Progress,
+}
+
+struct Located {
+    path: PathBuf,
+    live: Option<Arc<LiveFile>>,
+}
+
+impl Clips<'_> {
+    pub(crate) fn library(self) -> Result<Library> {
+        Ok(Library::new(self.client.project()?.state, &self.configuration.settings()?.dashcam))
+    }
+
+    /// Makes the clips that are due, and says which could not be made.
+    pub(crate) async fn collect(self) -> Result<Vec<Error>> {
+        let (library, progress) = (self.library()?, self.progress.clone());
+        blocking(move || Ok(library.collect(&*progress))).await
+    }
+
+    /// The clip of a claim that has just been closed.
+    pub(crate) async fn collect_one(self, clip_id: String) -> Result<Summary> {
+        let failure = self.collect().await?.pop();
+        let library = self.library()?;
+        blocking(move || library.summary(&clip_id).map_err(|missing| failure.unwrap_or(missing))).await
+    }
+
+    /// `clip_id` may be `live`, or empty for the newest clip and, with none, the running game.
+    pub(crate) async fn open(self, clip_id: &str) -> Result<Reader> {
+        self.open_with_other(clip_id, "").await
+    }
+
+    /// With a second clip attached as `other`, unless `other_id` is empty.
+    pub(crate) async fn open_with_other(self, clip_id: &str, other_id: &str) -> Result<Reader> {
+        let main = self.locate(clip_id).await?;
+        let other = if other_id.is_empty() { None } else { Some(self.locate(other_id).await?) };
+        if other.as_ref().is_some_and(|other| other.path == main.path) {
+            return Err(Error::invalid("`other_clip_id` names the same clip as `clip_id`.").suggest("Name two clips."));
+        }
+        let live = main.live.into_iter().chain(other.as_ref().and_then(|other| other.live.clone())).collect();
+        let cores = if self.games.is_any_running().unwrap_or(false) { Cores::AllButOne } else { Cores::All };
+        blocking(move || Reader::open(&main.path, other.as_ref().map(|other| other.path.as_path()), live, cores)).await
+    }
+
+    /// `clip_id` or, if that is empty and a game is running, `live`.
+    pub(crate) fn live_by_default(self, clip_id: &str) -> Result<&str> {
+        let is_live = clip_id.is_empty() && self.games.all.running()?.iter().any(|run| self.games.may_mean(&run.id));
+        Ok(if is_live { LIVE } else { clip_id })
+    }
+
+    async fn locate(self, clip_id: &str) -> Result<Located> {
+        if clip_id.trim().eq_ignore_ascii_case(LIVE) {
+            return self.of_game(self.games.meant().await?).await;
+        }
+        let library = self.library()?;
+        if let Ok(path) = library.find(clip_id) {
+            return Ok(Located { path, live: None });
+        }
+        let failure = self.collect().await?.pop();
+        let mut open = library.open_claims();
+        let game_id = self.games.named.clone();
+        let is_meant = move |of_game: &String| game_id.as_ref().is_none_or(|id| id == of_game);
+        open.retain(|(of_game, claim)| if clip_id.is_empty() { is_meant(of_game) } else { claim.clip_id == clip_id });
+        let typed = clip_id.to_owned();
+        let saved = blocking(move || match typed.as_str() {
+            "" => Ok(library
+                .list()?
+                .clips
+                .into_iter()
+                .find(|clip| is_meant(&clip.game_id))
+                .map(|clip| (clip.created_unix_ms, clip.path))),
+            typed => library.find(typed).map(|path| Some((i64::MAX, path))),
+        });
+        let saved = saved.await;
+        // The newest clip may be one that the game is still adding to, as just after F9.
+        let created = saved.as_ref().ok().and_then(|saved| Some(saved.as_ref()?.0));
+        if let Some((game_id, _)) = open.iter().rfind(|(_, claim)| created < Some(claim.created_unix_ms)) {
+            return self.of_game(&self.games.by_id(game_id).await?).await;
+        }
+        match saved.map_err(|missing| failure.clone().unwrap_or(missing))? {
+            Some((_, path)) => Ok(Located { path, live: None }),
+            None if self.games.is_any_running()? => self.of_game(self.games.meant().await?).await,
+            None => Err(failure.unwrap_or_else(|| {
+                Error::new(ErrorCode::ClipNotFound, "There are no clips, and no game is running.")
+                    .suggest("Start one with `game` launch. `clips` save keeps the end of one that has quit.")
+            })),
+        }
+    }
+
+    async fn of_game(self, game: &GameHandle) -> Result<Located> {
+        let file = self.live.refresh(game).await?;
+        Ok(Located { path: file.path().into(), live: Some(file) })
+    }
+}
+
+/// Runs queries on a thread of their own. Cancelling the call interrupts them.
+pub(crate) async fn read<T: Send + 'static>(
+    reader: Reader,
+    work: impl FnOnce(&Reader) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let _interrupter = reader.interrupter();
+    blocking(move || work(&reader)).await
+}

@@ -1,0 +1,61 @@
+//! A game as a call holds it: whoever waits for the call hears how far a long request has come.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use theatre_core::world::World;
+use theatre_schema::engine::Rpc;
+use theatre_schema::{Result, SurveyRequest, decode};
+
+use super::Game;
+use crate::work::Progress;
+
+#[derive(Clone)]
+pub(crate) struct GameHandle {
+    game: Arc<Game>,
+    progress: Progress,
+}
+
+impl GameHandle {
+    pub(crate) fn new(game: Arc<Game>, progress: Progress) -> Self {
+        Self { game, progress }
+    }
+
+    pub(crate) async fn ask<R: Rpc>(&self, request: R) -> Result<R::Reply> {
+        decode(&self.forward(R::METHOD, request.encode_to_vec()).await?)
+    }
+
+    /// With no request, the reply is an empty one.
+    pub(crate) async fn ask_if<R: Rpc>(&self, request: Option<R>) -> Result<R::Reply> {
+        match request {
+            Some(request) => self.ask(request).await,
+            None => Ok(R::Reply::default()),
+        }
+    }
+
+    pub(crate) async fn forward(&self, method: &str, body: Vec<u8>) -> Result<Vec<u8>> {
+        self.game.send(method, body, &self.progress).await
+    }
+
+    /// The game as it is now. Each of `paths` that is not empty becomes the path that the tools print.
+    pub(crate) async fn survey(&self, paths: &mut [&mut String]) -> Result<World> {
+        let resolve = paths.iter().filter(|path| !path.is_empty()).map(|path| path.to_string()).collect();
+        let mut surveyed = self.ask(SurveyRequest { resolve }).await?;
+        let resolved = std::mem::take(&mut surveyed.resolved);
+        let world = World::surveyed(surveyed);
+        for (path, id) in paths.iter_mut().filter(|path| !path.is_empty()).zip(resolved) {
+            if let Some(node) = world.nodes.get(&id) {
+                path.clone_from(&node.path);
+            }
+        }
+        Ok(world)
+    }
+}
+
+impl Deref for GameHandle {
+    type Target = Arc<Game>;
+
+    fn deref(&self) -> &Arc<Game> {
+        &self.game
+    }
+}

@@ -1,0 +1,50 @@
+//! The `game` tool's logs and performance.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use serde_json::Value;
+use theatre_clips::sql;
+use theatre_schema::spool::{SpoolDir, read_framed};
+use theatre_schema::{
+    DescribeRequest, GameLogs, GamePerformance, LogEntries, LogUpdate, LogsRequest, ReadLogRequest, Result,
+};
+
+use crate::clips::{Clips, LIVE, context, entries, read, rounded};
+use crate::held_games::HeldGames;
+
+pub(super) async fn logs(games: &HeldGames<'_>, request: LogsRequest) -> Result<GameLogs> {
+    let (game_id, running, log) = match games.ended_run().await? {
+        Some(run) => (run.game_id.clone(), false, spooled_log(&run)),
+        None => {
+            let game = games.meant().await?;
+            // The errors are in this answer, and need not ride along on it too.
+            game.new_errors(&games.all.client.name).await;
+            (game.run.id.clone(), true, games.ask(ReadLogRequest::default()).await?)
+        }
+    };
+    let LogEntries { mut entries, forgotten } = log;
+    let since = request.since_frame.unwrap_or(0);
+    entries.retain(|entry| entry.level >= request.level && entry.last_frame.unwrap_or(entry.frame) >= since);
+    Ok(GameLogs { game_id, running, entries, forgotten })
+}
+
+fn spooled_log(run: &SpoolDir) -> LogEntries {
+    let bytes = fs::read(run.log_file()).unwrap_or_default();
+    let latest: BTreeMap<_, _> = read_framed::<LogUpdate>(&bytes).map(|update| (update.id, update.entry)).collect();
+    let forgotten = latest.last_key_value().map_or(0, |(id, _)| id.saturating_add(1) - latest.len() as u64);
+    LogEntries { entries: latest.into_values().flatten().collect(), forgotten }
+}
+
+pub(super) async fn performance(games: &HeldGames<'_>, clips: Clips<'_>) -> Result<GamePerformance> {
+    let state = games.ask(DescribeRequest {}).await?;
+    read(clips.open(LIVE).await?, move |clip| {
+        Ok(GamePerformance {
+            tick_budget_ms: 1000.0 / f64::from(state.tick_rate),
+            summary: Some(rounded(clip.one::<Value>(sql::PERFORMANCE, &[])?).into()),
+            worst_frames: entries(clip.rows(sql::WORST_FRAMES, &[])?),
+            gaps: context(clip, (0, i32::MAX))?.gaps,
+        })
+    })
+    .await
+}

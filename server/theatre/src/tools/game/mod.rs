@@ -1,0 +1,104 @@
+//! The `game` tool.
+
+mod diagnostics;
+
+use std::time::Duration;
+
+use theatre_schema::game_list::Entry;
+use theatre_schema::run::{Boot, RunFile, new_id};
+use theatre_schema::tools::GameTool;
+use theatre_schema::{
+    DescribeRequest, Error, ErrorCode, GameList, GameLogs, GamePerformance, GameState, LaunchRequest, Launched,
+    ListGamesRequest, LogsRequest, PerformanceRequest, RestartRequest, Result, StopRequest, Stopped,
+};
+
+use crate::clips::Clips;
+use crate::games::{self, Games};
+use crate::held_games::HeldGames;
+
+const CSHARP_NOTE: &str = "This runs the C# as last built. After an edit, run `dotnet build`.";
+const LIST_DEADLINE: Duration = Duration::from_secs(2);
+
+pub(super) struct Handler<'a> {
+    pub(super) games: &'a HeldGames<'a>,
+    pub(super) clips: Clips<'a>,
+}
+
+impl GameTool for Handler<'_> {
+    async fn launch(&self, request: LaunchRequest) -> Result<Launched> {
+        let boot = Boot {
+            frozen: request.frozen,
+            headless: request.headless.unwrap_or(!games::has_display()),
+            seed: request.seed.unwrap_or_else(|| fastrand::i64(0..1_000_000)),
+            scene: request.scene,
+            args: request.args,
+            ..Boot::default()
+        };
+        start(self.games, boot).await
+    }
+
+    async fn stop(&self, _: StopRequest) -> Result<Stopped> {
+        let run = self.games.meant_run().await?;
+        let quit = self.games.all.end(&run).await?;
+        Ok(Stopped { result: if quit { "stopped" } else { "killed" }.into(), game_id: run.id })
+    }
+
+    async fn restart(&self, _: RestartRequest) -> Result<Launched> {
+        let run = match (self.games.meant_run().await, self.games.all.last_boot()) {
+            (Err(_), Some(boot)) if self.games.may_mean(&boot.id) => {
+                return start(self.games, boot).await;
+            }
+            (run, _) => run?,
+        };
+        let boot = run.boot.clone().ok_or_else(|| {
+            Error::new(ErrorCode::Unavailable, "The user started this game, so it is theirs to restart.")
+                .suggest("Ask them to, or `launch` another.")
+        })?;
+        self.games.all.end(&run).await?;
+        start(self.games, boot).await
+    }
+
+    async fn logs(&self, request: LogsRequest) -> Result<GameLogs> {
+        diagnostics::logs(self.games, request).await
+    }
+
+    async fn performance(&self, _: PerformanceRequest) -> Result<GamePerformance> {
+        diagnostics::performance(self.games, self.clips).await
+    }
+
+    async fn list(&self, _: ListGamesRequest) -> Result<GameList> {
+        let runs = self.games.all.running()?;
+        let default = self.games.all.default_of(&runs).map(|run| &run.id);
+        let mut games = Vec::new();
+        for run in &runs {
+            let state = describe(self.games.all, run).await.ok();
+            games.push(Entry {
+                game_id: run.id.clone(),
+                pid: run.pid,
+                state: state
+                    .as_ref()
+                    .map_or("unresponsive", |state| if state.frozen { "frozen" } else { "running" })
+                    .into(),
+                frame: state.as_ref().map(|state| state.frame),
+                scene: state.unwrap_or_default().scene,
+                started_by: if run.boot.is_some() { "theatre" } else { "user" }.into(),
+                default: default == Some(&run.id),
+            });
+        }
+        Ok(GameList { games })
+    }
+}
+
+async fn start(games: &HeldGames<'_>, boot: Boot) -> Result<Launched> {
+    let boot = Boot { id: new_id("game"), tethered: !games.all.client.transient, ..boot };
+    let seed = boot.seed;
+    let (game, GameState { frame, tick_rate, frozen, headless, scene }) = games.launch(boot).await?;
+    games.adopt(&game).await;
+    let note = if game.project.uses_csharp() { CSHARP_NOTE } else { "" };
+    let (game_id, pid, note) = (game.run.id.clone(), game.run.pid, note.into());
+    Ok(Launched { game_id, pid, frame, seed, tick_rate, scene, frozen, headless, note })
+}
+
+async fn describe(games: &Games, run: &RunFile) -> Result<GameState> {
+    games.connect(run, None).await?.ask_within(DescribeRequest {}, LIST_DEADLINE).await
+}

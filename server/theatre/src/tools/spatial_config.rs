@@ -1,0 +1,34 @@
+//! The `spatial_config` tool.
+
+use serde_json::{Map, Value};
+use theatre_schema::tools::SpatialConfigTool;
+use theatre_schema::{ConfigRequest, Configured, Error, Result};
+
+use crate::client::Client;
+use crate::configuration::Configuration;
+use crate::held_games::HeldGames;
+
+pub(super) struct Handler<'a> {
+    pub(super) client: &'a Client,
+    pub(super) configuration: &'a Configuration,
+    pub(super) games: &'a HeldGames<'a>,
+    /// As they were given, where an empty list can be told from none.
+    pub(super) arguments: &'a Map<String, Value>,
+}
+
+impl SpatialConfigTool for Handler<'_> {
+    async fn configure(&self, request: ConfigRequest) -> Result<Configured> {
+        let is_lost = self.client.transient && request != ConfigRequest::default();
+        self.configuration.apply(request, |name| self.arguments.contains_key(name));
+        // Holding a game tunes it. One that starts later is tuned by the first call that uses it.
+        if !self.client.transient && self.games.is_any_running()? {
+            let _ = self.games.meant().await;
+        }
+        let settings = self.configuration.settings()?;
+        let mut config = serde_json::to_value(settings.tracking).map_err(Error::internal)?;
+        config["dashcam"] = serde_json::to_value(settings.dashcam).map_err(Error::internal)?;
+        let note =
+            if is_lost { "This ends with the command. To keep it, put it under [tracking] in stage.toml." } else { "" };
+        Ok(Configured { result: "ok".into(), config: Some(config.into()), note: note.into() })
+    }
+}

@@ -1,0 +1,30 @@
+//! The `spatial_snapshot` tool.
+
+use theatre_core::snapshot::draft;
+use theatre_schema::tools::SpatialSnapshotTool;
+use theatre_schema::{Result, Snapshot, SnapshotRequest};
+
+use crate::configuration::Configuration;
+use crate::held_games::HeldGames;
+use crate::observing::Observing;
+
+pub(super) struct Handler<'a> {
+    pub(super) games: &'a HeldGames<'a>,
+    pub(super) observing: &'a Observing,
+    pub(super) configuration: &'a Configuration,
+}
+
+impl SpatialSnapshotTool for Handler<'_> {
+    async fn snapshot(&self, mut request: SnapshotRequest) -> Result<Snapshot> {
+        let game = self.games.meant().await?;
+        let world = game.survey(&mut [&mut request.focal_node]).await?;
+        let mut draft = draft(&world, &request, &self.configuration.tracking()?)?;
+        let (rays, wiring) = (draft.sight_lines.take(), draft.wiring.take());
+        let (traced, wirings) = tokio::join!(game.ask_if(rays), game.ask_if(wiring));
+        // Where rays cannot be cast, the snapshot stands without `occluded`.
+        draft.take_occlusion(traced.unwrap_or_default());
+        draft.take_wiring(wirings?);
+        self.observing.note_look(game, world)?;
+        Ok(draft.snapshot)
+    }
+}
