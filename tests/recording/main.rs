@@ -2,6 +2,7 @@
 
 mod actions;
 mod budgets;
+mod cookbook;
 mod crashes;
 mod fidelity;
 mod formats;

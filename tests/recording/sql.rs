@@ -1,11 +1,10 @@
 //! SQL from an agent, from the command line and from DuckDB's own CLI.
 
-use std::fmt::Write;
 use std::fs;
 use std::process::Command;
 use std::time::Duration;
 
-use theatre_harness::{Project, Value, json, repository, tool};
+use theatre_harness::{Project, Value, json, tool};
 
 use crate::{save, walk_the_yard};
 
@@ -58,26 +57,6 @@ fn one_query_works_live_on_a_clip_on_the_command_line_and_in_the_duckdb_cli() {
         folder.display()
     );
     assert_eq!(duckdb(":memory:", &exported), json!([{"frames": 311}, {"frames": 411}]));
-}
-
-#[test]
-fn every_query_of_the_cookbook_finds_its_answer() {
-    let (_project, agent) = walk_the_yard();
-    let earlier = save(&agent)["clip_id"].take();
-    agent.call("game", json!({"action": "restart"}));
-    agent.call("game_step", json!({"frames": 100, "inputs": [{"frame": 25, "action": "ui_right", "hold": 75}]}));
-    let later = save(&agent)["clip_id"].take();
-    let page = fs::read_to_string(repository().join("docs/cookbook.md")).unwrap();
-    let mut transcript = String::new();
-    for section in page.split("\n## ").skip(1) {
-        let (question, rest) = section.split_once('\n').unwrap();
-        let sql = rest.split("```sql").nth(1).unwrap().split("```").next().unwrap();
-        let answer = agent.call("clips_sql", json!({"sql": sql, "clip_id": earlier, "other_clip_id": later}));
-        assert_ne!(answer["row_count"], 0, "{question}");
-        let rows = if sql.contains("tick_ms") { &answer["row_count"] } else { &answer["rows"] };
-        writeln!(transcript, "{question}\n{}\n{rows}\n", answer["columns"]).unwrap();
-    }
-    insta::assert_snapshot!(transcript);
 }
 
 #[test]
