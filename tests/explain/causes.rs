@@ -69,6 +69,8 @@ fn collision() {
         recorded("fast_bullet", "tunnelling"),
         recorded("hurtbox_not_monitorable", "not_monitorable"),
         live("wrong_signal", "wrong_signal"),
+        live("nothing_listens", "not_connected"),
+        live("nothing_asks", "not_connected"),
         live("exception", "collision_exception"),
         live("processing_disabled", "process_disabled"),
         live("silent_rigid_body", "contact_monitor_off"),
@@ -87,6 +89,8 @@ fn visibility() {
         ("faded_out", ["transparent"; 2], [true, false]),
         ("culled", ["cull_layers"; 2], [false, true]),
         live("far_away", "off_camera"),
+        live("panel_over_the_edge", "mostly_off_screen"),
+        live("row_scrolled_away", "mostly_clipped"),
         ("no_camera", ["", "no_camera"], [true; 2]),
     ];
     check("visibility", &bugs, &["no_camera"]);

@@ -3,6 +3,7 @@
 mod anomalies;
 mod causes;
 mod moments;
+mod scenes;
 
 use theatre_harness::{Agent, Project, Value, json};
 

@@ -13,7 +13,7 @@ use crate::capture::shape;
 use crate::paths;
 
 /// Each is read from whichever class has it.
-const PROPERTIES: [&str; 29] = [
+const PROPERTIES: [&str; 35] = [
     "visible",
     "process_mode",
     "collision_layer",
@@ -43,6 +43,12 @@ const PROPERTIES: [&str; 29] = [
     "path_desired_distance",
     "path_height_offset",
     "toggle_mode",
+    "gravity_space_override",
+    "linear_damp_space_override",
+    "angular_damp_space_override",
+    "wind_force_magnitude",
+    "audio_bus_override",
+    "reverb_bus_enabled",
 ];
 
 const OF_VIEWPORT: [&str; 3] = ["canvas_cull_mask", "gui_disable_input", "physics_object_picking"];
@@ -75,6 +81,7 @@ fn examine(node: &Gd<Node>) -> Vec<Property> {
     facts.extend([
         fact("connected", connected),
         fact("callbacks", callbacks),
+        fact("asks_for_overlaps", asks_for_overlaps(node)),
         fact("can_process", node.can_process()),
         fact("mouse_mode", Input::singleton().get_mouse_mode().ord()),
     ]);
@@ -87,6 +94,14 @@ fn examine(node: &Gd<Node>) -> Vec<Property> {
         facts.extend(in_space(&spatial));
     }
     facts
+}
+
+/// Whether its script names one of the methods by which an area is asked, in place of being listened to.
+fn asks_for_overlaps(node: &Gd<Node>) -> bool {
+    let asks = |source: String| {
+        ["_overlapping_", "overlaps_", "Overlapping", "Overlaps"].iter().any(|part| source.contains(part))
+    };
+    super::scripts_of(node).any(|script| asks(script.get_source_code().to_string()))
 }
 
 fn physics(node: &Gd<Node>) -> Vec<Property> {

@@ -11,6 +11,7 @@ mod document;
 mod fuzz;
 mod merge;
 mod moves;
+mod nodes;
 mod resources;
 mod scan;
 #[cfg(test)]
@@ -21,4 +22,5 @@ pub use diff::unified_diff;
 pub use document::{Document, ParseError};
 pub use merge::{Grain, merge};
 pub use moves::Moves;
+pub use nodes::NodeSection;
 pub use resources::Dependency;

@@ -12,7 +12,7 @@ WITH
     )
 SELECT
     n.node_id, n.parent_id, n.path, n.class, n.script, n.inherits, n.variables, n.dimensions, n.instance_id, n.groups,
-    n.scene IS NOT NULL AS instanced,
+    n.scene,
     n.seen AS last_frame,
     coalesce(t.frame > n.came, false) OR n.node_id IN (FROM changed) AS changed,
     coalesce(t.visible, false) AS visible,

@@ -25,7 +25,7 @@ struct NodeRow {
     dimensions: i32,
     instance_id: i64,
     groups: Vec<String>,
-    instanced: bool,
+    scene: Option<String>,
     last_frame: i32,
     changed: bool,
     visible: bool,
@@ -75,7 +75,7 @@ impl Reader {
                     .clone(),
                 instance_id: row.instance_id,
                 groups: row.groups,
-                instanced: row.instanced,
+                scene: row.scene,
                 changed: row.changed,
                 gone_after: Some(row.last_frame).filter(|last| *last < to),
                 ..posed(&row.pose, row.visible)

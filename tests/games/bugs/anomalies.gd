@@ -55,6 +55,17 @@ func _bug_never_slides(site: Node) -> void:
 		drive(player, at(3, 0))
 
 
+## A floating body keeps its velocity against a wall, and so does one that is moved by hand.
+func _bug_floats_but_never_slides(site: Node) -> void:
+	var floating: Dictionary = {motion_mode = 1, velocity = at(3, 0)}
+	var ship: Node = solid(site, "CharacterBody?D", "A", floating)
+	slab(site, "Wall", at(2, 0), Vector2(1, 8))
+	if mended:
+		drive(ship, at(3, 0))
+		var drone: Node = solid(site, "CharacterBody?D", "B", floating.merged({position = at(0, 2)}))
+		each_tick(func(_frame: int) -> void: drone.move_and_collide(drone.velocity / 60))
+
+
 func _bug_chaser_behind_a_wall(site: Node) -> void:
 	var chaser: Node = solid(site, "CharacterBody?D", "A")
 	add(chaser, "NavigationAgent?D", "Agent", {target_position = site.position + at(30, 0)})
@@ -107,3 +118,13 @@ func _bug_removed_but_not_freed(_site: Node) -> void:
 
 func _bug_blocking_load(_site: Node) -> void:
 	each_tick(func(frame: int) -> void: OS.delay_msec(1500 if frame == 100 and not mended else 0))
+
+
+func _bug_autosave_every_second(_site: Node) -> void:
+	each_tick(func(frame: int) -> void: OS.delay_msec(60 if frame % 60 == 40 and not mended else 0))
+
+
+func _bug_heavy_for_a_while(_site: Node) -> void:
+	each_tick(
+		func(frame: int) -> void: OS.delay_msec(30 if frame >= 300 and not mended else 0)
+	)

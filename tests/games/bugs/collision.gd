@@ -8,13 +8,17 @@ func _walk(site: Node, type: String = "StaticBody?D", properties: Dictionary = {
 	return solid(site, type, "B", properties)
 
 
+func _pickup(site: Node, properties: Dictionary) -> void:
+	_walk(site, "Area?D", properties).body_entered.connect(listen)
+
+
 func _bug_wrong_mask(site: Node) -> void:
 	_walk(site, "StaticBody?D", {collision_layer = 4})
 	site.get_node("A").collision_mask = 5 if mended else 1
 
 
 func _bug_pickup_looks_elsewhere(site: Node) -> void:
-	_walk(site, "Area?D", {collision_mask = 1 if mended else 4})
+	_pickup(site, {collision_mask = 1 if mended else 4})
 
 
 func _bug_empty_shape(site: Node) -> void:
@@ -34,7 +38,7 @@ func _bug_shape_under_a_pivot(site: Node) -> void:
 
 
 func _bug_not_monitoring(site: Node) -> void:
-	_walk(site, "Area?D", {monitoring = mended})
+	_pickup(site, {monitoring = mended})
 
 
 func _bug_hurtbox_not_monitorable(site: Node) -> void:
@@ -46,10 +50,25 @@ func _bug_wrong_signal(site: Node) -> void:
 	_walk(site, "Area?D").connect("body_entered" if mended else "area_entered", listen)
 
 
+func _bug_nothing_listens(site: Node) -> void:
+	var pickup: Node = _walk(site, "Area?D")
+	if mended:
+		pickup.body_entered.connect(listen)
+
+
+## The twin has no signal connected either, but asks.
+func _bug_nothing_asks(site: Node) -> void:
+	var trap: Node = _walk(site, "Area?D")
+	if mended:
+		add(trap, "Node", "Check").set_script(preload("asker.gd"))
+
+
 func _bug_two_static_bodies(site: Node) -> void:
 	var mover: Node = solid(
 		site, "Area?D" if mended else "StaticBody?D", "A", {position = at(-2, 0)}
 	)
+	if mended:
+		mover.body_entered.connect(listen)
 	each_tick(func(_frame: int) -> void: mover.position += at(0.05, 0))
 	solid(site, "AnimatableBody?D", "B")
 
@@ -84,6 +103,7 @@ func _bug_shape_far_from_its_body(site: Node) -> void:
 
 func _bug_fast_bullet(site: Node) -> void:
 	var bullet: Node = add(site, "Area?D", "A", {position = at(-10, 0)})
+	bullet.body_entered.connect(listen)
 	box(bullet, Vector2(0.1, 0.1))
 	var step: Variant = at(0.2 if mended else 3.0, 0)
 	get_tree().physics_frame.connect(bullet.global_translate.bind(step))

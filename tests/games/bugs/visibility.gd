@@ -63,6 +63,22 @@ func _bug_far_away(site: Node) -> void:
 	_figure(site, {position = at(40, 0)}).scale *= 70 if mended else 1
 
 
+func _panel(parent: Node, title: String, where: Vector2) -> Node:
+	return add(parent, "Panel", title, {position = where, size = Vector2(200, 100)})
+
+
+func _bug_panel_over_the_edge(site: Node) -> void:
+	var hud: Node = add(site, "CanvasLayer", "A")
+	_panel(hud, "Menu", Vector2(940 if mended else 1120, 0))
+
+
+func _bug_row_scrolled_away(site: Node) -> void:
+	var frame: Node = add(add(site, "CanvasLayer", "A"), "Control", "Frame")
+	frame.size = Vector2(200, 100)
+	frame.clip_contents = true
+	_panel(frame, "Row", Vector2(0, 10 if mended else 90))
+
+
 func _bug_culled(site: Node) -> void:
 	_figure(site).set("layers" if deep else "visibility_layer", 3 if mended else 2)
 

@@ -37,15 +37,18 @@ WHERE NOT EXISTS (FROM lost up WHERE up.node_id = n.parent_id AND up.frame <= f.
 CREATE MACRO anomaly_tunnelling() AS TABLE FROM crossings(NULL, NULL);
 
 -- From `frame` it fell for `seconds`, gathering speed, to `amount` below all known ground.
--- A rigid body that the game goes on to free is debris, and does not count.
+-- `other` is an agent's action with which the fall began. A rigid body that the game goes on to free is debris,
+-- and does not count.
 CREATE MACRO anomaly_fell_out() AS TABLE
 WITH
     falls AS (
         SELECT
             node_id, path, metre, down, min(frame) AS frame, count(*) / tick_rate AS seconds, max(y * down) AS depth,
-            max(move.y * down) * tick_rate AS top_speed, arg_min(move.y * down, frame) * tick_rate AS first_speed
+            max(move.y * down) FILTER (NOT is_put) * tick_rate AS top_speed,
+            arg_min(move.y * down, frame) FILTER (NOT is_put) * tick_rate AS first_speed
         FROM (
-            SELECT *, frame - row_number() OVER (PARTITION BY node_id ORDER BY frame) AS run
+            SELECT *, frame - row_number() OVER (PARTITION BY node_id ORDER BY frame) AS run,
+                frame IN (SELECT frame FROM agent_frames()) AS is_put
             FROM body_steps()
             WHERE move.y * down > 0 AND (is_character OR is_rigid AND last_frame = (SELECT last_frame FROM clip))
         )
@@ -61,19 +64,23 @@ WITH
         FROM body_steps() s JOIN properties p USING (node_id)
         WHERE p.name = 'on_floor' AND p.number = 1 AND s.frame BETWEEN p.frame AND p.end_frame
     )
-SELECT frame, node_id, path, seconds, f.depth - coalesce(g.depth, 0) AS amount
+SELECT
+    frame, node_id, path, seconds, f.depth - coalesce(g.depth, 0) AS amount,
+    (SELECT max(action) FROM agent_frames() a WHERE f.frame - a.frame BETWEEN 0 AND 2 AND action IN ('teleport', 'spawn_node')) AS other
 FROM falls f LEFT JOIN (SELECT side, max(depth) AS depth FROM ground GROUP BY side) g ON g.side = f.down
 WHERE seconds >= 1.5 AND top_speed > 8 * metre AND top_speed > 1.5 * first_speed AND amount > 8 * metre;
 
 -- For `seconds` a character stayed where it was, with a speed of `amount`, or against a wall on its way to a
--- target of the navigation agent `other`. A player who leans on a wall has neither.
+-- target of the navigation agent `other`. One that leans on something is not stuck, though a floating body, or one
+-- that uses move_and_collide, keeps its velocity there.
 CREATE MACRO anomaly_stuck() AS TABLE
 WITH
     stays AS (
         SELECT
             node_id, path, metre, min(frame) AS frame, max(end_frame) AS end_frame,
             (max(end_frame) - min(frame)) / tick_rate AS seconds,
-            min(sqrt(dot_of(velocity, velocity))) FILTER (is_still OR end_frame > frame) AS amount
+            min(sqrt(dot_of(velocity, velocity))) FILTER (is_still OR end_frame > frame) AS amount,
+            arg_max(velocity, frame) AS push
         FROM (
             SELECT *, coalesce(step * tick_rate < 0.05 * metre, true) AS is_still,
                 count(*) FILTER (NOT is_still) OVER (PARTITION BY node_id ORDER BY frame) AS run
@@ -92,10 +99,29 @@ WITH
             FROM events e WHERE e.node_id = agent.node_id AND e.kind = 'signal' AND e.frame BETWEEN s.frame - 10 AND s.end_frame
         )
         GROUP BY ALL
+    ),
+    pushing AS (FROM stays WHERE isfinite(amount) AND amount > 0.5 * metre),
+    boxes AS (FROM shape_boxes() WHERE EXISTS (FROM pushing)),
+    leaning AS (
+        SELECT s.node_id, s.frame
+        FROM pushing s JOIN properties p ON p.node_id = s.node_id AND s.end_frame BETWEEN p.frame AND p.end_frame
+        WHERE p.number = 1
+            AND (p.name IN ('on_wall', 'on_ceiling') OR p.name = 'on_floor' AND sqrt(push.x ** 2 + push.z ** 2) < 0.5 * metre)
+        UNION ALL
+        -- Its box is clear of another body's, and would not be a hand's breadth further on.
+        SELECT s.node_id, s.frame
+        FROM (SELECT *, 0.1 * metre / sqrt(dot_of(push, push)) AS nudge FROM pushing) s
+        JOIN boxes own ON own.body_id = s.node_id AND s.end_frame BETWEEN own.frame AND own.end_frame
+        JOIN boxes b ON b.body_id <> s.node_id AND s.end_frame BETWEEN b.frame AND b.end_frame
+        JOIN nodes n ON n.node_id = b.body_id AND list_has_any(n.inherits, ['PhysicsBody2D', 'PhysicsBody3D'])
+        WHERE depth_of(own.centre, own.reach, b.centre, b.reach) < 0.02 * metre
+            AND depth_of(
+                own.centre, own.reach, offset_of(b.centre, {'x': push.x * nudge, 'y': push.y * nudge, 'z': push.z * nudge}), b.reach
+            ) > 0.04 * metre
     )
 SELECT frame, node_id, path, other, amount, seconds
 FROM stays s LEFT JOIN waiting USING (node_id, frame)
-WHERE (isfinite(amount) AND amount > 0.5 * metre OR other IS NOT NULL)
+WHERE (other IS NOT NULL OR (node_id, frame) IN (SELECT (node_id, frame) FROM (SELECT node_id, frame FROM pushing EXCEPT FROM leaning)))
     AND NOT EXISTS (FROM frames f WHERE f.paused AND f.frame BETWEEN s.frame AND s.end_frame);
 
 -- For `seconds` it turned back on every tick, by `amount` each time.
@@ -126,7 +152,7 @@ WITH jumps AS (
         AND step > 3 * sqrt(dot_of(velocity, velocity)) / tick_rate
 )
 FROM jumps j
-WHERE NOT EXISTS (FROM inputs i WHERE i.kind = 'agent' AND i.frame = j.frame)
+WHERE j.frame NOT IN (SELECT frame FROM agent_frames())
     AND NOT EXISTS (FROM gaps g WHERE j.frame BETWEEN g.frame AND g.end_frame + 1
         AND (g.reason IN ('overrun', 'lost') OR greatest(g.active_stride, g.quiet_stride) > 10))
     AND NOT EXISTS (FROM jumps up WHERE up.frame = j.frame AND starts_with(j.path, up.path || '/'));
@@ -154,9 +180,33 @@ FROM (
 )
 HAVING count(*) FILTER (growth > 0) >= 3 AND min(growth) >= 0 AND amount >= 20;
 
--- A tick took `amount` ms, where `extent` is usual. The first ticks of a scene are its loading, and do not count.
+-- A tick took `amount` ms, where `extent` is usual. A short stall counts if it keeps coming, about every `seconds`.
+-- The first ticks of a scene are its loading, and do not count.
 CREATE MACRO anomaly_hitch() AS TABLE
-SELECT frame, NULL::INTEGER AS node_id, NULL::VARCHAR AS path, tick_ms - sample_ms AS amount, usual AS extent
-FROM frames f, (SELECT median(tick_ms) AS usual, quantile_cont(tick_ms, 0.95) AS slow FROM frames)
-WHERE amount > greatest(100, 3 * slow) AND frame > 10
-    AND NOT EXISTS (FROM events e WHERE e.kind = 'scene_changed' AND f.frame BETWEEN e.frame - 2 AND e.frame + 10);
+WITH
+    stalls AS (
+        SELECT frame, tick_ms - sample_ms AS amount, usual, slow, tick_rate, frame - lag(frame) OVER (ORDER BY frame) AS pause
+        FROM frames f, (SELECT median(tick_ms) AS usual, quantile_cont(tick_ms, 0.95) AS slow FROM frames), (SELECT tick_rate FROM clip)
+        WHERE amount > greatest(40, 2000 / tick_rate, 3 * usual) AND frame > 10
+            AND frame NOT IN (SELECT frame FROM agent_frames())
+            AND NOT EXISTS (FROM events e WHERE e.kind = 'scene_changed' AND f.frame BETWEEN e.frame - 2 AND e.frame + 10)
+    ),
+    rhythm AS (
+        SELECT CASE WHEN count(*) >= 4 AND median(pause / tick_rate) <= 10 THEN median(pause / tick_rate) END AS seconds FROM stalls
+    )
+SELECT frame, NULL::INTEGER AS node_id, NULL::VARCHAR AS path, amount, usual AS extent, seconds
+FROM stalls, rhythm
+WHERE seconds IS NOT NULL OR amount > greatest(100, 3 * slow);
+
+-- For `seconds` of game time the usual tick took `amount` ms, half as long again as the `extent` that real time allows.
+CREATE MACRO anomaly_slow() AS TABLE
+WITH slow_seconds AS (
+    SELECT second, min(frame) AS frame, count(*) / tick_rate AS seconds, median(tick_ms - sample_ms) AS amount, 1000 / tick_rate AS extent
+    FROM (SELECT *, frame // tick_rate AS second FROM frames, (SELECT tick_rate FROM clip))
+    GROUP BY second, tick_rate
+    HAVING least(amount, avg(tick_ms - sample_ms)) > 1.5 * extent
+)
+SELECT min(frame) AS frame, NULL::INTEGER AS node_id, NULL::VARCHAR AS path, median(amount) AS amount, extent, sum(seconds) AS seconds
+FROM (SELECT *, second - row_number() OVER (ORDER BY second) AS run FROM slow_seconds)
+GROUP BY run, extent
+HAVING sum(seconds) >= 2;

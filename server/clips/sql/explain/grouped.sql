@@ -1,12 +1,15 @@
 -- The rows of one anomaly at or below $path, one for each kind of node, with their count. It is the one
--- nearest to the frame $moment or, with none, the first. The anomaly's macro goes in place of `anomaly()`.
+-- nearest to the frame $moment or, with none, the first; of those that concern no node, the greatest.
+-- The anomaly's macro goes in place of `anomaly()`.
 SELECT
     a.*,
     coalesce(n.dimensions, 3) AS dimensions,
     count(*) OVER alike AS count
-FROM anomaly() a LEFT JOIN nodes n USING (node_id)
+FROM (FROM anomaly() UNION ALL BY NAME SELECT NULL::DOUBLE AS amount WHERE false) a LEFT JOIN nodes n USING (node_id)
 WHERE $path = '.' OR a.path = $path OR starts_with(a.path, $path || '/')
 WINDOW alike AS (PARTITION BY coalesce(n.scene, n.script, n.path))
-QUALIFY row_number() OVER (alike ORDER BY abs(a.frame - coalesce($moment, 0)), a.node_id) = 1
+QUALIFY row_number() OVER (
+    alike ORDER BY abs(a.frame - $moment::INTEGER), CASE WHEN a.node_id IS NULL THEN -a.amount END, a.frame, a.node_id
+) = 1
 ORDER BY a.frame
 LIMIT 20

@@ -4,6 +4,20 @@ CREATE MACRO dot_of(a, b) AS a.x * b.x + a.y * b.y + a.z * b.z;
 
 CREATE MACRO offset_of(a, b) AS {'x': a.x - b.x, 'y': a.y - b.y, 'z': a.z - b.z};
 
+-- How far two boxes along the world's axes reach into each other. Below zero, they are apart.
+CREATE MACRO depth_of(centre_a, reach_a, centre_b, reach_b) AS least(
+    reach_a.x + reach_b.x - abs(centre_a.x - centre_b.x),
+    reach_a.y + reach_b.y - abs(centre_a.y - centre_b.y),
+    reach_a.z + reach_b.z - abs(centre_a.z - centre_b.z)
+);
+
+-- The frames in which a change may be an agent's doing, and not the game's. Where nodes took turns, it shows late.
+CREATE MACRO agent_frames() AS TABLE
+SELECT i.name AS action, unnest(range(i.frame, i.frame + coalesce((
+    SELECT max(greatest(g.active_stride, g.quiet_stride, 1)) FROM gaps g WHERE i.frame BETWEEN g.frame AND g.end_frame
+), 1))) AS frame
+FROM inputs i WHERE i.kind = 'agent';
+
 -- A row for each stay of a shape in one place, as a box: its `centre`, its axes `u`, `v` and `w`, its
 -- half extents along them, and its `reach` along the world's axes. A 2D box is as good as endlessly deep.
 CREATE MACRO shape_boxes() AS TABLE
@@ -73,7 +87,7 @@ WITH
     leaps AS (
         SELECT * FROM measured
         WINDOW own AS (PARTITION BY node_id ORDER BY frame)
-        QUALIFY step > thinnest
+        QUALIFY step > thinnest AND frame NOT IN (SELECT frame FROM agent_frames())
             -- A long jump between two short steps is a respawn, which passes through things on purpose.
             AND NOT (mover_id IS NULL AND step > 16 * widest
                 AND step > 10 * greatest(coalesce(lag(step) OVER own, 0), coalesce(lead(step) OVER own, 0)))

@@ -43,7 +43,7 @@ pub struct Kind {
 }
 
 /// The gravest first.
-pub const KINDS: [Kind; 9] = [
+pub const KINDS: [Kind; 10] = [
     Kind {
         name: "nan",
         words: |it| {
@@ -63,8 +63,17 @@ pub const KINDS: [Kind; 9] = [
     Kind {
         name: "fell_out",
         words: |it| {
-            let fix = "Ask `explain` collision about it and the floor at that frame. If it left by an edge, add a wall or a kill zone.";
-            (format!("It fell for {}, to {} below all known ground.", it.seconds(), it.length(it.amount)), fix)
+            let fall = format!("It fell for {}, to {} below all known ground.", it.seconds(), it.length(it.amount));
+            match &it.other {
+                Some(action) => (
+                    format!("{fall} The fall began with an agent's {action}."),
+                    "Put it above a floor. If there was one, ask `explain` collision about the two.",
+                ),
+                None => (
+                    fall,
+                    "Ask `explain` collision about it and the floor at that frame. If it left by an edge, add a wall or a kill zone.",
+                ),
+            }
         },
     },
     Kind {
@@ -115,8 +124,25 @@ pub const KINDS: [Kind; 9] = [
         name: "hitch",
         words: |it| {
             let [took, usual] = [it.amount, it.extent].map(|ms| figure(ms.unwrap_or_default()));
-            let fix = "See the events of that frame for a load() or a burst of new nodes. A busy computer or a breakpoint does this too.";
-            (format!("The tick took {took} ms, where {usual} is usual."), fix)
+            let hitch = format!("The tick took {took} ms, where {usual} is usual.");
+            match it.seconds {
+                Some(_) => (
+                    format!("{hitch} Such ticks come about every {}.", it.seconds()),
+                    "See the events of those frames for a timer, a save or a spawn that they share. A busy computer does this too.",
+                ),
+                None => (
+                    hitch,
+                    "See the events of that frame for a load() or a burst of new nodes. A busy computer or a breakpoint does this too.",
+                ),
+            }
+        },
+    },
+    Kind {
+        name: "slow",
+        words: |it| {
+            let [took, allowed] = [it.amount, it.extent].map(|ms| figure(ms.unwrap_or_default()));
+            let fix = "Look for work that is done on every tick. `game` performance has the monitors. A slow computer does this too.";
+            (format!("For {} the usual tick took {took} ms, where real time allows {allowed}.", it.seconds()), fix)
         },
     },
 ];
@@ -150,6 +176,7 @@ impl Kind {
             evidence,
             fix: fix.into(),
             sql: self.query(),
+            ..Finding::default()
         }
     }
 }

@@ -3,7 +3,7 @@
 use theatre_schema::ui_survey::Widget;
 use theatre_schema::{Error, Explanation, Finding, Result, UiControl, UiSurvey};
 
-use super::{Case, bits, collision, finding, is, is_off, lists, visibility};
+use super::{Case, bits, collision, finding, is, is_off, lists, switch_on, visibility, wrong_value};
 use crate::ui;
 use crate::world::Node;
 
@@ -44,14 +44,17 @@ pub fn explain(case: &Case, node: &Node, survey: Option<UiSurvey>) -> Result<Exp
 }
 
 fn disabled(_: &Case, node: &Node) -> Option<Finding> {
-    (node.is("BaseButton") && node.flag("disabled"))
-        .then(|| finding("disabled", node, "Its disabled is true.", "Set disabled to false."))
+    if !node.is("BaseButton") || !node.flag("disabled") {
+        return None;
+    }
+    Some(wrong_value("disabled", node, "disabled", "Its disabled is true.", "Set disabled to false."))
 }
 
 fn ignores_mouse(_: &Case, node: &Node) -> Option<Finding> {
     const IGNORE: u32 = 2;
+    bits(node, "mouse_filter").filter(|filter| *filter == IGNORE)?;
     let fix = "Set mouse_filter to Stop (0), and check mouse_behavior_recursive above it.";
-    (bits(node, "mouse_filter")? == IGNORE).then(|| finding("mouse_filter", node, "Its mouse_filter is Ignore.", fix))
+    Some(wrong_value("mouse_filter", node, "mouse_filter", "Its mouse_filter is Ignore.", fix))
 }
 
 fn zero_size(_: &Case, node: &Node) -> Option<Finding> {
@@ -61,7 +64,7 @@ fn zero_size(_: &Case, node: &Node) -> Option<Finding> {
 
 fn not_pickable(_: &Case, node: &Node) -> Option<Finding> {
     if let Some(name) = ["input_pickable", "input_ray_pickable"].into_iter().find(|name| is_off(node, name)) {
-        return Some(finding("not_pickable", node, format!("Its {name} is false."), format!("Set {name} to true.")));
+        return Some(switch_on("not_pickable", node, name, format!("Its {name} is false.")));
     }
     let layers = bits(node, "collision_layer").filter(|_| is(node, "CollisionObject"))?;
     if is_off(node, "physics_object_picking") {
@@ -72,8 +75,11 @@ fn not_pickable(_: &Case, node: &Node) -> Option<Finding> {
             "Set that to true.",
         ));
     }
-    (layers == 0)
-        .then(|| finding("not_pickable", node, "It is on no collision layer.", "Set its collision_layer to 1."))
+    if layers != 0 {
+        return None;
+    }
+    let fix = "Set its collision_layer to 1.";
+    Some(wrong_value("not_pickable", node, "collision_layer", "It is on no collision layer.", fix))
 }
 
 fn not_processing(case: &Case, node: &Node) -> Option<Finding> {
@@ -83,35 +89,38 @@ fn not_processing(case: &Case, node: &Node) -> Option<Finding> {
         return None;
     }
     let deciding = case.lineage(node).find(|up| bits(up, "process_mode").is_some_and(|mode| mode != 0)).unwrap_or(node);
-    Some(match bits(deciding, "process_mode") {
+    let (cause, culprit, evidence, fix) = match bits(deciding, "process_mode") {
         Some(DISABLED) => {
-            finding("process_disabled", deciding, "Its process_mode is Disabled.", "Set process_mode to Inherit (0).")
+            ("process_disabled", deciding, "Its process_mode is Disabled.", "Set process_mode to Inherit (0).")
         }
-        Some(WHEN_PAUSED) => finding(
+        Some(WHEN_PAUSED) => (
             "process_disabled",
             deciding,
             "It runs only in a pause, and there is none.",
             "Set process_mode to Always (3).",
         ),
-        _ => finding(
+        _ => (
             "paused",
             node,
             "The tree is paused, and it pauses too.",
             "Set process_mode to Always (3) on it or on its menu.",
         ),
-    })
+    };
+    Some(wrong_value(cause, culprit, "process_mode", evidence, fix))
 }
 
 fn input_disabled(_: &Case, node: &Node) -> Option<Finding> {
-    node.flag("gui_disable_input")
-        .then(|| finding("input_disabled", node, "Its viewport's gui_disable_input is true.", "Set that to false."))
+    if !node.flag("gui_disable_input") {
+        return None;
+    }
+    Some(finding("input_disabled", node, "Its viewport's gui_disable_input is true.", "Set that to false."))
 }
 
 fn mouse_captured(_: &Case, node: &Node) -> Option<Finding> {
     const CAPTURED: u32 = 2;
+    bits(node, "mouse_mode").filter(|mode| *mode == CAPTURED)?;
     let fix = "Set Input.mouse_mode to MOUSE_MODE_VISIBLE while it is shown.";
-    (bits(node, "mouse_mode")? == CAPTURED)
-        .then(|| finding("mouse_captured", node, "The mouse is captured, so there is no pointer.", fix))
+    Some(finding("mouse_captured", node, "The mouse is captured, so there is no pointer.", fix))
 }
 
 /// What `ui_snapshot` says of it. A body counts as a point that lies under every Control.
@@ -132,37 +141,36 @@ fn obstacle(case: &Case, node: &Node, mut survey: UiSurvey) -> Option<Finding> {
         return Some(finding("off_screen", node, evidence, "Move or scroll it into view."));
     }
     let cover = Some(control.covered_by).filter(|path| !path.is_empty())?;
-    let fix = match case.entities.world.find(&cover) {
-        Ok(control) if control.is("Control") && node.is("Control") => {
-            "Set its mouse_filter to Ignore (2), hide it, or move it earlier in the tree. z_index does not affect clicks."
-        }
-        Ok(control) if control.is("Control") => {
-            "Set its mouse_filter to Ignore (2). Controls get a click before the world does, even those drawn behind it."
-        }
-        _ => "Close that window first.",
+    let is_control = case.entities.world.find(&cover).is_ok_and(|cover| cover.is("Control"));
+    let (property, fix) = if !is_control {
+        ("", "Close that window first.")
+    } else if node.is("Control") {
+        (
+            "mouse_filter",
+            "Set its mouse_filter to Ignore (2), hide it, or move it earlier in the tree. z_index does not affect clicks.",
+        )
+    } else {
+        (
+            "mouse_filter",
+            "Set its mouse_filter to Ignore (2). Controls get a click before the world does, even those drawn behind it.",
+        )
     };
-    Some(Finding {
-        node: cover,
-        ..finding("covered", node, format!("It takes the click on the middle of {}.", node.path), fix)
-    })
+    let evidence = format!("It takes the click on the middle of {}.", node.path);
+    Some(Finding { node: cover, ..wrong_value("covered", node, property, evidence, fix) })
 }
 
 fn not_connected(node: &Node) -> Option<Finding> {
-    let (signals, callbacks): (&[&str], &[&str]) = match node.is("Control") {
-        false => (&["input_event"], &["_input_event"]),
-        true => {
-            (&["pressed", "toggled", "button_down", "button_up", "gui_input"], &["_pressed", "_toggled", "_gui_input"])
-        }
+    let (signals, callbacks): (&[&str], &[&str]) = if node.is("Control") {
+        (&["pressed", "toggled", "button_down", "button_up", "gui_input"], &["_pressed", "_toggled", "_gui_input"])
+    } else {
+        (&["input_event"], &["_input_event"])
     };
     // A toggle may be read when it is needed, and other Controls act by themselves.
     let needs_one = !node.is("Control") || node.is("BaseButton") && is_off(node, "toggle_mode");
     let lacks = |list: &str, names: &[&str]| names.iter().all(|name| lists(node, list, name) == Some(false));
-    (needs_one && lacks("connected", signals) && lacks("callbacks", callbacks)).then(|| {
-        finding(
-            "not_connected",
-            node,
-            "The click arrives, but nothing listens for it.",
-            format!("Connect its {} signal.", signals[0]),
-        )
-    })
+    if !(needs_one && lacks("connected", signals) && lacks("callbacks", callbacks)) {
+        return None;
+    }
+    let fix = format!("Connect its {} signal.", signals[0]);
+    Some(finding("not_connected", node, "The click arrives, but nothing listens for it.", fix))
 }

@@ -5,7 +5,8 @@ use theatre_schema::{Error, Explanation, Finding, Result};
 
 use super::anomalies::{Anomaly, tunnelling};
 use super::layers::including;
-use super::{Case, bits, fact, finding, is, is_off, length, lists};
+use super::listeners::{Audience, audience, contact_monitor_off, listens, not_connected, wrong_signal};
+use super::{Case, bits, fact, finding, is, is_off, length, lists, switch_on, wrong_value};
 use crate::world::Node;
 
 const ON_ONE: [fn(&Case, &Node) -> Option<Finding>; 3] = [shapes, switched_off, out_of_physics];
@@ -30,9 +31,9 @@ struct Nearest {
 
 /// Godot's collisions are one-sided: the `seeker`'s mask must have the `target`'s layer.
 #[derive(Clone, Copy)]
-struct Pair<'w> {
-    seeker: &'w Node,
-    target: &'w Node,
+pub(super) struct Pair<'w> {
+    pub(super) seeker: &'w Node,
+    pub(super) target: &'w Node,
 }
 
 /// The node itself, the body of a shape, or the first collider below a plain node.
@@ -56,9 +57,22 @@ pub fn alone(case: &Case, node: &Node) -> Explanation {
     let is_blind = bits(node, "collision_mask") == Some(0) || !(is_ray(node) || is_area(node) || is_mover(node));
     if is_blind && bits(node, "collision_layer").map_or(is_ray(node), |layers| layers == 0) {
         let evidence = "It is on no layer and looks for none.";
-        findings.push(finding("no_layers", node, evidence, "Set its collision_layer or its collision_mask."));
+        findings.push(wrong_value(
+            "no_layers",
+            node,
+            if is_ray(node) { "collision_mask" } else { "collision_layer" },
+            evidence,
+            "Set its collision_layer or its collision_mask.",
+        ));
     }
-    let sound = format!("Nothing is wrong with {} by itself.", node.path);
+    let sound = if is_area(node) && matches!(audience(case, node), Audience::Nobody) {
+        format!(
+            "{} can meet things, but nothing listens to it. That is right only if others are to detect it.",
+            node.path
+        )
+    } else {
+        format!("Nothing is wrong with {} by itself.", node.path)
+    };
     case.conclude(findings, &format!("{} meets nothing", node.path), &sound, &["Layers and contact: name `other`."])
 }
 
@@ -69,7 +83,10 @@ pub fn between(case: &Case, node: &Node, other: &Node, meeting: Option<Meeting>)
             Error::invalid(format!("`node` and `other` are both the collider `{}`.", node.path)).suggest("Name two.")
         );
     }
-    let mut findings = match orient(node, other) {
+    let oriented = orient(node, other);
+    let detecting = oriented.as_ref().ok().filter(|pair| is_area(pair.seeker));
+    let hearing = detecting.map(|pair| (*pair, audience(case, pair.seeker)));
+    let mut findings = match oriented {
         Ok(pair) => {
             let of_pair = ON_PAIR.iter().filter_map(|rule| rule(case, pair));
             [faults(case, node), faults(case, other), of_pair.collect()].concat()
@@ -85,7 +102,7 @@ pub fn between(case: &Case, node: &Node, other: &Node, meeting: Option<Meeting>)
     let Meeting { first_frame, contact, parting, nearest, crossing } = meeting.unwrap_or_default();
     // A body comes to rest a margin away from what stops it.
     let margin = if dimensions == 2 { 1.0 } else { 0.05 };
-    let sound = match (crossing, contact, nearest) {
+    let mut sound = match (crossing, contact, nearest) {
         (Some(crossing), ..) => {
             findings.insert(0, tunnelling(&crossing, dimensions));
             String::new()
@@ -93,6 +110,9 @@ pub fn between(case: &Case, node: &Node, other: &Node, meeting: Option<Meeting>)
         (_, Some(met), _) => match parting.filter(|parted| *parted >= met) {
             Some(parted) => {
                 format!("Nothing in their set-up keeps them apart. They met at frame {met}, and parted at {parted}.")
+            }
+            None if !matches!(hearing, None | Some((_, Audience::Present))) => {
+                format!("They have overlapped since frame {met}.")
             }
             None => format!("They meet as they should, and have since frame {met}."),
         },
@@ -114,7 +134,27 @@ pub fn between(case: &Case, node: &Node, other: &Node, meeting: Option<Meeting>)
             "Nothing in their set-up keeps them apart.".into()
         }
     };
-    Ok(case.conclude(findings, &format!("{} misses {}", node.path, other.path), &sound, &not_checked))
+    let mut problem = format!("{} misses {}", node.path, other.path);
+    match hearing {
+        // What keeps them apart comes first. This is left for when it has been mended.
+        Some((pair, Audience::Nobody)) if findings.iter().all(|finding| finding.cause == "no_overlap") => {
+            if findings.is_empty() {
+                problem = format!("Nothing hears of it when {} detects {}", pair.seeker.path, pair.target.path);
+            }
+            findings.push(not_connected(pair));
+        }
+        Some((pair, Audience::Polling(asker))) => {
+            sound += &format!(
+                " No signal of {} is connected, so the game knows only if the script of {} asks this area for its overlaps.",
+                pair.seeker.path, asker.path
+            );
+        }
+        Some((pair, Audience::Unknown)) => {
+            sound += &format!(" A clip does not hold whether anything listens to {}.", pair.seeker.path);
+        }
+        _ => {}
+    }
+    Ok(case.conclude(findings, &problem, &sound, &not_checked))
 }
 
 pub(super) fn faults(case: &Case, node: &Node) -> Vec<Finding> {
@@ -128,9 +168,8 @@ fn orient<'w>(node: &'w Node, other: &'w Node) -> Result<Pair<'w>, Box<Finding>>
         !is_ray(target) && (is_ray(seeker) || is_area(seeker) || is_mover(seeker) && !is_area(target))
     };
     // Of a hitbox and a hurtbox, the one that listens is meant to do the finding.
-    let listens =
-        |node: &Node| ["area_entered", "body_entered"].iter().any(|name| lists(node, "connected", name) == Some(true));
-    let is_reversed = is_area(node) && !listens(node) && (listens(other) || bits(node, "collision_mask") == Some(0));
+    let is_heard = |area: &Node| listens(area) || area.flag("asks_for_overlaps");
+    let is_reversed = is_area(node) && !is_heard(node) && (is_heard(other) || bits(node, "collision_mask") == Some(0));
     match (seeks(node, other), seeks(other, node)) {
         _ if node.kind.dimensions != other.kind.dimensions => {
             never("2D and 3D physics are separate.", "Use one kind for both.")
@@ -145,11 +184,11 @@ fn orient<'w>(node: &'w Node, other: &'w Node) -> Result<Pair<'w>, Box<Finding>>
     }
 }
 
-fn is_area(node: &Node) -> bool {
+pub(super) fn is_area(node: &Node) -> bool {
     is(node, "Area")
 }
 
-fn kind_of(node: &Node) -> &'static str {
+pub(super) fn kind_of(node: &Node) -> &'static str {
     if is_area(node) { "an area" } else { "a body" }
 }
 
@@ -177,9 +216,16 @@ fn shapes(case: &Case, body: &Node) -> Option<Finding> {
     };
     let mut below = case.entities.world.nodes.values().filter(is_astray);
     Some(if let Some(shape) = shapes.iter().find(|shape| is_set(shape)) {
-        finding("shape_disabled", shape, "It is disabled, and its body has no other shape.", "Set disabled to false.")
+        wrong_value(
+            "shape_disabled",
+            shape,
+            "disabled",
+            "It is disabled, and its body has no other shape.",
+            "Set disabled to false.",
+        )
     } else if let Some(shape) = shapes.first() {
-        finding("no_shape", shape, "Its shape or polygon is empty.", "Give it one.")
+        let property = if is(shape, "CollisionShape") { "shape" } else { "" };
+        wrong_value("no_shape", shape, property, "Its shape or polygon is empty.", "Give it one.")
     } else if let Some(shape) = below.find(|shape| case.entities.world.is_within(shape, body)) {
         finding(
             "shape_misplaced",
@@ -201,64 +247,60 @@ fn switched_off(_: &Case, node: &Node) -> Option<Finding> {
     let name = ["use_collision", "collision_enabled", "enabled"]
         .into_iter()
         .find(|name| fact(node, name) == Some(false.into()))?;
-    Some(finding("collision_off", node, format!("Its {name} is false."), format!("Set {name} to true.")))
+    Some(switch_on("collision_off", node, name, format!("Its {name} is false.")))
 }
 
 fn out_of_physics(case: &Case, node: &Node) -> Option<Finding> {
     const DISABLED: u32 = 4;
     const REMOVE: u32 = 0;
     let deciding = case.lineage(node).find(|up| bits(up, "process_mode").is_some_and(|mode| mode != 0))?;
-    (bits(deciding, "process_mode") == Some(DISABLED) && bits(node, "disable_mode") == Some(REMOVE)).then(|| {
-        let evidence = format!("Its process_mode is Disabled, which takes {} out of the physics world.", node.path);
-        finding(
-            "process_disabled",
-            deciding,
-            evidence,
-            "Set process_mode to Inherit, or change the body's disable_mode.",
-        )
-    })
+    if bits(deciding, "process_mode") != Some(DISABLED) || bits(node, "disable_mode") != Some(REMOVE) {
+        return None;
+    }
+    let evidence = format!("Its process_mode is Disabled, which takes {} out of the physics world.", node.path);
+    let fix = "Set process_mode to Inherit, or change the body's disable_mode.";
+    Some(wrong_value("process_disabled", deciding, "process_mode", evidence, fix))
 }
 
 fn layer_mismatch(case: &Case, Pair { seeker, target }: Pair) -> Option<Finding> {
     let (mask, layers) = (bits(seeker, "collision_mask")?, bits(target, "collision_layer")?);
+    if mask & layers != 0 {
+        return None;
+    }
     let named = |bits| case.layer_names.describe(bits, seeker.kind.dimensions, "physics");
-    (mask & layers == 0).then(|| {
-        let evidence =
-            format!("{} looks for {}, and {} is on {}.", seeker.path, named(mask), target.path, named(layers));
-        let (node, fix) = match layers {
-            0 if target.is("TileMapLayer") => {
-                (target, "Give its TileSet a physics layer, and its tiles polygons.".into())
-            }
-            0 => (target, format!("Set its collision_layer to {}.", including(0, mask).max(1))),
-            _ => (seeker, format!("Set its collision_mask to {}.", including(mask, layers))),
-        };
-        finding("layer_mismatch", node, evidence, fix)
-    })
+    let evidence = format!("{} looks for {}, and {} is on {}.", seeker.path, named(mask), target.path, named(layers));
+    let (node, property, value) = match layers {
+        0 if target.is("TileMapLayer") => {
+            let fix = "Give its TileSet a physics layer, and its tiles polygons.";
+            return Some(finding("layer_mismatch", target, evidence, fix));
+        }
+        0 => (target, "collision_layer", including(0, mask).max(1)),
+        _ => (seeker, "collision_mask", including(mask, layers)),
+    };
+    Some(wrong_value("layer_mismatch", node, property, evidence, format!("Set its {property} to {value}.")))
 }
 
 fn monitoring_off(_: &Case, Pair { seeker, .. }: Pair) -> Option<Finding> {
-    is_off(seeker, "monitoring").then(|| {
-        finding("monitoring_off", seeker, "Its monitoring is false, so it detects nothing.", "Set monitoring to true.")
-    })
+    if !is_off(seeker, "monitoring") {
+        return None;
+    }
+    Some(switch_on("monitoring_off", seeker, "monitoring", "Its monitoring is false, so it detects nothing."))
 }
 
 fn not_monitorable(_: &Case, Pair { seeker, target }: Pair) -> Option<Finding> {
-    (is_area(seeker) && is_off(target, "monitorable")).then(|| {
-        finding(
-            "not_monitorable",
-            target,
-            "Its monitorable is false, so no area detects it.",
-            "Set monitorable to true.",
-        )
-    })
+    if !is_area(seeker) || !is_off(target, "monitorable") {
+        return None;
+    }
+    Some(switch_on("not_monitorable", target, "monitorable", "Its monitorable is false, so no area detects it."))
 }
 
 fn ray_ignores(_: &Case, Pair { seeker, target }: Pair) -> Option<Finding> {
     let name = if is_area(target) { "collide_with_areas" } else { "collide_with_bodies" };
-    is_off(seeker, name).then(|| {
-        let evidence = format!("Its {name} is false, and {} is {}.", target.path, kind_of(target));
-        finding("ray_ignores_kind", seeker, evidence, format!("Set {name} to true."))
-    })
+    if !is_off(seeker, name) {
+        return None;
+    }
+    let evidence = format!("Its {name} is false, and {} is {}.", target.path, kind_of(target));
+    Some(switch_on("ray_ignores_kind", seeker, name, evidence))
 }
 
 fn exception(_: &Case, Pair { seeker, target }: Pair) -> Option<Finding> {
@@ -267,32 +309,4 @@ fn exception(_: &Case, Pair { seeker, target }: Pair) -> Option<Finding> {
         .find(|(a, b)| lists(a, "exceptions", &b.path) == Some(true))?;
     let evidence = format!("It has a collision exception for {}.", spared.path);
     Some(finding("collision_exception", holder, evidence, "Call remove_collision_exception_with, or do not add it."))
-}
-
-fn wrong_signal(_: &Case, Pair { seeker, target }: Pair) -> Option<Finding> {
-    let (right, wrong) = if is_area(target) { ("area", "body") } else { ("body", "area") };
-    let hears = |kind: &str| {
-        ["entered", "shape_entered"]
-            .iter()
-            .any(|end| lists(seeker, "connected", &format!("{kind}_{end}")) == Some(true))
-    };
-    (is_area(seeker) && hears(wrong) && !hears(right)).then(|| {
-        let evidence = format!("Only {wrong}_entered is connected, and {} is {}.", target.path, kind_of(target));
-        finding("wrong_signal", seeker, evidence, format!("Connect {right}_entered."))
-    })
-}
-
-fn contact_monitor_off(_: &Case, Pair { seeker, target }: Pair) -> Option<Finding> {
-    let is_deaf = |body: &&Node| {
-        lists(body, "connected", "body_entered") == Some(true)
-            && (is_off(body, "contact_monitor") || bits(body, "max_contacts_reported") == Some(0))
-    };
-    let body = [seeker, target].into_iter().filter(|_| !is_area(seeker)).find(is_deaf)?;
-    let evidence = "Its body_entered is connected, but a rigid body reports no contact unless it is told to.";
-    Some(finding(
-        "contact_monitor_off",
-        body,
-        evidence,
-        "Set contact_monitor to true, and max_contacts_reported to 1 or more.",
-    ))
 }

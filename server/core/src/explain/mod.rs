@@ -5,8 +5,13 @@
 pub mod anomalies;
 pub mod click;
 pub mod collision;
+mod framing;
 mod layers;
+mod listeners;
 pub mod navigation;
+mod origins;
+#[cfg(test)]
+mod tests;
 pub mod visibility;
 
 use glam::Vec3;
@@ -15,6 +20,7 @@ use theatre_schema::variant::Kind;
 use theatre_schema::{Explanation, Finding};
 
 pub use self::layers::LayerNames;
+pub use self::origins::locate;
 use crate::json::variant_to_json;
 use crate::world::{EntityIndex, Node, World};
 
@@ -45,6 +51,11 @@ impl<'w> Case<'w> {
         self.entities.world.lineage(node)
     }
 
+    /// The node and those above it from which it inherits its transform, colour and visibility.
+    fn branch(&self, node: &'w Node) -> impl Iterator<Item = &'w Node> + use<'w> {
+        self.lineage(node).take_while(|up| up.kind.dimensions == node.kind.dimensions)
+    }
+
     fn family(&self, node: &'w Node) -> Vec<&'w Node> {
         let mut family = self.entities.family_of(node);
         family.truncate(MOST_PARTS);
@@ -71,6 +82,22 @@ fn finding(cause: &str, node: &Node, evidence: impl Into<String>, fix: impl Into
         fix: fix.into(),
         ..Finding::default()
     }
+}
+
+/// A finding whose fix is to change one property of its node.
+fn wrong_value(
+    cause: &str,
+    node: &Node,
+    property: &str,
+    evidence: impl Into<String>,
+    fix: impl Into<String>,
+) -> Finding {
+    Finding { property: property.into(), ..finding(cause, node, evidence, fix) }
+}
+
+/// A finding of a switch that is off and should be on.
+fn switch_on(cause: &str, node: &Node, property: &str, evidence: impl Into<String>) -> Finding {
+    wrong_value(cause, node, property, evidence, format!("Set {property} to true."))
 }
 
 /// By a class name without its `2D` or `3D`.

@@ -5,7 +5,7 @@ use theatre_schema::navigated::Region;
 use theatre_schema::{Error, Explanation, Finding, NavigateRequest, Navigated, Result};
 
 use super::layers::including;
-use super::{Case, bits, finding, is, length, point};
+use super::{Case, bits, finding, is, length, point, wrong_value};
 use crate::world::Node;
 
 pub struct Journey<'w> {
@@ -136,26 +136,21 @@ impl<'w> Journey<'w> {
 
     fn region_disabled(&self, _: &Case, map: &Navigated) -> Option<Finding> {
         let region = map.regions.iter().find(|region| !region.enabled && self.is_on_the_way(region))?;
-        Some(self.about(
-            region,
-            "region_disabled",
-            "It lies on the way, and its enabled is false.",
-            "Set enabled to true.",
-        ))
+        let (evidence, fix) = ("It lies on the way, and its enabled is false.", "Set enabled to true.");
+        Some(Finding { property: "enabled".into(), ..self.about(region, "region_disabled", evidence, fix) })
     }
 
     fn empty_map(&self, _: &Case, map: &Navigated) -> Option<Finding> {
         let add = format!("Add a NavigationRegion{}D, and bake its mesh.", self.traveller.kind.dimensions);
         let wait = "Run `game_step` for 10 frames and ask again. A script must wait too, before its first query.";
-        map.nearest_to_start.is_empty().then(|| match map.regions.as_slice() {
-            [] => finding("no_mesh", self.traveller, "Its navigation map has no regions.", add),
-            _ => finding(
-                "map_not_ready",
-                self.traveller,
-                "The map is empty. Godot builds it during the first frames.",
-                wait,
-            ),
-        })
+        if !map.nearest_to_start.is_empty() {
+            None
+        } else if map.regions.is_empty() {
+            Some(finding("no_mesh", self.traveller, "Its navigation map has no regions.", add))
+        } else {
+            let evidence = "The map is empty. Godot builds it during the first frames.";
+            Some(finding("map_not_ready", self.traveller, evidence, wait))
+        }
     }
 
     fn layers(&self, case: &Case, map: &Navigated) -> Option<Finding> {
@@ -166,7 +161,10 @@ impl<'w> Journey<'w> {
         let named = |bits| case.layer_names.describe(bits, self.traveller.kind.dimensions, "navigation");
         let evidence = format!("It travels on {}, and {} is on {}.", named(own), region.path, named(region.layers));
         let fix = format!("Set its navigation_layers to {}.", including(own, region.layers));
-        Some(finding("layer_mismatch", self.agent.unwrap_or(self.traveller), evidence, fix))
+        Some(match self.agent {
+            Some(agent) => wrong_value("layer_mismatch", agent, "navigation_layers", evidence, fix),
+            None => finding("layer_mismatch", self.traveller, evidence, fix),
+        })
     }
 
     fn target_off_mesh(&self, _: &Case, map: &Navigated) -> Option<Finding> {

@@ -84,11 +84,11 @@ impl Traits {
 
     /// It is a thing even inside another, as a bullet or a passenger is and a plain hitbox is not.
     fn stands_alone(self, node: &Node) -> bool {
-        self.mobile || (self.body && (node.instanced || has_identity(node)))
+        self.mobile || (self.body && (node.scene.is_some() || has_identity(node)))
     }
 
     fn is_notable(self, node: &Node) -> bool {
-        node.kind.dimensions > 0 && !self.control && (self.body || node.instanced || has_identity(node))
+        node.kind.dimensions > 0 && !self.control && (self.body || node.scene.is_some() || has_identity(node))
     }
 }
 

@@ -45,8 +45,8 @@ pub struct Node {
     pub kind: Arc<NodeType>,
     pub instance_id: i64,
     pub groups: Vec<String>,
-    /// It is the root of an instanced scene.
-    pub instanced: bool,
+    /// The scene file that it is the root of.
+    pub scene: Option<String>,
     /// Global, like the rotation (Euler degrees; a 2D angle is z) and the scale.
     pub position: Vec3,
     pub rotation: Vec3,
@@ -112,7 +112,7 @@ impl World {
             node.kind = self.types.get(record.type_id as usize).cloned().unwrap_or_default();
             node.instance_id = record.instance_id;
             node.groups.clone_from(&record.groups);
-            node.instanced = record.scene.is_some();
+            node.scene.clone_from(&record.scene);
         }
     }
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use theatre_clips::{Reader, sql};
 use theatre_core::explain::collision::{self, Meeting};
 use theatre_core::explain::navigation::Journey;
-use theatre_core::explain::{Case, LayerNames, anomalies, click, visibility};
+use theatre_core::explain::{Case, LayerNames, anomalies, click, locate, visibility};
 use theatre_core::world::World;
 use theatre_schema::tools::ExplainTool;
 use theatre_schema::{
@@ -33,10 +33,6 @@ impl Scene {
     fn case(&self) -> Case<'_> {
         Case::new(&self.world, self.layer_names.clone(), self.clip_id.is_none())
     }
-
-    fn signed(&self, explanation: Explanation) -> Explanation {
-        Explanation { clip_id: self.clip_id.clone().unwrap_or_default(), ..explanation }
-    }
 }
 
 pub(super) struct Handler<'a> {
@@ -51,7 +47,7 @@ impl ExplainTool for Handler<'_> {
         let case = scene.case();
         let node = collision::collider(&case, scene.world.find(&scene.node)?)?;
         if scene.other.is_empty() {
-            return Ok(scene.signed(collision::alone(&case, node)));
+            return self.signed(&scene, collision::alone(&case, node));
         }
         let other = collision::collider(&case, scene.world.find(&scene.other)?)?;
         let parameters = [("a", node.id.into()), ("b", other.id.into()), ("frame", scene.world.frame.into())];
@@ -59,19 +55,19 @@ impl ExplainTool for Handler<'_> {
             Err(unrecorded) if unrecorded.code() == ErrorCode::Unavailable => None,
             reader => Some(clips::read(reader?, move |reader| reader.one::<Meeting>(sql::MEETING, &parameters)).await?),
         };
-        Ok(scene.signed(collision::between(&case, node, other, meeting)?))
+        self.signed(&scene, collision::between(&case, node, other, meeting)?)
     }
 
     async fn visibility(&self, question: NodeQuestion) -> Result<Explanation> {
         let scene = self.scene(alone(question)).await?;
-        Ok(scene.signed(visibility::explain(&scene.case(), scene.world.find(&scene.node)?)))
+        self.signed(&scene, visibility::explain(&scene.case(), scene.world.find(&scene.node)?))
     }
 
     async fn click(&self, question: NodeQuestion) -> Result<Explanation> {
         let scene = self.scene(alone(question)).await?;
         let survey =
             if scene.clip_id.is_none() { Some(self.games.ask(UiSurveyRequest::default()).await?) } else { None };
-        Ok(scene.signed(click::explain(&scene.case(), scene.world.find(&scene.node)?, survey)?))
+        self.signed(&scene, click::explain(&scene.case(), scene.world.find(&scene.node)?, survey)?)
     }
 
     async fn navigation(&self, question: NavigationQuestion) -> Result<Explanation> {
@@ -79,7 +75,7 @@ impl ExplainTool for Handler<'_> {
         let case = scene.case();
         let target = (!scene.other.is_empty()).then(|| scene.world.find(&scene.other)).transpose()?;
         let journey = Journey::plan(&case, scene.world.find(&scene.node)?, target)?;
-        Ok(journey.explain(&case, &self.games.ask(journey.request()).await?))
+        self.signed(&scene, journey.explain(&case, &self.games.ask(journey.request()).await?))
     }
 
     async fn anomalies(&self, question: AnomaliesQuestion) -> Result<Explanation> {
@@ -144,6 +140,17 @@ impl Handler<'_> {
             })
         })
         .await
+    }
+
+    /// With the clip that it is about, and the scene file for each fix.
+    fn signed(&self, scene: &Scene, mut explanation: Explanation) -> Result<Explanation> {
+        let root = self.client.project()?.root;
+        let read = |path: &str| {
+            let file = path.strip_prefix("res://").filter(|file| file.ends_with(".tscn"))?;
+            std::fs::read_to_string(root.join(file)).ok()
+        };
+        locate(&mut explanation, &scene.world, &read);
+        Ok(Explanation { clip_id: scene.clip_id.clone().unwrap_or_default(), ..explanation })
     }
 
     fn layer_names(&self) -> Result<LayerNames> {
