@@ -4,6 +4,7 @@ mod capture;
 mod clock;
 mod drive;
 mod entry;
+mod enums;
 mod game;
 mod observe;
 mod paths;

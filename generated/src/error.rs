@@ -9,7 +9,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     pub fn new(code: ErrorCode, message: impl Display) -> Self {
-        Self { code: code.into(), message: message.to_string(), suggestion: String::new() }
+        Self { code: code.into(), message: message.to_string(), ..Self::default() }
     }
 
     pub fn invalid(message: impl Display) -> Self {
@@ -31,7 +31,7 @@ impl Error {
     /// `known` are the paths that exist.
     pub fn node_not_found<'a>(path: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         let hint = did_you_mean(path, known);
-        Self::new(ErrorCode::NodeNotFound, format!("There is no node `{path}`."))
+        Self { missing_node: path.into(), ..Self::new(ErrorCode::NodeNotFound, format!("There is no node `{path}`.")) }
             .suggest(hint.unwrap_or("Paths are relative to the scene's root; scene_tree lists them.".into()))
     }
 

@@ -2,6 +2,7 @@
 
 mod actions;
 mod faults;
+mod findings;
 mod input;
 mod sharing;
 mod stepping;

@@ -68,6 +68,21 @@ fn a_parse_error_at_start_names_its_file_and_line() {
 }
 
 #[test]
+fn only_the_engines_parsers_say_that_a_file_does_not_parse() {
+    let talker = "extends Node\nfunc _ready():\n    print('SCRIPT Parse Error: in my own level format')\n    push_error('Parse Error: mine')\n";
+    let project = Project::scripted(talker);
+    let agent = project.expect_error("Parse").expect_error("Failed loading").agent();
+    assert_eq!(agent.launch()["frame"], 1);
+    agent.call("game", json!({"action": "stop"}));
+
+    project.write("torn.tscn", "[gd_scene format=3]\n\n[node name=\"Torn\" type=\"Node2D\"]\nposition = Vector2(1,\n");
+    project.write("main.gd", "extends Node\nfunc _ready():\n    load('res://torn.tscn')\n");
+    let error = agent.fail("game", json!({"action": "launch"}));
+    assert_eq!(error["code"], "launch_failed");
+    assert!(error["message"].as_str().unwrap().contains("res://torn.tscn:"), "{error}");
+}
+
+#[test]
 fn a_main_scene_is_found_by_its_uid_and_a_stale_uid_is_no_launch() {
     let project = Project::scripted(IDLE);
     project

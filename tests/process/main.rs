@@ -1,3 +1,4 @@
 //! Games and servers as processes: starting, ending, and the link between them.
 
 mod launching;
+mod losses;

@@ -53,7 +53,7 @@ impl Drop for Listening {
 impl ILogger for TheatreLogger {
     fn log_error(
         &mut self,
-        _function: GString,
+        function: GString,
         file: GString,
         line: i32,
         code: GString,
@@ -64,6 +64,12 @@ impl ILogger for TheatreLogger {
     ) {
         let trace = script_backtraces.iter_shared().find(|trace| !trace.is_empty());
         let in_script = error_type == ErrorType::SCRIPT.ord() || error_type == ErrorType::SHADER.ord();
+        let from_parser = if error_type == ErrorType::SCRIPT.ord() {
+            function == "GDScript::reload" && file.begins_with("res://")
+        } else {
+            // Its failures to open or to write a file come with a rationale.
+            error_type == ErrorType::ERROR.ord() && file.ends_with("resource_format_text.cpp") && rationale.is_empty()
+        };
         // Any other error names a line of the engine, and the script's call says more.
         let (file, line) = match &trace {
             Some(trace) if !in_script => (trace.get_frame_file(0), trace.get_frame_line(0)),
@@ -83,6 +89,7 @@ impl ILogger for TheatreLogger {
             line: (line > 0).then_some(line),
             stack: stack.collect(),
             from_script: level == LogLevel::Error && (in_script || trace.is_some()),
+            from_parser,
         });
     }
 
@@ -94,6 +101,7 @@ impl ILogger for TheatreLogger {
             line: None,
             stack: Vec::new(),
             from_script: false,
+            from_parser: false,
         });
     }
 }

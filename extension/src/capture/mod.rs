@@ -12,6 +12,7 @@ mod registry;
 mod sampler;
 mod script;
 pub(crate) mod shape;
+mod stopwatch;
 mod survey;
 mod writer;
 
@@ -19,7 +20,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Instant;
 
-use godot::classes::SceneTree;
+use godot::classes::{RenderingServer, SceneTree};
 use godot::prelude::*;
 use theatre_background::Recorder;
 use theatre_schema::engine::SamplingHandler;
@@ -30,6 +31,7 @@ use self::intake::Listener;
 use self::registry::Registry;
 use self::sampler::Sampler;
 pub(crate) use self::script::ScriptVariable;
+use self::stopwatch::Phase;
 use crate::{clock, paths};
 
 thread_local! {
@@ -49,6 +51,8 @@ pub(crate) fn is_ours(callable: &Callable) -> bool {
 /// Records until it is dropped.
 pub(crate) struct Capture {
     frame_ended: Instant,
+    fixed_step: bool,
+    before_drawing: Callable,
 }
 
 impl Capture {
@@ -69,21 +73,30 @@ impl Capture {
             paths::root().iter().flat_map(paths::descendants).for_each(|node| registry.add(node.instance_id()));
         }
         SAMPLER.set(Some(Sampler::new(registry, recorder, settings)));
-        let tick_end = (!fixed_step).then(after_tick);
+        let tick_end = if fixed_step { None } else { Some(after_tick()) };
         let on_tick = move |_: &[&Variant]| {
             // A game that has raised its tick rate runs several ticks in one frame.
-            with_sampler(|sampler| sampler.sample(clock::frame() - 1));
+            with_sampler(|sampler| {
+                sampler.sample(clock::frame() - 1);
+                sampler.stopwatch.enter(Some(Phase::Physics), Instant::now());
+            });
             if let Some((tick_end, mut tree)) = tick_end.as_ref().zip(paths::scene_tree()) {
                 let timer = tree.create_timer_ex(0.0).process_in_physics(true).done();
                 timer.map(|mut timer| timer.connect("timeout", tick_end));
             }
         };
         tree.connect("physics_frame", &Callable::from_fn("Theatre", on_tick));
-        Self { frame_ended: Instant::now() }
+        tree.connect("process_frame", &entering(Some(Phase::Process)));
+        let before_drawing = entering(None);
+        RenderingServer::singleton().connect("frame_pre_draw", &before_drawing);
+        Self { frame_ended: Instant::now(), fixed_step, before_drawing }
     }
 
     pub(crate) fn frame_ended(&mut self) {
-        with_sampler(|sampler| sampler.sample(clock::frame()));
+        with_sampler(|sampler| {
+            sampler.stopwatch.enter(None, Instant::now());
+            sampler.sample(clock::frame());
+        });
         self.frame_ended = Instant::now();
     }
 
@@ -91,22 +104,43 @@ impl Capture {
         with_sampler(|sampler| {
             sampler.held += self.frame_ended.elapsed();
             sampler.stepping = stepping;
+            // Contacts are signalled before `physics_frame`. Any other game may sleep first.
+            if self.fixed_step {
+                sampler.stopwatch.enter(Some(Phase::Physics), Instant::now());
+            }
         });
     }
 
-    /// The latest events, of one node or of all, the oldest first.
-    pub(crate) fn recent_events(&self, node: Option<InstanceId>, most: usize) -> Vec<RecentEvent> {
-        latest_events(most, |_, source| node.is_none_or(|node| node == source))
+    /// What has happened since the last tick, to one node or to any. The recording will give it to the next.
+    pub(crate) fn unrecorded_events(&self, node: Option<InstanceId>) -> Vec<RecentEvent> {
+        let events = with_sampler(|sampler| {
+            sampler.registry.take_notices();
+            let writer = &sampler.registry.writer;
+            let of_node = writer.events.iter().filter(|event| node.is_none_or(|node| node == event.node.instance));
+            of_node.map(|event| event.by_paths(sampler.last_frame + 1, &writer.names)).collect()
+        });
+        events.unwrap_or_default()
     }
 
-    /// The latest events after `frame`, the oldest first.
-    pub(crate) fn events_since(&self, frame: i32, most: usize) -> Vec<RecentEvent> {
-        latest_events(most, |when, _| when > frame)
+    pub(crate) fn step_begins(&self) {
+        with_sampler(|sampler| sampler.registry.writer.for_step = Some(Vec::new()));
     }
 
-    /// Whether `events_since` still has every event after `frame`.
-    pub(crate) fn remembers_since(&self, frame: i32) -> bool {
-        with_sampler(|sampler| sampler.registry.writer.remembers_since(frame)).unwrap_or(true)
+    /// Of the ticks since this was last called.
+    pub(crate) fn take_step_events(&self) -> Vec<RecentEvent> {
+        with_sampler(|sampler| sampler.registry.writer.for_step.as_mut().map(std::mem::take))
+            .flatten()
+            .unwrap_or_default()
+    }
+
+    /// The step's last events, with those of the releases at its end, which belong to the frame after it.
+    pub(crate) fn step_ends(&self) -> Vec<RecentEvent> {
+        let events = with_sampler(|sampler| {
+            sampler.registry.take_notices();
+            sampler.registry.writer.report_to_step(sampler.last_frame + 1);
+            sampler.registry.writer.for_step.take()
+        });
+        events.flatten().unwrap_or_default()
     }
 
     /// Those that can be read without running the game's code.
@@ -119,6 +153,8 @@ impl Capture {
 impl Drop for Capture {
     fn drop(&mut self) {
         SAMPLER.take();
+        // The server outlives the library.
+        RenderingServer::singleton().disconnect("frame_pre_draw", &self.before_drawing);
     }
 }
 
@@ -128,13 +164,8 @@ fn after_tick() -> Callable {
     Callable::from_fn("Theatre", move |_| sample.call_deferred(&[]))
 }
 
-fn latest_events(most: usize, passes: impl Fn(i32, InstanceId) -> bool) -> Vec<RecentEvent> {
-    let events = with_sampler(|sampler| {
-        sampler.registry.take_notices();
-        let coming = sampler.last_frame + 1;
-        sampler.registry.writer.latest(coming, most, |frame, event| passes(frame, event.node.instance))
-    });
-    events.unwrap_or_default()
+fn entering(phase: Option<Phase>) -> Callable {
+    Callable::from_fn("Theatre", move |_| _ = with_sampler(|sampler| sampler.stopwatch.enter(phase, Instant::now())))
 }
 
 impl SamplingHandler for &Capture {

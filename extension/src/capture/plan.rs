@@ -14,6 +14,7 @@ use super::engine_table::{self, How, applies};
 use super::raw::{Getter, Returns};
 use super::script::{self, ScriptVariable};
 use super::writer::TickWriter;
+use crate::enums;
 
 pub(super) struct Plan {
     pub(super) type_id: u32,
@@ -135,6 +136,8 @@ impl Plan {
         let dimensions =
             [("Node3D", 3), ("CanvasItem", 2)].into_iter().find(|(class, _)| is(class)).map_or(0, |of| of.1);
         let file = script.as_ref().map(|script| script.get_path().to_string()).filter(|path| !path.is_empty());
+        let declared = script.as_mut().map(|script| script.get_script_property_list()).unwrap_or_default();
+        let enumerations = enums::among(&declared, |name| variable_names.iter().any(|variable| variable == name));
         Self {
             type_id: writer.type_id(NodeType {
                 class: class.to_string(),
@@ -142,6 +145,7 @@ impl Plan {
                 inherits: ancestry.clone(),
                 dimensions,
                 variables: variable_names,
+                enumerations,
             }),
             spatial: Spatial::of(&class, &classes, dimensions),
             fields,

@@ -83,7 +83,14 @@ impl Registry {
                 Notice::Signal { source, name_id, kind, other, data } => {
                     if let Some(node) = self.node_ref(source) {
                         let other = other.and_then(|other| self.node_ref(other));
-                        self.writer.events.push(PendingEvent { kind, node, name_id: Some(name_id), other, data });
+                        self.writer.events.push(PendingEvent {
+                            kind,
+                            node,
+                            name_id: Some(name_id),
+                            other,
+                            data,
+                            is_reported: false,
+                        });
                     }
                 }
             }
@@ -227,8 +234,14 @@ impl Registry {
             .chain(begun.map(|(contact, place)| (EventKind::Collision, contact.other, place.clone())));
         for (kind, other, data) in changes {
             let name_id = Some(self.writer.name_id("move_and_slide"));
-            let event =
-                PendingEvent { kind, node: self.nodes[index].node_ref(), name_id, other: self.node_ref(other), data };
+            let event = PendingEvent {
+                kind,
+                node: self.nodes[index].node_ref(),
+                name_id,
+                other: self.node_ref(other),
+                data,
+                is_reported: false,
+            };
             self.writer.events.push(event);
         }
         self.nodes[index].contacts = now.into_iter().map(|(contact, _)| contact).collect();

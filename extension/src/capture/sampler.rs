@@ -12,6 +12,7 @@ use theatre_schema::{FrameRow, GapRow};
 use super::intake;
 use super::node::Pass;
 use super::registry::Registry;
+use super::stopwatch::{Phase, Stopwatch};
 
 /// A node counts as active for this many ticks after it last changed.
 const ACTIVE_TICKS: i32 = 60;
@@ -34,6 +35,7 @@ pub(super) struct Sampler {
     pub(super) poll_interval: i32,
     /// The time since the last sample that the game was held, which is not the game's.
     pub(super) held: Duration,
+    pub(super) stopwatch: Stopwatch,
     recorder: Recorder,
     capture_interval: i32,
     budget: Duration,
@@ -54,6 +56,7 @@ impl Sampler {
             stepping: false,
             poll_interval: interval(settings.tracking.poll_interval.get()),
             held: Duration::ZERO,
+            stopwatch: Stopwatch::default(),
             recorder,
             capture_interval: interval(settings.dashcam.capture_interval.get()),
             budget: Duration::from_secs_f64(settings.dashcam.sample_budget_ms / 1000.0),
@@ -70,6 +73,7 @@ impl Sampler {
             return;
         }
         let began = Instant::now();
+        let phase = self.stopwatch.enter(None, began);
         let tick_rate = Engine::singleton().get_physics_ticks_per_second() as f32;
         let is_due = |interval: i32| self.stepping || (frame - 1) % interval == 0;
         let captures = is_due(self.capture_interval);
@@ -99,6 +103,7 @@ impl Sampler {
         self.last_frame = frame;
         self.recorder.record(sample, self.stepping);
         self.last_sampled = Instant::now();
+        self.stopwatch.enter(phase, self.last_sampled);
     }
 
     /// A new node is read in full whatever the budget.
@@ -192,8 +197,8 @@ impl Sampler {
             time_ms: self.time_ms(pass.frame),
             wall_ms: milliseconds(began - self.started),
             tick_ms: milliseconds((began - self.last_sampled).saturating_sub(std::mem::take(&mut self.held))) as f32,
-            process_ms: (monitor(Monitor::TIME_PROCESS) * 1000.0) as f32,
-            physics_ms: (monitor(Monitor::TIME_PHYSICS_PROCESS) * 1000.0) as f32,
+            process_ms: milliseconds(self.stopwatch.take(Phase::Process)) as f32,
+            physics_ms: milliseconds(self.stopwatch.take(Phase::Physics)) as f32,
             fps: monitor(Monitor::TIME_FPS) as f32,
             node_count: monitor(Monitor::OBJECT_NODE_COUNT) as i32,
             orphan_count: monitor(Monitor::OBJECT_ORPHAN_NODE_COUNT) as i32,

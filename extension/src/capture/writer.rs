@@ -1,14 +1,11 @@
-//! The tick that is being written, and the latest events, which the live tools show.
+//! The tick that is being written, and the names and types that its ids stand for.
 
-use std::collections::VecDeque;
 use std::rc::Rc;
 
 use godot::prelude::InstanceId;
 use rustc_hash::FxHashMap;
 use theatre_background::Sample;
 use theatre_schema::{Event, EventKind, GapRow, NodeType, RecentEvent, Variant};
-
-const RECENT_EVENTS: usize = 4096;
 
 /// A node as an event names it.
 #[derive(Clone)]
@@ -24,6 +21,8 @@ pub(super) struct PendingEvent {
     pub(super) name_id: Option<u32>,
     pub(super) other: Option<NodeRef>,
     pub(super) data: Option<Variant>,
+    /// A step that ended before its tick has reported it.
+    pub(super) is_reported: bool,
 }
 
 #[derive(Default)]
@@ -31,7 +30,8 @@ pub(super) struct TickWriter {
     pub(super) sample: Sample,
     /// Of the tick that is being written.
     pub(super) events: Vec<PendingEvent>,
-    recent: VecDeque<(i32, PendingEvent)>,
+    /// While a game is stepped, the events of finished ticks also go here, for the step to take.
+    pub(super) for_step: Option<Vec<RecentEvent>>,
     pub(super) names: Vec<String>,
     name_ids: FxHashMap<String, u32>,
     pub(super) types: Vec<NodeType>,
@@ -39,11 +39,18 @@ pub(super) struct TickWriter {
 
 impl PendingEvent {
     pub(super) fn of_node(kind: EventKind, node: NodeRef, other: Option<NodeRef>) -> Self {
-        Self { kind, node, name_id: None, other, data: None }
+        Self { kind, node, name_id: None, other, data: None, is_reported: false }
     }
 
-    fn is_coming_or_going(&self) -> bool {
-        matches!(self.kind, EventKind::NodeAdded | EventKind::NodeRemoved)
+    pub(super) fn by_paths(&self, frame: i32, names: &[String]) -> RecentEvent {
+        RecentEvent {
+            frame,
+            kind: self.kind.into(),
+            node: self.node.path.to_string(),
+            name: self.name_id.map_or(String::new(), |id| names[id as usize].clone()),
+            other: self.other.as_ref().map_or(String::new(), |other| other.path.to_string()),
+            data: self.data.clone(),
+        }
     }
 }
 
@@ -73,55 +80,25 @@ impl TickWriter {
         self.sample.gaps.push(GapRow { reason: reason.into(), ..gap });
     }
 
+    /// Hands the step those events of the tick that it has not had.
+    pub(super) fn report_to_step(&mut self, frame: i32) {
+        let Some(for_step) = &mut self.for_step else { return };
+        for event in self.events.iter_mut().filter(|event| !event.is_reported) {
+            event.is_reported = true;
+            for_step.push(event.by_paths(frame, &self.names));
+        }
+    }
+
     pub(super) fn close(&mut self, frame: i32) -> Sample {
-        self.sample.tick.events.extend(self.events.iter().map(|event| Event {
+        self.report_to_step(frame);
+        self.sample.tick.events.extend(self.events.drain(..).map(|event| Event {
             kind: event.kind.into(),
             node_id: Some(event.node.node_id),
             name_id: event.name_id,
-            other_id: event.other.as_ref().map(|other| other.node_id),
-            data: event.data.clone(),
+            other_id: event.other.map(|other| other.node_id),
+            data: event.data,
         }));
-        // The first frame's arrivals are the scene itself, which is no news.
-        let news = self.events.drain(..).filter(|event| frame > 1 || !event.is_coming_or_going());
-        self.recent.extend(news.map(|event| (frame, event)));
-        self.recent.drain(..self.recent.len().saturating_sub(RECENT_EVENTS));
         let poses = Vec::with_capacity(self.sample.poses.len());
         std::mem::replace(&mut self.sample, Sample { poses, ..Sample::default() })
-    }
-
-    pub(super) fn remembers_since(&self, frame: i32) -> bool {
-        self.recent.len() < RECENT_EVENTS || self.recent[0].0 <= frame
-    }
-
-    /// The latest `most` that pass, the oldest first. `coming` is the frame of the unfinished tick.
-    /// A node that comes or goes with its parent is left out.
-    pub(super) fn latest(
-        &self,
-        coming: i32,
-        most: usize,
-        passes: impl Fn(i32, &PendingEvent) -> bool,
-    ) -> Vec<RecentEvent> {
-        let unfinished = self.events.iter().map(|event| (coming, event));
-        let all = self.recent.iter().map(|(frame, event)| (*frame, event)).chain(unfinished);
-        let key = |(frame, event): (i32, &PendingEvent), path: &str| (frame, event.kind, path.to_owned());
-        let moves = all.clone().filter(|(_, event)| event.is_coming_or_going());
-        let moves: rustc_hash::FxHashSet<_> = moves.map(|entry| key(entry, &entry.1.node.path)).collect();
-        let follows_parent = |entry: (i32, &PendingEvent)| {
-            let path = &*entry.1.node.path;
-            path != "." && moves.contains(&key(entry, path.rsplit_once('/').map_or(".", |(parent, _)| parent)))
-        };
-        let chosen = all.rev().filter(|entry| passes(entry.0, entry.1) && !follows_parent(*entry)).take(most);
-        let mut events: Vec<_> = chosen
-            .map(|(frame, event)| RecentEvent {
-                frame,
-                kind: event.kind.into(),
-                node: event.node.path.to_string(),
-                name: event.name_id.map_or(String::new(), |id| self.names[id as usize].clone()),
-                other: event.other.as_ref().map_or(String::new(), |other| other.path.to_string()),
-                data: event.data.clone(),
-            })
-            .collect();
-        events.reverse();
-        events
     }
 }

@@ -13,6 +13,7 @@ use super::Driver;
 use super::code::{Formula, Program};
 use super::input::{self, Input, MouseGoal};
 use crate::clock::frame;
+use crate::enums;
 use crate::paths::{origin, path_of, resolve};
 
 type Variant = godot::builtin::Variant;
@@ -43,6 +44,7 @@ impl SpatialActionHandler for Driver<'_> {
         let node = resolve(&request.node)?;
         let read = || node.is_instance_valid().then(|| encode(&node.get_indexed(&request.property), Limits::FULL));
         let previous = read().unwrap_or_default();
+        let enumeration = enums::at(&node.clone().upcast(), &request.property);
         let property = Property { name: request.property.clone(), value: request.value.clone() };
         // The guard hears of each object on the way to `shape:radius`.
         let mut unrecorded = Some(&request);
@@ -56,7 +58,7 @@ impl SpatialActionHandler for Driver<'_> {
             Property::new("previous_value", previous),
             Property::new("new_value", read().unwrap_or_default()),
         ]);
-        Ok(acted)
+        Ok(Acted { enumeration, ..acted })
     }
 
     fn call_method(&mut self, request: CallMethodRequest) -> Result<Acted> {
@@ -136,16 +138,17 @@ impl SpatialActionHandler for Driver<'_> {
         let position =
             (!request.position.is_empty()).then(|| input::point(&request.position, "position")).transpose()?;
         let movement = position.map(|position| Input::Point(MouseGoal::Point(position), 1.0));
-        self.inject(
+        let click = self.inject(
             movement.into_iter().chain([Input::Button(input::mouse_button(request.button()), request.pressed)]),
         )?;
         let button = request.button().as_str_name().trim_start_matches("POINTER_BUTTON_").to_lowercase();
         let position = position.unwrap_or_else(|| self.drive.injector.mouse_position());
-        Ok(acted([
+        let details = [
             ("button", button.to_variant()),
             ("pressed", request.pressed.to_variant()),
             ("position", position.to_variant()),
-        ]))
+        ];
+        Ok(Acted { click, ..acted(details) })
     }
 
     fn eval(&mut self, request: EvalRequest) -> Result<Acted> {
@@ -187,9 +190,9 @@ impl Driver<'_> {
         }));
     }
 
-    fn inject(&mut self, inputs: impl IntoIterator<Item = Input>) -> Result<()> {
+    fn inject(&mut self, inputs: impl IntoIterator<Item = Input>) -> Result<Option<Click>> {
         self.drive.take_over();
-        inputs.into_iter().try_for_each(|input| self.drive.injector.deliver(input).map(drop))
+        inputs.into_iter().try_fold(None, |_, input| self.drive.injector.deliver(input))
     }
 }
 

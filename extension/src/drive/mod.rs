@@ -3,12 +3,14 @@
 mod actions;
 mod code;
 mod input;
+mod outbox;
 mod pictures;
 mod places;
+mod sample;
 mod sandbox;
 mod schedule;
+mod sounds;
 mod step;
-mod trace;
 mod window;
 
 use std::sync::{Arc, mpsc};
@@ -18,18 +20,21 @@ use godot::prelude::*;
 use theatre_background::Recorder;
 use theatre_schema::engine::{ClockHandler, Job, serve_spatial_action};
 use theatre_schema::settings::Dashcam;
-use theatre_schema::{Error, FreezeRequest, GameState, PlaybackRequest, Request, Result, StoppedBy};
+use theatre_schema::{
+    Error, FreezeRequest, GameState, PlaybackRequest, Request, Result, StepLog, StoppedBy, TakeStepLogRequest,
+};
 
 use self::input::Injector;
 use self::pictures::Pictures;
 pub(crate) use self::sandbox::Sandbox;
 use self::schedule::{Due, Move, Schedule};
+use self::sounds::Sounds;
 use self::step::Step;
 use self::window::FrozenWindow;
 use crate::capture::Capture;
 use crate::clock::{Clock, frame};
 
-const MAX_NOTES: usize = 5;
+const MAX_FAILED_INPUTS: usize = 5;
 
 /// Handles the rpcs that play the game.
 pub(crate) struct Driver<'a> {
@@ -46,10 +51,8 @@ pub(crate) struct Drive {
     /// What a replay has yet to play.
     playback: Option<Schedule>,
     /// For the step's result.
-    notes: Vec<String>,
     failed_inputs: Vec<String>,
-    /// A frame that had not yet run, and how many of its events a step has reported.
-    told: (i32, usize),
+    sounds: Sounds,
     /// Both are absent in a headless game.
     window: Option<FrozenWindow>,
     pictures: Option<Pictures>,
@@ -63,17 +66,10 @@ impl Drive {
             injector: Injector::new(root, recorder, headless),
             step: None,
             playback: None,
-            notes: Vec::new(),
             failed_inputs: Vec::new(),
-            told: (0, 0),
+            sounds: Sounds::default(),
             window: (!headless).then(|| FrozenWindow::new(root)),
             pictures: (!headless).then(|| Pictures::new(root, recorder, screenshot_interval)),
-        }
-    }
-
-    fn note(&mut self, note: String) {
-        if self.notes.len() < MAX_NOTES && !self.notes.contains(&note) {
-            self.notes.push(note);
         }
     }
 
@@ -96,6 +92,13 @@ impl ClockHandler for Driver<'_> {
         Ok(self.clock.state())
     }
 
+    fn take_step_log(&mut self, request: TakeStepLogRequest) -> Result<StepLog> {
+        Ok(match &mut self.drive.step {
+            Some(step) if request.from_frame == Some(step.from) => step.take_log(),
+            step => StepLog { from_frame: step.as_ref().map(|step| step.from), ..StepLog::default() },
+        })
+    }
+
     fn playback(&mut self, request: PlaybackRequest) -> Result<GameState> {
         self.drive.playback = Some(Schedule::of_cues(request.cues)?);
         Ok(self.clock.state())
@@ -109,7 +112,7 @@ impl Driver<'_> {
         if let Some(pictures) = &mut self.drive.pictures {
             pictures.frame_ended();
         }
-        if let Some(outcome) = self.drive.step.as_mut().and_then(Step::observe) {
+        if let Some(outcome) = self.drive.step.as_mut().and_then(|step| step.observe(self.capture)) {
             self.end_step(outcome);
         }
     }
@@ -120,9 +123,11 @@ impl Driver<'_> {
         if self.drive.step.is_some() {
             self.keep_window_alive();
         }
+        self.drive.sounds.frame_begins();
         self.drive.injector.log.frame_begins();
         while let Some(due) = self.drive.playback.as_mut().and_then(Schedule::next_due) {
-            if let Some(error) = self.perform(due).err().filter(|_| self.drive.failed_inputs.len() < MAX_NOTES) {
+            if let Some(error) = self.perform(due).err().filter(|_| self.drive.failed_inputs.len() < MAX_FAILED_INPUTS)
+            {
                 self.drive.failed_inputs.push(format!("An input for frame {} failed: {error}", frame() + 1));
             }
         }
@@ -137,7 +142,12 @@ impl Driver<'_> {
     }
 
     /// Stands in for the main loop while the game is frozen.
-    pub(crate) fn keep_window_alive(&mut self) {
+    pub(crate) fn attend_frozen(&mut self) {
+        self.drive.sounds.attend_frozen();
+        self.keep_window_alive();
+    }
+
+    fn keep_window_alive(&mut self) {
         let is_closing = self.clock.is_frozen() && self.drive.window.as_mut().is_some_and(FrozenWindow::attend);
         if is_closing {
             // The game may want to ask first, and only a running game can.
@@ -154,7 +164,9 @@ impl Driver<'_> {
     fn perform(&mut self, due: Due) -> Result<()> {
         match due.what {
             Move::Input(input) => {
-                self.drive.injector.deliver(input)?.into_iter().for_each(|note| self.drive.note(note))
+                if let (Some(click), Some(step)) = (self.drive.injector.deliver(input)?, &mut self.drive.step) {
+                    step.clicks.extend([click]);
+                }
             }
             Move::Action(request) => self.repeat(request)?,
         }

@@ -21,6 +21,7 @@ pub(super) struct Due {
     pub(super) what: Move,
 }
 
+#[derive(Default)]
 pub(super) struct Schedule(VecDeque<Due>);
 
 impl Schedule {

@@ -1,14 +1,18 @@
-//! `game_step`: a run of ticks with input, a condition to stop at, and values to follow.
+//! `game_step`: a run of ticks with input, a condition to stop at, and values to follow. The game
+//! logs all that happens in it, and the server makes that brief.
 
 use std::mem::take;
 
 use theatre_schema::engine::{GameStepHandler, Responder};
-use theatre_schema::{Error, ErrorCode, RecentEvent, Result, StepEvent, StepRequest, Stepped, StoppedBy};
+use theatre_schema::step_log::{Change, Doubt};
+use theatre_schema::{Click, Error, ErrorCode, RecentEvent, Result, StepLog, StepRequest, Stepped, StoppedBy};
 
 use super::Driver;
-use super::code::Formula;
+use super::code::{Formula, Slip};
+use super::outbox::Outbox;
+use super::sample::Sample;
 use super::schedule::Schedule;
-use super::trace::Trace;
+use crate::capture::Capture;
 use crate::clock::frame;
 
 const MAX_INPUTS: usize = 10_000;
@@ -16,48 +20,101 @@ const MAX_INPUTS: usize = 10_000;
 pub(super) struct Step {
     plan: Plan,
     pub(super) inputs: Schedule,
-    from: i32,
+    pub(super) from: i32,
     /// The last frame that was looked at. In a game that the user started, not every drawn frame has a tick.
     seen: i32,
+    changes: Outbox<Change>,
+    events: Outbox<RecentEvent>,
+    pub(super) clicks: Outbox<Click>,
+    /// What was known before the first tick.
+    opening: StepLog,
     responder: Responder<Stepped>,
 }
 
 struct Plan {
     frames: u32,
-    until: Option<Formula>,
-    traces: Vec<Trace>,
+    until: Option<Until>,
+    samples: Vec<Sample>,
+}
+
+struct Until {
+    formula: Formula,
+    was_true: bool,
+    slips_at_start: Vec<Slip>,
+}
+
+impl Until {
+    fn begin(expression: &str) -> Result<Self> {
+        let mut formula = Formula::parse(expression, None)?;
+        Ok(Self { was_true: formula.evaluate()?.booleanize(), slips_at_start: formula.slips(), formula })
+    }
+
+    /// To wait for a node to go is no slip.
+    fn doubts(&self) -> Vec<Doubt> {
+        let at_start =
+            self.slips_at_start.iter().map(|slip| Doubt { at_start: true, ..self.formula.doubt(slip.error.clone()) });
+        let is_new = |slip: &Slip| !slip.comes_and_goes && !self.slips_at_start.iter().any(|first| first.is_like(slip));
+        at_start
+            .chain(self.formula.slips().into_iter().filter(is_new).map(|slip| self.formula.doubt(slip.error)))
+            .collect()
+    }
 }
 
 impl Step {
     /// How the step has ended, if it has.
-    pub(super) fn observe(&mut self) -> Option<Result<StoppedBy>> {
+    pub(super) fn observe(&mut self, capture: &Capture) -> Option<Result<StoppedBy>> {
         if self.responder.is_cancelled() {
             return Some(Ok(StoppedBy::Frames));
         }
         if std::mem::replace(&mut self.seen, frame()) == frame() {
             return None;
         }
-        self.plan.traces.iter_mut().for_each(Trace::sample);
-        match self.plan.until.as_mut().map(Formula::evaluate) {
+        self.events.extend(capture.take_step_events());
+        for (sample, place) in self.plan.samples.iter_mut().zip(0..) {
+            if sample.update() {
+                self.changes.extend([change(sample, place)]);
+            }
+        }
+        match self.plan.until.as_mut().map(|until| until.formula.evaluate()) {
             Some(Err(error)) => Some(Err(error)),
             Some(Ok(value)) if value.booleanize() => Some(Ok(StoppedBy::Until)),
-            _ => (frame() - self.from >= self.plan.frames as i32).then_some(Ok(StoppedBy::Frames)),
+            _ if frame() - self.from >= self.plan.frames as i32 => Some(Ok(StoppedBy::Frames)),
+            _ => None,
         }
     }
+
+    pub(super) fn take_log(&mut self) -> StepLog {
+        let ((changes, dropped_changes), (events, dropped_events)) = (self.changes.take(), self.events.take());
+        let (from_frame, (clicks, _)) = (Some(self.from), self.clicks.take());
+        StepLog { from_frame, changes, dropped_changes, events, dropped_events, clicks, ..take(&mut self.opening) }
+    }
+}
+
+fn change(sample: &Sample, place: u32) -> Change {
+    Change { sample: place, frame: frame(), value: Some(sample.latest.clone()) }
 }
 
 impl GameStepHandler for Driver<'_> {
     fn step(&mut self, request: StepRequest, responder: Responder<Stepped>) {
-        match self.plan(&request) {
-            Ok((plan, inputs)) => {
-                if !request.inputs.is_empty() {
-                    self.drive.take_over();
-                }
-                self.clock.begin_step();
-                self.drive.step = Some(Step { plan, inputs, from: frame(), seen: frame(), responder });
-            }
-            Err(error) => responder.send(Err(error)),
+        let (plan, inputs) = match self.plan(&request) {
+            Ok(planned) => planned,
+            Err(error) => return responder.send(Err(error)),
+        };
+        if !request.inputs.is_empty() {
+            self.drive.take_over();
         }
+        let opening = StepLog {
+            until_was_true: plan.until.as_ref().is_some_and(|until| until.was_true),
+            enumerations: plan.samples.iter().filter_map(Sample::enumeration).collect(),
+            sounds: self.drive.sounds.that_ran_on(),
+            ..StepLog::default()
+        };
+        let (mut changes, events, clicks) = (Outbox::default(), Outbox::default(), Outbox::default());
+        changes.extend(plan.samples.iter().zip(0..).map(|(sample, place)| change(sample, place)));
+        self.clock.begin_step();
+        self.capture.step_begins();
+        let (from, seen) = (frame(), frame());
+        self.drive.step = Some(Step { plan, inputs, from, seen, changes, events, clicks, opening, responder });
     }
 }
 
@@ -76,69 +133,36 @@ impl Driver<'_> {
                 .suggest("Its `frame` counts from 0 at the start of this call, and must be less than `frames`."));
         }
         let inputs = Schedule::of_gestures(&request.inputs)?;
-        let traces = request.sample.iter().map(|text| Trace::begin(text)).collect::<Result<_>>()?;
-        let mut until = (!request.until.trim().is_empty()).then(|| Formula::parse(&request.until, None)).transpose()?;
-        self.drive.notes.clear();
-        if let Some(until) = &mut until {
-            if until.evaluate()?.booleanize() {
-                self.drive.note("`until` was true before the first tick.".into());
-            }
-            if let Some(missing) = until.missing_node() {
-                self.drive.note(format!("When the step began: {missing}"));
-            }
-        }
-        Ok((Plan { frames: request.frames, until, traces }, inputs))
+        let samples = request.sample.iter().map(|text| Sample::begin(text)).collect::<Result<_>>()?;
+        let until = if request.until.trim().is_empty() { None } else { Some(Until::begin(&request.until)?) };
+        Ok((Plan { frames: request.frames, until, samples }, inputs))
     }
 
     pub(super) fn end_step(&mut self, outcome: Result<StoppedBy>) {
-        let Some(Step { plan, inputs, from, responder, .. }) = self.drive.step.take() else { return };
+        let Some(mut step) = self.drive.step.take() else { return };
         self.clock.end_step();
-        let (releases, any_unsent) = inputs.abandon();
+        let (releases, inputs_unsent) = take(&mut step.inputs).abandon();
+        let mut doubts = Vec::new();
         // At exit the tree may be gone.
         if outcome != Ok(StoppedBy::Exit) {
+            doubts.extend(step.plan.until.iter().flat_map(Until::doubts));
+            doubts.extend(step.plan.samples.iter().flat_map(Sample::doubts));
             releases.into_iter().for_each(|release| drop(self.drive.injector.deliver(release)));
         }
-        if any_unsent {
-            self.drive.note("The step ended before every input was sent.".into());
-        }
-        let frames_run = (frame() - from) as u32;
-        let events = self.events_after(from);
-        let mut notes = take(&mut self.drive.notes);
-        let samples = plan.traces.into_iter().map(|trace| trace.finish(&mut notes)).collect();
+        step.events.extend(self.capture.step_ends());
+        let (log, frames_run) = (StepLog { inputs_unsent, doubts, ..step.take_log() }, (frame() - step.from) as u32);
         let stepped = |stopped_by: StoppedBy| Stepped {
             frame: frame(),
             frames_run,
             stopped_by: stopped_by.into(),
-            samples,
-            notes,
+            samples: step.plan.samples.into_iter().map(Sample::finish).collect(),
             failed_inputs: take(&mut self.drive.failed_inputs),
-            events,
-            unlisted_events: 0,
+            log: Some(log),
+            ..Stepped::default()
         };
-        responder.send(outcome.map(stepped).map_err(|error| Error {
+        step.responder.send(outcome.map(stepped).map_err(|error| Error {
             message: format!("{} The step stopped at frame {}, after {frames_run} ticks.", error.message, frame()),
             ..error
         }));
-    }
-
-    /// Also those of the releases at the step's end, which belong to the frame after it.
-    fn events_after(&mut self, from: i32) -> Vec<StepEvent> {
-        let mut events = self.capture.events_since(from, usize::MAX);
-        let coming = (frame() + 1, events.iter().filter(|event| event.frame > frame()).count());
-        let (told_frame, told) = std::mem::replace(&mut self.drive.told, coming);
-        events.drain(..events.iter().take(told).take_while(|event| event.frame == told_frame).count());
-        if !self.capture.remembers_since(from) {
-            self.drive.note("Only the latest events are listed; `clips_sql` has them all.".into());
-        }
-        let reported = |event: RecentEvent| StepEvent {
-            frame: event.frame,
-            kind: event.kind,
-            node: event.node,
-            name: event.name,
-            other: event.other,
-            data: event.data,
-            ..StepEvent::default()
-        };
-        events.into_iter().map(reported).collect()
     }
 }

@@ -184,7 +184,7 @@ impl Game {
             }
             if self.clock.is_frozen() {
                 stage::attend_frozen();
-                self.driver().keep_window_alive();
+                self.driver().attend_frozen();
             }
         }
     }

@@ -9,12 +9,10 @@ use theatre_schema::{Error, InspectRequest, InspectSection, Inspection, Property
 use theatre_shared::value::{Limits, encode};
 
 use super::{Observer, fact, facts, groups_of, resources, scripts_of};
-use crate::capture;
 use crate::paths::{self, path_of, resolve};
+use crate::{capture, enums};
 
 const VARIABLE_LIMITS: Limits = Limits { items: 64, depth: 4, characters: 500 };
-const RECENT_EMISSIONS: usize = 5;
-const MOST_TARGETS: usize = 20;
 const USAGE_STORAGE: i64 = 1 << 1;
 const USAGE_SCRIPT_VARIABLE: i64 = 1 << 12;
 /// A category, a group or a subgroup, which are headings in the inspector.
@@ -64,7 +62,7 @@ impl SpatialInspectHandler for Observer<'_> {
                     found.state = Some(self.state_of(&node)).filter(|state| *state != State::default())
                 }
                 InspectSection::Children => found.children = node.get_children().iter_shared().map(child).collect(),
-                InspectSection::Signals => found.signals = self.signals_of(&node),
+                InspectSection::Signals => found.signals = Some(self.signals_of(&node)),
                 InspectSection::Script => found.script = script(&node),
                 InspectSection::SpatialContext => {
                     found.spatial_context =
@@ -73,6 +71,11 @@ impl SpatialInspectHandler for Observer<'_> {
                 InspectSection::Resources => found.resources = Some(resources::below(&node)),
             }
         }
+        let state = found.state.iter().flat_map(|state| [&state.exported, &state.variables, &state.engine]);
+        let shown: Vec<_> = state.flatten().chain(&found.physics).map(|property| property.name.as_str()).collect();
+        let asked = request.properties.iter().filter_map(|typed| enums::at(&node.clone().upcast(), typed));
+        found.enumerations =
+            asked.chain(enums::among(&node.get_property_list(), |name| shown.contains(&name))).collect();
         Ok(found)
     }
 }
@@ -99,13 +102,10 @@ impl Observer<'_> {
         state
     }
 
-    fn signals_of(&mut self, node: &Gd<Node>) -> Option<Signals> {
-        let events = self.capture.recent_events(Some(node.instance_id()), RECENT_EMISSIONS * 20);
-        let mut emitted: Vec<_> = events.into_iter().filter(|event| !event.name.is_empty()).collect();
-        let mut recent_emissions = emitted.split_off(emitted.len().saturating_sub(RECENT_EMISSIONS));
-        recent_emissions.iter_mut().for_each(|event| event.node.clear());
-        Some(Signals { connected: connections(node), recent_emissions })
-            .filter(|signals| *signals != Signals::default())
+    /// The server adds the emissions that have been recorded.
+    fn signals_of(&self, node: &Gd<Node>) -> Signals {
+        let recent_emissions = self.capture.unrecorded_events(Some(node.instance_id()));
+        Signals { connected: connections(node), recent_emissions, ..Signals::default() }
     }
 }
 
@@ -124,11 +124,7 @@ pub(super) fn connections(node: &Gd<Node>) -> Vec<Connected> {
     };
     let signals = listed(node.get_signal_list()).into_iter().filter(|(name, _)| node.has_connections(name));
     let connected = signals.map(|(signal, _)| {
-        let mut targets: Vec<_> = node.get_signal_connection_list(&signal).iter_shared().filter_map(target).collect();
-        if targets.len() > MOST_TARGETS {
-            let more = targets.split_off(MOST_TARGETS).len();
-            targets.push(format!("<cut: {more} more>"));
-        }
+        let targets = node.get_signal_connection_list(&signal).iter_shared().filter_map(target).collect();
         Connected { signal, targets }
     });
     connected.filter(|connected| !connected.targets.is_empty()).collect()

@@ -12,7 +12,6 @@ use theatre_schema::{
 use super::{Observer, by_instance_id, fact, inspect, space};
 use crate::{clock, paths};
 
-const RECENT_EVENTS: usize = 256;
 /// What a headless root measures until it is given a size.
 const UNSIZED_ROOT: Vector2i = Vector2i::new(64, 64);
 
@@ -46,14 +45,11 @@ impl SurveyingHandler for Observer<'_> {
                 .suggest("It is the root, an internal node, or fits `exclude` in stage.toml. Name another.")
             })
         };
-        let recent_events = self.capture.recent_events(None, RECENT_EVENTS);
-        let now = clock::frame();
         Ok(Surveyed {
             resolved: named.iter().map(id_of).collect::<Result<_>>()?,
             tick_rate: clock::tick_rate(),
             screen_size: screen_size().to_array().into(),
-            unrecorded_events: recent_events.iter().filter(|event| event.frame > now).cloned().collect(),
-            recent_events,
+            unrecorded_events: self.capture.unrecorded_events(None),
             ..surveyed
         })
     }

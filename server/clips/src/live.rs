@@ -37,9 +37,11 @@ impl Live {
         Ok(Self { cursor: None, writer: Writer::new(clip, &inputs), file, state: state.clone(), game_id })
     }
 
-    /// Whether to start anew, because most of the file is older than the ring that starts at `first_frame`.
+    /// Whether to start anew, because most of the file is older than the ring that starts at `first_frame`,
+    /// or because the file has been deleted.
     pub fn is_stale(&self, first_frame: i32) -> bool {
-        self.writer.frames().is_some_and(|(first, last)| first_frame - first > last - first_frame)
+        !self.file.path().exists()
+            || self.writer.frames().is_some_and(|(first, last)| first_frame - first > last - first_frame)
     }
 
     pub fn extend(&mut self, pulls: Vec<Pulled>) -> Result<Arc<LiveFile>> {

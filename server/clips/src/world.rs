@@ -71,7 +71,9 @@ impl Reader {
                 parent: row.parent_id,
                 path: row.path,
                 kind: kind
-                    .or_insert_with(|| Arc::new(NodeType { class, script, inherits, dimensions, variables }))
+                    .or_insert_with(|| {
+                        Arc::new(NodeType { class, script, inherits, dimensions, variables, ..NodeType::default() })
+                    })
                     .clone(),
                 instance_id: row.instance_id,
                 groups: row.groups,

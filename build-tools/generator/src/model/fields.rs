@@ -55,7 +55,8 @@ impl Message {
 
     fn nested(message: &MessageDescriptor, parents: &mut Vec<String>) -> Self {
         parents.push(message.full_name().into());
-        let fields = message.fields().map(|field| Field::read(&field, parents)).collect();
+        let is_public = |field: &FieldDescriptor| !Annotation::of(&field.options(), "out").get("internal").flag();
+        let fields = message.fields().filter(is_public).map(|field| Field::read(&field, parents)).collect();
         parents.pop();
         Self {
             name: message.full_name().trim_start_matches("theatre.").into(),

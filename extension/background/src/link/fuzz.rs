@@ -17,7 +17,12 @@ fn request() -> impl Strategy<Value = Request> {
     let pull = (-1..2, any::<u64>()).prop_map(|(segment, offset)| {
         (
             "Ring.Pull".to_owned(),
-            PullRequest { from: Some(RingCursor { segment, offset }), from_frame: Some(segment) }.encode_to_vec(),
+            PullRequest {
+                from: Some(RingCursor { segment, offset }),
+                from_frame: Some(segment),
+                latest_events: offset as u32 % 3,
+            }
+            .encode_to_vec(),
         )
     });
     let mark = any::<Option<i32>>().prop_map(|frame| {

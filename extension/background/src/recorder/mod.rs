@@ -69,6 +69,8 @@ pub struct LogLine {
     pub stack: Vec<String>,
     /// A script error or `push_error`, which starts a clip.
     pub from_script: bool,
+    /// The engine's parser of scripts or of scenes raised it.
+    pub from_parser: bool,
 }
 
 pub enum Note {

@@ -25,10 +25,12 @@ impl Recording {
 impl RingRecorder for Recording {
     fn pull(&mut self, request: PullRequest) -> Result<Pulled> {
         self.require_recording()?;
-        Ok(Pulled {
-            header: Some(self.header.clone()),
-            ..self.ring.pull(request.from.or_else(|| self.ring.place_of(request.from_frame?)))
-        })
+        let from = request.from.or_else(|| self.ring.place_of(request.from_frame?));
+        let pulled = match request.latest_events {
+            0 => self.ring.pull(from),
+            latest => self.ring.pull_events(from, latest as usize),
+        };
+        Ok(Pulled { header: Some(self.header.clone()), ..pulled })
     }
 
     fn report(&mut self, _: ReportRequest) -> Result<RecorderReport> {

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use theatre_schema::record::Kind;
-use theatre_schema::spool::append_framed;
-use theatre_schema::{Pulled, Record, RingCursor, Tick};
+use theatre_schema::spool::{append_framed, read_framed};
+use theatre_schema::{EventRecord, EventTick, Pulled, Record, RingCursor, Tick};
 
 /// The ring forgets a segment at a time, so it holds up to one segment more than its window.
 const SEGMENTS_PER_RING: usize = 12;
@@ -20,6 +20,7 @@ pub(super) struct Segment {
     pub(super) spooled: usize,
     pub(super) screenshots: (u32, u64),
     keyframe_bytes: usize,
+    events: usize,
 }
 
 pub(super) struct Ring {
@@ -48,6 +49,9 @@ impl Ring {
     }
 
     pub(super) fn append(&mut self, kind: Kind) {
+        if let Kind::Tick(tick) = &kind {
+            self.newest().events += tick.events.len();
+        }
         append_framed(&mut self.newest().bytes, &Record { kind: Some(kind) });
     }
 
@@ -70,7 +74,14 @@ impl Ring {
         let mut bytes = Vec::with_capacity(expected + expected / 8);
         append_framed(&mut bytes, &Record { kind: Some(Kind::Keyframe(keyframe)) });
         let keyframe_bytes = bytes.len();
-        self.segments.push_back(Segment { keyframe: frame, bytes, spooled: 0, screenshots: (0, 0), keyframe_bytes });
+        self.segments.push_back(Segment {
+            keyframe: frame,
+            bytes,
+            spooled: 0,
+            screenshots: (0, 0),
+            keyframe_bytes,
+            events: 0,
+        });
     }
 
     /// Whether the oldest segment is past the window that ends at `frame`, or past the byte cap.
@@ -84,6 +95,26 @@ impl Ring {
     pub(super) fn place_of(&self, frame: i32) -> Option<RingCursor> {
         let segment = self.segments.iter().rfind(|segment| segment.keyframe <= frame)?;
         Some(RingCursor { segment: segment.keyframe, offset: 0 })
+    }
+
+    /// As [`Self::pull`], with only what it takes to name the events, and past any segment that the
+    /// `latest` events do not need.
+    pub(super) fn pull_events(&self, from: Option<RingCursor>, latest: usize) -> Pulled {
+        let mut events = 0;
+        let needed = self.segments.iter().rev().find(|segment| {
+            events += segment.events;
+            events >= latest
+        });
+        let skip_to = needed.map(|segment| RingCursor { segment: segment.keyframe, offset: 0 });
+        let pulled = self.pull(skip_to.filter(|start| from.is_none_or(|from| from.segment < start.segment)).or(from));
+        let is_news = |tick: &EventTick| *tick != EventTick { frame: tick.frame, ..EventTick::default() };
+        let mut records = Vec::new();
+        for record in read_framed::<EventRecord>(&pulled.records) {
+            if record.keyframe.is_some() || record.tick.as_ref().is_some_and(is_news) {
+                append_framed(&mut records, &record);
+            }
+        }
+        Pulled { records, ..pulled }
     }
 
     /// The rest of one segment.

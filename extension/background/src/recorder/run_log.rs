@@ -10,6 +10,7 @@ use super::LogLine;
 
 /// Of each level, so that chatter never pushes an error out.
 const MAX_ENTRIES: usize = 1000;
+const MAX_PARSE_ERRORS: usize = 8;
 const MAX_CLIENTS: usize = 32;
 
 type Identity = (i32, String, Option<String>, Option<i32>);
@@ -22,6 +23,7 @@ pub(super) struct RunLog {
     next_id: u64,
     /// The entries that are about Theatre itself.
     faults: BTreeSet<u64>,
+    parse_errors: Vec<LogEntry>,
     unwritten: BTreeSet<u64>,
     /// For each client, the count at which it was last told of each error.
     told: VecDeque<(String, FxHashMap<u64, i64>)>,
@@ -30,7 +32,7 @@ pub(super) struct RunLog {
 impl RunLog {
     /// Whether the message is a new one.
     pub(super) fn add(&mut self, line: &LogLine, frame: i32, repeats: i32) -> bool {
-        let LogLine { level, message, file, line, stack, .. } = line.clone();
+        let LogLine { level, message, file, line, stack, from_parser, .. } = line.clone();
         let fresh = LogEntry { frame, level: level.into(), message, file, line, stack, count: 0, last_frame: None };
         let id = *self.ids.entry(identity(&fresh)).or_insert(self.next_id);
         let entry = self.entries.entry(id).or_insert(fresh);
@@ -39,6 +41,9 @@ impl RunLog {
         self.unwritten.insert(id);
         let new = id == self.next_id;
         if new {
+            if from_parser && self.parse_errors.len() < MAX_PARSE_ERRORS {
+                self.parse_errors.push(entry.clone());
+            }
             self.next_id += 1;
             let peers = &mut self.by_level[level as usize];
             peers.push_back(id);
@@ -61,6 +66,7 @@ impl RunLog {
         LogEntries {
             entries: self.entries.values().cloned().collect(),
             forgotten: self.next_id - self.entries.len() as u64,
+            parse_errors: self.parse_errors.clone(),
         }
     }
 
@@ -77,7 +83,7 @@ impl RunLog {
         let entries = news.collect();
         self.told.push_front((client.into(), errors.map(|(id, entry)| (id, entry.count)).collect()));
         self.told.truncate(MAX_CLIENTS);
-        LogEntries { entries, forgotten: 0 }
+        LogEntries { entries, ..LogEntries::default() }
     }
 
     /// Framed updates: of what has changed since the last call, or of `everything`.

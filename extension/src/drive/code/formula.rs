@@ -1,16 +1,17 @@
 //! Godot's `Expression`, taught the names that GDScript knows. Unlike a script, it fails without
 //! logging an error or stopping the game in the debugger.
 
-use godot::builtin::VariantOperator;
 use godot::classes::{ClassDb, Engine, Expression, ProjectSettings, ResourceLoader};
 use godot::global::type_string;
 use godot::obj::EngineEnum;
 use godot::prelude::*;
-use theatre_schema::{Error, ErrorCode, Result, did_you_mean};
+use theatre_schema::step_log::Doubt;
+use theatre_schema::{Enumeration, Error, ErrorCode, Result, did_you_mean};
 
+use super::names::{Names, Slip, has};
 use super::tokens::{Kind, Token, tokens};
 use super::{Program, eval_error};
-use crate::paths;
+use crate::{enums, paths};
 
 const BUILT_IN: [&str; 12] = ["true", "false", "null", "self", "and", "or", "not", "in", "PI", "TAU", "INF", "NAN"];
 const ONLY_IN_SCRIPTS: [&str; 8] = ["if", "else", "is", "as", "func", "var", "await", "return"];
@@ -94,25 +95,30 @@ impl Formula {
 
     /// Why the last evaluation failed.
     pub(crate) fn failure(&self) -> Error {
-        self.missing_node().unwrap_or_else(|| {
-            let cause = self.last_failure.trim_end_matches([':', '.', ' ']);
-            // The engine says no more than this of a call that it cannot make.
-            let cause = cause
-                .strip_prefix("On call to ")
-                .map_or(cause.into(), |name| format!("there is no method {name} that takes these arguments"));
-            eval_error(format!("`{}` failed: {cause}.", self.text))
-                .suggest("`spatial_inspect` lists a node's variables and methods.")
-        })
+        match self.slips().into_iter().find(|slip| slip.is_fatal) {
+            Some(slip) => slip.error,
+            None => {
+                eval_error(format!("`{}` failed: {}.", self.text, self.last_failure.trim_end_matches([':', '.', ' '])))
+                    .suggest(
+                        "Check its values' types and its calls' arguments. `spatial_inspect` lists a node's variables.",
+                    )
+            }
+        }
     }
 
-    pub(crate) fn missing_node(&self) -> Option<Error> {
-        let base = self.base()?;
-        self.inputs.iter().find_map(|binding| match binding {
-            Binding::Node(path) if !base.has_node(path) => {
-                Some(paths::resolve(path).err().unwrap_or_else(|| Error::node_not_found(path, [])))
-            }
-            _ => None,
-        })
+    /// What it names that the game does not have now.
+    pub(crate) fn slips(&self) -> Vec<Slip> {
+        self.base().map_or(Vec::new(), |base| Names::in_expression(&self.text, base).slips)
+    }
+
+    pub(crate) fn doubt(&self, error: Error) -> Doubt {
+        Doubt { expression: self.text.clone(), error: Some(error), ..Doubt::default() }
+    }
+
+    /// If it is just a property whose values have names.
+    pub(crate) fn enumeration(&self) -> Option<Enumeration> {
+        let (object, property) = Names::in_expression(&self.text, self.base()?).whole_property?;
+        Some(Enumeration { property: self.text.clone(), ..enums::at(&object, &property)? })
     }
 
     fn base(&self) -> Option<Gd<Node>> {
@@ -173,8 +179,7 @@ impl Formula {
             return Err(eval_error(format!("An expression cannot have `{word}`.")).suggest(USE_A_SCRIPT));
         }
         let base = self.base().ok_or_else(|| Error::node_not_found(".", []))?;
-        let is_member =
-            word.to_variant().evaluate(&base.to_variant(), VariantOperator::IN).is_some_and(|has| has.booleanize());
+        let is_member = has(&base.to_variant(), word);
         if BUILT_IN.contains(&word) || is_member || following.first().is_some_and(|next| next.text == "(") {
             return Ok((word.into(), 0));
         }

@@ -1,10 +1,12 @@
 //! An agent's expressions and scripts.
 
 mod formula;
+mod names;
 mod script;
 mod tokens;
 
 pub(super) use formula::Formula;
+pub(super) use names::Slip;
 pub(super) use script::Program;
 
 use theatre_schema::{Error, ErrorCode};

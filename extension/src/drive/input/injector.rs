@@ -5,21 +5,20 @@ use std::rc::Rc;
 
 use godot::classes::input::MouseMode;
 use godot::classes::{
-    self, BaseButton, Control, DisplayServer, Engine, InputEvent, InputEventAction, InputEventMouse,
-    InputEventMouseButton, InputEventMouseMotion, InputEventWithModifiers, Script, Window,
+    self, DisplayServer, Engine, InputEvent, InputEventAction, InputEventMouse, InputEventMouseButton,
+    InputEventMouseMotion, InputEventWithModifiers, Window,
 };
 use godot::global::{Key, MouseButton, MouseButtonMask};
 use godot::obj::{EngineBitfield, EngineEnum};
 use godot::prelude::*;
-use rustc_hash::FxHashSet;
 use theatre_background::Recorder;
-use theatre_schema::{Error, Result};
+use theatre_schema::{Click, Error, Result};
 
 use super::log::{InputLog, identity};
-use super::{Injection, Input, Intent, MouseGoal, events};
+use super::{Injection, Input, Intent, MouseGoal, click, events};
 use crate::clock::frame;
 use crate::drive::places;
-use crate::paths::{descendants, path_of, resolve};
+use crate::paths::{any_script_mentions, path_of, resolve};
 
 /// How many ticks it is taken to stay true that no script asks where the mouse is.
 const POLLING_RECHECK: i32 = 30;
@@ -30,6 +29,8 @@ pub(crate) struct Injector {
     pub(crate) log: Rc<InputLog>,
     /// What has been pressed and not released, by its identity.
     held: Vec<(String, Injection)>,
+    /// The node that the mouse has just been moved to in order to click it.
+    target: Option<InstanceId>,
     /// Whether a script asks where the mouse is, and as of which frame.
     polls_mouse: Option<(bool, i32)>,
 }
@@ -37,14 +38,18 @@ pub(crate) struct Injector {
 impl Injector {
     pub(crate) fn new(root: &Gd<Window>, recorder: &Recorder, headless: bool) -> Self {
         let log = InputLog::new(root, recorder, headless);
-        Self { root: root.clone(), headless, log, held: Vec::new(), polls_mouse: None }
+        Self { root: root.clone(), headless, log, held: Vec::new(), target: None, polls_mouse: None }
     }
 
-    /// Returns a note if it is unlikely to do what was meant.
-    pub(crate) fn deliver(&mut self, input: Input) -> Result<Option<String>> {
+    /// For a press of a mouse button, it says where that went.
+    pub(crate) fn deliver(&mut self, input: Input) -> Result<Option<Click>> {
         match input {
             Input::Send(injection) => self.send(injection),
             Input::Resize(size) => self.root.set_size(size),
+            // Controls pass the wheel on.
+            Input::Button(button, true) if button.ord() < MouseButton::WHEEL_UP.ord() => {
+                return Ok(Some(self.click(button)));
+            }
             Input::Button(button, pressed) => self.press_mouse(button, pressed),
             Input::Nudge(by) => {
                 let by = self.root.get_final_transform().basis_xform(by);
@@ -57,7 +62,7 @@ impl Injector {
                 let end = self.root.get_final_transform() * point;
                 let to = if share < 1.0 { self.pointer().lerp(end, share) } else { end };
                 self.move_mouse(to, to - self.pointer());
-                return Ok(target.and_then(|target| obstacle(&target)));
+                self.target = target.map(|target| target.instance_id());
             }
         }
         Ok(None)
@@ -123,7 +128,21 @@ impl Injector {
         self.send_mouse(event.upcast(), to, classes::Input::singleton().get_mouse_button_mask().ord());
     }
 
+    fn click(&mut self, button: MouseButton) -> Click {
+        // The movement itself may have made the game free it.
+        let target = self.target.take().and_then(|id| Gd::<Node>::try_from_instance_id(id).ok());
+        let target = target.filter(|target| target.is_inside_tree());
+        let before = click::describe(&self.root, target.as_ref(), self.mouse_position());
+        self.press_mouse(button, true);
+        // With no movement before it, the engine finds out only now what is under the mouse.
+        if target.is_none() && before.receivers.is_empty() {
+            return click::describe(&self.root, None, self.mouse_position());
+        }
+        before
+    }
+
     fn press_mouse(&mut self, button: MouseButton, pressed: bool) {
+        self.target = None;
         let mut event = InputEventMouseButton::new_gd();
         event.set_button_index(button);
         event.set_pressed(pressed);
@@ -169,15 +188,7 @@ impl Injector {
             return false;
         }
         if self.polls_mouse.is_none_or(|(polls, as_of)| !polls && frame() - as_of > POLLING_RECHECK) {
-            let mut seen = FxHashSet::default();
-            let nodes = descendants(&self.root.clone().upcast());
-            let scripts = nodes
-                .iter()
-                .flat_map(|node| std::iter::successors(node.get_script(), |script| script.get_base_script()));
-            let polls = scripts.filter(|script| seen.insert(script.instance_id())).any(|script: Gd<Script>| {
-                let source = script.get_source_code().to_string();
-                source.contains("_mouse_position") || source.contains("MousePosition")
-            });
+            let polls = any_script_mentions(&["_mouse_position", "MousePosition"]);
             self.polls_mouse = Some((polls, frame()));
         }
         self.polls_mouse.is_some_and(|(polls, _)| polls)
@@ -201,30 +212,5 @@ fn add_held_modifiers(event: &Gd<InputEvent>) {
         if classes::Input::singleton().is_key_pressed(key) && event.get("keycode") != key.ord().to_variant() {
             event.set(flag, &true.to_variant());
         }
-    }
-}
-
-/// Why a click, with the mouse where it now is, would not work the node.
-fn obstacle(target: &Gd<Node>) -> Option<String> {
-    // The movement itself may have made the game free it.
-    let target = Some(target).filter(|target| target.is_instance_valid() && target.is_inside_tree())?;
-    let hovered = target.get_viewport()?.gui_get_hovered_control().map(Gd::upcast::<Node>);
-    let is_control = target.clone().try_cast::<Control>().is_ok();
-    let path = path_of(target);
-    match hovered {
-        Some(other)
-            if is_control && other != *target && !target.is_ancestor_of(&other) && !other.is_ancestor_of(target) =>
-        {
-            Some(format!("The click on `{path}` landed on `{}`.", path_of(&other)))
-        }
-        Some(other) if !is_control && other.get("mouse_filter") == 0.to_variant() => {
-            Some(format!("The click on `{path}` landed on `{}`.", path_of(&other)))
-        }
-        None if is_control => Some(format!("`{path}` does not take the mouse; see its mouse_filter.")),
-        _ if target.clone().try_cast::<BaseButton>().is_ok_and(|button| button.is_disabled()) => {
-            Some(format!("`{path}` is disabled."))
-        }
-        _ if !target.can_process() => Some(format!("`{path}` is paused, and so takes no input.")),
-        _ => None,
     }
 }

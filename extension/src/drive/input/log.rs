@@ -160,16 +160,18 @@ impl InputLog {
             Some(Intent::Text(character)) => ("text", character.to_string()),
             None => describe(event),
         };
+        // A replay sends a held key's repeats too, but they are no presses.
+        let is_repeat = event.is_echo();
         let position = event.get("position").try_to::<Vector2>().ok();
         if let Some(position) = position.filter(|_| kind.starts_with("mouse")) {
             self.pointer.set(position);
         }
         let position = position.map(|position| self.root.get_final_transform().affine_inverse() * position);
         self.recorder.note(Note::Input(InputRow {
-            kind: kind.into(),
+            kind: if is_repeat { "key_repeat" } else { kind }.into(),
             name,
-            pressed: is_active(event),
-            actions: if event.is_action_type() { actions(event) } else { Vec::new() },
+            pressed: is_active(event) && !is_repeat,
+            actions: if event.is_action_type() && !is_repeat { actions(event) } else { Vec::new() },
             x: position.map(|position| position.x),
             y: position.map(|position| position.y),
             data: if is_replayed { self.text(event).into() } else { Vec::new() },

@@ -1,5 +1,6 @@
 //! Input that arrives as a person's does, and the record of all input.
 
+mod click;
 mod events;
 mod gesture;
 mod injector;

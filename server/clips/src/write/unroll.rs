@@ -102,7 +102,7 @@ impl Unroller {
 
     fn meet(&mut self, record: NodeRecord, frame: i32) {
         let NodeRecord { node_id, parent_id, path, type_id, instance_id, groups, scene } = record;
-        let NodeType { class, script, inherits, dimensions, variables } =
+        let NodeType { class, script, inherits, dimensions, variables, .. } =
             self.types.get(type_id as usize).cloned().unwrap_or_default();
         let node = self.nodes.entry(node_id).or_insert_with(|| {
             if dimensions > 0 && !inherits.iter().any(|class| class == "Control") {

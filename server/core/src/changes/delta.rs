@@ -9,6 +9,7 @@ use theatre_schema::{Delta, DeltaRequest, EventKind, Property, Result, Variant};
 use super::motion::Motion;
 use super::{Interval, LEAST_CHANGE, is_same};
 use crate::snapshot::{RADIUS_IN_3D, placed, shows_in_state};
+use crate::value_names::name_of;
 use crate::world::{EntityIndex, Filter, Focus, Node, Observer, World};
 
 /// Recorded engine properties that change all the time, or with nothing that a player would notice.
@@ -135,6 +136,10 @@ fn state_change(
         let is_news = || shows_in_state(new, name, tracking) || !(new.is_variable(name) || RESTLESS.contains(&&**name));
         if (!is_back || detour.is_some()) && is_news() {
             change.changes.push(Property::new(&**name, Variant::list([was.clone(), is.clone()])));
+            if let Some(enumeration) = new.kind.enumerations.iter().find(|known| known.property == **name) {
+                let named = |value: &Variant| name_of(enumeration, value).map_or(value.clone(), Variant::text);
+                change.value_names.push(Property::new(&**name, Variant::list([named(was), named(is)])));
+            }
             change.between.extend(detour.filter(|_| is_back).map(|(frame, value)| {
                 let frame = Property::new("frame", Kind::Integer((*frame).into()));
                 Property::new(&**name, Variant::map([frame, Property::new("value", value.clone())]))

@@ -24,7 +24,7 @@ pub struct Follower {
 impl Follower {
     /// It starts at or before `frame`, if the ring reaches back so far.
     pub fn from_frame(frame: i32) -> Self {
-        let request = PullRequest { from: None, from_frame: Some(frame) };
+        let request = PullRequest { from: None, from_frame: Some(frame), latest_events: 0 };
         Self { world: World::default(), thinned_at: 0, lost_until: 0, request, unread: VecDeque::new() }
     }
 

@@ -34,7 +34,7 @@ impl Printer {
         let mut members = Vec::new();
         for field in message.descriptor().fields().skip(skip) {
             let layout = self.layout(&field);
-            if !is_shown(message, &field, &layout) {
+            if layout.internal || !is_shown(message, &field, &layout) {
                 continue;
             }
             let value = message.get_field(&field);

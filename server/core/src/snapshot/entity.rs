@@ -6,6 +6,7 @@ use theatre_schema::variant::Kind;
 use theatre_schema::{Entity, Property, Variant};
 
 use super::Sighting;
+use crate::value_names::value_names;
 use crate::world::{EntityIndex, Node, Observer, bearing, coordinates};
 
 /// A thing within this height of the observer is level with it.
@@ -23,6 +24,7 @@ pub(super) fn describe(
     let node = seen.node;
     let deep = observer.dimensions == 3;
     let vector = |vector| coordinates(vector, observer.dimensions);
+    let state = state_of(node, tracking);
     let entity = Entity {
         path: node.path.clone(),
         class: node.kind.class.clone(),
@@ -31,7 +33,8 @@ pub(super) fn describe(
         rotation_deg: (!deep).then(|| node.yaw()),
         velocity: if is_moving(node) { vector(node.velocity) } else { Vec::new() },
         groups: node.groups.clone(),
-        state: state_of(node, tracking),
+        value_names: value_names(&node.kind.enumerations, &state),
+        state,
         relative: Some(Relative {
             distance: seen.distance,
             bearing: Some(bearing(observer.degrees_to(node.position), tracking.bearing_format)),

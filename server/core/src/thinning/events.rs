@@ -76,17 +76,17 @@ fn parent_of(path: &str) -> &str {
 }
 
 /// Leaves out each node that comes or goes with its parent, and the first frame's, which are the scene itself.
-pub fn without_parts(mut events: Vec<RecentEvent>) -> Vec<RecentEvent> {
-    let passages = events.iter().filter(|event| is_coming_or_going(event));
+pub fn without_parts<T>(mut items: Vec<T>, event_of: impl Fn(&T) -> &RecentEvent) -> Vec<T> {
+    let passages = items.iter().map(&event_of).filter(|event| is_coming_or_going(event));
     let passages: FxHashSet<_> = passages.map(|event| (event.frame, event.kind, event.node.as_str())).collect();
     let is_part = |event: &RecentEvent| {
         let follows_parent =
             || event.node != "." && passages.contains(&(event.frame, event.kind, parent_of(&event.node)));
         is_coming_or_going(event) && (event.frame <= 1 || follows_parent())
     };
-    let kept: Vec<_> = (0..events.len()).filter(|place| !is_part(&events[*place])).collect();
-    split_off_all_but(&mut events, kept);
-    events
+    let kept: Vec<_> = (0..items.len()).filter(|place| !is_part(event_of(&items[*place]))).collect();
+    split_off_all_but(&mut items, kept);
+    items
 }
 
 /// Keeps the `most` that say most, in their order, and returns the others. `items` are in order of time.
@@ -237,6 +237,6 @@ mod tests {
     fn a_node_that_comes_with_its_parent_is_no_news() {
         let added = |frame, path| event(frame, EventKind::NodeAdded, [path, "", ""]);
         let events = vec![added(1, "Floor"), added(2, "Enemy"), added(2, "Enemy/Shape"), added(3, "Enemy/Hat")];
-        assert_eq!(without_parts(events), [added(2, "Enemy"), added(3, "Enemy/Hat")]);
+        assert_eq!(without_parts(events, |event| event), [added(2, "Enemy"), added(3, "Enemy/Hat")]);
     }
 }

@@ -22,7 +22,7 @@ impl LiveClips {
             held.retain(|id, _| state.is_alive(id));
             held.remove(&game.run.id)
         };
-        let pull = |from: Option<RingCursor>| game.ask(PullRequest { from, from_frame: None });
+        let pull = |from: Option<RingCursor>| game.ask(PullRequest { from, ..PullRequest::default() });
         let mut pulled = pull(earlier.as_ref().and_then(|live| live.cursor)).await?;
         if earlier.take_if(|live| live.is_stale(pulled.first_frame)).is_some() && !pulled.restarted {
             pulled = pull(None).await?;

@@ -12,7 +12,9 @@ use crate::project::Project;
 const KEPT_FILES: usize = 20;
 const TAIL_BYTES: u64 = 64 << 10;
 const QUOTED_LINES: usize = 12;
-const GRAVEST_FIRST: [&str; 3] = ["handle_crash", "Parse Error", "ERROR"];
+/// How the engine starts such lines. They only choose what is quoted.
+const GRAVEST_FIRST: [&str; 5] =
+    ["handle_crash", "SCRIPT ERROR: Parse Error", "ERROR: Parse Error", "SCRIPT ERROR", "ERROR"];
 
 pub(crate) struct OutputFile(pub(crate) PathBuf);
 
@@ -41,7 +43,7 @@ impl OutputFile {
         });
         let text = String::from_utf8_lossy(&bytes);
         let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-        let first_error = GRAVEST_FIRST.iter().find_map(|mark| lines.iter().position(|line| line.contains(mark)));
+        let first_error = GRAVEST_FIRST.iter().find_map(|mark| lines.iter().position(|line| line.starts_with(mark)));
         let start = first_error.unwrap_or(lines.len().saturating_sub(QUOTED_LINES));
         let shortened = |line: &&str| line.chars().take(300).collect::<String>();
         lines[start..].iter().take(QUOTED_LINES).map(shortened).collect::<Vec<_>>().join("\n")

@@ -3,7 +3,9 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
+use theatre_core::history::EventHistory;
 use theatre_schema::engine::Rpc;
 use theatre_schema::run::RunFile;
 use theatre_schema::{Error, ErrorCode, LogEntry, ReadLogRequest, ReportRequest, Result, decode};
@@ -29,6 +31,7 @@ pub(crate) struct Game {
     pub(super) link: Link,
     /// Only for a child of this process.
     pub(super) exit: Option<Exit>,
+    pub(super) history: Mutex<Option<EventHistory>>,
 }
 
 impl Game {

@@ -13,7 +13,7 @@ use crate::work::Progress;
 #[derive(Clone)]
 pub(crate) struct GameHandle {
     game: Arc<Game>,
-    progress: Progress,
+    pub(super) progress: Progress,
 }
 
 impl GameHandle {
@@ -34,7 +34,10 @@ impl GameHandle {
     }
 
     pub(crate) async fn forward(&self, method: &str, body: Vec<u8>) -> Result<Vec<u8>> {
-        self.game.send(method, body, &self.progress).await
+        match self.game.send(method, body, &self.progress).await {
+            Err(error) if !error.missing_node.is_empty() => Err(self.with_last_sighting(error).await),
+            outcome => outcome,
+        }
     }
 
     /// The game as it is now. Each of `paths` that is not empty becomes the path that the tools print.

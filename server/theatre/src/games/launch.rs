@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use theatre_schema::run::{BOOT_VARIABLE, Boot};
-use theatre_schema::{DescribeRequest, Error, ErrorCode, GameState, Result, did_you_mean};
+use theatre_schema::{DescribeRequest, Error, ErrorCode, GameState, LogEntry, ReadLogRequest, Result, did_you_mean};
 use tokio::process::{Child, Command};
 use tokio::sync::{oneshot, watch};
 
@@ -49,13 +49,13 @@ impl Games {
         output.attach(&project, &mut command)?;
         let (started, mut exit) = supervise(command.spawn().map_err(Error::io(&godot))?);
 
-        let failure = |what: String| {
-            Error::new(ErrorCode::LaunchFailed, format!("The game {what}.\n{}", output.last_words()).trim_end())
-                .suggest(format!(
-                    "Mend the first error and launch again. All of its output is in {}.",
-                    output.0.display()
-                ))
+        let failure_quoting = |what: &str, cause: &str| {
+            Error::new(ErrorCode::LaunchFailed, format!("The game {what}.\n{cause}").trim_end()).suggest(format!(
+                "Mend the first error and launch again. All of its output is in {}.",
+                output.0.display()
+            ))
         };
+        let failure = |what: String| failure_quoting(&what, &output.last_words());
         let starting = tokio::time::timeout(START_DEADLINE, self.first_tick(&boot.id, exit.clone()));
         let (game, state) = match starting.await {
             Ok(Some(ready)) => ready?,
@@ -66,9 +66,12 @@ impl Games {
             Err(_) => return Err(failure(format!("did not reach its first frame in {} s", START_DEADLINE.as_secs()))),
         };
         // Godot runs on without a script that does not compile, and nothing then does what it should.
-        if output.last_words().contains("Parse Error") {
+        let parse_errors =
+            game.ask_within(ReadLogRequest::default(), START_DEADLINE).await.unwrap_or_default().parse_errors;
+        if !parse_errors.is_empty() {
             game.stop().await?;
-            return Err(failure("has a file that does not parse".into()));
+            let lines: Vec<_> = parse_errors.iter().map(with_place).collect();
+            return Err(failure_quoting("has a file that does not parse", &lines.join("\n")));
         }
         // And with no scene at all, if it does not know the uid.
         if state.scene.is_empty() && scene.starts_with("uid://") && !is_uid_of_a_scene(&project, &scene) {
@@ -115,6 +118,14 @@ pub(crate) fn supervise(mut child: Child) -> (oneshot::Sender<()>, Exit) {
         exited.send_replace(Some(child.wait().await.unwrap_or_default()));
     });
     (started, exit)
+}
+
+/// The parser of scenes names the file in its message.
+fn with_place(error: &LogEntry) -> String {
+    match (error.file.as_ref().filter(|file| file.starts_with("res://")), error.line) {
+        (Some(file), Some(line)) => format!("{file}:{line}: {}", error.message),
+        _ => error.message.clone(),
+    }
 }
 
 fn scene(project: &Project, given: &str) -> Result<String> {

@@ -4,6 +4,7 @@ mod debugger;
 mod ending;
 mod game;
 mod handle;
+mod history;
 mod launch;
 
 use std::sync::Arc;
@@ -42,8 +43,16 @@ impl Games {
 
     /// The oldest first.
     pub(crate) fn running(&self) -> Result<Vec<RunFile>> {
-        let runs = link::running(&self.client.project()?, Role::Game);
-        self.known.lock().connected.retain(|game| runs.iter().any(|run| run.id == game.run.id));
+        let mut runs = link::running(&self.client.project()?, Role::Game);
+        let mut known = self.known.lock();
+        // A game whose files have just been deleted is about to make them again.
+        for game in known.connected.iter().filter(|game| !game.link.is_closed()) {
+            if runs.iter().all(|run| run.id != game.run.id) {
+                runs.push(game.run.clone());
+            }
+        }
+        runs.sort_by_key(|run| run.started_unix_ms);
+        known.connected.retain(|game| runs.iter().any(|run| run.id == game.run.id));
         Ok(runs)
     }
 
@@ -83,7 +92,8 @@ impl Games {
         }
         let link = Link::connect(run, self.client.transient).await?;
         let exit = exit.or(earlier.and_then(|game| game.exit.clone()));
-        let game = Arc::new(Game { run: run.clone(), project: self.client.project()?, link, exit });
+        let game =
+            Arc::new(Game { run: run.clone(), project: self.client.project()?, link, exit, history: Mutex::default() });
         let mut known = self.known.lock();
         known.connected.retain(|other| other.run.id != run.id);
         known.connected.push(game.clone());

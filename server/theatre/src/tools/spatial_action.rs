@@ -1,5 +1,7 @@
 //! The `spatial_action` tool.
 
+use theatre_core::step::{click_note, sound_note};
+use theatre_core::value_names::name_of;
 use theatre_schema::tools::SpatialActionTool;
 use theatre_schema::variant::Kind;
 use theatre_schema::*;
@@ -7,7 +9,7 @@ use theatre_schema::*;
 use crate::held_games::HeldGames;
 use crate::observing::Observing;
 
-/// The actions that the game carries out, with nothing for the server to add but the delta.
+/// The actions that the game carries out, with nothing for the server to do but word them and add the delta.
 macro_rules! done_by_the_game {
     ($($action:ident($request:ty),)*) => {$(
         async fn $action(&self, request: $request) -> Result<Acted> {
@@ -62,7 +64,9 @@ impl Handler<'_> {
         if with_delta {
             self.observing.ensure_look(game).await?;
         }
-        let acted = deed.await?;
+        let mut acted = deed.await?;
+        acted.notes.extend(acted.click.as_ref().and_then(click_note));
+        acted.details.extend(names_of_values(&acted));
         // The deed is done whatever becomes of the delta, and an error would have it done again.
         let failed = |error: Error| Delta { note: error.to_string(), ..Delta::default() };
         let delta = if with_delta {
@@ -80,6 +84,16 @@ impl Handler<'_> {
                 .suggest("`game` logs has its output. `game` launch starts it again."));
         }
         let details = vec![Property::new("new_frame", Kind::Integer(stepped.frame.into()))];
-        Ok(Acted { frame: stepped.frame, details, ..Acted::default() })
+        let notes = stepped.log.unwrap_or_default().sounds.iter().take(1).map(sound_note).collect();
+        Ok(Acted { frame: stepped.frame, details, notes, ..Acted::default() })
     }
+}
+
+/// Of a property that was set, if it is an enum or flags.
+fn names_of_values(acted: &Acted) -> Option<Property> {
+    let enumeration = acted.enumeration.as_ref()?;
+    let named = |detail: &Property| {
+        Some(Property::new(&detail.name, Variant::text(name_of(enumeration, detail.value.as_ref()?)?)))
+    };
+    Some(Property::new("value_names", Variant::map(acted.details.iter().filter_map(named))))
 }

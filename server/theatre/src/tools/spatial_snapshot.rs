@@ -17,7 +17,8 @@ pub(super) struct Handler<'a> {
 impl SpatialSnapshotTool for Handler<'_> {
     async fn snapshot(&self, mut request: SnapshotRequest) -> Result<Snapshot> {
         let game = self.games.meant().await?;
-        let world = game.survey(&mut [&mut request.focal_node]).await?;
+        let mut world = game.survey(&mut [&mut request.focal_node]).await?;
+        world.recent_events = game.with_history(|history| history.before(&world)).await;
         let mut draft = draft(&world, &request, &self.configuration.tracking()?)?;
         let (rays, wiring) = (draft.sight_lines.take(), draft.wiring.take());
         let (traced, wirings) = tokio::join!(game.ask_if(rays), game.ask_if(wiring));

@@ -23,7 +23,7 @@ pub(super) async fn logs(games: &HeldGames<'_>, request: LogsRequest) -> Result<
             (game.run.id.clone(), true, games.ask(ReadLogRequest::default()).await?)
         }
     };
-    let LogEntries { mut entries, forgotten } = log;
+    let LogEntries { mut entries, forgotten, .. } = log;
     let since = request.since_frame.unwrap_or(0);
     entries.retain(|entry| entry.level >= request.level && entry.last_frame.unwrap_or(entry.frame) >= since);
     Ok(GameLogs { game_id, running, entries, forgotten })
@@ -33,7 +33,7 @@ fn spooled_log(run: &SpoolDir) -> LogEntries {
     let bytes = fs::read(run.log_file()).unwrap_or_default();
     let latest: BTreeMap<_, _> = read_framed::<LogUpdate>(&bytes).map(|update| (update.id, update.entry)).collect();
     let forgotten = latest.last_key_value().map_or(0, |(id, _)| id.saturating_add(1) - latest.len() as u64);
-    LogEntries { entries: latest.into_values().flatten().collect(), forgotten }
+    LogEntries { entries: latest.into_values().flatten().collect(), forgotten, ..LogEntries::default() }
 }
 
 pub(super) async fn performance(games: &HeldGames<'_>, clips: Clips<'_>) -> Result<GamePerformance> {

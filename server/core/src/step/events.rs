@@ -1,0 +1,91 @@
+//! Which of a step's events are listed.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use theatre_schema::variant::Kind;
+use theatre_schema::{EventKind, Property, RecentEvent, StepEvent, StepRequest, Stepped, Variant};
+
+use crate::thinning::{Repeated, by_worth, is_routine};
+
+/// With more events than the budget has this for, those that are beside the point are left out.
+const BUDGET_PER_EVENT: usize = 120;
+const LEAST_TOKENS_PER_EVENT: usize = 12;
+const MOST_UNLISTED_NAMES: usize = 5;
+
+static NODE_PATH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"[$%](?:["']([^"']+)|([\w/%@]+))"#).expect("valid"));
+
+/// Adds as many of `entries` as `fits` allows, and counts the rest.
+pub(super) fn fill(
+    stepped: Stepped,
+    entries: Vec<Repeated>,
+    request: &StepRequest,
+    budget: usize,
+    fits: impl Fn(&Stepped) -> bool,
+) -> Stepped {
+    if entries.is_empty() {
+        return stepped;
+    }
+    let subjects = subjects(request);
+    // What happens as a step ends is often why it did.
+    let is_asked_about = |place: usize| {
+        let Repeated { event, last_frame, .. } = &entries[place];
+        let mut names = event.node.split('/').chain(event.other.split('/'));
+        *last_frame >= stepped.frame || names.any(|name| subjects.contains(&name))
+    };
+    let events: Vec<_> = entries.iter().map(|entry| &entry.event).collect();
+    let mut ranked = by_worth(&events, is_asked_about);
+    if !subjects.is_empty() && entries.len() * BUDGET_PER_EVENT > budget {
+        ranked.retain(|place| is_asked_about(*place) || !is_routine(events[*place]));
+    }
+    ranked.truncate((budget / LEAST_TOKENS_PER_EVENT).max(1));
+    let with = |count: usize| listing(stepped.clone(), &entries, &ranked[..count]);
+    let whole = with(ranked.len());
+    if ranked.len() <= 1 || fits(&whole) {
+        return whole;
+    }
+    let more: Vec<_> = (2..ranked.len()).collect();
+    with(1 + more.partition_point(|count| fits(&with(*count))))
+}
+
+/// The names of the nodes that the call's expressions are about.
+fn subjects(request: &StepRequest) -> Vec<&str> {
+    let paths =
+        request.sample.iter().chain([&request.until]).flat_map(|expression| NODE_PATH.captures_iter(expression));
+    paths.filter_map(|path| path.get(1).or(path.get(2))?.as_str().rsplit(['/', '%']).next()).collect()
+}
+
+fn listing(mut stepped: Stepped, entries: &[Repeated], listed: &[usize]) -> Stepped {
+    let mut is_listed = vec![false; entries.len()];
+    listed.iter().for_each(|place| is_listed[*place] = true);
+    let mut unlisted: BTreeMap<&str, i64> = BTreeMap::new();
+    for (entry, is_listed) in entries.iter().zip(is_listed) {
+        if is_listed {
+            stepped.events.push(shown(entry));
+        } else {
+            stepped.unlisted_events += 1;
+            *unlisted.entry(label(&entry.event)).or_default() += 1;
+        }
+    }
+    let mut unlisted: Vec<_> = unlisted.into_iter().collect();
+    unlisted.sort_by_key(|(_, count)| -count);
+    let counted = |(label, count): (&str, i64)| {
+        let name = label.strip_prefix("EVENT_KIND_").map_or(label.into(), str::to_lowercase);
+        Property::new(name, Kind::Integer(count))
+    };
+    Stepped { unlisted_by_name: unlisted.into_iter().take(MOST_UNLISTED_NAMES).map(counted).collect(), ..stepped }
+}
+
+fn label(event: &RecentEvent) -> &str {
+    if event.kind() == EventKind::Signal { &event.name } else { event.kind().as_str_name() }
+}
+
+fn shown(Repeated { event, count, last_frame }: &Repeated) -> StepEvent {
+    let RecentEvent { frame, kind, node, name, other, data } = event.clone();
+    // The name of a contact only says how it was noticed.
+    let name = if event.kind() == EventKind::Signal { name } else { String::new() };
+    let data = data.filter(|data| *data != Variant::list([]));
+    let (count, last_frame) = if *count > 1 { (Some(*count), Some(*last_frame)) } else { (None, None) };
+    StepEvent { frame, kind, node, name, other, data, count, last_frame }
+}

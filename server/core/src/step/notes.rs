@@ -1,0 +1,95 @@
+//! Words for what may not have gone as meant in a step.
+
+use theatre_schema::step_log::{Doubt, Sound};
+use theatre_schema::{Click, ErrorCode, StepLog};
+
+/// Of each sort, in one part of the log.
+const MOST_ALIKE: usize = 3;
+const MOST_CLICK_NOTES: usize = 5;
+
+pub(super) fn add(notes: &mut Vec<String>, log: &StepLog) {
+    let mut say = |note: String, room: usize| {
+        if notes.len() < room && !notes.contains(&note) {
+            notes.push(note);
+        }
+    };
+    let always = usize::MAX;
+    if log.until_was_true {
+        say("`until` was true before the first tick.".into(), always);
+    }
+    log.sounds.iter().take(MOST_ALIKE).for_each(|sound| say(sound_note(sound), always));
+    log.clicks.iter().filter_map(click_note).for_each(|note| say(note, MOST_CLICK_NOTES));
+    if log.inputs_unsent {
+        say("The step ended before every input was sent.".into(), always);
+    }
+    log.doubts.iter().for_each(|doubt| say(doubt_note(doubt), always));
+    if log.dropped_events > 0 {
+        say("Events came too fast to look at them all; `clips_sql` has the latest minute's.".into(), always);
+    }
+    if log.dropped_changes > 0 {
+        say("Samples changed too fast to follow, so `series`, `changes`, `min` and `max` miss some.".into(), always);
+    }
+}
+
+fn doubt_note(Doubt { expression, error, at_start, null_at_frame }: &Doubt) -> String {
+    let error = error.clone().unwrap_or_default();
+    match null_at_frame {
+        // It had its node when the step began, so no other was meant.
+        Some(frame) if error.code() == ErrorCode::NodeNotFound => {
+            format!("`{expression}` is null at frame {frame}: {}", error.message)
+        }
+        Some(frame) => format!("`{expression}` is null at frame {frame}: {error}"),
+        None if *at_start => format!("When the step began: {error}"),
+        None => format!("In `{expression}`: {error}"),
+    }
+}
+
+pub fn sound_note(Sound { node, from_sec, to_sec, frozen_sec }: &Sound) -> String {
+    let to = to_sec.map_or("its end".into(), |seconds| format!("{seconds:.1} s"));
+    format!(
+        "Audio keeps real time, not ticks: in a freeze of {frozen_sec:.1} s, `{node}` played on from {from_sec:.1} s to {to}."
+    )
+}
+
+/// Why a click is unlikely to have done what was meant, if it is.
+pub fn click_note(click: &Click) -> Option<String> {
+    let Click { target, receivers, .. } = click;
+    let is_used = receivers.iter().any(|receiver| receiver.uses_clicks);
+    let stopper = receivers.last().filter(|receiver| receiver.stops);
+    let landed = |on: &str| Some(format!("The click on `{target}` landed on `{on}`."));
+    if target.is_empty() {
+        let (stopper, [x, y]) = (stopper.filter(|_| !is_used)?, click.position.first_chunk()?);
+        return Some(format!(
+            "The click at [{x:.0}, {y:.0}] was swallowed by `{}` ({}): `_unhandled_input` and physics picking did not see it.",
+            stopper.path, stopper.class
+        ));
+    }
+    if !click.target_is_control {
+        if let Some(stopper) = stopper {
+            return landed(&stopper.path);
+        }
+    } else if receivers.iter().all(|receiver| receiver.path != *target) {
+        let Some(first) = receivers.first() else { return Some(takes_no_mouse(target)) };
+        let (is_around, is_inside) = (is_below(target, &first.path), is_below(&first.path, target));
+        // A label in a button, or a container around one, stands for that button.
+        if !(is_used && (is_around || is_inside)) {
+            return if is_around { Some(takes_no_mouse(target)) } else { landed(&stopper.unwrap_or(first).path) };
+        }
+    }
+    if click.target_is_disabled {
+        Some(format!("`{target}` is disabled."))
+    } else if click.target_is_paused {
+        Some(format!("`{target}` is paused, and so takes no input."))
+    } else {
+        None
+    }
+}
+
+fn takes_no_mouse(target: &str) -> String {
+    format!("`{target}` does not take the mouse; see its mouse_filter.")
+}
+
+fn is_below(path: &str, ancestor: &str) -> bool {
+    let is_in_scene = ancestor == "." && !path.starts_with('/');
+    is_in_scene || path.strip_prefix(ancestor).is_some_and(|rest| rest.starts_with('/'))
+}

@@ -1,0 +1,59 @@
+//! The names of integers that are enums or flags.
+
+use theatre_schema::variant::Kind;
+use theatre_schema::{Enumeration, Property, Variant};
+
+/// Flags are joined by ` | `, with a number for the bits that have no name.
+pub fn name_of(enumeration: &Enumeration, value: &Variant) -> Option<String> {
+    let Some(Kind::Integer(value)) = value.kind else { return None };
+    let mut members = enumeration.names.iter().zip(enumeration.values.iter().copied());
+    if let Some((name, _)) = members.clone().find(|(_, known)| *known == value) {
+        return Some(name.clone());
+    }
+    let (mut rest, mut parts) = (value, Vec::new());
+    while let Some((name, bits)) = members.find(|(_, bits)| *bits != 0 && rest & bits == *bits) {
+        parts.push(name.clone());
+        rest &= !bits;
+    }
+    if !enumeration.is_flags || parts.is_empty() {
+        return None;
+    }
+    if rest != 0 {
+        parts.push(rest.to_string());
+    }
+    Some(parts.join(" | "))
+}
+
+/// For each of `properties` whose value has a name, that name.
+pub fn value_names<'a>(
+    enumerations: &[Enumeration],
+    properties: impl IntoIterator<Item = &'a Property>,
+) -> Vec<Property> {
+    let mut names: Vec<Property> = Vec::new();
+    for Property { name: property, value } in properties {
+        let enumeration = enumerations.iter().find(|enumeration| enumeration.property == *property);
+        if let Some(name) = enumeration.zip(value.as_ref()).and_then(|(enumeration, value)| name_of(enumeration, value))
+            && names.iter().all(|named| named.name != *property)
+        {
+            names.push(Property::new(property, Variant::text(name)));
+        }
+    }
+    names
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_flags_add_up() {
+        let names = ["NONE", "FIRE", "ICE", "WIND"].map(String::from).into();
+        let flags = Enumeration { property: "harm".into(), names, values: vec![0, 1, 2, 4], is_flags: true };
+        let named = |of: &Enumeration| {
+            [0, 2, 5, 9, 8].map(|value| name_of(of, &Kind::Integer(value).into()).unwrap_or_default())
+        };
+        assert_eq!(named(&flags), ["NONE", "ICE", "FIRE | WIND", "FIRE | 8", ""]);
+        assert_eq!(named(&Enumeration { is_flags: false, ..flags.clone() }), ["NONE", "ICE", "", "", ""]);
+        assert_eq!(name_of(&flags, &Kind::Real(2.0).into()), None);
+    }
+}
