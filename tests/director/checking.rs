@@ -2,8 +2,8 @@
 
 use theatre_harness::json;
 
+use crate::fixtures::{PLAIN, scripted};
 use crate::studio::Studio;
-use crate::writes::{PLAIN, scripted};
 
 #[test]
 fn every_fault_is_placed_and_none_is_invented() {

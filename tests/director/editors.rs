@@ -2,7 +2,7 @@
 
 use theatre_harness::{Project, eventually, is_running, json, kill};
 
-use crate::writes::{PLAIN, scripted};
+use crate::fixtures::{PLAIN, scripted};
 
 const OLD_SETTINGS: &str = "\u{feff}; Mine.\r\nconfig_version=5\r\n\r\n[application]\r\n\r\nconfig/features=PackedStringArray(\"4.2\")\r\n\r\n\
     [editor_plugins]\r\n\r\nenabled=PackedStringArray(\"res://addons/eager/plugin.cfg\")\r\n";

@@ -2,8 +2,8 @@
 
 use theatre_harness::{Value, json};
 
+use crate::fixtures::{PLAIN, level};
 use crate::studio::{Studio, run_all};
-use crate::writes::{PLAIN, level};
 use crate::{resources, settings};
 
 #[test]

@@ -2,9 +2,9 @@
 
 use theatre_harness::json;
 
+use crate::fixtures::{PLAIN, scripted};
 use crate::nodes::wired;
 use crate::studio::{Studio, operations};
-use crate::writes::{PLAIN, scripted};
 
 pub fn a_failed_step_leaves_animations_and_files_as_they_were(studio: &Studio) {
     wired(studio, "taken.tscn");

@@ -3,6 +3,7 @@
 mod checking;
 mod editors;
 mod files;
+mod fixtures;
 mod leftovers;
 mod level;
 mod nodes;

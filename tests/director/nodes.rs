@@ -2,8 +2,8 @@
 
 use theatre_harness::json;
 
+use crate::fixtures::{COIN, PLAIN, scripted};
 use crate::studio::Studio;
-use crate::writes::{COIN, PLAIN, scripted};
 
 const WIRED: &str = r#"[gd_scene format=3]
 

@@ -2,9 +2,9 @@
 
 use theatre_harness::{Project, eventually, json};
 
+use crate::fixtures::PLAIN;
 use crate::nodes::wired;
 use crate::studio::{Studio, run_all};
-use crate::writes::PLAIN;
 
 #[test]
 fn a_person_sees_each_edit_and_keeps_their_own() {

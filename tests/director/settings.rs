@@ -2,8 +2,8 @@
 
 use theatre_harness::json;
 
+use crate::fixtures::PLAIN;
 use crate::studio::Studio;
-use crate::writes::PLAIN;
 
 pub fn settings_change_line_by_line(studio: &Studio) {
     let original = "\u{feff}; Mine.\r\nconfig_version=5\r\n\r\n[application]\r\n\r\nconfig/name=\"A\" ; why\r\nconfig/features=PackedStringArray(\"4.2\")\r\n";

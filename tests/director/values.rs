@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use theatre_harness::{Value, json};
 
+use crate::fixtures::scripted;
 use crate::studio::Studio;
-use crate::writes::scripted;
 
 const SPATIAL: &str = "[gd_scene format=3]\n\n[node name=\"Root\" type=\"Node3D\"]\n\n[node name=\"Timer\" type=\"Timer\" parent=\".\"]\n";
 

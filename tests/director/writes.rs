@@ -2,6 +2,7 @@
 
 use theatre_harness::json;
 
+use crate::fixtures::{COIN, PLAIN, level, scripted};
 use crate::studio::{Studio, operations, run_all};
 use crate::{leftovers, nodes, values};
 
@@ -37,55 +38,6 @@ fn in_a_headless_editor() {
 #[test]
 fn in_an_open_editor() {
     run_all(&Studio::attended(), CHECKS);
-}
-
-pub const PLAIN: &str = r#"[gd_scene format=3]
-
-[node name="Root" type="Node2D"]
-
-[node name="A" type="Node2D" parent="."]
-position = Vector2(1, 2)
-
-[node name="B" type="Timer" parent="."]
-"#;
-
-pub const COIN: &str = r#"[gd_scene format=3 uid="uid://bcoin1"]
-
-[node name="Coin" type="Area2D" groups=["loot"]]
-z_index = 3
-
-[node name="Sprite" type="Sprite2D" parent="."]
-
-[connection signal="ready" from="." to="Sprite" method="show"]
-"#;
-
-/// As Godot 4.4 saved it.
-pub const LEVEL: &str = r#"[gd_scene load_steps=4 format=3 uid="uid://blevel1"]
-
-[ext_resource type="PackedScene" uid="uid://bcoin1" path="res://coin.tscn" id="1_coin"]
-
-[sub_resource type="Shader" id="Shader_a"]
-code = "shader_type canvas_item;
-uniform float glow = 0.0;
-"
-
-[sub_resource type="ShaderMaterial" id="ShaderMaterial_a"]
-shader = SubResource("Shader_a")
-shader_parameter/glow = 0.75
-
-[node name="Level" type="Node2D"]
-material = SubResource("ShaderMaterial_a")
-
-; The first one.
-[node name="Coin" parent="." instance=ExtResource("1_coin")]
-position = Vector2(10, 20)
-
-[connection signal="mouse_entered" from="Coin" to="." method="hide"]
-"#;
-
-pub fn level(studio: &Studio, path: &str) {
-    studio.project.write("coin.tscn", COIN);
-    studio.scene(path, &LEVEL.replace("blevel1", &format!("b{}", &path[..3])));
 }
 
 fn one_property_is_one_line(studio: &Studio) {
@@ -138,13 +90,6 @@ fn an_instance_takes_overrides_and_keeps_its_nodes(studio: &Studio) {
     assert_eq!(studio.stored("ins.tscn", "Coin/Sprite"), json!({"flip_v": true}));
     assert!(studio.project.read("ins.tscn").contains("[editable path=\"Coin\"]"));
     assert_eq!(studio.project.read("coin.tscn"), COIN);
-}
-
-pub fn scripted(script: &str, class: &str, values: &str) -> String {
-    format!(
-        "[gd_scene format=3]\n\n[ext_resource type=\"Script\" path=\"res://{script}\" id=\"1\"]\n\n\
-         [node name=\"Root\" type=\"{class}\"]\nscript = ExtResource(\"1\")\n{values}"
-    )
 }
 
 fn awkward_scripts_keep_their_values(studio: &Studio) {

@@ -1,6 +1,7 @@
 //! What Theatre promises of its shape: the tool list, the crates' boundaries and the schema.
 
 mod boundaries;
+mod circles;
 mod compatibility;
 mod limits;
 mod tool_list;

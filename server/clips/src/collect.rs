@@ -6,7 +6,6 @@ use std::io::Write;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use chrono::DateTime;
 use prost::Message;
 use theatre_schema::record::Kind;
 use theatre_schema::run::{new_id, unix_ms};
@@ -15,7 +14,7 @@ use theatre_schema::{Claim, ClipRow, Error, ErrorCode, Record, Result, SpoolHead
 
 use crate::Library;
 use crate::reader::check_version;
-use crate::write::Writer;
+use crate::write::{Writer, timestamp};
 
 impl Library {
     /// Makes every clip that is due. A run that fails keeps its claims, and is reported.
@@ -153,8 +152,4 @@ fn write_whole(path: &Path, contents: &[u8]) -> Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path)).map_err(Error::io(path))?;
     file.write_all(contents).map_err(Error::io(path))?;
     file.persist(path).map(drop).map_err(Error::io(path))
-}
-
-pub(crate) fn timestamp(unix_ms: i64) -> String {
-    DateTime::from_timestamp_millis(unix_ms).unwrap_or_default().naive_utc().to_string()
 }

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tokio::process::{Child, Command};
 use tokio::runtime::Runtime;
 
-use crate::Project;
+use crate::{Project, theatre};
 
 const CALL_DEADLINE: Duration = Duration::from_secs(600);
 
@@ -47,6 +47,14 @@ impl ClientHandler for Listener {
 impl Reply {
     pub fn tokens(&self) -> usize {
         tiktoken_rs::cl100k_base_singleton().encode_ordinary(&self.text).len()
+    }
+}
+
+impl Project {
+    pub fn agent(&self) -> Agent {
+        let mut command = self.program(theatre());
+        command.arg("serve");
+        Agent::start(self, command)
     }
 }
 

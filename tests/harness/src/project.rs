@@ -12,7 +12,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use crate::{Agent, Display, is_running, kill, repository, theatre, tool};
+use crate::{Display, is_running, kill, repository, theatre, tool};
 
 /// What marks a line of the engine's output as a fault.
 const FAULTS: [&str; 4] = ["ERROR:", "panic", "handle_crash", "leaked"];
@@ -131,12 +131,6 @@ impl Project {
         }
         command.current_dir(self.root()).envs(self.0.environment.lock().unwrap().iter()).stdin(Stdio::null());
         command
-    }
-
-    pub fn agent(&self) -> Agent {
-        let mut command = self.program(theatre());
-        command.arg("serve");
-        Agent::start(self, command)
     }
 
     /// Runs `theatre` to its end.

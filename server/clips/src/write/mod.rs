@@ -8,6 +8,7 @@ mod unroll;
 
 use std::path::Path;
 
+use chrono::DateTime;
 use duckdb::Connection;
 use theatre_schema::record::Kind;
 use theatre_schema::spool::read_framed;
@@ -99,4 +100,8 @@ impl Writer {
         let dimensions = self.unroller.dimensions();
         self.rows.clip.push(ClipRow { first_frame, last_frame, dimensions, ..self.clip.clone() });
     }
+}
+
+pub(crate) fn timestamp(unix_ms: i64) -> String {
+    DateTime::from_timestamp_millis(unix_ms).unwrap_or_default().naive_utc().to_string()
 }
