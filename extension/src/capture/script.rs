@@ -5,6 +5,7 @@ use std::iter::successors;
 use godot::classes::Script;
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags;
+use theatre_text::gdscript::{Kind, tokens};
 
 pub(crate) struct ScriptVariable {
     pub(crate) name: StringName,
@@ -46,32 +47,17 @@ pub(super) fn variables(script: &mut Gd<Script>, node: &Gd<Node>) -> Vec<ScriptV
 /// The words and marks of each top-level declaration.
 fn blocks(source: &str) -> Vec<Vec<&str>> {
     let mut blocks: Vec<Vec<&str>> = Vec::new();
-    for line in source.lines() {
-        if line.starts_with(|first: char| is_word(first) || first == '@') {
+    let mut starts_line = true;
+    for token in tokens(source) {
+        if starts_line && (token.kind == Kind::Word || token.text == "@") {
             blocks.push(Vec::new());
         }
-        blocks.last_mut().into_iter().for_each(|block| block.extend(tokens(line)));
+        starts_line = token.kind == Kind::Newline;
+        if let Some(block) = blocks.last_mut().filter(|_| token.is_code()) {
+            block.push(token.text);
+        }
     }
     blocks
-}
-
-fn tokens(mut line: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        line = line.trim_start();
-        let first = line.chars().next().filter(|first| *first != '#')?;
-        let length = match first {
-            '"' | '\'' => line[1..].find(first).map_or(line.len(), |end| end + 2),
-            _ if is_word(first) => line.find(|next| !is_word(next)).unwrap_or(line.len()),
-            _ => first.len_utf8(),
-        };
-        let token;
-        (token, line) = line.split_at(length);
-        Some(token)
-    })
-}
-
-fn is_word(character: char) -> bool {
-    character.is_alphanumeric() || character == '_'
 }
 
 /// What follows `keyword name` in the declaration that they begin.
@@ -96,5 +82,5 @@ fn getter_of<'a>(declaration: &'a [&'a str], blocks: &'a [Vec<&'a str>]) -> Opti
 }
 
 fn only_returns_a_name(body: &[&str]) -> bool {
-    matches!(body, ["return", _] | ["return", _, "set", ..])
+    matches!(body, ["return", name] | ["return", name, "set", ..] if !name.starts_with(['$', '%']))
 }

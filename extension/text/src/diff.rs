@@ -18,9 +18,10 @@ pub fn unified_diff(before: &str, after: &str) -> String {
         let start = change.new_range().start;
         let mut changed = removed.iter().chain(added);
         let first = changed.find(|line| !line.trim().is_empty());
-        let section = match first.is_some_and(|line| line.starts_with('[')) {
-            true => None,
-            false => new[..start].iter().rfind(|line| line.starts_with('[')),
+        let section = if first.is_some_and(|line| line.starts_with('[')) {
+            None
+        } else {
+            new[..start].iter().rfind(|line| line.starts_with('['))
         };
         let heading = format!("@@ {} {}", start + 1, section.map_or("", |s| name_of(s)));
         let _ = writeln!(text, "{}", heading.trim_end());

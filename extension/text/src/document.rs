@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::conflict::conflict_line;
 use crate::scan::{line_end, quote, string_end, unquote, value_end};
 
 const BOM: char = '\u{feff}';
@@ -13,7 +14,7 @@ pub struct Document {
     /// The first has no header, and holds the keys that `project.godot` has before any section.
     pub(crate) sections: Vec<Section>,
     /// Comments and blank lines after the last entry.
-    tail: String,
+    pub(crate) tail: String,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -36,6 +37,16 @@ pub(crate) struct Field {
     pub equals: String,
     pub value: String,
     pub end: String,
+    /// Of an entry that was parsed.
+    pub line: usize,
+}
+
+/// What becomes of a line that is neither a header nor an entry.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Strays {
+    Refused,
+    /// As a comment is.
+    Kept,
 }
 
 #[derive(Debug, PartialEq)]
@@ -49,6 +60,8 @@ impl fmt::Display for ParseError {
         write!(f, "line {}: {}", self.line, self.problem)
     }
 }
+
+impl std::error::Error for ParseError {}
 
 impl Section {
     pub fn attribute(&self, key: &str) -> Option<String> {
@@ -84,7 +97,7 @@ impl Section {
 
 impl Field {
     pub fn attribute(key: &str, value: String) -> Self {
-        Self { lead: " ".to_owned(), key: key.to_owned(), equals: "=".to_owned(), value, end: String::new() }
+        Self { lead: " ".to_owned(), key: key.to_owned(), equals: "=".to_owned(), value, ..Self::default() }
     }
 
     fn write(&self, text: &mut String) {
@@ -96,8 +109,20 @@ impl Field {
 
 impl Document {
     pub fn parse(text: &str) -> Result<Self, ParseError> {
+        Self::read(text, Strays::Refused)
+    }
+
+    /// Only as far as its `[ext_resource]` lines go, which is quick for a file of any size.
+    pub fn parse_head(text: &str) -> Result<Self, ParseError> {
+        let is_body = |line: &str| ["[sub_resource", "[node", "[resource"].iter().any(|tag| line.starts_with(tag));
+        let length = text.split_inclusive('\n').take_while(|line| !is_body(line)).map(str::len).sum();
+        Self::parse(&text[..length])
+    }
+
+    pub(crate) fn read(text: &str, strays: Strays) -> Result<Self, ParseError> {
+        check_merged(text)?;
         let body = text.strip_prefix(BOM).unwrap_or(text);
-        let mut parser = Parser { text: body, at: 0 };
+        let mut parser = Parser { text: body, at: 0, strays };
         let mut sections = Vec::new();
         let mut section = Section::default();
         let (mut line, mut counted) = (1, 0);
@@ -115,13 +140,11 @@ impl Document {
                     }
                     sections.push(std::mem::replace(&mut section, next));
                 }
-                Some(b'<') if parser.rest().starts_with("<<<<<<<") => {
-                    return Err(failure("a merge conflict is not resolved"));
-                }
                 Some(_) => {
                     let entry = parser.field(lead, |byte| matches!(byte, b'\n' | b';'));
                     let mut entry = entry.ok_or(failure("expected a complete `key = value`"))?;
                     entry.end = parser.take(line_end(body, parser.at));
+                    entry.line = line;
                     section.entries.push(entry);
                 }
                 None => {
@@ -142,7 +165,7 @@ impl Document {
         let mut text = String::new();
         let start_line = |text: &mut String| {
             if !text.is_empty() && !text.ends_with('\n') {
-                text.push_str(if self.crlf { "\r\n" } else { "\n" });
+                text.push_str(self.newline());
             }
         };
         for section in &self.sections {
@@ -163,10 +186,11 @@ impl Document {
     }
 
     pub fn text(&self) -> String {
-        match self.bom {
-            true => format!("{BOM}{}", self.body()),
-            false => self.body(),
-        }
+        if self.bom { format!("{BOM}{}", self.body()) } else { self.body() }
+    }
+
+    pub(crate) fn newline(&self) -> &'static str {
+        if self.crlf { "\r\n" } else { "\n" }
     }
 
     /// The `uid://` in the first line of a scene or resource.
@@ -190,9 +214,15 @@ impl Document {
     }
 }
 
+/// Refuses a file in which git has left a conflict.
+pub fn check_merged(text: &str) -> Result<(), ParseError> {
+    conflict_line(text).map_or(Ok(()), |line| Err(ParseError { line, problem: "a merge conflict is not resolved" }))
+}
+
 struct Parser<'a> {
     text: &'a str,
     at: usize,
+    strays: Strays,
 }
 
 impl Parser<'_> {
@@ -211,10 +241,15 @@ impl Parser<'_> {
 
     fn blank_lines(&mut self) -> String {
         let mut end = self.after_space(self.at);
-        while self.text[end..].starts_with(';') {
+        while self.text[end..].starts_with(';') || self.is_kept_stray(end) {
             end = self.after_space(line_end(self.text, end));
         }
         self.take(end)
+    }
+
+    fn is_kept_stray(&self, start: usize) -> bool {
+        let line = || &self.text[start..line_end(self.text, start)];
+        self.strays == Strays::Kept && !line().is_empty() && !line().starts_with('[') && !line().contains('=')
     }
 
     fn header(&mut self, lead: String, line: usize) -> Option<Section> {
@@ -234,10 +269,7 @@ impl Parser<'_> {
     }
 
     fn field(&mut self, lead: String, ends: fn(u8) -> bool) -> Option<Field> {
-        let unquoted = match self.rest().starts_with('"') {
-            true => string_end(self.text, self.at)?,
-            false => self.at,
-        };
+        let unquoted = if self.rest().starts_with('"') { string_end(self.text, self.at)? } else { self.at };
         let equals = unquoted + self.text[unquoted..].find(['=', '\n'])?;
         if self.text.as_bytes()[equals] != b'=' {
             return None;
@@ -246,6 +278,6 @@ impl Parser<'_> {
         let equals = self.take(self.after_space(equals + 1));
         let end = value_end(self.text, self.at, ends)?;
         let value = self.take(self.text[..end].trim_ascii_end().len().max(self.at));
-        Some(Field { lead, key, equals, value, end: String::new() })
+        Some(Field { lead, key, equals, value, ..Field::default() })
     }
 }

@@ -1,14 +1,17 @@
-//! Godot's text formats (`.tscn`, `.tres`, `project.godot`) as sections and keys.
+//! Godot's text formats (`.tscn`, `.tres`, `project.godot`) as sections and keys, and its scripts as tokens.
 //!
 //! Saving a file again changes lines that nobody edited. So the engine saves it twice, before and
 //! after an edit, and [`merge`] carries only that difference over to the text on disk. Values stay
 //! opaque here: each one that is written was serialised by the engine.
 
 mod compare;
+mod config;
+mod conflict;
 mod diff;
 mod document;
 #[cfg(test)]
 mod fuzz;
+pub mod gdscript;
 mod merge;
 mod moves;
 mod nodes;
@@ -18,8 +21,9 @@ mod scan;
 mod tests;
 
 pub use compare::{Content, Place};
+pub use config::{Config, Setting};
 pub use diff::unified_diff;
-pub use document::{Document, ParseError};
+pub use document::{Document, ParseError, check_merged};
 pub use merge::{Grain, merge};
 pub use moves::Moves;
 pub use nodes::NodeSection;

@@ -50,7 +50,7 @@ pub fn merge(
     merger.settle_resources();
     merger.order_nodes();
     merger.order_sub_resources();
-    result.sections = merger.finish(if original.crlf { "\r\n" } else { "\n" });
+    result.sections = merger.finish(original.newline());
     recount_load_steps(original, &mut result);
     result
 }

@@ -147,8 +147,8 @@ pub(crate) fn is_resource(section: &Section) -> bool {
 
 /// The identities of the sections that a value refers to.
 pub(crate) fn used_by(field: &Field) -> impl Iterator<Item = String> + use<> {
-    references(&field.value).into_iter().map(|reference| match reference.external {
-        true => format!("ext_resource {}", reference.id),
-        false => format!("sub_resource {}", reference.id),
+    references(&field.value).into_iter().map(|reference| {
+        let tag = if reference.external { "ext_resource" } else { "sub_resource" };
+        format!("{tag} {}", reference.id)
     })
 }

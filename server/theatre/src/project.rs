@@ -1,10 +1,15 @@
 //! A Godot project on disk.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use theatre_schema::run::StateDir;
 use theatre_schema::{Error, ErrorCode, Result};
+use theatre_text::{Config, ParseError, Setting, check_merged};
+
+const SETTINGS: &str = "res://project.godot";
+const OVERRIDES: &str = "res://override.cfg";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Project {
@@ -45,18 +50,43 @@ impl Project {
         self.setting("application/config/features").is_some_and(|features| features.contains("\"C#\""))
     }
 
-    /// The text after the `=` of a one-line project setting, such as `physics/common/physics_ticks_per_second`.
+    /// A setting such as `physics/common/physics_ticks_per_second`, as it is written.
     pub(crate) fn setting(&self, key: &str) -> Option<String> {
-        ["override.cfg", "project.godot"].iter().find_map(|file| {
-            let text = fs::read_to_string(self.root.join(file)).ok()?;
-            let mut section = String::new();
-            text.trim_start_matches('\u{feff}').lines().map(str::trim).find_map(|line| {
-                if let Some(name) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-                    section = format!("{name}/");
-                }
-                let (name, value) = line.split_once('=')?;
-                (key.strip_prefix(&section) == Some(name.trim())).then(|| value.trim().to_owned())
-            })
-        })
+        self.setting_files().iter().rev().find_map(|file| Some(file.get(key)?.value.to_owned()))
+    }
+
+    /// The settings that are text, by what follows `prefix` in their keys.
+    pub(crate) fn texts_under(&self, prefix: &str) -> BTreeMap<String, String> {
+        let named = |setting: Setting| Some((setting.key.strip_prefix(prefix)?.to_owned(), setting.text()));
+        self.setting_files().iter().flat_map(Config::settings).filter_map(named).collect()
+    }
+
+    /// Refuses settings that Godot cannot read. It would open its project manager, and wait there.
+    pub(crate) fn check_settings(&self) -> Result<()> {
+        Config::parse(&self.read(SETTINGS)).map_err(unreadable(SETTINGS))?;
+        self.check_merged(OVERRIDES)
+    }
+
+    /// Refuses a file in which git has left a conflict.
+    pub(crate) fn check_merged(&self, path: &str) -> Result<()> {
+        check_merged(&self.read(path)).map_err(unreadable(path))
+    }
+
+    /// The text at a `res://` path. Empty if there is no such file.
+    pub(crate) fn read(&self, path: &str) -> String {
+        let bytes = fs::read(self.root.join(path.trim_start_matches("res://"))).unwrap_or_default();
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
+    /// The later overrides the earlier.
+    fn setting_files(&self) -> [Config; 2] {
+        [SETTINGS, OVERRIDES].map(|path| Config::parse(&self.read(path)).unwrap_or_default())
+    }
+}
+
+fn unreadable(path: &str) -> impl Fn(ParseError) -> Error {
+    move |problem| {
+        Error::new(ErrorCode::InvalidFile, format!("{path}, {problem}."))
+            .suggest("Repair the file as text, or restore it.")
     }
 }

@@ -7,9 +7,9 @@ use godot::obj::EngineEnum;
 use godot::prelude::*;
 use theatre_schema::step_log::Doubt;
 use theatre_schema::{Enumeration, Error, ErrorCode, Result, did_you_mean};
+use theatre_text::gdscript::{Kind, Token, tokens};
 
 use super::names::{Names, Slip, has};
-use super::tokens::{Kind, Token, tokens};
 use super::{Program, eval_error};
 use crate::{enums, paths};
 
@@ -127,8 +127,7 @@ impl Formula {
 
     /// Splits at the outermost `or` and `and`, and makes an input of each name that `Expression` lacks.
     fn translate(&mut self, text: &str) -> Result<Vec<Vec<String>>> {
-        let tokens: Vec<_> =
-            tokens(text).into_iter().filter(|token| !matches!(token.kind, Kind::Space | Kind::Sigil)).collect();
+        let tokens: Vec<_> = tokens(text).filter(|token| token.is_code() && token.kind != Kind::Sigil).collect();
         let (mut clauses, mut clause, mut source) = (Vec::new(), Vec::new(), String::new());
         let (mut index, mut depth) = (0, 0);
         while let Some(token) = tokens.get(index) {
@@ -152,7 +151,8 @@ impl Formula {
                     depth += i32::from(["(", "[", "{"].contains(&text)) - i32::from([")", "]", "}"].contains(&text));
                     source += text;
                     // Two values in a row must not run together.
-                    if token.kind != Kind::Symbol && following.first().is_some_and(|next| next.kind == Kind::Literal) {
+                    let is_literal = |next: &Token| matches!(next.kind, Kind::String | Kind::Number);
+                    if token.kind != Kind::Symbol && following.first().is_some_and(is_literal) {
                         source.push(' ');
                     }
                 }

@@ -3,7 +3,6 @@
 mod formula;
 mod names;
 mod script;
-mod tokens;
 
 pub(super) use formula::Formula;
 pub(super) use names::Slip;

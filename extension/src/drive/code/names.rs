@@ -5,9 +5,9 @@ use godot::builtin::{AnyDictionary, VariantOperator};
 use godot::classes::{Engine, Expression};
 use godot::prelude::*;
 use theatre_schema::{Error, did_you_mean};
+use theatre_text::gdscript::{Kind, Token, tokens};
 
 use super::eval_error;
-use super::tokens::{Kind, Token, tokens};
 use crate::paths::{self, path_of};
 use theatre_shared::value::{Target, name_in};
 
@@ -41,8 +41,7 @@ enum Member {
 
 impl Names {
     pub(super) fn in_expression(text: &str, base: Gd<Node>) -> Self {
-        let tokens: Vec<_> =
-            tokens(text).into_iter().filter(|token| !matches!(token.kind, Kind::Space | Kind::Sigil)).collect();
+        let tokens: Vec<_> = tokens(text).filter(|token| token.is_code() && token.kind != Kind::Sigil).collect();
         let mut names = Self { base, slips: Vec::new(), whole_property: None };
         let (mut index, mut is_one_chain) = (0, true);
         // What the tokens so far stand for, where that is known without calling anything.
@@ -129,7 +128,7 @@ impl Names {
             return None;
         }
         let [_, argument, after, rest @ ..] = following else { return None };
-        let is_text = argument.kind == Kind::Literal && argument.text.starts_with(['"', '\'']);
+        let is_text = argument.kind == Kind::String && argument.text.starts_with(['"', '\'']);
         let name =
             Some(argument.text.trim_matches(['"', '\''])).filter(|_| is_text && [")", ","].contains(&after.text))?;
         let member = match method {

@@ -5,9 +5,9 @@ use godot::prelude::*;
 use theatre_background::LogLine;
 use theatre_schema::{Error, LogLevel, Result};
 use theatre_shared::logger;
+use theatre_text::gdscript::{Kind, tokens};
 
 use super::eval_error;
-use super::tokens::{Kind, tokens};
 
 /// A project may count any warning as an error, which an agent's few lines should be spared.
 const PREAMBLE: &str = r#"extends RefCounted

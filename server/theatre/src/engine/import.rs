@@ -12,6 +12,7 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use theatre_schema::{Error, ErrorCode, Result};
+use theatre_text::Config;
 use tokio::process::Command;
 use walkdir::{DirEntry, WalkDir};
 
@@ -142,11 +143,17 @@ fn fingerprint(root: &Path, godot: &Path) -> String {
 /// A line for each asset. Apart from the fingerprint, since an import writes the sidecars of new assets.
 fn import_settings(root: &Path) -> String {
     let line = |(path, entry): (PathBuf, DirEntry)| {
-        let (text, mut hasher) = (fs::read_to_string(entry.path()).unwrap_or_default(), DefaultHasher::new());
-        text.lines().skip_while(|line| *line != "[params]").for_each(|line| line.hash(&mut hasher));
+        let (sidecar, mut hasher) = (read_sidecar(entry.path()), DefaultHasher::new());
+        for setting in sidecar.settings().filter(|setting| setting.key.starts_with("params/")) {
+            (setting.key, setting.value).hash(&mut hasher);
+        }
         format!("\n{:016x} {}", hasher.finish(), path.file_stem().unwrap_or_default().display())
     };
     files(root, false).filter(|(path, _)| extension(path) == "import").map(line).collect()
+}
+
+fn read_sidecar(path: &Path) -> Config {
+    Config::parse(&fs::read_to_string(path).unwrap_or_default()).unwrap_or_default()
 }
 
 /// Without the editor's own cache, Godot does not notice new settings. It does miss an asset's checksum.
@@ -186,8 +193,9 @@ fn copy_in(root: &Path, copy: &Path) -> io::Result<()> {
 /// only if the game could not find the imported asset through it.
 fn copy_back(copy: &Path, root: &Path) -> io::Result<()> {
     let destinations = |sidecar: &Path| {
-        let text = fs::read_to_string(sidecar).unwrap_or_default();
-        text.lines().filter(|line| line.starts_with("path")).map(String::from).collect::<Vec<_>>()
+        let sidecar = read_sidecar(sidecar);
+        let paths = sidecar.settings().filter(|setting| setting.key.starts_with("remap/path"));
+        paths.map(|setting| (setting.text(), setting.key)).collect::<Vec<_>>()
     };
     let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
     let made: Vec<_> = files(copy, true).collect();

@@ -1,11 +1,13 @@
 //! The Godot executable: finding it, importing with it, and starting it with the extension inside.
 
+mod dependencies;
 mod find;
 mod import;
 mod injection;
 mod output;
 mod sources;
 
+pub(crate) use dependencies::{check_scene_merged, is_text_resource, loaded_with};
 pub(crate) use find::find;
 pub(crate) use import::import_if_stale;
 pub(crate) use injection::{LIBRARY, unpack};

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
+use theatre_text::Document;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::project::Project;
@@ -50,5 +51,5 @@ pub(crate) fn randomizing_scripts(project: &Project) -> Vec<String> {
 /// The `uid://` in the first line of a text scene or resource.
 pub(crate) fn uid_of(file: &Path) -> Option<String> {
     let header = BufReader::new(File::open(file).ok()?).lines().next()?.ok()?;
-    Some(header.split_once(" uid=\"")?.1.split_once('"')?.0.to_owned())
+    Document::parse(&header).ok()?.uid()
 }

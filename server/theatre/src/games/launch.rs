@@ -28,7 +28,9 @@ impl Games {
     /// Returns once the game has run its first tick. If it fails or is cancelled, no process is left.
     pub(crate) async fn launch(&self, boot: Boot, progress: &Progress) -> Result<(Arc<Game>, GameState)> {
         let project = self.client.project()?;
+        project.check_settings()?;
         let scene = scene(&project, &boot.scene)?;
+        engine::check_scene_merged(&project, &scene)?;
         let godot = engine::find(&project).await?;
         engine::import_if_stale(&godot, &project, progress).await?;
 
@@ -141,6 +143,8 @@ fn scene(project: &Project, given: &str) -> Result<String> {
     let relative =
         |path: &std::path::Path| Some(path.strip_prefix(&project.root).ok()?.to_string_lossy().replace('\\', "/"));
     let path = project.root.join(given.trim_start_matches("res://").replace('\\', "/"));
+    // The project's folder may have been reached through a link.
+    let path = if path.starts_with(&project.root) { path } else { dunce::canonicalize(&path).unwrap_or(path) };
     relative(&path).filter(|_| path.is_file()).map(|scene| format!("res://{scene}")).ok_or_else(|| {
         let scenes = engine::sources(project, &["tscn", "scn"]);
         Error::invalid(format!("There is no scene `{given}`.")).suggest(

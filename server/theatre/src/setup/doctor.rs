@@ -58,7 +58,7 @@ pub(super) async fn run(folder: Option<PathBuf>) -> ExitCode {
 }
 
 async fn examine(report: &mut Report, project: &Project) {
-    let usable = project_file::check_version(project).and_then(|()| Ok(project.state_folder("")?));
+    let usable = project_file::check(project).and_then(|()| Ok(project.state_folder("")?));
     report.check("Project", usable.map(|_| project.root.display()));
     let settings = Settings::load(&project.root).map_err(Into::into);
     report.check("stage.toml", settings.map(|read| if read.text.is_empty() { "the defaults" } else { "valid" }));

@@ -108,7 +108,7 @@ pub(crate) struct Clients {
 impl Target {
     fn plan(&self, project: Option<PathBuf>) -> Result<Plan> {
         let project = Project::locate(self.folder.as_deref().or(project.as_deref()))?;
-        project_file::check_version(&project)?;
+        project_file::check(&project)?;
         Ok(Plan::new(project, self.yes))
     }
 }

@@ -154,10 +154,7 @@ impl Handler<'_> {
     }
 
     fn layer_names(&self) -> Result<LayerNames> {
-        let text = std::fs::read_to_string(self.client.project()?.root.join("project.godot")).unwrap_or_default();
-        let section = text.lines().map(str::trim).skip_while(|line| *line != "[layer_names]").skip(1);
-        let entries = section.take_while(|line| !line.starts_with('[')).filter_map(|line| line.split_once('='));
-        Ok(LayerNames(entries.map(|(key, name)| (key.trim().into(), name.trim().trim_matches('"').into())).collect()))
+        Ok(LayerNames(self.client.project()?.texts_under("layer_names/")))
     }
 }
 
