@@ -3,6 +3,7 @@
 pub mod engine;
 mod error;
 mod job;
+pub mod landing;
 pub mod run;
 pub mod settings;
 pub mod spool;

@@ -94,6 +94,11 @@ impl StateDir {
         self.path("run").join(format!("{id}.lock"))
     }
 
+    /// Holds the `Hang` of the last headless editor that had one.
+    pub fn hang_file(&self) -> PathBuf {
+        self.path("run").join("editor.hang")
+    }
+
     /// The system frees the lock however a process ends, and no reused pid can fake it.
     pub fn is_alive(&self, id: &str) -> bool {
         File::open(self.lock_file(id)).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))

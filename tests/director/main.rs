@@ -2,6 +2,7 @@
 
 mod checking;
 mod editors;
+mod faults;
 mod files;
 mod fixtures;
 mod leftovers;

@@ -6,6 +6,7 @@ use std::{io, thread};
 
 /// How long the process may take to quit by itself.
 const GRACE: Duration = Duration::from_secs(3);
+const POLL: Duration = Duration::from_millis(50);
 
 static IS_TETHERED: AtomicBool = AtomicBool::new(false);
 static IS_ORPHANED: AtomicBool = AtomicBool::new(false);
@@ -19,9 +20,17 @@ unsafe extern "C" {
 
 /// The server holds the other end of standard input, and the system closes it even if the server is killed.
 pub fn tether() -> io::Result<()> {
+    tether_unless(|| false)
+}
+
+/// The same for a process that other servers may share, which stays for as long as it `is_in_use`.
+pub(crate) fn tether_unless(is_in_use: impl Fn() -> bool + Send + 'static) -> io::Result<()> {
     if !IS_TETHERED.swap(true, Ordering::Relaxed) {
-        thread::Builder::new().name("theatre-tether".into()).spawn(|| {
+        thread::Builder::new().name("theatre-tether".into()).spawn(move || {
             let _ = io::copy(&mut io::stdin(), &mut io::sink());
+            while is_in_use() {
+                thread::sleep(POLL);
+            }
             IS_ORPHANED.store(true, Ordering::Relaxed);
             thread::sleep(GRACE);
             _exit(1)

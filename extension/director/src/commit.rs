@@ -1,12 +1,11 @@
 //! Ends a transaction: checks every file, writes them, and tells the editor.
 
-use theatre_schema::{Changes, Result};
+use theatre_schema::{Changes, Landing, Replacement, Response, Result, Transacted};
 
-use crate::disk::{self, Replacement};
 use crate::draft::{Draft, Subject};
 use crate::history::Edit;
-use crate::open_editor;
 use crate::transaction::Transaction;
+use crate::{disk, open_editor};
 
 const LONGEST_DIFF: usize = 3000;
 /// Of a new file, which only repeats what was asked for.
@@ -15,7 +14,7 @@ const MOST_NOTES: usize = 10;
 
 #[derive(Default)]
 pub(crate) struct Committed {
-    pub changes: Changes,
+    pub answer: Transacted,
     pub files: Vec<Replacement>,
     /// For the open editor's history.
     pub edits: Vec<Edit>,
@@ -24,7 +23,7 @@ pub(crate) struct Committed {
 
 impl Transaction {
     /// Unless this succeeds and is no dry run, dropping the transaction takes everything back.
-    pub fn commit(&mut self, dry_run: bool) -> Result<Committed> {
+    pub fn commit(&mut self, request_id: String, results: Vec<Response>, dry_run: bool) -> Result<Committed> {
         if self.drafts.len() > 1 {
             self.publish_scenes(None)?;
         }
@@ -51,6 +50,7 @@ impl Transaction {
                     before: draft.on_disk.clone(),
                     after: Some(rendering.bytes),
                     backdate: live || self.attended && matches!(draft.subject, Subject::Settings),
+                    ..Replacement::default()
                 });
             }
         }
@@ -64,17 +64,20 @@ impl Transaction {
         diffs.retain(|(_, diff)| !diff.is_empty());
         let named = diffs.iter().map(|(path, diff)| format!("--- {path}\n{diff}"));
         self.notes.dedup();
-        committed.changes = Changes {
+        let changes = Changes {
             diff: clipped(&named.collect::<String>(), LONGEST_DIFF + 200),
             saved: !dry_run && unsaved.is_empty(),
             undoable: !dry_run && self.attended && !diffs.is_empty(),
             notes: self.notes.drain(..).take(MOST_NOTES).collect(),
         };
+        committed.answer = Transacted { results, changes: Some(changes), ..Transacted::default() };
         if dry_run {
             committed.files.clear();
             return Ok(committed);
         }
-        disk::replace(&committed.files)?;
+        if !committed.files.is_empty() {
+            disk::land(Landing { request_id, files: committed.files.clone(), answer: Some(committed.answer.clone()) })?;
+        }
         self.pending.confirm();
         if self.attended {
             let changed = |path: &str| diffs.iter().any(|(changed, _)| changed == path);

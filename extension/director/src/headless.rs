@@ -7,18 +7,25 @@ use godot::classes::{EditorInterface, Os, ProjectSettings, Timer};
 use godot::prelude::*;
 use theatre_background::Link;
 use theatre_schema::engine::Job;
+use theatre_schema::run::StateDir;
+use theatre_shared::process::project_dir;
 
-use crate::open_editor;
+use crate::{open_editor, refresh, watchdog};
 
 const PLUGINS: &str = "editor_plugins/enabled";
+const RESTORES_SCENES: &str = "interface/scene_tabs/restore_scenes_on_load";
+const PATIENCE: Duration = Duration::from_secs(30);
 const IDLE_LIFE: Duration = Duration::from_secs(300);
 /// Between two frames, when the editor has nothing to do and when it has.
 const IDLE_WAIT: Duration = Duration::from_millis(250);
 const WORKING_WAIT: Duration = Duration::from_millis(2);
 
 pub(crate) struct Headless {
+    id: String,
     /// The project's editor plugins, which are hidden until the editor has started.
     plugins: Option<Variant>,
+    /// The user's own value of that setting, which is off until then too.
+    restores_scenes: Option<Variant>,
     disarmed: bool,
     last_request: Instant,
     idle_life: Duration,
@@ -26,13 +33,18 @@ pub(crate) struct Headless {
 
 impl Headless {
     /// Enabling a plugin saves the project's settings, and a plugin may change any file.
-    pub fn begin() -> Self {
+    pub fn begin(id: &str) -> Self {
         let mut settings = ProjectSettings::singleton();
         let plugins = Some(settings.get_setting(PLUGINS));
         settings.set_setting(PLUGINS, &Variant::nil());
-        let idle_life = env::var("THEATRE_EDITOR_IDLE_SEC").ok().and_then(|seconds| seconds.trim().parse().ok());
-        let idle_life = idle_life.map_or(IDLE_LIFE, Duration::from_secs).max(Duration::from_secs(1));
-        Self { plugins, disarmed: false, last_request: Instant::now(), idle_life }
+        Self {
+            id: id.into(),
+            plugins,
+            restores_scenes: None,
+            disarmed: false,
+            last_request: Instant::now(),
+            idle_life: seconds_in("THEATRE_EDITOR_IDLE_SEC").unwrap_or(IDLE_LIFE),
+        }
     }
 
     pub fn is_ready(&self) -> bool {
@@ -43,11 +55,20 @@ impl Headless {
     pub fn next_job(&mut self, link: &Link, working: bool) -> Option<Job> {
         if !std::mem::replace(&mut self.disarmed, true) {
             stop_saving();
+            // The scenes that the user had open would run their scripts, and hold on to old resources.
+            self.restores_scenes = swap_editor_setting(RESTORES_SCENES, &false.to_variant());
+            let patience = seconds_in("THEATRE_EDITOR_HANG_SEC").unwrap_or(PATIENCE);
+            let (state, file_system) = (StateDir::of(&project_dir()), refresh::file_system().upcast());
+            watchdog::start(self.id.clone(), state, file_system, patience, exit);
         }
         if let Some(plugins) = self.plugins.take_if(|_| !working) {
             ProjectSettings::singleton().set_setting(PLUGINS, &plugins);
         }
-        // The editor opens the scenes that the user had open, which would hold on to old resources.
+        if let Some(own) = self.restores_scenes.take_if(|_| !working) {
+            swap_editor_setting(RESTORES_SCENES, &own);
+        }
+        watchdog::set_scanning(working);
+        // A script may open one all the same.
         let mut editor = EditorInterface::singleton();
         if !working && editor.get_edited_scene_root().is_some() {
             editor.close_scene();
@@ -71,6 +92,17 @@ impl Headless {
     pub fn touch(&mut self) {
         self.last_request = Instant::now();
     }
+}
+
+fn seconds_in(variable: &str) -> Option<Duration> {
+    Some(Duration::from_secs(env::var(variable).ok()?.trim().parse::<u64>().ok()?.max(1)))
+}
+
+fn swap_editor_setting(name: &str, value: &Variant) -> Option<Variant> {
+    let mut settings = EditorInterface::singleton().get_editor_settings()?;
+    let former = settings.get_setting(name);
+    settings.set_setting(name, value);
+    Some(former)
 }
 
 /// The editor saves the project's settings and the user's layout on timers.

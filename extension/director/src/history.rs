@@ -2,10 +2,10 @@
 
 use godot::classes::EditorInterface;
 use godot::prelude::*;
+use theatre_schema::{Landing, Replacement};
 
-use crate::disk::{self, Replacement};
-use crate::refresh;
 use crate::steps::Step;
+use crate::{disk, refresh};
 
 /// One entry of the undo history.
 #[derive(GodotClass, Default)]
@@ -23,17 +23,15 @@ pub(crate) struct Edit {
 impl Edit {
     #[func]
     fn play(&mut self, forward: bool) {
-        let files: Vec<_> = match forward {
-            true => self.files.clone(),
-            false => self.files.iter().map(Replacement::reversed).collect(),
-        };
-        match disk::replace(&files) {
+        let files = if forward { self.files.clone() } else { self.files.iter().map(Replacement::reversed).collect() };
+        match disk::land(Landing { files: files.clone(), ..Landing::default() }) {
             Ok(()) => files.iter().for_each(|file| refresh::written(file, true)),
             Err(error) => godot_warn!("Director: {error}"),
         }
-        match forward {
-            true => self.steps.iter_mut().for_each(|step| step.apply(true)),
-            false => self.steps.iter_mut().rev().for_each(|step| step.apply(false)),
+        if forward {
+            self.steps.iter_mut().for_each(|step| step.apply(true));
+        } else {
+            self.steps.iter_mut().rev().for_each(|step| step.apply(false));
         }
         if self.root.is_some() {
             EditorInterface::singleton().mark_scene_as_unsaved();

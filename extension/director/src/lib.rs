@@ -21,6 +21,7 @@ mod stored;
 mod transaction;
 mod tree;
 mod watch;
+mod watchdog;
 
 use std::cell::RefCell;
 use std::sync::{Arc, mpsc};
@@ -92,6 +93,7 @@ fn start(boot: Option<Boot>) {
 }
 
 pub fn on_frame() {
+    watchdog::beat();
     // An import makes the engine run frames inside a handler.
     EDITOR.with(|slot| {
         if let Ok(mut slot) = slot.try_borrow_mut()
@@ -110,7 +112,7 @@ pub fn finish() {
 impl Editor {
     fn open(boot: Option<Boot>) -> io::Result<Self> {
         Ok(Self {
-            headless: boot.is_some().then(Headless::begin),
+            headless: boot.as_ref().map(|boot| Headless::begin(&boot.id)),
             watch: Watch::start(boot.is_none()),
             history: History::default(),
             warm: None,
@@ -157,9 +159,11 @@ impl EditorHandler for Editor {
             self.warm = None;
             return busy("Scanning and importing the project's files");
         }
+        let _running = watchdog::Running::start(&request.request_id);
         let mut transaction = Transaction::new(attended, request.keep_going, request.revisions, self.warm.take());
         let (mut results, title) = (Vec::new(), title(&request.operations));
         for operation in request.operations {
+            watchdog::beat();
             let succeeded = transaction.attempt(|transaction| {
                 let response = run(transaction, operation);
                 let succeeded = response.error.is_none();
@@ -170,7 +174,7 @@ impl EditorHandler for Editor {
                 return Ok(Transacted { results, ..Transacted::default() });
             }
         }
-        let committed = transaction.commit(request.dry_run)?;
+        let committed = transaction.commit(request.request_id, results, request.dry_run)?;
         drop(transaction);
         for file in &committed.files {
             refresh::written(file, attended);
@@ -178,7 +182,7 @@ impl EditorHandler for Editor {
         }
         self.warm = committed.warm;
         self.history.add(committed.edits, &title);
-        Ok(Transacted { results, changes: Some(committed.changes), ..Transacted::default() })
+        Ok(committed.answer)
     }
 
     fn dismiss(&mut self, _: DismissRequest) -> Result<Nothing> {

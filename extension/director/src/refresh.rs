@@ -4,11 +4,10 @@ use godot::classes::resource::DeepDuplicateMode;
 use godot::classes::resource_loader::CacheMode;
 use godot::classes::{EditorFileSystem, EditorInterface, ResourceLoader, Script};
 use godot::prelude::*;
-use theatre_schema::Result;
+use theatre_schema::{Replacement, Result};
 use theatre_shared::value::on_disk;
 use theatre_text::Content;
 
-use crate::disk::Replacement;
 use crate::pending::evict;
 use crate::steps::stored_values;
 use crate::{open_editor, scratch, settings};

@@ -14,6 +14,7 @@ use theatre_shared::value::{file_not_found, on_disk, unloadable};
 use theatre_text::Document;
 
 use crate::log::Mark;
+use crate::watchdog;
 
 const FOLDER: &str = "scratch";
 
@@ -98,6 +99,7 @@ pub(crate) fn instantiate(packed: &Gd<PackedScene>, state: GenEditState) -> Resu
 }
 
 fn load_afresh(source: &str, path: &str) -> Result<Gd<Resource>> {
+    watchdog::turn_to(path);
     let (mut loader, mark) = (ResourceLoader::singleton(), Mark::now());
     let resource = loader.load_ex(source).cache_mode(CacheMode::IGNORE).done();
     resource.ok_or_else(|| {

@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 
 use godot::prelude::*;
-use theatre_schema::{Error, ErrorCode, Result, Revision};
+use theatre_schema::{Error, ErrorCode, Replacement, Result, Revision};
 use theatre_shared::value::{on_disk, res_path};
 
 use crate::draft::{Draft, Scene, Subject};
 use crate::pending::Pending;
 use crate::scratch::{self, extension, is_text};
 use crate::steps::{Step, Values, stored_values};
-use crate::{disk, open_editor, refresh, settings, tree};
+use crate::{disk, open_editor, refresh, settings, tree, watchdog};
 
 pub(crate) struct Transaction {
     /// A person is using this editor.
@@ -23,7 +23,7 @@ pub(crate) struct Transaction {
     pub steps: Vec<(usize, Step)>,
     pub drafts: Vec<Draft>,
     /// New `.uid` files.
-    pub sidecars: Vec<disk::Replacement>,
+    pub sidecars: Vec<Replacement>,
     /// The file of the previous request, still loaded.
     pub warm: Option<Draft>,
     pub pending: Pending,
@@ -135,6 +135,7 @@ impl Transaction {
 
     fn open(&mut self, typed: &str) -> Result<&mut Draft> {
         let path = res_path(typed)?;
+        watchdog::turn_to(&path);
         let known = self.position(&path);
         self.publish_scenes(known)?;
         self.current = known.unwrap_or(self.drafts.len());

@@ -18,7 +18,7 @@ use crate::draft::Subject;
 use crate::files::{Stamp, project_files, stamp};
 use crate::pending::evict;
 use crate::refresh::{self, file_system, is_scene};
-use crate::{open_editor, scratch, settings, stored};
+use crate::{open_editor, scratch, settings, stored, watchdog};
 
 pub(crate) struct Watch {
     attended: bool,
@@ -157,6 +157,7 @@ impl Watch {
         let mut changed = std::mem::take(&mut self.changed);
         changed.sort_by_key(|path| (path != settings::PATH, !path.ends_with(".gd"), is_scene(path)));
         for path in &changed {
+            watchdog::turn_to(path);
             if path == settings::PATH {
                 let before = std::mem::take(&mut self.settings);
                 self.settings = scratch::read(path).unwrap_or_default();

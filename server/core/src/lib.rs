@@ -8,6 +8,7 @@ pub mod history;
 pub mod inspection;
 pub mod json;
 pub mod query;
+pub mod scene_diff;
 pub mod snapshot;
 pub mod step;
 pub mod thinning;

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 use theatre_core::budget::{Budget, Document};
 use theatre_core::catalog::Invocation;
 use theatre_core::json;
+use theatre_schema::landing::Landings;
 use theatre_schema::tools::Action;
 use theatre_schema::{Error, ErrorCode, Image, Result, Suite};
 use tokio_util::sync::CancellationToken;
@@ -14,7 +15,7 @@ use crate::call::Call;
 use crate::pages::Cursor;
 use crate::server::Server;
 use crate::work::Progress;
-use crate::{activity, tools};
+use crate::{activity, editors, tools};
 
 pub(crate) struct Outcome {
     pub(crate) json: Value,
@@ -46,10 +47,10 @@ pub(crate) async fn answer(
     let cancelled = || Err(Error::new(ErrorCode::Cancelled, "The call was cancelled."));
     let answer = cancel.run_until_cancelled(run(&call, &invocation)).await.unwrap_or_else(cancelled);
     activity::report(&call, &invocation, answer.as_ref().err()).await;
-    match answer {
+    let mut outcome = match answer {
         Ok(outcome) => outcome,
         // Nobody reads this answer, so the engine's errors wait for the next.
-        Err(error) if error.code() == ErrorCode::Cancelled => Outcome::failure(&error),
+        Err(error) if error.code() == ErrorCode::Cancelled => return Outcome::failure(&error),
         Err(error) => {
             let mut outcome = Outcome::failure(&error);
             if let Some(errors) = call.games.new_errors().await {
@@ -57,7 +58,11 @@ pub(crate) async fn answer(
             }
             outcome
         }
+    };
+    if let Some(account) = call.project().ok().and_then(|project| Landings::of(&project.root).take_account()) {
+        outcome.json["recovered"] = account.into();
     }
+    outcome
 }
 
 async fn run(call: &Call<'_>, invocation: &Invocation) -> Result<Outcome> {
@@ -76,6 +81,13 @@ async fn run(call: &Call<'_>, invocation: &Invocation) -> Result<Outcome> {
         cursor.check_repeatable(invocation)?;
     }
     let request = invocation.request()?;
+    if let Ok(project) = call.project() {
+        // A game that is running can be observed and stopped whatever state the files are in.
+        let recovery = editors::recover(&project, "").await;
+        if tool.suite == Suite::Director || action.name == "launch" {
+            recovery?;
+        }
+    }
     // Stopping a game must work whatever the settings are.
     if tool.suite == Suite::Stage && action.name != "stop" {
         server.configuration.settings()?;

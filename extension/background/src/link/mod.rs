@@ -74,9 +74,7 @@ impl Link {
             (Some(Place::Game), Role::Game, _) | (Some(Place::Editor), Role::Editor, _) => drop(to_main.send(job)),
             _ => job.refuse(),
         };
-        if boot.as_ref().is_some_and(|boot| boot.tethered) {
-            tether::tether()?;
-        }
+        let is_tethered = boot.as_ref().is_some_and(|boot| boot.tethered);
         let run =
             RunFile { id, role, pid: process::id(), port, token: token.clone(), started_unix_ms: unix_ms(), boot };
         let shared = Arc::new(Shared {
@@ -87,6 +85,12 @@ impl Link {
             recorder,
             closing: CancellationToken::new(),
         });
+
+        if is_tethered {
+            let shared = Arc::downgrade(&shared);
+            let has_servers = move || shared.upgrade().is_some_and(|it| it.lasting_clients.load(Ordering::Relaxed) > 0);
+            tether::tether_unless(move || role == Role::Editor && has_servers())?;
+        }
 
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let listener = {

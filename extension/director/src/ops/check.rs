@@ -6,13 +6,13 @@ use godot::classes::{ResourceLoader, Shader};
 use godot::prelude::*;
 use theatre_schema::{Problem, ProjectReloadResult, Result};
 use theatre_shared::value::{Class, on_disk, res_path};
-use theatre_text::{Dependency, Document};
+use theatre_text::{Config, Dependency, Document};
 
 use super::project::{autoloads, setting};
 use crate::draft::Scene;
 use crate::log::Mark;
 use crate::scratch::{self, Scratch};
-use crate::{files, settings, stored};
+use crate::{files, settings, stored, watchdog};
 
 /// The settings that name a file which the game cannot start without.
 const NEEDED_FILES: [&str; 3] = ["application/run/main_scene", "gui/theme/custom", "gui/theme/custom_font"];
@@ -51,6 +51,7 @@ fn exists(path: &str) -> bool {
 impl Findings {
     /// Only the engine's log tells what is wrong.
     fn compile(&mut self, path: &str) {
+        watchdog::turn_to(path);
         let mark = Mark::now();
         let loaded = ResourceLoader::singleton().load_ex(path).cache_mode(CacheMode::IGNORE).done();
         let shader = loaded.clone().and_then(|loaded| loaded.try_cast::<Shader>().ok());
@@ -138,14 +139,14 @@ impl Findings {
     }
 
     fn check_settings(&mut self) -> Result<()> {
-        let text = String::from_utf8_lossy(&scratch::read(settings::PATH)?).into_owned();
+        let file_settings =
+            Config::parse(&String::from_utf8_lossy(&scratch::read(settings::PATH)?)).unwrap_or_default();
         let autoloads = autoloads().into_iter().map(|autoload| format!("autoload/{}", autoload.name));
         for key in NEEDED_FILES.map(String::from).into_iter().chain(autoloads) {
             let value = setting(&key).to_string();
             let file = value.trim_start_matches('*');
             if !file.is_empty() && !exists(file) {
-                let line =
-                    text.lines().position(|line| line.contains(&format!("\"{value}\""))).map_or(0, |index| index + 1);
+                let line = file_settings.get(&key).map_or(0, |stated| stated.line);
                 self.errors.push(problem(settings::PATH, line, format!("{key} names {file}, which does not exist.")));
             }
         }

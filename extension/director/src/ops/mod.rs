@@ -3,8 +3,8 @@
 mod animation;
 mod cells;
 mod check;
+mod contents;
 mod describe;
-mod diff;
 mod duplicate;
 mod input;
 mod keyframes;

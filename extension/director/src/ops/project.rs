@@ -10,14 +10,15 @@ use theatre_schema::{
     ClassDescribeResult, EditorStatusRequest, EditorStatusResult, Error, ErrorCode, InputActionSetRequest,
     InputActionSetResult, LogLevel, PhysicsSetLayerNamesRequest, PhysicsSetLayerNamesResult, ProjectReloadRequest,
     ProjectReloadResult, ProjectSettingsGetRequest, ProjectSettingsGetResult, ProjectSettingsSetRequest,
-    ProjectSettingsSetResult, Property, Result, UidGetRequest, UidGetResult, UidUpdateProjectRequest,
+    ProjectSettingsSetResult, Property, Replacement, Result, UidGetRequest, UidGetResult, UidUpdateProjectRequest,
     UidUpdateProjectResult, Variant as Value, did_you_mean,
 };
-use theatre_shared::value::{Class, Exact, Target, file_not_found, load, name_in, on_disk, res_path, within};
+use theatre_shared::value::{
+    Class, Exact, Target, file_not_found, load, name_in, on_disk, res_path, value_names, within,
+};
 
 use super::properties::decode_plain;
 use super::{check, describe, input, names};
-use crate::disk::Replacement;
 use crate::log::{self, Mark};
 use crate::steps::Step;
 use crate::transaction::Transaction;
@@ -61,7 +62,10 @@ impl DirectorProjectHandler for Transaction {
             keys.extend(settings::values(&String::from_utf8_lossy(&scratch::read(settings::PATH)?))?.into_keys());
         }
         let print = |key: &String| Property::new(key, Exact::opening(1).value(&setting(key), is_engines(key)));
-        Ok(ProjectSettingsGetResult { settings: keys.iter().map(print).collect() })
+        let values: Vec<_> = keys.iter().map(|key| setting(key)).collect();
+        let value_names =
+            value_names(&ProjectSettings::singleton().upcast(), keys.iter().map(String::as_str).zip(&values), 0);
+        Ok(ProjectSettingsGetResult { settings: keys.iter().map(print).collect(), value_names })
     }
 
     fn project_settings_set(&mut self, request: ProjectSettingsSetRequest) -> Result<ProjectSettingsSetResult> {
@@ -197,7 +201,7 @@ impl DirectorProjectHandler for Transaction {
                 id => ResourceUid::singleton().id_to_text(id).to_string(),
             };
             let after = Some(format!("{uid}\n").into());
-            self.sidecars.push(Replacement { path: format!("{path}.uid"), before: None, after, backdate: false });
+            self.sidecars.push(Replacement { path: format!("{path}.uid"), after, ..Replacement::default() });
         }
         Ok(UidUpdateProjectResult {
             files_scanned: files.len() as u32,

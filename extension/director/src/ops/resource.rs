@@ -9,7 +9,7 @@ use theatre_schema::{
     ResourceReadRequest, ResourceReadResult, ResourceSetPropertiesRequest, Result, SavedResource, ShapeCreateRequest,
     ShapeCreateResult, StyleBoxCreateRequest, Variant as Value, VisualShaderCreateRequest, VisualShaderCreateResult,
 };
-use theatre_shared::value::{Class, Decoder, Exact, Target, res_path};
+use theatre_shared::value::{Class, Decoder, Exact, Target, res_path, stored_names};
 
 use super::{names, shader};
 use crate::draft::Subject;
@@ -61,8 +61,8 @@ impl DirectorResourceHandler for Transaction {
             return Ok(ResourceReadResult {
                 r#type,
                 path,
-                properties: Vec::new(),
                 hint: "scene_read shows its nodes.".into(),
+                ..ResourceReadResult::default()
             });
         }
         let hint = match resource.clone().try_cast::<Texture2D>() {
@@ -71,12 +71,9 @@ impl DirectorResourceHandler for Transaction {
             _ if resource.is_class("Script") => "class_describe shows its members.".into(),
             _ => String::new(),
         };
-        Ok(ResourceReadResult {
-            r#type,
-            path,
-            properties: Exact::opening(request.depth()).properties(&resource.upcast()),
-            hint,
-        })
+        let (object, depth) = (resource.upcast(), request.depth());
+        let properties = Exact::opening(depth).properties(&object);
+        Ok(ResourceReadResult { r#type, path, properties, hint, value_names: stored_names(&object, depth) })
     }
 
     fn resource_create(&mut self, request: ResourceCreateRequest) -> Result<SavedResource> {

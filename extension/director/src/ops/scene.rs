@@ -6,17 +6,17 @@ use godot::prelude::*;
 use theatre_schema::engine::DirectorSceneHandler;
 use theatre_schema::{
     Error, ExportMeshLibraryRequest, ExportMeshLibraryResult, ListedScene, Property, Result, SceneAddInstanceRequest,
-    SceneAddInstanceResult, SceneCreateRequest, SceneCreateResult, SceneDiffRequest, SceneDiffResult, SceneListRequest,
-    SceneListResult, SceneReadRequest, SceneReadResult, StoredNode,
+    SceneAddInstanceResult, SceneCreateRequest, SceneCreateResult, SceneListRequest, SceneListResult, SceneReadRequest,
+    SceneReadResult, StoredNode,
 };
-use theatre_shared::value::{Class, Exact, load, res_path};
+use theatre_shared::value::{Class, Exact, load, res_path, value_names};
 
-use super::{diff, matches, mesh_library, stem};
+use super::{matches, mesh_library, stem};
 use crate::draft::{Scene, Subject};
 use crate::steps::Spot;
 use crate::stored::{self, Stored};
 use crate::transaction::Transaction;
-use crate::{files, scratch, tree};
+use crate::{files, scratch, tree, watchdog};
 
 /// Protobuf decodes 100 levels, which the tree shares with its values.
 const DEEPEST_TREE: u32 = 32;
@@ -66,20 +66,6 @@ impl DirectorSceneHandler for Transaction {
         Ok(SceneListResult { scenes: paths.into_iter().map(listed).collect() })
     }
 
-    fn scene_diff(&mut self, request: SceneDiffRequest) -> Result<SceneDiffResult> {
-        let mut side = |name: &str| match self.revisions.iter().find(|revision| revision.name == name) {
-            Some(old) if scratch::is_text(&old.path) => Subject::of(scratch::load_copy(&old.path, &old.contents)?.0),
-            Some(old) => Subject::of(scratch::load_bytes(&old.path, &old.contents)?),
-            None => Subject::of(self.snapshot(name)?),
-        };
-        match (side(&request.scene_a)?, side(&request.scene_b)?) {
-            (Subject::Scene(a), Subject::Scene(b)) => {
-                Ok(diff::between(&Stored::of(a.root.clone())?, &Stored::of(b.root.clone())?))
-            }
-            _ => Err(Error::invalid("Both files have to be scenes.")),
-        }
-    }
-
     fn scene_add_instance(&mut self, request: SceneAddInstanceRequest) -> Result<SceneAddInstanceResult> {
         let (root, parent) = self.edit_node(&request.scene_path, &request.parent_path)?;
         let scene = part_for(&self.current().path, &request.instance_scene)?;
@@ -110,7 +96,10 @@ fn part_for(whole: &str, typed: &str) -> Result<Gd<PackedScene>> {
 
 fn describe(stored: &Stored, node: &Gd<Node>, depth: u32, with_properties: bool) -> StoredNode {
     let values = if with_properties { stored.values(node) } else { Vec::new() };
+    let value_names =
+        value_names(&node.clone().upcast(), values.iter().map(|stored| (&*stored.name, &stored.value)), 1);
     let children = stored.children(node);
+    watchdog::beat();
     let shown = children.iter().filter(|_| depth > 0);
     StoredNode {
         name: node.get_name().to_string(),
@@ -121,6 +110,7 @@ fn describe(stored: &Stored, node: &Gd<Node>, depth: u32, with_properties: bool)
             .into_iter()
             .map(|v| Property::new(v.name, Exact::opening(1).value(&v.value, v.typed)))
             .collect(),
+        value_names,
         children: shown.map(|child| describe(stored, child, depth - 1, with_properties)).collect(),
         children_omitted: if depth == 0 { children.len() as u32 } else { 0 },
     }

@@ -1,6 +1,6 @@
 //! Integers by name: enums, flags and layers.
 
-use godot::classes::ClassDb;
+use godot::classes::{ClassDb, ProjectSettings};
 use godot::prelude::*;
 use godot::register::info::{PropertyHint as Hint, PropertyUsageFlags as Usage};
 use theatre_schema::Variant as Value;
@@ -9,14 +9,15 @@ use theatre_schema::variant::Kind;
 use super::decode::integer;
 use super::{Class, Target};
 
-const LAYERS: [Hint; 7] = [
-    Hint::LAYERS_2D_PHYSICS,
-    Hint::LAYERS_2D_RENDER,
-    Hint::LAYERS_2D_NAVIGATION,
-    Hint::LAYERS_3D_PHYSICS,
-    Hint::LAYERS_3D_RENDER,
-    Hint::LAYERS_3D_NAVIGATION,
-    Hint::LAYERS_AVOIDANCE,
+/// Each with the folder of its names in the project's settings.
+const LAYERS: [(Hint, &str); 7] = [
+    (Hint::LAYERS_2D_PHYSICS, "2d_physics"),
+    (Hint::LAYERS_2D_RENDER, "2d_render"),
+    (Hint::LAYERS_2D_NAVIGATION, "2d_navigation"),
+    (Hint::LAYERS_3D_PHYSICS, "3d_physics"),
+    (Hint::LAYERS_3D_RENDER, "3d_render"),
+    (Hint::LAYERS_3D_NAVIGATION, "3d_navigation"),
+    (Hint::LAYERS_AVOIDANCE, "avoidance"),
 ];
 
 /// The names that an integer may have, with their values.
@@ -57,12 +58,48 @@ fn script_enum(type_name: &str) -> Option<Vec<(String, i64)>> {
 pub(super) fn expected_form(target: &Target) -> String {
     let names = choices(target).into_iter();
     let names: Vec<_> = names.map(|(name, n)| format!("{name} ({n})")).collect();
-    match names.is_empty() {
-        true if LAYERS.contains(&target.hint) => "a bit mask, or a list of layers 1 to 32".into(),
-        true => "a whole number".into(),
-        false if is_flags(target) => format!("a list of {}", names.join(", ")),
-        false => format!("one of {}", names.join(", ")),
+    if has_layers(target) {
+        "a bit mask, or a list of layers, by their names or as 1 to 32".into()
+    } else if names.is_empty() {
+        "a whole number".into()
+    } else {
+        format!("{} {}", if is_flags(target) { "a list of" } else { "one of" }, names.join(", "))
     }
+}
+
+fn has_layers(target: &Target) -> bool {
+    LAYERS.iter().any(|(hint, _)| *hint == target.hint)
+}
+
+/// The bit of each layer: by the project's name for it if it has one, and then as `layer 3`.
+fn layers(target: &Target) -> Vec<(String, i64)> {
+    let Some((_, folder)) = LAYERS.iter().find(|(hint, _)| *hint == target.hint) else { return Vec::new() };
+    let named = (0..32).filter_map(|bit| {
+        let name = ProjectSettings::singleton().get_setting(&format!("layer_names/{folder}/layer_{}", bit + 1));
+        Some((name.try_to::<String>().ok().filter(|name| !name.is_empty())?, 1 << bit))
+    });
+    named.chain((0..32).map(|bit| (format!("layer {}", bit + 1), 1 << bit))).collect()
+}
+
+/// The name of the value that an enum has, or those of its flags or layers, as `Fire | Water`.
+pub fn value_name(target: &Target) -> Option<String> {
+    let number = target.current.try_to::<i64>().ok()?;
+    let choices = if has_layers(target) { layers(target) } else { choices(target) };
+    if let Some((name, _)) = choices.iter().find(|(_, value)| *value == number) {
+        return Some(name.clone());
+    }
+    if number == 0 || !has_layers(target) && !is_flags(target) {
+        return None;
+    }
+    let (mut names, mut unnamed) = (Vec::new(), number);
+    for (name, bits) in &choices {
+        if *bits != 0 && unnamed & bits == *bits {
+            names.push((*bits, name.as_str()));
+            unnamed &= !bits;
+        }
+    }
+    names.sort();
+    (unnamed == 0).then(|| names.iter().map(|(_, name)| *name).collect::<Vec<_>>().join(" | "))
 }
 
 fn is_flags(target: &Target) -> bool {
@@ -70,8 +107,8 @@ fn is_flags(target: &Target) -> bool {
 }
 
 pub(super) fn decode(value: &Value, target: &Target) -> Option<i64> {
-    let choices = choices(target);
-    let layers = LAYERS.contains(&target.hint);
+    let choices = if has_layers(target) { layers(target) } else { choices(target) };
+    let layers = has_layers(target);
     if let Some(number) = integer(value) {
         let listed = choices.is_empty() || choices.iter().any(|(_, value)| *value == number);
         let allowed = match target.hint {
@@ -81,7 +118,7 @@ pub(super) fn decode(value: &Value, target: &Target) -> Option<i64> {
         return allowed.then_some(number);
     }
     let parts: Vec<_> = match value.kind.as_ref()? {
-        Kind::Text(text) if is_flags(target) => text.split(['|', ',']).map(Value::text).collect(),
+        Kind::Text(text) if layers || is_flags(target) => text.split(['|', ',']).map(Value::text).collect(),
         Kind::Text(text) => return by_name(text, &choices, target),
         Kind::List(list) if layers || is_flags(target) => list.items.clone(),
         _ => return None,

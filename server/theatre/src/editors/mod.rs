@@ -1,28 +1,33 @@
 //! The editor that runs Director's operations: the user's if it is open with the addon, else a headless one.
 
+mod hang;
 mod launch;
+mod operation;
 mod revisions;
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use prost::Message;
 use theatre_schema::engine::Rpc;
-use theatre_schema::run::{Role, RunFile};
-use theatre_schema::tools::Action;
-use theatre_schema::{DismissRequest, Error, ErrorCode, Request, Result, TransactRequest, Transacted, Written, decode};
+use theatre_schema::landing::Landings;
+use theatre_schema::run::{Role, RunFile, new_id};
+use theatre_schema::{DismissRequest, Error, ErrorCode, Result, TransactRequest, Transacted, Written, decode};
 
+pub(crate) use self::operation::Operation;
 use crate::engine::OutputFile;
 use crate::games;
 use crate::link::{self, Link};
 use crate::project::Project;
-use crate::work::Progress;
+use crate::work::{Progress, blocking};
 
 /// For one answer, and for an editor that keeps saying it is busy. An import can take minutes.
 const DEADLINE: Duration = Duration::from_secs(600);
 const REPORT_PERIOD: Duration = Duration::from_secs(5);
+/// An editor may be on its way out as it is asked, and so may the next.
+const MOST_ATTEMPTS: u32 = 3;
 const BUSY_POLL: Duration = Duration::from_millis(5);
 
 /// The links to the editors of every project that has been edited, by their ids.
@@ -39,48 +44,95 @@ pub(crate) struct Editing<'a> {
     pub(crate) progress: &'a Progress,
 }
 
-pub(crate) fn operation(action: &Action, body: Vec<u8>) -> Request {
-    Request { id: 0, method: action.method.into(), body }
+/// Finishes or takes back an edit that an editor was saving when it died. `asking` is the request that the caller
+/// is about to repeat.
+pub(crate) async fn recover(project: &Project, asking: &str) -> Result<()> {
+    if !Landings::of(&project.root).is_unfinished() {
+        return Ok(());
+    }
+    let (root, asking) = (project.root.clone(), asking.to_owned());
+    blocking(move || Landings::of(&root).recover(&asking)).await.map_err(|error| Error {
+        message: format!("An edit is half saved, and can be neither finished nor taken back. {}", error.message),
+        ..error
+    })
 }
 
 impl Editing<'_> {
     /// One operation by itself.
-    pub(crate) async fn forward(&self, action: &Action, body: Vec<u8>) -> Result<Vec<u8>> {
-        let Transacted { mut results, changes, .. } = self.transact(vec![operation(action, body)], false).await?;
-        let mut response = results.pop().ok_or_else(|| Error::internal("The editor gave no result."))?;
-        if action.writes {
+    pub(crate) async fn run(&self, operation: &Operation) -> Result<Vec<u8>> {
+        operation.check_merged(&self.project.clone()?)?;
+        let Transacted { mut results, changes, .. } = self.transact(&[operation], false).await?;
+        let mut result =
+            operation.result(results.pop().ok_or_else(|| Error::internal("The editor gave no result."))?)?;
+        if operation.action.writes {
             // Protobuf reads two messages in a row as one.
-            response.body.extend(Written { changes }.encode_to_vec());
+            result.extend(Written { changes }.encode_to_vec());
         }
-        response.error.map_or(Ok(response.body), Err)
+        Ok(result)
     }
 
-    pub(crate) async fn transact(&self, operations: Vec<Request>, keep_going: bool) -> Result<Transacted> {
+    pub(crate) async fn transact(&self, operations: &[&Operation], keep_going: bool) -> Result<Transacted> {
         let project = self.project.clone()?;
-        let revisions = revisions::named_in(&project, &operations).await?;
-        let request = TransactRequest { operations, dry_run: self.dry_run, keep_going, revisions }.encode_to_vec();
-        let mut may_retry = true;
+        project.check_settings()?;
+        let requests: Vec<_> = operations.iter().map(|operation| operation.request.clone()).collect();
+        let request = TransactRequest {
+            revisions: revisions::named_in(&project, &requests).await?,
+            operations: requests,
+            dry_run: self.dry_run,
+            keep_going,
+            request_id: new_id("request"),
+        };
+        let outcome = self.persevere(&project, &request, operations).await;
+        Landings::of(&project.root).discard_receipt(&request.request_id);
+        outcome
+    }
+
+    /// Has a request saved once at most, however many editors it outlives.
+    async fn persevere(
+        &self,
+        project: &Project,
+        request: &TransactRequest,
+        operations: &[&Operation],
+    ) -> Result<Transacted> {
+        let (id, encoded, mut attempts) = (&request.request_id, request.encode_to_vec(), 0);
         loop {
-            let run = self.choose(&project).await?;
-            let sent = SystemTime::now();
-            let error = match self.exchange(&run, &request).await {
+            let run = self.choose(project).await?;
+            let error = match self.exchange(&run, &encoded).await {
                 Ok(transacted) => return Ok(transacted),
                 Err(error) => error,
             };
-            let is_lost =
-                matches!(error.code(), ErrorCode::NotConnected | ErrorCode::Timeout | ErrorCode::VersionMismatch);
-            if !is_lost || run.boot.is_none() {
+            let is_headless = run.boot.is_some();
+            let is_lost = match error.code() {
+                ErrorCode::NotConnected => true,
+                ErrorCode::Timeout | ErrorCode::VersionMismatch => is_headless,
+                _ => false,
+            };
+            if !is_lost {
                 return Err(error);
             }
-            games::kill(&project, &run.id, run.pid).await?;
-            // An operation that may have been saved must not run twice.
-            let untouched = !has_changed_since(&project, sent);
-            if !(std::mem::take(&mut may_retry) && untouched && error.code() != ErrorCode::Timeout) {
-                let output = OutputFile::of(&project, &run.id);
-                let outcome = if untouched { "No file was changed" } else { "Check whether the edit was saved" };
+            if is_headless {
+                games::kill(project, &run.id, run.pid).await?;
+            }
+            recover(project, id).await?;
+            if let Some(answer) = Landings::of(&project.root).receipt(id) {
+                return Ok(answer);
+            }
+            if !is_headless {
+                return Err(error);
+            }
+            // Another server's request may have been what it hung on.
+            let hang = hang::of(project, &run.id).filter(|hang| hang.request_id.is_empty() || hang.request_id == *id);
+            if let Some(hang) = hang {
+                return Err(hang::error(project, &hang, operations));
+            }
+            attempts += 1;
+            if attempts == MOST_ATTEMPTS || error.code() == ErrorCode::Timeout {
+                let output = OutputFile::of(project, &run.id);
                 let message = format!("The headless editor crashed or hung.\n{}", output.last_words());
-                return Err(Error::new(error.code(), message.trim_end())
-                    .suggest(format!("{outcome}. A @tool script may be the cause; see {}.", output.0.display())));
+                return Err(Error::new(error.code(), message.trim_end()).suggest(format!(
+                    "No file was changed. A @tool script may be the cause; see {}.",
+                    output.0.display()
+                )));
             }
         }
     }
@@ -137,11 +189,4 @@ impl Editing<'_> {
         Err(Error::new(ErrorCode::Timeout, format!("The editor did not answer in {} s.", DEADLINE.as_secs()))
             .suggest("See whether its window is waiting for something."))
     }
-}
-
-fn has_changed_since(project: &Project, time: SystemTime) -> bool {
-    // File times come from a coarser clock.
-    let time = time - Duration::from_millis(5);
-    let saved = crate::engine::sources(project, &["tscn", "scn", "tres", "res", "godot"]);
-    saved.iter().any(|(_, file)| file.metadata().and_then(|metadata| metadata.modified()).ok() >= Some(time))
 }

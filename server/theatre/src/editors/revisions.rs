@@ -4,16 +4,16 @@ use std::path::Path;
 use std::process::Stdio;
 
 use theatre_schema::engine::Rpc;
-use theatre_schema::{Error, ErrorCode, Request, Result, Revision, SceneDiffRequest, decode};
+use theatre_schema::{Error, ErrorCode, ReadScenePairRequest, Request, Result, Revision, decode};
 use tokio::process::Command;
 
 use crate::project::Project;
 
 pub(super) async fn named_in(project: &Project, operations: &[Request]) -> Result<Vec<Revision>> {
     let mut revisions = Vec::new();
-    for operation in operations.iter().filter(|operation| operation.method == SceneDiffRequest::METHOD) {
-        let SceneDiffRequest { scene_a, scene_b } = decode(&operation.body)?;
-        for name in [scene_a, scene_b] {
+    for operation in operations.iter().filter(|operation| operation.method == ReadScenePairRequest::METHOD) {
+        let ReadScenePairRequest { a, b } = decode(&operation.body)?;
+        for name in [a, b] {
             if let Some((commit, path)) = split(&name) {
                 let contents = show(project, commit, &path).await?;
                 revisions.push(Revision { path: format!("res://{path}"), name, contents });
@@ -27,7 +27,7 @@ pub(super) async fn named_in(project: &Project, operations: &[Request]) -> Resul
 fn split(name: &str) -> Option<(&str, String)> {
     let (commit, path) = name.trim().split_once(':')?;
     let is_revision = !commit.is_empty() && !path.starts_with("//") && !Path::new(name.trim()).is_absolute();
-    is_revision.then(|| (commit, path.trim_start_matches("res://").replace('\\', "/")))
+    if is_revision { Some((commit, path.trim_start_matches("res://").replace('\\', "/"))) } else { None }
 }
 
 async fn show(project: &Project, commit: &str, path: &str) -> Result<Vec<u8>> {
@@ -39,12 +39,10 @@ async fn show(project: &Project, commit: &str, path: &str) -> Result<Vec<u8>> {
     let output = git.current_dir(&project.root).stdin(Stdio::null()).kill_on_drop(true).output().await;
     let output =
         output.map_err(|cause| Error::new(ErrorCode::Unavailable, format!("git could not be run: {cause}.")))?;
-    match output.status.success() {
-        true => Ok(output.stdout),
-        false => {
-            let said = String::from_utf8_lossy(&output.stderr);
-            Err(Error::new(ErrorCode::FileNotFound, format!("git has no {path} at {commit}: {}", said.trim()))
-                .suggest("Give a commit and a path in the project, as in HEAD:levels/one.tscn."))
-        }
+    if !output.status.success() {
+        let said = String::from_utf8_lossy(&output.stderr);
+        return Err(Error::new(ErrorCode::FileNotFound, format!("git has no {path} at {commit}: {}", said.trim()))
+            .suggest("Give a commit and a path in the project, as in HEAD:levels/one.tscn."));
     }
+    Ok(output.stdout)
 }

@@ -5,9 +5,9 @@ use theatre_core::budget::{Budget, count_tokens};
 use theatre_core::catalog::Invocation;
 use theatre_core::json;
 use theatre_schema::tools::{Action, DirectorBatchTool};
-use theatre_schema::{BatchRequest, BatchResult, BatchStep, BatchStepResult, Changes, Error, Place, Request, Result};
+use theatre_schema::{BatchRequest, BatchResult, BatchStep, BatchStepResult, Changes, Error, Result};
 
-use crate::editors::{self, Editing};
+use crate::editors::{Editing, Operation};
 
 /// The tokens for the steps' results. With the diff, that stays under the default hard cap.
 const RESULTS_BUDGET: usize = 3000;
@@ -22,22 +22,27 @@ pub(super) struct Handler<'a> {
 impl DirectorBatchTool for Handler<'_> {
     async fn batch(&self, request: BatchRequest) -> Result<BatchResult> {
         let keep_going = !request.stop_on_error();
-        let steps: Vec<_> = request.operations.iter().map(prepare).collect();
+        let mut steps: Vec<_> = request.operations.iter().map(prepare).collect();
+        let project = self.editing.project.clone()?;
+        // After a step that replaces a file, the disk no longer tells what a later one finds.
+        for step in steps.iter_mut().take_while(|step| !step.as_ref().is_ok_and(|step| step.overwrites)) {
+            if let Some(conflict) = step.as_ref().ok().and_then(|step| step.check_merged(&project).err()) {
+                *step = Err(conflict);
+            }
+        }
         // With all or nothing, a step that cannot be read stops the batch before it starts.
         let unreadable = steps.iter().position(Result::is_err).filter(|_| !keep_going);
-        let operations: Vec<_> = steps.iter().flatten().map(|(_, operation)| operation.clone()).collect();
+        let operations: Vec<_> = steps.iter().flatten().collect();
         let transacted = match unreadable {
-            None if !operations.is_empty() => self.editing.transact(operations, keep_going).await?,
+            None if !operations.is_empty() => self.editing.transact(&operations, keep_going).await?,
             _ => Default::default(),
         };
         let mut responses = transacted.results.into_iter();
         let mut result = BatchResult { changes: transacted.changes.or(Some(Changes::default())), ..Default::default() };
         let mut outcomes = Vec::new();
         for (index, step) in steps.into_iter().enumerate().skip(unreadable.unwrap_or(0)) {
-            let outcome = step.and_then(|(action, _)| {
-                let response = responses.next().unwrap_or_default();
-                response.error.map_or_else(|| data(self.hard_cap, action, &response.body), Err)
-            });
+            let outcome = step
+                .and_then(|step| data(self.hard_cap, step.action, &step.result(responses.next().unwrap_or_default())?));
             let name = &request.operations[index].operation;
             *if outcome.is_ok() { &mut result.completed } else { &mut result.failed } += 1;
             if let (Err(error), false) = (&outcome, keep_going) {
@@ -71,7 +76,7 @@ impl DirectorBatchTool for Handler<'_> {
     }
 }
 
-fn prepare(step: &BatchStep) -> Result<(&'static Action, Request)> {
+fn prepare(step: &BatchStep) -> Result<Operation> {
     let params = step.params.as_ref().map_or("{}", |params| &params.text);
     let arguments: Map<_, _> =
         serde_json::from_str(params).map_err(|_| Error::invalid("`params` has to be an object."))?;
@@ -82,11 +87,11 @@ fn prepare(step: &BatchStep) -> Result<(&'static Action, Request)> {
             .suggest("Give project_path and dry_run to the batch. A long read is better made by itself."));
     }
     let invocation = Invocation::resolve(step.operation.trim(), arguments)?;
-    if invocation.action.place != Place::Transaction {
+    if !Operation::is_for_an_editor(invocation.action) {
         return Err(Error::invalid(format!("`{}` cannot be a step.", step.operation))
             .suggest("Steps are Director's operations."));
     }
-    Ok((invocation.action, editors::operation(invocation.action, invocation.request()?)))
+    Operation::new(&invocation, invocation.request()?)
 }
 
 fn data(hard_cap: u32, action: &Action, body: &[u8]) -> Result<Value> {

@@ -9,6 +9,7 @@ mod game;
 mod game_step;
 mod plot;
 mod replay;
+mod scene;
 mod spatial_action;
 mod spatial_config;
 mod spatial_delta;
@@ -25,6 +26,7 @@ use theatre_schema::tools::{self, Action, Handlers};
 use theatre_schema::{BatchResult, ErrorCode, Place, Result, SnapshotAtRequest, SnapshotRequest, decode};
 
 use crate::call::Call;
+use crate::editors::Operation;
 
 const BUDGET_WITH_DELTA: u32 = 1500;
 
@@ -65,7 +67,7 @@ pub(crate) fn failure_within(action: &Action, response: &[u8]) -> Result<Option<
 impl Handlers for Router<'_> {
     async fn forward(&self, action: &'static Action, body: Vec<u8>) -> Result<Vec<u8>> {
         if action.place == Place::Transaction {
-            return self.call.editing().forward(action, body).await;
+            return self.call.editing().run(&Operation::new(self.invocation, body)?).await;
         }
         self.call.games.meant().await?.forward(action.method, body).await
     }
@@ -100,6 +102,10 @@ impl Handlers for Router<'_> {
 
     fn replay(&self) -> impl tools::ReplayTool {
         replay::Handler { client: &self.call.server.client, games: &self.call.games, clips: self.call.clips() }
+    }
+
+    fn scene(&self) -> impl tools::DirectorSceneTool {
+        scene::Handler { editing: self.call.editing(), invocation: self.invocation }
     }
 
     fn spatial_action(&self) -> impl tools::SpatialActionTool {

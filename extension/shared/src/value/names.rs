@@ -1,0 +1,38 @@
+//! The names of stored integers, to be printed beside their numbers.
+
+use std::cell::LazyCell;
+use std::collections::HashMap;
+
+use godot::prelude::*;
+use theatre_schema::{Property, Variant as Value};
+
+use super::{Target, name_in, stored_properties, value_name};
+
+/// For these properties of `object`, and for so many levels of the built-in resources among them, as `shape:mode`.
+pub fn value_names<'a>(
+    object: &Gd<Object>,
+    values: impl Iterator<Item = (&'a str, &'a Variant)>,
+    resources: u32,
+) -> Vec<Property> {
+    let listed = LazyCell::new(|| {
+        let list = object.get_property_list();
+        list.iter_shared().map(|info| (name_in(&info), info)).collect::<HashMap<_, _>>()
+    });
+    let mut names = Vec::new();
+    for (property, value) in values {
+        if value.get_type() == VariantType::INT {
+            let name = listed.get(property).and_then(|info| value_name(&Target::property(object, info)));
+            names.extend(name.map(|name| Property::new(property, Value::text(name))));
+        } else if let Some(inner) = value.try_to::<Gd<Resource>>().ok().filter(|r| resources > 0 && r.is_built_in()) {
+            let inside = |named: Property| Property { name: format!("{property}:{}", named.name), ..named };
+            names.extend(stored_names(&inner.upcast(), resources - 1).into_iter().map(inside));
+        }
+    }
+    names
+}
+
+/// For all that a file would hold of `object`.
+pub fn stored_names(object: &Gd<Object>, resources: u32) -> Vec<Property> {
+    let stored = stored_properties(object);
+    value_names(object, stored.iter().map(|(name, target)| (name.as_str(), &target.current)), resources)
+}
