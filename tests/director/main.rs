@@ -12,5 +12,6 @@ mod open_editor;
 mod resources;
 mod settings;
 mod studio;
+mod truthful;
 mod values;
 mod writes;

@@ -5,7 +5,7 @@ use theatre_schema::{Changes, Landing, Replacement, Response, Result, Transacted
 use crate::draft::{Draft, Subject};
 use crate::history::Edit;
 use crate::transaction::Transaction;
-use crate::{disk, open_editor};
+use crate::{buses, disk, open_editor};
 
 const LONGEST_DIFF: usize = 3000;
 /// Of a new file, which only repeats what was asked for.
@@ -112,6 +112,9 @@ impl Transaction {
 impl Drop for Transaction {
     fn drop(&mut self) {
         self.rewind(0);
+        if self.has_tried_buses {
+            buses::reload();
+        }
     }
 }
 

@@ -7,7 +7,8 @@ use godot::classes::packed_scene::GenEditState;
 use godot::classes::{ResourceLoader, ResourceSaver, ResourceUid};
 use godot::prelude::*;
 use theatre_schema::{Error, ErrorCode, Result};
-use theatre_text::{Content, Document, Grain, Moves, Place, merge, unified_diff};
+use theatre_shared::value::load;
+use theatre_text::{Content, Document, Grain, Holder, Moves, Place, Use, merge, unified_diff};
 
 use crate::log::Mark;
 use crate::scratch::{self, extension, is_text};
@@ -152,13 +153,42 @@ impl Draft {
         }
     }
 
+    /// The values in the file that refer to one which does not load. Nodes are named as the file has them.
+    pub fn unloaded(&self) -> Vec<Use> {
+        self.original.iter().flat_map(|text| unloaded_in(text, &self.path)).collect()
+    }
+
+    /// Where a node of the file is now.
+    pub fn follow(&self, holder: &Holder) -> Option<Gd<Node>> {
+        let (Holder::Node(path), Subject::Scene(scene)) = (holder, &self.subject) else { return None };
+        scene.root.get_node_or_null(&self.moves().follow(path)?)
+    }
+
+    /// The property has been set. If its old value did not load, the engine's save would not show that it has gone.
+    pub fn note_set(&mut self, object: &Gd<Object>, name: &str) {
+        if !object.get(name).is_nil() {
+            return;
+        }
+        let is_it = |holder: &Holder| match (holder, &self.subject) {
+            (Holder::Main, Subject::Resource(main)) => main.instance_id() == object.instance_id(),
+            (Holder::SubResource(id), _) => {
+                object.clone().try_cast::<Resource>().is_ok_and(|it| it.get_scene_unique_id() == id.as_str())
+            }
+            _ => self.follow(holder).is_some_and(|node| node.instance_id() == object.instance_id()),
+        };
+        let found = self.unloaded().into_iter().find(|used| used.key == name && used.is_direct && is_it(&used.holder));
+        if let (Some(used), Some(base), Some(original)) = (found, &mut self.base, &self.original) {
+            base.text.restore_value(original, &used.holder, name);
+        }
+    }
+
     fn moves(&self) -> Moves {
         let (Some(base), Subject::Scene(Scene { root, .. })) = (&self.base, &self.subject) else {
             return Moves::default();
         };
         let moves = base.paths.iter().map(|(node, old)| {
             let present = node.is_instance_valid() && tree::contains(root, node);
-            (old.clone(), present.then(|| tree::path_of(root, node)))
+            (old.clone(), if present { Some(tree::path_of(root, node)) } else { None })
         });
         Moves(moves.filter(|(old, new)| new.as_ref() != Some(old)).collect())
     }
@@ -220,9 +250,12 @@ impl Draft {
             if let (Some(base), Some(original), Some(_)) = (&base, &self.original, self.live_root()) {
                 let previewed = base.differences(&Content::of(&reload(original)?.0));
                 let (touched, moved) = (base.differences(&meant), !self.moves().0.is_empty());
-                let is_preview = |at: &Place| match moved {
-                    true => previewed.iter().any(|(_, key)| *key == at.1),
-                    false => previewed.contains(at) && !touched.contains(at),
+                let is_preview = |at: &Place| {
+                    if moved {
+                        previewed.iter().any(|(_, key)| *key == at.1)
+                    } else {
+                        previewed.contains(at) && !touched.contains(at)
+                    }
                 };
                 wrong.retain(|at| !is_preview(at));
             }
@@ -231,6 +264,15 @@ impl Draft {
             }
             let touched = base.map(|base| base.differences(&meant));
             let altered = wrong.iter().filter(|at| touched.as_ref().is_none_or(|t| t.contains(at)));
+            if let Some((section, _)) =
+                altered.clone().find(|(section, key)| key == "name" && section.starts_with("node "))
+            {
+                return Err(Error::new(
+                    ErrorCode::InvalidFile,
+                    format!("Godot would drop {section} when it loads {}.", self.path),
+                )
+                .suggest("Nothing was written. project_reload lists the errors in the project's files."));
+            }
             let note =
                 |(section, key): &Place| format!("Godot changes `{key}` of {section} when it loads {}.", self.path);
             rendering.notes = altered.take(3).map(note).collect();
@@ -277,4 +319,14 @@ impl Draft {
         Error::new(ErrorCode::InvalidFile, message)
             .suggest("Nothing was written. Save the file once in the Godot editor, and try again.")
     }
+}
+
+pub(crate) fn unloaded_in(text: &Document, path: &str) -> Vec<Use> {
+    text.uses(path, |file| load::<Resource>(file).is_err())
+}
+
+/// The error for a copy that would lack what `used` refers to.
+pub(crate) fn incomplete_copy(of: &str, used: &Use) -> Error {
+    let message = format!("A copy of {of} would lose its `{}`, since {} does not load.", used.key, used.file);
+    Error::new(ErrorCode::InvalidFile, message).suggest("Restore or mend that file first, or give the value another.")
 }

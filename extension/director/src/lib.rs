@@ -3,6 +3,7 @@
 //! A request is a [`Transaction`]. Its operations change drafts in memory; its commit has the engine
 //! serialise them, carries the difference over to the text on disk, checks that, and writes it.
 
+mod buses;
 mod commit;
 mod disk;
 mod draft;
@@ -174,6 +175,7 @@ impl EditorHandler for Editor {
                 return Ok(Transacted { results, ..Transacted::default() });
             }
         }
+        transaction.check_outcome()?;
         let committed = transaction.commit(request.request_id, results, request.dry_run)?;
         drop(transaction);
         for file in &committed.files {

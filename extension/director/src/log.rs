@@ -20,6 +20,19 @@ pub(crate) struct Entry {
 /// The count of entries ever made, and the latest of them.
 static ENTRIES: Mutex<(usize, VecDeque<Entry>)> = Mutex::new((0, VecDeque::new()));
 
+/// The spellings of the scratch file that was loaded last, and the project's file that it is a copy of.
+static STAND_IN: Mutex<(Vec<String>, String)> = Mutex::new((Vec::new(), String::new()));
+
+pub(crate) fn note_stand_in(spellings: Vec<String>, original: &str) {
+    *STAND_IN.lock() = (spellings, original.into());
+}
+
+/// With the project's file named in place of its scratch copy.
+pub(crate) fn undisguised(text: &str) -> String {
+    let (spellings, original) = &*STAND_IN.lock();
+    spellings.iter().fold(text.into(), |text, spelling| text.replace(spelling, original))
+}
+
 /// A point in the log.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Mark(usize);
@@ -36,8 +49,7 @@ impl Mark {
     }
 
     pub fn errors(self) -> impl Iterator<Item = Problem> {
-        let errors = self.entries().into_iter();
-        errors.filter_map(|entry| (entry.level == LogLevel::Error).then_some(entry.problem))
+        self.entries().into_iter().filter(|entry| entry.level == LogLevel::Error).map(|entry| entry.problem)
     }
 
     /// Adds the first thing that the engine has complained of since.
@@ -58,6 +70,7 @@ pub(crate) fn one_line(problem: &Problem) -> String {
 
 pub(crate) fn listen() -> Listening {
     logger::listen(|LogLine { level, message, file, line, .. }| {
+        let (file, message) = (file.as_deref().map(undisguised), undisguised(&message));
         // The engine's own source says nothing to a user. A shader's errors have a line and no file.
         let is_engine = file.as_ref().is_some_and(|file| !file.starts_with("res://"));
         let problem = Problem {

@@ -45,10 +45,8 @@ impl Pending {
     /// The uid that the file has, or else a new one.
     pub fn uid_for(&mut self, path: &str, exists: bool) -> String {
         let mut uids = ResourceUid::singleton();
-        let mut id = match exists {
-            true => ResourceLoader::singleton().get_resource_uid(path),
-            false => ResourceUid::INVALID_ID.into(),
-        };
+        let mut id =
+            if exists { ResourceLoader::singleton().get_resource_uid(path) } else { ResourceUid::INVALID_ID.into() };
         if id < 0 {
             id = uids.create_id();
             uids.add_id(id, path);

@@ -2,7 +2,7 @@
 
 use godot::classes::resource::DeepDuplicateMode;
 use godot::classes::resource_loader::CacheMode;
-use godot::classes::{EditorFileSystem, EditorInterface, ResourceLoader, Script};
+use godot::classes::{EditorFileSystem, EditorInterface, ResourceLoader, ResourceSaver, ResourceUid, Script};
 use godot::prelude::*;
 use theatre_schema::{Replacement, Result};
 use theatre_shared::value::on_disk;
@@ -10,7 +10,7 @@ use theatre_text::Content;
 
 use crate::pending::evict;
 use crate::steps::stored_values;
-use crate::{open_editor, scratch, settings};
+use crate::{buses, open_editor, scratch, settings};
 
 pub(crate) fn file_system() -> Gd<EditorFileSystem> {
     let files = EditorInterface::singleton().get_resource_filesystem();
@@ -47,6 +47,9 @@ pub(crate) fn written(file: &Replacement, attended: bool) {
 }
 
 pub(crate) fn reload(path: &str) {
+    if buses::is_layout(path) {
+        buses::reload();
+    }
     let mut loader = ResourceLoader::singleton();
     let cached = loader.get_cached_ref(path);
     if cached.is_none() && !is_scene(path) {
@@ -84,5 +87,22 @@ pub(crate) fn reload(path: &str) {
             _ => evict(path),
         },
         _ => {}
+    }
+}
+
+/// After `path` has changed. A scan adds no uid from a changed `.uid` file, and forgets none that a file has given up.
+pub(crate) fn uid(path: &str) {
+    let source = path.strip_suffix(".uid").or(path.strip_suffix(".import")).unwrap_or(path);
+    let known = ResourceSaver::singleton().get_resource_id_for_path(source);
+    if known < 0 || !on_disk(source).is_file() {
+        return;
+    }
+    let stated = ResourceLoader::singleton().get_resource_uid(source);
+    if stated >= 0 && stated != known {
+        file_system().update_file(source);
+        let mut uids = ResourceUid::singleton();
+        if uids.has_id(known) && uids.get_id_path(known) == source {
+            uids.remove_id(known);
+        }
     }
 }

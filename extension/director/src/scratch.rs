@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use godot::classes::packed_scene::GenEditState;
 use godot::classes::resource_loader::CacheMode;
-use godot::classes::{ResourceLoader, ResourceSaver};
+use godot::classes::{ProjectSettings, ResourceLoader, ResourceSaver};
 use godot::global::Error as Status;
 use godot::prelude::*;
 use theatre_schema::run::StateDir;
@@ -13,7 +13,7 @@ use theatre_schema::{Error, ErrorCode, Result};
 use theatre_shared::value::{file_not_found, on_disk, unloadable};
 use theatre_text::Document;
 
-use crate::log::Mark;
+use crate::log::{self, Mark};
 use crate::watchdog;
 
 const FOLDER: &str = "scratch";
@@ -95,29 +95,22 @@ pub(crate) fn pack(root: &Gd<Node>) -> Result<Gd<PackedScene>> {
 pub(crate) fn instantiate(packed: &Gd<PackedScene>, state: GenEditState) -> Result<Gd<Node>> {
     let mark = Mark::now();
     let root = packed.instantiate_ex().edit_state(state).done();
-    root.ok_or_else(|| mark.explain(unloadable(&packed.get_path().to_string())))
+    root.ok_or_else(|| mark.explain(unloadable(&log::undisguised(&packed.get_path().to_string()))))
 }
 
 fn load_afresh(source: &str, path: &str) -> Result<Gd<Resource>> {
     watchdog::turn_to(path);
     let (mut loader, mark) = (ResourceLoader::singleton(), Mark::now());
     let resource = loader.load_ex(source).cache_mode(CacheMode::IGNORE).done();
-    resource.ok_or_else(|| {
-        let mut error = mark.explain(unloadable(path));
-        if let Some(start) = error.message.find("res://.theatre/") {
-            let name = source.rsplit('/').next().unwrap_or_default();
-            let scratch = format!("res://.theatre/{FOLDER}/{name}");
-            let said = error.message.split_off(start).replace(&scratch, path);
-            error.message += &said;
-        }
-        error
-    })
+    resource.ok_or_else(|| mark.explain(unloadable(path)))
 }
 
 /// A copy, which nothing else in the editor shares, of the file `path` if it held `bytes`.
 pub(crate) fn load_bytes(path: &str, bytes: &[u8]) -> Result<Gd<Resource>> {
     let scratch = Scratch::new(&extension(path))?;
     fs::write(&scratch.0, bytes).map_err(Error::io(&scratch.0))?;
+    let local = ProjectSettings::singleton().localize_path(&scratch.path()).to_string();
+    log::note_stand_in(vec![scratch.path(), local], path);
     load_afresh(&scratch.path(), path)
 }
 

@@ -9,8 +9,8 @@ use theatre_schema::Result;
 use theatre_text::{Document, Place};
 
 use crate::log::Mark;
-use crate::open_editor;
 use crate::scratch::{self, Scratch};
+use crate::{buses, open_editor};
 
 pub(crate) const PATH: &str = "res://project.godot";
 
@@ -69,6 +69,9 @@ pub(crate) fn adopt(before: &[u8], after: &[u8]) {
     for key in differing(&old, &new) {
         let value = new.get(key).cloned().unwrap_or_else(|| default_of(key));
         ProjectSettings::singleton().set_setting(key, &value);
+        if key == buses::SETTING {
+            buses::reload();
+        }
         autoloads_changed |= key.starts_with("autoload/");
     }
     // Only this makes an autoload's name known to scripts without saving the whole file.

@@ -112,20 +112,17 @@ impl Step {
             }
             Self::Name(node, names) if node.is_instance_valid() => node.set_name(&names[side]),
             Self::Place(placement) if placement.node.is_instance_valid() => placement.go(side),
-            Self::Group(node, group, member) if node.is_instance_valid() => match member[side] {
-                true => node.add_to_group_ex(&*group).persistent(true).done(),
-                false => node.remove_from_group(&*group),
-            },
+            Self::Group(node, group, member) if node.is_instance_valid() && member[side] => {
+                node.add_to_group_ex(&*group).persistent(true).done();
+            }
+            Self::Group(node, group, _) if node.is_instance_valid() => node.remove_from_group(&*group),
             Self::Editable(root, instance) if instance.is_instance_valid() => {
                 root.set_editable_instance(&*instance, forward);
             }
-            Self::Connection(signal, callable, flags, connected) => match connected[side] {
-                true => {
-                    let arguments = [callable.to_variant(), flags.to_variant()];
-                    signal.to_variant().call("connect", &arguments);
-                }
-                false => signal.disconnect(callable),
-            },
+            Self::Connection(signal, callable, flags, connected) if connected[side] => {
+                signal.to_variant().call("connect", &[callable.to_variant(), flags.to_variant()]);
+            }
+            Self::Connection(signal, callable, ..) => signal.disconnect(callable),
             Self::Setting(key, values) => {
                 ProjectSettings::singleton().set_setting(&*key, &values[side]);
             }

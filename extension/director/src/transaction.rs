@@ -27,6 +27,10 @@ pub(crate) struct Transaction {
     /// The file of the previous request, still loaded.
     pub warm: Option<Draft>,
     pub pending: Pending,
+    /// The nodes whose `autoplay` has been set.
+    pub autoplaying: Vec<Gd<Node>>,
+    /// The editor has the audio buses of a draft.
+    pub has_tried_buses: bool,
     /// The draft that the running operation changes.
     current: usize,
     /// The objects that it has changed, and the values that they had.
@@ -51,6 +55,8 @@ impl Transaction {
             sidecars: Vec::new(),
             warm,
             pending: Pending::default(),
+            autoplaying: Vec::new(),
+            has_tried_buses: false,
             current: 0,
             touched: Vec::new(),
             replaced: None,
@@ -156,8 +162,8 @@ impl Transaction {
         let (subject, original) = if path == settings::PATH {
             (Subject::Settings, Some(scratch::parse(path, &bytes)?))
         } else if let Some(root) = open_editor::root_of(path).filter(|_| self.attended) {
-            let text = is_text(path).then(|| scratch::parse(path, &bytes));
-            (Subject::Scene(Scene::new(root, true)), text.transpose()?)
+            let text = if is_text(path) { Some(scratch::parse(path, &bytes)?) } else { None };
+            (Subject::Scene(Scene::new(root, true)), text)
         } else if let Some(warm) = self.warm.take_if(fresh).filter(|_| self.pending.count() == 0) {
             return Ok(warm);
         } else {
@@ -278,7 +284,7 @@ impl Transaction {
         if let Subject::Resource(resource) = &subject {
             self.pending.publish(&path, resource.clone());
         }
-        let on_disk = exists.then(|| scratch::read(&path)).transpose()?;
+        let on_disk = if exists { Some(scratch::read(&path)?) } else { None };
         let mut draft = Draft::new(&path, on_disk, subject);
         draft.uid = self.pending.uid_for(&path, exists);
         draft.edited = true;

@@ -27,9 +27,10 @@ pub(crate) fn contains(ancestor: &Gd<Node>, node: &Gd<Node>) -> bool {
 
 /// The node that a relative path leads to from `start`, unless it leaves the scene.
 pub(crate) fn follow(root: &Gd<Node>, start: &Gd<Node>, path: &NodePath) -> Option<Gd<Node>> {
-    let relative = !path.is_empty() && !path.is_absolute();
-    let found = relative.then(|| start.get_node_or_null(path)).flatten();
-    found.filter(|node| contains(root, node))
+    if path.is_empty() || path.is_absolute() {
+        return None;
+    }
+    start.get_node_or_null(path).filter(|node| contains(root, node))
 }
 
 /// Takes `$Path` and `%Unique`, and a path that starts with the root's name.

@@ -131,12 +131,14 @@ impl Watch {
         self.changed = paths.filter(|path| old.get(*path) != self.stamps.get(*path)).cloned().collect();
         self.changed.sort();
         self.changed.dedup();
+        self.changed.iter().for_each(|path| refresh::uid(path));
         let second = |stamp: &Stamp| stamp.0.duration_since(UNIX_EPOCH).map(|t| t.as_secs()).ok();
         for path in self.changed.iter().filter(|path| old.get(*path).map(second) == self.stamps.get(*path).map(second))
         {
-            match self.stamps.contains_key(&format!("{path}.import")) {
-                true => file_system().reimport_files(&[GString::from(path)].into()),
-                false => file_system().update_file(path),
+            if self.stamps.contains_key(&format!("{path}.import")) {
+                file_system().reimport_files(&[GString::from(path)].into());
+            } else {
+                file_system().update_file(path);
             }
         }
         self.scan();

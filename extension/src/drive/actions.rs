@@ -18,7 +18,7 @@ use crate::paths::{origin, path_of, resolve};
 
 type Variant = godot::builtin::Variant;
 
-const DECODER: Decoder = Decoder { find_node: &resolve };
+const DECODER: Decoder = Decoder::with_nodes(&resolve);
 
 impl SpatialActionHandler for Driver<'_> {
     fn teleport(&mut self, request: TeleportRequest) -> Result<Acted> {

@@ -19,6 +19,7 @@ mod resources;
 mod scan;
 #[cfg(test)]
 mod tests;
+mod uses;
 
 pub use compare::{Content, Place};
 pub use config::{Config, Setting};
@@ -28,3 +29,4 @@ pub use merge::{Grain, merge};
 pub use moves::Moves;
 pub use nodes::NodeSection;
 pub use resources::Dependency;
+pub use uses::{Holder, Use};

@@ -47,7 +47,7 @@ pub fn merge(
     };
     merger.follow_moves(moves);
     merger.apply_changes();
-    merger.settle_resources();
+    merger.settle_resources(original);
     merger.order_nodes();
     merger.order_sub_resources();
     result.sections = merger.finish(original.newline());
@@ -163,9 +163,11 @@ impl Merger<'_> {
     }
 
     /// Lists the resources that are now used, and drops those that the edit left unused.
-    fn settle_resources(&mut self) {
+    fn settle_resources(&mut self, original: &Document) {
         let edited = by_identity(&self.edited);
         let mut released: HashSet<_> = by_identity(&self.base).into_keys().collect();
+        // One whose file is gone is in neither save.
+        released.extend(original.sections.iter().flat_map(Section::fields).flat_map(used_by));
         released.retain(|identity| !edited.contains_key(identity));
         loop {
             let fields = self.slots.iter().flat_map(|slot| slot.section.fields());

@@ -9,7 +9,8 @@ use crate::document::Section;
 pub struct Moves(pub HashMap<String, Option<String>>);
 
 impl Moves {
-    pub(crate) fn follow(&self, path: &str) -> Option<String> {
+    /// `None` for a node that was removed.
+    pub fn follow(&self, path: &str) -> Option<String> {
         let mut ancestor = path;
         loop {
             if let Some(moved) = self.0.get(ancestor) {

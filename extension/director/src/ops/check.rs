@@ -11,7 +11,7 @@ use theatre_text::{Config, Dependency, Document};
 use super::project::{autoloads, setting};
 use crate::draft::Scene;
 use crate::log::Mark;
-use crate::scratch::{self, Scratch};
+use crate::scratch;
 use crate::{files, settings, stored, watchdog};
 
 /// The settings that name a file which the game cannot start without.
@@ -94,10 +94,8 @@ impl Findings {
         let mark = Mark::now();
         let loaded = scratch::load_text(path, &text);
         // A built-in script's lines are its own.
-        for error in mark.errors().filter(|error| Scratch::is_source_of(&error.file) && error.line > 0) {
-            let id = error.file.rsplit("::").next().unwrap_or_default();
-            self.errors.push(Problem { file: format!("{path}::{id}"), ..error });
-        }
+        self.errors
+            .extend(mark.errors().filter(|error| error.file.starts_with(&format!("{path}::")) && error.line > 0));
         match loaded.map(Gd::try_cast::<PackedScene>) {
             Ok(Ok(scene)) => self.check_connections(path, &text, &scene).unwrap_or_default(),
             Ok(Err(_)) => {}

@@ -6,13 +6,20 @@ use godot::prelude::*;
 use theatre_schema::{Error, Result};
 
 use super::references::rewrite;
-use crate::draft::Scene;
+use crate::draft::{Scene, incomplete_copy};
 use crate::scratch;
 use crate::steps::{Spot, Step, stored_values};
 use crate::transaction::Transaction;
 use crate::tree::{self, Connection};
 
 pub(super) fn beside(transaction: &mut Transaction, root: &Gd<Node>, node: &Gd<Node>, name: &str) -> Result<Gd<Node>> {
+    let draft = transaction.current();
+    for used in draft.unloaded() {
+        let still_lacks = |user: &Gd<Node>| !used.is_direct || user.get(&used.key).is_nil();
+        if let Some(user) = draft.follow(&used.holder).filter(|user| tree::contains(node, user) && still_lacks(user)) {
+            return Err(incomplete_copy(&format!("`{}`", tree::path_of(root, &user)), &used));
+        }
+    }
     let twin = Scene::new(scratch::instantiate(&scratch::pack(root)?, GenEditState::MAIN)?, false);
     let copy = tree::find(&twin.root, &tree::path_of(root, node))?;
     // What a node outside the copy is in the real scene.

@@ -1,6 +1,5 @@
 //! The `node` tool.
 
-use godot::classes::Script;
 use godot::prelude::*;
 use theatre_schema::engine::DirectorNodeHandler;
 use theatre_schema::variant::Kind;
@@ -95,9 +94,10 @@ impl DirectorNodeHandler for Transaction {
             return Err(Error::invalid("`property_value` needs `property`."));
         }
         let root = &stored.root;
+        let find_node = |path: &str| tree::find(root, path);
         let has_value = |object: &Gd<Object>| {
             let Some(target) = Target::named(object, &request.property) else { return false };
-            let decoder = Decoder { find_node: &|path| tree::find(root, path) };
+            let decoder = Decoder::with_nodes(&find_node);
             let is_current = |value| decoder.decode(value, &target).is_ok_and(|value| alike(&value, &target.current));
             request.property_value.as_ref().is_none_or(is_current)
         };
@@ -148,8 +148,7 @@ impl DirectorNodeHandler for Transaction {
 
     fn node_set_script(&mut self, request: NodeSetScriptRequest) -> Result<NodeSetScriptResult> {
         let (root, mut node) = self.edit_node(&request.scene_path, &request.node_path)?;
-        let script: Option<Gd<Script>> =
-            (!request.script_path.is_empty()).then(|| script_for(&node, &request.script_path)).transpose()?;
+        let script = if request.script_path.is_empty() { None } else { Some(script_for(&node, &request.script_path)?) };
         self.touch(&node);
         let object = node.clone().upcast();
         let before = stored_values(&object);
@@ -161,6 +160,7 @@ impl DirectorNodeHandler for Transaction {
                 node.set(&name, value);
             }
         }
+        self.current().note_set(&object, "script");
         let script_path = script.map(|script| script.get_path().to_string()).unwrap_or_default();
         Ok(NodeSetScriptResult { node_path: path_of(&root, &node), script_path, changes: None })
     }

@@ -277,15 +277,17 @@ fn setting_target(key: &str) -> Result<Target> {
     }
     // `key.mobile` overrides `key` on one platform.
     let plain = key.split('.').next().unwrap_or(key);
-    if let Some(target) = Target::named(&ProjectSettings::singleton().upcast(), plain).filter(|_| is_engines(plain)) {
+    let declared = |key| Target::named(&ProjectSettings::singleton().upcast(), key).filter(|_| is_engines(key));
+    // A platform may have choices of its own.
+    if let Some(target) = declared(key).filter(|own| own.hint != PropertyHint::NONE).or_else(|| declared(plain)) {
         return Ok(target);
     }
     let mut near = all_keys("");
     near.retain(|known| strsim::damerau_levenshtein(known, plain) <= MOST_TYPOS && is_engines(known));
-    match near.is_empty() || key.starts_with("input/") || !setting(key).is_nil() {
-        true => Ok(Target { current: setting(key), ..Target::any() }),
-        false => Err(no_setting(key, &near)),
+    if !near.is_empty() && !key.starts_with("input/") && setting(key).is_nil() {
+        return Err(no_setting(key, &near));
     }
+    Ok(Target { current: setting(key), ..Target::any() })
 }
 
 fn stored_uid(path: &str) -> Option<String> {

@@ -1,11 +1,11 @@
 //! Setting properties so that the file keeps them.
 
 use godot::builtin::Side;
-use godot::classes::{Control, Script};
+use godot::classes::{AnimationMixer, Control, Script, SpriteFrames};
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags as Usage;
 use theatre_schema::variant::Kind;
-use theatre_schema::{Error, Property, Result, Variant as Value};
+use theatre_schema::{Error, Property, Result, Variant as Value, did_you_mean};
 use theatre_shared::value::{Class, Decoder, Target, alike, load};
 
 use crate::log::{self, Mark};
@@ -13,7 +13,7 @@ use crate::scratch::Scratch;
 use crate::steps::stored_values;
 use crate::stored::Stored;
 use crate::transaction::Transaction;
-use crate::tree;
+use crate::{buses, tree};
 
 /// Views of a stored property, which are common enough to skip the check that they are.
 const STORED_ELSEWHERE: [&str; 5] = ["position", "rotation", "rotation_degrees", "scale", "size"];
@@ -41,32 +41,67 @@ impl Transaction {
             }
         }
         let find_node = |path: &str| tree::follow(root, node, &path.into()).map_or_else(|| tree::find(root, path), Ok);
-        self.set_with(&Decoder { find_node: &find_node }, &node.clone().upcast(), properties)?;
-        node.clone().try_cast().map_or(Ok(()), |control| check_anchored(&control, properties))
+        self.set_with(&Decoder::with_nodes(&find_node), &node.clone().upcast(), properties)?;
+        node.clone().try_cast().map_or(Ok(()), |control| check_anchored(&control, properties))?;
+        if properties.iter().any(|property| property.name == "autoplay") {
+            // A later step of a batch that is all or nothing may still make the animation.
+            if self.keep_going {
+                check_autoplay(node)?;
+            } else {
+                self.autoplaying.push(node.clone());
+            }
+        }
+        self.note_set(&node.clone().upcast(), properties);
+        Ok(())
     }
 
     pub(super) fn set_on_resource(&mut self, resource: &Gd<Resource>, properties: &[Property]) -> Result<()> {
         if properties.iter().any(|property| property.name == "resource_path") {
             return Err(Error::invalid("`resource_path` is not set as a property.").suggest("Use resource_duplicate."));
         }
-        self.set_with(&Decoder::WITHOUT_NODES, &resource.clone().upcast(), properties)
+        self.set_with(&Decoder::WITHOUT_NODES, &resource.clone().upcast(), properties)?;
+        self.note_set(&resource.clone().upcast(), properties);
+        if buses::is_layout(&self.current().path) {
+            self.has_tried_buses = true;
+            buses::adopt(resource.clone());
+        }
+        Ok(())
+    }
+
+    /// What has to hold once all operations have run.
+    pub(crate) fn check_outcome(&self) -> Result<()> {
+        self.autoplaying.iter().filter(|node| node.is_instance_valid()).try_for_each(check_autoplay)
+    }
+
+    fn note_set(&mut self, object: &Gd<Object>, properties: &[Property]) {
+        for Property { name, .. } in properties.iter().filter(|it| it.value.as_ref().is_none_or(|it| it.kind.is_none()))
+        {
+            match name
+                .rsplit_once(':')
+                .and_then(|(holder, name)| Some((object.get_indexed(holder).try_to().ok()?, name)))
+            {
+                Some((holder, name)) => self.current().note_set(&holder, name),
+                None => self.current().note_set(object, name),
+            }
+        }
     }
 
     fn set_with(&mut self, decoder: &Decoder, object: &Gd<Object>, properties: &[Property]) -> Result<()> {
         let names = properties.iter().map(|property| property.name.as_str());
-        let passing = names.filter(|name| !STORED_ELSEWHERE.contains(name)).filter_map(|name| {
-            // An override is stored once it is checked, which setting it does.
-            let target = Target::named(object, name).filter(|t| !t.usage.is_set(Usage::STORAGE | Usage::CHECKABLE))?;
-            Some((name, target.current))
-        });
+        // An override is stored once it is checked, which setting it does.
+        let unstored =
+            |name: &str| Target::named(object, name).filter(|t| !t.usage.is_set(Usage::STORAGE | Usage::CHECKABLE));
+        let passing = names.filter(|name| !STORED_ELSEWHERE.contains(name));
+        let passing = passing.filter_map(|name| Some((name, unstored(name)?.current)));
         let passing: Vec<_> = passing.collect();
-        let before = (properties.len() == 1 && passing.len() == 1).then(|| stored_values(object));
+        let before = if properties.len() == 1 && passing.len() == 1 { Some(stored_values(object)) } else { None };
         let mark = Mark::now();
         let notes = decoder.assign(object, properties, &mut |object| self.claim(object));
         self.notes.extend(notes.map_err(|error| mark.explain(error))?);
         self.notes.extend(mark.errors().take(1).map(|error| format!("Godot said: {}", log::one_line(&error))));
         let is_dropped = |(name, old): &&(&str, Variant)| match &before {
-            _ if alike(old, &object.get(*name)) => false,
+            // Some are stored once they are in use, as the points of a blend space are.
+            _ if alike(old, &object.get(*name)) || unstored(name).is_none() => false,
             Some(before) => *before == stored_values(object),
             None => !bears_on_the_file(object, name, old),
         };
@@ -130,6 +165,28 @@ fn check_anchored(control: &Gd<Control>, properties: &[Property]) -> Result<()> 
         ))
         .suggest("Set offset_left, offset_top, offset_right and offset_bottom."))
     })
+}
+
+/// The engine stores any name there, and plays nothing.
+fn check_autoplay(node: &Gd<Node>) -> Result<()> {
+    let name = node.get("autoplay").to_string();
+    let known = match node.clone().try_cast::<AnimationMixer>() {
+        Ok(mixer) if node.is_class("AnimationPlayer") => mixer.get_animation_list(),
+        _ => match node.get("sprite_frames").try_to::<Gd<SpriteFrames>>() {
+            Ok(frames) => frames.get_animation_names(),
+            Err(_) if node.is_class("AnimatedSprite2D") || node.is_class("AnimatedSprite3D") => Default::default(),
+            Err(_) => return Ok(()),
+        },
+    };
+    let known: Vec<_> = known.as_slice().iter().map(String::from).collect();
+    if name.is_empty() || known.contains(&name) {
+        return Ok(());
+    }
+    let hint = did_you_mean(&name, known.iter().map(String::as_str)).unwrap_or_else(|| match known.as_slice() {
+        [] => "It has none yet: add the animation first.".into(),
+        known => format!("It has {}.", known.join(", ")),
+    });
+    Err(Error::invalid(format!("autoplay: {} has no animation `{name}`.", node.get_name())).suggest(hint))
 }
 
 /// The script at `path`, if `node` can have it.

@@ -183,9 +183,10 @@ fn redirect(root: &Gd<Node>, base: &Gd<Node>, old: &NodePath, target: &Gd<Node>)
         return None;
     }
     let old = old.to_string();
-    let nodes = match old.starts_with('%') && target.is_unique_name_in_owner() {
-        true => format!("%{}", target.get_name()),
-        false => base.get_path_to(target).to_string(),
+    let nodes = if old.starts_with('%') && target.is_unique_name_in_owner() {
+        format!("%{}", target.get_name())
+    } else {
+        base.get_path_to(target).to_string()
     };
     Some((&format!("{nodes}{}", old.find(':').map_or("", |at| &old[at..]))).into())
 }

@@ -12,7 +12,8 @@ use theatre_schema::{
 use theatre_shared::value::{Class, Decoder, Exact, Target, res_path, stored_names};
 
 use super::{names, shader};
-use crate::draft::Subject;
+use crate::draft::{Subject, incomplete_copy, unloaded_in};
+use crate::scratch;
 use crate::transaction::Transaction;
 use crate::tree;
 
@@ -95,6 +96,13 @@ impl DirectorResourceHandler for Transaction {
         let (r#type, overrides) = (type_of(&source), &request.property_overrides);
         if source.is_class("Script") {
             return Err(Error::invalid("A script is copied as a file."));
+        }
+        let from = res_path(&request.source_path)?;
+        if scratch::is_text(&from)
+            && let Ok(text) = scratch::read(&from).and_then(|bytes| scratch::parse(&from, &bytes))
+            && let Some(used) = unloaded_in(&text, &from).iter().find(|used| !names(overrides).contains(&used.key))
+        {
+            return Err(incomplete_copy(&from, used));
         }
         if source.is_class("PackedScene") {
             if request.deep_copy {

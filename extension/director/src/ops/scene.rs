@@ -7,9 +7,10 @@ use theatre_schema::engine::DirectorSceneHandler;
 use theatre_schema::{
     Error, ExportMeshLibraryRequest, ExportMeshLibraryResult, ListedScene, Property, Result, SceneAddInstanceRequest,
     SceneAddInstanceResult, SceneCreateRequest, SceneCreateResult, SceneListRequest, SceneListResult, SceneReadRequest,
-    SceneReadResult, StoredNode,
+    SceneReadResult, StoredNode, Variant as Value,
 };
 use theatre_shared::value::{Class, Exact, load, res_path, value_names};
+use theatre_text::Use;
 
 use super::{matches, mesh_library, stem};
 use crate::draft::{Scene, Subject};
@@ -49,8 +50,11 @@ impl DirectorSceneHandler for Transaction {
     fn scene_read(&mut self, request: SceneReadRequest) -> Result<SceneReadResult> {
         let stored = Stored::of(self.read_scene(&request.scene_path)?)?;
         let start = tree::find(&stored.root, &request.node_path)?;
+        let draft = self.current();
+        let direct = draft.unloaded().into_iter().filter(|used| used.is_direct);
+        let unloaded: Vec<_> = direct.filter_map(|used| Some((draft.follow(&used.holder)?, used))).collect();
         let depth = request.depth.unwrap_or(DEEPEST_TREE).min(DEEPEST_TREE);
-        Ok(SceneReadResult { root: Some(describe(&stored, &start, depth, request.properties())) })
+        Ok(SceneReadResult { root: Some(describe(&stored, &unloaded, &start, depth, request.properties())) })
     }
 
     fn scene_list(&mut self, request: SceneListRequest) -> Result<SceneListResult> {
@@ -94,14 +98,21 @@ fn part_for(whole: &str, typed: &str) -> Result<Gd<PackedScene>> {
     Some(load::<PackedScene>(typed)?).filter(|part| !stored::builds_on(part, whole)).ok_or_else(cycle)
 }
 
-fn describe(stored: &Stored, node: &Gd<Node>, depth: u32, with_properties: bool) -> StoredNode {
+/// `unloaded` are the references to files that do not load, which the engine reads as null.
+fn describe(
+    stored: &Stored,
+    unloaded: &[(Gd<Node>, Use)],
+    node: &Gd<Node>,
+    depth: u32,
+    with_properties: bool,
+) -> StoredNode {
     let values = if with_properties { stored.values(node) } else { Vec::new() };
     let value_names =
         value_names(&node.clone().upcast(), values.iter().map(|stored| (&*stored.name, &stored.value)), 1);
     let children = stored.children(node);
     watchdog::beat();
     let shown = children.iter().filter(|_| depth > 0);
-    StoredNode {
+    let mut described = StoredNode {
         name: node.get_name().to_string(),
         r#type: tree::type_of(node),
         instance: stored.instance(node),
@@ -111,9 +122,18 @@ fn describe(stored: &Stored, node: &Gd<Node>, depth: u32, with_properties: bool)
             .map(|v| Property::new(v.name, Exact::opening(1).value(&v.value, v.typed)))
             .collect(),
         value_names,
-        children: shown.map(|child| describe(stored, child, depth - 1, with_properties)).collect(),
+        children: shown.map(|child| describe(stored, unloaded, child, depth - 1, with_properties)).collect(),
         children_omitted: if depth == 0 { children.len() as u32 } else { 0 },
+    };
+    for (_, used) in unloaded.iter().filter(|(user, used)| user == node && node.get(&used.key).is_nil()) {
+        if used.key == "instance" {
+            described.instance = used.file.clone();
+        } else if with_properties {
+            described.properties.retain(|property| property.name != used.key);
+            described.properties.push(Property::new(&used.key, Value::text(&used.file)));
+        }
     }
+    described
 }
 
 /// The class of a scene's root and its count of nodes. A text scene is not loaded for that.

@@ -164,7 +164,8 @@ fn paint(layer: &mut Gd<TileMapLayer>, cell: &TileCell, count: &mut u32) -> Resu
         let unset =
             || Error::invalid("The layer has no `tile_set`.").suggest("Make one with tileset_create, and set it.");
         let set = layer.get_tile_set().ok_or_else(unset)?;
-        let source = set.has_source(id).then(|| set.get_source(id)).flatten().ok_or_else(|| {
+        let source = if set.has_source(id) { set.get_source(id) } else { None };
+        let source = source.ok_or_else(|| {
             let ids: Vec<_> = (0..set.get_source_count()).map(|index| set.get_source_id(index)).collect();
             Error::invalid(format!("The tile set has no source {id}.")).suggest(format!("Its sources are {ids:?}."))
         })?;

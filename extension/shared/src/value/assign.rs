@@ -1,64 +1,107 @@
 //! Sets properties, and checks that each took the value.
 
-use godot::builtin::VariantOperator;
+use std::cell::RefCell;
+
 use godot::prelude::*;
-use godot::register::info::PropertyUsageFlags;
 use theatre_schema::variant::Kind;
 use theatre_schema::{Error, Property, Result, Variant as Value, did_you_mean};
 
-use super::object::{is_inline, properties, take};
-use super::{Class, Decoder, Target, name_in, on_disk, res_path, tuple, within};
+use super::fit::{Fit, Misfit, describe};
+use super::object::{properties, take, with_resources};
+use super::{Class, Decoder, Target, alike, name_in, quirks, within};
 
 /// Is told of each object before it changes, and may refuse.
 pub type Guard<'a> = &'a mut dyn FnMut(&Gd<Object>) -> Result<()>;
 
+/// A value that has been set, and where.
+struct Given {
+    holder: Gd<Object>,
+    /// A property, or a part of one such as `position:x`.
+    path: String,
+    is_part: bool,
+    wanted: Variant,
+}
+
+impl Given {
+    fn set(&self) {
+        quirks::make_way(&self.holder, &self.path);
+        if self.is_part {
+            self.holder.clone().set_indexed(&self.path, &self.wanted);
+        } else {
+            self.holder.clone().set(&self.path, &self.wanted);
+        }
+    }
+
+    fn kept(&self) -> Variant {
+        if self.is_part { self.holder.get_indexed(&self.path) } else { self.holder.get(&self.path) }
+    }
+
+    /// What the engine has adjusted, if anything. A value that it has lost is an error.
+    fn check(&self) -> Result<Option<Misfit>> {
+        if self.wanted.is_nil() && quirks::is_override(&self.path) {
+            return Ok(None);
+        }
+        match Fit::of(&self.wanted, &self.kept()) {
+            Fit::Same => Ok(None),
+            Fit::Adjusted(misfit) => Ok(Some(misfit)),
+            Fit::Lost(Misfit { place, wanted, kept }) => {
+                let outcome = kept.map_or("leave it out".to_owned(), |kept| format!("store {kept}"));
+                let error = Error::invalid(format!("Given {wanted}, Godot would {outcome}.")).suggest(
+                    r#"Check its name and type: a read shows the form. A new resource is {"type": CLASS, PROPERTY: VALUE}."#,
+                );
+                Err(if place.is_empty() { error } else { within(place)(error) })
+            }
+        }
+    }
+}
+
 impl Decoder<'_> {
     /// A name may lead on with colons, as `shape:radius` and `position:x` do. Returns a note on each
-    /// value that the engine adjusted.
+    /// value that the engine adjusted, at any depth.
     pub fn assign(&self, object: &Gd<Object>, properties: &[Property], guard: Guard) -> Result<Vec<String>> {
-        let mut waiting: Vec<_> = properties.iter().collect();
-        if waiting.len() > 1 {
-            // In the order that a scene is loaded in, as one property can limit the next.
-            let names = property_names(object);
-            waiting.sort_by_key(|property| match property.name.as_str() {
-                "script" => 0,
-                name => names.iter().position(|n| n == name).unwrap_or(names.len()),
-            });
-        }
-        // One property can also bring others into being, as a shader does its parameters.
-        let mut notes = Vec::new();
-        loop {
+        let mut waiting = in_loading_order(object, properties);
+        let (mut given, mut notes) = (Vec::new(), Vec::new());
+        // One property can bring others into being, as a shader does its parameters.
+        while !waiting.is_empty() {
             let (before, mut failure) = (waiting.len(), None);
             waiting.retain(|Property { name, value }| {
-                let value = value.clone().unwrap_or_default();
-                match self.set(object, name, &value, guard) {
-                    Ok(note) => notes.extend(note.map(|kept| format!("{name} became {kept}."))),
+                let inner = RefCell::new(Vec::new());
+                let decoder = Decoder { find_node: self.find_node, note: &|note| inner.borrow_mut().push(note) };
+                match decoder.set(object, name, &value.clone().unwrap_or_default(), guard) {
+                    Ok(value) => given.push((name, value)),
                     Err(error) => {
                         failure.get_or_insert(within(name)(error));
                         return true;
                     }
                 }
+                notes.extend(inner.take().iter().map(|note| format!("{name}:{note}")));
                 false
             });
-            match failure {
-                None => return Ok(notes),
-                Some(error) if waiting.len() == before => return Err(error),
-                Some(_) => {}
+            if let Some(error) = failure.filter(|_| waiting.len() == before) {
+                return Err(error);
             }
         }
+        // Only now, since a later property may have changed an earlier one.
+        for (name, value) in given {
+            if let Some(Misfit { place, kept, .. }) = value.check().map_err(within(name))? {
+                notes.push(format!("{name}{place} became {}.", kept.unwrap_or_default()));
+            }
+        }
+        Ok(notes)
     }
 
-    /// Returns the value that the property has, if that is not the one given.
-    fn set(&self, object: &Gd<Object>, path: &str, value: &Value, guard: Guard) -> Result<Option<Variant>> {
+    fn set(&self, object: &Gd<Object>, path: &str, value: &Value, guard: Guard) -> Result<Given> {
         // An atlas names a tile's properties as in `0:0/0/flip_h`.
         let split = path.split_once(':').filter(|_| !path.starts_with(|c: char| c.is_ascii_digit()));
         let (name, rest) = split.unwrap_or((path, ""));
-        let is_unlisted = rest.is_empty() && has_open_properties(object) && Target::named(object, name).is_none();
-        if is_unlisted {
+        let given = |wanted| Given { holder: object.clone(), path: path.into(), is_part: !rest.is_empty(), wanted };
+        let mut was_unlisted = false;
+        if rest.is_empty() && quirks::may_be_unlisted(object, name) && Target::named(object, name).is_none() {
             guard(object)?;
-            if self.bring_into_being(object, name, value)? {
-                return Ok(None);
+            if let Some(resource) = self.bring_into_being(object, name, value)? {
+                return Ok(given(resource));
             }
+            was_unlisted = true;
         }
         let mut target = property_target(object, name)?;
         if !rest.is_empty() {
@@ -71,99 +114,65 @@ impl Decoder<'_> {
                 let message = format!("{name} is {}, which has no `{rest}`.", describe(&target.current));
                 return Err(Error::invalid(message));
             }
-            target = Target::of(part.get_type());
-            target.current = part;
+            target = Target { current: part.clone(), ..Target::of(part.get_type()) };
         }
-        let wanted = match value.kind {
-            // As the inspector's revert arrow does, for a shader parameter or a theme override.
-            None if is_override(name) => Variant::nil(),
-            _ if rest.is_empty() && holds_resources(object, &target) => self.decode(&with_files(value), &target)?,
+        let given = given(match value.kind {
+            None if quirks::is_override(name) => Variant::nil(),
+            _ if rest.is_empty() && quirks::is_engines_container(name, &target) => {
+                self.decode(&with_resources(value, quirks::holds_files(object)), &target)?
+            }
             _ => self.decode(value, &target)?,
-        };
+        });
         guard(object)?;
-        match rest {
-            "" => object.clone().set(name, &wanted),
-            _ => object.clone().set_indexed(path, &wanted),
-        }
-        let kept = match rest {
-            "" => object.get(name),
-            _ => object.get_indexed(path),
-        };
-        if alike(&kept, &wanted) || wanted.is_nil() && is_override(name) {
-            Ok(None)
-        } else if alike(&kept, &target.current) {
+        given.set();
+        let kept = given.kept();
+        let is_container = [VariantType::ARRAY, VariantType::DICTIONARY].contains(&target.kind);
+        let outcome = given.check();
+        if matches!(outcome, Ok(None)) || outcome.is_err() && (is_container || was_unlisted) {
+            outcome.map(|_| given)
+        } else if alike(&kept, &target.current) && !is_container {
             Err(Error::invalid(format!("Godot kept it at {}.", describe(&kept)))
                 .suggest("It is read-only or out of range, or depends on another property."))
-        } else if wanted.get_type() == VariantType::INT && wanted.try_to::<i32>().is_err() {
-            Err(Error::invalid(format!("{wanted} is too large for it.")))
+        } else if given.wanted.get_type() == VariantType::INT && given.wanted.try_to::<i32>().is_err() {
+            Err(Error::invalid(format!("{} is too large for it.", given.wanted)))
         } else {
-            Ok(Some(kept))
+            outcome.map(|_| given)
         }
     }
 
-    /// Has an object list a property by giving it a first value. True if that was the whole of `value`.
-    fn bring_into_being(&self, object: &Gd<Object>, name: &str, value: &Value) -> Result<bool> {
+    /// Has an object list a property by giving it a first value. Returns that if it is the whole of `value`.
+    fn bring_into_being(&self, object: &Gd<Object>, name: &str, value: &Value) -> Result<Option<Variant>> {
         let mut fields = match &value.kind {
             Some(Kind::Map(map)) => properties(map),
             _ => Vec::new(),
         };
         let Some(Kind::Text(class)) = take(&mut fields, "type").and_then(|class| class.kind) else {
-            object.clone().set(name, &self.decode(&with_files(value), &Target::any())?);
-            return Ok(false);
+            object.clone().set(name, &self.decode(&with_resources(value, true), &Target::any())?);
+            return Ok(None);
         };
         // Attached before it is filled, since an atlas has its layers from its tile set.
         let resource = Class::create::<Resource>(&class, &["Resource"])?.upcast::<Object>();
         object.clone().set(name, &resource.to_variant());
-        let is_taken = object.get(name) == resource.to_variant();
-        if is_taken {
-            self.fill(&resource, fields)?;
+        if object.get(name) != resource.to_variant() {
+            return Ok(None);
         }
-        Ok(is_taken)
+        self.fill(&resource, fields)?;
+        Ok(Some(resource.to_variant()))
     }
 }
 
-/// These list a property, such as a theme's `Button/colors/font_color`, only once it has been set.
-fn has_open_properties(object: &Gd<Object>) -> bool {
-    ["Theme", "TileSet", "TileSetSource", "MeshLibrary", "AnimationMixer", "AnimationNode", "SceneReplicationConfig"]
-        .iter()
-        .any(|class| object.is_class(*class))
-}
-
-/// The engine keeps resources in plain lists and dictionaries, as `SpriteFrames.animations` does its textures.
-fn holds_resources(object: &Gd<Object>, target: &Target) -> bool {
-    [VariantType::ARRAY, VariantType::DICTIONARY].contains(&target.kind)
-        && !target.usage.is_set(PropertyUsageFlags::SCRIPT_VARIABLE)
-        && ["SpriteFrames", "AnimationLibrary", "AnimationMixer", "MeshLibrary"]
-            .iter()
-            .any(|class| object.is_class(*class))
-}
-
-/// `value` with each path of a file spelt as the resource in it.
-fn with_files(value: &Value) -> Value {
-    match value.kind.clone() {
-        Some(Kind::Text(path))
-            if res_path(&path).is_ok_and(|file| path.contains("://") || on_disk(&file).is_file()) =>
-        {
-            Value::text(format!("Resource(\"{path}\")"))
-        }
-        Some(Kind::List(list)) => Value::list(list.items.iter().map(with_files)),
-        Some(Kind::Map(mut map)) if !is_inline(&map) => {
-            map.entries.iter_mut().for_each(|entry| entry.value = entry.value.as_ref().map(with_files));
-            Kind::Map(map).into()
-        }
-        _ => value.clone(),
+/// As a scene is loaded, since one property can limit the next.
+fn in_loading_order<'a>(object: &Gd<Object>, properties: &'a [Property]) -> Vec<&'a Property> {
+    let mut ordered: Vec<_> = properties.iter().collect();
+    if ordered.len() > 1 {
+        let names = property_names(object);
+        ordered.sort_by_cached_key(|property| match property.name.as_str() {
+            "script" => 0,
+            name if quirks::comes_last(name) => usize::MAX,
+            name => names.iter().position(|n| n == name).unwrap_or(names.len()),
+        });
     }
-}
-
-fn is_override(name: &str) -> bool {
-    name.starts_with("shader_parameter/") || name.starts_with("theme_override_")
-}
-
-fn describe(value: &Variant) -> String {
-    match value.is_nil() {
-        true => "null".to_owned(),
-        false => value.to_string().chars().take(80).collect(),
-    }
+    ordered
 }
 
 fn property_names(object: &Gd<Object>) -> Vec<String> {
@@ -184,26 +193,12 @@ fn property_target(object: &Gd<Object>, name: &str) -> Result<Target> {
             members.iter_shared().any(|info| name_in(&info) == name)
         });
         let names = property_names(object);
-        let hint = match declared {
-            true => Some("Only a variable with @export is stored in a file.".to_owned()),
-            false => did_you_mean(name, names.iter().map(String::as_str)),
+        let hint = if declared {
+            Some("Only a variable with @export is stored in a file.".to_owned())
+        } else {
+            did_you_mean(name, names.iter().map(String::as_str))
         };
         Error::invalid(format!("{} has no such property.", class.name()))
             .suggest(hint.unwrap_or("class_describe lists its properties.".to_owned()))
     })
-}
-
-/// Equal, but for the precision that the engine stores numbers in.
-pub fn alike(a: &Variant, b: &Variant) -> bool {
-    let numbers = |value: &Variant| match value.get_type() {
-        VariantType::FLOAT | VariantType::INT => Some(vec![value.try_to_relaxed::<f64>().ok()?]),
-        _ => tuple::numbers(value),
-    };
-    let close = |(a, b): (&f64, &f64)| a == b || (a - b).abs() <= 1e-5 * a.abs().max(1.0) || a.is_nan() && b.is_nan();
-    let equal = a.evaluate(b, VariantOperator::EQUAL);
-    if equal.is_some_and(|equal| equal.booleanize()) || a.is_nil() && b.is_nil() {
-        return true;
-    }
-    let whole = [a, b].iter().all(|v| v.get_type() == VariantType::INT);
-    (numbers(a).zip(numbers(b))).is_some_and(|(a, b)| !whole && a.len() == b.len() && a.iter().zip(&b).all(close))
 }

@@ -84,9 +84,10 @@ impl Class {
         }
         let is_abstract = class.script.as_ref().is_some_and(|s| s.is_abstract());
         if !fits || is_abstract || !engine.can_instantiate(&class.base) {
-            let (problem, families) = match fits {
-                true => ("is abstract".to_owned(), vec![name]),
-                false => (format!("is not a {}", families.join(" or ")), families.to_vec()),
+            let (problem, families) = if fits {
+                ("is abstract".to_owned(), vec![name])
+            } else {
+                (format!("is not a {}", families.join(" or ")), families.to_vec())
             };
             let kinds = families.iter().map(|f| engine.get_inheriters_from_class(*f));
             let kinds = kinds.flat_map(|kinds| kinds.to_vec()).map(String::from);

@@ -5,22 +5,28 @@ use godot::global::{str_to_var, type_convert};
 use godot::prelude::*;
 use godot::register::info::{PropertyHint, PropertyUsageFlags};
 use theatre_schema::variant::Kind;
-use theatre_schema::{Error, Result, Variant as Value, VariantMap, variant_map::Entry};
+use theatre_schema::{Error, Result, Variant as Value, VariantMap, did_you_mean, variant_map::Entry};
 
 use super::target::{type_name, type_named};
-use super::{Class, Target, choices, paths, tuple};
+use super::{Class, Target, choices, paths, quirks, tuple};
 
 pub struct Decoder<'a> {
     /// Finds the node that a path names, for a target that holds a node.
-    pub find_node: &'a dyn Fn(&str) -> Result<Gd<Node>>,
+    pub(super) find_node: &'a dyn Fn(&str) -> Result<Gd<Node>>,
+    /// Is told of each value inside a new resource that the engine adjusts.
+    pub(super) note: &'a dyn Fn(String),
 }
 
 impl Decoder<'static> {
     /// For values that belong to no scene.
-    pub const WITHOUT_NODES: Self = Self { find_node: &|_| Err(Error::invalid("A node cannot be stored here.")) };
+    pub const WITHOUT_NODES: Self = Self::with_nodes(&|_| Err(Error::invalid("A node cannot be stored here.")));
 }
 
-impl Decoder<'_> {
+impl<'a> Decoder<'a> {
+    pub const fn with_nodes(find_node: &'a dyn Fn(&str) -> Result<Gd<Node>>) -> Self {
+        Self { find_node, note: &|_| {} }
+    }
+
     pub fn decode(&self, value: &Value, target: &Target) -> Result<Variant> {
         use VariantType as Type;
         if matches!(&value.kind, Some(Kind::Text(text)) if text.starts_with("<cut: ")) {
@@ -182,13 +188,21 @@ fn text(value: &Value, target: &Target) -> Result<Variant> {
     if text.contains('\0') {
         return Err(Error::invalid("Godot's strings cannot hold a NUL."));
     }
-    if target.hint == PropertyHint::ENUM
-        && target.usage.is_set(PropertyUsageFlags::SCRIPT_VARIABLE)
-        && !target.hint_string.split(',').any(|choice| choice == text)
-    {
-        return Err(mismatch(value, target).suggest(format!("Give one of {}.", target.hint_string)));
-    }
+    check_choice(&text, target)?;
     Ok(type_convert(&text.to_variant(), target.kind.ord().into()))
+}
+
+/// The engine takes any text for one of a list of choices, and then ignores it.
+fn check_choice(text: &str, target: &Target) -> Result<()> {
+    let choices: Vec<_> = target.hint_string.split(',').filter(|choice| !choice.is_empty()).collect();
+    let is_engines = !target.usage.is_set(PropertyUsageFlags::SCRIPT_VARIABLE);
+    let is_free = is_engines && (text.is_empty() || quirks::has_open_choices(&target.owner));
+    if target.hint != PropertyHint::ENUM || choices.is_empty() || choices.contains(&text) || is_free {
+        return Ok(());
+    }
+    let near = did_you_mean(text, choices.iter().copied()).map_or(String::new(), |near| near + " ");
+    Err(Error::invalid(format!("{text:?} is not one of its choices."))
+        .suggest(format!("{near}Give one of {}.", target.hint_string)))
 }
 
 pub(super) fn number(value: &Value) -> Option<f64> {

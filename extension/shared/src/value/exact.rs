@@ -85,10 +85,9 @@ impl Exact {
         let typed_values = typed && dictionary.value_element_type().is_typed();
         let entry = |(key, value): (Variant, Variant)| {
             let key = match key.get_type() {
-                kind @ (VariantType::BOOL | VariantType::INT | VariantType::FLOAT) => Value::text(match typed_keys {
-                    true => key.to_string(),
-                    false => format!("{}({key})", type_name(kind)),
-                }),
+                kind @ (VariantType::BOOL | VariantType::INT | VariantType::FLOAT) => {
+                    Value::text(if typed_keys { key.to_string() } else { format!("{}({key})", type_name(kind)) })
+                }
                 kind => self.inner().value(&key, typed_keys && tuple::length(kind).is_none()),
             };
             map_entry(key, self.inner().value(&value, typed_values))
@@ -105,10 +104,8 @@ impl Exact {
         };
         let class = Class::of(&object).name();
         match object.clone().try_cast::<Resource>() {
-            Ok(file) if !file.is_built_in() => Value::text(match typed {
-                true => file.get_path().to_string(),
-                false => format!("Resource(\"{}\")", file.get_path()),
-            }),
+            Ok(file) if !file.is_built_in() && typed => Value::text(file.get_path().to_string()),
+            Ok(file) if !file.is_built_in() => Value::text(format!("Resource(\"{}\")", file.get_path())),
             Ok(_) if self.resources > 0 => {
                 let resources = self.resources - 1;
                 let properties = Self { resources, ..self }.properties(&object).into_iter();

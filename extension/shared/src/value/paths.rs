@@ -12,18 +12,16 @@ pub fn res_path(typed: &str) -> Result<String> {
     if path.starts_with("uid://") {
         let uids = ResourceUid::singleton();
         let id = uids.text_to_id(&path);
-        let known = uids.has_id(id).then(|| uids.get_id_path(id).to_string());
-        let unknown = || Error::new(ErrorCode::FileNotFound, format!("No file has {path}."));
-        return known.ok_or_else(unknown);
+        if !uids.has_id(id) {
+            return Err(Error::new(ErrorCode::FileNotFound, format!("No file has {path}.")));
+        }
+        return Ok(uids.get_id_path(id).to_string());
     }
     let outside = || {
         Error::invalid(format!("`{typed}` is outside the project."))
             .suggest("Give a path such as res://levels/one.tscn.")
     };
-    let local = match Path::new(&path).has_root() {
-        true => String::from(ProjectSettings::singleton().localize_path(&path)),
-        false => path,
-    };
+    let local = if Path::new(&path).has_root() { localized(&path) } else { path };
     let relative = local.strip_prefix("res://").unwrap_or(&local);
     let file = relative.split("::").next().unwrap_or_default();
     if local.starts_with('/') || file.contains([':', '\0']) {
@@ -41,10 +39,23 @@ pub fn res_path(typed: &str) -> Result<String> {
     Ok(format!("res://{}", spelt_as_on_disk(&relative).unwrap_or(relative)))
 }
 
+/// An absolute path stays so if it leads outside the project. It may reach the project's folder through a link.
+fn localized(path: &str) -> String {
+    let project = on_disk("res://").canonicalize().ok();
+    let folder =
+        Path::new(path).ancestors().filter(|folder| project.is_some() && folder.canonicalize().ok() == project).last();
+    match folder.and_then(|folder| Path::new(path).strip_prefix(folder).ok()) {
+        Some(inside) => format!("res://{}", inside.to_string_lossy().replace('\\', "/")),
+        None => ProjectSettings::singleton().localize_path(path).into(),
+    }
+}
+
 /// Windows and macOS open a file in any letter case, but the editor and an export compare paths as text.
 fn spelt_as_on_disk(relative: &str) -> Option<String> {
-    let real =
-        cfg!(any(windows, target_os = "macos")).then(|| on_disk("res://").join(relative).canonicalize().ok())??;
+    if !cfg!(any(windows, target_os = "macos")) {
+        return None;
+    }
+    let real = on_disk("res://").join(relative).canonicalize().ok()?;
     let real = real.to_string_lossy().replace('\\', "/");
     let tail = real.get(real.len().checked_sub(relative.len())?..)?;
     (tail.to_lowercase() == relative.to_lowercase()).then(|| tail.into())

@@ -71,9 +71,12 @@ pub(super) fn decode(value: &Value, kind: VariantType) -> Option<Variant> {
     if kind == VariantType::COLOR && numbers.len() == 3 {
         numbers.push(1.0);
     }
-    let fits = |number: &f64| match is_whole(kind) {
-        true => f64::from(*number as i32) == *number,
-        false => (*number as f32).is_finite() == number.is_finite(),
+    let fits = |number: &f64| {
+        if is_whole(kind) {
+            f64::from(*number as i32) == *number
+        } else {
+            (*number as f32).is_finite() == number.is_finite()
+        }
     };
     if Some(numbers.len()) != length(kind) || !numbers.iter().all(fits) {
         return None;

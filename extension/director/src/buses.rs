@@ -1,0 +1,30 @@
+//! The editor's audio buses, which decide what a player's `bus` can be. It reads their file only as it starts.
+
+use godot::classes::{AudioBusLayout, AudioServer, ProjectSettings};
+use godot::prelude::*;
+use theatre_shared::value::res_path;
+
+use crate::scratch;
+
+pub(crate) const SETTING: &str = "audio/buses/default_bus_layout";
+
+fn layout_path() -> String {
+    res_path(&ProjectSettings::singleton().get_setting(SETTING).to_string()).unwrap_or_default()
+}
+
+pub(crate) fn is_layout(path: &str) -> bool {
+    path == layout_path()
+}
+
+/// With no file, there is only the master bus.
+pub(crate) fn reload() {
+    let path = layout_path();
+    let loaded = scratch::read(&path).and_then(|bytes| scratch::load_copy(&path, &bytes));
+    adopt(loaded.map_or_else(|_| AudioBusLayout::new_gd().upcast(), |(layout, _)| layout));
+}
+
+pub(crate) fn adopt(layout: Gd<Resource>) {
+    if let Ok(layout) = layout.try_cast::<AudioBusLayout>() {
+        AudioServer::singleton().set_bus_layout(&layout);
+    }
+}

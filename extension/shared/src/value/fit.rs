@@ -1,0 +1,149 @@
+//! How the value that a property has kept compares with the one that it was given.
+
+use godot::builtin::VariantOperator;
+use godot::global::type_convert;
+use godot::prelude::*;
+
+use super::decode::packed_element;
+use super::{Class, tuple};
+
+/// Of a list that the engine may have sorted.
+const MOST_REORDERED: usize = 256;
+const DEEPEST: u32 = 16;
+const LONGEST_DESCRIPTION: usize = 80;
+
+/// The better first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Fit {
+    /// The engine may have added defaults, or turned a String into a StringName.
+    Same,
+    /// Another value of the same kind, as after clamping.
+    Adjusted(Misfit),
+    /// Dropped, null, or of another type.
+    Lost(Misfit),
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Misfit {
+    /// Inside the value, such as `[0][texture]`.
+    pub(super) place: String,
+    pub(super) wanted: String,
+    /// `None` if it was dropped.
+    pub(super) kept: Option<String>,
+}
+
+impl Fit {
+    pub(super) fn of(wanted: &Variant, kept: &Variant) -> Self {
+        fit(wanted, Some(kept), "", 0)
+    }
+}
+
+fn fit(wanted: &Variant, kept: Option<&Variant>, place: &str, depth: u32) -> Fit {
+    let misfit = || Misfit { place: place.into(), wanted: describe(wanted), kept: kept.map(describe) };
+    let Some(kept) = kept else {
+        return if wanted.is_nil() { Fit::Same } else { Fit::Lost(misfit()) };
+    };
+    if depth > DEEPEST || alike(wanted, kept) {
+        return Fit::Same;
+    }
+    if let (Some(wanted), Some(kept)) = (items(wanted), items(kept)) {
+        let longer = if kept.len() > wanted.len() { Fit::Adjusted(misfit()) } else { Fit::Same };
+        return longer.max(fit_items(&wanted, &kept, place, depth));
+    }
+    if let (Ok(wanted), Ok(kept)) = (wanted.try_to::<AnyDictionary>(), kept.try_to::<AnyDictionary>()) {
+        let entry = |(key, value): (Variant, Variant)| {
+            fit(&value, kept.get(&key).as_ref(), &format!("{place}[{key}]"), depth + 1)
+        };
+        return wanted.iter_shared().map(entry).max().unwrap_or(Fit::Same);
+    }
+    match (family(wanted), family(kept)) {
+        (VariantType::STRING, VariantType::STRING) if wanted.stringify() == kept.stringify() => Fit::Same,
+        (VariantType::FLOAT, VariantType::FLOAT) if number(wanted) == number(kept) => Fit::Same,
+        (one, other) if one == other || wanted.is_nil() => Fit::Adjusted(misfit()),
+        _ => Fit::Lost(misfit()),
+    }
+}
+
+/// Dictionaries may come back in another order, as a SpriteFrames' animations do.
+fn fit_items(wanted: &[Variant], kept: &[Variant], place: &str, depth: u32) -> Fit {
+    let item = |(index, item): (usize, &Variant)| {
+        let against = |kept: Option<&Variant>| fit(item, kept, &format!("{place}[{index}]"), depth + 1);
+        let in_place = against(kept.get(index));
+        let may_move =
+            item.get_type() == VariantType::DICTIONARY && (wanted.len()..=MOST_REORDERED).contains(&kept.len());
+        if in_place == Fit::Same || !may_move {
+            return in_place;
+        }
+        let name =
+            |entry: &Variant| entry.try_to::<AnyDictionary>().ok()?.get(&"name".to_variant()).map(|it| it.stringify());
+        let twin = kept.iter().find(|other| name(item).is_some() && name(other) == name(item));
+        twin.map_or(in_place, |twin| against(Some(twin)))
+    };
+    wanted.iter().enumerate().map(item).max().unwrap_or(Fit::Same)
+}
+
+fn items(value: &Variant) -> Option<Vec<Variant>> {
+    if value.get_type() != VariantType::ARRAY {
+        packed_element(value.get_type())?;
+    }
+    Some(type_convert(value, VariantType::ARRAY.ord().into()).to::<AnyArray>().iter_shared().collect())
+}
+
+/// One type for all that the engine converts between without loss of meaning.
+fn family(value: &Variant) -> VariantType {
+    match value.get_type() {
+        _ if value.is_nil() => VariantType::NIL,
+        VariantType::BOOL | VariantType::INT => VariantType::FLOAT,
+        VariantType::STRING_NAME | VariantType::NODE_PATH => VariantType::STRING,
+        kind => kind,
+    }
+}
+
+fn number(value: &Variant) -> f64 {
+    type_convert(value, VariantType::FLOAT.ord().into()).to()
+}
+
+/// Equal, but for the precision that the engine stores numbers in.
+pub fn alike(a: &Variant, b: &Variant) -> bool {
+    let numbers = |value: &Variant| match value.get_type() {
+        VariantType::FLOAT | VariantType::INT => Some(vec![value.try_to_relaxed::<f64>().ok()?]),
+        _ => tuple::numbers(value),
+    };
+    let close = |(a, b): (&f64, &f64)| a == b || (a - b).abs() <= 1e-5 * a.abs().max(1.0) || a.is_nan() && b.is_nan();
+    let equal = a.evaluate(b, VariantOperator::EQUAL);
+    if equal.is_some_and(|equal| equal.booleanize()) || a.is_nil() && b.is_nil() {
+        return true;
+    }
+    let whole = [a, b].iter().all(|v| v.get_type() == VariantType::INT);
+    (numbers(a).zip(numbers(b))).is_some_and(|(a, b)| !whole && a.len() == b.len() && a.iter().zip(&b).all(close))
+}
+
+/// For a message. An object is its file or its class, since its id says nothing to anyone.
+pub(super) fn describe(value: &Variant) -> String {
+    let whole = spell(value, 3);
+    match whole.char_indices().nth(LONGEST_DESCRIPTION) {
+        Some((at, _)) => format!("{}…", &whole[..at]),
+        None => whole,
+    }
+}
+
+fn spell(value: &Variant, depth: u32) -> String {
+    const MOST_SPELT: usize = 30;
+    let inner = |item: &Variant| if depth == 0 { "…".to_owned() } else { spell(item, depth - 1) };
+    if value.is_nil() {
+        "null".into()
+    } else if let Ok(object) = value.try_to::<Gd<Object>>() {
+        let file = object.clone().try_cast::<Resource>().ok().filter(|resource| !resource.is_built_in());
+        file.map_or_else(|| format!("<{}>", Class::of(&object).name()), |file| file.get_path().to_string())
+    } else if let Ok(array) = value.try_to::<AnyArray>() {
+        format!("[{}]", array.iter_shared().take(MOST_SPELT).map(|item| inner(&item)).collect::<Vec<_>>().join(", "))
+    } else if let Ok(map) = value.try_to::<AnyDictionary>() {
+        let entries =
+            map.iter_shared().take(MOST_SPELT).map(|(key, item)| format!("{}: {}", inner(&key), inner(&item)));
+        format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
+    } else if family(value) == VariantType::STRING {
+        format!("\"{value}\"")
+    } else {
+        value.to_string()
+    }
+}
