@@ -1,21 +1,9 @@
 //! The names that an integer property's values have: an enum's, flags' or layers'.
 
-use godot::classes::ProjectSettings;
 use godot::prelude::*;
 use godot::register::info::{PropertyHint as Hint, PropertyUsageFlags as Usage};
 use theatre_schema::Enumeration;
-
-use theatre_shared::value::{Target, choices, name_in};
-
-const LAYERS: [(Hint, &str); 7] = [
-    (Hint::LAYERS_2D_PHYSICS, "2d_physics"),
-    (Hint::LAYERS_2D_RENDER, "2d_render"),
-    (Hint::LAYERS_2D_NAVIGATION, "2d_navigation"),
-    (Hint::LAYERS_3D_PHYSICS, "3d_physics"),
-    (Hint::LAYERS_3D_RENDER, "3d_render"),
-    (Hint::LAYERS_3D_NAVIGATION, "3d_navigation"),
-    (Hint::LAYERS_AVOIDANCE, "avoidance"),
-];
+use theatre_shared::value::{Target, choices, name_in, named_layers};
 
 /// Of those in a property list that are `wanted` and have names.
 pub(crate) fn among(properties: &Array<VarDictionary>, wanted: impl Fn(&str) -> bool) -> Vec<Enumeration> {
@@ -35,9 +23,9 @@ pub(crate) fn at(object: &Gd<Object>, typed: &str) -> Option<Enumeration> {
 
 fn of(info: &VarDictionary) -> Option<Enumeration> {
     let target = Some(Target::from_info(info)).filter(|target| target.kind == VariantType::INT)?;
-    let layers = LAYERS.iter().find(|(hint, _)| *hint == target.hint);
-    let mut members = match layers {
-        Some((_, kind)) => named_layers(kind),
+    let layers = named_layers(&target);
+    let mut members = match &layers {
+        Some(named) => named.clone(),
         None if target.class_name.is_empty() => Vec::new(),
         // A script says `CHASING` where the inspector's hint says `Chasing`.
         None => choices(&Target { hint: Hint::NONE, ..target.clone() }),
@@ -48,12 +36,4 @@ fn of(info: &VarDictionary) -> Option<Enumeration> {
     let is_flags = layers.is_some() || target.hint == Hint::FLAGS || target.usage.is_set(Usage::CLASS_IS_BITFIELD);
     let (names, values) = members.into_iter().unzip();
     Some(Enumeration { property: name_in(info), names, values, is_flags }).filter(|found| !found.names.is_empty())
-}
-
-fn named_layers(kind: &str) -> Vec<(String, i64)> {
-    let named = |bit: i64| {
-        let name = ProjectSettings::singleton().get_setting(&format!("layer_names/{kind}/layer_{}", bit + 1));
-        Some((name.try_to::<String>().ok().filter(|name| !name.is_empty())?, 1 << bit))
-    };
-    (0..32).filter_map(named).collect()
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use theatre_harness::{Agent, Project, Value, eventually, is_running, json, kill};
 
+use crate::fixtures::{PLAIN, scripted};
 use crate::studio::operations;
-use crate::writes::{PLAIN, scripted};
 
 const LOOP: &str = "@tool\nextends Node2D\n# while it loads\nfunc _init() -> void:\n\tprint(\"looping\")\n\twhile true:\n\t\tOS.delay_msec(10)\n";
 

@@ -2,8 +2,8 @@
 
 use theatre_harness::{Value, json};
 
+use crate::fixtures::{PLAIN, scripted};
 use crate::studio::{Studio, run_all};
-use crate::writes::{PLAIN, scripted};
 
 #[test]
 fn in_a_headless_editor() {

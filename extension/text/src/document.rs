@@ -52,7 +52,7 @@ pub(crate) enum Strays {
 #[derive(Debug, PartialEq)]
 pub struct ParseError {
     pub line: usize,
-    pub problem: &'static str,
+    pub problem: String,
 }
 
 impl fmt::Display for ParseError {
@@ -130,11 +130,11 @@ impl Document {
             let lead = parser.blank_lines();
             line += body[counted..parser.at].matches('\n').count();
             counted = parser.at;
-            let failure = |problem| ParseError { line, problem };
+            let failure = |problem: &str| ParseError { line, problem: problem.into() };
             match parser.rest().bytes().next() {
                 Some(b'[') => {
                     let next = parser.header(lead, line);
-                    let next = next.ok_or(failure("this section header is not closed"))?;
+                    let next = next.ok_or_else(|| failure("this section header is not closed"))?;
                     if next.tag.is_empty() {
                         return Err(failure("a section's name must come right after its `[`"));
                     }
@@ -142,7 +142,11 @@ impl Document {
                 }
                 Some(_) => {
                     let entry = parser.field(lead, |byte| matches!(byte, b'\n' | b';'));
-                    let mut entry = entry.ok_or(failure("expected a complete `key = value`"))?;
+                    let mut entry =
+                        entry.ok_or_else(|| match body[counted..line_end(body, counted)].split_once('=') {
+                            Some((key, _)) => failure(&format!("the value of `{}` does not end", key.trim())),
+                            None => failure("expected a complete `key = value`"),
+                        })?;
                     entry.end = parser.take(line_end(body, parser.at));
                     entry.line = line;
                     section.entries.push(entry);
@@ -216,7 +220,8 @@ impl Document {
 
 /// Refuses a file in which git has left a conflict.
 pub fn check_merged(text: &str) -> Result<(), ParseError> {
-    conflict_line(text).map_or(Ok(()), |line| Err(ParseError { line, problem: "a merge conflict is not resolved" }))
+    conflict_line(text)
+        .map_or(Ok(()), |line| Err(ParseError { line, problem: "a merge conflict is not resolved".into() }))
 }
 
 struct Parser<'a> {

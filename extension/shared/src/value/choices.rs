@@ -71,14 +71,20 @@ fn has_layers(target: &Target) -> bool {
     LAYERS.iter().any(|(hint, _)| *hint == target.hint)
 }
 
-/// The bit of each layer: by the project's name for it if it has one, and then as `layer 3`.
-fn layers(target: &Target) -> Vec<(String, i64)> {
-    let Some((_, folder)) = LAYERS.iter().find(|(hint, _)| *hint == target.hint) else { return Vec::new() };
-    let named = (0..32).filter_map(|bit| {
+/// The bit of each layer that the project has named. `None` unless the target is a mask of layers.
+pub fn named_layers(target: &Target) -> Option<Vec<(String, i64)>> {
+    let (_, folder) = LAYERS.iter().find(|(hint, _)| *hint == target.hint)?;
+    let named = |bit: i64| {
         let name = ProjectSettings::singleton().get_setting(&format!("layer_names/{folder}/layer_{}", bit + 1));
         Some((name.try_to::<String>().ok().filter(|name| !name.is_empty())?, 1 << bit))
-    });
-    named.chain((0..32).map(|bit| (format!("layer {}", bit + 1), 1 << bit))).collect()
+    };
+    Some((0..32).filter_map(named).collect())
+}
+
+/// Those, and then each layer as `layer 3`.
+fn layers(target: &Target) -> Vec<(String, i64)> {
+    let numbered = (0..32).map(|bit| (format!("layer {}", bit + 1), 1 << bit));
+    named_layers(target).into_iter().flatten().chain(numbered).collect()
 }
 
 /// The name of the value that an enum has, or those of its flags or layers, as `Fire | Water`.

@@ -14,7 +14,7 @@ mod quirks;
 mod target;
 mod tuple;
 
-pub use choices::{choices, value_name};
+pub use choices::{choices, named_layers, value_name};
 pub use class::Class;
 pub use decode::{Decoder, within};
 pub use encode::{Limits, encode};
