@@ -3,6 +3,7 @@
 use godot::prelude::*;
 use theatre_schema::{Error, Result};
 pub(crate) use theatre_shared::nodes::{descendants, groups_of, path_of, root, scene_tree};
+use theatre_state::node_path;
 
 /// Of the current scene; empty if there is none.
 pub(crate) fn scene_file() -> String {
@@ -15,17 +16,17 @@ pub(crate) fn origin() -> Option<Gd<Node>> {
     scene_tree()?.get_current_scene().or_else(root)
 }
 
-/// Takes `Path`, `$Path`, `%Unique`, `/root/...` and an autoload's name.
+/// Takes every form that `node_path` reads.
 pub(crate) fn resolve(typed: &str) -> Result<Gd<Node>> {
     let (origin, root) = origin().zip(root()).ok_or_else(|| Error::node_not_found(typed, []))?;
-    let path = typed.trim().strip_prefix('$').map_or(typed.trim(), |rest| rest.trim_matches(['"', '\'']));
-    // A colon would make the rest a property path, which `get_node` ignores.
-    let is_node_path = !path.is_empty() && !path.contains(':');
-    let find = |from: &Gd<Node>| if is_node_path { from.get_node_or_null(path) } else { None };
-    find(&origin).or_else(|| find(&root)).ok_or_else(|| {
+    let scene_root = Some(origin.get_name().to_string()).filter(|_| origin != root);
+    let readings = node_path::readings(typed, scene_root.as_deref());
+    readings.iter().find_map(|path| origin.get_node_or_null(path)).ok_or_else(|| {
         let known: Vec<_> = descendants(&root).iter().map(path_of).collect();
-        let in_scene = path.strip_prefix(&format!("{}/", origin.get_path())).unwrap_or(path);
-        Error { missing_node: in_scene.into(), ..Error::node_not_found(typed, known.iter().map(String::as_str)) }
+        Error {
+            missing_node: readings.first().cloned().unwrap_or_default(),
+            ..Error::node_not_found(typed, known.iter().map(String::as_str))
+        }
     })
 }
 

@@ -19,7 +19,8 @@ CREATE TABLE clip (
     "headless" BOOLEAN,
     "fixed_step" BOOLEAN,
     "screen_width" FLOAT,
-    "screen_height" FLOAT
+    "screen_height" FLOAT,
+    "definitions" VARCHAR
 );
 COMMENT ON TABLE clip IS 'One row that describes the clip.';
 COMMENT ON COLUMN clip."format_version" IS 'The layout of the file, which tells a later Theatre how to read it.';
@@ -41,6 +42,7 @@ COMMENT ON COLUMN clip."headless" IS 'Whether the game ran with no window.';
 COMMENT ON COLUMN clip."fixed_step" IS 'Whether Theatre launched the game, and so ran one drawn frame for each tick.';
 COMMENT ON COLUMN clip."screen_width" IS 'The width of the root viewport in pixels, by the project''s settings.';
 COMMENT ON COLUMN clip."screen_height" IS 'Its height, likewise.';
+COMMENT ON COLUMN clip."definitions" IS 'A digest of the tables, views and macros that the file carries. Null before format 2.';
 
 CREATE TABLE frames (
     "frame" INTEGER,
@@ -87,7 +89,11 @@ CREATE TABLE nodes (
     "dimensions" INTEGER,
     "inherits" VARCHAR[],
     "scene" VARCHAR,
-    "variables" VARCHAR[]
+    "variables" VARCHAR[],
+    "recorded_signals" VARCHAR[],
+    "scene_root_name" VARCHAR,
+    "has_unique_name" BOOLEAN,
+    "enumerations" JSON
 );
 COMMENT ON TABLE nodes IS 'A row for each stay of a node at one path. Renaming or reparenting it starts another.';
 COMMENT ON COLUMN nodes."node_id" IS 'What the other tables name this stay by.';
@@ -103,6 +109,10 @@ COMMENT ON COLUMN nodes."dimensions" IS '3 for a Node3D, 2 for a Node2D or Contr
 COMMENT ON COLUMN nodes."inherits" IS 'Its class_names, its class and their ancestors.';
 COMMENT ON COLUMN nodes."scene" IS 'The scene that it is the root of, if any.';
 COMMENT ON COLUMN nodes."variables" IS 'The names in `properties` that are its script''s variables; any other is the engine''s.';
+COMMENT ON COLUMN nodes."recorded_signals" IS 'The signals that `events` would have if it emitted them. Null before format 2.';
+COMMENT ON COLUMN nodes."scene_root_name" IS 'The node''s name, if its path is ".". Null before format 2.';
+COMMENT ON COLUMN nodes."has_unique_name" IS 'Whether its scene knows it as %Name. Null before format 2.';
+COMMENT ON COLUMN nodes."enumerations" IS 'For each variable that is an enum or flags: its `property`, its `names` and their `values`, and `is_flags`. Null for none.';
 
 CREATE TABLE transforms (
     "frame" INTEGER,
@@ -125,7 +135,7 @@ COMMENT ON COLUMN transforms."y" IS 'Up in 3D, and down in 2D.';
 COMMENT ON COLUMN transforms."z" IS 'Towards the viewer in 3D.';
 COMMENT ON COLUMN transforms."rotation" IS 'Euler angles in degrees, in Godot''s YXZ order. A 2D angle is z.';
 COMMENT ON COLUMN transforms."scale" IS 'Global, for each axis.';
-COMMENT ON COLUMN transforms."velocity" IS 'A physics body''s own velocity; for any other node, its movement since the sample before, per second.';
+COMMENT ON COLUMN transforms."velocity" IS 'A physics body''s own velocity; for any other node, its movement since the sample before, per second. Over a wrap or a teleport it keeps the value before.';
 COMMENT ON COLUMN transforms."visible" IS 'Visible in the tree.';
 
 CREATE TABLE properties (
@@ -135,7 +145,8 @@ CREATE TABLE properties (
     "name" VARCHAR,
     "number" DOUBLE,
     "text" VARCHAR,
-    "json" JSON
+    "json" JSON,
+    "value_type" VARCHAR
 );
 COMMENT ON TABLE properties IS 'Script variables and chosen engine properties, a row for each change. All three values are null for null.';
 COMMENT ON COLUMN properties."frame" IS 'The first frame for which the row holds.';
@@ -145,6 +156,7 @@ COMMENT ON COLUMN properties."name" IS 'The variable or property.';
 COMMENT ON COLUMN properties."number" IS 'An int, a float, or a bool as 0 or 1.';
 COMMENT ON COLUMN properties."text" IS 'A string, a bool as true or false, a node''s path or a resource''s file.';
 COMMENT ON COLUMN properties."json" IS 'A vector, colour, array or dictionary; a bool; an int too large for `number` to hold exactly.';
+COMMENT ON COLUMN properties."value_type" IS 'bool, int, float, String, Array, Dictionary, a type such as Vector2, or an object''s class. Null for null, and before format 2.';
 
 CREATE TABLE events (
     "frame" INTEGER,

@@ -151,30 +151,3 @@ fn amount<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
         Err(de::Error::custom(format!("expected a number from 0 to {MOST}")))
     }
 }
-
-/// Whether a node path fits a pattern of `static_patterns` or `exclude`: `*` stands for any part
-/// of one name and, as the whole last segment, for the rest of the path.
-pub fn path_matches(pattern: &str, path: &str) -> bool {
-    let mut names = path.split('/');
-    let mut segments = pattern.split('/').peekable();
-    while let Some(segment) = segments.next() {
-        let Some(name) = names.next() else { return false };
-        if segments.peek().is_none() && matches!(segment, "*" | "**") {
-            return true;
-        }
-        if !name_matches(segment, name) {
-            return false;
-        }
-    }
-    names.next().is_none()
-}
-
-fn name_matches(pattern: &str, name: &str) -> bool {
-    let Some((head, tail)) = pattern.split_once('*') else { return pattern == name };
-    let (middle, end) = tail.rsplit_once('*').unwrap_or(("", tail));
-    let inner = name.strip_prefix(head).and_then(|rest| rest.strip_suffix(end));
-    let after = |rest: &'_ str, part: &str| rest.find(part).map(|at| at + part.len());
-    inner.is_some_and(|inner| {
-        middle.split('*').try_fold(0, |from, part| after(&inner[from..], part).map(|length| from + length)).is_some()
-    })
-}

@@ -9,7 +9,7 @@ use crate::Claim;
 use crate::run::StateDir;
 
 /// The version of both the spool and the clip.
-pub const FORMAT_VERSION: i32 = 1;
+pub const FORMAT_VERSION: i32 = 2;
 pub const DELIBERATE: &str = "deliberate";
 pub const SYSTEM: &str = "system";
 pub const SILENT: &str = "silent";

@@ -9,6 +9,18 @@ use arrow::array::{
 
 use crate::Xyz;
 
+pub struct Table {
+    pub name: &'static str,
+    pub columns: &'static [Column],
+}
+
+pub struct Column {
+    pub name: &'static str,
+    pub sql_type: &'static str,
+    /// The first format whose games record it.
+    pub since: i32,
+}
+
 pub trait Row: Sized {
     const TABLE: &str;
     fn batch(rows: &[Self]) -> RecordBatch;

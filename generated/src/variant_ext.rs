@@ -28,6 +28,12 @@ impl Variant {
         Kind::Map(VariantMap { entries: entries.into_iter().map(entry).collect() }).into()
     }
 
+    /// A number that Theatre has worked out, such as a distance. Where a float of the game's is 2.0, this is 2.
+    pub fn measure(number: f32) -> Self {
+        let is_whole = (number - number.round()).abs() < 0.0005 && number.abs() < 1e15;
+        if is_whole { Kind::Integer(number.round() as i64) } else { Kind::Real(number.into()) }.into()
+    }
+
     /// A Vector2 or a Vector3.
     pub fn vector(numbers: &[f32]) -> Self {
         let r#type = format!("Vector{}", numbers.len());

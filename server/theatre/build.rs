@@ -5,14 +5,21 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, exit};
 use std::{env, fs};
 
-const OWN_CRATES: [&str; 6] =
-    ["theatre-extension", "theatre-background", "theatre-director", "theatre-schema", "theatre-shared", "theatre-text"];
+const OWN_CRATES: [&str; 7] = [
+    "theatre-extension",
+    "theatre-background",
+    "theatre-director",
+    "theatre-schema",
+    "theatre-state",
+    "theatre-shared",
+    "theatre-text",
+];
 
 fn main() {
     if env::var_os("CARGO_FEATURE_BUNDLED").is_none() {
         link_duckdb();
     }
-    for input in ["addons", "extension", "generated/src", "schema", "build-tools/generator", "Cargo.lock"] {
+    for input in ["addons", "extension", "generated/src", "schema", "state", "build-tools/generator", "Cargo.lock"] {
         println!("cargo::rerun-if-changed=../../{input}");
     }
     // Clippy checks the extension as a member of the workspace, and needs no library.

@@ -49,6 +49,15 @@ fn the_clip_and_the_spool_of_each_format_open_whole() {
 }
 
 #[test]
+fn an_answer_says_what_its_clip_is_too_old_to_hold() {
+    let (agent, old) = (Project::blank().agent(), repository().join("tests/formats/1/clips/clip_3640d6d9.duckdb"));
+    let sql = "SELECT value, value_type FROM properties_at(100) WHERE name = 'health'";
+    let answer = agent.call("clips_sql", json!({"sql": sql, "clip_id": old}));
+    assert_eq!(json!([answer["rows"], answer["too_old_for"]]), json!([[[70, null]], ["properties.value_type"]]));
+    assert!(agent.call("clips_sql", json!({"sql": "FROM state_at(100)", "clip_id": old}))["too_old_for"].is_null());
+}
+
+#[test]
 fn a_clip_from_a_later_release_is_refused_by_name() {
     let project = Project::blank();
     let file = project.scratch().join("later.duckdb");

@@ -7,6 +7,7 @@ mod crashes;
 mod fidelity;
 mod formats;
 mod harmless;
+mod one_model;
 mod sql;
 mod triggers;
 

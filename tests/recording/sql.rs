@@ -30,6 +30,15 @@ fn one_query_works_live_on_a_clip_on_the_command_line_and_in_the_duckdb_cli() {
     let (id, path) = (clip["clip_id"].as_str().unwrap(), clip["path"].as_str().unwrap());
     assert_eq!(agent.sql_on(&clip["clip_id"], query), json!([cells]));
     assert_eq!(duckdb(path, query), json!([row]));
+    let macros = duckdb(
+        path,
+        "SELECT function_name AS name, len(parameters) AS count FROM duckdb_functions() WHERE function_type = 'table_macro' AND NOT internal",
+    );
+    assert!(macros.as_array().unwrap().len() > 10);
+    for stored in macros.as_array().unwrap() {
+        let arguments = vec!["NULL"; stored["count"].as_u64().unwrap() as usize].join(", ");
+        duckdb(path, &format!("SELECT count(*) FROM {}({arguments})", stored["name"].as_str().unwrap()));
+    }
     assert_eq!(project.cli_text(&["sql", path, query, "--format", "json"]), format!("[{row}]\n"));
     assert_eq!(
         project.cli_text(&["sql", "SELECT 'a,b' AS t, NULL AS n, [1] AS l", "--format", "csv"]),

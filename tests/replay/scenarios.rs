@@ -75,3 +75,30 @@ fn a_written_scenario_cannot_pass_by_mistake() {
     assert_eq!(code, Some(1));
     insta::assert_snapshot!(output);
 }
+
+#[test]
+fn an_assertion_on_what_the_run_never_had_fails_with_the_nearest_name() {
+    let project = Project::game("hopper");
+    let assertions = [
+        ("misspelt property", "FROM history('.', 'save') WHERE number < 0", ""),
+        ("letter case", "FROM motion WHERE path = 'player' AND y > 9000", ""),
+        ("another form of the path", "FROM history('$.', 'saves') WHERE number < 0", ""),
+        ("misspelt signal", "FROM events WHERE name = 'presed'", ""),
+        ("signal that is never emitted", "FROM events WHERE name = 'pressed'", ""),
+        ("node that never comes", "FROM nodes WHERE path = 'GameOver'", ""),
+        ("allowed", "FROM motion WHERE path = 'GameOver'", "allow_missing = true"),
+    ];
+    let tables = assertions.map(|(name, sql, more)| format!("[[assert]]\nname = '{name}'\nsql = \"{sql}\"\n{more}\n"));
+    project.write("names.scenario.toml", format!("frames = 5\n{}", tables.concat()));
+    let (code, output) = test(&project, &[]);
+    assert_eq!(code, Some(1));
+    insta::assert_snapshot!("names", output);
+
+    let agent = project.agent();
+    agent.launch();
+    agent.step(5);
+    let exported = agent.call("replay", json!({"action": "export_test", "assertions": [assertions[0].1]}));
+    assert_eq!(exported["passed"], false);
+    let counted = agent.call("clips_sql", json!({"sql": "SELECT count(*) FROM history('.', 'save')"}));
+    assert_eq!(counted["note"], "The run has no recorded property `save` of `.`. Did you mean `saves`?");
+}

@@ -39,6 +39,11 @@ fn facts(descriptors: &[u8]) -> (BTreeSet<String>, BTreeSet<(String, String)>) {
                 scalar => format!("{scalar:?}"),
             };
             offers.insert(format!("{} = {} is {kind}, list: {}", field.full_name(), field.number(), field.is_list()));
+            // A result that was any JSON may be given its shape. It never crossed the link.
+            if matches!(field.kind(), Kind::Message(_)) {
+                let (name, number) = (field.full_name(), field.number());
+                offers.insert(format!("{name} = {number} is theatre.Json, list: {}", field.is_list()));
+            }
             let options = field.options();
             offers.extend(public_options(field.full_name(), &options));
             let is_required =

@@ -3,5 +3,4 @@
 mod boundaries;
 mod circles;
 mod compatibility;
-mod limits;
 mod tool_list;

@@ -1,6 +1,6 @@
 //! The clip tables as DDL and as Arrow batches.
 
-use crate::model::{Schema, Table};
+use crate::model::{Field, Schema, Table};
 
 pub(crate) fn ddl(schema: &Schema) -> String {
     let tables: Vec<_> = schema.tables.iter().map(table_ddl).collect();
@@ -23,6 +23,15 @@ fn table_ddl(table: &Table) -> String {
 pub(crate) fn rust(schema: &Schema) -> String {
     let names: Vec<_> = schema.tables.iter().map(|table| &table.name).collect();
     let mut code = format!("pub const DDL: &str = {:?};\npub const NAMES: &[&str] = &{names:?};\n", ddl(schema));
+    code += "pub const TABLES: &[Table] = &[\n";
+    for table in &schema.tables {
+        let column = |Field { name, sql_type, since, .. }: &Field| {
+            format!("Column {{ name: {name:?}, sql_type: {sql_type:?}, since: {since} }},\n")
+        };
+        let columns: String = table.columns.iter().map(column).collect();
+        code += &format!("Table {{ name: {:?}, columns: &[\n{columns}] }},\n", table.name);
+    }
+    code += "];\n";
     for table in &schema.tables {
         let columns: String = table
             .columns

@@ -36,6 +36,11 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
+    /// Run the tests that need no engine
+    Unit {
+        /// Only the tests with this in their name
+        filter: Option<String>,
+    },
     /// Check formatting, lints, GDScript types and the generated files
     Lint {
         /// The checks to run [default: all]
@@ -90,6 +95,10 @@ fn run(task: Task) -> Result<ExitCode> {
         Task::Corpus(rest) => return run_harness(&fetcher, "corpus", Profile::Release, rest),
         // Taken as typed, because clap drops a leading `--`, which means something to cargo.
         Task::Test { .. } => return test(&fetcher, env::args_os().skip(2)),
+        Task::Unit { filter } => {
+            let mut command = cargo_test(&fetcher)?;
+            return process::hand_over(command.args(["--lib", "--bins", "--test", "surface"]).args(filter));
+        }
         Task::Install { arguments } => {
             let theatre = build_release(&fetcher)?;
             return process::hand_over(Command::new(theatre).arg("install").args(arguments));
@@ -130,13 +139,10 @@ fn run_harness(fetcher: &Fetcher, program: &str, profile: Profile, rest: Forward
     process::hand_over(command.args(rest.arguments).env("THEATRE_BIN", theatre))
 }
 
-fn test(fetcher: &Fetcher, arguments: impl Iterator<Item = OsString>) -> Result<ExitCode> {
+fn cargo_test(fetcher: &Fetcher) -> Result<Command> {
     let library = fetcher.duckdb_library()?;
-    for tool in Tool::ALL {
-        fetcher.tool(tool)?;
-    }
     let mut command = cargo::command("test");
-    command.arg("--no-fail-fast").args(arguments);
+    command.arg("--no-fail-fast");
     if cfg!(windows) {
         // Windows has no rpath: it looks for libraries on PATH.
         let inherited = env::var_os("PATH").unwrap_or_default();
@@ -144,8 +150,15 @@ fn test(fetcher: &Fetcher, arguments: impl Iterator<Item = OsString>) -> Result<
         let path = env::join_paths(folders.chain(env::split_paths(&inherited)))?;
         command.env("PATH", path);
     }
+    Ok(command)
+}
+
+fn test(fetcher: &Fetcher, arguments: impl Iterator<Item = OsString>) -> Result<ExitCode> {
+    for tool in Tool::ALL {
+        fetcher.tool(tool)?;
+    }
     warn_of_missing_window_tools();
-    let code = process::hand_over(&mut command)?;
+    let code = process::hand_over(cargo_test(fetcher)?.args(arguments))?;
     if code != ExitCode::SUCCESS {
         // The first warning has long scrolled away.
         warn_of_missing_window_tools();

@@ -5,6 +5,7 @@ use godot::prelude::*;
 use theatre_schema::{Error, Result};
 pub(crate) use theatre_shared::nodes::descendants;
 use theatre_shared::value::{Class, name_in};
+use theatre_state::node_path;
 
 pub(crate) fn children(node: &Gd<Node>) -> Vec<Gd<Node>> {
     node.get_children().iter_shared().collect()
@@ -33,15 +34,13 @@ pub(crate) fn follow(root: &Gd<Node>, start: &Gd<Node>, path: &NodePath) -> Opti
     start.get_node_or_null(path).filter(|node| contains(root, node))
 }
 
-/// Takes `$Path` and `%Unique`, and a path that starts with the root's name.
+/// Takes every form that `node_path` reads. A scene that is being edited is in no tree, so `/root` may also stand for its root.
 pub(crate) fn find(root: &Gd<Node>, typed: &str) -> Result<Gd<Node>> {
-    let path = typed.trim().trim_start_matches('$').trim_matches('"');
-    let path = path.strip_prefix("/root/").unwrap_or(path);
-    let (first, rest) = path.split_once('/').unwrap_or((path, "."));
-    let below_root = (root.get_name() == first).then_some(rest);
-    let spellings = [Some(if path.is_empty() { "." } else { path }), below_root];
-    let mut spellings = spellings.into_iter().flatten().filter(|p| !p.contains(':'));
-    let found = spellings.find_map(|path| follow(root, root, &path.into()));
+    let path = Some(node_path::plain(typed)).filter(|path| !path.is_empty()).unwrap_or(".".into());
+    let name = root.get_name().to_string();
+    let spellings = [Some(path.as_str()), path.strip_prefix("/root/")].into_iter().flatten();
+    let mut readings = spellings.flat_map(|path| node_path::readings(path, Some(&name)));
+    let found = readings.find_map(|path| follow(root, root, &path.as_str().into()));
     let found = found.filter(|node| node == root || node.get_owner().is_some());
     found.ok_or_else(|| {
         let paths: Vec<_> = scene_nodes(root).iter().map(|n| path_of(root, n)).collect();

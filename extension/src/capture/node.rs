@@ -9,6 +9,7 @@ use theatre_background::Pose;
 use theatre_schema::variant::Kind;
 use theatre_schema::{NodeRecord, Tuple, Variant as Value};
 use theatre_shared::value::{Limits, encode};
+use theatre_state::Speedometer;
 
 use super::contacts::Contact;
 use super::fingerprint::Fingerprint;
@@ -28,6 +29,7 @@ pub(super) struct Tracked {
     plan: Rc<Plan>,
     handle: Handle,
     pub(super) pose: Pose,
+    speedometer: Speedometer,
     slots: Box<[Slot]>,
     pub(super) contacts: Vec<Contact>,
     pub(super) place: Box<Place>,
@@ -66,7 +68,9 @@ impl Tracked {
         let plan = plans.plain(node, writer);
         let place = Box::new(Place { path, parent, groups: Vec::new(), polygon: None });
         let (handle, pose, slots, contacts) = (Handle::of(node), Pose::default(), Box::default(), Vec::new());
-        let mut tracked = Self { sampled: 0, changed: 0, node_id, plan, handle, pose, slots, contacts, place };
+        let speedometer = Speedometer::default();
+        let mut tracked =
+            Self { sampled: 0, changed: 0, node_id, plan, handle, pose, speedometer, slots, contacts, place };
         tracked.begin_plan(node);
         tracked
     }
@@ -121,6 +125,11 @@ impl Tracked {
                 type_id: self.plan.type_id,
                 instance_id: self.handle.id.to_i64(),
                 groups: self.place.groups.clone(),
+                scene_root_name: node
+                    .as_ref()
+                    .filter(|_| &*self.place.path == ".")
+                    .map(|node| node.get_name().to_string()),
+                has_unique_name: node.as_ref().is_some_and(|node| node.is_unique_name_in_owner()),
                 scene: node.map(|node| node.get_scene_file_path().to_string()).filter(|file| !file.is_empty()),
             });
         }
@@ -165,7 +174,11 @@ impl Tracked {
         if let Some(spatial) = &self.plan.spatial {
             let per_second = if is_first { 0.0 } else { pass.tick_rate / (pass.frame - self.sampled) as f32 };
             // SAFETY: as above. The engine's getters run no code of the game.
-            let pose = unsafe { read_pose(address, spatial, &self.pose, per_second) };
+            let mut pose = unsafe { read_pose(address, spatial, &self.pose, per_second) };
+            if spatial.velocity.is_none() {
+                let is_2d = spatial.transform.returns == Returns::Transform2D;
+                pose.velocity = self.speedometer.read(pose.velocity, self.pose.velocity, per_second, is_2d);
+            }
             if is_first || !pose.is_same(&self.pose) {
                 self.pose = pose;
                 writer.sample.poses.push((self.node_id, pose));

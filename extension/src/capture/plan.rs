@@ -129,7 +129,7 @@ impl Plan {
         let declared = script.as_mut().map(script::signals).unwrap_or_default();
         let of_engine = engine_table::SIGNALS.iter().filter(|(class, ..)| is(class)).map(|row| (row.1, row.2));
         let signals = declared.iter().map(|name| (name.as_str(), EventKind::Signal)).chain(of_engine);
-        let signals = signals
+        let signals: Vec<_> = signals
             .map(|(name, kind)| HeardSignal { name: name.into(), name_id: writer.name_id(name), kind })
             .collect();
 
@@ -146,6 +146,7 @@ impl Plan {
                 dimensions,
                 variables: variable_names,
                 enumerations,
+                signals: signals.iter().map(|signal| signal.name.to_string()).collect(),
             }),
             spatial: Spatial::of(&class, &classes, dimensions),
             fields,

@@ -6,7 +6,7 @@ use godot::classes::SceneTree;
 use godot::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use theatre_schema::EventKind;
-use theatre_schema::settings::path_matches;
+use theatre_state::PathPatterns;
 
 use super::contacts;
 use super::intake::{self, Notice};
@@ -31,7 +31,7 @@ pub(super) struct Registry {
     /// The places, among the tick's events, of departures that turned out to be moves.
     false_departures: Vec<usize>,
     scene: Option<InstanceId>,
-    exclude: Vec<String>,
+    exclude: PathPatterns,
     last_id: i32,
 }
 
@@ -55,7 +55,7 @@ impl Registry {
             indices: FxHashMap::default(),
             departed: FxHashMap::default(),
             false_departures: Vec::new(),
-            exclude,
+            exclude: PathPatterns::new(&exclude),
             last_id: 0,
         }
     }
@@ -196,8 +196,10 @@ impl Registry {
             Some(above) if &*above.place.path == "." => name.to_string(),
             Some(above) => format!("{}/{name}", above.place.path),
         };
-        let excluded = self.exclude.iter().any(|pattern| path_matches(pattern, &path));
-        (!excluded).then(|| (path.into(), above.map(Tracked::node_ref)))
+        if self.exclude.matches(&path) {
+            return None;
+        }
+        Some((path.into(), above.map(Tracked::node_ref)))
     }
 
     fn register(&mut self, instance: InstanceId) -> Option<usize> {

@@ -1,8 +1,8 @@
 -- The first $most happenings of $type from $from to $to in which $filter occurs, in any letter case.
 WITH
     changes AS (
-        SELECT frame, node_id, name, value_of(number, text, json) AS new,
-            lag(value_of(number, text, json)) OVER (PARTITION BY node_id, name ORDER BY frame) AS old
+        SELECT frame, node_id, name, typed_value_of(number, text, json, value_type) AS new,
+            lag(typed_value_of(number, text, json, value_type)) OVER (PARTITION BY node_id, name ORDER BY frame) AS old
         FROM properties WHERE $type = 'property_change' AND frame <= $to AND end_frame >= $from - 1
     ),
     found AS (

@@ -1,5 +1,7 @@
--- The contacts that the nodes in $ids began from $from to $to, the latest 200.
-SELECT e.frame, e.kind, mine.node_id, coalesce(theirs.path, '') AS other
+-- The contacts that the nodes in $ids began from $from to $to, the latest 200. Only `move_and_slide` says where.
+SELECT
+    e.frame, e.kind, mine.node_id, coalesce(theirs.path, '') AS other,
+    CASE WHEN e.name = 'move_and_slide' THEN try_cast((e.data -> 'position') AS FLOAT[]) END AS position
 FROM events e
 JOIN nodes mine ON mine.node_id IN (e.node_id, e.other_id)
 LEFT JOIN nodes theirs ON theirs.node_id = CASE WHEN mine.node_id = e.node_id THEN e.other_id ELSE e.node_id END

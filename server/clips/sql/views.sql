@@ -1,4 +1,6 @@
--- Stored in every clip, so that they work in the DuckDB CLI too.
+-- Stored in every clip, so that they work in the DuckDB CLI too. Theatre reads any clip under these.
+-- A table or a table macro is named after FROM or JOIN, never after a comma: see `apply_as_other`.
+-- `if()` is stored in a form that the 1.x CLIs cannot run.
 
 -- A row for each spatial node and frame. Unnesting a range is 20 times as fast as an ASOF join.
 CREATE VIEW motion AS
@@ -40,24 +42,35 @@ FROM motion a JOIN motion b USING (frame)
 WHERE a.path = path_a AND b.path = path_b
 ORDER BY frame;
 
--- A row of `properties` as one JSON value. JSON has no NaN or infinity, so those are strings.
-CREATE MACRO value_of(as_number, as_text, as_json) AS coalesce(
+-- A row of `properties` as one JSON value. JSON has no NaN or infinity, so those are strings. Without
+-- the `value_type`, a whole float is given as an int.
+CREATE MACRO typed_value_of(as_number, as_text, as_json, as_type) AS coalesce(
     as_json,
     to_json(as_text),
     CASE
-        WHEN NOT isfinite(as_number) THEN to_json(as_number::VARCHAR)
-        WHEN as_number = floor(as_number) AND abs(as_number) < 1e15 THEN to_json(as_number::BIGINT)
+        WHEN isnan(as_number) THEN to_json('NaN')
+        WHEN isinf(as_number) THEN to_json(CASE WHEN as_number > 0 THEN 'Infinity' ELSE '-Infinity' END)
+        WHEN as_type = 'float' THEN to_json(as_number)
+        WHEN as_type = 'int' OR as_number = floor(as_number) AND abs(as_number) < 1e15 THEN to_json(as_number::BIGINT)
         ELSE to_json(as_number)
     END,
     'null'::JSON
 );
 
+CREATE MACRO value_of(as_number, as_text, as_json) AS typed_value_of(as_number, as_text, as_json, NULL::VARCHAR);
+
+-- Every recorded property at one frame.
+CREATE MACRO properties_at(at_frame) AS TABLE
+SELECT n.path, p.name, typed_value_of(p.number, p.text, p.json, p.value_type) AS value, p.value_type, node_id
+FROM properties p JOIN nodes n USING (node_id)
+WHERE p.frame <= at_frame AND p.end_frame >= at_frame;
+
 -- Three numbers as JSON, to 3 decimals.
-CREATE MACRO vector_of(part_x, part_y, part_z) AS CASE
-    WHEN isfinite(part_x + part_y + part_z)
-        THEN to_json([round(part_x::DOUBLE, 3), round(part_y::DOUBLE, 3), round(part_z::DOUBLE, 3)])
-    ELSE to_json([part_x, part_y, part_z]::VARCHAR[])
-END;
+CREATE MACRO vector_of(part_x, part_y, part_z) AS to_json([
+    value_of(round(part_x::DOUBLE, 3), NULL::VARCHAR, NULL::JSON),
+    value_of(round(part_y::DOUBLE, 3), NULL::VARCHAR, NULL::JSON),
+    value_of(round(part_z::DOUBLE, 3), NULL::VARCHAR, NULL::JSON)
+]);
 
 -- A row for each thing that differs: `exists`, `position`, `rotation`, `scale`, `velocity`, `visible`
 -- or a property, with its value at each frame.
@@ -88,7 +101,7 @@ WITH
         UNION ALL
         SELECT node_id, 'visible', to_json(a.visible), to_json(b.visible), false FROM posed WHERE a.visible <> b.visible
         UNION ALL
-        SELECT node_id, name, value_of(a.number, a.text, a.json), value_of(b.number, b.text, b.json), true
+        SELECT node_id, name, typed_value_of(a.number, a.text, a.json, a.value_type), typed_value_of(b.number, b.text, b.json, b.value_type), true
         FROM properties a JOIN properties b USING (node_id, name)
         WHERE a.frame <= frame_a AND a.end_frame >= frame_a AND b.frame <= frame_b AND b.end_frame >= frame_b
             AND a.frame <> b.frame

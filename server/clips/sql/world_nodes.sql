@@ -12,8 +12,9 @@ WITH
     )
 SELECT
     n.node_id, n.parent_id, n.path, n.class, n.script, n.inherits, n.variables, n.dimensions, n.instance_id, n.groups,
-    n.scene,
-    n.seen AS last_frame,
+    n.scene, n.enumerations,
+    hash(n.class, n.script, n.variables) AS kind,
+    n.seen::INTEGER AS last_frame,
     coalesce(t.frame > n.came, false) OR n.node_id IN (FROM changed) AS changed,
     coalesce(t.visible, false) AS visible,
     CASE WHEN t.frame IS NULL THEN [] ELSE [

@@ -2,7 +2,7 @@
 //! at any point, and a run's lock keeps two servers apart.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
@@ -81,7 +81,7 @@ impl Library {
         let created_at = timestamp(claim.created_unix_ms);
         let of_run = header.clip.clone().unwrap_or_default();
         let clip = ClipRow { clip_id, name, reason, tier, first_frame, last_frame, created_at, ..of_run };
-        let mut writer = Writer::new(clip, &fs::read(run.inputs_file()).unwrap_or_default());
+        let mut writer = Writer::new(clip, &read_inputs(run)?);
 
         let keyframes = run.segments();
         let first = keyframes.iter().rposition(|keyframe| *keyframe < first_frame).unwrap_or(0);
@@ -104,6 +104,14 @@ impl Library {
             });
         let _ = clear();
         outcome
+    }
+}
+
+/// A run that has had no input has no log. One that cannot be read now may be later, so its claims stay.
+pub(crate) fn read_inputs(run: &SpoolDir) -> Result<Vec<u8>> {
+    match fs::read(run.inputs_file()) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        outcome => outcome.map_err(Error::io(run.inputs_file())),
     }
 }
 

@@ -6,12 +6,12 @@ use std::path::Path;
 use theatre_schema::tables::NAMES;
 use theatre_schema::{Error, Result};
 
-use crate::database::{self, quoted};
-use crate::reader::unreadable;
+use crate::database::{Cores, quoted};
+use crate::reader::open_current;
 
 /// Writes `<folder>/<table>/clip_id=<clip_id>/data.parquet` for each table: Hive's partitioning.
 pub fn export_parquet(clip: &Path, clip_id: &str, folder: &Path) -> Result<()> {
-    let connection = database::open_to_read(clip, database::Cores::AllButOne).map_err(unreadable(clip))?;
+    let (connection, ..) = open_current(clip, Cores::AllButOne)?;
     for table in NAMES {
         let partition = folder.join(table).join(format!("clip_id={clip_id}"));
         fs::create_dir_all(&partition).map_err(Error::io(&partition))?;

@@ -2,20 +2,28 @@
 
 mod cells;
 mod collect;
+mod columns;
 mod database;
+mod definitions;
 mod export;
+mod history;
 mod library;
 mod live;
 mod paths;
 mod reader;
+mod slips;
 pub mod sql;
+#[cfg(test)]
+mod tests;
+mod values;
 mod world;
 mod write;
 
 pub use cells::Real;
+pub use columns::posed;
 pub use database::Cores;
 pub use export::export_parquet;
 pub use library::{Library, Listing, Summary};
 pub use live::{Live, LiveFile};
 pub use reader::{Info, Interrupter, Reader, Table};
-pub use world::posed;
+pub use slips::Slips;

@@ -9,6 +9,7 @@ use theatre_schema::run::{StateDir, new_id, unix_ms};
 use theatre_schema::spool::SpoolDir;
 use theatre_schema::{ClipRow, Error, Pulled, Result, RingCursor};
 
+use crate::collect::read_inputs;
 use crate::write::{Writer, timestamp};
 
 pub struct Live {
@@ -31,9 +32,13 @@ impl Live {
         let (name, created_at) = ("live".to_owned(), timestamp(unix_ms()));
         let clip = ClipRow { clip_id: name.clone(), reason: name.clone(), name, created_at, ..run };
         let clip = ClipRow { first_frame: first.first_frame, last_frame: i32::MAX, ..clip };
-        let inputs = fs::read(SpoolDir::of(state, &game_id).inputs_file()).unwrap_or_default();
+        let inputs = read_inputs(&SpoolDir::of(state, &game_id));
+        let mut writer = Writer::new(clip, inputs.as_deref().unwrap_or_default());
+        if inputs.is_err() {
+            writer.lack_inputs();
+        }
         let file = LiveFile::new(state, &game_id)?;
-        Ok(Self { cursor: None, writer: Writer::new(clip, &inputs), file, state: state.clone(), game_id })
+        Ok(Self { cursor: None, writer, file, state: state.clone(), game_id })
     }
 
     /// Whether to start anew, because most of the file is older than the ring that starts at `first_frame`,

@@ -1,68 +1,149 @@
 //! Finding a clip's nodes by what a user typed.
 
-use serde::Deserialize;
-use theatre_schema::settings::path_matches;
-use theatre_schema::{Error, Result};
+use std::collections::{BTreeSet, HashSet};
 
-use crate::Reader;
+use serde::Deserialize;
+use theatre_schema::{Error, Result};
+use theatre_state::{PathPatterns, node_path};
+
+use crate::{Reader, reader, sql};
 
 #[derive(Deserialize)]
 struct Node {
     node_id: i32,
     path: String,
+    is_scene_root: bool,
+    scene_root_name: Option<String>,
+    has_unique_name: bool,
+}
+
+/// Every path that a clip has had.
+struct Tree {
+    nodes: Vec<Node>,
+    /// The clip is too old to know the name of the scene's root, and which names are unique.
+    is_vague: bool,
 }
 
 impl Reader {
-    /// The path as the clip has it, from `Path`, `$Path`, `%Unique`, `/root/...` or an autoload's name.
+    /// The path as the clip has it, from any form that a running game takes.
     pub fn resolve_path(&self, typed: &str) -> Result<String> {
-        let path = plain(typed);
-        if !self.table("SELECT 1 FROM nodes WHERE path = $path LIMIT 1", &[("path", path.into())])?.rows.is_empty() {
-            return Ok(path.into());
+        let path = node_path::plain(typed);
+        let as_printed = "SELECT 1 FROM nodes WHERE path = $path AND first_frame <= last_frame LIMIT 1";
+        if !self.table(as_printed, &[("path", path.as_str().into())])?.rows.is_empty() {
+            return Ok(path);
         }
-        let nodes = self.nodes()?;
-        let paths = nodes.iter().map(|node| node.path.as_str());
-        // A clip has no name for the scene's root, and does not know which names are unique.
-        let in_scene = path.strip_prefix("/root/").and_then(|rest| Some(rest.split_once('/')?.1));
-        let unique = path.strip_prefix('%');
-        let mut fitting: Vec<_> = paths
-            .clone()
-            .filter(|known| {
-                Some(*known) == in_scene
-                    || known.strip_prefix("/root/") == Some(path)
-                    || unique.is_some_and(|name| {
-                        *known == name || known.strip_suffix(name).is_some_and(|up| up.ends_with('/'))
-                    })
-            })
-            .collect();
-        fitting.dedup();
-        match fitting.as_slice() {
-            [only] => Ok((*only).into()),
-            _ => Err(Error::node_not_found(typed, paths)),
-        }
+        self.tree()?.resolve(typed)
     }
 
     /// The ids of the nodes at a path or, for a pattern with `*`, of the topmost that fit it.
     pub fn node_ids(&self, pattern: &str, except: &str) -> Result<Vec<i32>> {
-        let exact = (!pattern.contains('*')).then(|| self.resolve_path(pattern)).transpose()?;
-        let fits =
-            |path: &str| exact.as_ref().map_or_else(|| path_matches(plain(pattern), path), |exact| exact == path);
-        let is_topmost = |path: &str| path.rsplit_once('/').is_none_or(|(parent, _)| !fits(parent));
-        let is_scenery =
-            |path: &str| exact.is_none() && (path == "." || path.starts_with('/') && !pattern.starts_with('/'));
-        let nodes = self.nodes()?;
-        let chosen = nodes.iter().filter(|node| fits(&node.path) && is_topmost(&node.path) && !is_scenery(&node.path));
-        match chosen.filter(|node| node.path != except).map(|node| node.node_id).collect::<Vec<_>>() {
-            ids if ids.is_empty() => Err(Error::node_not_found(pattern, nodes.iter().map(|node| node.path.as_str()))),
-            ids => Ok(ids),
+        let tree = self.tree()?;
+        let ids_where = |is_chosen: &dyn Fn(&str) -> bool| -> Vec<i32> {
+            tree.nodes
+                .iter()
+                .filter(|node| node.path != except && is_chosen(&node.path))
+                .map(|node| node.node_id)
+                .collect()
+        };
+        if !pattern.contains('*') {
+            let exact = tree.resolve(pattern)?;
+            return Some(ids_where(&|path| path == exact))
+                .filter(|ids| !ids.is_empty())
+                .ok_or_else(|| tree.lacks(pattern));
         }
+        for reading in tree.readings(pattern) {
+            let glob = PathPatterns::new(&[&reading]);
+            let is_topmost = |path: &str| path.rsplit_once('/').is_none_or(|(parent, _)| !glob.matches(parent));
+            let is_scenery = |path: &str| path == "." || path.starts_with('/') && !reading.starts_with('/');
+            let ids = ids_where(&|path| glob.matches(path) && is_topmost(path) && !is_scenery(path));
+            if !ids.is_empty() {
+                return Ok(ids);
+            }
+        }
+        Err(tree.lacks(pattern))
     }
 
-    fn nodes(&self) -> Result<Vec<Node>> {
-        self.rows("SELECT node_id, path FROM nodes ORDER BY path", &[])
+    /// What an old clip lacks is made up for here, and so is no news to the answer.
+    fn tree(&self) -> Result<Tree> {
+        let nodes = reader::run(&self.connection, sql::NODE_PATHS, &[])?.typed()?;
+        Ok(Tree { nodes, is_vague: self.lacking.has("nodes", "has_unique_name") })
     }
 }
 
-fn plain(typed: &str) -> &str {
-    let path = typed.trim().strip_prefix('$').map_or(typed.trim(), |rest| rest.trim_matches(['"', '\'']));
-    path.strip_prefix("./").unwrap_or(path).trim_end_matches('/')
+impl Tree {
+    fn resolve(&self, typed: &str) -> Result<String> {
+        let paths: HashSet<_> = self.nodes.iter().map(|node| node.path.as_str()).collect();
+        for reading in self.readings(typed) {
+            if let Some(path) = self.follow(&reading)?.filter(|path| paths.contains(path.as_str())) {
+                return Ok(path);
+            }
+        }
+        Err(self.lacks(typed))
+    }
+
+    /// A game that changes its scene has had several roots.
+    fn readings(&self, typed: &str) -> Vec<String> {
+        let mut roots: BTreeSet<_> = self.nodes.iter().filter_map(|node| node.scene_root_name.clone()).collect();
+        let path = node_path::plain(typed);
+        if self.is_vague {
+            // Any name below `/root` that is no autoload's can only be the scene's.
+            let below_root = path.strip_prefix("/root/").and_then(|rest| rest.split('/').next());
+            let is_known = |name: &&str| self.nodes.iter().any(|node| node.path.strip_prefix("/root/") == Some(name));
+            roots.extend(below_root.filter(|name| !is_known(name)).map(String::from));
+        }
+        let mut readings: Vec<_> = roots.iter().flat_map(|root| node_path::readings(typed, Some(root))).collect();
+        readings.extend(node_path::readings(typed, None));
+        readings.sort_by_key(|reading| reading.starts_with('/'));
+        readings
+    }
+
+    /// With each `%Name` looked up.
+    fn follow(&self, reading: &str) -> Result<Option<String>> {
+        let (mut place, rest) = match reading.strip_prefix("/root") {
+            Some(rest) => ("/root".to_owned(), rest),
+            None => (".".to_owned(), reading),
+        };
+        for name in rest.split('/').filter(|name| !matches!(*name, "" | ".")) {
+            let next = match name.strip_prefix('%') {
+                Some(unique) => self.unique(&place, unique)?,
+                None if name == ".." => node_path::parent(&place).map(String::from),
+                None => Some(node_path::child(&place, name)),
+            };
+            let Some(next) = next else { return Ok(None) };
+            place = next;
+        }
+        Ok(Some(place))
+    }
+
+    /// As the engine does, it looks in the scene that `from` is the root of, and then in the one that it is in.
+    fn unique(&self, from: &str, name: &str) -> Result<Option<String>> {
+        let roots: HashSet<_> =
+            self.nodes.iter().filter(|node| node.is_scene_root).map(|node| node.path.as_str()).collect();
+        let scene_of = |path: &'_ str| -> Option<String> {
+            let mut above = std::iter::successors(node_path::parent(path), |path| node_path::parent(path));
+            above.find(|path| *path == "." || roots.contains(path)).map(String::from)
+        };
+        let named = self.nodes.iter().filter(|node| node.path.rsplit('/').next() == Some(name));
+        let all: BTreeSet<_> =
+            named.filter(|node| node.has_unique_name || self.is_vague).map(|node| &node.path).collect();
+        let of_scene =
+            |scene: Option<String>| all.iter().copied().filter(|path| scene_of(path) == scene).collect::<Vec<_>>();
+        // A node may belong to a scene further up, as one that was added to an instance does.
+        let searches = [of_scene(Some(from.into())), of_scene(scene_of(from)), all.iter().copied().collect()];
+        match searches.iter().find(|found| !found.is_empty()).map(Vec::as_slice) {
+            None => Ok(None),
+            Some([only]) => Ok(Some((*only).clone())),
+            Some(several) => {
+                let why = if self.is_vague { " The clip is too old to know which name is unique." } else { "" };
+                let paths: Vec<_> = several.iter().take(5).map(|path| path.as_str()).collect();
+                let error = Error::node_not_found(&format!("%{name}"), []);
+                Err(Error { message: error.message + why, ..error }
+                    .suggest(format!("Name one of: {}.", paths.join(", "))))
+            }
+        }
+    }
+
+    fn lacks(&self, typed: &str) -> Error {
+        Error::node_not_found(typed, self.nodes.iter().map(|node| node.path.as_str()))
+    }
 }

@@ -1,12 +1,15 @@
 //! An open clip. It can only be read, within a deadline and a memory limit.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
+use arrow::array::RecordBatch;
 use duckdb::types::Value as Parameter;
-use duckdb::{Connection, InterruptHandle};
+use duckdb::{Connection, InterruptHandle, Statement};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -16,16 +19,22 @@ use theatre_schema::{Error, ErrorCode, Result};
 
 use crate::cells::cell;
 use crate::database::{self, Cores, MEMORY_LIMIT};
+use crate::definitions::{Definitions, Lacking};
 use crate::live::LiveFile;
-use crate::sql;
 
 const DEADLINE: Duration = Duration::from_secs(20);
 const MAX_RESULT_BYTES: usize = 128 << 20;
 const MAX_SQL_BYTES: usize = 100_000;
+const OTHER_FILE: &str = "other_file";
 
 pub struct Reader {
     pub info: Info,
-    connection: Connection,
+    /// What went wrong on the way to this clip, which an answer from it should say.
+    pub problems: Vec<String>,
+    pub(crate) connection: Connection,
+    pub(crate) lacking: Lacking,
+    /// What the queries so far have named of `lacking`.
+    missed: RefCell<BTreeSet<String>>,
     /// Dropped after the connection, since they are deleted then.
     _live_files: Vec<Arc<LiveFile>>,
 }
@@ -52,12 +61,15 @@ pub struct Info {
     pub fixed_step: bool,
     pub screen_width: f32,
     pub screen_height: f32,
+    definitions: Option<String>,
 }
 
 /// A JSON column's cells are parsed. NaN and the infinities are strings.
 #[derive(Debug, Default)]
 pub struct Table {
     pub columns: Vec<String>,
+    /// For each column. In JSON, 2.0 and 2 are different values.
+    pub is_json: Vec<bool>,
     pub rows: Vec<Vec<Value>>,
 }
 
@@ -73,16 +85,17 @@ impl Drop for Interrupter {
 impl Reader {
     /// `other` is attached under that name. `live_files` are kept for as long as the reader.
     pub fn open(path: &Path, other: Option<&Path>, live_files: Vec<Arc<LiveFile>>, cores: Cores) -> Result<Self> {
-        let connection = database::open_to_read(path, cores).map_err(unreadable(path))?;
+        let (connection, info, lacking) = open_current(path, cores)?;
         if let Some(other) = other {
-            attach_other(&connection, other).map_err(unreadable(other))?;
+            database::attach(&connection, other, OTHER_FILE)
+                .and_then(|()| Definitions::CURRENT.apply_as_other(&connection, OTHER_FILE))
+                .map_err(unreadable(other))?;
         }
         connection
             .execute_batch("SET enable_external_access = false; SET lock_configuration = true")
             .map_err(Error::internal)?;
-        let mut reader = Self { info: Info::default(), connection, _live_files: live_files };
-        reader.info = reader.one("FROM clip", &[]).map_err(|cause| unreadable(path)(cause.message))?;
-        check_version(reader.info.format_version, path)?;
+        let (problems, missed) = Default::default();
+        let mut reader = Self { info, problems, connection, lacking, missed, _live_files: live_files };
         // People rename the files that they keep.
         if reader.info.reason != "live" {
             reader.info.clip_id = path.file_stem().unwrap_or_default().to_string_lossy().into();
@@ -102,12 +115,29 @@ impl Reader {
                 .suggest("Shorten it."));
         }
         let sql = sql.trim_start_matches('\u{feff}');
+        self.note_missed(sql);
         self.table(&format!("FROM query($sql) LIMIT {most}"), &[("sql", sql.into())])
     }
 
     /// Runs one of Theatre's own queries. Each `$name` takes its value from `parameters`; an array or object arrives as JSON text.
     pub fn table(&self, sql: &str, parameters: &[(&str, Value)]) -> Result<Table> {
+        self.note_missed(sql);
         run(&self.connection, sql, parameters)
+    }
+
+    /// For a query of so many rows that making JSON of them would take most of its time.
+    pub(crate) fn batches(&self, sql: &str, parameters: &[(&str, Value)]) -> Result<Vec<RecordBatch>> {
+        self.note_missed(sql);
+        within_deadline(&self.connection, || Ok(execute(&self.connection, sql, parameters)?.1))
+    }
+
+    /// The tables and columns that the queries so far have read, and that the clip is too old to hold.
+    pub fn too_old_for(&self) -> Vec<String> {
+        self.missed.borrow().iter().cloned().collect()
+    }
+
+    fn note_missed(&self, sql: &str) {
+        self.missed.borrow_mut().extend(self.lacking.named_in(sql));
     }
 
     /// Each row as an object, or as any type that has its columns as fields.
@@ -149,30 +179,31 @@ impl Table {
     }
 }
 
-/// A stored macro reads the tables of the clip in use, wherever it is stored. So `other` is a
-/// database in memory, whose macros name their tables in full.
-fn attach_other(connection: &Connection, path: &Path) -> duckdb::Result<()> {
-    database::attach(connection, path, "other_file")?;
-    let mut script = String::from("ATTACH ':memory:' AS other (READ_WRITE);");
-    let mut views =
-        sql::VIEWS.replace("CREATE VIEW ", "CREATE VIEW other.").replace("CREATE MACRO ", "CREATE MACRO other.");
-    for table in NAMES.iter().chain(&["motion"]) {
-        for keyword in ["FROM", "JOIN"] {
-            views = views.replace(&format!("{keyword} {table}"), &format!("{keyword} other.{table}"));
-        }
-    }
-    script.extend(NAMES.iter().map(|table| format!("CREATE VIEW other.{table} AS FROM other_file.{table};")));
-    connection.execute_batch(&(script + &views))
+/// The file as it is, under today's tables, views and macros.
+pub(crate) fn open_current(path: &Path, cores: Cores) -> Result<(Connection, Info, Lacking)> {
+    let connection = database::open_to_read(path, cores).map_err(unreadable(path))?;
+    let rows = run(&connection, "FROM clip", &[]).and_then(Table::typed::<Info>).map_err(|cause| cause.message);
+    let info = rows.and_then(|mut rows| rows.pop().ok_or("it is empty".into())).map_err(unreadable(path))?;
+    check_version(info.format_version, path)?;
+    let lacking = Definitions::CURRENT.apply(&connection, info.format_version, info.definitions.as_deref());
+    Ok((connection, info, lacking.map_err(unreadable(path))?))
 }
 
 pub(crate) fn run(connection: &Connection, sql: &str, parameters: &[(&str, Value)]) -> Result<Table> {
+    within_deadline(connection, || fetch(connection, sql, parameters))
+}
+
+fn within_deadline<T>(connection: &Connection, query: impl FnOnce() -> Result<T>) -> Result<T> {
     let (done, waiting) = mpsc::channel::<()>();
     let handle = connection.interrupt_handle();
     let watchdog = thread::spawn(move || {
         let is_late = waiting.recv_timeout(DEADLINE) == Err(mpsc::RecvTimeoutError::Timeout);
-        is_late.then(|| handle.interrupt()).is_some()
+        if is_late {
+            handle.interrupt();
+        }
+        is_late
     });
-    let outcome = fetch(connection, sql, parameters);
+    let outcome = query();
     drop(done);
     outcome.map_err(|cause| match watchdog.join() {
         Ok(true) => Error::new(ErrorCode::Timeout, format!("The query ran for more than {} s.", DEADLINE.as_secs()))
@@ -181,7 +212,11 @@ pub(crate) fn run(connection: &Connection, sql: &str, parameters: &[(&str, Value
     })
 }
 
-fn fetch(connection: &Connection, sql: &str, parameters: &[(&str, Value)]) -> Result<Table> {
+fn execute<'a>(
+    connection: &'a Connection,
+    sql: &str,
+    parameters: &[(&str, Value)],
+) -> Result<(Statement<'a>, Vec<RecordBatch>)> {
     let mut statement = connection.prepare(sql).map_err(refusal)?;
     let bound = (1..=statement.parameter_count()).map(|index| {
         let name = statement.parameter_name(index).map_err(refusal)?;
@@ -194,9 +229,15 @@ fn fetch(connection: &Connection, sql: &str, parameters: &[(&str, Value)]) -> Re
         return Err(Error::new(ErrorCode::LimitExceeded, format!("The result is over {} MB.", MAX_RESULT_BYTES >> 20))
             .suggest("Select fewer rows or columns, or aggregate."));
     }
-    let mut table = Table { columns: statement.column_names(), rows: Vec::new() };
+    Ok((statement, batches))
+}
+
+fn fetch(connection: &Connection, sql: &str, parameters: &[(&str, Value)]) -> Result<Table> {
+    let (statement, batches) = execute(connection, sql, parameters)?;
+    let columns = statement.column_names();
     let is_json = |index| statement.column_logical_type(index).get_alias().is_some_and(|alias| alias == "JSON");
-    let is_json: Vec<_> = (0..table.columns.len()).map(is_json).collect();
+    let is_json: Vec<_> = (0..columns.len()).map(is_json).collect();
+    let mut table = Table { columns, is_json: is_json.clone(), rows: Vec::new() };
     for batch in &batches {
         table.rows.extend((0..batch.num_rows()).map(|row| {
             let cells = batch.columns().iter().zip(&is_json).map(|(column, is_json)| match cell(column, row) {
@@ -230,7 +271,7 @@ fn refusal(cause: duckdb::Error) -> Error {
     // DuckDB points into the statement that wraps the user's, which would only mislead.
     let message = message.split("\n\nLINE 1: FROM query(").next().unwrap_or(&message);
     Error::new(ErrorCode::SqlError, message).suggest(format!(
-        "Send one SELECT. Tables: {}, motion. Macros: state_at(frame), history(path, property), diff_frames(a, b), \
+        "Send one SELECT. Tables: {}, motion. Macros: state_at(frame), properties_at(frame), history(path, property), diff_frames(a, b), \
          distance(path_a, path_b). `DESCRIBE name` lists columns.",
         NAMES.join(", ")
     ))

@@ -7,22 +7,24 @@ macro_rules! queries {
 }
 
 queries! {
-    DIFF_FRAMES = "diff_frames";
+    EVENT_NAMES = "event_names";
     FIND_EVENT = "find_event";
     GAPS = "gaps";
-    LASTING_NODES = "lasting_nodes";
     GROUPED = "explain/grouped";
     LAST_FRAME_WITH = "explain/last_frame_with";
     MEETING = "explain/meeting";
     POINTED_AT = "explain/pointed_at";
     MARKERS = "markers";
+    NODE_ENUMERATIONS = "node_enumerations";
     NODE_LIFE = "node_life";
+    NODE_PATHS = "node_paths";
     PERFORMANCE = "performance";
     PLOT_CONTACTS = "plot_contacts";
     PLOT_MARKERS = "plot_markers";
     PLOT_POSES = "plot_poses";
     PLOT_TRAVEL = "plot_travel";
     PLOT_VALUES = "plot_values";
+    PROPERTY_NAMES = "property_names";
     REPLAY_DIVERGENCE = "replay/divergence";
     REPLAY_ERRORS = "replay/errors";
     REPLAY_GAPS = "replay/gaps";
@@ -31,7 +33,8 @@ queries! {
     SCREENSHOTS = "screenshots";
     SCREENSHOT_AT = "screenshot_at";
     TRAJECTORY = "trajectory";
-    TRAJECTORY_PROPERTIES = "trajectory_properties";
+    TRAJECTORY_POSITIONS = "trajectory_positions";
+    TRAJECTORY_VALUES = "trajectory_values";
     WORLD_EVENTS = "world_events";
     WORLD_NODES = "world_nodes";
     WORLD_PROPERTIES = "world_properties";

@@ -3,41 +3,19 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use arrow::array::{Array, AsArray, RecordBatch};
+use arrow::datatypes::{Int32Type, Int64Type, UInt64Type};
 use serde::Deserialize;
 use serde_json::Value;
 use theatre_core::json::json_to_variant;
 use theatre_core::world::{Node, World};
 use theatre_schema::{EventKind, NodeType, RecentEvent, Result};
 
-use crate::{Reader, Real, sql};
+use crate::columns::{column, poses, text, texts, values};
+use crate::values::enumerations;
+use crate::{Reader, sql};
 
 const RECENT_EVENTS: usize = 256;
-
-#[derive(Deserialize)]
-struct NodeRow {
-    node_id: i32,
-    parent_id: Option<i32>,
-    path: String,
-    class: String,
-    script: Option<String>,
-    inherits: Vec<String>,
-    variables: Vec<String>,
-    dimensions: i32,
-    instance_id: i64,
-    groups: Vec<String>,
-    scene: Option<String>,
-    last_frame: i32,
-    changed: bool,
-    visible: bool,
-    pose: Vec<Real>,
-}
-
-#[derive(Deserialize)]
-struct PropertyRow {
-    node_id: i32,
-    name: String,
-    value: Value,
-}
 
 #[derive(Deserialize)]
 struct EventRow {
@@ -49,12 +27,6 @@ struct EventRow {
     data: Option<Value>,
 }
 
-/// A node with nothing but a pose: position, rotation, scale and velocity, three numbers each.
-pub fn posed(pose: &[Real], visible: bool) -> Node {
-    let part = |first: usize| [0, 1, 2].map(|axis| pose.get(first + axis).map_or(0.0, |real| real.0 as f32)).into();
-    Node { position: part(0), rotation: part(3), scale: part(6), velocity: part(9), visible, ..Node::default() }
-}
-
 impl Reader {
     /// The world at `to`, along with the nodes that have left it since `from`, as they last were.
     pub fn world(&self, from: i32, to: i32) -> Result<World> {
@@ -63,33 +35,65 @@ impl Reader {
         (world.frame, world.tick_rate) = (to, self.info.tick_rate as u32);
         world.screen_size = [self.info.screen_width, self.info.screen_height].into();
         let mut kinds = HashMap::new();
-        for row in self.rows::<NodeRow>(sql::WORLD_NODES, &range)? {
-            let NodeRow { class, script, inherits, variables, dimensions, .. } = row;
-            let kind = kinds.entry((class.clone(), script.clone(), variables.clone()));
-            let node = Node {
-                id: row.node_id,
-                parent: row.parent_id,
-                path: row.path,
-                kind: kind
-                    .or_insert_with(|| {
-                        Arc::new(NodeType { class, script, inherits, dimensions, variables, ..NodeType::default() })
-                    })
-                    .clone(),
-                instance_id: row.instance_id,
-                groups: row.groups,
-                scene: row.scene,
-                changed: row.changed,
-                gone_after: Some(row.last_frame).filter(|last| *last < to),
-                ..posed(&row.pose, row.visible)
-            };
-            world.nodes.insert(node.id, node);
+        for batch in self.batches(sql::WORLD_NODES, &range)? {
+            add_nodes(&mut world, &batch, &mut kinds);
         }
-        for PropertyRow { node_id, name, value } in self.rows(sql::WORLD_PROPERTIES, &range)? {
-            world.nodes.entry(node_id).and_modify(|node| node.properties.push((name.into(), json_to_variant(&value))));
+        for batch in self.batches(sql::WORLD_PROPERTIES, &range)? {
+            add_properties(&mut world, &batch);
         }
-        let window = [("from", self.info.first_frame.into()), ("to", to.into()), ("most", RECENT_EVENTS.into())];
-        world.recent_events = self.rows(sql::WORLD_EVENTS, &window)?.into_iter().rev().map(event).collect();
         Ok(world)
+    }
+
+    /// The latest events up to a frame, the oldest first.
+    pub fn recent_events(&self, to: i32) -> Result<Vec<RecentEvent>> {
+        let window = [("from", self.info.first_frame.into()), ("to", to.into()), ("most", RECENT_EVENTS.into())];
+        Ok(self.rows(sql::WORLD_EVENTS, &window)?.into_iter().rev().map(event).collect())
+    }
+}
+
+fn add_nodes(world: &mut World, batch: &RecordBatch, kinds: &mut HashMap<u64, Arc<NodeType>>) {
+    let [id, parent, dimensions, last_frame] = ["node_id", "parent_id", "dimensions", "last_frame"]
+        .map(|name| column(batch, name).as_primitive::<Int32Type>());
+    let [path, class, script, scene] = ["path", "class", "script", "scene"].map(|name| column(batch, name).as_string());
+    let [inherits, variables, groups] =
+        ["inherits", "variables", "groups"].map(|name| column(batch, name).as_list::<i32>());
+    let (changed, pose) = (column(batch, "changed").as_boolean(), poses(batch));
+    let kind = column(batch, "kind").as_primitive::<UInt64Type>();
+    let instance_id = column(batch, "instance_id").as_primitive::<Int64Type>();
+    for row in 0..batch.num_rows() {
+        let kind = kinds.entry(kind.value(row)).or_insert_with(|| {
+            Arc::new(NodeType {
+                class: class.value(row).into(),
+                script: text(script, row).map(String::from),
+                inherits: texts(inherits, row),
+                dimensions: dimensions.value(row),
+                variables: texts(variables, row),
+                signals: Vec::new(),
+                enumerations: enumerations(text(column(batch, "enumerations").as_string(), row)),
+            })
+        });
+        let node = Node {
+            id: id.value(row),
+            parent: Some(parent.value(row)).filter(|_| parent.is_valid(row)),
+            path: path.value(row).into(),
+            kind: kind.clone(),
+            instance_id: instance_id.value(row),
+            groups: texts(groups, row),
+            scene: text(scene, row).map(String::from),
+            changed: changed.value(row),
+            gone_after: Some(last_frame.value(row)).filter(|last| *last < world.frame),
+            ..pose(row)
+        };
+        world.nodes.insert(node.id, node);
+    }
+}
+
+fn add_properties(world: &mut World, batch: &RecordBatch) {
+    let id = column(batch, "node_id").as_primitive::<Int32Type>();
+    let (name, value) = (column(batch, "name").as_string::<i32>(), values(batch));
+    for row in 0..batch.num_rows() {
+        let Some(node) = world.nodes.get_mut(&id.value(row)) else { continue };
+        node.properties.push((name.value(row).into(), value(row)));
     }
 }
 

@@ -48,7 +48,9 @@ pub(crate) async fn report(call: &Call<'_>, invocation: &Invocation, error: Opti
     }
     let entry = Entry { time: unix_ms() / 1000, text, error: error.map_or(String::new(), Error::to_string) };
     let watches = if call.server.client.transient { None } else { Some(call.server.observing.watch_lines()) };
-    let _ = blocking(move || append(&project, entry, watches)).await;
+    if let Err(error) = blocking(move || append(&project, entry, watches)).await {
+        tracing::warn!("The dock was not told of the call: {error}");
+    }
 }
 
 /// Of two calls that end at the same instant, one may go unlisted.

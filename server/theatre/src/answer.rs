@@ -1,6 +1,7 @@
 //! One tool call, from its JSON arguments to its JSON result. MCP and the command line share it.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use serde_json::{Map, Value, json};
 use theatre_core::budget::{Budget, Document};
@@ -39,13 +40,24 @@ pub(crate) async fn answer(
     progress: Progress,
     cancel: &CancellationToken,
 ) -> Outcome {
+    let began = Instant::now();
+    tracing::debug!(tool = name, arguments = %json!(arguments), "called");
     let invocation = match Invocation::resolve(name, arguments) {
         Ok(invocation) => invocation,
-        Err(error) => return Outcome::failure(&error),
+        Err(error) => {
+            tracing::warn!(tool = name, "{}", error.message);
+            return Outcome::failure(&error);
+        }
     };
     let call = Call::new(server, invocation.common.clone(), progress);
     let cancelled = || Err(Error::new(ErrorCode::Cancelled, "The call was cancelled."));
     let answer = cancel.run_until_cancelled(run(&call, &invocation)).await.unwrap_or_else(cancelled);
+    let (action, milliseconds) = (invocation.action.name, began.elapsed().as_millis() as u64);
+    match &answer {
+        Ok(_) => tracing::info!(tool = name, action, milliseconds, "answered"),
+        Err(error) if error.code() == ErrorCode::Internal => tracing::error!(tool = name, action, "{error}"),
+        Err(error) => tracing::warn!(tool = name, action, milliseconds, code = ?error.code(), "{}", error.message),
+    }
     activity::report(&call, &invocation, answer.as_ref().err()).await;
     let mut outcome = match answer {
         Ok(outcome) => outcome,

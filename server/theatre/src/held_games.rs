@@ -45,6 +45,7 @@ impl<'a> HeldGames<'a> {
     /// The game is not yet held, nor the client's: see [`Self::adopt`].
     pub(crate) async fn launch(&self, boot: Boot) -> Result<(GameHandle, GameState)> {
         let (game, state) = self.all.launch(boot, &self.progress).await?;
+        tracing::info!(game_id = game.run.id, pid = game.run.pid, scene = state.scene, "launched");
         Ok((GameHandle::new(game, self.progress.clone()), state))
     }
 

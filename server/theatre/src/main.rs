@@ -13,6 +13,7 @@ mod files;
 mod games;
 mod held_games;
 mod link;
+mod logging;
 mod mcp;
 mod observing;
 mod pages;

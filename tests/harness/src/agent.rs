@@ -54,6 +54,10 @@ impl Project {
     pub fn agent(&self) -> Agent {
         let mut command = self.program(theatre());
         command.arg("serve");
+        if command.get_envs().all(|(name, _)| name != "THEATRE_LOG") {
+            // A line for each call would bury a test's own output.
+            command.env("THEATRE_LOG", "error");
+        }
         Agent::start(self, command)
     }
 }

@@ -28,6 +28,8 @@ pub(crate) struct Field {
     pub(crate) min: Option<f64>,
     pub(crate) max: Option<f64>,
     pub(crate) sql_type: String,
+    /// Of a column: the first format whose games record it.
+    pub(crate) since: u32,
 }
 
 #[derive(Clone)]
@@ -80,6 +82,7 @@ impl Field {
             min: arg.get("min").number(),
             max: arg.get("max").number(),
             sql_type: sql_type(field),
+            since: since(field),
         }
     }
 
@@ -151,6 +154,11 @@ impl Shape {
 pub(super) fn choice(value: &EnumValueDescriptor) -> String {
     let prefix = format!("{}_", value.parent_enum().name().to_shouty_snake_case());
     value.name().strip_prefix(&prefix).unwrap_or(value.name()).to_lowercase()
+}
+
+fn since(field: &FieldDescriptor) -> u32 {
+    let of_table = Annotation::of(&field.parent_message().options(), "table_since").number();
+    Annotation::of(&field.options(), "since").number().or(of_table).map_or(1, |format| format as u32)
 }
 
 fn sql_type(field: &FieldDescriptor) -> String {

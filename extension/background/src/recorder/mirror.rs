@@ -2,106 +2,48 @@
 
 use glam::{EulerRot, Mat3, Vec3};
 use rustc_hash::FxHashMap;
-use theatre_schema::{FrameRow, NodeRecord, NodeType, PropertyChanges, Tick, Variant, Vectors};
+use theatre_schema::{FrameRow, Tick};
+use theatre_state::{NodeId, World};
 
 use super::Pose;
 
 #[derive(Default)]
 pub(super) struct Mirror {
     pub(super) frame: FrameRow,
-    names: Vec<String>,
-    types: Vec<NodeType>,
-    nodes: FxHashMap<i32, Node>,
-}
-
-#[derive(Default)]
-struct Node {
-    record: NodeRecord,
-    basis: [f32; 9],
-    /// Position, rotation, scale and velocity.
-    vectors: [[f32; 3]; 4],
-    visible: bool,
-    properties: Vec<(u32, Variant)>,
+    world: World,
+    /// The bits of each node's basis, since splitting one that has not changed would be wasted work.
+    bases: FxHashMap<NodeId, [u32; 9]>,
 }
 
 impl Mirror {
     pub(super) fn node_count(&self) -> usize {
-        self.nodes.len()
+        self.world.nodes.len()
     }
 
     /// Takes in a tick, and gives it the vector columns that `poses` change.
-    pub(super) fn apply(&mut self, tick: &mut Tick, poses: &[(i32, Pose)]) {
+    pub(super) fn apply(&mut self, tick: &mut Tick, poses: &[(NodeId, Pose)]) {
         self.frame = tick.frame.unwrap_or_default();
-        self.names.extend_from_slice(&tick.names);
-        self.types.extend_from_slice(&tick.types);
-        for record in &tick.nodes {
-            self.nodes.entry(record.node_id).or_default().record = record.clone();
-        }
+        self.world.admit(tick);
         for (id, pose) in poses {
-            if let Some(node) = self.nodes.get_mut(id) {
-                let before = (node.vectors, node.visible);
-                node.take(pose);
-                node.write_changes(before, tick);
-            }
+            let Some(node) = self.world.nodes.get(id) else { continue };
+            let [basis @ .., x, y, z] = pose.transform;
+            let bits = basis.map(f32::to_bits);
+            let (rotation, scale) = if self.bases.insert(*id, bits) == Some(bits) {
+                (node.rotation.into(), node.scale.into())
+            } else {
+                rotation_and_scale(&basis)
+            };
+            node.write_move(*id, [[x, y, z], rotation, scale, pose.velocity], pose.visible, tick);
         }
-        if let Some(changes) = &tick.properties {
-            for ((id, name), value) in changes.node_ids.iter().zip(&changes.name_ids).zip(&changes.values) {
-                let Some(node) = self.nodes.get_mut(id) else { continue };
-                match node.properties.iter_mut().find(|(known, _)| known == name) {
-                    Some((_, held)) => held.clone_from(value),
-                    None => node.properties.push((*name, value.clone())),
-                }
-            }
-        }
+        self.world.change(tick);
+        self.world.remove_departed(tick);
         for id in &tick.removed {
-            self.nodes.remove(id);
+            self.bases.remove(id);
         }
     }
 
     pub(super) fn keyframe(&self) -> Tick {
-        let mut tick =
-            Tick { frame: Some(self.frame), names: self.names.clone(), types: self.types.clone(), ..Tick::default() };
-        let mut nodes: Vec<_> = self.nodes.values().collect();
-        nodes.sort_unstable_by_key(|node| node.record.node_id);
-        let mut properties = PropertyChanges::default();
-        for node in nodes {
-            tick.nodes.push(node.record.clone());
-            node.write_changes(Default::default(), &mut tick);
-            for (name, value) in &node.properties {
-                properties.node_ids.push(node.record.node_id);
-                properties.name_ids.push(*name);
-                properties.values.push(value.clone());
-            }
-        }
-        Tick { properties: Some(properties), ..tick }
-    }
-}
-
-impl Node {
-    fn take(&mut self, pose: &Pose) {
-        let [basis @ .., x, y, z] = pose.transform;
-        if basis.map(f32::to_bits) != self.basis.map(f32::to_bits) {
-            self.basis = basis;
-            (self.vectors[1], self.vectors[2]) = rotation_and_scale(&basis);
-        }
-        self.vectors[0] = [x, y, z];
-        self.vectors[3] = pose.velocity;
-        self.visible = pose.visible;
-    }
-
-    fn write_changes(&self, (vectors, visible): ([[f32; 3]; 4], bool), tick: &mut Tick) {
-        let id = self.record.node_id;
-        let columns = [&mut tick.positions, &mut tick.rotations, &mut tick.scales, &mut tick.velocities];
-        for ((column, now), before) in columns.into_iter().zip(self.vectors).zip(vectors) {
-            if now.map(f32::to_bits) != before.map(f32::to_bits) {
-                let column: &mut Vectors = column.get_or_insert_default();
-                column.node_ids.push(id);
-                column.values.extend(now);
-            }
-        }
-        if self.visible != visible {
-            if self.visible { &mut tick.shown } else { &mut tick.hidden }.push(id);
-        }
+        self.world.keyframe(self.frame)
     }
 }
 

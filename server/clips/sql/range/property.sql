@@ -3,7 +3,7 @@
         SELECT
             frame,
             NULL AS distance,
-            name || ': ' || lag(value_of(number, text, json)) OVER own || ' -> ' || value_of(number, text, json) AS note
+            name || ': ' || lag(typed_value_of(number, text, json, value_type)) OVER own || ' -> ' || typed_value_of(number, text, json, value_type) AS note
         FROM properties
         WHERE node_id IN (FROM subject) AND $name IN ('', name)
         WINDOW own AS (PARTITION BY node_id, name ORDER BY frame)

@@ -10,6 +10,7 @@ sampling_gaps AS (
 -- Godot numbers unnamed nodes from a counter, so they are matched by the order in which they came.
 keyed AS MATERIALIZED (
     SELECT side, node_id, parent_id, path,
+        list_has_any(inherits, ['CharacterBody2D', 'CharacterBody3D', 'RigidBody2D', 'RigidBody3D']) AS has_own_velocity,
         greatest(first_frame, $from) AS first_frame, least(last_frame, $to) AS last_frame,
         hash(plain, row_number() OVER (PARTITION BY side, plain ORDER BY node_id)) AS key
     FROM (
@@ -23,21 +24,23 @@ poses AS NOT MATERIALIZED (
     FROM (SELECT 0 AS side, * FROM transforms UNION ALL BY NAME SELECT 1 AS side, * FROM other.transforms)
     WHERE end_frame >= $from AND frame <= $to
 ),
+-- Values are compared without their types, which a clip of format 1 lacks.
 variables AS NOT MATERIALIZED (
     SELECT side, node_id, name, frame, end_frame,
-        coalesce(json, to_json(text), to_json(number), 'null'::JSON) AS value
+        coalesce(json, to_json(text), to_json(number), 'null'::JSON) AS untyped,
+        typed_value_of(number, text, json, value_type) AS value
     FROM (SELECT 0 AS side, * FROM properties UNION ALL BY NAME SELECT 1 AS side, * FROM other.properties)
     WHERE end_frame >= $from AND frame <= $to
 ),
 readings AS MATERIALIZED (
-    SELECT side, key, name, frame AS sampled, greatest(frame, $from) AS frame, end_frame, digest
+    SELECT side, key, name, frame AS sampled, greatest(frame, $from) AS frame, end_frame,
+        -- Any other velocity is worked out from the positions, and over a gap it is an average.
+        hash(held, if(has_own_velocity AND NOT EXISTS (FROM sampling_gaps), velocity, NULL)) AS digest
     FROM (
-        -- Over a gap, a velocity is an average.
-        SELECT side, node_id, '' AS name, frame, end_frame,
-            hash(x, y, z, rotation, scale, visible, if(EXISTS (FROM sampling_gaps), NULL, velocity)) AS digest
+        SELECT side, node_id, '' AS name, frame, end_frame, hash(x, y, z, rotation, scale, visible) AS held, velocity
         FROM poses
         UNION ALL
-        SELECT side, node_id, name, frame, end_frame, hash(regexp_replace(value::VARCHAR, '@\d+', '@', 'g'))
+        SELECT side, node_id, name, frame, end_frame, hash(regexp_replace(untyped::VARCHAR, '@\d+', '@', 'g')), NULL
         FROM variables
     )
     JOIN keyed USING (side, node_id)

@@ -13,12 +13,12 @@ use duckdb::Connection;
 use theatre_schema::record::Kind;
 use theatre_schema::spool::read_framed;
 use theatre_schema::tables::DDL;
-use theatre_schema::{ClipRow, InputRow, Record};
+use theatre_schema::{ClipRow, GapRow, InputRow, Record};
 
 use self::notes::NoteFilter;
 use self::rows::Rows;
 use self::unroll::Unroller;
-use crate::{database, sql};
+use crate::{database, definitions, sql};
 
 /// The rows that were still open at the last frame, and so may have grown since.
 const REOPEN: &str = "
@@ -44,6 +44,12 @@ impl Writer {
         let (mut notes, mut rows) = (NoteFilter::new(wanted.clone()), Rows::default());
         read_framed::<InputRow>(inputs).for_each(|input| notes.input(input, &mut rows));
         Self { clip, unroller: Unroller::new(wanted), notes, rows, has_tables: false }
+    }
+
+    /// Says that the run's input before this clip is not to be had.
+    pub(crate) fn lack_inputs(&mut self) {
+        let end_frame = self.clip.first_frame;
+        self.notes.gap(GapRow { frame: 1, end_frame, reason: "inputs".into(), ..GapRow::default() });
     }
 
     /// The first and last frame written so far, if there is one.
@@ -84,9 +90,9 @@ impl Writer {
     fn take(&mut self, record: Record) {
         match record.kind {
             Some(Kind::Keyframe(state)) => {
-                self.unroller.keyframe(state, &mut self.rows).into_iter().for_each(|lost| self.notes.gap(lost))
+                self.unroller.keyframe(&state, &mut self.rows).into_iter().for_each(|lost| self.notes.gap(lost))
             }
-            Some(Kind::Tick(tick)) => self.unroller.tick(tick, &mut self.rows),
+            Some(Kind::Tick(tick)) => self.unroller.tick(&tick, &mut self.rows),
             Some(Kind::Notes(notes)) => self.notes.take(notes, &mut self.rows),
             None => {}
         }
@@ -98,7 +104,8 @@ impl Writer {
         let (first_frame, last_frame) = self.frames().unwrap_or((1, 0));
         self.rows.gaps = self.notes.gaps_until(last_frame);
         let dimensions = self.unroller.dimensions();
-        self.rows.clip.push(ClipRow { first_frame, last_frame, dimensions, ..self.clip.clone() });
+        let definitions = definitions::DIGEST.clone();
+        self.rows.clip.push(ClipRow { first_frame, last_frame, dimensions, definitions, ..self.clip.clone() });
     }
 }
 

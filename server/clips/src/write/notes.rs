@@ -9,12 +9,13 @@ use super::rows::Rows;
 pub(super) struct NoteFilter {
     wanted: RangeInclusive<i32>,
     next_input: i32,
+    last_input_frame: i32,
     gaps: Vec<GapRow>,
 }
 
 impl NoteFilter {
     pub(super) fn new(wanted: RangeInclusive<i32>) -> Self {
-        Self { wanted, next_input: 0, gaps: Vec::new() }
+        Self { wanted, next_input: 0, last_input_frame: 1, gaps: Vec::new() }
     }
 
     pub(super) fn take(&mut self, notes: Notes, rows: &mut Rows) {
@@ -30,6 +31,18 @@ impl NoteFilter {
     /// Each is both in the run's input log and in the ring. A replay needs those before the clip too.
     pub(super) fn input(&mut self, input: InputRow, rows: &mut Rows) {
         if input.sequence >= self.next_input && input.frame <= *self.wanted.end() {
+            if input.sequence > self.next_input {
+                // The log has been deleted or torn.
+                let (end_frame, count) = (input.frame.max(*self.wanted.start()), input.sequence - self.next_input);
+                self.gap(GapRow {
+                    frame: self.last_input_frame,
+                    end_frame,
+                    reason: "inputs".into(),
+                    count,
+                    ..GapRow::default()
+                });
+            }
+            self.last_input_frame = input.frame;
             self.next_input = input.sequence.saturating_add(1);
             rows.inputs.push(input);
         }

@@ -5,44 +5,47 @@ use std::ops::RangeInclusive;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use theatre_core::json::variant_to_json;
-use theatre_schema::variant::Kind;
-use theatre_schema::{
-    Event, EventRow, GapRow, NodeRecord, NodeRow, NodeType, PropertyChanges, PropertyRow, Tick, TransformRow, Variant,
-    Xyz,
-};
+use theatre_schema::{Event, EventRow, GapRow, NodeRow, NodeType, PropertyRow, Tick, TransformRow, Xyz};
+use theatre_state::{Node, NodeId, World, moved_nodes, property_changes};
 
 use super::rows::Rows;
-
-/// A double holds every integer up to this exactly.
-const EXACT_INTEGERS: u64 = 1 << 53;
+use crate::values::{enumerations_json, property_row};
 
 pub(super) struct Unroller {
     wanted: RangeInclusive<i32>,
-    /// Of the latest state; `None` before the first keyframe.
-    frame: Option<i32>,
+    world: World,
+    /// No tick can be decoded before a keyframe.
+    has_keyframe: bool,
     first_written: Option<i32>,
-    names: Vec<String>,
-    types: Vec<NodeType>,
-    nodes: FxHashMap<i32, Node>,
+    open: FxHashMap<NodeId, OpenRows>,
     /// How many nodes have been seen with 2 dimensions and with 3, not counting Controls.
     spatial_counts: [usize; 2],
 }
 
-/// The rows that are open.
-struct Node {
-    row: NodeRow,
-    transform: Option<TransformRow>,
-    properties: Vec<(u32, PropertyRow)>,
+/// The frames at which a node's present rows began. Their values are in the world.
+struct OpenRows {
+    node: i32,
+    transform: i32,
+    /// By the id of the name.
+    properties: Vec<(u32, i32)>,
+}
+
+/// Writes the rows that are replaced at `frame`.
+struct RowEnd<'a> {
+    world: &'a World,
+    first_wanted: i32,
+    frame: i32,
+    rows: &'a mut Rows,
 }
 
 impl Unroller {
     pub(super) fn new(wanted: RangeInclusive<i32>) -> Self {
-        let (names, types, nodes) = Default::default();
-        Self { wanted, frame: None, first_written: None, names, types, nodes, spatial_counts: [0; 2] }
+        let (world, open) = Default::default();
+        Self { wanted, world, has_keyframe: false, first_written: None, open, spatial_counts: [0; 2] }
     }
 
     pub(super) fn frames(&self) -> Option<(i32, i32)> {
-        self.first_written.zip(self.frame)
+        self.first_written.map(|first| (first, self.world.frame))
     }
 
     pub(super) fn dimensions(&self) -> i32 {
@@ -50,139 +53,93 @@ impl Unroller {
     }
 
     /// A keyframe says nothing new, unless it is the first or ticks before it are lost. Returns that loss.
-    pub(super) fn keyframe(&mut self, mut state: Tick, rows: &mut Rows) -> Option<GapRow> {
-        let frame = state.frame.map_or(0, |row| row.frame);
-        if self.frame.is_some_and(|latest| frame <= latest) || !(0..=*self.wanted.end()).contains(&frame) {
+    pub(super) fn keyframe(&mut self, state: &Tick, rows: &mut Rows) -> Option<GapRow> {
+        let (frame, latest) = (state.frame.map_or(0, |row| row.frame), self.world.frame);
+        if self.has_keyframe && frame <= latest || !(0..=*self.wanted.end()).contains(&frame) {
             return None;
         }
         if self.first_written.is_none() && frame >= *self.wanted.start() {
             self.wanted = frame.saturating_add(1)..=*self.wanted.end();
         }
+        let is_loss = latest.saturating_add(1) < frame && self.first_written.is_some();
         let present: FxHashSet<_> = state.nodes.iter().map(|node| node.node_id).collect();
-        state.removed = self.nodes.keys().copied().filter(|id| !present.contains(id)).collect();
-        let lost = self.frame.map(|latest| latest + 1).filter(|lost| *lost < frame && self.first_written.is_some());
-        for id in &present {
-            if let Some(open) = self.nodes.get_mut(id).and_then(|node| node.transform.as_mut()) {
-                rows.transforms.extend(ended(open.frame, frame, &self.wanted).map(|span| with_span(open, span)));
-                *open = blank_transform(*id, frame);
+        let mut end = RowEnd { world: &self.world, first_wanted: *self.wanted.start(), frame, rows };
+        self.open.retain(|id, open| {
+            if present.contains(id) {
+                end.state(*id, open);
+                (open.transform, open.properties) = (frame, Vec::new());
+            } else {
+                end.node(*id, open);
             }
-        }
-        self.names.clear();
-        self.types.clear();
+            present.contains(id)
+        });
+        (self.world, self.has_keyframe) = (World::default(), true);
         self.apply(state, frame, rows);
-        lost.map(|lost| GapRow { frame: lost, end_frame: frame - 1, reason: "lost".into(), ..GapRow::default() })
+        let lost = GapRow { frame: latest.saturating_add(1), end_frame: frame - 1, ..GapRow::default() };
+        if is_loss { Some(GapRow { reason: "lost".into(), ..lost }) } else { None }
     }
 
     /// A tick that does not follow the latest state cannot be decoded.
-    pub(super) fn tick(&mut self, tick: Tick, rows: &mut Rows) {
+    pub(super) fn tick(&mut self, tick: &Tick, rows: &mut Rows) {
         let frame = tick.frame.map_or(0, |row| row.frame);
-        if self.frame.and_then(|latest| latest.checked_add(1)) == Some(frame) && frame <= *self.wanted.end() {
+        if self.has_keyframe && self.world.frame.checked_add(1) == Some(frame) && frame <= *self.wanted.end() {
             self.apply(tick, frame, rows);
         }
     }
 
-    fn apply(&mut self, mut tick: Tick, frame: i32, rows: &mut Rows) {
-        self.frame = Some(frame);
-        self.names.append(&mut tick.names);
-        self.types.append(&mut tick.types);
-        std::mem::take(&mut tick.nodes).into_iter().for_each(|record| self.meet(record, frame));
-        self.move_nodes(&tick, frame, rows);
-        self.set_properties(tick.properties.unwrap_or_default(), frame, rows);
+    fn apply(&mut self, tick: &Tick, frame: i32, rows: &mut Rows) {
+        self.world.admit(tick);
+        for node in tick.nodes.iter().filter_map(|record| self.world.nodes.get(&record.node_id)) {
+            self.open.entry(node.id).or_insert_with(|| {
+                if node.kind.dimensions > 0 && !node.is("Control") {
+                    self.spatial_counts[usize::from(node.kind.dimensions == 3)] += 1;
+                }
+                OpenRows { node: frame, transform: frame, properties: Vec::new() }
+            });
+        }
+        self.end_replaced_rows(tick, frame, rows);
+        self.world.change(tick);
         if self.wanted.contains(&frame) {
             self.first_written.get_or_insert(frame);
             rows.frames.extend(tick.frame);
             rows.events.extend(tick.events.iter().map(|event| self.event(event, frame)));
         }
-        for node in tick.removed.iter().filter_map(|id| self.nodes.remove(id)) {
-            if frame >= *self.wanted.start() {
-                node.write(frame, &self.wanted, rows);
+        let mut end = RowEnd { world: &self.world, first_wanted: *self.wanted.start(), frame, rows };
+        for id in &tick.removed {
+            if let Some(open) = self.open.remove(id) {
+                end.node(*id, &open);
             }
         }
+        self.world.remove_departed(tick);
     }
 
-    fn meet(&mut self, record: NodeRecord, frame: i32) {
-        let NodeRecord { node_id, parent_id, path, type_id, instance_id, groups, scene } = record;
-        let NodeType { class, script, inherits, dimensions, variables, .. } =
-            self.types.get(type_id as usize).cloned().unwrap_or_default();
-        let node = self.nodes.entry(node_id).or_insert_with(|| {
-            if dimensions > 0 && !inherits.iter().any(|class| class == "Control") {
-                self.spatial_counts[usize::from(dimensions == 3)] += 1;
-            }
-            let transform = (dimensions > 0).then(|| blank_transform(node_id, frame));
-            Node { row: NodeRow { first_frame: frame, ..NodeRow::default() }, transform, properties: Vec::new() }
-        });
-        let (first_frame, last_frame) = (node.row.first_frame, 0);
-        node.row = NodeRow {
-            node_id,
-            path,
-            class,
-            script,
-            parent_id,
-            groups,
-            first_frame,
-            last_frame,
-            instance_id,
-            dimensions,
-            inherits,
-            scene,
-            variables,
-        };
-    }
-
-    fn move_nodes(&mut self, tick: &Tick, frame: i32, rows: &mut Rows) {
+    fn end_replaced_rows(&mut self, tick: &Tick, frame: i32, rows: &mut Rows) {
         let written = rows.transforms.len();
-        let mut change = |id: &i32, change: &dyn Fn(&mut TransformRow)| {
-            if let Some(open) = self.nodes.get_mut(id).and_then(|node| node.transform.as_mut()) {
-                rows.transforms.extend(ended(open.frame, frame, &self.wanted).map(|span| with_span(open, span)));
-                open.frame = frame;
-                change(open);
-            }
-        };
-        let setters: [fn(&mut TransformRow, Xyz); 4] = [
-            |row, to| (row.x, row.y, row.z) = (to.x, to.y, to.z),
-            |row, to| row.rotation = Some(to),
-            |row, to| row.scale = Some(to),
-            |row, to| row.velocity = Some(to),
-        ];
-        for (column, set) in [&tick.positions, &tick.rotations, &tick.scales, &tick.velocities].into_iter().zip(setters)
-        {
-            for (id, &[x, y, z]) in
-                column.iter().flat_map(|column| column.node_ids.iter().zip(column.values.as_chunks().0))
-            {
-                change(id, &|row| set(row, Xyz { x, y, z }));
+        let mut end = RowEnd { world: &self.world, first_wanted: *self.wanted.start(), frame, rows };
+        for id in moved_nodes(tick) {
+            if let Some(open) = self.open.get_mut(&id) {
+                end.transform(id, std::mem::replace(&mut open.transform, frame));
             }
         }
-        tick.shown.iter().for_each(|id| change(id, &|row| row.visible = true));
-        tick.hidden.iter().for_each(|id| change(id, &|row| row.visible = false));
+        for (id, name, _) in property_changes(tick) {
+            let Some(open) = self.open.get_mut(&id) else { continue };
+            match open.properties.iter_mut().find(|(known, _)| *known == name) {
+                Some((_, began)) => end.property(id, name, std::mem::replace(began, frame)),
+                None => open.properties.push((name, frame)),
+            }
+        }
         // In order, the ids compress to almost nothing.
         rows.transforms[written..].sort_by_key(|row| row.node_id);
     }
 
-    fn set_properties(&mut self, changes: PropertyChanges, frame: i32, rows: &mut Rows) {
-        for ((node_id, name_id), value) in changes.node_ids.into_iter().zip(changes.name_ids).zip(changes.values) {
-            let Some((node, name)) = self.nodes.get_mut(&node_id).zip(self.names.get(name_id as usize)) else {
-                continue;
-            };
-            if let Some(index) = node.properties.iter().position(|(known, _)| *known == name_id) {
-                let (_, open) = node.properties.swap_remove(index);
-                let span = ended(open.frame, frame, &self.wanted);
-                rows.properties.extend(span.map(|(frame, end_frame)| PropertyRow { frame, end_frame, ..open }));
-            }
-            // A value that is nothing but a cut marks a property that is no longer recorded.
-            if !matches!(value.kind, Some(Kind::Cut(_))) {
-                node.properties.push((name_id, PropertyRow { frame, node_id, name: name.clone(), ..typed(value) }));
-            }
-        }
-    }
-
     fn event(&self, event: &Event, frame: i32) -> EventRow {
-        let name = event.name_id.and_then(|id| self.names.get(id as usize));
-        let path = || Some(&self.nodes.get(&event.node_id?)?.row.path);
+        let name = event.name_id.and_then(|id| self.world.name(id)).map(|name| name.to_string());
+        let path = || Some(self.world.nodes.get(&event.node_id?)?.path.clone());
         EventRow {
             frame,
             kind: event.kind().as_str_name().trim_start_matches("EVENT_KIND_").to_lowercase(),
             node_id: event.node_id,
-            name: name.or_else(path).cloned().unwrap_or_default(),
+            name: name.or_else(path).unwrap_or_default(),
             other_id: event.other_id,
             data: event.data.as_ref().map(|data| variant_to_json(data, None).to_string()),
         }
@@ -191,51 +148,79 @@ impl Unroller {
     /// The rows that hold at the latest frame, as if they ended there.
     pub(super) fn open_rows(&self, rows: &mut Rows) {
         let Some((_, last)) = self.frames() else { return };
-        let mut nodes: Vec<_> = self.nodes.values().collect();
-        nodes.sort_unstable_by_key(|node| node.row.node_id);
-        nodes.into_iter().for_each(|node| node.write(last.saturating_add(1), &self.wanted, rows));
+        let frame = last.saturating_add(1);
+        let mut end = RowEnd { world: &self.world, first_wanted: *self.wanted.start(), frame, rows };
+        let mut open: Vec<_> = self.open.iter().collect();
+        open.sort_unstable_by_key(|(id, _)| **id);
+        open.into_iter().for_each(|(id, open)| end.node(*id, open));
     }
 }
 
-impl Node {
-    /// `gone` is the first frame without it.
-    fn write(&self, gone: i32, wanted: &RangeInclusive<i32>, rows: &mut Rows) {
-        let first_frame = self.row.first_frame.max(*wanted.start());
-        rows.nodes.push(NodeRow { first_frame, last_frame: gone - 1, ..self.row.clone() });
-        rows.transforms
-            .extend(self.transform.iter().filter_map(|open| Some(with_span(open, ended(open.frame, gone, wanted)?))));
-        rows.properties.extend(self.properties.iter().filter_map(|(_, open)| {
-            ended(open.frame, gone, wanted).map(|(frame, end_frame)| PropertyRow { frame, end_frame, ..open.clone() })
-        }));
+impl<'a> RowEnd<'a> {
+    /// The node and the wanted frames of a row of it that began at `began`, if it has any.
+    fn span(&self, id: NodeId, began: i32) -> Option<(&'a Node, i32, i32)> {
+        let first = began.max(self.first_wanted);
+        if first < self.frame { Some((self.world.nodes.get(&id)?, first, self.frame - 1)) } else { None }
     }
-}
 
-/// The wanted frames of a row that began at `began` and is replaced at `replaced`, if it has any.
-fn ended(began: i32, replaced: i32, wanted: &RangeInclusive<i32>) -> Option<(i32, i32)> {
-    let first = began.max(*wanted.start());
-    (first < replaced).then(|| (first, replaced - 1))
-}
+    fn node(&mut self, id: NodeId, open: &OpenRows) {
+        let Some(node) = self.world.nodes.get(&id).filter(|_| self.frame >= self.first_wanted) else { return };
+        let NodeType { class, script, inherits, dimensions, variables, signals, enumerations } = (*node.kind).clone();
+        self.rows.nodes.push(NodeRow {
+            node_id: id,
+            path: node.path.clone(),
+            class,
+            script,
+            parent_id: node.parent,
+            groups: node.groups.clone(),
+            first_frame: open.node.max(self.first_wanted),
+            last_frame: self.frame - 1,
+            instance_id: node.instance_id,
+            dimensions,
+            inherits,
+            scene: node.scene.clone(),
+            variables,
+            recorded_signals: signals,
+            scene_root_name: node.scene_root_name.clone(),
+            has_unique_name: node.has_unique_name,
+            enumerations: enumerations_json(&enumerations),
+        });
+        self.state(id, open);
+    }
 
-fn with_span(row: &TransformRow, (frame, end_frame): (i32, i32)) -> TransformRow {
-    TransformRow { frame, end_frame, ..*row }
-}
+    fn state(&mut self, id: NodeId, open: &OpenRows) {
+        self.transform(id, open.transform);
+        open.properties.iter().for_each(|(name, began)| self.property(id, *name, *began));
+    }
 
-fn blank_transform(node_id: i32, frame: i32) -> TransformRow {
-    let zero = Some(Xyz::default());
-    TransformRow { frame, node_id, rotation: zero, scale: zero, velocity: zero, ..TransformRow::default() }
-}
-
-fn typed(value: Variant) -> PropertyRow {
-    let json = || Some(variant_to_json(&value, None).to_string());
-    let (number, text, json) = match &value.kind {
-        None => (None, None, None),
-        Some(Kind::Boolean(boolean)) => (Some(f64::from(*boolean)), json(), json()),
-        Some(Kind::Integer(integer)) => {
-            (Some(*integer as f64), None, (integer.unsigned_abs() > EXACT_INTEGERS).then(json).flatten())
+    fn transform(&mut self, node_id: NodeId, began: i32) {
+        let Some((node, frame, end_frame)) = self.span(node_id, began) else { return };
+        if node.kind.dimensions > 0 {
+            let [[x, y, z], others @ ..] = node.vectors();
+            let [rotation, scale, velocity] = others.map(|[x, y, z]| Some(Xyz { x, y, z }));
+            let visible = node.visible;
+            self.rows.transforms.push(TransformRow {
+                frame,
+                end_frame,
+                node_id,
+                x,
+                y,
+                z,
+                rotation,
+                scale,
+                velocity,
+                visible,
+            });
         }
-        Some(Kind::Real(real)) => (Some(*real), None, None),
-        Some(Kind::Text(_) | Kind::Object(_)) => (None, variant_to_json(&value, None).as_str().map(String::from), None),
-        Some(_) => (None, None, json()),
-    };
-    PropertyRow { number, text, json, ..PropertyRow::default() }
+    }
+
+    fn property(&mut self, node_id: NodeId, name: u32, began: i32) {
+        let Some(((node, frame, end_frame), name)) = self.span(node_id, began).zip(self.world.name(name)) else {
+            return;
+        };
+        if let Some(value) = node.property(name) {
+            let name = name.to_string();
+            self.rows.properties.push(PropertyRow { frame, end_frame, node_id, name, ..property_row(value) });
+        }
+    }
 }

@@ -4,17 +4,21 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use theatre_schema::delta::{Emission, Move, Occurrence, Passage, StateChange};
 use theatre_schema::settings::Tracking;
 use theatre_schema::variant::Kind;
-use theatre_schema::{Delta, DeltaRequest, EventKind, Property, Result, Variant};
+use theatre_schema::{Delta, DeltaRequest, EventKind, Property, Repeats, Result, Variant};
 
+use super::difference::{Pairing, property_pairs};
 use super::motion::Motion;
 use super::{Interval, LEAST_CHANGE, is_same};
 use crate::snapshot::{RADIUS_IN_3D, placed, shows_in_state};
+use crate::thinning::{Repeated, keep_telling_events};
 use crate::value_names::name_of;
 use crate::world::{EntityIndex, Filter, Focus, Node, Observer, World};
 
 /// Recorded engine properties that change all the time, or with nothing that a player would notice.
 const RESTLESS: [&str; 8] =
     ["time_left", "modulate", "size", "screen_center", "colliding", "sleeping", "shape", "target_position"];
+/// So many entries fit in the default budget.
+const SURELY_ONE_PAGE: usize = 15;
 
 /// Decides what the caller has asked about, and keeps count of the rest.
 struct Scope<'a, 'w> {
@@ -39,8 +43,7 @@ pub fn compare(mut between: Interval, now: &World, request: &DeltaRequest, track
     let radius = request.radius.unwrap_or(usual);
     let mut scope = Scope { old: &old, new: &new, observer, filter, radius, beyond_radius: 0, static_changed: false };
 
-    let earlier: FxHashMap<_, _> = before.nodes.values().map(|node| (node.instance_id, node)).collect();
-    let mut pairs: Vec<_> = now.nodes.values().filter_map(|new| Some((*earlier.get(&new.instance_id)?, new))).collect();
+    let Pairing { lasting: mut pairs, come, gone } = Pairing::of(before, now, |node| node.instance_id);
     pairs.sort_by_cached_key(|(_, new)| (scope.distance(new).to_bits(), new.id));
     let mut delta = Delta {
         from_frame: before.frame,
@@ -50,9 +53,9 @@ pub fn compare(mut between: Interval, now: &World, request: &DeltaRequest, track
         note: filter.doubt(now),
         ..Delta::default()
     };
-    add_passages(&mut delta, &earlier, &between, &mut scope);
+    add_passages(&mut delta, (&come, &gone), &between, &mut scope);
     add_events(&mut delta, &between, &mut scope);
-    if between.overflowed {
+    if between.overflowed || between.events.forgotten > 0 {
         delta.note = "Too much happened to list it all; clips_sql has the rest.".into();
     }
     delta.totals = totals(&delta);
@@ -61,7 +64,6 @@ pub fn compare(mut between: Interval, now: &World, request: &DeltaRequest, track
 
 /// For an answer that may not fit on a page, so that a long section does not hide that there are others.
 fn totals(delta: &Delta) -> Vec<Property> {
-    const SURELY_ONE_PAGE: usize = 15;
     let sections = [
         ("state_changed", delta.state_changed.len()),
         ("entered", delta.entered.len()),
@@ -146,9 +148,7 @@ fn state_change(
             }));
         }
     };
-    for (name, is) in &new.properties {
-        old.property(name).into_iter().for_each(|was| note(name, was, is));
-    }
+    property_pairs(old, new).for_each(|(name, was, is)| note(name, was, is));
     let flipped =
         |old: &Node, new: &Node| old.visible != new.visible || between.detours.contains_key(&(old.id, VISIBLE.clone()));
     let parents = between.before.parent_of(old).zip(scope.new.world.parent_of(new));
@@ -157,24 +157,24 @@ fn state_change(
     if flipped(old, new) && is_whole() && !parents.is_some_and(|(old, new)| flipped(old, new)) {
         note(&VISIBLE, &Variant::boolean(old.visible), &Variant::boolean(new.visible));
     }
-    (!change.changes.is_empty() && scope.admits(&[new, old])).then(|| StateChange { path: new.path.clone(), ..change })
+    if change.changes.is_empty() || !scope.admits(&[new, old]) {
+        return None;
+    }
+    Some(StateChange { path: new.path.clone(), ..change })
 }
 
 static VISIBLE: std::sync::LazyLock<std::sync::Arc<str>> = std::sync::LazyLock::new(|| "visible".into());
 
 /// A part that comes or goes with its thing is not listed.
-fn add_passages(delta: &mut Delta, earlier: &FxHashMap<i64, &Node>, between: &Interval, scope: &mut Scope) {
-    let now = scope.new.world;
-    let present: FxHashSet<_> = now.nodes.values().map(|node| node.instance_id).collect();
+fn add_passages(delta: &mut Delta, (come, gone): (&[&Node], &[&Node]), between: &Interval, scope: &mut Scope) {
+    let at_an_end = between.before.nodes.values().chain(come.iter().copied());
+    let at_an_end: FxHashSet<_> = at_an_end.map(|node| node.instance_id).collect();
     let last_seen: FxHashMap<_, _> =
         between.departures.iter().map(|(node, frame)| (node.instance_id, (node, *frame))).collect();
     let fleeting = last_seen.values().map(|(node, _)| *node);
-    let fleeting: Vec<_> = fleeting
-        .filter(|node| !present.contains(&node.instance_id) && !earlier.contains_key(&node.instance_id))
-        .collect();
-    let come = now.nodes.values().filter(|node| !earlier.contains_key(&node.instance_id));
-    let gone = earlier.values().filter(|node| !present.contains(&node.instance_id));
-    let gone = gone.map(|node| last_seen.get(&node.instance_id).map_or(*node, |(last, _)| *last));
+    let fleeting: Vec<_> = fleeting.filter(|node| !at_an_end.contains(&node.instance_id)).collect();
+    let come = come.iter().copied();
+    let gone = gone.iter().map(|node| last_seen.get(&node.instance_id).map_or(*node, |(last, _)| *last));
     let mut list = |mut nodes: Vec<&Node>, frame_of: &dyn Fn(i64) -> Option<i32>| {
         nodes.sort_by_key(|node| node.id);
         let ids: FxHashSet<_> = nodes.iter().map(|node| node.id).collect();
@@ -195,22 +195,31 @@ fn add_passages(delta: &mut Delta, earlier: &FxHashMap<i64, &Node>, between: &In
 }
 
 fn add_events(delta: &mut Delta, between: &Interval, scope: &mut Scope) {
-    if between.events.is_empty() {
+    if between.events.entries.is_empty() {
         return;
     }
     let known = between.before.nodes.values().chain(between.departures.iter().map(|(node, _)| node));
     let by_path: FxHashMap<_, _> =
         known.chain(scope.new.world.nodes.values()).map(|node| (node.path.as_str(), node)).collect();
-    for (event, repeats) in &between.events {
+    let mut admitted = Vec::new();
+    for repeated in &between.events.entries {
+        let event = &repeated.event;
         let [node, other] = [&event.node, &event.other].map(|path| by_path.get(path.as_str()).copied());
         // With a filter, a coin's `body_entered` is news of the player too.
         let subject = node.filter(|node| scope.filter.admits(node)).or(other);
         let static_changed = scope.static_changed;
         let is_admitted = subject.map_or(scope.filter.is_empty(), |subject| scope.admits(&[subject]));
         scope.static_changed = static_changed;
-        let (event, repeats) = (event.clone(), Some(*repeats).filter(|repeats| repeats.count > 1));
+        if is_admitted {
+            admitted.push(repeated);
+        }
+    }
+    // What says most comes first, so that the end of a page does not cut in time order.
+    let rest = keep_telling_events(&mut admitted, SURELY_ONE_PAGE, |repeated| &repeated.event);
+    for Repeated { event, count, last_frame } in admitted.into_iter().chain(rest) {
+        let (event, repeats) =
+            (event.clone(), Some(Repeats { count: *count, last_frame: *last_frame }).filter(|_| *count > 1));
         match event.kind() {
-            _ if !is_admitted => {}
             // Animations start and finish all the time, and would push the rest off the page.
             _ if event.name.starts_with("animation_") => delta.events.push(Occurrence { event: Some(event), repeats }),
             EventKind::Signal | EventKind::AreaEnter | EventKind::AreaExit => delta.signals_emitted.push(Emission {

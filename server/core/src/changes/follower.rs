@@ -45,8 +45,7 @@ impl Follower {
             match kind {
                 Kind::Keyframe(tick) => {
                     let reached = self.world.frame.max(self.request.from_frame.unwrap_or(0));
-                    self.world = World::default();
-                    self.world.apply(&tick);
+                    self.world = World::from_keyframe(&tick);
                     if self.world.frame > reached {
                         self.lost_until = self.world.frame;
                     }
@@ -54,7 +53,7 @@ impl Follower {
                 Kind::Tick(tick) => {
                     self.world.apply(&tick);
                     see(&self.world, &tick);
-                    tick.removed.iter().for_each(|id| _ = self.world.nodes.remove(id));
+                    self.world.remove_departed(&tick);
                 }
                 Kind::Notes(notes) => {
                     let thinning = notes.gaps.iter().filter(|gap| THINNING.contains(&gap.reason.as_str()));

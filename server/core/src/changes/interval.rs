@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use theatre_schema::{EventKind, RecentEvent, Repeats, Tick, Variant};
+use theatre_schema::{EventKind, RecentEvent, Tick, Variant};
+use theatre_state::property_changes;
 
 use super::{LEAST_CHANGE, is_same};
+use crate::thinning::Tally;
 use crate::world::{Node, NodeId, World};
 
-/// Of unlike events, and of nodes that came and went.
+/// Of the nodes that came and went.
 const MOST_KEPT: usize = 20_000;
 
 pub struct Interval<'w> {
@@ -21,9 +23,8 @@ pub struct Interval<'w> {
     pub(super) arrivals: FxHashMap<i64, i32>,
     /// Each as it was last seen, and when it left.
     pub(super) departures: Vec<(Node, i32)>,
-    pub(super) events: Vec<(RecentEvent, Repeats)>,
+    pub(super) events: Tally,
     pub(super) overflowed: bool,
-    places: FxHashMap<(i32, String, String, String), usize>,
     /// The earlier look has reported these, though they are recorded with the tick after it.
     told: Vec<RecentEvent>,
 }
@@ -36,9 +37,8 @@ impl<'w> Interval<'w> {
             strayed: FxHashMap::default(),
             arrivals: FxHashMap::default(),
             departures: Vec::new(),
-            events: Vec::new(),
+            events: Tally::default(),
             overflowed: false,
-            places: FxHashMap::default(),
             told: before.unrecorded_events.clone(),
         }
     }
@@ -63,12 +63,10 @@ impl<'w> Interval<'w> {
                 self.detours.entry((*id, "visible".into())).or_insert((world.frame, Variant::boolean(visible)));
             }
         }
-        if let Some(changes) = &tick.properties {
-            for ((id, name), value) in changes.node_ids.iter().zip(&changes.name_ids).zip(&changes.values) {
-                let Some((old, name)) = self.before.nodes.get(id).zip(world.name(*name)) else { continue };
-                if old.property(name).is_some_and(|old| !is_same(old, value, LEAST_CHANGE)) {
-                    self.detours.entry((*id, name.clone())).or_insert_with(|| (world.frame, value.clone()));
-                }
+        for (id, name, value) in property_changes(tick) {
+            let Some((old, name)) = self.before.nodes.get(&id).zip(world.name(name)) else { continue };
+            if old.property(name).is_some_and(|old| !is_same(old, value, LEAST_CHANGE)) {
+                self.detours.entry((id, name.clone())).or_insert_with(|| (world.frame, value.clone()));
             }
         }
         for node in tick.removed.iter().filter_map(|id| world.nodes.get(id)) {
@@ -76,7 +74,9 @@ impl<'w> Interval<'w> {
             // A node that was removed in a frozen game had already gone at the earlier look.
             if was_there || self.arrivals.contains_key(&node.instance_id) {
                 self.overflowed |= !was_there && self.departures.len() >= MOST_KEPT;
-                self.departures.extend((was_there || !self.overflowed).then(|| (node.clone(), world.frame)));
+                if was_there || !self.overflowed {
+                    self.departures.push((node.clone(), world.frame));
+                }
             }
         }
         tick.events.iter().for_each(|event| self.hear(world.retell(event)));
@@ -93,15 +93,6 @@ impl<'w> Interval<'w> {
             self.told.remove(place);
             return;
         }
-        let key = (event.kind, event.node.clone(), event.name.clone(), event.other.clone());
-        if let Some((first, repeats)) = self.places.get(&key).map(|place| &mut self.events[*place]) {
-            *repeats = Repeats { count: repeats.count + 1, last_frame: event.frame };
-            first.data = event.data;
-        } else if self.events.len() < MOST_KEPT {
-            self.places.insert(key, self.events.len());
-            self.events.push((event, Repeats { count: 1, last_frame: 0 }));
-        } else {
-            self.overflowed = true;
-        }
+        self.events.add(event);
     }
 }

@@ -14,7 +14,12 @@ pub(super) struct Motion<'w> {
     pub(super) strayed: f32,
 }
 
-impl Motion<'_> {
+impl<'w> Motion<'w> {
+    /// When only the two ends are known.
+    pub(super) fn between(old: &'w Node, new: &'w Node) -> Self {
+        Self { old, new, strayed: 0.0 }
+    }
+
     pub(super) fn is_news(self) -> bool {
         let was_lost_or_found = self.old.position.is_finite() != self.new.position.is_finite();
         was_lost_or_found || self.distance().max(self.strayed) >= LEAST_MOVE || self.turned().abs() >= LEAST_TURN_DEG
@@ -38,8 +43,8 @@ impl Motion<'_> {
             path: self.new.path.clone(),
             pos: self.new.place(),
             delta_pos: coordinates(self.new.position - self.old.position, self.new.kind.dimensions),
-            turned_deg: (turned.abs() >= LEAST_TURN_DEG).then_some(turned),
-            farthest: (self.strayed > self.distance() * 1.25 + LEAST_MOVE).then_some(self.strayed),
+            turned_deg: Some(turned).filter(|turned| turned.abs() >= LEAST_TURN_DEG),
+            farthest: Some(self.strayed).filter(|strayed| *strayed > self.distance() * 1.25 + LEAST_MOVE),
         }
     }
 

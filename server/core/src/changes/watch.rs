@@ -3,19 +3,20 @@
 use serde_json::Value;
 use theatre_schema::variant::Kind;
 use theatre_schema::watch_spec::Condition;
-use theatre_schema::{Error, Result, Variant, Watch, WatchEntry, WatchOperator, WatchSpec};
+use theatre_schema::{Error, Result, Variant, Watch, WatchEntry, WatchOperator, WatchSpec, did_you_mean};
+use theatre_state::node_path;
 
 use super::{LEAST_CHANGE, LEAST_MOVE, LEAST_TURN_DEG, is_same};
 use crate::json::{json_to_variant, variant_to_json};
-use crate::world::{Node, World, numbers};
+use crate::world::{Filter, Node, World, numbers};
 
-const GROUP: &str = "group:";
+pub(super) const GROUP: &str = "group:";
 
 /// Checks a new watch, and writes its names in one way.
 pub fn prepare(mut spec: WatchSpec) -> Result<WatchSpec> {
     spec.node = match spec.node.trim().strip_prefix(GROUP) {
         Some(group) => format!("{GROUP}{}", group.trim()),
-        None => spec.node.trim().trim_start_matches('$').into(),
+        None => node_path::plain(&spec.node),
     };
     if matches!(spec.node.as_str(), "" | GROUP) {
         return Err(Error::invalid("The watch names no node.").suggest("Give a node's path, or group:NAME."));
@@ -52,11 +53,30 @@ pub fn describe(watch: &Watch) -> WatchEntry {
 
 pub fn members<'w>(world: &'w World, spec: &WatchSpec) -> Vec<&'w Node> {
     let group = spec.node.strip_prefix(GROUP);
+    // With no game to ask when it was made, an autoload may have been given by its name alone.
+    let paths = node_path::readings(&spec.node, None);
     let is_meant =
-        |node: &&Node| group.map_or(node.path == spec.node, |group| node.groups.iter().any(|own| own == group));
+        |node: &&Node| group.map_or(paths.contains(&node.path), |group| node.groups.iter().any(|own| own == group));
     let mut found: Vec<_> = world.nodes.values().filter(is_meant).collect();
     found.sort_by_key(|node| node.id);
     found
+}
+
+/// Why the watch has nothing to look at in this world, if it has not, with the nearest name.
+pub fn absence(world: &World, spec: &WatchSpec) -> Option<String> {
+    if !members(world, spec).is_empty() {
+        return None;
+    }
+    Some(match spec.node.strip_prefix(GROUP) {
+        Some(group) => Filter { groups: &[group.into()], classes: &[] }.doubt(world),
+        None => Error::node_not_found(&spec.node, world.nodes.values().map(|node| node.path.as_str())).to_string(),
+    })
+}
+
+/// Such as "has no recorded property `life`. Did you mean `lives`?".
+pub(super) fn lack_of(name: &str, node: &Node) -> String {
+    let hint = did_you_mean(name, node.properties.iter().map(|(known, _)| &**known));
+    format!("has no recorded property `{name}`{}", hint.map_or(String::new(), |hint| format!(". {hint}")))
 }
 
 /// Whether the recording has the property, and if it has, why the condition could never hold.

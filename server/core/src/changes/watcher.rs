@@ -1,12 +1,12 @@
 //! The watches at work on one game.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use theatre_schema::settings::Tracking;
 use theatre_schema::watch_spec::Condition;
 use theatre_schema::{Property, Repeats, Tick, Variant, Watch, WatchOperator, WatchSpec, WatchTrack, WatchTrigger};
 
 use super::Follower;
-use super::watch::{fires, members, shown, wording};
+use super::watch::{GROUP, absence, fires, lack_of, members, shown, wording};
 use crate::snapshot::state_of;
 use crate::world::{Node, NodeId, World};
 
@@ -28,6 +28,8 @@ struct Observations {
     subjects: FxHashMap<(String, i64), Subject>,
     /// The nodes of each watch in the follower's world; `None` once nodes have come or gone.
     rosters: Option<Vec<(String, Vec<NodeId>)>>,
+    /// The watches that have had a node to look at.
+    matched: FxHashSet<String>,
     log: TriggerLog,
 }
 
@@ -44,6 +46,8 @@ struct TriggerLog {
     triggers: Vec<WatchTrigger>,
     /// By watch, node and cause: how many are listed, and the place of the latest.
     runs: FxHashMap<(String, String, String), (usize, usize)>,
+    /// By watch, node and signal: the unlike arguments that are listed.
+    arguments: FxHashMap<(String, String, String), Vec<String>>,
     dropped: u32,
 }
 
@@ -90,17 +94,20 @@ impl Watcher {
         &self.observations.log.triggers
     }
 
-    /// Those of watches that still stand, and a note if some may be missing.
-    pub fn report(&mut self, watches: &[Watch]) -> (Vec<WatchTrigger>, Option<String>) {
+    /// Those of watches that still stand, and notes on why some may be missing.
+    pub fn report(&mut self, now: &World, watches: &[Watch], tracking: &Tracking) -> (Vec<WatchTrigger>, Vec<String>) {
         let stands = |id: &String| watches.iter().any(|watch| watch.id == *id);
         let TriggerLog { mut triggers, dropped, .. } = std::mem::take(&mut self.observations.log);
         triggers.retain(|trigger| stands(&trigger.watch_id));
         self.observations.subjects.retain(|(id, _), _| stands(id));
-        let note = match std::mem::take(&mut self.follower.lost_until) {
-            0 => (dropped > 0).then(|| format!("{dropped} more triggers were dropped.")),
-            frame => Some(format!("Some frames up to {frame} left the ring before the watches saw them.")),
-        };
-        (triggers, note)
+        let mut notes: Vec<_> =
+            rules_of(watches, tracking).filter_map(|rules| self.observations.slip(&rules, now)).collect();
+        match std::mem::take(&mut self.follower.lost_until) {
+            0 if dropped > 0 => notes.push(format!("{dropped} more triggers were dropped.")),
+            0 => {}
+            frame => notes.push(format!("Some frames up to {frame} left the ring before the watches saw them.")),
+        }
+        (triggers, notes)
     }
 }
 
@@ -111,6 +118,19 @@ fn rules_of<'a>(watches: &'a [Watch], tracking: &'a Tracking) -> impl Iterator<I
 }
 
 impl Observations {
+    /// Why a watch cannot fire, if it names what the game has not had.
+    fn slip(&self, rules: &Rules, now: &World) -> Option<String> {
+        if !self.matched.contains(rules.id) {
+            return Some(format!("{} has nothing to watch. {}", rules.id, absence(now, rules.spec)?));
+        }
+        // A single node's lack is told as a trigger.
+        let group =
+            Some(members(now, rules.spec)).filter(|_| rules.spec.node.starts_with(GROUP) && !rules.has_needs)?;
+        let mut names = rules.spec.conditions.iter().filter_map(|condition| condition.property.split('.').next());
+        let unknown = names.find(|name| group.iter().all(|node| node.read(name).is_none()))?;
+        Some(format!("The group of {} {}", rules.id, lack_of(unknown, group.first()?)))
+    }
+
     fn see(&mut self, world: &World, tick: &Tick, watches: &[Watch], tracking: &Tracking, quiet: bool) {
         let is_current =
             |rosters: &Vec<(String, _)>| rosters.iter().map(|(id, _)| id).eq(watches.iter().map(|watch| &watch.id));
@@ -134,18 +154,12 @@ impl Observations {
                     let event = world.retell(event);
                     let with =
                         [event.other].into_iter().find(|other| !other.is_empty()).or(event.data.as_ref().map(shown));
-                    let text = format!("{} {}", event.name, with.unwrap_or_default());
-                    self.log.add(
-                        &rules,
-                        node,
-                        world.frame,
-                        (&event.name, text.trim_end_matches(" []").trim_end().into()),
-                    );
+                    self.log.add_signal(&rules, node, world.frame, &event.name, with.unwrap_or_default());
                 }
             }
             for node in tick.removed.iter().filter_map(on_roster) {
                 self.subjects.remove(&(rules.id.into(), node.instance_id));
-                if !quiet && (rules.spec.conditions.is_empty() || rules.spec.node == node.path) {
+                if !quiet && (rules.spec.conditions.is_empty() || !rules.spec.node.starts_with(GROUP)) {
                     self.log.add(&rules, node, world.frame, ("", "left the tree".into()));
                 }
             }
@@ -154,16 +168,19 @@ impl Observations {
     }
 
     fn test(&mut self, rules: &Rules, node: &Node, frame: i32, quiet: bool) {
-        let subject = self.subjects.entry((rules.id.into(), node.instance_id)).or_insert_with(|| Subject {
-            tests: rules.conditions_for(node).into_iter().map(|condition| (condition, None)).collect(),
-            // Members of a group may differ in what they have.
-            warned: rules.has_needs || rules.spec.node != node.path,
+        let subject = self.subjects.entry((rules.id.into(), node.instance_id)).or_insert_with(|| {
+            self.matched.insert(rules.id.into());
+            Subject {
+                tests: rules.conditions_for(node).into_iter().map(|condition| (condition, None)).collect(),
+                // Members of a group may differ in what they have.
+                warned: rules.has_needs || rules.spec.node.starts_with(GROUP),
+            }
         });
         for (condition, noted) in &mut subject.tests {
             let Some(value) = node.read(&condition.property) else {
                 let whole = condition.property.split('.').next().unwrap_or_default();
                 if frame > 1 && !quiet && node.read(whole).is_none() && !std::mem::replace(&mut subject.warned, true) {
-                    self.log.add(rules, node, frame, ("?", format!("has no recorded property `{whole}`")));
+                    self.log.add(rules, node, frame, ("?", lack_of(whole, node)));
                 }
                 continue;
             };
@@ -212,6 +229,17 @@ impl Rules<'_> {
 }
 
 impl TriggerLog {
+    /// Only emissions with the same arguments are counted together, until too many differ to list.
+    fn add_signal(&mut self, rules: &Rules, node: &Node, frame: i32, signal: &str, with: String) {
+        let listed = self.arguments.entry((rules.id.into(), node.path.clone(), signal.into())).or_default();
+        if !listed.contains(&with) && listed.len() < LISTED_TIMES {
+            listed.push(with.clone());
+        }
+        let with = if listed.contains(&with) { with.as_str() } else { "with other arguments" };
+        let text = format!("{signal} {with}").trim_end_matches(" []").trim_end().to_owned();
+        self.add(rules, node, frame, (&text, text.clone()));
+    }
+
     fn add(&mut self, rules: &Rules, node: &Node, frame: i32, (cause, text): (&str, String)) {
         let most_listed = if rules.spec.conditions.is_empty() { 1 } else { LISTED_TIMES };
         let key = (rules.id.to_owned(), node.path.clone(), cause.to_owned());

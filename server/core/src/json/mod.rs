@@ -5,6 +5,7 @@ mod fuzz;
 mod number;
 mod parse;
 mod print;
+mod row;
 mod variant;
 
 use std::sync::LazyLock;
@@ -13,9 +14,10 @@ use heck::ToShoutySnakeCase;
 use prost_reflect::{DescriptorPool, DynamicMessage, EnumValueDescriptor, MessageDescriptor};
 use theatre_schema::tools::DESCRIPTORS;
 
-pub use number::{exact_number, rounded_number};
+pub use number::{exact_number, rounded_float, rounded_number};
 pub use parse::parse;
 pub use print::{Printed, print};
+pub use row::from_row;
 pub use variant::{json_to_variant, variant_to_json};
 
 static POOL: LazyLock<DescriptorPool> =

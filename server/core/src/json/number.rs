@@ -5,11 +5,17 @@ use serde_json::Value;
 /// Every whole number below this is exact in an `f64`.
 const EXACT_INTEGERS: f64 = 9e15;
 
-/// Without a fraction when it is whole, since ".0" costs tokens.
+/// For a measure, such as a distance: without a fraction when it is whole, since ".0" costs tokens.
 pub fn rounded_number(number: f64, decimals: u32) -> Value {
+    without_zero_fraction(rounded_float(number, decimals))
+}
+
+/// For a value of the game's, where 2.0 is not 2.
+pub fn rounded_float(number: f64, decimals: u32) -> Value {
     let scale = 10f64.powi(decimals as i32);
     let rounded = if (number * scale).abs() < EXACT_INTEGERS { (number * scale).round() / scale } else { number };
-    without_zero_fraction(exact_number(rounded))
+    // Adding 0 makes -0 into 0.
+    exact_number(rounded + 0.0)
 }
 
 /// The shortest digits that give the value back. Most of Godot's floats are 32 bits wide, and

@@ -197,7 +197,7 @@ fn is_message(kind: &Kind, name: &str) -> bool {
     kind.as_message().is_some_and(|message| message.name() == name)
 }
 
-fn transcoded(descriptor: &MessageDescriptor, message: &impl prost::Message) -> Result<DynamicMessage> {
+pub(super) fn transcoded(descriptor: &MessageDescriptor, message: &impl prost::Message) -> Result<DynamicMessage> {
     DynamicMessage::decode(descriptor.clone(), message.encode_to_vec().as_slice()).map_err(Error::internal)
 }
 

@@ -43,9 +43,10 @@ impl Printer {
                 continue;
             }
             match self.field(&field, &value, decimals) {
-                Document::Object(inner) if layout.flatten => members.extend(inner),
-                Document::Plain(Value::Object(inner)) if layout.flatten => {
-                    members.extend(inner.into_iter().map(|(key, value)| (key, Document::Plain(value))));
+                Document::Object(inner) | Document::Collection { keyed: true, entries: inner, .. }
+                    if layout.flatten =>
+                {
+                    members.extend(inner);
                 }
                 document => members.push((field.name().into(), document)),
             }

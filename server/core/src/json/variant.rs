@@ -5,7 +5,7 @@ use theatre_schema::variant::Kind;
 use theatre_schema::variant_map::Entry;
 use theatre_schema::{Variant, VariantMap};
 
-use super::number::{exact_number, rounded_number, without_zero_fraction};
+use super::number::{exact_number, rounded_float, without_zero_fraction};
 
 /// Text stays text: only the extension knows the type that it is meant for.
 pub fn json_to_variant(value: &Value) -> Variant {
@@ -27,7 +27,7 @@ pub fn json_to_variant(value: &Value) -> Variant {
 /// Exact without `decimals`.
 pub fn variant_to_json(variant: &Variant, decimals: Option<u32>) -> Value {
     let number =
-        |number: f64| decimals.map_or_else(|| exact_number(number), |decimals| rounded_number(number, decimals));
+        |number: f64| decimals.map_or_else(|| exact_number(number), |decimals| rounded_float(number, decimals));
     let nested =
         |variant: &Option<Variant>| variant.as_ref().map_or(Value::Null, |inner| variant_to_json(inner, decimals));
     match &variant.kind {

@@ -71,7 +71,7 @@ fn elevation(height: f32) -> Variant {
     if height.abs() <= LEVEL {
         return Variant::text("level");
     }
-    Variant::map([Property::new(if height > 0.0 { "above" } else { "below" }, Kind::Real(height.abs().into()))])
+    Variant::map([Property::new(if height > 0.0 { "above" } else { "below" }, Variant::measure(height.abs()))])
 }
 
 /// Its script variables in their order, and then the properties that `state_properties` names.
@@ -94,11 +94,6 @@ fn is_chosen(node: &Node, name: &str, tracking: &Tracking) -> bool {
 
 /// A variable that holds one of the node's own parts, as `@onready` ones do, is wiring and not state.
 fn is_fitting(node: &Node, value: &Variant) -> bool {
-    let path = match &value.kind {
-        Some(Kind::Object(object)) => &object.path,
-        // A clip keeps an object as its path.
-        Some(Kind::Text(text)) => text,
-        _ => return false,
-    };
-    path.strip_prefix(&node.path).is_some_and(|rest| rest.starts_with('/'))
+    let Some(Kind::Object(object)) = &value.kind else { return false };
+    object.path.strip_prefix(&node.path).is_some_and(|rest| rest.starts_with('/'))
 }

@@ -2,6 +2,8 @@
 
 mod clusters;
 mod entity;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 
@@ -9,10 +11,9 @@ use theatre_schema::settings::Tracking;
 use theatre_schema::snapshot::static_summary::Category;
 use theatre_schema::snapshot::{LeftOut, StaticSummary, Viewpoint};
 use theatre_schema::trace_request::Ray;
-use theatre_schema::variant::Kind;
 use theatre_schema::{
-    Detail, PlacedNode, Property, RecentEvent, Result, Snapshot, SnapshotRequest, TraceRequest, Traced, WiringRequest,
-    Wirings,
+    Detail, PlacedNode, Property, RecentEvent, Result, Snapshot, SnapshotRequest, TraceRequest, Traced, Variant,
+    WiringRequest, Wirings,
 };
 
 pub(crate) use entity::shows_in_state;
@@ -65,7 +66,7 @@ pub fn draft(world: &World, request: &SnapshotRequest, tracking: &Tracking) -> R
         frame: world.frame,
         timestamp_ms: world.timestamp_ms(),
         perspective: Some(viewpoint(&observer)),
-        left_out: (left_out != LeftOut::default()).then_some(left_out),
+        left_out: Some(left_out).filter(|left_out| *left_out != LeftOut::default()),
         recent_events: latest(&world.recent_events, if detail == Detail::Summary { 2 } else { 4 }),
         note: note(&entities, &observer, filter),
         ..Snapshot::default()
@@ -100,7 +101,7 @@ pub fn draft(world: &World, request: &SnapshotRequest, tracking: &Tracking) -> R
     Ok(Draft {
         snapshot,
         sight_lines: sight_lines(&entities, &observer, examined),
-        wiring: (full && !examined.is_empty()).then_some(WiringRequest { instance_ids }),
+        wiring: Some(WiringRequest { instance_ids }).filter(|_| full && !examined.is_empty()),
     })
 }
 
@@ -146,7 +147,7 @@ fn sight<'w>(
         let lost = !node.position.is_finite();
         // The origin of a floor or a tile map says little about where it reaches.
         let view = observer.view.filter(|_| observer.is_camera && !is_static && !lost && !member.is_overlay);
-        let offscreen = view.is_some_and(|view| !view.shows(entities, node));
+        let offscreen = view.is_some_and(|view| !view.shows(entities, node) && !is_at_camera(entities, observer, node));
         let count = match () {
             () if distance > radius && !lost => &mut left_out.beyond_radius,
             () if !node.visible && !include_offscreen => &mut left_out.hidden,
@@ -165,9 +166,18 @@ fn sight<'w>(
     for list in [&mut sightings, &mut unseen] {
         list.sort_by(|a, b| rank(a).total_cmp(&rank(b)).then_with(|| a.node.path.cmp(&b.node.path)));
     }
-    let named = |unseen: &Sighting| Property::new(&unseen.node.path, Kind::Real(unseen.distance.into()));
+    let named =
+        |unseen: &Sighting| Property::new(&unseen.node.path, Variant::measure((unseen.distance * 10.0).round() / 10.0));
     left_out.nearest = unseen.iter().take(NAMED_LEFT_OUT).map(named).collect();
     (sightings, left_out)
+}
+
+/// In a first-person game the camera cannot see the player, who matters most.
+fn is_at_camera(entities: &EntityIndex, observer: &Observer, node: &Node) -> bool {
+    const BODY_HEIGHT: f32 = 2.5;
+    let carries_it = node.path != "." && observer.node.is_some_and(|camera| entities.world.is_within(camera, node));
+    let is_around_it = node.is("CharacterBody3D") && observer.distance_to(node.position) < BODY_HEIGHT;
+    observer.dimensions == 3 && (carries_it || is_around_it)
 }
 
 /// A 2D camera looks down on everything, so its rays are empty: nothing is in their way.

@@ -3,6 +3,7 @@
 use prost::Message;
 use rustc_hash::{FxHashMap, FxHashSet};
 use theatre_schema::{EventKind, RecentEvent, Variant};
+use theatre_state::node_path;
 
 use super::series::extremes;
 use super::split_off_all_but;
@@ -72,7 +73,7 @@ fn is_coming_or_going(event: &RecentEvent) -> bool {
 }
 
 fn parent_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or(".", |(parent, _)| parent)
+    node_path::parent(path).unwrap_or_default()
 }
 
 /// Leaves out each node that comes or goes with its parent, and the first frame's, which are the scene itself.

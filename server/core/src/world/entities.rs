@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use theatre_schema::NodeType;
-use theatre_schema::settings::path_matches;
+use theatre_state::PathPatterns;
 
 use super::{Node, NodeId, World};
 
@@ -114,7 +114,7 @@ impl<'w> EntityIndex<'w> {
             ordered.extend(below.map(|child| (*child, Some(next))));
             next += 1;
         }
-        let members = classify(&ordered, static_patterns);
+        let members = classify(&ordered, &PathPatterns::new(static_patterns));
         let count = |dimensions| {
             members.iter().filter(|member| member.is_entity && member.node.kind.dimensions == dimensions).count()
         };
@@ -158,7 +158,7 @@ impl<'w> EntityIndex<'w> {
 }
 
 /// `ordered` has parents first, each node with its parent's index.
-fn classify<'w>(ordered: &[(&'w Node, Option<usize>)], static_patterns: &[String]) -> Vec<Member<'w>> {
+fn classify<'w>(ordered: &[(&'w Node, Option<usize>)], static_patterns: &PathPatterns) -> Vec<Member<'w>> {
     let mut known: FxHashMap<*const NodeType, Traits> = FxHashMap::default();
     let traits: Vec<_> = ordered
         .iter()
@@ -202,7 +202,7 @@ fn classify<'w>(ordered: &[(&'w Node, Option<usize>)], static_patterns: &[String
             viewport: if own.viewport { Some(node.id) } else { around.viewport },
         });
         if node.kind.dimensions > 0 {
-            let is_ignored = static_patterns.iter().any(|pattern| path_matches(pattern, &node.path));
+            let is_ignored = static_patterns.matches(&node.path);
             let may_act = own.mobile || own.area || node.kind.script.is_some();
             let is_static = is_ignored || !(may_act || node.changed);
             let is_part = !is_entity && around.holder != Holder::Nothing;

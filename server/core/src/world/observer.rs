@@ -110,11 +110,6 @@ pub fn bearing(degrees: f32, format: BearingFormat) -> Bearing {
     }
 }
 
-/// With two numbers in 2D, and none for a node with no place.
-pub fn coordinates(vector: Vec3, dimensions: i32) -> Vec<f32> {
-    vector.to_array()[..dimensions.clamp(0, 3) as usize].into()
-}
-
 /// A 2D position may come with the z of 0 that a clip's tables give it.
 pub fn position(numbers: &[f32], dimensions: i32) -> Result<Vec3> {
     match (numbers, dimensions) {
@@ -151,7 +146,8 @@ mod tests {
         let kind = theatre_schema::NodeType { dimensions, ..Default::default() }.into();
         let node = Node { path: "Eye".into(), kind, rotation, position: Vec3::new(3.0, -2.0, 0.0), ..Node::default() };
         let point = node.position + target(node.turn());
-        let world = World { nodes: [(0, node)].into_iter().collect(), ..World::default() };
+        let mut world = World::default();
+        world.nodes.insert(0, node);
         let observer = Observer::new(&EntityIndex::of(&world, &[]), Focus::Node("Eye")).unwrap();
         bearing(observer.degrees_to(point), BearingFormat::Cardinal).bearing
     }

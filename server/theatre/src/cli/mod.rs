@@ -12,7 +12,7 @@ use theatre_schema::Suite;
 
 use crate::client::Client;
 use crate::server::Server;
-use crate::{mcp, setup};
+use crate::{logging, mcp, setup};
 
 /// Eyes, hands and a memory for AI agents in Godot 4 projects.
 #[derive(Parser)]
@@ -64,6 +64,8 @@ fn for_command(project: Option<PathBuf>) -> Server {
 
 pub(crate) async fn run() -> anyhow::Result<ExitCode> {
     let matches = command().get_matches();
+    let client = if matches.subcommand_name() == Some("serve") { Client::of_mcp } else { Client::of_command };
+    logging::start(client(matches.get_one("project").cloned()))?;
     if let Some((name, arguments)) = matches.subcommand().filter(|(name, _)| !Command::has_subcommand(name)) {
         let server = for_command(matches.get_one("project").cloned());
         return tool::run(server, name, arguments).await;

@@ -106,5 +106,5 @@ fn described(failure: &ScenarioFailure) -> String {
         return heading;
     }
     let rows = failure.rows.iter().map(|row| serde_json::from_str(&row.text).unwrap_or_default()).collect();
-    format!("{heading}{}\n", drawn(&Table { columns: failure.columns.clone(), rows }))
+    format!("{heading}{}\n", drawn(&Table { columns: failure.columns.clone(), rows, ..Table::default() }))
 }

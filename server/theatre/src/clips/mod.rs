@@ -10,7 +10,7 @@ use theatre_clips::{Cores, Library, LiveFile, Reader, Summary};
 use theatre_schema::{Error, ErrorCode, Result};
 
 pub(crate) use live::LiveClips;
-pub(crate) use results::{context, entries, misspelt_paths, moment, rounded};
+pub(crate) use results::{brief_rows, context, entries, moment};
 
 use crate::client::Client;
 use crate::configuration::Configuration;
@@ -33,6 +33,8 @@ pub(crate) struct Clips<'a> {
 struct Located {
     path: PathBuf,
     live: Option<Arc<LiveFile>>,
+    /// Why a clip that may be newer could not be made.
+    problem: Option<Error>,
 }
 
 impl Clips<'_> {
@@ -43,7 +45,9 @@ impl Clips<'_> {
     /// Makes the clips that are due, and says which could not be made.
     pub(crate) async fn collect(self) -> Result<Vec<Error>> {
         let (library, progress) = (self.library()?, self.progress.clone());
-        blocking(move || Ok(library.collect(&*progress))).await
+        let failures = blocking(move || Ok(library.collect(&*progress))).await?;
+        failures.iter().for_each(|failure| tracing::warn!("A clip could not be made: {failure}"));
+        Ok(failures)
     }
 
     /// The clip of a claim that has just been closed.
@@ -67,7 +71,12 @@ impl Clips<'_> {
         }
         let live = main.live.into_iter().chain(other.as_ref().and_then(|other| other.live.clone())).collect();
         let cores = if self.games.is_any_running().unwrap_or(false) { Cores::AllButOne } else { Cores::All };
-        blocking(move || Reader::open(&main.path, other.as_ref().map(|other| other.path.as_path()), live, cores)).await
+        blocking(move || {
+            let mut reader = Reader::open(&main.path, other.as_ref().map(|other| other.path.as_path()), live, cores)?;
+            reader.problems.extend(main.problem.map(|problem| problem.to_string()));
+            Ok(reader)
+        })
+        .await
     }
 
     /// `clip_id` or, if that is empty and a game is running, `live`.
@@ -82,7 +91,7 @@ impl Clips<'_> {
         }
         let library = self.library()?;
         if let Ok(path) = library.find(clip_id) {
-            return Ok(Located { path, live: None });
+            return Ok(Located { path, live: None, problem: None });
         }
         let failure = self.collect().await?.pop();
         let mut open = library.open_claims();
@@ -106,7 +115,7 @@ impl Clips<'_> {
             return self.of_game(&self.games.by_id(game_id).await?).await;
         }
         match saved.map_err(|missing| failure.clone().unwrap_or(missing))? {
-            Some((_, path)) => Ok(Located { path, live: None }),
+            Some((_, path)) => Ok(Located { path, live: None, problem: failure.filter(|_| clip_id.is_empty()) }),
             None if self.games.is_any_running()? => self.of_game(self.games.meant().await?).await,
             None => Err(failure.unwrap_or_else(|| {
                 Error::new(ErrorCode::ClipNotFound, "There are no clips, and no game is running.")
@@ -117,7 +126,7 @@ impl Clips<'_> {
 
     async fn of_game(self, game: &GameHandle) -> Result<Located> {
         let file = self.live.refresh(game).await?;
-        Ok(Located { path: file.path().into(), live: Some(file) })
+        Ok(Located { path: file.path().into(), live: Some(file), problem: None })
     }
 }
 

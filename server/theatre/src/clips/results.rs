@@ -1,19 +1,11 @@
 //! What the answers about clips have in common.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-use serde_json::{Map, Value};
-use theatre_clips::{Reader, sql};
-use theatre_core::json::rounded_number;
+use serde_json::Value;
+use theatre_clips::{Reader, Table, sql};
+use theatre_core::json::{from_row, rounded_float, rounded_number};
 use theatre_schema::{ClipContext, Error, Json, Result};
 
-/// Where SQL plainly names a node.
-static PATH_LITERAL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)\b(?:path\s*=|history\(|distance\((?:\s*'[^']*'\s*,)??)\s*'([^']*)'").expect("it is valid")
-});
-
-/// For an answer that rests on the frames `from` to `to`.
+/// For an answer that rests on the frames `from` to `to`, and on the queries so far.
 pub(crate) fn context(reader: &Reader, (from, to): (i32, i32)) -> Result<ClipContext> {
     let info = &reader.info;
     Ok(ClipContext {
@@ -21,15 +13,9 @@ pub(crate) fn context(reader: &Reader, (from, to): (i32, i32)) -> Result<ClipCon
         name: info.name.clone(),
         dimensions: info.dimensions,
         frame_range: vec![info.first_frame, info.last_frame],
-        gaps: entries(reader.rows(sql::GAPS, &[("from", from.into()), ("to", to.into())])?),
-    })
-}
-
-/// What is wrong with the paths that a query names. A misspelt one gives no rows, and no error.
-pub(crate) fn misspelt_paths(clip: &Reader, sql: &str) -> impl Iterator<Item = String> {
-    PATH_LITERAL.captures_iter(sql).filter_map(|found| match clip.resolve_path(&found[1]) {
-        Ok(path) => (path != found[1]).then(|| format!("In SQL, `{}` is '{path}'.", &found[1])),
-        Err(missing) => Some(missing.to_string()),
+        gaps: entries("Gap", reader.rows(sql::GAPS, &[("from", from.into()), ("to", to.into())])?)?,
+        too_old_for: reader.too_old_for(),
+        problems: reader.problems.clone(),
     })
 }
 
@@ -45,18 +31,29 @@ pub(crate) fn moment(reader: &Reader, at_frame: Option<i32>, at_time_ms: Option<
     }
 }
 
-/// Rows as a result's entries: without their null columns, and with floats to 3 decimals.
-pub(crate) fn entries(rows: Vec<Map<String, Value>>) -> Vec<Json> {
-    let entry = |row: Map<String, Value>| Value::Object(row.into_iter().filter(|(_, cell)| !cell.is_null()).collect());
-    rows.into_iter().map(|row| rounded(entry(row)).into()).collect()
+/// Rows as the messages named `message`, which have their shape.
+pub(crate) fn entries<T: prost::Message + Default>(message: &str, rows: Vec<Value>) -> Result<Vec<T>> {
+    rows.iter().map(|row| from_row(message, row)).collect()
 }
 
-pub(crate) fn rounded(value: Value) -> Value {
+/// Each row of a user's query as a list. `decimals` says how many a float keeps.
+pub(crate) fn brief_rows(table: Table, decimals: fn(f64) -> u32) -> Vec<Json> {
+    let row = |row: Vec<Value>| {
+        row.into_iter().zip(&table.is_json).map(|(cell, is_json)| brief(cell, *is_json, decimals)).collect()
+    };
+    table.rows.into_iter().map(|cells| Value::Array(row(cells)).into()).collect()
+}
+
+/// JSON holds the game's values, where 2.0 is not 2. A DOUBLE also holds its ints.
+fn brief(value: Value, is_json: bool, decimals: fn(f64) -> u32) -> Value {
     match value {
-        Value::Number(number) if number.is_f64() => rounded_number(number.as_f64().unwrap_or_default(), 3),
-        Value::Array(items) => items.into_iter().map(rounded).collect(),
+        Value::Number(number) if number.is_f64() => {
+            let number = number.as_f64().unwrap_or_default();
+            if is_json { rounded_float(number, decimals(number)) } else { rounded_number(number, decimals(number)) }
+        }
+        Value::Array(items) => items.into_iter().map(|item| brief(item, is_json, decimals)).collect(),
         Value::Object(members) => {
-            Value::Object(members.into_iter().map(|(key, member)| (key, rounded(member))).collect())
+            members.into_iter().map(|(key, member)| (key, brief(member, is_json, decimals))).collect()
         }
         other => other,
     }

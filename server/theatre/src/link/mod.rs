@@ -64,6 +64,7 @@ impl Link {
             let message = format!("The request is larger than the link's limit of {} MiB.", MAX_FRAME_BYTES >> 20);
             return Err(Error::new(ErrorCode::LimitExceeded, message).suggest("Send less at once."));
         }
+        tracing::trace!(id, method, bytes = request.body.len(), "sent");
         let (answered, answer) = oneshot::channel();
         self.pending.lock().as_mut().ok_or_else(closed)?.insert(id, answered);
         let _cancel_if_dropped = Unanswered { link: self, id };

@@ -3,11 +3,12 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use theatre_core::changes::{Watcher, describe, is_readable, members};
+use theatre_core::changes::{Watcher, absence, describe, is_readable, members};
 use theatre_core::world::World;
 use theatre_schema::{
     Error, ErrorCode, InspectRequest, Result, StateSelection, Watch, WatchEntry, WatchSpec, WatchTrigger,
 };
+use theatre_state::node_path;
 
 use super::{Observing, State};
 use crate::games::{Game, GameHandle};
@@ -29,7 +30,7 @@ impl Observing {
                 .suggest("Remove some, or watch a group."));
         }
         let Some(game) = game else {
-            if spec.node.starts_with(['%', '/']) {
+            if node_path::needs_tree(&spec.node) {
                 return Err(Error::new(
                     ErrorCode::NotConnected,
                     format!("`{}` can only be looked up in a running game.", spec.node),
@@ -43,7 +44,7 @@ impl Observing {
         let mut path = Some(&mut spec.node).filter(|node| !node.starts_with("group:"));
         let world = game.survey(path.as_mut_slice()).await?;
         let needs = needs_of(game, &spec, &world).await?;
-        let note = if members(&world, &spec).is_empty() { "No node is in that group yet." } else { "" };
+        let note = absence(&world, &spec).unwrap_or_default();
         {
             // The ring's earlier frames are no concern of a first watch.
             let mut state = self.state();
@@ -53,7 +54,7 @@ impl Observing {
         }
         self.catch_up(game, world.frame).await?;
         let is_retuned = needs.is_some();
-        let entry = WatchEntry { note: note.into(), ..self.post(spec, needs) };
+        let entry = WatchEntry { note, ..self.post(spec, needs) };
         self.tune(game).await;
         let world = if is_retuned { game.survey(&mut []).await? } else { world };
         self.catch_up(game, world.frame).await?;
@@ -71,8 +72,8 @@ impl Observing {
         self.watches().into_iter().map(line).collect()
     }
 
-    /// What has fired since the last delta, and a note if that may not be all.
-    pub(super) async fn take_triggers(&self, game: &Game, now: &World) -> Result<(Vec<WatchTrigger>, Option<String>)> {
+    /// What has fired since the last delta, and notes if that may not be all.
+    pub(super) async fn take_triggers(&self, game: &Game, now: &World) -> Result<(Vec<WatchTrigger>, Vec<String>)> {
         if self.state().watches.is_empty() {
             return Ok(Default::default());
         }
@@ -81,7 +82,8 @@ impl Observing {
             outcome => outcome?,
         }
         self.check(game, now)?;
-        Ok(self.with_watcher(game, |watcher, watches| watcher.report(watches)))
+        let tracking = self.configuration.tracking()?;
+        Ok(self.with_watcher(game, |watcher, watches| watcher.report(now, watches, &tracking)))
     }
 
     fn post(self: &Arc<Self>, spec: WatchSpec, needs: Option<StateSelection>) -> WatchEntry {
@@ -152,7 +154,7 @@ async fn needs_of(game: &GameHandle, spec: &WatchSpec, world: &World) -> Result<
         }
     }
     let selector = spec.node.strip_prefix("group:").unwrap_or(&first.kind.class).into();
-    Ok((!names.is_empty()).then_some(StateSelection { selector, names }))
+    Ok(Some(StateSelection { selector, names }).filter(|needs| !needs.names.is_empty()))
 }
 
 /// Without this, what happens while an agent thinks for longer than the ring lasts would be missed.
@@ -174,7 +176,9 @@ async fn follow_games(observing: Weak<Observing>) {
             // The next delta reports whatever is wrong with the game.
             if let Ok(game) = observing.games.connect(run, None).await {
                 observing.tune(&game).await;
-                let _ = observing.catch_up(&game, i32::MAX).await;
+                if let Err(error) = observing.catch_up(&game, i32::MAX).await {
+                    tracing::debug!(game_id = run.id, "The watches could not follow the game: {error}");
+                }
             }
         }
         drop(observing);

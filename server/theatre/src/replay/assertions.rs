@@ -1,10 +1,10 @@
 //! A query as an assertion: it gives one boolean column that is true throughout, or else no rows.
 
 use serde::Deserialize;
-use theatre_clips::{Reader, Table, sql};
+use theatre_clips::{Reader, Slips, Table, sql};
 use theatre_schema::{Result, ScenarioFailure};
 
-use crate::clips::rounded;
+use crate::clips::brief_rows;
 
 const SHOWN_ROWS: usize = 10;
 
@@ -30,7 +30,12 @@ pub(crate) fn check(clip: &Reader, name: &str, query: &str) -> Result<Option<Sce
     Ok(Some(failure(name, message, shown)))
 }
 
+/// What an assertion names that the run never had. With any such slip, it could not fail.
+pub(crate) fn slips(clip: &Reader, query: &str) -> Result<Vec<String>> {
+    let Slips { messages, asks_what_exists } = clip.slips(query)?;
+    Ok(if asks_what_exists { Vec::new() } else { messages })
+}
+
 pub(crate) fn failure(name: &str, message: String, table: Table) -> ScenarioFailure {
-    let rows = table.rows.into_iter().map(|row| rounded(row.into()).into()).collect();
-    ScenarioFailure { name: name.into(), message, columns: table.columns, rows }
+    ScenarioFailure { name: name.into(), message, columns: table.columns.clone(), rows: brief_rows(table, |_| 3) }
 }

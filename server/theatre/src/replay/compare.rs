@@ -5,13 +5,13 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use regex::Regex;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use theatre_clips::{Info, Reader, sql};
 use theatre_core::json::exact_number;
 use theatre_schema::spool::SpoolDir;
-use theatre_schema::{Error, Json, Replayed, Result};
+use theatre_schema::{Divergence, Error, Replayed, Result};
 
-use crate::clips::{Clips, read};
+use crate::clips::{Clips, entries, read};
 use crate::engine::sources;
 use crate::project::Project;
 
@@ -58,8 +58,9 @@ pub(crate) async fn compare(
             )));
         }
         let parameters = [("from", from.into()), ("to", to.into()), ("ignore", ignore.into())];
-        let rows: Vec<Map<String, Value>> = clip.rows(sql::REPLAY_DIVERGENCE, &parameters)?;
-        let mut differences = rows.into_iter().map(|row| Json::from(tidy(row.into(), clip.info.dimensions)));
+        let rows: Vec<Value> = clip.rows(sql::REPLAY_DIVERGENCE, &parameters)?;
+        let rows = rows.into_iter().map(|row| tidy(row, clip.info.dimensions)).collect();
+        let mut differences = entries::<Divergence>("Divergence", rows)?.into_iter();
         let first_divergence = differences.next();
         let gaps: Gaps = clip.one(sql::REPLAY_GAPS, &parameters)?;
         let thinned =
@@ -86,9 +87,6 @@ fn tidy(mut row: Value, dimensions: i32) -> Value {
         let number = |part: &Value| part.as_f64().map_or(part.clone(), exact_number);
         row[side] = match row[side].take() {
             Value::Object(axes) if is_vector => axes.values().take(if is_flat { 2 } else { 3 }).map(number).collect(),
-            Value::Number(whole) if whole.as_f64().is_some_and(|real| real.fract() == 0.0 && real.abs() < 9e15) => {
-                (whole.as_f64().unwrap_or_default() as i64).into()
-            }
             other => other,
         };
     }

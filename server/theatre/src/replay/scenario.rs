@@ -7,7 +7,7 @@ use std::path::Path;
 use prost::Message;
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use theatre_clips::{Table, sql};
+use theatre_clips::{Reader, Table, sql};
 use theatre_core::catalog::Invocation;
 use theatre_core::json;
 use theatre_schema::cue::What;
@@ -15,7 +15,7 @@ use theatre_schema::run::{Boot, UserData};
 use theatre_schema::{Cue, Error, ErrorCode, Place, Request, Result, ScenarioFailure, decode};
 use toml::Spanned;
 
-use super::assertions::{check, failure};
+use super::assertions::{check, failure, slips};
 use super::playback::Playback;
 use crate::clips::{Clips, read};
 
@@ -47,6 +47,8 @@ struct File {
 struct Assertion {
     name: Option<String>,
     sql: String,
+    #[serde(default)]
+    allow_missing: bool,
 }
 
 pub(crate) struct Scenario {
@@ -104,13 +106,25 @@ impl Scenario {
             for (assertion, number) in assertions.iter().zip(1..) {
                 let name = assertion.name.clone().unwrap_or(format!("assertion {number}"));
                 failures.extend(
-                    check(clip, &name, &assertion.sql).unwrap_or_else(|error| Some(plain(&name, error.message))),
+                    assertion.judge(clip, &name, &mut notes).unwrap_or_else(|error| Some(plain(&name, error.message))),
                 );
-                notes.extend(crate::clips::misspelt_paths(clip, &assertion.sql));
             }
             Ok(Verdict { clip_id, failures, notes })
         })
         .await
+    }
+}
+
+impl Assertion {
+    fn judge(&self, clip: &Reader, name: &str, notes: &mut Vec<String>) -> Result<Option<ScenarioFailure>> {
+        let outcome = check(clip, name, &self.sql)?;
+        let slips = if self.allow_missing { Vec::new() } else { slips(clip, &self.sql)? };
+        if outcome.is_some() || slips.is_empty() {
+            notes.extend(slips);
+            return Ok(outcome);
+        }
+        let message = format!("{} If it is meant never to appear, add `allow_missing = true`.", slips.join(" "));
+        Ok(Some(failure(name, message, Table::default())))
     }
 }
 

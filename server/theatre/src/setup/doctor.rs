@@ -15,7 +15,7 @@ use super::addons;
 use super::clients::Client;
 use super::project_file::{self, Plugin};
 use crate::project::Project;
-use crate::{engine, link};
+use crate::{engine, link, logging};
 
 const LOAD_DEADLINE: Duration = Duration::from_secs(60);
 
@@ -60,6 +60,7 @@ pub(super) async fn run(folder: Option<PathBuf>) -> ExitCode {
 async fn examine(report: &mut Report, project: &Project) {
     let usable = project_file::check(project).and_then(|()| Ok(project.state_folder("")?));
     report.check("Project", usable.map(|_| project.root.display()));
+    report.note("Log", format!("{} ({} sets the level)", logging::file(project).display(), logging::LEVEL_VARIABLE));
     let settings = Settings::load(&project.root).map_err(Into::into);
     report.check("stage.toml", settings.map(|read| if read.text.is_empty() { "the defaults" } else { "valid" }));
     match engine::find(project).await {

@@ -1,6 +1,7 @@
 //! The `spatial_config` tool.
 
 use serde_json::{Map, Value};
+use theatre_core::json::from_row;
 use theatre_schema::tools::SpatialConfigTool;
 use theatre_schema::{ConfigRequest, Configured, Error, Result};
 
@@ -29,6 +30,6 @@ impl SpatialConfigTool for Handler<'_> {
         config["dashcam"] = serde_json::to_value(settings.dashcam).map_err(Error::internal)?;
         let note =
             if is_lost { "This ends with the command. To keep it, put it under [tracking] in stage.toml." } else { "" };
-        Ok(Configured { result: "ok".into(), config: Some(config.into()), note: note.into() })
+        Ok(Configured { result: "ok".into(), config: Some(from_row("TrackingSettings", &config)?), note: note.into() })
     }
 }

@@ -3,6 +3,7 @@
 use chrono::{DateTime, SecondsFormat};
 use serde_json::json;
 use theatre_clips::Summary;
+use theatre_core::json::from_row;
 use theatre_schema::clip_list::{Entry, Open};
 use theatre_schema::settings::Settings;
 use theatre_schema::spool::DELIBERATE;
@@ -12,15 +13,15 @@ use theatre_schema::{
 };
 
 use super::milliseconds;
-use crate::clips::{Clips, rounded};
+use crate::clips::Clips;
 use crate::work::blocking;
 
 pub(super) async fn status(clips: Clips<'_>) -> Result<ClipStatus> {
-    let config = |settings: &Settings| Some(rounded(json!(settings.dashcam)).into());
+    let config = |settings: &Settings| from_row("DashcamSettings", &json!(settings.dashcam)).map(Some);
     if !clips.games.is_any_running()? && clips.games.named.is_none() {
         let settings = clips.configuration.settings()?;
         let (dashcam_enabled, state) = (settings.dashcam.enabled, "no_game".into());
-        return Ok(ClipStatus { dashcam_enabled, state, config: config(&settings), ..ClipStatus::default() });
+        return Ok(ClipStatus { dashcam_enabled, state, config: config(&settings)?, ..ClipStatus::default() });
     }
     let report = clips.games.ask(ReportRequest {}).await?;
     let state = match (&report.recording, &report.open_clip) {
@@ -29,7 +30,7 @@ pub(super) async fn status(clips: Clips<'_>) -> Result<ClipStatus> {
         (_, Some(_)) => "post_capture",
         _ => "buffering",
     };
-    let held = report.enabled.then_some([report.first_frame, report.last_frame]);
+    let held = Some([report.first_frame, report.last_frame]).filter(|_| report.enabled);
     Ok(ClipStatus {
         dashcam_enabled: report.enabled,
         state: state.into(),
@@ -40,7 +41,7 @@ pub(super) async fn status(clips: Clips<'_>) -> Result<ClipStatus> {
         frame_range: held.into_iter().flatten().collect(),
         tracked_nodes: report.tracked_nodes,
         spool_error: report.spool_error,
-        config: config(&Settings::parse(report.settings)?),
+        config: config(&Settings::parse(report.settings)?)?,
     })
 }
 

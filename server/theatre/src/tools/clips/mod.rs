@@ -93,7 +93,7 @@ impl ClipsTool for Handler<'_> {
 
     async fn screenshots(&self, request: WholeClipRequest) -> Result<ClipScreenshots> {
         read(self.clips.open(&request.clip_id).await?, |clip| {
-            let screenshots = entries(clip.rows(sql::SCREENSHOTS, &[])?);
+            let screenshots = entries("ScreenshotEntry", clip.rows(sql::SCREENSHOTS, &[])?)?;
             Ok(ClipScreenshots { clip_id: clip.info.clip_id.clone(), total: screenshots.len() as u32, screenshots })
         })
         .await
@@ -104,8 +104,8 @@ impl ClipsTool for Handler<'_> {
     }
 }
 
-fn markers(clip: &Reader, from: i32, to: i32) -> Result<Vec<Json>> {
-    Ok(entries(clip.rows(sql::MARKERS, &[("from", from.into()), ("to", to.into())])?))
+fn markers(clip: &Reader, from: i32, to: i32) -> Result<Vec<Marker>> {
+    entries("Marker", clip.rows(sql::MARKERS, &[("from", from.into()), ("to", to.into())])?)
 }
 
 fn milliseconds(frames: i32, tick_rate: i32) -> i64 {
@@ -113,9 +113,9 @@ fn milliseconds(frames: i32, tick_rate: i32) -> i64 {
 }
 
 /// Takes out the column `total`, which every row of a search has.
-fn counted(mut rows: Vec<Row>) -> (Vec<Json>, u32) {
+fn counted<T: prost::Message + Default>(message: &str, mut rows: Vec<Row>) -> Result<(Vec<T>, u32)> {
     let total = rows.iter_mut().filter_map(|row| row.shift_remove("total")?.as_u64()).max().unwrap_or(0);
-    (entries(rows), total as u32)
+    Ok((entries(message, rows.into_iter().map(Value::Object).collect())?, total as u32))
 }
 
 fn find_event(clip: &Reader, request: FindEventRequest) -> Result<FoundEvents> {
@@ -129,7 +129,7 @@ fn find_event(clip: &Reader, request: FindEventRequest) -> Result<FoundEvents> {
         ("to", to.into()),
         ("most", MAX_MATCHES.into()),
     ];
-    let (events, total_events) = counted(clip.rows(sql::FIND_EVENT, &parameters)?);
+    let (events, total_events) = counted("FoundEvent", clip.rows(sql::FIND_EVENT, &parameters)?)?;
     let (clip_context, clip_id) = (Some(context(clip, (from, to))?), clip.info.clip_id.clone());
     Ok(FoundEvents { clip_context, clip_id, event_type: request.event_type, filter, events, showing: 0, total_events })
 }

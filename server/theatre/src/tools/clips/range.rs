@@ -53,7 +53,7 @@ pub(super) fn query(clip: &Reader, request: QueryRangeRequest) -> Result<RangeMa
         ("kind", kind.into()),
         ("name", (property + &signal).into()),
     ];
-    let (results, frames_matching) = counted(clip.rows(query, &parameters)?);
+    let (results, frames_matching) = counted("RangeMatch", clip.rows(query, &parameters)?)?;
     Ok(RangeMatches {
         clip_context: Some(context(clip, (from, to))?),
         query: condition.r#type,
@@ -70,7 +70,8 @@ pub(super) fn query(clip: &Reader, request: QueryRangeRequest) -> Result<RangeMa
 fn refuse_extras(condition: &RangeCondition, takes: &str, has_threshold: bool) -> Result<()> {
     let given = [("target", &condition.target), ("property", &condition.property), ("signal", &condition.signal)];
     let extra = given.into_iter().find(|(key, value)| !value.is_empty() && *key != takes).map(|(key, _)| key);
-    match extra.or((condition.threshold.is_some() && !has_threshold).then_some("threshold")) {
+    let threshold = condition.threshold.filter(|_| !has_threshold).map(|_| "threshold");
+    match extra.or(threshold) {
         Some(key) => Err(Error::invalid(format!("This type of condition takes no `{key}`."))
             .suggest("Leave it out. clips_sql can ask anything.")),
         None => Ok(()),

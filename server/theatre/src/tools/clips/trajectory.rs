@@ -1,20 +1,20 @@
 //! One node over time.
 
-use std::collections::BTreeMap;
-
+use prost::Message;
 use serde::Deserialize;
-use serde_json::Value;
 use theatre_clips::{Reader, sql};
 use theatre_core::budget::count_tokens;
-use theatre_schema::{ClipTrajectory, Error, ErrorCode, Json, Result, TrajectoryRequest, did_you_mean};
+use theatre_core::json;
+use theatre_core::trajectory::{History, POSE_NAMES, samples, telling_frames};
+use theatre_schema::variant::Kind;
+use theatre_schema::{ClipTrajectory, Error, ErrorCode, Property, Result, TrajectoryRequest, did_you_mean};
 
-use super::{Row, milliseconds};
-use crate::clips::{context, rounded};
+use super::milliseconds;
+use crate::clips::context;
 
-/// The columns of trajectory.sql.
-const SPATIAL: [&str; 7] = ["position", "rotation_deg", "rotation", "scale", "velocity", "speed", "visible"];
 const MAX_SAMPLES: u32 = 20_000;
-const LEAST_TOKENS_PER_SAMPLE: usize = 16;
+/// How many samples are looked at to learn what one costs.
+const TRIAL_SAMPLES: usize = 12;
 /// What the result takes besides its samples.
 const OVERHEAD_TOKENS: usize = 140;
 
@@ -44,10 +44,11 @@ pub(super) fn trajectory(clip: &Reader, request: TrajectoryRequest, tokens: usiz
     let path = clip.resolve_path(&request.node)?;
     let wanted = if request.properties.is_empty() { vec!["position".into()] } else { request.properties };
     let life = Life::of(clip, &path, wanted != ["position"])?;
-    let spatial = if life.dimensions > 0 { &SPATIAL[..] } else { &[] };
+    let spatial = if life.dimensions > 0 { &POSE_NAMES[..] } else { &[] };
     // A script's own `speed` or `velocity` is the one that its author means.
-    let (named, posed): (Vec<_>, Vec<_>) = wanted.iter().partition(|name| life.names.contains(name));
-    if let Some(unknown) = posed.iter().find(|name| !spatial.contains(&name.as_str())) {
+    let (named, posed): (Vec<_>, Vec<_>) =
+        wanted.iter().map(String::as_str).partition(|name| life.names.iter().any(|known| known == name));
+    if let Some(unknown) = posed.iter().find(|name| !spatial.contains(name)) {
         return Err(life.unknown_property(&path, unknown, spatial));
     }
     let (from, to) = clip.frame_range(request.from_frame, request.to_frame)?;
@@ -60,66 +61,45 @@ pub(super) fn trajectory(clip: &Reader, request: TrajectoryRequest, tokens: usiz
         };
         return Err(Error::invalid(message).suggest(lived));
     }
-    let frames = (to - from + 1) as u32;
-    let room = (tokens * 9 / 10).saturating_sub(OVERHEAD_TOKENS).max(LEAST_TOKENS_PER_SAMPLE);
-    let mut interval = request.sample_interval.unwrap_or(frames.div_ceil((room / LEAST_TOKENS_PER_SAMPLE * 4) as u32));
-    if frames / interval > MAX_SAMPLES {
+    let length = (to - from + 1) as u32;
+    if request.sample_interval.is_some_and(|interval| length / interval > MAX_SAMPLES) {
         return Err(Error::new(ErrorCode::LimitExceeded, format!("That is more than {MAX_SAMPLES} samples."))
             .suggest("Raise `sample_interval`, or narrow the frames."));
     }
-
-    let parameters = [
-        ("path", path.as_str().into()),
-        ("from", from.into()),
-        ("to", to.into()),
-        ("interval", interval.into()),
-        ("dimensions", life.dimensions.into()),
-        ("names", named.iter().map(|name| name.as_str()).collect()),
-    ];
-    let mut samples = samples(clip, &parameters, &posed, !named.is_empty())?;
-    if request.sample_interval.is_none() {
-        let costs: Vec<_> = samples.iter().map(|sample| count_tokens(&sample.text) + 1).collect();
-        let step = (1..costs.len())
-            .find(|step| costs.iter().step_by(*step).sum::<usize>() <= room)
-            .unwrap_or(costs.len().max(1));
-        samples = samples.into_iter().step_by(step).collect();
-        interval *= step as u32;
+    let mut histories = clip.pose_histories(&path, &posed, life.dimensions, (from, to))?;
+    let enumerations = if named.is_empty() { Vec::new() } else { clip.enumerations(&path)? };
+    for name in named {
+        histories.push(clip.property_history(&path, name, (from, to))?);
     }
+    let (frames, sample_interval) = match request.sample_interval {
+        Some(interval) => ((from..=to).step_by(interval as usize).collect(), interval),
+        None => frames_within((tokens * 9 / 10).saturating_sub(OVERHEAD_TOKENS), &histories, (from, to))?,
+    };
+    let left_out = |history: &History| {
+        let count = Some(history.changes_left_out(&frames)).filter(|count| *count > 0)?;
+        Some(Property::new(&history.name, Kind::Integer(count as i64)))
+    };
     Ok(ClipTrajectory {
         clip_context: Some(context(clip, (from, to))?),
         node: path,
         from_frame: from,
         to_frame: to,
-        sample_interval: interval,
-        samples,
+        sample_interval,
+        samples: samples(&histories, &frames, |frame| milliseconds(frame, clip.info.tick_rate)),
         samples_returned: 0,
-        total_frames_in_range: frames,
+        total_frames_in_range: length,
+        changes_left_out: histories.iter().filter_map(left_out).collect(),
+        value_names: histories.iter().filter_map(|history| history.value_names(&enumerations, &frames)).collect(),
     })
 }
 
-fn samples(clip: &Reader, parameters: &[(&str, Value)], posed: &[&String], has_named: bool) -> Result<Vec<Json>> {
-    let mut samples = BTreeMap::<i32, Row>::new();
-    let mut put = |row: &Row, name: &str, column: &str| {
-        let frame = row["frame"].as_i64().unwrap_or_default() as i32;
-        let time = milliseconds(frame, clip.info.tick_rate);
-        let begin = || Row::from_iter([("frame".into(), frame.into()), ("time_ms".into(), time.into())]);
-        samples.entry(frame).or_insert_with(begin).insert(name.into(), row[column].clone());
-    };
-    if !posed.is_empty() {
-        // Reading just the wanted columns halves the time.
-        let columns: String = SPATIAL
-            .iter()
-            .filter(|name| posed.iter().any(|wanted| wanted == *name))
-            .map(|name| format!(", {name}"))
-            .collect();
-        for row in clip.rows::<Row>(&format!("SELECT frame{columns} FROM ({})", sql::TRAJECTORY), parameters)? {
-            posed.iter().for_each(|name| put(&row, name, name));
-        }
+/// As many as fit in `tokens`, were each as long as the longest of a few.
+fn frames_within(tokens: usize, histories: &[History], (from, to): (i32, i32)) -> Result<(Vec<i32>, u32)> {
+    let trial: Vec<_> = (from..=to).rev().step_by(((to - from + 1) as usize).div_ceil(TRIAL_SAMPLES)).collect();
+    let mut longest = 1;
+    for sample in samples(histories, &trial, |frame| i64::from(frame) * 100) {
+        let printed = json::print("TrajectorySample", &sample.encode_to_vec())?.document.whole();
+        longest = longest.max(count_tokens(&printed.to_string()));
     }
-    if has_named {
-        for row in clip.rows::<Row>(sql::TRAJECTORY_PROPERTIES, parameters)? {
-            put(&row, row["name"].as_str().unwrap_or_default(), "value");
-        }
-    }
-    Ok(samples.into_values().map(|sample| rounded(sample.into()).into()).collect())
+    Ok(telling_frames(histories, (from, to), (tokens / longest).max(2)))
 }

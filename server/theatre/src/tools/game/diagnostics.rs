@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use serde_json::Value;
 use theatre_clips::sql;
 use theatre_schema::spool::{SpoolDir, read_framed};
 use theatre_schema::{
     DescribeRequest, GameLogs, GamePerformance, LogEntries, LogUpdate, LogsRequest, ReadLogRequest, Result,
 };
 
-use crate::clips::{Clips, LIVE, context, entries, read, rounded};
+use crate::clips::{Clips, LIVE, context, entries, read};
 use crate::held_games::HeldGames;
 
 pub(super) async fn logs(games: &HeldGames<'_>, request: LogsRequest) -> Result<GameLogs> {
@@ -41,8 +40,8 @@ pub(super) async fn performance(games: &HeldGames<'_>, clips: Clips<'_>) -> Resu
     read(clips.open(LIVE).await?, move |clip| {
         Ok(GamePerformance {
             tick_budget_ms: 1000.0 / f64::from(state.tick_rate),
-            summary: Some(rounded(clip.one::<Value>(sql::PERFORMANCE, &[])?).into()),
-            worst_frames: entries(clip.rows(sql::WORST_FRAMES, &[])?),
+            summary: entries("PerformanceSummary", clip.rows(sql::PERFORMANCE, &[])?)?.pop(),
+            worst_frames: entries("SlowFrame", clip.rows(sql::WORST_FRAMES, &[])?)?,
             gaps: context(clip, (0, i32::MAX))?.gaps,
         })
     })

@@ -6,7 +6,7 @@ use glam::{Vec2, Vec3, Vec3Swizzles};
 use rstar::RTree;
 use rstar::primitives::GeomWithData;
 use serde::Deserialize;
-use theatre_clips::{Reader, posed, sql};
+use theatre_clips::{Reader, Real, posed, sql};
 use theatre_core::world::{EntityIndex, Member, Node, Solid, View, coordinates, hull};
 use theatre_schema::{Error, MapPlotRequest, MapView, Result, Terrain, plotted};
 
@@ -90,6 +90,7 @@ struct Contact {
     frame: i32,
     node_id: i32,
     other: String,
+    position: Option<Vec<Real>>,
 }
 
 impl Plane {
@@ -193,7 +194,7 @@ impl Atlas {
 
     fn add_moments(&mut self, clip: &Reader, named: &[i32], frames: Frames) -> Result<()> {
         let mut met = std::collections::HashSet::new();
-        for Contact { frame, node_id, other } in rows_of(clip, sql::PLOT_CONTACTS, named, frames, "")? {
+        for Contact { frame, node_id, other, position } in rows_of(clip, sql::PLOT_CONTACTS, named, frames, "")? {
             let Some(trail) = self.trails.iter().find(|trail| trail.node.id == node_id) else { continue };
             // A walker touches the floor again and again, and one label says so.
             let is_new = met.insert((node_id, other.clone()));
@@ -202,7 +203,9 @@ impl Atlas {
             } else {
                 String::new()
             };
-            self.spots.push(Spot { place: trail.at(frame), sign: Sign::Contact, depth: None, label });
+            // The engine signals a contact in the tick after it, and by that tick's end a handler may have moved the body.
+            let place = position.map_or(trail.at(frame - 1), |at| self.plane.project(posed(&at, true).position));
+            self.spots.push(Spot { place, sign: Sign::Contact, depth: None, label });
         }
         for marker in markers(clip, frames)? {
             let label = format!("{} f{}", marker.label, marker.frame);

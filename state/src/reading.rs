@@ -3,7 +3,7 @@
 use theatre_schema::Variant;
 use theatre_schema::variant::Kind;
 
-use super::{Node, coordinates};
+use crate::{Node, coordinates};
 
 impl Node {
     /// A recorded property, a value of the transform, or a part of either such as `position.y`.
@@ -16,8 +16,8 @@ impl Node {
             "position" | "global_position" => vector(self.position),
             "velocity" | "linear_velocity" => vector(self.velocity),
             "scale" => vector(self.scale),
-            "speed" => Kind::Real(self.velocity.length().into()).into(),
-            "rotation_deg" | "rotation_y_deg" => Kind::Real(self.yaw().into()).into(),
+            "speed" => Variant::measure(self.velocity.length()),
+            "rotation_deg" | "rotation_y_deg" => Variant::measure(self.yaw()),
             "visible" => Variant::boolean(self.visible),
             _ => return None,
         };
@@ -25,9 +25,9 @@ impl Node {
             |step: &str| ["xr", "yg", "zb", "wa"].iter().position(|letters| step.len() == 1 && letters.contains(step));
         steps.try_fold(whole, |value, step| match value.kind? {
             Kind::Map(map) => map.entries.into_iter().find(|entry| entry.key == Some(Variant::text(step)))?.value,
-            // A clip gives a vector back as a list.
+            // A clip gives a vector inside a container back as a list.
             Kind::List(list) => list.items.into_iter().nth(step.parse().ok().or(axis(step))?),
-            Kind::Tuple(tuple) => Some(Kind::Real(*tuple.numbers.get(axis(step)?)?).into()),
+            Kind::Tuple(tuple) => Some(Variant::measure(*tuple.numbers.get(axis(step)?)? as f32)),
             _ => None,
         })
     }

@@ -1,0 +1,150 @@
+//! The tables, views and macros that a clip is read under. A file carries those of the release that
+//! wrote it, for the DuckDB CLI. Where these are not today's, temporary ones stand in front of them,
+//! so that one query serves every clip and the file stays as it is.
+
+use std::collections::HashSet;
+use std::hash::BuildHasher;
+use std::sync::LazyLock;
+
+use duckdb::Connection;
+use rustc_hash::FxBuildHasher;
+use theatre_schema::tables::{DDL, NAMES, TABLES, Table};
+
+use crate::sql;
+
+/// Their order means nothing, and they are too large to copy.
+const UNORDERED: [&str; 2] = ["transforms", "properties"];
+
+/// Stored in each clip as `clip.definitions`.
+pub(crate) static DIGEST: LazyLock<String> =
+    LazyLock::new(|| format!("{:016x}", FxBuildHasher.hash_one((DDL, sql::VIEWS))));
+
+#[derive(Clone, Copy)]
+pub(crate) struct Definitions {
+    pub(crate) tables: &'static [Table],
+    pub(crate) views: &'static str,
+}
+
+/// The tables and columns that a clip is too old to hold. They are there, and empty.
+#[derive(Default)]
+pub(crate) struct Lacking {
+    names: Vec<(&'static str, Option<&'static str>)>,
+    views: &'static str,
+}
+
+type Columns = HashSet<(String, String)>;
+
+impl Definitions {
+    pub(crate) const CURRENT: Self = Self { tables: TABLES, views: sql::VIEWS };
+
+    /// `format` is that of the run, which may be older than the file: a spool can outlast an update.
+    pub(crate) fn apply(self, connection: &Connection, format: i32, digest: Option<&str>) -> duckdb::Result<Lacking> {
+        if digest == Some(&DIGEST) {
+            return Ok(self.lacking(format, |_, _| true));
+        }
+        let file: String = connection.query_row("SELECT current_database()", [], |row| row.get(0))?;
+        let stored = stored_columns(connection, &file)?;
+        let has = |table: &str, column: &str| stored.contains(&(table.into(), column.into()));
+        let mut script = String::new();
+        for table in self.tables.iter().filter(|table| table.columns.iter().any(|column| !has(table.name, column.name)))
+        {
+            // A view has no `rowid`, which is the order of events.
+            let kind = if UNORDERED.contains(&table.name) { "VIEW" } else { "TABLE" };
+            script += &format!("CREATE TEMP {kind} {} AS {};", table.name, completed(table, &file, &stored));
+        }
+        script +=
+            &self.views.replace("CREATE VIEW ", "CREATE TEMP VIEW ").replace("CREATE MACRO ", "CREATE TEMP MACRO ");
+        connection.execute_batch(&script)?;
+        Ok(self.lacking(format, has))
+    }
+
+    /// A stored macro reads the tables of the clip in use, wherever it is stored. So `other` is a
+    /// database in memory over the attached `file`, whose macros name their tables in full.
+    pub(crate) fn apply_as_other(self, connection: &Connection, file: &str) -> duckdb::Result<()> {
+        let stored = stored_columns(connection, file)?;
+        let mut script = String::from("ATTACH ':memory:' AS other (READ_WRITE);");
+        for table in self.tables {
+            script += &format!("CREATE VIEW other.{} AS {};", table.name, completed(table, file, &stored));
+        }
+        let mut views =
+            self.views.replace("CREATE VIEW ", "CREATE VIEW other.").replace("CREATE MACRO ", "CREATE MACRO other.");
+        for name in NAMES.iter().copied().chain(statements(self.views).map(|(name, _)| name)) {
+            for keyword in ["FROM", "JOIN"] {
+                for end in [' ', '\n', '(', ')', ';', ','] {
+                    views = views.replace(&format!("{keyword} {name}{end}"), &format!("{keyword} other.{name}{end}"));
+                }
+            }
+        }
+        connection.execute_batch(&(script + &views))
+    }
+
+    fn lacking(self, format: i32, is_stored: impl Fn(&str, &str) -> bool) -> Lacking {
+        let mut names = Vec::new();
+        for table in self.tables {
+            let columns = table.columns.iter();
+            let lacking: Vec<_> = columns.filter(|it| it.since > format || !is_stored(table.name, it.name)).collect();
+            if lacking.len() == table.columns.len() {
+                names.push((table.name, None));
+            } else {
+                names.extend(lacking.iter().map(|column| (table.name, Some(column.name))));
+            }
+        }
+        Lacking { names, views: self.views }
+    }
+}
+
+impl Lacking {
+    pub(crate) fn has(&self, table: &str, column: &str) -> bool {
+        self.names.iter().any(|name| name.0 == table && name.1.is_none_or(|own| own == column))
+    }
+
+    /// Those that a query names, by itself or through views and macros, as `table` or `table.column`.
+    pub(crate) fn named_in(&self, query: &str) -> Vec<String> {
+        if self.names.is_empty() {
+            return Vec::new();
+        }
+        let mut named: HashSet<_> = words(query).collect();
+        // A definition only uses those before it.
+        for (name, body) in statements(self.views).collect::<Vec<_>>().into_iter().rev() {
+            if named.contains(name) {
+                named.extend(words(body));
+            }
+        }
+        let of_query = self
+            .names
+            .iter()
+            .filter(|(table, column)| named.contains(*table) && column.is_none_or(|it| named.contains(it)));
+        of_query.map(|(table, column)| column.map_or(table.to_string(), |column| format!("{table}.{column}"))).collect()
+    }
+}
+
+fn stored_columns(connection: &Connection, file: &str) -> duckdb::Result<Columns> {
+    let query = "SELECT table_name, column_name FROM duckdb_columns() WHERE database_name = ?";
+    connection.prepare(query)?.query_map([file], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
+}
+
+/// A query for the table in `file`, with null in the columns that it lacks, and no rows if it is not there.
+fn completed(table: &Table, file: &str, stored: &Columns) -> String {
+    let has = |column: &str| stored.contains(&(table.name.into(), column.into()));
+    let columns = table.columns.iter().map(|column| {
+        let name = column.name;
+        if has(name) { format!("\"{name}\"") } else { format!("NULL::{} AS \"{name}\"", column.sql_type) }
+    });
+    let columns = columns.collect::<Vec<_>>().join(", ");
+    if table.columns.iter().any(|column| has(column.name)) {
+        format!("SELECT {columns} FROM \"{}\".main.{}", file.replace('"', "\"\""), table.name)
+    } else {
+        format!("SELECT {columns} WHERE false")
+    }
+}
+
+/// The name and the text of each view and macro.
+fn statements(views: &str) -> impl Iterator<Item = (&str, &str)> {
+    views.split("\nCREATE ").skip(1).filter_map(|body| Some((body.split([' ', '(', '\n']).nth(1)?, body)))
+}
+
+/// Those outside comments and strings.
+fn words(sql: &str) -> impl Iterator<Item = String> {
+    let code = sql.lines().filter_map(|line| line.split("--").next()).flat_map(|line| line.split('\'').step_by(2));
+    code.flat_map(|code| code.split(|it: char| !it.is_alphanumeric() && it != '_')).map(str::to_lowercase)
+}

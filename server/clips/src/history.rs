@@ -1,0 +1,53 @@
+//! Every change of some values of one node.
+
+use arrow::array::{AsArray, RecordBatch};
+use arrow::datatypes::Int32Type;
+use theatre_core::trajectory::{History, Stay, pose_value};
+use theatre_schema::{Enumeration, Result, Variant};
+
+use crate::columns::{column, poses, values};
+use crate::values::enumerations;
+use crate::{Reader, sql};
+
+impl Reader {
+    pub fn property_history(&self, path: &str, name: &str, (from, to): (i32, i32)) -> Result<History> {
+        let parameters = [("path", path.into()), ("name", name.into()), ("from", from.into()), ("to", to.into())];
+        let batches = self.batches(sql::TRAJECTORY_VALUES, &parameters)?;
+        Ok(History::new(name, batches.iter().flat_map(|batch| stays(batch, values(batch)))))
+    }
+
+    /// The names of the values of those variables of the node at `path` that are enums or flags.
+    pub fn enumerations(&self, path: &str) -> Result<Vec<Enumeration>> {
+        let rows = self.table(sql::NODE_ENUMERATIONS, &[("path", path.into())])?.rows;
+        Ok(enumerations(rows.first().and_then(|row| row[0].as_str())))
+    }
+
+    /// `names` are among `trajectory::POSE_NAMES`.
+    pub fn pose_histories(
+        &self,
+        path: &str,
+        names: &[&str],
+        dimensions: i32,
+        (from, to): (i32, i32),
+    ) -> Result<Vec<History>> {
+        let query = match names {
+            [] => return Ok(Vec::new()),
+            ["position"] => sql::TRAJECTORY_POSITIONS,
+            _ => sql::TRAJECTORY,
+        };
+        let batches = self.batches(query, &[("path", path.into()), ("from", from.into()), ("to", to.into())])?;
+        let history = |name: &&str| {
+            let of_batch = |batch| {
+                let pose = poses(batch);
+                stays(batch, move |row| pose_value(&pose(row), name, dimensions))
+            };
+            History::new(name, batches.iter().flat_map(of_batch))
+        };
+        Ok(names.iter().map(history).collect())
+    }
+}
+
+fn stays(batch: &RecordBatch, value: impl Fn(usize) -> Variant) -> impl Iterator<Item = Stay> {
+    let [first, last] = ["frame", "end_frame"].map(|name| column(batch, name).as_primitive::<Int32Type>());
+    (0..batch.num_rows()).map(move |row| Stay { first: first.value(row), last: last.value(row), value: value(row) })
+}

@@ -1,0 +1,236 @@
+//! The names that a query takes for granted, read from DuckDB's own parse of it.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+/// Macros that take names, each with its parameters and the column that they stand for.
+const MACROS: [(&str, [(&str, &str); 2]); 2] = [
+    ("history", [("node_path", "path"), ("property", "name")]),
+    ("distance", [("path_a", "path"), ("path_b", "path")]),
+];
+/// DuckDB's names of the functions that match a text to a pattern. `~~` is LIKE, `~~*` ILIKE and `~~~` GLOB.
+const MATCHERS: [&str; 10] = [
+    "~~",
+    "~~*",
+    "~~~",
+    "starts_with",
+    "prefix",
+    "ends_with",
+    "suffix",
+    "contains",
+    "regexp_matches",
+    "regexp_full_match",
+];
+const MEMBERSHIPS: [&str; 4] = ["contains", "list_contains", "list_has", "array_contains"];
+const EQUALITIES: [&str; 6] = [
+    "COMPARE_EQUAL",
+    "COMPARE_NOTEQUAL",
+    "COMPARE_IN",
+    "COMPARE_NOT_IN",
+    "COMPARE_DISTINCT_FROM",
+    "COMPARE_NOT_DISTINCT_FROM",
+];
+
+/// A text that a column is compared with.
+#[derive(PartialEq)]
+pub(super) struct Mention {
+    pub(super) column: String,
+    pub(super) text: String,
+    /// The function that it is a pattern for, if it is not a whole value.
+    pub(super) matcher: Option<&'static str>,
+    /// The tables and macros that the column may be from.
+    pub(super) sources: Vec<String>,
+    /// The one node that the rows are narrowed to.
+    pub(super) node: Option<String>,
+}
+
+pub(super) struct Query {
+    pub(super) mentions: Vec<Mention>,
+    /// Every table and macro that it reads, with `other.` before those of the second clip.
+    pub(super) sources: Vec<String>,
+    /// The names that it gives to columns. `None` for one that is more than another column.
+    aliases: HashMap<String, Option<String>>,
+    common_tables: Vec<String>,
+    /// It follows a link from one node to another, so a path in it may be that of either.
+    has_links: bool,
+}
+
+/// What one SELECT reads.
+#[derive(Default)]
+struct Scope {
+    /// Each by its alias. A subquery or a common table has no name here.
+    sources: Vec<(String, Option<String>)>,
+    node: Option<String>,
+}
+
+impl Query {
+    /// `tree` is from `json_serialize_sql`.
+    pub(super) fn of(tree: &Value) -> Self {
+        let parts = parts_of(tree);
+        let common = parts.iter().filter_map(|part| part["cte_map"]["map"].as_array()).flatten();
+        let common_tables: Vec<_> = common.map(|table| word(&table["key"])).collect();
+        let mut sources: Vec<_> = parts.iter().filter_map(|part| source_name(part)).collect();
+        sources.retain(|source| !common_tables.contains(source));
+        let selected = parts.iter().filter_map(|part| part["select_list"].as_array()).flatten();
+        let aliases = selected.map(|item| (word(&item["alias"]), column_of(item).map(|(_, column)| column))).collect();
+        let is_link = |name: &Value| matches!(word(name).as_str(), "other_id" | "parent_id");
+        let has_links = parts.iter().filter_map(|part| part["column_names"].as_array()).flatten().any(is_link);
+        let mut query = Self { mentions: Vec::new(), sources, aliases, common_tables, has_links };
+        query.visit(tree, &Scope::default(), false);
+        query
+    }
+
+    fn visit(&mut self, part: &Value, scope: &Scope, is_negated: bool) {
+        let own = if part["type"] == "SELECT_NODE" { Some(self.scope_of(part)) } else { None };
+        let is_negated = own.is_none() && is_negated != (part["type"] == "OPERATOR_NOT");
+        let scope = own.as_ref().unwrap_or(scope);
+        let function = word(&part["function_name"]);
+        let arguments: Vec<_> = arguments(part).map(|(_, argument)| argument).collect();
+        let matcher = MATCHERS.into_iter().find(|matcher| *matcher == function);
+        match arguments.as_slice() {
+            _ if part["type"] == "TABLE_FUNCTION" => self.note_macro(part),
+            _ if EQUALITIES.iter().any(|equality| part["type"] == *equality) => self.note(&operands(part), None, scope),
+            // To leave out what is not there is no slip.
+            [column, _] if matcher.is_some() && self.column(column).is_some_and(|(_, name)| name == "path") => {
+                if !is_negated {
+                    self.note(&arguments, matcher, scope);
+                }
+            }
+            [list, item] if MEMBERSHIPS.contains(&function.as_str()) => {
+                let is_list_column = column_of(list).is_some_and(|(_, name)| name == "groups" || name == "inherits");
+                let items =
+                    arguments_of_list(list).unwrap_or_else(|| Vec::from_iter(Some(*list).filter(|_| is_list_column)));
+                self.note(&[items, vec![*item]].concat(), None, scope);
+            }
+            _ => {}
+        }
+        children(part).for_each(|child| self.visit(child, scope, is_negated));
+    }
+
+    fn scope_of(&self, select: &Value) -> Scope {
+        let (mut sources, mut waiting) = (Vec::new(), vec![&select["from_table"]]);
+        while let Some(source) = waiting.pop() {
+            if source["type"] == "JOIN" {
+                waiting.extend([&source["left"], &source["right"]]);
+                continue;
+            }
+            let name = source_name(source);
+            let alias = Some(word(&source["alias"])).filter(|alias| !alias.is_empty()).or(name.clone());
+            sources.push((alias.unwrap_or_default(), name.filter(|name| !self.common_tables.contains(name))));
+        }
+        let filter = &select["where_clause"];
+        let conditions = if filter["type"] == "CONJUNCTION_AND" { operands(filter) } else { vec![filter] };
+        let path_in = |condition: &&Value| {
+            let sides = operands(condition);
+            let is_of_path = sides.iter().any(|side| self.column(side).is_some_and(|(_, name)| name == "path"));
+            sides.into_iter().find_map(text_of).filter(|_| is_of_path && condition["type"] == "COMPARE_EQUAL")
+        };
+        let mut paths: Vec<_> = conditions.iter().filter_map(path_in).collect();
+        // With more tables than one and `nodes`, the node need not be the one whose rows are filtered.
+        let node = paths.pop().filter(|_| paths.is_empty() && !self.has_links && sources.len() <= 2);
+        Scope { sources, node }
+    }
+
+    /// Its table's alias, if that is given, and the column that it is or stands for.
+    fn column(&self, expression: &Value) -> Option<(String, String)> {
+        let (table, name) = column_of(expression)?;
+        Some((table, self.aliases.get(&name).cloned().unwrap_or(Some(name))?))
+    }
+
+    fn note(&mut self, operands: &[&Value], matcher: Option<&'static str>, scope: &Scope) {
+        let columns: Vec<_> = operands.iter().filter_map(|operand| self.column(operand)).collect();
+        for (table, column) in columns {
+            let meant = scope.sources.iter().filter(|(alias, _)| table.is_empty() || *alias == table);
+            let known: Option<Vec<_>> = meant.map(|(_, name)| name.clone()).collect();
+            let sources = known.filter(|known| !known.is_empty()).unwrap_or_else(|| self.sources.clone());
+            for text in operands.iter().filter_map(|operand| text_of(operand)) {
+                self.add(Mention {
+                    column: column.clone(),
+                    text,
+                    matcher,
+                    sources: sources.clone(),
+                    node: scope.node.clone(),
+                });
+            }
+        }
+    }
+
+    fn note_macro(&mut self, source: &Value) {
+        let name = source_name(source).unwrap_or_default();
+        let Some((_, parameters)) = MACROS.iter().find(|(known, _)| *known == name) else { return };
+        let given: Vec<_> = arguments(&source["function"]).collect();
+        let mut node = None;
+        for (place, (parameter, column)) in parameters.iter().enumerate() {
+            let argument = given
+                .iter()
+                .find(|(name, _)| name == parameter)
+                .or(given.get(place).filter(|(name, _)| name.is_empty()));
+            let Some(text) = argument.and_then(|(_, argument)| text_of(argument)) else { continue };
+            let of_node = node.replace(text.clone());
+            self.add(Mention {
+                column: column.to_string(),
+                text,
+                matcher: None,
+                sources: vec![name.clone()],
+                node: of_node,
+            });
+        }
+    }
+
+    fn add(&mut self, mention: Mention) {
+        if !self.mentions.contains(&mention) {
+            self.mentions.push(mention);
+        }
+    }
+}
+
+fn children(part: &Value) -> impl Iterator<Item = &Value> {
+    part.as_array().into_iter().flatten().chain(part.as_object().into_iter().flat_map(|members| members.values()))
+}
+
+fn parts_of(tree: &Value) -> Vec<&Value> {
+    [vec![tree], children(tree).flat_map(parts_of).collect()].concat()
+}
+
+/// An identifier, which SQL takes in any letter case.
+fn word(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_lowercase()
+}
+
+fn source_name(source: &Value) -> Option<String> {
+    let named = match source["type"].as_str()? {
+        "BASE_TABLE" => source,
+        "TABLE_FUNCTION" => &source["function"],
+        _ => return None,
+    };
+    let names: Vec<_> = children(&named["qualified_name"]["path"]).map(word).collect();
+    Some(format!("{}{}", if names.first()? == "other" { "other." } else { "" }, names.last()?))
+}
+
+fn column_of(expression: &Value) -> Option<(String, String)> {
+    let mut names = children(&expression["column_names"]).map(word).collect::<Vec<_>>().into_iter().rev();
+    let column = names.next()?;
+    Some((names.next().unwrap_or_default(), column))
+}
+
+fn text_of(expression: &Value) -> Option<String> {
+    if expression["class"] == "CAST" {
+        return text_of(&expression["child"]);
+    }
+    let literal = &expression["literal"];
+    literal["text"].as_str().filter(|_| literal["kind"] == "STRING").map(String::from)
+}
+
+fn operands(expression: &Value) -> Vec<&Value> {
+    [&expression["left"], &expression["right"]].into_iter().chain(children(&expression["children"])).collect()
+}
+
+/// Each with its name, which is empty unless it was given.
+fn arguments(function: &Value) -> impl Iterator<Item = (String, &Value)> {
+    children(&function["arguments"]).map(|argument| (word(&argument["name"]), &argument["expression"]))
+}
+
+fn arguments_of_list(list: &Value) -> Option<Vec<&Value>> {
+    Some(arguments(list).map(|(_, item)| item).collect()).filter(|_| list["function_name"] == "list_value")
+}

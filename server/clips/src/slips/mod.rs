@@ -1,0 +1,131 @@
+//! What a user's query names and the run never had. Such a slip gives no rows and no error, so an
+//! assertion with one could never fail.
+
+mod mentions;
+
+use serde_json::Value;
+use theatre_schema::{Error, ErrorCode, EventKind, Result, did_you_mean};
+
+use self::mentions::{Mention, Query};
+use crate::{Reader, reader, sql};
+
+const MOST_MENTIONS: usize = 500;
+const LISTED_NAMES: usize = 20;
+const WITH_PROPERTY_NAMES: [&str; 4] = ["properties", "history", "properties_at", "diff_frames"];
+const WITH_OTHER_NAMES: [&str; 2] = ["inputs", "clip"];
+const OF_PLACES: [&str; 4] = ["motion", "state_at", "transforms", "distance"];
+/// The names that `diff_frames` has besides those of properties.
+const OF_POSES: [&str; 6] = ["exists", "position", "rotation", "scale", "velocity", "visible"];
+const LEVELS: [&str; 3] = ["info", "warning", "error"];
+
+pub struct Slips {
+    /// Each names a slip and the nearest names.
+    pub messages: Vec<String>,
+    /// The query reads nothing but `nodes`, where to ask for what is not there is the point.
+    pub asks_what_exists: bool,
+}
+
+impl Reader {
+    pub fn slips(&self, query: &str) -> Result<Slips> {
+        let parse = "SELECT json_serialize_sql($sql::VARCHAR, skip_null := true, skip_empty := true)";
+        let tree =
+            self.column(parse, &[("sql", query.trim_start_matches('\u{feff}').into())])?.pop().unwrap_or_default();
+        let Query { mentions, sources, .. } = Query::of(&tree);
+        if tree["error"] != false || mentions.len() > MOST_MENTIONS {
+            return Err(Error::new(ErrorCode::LimitExceeded, "The names in this query cannot be checked.")
+                .suggest(format!("Give a plainer SELECT, with at most {MOST_MENTIONS} names.")));
+        }
+        let mut messages = Vec::new();
+        for mention in mentions.iter().filter(|it| !it.sources.iter().any(|source| source.starts_with("other."))) {
+            messages.extend(self.slip(mention)?.filter(|message| !messages.contains(message)));
+        }
+        let asks_what_exists = sources.iter().all(|source| source == "nodes" || source == "clip");
+        Ok(Slips { messages, asks_what_exists })
+    }
+
+    fn slip(&self, mention: &Mention) -> Result<Option<String>> {
+        let (text, is_from) = (&mention.text, |source: &str| mention.sources.iter().any(|own| own == source));
+        let outside =
+            |what: &str, known: &[String]| Some(lacking(what, text, "", known)).filter(|_| !known.contains(text));
+        match mention.column.as_str() {
+            "path" => self.path_slip(mention),
+            "name" if !WITH_OTHER_NAMES.into_iter().any(is_from) => self.name_slip(mention),
+            "kind" if is_from("events") && !is_from("inputs") => {
+                let kinds = (0..).map_while(|number| EventKind::try_from(number).ok());
+                let kinds = kinds.map(|kind| kind.as_str_name().trim_start_matches("EVENT_KIND_").to_lowercase());
+                Ok(outside("kind of event", &kinds.collect::<Vec<_>>()))
+            }
+            "level" if is_from("logs") => Ok(outside("level", &LEVELS.map(String::from))),
+            column @ ("class" | "script" | "groups" | "inherits") if is_from("nodes") || is_from("state_at") => {
+                let (what, values) = match column {
+                    "groups" => ("group", "unnest(groups)"),
+                    "inherits" => ("class", "unnest(inherits)"),
+                    single => (single, single),
+                };
+                Ok(outside(what, &self.names(&format!("SELECT {values} AS name FROM nodes"), &[])?))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn path_slip(&self, Mention { text, matcher, sources, .. }: &Mention) -> Result<Option<String>> {
+        let condition = matcher.map_or("path = $text".into(), |matcher| format!("\"{matcher}\"(path, $text)"));
+        let query = format!("SELECT max(dimensions) FROM nodes WHERE {condition}");
+        let dimensions = self.column(&query, &[("text", text.as_str().into())])?[0].as_i64();
+        let needs_place = sources.iter().any(|source| OF_PLACES.contains(&source.as_str()))
+            && sources.iter().all(|source| OF_PLACES.contains(&source.as_str()) || source == "nodes");
+        Ok(match dimensions {
+            Some(0) if needs_place => Some(format!("`{text}` has no position: it is no 2D or 3D node.")),
+            Some(_) => None,
+            None if matcher.is_some() => {
+                let paths = self.names("SELECT path AS name FROM nodes", &[])?;
+                let hint = did_you_mean(text.trim_matches(['%', '*', '/', '^', '$']), paths.iter().map(String::as_str));
+                Some(format!("No node's path fits '{text}'. {}", hint.unwrap_or_default()).trim_end().into())
+            }
+            None => Some(
+                self.resolve_path(text)
+                    .map_or_else(|missing| missing.to_string(), |path| format!("In SQL, `{text}` is '{path}'.")),
+            ),
+        })
+    }
+
+    fn name_slip(&self, Mention { text, sources, node, .. }: &Mention) -> Result<Option<String>> {
+        let is_from = |source: &str| sources.iter().any(|own| own == source);
+        let has_signals = !self.lacking.has("nodes", "recorded_signals");
+        let (what, query) = match (WITH_PROPERTY_NAMES.into_iter().any(is_from), is_from("events") && has_signals) {
+            _ if is_from("diff_frames") && OF_POSES.contains(&text.as_str()) => return Ok(None),
+            (true, false) if !is_from("events") => ("recorded property", sql::PROPERTY_NAMES.to_owned()),
+            (false, true) => ("recorded signal", sql::EVENT_NAMES.to_owned()),
+            (true, true) => {
+                ("recorded property or signal", format!("({}) UNION ALL ({})", sql::PROPERTY_NAMES, sql::EVENT_NAMES))
+            }
+            _ => return Ok(None),
+        };
+        // A slip in the path is told by itself.
+        let node = node.as_ref().and_then(|typed| self.resolve_path(typed).ok());
+        let parameters = [("path", node.clone().into()), ("name", text.as_str().into())];
+        if !self.column(&format!("FROM ({query}) WHERE name = $name LIMIT 1"), &parameters)?.is_empty() {
+            return Ok(None);
+        }
+        let owner = node.map_or(String::new(), |path| format!(" of `{path}`"));
+        Ok(Some(lacking(what, text, &owner, &self.names(&query, &parameters)?)))
+    }
+
+    fn names(&self, query: &str, parameters: &[(&str, Value)]) -> Result<Vec<String>> {
+        let names = self.column(&format!("SELECT DISTINCT name FROM ({query}) ORDER BY name"), parameters)?;
+        Ok(names.iter().filter_map(|name| name.as_str().map(String::from)).collect())
+    }
+
+    fn column(&self, query: &str, parameters: &[(&str, Value)]) -> Result<Vec<Value>> {
+        Ok(reader::run(&self.connection, query, parameters)?.rows.into_iter().flatten().collect())
+    }
+}
+
+fn lacking(what: &str, text: &str, owner: &str, known: &[String]) -> String {
+    let hint = did_you_mean(text, known.iter().map(String::as_str)).unwrap_or_else(|| match known.len() {
+        0 => "There is none.".into(),
+        1..=LISTED_NAMES => format!("There are: {}.", known.join(", ")),
+        _ => format!("Among them are: {}.", known[..LISTED_NAMES].join(", ")),
+    });
+    format!("The run has no {what} `{text}`{owner}. {hint}")
+}

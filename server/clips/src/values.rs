@@ -1,0 +1,65 @@
+//! A Godot value as the columns of `properties`, and back. Likewise the names of values.
+
+use serde_json::{Value, json};
+use theatre_core::json::{from_row, json_to_variant, variant_to_json};
+use theatre_schema::variant::Kind;
+use theatre_schema::{Enumeration, ObjectRef, PropertyRow, Tuple, Variant};
+
+/// A double holds every integer up to this exactly.
+const EXACT_INTEGERS: u64 = 1 << 53;
+
+pub(crate) fn property_row(value: &Variant) -> PropertyRow {
+    let json = || Some(variant_to_json(value, None).to_string());
+    let Some(kind) = &value.kind else { return PropertyRow::default() };
+    let (value_type, number, text, json) = match kind {
+        Kind::Boolean(boolean) => ("bool", Some(f64::from(*boolean)), json(), json()),
+        Kind::Integer(large) if large.unsigned_abs() > EXACT_INTEGERS => ("int", Some(*large as f64), None, json()),
+        Kind::Integer(integer) => ("int", Some(*integer as f64), None, None),
+        Kind::Real(real) => ("float", Some(*real), None, None),
+        Kind::Text(text) | Kind::Cut(text) => ("String", None, Some(text.clone()), None),
+        Kind::Object(object) => (&*object.class, None, variant_to_json(value, None).as_str().map(String::from), None),
+        Kind::Tuple(tuple) => (&*tuple.r#type, None, None, json()),
+        Kind::List(_) => ("Array", None, None, json()),
+        Kind::Map(_) => ("Dictionary", None, None, json()),
+    };
+    PropertyRow { number, text, json, value_type: Some(value_type.into()), ..PropertyRow::default() }
+}
+
+/// Inside a container a vector comes back as a list and an object as its path, which print the same.
+/// Without `value_type`, as in a clip of format 1, that goes for all values, and a whole number is an int.
+pub(crate) fn property_value(
+    value_type: Option<&str>,
+    number: Option<f64>,
+    text: Option<&str>,
+    json: Option<&str>,
+) -> Variant {
+    let json: Option<Value> = json.and_then(|json| serde_json::from_str(json).ok());
+    let kind = match (value_type, number, text, json) {
+        (None | Some("bool" | "int" | "Array" | "Dictionary"), .., Some(json)) => return json_to_variant(&json),
+        (Some(name), .., Some(Value::Array(parts))) => {
+            // NaN and the infinities are strings.
+            let real = |part: &Value| part.as_f64().or_else(|| part.as_str()?.parse().ok()).unwrap_or(f64::NAN);
+            Kind::Tuple(Tuple { r#type: name.into(), numbers: parts.iter().map(real).collect() })
+        }
+        (Some("int"), Some(number), ..) => Kind::Integer(number as i64),
+        (None, Some(whole), ..) if whole.fract() == 0.0 && whole.abs() < 1e15 => Kind::Integer(whole as i64),
+        (_, Some(number), ..) => Kind::Real(number),
+        (None | Some("String"), _, Some(text), _) => Kind::Text(text.into()),
+        (Some(class), _, Some(text), _) => {
+            let path = if text == format!("<{class}>") { "" } else { text };
+            Kind::Object(ObjectRef { class: class.into(), path: path.into() })
+        }
+        _ => return Variant::default(),
+    };
+    kind.into()
+}
+
+pub(crate) fn enumerations_json(enumerations: &[Enumeration]) -> Option<String> {
+    let entry = |it: &Enumeration| json!({"property": it.property, "names": it.names, "values": it.values, "is_flags": it.is_flags});
+    if enumerations.is_empty() { None } else { Some(enumerations.iter().map(entry).collect::<Value>().to_string()) }
+}
+
+pub(crate) fn enumerations(json: Option<&str>) -> Vec<Enumeration> {
+    let entries: Vec<Value> = json.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+    entries.iter().filter_map(|entry| from_row("Enumeration", entry).ok()).collect()
+}

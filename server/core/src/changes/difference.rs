@@ -1,0 +1,59 @@
+//! Two worlds side by side: which nodes are the same ones, and which of their values are the same.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use theatre_schema::Variant;
+use theatre_schema::variant::Kind;
+
+use crate::world::{Node, World};
+
+/// Each list is in no particular order.
+pub(super) struct Pairing<'w> {
+    /// Each as it was and as it is.
+    pub(super) lasting: Vec<(&'w Node, &'w Node)>,
+    pub(super) come: Vec<&'w Node>,
+    pub(super) gone: Vec<&'w Node>,
+}
+
+impl<'w> Pairing<'w> {
+    /// A node that is renamed or reparented keeps its instance id, and gets another id.
+    pub(super) fn of(before: &'w World, after: &'w World, identity: fn(&Node) -> i64) -> Self {
+        let mut unmatched: FxHashMap<_, _> = before.nodes.values().map(|node| (identity(node), node)).collect();
+        let (mut lasting, mut come) = (Vec::new(), Vec::new());
+        for new in after.nodes.values() {
+            match unmatched.remove(&identity(new)) {
+                Some(old) => lasting.push((old, new)),
+                None => come.push(new),
+            }
+        }
+        Self { lasting, come, gone: unmatched.into_values().collect() }
+    }
+}
+
+/// The properties that both states of a node have, each as it was and as it is.
+pub(super) fn property_pairs<'w>(
+    old: &'w Node,
+    new: &'w Node,
+) -> impl Iterator<Item = (&'w Arc<str>, &'w Variant, &'w Variant)> {
+    new.properties.iter().filter_map(|(name, is)| Some((name, old.property(name)?, is)))
+}
+
+/// Numbers that are closer than `slack` are the same, and so is NaN to itself.
+pub(super) fn is_same(a: &Variant, b: &Variant, slack: f64) -> bool {
+    let close = |a: f64, b: f64| a == b || (a - b).abs() < slack || (a.is_nan() && b.is_nan());
+    let same =
+        |a: &Option<Variant>, b: &Option<Variant>| a.as_ref().zip(b.as_ref()).is_none_or(|(a, b)| is_same(a, b, slack));
+    fn all<T>(a: &[T], b: &[T], same: impl Fn(&T, &T) -> bool) -> bool {
+        a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
+    }
+    match (&a.kind, &b.kind) {
+        (Some(Kind::Integer(a)), Some(Kind::Integer(b))) => a == b,
+        (Some(Kind::Tuple(a)), Some(Kind::Tuple(b))) => all(&a.numbers, &b.numbers, |a, b| close(*a, *b)),
+        (Some(Kind::List(a)), Some(Kind::List(b))) => all(&a.items, &b.items, |a, b| is_same(a, b, slack)),
+        (Some(Kind::Map(a)), Some(Kind::Map(b))) => {
+            all(&a.entries, &b.entries, |a, b| same(&a.key, &b.key) && same(&a.value, &b.value))
+        }
+        _ => a.as_number().zip(b.as_number()).map_or(a == b, |(a, b)| close(a, b)),
+    }
+}
