@@ -75,5 +75,5 @@ fn near_matches<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Ve
 
 pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let names = near_matches(typed, known);
-    (!names.is_empty()).then(|| format!("Did you mean `{}`?", names.join("`, `")))
+    if names.is_empty() { None } else { Some(format!("Did you mean `{}`?", names.join("`, `"))) }
 }

@@ -31,7 +31,7 @@ pub fn read_framed<T: Message + Default>(mut bytes: &[u8]) -> impl Iterator<Item
         let (body, rest) = rest.split_at_checked(u32::from_be_bytes(*length) as usize)?;
         bytes = rest;
         // After a power cut a file may end in zeros.
-        (!body.is_empty()).then(|| T::decode(body).ok())?
+        if body.is_empty() { None } else { T::decode(body).ok() }
     })
 }
 

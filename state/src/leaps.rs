@@ -29,6 +29,13 @@ impl Speedometer {
     }
 }
 
+/// The length of the way through `places`, without its leaps.
+pub fn way_travelled(places: &[Vec3], is_2d: bool) -> f32 {
+    let mut speedometer = Speedometer::default();
+    let length = |leg: &[Vec3]| Vec3::from(speedometer.read((leg[1] - leg[0]).into(), [0.0; 3], 1.0, is_2d)).length();
+    places.windows(2).map(length).sum()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -47,6 +54,7 @@ mod tests {
     fn a_wrap_or_a_teleport_is_no_velocity() {
         assert_eq!(velocities(&[60.0, 62.0, 64.0, 2.0, 4.0]), [2.0; 4]);
         assert_eq!(velocities(&[5.0, 5.0, 900.0, 900.0]), [0.0; 3]);
+        assert_eq!(way_travelled(&[0.0, 500.0, 503.0, 507.0].map(|x| Vec3::X * x), true), 7.0);
     }
 
     #[test]

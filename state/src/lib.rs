@@ -9,7 +9,7 @@ mod patterns;
 mod reading;
 mod world;
 
-pub use leaps::Speedometer;
+pub use leaps::{Speedometer, way_travelled};
 pub use node::{Node, NodeId, coordinates, numbers};
 pub use patterns::PathPatterns;
 pub use world::{World, moved_nodes, property_changes};

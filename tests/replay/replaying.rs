@@ -142,3 +142,19 @@ fn what_a_person_played_is_recorded_and_replays() {
     let replayed = replay(&agent, "run", json!({}));
     assert_eq!(replayed["identical"], true, "{replayed}");
 }
+
+#[test]
+fn a_call_that_holds_two_games_tells_the_errors_of_each() {
+    let project = Project::scripted(
+        "extends Node\nfunc _physics_process(_delta):\n\tif Engine.get_physics_frames() == 5: push_error('on purpose')\n",
+    );
+    project.expect_error("on purpose");
+    let agent = project.agent();
+    let source = agent.launch()["game_id"].take();
+    // Another client steps it, so that this one has not been told.
+    project.cli_call("game_step", json!({"frames": 20}));
+    let rewound = agent.call("replay", json!({"action": "rewind", "to_frame": 10}));
+    let errors: Vec<_> =
+        rewound["engine_errors"].as_array().unwrap().iter().map(|it| json!([it["message"], it["game_id"]])).collect();
+    assert_eq!(errors, [json!(["on purpose", null]), json!(["on purpose", source])]);
+}

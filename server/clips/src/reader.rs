@@ -264,6 +264,7 @@ fn parameter(value: &Value) -> Parameter {
 
 fn refusal(cause: duckdb::Error) -> Error {
     let message = cause.to_string();
+    // The bindings give the type of an error only as the start of its text.
     if message.starts_with("Out of Memory") {
         return Error::new(ErrorCode::LimitExceeded, format!("The query needs more than {MEMORY_LIMIT} of memory."))
             .suggest("Narrow it by path or frame, or aggregate.");

@@ -4,11 +4,16 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-/// Macros that take names, each with its parameters and the column that they stand for.
-const MACROS: [(&str, [(&str, &str); 2]); 2] = [
-    ("history", [("node_path", "path"), ("property", "name")]),
-    ("distance", [("path_a", "path"), ("path_b", "path")]),
+/// Macros that take names or frames, each with its parameters and the column that they stand for.
+const MACROS: [(&str, &[(&str, &str)]); 5] = [
+    ("history", &[("node_path", "path"), ("property", "name")]),
+    ("distance", &[("path_a", "path"), ("path_b", "path")]),
+    ("state_at", &[("at_frame", FRAME_ARGUMENT)]),
+    ("properties_at", &[("at_frame", FRAME_ARGUMENT)]),
+    ("diff_frames", &[("frame_a", FRAME_ARGUMENT), ("frame_b", FRAME_ARGUMENT)]),
 ];
+/// No column has this name, since to compare `frame` with one that the clip lacks is usual.
+pub(super) const FRAME_ARGUMENT: &str = "the frame of a macro";
 /// DuckDB's names of the functions that match a text to a pattern. `~~` is LIKE, `~~*` ILIKE and `~~~` GLOB.
 const MATCHERS: [&str; 10] = [
     "~~",
@@ -166,7 +171,8 @@ impl Query {
                 .iter()
                 .find(|(name, _)| name == parameter)
                 .or(given.get(place).filter(|(name, _)| name.is_empty()));
-            let Some(text) = argument.and_then(|(_, argument)| text_of(argument)) else { continue };
+            let written = argument.and_then(|(_, argument)| text_of(argument).or_else(|| integer_of(argument)));
+            let Some(text) = written else { continue };
             let of_node = node.replace(text.clone());
             self.add(Mention {
                 column: column.to_string(),
@@ -220,6 +226,11 @@ fn text_of(expression: &Value) -> Option<String> {
     }
     let literal = &expression["literal"];
     literal["text"].as_str().filter(|_| literal["kind"] == "STRING").map(String::from)
+}
+
+fn integer_of(expression: &Value) -> Option<String> {
+    let literal = &expression["literal"];
+    literal["text"].as_str().filter(|_| literal["kind"] == "INTEGER").map(String::from)
 }
 
 fn operands(expression: &Value) -> Vec<&Value> {

@@ -6,7 +6,7 @@ mod mentions;
 use serde_json::Value;
 use theatre_schema::{Error, ErrorCode, EventKind, Result, did_you_mean};
 
-use self::mentions::{Mention, Query};
+use self::mentions::{FRAME_ARGUMENT, Mention, Query};
 use crate::{Reader, reader, sql};
 
 const MOST_MENTIONS: usize = 500;
@@ -49,6 +49,11 @@ impl Reader {
             |what: &str, known: &[String]| Some(lacking(what, text, "", known)).filter(|_| !known.contains(text));
         match mention.column.as_str() {
             "path" => self.path_slip(mention),
+            FRAME_ARGUMENT => {
+                let (first, last) = (self.info.first_frame, self.info.last_frame);
+                let outside = text.parse().ok().filter(|frame: &i64| !(first.into()..=last.into()).contains(frame));
+                Ok(outside.map(|frame| format!("The clip has no frame {frame}. It holds frames {first} to {last}.")))
+            }
             "name" if !WITH_OTHER_NAMES.into_iter().any(is_from) => self.name_slip(mention),
             "kind" if is_from("events") && !is_from("inputs") => {
                 let kinds = (0..).map_while(|number| EventKind::try_from(number).ok());

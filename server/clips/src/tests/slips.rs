@@ -32,6 +32,7 @@ fn each_slip_is_named_with_the_nearest_name() {
             "The run has no recorded signal `died` of `Bat`. There are: Bat.",
         ),
         ("FROM events WHERE kind = 'signals'", "The run has no kind of event `signals`. Did you mean `signal`?"),
+        ("FROM state_at(400) WHERE y > 0", "The clip has no frame 400. It holds frames 1 to 6."),
         ("FROM logs WHERE level = 'ERROR'", "The run has no level `ERROR`. Did you mean `error`?"),
         (
             "FROM events JOIN nodes USING (node_id) WHERE 'foes' IN groups",

@@ -92,12 +92,13 @@ impl Document {
             }
             shown.extend(child.walk(window).map(|value| (key, value)));
         }
-        (always || !shown.is_empty()).then(|| {
-            if keyed {
-                Value::Object(shown.into_iter().map(|(key, value)| (key.clone(), value)).collect::<Map<_, _>>())
-            } else {
-                shown.into_iter().map(|(_, value)| value).collect()
-            }
+        if shown.is_empty() && !always {
+            return None;
+        }
+        Some(if keyed {
+            Value::Object(shown.into_iter().map(|(key, value)| (key.clone(), value)).collect::<Map<_, _>>())
+        } else {
+            shown.into_iter().map(|(_, value)| value).collect()
         })
     }
 }

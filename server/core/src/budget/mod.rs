@@ -56,7 +56,7 @@ impl Budget {
         };
         // One entry is always shown, if need be cut short, so that paging makes progress.
         let least = available.min(1);
-        let whole = (available <= self.limit as usize).then(|| attempt(available)).flatten();
+        let whole = if available <= self.limit as usize { attempt(available) } else { None };
         let fit = whole.or_else(|| attempt(least).map(|first| self.largest(first, available, attempt)));
         let (tokens, mut page) = match fit {
             Some(fit) => (fit.tokens, fit.page),
@@ -76,8 +76,10 @@ impl Budget {
 
     fn size_if_held(self, page: &Value) -> Option<usize> {
         let text = page.to_string();
-        let tokens = (text.len() <= self.allowed() * MOST_BYTES_PER_TOKEN).then(|| count_tokens(&text));
-        tokens.filter(|tokens| *tokens <= self.allowed())
+        if text.len() > self.allowed() * MOST_BYTES_PER_TOKEN {
+            return None;
+        }
+        Some(count_tokens(&text)).filter(|tokens| *tokens <= self.allowed())
     }
 
     /// The fullest page with fewer than `failing` entries. An attempt costs in proportion to its

@@ -1,6 +1,6 @@
 //! The last resort for a result that paging cannot make fit: cutting inside its values, with marks.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// Vectors, colours and the like are never cut.
 const SHORTEST_LIST: usize = 4;
@@ -34,14 +34,20 @@ fn cut(value: &Value, width: usize) -> Value {
         Value::Array(items) => {
             let short_vector = items.len() <= SHORTEST_LIST && items.iter().all(Value::is_number);
             let keep = if short_vector { SHORTEST_LIST } else { width };
-            let kept = items.iter().take(keep).map(|item| cut(item, width));
-            kept.chain((items.len() > keep).then(|| mark(items.len() - keep, "items").into())).collect()
+            let mut kept: Vec<_> = items.iter().take(keep).map(|item| cut(item, width)).collect();
+            if items.len() > keep {
+                kept.push(mark(items.len() - keep, "items").into());
+            }
+            kept.into()
         }
         Value::Object(members) => {
             let keep = width * 2;
-            let kept = members.iter().take(keep).map(|(key, member)| (key.clone(), cut(member, width)));
-            let rest = (members.len() > keep).then(|| ("…".into(), mark(members.len() - keep, "keys").into()));
-            Value::Object(kept.chain(rest).collect())
+            let mut kept: Map<_, _> =
+                members.iter().take(keep).map(|(key, member)| (key.clone(), cut(member, width))).collect();
+            if members.len() > keep {
+                kept.insert("…".into(), mark(members.len() - keep, "keys").into());
+            }
+            kept.into()
         }
         _ => value.clone(),
     }

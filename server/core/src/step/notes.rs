@@ -7,6 +7,11 @@ use theatre_schema::{Click, ErrorCode, StepLog};
 const MOST_ALIKE: usize = 3;
 const MOST_CLICK_NOTES: usize = 5;
 
+/// Of a step that plays given input by itself: the clicks that are unlikely to have done what was meant.
+pub fn click_notes(log: &StepLog) -> impl Iterator<Item = String> {
+    log.clicks.iter().filter_map(click_note).take(MOST_CLICK_NOTES)
+}
+
 pub(super) fn add(notes: &mut Vec<String>, log: &StepLog) {
     let mut say = |note: String, room: usize| {
         if notes.len() < room && !notes.contains(&note) {

@@ -97,23 +97,30 @@ fn tidy(mut row: Value, dimensions: i32) -> Value {
 fn causes(project: &Project, clip: &Reader, other: &Info, gaps: &Gaps) -> Vec<String> {
     let info = &clip.info;
     let window = |headless| if headless { "headless" } else { "in a window" };
-    let known = [
-        changed_files(project, info).map(|files| format!("Changed since the source's run began: {files}.")),
-        (info.scene != other.scene).then(|| format!("The scenes are {} and {}.", info.scene, other.scene)),
-        (info.seed != other.seed).then(|| "The runs did not have the same seed.".into()),
-        (!info.fixed_step || !other.fixed_step).then(|| {
-            "One run was played in real time, where `_process`, timers, tweens and `randomize()` follow the clock."
-                .into()
-        }),
-        (info.headless != other.headless).then(|| {
-            let (was, now) = (window(info.headless), window(other.headless));
-            format!("One ran {was} and the other {now}, which changes visibility notifiers and the mouse.")
-        }),
-        (info.godot_version != other.godot_version)
-            .then(|| format!("Godot was {} and is {}.", info.godot_version, other.godot_version)),
-        gaps.inputs.map(|frame| format!("The source lacks its input from frame {frame} on.")),
-    ];
-    let mut causes: Vec<_> = known.into_iter().flatten().collect();
+    let mut causes = Vec::new();
+    if let Some(files) = changed_files(project, info) {
+        causes.push(format!("Changed since the source's run began: {files}."));
+    }
+    if info.scene != other.scene {
+        causes.push(format!("The scenes are {} and {}.", info.scene, other.scene));
+    }
+    if info.seed != other.seed {
+        causes.push("The runs did not have the same seed.".into());
+    }
+    if !info.fixed_step || !other.fixed_step {
+        let clocked = "`_process`, timers, tweens and `randomize()`";
+        causes.push(format!("One run was played in real time, where {clocked} follow the clock."));
+    }
+    if info.headless != other.headless {
+        let (was, now) = (window(info.headless), window(other.headless));
+        causes.push(format!("One ran {was} and the other {now}, which changes visibility notifiers and the mouse."));
+    }
+    if info.godot_version != other.godot_version {
+        causes.push(format!("Godot was {} and is {}.", info.godot_version, other.godot_version));
+    }
+    if let Some(frame) = gaps.inputs {
+        causes.push(format!("The source lacks its input from frame {frame} on."));
+    }
     if causes.is_empty() {
         causes = unrepeatable_code(project);
     }

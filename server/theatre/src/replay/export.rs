@@ -102,7 +102,10 @@ fn gesture(frame: i32, input: &RecordedInput, event: &str) -> Option<Value> {
         "mouse_button" => MOUSE_BUTTONS.contains(&input.name.as_str()) && !event.contains("double_click"),
         _ => false,
     };
-    let mut entry = (is_plain && input.pressed).then(|| json!({"frame": frame, &input.kind: input.name}))?;
+    if !is_plain || !input.pressed {
+        return None;
+    }
+    let mut entry = json!({"frame": frame, &input.kind: input.name});
     if let Some(strength) = input.strength.filter(|strength| *strength != 1.0) {
         entry["strength"] = json::exact_number(strength);
     }

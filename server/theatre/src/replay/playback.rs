@@ -1,5 +1,6 @@
 //! One game that plays given input by itself, as fast as the engine goes.
 
+use theatre_core::step::click_notes;
 use theatre_schema::run::{Boot, new_id};
 use theatre_schema::spool::REPLAY;
 use theatre_schema::{Cue, Error, ErrorCode, KeepRequest, Keeping, PlaybackRequest, Result, StepRequest, StoppedBy};
@@ -59,12 +60,13 @@ impl<'a> Playback<'a> {
         match self.game.ask(step).await {
             Ok(stepped) => {
                 self.frame = stepped.frame;
-                self.ending = (stepped.stopped_by() == StoppedBy::Exit).then(|| {
-                    Error::new(ErrorCode::GameExited, format!("The game quit at frame {}.", stepped.frame))
-                        .suggest("`replay` run to an earlier frame shows where it began to differ.")
-                });
+                if stepped.stopped_by() == StoppedBy::Exit {
+                    let quit = Error::new(ErrorCode::GameExited, format!("The game quit at frame {}.", stepped.frame));
+                    self.ending =
+                        Some(quit.suggest("`replay` run to an earlier frame shows where it began to differ."));
+                }
                 self.failed_inputs.extend(stepped.failed_inputs);
-                self.notes.extend(stepped.notes.into_iter().filter(|note| !note.contains("clips_sql")));
+                self.notes.extend(stepped.log.iter().flat_map(click_notes));
             }
             Err(ending) if matches!(ending.code(), ErrorCode::GameCrashed | ErrorCode::GameHung) => {
                 self.ending = Some(ending)

@@ -27,6 +27,8 @@ struct Scene {
     /// What opens the recording: an id, a file or `live`.
     source: String,
     layer_names: LayerNames,
+    /// The frame is in a gap of the recording, so some of its values may be older.
+    is_in_gap: bool,
 }
 
 impl Scene {
@@ -73,7 +75,7 @@ impl ExplainTool for Handler<'_> {
     async fn navigation(&self, question: NavigationQuestion) -> Result<Explanation> {
         let scene = self.live_scene(question.node, question.other).await?;
         let case = scene.case();
-        let target = (!scene.other.is_empty()).then(|| scene.world.find(&scene.other)).transpose()?;
+        let target = if scene.other.is_empty() { None } else { Some(scene.world.find(&scene.other)?) };
         let journey = Journey::plan(&case, scene.world.find(&scene.node)?, target)?;
         self.signed(&scene, journey.explain(&case, &self.games.ask(journey.request()).await?))
     }
@@ -106,8 +108,15 @@ impl Handler<'_> {
 
     async fn live_scene(&self, mut node: String, mut other: String) -> Result<Scene> {
         let world = self.games.meant().await?.survey(&mut [&mut node, &mut other]).await?;
-        let mut scene =
-            Scene { world, node, other, clip_id: None, source: LIVE.into(), layer_names: self.layer_names()? };
+        let mut scene = Scene {
+            world,
+            node,
+            other,
+            clip_id: None,
+            source: LIVE.into(),
+            layer_names: self.layer_names()?,
+            is_in_gap: false,
+        };
         let (ids, instance_ids): (Vec<_>, _) = {
             let case = scene.case();
             let named = [&scene.node, &scene.other].into_iter().filter_map(|path| scene.world.find(path).ok());
@@ -137,6 +146,7 @@ impl Handler<'_> {
                 clip_id: Some(reader.info.clip_id.clone()),
                 source,
                 layer_names,
+                is_in_gap: !clips::context(reader, (frame, frame))?.gaps.is_empty(),
             })
         })
         .await
@@ -150,6 +160,9 @@ impl Handler<'_> {
             std::fs::read_to_string(root.join(file)).ok()
         };
         locate(&mut explanation, &scene.world, &read);
+        if scene.is_in_gap {
+            explanation.not_checked.push("This frame was not recorded in full: see the table `gaps`.".into());
+        }
         Ok(Explanation { clip_id: scene.clip_id.clone().unwrap_or_default(), ..explanation })
     }
 

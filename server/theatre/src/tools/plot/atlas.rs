@@ -9,6 +9,7 @@ use serde::Deserialize;
 use theatre_clips::{Reader, Real, posed, sql};
 use theatre_core::world::{EntityIndex, Member, Node, Solid, View, coordinates, hull};
 use theatre_schema::{Error, MapPlotRequest, MapView, Result, Terrain, plotted};
+use theatre_state::way_travelled;
 
 use super::series::{chosen_nodes, real};
 use super::{Frames, PALETTE, PoseRow, markers, rows_of};
@@ -91,6 +92,13 @@ struct Contact {
     node_id: i32,
     other: String,
     position: Option<Vec<Real>>,
+}
+
+impl Contact {
+    /// The engine signals a contact in the tick after it, and by that tick's end a handler may have moved the body.
+    fn place(&self, trail: &Trail, plane: Plane) -> Vec2 {
+        self.position.as_ref().map_or(trail.at(self.frame - 1), |at| plane.project(posed(at, true).position))
+    }
 }
 
 impl Plane {
@@ -183,28 +191,26 @@ impl Atlas {
                 lost.first().map(|(frame, _)| format!("`{}` is at NaN or infinity in frame {frame}.", node.path)),
             );
             let points = places.iter().map(|(frame, place)| (*frame, self.plane.project(*place))).collect();
-            self.trails.extend((!places.is_empty()).then(|| Trail {
-                node,
-                points,
-                places: places.iter().map(|(_, at)| *at).collect(),
-            }));
+            if !places.is_empty() {
+                self.trails.push(Trail { node, points, places: places.iter().map(|(_, at)| *at).collect() });
+            }
         }
         Ok(())
     }
 
     fn add_moments(&mut self, clip: &Reader, named: &[i32], frames: Frames) -> Result<()> {
         let mut met = std::collections::HashSet::new();
-        for Contact { frame, node_id, other, position } in rows_of(clip, sql::PLOT_CONTACTS, named, frames, "")? {
-            let Some(trail) = self.trails.iter().find(|trail| trail.node.id == node_id) else { continue };
+        for contact in rows_of::<Contact>(clip, sql::PLOT_CONTACTS, named, frames, "")? {
+            let Contact { frame, node_id, other, .. } = &contact;
+            let Some(trail) = self.trails.iter().find(|trail| trail.node.id == *node_id) else { continue };
             // A walker touches the floor again and again, and one label says so.
-            let is_new = met.insert((node_id, other.clone()));
+            let is_new = met.insert((*node_id, other.clone()));
             let label = if is_new {
                 format!("{} f{frame}", other.rsplit('/').next().unwrap_or_default())
             } else {
                 String::new()
             };
-            // The engine signals a contact in the tick after it, and by that tick's end a handler may have moved the body.
-            let place = position.map_or(trail.at(frame - 1), |at| self.plane.project(posed(&at, true).position));
+            let place = contact.place(trail, self.plane);
             self.spots.push(Spot { place, sign: Sign::Contact, depth: None, label });
         }
         for marker in markers(clip, frames)? {
@@ -236,12 +242,9 @@ impl Atlas {
             let place =
                 Vec2::from_array(self.plane.axes().map(|axis| column(axis).map_or(0.0, |at| real(&row[at]) as f32)));
             let label = column("label").map(|at| row[at].as_str().map_or_else(|| row[at].to_string(), String::from));
-            self.spots.extend(place.is_finite().then(|| Spot {
-                place,
-                sign: Sign::Mark,
-                depth: None,
-                label: label.unwrap_or_default(),
-            }));
+            if place.is_finite() {
+                self.spots.push(Spot { place, sign: Sign::Mark, depth: None, label: label.unwrap_or_default() });
+            }
         }
         Ok(())
     }
@@ -309,7 +312,9 @@ impl Atlas {
                 let sign = if member.is_static { Sign::Scenery } else { Sign::Thing };
                 let at = self.plane.turn(node.position);
                 let spot = Spot { place: at.xy(), depth: Some(at.z), sign, label: node.name().into() };
-                self.spots.extend(at.is_finite().then_some(spot));
+                if at.is_finite() {
+                    self.spots.push(spot);
+                }
             }
         }
         let is_tiled =
@@ -367,7 +372,7 @@ impl Atlas {
             path: node.path.clone(),
             from: coordinates(places[0], self.plane.dimensions),
             to: coordinates(places[places.len() - 1], self.plane.dimensions),
-            length: places.windows(2).map(|leg| leg[0].distance(leg[1])).sum(),
+            length: way_travelled(places, self.plane.dimensions == 2),
             gone_after: node.gone_after,
         };
         self.trails.iter().take(PALETTE.len()).map(describe).collect()
@@ -399,4 +404,19 @@ fn movers(clip: &Reader, entities: &EntityIndex, view: Option<View>, (from, to):
     };
     travels.sort_by(|a, b| is_hero(b.0).cmp(&is_hero(a.0)).then(b.1.total_cmp(&a.1)).then(a.0.id.cmp(&b.0.id)));
     Ok(travels.into_iter().map(|(node, _)| node.id).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_contact_is_drawn_where_it_happened_and_not_where_its_handler_put_the_body() {
+        let points = vec![(9, Vec2::new(300.0, 50.0)), (10, Vec2::ZERO)];
+        let trail = Trail { node: Node::default(), points, places: Vec::new() };
+        let plane = Plane { view: MapView::Top, dimensions: 2 };
+        let place = |position| Contact { frame: 10, node_id: 0, other: "Spikes".into(), position }.place(&trail, plane);
+        assert_eq!(place(None), Vec2::new(300.0, 50.0));
+        assert_eq!(place(Some(vec![Real(310.0), Real(55.0)])), Vec2::new(310.0, 55.0));
+    }
 }

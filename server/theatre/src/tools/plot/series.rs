@@ -128,10 +128,12 @@ impl Chart {
             }
             panel
         };
-        let notes =
-            (table.rows.len() > MOST_SQL_ROWS).then(|| format!("Only the first {MOST_SQL_ROWS} rows are drawn."));
+        let mut notes = Vec::new();
+        if table.rows.len() > MOST_SQL_ROWS {
+            notes.push(format!("Only the first {MOST_SQL_ROWS} rows are drawn."));
+        }
         let panels = values.iter().take(MOST_PANELS + 1).map(panel).collect();
-        Ok(Self { x_name: table.columns[*x].clone(), panels, notes: notes.into_iter().collect(), ..Self::default() })
+        Ok(Self { x_name: table.columns[*x].clone(), panels, notes, ..Self::default() })
     }
 
     pub(super) fn summary(&self) -> Vec<plotted::Line> {
@@ -171,7 +173,9 @@ impl Panel {
                 points.push((frame.into(), f64::NAN));
             }
             points.push((frame.into(), y));
-            points.extend((end_frame > frame).then_some((end_frame.into(), y)));
+            if end_frame > frame {
+                points.push((end_frame.into(), y));
+            }
         }
         if panel.lines.is_empty() {
             let recorded = ids.iter().flat_map(|id| &world.nodes[id].properties).map(|(name, _)| &**name);
