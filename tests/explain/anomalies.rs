@@ -123,6 +123,6 @@ fn what_the_agent_did_is_not_laid_to_the_game() {
         play(&agent, "anomalies", &[dimensions, "floor_on_another_layer", "mended"], 60);
         act(json!({"action": "teleport", "node": "floor_on_another_layer/A", "position": place(0.0, -3.0)}), 200);
         let [fall] = odd().try_into().unwrap();
-        assert!(fall["evidence"].as_str().unwrap().ends_with("The fall began with an agent's teleport."), "{fall}");
+        assert!(fall["evidence"].as_str().unwrap().ends_with("An agent's teleport put it in the air."), "{fall}");
     }
 }

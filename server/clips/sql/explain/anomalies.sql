@@ -37,7 +37,7 @@ WHERE NOT EXISTS (FROM lost up WHERE up.node_id = n.parent_id AND up.frame <= f.
 CREATE MACRO anomaly_tunnelling() AS TABLE FROM crossings(NULL, NULL);
 
 -- From `frame` it fell for `seconds`, gathering speed, to `amount` below all known ground.
--- `other` is an agent's action with which the fall began. A rigid body that the game goes on to free is debris,
+-- `other` is an agent's action that put it in the air. A rigid body that the game goes on to free is debris,
 -- and does not count.
 CREATE MACRO anomaly_fell_out() AS TABLE
 WITH
@@ -45,7 +45,8 @@ WITH
         SELECT
             node_id, path, metre, down, min(frame) AS frame, count(*) / tick_rate AS seconds, max(y * down) AS depth,
             max(move.y * down) FILTER (NOT is_put) * tick_rate AS top_speed,
-            arg_min(move.y * down, frame) FILTER (NOT is_put) * tick_rate AS first_speed
+            arg_min(move.y * down, frame) FILTER (NOT is_put) * tick_rate AS first_speed,
+            max(frame) FILTER (is_put AND step > metre + 3 * sqrt(dot_of(velocity, velocity)) / tick_rate) AS put_at
         FROM (
             SELECT *, frame - row_number() OVER (PARTITION BY node_id ORDER BY frame) AS run,
                 frame IN (SELECT frame FROM agent_frames()) AS is_put
@@ -66,7 +67,10 @@ WITH
     )
 SELECT
     frame, node_id, path, seconds, f.depth - coalesce(g.depth, 0) AS amount,
-    (SELECT max(action) FROM agent_frames() a WHERE f.frame - a.frame BETWEEN 0 AND 2 AND action IN ('teleport', 'spawn_node')) AS other
+    (
+        SELECT max(action) FROM agent_frames() a
+        WHERE a.frame = f.put_at OR f.frame - a.frame BETWEEN 0 AND 2 AND action IN ('teleport', 'spawn_node')
+    ) AS other
 FROM falls f LEFT JOIN (SELECT side, max(depth) AS depth FROM ground GROUP BY side) g ON g.side = f.down
 WHERE seconds >= 1.5 AND top_speed > 8 * metre AND top_speed > 1.5 * first_speed AND amount > 8 * metre;
 

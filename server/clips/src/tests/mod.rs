@@ -1,6 +1,7 @@
 //! Each query on a tiny hand-made recording, in the real DuckDB and with no engine.
 
 mod evolving;
+mod explain;
 mod paths;
 mod queries;
 mod replays;

@@ -66,7 +66,7 @@ pub const KINDS: [Kind; 10] = [
             let fall = format!("It fell for {}, to {} below all known ground.", it.seconds(), it.length(it.amount));
             match &it.other {
                 Some(action) => (
-                    format!("{fall} The fall began with an agent's {action}."),
+                    format!("{fall} An agent's {action} put it in the air."),
                     "Put it above a floor. If there was one, ask `explain` collision about the two.",
                 ),
                 None => (

@@ -35,6 +35,6 @@ fn the_evidence_has_the_rhythm_of_a_stall_and_the_agents_part_in_a_fall() {
     );
     assert_eq!(
         evidence("fell_out", json!({"amount": 900, "seconds": 2, "dimensions": 2, "other": "teleport"})),
-        "It fell for 2.0 s, to 900 px below all known ground. The fall began with an agent's teleport."
+        "It fell for 2.0 s, to 900 px below all known ground. An agent's teleport put it in the air."
     );
 }
