@@ -160,6 +160,7 @@ fn a_damaged_clip_is_named_and_hides_no_other() {
 
 #[test]
 fn a_short_soak_loses_no_clip_and_leaves_no_process() {
-    let soaked = theatre_harness::soak(3, 30);
-    assert_eq!(soaked.tally.len(), 8, "every kind of trouble came up: {:?}", soaked.tally);
+    let kinds = theatre_harness::Soaked::KINDS;
+    let soaked = theatre_harness::soak(3, |so_far| so_far.rounds as usize == kinds);
+    assert!(soaked.tally.len() >= kinds && soaked.kills >= 12, "every kind of trouble came up: {:?}", soaked.tally);
 }

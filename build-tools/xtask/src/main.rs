@@ -68,7 +68,7 @@ enum Task {
     Bench(Forwarded),
     /// Run a release build against a corpus of Godot projects
     Corpus(Forwarded),
-    /// Run the long stress test
+    /// Kill servers, games and editors at random, and check that nothing is lost
     Soak(Forwarded),
 }
 

@@ -78,6 +78,10 @@ impl Agent {
         self.server.id().expect("the server is running")
     }
 
+    pub fn has_server(&self) -> bool {
+        self.server.id().is_some_and(crate::is_running)
+    }
+
     /// `tools/list`, as it came.
     pub fn tools(&self) -> Vec<Value> {
         let tools = RUNTIME.block_on(self.client().list_all_tools()).unwrap();

@@ -167,6 +167,11 @@ impl Project {
         self.0.engine_pids()
     }
 
+    /// Those of them that are a `game`, or an `editor`.
+    pub fn pids_of(&self, role: &str) -> Vec<u32> {
+        self.0.living_runs().filter(|run| run["role"] == role).filter_map(pid_in).collect()
+    }
+
     /// The faults in the engine's logs so far that were not expected.
     pub fn unexpected_errors(&self) -> Vec<String> {
         self.0.unexpected_errors()
@@ -175,12 +180,15 @@ impl Project {
 
 impl Inner {
     fn engine_pids(&self) -> Vec<u32> {
+        self.living_runs().filter_map(pid_in).collect()
+    }
+
+    fn living_runs(&self) -> impl Iterator<Item = Value> {
         // Only the run lock vouches that a pid is still the engine's.
         let is_held =
             |run: &PathBuf| File::open(run.with_extension("lock")).is_ok_and(|lock| lock.try_lock_shared().is_err());
         let runs = listing(&self.root.join(".theatre/run"), "json").filter(is_held);
-        let pid = |run: PathBuf| serde_json::from_slice::<Value>(&fs::read(run).ok()?).ok()?["pid"].as_u64();
-        runs.filter_map(pid).map(|pid| pid as u32).collect()
+        runs.filter_map(|run| serde_json::from_slice(&fs::read(run).ok()?).ok())
     }
 
     fn unexpected_errors(&self) -> Vec<String> {
@@ -231,6 +239,10 @@ impl Drop for Started {
         let _ = self.process.kill();
         let _ = self.process.wait();
     }
+}
+
+fn pid_in(run: Value) -> Option<u32> {
+    Some(run["pid"].as_u64()? as u32)
 }
 
 fn listing(folder: &Path, extension: &'static str) -> impl Iterator<Item = PathBuf> + use<> {
