@@ -4,7 +4,7 @@
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
@@ -103,6 +103,16 @@ impl StateDir {
     pub fn is_alive(&self, id: &str) -> bool {
         File::open(self.lock_file(id)).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
+}
+
+/// How long a headless editor may make no progress before it counts as hung.
+pub fn editor_patience() -> Duration {
+    seconds_in("THEATRE_EDITOR_HANG_SEC").unwrap_or(Duration::from_secs(30))
+}
+
+/// The whole seconds in an environment variable, at least one.
+pub fn seconds_in(variable: &str) -> Option<Duration> {
+    Some(Duration::from_secs(std::env::var(variable).ok()?.trim().parse::<u64>().ok()?.max(1)))
 }
 
 pub fn unix_ms() -> i64 {

@@ -28,7 +28,9 @@ fn looping() -> Project {
 #[test]
 fn an_endless_loop_in_a_tool_script_ends_the_call_and_is_named() {
     let project = looping();
-    let agent = project.set_env("THEATRE_EDITOR_HANG_SEC", "12").agent();
+    // A class has the project imported first, by an editor that would open the main scene.
+    project.write("named.gd", "class_name Named\nextends Node\n");
+    let agent = project.set_env("THEATRE_EDITOR_HANG_SEC", "15").agent();
     let before = project.files();
     let error = agent.fail("node_set_properties", set("main.tscn", 1));
     let message = error["message"].as_str().unwrap();
@@ -38,6 +40,19 @@ fn an_endless_loop_in_a_tool_script_ends_the_call_and_is_named() {
     let settings = fs::read_dir(project.scratch().join("home/godot")).into_iter().flatten().flatten();
     let texts = settings.filter_map(|file| fs::read_to_string(file.path()).ok());
     assert!(!String::from_iter(texts).contains("restore_scenes_on_load = false"), "the person's settings changed");
+}
+
+#[test]
+fn an_endless_loop_in_a_tool_autoload_is_named_in_the_editor_and_in_the_import() {
+    let project = looping();
+    project.write("project.godot", "config_version=5\n\n[autoload]\n\nLoop=\"*res://loop.gd\"\n");
+    let agent = project.set_env("THEATRE_EDITOR_HANG_SEC", "3").agent();
+    let cause = || agent.fail("scene_list", json!({}))["message"].as_str().unwrap().to_owned();
+    let in_editor = cause();
+    assert!(in_editor.contains("editor hung") && in_editor.ends_with(": res://loop.gd:6."), "{in_editor}");
+    project.write("named.gd", "class_name Named\nextends Node\n");
+    let in_import = cause();
+    assert!(in_import.contains("import was silent") && in_import.ends_with(": res://loop.gd:6."), "{in_import}");
 }
 
 #[test]

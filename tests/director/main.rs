@@ -2,6 +2,7 @@
 
 mod checking;
 mod editors;
+mod every_class;
 mod faults;
 mod files;
 mod fixtures;

@@ -1,27 +1,25 @@
 //! The editor that the server starts. Left to itself it would rewrite `project.godot`.
 
+use std::process;
 use std::time::{Duration, Instant};
-use std::{env, process};
 
 use godot::classes::{EditorInterface, Os, ProjectSettings, Timer};
 use godot::prelude::*;
 use theatre_background::Link;
 use theatre_schema::engine::Job;
-use theatre_schema::run::StateDir;
+use theatre_schema::run::{StateDir, editor_patience, seconds_in};
 use theatre_shared::process::project_dir;
 
 use crate::{open_editor, refresh, watchdog};
 
 const PLUGINS: &str = "editor_plugins/enabled";
 const RESTORES_SCENES: &str = "interface/scene_tabs/restore_scenes_on_load";
-const PATIENCE: Duration = Duration::from_secs(30);
 const IDLE_LIFE: Duration = Duration::from_secs(300);
 /// Between two frames, when the editor has nothing to do and when it has.
 const IDLE_WAIT: Duration = Duration::from_millis(250);
 const WORKING_WAIT: Duration = Duration::from_millis(2);
 
 pub(crate) struct Headless {
-    id: String,
     /// The project's editor plugins, which are hidden until the editor has started.
     plugins: Option<Variant>,
     /// The user's own value of that setting, which is off until then too.
@@ -34,11 +32,11 @@ pub(crate) struct Headless {
 impl Headless {
     /// Enabling a plugin saves the project's settings, and a plugin may change any file.
     pub fn begin(id: &str) -> Self {
+        watchdog::start(id.into(), StateDir::of(&project_dir()), editor_patience(), exit);
         let mut settings = ProjectSettings::singleton();
         let plugins = Some(settings.get_setting(PLUGINS));
         settings.set_setting(PLUGINS, &Variant::nil());
         Self {
-            id: id.into(),
             plugins,
             restores_scenes: None,
             disarmed: false,
@@ -57,9 +55,7 @@ impl Headless {
             stop_saving();
             // The scenes that the user had open would run their scripts, and hold on to old resources.
             self.restores_scenes = swap_editor_setting(RESTORES_SCENES, &false.to_variant());
-            let patience = seconds_in("THEATRE_EDITOR_HANG_SEC").unwrap_or(PATIENCE);
-            let (state, file_system) = (StateDir::of(&project_dir()), refresh::file_system().upcast());
-            watchdog::start(self.id.clone(), state, file_system, patience, exit);
+            watchdog::follow_imports(refresh::file_system().upcast());
         }
         if let Some(plugins) = self.plugins.take_if(|_| !working) {
             ProjectSettings::singleton().set_setting(PLUGINS, &plugins);
@@ -92,10 +88,6 @@ impl Headless {
     pub fn touch(&mut self) {
         self.last_request = Instant::now();
     }
-}
-
-fn seconds_in(variable: &str) -> Option<Duration> {
-    Some(Duration::from_secs(env::var(variable).ok()?.trim().parse::<u64>().ok()?.max(1)))
 }
 
 fn swap_editor_setting(name: &str, value: &Variant) -> Option<Variant> {

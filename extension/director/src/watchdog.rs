@@ -51,8 +51,7 @@ impl Drop for Running {
     }
 }
 
-/// `file_system` is the editor's. Before `exit` is called, the cause is written down for the servers.
-pub(crate) fn start(editor: String, state: StateDir, mut file_system: Gd<Node>, patience: Duration, exit: fn() -> !) {
+pub(crate) fn follow_imports(mut file_system: Gd<Node>) {
     for (signal, is_importing) in [("resources_reimporting", true), ("resources_reimported", false)] {
         let note = move |_: &[&Variant]| {
             beat();
@@ -60,6 +59,12 @@ pub(crate) fn start(editor: String, state: StateDir, mut file_system: Gd<Node>, 
         };
         file_system.connect(signal, &Callable::from_fn(signal, note));
     }
+}
+
+/// Before `exit` is called, the cause is written down for the servers.
+pub(crate) fn start(editor: String, state: StateDir, patience: Duration, exit: fn() -> !) {
+    // The count starts once the editor has been built. Autoloads run after that, before its first frame has ended.
+    Callable::from_fn("beat", |_| beat()).call_deferred(&[]);
     thread::spawn(move || {
         let seconds = await_hang(patience.as_secs());
         let (request_id, file) = DOING.lock().clone();
@@ -75,7 +80,7 @@ fn await_hang(patience: u64) -> u64 {
     loop {
         thread::sleep(Duration::from_millis(1000 / TICKS_A_SECOND));
         let beats = BEATS.load(Ordering::Relaxed);
-        ticks = if beats == seen { ticks + 1 } else { 0 };
+        ticks = if beats == seen && beats > 0 { ticks + 1 } else { 0 };
         seen = beats;
         if ticks / TICKS_A_SECOND >= patience.saturating_mul(factor()) {
             return ticks / TICKS_A_SECOND;

@@ -20,6 +20,22 @@ const STORED_ELSEWHERE: [&str; 5] = ["position", "rotation", "rotation_degrees",
 
 impl Transaction {
     pub(super) fn set_on_node(&mut self, root: &Gd<Node>, node: &Gd<Node>, properties: &[Property]) -> Result<()> {
+        // Beside the anchors, as a read prints it, the preset only names them. Applied, it would move the Control too.
+        let is_preset = |property: &&Property| property.name == "anchors_preset";
+        let has_anchors = properties.iter().any(|it| it.name.starts_with("anchor_") || it.name == "layout_mode");
+        if let Some(preset) = properties.iter().find(is_preset).filter(|_| has_anchors && node.is_class("Control")) {
+            let others: Vec<_> = properties.iter().filter(|it| !is_preset(it)).cloned().collect();
+            let notes = self.notes.len();
+            self.set_all_on_node(root, node, &others)?;
+            if preset.value == Some(Kind::Integer(node.get("anchors_preset").try_to().unwrap_or(-1)).into()) {
+                return Ok(());
+            }
+            self.notes.truncate(notes);
+        }
+        self.set_all_on_node(root, node, properties)
+    }
+
+    fn set_all_on_node(&mut self, root: &Gd<Node>, node: &Gd<Node>, properties: &[Property]) -> Result<()> {
         for Property { name, value } in properties {
             match (name.as_str(), value.as_ref().and_then(|value| value.kind.as_ref())) {
                 ("name" | "owner" | "scene_file_path", _) => {

@@ -147,7 +147,9 @@ impl Decoder<'_> {
             _ => Vec::new(),
         };
         let Some(Kind::Text(class)) = take(&mut fields, "type").and_then(|class| class.kind) else {
-            object.clone().set(name, &self.decode(&with_resources(value, true), &Target::any())?);
+            object
+                .clone()
+                .set(name, &self.decode(&with_resources(value, true), &quirks::unlisted_target(object, name))?);
             return Ok(None);
         };
         // Attached before it is filled, since an atlas has its layers from its tile set.

@@ -117,7 +117,11 @@ impl<'a> Decoder<'a> {
             }
             array.push(&decoded);
         }
+        // The engine keeps some lists untyped, though it says what they hold.
+        let stays_untyped = !target.usage.is_set(PropertyUsageFlags::SCRIPT_VARIABLE)
+            && target.current.try_to::<AnyArray>().is_ok_and(|current| !current.element_type().is_typed());
         Ok(Some(match target.kind {
+            VariantType::ARRAY if stays_untyped => array.to_variant(),
             VariantType::ARRAY => typed("Array", array.to_variant(), &[element])?,
             packed => type_convert(&array.to_variant(), packed.ord().into()),
         }))

@@ -12,11 +12,17 @@ fn is_any(object: &Gd<Object>, classes: &[&str]) -> bool {
 
 /// Whether an object may take a property that it lists only once it is set, such as a theme's `Button/colors/x`.
 pub(super) fn may_be_unlisted(object: &Gd<Object>, name: &str) -> bool {
-    let always = ["Theme", "TileSet", "TileSetSource", "MeshLibrary", "AnimationMixer", "AnimationNode"];
+    let always = ["Theme", "TileSet", "TileSetSource", "MeshLibrary", "AnimationMixer", "AnimationNode", "Skeleton3D"];
     // These keep whatever they are given, also under a name that is mistyped.
     let keep_anything = ["ShaderMaterial", "MissingResource"];
     let is_part_of_a_resource = name.contains('/') && object.is_class("Resource") && !is_any(object, &keep_anything);
     !name.starts_with("metadata/") && (is_any(object, &always) || is_part_of_a_resource)
+}
+
+/// What a property that is not listed yet takes.
+pub(super) fn unlisted_target(object: &Gd<Object>, name: &str) -> Target {
+    let is_path = object.is_class("SceneReplicationConfig") && name.ends_with("/path");
+    if is_path { Target::of(VariantType::NODE_PATH) } else { Target::any() }
 }
 
 /// It names parts that other properties make.

@@ -52,7 +52,7 @@ impl Target {
         let number = |key| info.get_or_nil(key).try_to::<i64>().unwrap_or(0);
         let text = |key| info.get(key).map(|text| text.to_string());
         Self {
-            hint: PropertyHint::from_ord(number("hint") as i32),
+            hint: known_hint(number("hint") as i32),
             hint_string: text("hint_string").unwrap_or_default(),
             class_name: text("class_name").unwrap_or_default(),
             usage: PropertyUsageFlags::from_ord(number("usage") as u64),
@@ -62,7 +62,18 @@ impl Target {
 
     /// The property `name` of `object`, given its entry in the property list.
     pub fn property(object: &Gd<Object>, info: &VarDictionary) -> Self {
-        Self { current: object.get(&name_in(info)), owner: object.get_class().to_string(), ..Self::from_info(info) }
+        let (current, declared) = (object.get(&name_in(info)), Self::from_info(info));
+        // The engine lists a curve's points as an int, each track's keys as an Array, and some switches as text.
+        let is_misdeclared = !declared.usage.is_set(PropertyUsageFlags::SCRIPT_VARIABLE)
+            && matches!(
+                (declared.kind, current.get_type()),
+                (
+                    VariantType::INT | VariantType::ARRAY,
+                    VariantType::ARRAY | VariantType::DICTIONARY | VariantType::PACKED_FLOAT32_ARRAY
+                ) | (VariantType::STRING, VariantType::BOOL)
+            );
+        let kind = if is_misdeclared { current.get_type() } else { declared.kind };
+        Self { kind, current, owner: object.get_class().to_string(), ..declared }
     }
 
     /// The same, for a caller that has only the name.
@@ -115,7 +126,7 @@ impl Target {
             Some((types, hint_string)) => {
                 let (kind, hint) = types.split_once('/').unwrap_or((types, "0"));
                 Self {
-                    hint: Hint::from_ord(hint.parse().unwrap_or(0)),
+                    hint: known_hint(hint.parse().unwrap_or(0)),
                     hint_string: hint_string.to_owned(),
                     ..Self::of(VariantType::from_ord(kind.parse().unwrap_or(0)))
                 }
@@ -156,6 +167,11 @@ impl Target {
             kind => type_name(kind),
         }
     }
+}
+
+/// The engine has hints that it does not publish, as on a mesh's surfaces, and later versions add more.
+fn known_hint(ordinal: i32) -> PropertyHint {
+    PropertyHint::try_from_ord(ordinal).unwrap_or(PropertyHint::NONE)
 }
 
 pub fn type_name(kind: VariantType) -> String {

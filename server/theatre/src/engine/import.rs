@@ -11,17 +11,20 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
+use theatre_schema::run::editor_patience;
 use theatre_schema::{Error, ErrorCode, Result};
 use theatre_text::Config;
 use tokio::process::Command;
 use walkdir::{DirEntry, WalkDir};
 
-use super::{OutputFile, uid_of};
+use super::{OutputFile, blame, loaded_with, tool_scripts, uid_of};
 use crate::project::Project;
 use crate::work::{Progress, blocking};
 
 const DEADLINE: Duration = Duration::from_secs(1800);
 const REPORT_PERIOD: Duration = Duration::from_secs(5);
+/// How many times the patience with an editor an import may be silent for.
+const SILENCE_FACTOR: u32 = 3;
 /// Godot never writes to a source asset, so a large one is linked and not copied.
 const LINK_FROM_BYTES: u64 = 256 << 10;
 
@@ -49,6 +52,7 @@ async fn import(godot: &Path, project: &Project, progress: &Progress) -> Result<
                 return Ok(None);
             }
             copy_in(&root, &copy)?;
+            forget_main_scene(&copy)?;
             forget_resettled(&copy, &before, &now)?;
             Ok(Some((lock, wanted)))
         }
@@ -75,7 +79,14 @@ async fn run_import(godot: &Path, project: &Project, copy: &Path, progress: &Pro
     output.attach(project, &mut command)?;
     let mut child = command.spawn().map_err(Error::io(godot))?;
     let began = Instant::now();
+    let (mut printed, mut last_word) = (0, began);
     while began.elapsed() < DEADLINE {
+        let length = output.0.metadata().map_or(0, |metadata| metadata.len());
+        if std::mem::replace(&mut printed, length) != length {
+            last_word = Instant::now();
+        } else if last_word.elapsed() > editor_patience().saturating_mul(SILENCE_FACTOR) {
+            check_autoloads(project, last_word.elapsed())?;
+        }
         progress(format!("Importing the project's assets ({} s)", began.elapsed().as_secs()));
         // The editor may crash as it quits, with its work done, so the result counts and not the status.
         if tokio::time::timeout(REPORT_PERIOD, child.wait()).await.is_ok() {
@@ -87,6 +98,27 @@ async fn run_import(godot: &Path, project: &Project, copy: &Path, progress: &Pro
     }
     Err(Error::new(ErrorCode::LaunchFailed, format!("Godot could not import the project:\n{}", output.last_words()))
         .suggest("Open the project in the editor once, and mend what it reports."))
+}
+
+/// One large asset can keep an import silent for long, so that counts as a hang only if an autoload can loop.
+fn check_autoloads(project: &Project, silence: Duration) -> Result<()> {
+    let mut scripts = tool_scripts(project, loaded_with(project, &[]));
+    scripts.retain(|script| !script.loops.is_empty());
+    if scripts.is_empty() {
+        return Ok(());
+    }
+    let message = format!("Godot's import was silent for {} s, and was ended. {}", silence.as_secs(), blame(&scripts));
+    Err(Error::new(ErrorCode::Timeout, message).suggest(
+        "Mend the script, or take its @tool away. If the import just takes longer, raise THEATRE_EDITOR_HANG_SEC.",
+    ))
+}
+
+/// The editor would open it, and run its tool scripts.
+fn forget_main_scene(copy: &Path) -> io::Result<()> {
+    let file = copy.join("project.godot");
+    let mut settings = Config::parse(&String::from_utf8_lossy(&fs::read(&file)?)).map_err(io::Error::other)?;
+    settings.remove("application/run/main_scene");
+    fs::write(file, settings.text())
 }
 
 /// The files that Godot looks at, relative to `root`.

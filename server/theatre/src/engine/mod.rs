@@ -6,6 +6,7 @@ mod import;
 mod injection;
 mod output;
 mod sources;
+mod tool_scripts;
 
 pub(crate) use dependencies::{check_scene_merged, is_text_resource, loaded_with};
 pub(crate) use find::find;
@@ -13,3 +14,4 @@ pub(crate) use import::import_if_stale;
 pub(crate) use injection::{LIBRARY, unpack};
 pub(crate) use output::OutputFile;
 pub(crate) use sources::{randomizing_scripts, sources, uid_of};
+pub(crate) use tool_scripts::{blame, tool_scripts};
