@@ -68,6 +68,24 @@ fn a_crash_while_stepping_leaves_one_clip_with_the_last_error() {
 }
 
 #[test]
+fn a_mark_and_then_a_kill_leave_one_clip_which_is_the_marked_one() {
+    let project = Project::scripted(COUNTING);
+    let agent = project.agent();
+    let launched = agent.launch();
+    agent.step(99);
+    let marked = clips(&agent, "add_marker", json!({"marker_label": "fell through"}));
+    agent.step(50);
+    clips(&agent, "status", json!({}));
+    end(number(&launched["pid"]) as u32);
+    assert_eq!(crash_clip(&agent), 150);
+    assert_eq!(
+        agent.sql("SELECT clip_id, name, tier FROM clip"),
+        json!([[marked["clip_id"], "fell through", "deliberate"]])
+    );
+    assert_eq!(agent.sql("SELECT frame, label FROM markers"), json!([[100, "fell through"]]));
+}
+
+#[test]
 fn a_torn_spool_gives_what_is_whole_and_admits_the_rest() {
     let project = Project::scripted(COUNTING);
     let agent = project.agent();

@@ -115,13 +115,23 @@ pub(crate) fn read_inputs(run: &SpoolDir) -> Result<Vec<u8>> {
     }
 }
 
-/// The crash's clip takes in one that an error had started.
+/// The crash's clip takes in one that an error had started. If someone's own clip of the same frames is
+/// still open, as after F9 and then Stop, that becomes the crash's, and keeps its id, name and tier.
 fn claim_crash(run: &SpoolDir) -> Result<()> {
     if let Some(ending) = ending(run) {
         let clip_id = run.game_id.replacen("game", "clip", 1);
         let (name, reason, tier) = ("crashed or was killed".into(), "crash".into(), SYSTEM.into());
         let mut crash = Claim { clip_id, name, reason, tier, ..ending };
-        let superseded: Vec<_> = run.claims().into_iter().filter(|open| !open.closed && open.tier == SYSTEM).collect();
+        let open = run.claims().into_iter().filter(|claim| !claim.closed);
+        let (superseded, asked_for): (Vec<_>, Vec<_>) = open.partition(|claim| claim.tier == SYSTEM);
+        // A recording that began within the crash's window was asked for as less than that.
+        let is_alike = |claim: &&Claim| claim.last_frame < i32::MAX || claim.first_frame <= crash.first_frame;
+        if let Some(own) = asked_for.iter().filter(is_alike).min_by_key(|claim| claim.last_frame) {
+            // It stays open, so that it is found again if this is interrupted.
+            let Claim { clip_id, name, tier, first_frame, .. } = own.clone();
+            crash =
+                Claim { clip_id, name, tier, first_frame: first_frame.min(crash.first_frame), closed: false, ..crash };
+        }
         crash.first_frame = superseded.iter().map(|open| open.first_frame).fold(crash.first_frame, i32::min);
         write_claim(run, &crash)?;
         superseded.iter().try_for_each(|open| remove_claim(run, open))?;
