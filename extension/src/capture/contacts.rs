@@ -20,7 +20,8 @@ pub(super) fn touching(body: Gd<Node>, before: &[Contact]) -> Vec<(Contact, Opti
             return contact.is_floor |= is_floor;
         }
         let place = || encode(&vdict! {"position" => &position, "normal" => &normal}.to_variant(), Limits::BRIEF);
-        found.push((Contact { other, is_floor }, before.iter().all(|contact| contact.other != other).then(place)));
+        let is_new = before.iter().all(|contact| contact.other != other);
+        found.push((Contact { other, is_floor }, if is_new { Some(place()) } else { None }));
     };
     let on_floor = match body.try_cast::<CharacterBody3D>().map_err(Gd::try_cast::<CharacterBody2D>) {
         Ok(body) => {

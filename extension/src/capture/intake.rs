@@ -69,11 +69,16 @@ impl RustCallable for Listener {
             Self::Removed => object.map(Notice::Removed),
             Self::Renamed => object.map(Notice::Renamed),
             Self::ShapeChanged(shape) => Some(Notice::ShapeChanged(shape)),
-            Self::Signal { source, name_id, kind } => has_room_for_signal().then(|| {
+            Self::Signal { .. } if !has_room_for_signal() => None,
+            Self::Signal { source, name_id, kind } => {
                 let says_more = kind == EventKind::Signal && !arguments.is_empty();
-                let data = says_more.then(|| Value::list(arguments.iter().map(|argument| portable(argument))));
-                Notice::Signal { source, name_id, kind, other: object, data }
-            }),
+                let data = if says_more {
+                    Some(Value::list(arguments.iter().map(|argument| portable(argument))))
+                } else {
+                    None
+                };
+                Some(Notice::Signal { source, name_id, kind, other: object, data })
+            }
         };
         INTAKE.lock().notices.extend(notice);
         // A node is registered at once, since it may signal, or be gone, before the tick ends.

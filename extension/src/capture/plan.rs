@@ -83,7 +83,8 @@ impl Plans {
         let selected = self.state_properties.iter().filter(|(selector, _)| selects(selector));
         let extras: Vec<_> = selected.flat_map(|(_, names)| names).cloned().collect();
         let script = node.get_script().map(|script| script.instance_id());
-        (extras != plan.extras || script != plan.script).then(|| self.with_extras(node, extras, writer))
+        let still_fits = extras == plan.extras && script == plan.script;
+        if still_fits { None } else { Some(self.with_extras(node, extras, writer)) }
     }
 
     fn with_extras(&mut self, node: &Gd<Node>, extras: Vec<String>, writer: &mut TickWriter) -> Rc<Plan> {
@@ -152,9 +153,11 @@ impl Plan {
             fields,
             signals,
             variables: variables.into(),
-            slide_count: is("CharacterBody?D")
-                .then(|| Getter::of(&class, "get_slide_collision_count", Returns::Int))
-                .flatten(),
+            slide_count: if is("CharacterBody?D") {
+                Getter::of(&class, "get_slide_collision_count", Returns::Int)
+            } else {
+                None
+            },
             has_internal_children: is("Control") || is("Window"),
             script: script.map(|script| script.instance_id()),
             ancestry,

@@ -88,7 +88,9 @@ unsafe fn read(record: NodeRecord, handle: &Handle, plan: &Plan, last_velocity: 
             column.node_ids.push(id);
             column.values.extend(value);
         }
-        tick.shown.extend(visible.then_some(id));
+        if visible {
+            tick.shown.push(id);
+        }
     }
     let properties: &mut PropertyChanges = tick.properties.get_or_insert_default();
     for field in &plan.fields {

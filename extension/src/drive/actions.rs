@@ -42,8 +42,14 @@ impl SpatialActionHandler for Driver<'_> {
 
     fn set_property(&mut self, request: SetPropertyRequest) -> Result<Acted> {
         let node = resolve(&request.node)?;
-        let read = || node.is_instance_valid().then(|| encode(&node.get_indexed(&request.property), Limits::FULL));
-        let previous = read().unwrap_or_default();
+        let read = || {
+            if node.is_instance_valid() {
+                encode(&node.get_indexed(&request.property), Limits::FULL)
+            } else {
+                Value::default()
+            }
+        };
+        let previous = read();
         let enumeration = enums::at(&node.clone().upcast(), &request.property);
         let property = Property { name: request.property.clone(), value: request.value.clone() };
         // The guard hears of each object on the way to `shape:radius`.
@@ -54,10 +60,7 @@ impl SpatialActionHandler for Driver<'_> {
         })?;
         settle(&node);
         let mut acted = acted([("property", request.property.to_variant())]);
-        acted.details.extend([
-            Property::new("previous_value", previous),
-            Property::new("new_value", read().unwrap_or_default()),
-        ]);
+        acted.details.extend([Property::new("previous_value", previous), Property::new("new_value", read())]);
         Ok(Acted { enumeration, ..acted })
     }
 
@@ -136,7 +139,7 @@ impl SpatialActionHandler for Driver<'_> {
 
     fn inject_mouse_button(&mut self, request: InjectMouseButtonRequest) -> Result<Acted> {
         let position =
-            (!request.position.is_empty()).then(|| input::point(&request.position, "position")).transpose()?;
+            if request.position.is_empty() { None } else { Some(input::point(&request.position, "position")?) };
         let movement = position.map(|position| Input::Point(MouseGoal::Point(position), 1.0));
         let click = self.inject(
             movement.into_iter().chain([Input::Button(input::mouse_button(request.button()), request.pressed)]),
@@ -152,7 +155,7 @@ impl SpatialActionHandler for Driver<'_> {
     }
 
     fn eval(&mut self, request: EvalRequest) -> Result<Acted> {
-        let node = (!request.node.is_empty()).then(|| resolve(&request.node)).transpose()?;
+        let node = if request.node.is_empty() { None } else { Some(resolve(&request.node)?) };
         match (request.expression.trim().is_empty(), request.script.trim().is_empty()) {
             (false, true) => {
                 let mut formula = Formula::parse(&request.expression, node)?;

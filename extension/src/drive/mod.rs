@@ -68,8 +68,8 @@ impl Drive {
             playback: None,
             failed_inputs: Vec::new(),
             sounds: Sounds::default(),
-            window: (!headless).then(|| FrozenWindow::new(root)),
-            pictures: (!headless).then(|| Pictures::new(root, recorder, screenshot_interval)),
+            window: if headless { None } else { Some(FrozenWindow::new(root)) },
+            pictures: if headless { None } else { Some(Pictures::new(root, recorder, screenshot_interval)) },
         }
     }
 

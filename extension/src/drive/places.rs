@@ -56,7 +56,7 @@ fn corners(node: &Gd<Node>) -> Vec<Vector2> {
 
 fn project(node: &Gd<Node>, point: Vector3) -> Option<Vector2> {
     let camera = node.get_viewport()?.get_camera_3d()?;
-    (!camera.is_position_behind(point)).then(|| camera.unproject_position(point))
+    if camera.is_position_behind(point) { None } else { Some(camera.unproject_position(point)) }
 }
 
 /// From the coordinates of the node's own viewport.

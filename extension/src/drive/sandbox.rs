@@ -26,12 +26,13 @@ pub(crate) struct Sandbox {
 impl Sandbox {
     /// Ends the process if it fails, since the game must then not run.
     pub(crate) fn enter(user_data: UserData) -> Option<Self> {
-        (user_data != UserData::Real).then(|| {
-            Self::make(user_data == UserData::Copied).unwrap_or_else(|cause| {
-                eprintln!("ERROR: Theatre could not give the game a user:// folder of its own: {cause}");
-                std::process::exit(1)
-            })
-        })
+        if user_data == UserData::Real {
+            return None;
+        }
+        Some(Self::make(user_data == UserData::Copied).unwrap_or_else(|cause| {
+            eprintln!("ERROR: Theatre could not give the game a user:// folder of its own: {cause}");
+            std::process::exit(1)
+        }))
     }
 
     fn make(copied: bool) -> io::Result<Self> {

@@ -120,7 +120,8 @@ pub(super) fn connections(node: &Gd<Node>) -> Vec<Connected> {
         let method = method.filter(|name| is_lambda || object.as_ref().is_some_and(|object| object.has_method(name)));
         let owner = object
             .map(|it| it.try_cast::<Node>().map_or_else(|other| format!("<{}>", other.get_class()), |it| path_of(&it)));
-        Some(format!("{}:{}", owner.unwrap_or_default(), method.or(is_lambda.then(|| "<lambda>".into()))?))
+        let method = if is_lambda { method.unwrap_or("<lambda>".into()) } else { method? };
+        Some(format!("{}:{method}", owner.unwrap_or_default()))
     };
     let signals = listed(node.get_signal_list()).into_iter().filter(|(name, _)| node.has_connections(name));
     let connected = signals.map(|(signal, _)| {
@@ -213,7 +214,9 @@ fn child(node: Gd<Node>) -> Child {
         *shape = fact("shape", node.get("shape").to::<Gd<Object>>().get_class());
     }
     for (name, unusual) in [("visible", false), ("disabled", true)] {
-        props.extend((node.get(name) == unusual.to_variant()).then(|| fact(name, unusual)));
+        if node.get(name) == unusual.to_variant() {
+            props.push(fact(name, unusual));
+        }
     }
     Child { name: node.get_name().to_string(), class: node.get_class().to_string(), props }
 }

@@ -67,13 +67,14 @@ pub(super) fn trace(request: &TraceRequest) -> Result<Traced> {
     let space = Space::around(request.within)?;
     let setting = format!("physics/{}d/run_on_separate_thread", space.digit());
     let is_threaded = ProjectSettings::singleton().get_setting(&setting).booleanize();
-    let state = (!is_threaded).then(|| space.world.get("direct_space_state").try_to().ok()).flatten();
+    let state = if is_threaded { None } else { space.world.get("direct_space_state").try_to().ok() };
     let mut state = state.ok_or_else(|| {
         unavailable("Physics on a thread of its own cannot be asked between ticks.", &format!("Turn off {setting}."))
     })?;
-    let mut query: Gd<Object> = match space.deep {
-        true => PhysicsRayQueryParameters3D::new_gd().upcast(),
-        false => PhysicsRayQueryParameters2D::new_gd().upcast(),
+    let mut query: Gd<Object> = if space.deep {
+        PhysicsRayQueryParameters3D::new_gd().upcast()
+    } else {
+        PhysicsRayQueryParameters2D::new_gd().upcast()
     };
     query.set("collision_mask", &request.collision_mask.unwrap_or(u32::MAX).to_variant());
     Ok(Traced {
@@ -107,9 +108,10 @@ pub(super) fn route(request: &RouteRequest) -> Result<Routed> {
     }
     let nearest = widened(&ask("map_get_closest_point", std::slice::from_ref(&to))).unwrap_or_default();
     let path = ask("map_get_path", &[from, to, true.to_variant(), u32::MAX.to_variant()]);
-    let points = match space.deep {
-        true => path.to::<PackedVector3Array>().as_slice().iter().flat_map(|point| point.to_array()).collect(),
-        false => path.to::<PackedVector2Array>().as_slice().iter().flat_map(|point| [point.x, point.y, 0.0]).collect(),
+    let points = if space.deep {
+        path.to::<PackedVector3Array>().as_slice().iter().flat_map(|point| point.to_array()).collect()
+    } else {
+        path.to::<PackedVector2Array>().as_slice().iter().flat_map(|point| [point.x, point.y, 0.0]).collect()
     };
     Ok(Routed { points, nearest_to_target: nearest.to_array().into() })
 }

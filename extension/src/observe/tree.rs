@@ -111,15 +111,17 @@ impl SceneTreeHandler for Observer<'_> {
         let is_match =
             |node: &&Gd<Node>| by == TreeFindBy::Class && node.is_class(wanted) || labels(node, by).iter().any(fits);
         let results: Vec<_> = nodes.iter().filter(is_match).map(|node| include.with_path(node)).collect();
-        let hint = results.is_empty().then(|| {
+        let hint = if results.is_empty() {
             let known: BTreeSet<_> = nodes.iter().flat_map(|node| labels(node, by)).collect();
             did_you_mean(wanted, known.iter().map(String::as_str))
-        });
+        } else {
+            None
+        };
         Ok(TreeMatches {
             find_by: request.find_by,
             find_value: request.find_value.clone(),
             results,
-            note: hint.flatten().unwrap_or_default(),
+            note: hint.unwrap_or_default(),
         })
     }
 }

@@ -184,7 +184,9 @@ fn state_of(node: &Gd<Node>) -> Vec<Property> {
         let count = object.call(*count, &[]).try_to::<i64>().unwrap_or(0);
         let items: VarArray = (0..count.min(MOST_ITEMS)).map(|at| object.call(*text, &[at.to_variant()])).collect();
         state.push(fact("items", items));
-        state.extend((count > MOST_ITEMS).then(|| fact("item_count", count)));
+        if count > MOST_ITEMS {
+            state.push(fact("item_count", count));
+        }
     }
     if node.is_class("ItemList") {
         state.push(fact("selected", object.call("get_selected_items", &[])));

@@ -54,13 +54,14 @@ fn refusal(hello: &Hello, token: &str) -> Option<Error> {
     if hello.token != token {
         return Some(Error::new(ErrorCode::NotConnected, "The token is not this process's."));
     }
-    (hello.protocol != PROTOCOL).then(|| {
-        let message = format!(
-            "Godot runs the extension of Theatre {VERSION} (protocol {PROTOCOL}), and this is Theatre {} (protocol {}).",
-            hello.version, hello.protocol
-        );
-        Error::new(ErrorCode::VersionMismatch, message).suggest("Run `theatre deploy`, then restart Godot.")
-    })
+    if hello.protocol == PROTOCOL {
+        return None;
+    }
+    let message = format!(
+        "Godot runs the extension of Theatre {VERSION} (protocol {PROTOCOL}), and this is Theatre {} (protocol {}).",
+        hello.version, hello.protocol
+    );
+    Some(Error::new(ErrorCode::VersionMismatch, message).suggest("Run `theatre deploy`, then restart Godot."))
 }
 
 /// A panic fails the requests that were under way, with its cause, and the client may go on.

@@ -223,10 +223,12 @@ fn constant(name: &str) -> Result<Variant> {
 fn unknown(word: &str, base: &Gd<Node>) -> Error {
     let properties = base.get_property_list();
     let names: Vec<_> = properties.iter_shared().map(|info| info.get_or_nil("name").to_string()).collect();
-    let hint = match base.has_node(word) {
-        true => Some(format!("Write the node as `${word}`.")),
-        false if ClassDb::singleton().class_exists(word) => Some(USE_A_SCRIPT.into()),
-        false => did_you_mean(word, names.iter().map(String::as_str)),
+    let hint = if base.has_node(word) {
+        Some(format!("Write the node as `${word}`."))
+    } else if ClassDb::singleton().class_exists(word) {
+        Some(USE_A_SCRIPT.into())
+    } else {
+        did_you_mean(word, names.iter().map(String::as_str))
     };
     eval_error(format!("`{word}` is not a member of `{}`, an autoload or a singleton.", paths::path_of(base)))
         .suggest(hint.unwrap_or("Write a node's member as `$Path.member`.".into()))

@@ -24,8 +24,10 @@ pub(crate) fn expand(gesture: &Gesture) -> Result<Timed> {
         strength if (least..=1.0).contains(&strength) => Ok(strength),
         _ => Err(Error::invalid("`strength` is out of range.").suggest(format!("Give {least} to 1."))),
     };
-    let start = (!gesture.position.is_empty()).then(|| point(&gesture.position, "position")).transpose()?;
-    let mut timed: Timed = start.map(|start| (0, Input::Point(MouseGoal::Point(start), 1.0))).into_iter().collect();
+    let mut timed = Timed::new();
+    if !gesture.position.is_empty() {
+        timed.push((0, Input::Point(MouseGoal::Point(point(&gesture.position, "position")?), 1.0)));
+    }
     timed.extend(match means(gesture)? {
         Means::Action => held(events::action(&gesture.action, strength(0.0)?)?),
         Means::Key => held(events::key(&gesture.key)?),

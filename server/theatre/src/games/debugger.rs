@@ -25,5 +25,5 @@ fn busy_time_under_debugger(pid: u32) -> Option<Duration> {
     let process = system.process(pid)?;
     let mut engine_arguments = process.cmd().iter().take_while(|argument| *argument != "--");
     let is_debugged = engine_arguments.any(|argument| DEBUGGER_FLAGS.iter().any(|flag| argument == flag));
-    is_debugged.then(|| Duration::from_millis(process.accumulated_cpu_time()))
+    if is_debugged { Some(Duration::from_millis(process.accumulated_cpu_time())) } else { None }
 }

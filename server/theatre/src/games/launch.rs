@@ -39,7 +39,10 @@ impl Games {
         let mut command = Command::new(&godot);
         command.arg("--path").arg(&project.root).arg("--script").arg(engine::unpack(&project)?.join("boot.gd"));
         command.args(["--scene", &scene, "--fixed-fps", &tick_rate, "--disable-vsync"]);
-        command.args(boot.headless.then_some("--headless")).arg("--").args(&boot.args);
+        if boot.headless {
+            command.arg("--headless");
+        }
+        command.arg("--").args(&boot.args);
         command.env(BOOT_VARIABLE, serde_json::to_string(&boot).map_err(Error::internal)?);
         command.env("THEATRE_SEED", boot.seed.to_string());
         command.env("THEATRE_RANDOMIZING", engine::randomizing_scripts(&project).join("\n"));
