@@ -271,9 +271,24 @@ func _process(_delta):
 
 #[test]
 fn a_slow_step_is_in_the_row_of_its_own_frame() {
+    let slow = "SELECT frame, physics_ms >= 1000, process_ms >= 1000 FROM frames
+        WHERE greatest(physics_ms, process_ms) >= 1000 AND frame > 1 ORDER BY frame";
     let agent = Project::scripted(STALLING).agent();
     agent.launch();
     agent.step(200);
-    let slow = "SELECT frame, physics_ms >= 1000, process_ms >= 1000 FROM frames WHERE greatest(physics_ms, process_ms) >= 1000 AND frame > 1 ORDER BY frame";
     assert_eq!(agent.sql(slow), json!([[20, true, false], [40, false, true]]));
+
+    // Here a tick is sampled before `_process`, so the next row has both its time and what it did.
+    let project = Project::scripted(
+        &STALLING
+            .replace("get_physics_frames() == 40:", "get_physics_frames() >= 40 and visible:\n        hide()")
+            .replace("Node", "Node2D"),
+    );
+    project.cli_text(&["init", "--yes"]);
+    let _game = project.start_godot(&["--headless"]);
+    theatre_harness::eventually("the game to listen", || project.engine_pids().pop());
+    let agent = project.agent();
+    agent.step(70);
+    let hidden_at = agent.sql("SELECT min(frame) FROM transforms WHERE NOT visible")[0][0].take();
+    assert_eq!(agent.sql(slow), json!([[20, true, false], [hidden_at, false, true]]));
 }
