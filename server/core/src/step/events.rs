@@ -1,5 +1,7 @@
 //! Which of a step's events are listed.
 
+use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
@@ -7,7 +9,7 @@ use regex::Regex;
 use theatre_schema::variant::Kind;
 use theatre_schema::{EventKind, Property, RecentEvent, StepEvent, StepRequest, Stepped, Variant};
 
-use crate::thinning::{Repeated, by_worth, is_routine};
+use crate::thinning::{Repeated, Tally, by_worth, is_routine, label};
 
 /// With more events than the budget has this for, those that are beside the point are left out.
 const BUDGET_PER_EVENT: usize = 120;
@@ -16,14 +18,15 @@ const MOST_UNLISTED_NAMES: usize = 5;
 
 static NODE_PATH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"[$%](?:["']([^"']+)|([\w/%@]+))"#).expect("valid"));
 
-/// Adds as many of `entries` as `fits` allows, and counts the rest.
+/// Adds as many of the events as `fits` allows, and counts the rest.
 pub(super) fn fill(
     stepped: Stepped,
-    entries: Vec<Repeated>,
+    tally: &Tally,
     request: &StepRequest,
     budget: usize,
     fits: impl Fn(&Stepped) -> bool,
 ) -> Stepped {
+    let entries = &tally.entries;
     if entries.is_empty() {
         return stepped;
     }
@@ -40,7 +43,7 @@ pub(super) fn fill(
         ranked.retain(|place| is_asked_about(*place) || !is_routine(events[*place]));
     }
     ranked.truncate((budget / LEAST_TOKENS_PER_EVENT).max(1));
-    let with = |count: usize| listing(stepped.clone(), &entries, &ranked[..count]);
+    let with = |count: usize| listing(stepped.clone(), tally, &ranked[..count]);
     let whole = with(ranked.len());
     if ranked.len() <= 1 || fits(&whole) {
         return whole;
@@ -56,29 +59,23 @@ fn subjects(request: &StepRequest) -> Vec<&str> {
     paths.filter_map(|path| path.get(1).or(path.get(2))?.as_str().rsplit(['/', '%']).next()).collect()
 }
 
-fn listing(mut stepped: Stepped, entries: &[Repeated], listed: &[usize]) -> Stepped {
-    let mut is_listed = vec![false; entries.len()];
+fn listing(mut stepped: Stepped, tally: &Tally, listed: &[usize]) -> Stepped {
+    let mut is_listed = vec![false; tally.entries.len()];
     listed.iter().for_each(|place| is_listed[*place] = true);
-    let mut unlisted: BTreeMap<&str, i64> = BTreeMap::new();
-    for (entry, is_listed) in entries.iter().zip(is_listed) {
+    let mut unlisted: BTreeMap<Cow<str>, usize> =
+        tally.forgotten.iter().map(|(label, count)| (label.into(), *count)).collect();
+    for (entry, is_listed) in tally.entries.iter().zip(is_listed) {
         if is_listed {
             stepped.events.push(shown(entry));
         } else {
-            stepped.unlisted_events += 1;
             *unlisted.entry(label(&entry.event)).or_default() += 1;
         }
     }
+    stepped.unlisted_events += unlisted.values().sum::<usize>() as u32;
     let mut unlisted: Vec<_> = unlisted.into_iter().collect();
-    unlisted.sort_by_key(|(_, count)| -count);
-    let counted = |(label, count): (&str, i64)| {
-        let name = label.strip_prefix("EVENT_KIND_").map_or(label.into(), str::to_lowercase);
-        Property::new(name, Kind::Integer(count))
-    };
+    unlisted.sort_by_key(|(_, count)| Reverse(*count));
+    let counted = |(label, count): (Cow<str>, usize)| Property::new(label, Kind::Integer(count as i64));
     Stepped { unlisted_by_name: unlisted.into_iter().take(MOST_UNLISTED_NAMES).map(counted).collect(), ..stepped }
-}
-
-fn label(event: &RecentEvent) -> &str {
-    if event.kind() == EventKind::Signal { &event.name } else { event.kind().as_str_name() }
 }
 
 fn shown(Repeated { event, count, last_frame }: &Repeated) -> StepEvent {

@@ -25,7 +25,7 @@ const FRAME_TOKENS: usize = 40;
 pub struct StepReport {
     series: Vec<Series>,
     events: Tally,
-    dropped_events: usize,
+    dropped_events: u32,
     enumerations: Vec<Enumeration>,
     notes: Vec<String>,
 }
@@ -39,7 +39,7 @@ impl StepReport {
             self.series[place].add(change.frame, change.value.unwrap_or_default());
         }
         without_parts(log.events, |event| event).into_iter().for_each(|event| self.events.add(event));
-        self.dropped_events += log.dropped_events as usize;
+        self.dropped_events += log.dropped_events;
         self.enumerations.extend(log.enumerations);
     }
 
@@ -56,12 +56,12 @@ impl StepReport {
             samples::fill(&mut stepped.samples, self.series, for_samples, budget);
         }
         stepped.samples.iter_mut().for_each(|trace| samples::name_values(trace, &self.enumerations));
-        stepped.unlisted_events = (self.dropped_events + self.events.forgotten) as u32;
+        stepped.unlisted_events = self.dropped_events;
         let fits = |stepped: &Stepped| {
             let text = printed(stepped);
             text.len() <= room || count_tokens(&text) <= room
         };
-        events::fill(stepped, self.events.entries, request, budget, fits)
+        events::fill(stepped, &self.events, request, budget, fits)
     }
 }
 

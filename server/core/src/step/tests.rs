@@ -52,12 +52,12 @@ fn events_fit_the_page_and_those_left_out_are_counted_by_name() {
         let data = Some(Variant::list([integer(frame)]));
         RecentEvent { frame, node: "Player".into(), name: name.into(), data, ..RecentEvent::default() }
     };
-    let events = (2..500).map(|frame| signal(if frame == 450 { "died" } else { "moved" }, frame)).collect();
+    let events = (2..21_000).map(|frame| signal(if frame == 450 { "died" } else { "moved" }, frame)).collect();
     let answer = answer(vec![StepLog { events, ..StepLog::default() }], 400);
     let listed = answer["events"].as_array().unwrap();
     assert!(listed.len() > 8 && listed.iter().any(|event| event["name"] == "died"), "{answer}");
     assert!(listed.is_sorted_by_key(|event| event["frame"].as_i64()));
-    let unlisted = json!(498 - listed.len());
+    let unlisted = json!(20_998 - listed.len());
     assert_eq!((&answer["unlisted_events"], &answer["unlisted_by_name"]["moved"]), (&unlisted, &unlisted));
 }
 

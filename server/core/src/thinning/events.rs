@@ -1,5 +1,8 @@
 //! Thinning events: every sort of event gets its turn before any sort gets a second.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
 use prost::Message;
 use rustc_hash::{FxHashMap, FxHashSet};
 use theatre_schema::{EventKind, RecentEvent, Variant};
@@ -26,8 +29,8 @@ pub struct Repeated {
 pub struct Tally {
     /// In the order of their first times.
     pub entries: Vec<Repeated>,
-    /// The entries that had to go to make room.
-    pub forgotten: usize,
+    /// How many entries had to go to make room, by their [`label`].
+    pub forgotten: BTreeMap<String, usize>,
     places: FxHashMap<Identity, usize>,
 }
 
@@ -47,9 +50,19 @@ impl Tally {
         self.places.insert(identity, self.entries.len());
         self.entries.push(Repeated { last_frame: event.frame, event, count: 1 });
         if self.entries.len() >= MOST_TALLIED {
-            self.forgotten += keep_telling_events(&mut self.entries, MOST_TALLIED / 2, |entry| &entry.event).len();
+            for gone in keep_telling_events(&mut self.entries, MOST_TALLIED / 2, |entry| &entry.event) {
+                *self.forgotten.entry(label(&gone.event).into()).or_default() += 1;
+            }
             self.places = self.entries.iter().map(|entry| self::identity(&entry.event)).zip(0..).collect();
         }
+    }
+}
+
+/// What an event is counted under when it is left out: a signal's name, or else its kind.
+pub fn label(event: &RecentEvent) -> Cow<'_, str> {
+    match event.kind() {
+        EventKind::Signal => event.name.as_str().into(),
+        kind => kind.as_str_name().trim_start_matches("EVENT_KIND_").to_lowercase().into(),
     }
 }
 
@@ -206,7 +219,7 @@ mod tests {
         let mut tally = Tally::default();
         tally.add(event(0, EventKind::Signal, ["Door", "opened", ""]));
         (1..25_000).for_each(|frame| tally.add(hurt(frame, frame.into())));
-        assert_eq!((tally.entries.len(), tally.forgotten), (15_000, 10_000));
+        assert_eq!((tally.entries.len(), tally.forgotten["hurt"]), (15_000, 10_000));
         assert_eq!(tally.entries[0].event.name, "opened");
     }
 

@@ -3,7 +3,7 @@
 mod events;
 mod series;
 
-pub use events::{Repeated, Tally, by_worth, is_routine, keep_telling_events, without_parts};
+pub use events::{Repeated, Tally, by_worth, is_routine, keep_telling_events, label, without_parts};
 pub use series::{Room, keep_telling_points, telling_points};
 
 /// `count` of the places below `length`, evenly apart, with the first and the last.
