@@ -57,7 +57,14 @@ impl Clock {
 
     pub(crate) fn state(&self) -> GameState {
         let (frozen, headless) = (self.frozen, !self.windowed);
-        GameState { frame: frame(), tick_rate: tick_rate(), frozen, headless, scene: paths::scene_file() }
+        GameState {
+            frame: frame(),
+            tick_rate: tick_rate(),
+            frozen,
+            headless,
+            scene: paths::scene_file(),
+            sounds: Vec::new(),
+        }
     }
 
     pub(crate) fn is_frozen(&self) -> bool {

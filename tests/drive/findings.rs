@@ -237,6 +237,9 @@ fn audio_that_ran_on_through_a_freeze_is_told_of() {
         let note = after_a_freeze().unwrap();
         assert!(note.starts_with("Audio keeps real time") && note.contains("`.` played on from"), "{note}");
         assert_eq!(after_a_freeze().is_some(), is_told_again);
+        std::thread::sleep(Duration::from_secs(1));
+        let resumed = agent.call("spatial_action", json!({"action": "pause", "paused": false}));
+        assert_eq!(resumed["notes"][0].is_string(), is_told_again);
     }
 }
 

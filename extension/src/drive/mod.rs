@@ -89,7 +89,8 @@ impl Drive {
 impl ClockHandler for Driver<'_> {
     fn freeze(&mut self, request: FreezeRequest) -> Result<GameState> {
         self.clock.set_frozen(request.frozen);
-        Ok(self.clock.state())
+        let sounds = if request.frozen { Vec::new() } else { self.drive.sounds.that_ran_on() };
+        Ok(GameState { sounds, ..self.clock.state() })
     }
 
     fn take_step_log(&mut self, request: TakeStepLogRequest) -> Result<StepLog> {

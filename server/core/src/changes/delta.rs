@@ -55,7 +55,7 @@ pub fn compare(mut between: Interval, now: &World, request: &DeltaRequest, track
     };
     add_passages(&mut delta, (&come, &gone), &between, &mut scope);
     add_events(&mut delta, &between, &mut scope);
-    if between.overflowed || between.events.forgotten > 0 {
+    if between.overflowed || !between.events.forgotten.is_empty() {
         delta.note = "Too much happened to list it all; clips_sql has the rest.".into();
     }
     delta.totals = totals(&delta);

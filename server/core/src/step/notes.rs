@@ -3,8 +3,7 @@
 use theatre_schema::step_log::{Doubt, Sound};
 use theatre_schema::{Click, ErrorCode, StepLog};
 
-/// Of each sort, in one part of the log.
-const MOST_ALIKE: usize = 3;
+const MOST_SOUND_NOTES: usize = 3;
 const MOST_CLICK_NOTES: usize = 5;
 
 /// Of a step that plays given input by itself: the clicks that are unlikely to have done what was meant.
@@ -22,7 +21,7 @@ pub(super) fn add(notes: &mut Vec<String>, log: &StepLog) {
     if log.until_was_true {
         say("`until` was true before the first tick.".into(), always);
     }
-    log.sounds.iter().take(MOST_ALIKE).for_each(|sound| say(sound_note(sound), always));
+    sound_notes(&log.sounds).into_iter().for_each(|note| say(note, always));
     log.clicks.iter().filter_map(click_note).for_each(|note| say(note, MOST_CLICK_NOTES));
     if log.inputs_unsent {
         say("The step ended before every input was sent.".into(), always);
@@ -49,7 +48,11 @@ fn doubt_note(Doubt { expression, error, at_start, null_at_frame }: &Doubt) -> S
     }
 }
 
-pub fn sound_note(Sound { node, from_sec, to_sec, frozen_sec }: &Sound) -> String {
+pub fn sound_notes(sounds: &[Sound]) -> Vec<String> {
+    sounds.iter().take(MOST_SOUND_NOTES).map(sound_note).collect()
+}
+
+fn sound_note(Sound { node, from_sec, to_sec, frozen_sec }: &Sound) -> String {
     let to = to_sec.map_or("its end".into(), |seconds| format!("{seconds:.1} s"));
     format!(
         "Audio keeps real time, not ticks: in a freeze of {frozen_sec:.1} s, `{node}` played on from {from_sec:.1} s to {to}."

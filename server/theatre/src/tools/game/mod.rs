@@ -92,7 +92,7 @@ impl GameTool for Handler<'_> {
 async fn start(games: &HeldGames<'_>, boot: Boot) -> Result<Launched> {
     let boot = Boot { id: new_id("game"), tethered: !games.all.client.transient, ..boot };
     let seed = boot.seed;
-    let (game, GameState { frame, tick_rate, frozen, headless, scene }) = games.launch(boot).await?;
+    let (game, GameState { frame, tick_rate, frozen, headless, scene, .. }) = games.launch(boot).await?;
     games.adopt(&game).await;
     let note = if game.project.uses_csharp() { CSHARP_NOTE } else { "" };
     let (game_id, pid, note) = (game.run.id.clone(), game.run.pid, note.into());
