@@ -5,13 +5,14 @@ use std::collections::HashMap;
 use glam::{Vec2, Vec3, Vec3Swizzles};
 use rstar::RTree;
 use rstar::primitives::GeomWithData;
-use serde::Deserialize;
-use theatre_clips::{Reader, Real, posed, sql};
+use theatre_clips::{Reader, posed, sql};
 use theatre_core::world::{EntityIndex, Member, Node, Solid, View, coordinates, hull};
 use theatre_schema::{Error, MapPlotRequest, MapView, Result, Terrain, plotted};
 use theatre_state::way_travelled;
 
+use super::plane::Plane;
 use super::series::{chosen_nodes, real};
+use super::trails::{Contact, Trail, movers};
 use super::{Frames, PALETTE, PoseRow, markers, rows_of};
 
 const MOST_TRAILS: usize = 40;
@@ -44,12 +45,6 @@ pub(super) struct Shape {
     pub(super) trail: Option<usize>,
 }
 
-pub(super) struct Trail {
-    pub(super) node: Node,
-    pub(super) points: Vec<(i32, Vec2)>,
-    places: Vec<Vec3>,
-}
-
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum Sign {
     Marker,
@@ -78,54 +73,6 @@ pub(super) struct Atlas {
     pub(super) trails: Vec<Trail>,
     pub(super) spots: Vec<Spot>,
     pub(super) notes: Vec<String>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Plane {
-    view: MapView,
-    dimensions: i32,
-}
-
-#[derive(Deserialize)]
-struct Contact {
-    frame: i32,
-    node_id: i32,
-    other: String,
-    position: Option<Vec<Real>>,
-}
-
-impl Contact {
-    /// The engine signals a contact in the tick after it, and by that tick's end a handler may have moved the body.
-    fn place(&self, trail: &Trail, plane: Plane) -> Vec2 {
-        self.position.as_ref().map_or(trail.at(self.frame - 1), |at| plane.project(posed(at, true).position))
-    }
-}
-
-impl Plane {
-    /// Across, then down or up, then towards the viewer.
-    fn turn(self, point: Vec3) -> Vec3 {
-        match self.view {
-            MapView::Top if self.dimensions == 3 => point.xzy(),
-            MapView::Side => Vec3::new(point.z, point.y, -point.x),
-            _ => point,
-        }
-    }
-
-    fn project(self, point: Vec3) -> Vec2 {
-        self.turn(point).xy()
-    }
-
-    pub(super) fn axes(self) -> [&'static str; 2] {
-        match self.view {
-            MapView::Top if self.dimensions == 3 => ["x", "z"],
-            MapView::Side => ["z", "y"],
-            _ => ["x", "y"],
-        }
-    }
-
-    pub(super) fn grows_downward(self) -> bool {
-        self.view == MapView::Top
-    }
 }
 
 impl Atlas {
@@ -376,47 +323,5 @@ impl Atlas {
             gone_after: node.gone_after,
         };
         self.trails.iter().take(PALETTE.len()).map(describe).collect()
-    }
-}
-
-impl Trail {
-    pub(super) fn at(&self, frame: i32) -> Vec2 {
-        self.points[self.points.partition_point(|(from, _)| *from <= frame).saturating_sub(1)].1
-    }
-}
-
-/// The things that have moved: the one that the camera is on first, and then the widest travelled.
-fn movers(clip: &Reader, entities: &EntityIndex, view: Option<View>, (from, to): Frames) -> Result<Vec<i32>> {
-    let table = clip.table(sql::PLOT_TRAVEL, &[("from", from.into()), ("to", to.into())])?;
-    let travels = table
-        .rows
-        .iter()
-        .filter_map(|row| Some((entities.world.nodes.get(&(row[0].as_i64()? as i32))?, real(&row[1]))));
-    let is_thing = |node: &Node| {
-        entities.member(node).is_some_and(|member| member.is_entity) && !node.is("Camera2D") && !node.is("Camera3D")
-    };
-    let mut travels: Vec<_> =
-        travels.filter(|(node, _)| node.kind.dimensions == entities.dimensions && is_thing(node)).collect();
-    let camera = view.and_then(|view| view.camera);
-    let is_hero = |node: &Node| {
-        node.name().eq_ignore_ascii_case("player")
-            || camera.is_some_and(|camera| entities.world.is_within(camera, node))
-    };
-    travels.sort_by(|a, b| is_hero(b.0).cmp(&is_hero(a.0)).then(b.1.total_cmp(&a.1)).then(a.0.id.cmp(&b.0.id)));
-    Ok(travels.into_iter().map(|(node, _)| node.id).collect())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_contact_is_drawn_where_it_happened_and_not_where_its_handler_put_the_body() {
-        let points = vec![(9, Vec2::new(300.0, 50.0)), (10, Vec2::ZERO)];
-        let trail = Trail { node: Node::default(), points, places: Vec::new() };
-        let plane = Plane { view: MapView::Top, dimensions: 2 };
-        let place = |position| Contact { frame: 10, node_id: 0, other: "Spikes".into(), position }.place(&trail, plane);
-        assert_eq!(place(None), Vec2::new(300.0, 50.0));
-        assert_eq!(place(Some(vec![Real(310.0), Real(55.0)])), Vec2::new(310.0, 55.0));
     }
 }

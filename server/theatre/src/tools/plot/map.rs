@@ -3,8 +3,9 @@
 use glam::Vec2;
 use plotters::prelude::*;
 
-use super::atlas::{Atlas, Role, Shape, Sign, Trail};
+use super::atlas::{Atlas, Role, Shape, Sign};
 use super::canvas::Canvas;
+use super::trails::Trail;
 use super::{Area, Drawn, FONT, GRID, MARKER, PALETTE, shortened, tick_label};
 
 const BODY_WIDTH: f32 = 880.0;

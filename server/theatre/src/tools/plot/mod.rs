@@ -3,8 +3,10 @@
 mod atlas;
 mod canvas;
 mod map;
+mod plane;
 mod series;
 mod strips;
+mod trails;
 
 use std::sync::Once;
 

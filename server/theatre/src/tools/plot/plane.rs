@@ -1,0 +1,37 @@
+//! The two axes of the world that a map shows.
+
+use glam::{Vec2, Vec3, Vec3Swizzles};
+use theatre_schema::MapView;
+
+#[derive(Clone, Copy)]
+pub(super) struct Plane {
+    pub(super) view: MapView,
+    pub(super) dimensions: i32,
+}
+
+impl Plane {
+    /// Across, then down or up, then towards the viewer.
+    pub(super) fn turn(self, point: Vec3) -> Vec3 {
+        match self.view {
+            MapView::Top if self.dimensions == 3 => point.xzy(),
+            MapView::Side => Vec3::new(point.z, point.y, -point.x),
+            _ => point,
+        }
+    }
+
+    pub(super) fn project(self, point: Vec3) -> Vec2 {
+        self.turn(point).xy()
+    }
+
+    pub(super) fn axes(self) -> [&'static str; 2] {
+        match self.view {
+            MapView::Top if self.dimensions == 3 => ["x", "z"],
+            MapView::Side => ["z", "y"],
+            _ => ["x", "y"],
+        }
+    }
+
+    pub(super) fn grows_downward(self) -> bool {
+        self.view == MapView::Top
+    }
+}
