@@ -67,6 +67,24 @@ fn a_hung_editor_goes_with_its_killed_server() {
 }
 
 #[test]
+fn a_hung_import_goes_with_its_killed_server() {
+    let project = Project::blank();
+    let script = "@tool\nclass_name Stuck\nextends Node\nfunc _init():\n\tprint('pid ', OS.get_process_id())\n\twhile true: OS.delay_msec(50)\n";
+    project
+        .write("stuck.gd", script)
+        .write("project.godot", "config_version=5\n\n[autoload]\n\nLoop=\"*res://stuck.gd\"\n");
+    let agent = project.agent();
+    assert!(agent.reply_within("scene_list", json!({}), Duration::from_secs(1)).is_none());
+    let import: u32 = eventually("the import to hang", || {
+        let printed = std::fs::read_to_string(project.root().join(".theatre/logs/import.log")).ok()?;
+        printed.lines().find_map(|line| line.strip_prefix("pid ")?.parse().ok())
+    });
+    assert!(is_running(import));
+    kill(agent.server_pid());
+    eventually("the import to end", || (!is_running(import)).then_some(()));
+}
+
+#[test]
 fn an_editor_stays_for_the_last_of_its_servers() {
     let project = Project::blank();
     project.write("main.tscn", PLAIN);

@@ -92,15 +92,13 @@ impl Query {
         let scope = own.as_ref().unwrap_or(scope);
         let function = word(&part["function_name"]);
         let arguments: Vec<_> = arguments(part).map(|(_, argument)| argument).collect();
-        let matcher = MATCHERS.into_iter().find(|matcher| *matcher == function);
+        // To leave out what is not there is no slip.
+        let matcher = MATCHERS.into_iter().find(|matcher| *matcher == function && !is_negated);
         match arguments.as_slice() {
             _ if part["type"] == "TABLE_FUNCTION" => self.note_macro(part),
             _ if EQUALITIES.iter().any(|equality| part["type"] == *equality) => self.note(&operands(part), None, scope),
-            // To leave out what is not there is no slip.
             [column, _] if matcher.is_some() && self.column(column).is_some_and(|(_, name)| name == "path") => {
-                if !is_negated {
-                    self.note(&arguments, matcher, scope);
-                }
+                self.note(&arguments, matcher, scope);
             }
             [list, item] if MEMBERSHIPS.contains(&function.as_str()) => {
                 let is_list_column = column_of(list).is_some_and(|(_, name)| name == "groups" || name == "inherits");

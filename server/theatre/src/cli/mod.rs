@@ -4,6 +4,7 @@ mod clips;
 mod scenarios;
 mod tool;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -11,6 +12,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 use theatre_schema::Suite;
 
 use crate::client::Client;
+use crate::engine::tethered;
 use crate::server::Server;
 use crate::{logging, mcp, setup};
 
@@ -45,6 +47,9 @@ enum Command {
     Export(clips::Export),
     /// Run scenario tests, headless
     Test(scenarios::Options),
+    /// Run a program until standard input ends; for Theatre's own use
+    #[command(name = tethered::SUBCOMMAND, hide = true)]
+    Tethered { program: OsString, arguments: Vec<OsString> },
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -81,6 +86,7 @@ pub(crate) async fn run() -> anyhow::Result<ExitCode> {
         Command::Sql(sql) => sql.run(for_command(project)).await?,
         Command::Export(export) => export.run(for_command(project)).await?,
         Command::Test(options) => return scenarios::run(for_command(project), options).await,
+        Command::Tethered { program, arguments } => return Ok(tethered::run(program, arguments).await?),
         Command::Serve { only } => {
             let only = only.map(|only| match only {
                 Only::Stage => Suite::Stage,

@@ -8,16 +8,14 @@ use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use theatre_schema::run::editor_patience;
 use theatre_schema::{Error, ErrorCode, Result};
 use theatre_text::Config;
-use tokio::process::Command;
 use walkdir::{DirEntry, WalkDir};
 
-use super::{OutputFile, blame, loaded_with, tool_scripts, uid_of};
+use super::{OutputFile, blame, loaded_with, tethered, tool_scripts, uid_of};
 use crate::project::Project;
 use crate::work::{Progress, blocking};
 
@@ -74,10 +72,11 @@ async fn import(godot: &Path, project: &Project, progress: &Progress) -> Result<
 
 async fn run_import(godot: &Path, project: &Project, copy: &Path, progress: &Progress) -> Result<()> {
     let output = OutputFile::of(project, "import");
-    let mut command = Command::new(godot);
-    command.args(["--headless", "--import", "--path"]).arg(copy).stdin(Stdio::null()).kill_on_drop(true);
+    let mut command = tethered::command(godot).map_err(Error::io(godot))?;
+    command.args(["--headless", "--import", "--path"]).arg(copy);
     output.attach(project, &mut command)?;
     let mut child = command.spawn().map_err(Error::io(godot))?;
+    let _tether = child.stdin.take();
     let began = Instant::now();
     let (mut printed, mut last_word) = (0, began);
     while began.elapsed() < DEADLINE {

@@ -6,6 +6,7 @@ mod import;
 mod injection;
 mod output;
 mod sources;
+pub(crate) mod tethered;
 mod tool_scripts;
 
 pub(crate) use dependencies::{check_scene_merged, is_text_resource, loaded_with};
