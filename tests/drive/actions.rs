@@ -55,7 +55,7 @@ fn every_action_does_what_it_says_and_reads_back() {
     act(&agent, json!({"action": "spawn_node", "scene_path": "crate.tscn", "parent": ".", "name": "Falling"}));
     agent.step(10);
     act(&agent, json!({"action": "teleport", "node": "Falling", "position": [1000, 0]}));
-    assert_eq!(sample(&agent, "$Falling.position.x"), 1000, "physics keeps a teleported body where it was put");
+    assert_eq!(sample(&agent, "$Falling.position.x"), 1000.0, "physics keeps a teleported body where it was put");
 }
 
 #[test]
