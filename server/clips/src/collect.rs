@@ -2,7 +2,7 @@
 //! at any point, and a run's lock keeps two servers apart.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
@@ -14,7 +14,7 @@ use theatre_schema::{Claim, ClipRow, Error, ErrorCode, Record, Result, SpoolHead
 
 use crate::Library;
 use crate::reader::check_version;
-use crate::write::{Writer, timestamp};
+use crate::write::{Writer, read_inputs, timestamp};
 
 impl Library {
     /// Makes every clip that is due. A run that fails keeps its claims, and is reported.
@@ -104,14 +104,6 @@ impl Library {
             });
         let _ = clear();
         outcome
-    }
-}
-
-/// A run that has had no input has no log. One that cannot be read now may be later, so its claims stay.
-pub(crate) fn read_inputs(run: &SpoolDir) -> Result<Vec<u8>> {
-    match fs::read(run.inputs_file()) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-        outcome => outcome.map_err(Error::io(run.inputs_file())),
     }
 }
 

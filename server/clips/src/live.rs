@@ -9,8 +9,7 @@ use theatre_schema::run::{StateDir, new_id, unix_ms};
 use theatre_schema::spool::SpoolDir;
 use theatre_schema::{ClipRow, Error, Pulled, Result, RingCursor};
 
-use crate::collect::read_inputs;
-use crate::write::{Writer, timestamp};
+use crate::write::{Writer, read_inputs, timestamp};
 
 pub struct Live {
     /// Where to pull from next.

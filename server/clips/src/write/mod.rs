@@ -6,14 +6,16 @@ mod notes;
 mod rows;
 mod unroll;
 
+use std::fs;
+use std::io::ErrorKind;
 use std::path::Path;
 
 use chrono::DateTime;
 use duckdb::Connection;
 use theatre_schema::record::Kind;
-use theatre_schema::spool::read_framed;
+use theatre_schema::spool::{SpoolDir, read_framed};
 use theatre_schema::tables::DDL;
-use theatre_schema::{ClipRow, GapRow, InputRow, Record};
+use theatre_schema::{ClipRow, Error, GapRow, InputRow, Record, Result};
 
 use self::notes::NoteFilter;
 use self::rows::Rows;
@@ -111,4 +113,12 @@ impl Writer {
 
 pub(crate) fn timestamp(unix_ms: i64) -> String {
     DateTime::from_timestamp_millis(unix_ms).unwrap_or_default().naive_utc().to_string()
+}
+
+/// A run that has had no input has no log. One that cannot be read now may be later, so its claims stay.
+pub(crate) fn read_inputs(run: &SpoolDir) -> Result<Vec<u8>> {
+    match fs::read(run.inputs_file()) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        outcome => outcome.map_err(Error::io(run.inputs_file())),
+    }
 }
