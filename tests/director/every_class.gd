@@ -2,7 +2,9 @@ extends SceneTree
 ## Saves a resource or a scene of every class of the engine into res://made, with seeded values.
 
 ## These stand for a file or a device, or need a script, so there is nothing of them to store.
-const LEFT_OUT := ["Script", "PackedScene", "MissingResource", "MissingNode", "GDExtension", "CameraTexture"]
+const LEFT_OUT := [
+	"Script", "PackedScene", "MissingResource", "MissingNode", "GDExtension", "CameraTexture"
+]
 const PARTS := {
 	"Texture2D": "GradientTexture1D",
 	"Material": "CanvasItemMaterial",
@@ -66,28 +68,30 @@ func fill(object, depth):
 func value_for(info, now, depth):
 	var number := rng.randi_range(1, 12) / 4.0
 	var small := rng.randi_range(1, 4)
+	var value = null
 	match info.type:
 		TYPE_BOOL:
-			return not now
+			value = not now
 		TYPE_INT, TYPE_FLOAT:
-			return number_for(info, small if info.type == TYPE_INT else number)
+			value = number_for(info, small if info.type == TYPE_INT else number)
 		TYPE_STRING, TYPE_STRING_NAME:
-			return "é \"%d\"" % small if info.hint in [PROPERTY_HINT_NONE, PROPERTY_HINT_MULTILINE_TEXT] else null
+			if info.hint in [PROPERTY_HINT_NONE, PROPERTY_HINT_MULTILINE_TEXT]:
+				value = "é \"%d\"" % small
 		TYPE_NODE_PATH:
-			return ^".."
+			value = ^".."
 		TYPE_VECTOR2, TYPE_VECTOR2I:
-			return type_convert(Vector2(number + 1, small), info.type)
+			value = type_convert(Vector2(number + 1, small), info.type)
 		TYPE_VECTOR3, TYPE_VECTOR3I:
-			return type_convert(Vector3(number + 1, small, 2), info.type)
+			value = type_convert(Vector3(number + 1, small, 2), info.type)
 		TYPE_RECT2, TYPE_RECT2I:
-			return type_convert(Rect2(1, 2, number + 1, small), info.type)
+			value = type_convert(Rect2(1, 2, number + 1, small), info.type)
 		TYPE_COLOR:
-			return Color(number / 4, 0.5, 0.25)
+			value = Color(number / 4, 0.5, 0.25)
 		TYPE_PACKED_VECTOR2_ARRAY:
-			return PackedVector2Array([Vector2.ZERO, Vector2(4, 0), Vector2(4, small), Vector2(0, 5)])
+			value = PackedVector2Array([Vector2.ZERO, Vector2(4, 0), Vector2(4, small), Vector2(0, 5)])
 		TYPE_OBJECT:
-			return part_for(info, depth)
-	return null
+			value = part_for(info, depth)
+	return value
 
 
 func number_for(info, number):
