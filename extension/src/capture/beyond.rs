@@ -89,8 +89,15 @@ impl Beyond {
 /// Gives their count.
 fn read_connections(registry: &mut Registry, index: usize, is_new: bool) -> usize {
     let Some(node) = registry.nodes[index].node() else { return 0 };
-    let (connections, has_one_shot) = wiring::incoming(&node, |node| Some(registry.find(node)?.node_id));
+    let listed = node.get_incoming_connections();
+    let digest = Some(listed.hash_u32());
+    let (connections, has_one_shot) = if digest == registry.nodes[index].place.idle_wiring {
+        Default::default()
+    } else {
+        wiring::incoming(&node, &listed, |node| Some(registry.find(node)?.node_id))
+    };
     let (tracked, count) = (&mut registry.nodes[index], connections.len());
+    tracked.place.idle_wiring = digest.filter(|_| count == 0);
     let has_changed = registry.writer.states.replace(tracked.node_id, Place::Connections, connections);
     tracked.place.is_rewired |= has_one_shot || has_changed && !is_new && tracked.plan().has_script();
     if tracked.place.is_rewired || tracked.plan().rewires {

@@ -2,23 +2,27 @@
 //! and a space for "or". What depends on real time, such as whether a sound plays, is no property, or no replay
 //! would match its clip.
 
-use godot::classes::{AnimationPlayer, TileSet};
+use godot::classes::TileSet;
 use godot::prelude::*;
 use theatre_schema::EventKind::{self, AreaEnter, AreaExit, Collision, CollisionEnd, Signal};
 
-use self::How::{Method, Named, Parameters, Polygon, Resource, Shape, Worked};
-use super::raw::Gives::{self, Material, Mesh, Stream, Texture};
+use self::How::{Method, Name, Named, Parameters, Playhead, Polygon, Resource, Shape, Worked};
+use super::raw::Gives::{self, Material, Mesh, Shape2D, Shape3D, Stream, Texture};
 use super::raw::Returns::{self, Bool, Color, Float, Int, MouseFilter, ProcessMode, Vector2, Vector3};
 
 #[derive(Clone, Copy)]
 pub(super) enum How {
     Method(&'static str, Returns),
     Resource(&'static str, Gives),
+    /// By a getter that gives a `StringName` in all versions of Godot from this one on.
+    Name(&'static str, &'static str),
+    /// An animation's position, while it plays.
+    Playhead,
     /// As a property, which costs ten times as much.
     Named,
     /// Dearer still, and so only for rare classes.
     Worked(fn(Gd<Node>) -> Variant),
-    Shape,
+    Shape(Gives),
     Polygon,
     /// Not one property, but all that steer an AnimationTree.
     Parameters,
@@ -50,7 +54,8 @@ pub(super) const PROPERTIES: &[(&str, &str, How)] = &[
     ("Area?D", "monitoring", Method("is_monitoring", Bool)),
     ("Area?D", "monitorable", Method("is_monitorable", Bool)),
     ("CollisionShape?D", "disabled", Method("is_disabled", Bool)),
-    ("CollisionShape?D", "shape", Shape),
+    ("CollisionShape2D", "shape", Shape(Shape2D)),
+    ("CollisionShape3D", "shape", Shape(Shape3D)),
     ("CollisionShape2D", "one_way_collision", Method("is_one_way_collision_enabled", Bool)),
     ("CollisionPolygon?D", "disabled", Method("is_disabled", Bool)),
     ("CollisionPolygon?D", "shape", Polygon),
@@ -66,8 +71,8 @@ pub(super) const PROPERTIES: &[(&str, &str, How)] = &[
     ("TileMapLayer", "collision_layer", Worked(tile_layers)),
     ("GridMap", "collision_layer", Method("get_collision_layer", Int)),
     ("AnimationMixer", "active", Method("is_active", Bool)),
-    ("AnimationPlayer", "current_animation", Named),
-    ("AnimationPlayer", "current_animation_position", Worked(animation_position)),
+    ("AnimationPlayer", "current_animation", Name("get_current_animation", "4.6")),
+    ("AnimationPlayer", "current_animation_position", Playhead),
     ("AnimationPlayer", "speed_scale", Method("get_speed_scale", Float)),
     ("AnimationTree", "parameters", Parameters),
     ("AnimatedSprite?D", "frame", Method("get_frame", Int)),
@@ -76,7 +81,7 @@ pub(super) const PROPERTIES: &[(&str, &str, How)] = &[
     ("CPUParticles?D", "emitting", Method("is_emitting", Bool)),
     (AUDIO, "stream", Resource("get_stream", Stream)),
     (AUDIO, "volume_db", Method("get_volume_db", Float)),
-    (AUDIO, "bus", Named),
+    (AUDIO, "bus", Name("get_bus", "4.5")),
     ("AudioStreamPlayer?D", "max_distance", Method("get_max_distance", Float)),
     ("Sprite2D AnimatedSprite2D TextureRect ColorRect", "material", Resource("get_material", Material)),
     ("MeshInstance3D", "material_override", Resource("get_material_override", Material)),
@@ -163,9 +168,4 @@ pub(crate) fn tile_layers(map: Gd<Node>) -> Variant {
     let Ok(tiles) = map.get("tile_set").try_to::<Gd<TileSet>>() else { return 0.to_variant() };
     let layers = (0..tiles.get_physics_layers_count()).map(|index| tiles.get_physics_layer_collision_layer(index));
     layers.fold(0, |all, layer| all | layer).to_variant()
-}
-
-fn animation_position(player: Gd<Node>) -> Variant {
-    let player = player.cast::<AnimationPlayer>();
-    if player.is_playing() { player.get_current_animation_position().to_variant() } else { Variant::nil() }
 }

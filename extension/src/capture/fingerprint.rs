@@ -58,6 +58,11 @@ impl Fingerprint {
         is_text(self.kind)
     }
 
+    /// Whether it was made from the name or the object that has these bits.
+    pub(super) fn is_of(self, identity_bits: u64) -> bool {
+        self != Self::UNREAD && self.bits[0] == identity_bits
+    }
+
     pub(super) fn object(self) -> Option<InstanceId> {
         InstanceId::try_from_i64(self.bits[0] as i64).filter(|_| self.kind == VariantType::OBJECT.ord)
     }

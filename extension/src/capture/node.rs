@@ -15,8 +15,8 @@ use super::contacts::Contact;
 use super::fingerprint::Fingerprint;
 use super::intake::Listener;
 use super::members::Members;
-use super::plan::{Plan, Plans, Source, Spatial};
-use super::raw::{Address, Handle, Returned, Returns};
+use super::plan::{Field, Plan, Plans, Source, Spatial};
+use super::raw::{Address, Getter, Handle, Returned, Returns};
 use super::slot::{Reading, Slot};
 use super::sound::SoundWatch;
 use super::states::{self, state};
@@ -45,6 +45,8 @@ pub(super) struct Place {
     pub(super) groups: Vec<String>,
     /// Its connections have changed since it came, or one of them is one-shot.
     pub(super) is_rewired: bool,
+    /// The digest of its connections, if all of them were the engine's own.
+    pub(super) idle_wiring: Option<u32>,
     sound: SoundWatch,
     cells: CellWatch,
 }
@@ -66,8 +68,8 @@ impl Tracked {
         writer: &mut TickWriter,
     ) -> Self {
         let plan = plans.plain(node, writer);
-        let (groups, is_rewired, sound, cells) = Default::default();
-        let place = Box::new(Place { path, parent, groups, is_rewired, sound, cells });
+        let (groups, is_rewired, idle_wiring, sound, cells) = Default::default();
+        let place = Box::new(Place { path, parent, groups, is_rewired, idle_wiring, sound, cells });
         let (handle, pose, slots, contacts) = (Handle::of(node), Pose::default(), Box::default(), Vec::new());
         let speedometer = Speedometer::default();
         let mut tracked =
@@ -89,7 +91,7 @@ impl Tracked {
     }
 
     pub(super) fn node(&self) -> Option<Gd<Node>> {
-        Gd::try_from_instance_id(self.handle.id).ok()
+        self.handle.node()
     }
 
     fn begin_plan(&mut self, node: &Gd<Node>) {
@@ -205,29 +207,69 @@ impl Tracked {
     /// `address` is this node's, and no code of the game has run since it was taken.
     unsafe fn read_fields(&mut self, address: Address, members: &mut Members, writer: &mut TickWriter) -> bool {
         let mut reading = Reading { node: &self.handle, node_id: self.node_id, members, writer, changed: false };
+        // Reading by name may run code of the game, after which the node is looked up again.
+        let mut fresh = Some(address);
         for (field, slot) in self.plan.fields.iter().zip(&mut self.slots) {
-            match &field.source {
-                Source::Method(getter) => {
-                    // SAFETY: the plan is for this node's class. It lists its methods first, so no getter
-                    // of the game has run yet.
-                    let returned = unsafe { address.call(*getter) };
-                    let print = Fingerprint::from_bits([returned.word(0), returned.word(1)]);
-                    if print != slot.print {
-                        slot.print = print;
-                        reading.record(field.name_id, value_of(getter.returns, &returned));
-                    }
-                }
-                Source::Named(name) => slot.read(field.name_id, name, &mut reading),
-                Source::Resource(getter, name) => {
-                    // SAFETY: the plan is for this node's class, and the address is fresh.
-                    let id = self.handle.address().map_or(0, |address| unsafe { address.resource(*getter) });
-                    slot.read_resource(field.name_id, name, id, &mut reading);
-                }
-                rare => slot.read_rare(field.name_id, rare, &mut reading),
+            if let Source::Named(name) = &field.source {
+                slot.read(field.name_id, name, &mut reading);
+                fresh = None;
+                continue;
             }
+            let Some(address) = fresh.or_else(|| self.handle.address()) else { break };
+            // SAFETY: the plan is for this node's class, and the address is fresh.
+            fresh = unsafe { read_directly(address, field, slot, &mut reading) }.then_some(address);
         }
         reading.changed
     }
+}
+
+/// Whether the engine's getters were enough, so that no code of the game has run.
+///
+/// # Safety
+/// `field` is of a plan for this node's class, and no code of the game has run since `node` was taken.
+#[inline(always)]
+unsafe fn read_directly(node: Address, field: &Field, slot: &mut Slot, reading: &mut Reading) -> bool {
+    let mut note = |bits: [u64; 2], value: &dyn Fn() -> Value| {
+        let print = Fingerprint::from_bits(bits);
+        if print != slot.print {
+            slot.print = print;
+            reading.record(field.name_id, value());
+        }
+    };
+    // SAFETY: the caller vouches for the node, and the engine's getters run no code of the game.
+    unsafe {
+        match &field.source {
+            Source::Method(getter) => {
+                let returned = node.call(*getter);
+                note([returned.word(0), returned.word(1)], &|| value_of(getter.returns, &returned));
+            }
+            Source::Playhead { is_playing, position } => match read_playhead(node, *is_playing, *position) {
+                Some(seconds) => note([seconds.to_bits(), 1], &|| Kind::Real(seconds).into()),
+                None => note([0, 0], &Value::default),
+            },
+            Source::Resource(getter, name) => {
+                let id = node.resource(*getter);
+                if !slot.has_resource(id) {
+                    slot.read_resource(field.name_id, name, id, reading);
+                    return false;
+                }
+            }
+            Source::Shape(getter, _) if slot.print.is_of(node.resource(*getter)) => {}
+            Source::Name(getter, _) if slot.print.is_of(node.name(*getter)) => {}
+            rare => {
+                slot.read_rare(field.name_id, rare, reading);
+                return false;
+            }
+        }
+    }
+    true
+}
+
+/// # Safety
+/// The getters are of this node's class, and no code of the game has run since `node` was taken.
+pub(super) unsafe fn read_playhead(node: Address, is_playing: Getter, position: Getter) -> Option<f64> {
+    // SAFETY: the caller vouches for both.
+    unsafe { (node.call(is_playing).word(0) != 0).then(|| f64::from_bits(node.call(position).word(0))) }
 }
 
 /// `per_second` turns the movement since `before` into a velocity.

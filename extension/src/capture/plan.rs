@@ -7,12 +7,13 @@ use std::rc::Rc;
 
 use godot::classes::{ClassDb, Script};
 use godot::prelude::*;
+use godot::sys::GdextBuild;
 use rustc_hash::FxHashMap;
 use theatre_schema::{EventKind, NodeType};
 
 use super::engine_table::{self, How, applies};
 use super::members::Members;
-use super::raw::{Getter, ResourceGetter, Returns};
+use super::raw::{Getter, NameGetter, ResourceGetter, Returns};
 use super::script::{self, ScriptVariable};
 use super::writer::TickWriter;
 use crate::enums;
@@ -52,9 +53,11 @@ pub(super) struct Field {
 pub(super) enum Source {
     Method(Getter),
     Resource(ResourceGetter, StringName),
+    Name(NameGetter, StringName),
+    Playhead { is_playing: Getter, position: Getter },
     Named(StringName),
     Worked(fn(Gd<Node>) -> Variant),
-    Shape(StringName),
+    Shape(ResourceGetter, StringName),
     Polygon(StringName),
     Parameters,
 }
@@ -135,13 +138,20 @@ impl Plan {
         let fields = wanted.into_iter().filter_map(|(name, how)| {
             let source = match how {
                 How::Method(method, returns) => Source::Method(Getter::of(&class, method, returns)?),
-                How::Named => Source::Named(name.into()),
+                How::Name(method, since) if GdextBuild::since_api(since) => {
+                    Source::Name(NameGetter::of(&class, method)?, name.into())
+                }
+                How::Playhead => Source::Playhead {
+                    is_playing: Getter::of(&class, "is_playing", Returns::Bool)?,
+                    position: Getter::of(&class, "get_current_animation_position", Returns::Float)?,
+                },
+                How::Named | How::Name(..) => Source::Named(name.into()),
                 How::Resource(method, gives) => {
                     Source::Resource(ResourceGetter::of(&class, method, gives)?, name.into())
                 }
                 How::Worked(work) => Source::Worked(work),
                 How::Parameters => Source::Parameters,
-                How::Shape => Source::Shape(name.into()),
+                How::Shape(gives) => Source::Shape(ResourceGetter::of(&class, "get_shape", gives)?, name.into()),
                 How::Polygon => Source::Polygon("polygon".into()),
             };
             Some(Field { name_id: writer.name_id(name), source })

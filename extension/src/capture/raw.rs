@@ -34,10 +34,16 @@ pub(super) enum Gives {
     Mesh = 1_808_005_922,
     Material = 5_934_680,
     Stream = 160_907_539,
+    Shape2D = 522_005_891,
+    Shape3D = 3_214_262_478,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct ResourceGetter(sys::GDExtensionMethodBindPtr);
+
+/// Likewise, one that gives a `StringName`.
+#[derive(Clone, Copy)]
+pub(super) struct NameGetter(sys::GDExtensionMethodBindPtr);
 
 /// The address of the bind of `RefCounted.unreference`.
 static UNREFERENCE: LazyLock<usize> =
@@ -73,6 +79,12 @@ impl ResourceGetter {
     }
 }
 
+impl NameGetter {
+    pub(super) fn of(class: &StringName, method: &str) -> Option<Self> {
+        bind(class, method, 2_002_593_661).map(Self)
+    }
+}
+
 fn bind(class: &StringName, method: &str, hash: i64) -> Option<sys::GDExtensionMethodBindPtr> {
     let method = StringName::from(method);
     // SAFETY: both names outlive the call.
@@ -84,6 +96,8 @@ fn bind(class: &StringName, method: &str, hash: i64) -> Option<sys::GDExtensionM
 pub(super) struct Handle {
     pub(super) id: InstanceId,
     as_variant: Variant,
+    /// Finding it by its id would cost a cast.
+    node: Gd<Node>,
 }
 
 /// The address of a node, which is good until code of the game next runs.
@@ -92,7 +106,11 @@ pub(super) struct Address(sys::GDExtensionObjectPtr);
 
 impl Handle {
     pub(super) fn of(node: &Gd<Node>) -> Self {
-        Self { id: node.instance_id(), as_variant: node.to_variant() }
+        Self { id: node.instance_id(), as_variant: node.to_variant(), node: node.clone() }
+    }
+
+    pub(super) fn node(&self) -> Option<Gd<Node>> {
+        self.address().map(|_| self.node.clone())
     }
 
     /// `None` if the node is gone.
@@ -152,6 +170,20 @@ impl Address {
             call(*UNREFERENCE as sys::GDExtensionMethodBindPtr, resource, ptr::null(), (&raw mut is_last).cast());
             interface_fn!(object_get_instance_id)(resource)
         }
+    }
+
+    /// The name's [`identity_bits`].
+    ///
+    /// # Safety
+    /// As for [`Self::call`].
+    pub(super) unsafe fn name(self, getter: NameGetter) -> u64 {
+        let mut name = 0_usize;
+        // SAFETY: the caller vouches for the call. A `StringName` is one pointer, which is null if it is empty.
+        unsafe {
+            interface_fn!(object_method_bind_ptrcall)(getter.0, self.0, ptr::null(), (&raw mut name).cast());
+            drop(std::mem::transmute::<usize, StringName>(name));
+        }
+        name as u64
     }
 }
 

@@ -37,7 +37,7 @@ impl Reading<'_> {
     }
 
     fn node(&self) -> Option<Gd<Node>> {
-        Gd::try_from_instance_id(self.node.id).ok()
+        self.node.node()
     }
 }
 
@@ -68,13 +68,15 @@ impl Slot {
         }
     }
 
-    /// `id` is that of the resource that the property has now.
+    /// Whether nothing is to be read, the property having the resource with that instance id.
     #[inline(always)]
+    pub(super) fn has_resource(&self, id: u64) -> bool {
+        self.print == Fingerprint::from_bits([id, 0]) && self.held.is_none()
+    }
+
+    /// `id` is that of the resource that the property has now.
     pub(super) fn read_resource(&mut self, name_id: u32, name: &StringName, id: u64, reading: &mut Reading) {
         let print = Fingerprint::from_bits([id, 0]);
-        if print == self.print && self.held.is_none() {
-            return;
-        }
         reading.node.with_value(name, |value| {
             if std::mem::replace(&mut self.print, print) != print {
                 reading.record(name_id, brief(value));
@@ -96,7 +98,7 @@ impl Slot {
                     reading.record(name_id, brief(&value));
                 }
             }
-            Source::Shape(name) => {
+            Source::Shape(_, name) => {
                 reading.node.with_value(name, |value| {
                     if self.is_new(Fingerprint::of(value), value) {
                         record_shape(name_id, value, reading);
@@ -115,7 +117,8 @@ impl Slot {
             Source::Parameters => {
                 reading.node().iter().for_each(|it| self.follow(name_id, &it.to_variant(), true, reading))
             }
-            Source::Method(_) | Source::Resource(..) | Source::Named(_) => {}
+            Source::Name(_, name) => self.read(name_id, name, reading),
+            Source::Method(_) | Source::Resource(..) | Source::Playhead { .. } | Source::Named(_) => {}
         }
     }
 

@@ -4,9 +4,10 @@
 
 use godot::prelude::*;
 use theatre_background::{Pose, rotation_and_scale};
+use theatre_schema::variant::Kind;
 use theatre_schema::{FrameRow, NodeRecord, PropertyChanges, Surveyed, Tick, Vectors};
 
-use super::node::{read_pose, value_of};
+use super::node::{read_playhead, read_pose, value_of};
 use super::plan::{Plan, Source};
 use super::raw::Handle;
 use super::registry::{OWN_AUTOLOAD, Registry};
@@ -103,9 +104,14 @@ unsafe fn read(record: NodeRecord, handle: &Handle, plan: &Plan, last_velocity: 
                 // SAFETY: as above.
                 handle.address().map(|address| value_of(getter.returns, &unsafe { address.call(*getter) }))
             }
-            Source::Named(name) | Source::Resource(_, name) => handle.with_value(name, brief),
-            Source::Worked(work) => Gd::try_from_instance_id(handle.id).ok().map(|node| brief(&work(node))),
-            Source::Shape(_) | Source::Polygon(_) | Source::Parameters => None,
+            Source::Playhead { is_playing, position } => handle.address().map(|address| {
+                // SAFETY: as above.
+                let position = unsafe { read_playhead(address, *is_playing, *position) };
+                position.map(|seconds| Kind::Real(seconds).into()).unwrap_or_default()
+            }),
+            Source::Named(name) | Source::Name(_, name) | Source::Resource(_, name) => handle.with_value(name, brief),
+            Source::Worked(work) => handle.node().map(|node| brief(&work(node))),
+            Source::Shape(..) | Source::Polygon(_) | Source::Parameters => None,
         };
         if let Some(value) = value {
             properties.node_ids.push(id);

@@ -39,10 +39,14 @@ impl Turns {
     }
 }
 
-/// Those that lead to a node, and whether one of them is one-shot. `node_id` finds a recorded node.
-pub(super) fn incoming(node: &Gd<Node>, node_id: impl Fn(InstanceId) -> Option<i32>) -> (Vec<State>, bool) {
+/// The game's own among those `listed` as leading to a node, and whether one of them is one-shot. `node_id` finds a
+/// recorded node.
+pub(super) fn incoming(
+    node: &Gd<Node>,
+    listed: &Array<VarDictionary>,
+    node_id: impl Fn(InstanceId) -> Option<i32>,
+) -> (Vec<State>, bool) {
     let mut has_one_shot = false;
-    let listed = node.get_incoming_connections();
     let connection = |connection: VarDictionary| {
         let handler = handler_of(&connection.get("callable")?.try_to().ok()?)?;
         let (signal, flags): (Signal, u32) = (connection.get("signal")?.try_to().ok()?, connection.get("flags")?.to());

@@ -8,12 +8,12 @@ use godot::builtin::RustCallable;
 use godot::classes::node::ProcessMode;
 use godot::classes::object::ConnectFlags;
 use godot::classes::{
-    AudioStreamPlayer, AudioStreamPlayer2D, AudioStreamPlayer3D, RenderingServer, SceneTree, VisibleOnScreenNotifier2D,
-    VisibleOnScreenNotifier3D, match_class,
+    AudioStreamPlayer, AudioStreamPlayer2D, AudioStreamPlayer3D, NavigationRegion2D, NavigationRegion3D,
+    RenderingServer, SceneTree, VisibleOnScreenNotifier2D, VisibleOnScreenNotifier3D, match_class,
 };
 use godot::init::is_main_thread;
 use godot::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use theatre_schema::Echo;
 
 use super::navigation::{self, MAP_CHANGED};
@@ -36,6 +36,8 @@ struct Sources {
     names: FxHashMap<InstanceId, (String, u32)>,
     counts: FxHashMap<String, u32>,
     alive_when_pruned: usize,
+    /// Those that have been found to have none, since each cast is dear. An engine's string would outlive the engine here.
+    other_classes: FxHashSet<String>,
     /// Notifiers that a replay's own window must not set off.
     silenced: Vec<InstanceId>,
 }
@@ -91,14 +93,19 @@ impl Drop for Echoes {
 }
 
 fn admit(mut node: Gd<Node>) {
-    navigation::admit(&node);
+    let class = node.get_class().to_string();
+    if SOURCES.with_borrow(|sources| sources.other_classes.contains(&class)) {
+        return;
+    }
     let signals: &[&'static str] = match_class! { node.clone(),
         _ @ AudioStreamPlayer => &[FINISHED],
         _ @ AudioStreamPlayer2D => &[FINISHED],
         _ @ AudioStreamPlayer3D => &[FINISHED],
         _ @ VisibleOnScreenNotifier2D => &[ENTERED, EXITED],
         _ @ VisibleOnScreenNotifier3D => &[ENTERED, EXITED],
-        _ => return,
+        _ @ NavigationRegion2D => return navigation::region_added(),
+        _ @ NavigationRegion3D => return navigation::region_added(),
+        _ => return SOURCES.with_borrow_mut(|sources| _ = sources.other_classes.insert(class)),
     };
     let (id, place) = (node.instance_id(), node.get_path().to_string().replace(|it: char| it.is_ascii_digit(), ""));
     SOURCES.with_borrow_mut(|sources| {

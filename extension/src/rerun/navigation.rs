@@ -6,9 +6,7 @@ use std::collections::VecDeque;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use godot::classes::{
-    Engine, NavigationRegion2D, NavigationRegion3D, NavigationServer2D, NavigationServer3D, SceneTree,
-};
+use godot::classes::{Engine, NavigationServer2D, NavigationServer3D, SceneTree};
 use godot::prelude::*;
 use parking_lot::Mutex;
 use theatre_schema::Echo;
@@ -57,10 +55,8 @@ impl Drop for Navigation {
     }
 }
 
-pub(super) fn admit(node: &Gd<Node>) {
-    if node.clone().try_cast::<NavigationRegion2D>().is_ok() || node.clone().try_cast::<NavigationRegion3D>().is_ok() {
-        BUILDS.lock().until = clock::frame() + TICKS_OF_A_BUILD;
-    }
+pub(super) fn region_added() {
+    BUILDS.lock().until = clock::frame() + TICKS_OF_A_BUILD;
 }
 
 fn servers() -> impl Iterator<Item = Gd<Object>> {
