@@ -1,11 +1,14 @@
 //! A result's JSON, with the places where it can be split into pages.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use serde_json::{Map, Value};
 
 pub enum Document {
     Plain(Value),
+    /// Made only if a page shows it.
+    Deferred(Box<LazyLock<Value, Box<dyn FnOnce() -> Value + Send>>>),
     /// The number of paged entries on the page.
     PageLength,
     Object(Vec<(String, Document)>),
@@ -26,6 +29,10 @@ struct Window {
 }
 
 impl Document {
+    pub(crate) fn deferred(make: impl FnOnce() -> Value + Send + 'static) -> Self {
+        Self::Deferred(Box::new(LazyLock::new(Box::new(make))))
+    }
+
     pub fn whole(&self) -> Value {
         self.render(0..usize::MAX, self.paged_entries())
     }
@@ -66,13 +73,14 @@ impl Document {
     fn children(&self) -> &[(String, Self)] {
         match self {
             Self::Object(children) | Self::Collection { entries: children, .. } => children,
-            Self::Plain(_) | Self::PageLength => &[],
+            Self::Plain(_) | Self::Deferred(_) | Self::PageLength => &[],
         }
     }
 
     fn walk(&self, window: &mut Window) -> Option<Value> {
         let (keyed, always) = match self {
             Self::Plain(value) => return Some(value.clone()),
+            Self::Deferred(value) => return Some(Value::clone(value)),
             Self::PageLength => return Some(window.length.into()),
             Self::Object(_) => (true, true),
             Self::Collection { keyed, always, paged, .. } => (*keyed, *always || !paged),

@@ -11,6 +11,8 @@ pub use document::Document;
 const HEADROOM: f64 = 0.95;
 /// No text fits in a budget with more bytes than this for each token, and counting it would be slow.
 const MOST_BYTES_PER_TOKEN: usize = 12;
+/// More than could stand in the place of `pagination`, which a page of all entries does without.
+const FEW_ENTRIES: usize = 128;
 
 #[derive(Clone, Copy)]
 pub struct Budget {
@@ -56,8 +58,13 @@ impl Budget {
         };
         // One entry is always shown, if need be cut short, so that paging makes progress.
         let least = available.min(1);
-        let whole = if available <= self.limit as usize { attempt(available) } else { None };
-        let fit = whole.or_else(|| attempt(least).map(|first| self.largest(first, available, attempt)));
+        let whole = || attempt(available);
+        let part = || attempt(least).map(|first| self.largest(first, available, attempt));
+        let fit = if available <= FEW_ENTRIES {
+            whole().or_else(part)
+        } else {
+            part().map(|part| if available - part.count <= FEW_ENTRIES { whole().unwrap_or(part) } else { part })
+        };
         let (tokens, mut page) = match fit {
             Some(fit) => (fit.tokens, fit.page),
             None => {

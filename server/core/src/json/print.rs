@@ -1,6 +1,9 @@
 //! A result message to a document that can be paged, and its pictures.
 
-use prost_reflect::{DynamicMessage, FieldDescriptor, Kind, ReflectMessage, Value as Proto};
+use std::cell::RefCell;
+
+use prost_reflect::{DynamicMessage, FieldDescriptor, Kind, MessageDescriptor, ReflectMessage, Value as Proto};
+use rustc_hash::FxHashMap;
 use serde_json::Value;
 use theatre_schema::{Error, Image, Json, OutOptions, Result, Variant};
 
@@ -18,31 +21,29 @@ pub struct Printed {
 pub fn print(message: &str, encoded: &[u8]) -> Result<Printed> {
     let message = DynamicMessage::decode(descriptor(message), encoded).map_err(Error::internal)?;
     let mut printer = Printer::default();
-    let document = Document::Object(printer.members(&message, 0, None));
+    let document = Document::Object(printer.members(message, 0, None));
     Ok(Printed { document, images: printer.images })
 }
 
 #[derive(Default)]
 struct Printer {
     images: Vec<Image>,
-    /// Decoding the options anew for each of 10,000 entries would take most of the time.
-    layouts: Vec<(FieldDescriptor, OutOptions)>,
 }
 
 impl Printer {
-    fn members(&mut self, message: &DynamicMessage, skip: usize, decimals: Option<u32>) -> Vec<(String, Document)> {
+    fn members(&mut self, mut message: DynamicMessage, skip: usize, decimals: Option<u32>) -> Vec<(String, Document)> {
         let mut members = Vec::new();
         for field in message.descriptor().fields().skip(skip) {
-            let layout = self.layout(&field);
-            if layout.internal || !is_shown(message, &field, &layout) {
+            let layout = layout(&field);
+            if layout.internal || !is_shown(&message, &field, &layout) {
                 continue;
             }
-            let value = message.get_field(&field);
+            let value = take(&mut message, &field);
             if let Some(image) = value.as_message().filter(|inner| inner.descriptor().name() == "Image") {
                 self.images.extend(image.transcode_to().ok());
                 continue;
             }
-            match self.field(&field, &value, decimals) {
+            match self.field(&field, value, decimals) {
                 Document::Object(inner) | Document::Collection { keyed: true, entries: inner, .. }
                     if layout.flatten =>
                 {
@@ -54,47 +55,56 @@ impl Printer {
         members
     }
 
-    fn field(&mut self, field: &FieldDescriptor, value: &Proto, decimals: Option<u32>) -> Document {
-        let layout = self.layout(field);
+    fn field(&mut self, field: &FieldDescriptor, value: Proto, decimals: Option<u32>) -> Document {
+        let layout = layout(field);
         let decimals = layout.decimals.or(decimals);
         let kind = field.kind();
-        let keyed = kind.as_message().is_some_and(is_keyed);
-        let entries: Vec<_> = match value {
+        let items = match value {
             _ if layout.counts_page => return Document::PageLength,
-            Proto::List(items) if keyed => {
-                items.iter().filter_map(Proto::as_message).map(|entry| self.keyed_entry(entry, decimals)).collect()
-            }
-            Proto::List(items) => {
-                items.iter().map(|item| (String::new(), self.single(&kind, item, decimals))).collect()
-            }
+            Proto::List(items) => items,
             _ => return self.single(&kind, value, decimals),
         };
+        let keyed = kind.as_message().is_some_and(is_keyed);
+        // A page shows a few dozen of what may be thousands.
+        let is_deferred = layout.paged && kind.as_message().is_some_and(|entry| is_plain(entry, &mut Vec::new()));
+        let entry = |item: Proto| {
+            let first = item
+                .as_message()
+                .filter(|_| keyed)
+                .and_then(|entry| Some(entry.get_field(&entry.descriptor().fields().next()?)));
+            let (key, kind) = (first.map_or(String::new(), |key| key_text(&key)), kind.clone());
+            let print = move |printer: &mut Self| match item {
+                Proto::Message(entry) if keyed => printer.keyed_entry(entry, decimals),
+                item => printer.single(&kind, item, decimals),
+            };
+            (key, if is_deferred { Document::deferred(|| print(&mut Self::default()).whole()) } else { print(self) })
+        };
+        let entries = items.into_iter().map(entry).collect();
         Document::Collection { keyed, paged: layout.paged, always: layout.always, entries }
     }
 
-    fn keyed_entry(&mut self, entry: &DynamicMessage, decimals: Option<u32>) -> (String, Document) {
+    fn keyed_entry(&mut self, mut entry: DynamicMessage, decimals: Option<u32>) -> Document {
         let fields: Vec<_> = entry.descriptor().fields().collect();
-        let document = match fields.as_slice() {
-            [_, only] => self.field(only, &entry.get_field(only), decimals),
+        match fields.as_slice() {
+            [_, only] => self.field(only, take(&mut entry, only), decimals),
             _ => Document::Object(self.members(entry, 1, decimals)),
-        };
-        (key_text(&entry.get_field(&fields[0])), document)
+        }
     }
 
-    fn single(&mut self, kind: &Kind, value: &Proto, decimals: Option<u32>) -> Document {
+    fn single(&mut self, kind: &Kind, value: Proto, decimals: Option<u32>) -> Document {
         let number = |number: f64| rounded_number(number, decimals.unwrap_or(DEFAULT_DECIMALS));
         Document::Plain(match value {
-            Proto::Bool(boolean) => (*boolean).into(),
-            Proto::I32(integer) => (*integer).into(),
-            Proto::I64(integer) => (*integer).into(),
-            Proto::U32(integer) => (*integer).into(),
-            Proto::U64(integer) => (*integer).into(),
-            Proto::F32(real) => number(f64::from(*real)),
-            Proto::F64(real) => number(*real),
-            Proto::String(text) => text.as_str().into(),
-            Proto::Bytes(bytes) => String::from_utf8_lossy(bytes).into(),
+            Proto::Bool(boolean) => boolean.into(),
+            Proto::I32(integer) => integer.into(),
+            Proto::I64(integer) => integer.into(),
+            Proto::U32(integer) => integer.into(),
+            Proto::U64(integer) => integer.into(),
+            Proto::F32(real) => number(f64::from(real)),
+            Proto::F64(real) => number(real),
+            Proto::String(text) => text.into(),
+            Proto::Bytes(bytes) => String::from_utf8_lossy(&bytes).into(),
             Proto::EnumNumber(number) => {
-                kind.as_enum().and_then(|choices| choices.get_value(*number)).map(|choice| choice_name(&choice)).into()
+                kind.as_enum().and_then(|choices| choices.get_value(number)).map(|choice| choice_name(&choice)).into()
             }
             Proto::Message(message) => match message.descriptor().name() {
                 "Variant" => variant_to_json(&message.transcode_to::<Variant>().unwrap_or_default(), decimals),
@@ -107,15 +117,34 @@ impl Printer {
             Proto::List(_) | Proto::Map(_) => Value::Null,
         })
     }
+}
 
-    fn layout(&mut self, field: &FieldDescriptor) -> OutOptions {
-        if let Some((_, layout)) = self.layouts.iter().find(|(known, _)| known == field) {
-            return *layout;
-        }
-        let layout = option(&field.options(), "out");
-        self.layouts.push((field.clone(), layout));
-        layout
+fn take(message: &mut DynamicMessage, field: &FieldDescriptor) -> Proto {
+    message.take_field(field).unwrap_or_else(|| message.get_field(field).into_owned())
+}
+
+fn layout(field: &FieldDescriptor) -> OutOptions {
+    thread_local! {
+        /// Decoding the options anew for each entry would take most of the time.
+        static KNOWN: RefCell<FxHashMap<String, OutOptions>> = RefCell::default();
     }
+    KNOWN.with_borrow_mut(|known| match known.get(field.full_name()) {
+        Some(layout) => *layout,
+        None => *known.entry(field.full_name().into()).or_insert(option(&field.options(), "out")),
+    })
+}
+
+/// Whether it holds no picture, and prints the same on any page.
+fn is_plain(message: &MessageDescriptor, seen: &mut Vec<MessageDescriptor>) -> bool {
+    if seen.contains(message) {
+        return true;
+    }
+    seen.push(message.clone());
+    message.name() != "Image"
+        && message.fields().all(|field| {
+            let layout = layout(&field);
+            !layout.paged && !layout.counts_page && field.kind().as_message().is_none_or(|inner| is_plain(inner, seen))
+        })
 }
 
 fn is_shown(message: &DynamicMessage, field: &FieldDescriptor, layout: &OutOptions) -> bool {
