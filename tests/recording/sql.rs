@@ -15,6 +15,27 @@ fn duckdb(database: &str, sql: &str) -> Value {
 }
 
 #[test]
+fn a_clip_that_was_just_read_can_be_changed_in_the_duckdb_cli_and_deleted() {
+    let (_project, agent) = walk_the_yard();
+    let clip = save(&agent);
+    let (id, path) = (&clip["clip_id"], clip["path"].as_str().unwrap());
+    let names = || {
+        let listed = agent.call("clips", json!({"action": "list"}))["clips"][0]["name"].take();
+        [agent.sql_on(id, "SELECT name FROM clip")[0][0].take(), listed]
+    };
+    assert_ne!(names()[0], "changed");
+    assert_ne!(names()[1], "changed");
+    duckdb(path, "UPDATE clip SET name = 'changed' RETURNING name");
+    assert_eq!(names(), ["changed", "changed"]);
+    let outside = json!({"clip_id": id, "sql": "FROM read_text('project.godot')"});
+    assert!(agent.fail("clips_sql", outside)["message"].as_str().unwrap().contains("disabled by configuration"));
+
+    agent.call("clips", json!({"action": "delete", "clip_id": id}));
+    assert!(!fs::exists(path).unwrap());
+    assert_eq!(agent.fail("clips_sql", json!({"clip_id": id, "sql": "FROM clip"}))["code"], "clip_not_found");
+}
+
+#[test]
 fn one_query_works_live_on_a_clip_on_the_command_line_and_in_the_duckdb_cli() {
     let (project, agent) = walk_the_yard();
     let query =

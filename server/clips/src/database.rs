@@ -5,6 +5,8 @@ use std::thread::available_parallelism;
 
 use duckdb::{AccessMode, Config, Connection};
 
+use crate::kept;
+
 pub(crate) const MEMORY_LIMIT: &str = "1GB";
 const MAX_THREADS: usize = 4;
 const WRITING_MEMORY_LIMIT: &str = "512MB";
@@ -16,26 +18,41 @@ pub enum Cores {
     AllButOne,
 }
 
+impl Cores {
+    pub(crate) fn threads(self) -> usize {
+        let spared = usize::from(matches!(self, Self::AllButOne));
+        available_parallelism().map_or(1, |count| (count.get() - spared).clamp(1, MAX_THREADS))
+    }
+}
+
 /// DuckDB would otherwise download extensions, and spill to a folder beside the clip.
-fn config(memory_limit: &str, cores: Cores) -> duckdb::Result<Config> {
-    let spared = usize::from(matches!(cores, Cores::AllButOne));
-    let threads = available_parallelism().map_or(1, |count| (count.get() - spared).clamp(1, MAX_THREADS));
+fn config(memory_limit: &str, threads: usize) -> duckdb::Result<Config> {
     let config = Config::default().enable_autoload_extension(false)?.threads(threads as i64)?;
     config.max_memory(memory_limit)?.with("temp_directory", "")
 }
 
 /// Version 1.4's format opens in the 1.4, 1.5 and 2.0 CLIs. Small blocks take a tiny clip from 1.8 MB to 130 KB.
+/// A second thread of DuckDB's would only compete with the one that makes the rows.
 pub(crate) fn open_to_write(path: &Path) -> duckdb::Result<Connection> {
-    let config = config(WRITING_MEMORY_LIMIT, Cores::AllButOne)?.with("storage_compatibility_version", "v1.4.0")?;
+    kept::close(path);
+    let config = config(WRITING_MEMORY_LIMIT, 1)?;
+    let config = config.with("write_buffer_row_group_count", "1")?.with("storage_compatibility_version", "v1.4.0")?;
     Connection::open_with_flags(path, config.with("default_block_size", "16384")?)
 }
 
+/// DuckDB keeps the blocks that it has written until it meets its limit, which has to be high for screenshots. Lowering
+/// that for a moment drops them, even if it is refused. A refusal would end a transaction, so `aside` must be in none.
+pub(crate) fn drop_written_blocks(aside: &Connection) -> duckdb::Result<()> {
+    let _ = aside.execute_batch("SET memory_limit = '8MB'");
+    aside.execute_batch(&format!("SET memory_limit = '{WRITING_MEMORY_LIMIT}'"))
+}
+
 pub(crate) fn open_to_read(path: &Path, cores: Cores) -> duckdb::Result<Connection> {
-    Connection::open_with_flags(path, config(MEMORY_LIMIT, cores)?.access_mode(AccessMode::ReadOnly)?)
+    Connection::open_with_flags(path, config(MEMORY_LIMIT, cores.threads())?.access_mode(AccessMode::ReadOnly)?)
 }
 
 pub(crate) fn open_empty() -> duckdb::Result<Connection> {
-    Connection::open_in_memory_with_flags(config(MEMORY_LIMIT, Cores::AllButOne)?)
+    Connection::open_in_memory_with_flags(config(MEMORY_LIMIT, Cores::AllButOne.threads())?)
 }
 
 pub(crate) fn attach(connection: &Connection, path: &Path, name: &str) -> duckdb::Result<()> {

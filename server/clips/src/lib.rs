@@ -7,12 +7,14 @@ mod database;
 mod definitions;
 mod export;
 mod history;
+mod kept;
 mod library;
 mod live;
 mod paths;
 mod reader;
 mod slips;
 pub mod sql;
+mod stamp;
 #[cfg(test)]
 mod tests;
 mod timeline;

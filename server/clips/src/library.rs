@@ -1,9 +1,11 @@
 //! A project's saved clips: the files in `.theatre/clips/`.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use duckdb::Connection;
+use parking_lot::Mutex;
 use serde::Deserialize;
 use theatre_rerun::store::Store;
 use theatre_schema::run::StateDir;
@@ -12,9 +14,13 @@ use theatre_schema::spool::SYSTEM;
 use theatre_schema::{Error, ErrorCode, Result, did_you_mean};
 
 use crate::reader::{self, check_version, unreadable};
-use crate::{database, sql};
+use crate::stamp::Stamp;
+use crate::{database, kept, sql};
 
 const EXTENSION: &str = "duckdb";
+
+/// Of the latest list. Every call that names no clip needs one, and opening a file takes some milliseconds.
+static LISTED: Mutex<BTreeMap<PathBuf, (Stamp, Summary)>> = Mutex::new(BTreeMap::new());
 
 #[derive(Clone)]
 pub struct Library {
@@ -68,11 +74,20 @@ impl Library {
     }
 
     pub fn list(&self) -> Result<Listing> {
-        let connection = database::open_empty().map_err(Error::internal)?;
-        let mut listing = Listing::default();
+        let mut earlier = std::mem::take(&mut *LISTED.lock());
+        let (mut listing, mut connection) = (Listing::default(), None);
         for file in self.files() {
-            match summarise(&connection, &file) {
-                Ok(summary) => listing.clips.push(summary),
+            let stamp = Stamp::of(&file);
+            let summary = match (earlier.remove(&file), &mut connection) {
+                (Some((known, summary)), _) if Some(known) == stamp => Ok(summary),
+                (_, Some(connection)) => summarise(connection, &file),
+                (_, none) => summarise(none.insert(database::open_empty().map_err(Error::internal)?), &file),
+            };
+            match summary {
+                Ok(summary) => {
+                    LISTED.lock().extend(stamp.map(|stamp| (file, (stamp, summary.clone()))));
+                    listing.clips.push(summary);
+                }
                 Err(error) if file.exists() => listing.unreadable.push(error),
                 Err(_) => {}
             }
@@ -110,6 +125,7 @@ impl Library {
     }
 
     fn remove(&self, file: &Path) -> std::io::Result<()> {
+        kept::close(file);
         fs::remove_file(file)?;
         Store::of(&self.state).let_go(&file.file_stem().unwrap_or_default().to_string_lossy());
         Ok(())

@@ -9,6 +9,7 @@ use theatre_schema::run::{StateDir, new_id, unix_ms};
 use theatre_schema::spool::SpoolDir;
 use theatre_schema::{ClipRow, Error, Pulled, Result, RingCursor};
 
+use crate::kept;
 use crate::write::{Writer, read_inputs, timestamp};
 
 pub struct Live {
@@ -83,6 +84,7 @@ impl LiveFile {
 
 impl Drop for LiveFile {
     fn drop(&mut self) {
+        kept::close(&self.0);
         let _ = fs::remove_file(&self.0);
     }
 }

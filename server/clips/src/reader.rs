@@ -1,6 +1,6 @@
 //! An open clip. It can only be read, within a deadline and a memory limit.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, mpsc};
@@ -20,7 +20,9 @@ use theatre_schema::{Error, ErrorCode, Result};
 use crate::cells::cell;
 use crate::database::{self, Cores, MEMORY_LIMIT};
 use crate::definitions::{Definitions, Lacking};
+use crate::kept;
 use crate::live::LiveFile;
+use crate::stamp::Stamp;
 
 const DEADLINE: Duration = Duration::from_secs(20);
 const MAX_RESULT_BYTES: usize = 128 << 20;
@@ -33,6 +35,8 @@ pub struct Reader {
     pub problems: Vec<String>,
     pub(crate) connection: Connection,
     pub(crate) lacking: Lacking,
+    /// Each frame with its time, once they have been read.
+    pub(crate) times: OnceCell<Arc<[(i32, f64)]>>,
     /// What the queries so far have named of `lacking`.
     missed: RefCell<BTreeSet<String>>,
     /// Dropped after the connection, since they are deleted then.
@@ -104,20 +108,17 @@ impl Reader {
         live_files: Vec<Arc<LiveFile>>,
         cores: Cores,
     ) -> Result<Self> {
-        let (connection, info, lacking) = open_current(path, cores)?;
-        if let Some(trace) = trace {
-            database::attach(&connection, trace, "trace").map_err(Error::io(trace))?;
+        let stamp = Stamp::of(path).filter(|_| other.is_none() && trace.is_none());
+        let kept = stamp.and_then(|stamp| kept::connect(path, stamp, cores.threads()));
+        let is_new = kept.is_none();
+        let connection = kept.map_or_else(|| database::open_to_read(path, cores), Ok).map_err(unreadable(path))?;
+        let (info, lacking) = make_current(&connection, path)?;
+        if is_new {
+            attach_and_confine(&connection, other, trace)?;
+            stamp.into_iter().for_each(|stamp| kept::keep(path, stamp, cores.threads(), &connection));
         }
-        if let Some(other) = other {
-            database::attach(&connection, other, OTHER_FILE)
-                .and_then(|()| Definitions::CURRENT.apply_as_other(&connection, OTHER_FILE))
-                .map_err(unreadable(other))?;
-        }
-        connection
-            .execute_batch("SET enable_external_access = false; SET lock_configuration = true")
-            .map_err(Error::internal)?;
-        let (problems, missed) = Default::default();
-        let mut reader = Self { info, problems, connection, lacking, missed, _live_files: live_files };
+        let (problems, times, missed) = Default::default();
+        let mut reader = Self { info, problems, connection, lacking, times, missed, _live_files: live_files };
         // People rename the files that they keep.
         if reader.info.reason != "live" {
             reader.info.clip_id = path.file_stem().unwrap_or_default().to_string_lossy().into();
@@ -201,14 +202,28 @@ impl Table {
     }
 }
 
-/// The file as it is, under today's tables, views and macros.
-pub(crate) fn open_current(path: &Path, cores: Cores) -> Result<(Connection, Info, Lacking)> {
-    let connection = database::open_to_read(path, cores).map_err(unreadable(path))?;
-    let rows = run(&connection, "FROM clip", &[]).and_then(Table::typed::<Info>).map_err(|cause| cause.message);
+/// Lays today's tables, views and macros over the file, for this connection.
+pub(crate) fn make_current(connection: &Connection, path: &Path) -> Result<(Info, Lacking)> {
+    let rows = run(connection, "FROM clip", &[]).and_then(Table::typed::<Info>).map_err(|cause| cause.message);
     let info = rows.and_then(|mut rows| rows.pop().ok_or("it is empty".into())).map_err(unreadable(path))?;
     check_version(info.format_version, path)?;
-    let lacking = Definitions::CURRENT.apply(&connection, info.format_version, info.definitions.as_deref());
-    Ok((connection, info, lacking.map_err(unreadable(path))?))
+    let lacking = Definitions::CURRENT.apply(connection, info.format_version, info.definitions.as_deref());
+    Ok((info, lacking.map_err(unreadable(path))?))
+}
+
+/// No further file can be reached afterwards, through any connection to this database.
+fn attach_and_confine(connection: &Connection, other: Option<&Path>, trace: Option<&Path>) -> Result<()> {
+    if let Some(trace) = trace {
+        database::attach(connection, trace, "trace").map_err(Error::io(trace))?;
+    }
+    if let Some(other) = other {
+        database::attach(connection, other, OTHER_FILE)
+            .and_then(|()| Definitions::CURRENT.apply_as_other(connection, OTHER_FILE))
+            .map_err(unreadable(other))?;
+    }
+    connection
+        .execute_batch("SET enable_external_access = false; SET lock_configuration = true")
+        .map_err(Error::internal)
 }
 
 pub(crate) fn run(connection: &Connection, sql: &str, parameters: &[(&str, Value)]) -> Result<Table> {

@@ -1,5 +1,7 @@
 //! Frames as game time, which follows a tick rate that changes.
 
+use std::sync::Arc;
+
 use arrow::array::AsArray;
 use arrow::datatypes::{Float64Type, Int32Type};
 use theatre_schema::Result;
@@ -9,20 +11,26 @@ use crate::columns::column;
 
 pub struct Timeline {
     /// Each frame with its time, in order.
-    times: Vec<(i32, f64)>,
+    times: Arc<[(i32, f64)]>,
     /// For what lies outside them.
     tick_ms: f64,
 }
 
 impl Reader {
     pub fn timeline(&self) -> Result<Timeline> {
+        let times = self.times.get().cloned().map_or_else(|| self.read_times(), Ok)?;
+        let times = self.times.get_or_init(|| times).clone();
+        Ok(Timeline { times, tick_ms: 1000.0 / f64::from(self.info.tick_rate.max(1)) })
+    }
+
+    fn read_times(&self) -> Result<Arc<[(i32, f64)]>> {
         let mut times = Vec::new();
         for batch in self.batches("SELECT frame, time_ms FROM frames", &[])? {
             let frames = column(&batch, "frame").as_primitive::<Int32Type>().values().iter().copied();
             times.extend(frames.zip(column(&batch, "time_ms").as_primitive::<Float64Type>().values().iter().copied()));
         }
         times.sort_by_key(|(frame, _)| *frame);
-        Ok(Timeline { times, tick_ms: 1000.0 / f64::from(self.info.tick_rate.max(1)) })
+        Ok(times.into())
     }
 }
 

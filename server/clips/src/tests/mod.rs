@@ -5,6 +5,7 @@ mod explain;
 mod paths;
 mod queries;
 mod replays;
+mod saving;
 mod slips;
 mod values;
 mod views;

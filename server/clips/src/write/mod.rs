@@ -9,6 +9,8 @@ mod unroll;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
+use std::sync::mpsc::{self, SendError, SyncSender};
+use std::thread;
 
 use chrono::DateTime;
 use duckdb::Connection;
@@ -18,7 +20,7 @@ use theatre_schema::tables::DDL;
 use theatre_schema::{ClipRow, Error, GapRow, InputRow, Record, Result};
 
 use self::notes::NoteFilter;
-use self::rows::Rows;
+use self::rows::{Appenders, Batches, Rows};
 use self::unroll::Unroller;
 use crate::{database, definitions, sql};
 
@@ -30,6 +32,10 @@ const REOPEN: &str = "
     DELETE FROM nodes WHERE last_frame = (SELECT last_frame FROM clip);
     DELETE FROM gaps;
     DELETE FROM clip;";
+
+/// Enough for the rows to go on being made while DuckDB compresses a group of them.
+const WAITING_BATCHES: usize = 6;
+const BATCHES_PER_CLEARING: usize = 8;
 
 /// Can write to one file again and again, as more records come.
 pub(crate) struct Writer {
@@ -61,7 +67,7 @@ impl Writer {
     }
 
     /// The file is whole and closed afterwards. Each chunk is a run of records.
-    pub(crate) fn write(&mut self, path: &Path, chunks: impl Iterator<Item = Vec<u8>>) -> duckdb::Result<()> {
+    pub(crate) fn write(&mut self, path: &Path, chunks: impl Iterator<Item = Vec<u8>> + Send) -> duckdb::Result<()> {
         let connection = database::open_to_write(path)?;
         connection.execute_batch("BEGIN")?;
         if std::mem::replace(&mut self.has_tables, true) {
@@ -75,19 +81,37 @@ impl Writer {
         connection.close().map_err(|(_, cause)| cause)
     }
 
-    fn append(&mut self, connection: &Connection, chunks: impl Iterator<Item = Vec<u8>>) -> duckdb::Result<()> {
-        let mut appenders = rows::Appenders::new(connection);
+    /// One thread makes the rows while this one hands them to DuckDB.
+    fn append(&mut self, connection: &Connection, chunks: impl Iterator<Item = Vec<u8>> + Send) -> duckdb::Result<()> {
+        thread::scope(|scope| {
+            let (sender, made) = mpsc::sync_channel(WAITING_BATCHES);
+            scope.spawn(move || self.make_rows(chunks, &sender).is_ok());
+            let (mut appenders, aside) = (Appenders::new(connection), connection.try_clone()?);
+            for (count, batches) in (1..).zip(made) {
+                batches.into_iter().try_for_each(|(table, batch)| appenders.append(table, batch))?;
+                if count % BATCHES_PER_CLEARING == 0 {
+                    database::drop_written_blocks(&aside)?;
+                }
+            }
+            appenders.finish()
+        })
+    }
+
+    fn make_rows(
+        &mut self,
+        chunks: impl Iterator<Item = Vec<u8>>,
+        sender: &SyncSender<Batches>,
+    ) -> Result<(), SendError<Batches>> {
         for chunk in chunks {
             for record in read_framed(&chunk) {
                 self.take(record);
                 if self.rows.is_full() {
-                    appenders.drain(&mut self.rows)?;
+                    sender.send(self.rows.drain())?;
                 }
             }
         }
         self.end_rows();
-        appenders.drain(&mut self.rows)?;
-        appenders.finish()
+        sender.send(self.rows.drain())
     }
 
     fn take(&mut self, record: Record) {

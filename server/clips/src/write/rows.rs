@@ -2,6 +2,7 @@
 
 use std::collections::btree_map::{BTreeMap, Entry};
 
+use arrow::array::RecordBatch;
 use duckdb::{Appender, Connection};
 use theatre_schema::tables::Row;
 use theatre_schema::{
@@ -41,6 +42,34 @@ impl Rows {
         ];
         lengths.iter().any(|length| *length >= BATCH_ROWS) || self.screenshots.len() >= BATCH_SCREENSHOTS
     }
+
+    pub(super) fn drain(&mut self) -> Batches {
+        let tables = [
+            drain(&mut self.clip),
+            drain(&mut self.frames),
+            drain(&mut self.nodes),
+            drain(&mut self.transforms),
+            drain(&mut self.properties),
+            drain(&mut self.states),
+            drain(&mut self.events),
+            drain(&mut self.inputs),
+            drain(&mut self.tape),
+            drain(&mut self.logs),
+            drain(&mut self.markers),
+            drain(&mut self.screenshots),
+            drain(&mut self.gaps),
+        ];
+        tables.into_iter().flatten().collect()
+    }
+}
+
+/// Each with the name of its table.
+pub(super) type Batches = Vec<(&'static str, RecordBatch)>;
+
+fn drain<R: Row>(rows: &mut Vec<R>) -> Batches {
+    let batches = rows.chunks(BATCH_ROWS).map(|rows| (R::TABLE, R::batch(rows))).collect();
+    rows.clear();
+    batches
 }
 
 /// One for each table, kept open because each flush is dear.
@@ -54,32 +83,12 @@ impl<'a> Appenders<'a> {
         Self { connection, open: BTreeMap::new() }
     }
 
-    pub(super) fn drain(&mut self, rows: &mut Rows) -> duckdb::Result<()> {
-        self.append(&mut rows.clip)?;
-        self.append(&mut rows.frames)?;
-        self.append(&mut rows.nodes)?;
-        self.append(&mut rows.transforms)?;
-        self.append(&mut rows.properties)?;
-        self.append(&mut rows.states)?;
-        self.append(&mut rows.events)?;
-        self.append(&mut rows.inputs)?;
-        self.append(&mut rows.tape)?;
-        self.append(&mut rows.logs)?;
-        self.append(&mut rows.markers)?;
-        self.append(&mut rows.screenshots)?;
-        self.append(&mut rows.gaps)
-    }
-
-    fn append<R: Row>(&mut self, rows: &mut Vec<R>) -> duckdb::Result<()> {
-        for batch in rows.chunks(BATCH_ROWS) {
-            let appender = match self.open.entry(R::TABLE) {
-                Entry::Occupied(open) => open.into_mut(),
-                Entry::Vacant(place) => place.insert(self.connection.appender(R::TABLE)?),
-            };
-            appender.append_record_batch(R::batch(batch))?;
-        }
-        rows.clear();
-        Ok(())
+    pub(super) fn append(&mut self, table: &'static str, batch: RecordBatch) -> duckdb::Result<()> {
+        let appender = match self.open.entry(table) {
+            Entry::Occupied(open) => open.into_mut(),
+            Entry::Vacant(place) => place.insert(self.connection.appender(table)?),
+        };
+        appender.append_record_batch(batch)
     }
 
     /// Dropping an appender would hide its failure.

@@ -1,0 +1,18 @@
+//! Telling that a clip's file is as it was, without opening it.
+
+use std::path::Path;
+use std::time::SystemTime;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Stamp {
+    bytes: u64,
+    modified: SystemTime,
+}
+
+impl Stamp {
+    /// `None` if it is gone, or if someone has changes to it that are still in DuckDB's log.
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        let file = path.metadata().ok().filter(|_| !path.with_added_extension("wal").exists())?;
+        Some(Self { bytes: file.len(), modified: file.modified().ok()? })
+    }
+}
