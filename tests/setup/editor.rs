@@ -59,8 +59,16 @@ fn focus(display: &Display, title: &str) {
 
 #[test]
 fn the_editor_loads_both_plugins_and_f5_then_f9_gives_a_clip_with_a_human_marker() {
-    let display = Display::start();
-    let project = windowed("", &display);
+    play_from_the_editor(&Display::start(), false);
+}
+
+#[test]
+fn a_game_that_is_embedded_in_the_editor_is_recorded_marked_and_replayed_as_well() {
+    play_from_the_editor(&Display::start().with_window_manager(), true);
+}
+
+fn play_from_the_editor(display: &Display, is_embedded: bool) {
+    let project = windowed("", display);
     project.write("addons/reader/plugin.gd", READER);
     project.write(
         "addons/reader/plugin.cfg",
@@ -68,8 +76,8 @@ fn the_editor_loads_both_plugins_and_f5_then_f9_gives_a_clip_with_a_human_marker
     );
     let with_reader = "stage/plugin.cfg\", \"res://addons/reader/plugin.cfg\"";
     project.write("project.godot", project.read("project.godot").replace("stage/plugin.cfg\"", with_reader));
-    // An embedded game needs a window manager.
-    project.write(".godot/editor/project_metadata.cfg", "[game_view]\nembed_on_play=false\n");
+    let game_view = format!("[game_view]\nembed_on_play={is_embedded}\nmake_floating_on_play=false\n");
+    project.write(".godot/editor/project_metadata.cfg", game_view);
     let dock_says = |text: &str| {
         let dock = || fs::read_to_string(project.scratch().join("dock.txt")).ok().filter(|dock| dock.contains(text));
         eventually(&format!("the dock to say {text}"), dock)
@@ -77,10 +85,10 @@ fn the_editor_loads_both_plugins_and_f5_then_f9_gives_a_clip_with_a_human_marker
     let _editor = project.start_godot(&["--editor", "--lsp-port", "0", "--dap-port", "0"]);
     assert!(dock_says("No game running").contains(r#"plugins: ["stage", "director"]"#));
 
-    focus(&display, "Godot Engine");
+    focus(display, "Godot Engine");
     display.xdotool(&["key", "F5"]);
     assert!(dock_says("Recording, no agent yet").contains(" ms a tick"));
-    focus(&display, "DEBUG");
+    focus(display, "DEBUG");
     display.xdotool(&["key", "F9"]);
     dock_says("clip_");
 
@@ -88,6 +96,8 @@ fn the_editor_loads_both_plugins_and_f5_then_f9_gives_a_clip_with_a_human_marker
     let ticks =
         || agent.call("spatial_action", json!({"action": "eval", "expression": "ticks"}))["details"]["value"].as_i64();
     assert_eq!(agent.sql("SELECT fps FROM clip"), json!([[30]]), "the plugin has fixed the step, within `max_fps`");
+    let embedding = json!({"action": "eval", "expression": "Engine.is_embedded_in_editor()"});
+    assert_eq!(agent.call("spatial_action", embedding)["details"]["value"], is_embedded);
     let at_marker = ticks().unwrap();
     eventually("the game to run on, though F9 is also the editor's key to suspend it", || {
         ticks().filter(|now| *now > at_marker + 30)
@@ -98,7 +108,7 @@ fn the_editor_loads_both_plugins_and_f5_then_f9_gives_a_clip_with_a_human_marker
     dock_says("spatial_watch add");
     dock_says("w_001");
 
-    focus(&display, "Godot Engine");
+    focus(display, "Godot Engine");
     display.xdotool(&["key", "F8"]);
     dock_says("No game running");
     assert_eq!(markers_of_newest_clip(&project.agent())[0], json!(["human", "deliberate", "F9 pressed"]));

@@ -44,7 +44,7 @@ func attach(tree: SceneTree) -> void:
 	if DisplayServer.get_name() == "headless":
 		return
 	_overlay = Overlay.new(_root)
-	_root.window_input.connect(_on_window_input)
+	_listen_first()
 	tree.process_frame.connect(_refresh)
 	_bridge.call(&"attend", _while_frozen, _on_agent_change)
 	if not _launched and status["recording"] and _marker_key != KEY_NONE:
@@ -74,6 +74,17 @@ func _status() -> Dictionary:
 func _on_editor_message(_message: String, _data: Array) -> bool:
 	EngineDebugger.send_message("stage:status", [_status()])
 	return true
+
+
+## The editor may be listening already, as it is in a game that it embeds.
+func _listen_first() -> void:
+	var others: Array = _root.window_input.get_connections()
+	_root.window_input.connect(_on_window_input)
+	for other: Dictionary in others:
+		var listener: Callable = other["callable"]
+		var flags: int = other["flags"]
+		_root.window_input.disconnect(listener)
+		_root.window_input.connect(listener, flags)
 
 
 func _on_window_input(event: InputEvent) -> void:

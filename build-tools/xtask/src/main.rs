@@ -31,7 +31,7 @@ enum Task {
     Demo(Forwarded),
     /// Run every test, the real engine included
     ///
-    /// On Linux the tests that open a window need Xvfb and xdotool.
+    /// On Linux the tests that open a window need Xvfb, xdotool and openbox.
     Test {
         /// Passed to `cargo test`
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -44,7 +44,7 @@ enum Task {
     },
     /// Check formatting, lints, GDScript types and the generated files
     Lint {
-        /// The checks to run [default: all but platforms]
+        /// The checks to run [default: all]
         checks: Vec<lint::Check>,
     },
     /// Write the MCP schemas, the DDL, the descriptor set and the reference pages from schema/
@@ -168,12 +168,12 @@ fn test(fetcher: &Fetcher, arguments: impl Iterator<Item = OsString>) -> Result<
 }
 
 fn warn_of_missing_window_tools() {
-    let mut missing = vec!["Xvfb", "xdotool"];
+    let mut missing = vec!["Xvfb", "xdotool", "openbox"];
     missing.retain(|program| which::which(program).is_err());
     if cfg!(target_os = "linux") && !missing.is_empty() {
         eprintln!(
             "warning: the tests that open a window fail without {}. On Debian or Ubuntu: \
-             sudo apt-get install xvfb xauth xdotool libgl1 libgl1-mesa-dri",
+             sudo apt-get install xvfb xauth xdotool openbox libgl1 libgl1-mesa-dri",
             missing.join(" and ")
         );
     }

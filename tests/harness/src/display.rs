@@ -3,16 +3,19 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 
+use crate::eventually;
+
 pub struct Display {
     /// The value for `DISPLAY`.
     pub name: String,
-    server: Option<Child>,
+    /// The display's server, and then its window manager.
+    programs: Vec<Child>,
 }
 
 impl Display {
     pub fn start() -> Self {
         if !cfg!(target_os = "linux") {
-            return Self { name: String::new(), server: None };
+            return Self { name: String::new(), programs: Vec::new() };
         }
         let mut server = Command::new("Xvfb")
             .args(["-displayfd", "1", "-screen", "0", "1280x800x24", "-nolisten", "tcp", "-noreset"])
@@ -22,7 +25,16 @@ impl Display {
             .expect("a test with a window needs Xvfb");
         let mut number = String::new();
         BufReader::new(server.stdout.take().unwrap()).read_line(&mut number).unwrap();
-        Self { name: format!(":{}", number.trim()), server: Some(server) }
+        Self { name: format!(":{}", number.trim()), programs: vec![server] }
+    }
+
+    /// The editor cannot embed a game without one. For Linux alone.
+    pub fn with_window_manager(mut self) -> Self {
+        let mut openbox = Command::new("openbox");
+        openbox.env("DISPLAY", &self.name).stdout(Stdio::null()).stderr(Stdio::null());
+        self.programs.push(openbox.spawn().expect("a test of an embedded game needs openbox"));
+        eventually("the window manager", || self.xdotool(&["get_num_desktops"]).parse::<u32>().ok());
+        self
     }
 
     /// Sends real input, or asks about windows. For Linux alone.
@@ -34,9 +46,9 @@ impl Display {
 
 impl Drop for Display {
     fn drop(&mut self) {
-        if let Some(server) = &mut self.server {
-            let _ = server.kill();
-            let _ = server.wait();
+        for program in self.programs.iter_mut().rev() {
+            let _ = program.kill();
+            let _ = program.wait();
         }
     }
 }
