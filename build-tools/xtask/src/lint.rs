@@ -29,12 +29,9 @@ pub(crate) enum Check {
 const TYPE_WARNINGS: [&str; 5] =
     ["untyped_declaration", "unsafe_call_argument", "unsafe_cast", "unsafe_method_access", "unsafe_property_access"];
 
-/// Runs the checks, or all that are for this platform if none is named, and goes on past those that fail.
+/// Runs the checks, or all if none is named, and goes on past those that fail.
 pub(crate) fn run(fetcher: &Fetcher, checks: &[Check]) -> Result<()> {
-    let checks = match checks {
-        [] => &[Check::Rustfmt, Check::Codegen, Check::Gdlint, Check::Types, Check::Clippy],
-        named => named,
-    };
+    let checks = if checks.is_empty() { Check::value_variants() } else { checks };
     let mut failed = Vec::new();
     for check in checks {
         let value = check.to_possible_value().context("a check has no name")?;
