@@ -15,7 +15,10 @@ struct Theatre;
 unsafe impl ExtensionLibrary for Theatre {
     fn on_stage_init(stage: InitStage) {
         match stage {
-            InitStage::Scene if !Engine::singleton().is_editor_hint() => game::prepare(),
+            InitStage::Scene if !Engine::singleton().is_editor_hint() => {
+                theatre_background::stay_loaded();
+                game::prepare();
+            }
             InitStage::Editor if Engine::singleton().is_editor_hint() => theatre_director::prepare(),
             InitStage::MainLoop => {
                 game::start();

@@ -44,8 +44,11 @@ fn a_hung_game_goes_with_its_killed_server() {
     }
 }
 
+#[cfg(unix)]
 const MOVING: &str = "extends Node2D\nfunc _physics_process(_delta):\n    position.x = Engine.get_physics_frames()\n";
 
+// Windows lets nobody delete the library that a game has loaded from there.
+#[cfg(unix)]
 #[test]
 fn a_game_whose_state_folder_is_deleted_answers_records_and_stops() {
     let project = Project::scripted(MOVING);

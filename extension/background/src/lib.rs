@@ -3,6 +3,7 @@
 
 mod link;
 mod recorder;
+mod resident;
 mod tether;
 
 use std::any::Any;
@@ -11,6 +12,7 @@ use std::path::Path;
 
 pub use link::{Link, LinkOptions};
 pub use recorder::{LAST_SITE, LogLine, Note, Pose, Recorder, Sample, rotation_and_scale};
+pub use resident::stay_loaded;
 pub use tether::tether;
 
 /// What a panic said.

@@ -4,6 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{io, thread};
 
+use crate::resident::stay_loaded;
+
 /// How long the process may take to quit by itself.
 const GRACE: Duration = Duration::from_secs(3);
 const POLL: Duration = Duration::from_millis(50);
@@ -26,6 +28,7 @@ pub fn tether() -> io::Result<()> {
 /// The same for a process that other servers may share, which stays for as long as it `is_in_use`.
 pub(crate) fn tether_unless(is_in_use: impl Fn() -> bool + Send + 'static) -> io::Result<()> {
     if !IS_TETHERED.swap(true, Ordering::Relaxed) {
+        stay_loaded();
         thread::Builder::new().name("theatre-tether".into()).spawn(move || {
             wait_for_end_of_input();
             while is_in_use() {

@@ -65,6 +65,7 @@ pub(crate) fn follow_imports(mut file_system: Gd<Node>) {
 pub(crate) fn start(editor: String, state: StateDir, patience: Duration, exit: fn() -> !) {
     // The count starts once the editor has been built. Autoloads run after that, before its first frame has ended.
     Callable::from_fn("beat", |_| beat()).call_deferred(&[]);
+    theatre_background::stay_loaded();
     thread::spawn(move || {
         let seconds = await_hang(patience.as_secs());
         let (request_id, file) = DOING.lock().clone();
