@@ -63,6 +63,7 @@ impl Project {
         let homes = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "APPDATA"];
         let mut environment = BTreeMap::from(homes.map(|name| (name.into(), scratch.path().join("home").into())));
         environment.insert("GODOT_PATH".into(), tool("godot").into());
+        environment.insert("THEATRE_NO_DISPLAY".into(), "1".into());
         let project =
             Self(Arc::new(Inner { root, environment: environment.into(), expected_errors: Mutex::default(), scratch }));
         project.write("project.godot", "config_version=5\n\n[application]\n\nrun/main_scene=\"res://main.tscn\"\n");
@@ -118,7 +119,7 @@ impl Project {
 
     /// Without this, everything is headless.
     pub fn use_display(&self, display: &Display) -> &Self {
-        self.set_env("DISPLAY", &display.name)
+        self.set_env("DISPLAY", &display.name).set_env("THEATRE_NO_DISPLAY", "")
     }
 
     /// Lets lines with this text pass in the engine's log.

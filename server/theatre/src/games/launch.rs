@@ -21,7 +21,7 @@ const DEFAULT_TICK_RATE: &str = "60";
 
 pub(crate) fn has_display() -> bool {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    !cfg!(target_os = "linux") || is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")
+    !is_set("THEATRE_NO_DISPLAY") && (!cfg!(target_os = "linux") || is_set("DISPLAY") || is_set("WAYLAND_DISPLAY"))
 }
 
 /// `None` for the project's own.
