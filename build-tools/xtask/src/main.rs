@@ -92,7 +92,10 @@ fn run(task: Task) -> Result<ExitCode> {
     match task {
         Task::Demo(rest) => return run_harness(&fetcher, "demo", Profile::Dev, rest),
         Task::Soak(rest) => return run_harness(&fetcher, "soak", Profile::Dev, rest),
-        Task::Bench(rest) => return run_harness(&fetcher, "bench", Profile::Release, rest),
+        Task::Bench(rest) => {
+            fetcher.tool(Tool::DuckdbCli)?;
+            return run_harness(&fetcher, "bench", Profile::Release, rest);
+        }
         Task::Corpus(rest) => return run_harness(&fetcher, "corpus", Profile::Release, rest),
         // Taken as typed, because clap drops a leading `--`, which means something to cargo.
         Task::Test { .. } => return test(&fetcher, env::args_os().skip(2)),

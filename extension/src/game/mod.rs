@@ -219,7 +219,7 @@ impl Game {
         self.driver().frame_ended();
         let began = Instant::now();
         loop {
-            self.recorder.beat();
+            self.recorder.beat(self.clock.is_frozen());
             self.mind_clients();
             let wait = self.clock.time_to_next_frame();
             let job = match wait {

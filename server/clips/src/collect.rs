@@ -13,16 +13,16 @@ use theatre_schema::run::{new_id, unix_ms};
 use theatre_schema::spool::{DELIBERATE, SYSTEM, SpoolDir, read_framed};
 use theatre_schema::{Claim, ClipRow, Error, ErrorCode, Record, Result, SpoolHeader};
 
-use crate::Library;
 use crate::reader::check_version;
 use crate::write::{Writer, read_inputs, timestamp};
+use crate::{Cores, Library};
 
 impl Library {
     /// Makes every clip that is due. A run that fails keeps its claims, and is reported.
-    pub fn collect(&self, progress: &dyn Fn(String)) -> Vec<Error> {
+    pub fn collect(&self, cores: Cores, progress: &dyn Fn(String)) -> Vec<Error> {
         let runs = SpoolDir::all(&self.state);
         let due: Vec<_> = runs.iter().filter(|run| self.has_crashed(run) || !self.due_claims(run).is_empty()).collect();
-        let failures = due.iter().filter_map(|run| self.collect_run(run, progress).err()).collect();
+        let failures = due.iter().filter_map(|run| self.collect_run(run, cores, progress).err()).collect();
         if !due.is_empty() {
             self.keep_under_cap();
         }
@@ -58,7 +58,7 @@ impl Library {
         run.claims().into_iter().filter(|claim| claim.closed || has_ended).collect()
     }
 
-    fn collect_run(&self, run: &SpoolDir, progress: &dyn Fn(String)) -> Result<()> {
+    fn collect_run(&self, run: &SpoolDir, cores: Cores, progress: &dyn Fn(String)) -> Result<()> {
         let lock = File::create(run.lock_file()).map_err(Error::io(run.lock_file()))?;
         lock.lock().map_err(Error::io(run.lock_file()))?;
         let header = run.header().ok_or_else(|| Error::io(run.header_file())("missing or damaged"))?;
@@ -69,14 +69,14 @@ impl Library {
         for claim in self.due_claims(run) {
             if !self.file(&claim.clip_id).exists() {
                 progress(format!("Saving {}", claim.clip_id));
-                self.make_clip(run, &header, &claim)?;
+                self.make_clip(run, &header, &claim, cores)?;
             }
             remove_claim(run, &claim)?;
         }
         Ok(())
     }
 
-    fn make_clip(&self, run: &SpoolDir, header: &SpoolHeader, claim: &Claim) -> Result<()> {
+    fn make_clip(&self, run: &SpoolDir, header: &SpoolHeader, claim: &Claim, cores: Cores) -> Result<()> {
         let Claim { clip_id, name, reason, tier, first_frame, last_frame, .. } = claim.clone();
         let name = if name.is_empty() { reason.clone() } else { name };
         let created_at = timestamp(claim.created_unix_ms);
@@ -101,7 +101,7 @@ impl Library {
         let clear = || [&partial, &file.with_extension("partial.wal")].map(fs::remove_file);
         let _ = clear();
         let outcome =
-            writer.write(&partial, chunks).map_err(Error::io(&partial)).and(readable).and_then(|()| {
+            writer.write(&partial, chunks, cores.threads()).map_err(Error::io(&partial)).and(readable).and_then(|()| {
                 writer.frames().map_or(Ok(()), |_| fs::rename(&partial, &file).map_err(Error::io(&file)))
             });
         let _ = clear();

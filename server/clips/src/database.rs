@@ -11,7 +11,7 @@ pub(crate) const MEMORY_LIMIT: &str = "1GB";
 const MAX_THREADS: usize = 4;
 const WRITING_MEMORY_LIMIT: &str = "512MB";
 
-/// Whether a core is left to a running game.
+/// Whether a core is left to a game that runs in real time.
 #[derive(Clone, Copy)]
 pub enum Cores {
     All,

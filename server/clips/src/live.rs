@@ -9,8 +9,8 @@ use theatre_schema::run::{StateDir, new_id, unix_ms};
 use theatre_schema::spool::SpoolDir;
 use theatre_schema::{ClipRow, Error, Pulled, Result, RingCursor};
 
-use crate::kept;
 use crate::write::{Writer, read_inputs, timestamp};
+use crate::{Cores, kept};
 
 pub struct Live {
     /// Where to pull from next.
@@ -48,7 +48,7 @@ impl Live {
             || self.writer.frames().is_some_and(|(first, last)| first_frame - first > last - first_frame)
     }
 
-    pub fn extend(&mut self, pulls: Vec<Pulled>) -> Result<Arc<LiveFile>> {
+    pub fn extend(&mut self, pulls: Vec<Pulled>, cores: Cores) -> Result<Arc<LiveFile>> {
         let is_first = self.cursor.is_none();
         self.cursor = pulls.last().and_then(|pulled| pulled.next);
         if is_first || pulls.iter().any(|pulled| !pulled.records.is_empty()) {
@@ -59,7 +59,8 @@ impl Live {
                 self.file = copy;
             }
             let path = self.file.path();
-            self.writer.write(path, pulls.into_iter().map(|pulled| pulled.records)).map_err(Error::io(path))?;
+            let chunks = pulls.into_iter().map(|pulled| pulled.records);
+            self.writer.write(path, chunks, cores.threads()).map_err(Error::io(path))?;
         }
         Ok(self.file.clone())
     }

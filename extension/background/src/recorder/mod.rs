@@ -12,7 +12,7 @@ mod tests;
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI32, AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -110,6 +110,7 @@ struct Shared {
     coming_frame: AtomicI32,
     started: Instant,
     main_thread_seen_ms: AtomicU64,
+    frozen: AtomicBool,
     report: Mutex<RecorderReport>,
     thread: Mutex<Option<JoinHandle<()>>>,
 }
@@ -127,6 +128,7 @@ impl Recorder {
             coming_frame: AtomicI32::new(1),
             started: Instant::now(),
             main_thread_seen_ms: AtomicU64::new(0),
+            frozen: AtomicBool::new(false),
             report: Mutex::default(),
             thread: Mutex::default(),
         }))
@@ -187,7 +189,8 @@ impl Recorder {
     }
 
     /// The main thread's sign of life.
-    pub fn beat(&self) {
+    pub fn beat(&self, frozen: bool) {
+        self.0.frozen.store(frozen, Ordering::Relaxed);
         self.0.main_thread_seen_ms.store(self.0.started.elapsed().as_millis() as u64, Ordering::Relaxed);
     }
 

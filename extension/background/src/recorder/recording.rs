@@ -242,6 +242,7 @@ impl Recording {
         let spool_failure = self.spool_failure.as_ref().map(|(_, cause)| cause.to_string());
         let seen = self.shared.main_thread_seen_ms.load(Ordering::Relaxed);
         RecorderReport {
+            frozen: self.shared.frozen.load(Ordering::Relaxed),
             enabled: self.settings.dashcam.enabled,
             first_frame: self.ring.first_frame(),
             last_frame: self.now().min(self.shared.coming_frame.load(Ordering::Relaxed) - 1),

@@ -32,9 +32,13 @@ impl Clip {
     }
 
     pub(super) fn with_other(recording: &Recording, other: Option<&Path>) -> Self {
+        Self::written_by(2, recording, other)
+    }
+
+    pub(super) fn written_by(threads: usize, recording: &Recording, other: Option<&Path>) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("clip_test.duckdb");
-        Writer::new(recording.clip.clone(), &[]).write(&file, [recording.records()].into_iter()).unwrap();
+        Writer::new(recording.clip.clone(), &[]).write(&file, [recording.records()].into_iter(), threads).unwrap();
         Self { reader: Reader::open(&file, other, Vec::new(), Cores::AllButOne).unwrap(), file, _folder: folder }
     }
 

@@ -15,7 +15,8 @@ fn screenshots_and_long_texts_are_all_saved_though_memory_is_cleared_meanwhile()
         run.set("Sign", "text", format!("{index:04}").repeat(10_000).as_str());
         run.note(|notes, frame| notes.screenshots.push(ScreenshotRow { frame, width: 1, height: 1, jpeg })).tick();
     }
-    let clip = Clip::of(&run);
-    assert_eq!(clip.sql("SELECT count(*), min(octet_length(jpeg)) FROM screenshots"), json!([[600, 200_000]]));
-    assert_eq!(clip.sql("SELECT count(DISTINCT text), min(length(text)) FROM properties"), json!([[600, 40_000]]));
+    for clip in [1, 2].map(|threads| Clip::written_by(threads, &run, None)) {
+        assert_eq!(clip.sql("SELECT count(*), min(octet_length(jpeg)) FROM screenshots"), json!([[600, 200_000]]));
+        assert_eq!(clip.sql("SELECT count(DISTINCT text), min(length(text)) FROM properties"), json!([[600, 40_000]]));
+    }
 }

@@ -9,7 +9,7 @@ mod unroll;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
-use std::sync::mpsc::{self, SendError, SyncSender};
+use std::sync::mpsc;
 use std::thread;
 
 use chrono::DateTime;
@@ -35,7 +35,6 @@ const REOPEN: &str = "
 
 /// Enough for the rows to go on being made while DuckDB compresses a group of them.
 const WAITING_BATCHES: usize = 6;
-const BATCHES_PER_CLEARING: usize = 8;
 
 /// Can write to one file again and again, as more records come.
 pub(crate) struct Writer {
@@ -67,7 +66,12 @@ impl Writer {
     }
 
     /// The file is whole and closed afterwards. Each chunk is a run of records.
-    pub(crate) fn write(&mut self, path: &Path, chunks: impl Iterator<Item = Vec<u8>> + Send) -> duckdb::Result<()> {
+    pub(crate) fn write(
+        &mut self,
+        path: &Path,
+        chunks: impl Iterator<Item = Vec<u8>> + Send,
+        threads: usize,
+    ) -> duckdb::Result<()> {
         let connection = database::open_to_write(path)?;
         connection.execute_batch("BEGIN")?;
         if std::mem::replace(&mut self.has_tables, true) {
@@ -76,42 +80,46 @@ impl Writer {
             connection.execute_batch(DDL)?;
             connection.execute_batch(sql::VIEWS)?;
         }
-        self.append(&connection, chunks)?;
+        self.append(&connection, chunks, threads)?;
         connection.execute_batch("COMMIT; CHECKPOINT")?;
         connection.close().map_err(|(_, cause)| cause)
     }
 
-    /// One thread makes the rows while this one hands them to DuckDB.
-    fn append(&mut self, connection: &Connection, chunks: impl Iterator<Item = Vec<u8>> + Send) -> duckdb::Result<()> {
-        thread::scope(|scope| {
-            let (sender, made) = mpsc::sync_channel(WAITING_BATCHES);
-            scope.spawn(move || self.make_rows(chunks, &sender).is_ok());
-            let (mut appenders, aside) = (Appenders::new(connection), connection.try_clone()?);
-            for (count, batches) in (1..).zip(made) {
-                batches.into_iter().try_for_each(|(table, batch)| appenders.append(table, batch))?;
-                if count % BATCHES_PER_CLEARING == 0 {
-                    database::drop_written_blocks(&aside)?;
-                }
-            }
-            appenders.finish()
-        })
+    /// With a second thread, that makes the rows while this one hands them to DuckDB.
+    fn append(
+        &mut self,
+        connection: &Connection,
+        chunks: impl Iterator<Item = Vec<u8>> + Send,
+        threads: usize,
+    ) -> duckdb::Result<()> {
+        let mut appenders = Appenders::new(connection)?;
+        if threads > 1 {
+            thread::scope(|scope| {
+                let (sender, made) = mpsc::sync_channel(WAITING_BATCHES);
+                scope.spawn(move || self.make_rows(chunks, |batches| sender.send(batches)).is_ok());
+                made.into_iter().try_for_each(|batches| appenders.append(batches))
+            })?;
+        } else {
+            self.make_rows(chunks, |batches| appenders.append(batches))?;
+        }
+        appenders.finish()
     }
 
-    fn make_rows(
+    fn make_rows<E>(
         &mut self,
         chunks: impl Iterator<Item = Vec<u8>>,
-        sender: &SyncSender<Batches>,
-    ) -> Result<(), SendError<Batches>> {
+        mut hand_over: impl FnMut(Batches) -> Result<(), E>,
+    ) -> Result<(), E> {
         for chunk in chunks {
             for record in read_framed(&chunk) {
                 self.take(record);
                 if self.rows.is_full() {
-                    sender.send(self.rows.drain())?;
+                    hand_over(self.rows.drain())?;
                 }
             }
         }
         self.end_rows();
-        sender.send(self.rows.drain())
+        hand_over(self.rows.drain())
     }
 
     fn take(&mut self, record: Record) {

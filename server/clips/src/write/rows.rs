@@ -10,8 +10,11 @@ use theatre_schema::{
     TapeRow, TransformRow,
 };
 
+use crate::database;
+
 const BATCH_ROWS: usize = 16_384;
 const BATCH_SCREENSHOTS: usize = 64;
+const APPENDS_PER_CLEARING: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Rows {
@@ -75,20 +78,29 @@ fn drain<R: Row>(rows: &mut Vec<R>) -> Batches {
 /// One for each table, kept open because each flush is dear.
 pub(super) struct Appenders<'a> {
     connection: &'a Connection,
+    aside: Connection,
     open: BTreeMap<&'static str, Appender<'a>>,
+    appends: usize,
 }
 
 impl<'a> Appenders<'a> {
-    pub(super) fn new(connection: &'a Connection) -> Self {
-        Self { connection, open: BTreeMap::new() }
+    pub(super) fn new(connection: &'a Connection) -> duckdb::Result<Self> {
+        Ok(Self { connection, aside: connection.try_clone()?, open: BTreeMap::new(), appends: 0 })
     }
 
-    pub(super) fn append(&mut self, table: &'static str, batch: RecordBatch) -> duckdb::Result<()> {
-        let appender = match self.open.entry(table) {
-            Entry::Occupied(open) => open.into_mut(),
-            Entry::Vacant(place) => place.insert(self.connection.appender(table)?),
-        };
-        appender.append_record_batch(batch)
+    pub(super) fn append(&mut self, batches: Batches) -> duckdb::Result<()> {
+        for (table, batch) in batches {
+            let appender = match self.open.entry(table) {
+                Entry::Occupied(open) => open.into_mut(),
+                Entry::Vacant(place) => place.insert(self.connection.appender(table)?),
+            };
+            appender.append_record_batch(batch)?;
+        }
+        self.appends += 1;
+        if self.appends.is_multiple_of(APPENDS_PER_CLEARING) {
+            database::drop_written_blocks(&self.aside)?;
+        }
+        Ok(())
     }
 
     /// Dropping an appender would hide its failure.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use theatre_clips::{Live, LiveFile};
+use theatre_clips::{Cores, Live, LiveFile};
 use theatre_schema::{PullRequest, Pulled, Result, RingCursor};
 
 use crate::games::GameHandle;
@@ -15,7 +15,7 @@ use crate::work::blocking;
 pub(crate) struct LiveClips(Mutex<HashMap<String, Live>>);
 
 impl LiveClips {
-    pub(super) async fn refresh(&self, game: &GameHandle) -> Result<Arc<LiveFile>> {
+    pub(super) async fn refresh(&self, game: &GameHandle, cores: Cores) -> Result<Arc<LiveFile>> {
         let state = &game.project.state;
         let mut earlier = {
             let mut held = self.0.lock();
@@ -42,7 +42,7 @@ impl LiveClips {
         let state = state.clone();
         let (live, file) = blocking(move || {
             let mut live = earlier.map_or_else(|| Live::new(&state, &pulls[0]), Ok)?;
-            live.extend(pulls).map(|file| (live, file))
+            live.extend(pulls, cores).map(|file| (live, file))
         })
         .await?;
         self.0.lock().insert(game.run.id.clone(), live);

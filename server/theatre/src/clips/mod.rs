@@ -42,10 +42,14 @@ impl Clips<'_> {
         Ok(Library::new(self.client.project()?.state, &self.configuration.settings()?.dashcam))
     }
 
+    async fn cores(self) -> Cores {
+        if self.games.all.is_any_playing().await { Cores::AllButOne } else { Cores::All }
+    }
+
     /// Makes the clips that are due, and says which could not be made.
     pub(crate) async fn collect(self) -> Result<Vec<Error>> {
-        let (library, progress) = (self.library()?, self.progress.clone());
-        let failures = blocking(move || Ok(library.collect(&*progress))).await?;
+        let (library, cores, progress) = (self.library()?, self.cores().await, self.progress.clone());
+        let failures = blocking(move || Ok(library.collect(cores, &*progress))).await?;
         failures.iter().for_each(|failure| tracing::warn!("A clip could not be made: {failure}"));
         Ok(failures)
     }
@@ -75,7 +79,7 @@ impl Clips<'_> {
             return Err(Error::invalid("`other_clip_id` names the same clip as `clip_id`.").suggest("Name two clips."));
         }
         let live = main.live.into_iter().chain(other.as_ref().and_then(|other| other.live.clone())).collect();
-        let cores = if self.games.is_any_running().unwrap_or(false) { Cores::AllButOne } else { Cores::All };
+        let cores = self.cores().await;
         blocking(move || {
             let other = other.as_ref().map(|other| other.path.as_path());
             let mut reader = Reader::open_with_trace(&main.path, other, trace.as_deref(), live, cores)?;
@@ -131,7 +135,7 @@ impl Clips<'_> {
     }
 
     async fn of_game(self, game: &GameHandle) -> Result<Located> {
-        let file = self.live.refresh(game).await?;
+        let file = self.live.refresh(game, self.cores().await).await?;
         Ok(Located { path: file.path().into(), live: Some(file), problem: None })
     }
 }

@@ -8,10 +8,11 @@ mod history;
 mod launch;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use theatre_schema::run::{Boot, Role, RunFile};
-use theatre_schema::{Error, ErrorCode, Result};
+use theatre_schema::{Error, ErrorCode, ReportRequest, Result};
 
 pub(crate) use ending::kill;
 pub(crate) use game::Game;
@@ -20,6 +21,8 @@ pub(crate) use launch::{has_display, supervise, window_size};
 
 use crate::client::Client;
 use crate::link::{self, Link};
+
+const REPORT_DEADLINE: Duration = Duration::from_millis(100);
 
 pub(crate) struct Games {
     pub(crate) client: Arc<Client>,
@@ -56,6 +59,21 @@ impl Games {
         Ok(runs)
     }
 
+    /// Whether a game may be running in real time. One that has no connection is not disturbed to find out.
+    pub(crate) async fn is_any_playing(&self) -> bool {
+        for run in self.running().unwrap_or_default() {
+            let Some(game) = self.connected(&run.id) else { return true };
+            if !game.ask_within(ReportRequest {}, REPORT_DEADLINE).await.is_ok_and(|report| report.frozen) {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn connected(&self, id: &str) -> Option<Arc<Game>> {
+        self.known.lock().connected.iter().find(|game| game.run.id == id).cloned()
+    }
+
     /// The game that this client launched last, or else the newest.
     pub(crate) fn default_of<'a>(&self, runs: &'a [RunFile]) -> Option<&'a RunFile> {
         let known = self.known.lock();
@@ -86,7 +104,7 @@ impl Games {
     }
 
     pub(crate) async fn connect(&self, run: &RunFile, exit: Option<ending::Exit>) -> Result<Arc<Game>> {
-        let earlier = self.known.lock().connected.iter().find(|game| game.run.id == run.id).cloned();
+        let earlier = self.connected(&run.id);
         if let Some(game) = earlier.as_ref().filter(|game| !game.link.is_closed() && exit.is_none()) {
             return Ok(game.clone());
         }
