@@ -6,8 +6,9 @@ use crate::report::{Report, Target, median};
 use crate::stepping::{games, play};
 
 const TICKS: u32 = 600;
-const ROUNDS: usize = 9;
-const MINUTES: usize = 3;
+/// A difference of two times is far noisier than either.
+const ROUNDS: usize = 25;
+const MINUTES: usize = 7;
 const MINUTE: i64 = 3600;
 
 pub fn run(report: &mut Report) {
