@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use godot::classes::{Engine, RenderingServer};
 use godot::prelude::*;
 use theatre_schema::GameState;
-use theatre_schema::run::Boot;
+use theatre_storage::run::Boot;
 
 use crate::{paths, steady};
 

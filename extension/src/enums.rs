@@ -2,8 +2,8 @@
 
 use godot::prelude::*;
 use godot::register::info::{PropertyHint as Hint, PropertyUsageFlags as Usage};
+use theatre_engine::value::{Target, choices, name_in, named_layers};
 use theatre_schema::Enumeration;
-use theatre_shared::value::{Target, choices, name_in, named_layers};
 
 /// Of those in a property list that are `wanted` and have names.
 pub(crate) fn among(properties: &Array<VarDictionary>, wanted: impl Fn(&str) -> bool) -> Vec<Enumeration> {

@@ -10,7 +10,7 @@ mod isolation;
 mod observe;
 mod paths;
 mod probes;
-mod rerun;
+mod replay;
 mod secrets;
 mod stage;
 mod startup;

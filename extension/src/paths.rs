@@ -1,9 +1,9 @@
 //! Node paths as the tools read and print them: relative to the current scene.
 
 use godot::prelude::*;
+use theatre_engine::nodes::with_unique_name;
+pub(crate) use theatre_engine::nodes::{descendants, find, groups_of, path_of, root, scene_tree};
 use theatre_schema::{Error, Result};
-use theatre_shared::nodes::with_unique_name;
-pub(crate) use theatre_shared::nodes::{descendants, find, groups_of, path_of, root, scene_tree};
 use theatre_state::node_path;
 
 const NAMED_NAMESAKES: usize = 5;

@@ -8,9 +8,9 @@ use godot::classes::Engine;
 use godot::prelude::*;
 use parking_lot::Mutex;
 use theatre_background::{Note, Recorder};
+use theatre_engine::masking::masked;
 use theatre_schema::engine::OverlayHandler;
 use theatre_schema::{AnnounceRequest, MarkRequest, Nothing, Result, VERSION};
-use theatre_shared::masking::masked;
 
 use crate::clock;
 

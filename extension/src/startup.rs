@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use godot::classes::object::ConnectFlags;
 use godot::classes::{DisplayServer, Os, ProjectSettings, SceneTree, Script, Window};
 use godot::prelude::*;
-use theatre_schema::run::Boot;
-use theatre_schema::settings::Settings;
-pub(crate) use theatre_shared::process::{project_dir, take_boot};
+pub(crate) use theatre_engine::process::{project_dir, take_boot};
+use theatre_storage::run::Boot;
+use theatre_storage::settings::Settings;
 
 const DEFAULT_PORT: u16 = 9077;
 

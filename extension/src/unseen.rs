@@ -3,8 +3,8 @@
 use godot::classes::Engine;
 use godot::prelude::*;
 use parking_lot::Mutex;
+use theatre_engine::value::{Limits, encode};
 use theatre_schema::Variant as Value;
-use theatre_shared::value::{Limits, encode};
 
 /// In one tick.
 const MOST_WAITING: usize = 4096;

@@ -1,14 +1,9 @@
-//! The schema's messages, and what else both ends of the link must agree on.
+//! The schema's messages and services, with a few conveniences for them.
 
 pub mod engine;
 mod error;
-pub mod isolation;
 mod job;
-pub mod landing;
-pub mod owner_only;
-pub mod run;
-pub mod settings;
-pub mod spool;
+mod replacement_ext;
 #[cfg(feature = "server")]
 pub mod tables;
 mod tally_ext;

@@ -5,14 +5,16 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, exit};
 use std::{env, fs};
 
-const OWN_CRATES: [&str; 8] = [
-    "theatre-rerun",
+const OWN_CRATES: [&str; 10] = [
+    "theatre-gdscript",
+    "theatre-storage",
+    "theatre-instrument",
     "theatre-extension",
     "theatre-background",
     "theatre-director",
     "theatre-schema",
     "theatre-state",
-    "theatre-shared",
+    "theatre-engine",
     "theatre-text",
 ];
 
@@ -21,7 +23,7 @@ fn main() {
         link_duckdb();
     }
     for input in
-        ["addons", "extension", "generated/src", "rerun", "schema", "state", "build-tools/generator", "Cargo.lock"]
+        ["addons", "extension", "generated/src", "schema", "server/shared", "build-tools/generator", "Cargo.lock"]
     {
         println!("cargo::rerun-if-changed=../../{input}");
     }

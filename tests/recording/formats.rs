@@ -4,8 +4,8 @@
 use std::fs;
 
 use theatre_harness::{Project, json, repository};
-use theatre_schema::spool::FORMAT_VERSION;
 use theatre_schema::tables::NAMES;
+use theatre_storage::spool::FORMAT_VERSION;
 use walkdir::WalkDir;
 
 use crate::{clips, listed};

@@ -141,7 +141,7 @@ fn heavy_spawning_leaves_no_stale_node() {
 
 fn framed(message: &impl Message) -> Vec<u8> {
     let mut bytes = Vec::new();
-    theatre_schema::spool::append_framed(&mut bytes, message);
+    theatre_storage::spool::append_framed(&mut bytes, message);
     bytes
 }
 

@@ -8,8 +8,6 @@ pub mod secrets;
 mod tether;
 
 use std::any::Any;
-use std::io::{self, Write};
-use std::path::Path;
 
 pub use link::{Link, LinkOptions};
 pub use recorder::{ErrorSource, LAST_SITE, LogLine, Note, Pose, Recorder, Sample, rotation_and_scale};
@@ -20,12 +18,4 @@ pub use tether::tether;
 pub fn cause_of(panic: &(dyn Any + Send)) -> &str {
     let formatted = panic.downcast_ref::<String>().map(String::as_str);
     formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("it gave no cause")
-}
-
-/// Readers see the old file or the new one. Only the user can read it.
-fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    file.write_all(contents)?;
-    file.persist(path)?;
-    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use godot::classes::{AudioBusLayout, AudioServer, ProjectSettings};
 use godot::prelude::*;
-use theatre_shared::value::named_path;
+use theatre_engine::value::named_path;
 
 use crate::scratch;
 

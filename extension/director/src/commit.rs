@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use theatre_schema::{Changes, Landing, Replacement, Response, Result, Transacted};
-use theatre_shared::value::{Aliases, set_aliases};
+use theatre_engine::value::{Aliases, set_aliases};
+use theatre_schema::{Changes, LoggedWrite, Replacement, Response, Result, Transacted};
 use theatre_text::unified_diff;
 
 use crate::draft::{Draft, Subject};
@@ -96,7 +96,7 @@ impl Transaction {
         }
         if !committed.files.is_empty() {
             let (files, answer) = (committed.files.clone(), Some(committed.answer.clone()));
-            disk::land(Landing { request_id, files, answer, ..Landing::default() }, &committed.moves)?;
+            disk::land(LoggedWrite { request_id, files, answer, ..LoggedWrite::default() }, &committed.moves)?;
         }
         self.pending.confirm();
         if self.attended {

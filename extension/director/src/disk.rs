@@ -1,17 +1,17 @@
 //! Writing to the project.
 
-use theatre_schema::landing::{self, Landings};
-use theatre_schema::{Landing, Result};
-use theatre_shared::process::project_dir;
+use theatre_engine::process::project_dir;
+use theatre_schema::{LoggedWrite, Result};
+use theatre_storage::write_ahead_log::{self, WriteAheadLog};
 
 use crate::relocation::Move;
 
 /// Replaces the files, all or none.
-pub(crate) fn land(landing: Landing, moves: &[Move]) -> Result<()> {
+pub(crate) fn land(landing: LoggedWrite, moves: &[Move]) -> Result<()> {
     let vacated = moves.iter().map(|(from, _)| from.clone()).collect();
-    Landings::of(&project_dir()).land(Landing { vacated, ..landing })
+    WriteAheadLog::of(&project_dir()).land(LoggedWrite { vacated, ..landing })
 }
 
 pub(crate) fn check_writable(path: &str) -> Result<()> {
-    landing::check_writable(&project_dir(), path)
+    write_ahead_log::check_writable(&project_dir(), path)
 }

@@ -6,8 +6,8 @@ use std::iter::successors;
 use godot::classes::packed_scene::GenEditState;
 use godot::classes::{ResourceLoader, ResourceUid};
 use godot::prelude::*;
+use theatre_engine::value::load;
 use theatre_schema::{Error, ErrorCode, Replacement, Result};
-use theatre_shared::value::load;
 use theatre_text::{Content, Document, Grain, Holder, Moves, Place, Use, merge, unified_diff};
 
 use crate::scratch::{self, is_text};

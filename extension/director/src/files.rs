@@ -7,8 +7,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use godot::prelude::*;
 use rustc_hash::FxHashMap;
+use theatre_engine::value::{on_disk, res_path};
 use theatre_schema::{Error, ErrorCode, Replacement, Result};
-use theatre_shared::value::{on_disk, res_path};
 
 use crate::scratch;
 

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use godot::classes::{EditorInterface, GDExtensionManager, Os, ProjectSettings, Timer};
 use godot::prelude::*;
 use theatre_background::Link;
+use theatre_engine::process::project_dir;
 use theatre_schema::engine::Job;
-use theatre_schema::run::{StateDir, editor_patience, seconds_in};
-use theatre_shared::process::project_dir;
+use theatre_storage::run::{StateDir, editor_patience, seconds_in};
 
 use crate::{open_editor, refresh, watchdog};
 

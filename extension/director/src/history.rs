@@ -2,7 +2,7 @@
 
 use godot::classes::EditorInterface;
 use godot::prelude::*;
-use theatre_schema::{Landing, Replacement};
+use theatre_schema::{LoggedWrite, Replacement};
 
 use crate::relocation::Move;
 use crate::steps::Step;
@@ -29,7 +29,7 @@ impl Edit {
         let files = if forward { self.files.clone() } else { self.files.iter().map(Replacement::reversed).collect() };
         let turned = |(from, to): Move| if forward { (from, to) } else { (to, from) };
         let moves: Vec<_> = self.moves.iter().cloned().map(turned).collect();
-        match disk::land(Landing { files: files.clone(), ..Landing::default() }, &moves) {
+        match disk::land(LoggedWrite { files: files.clone(), ..LoggedWrite::default() }, &moves) {
             Ok(()) => drop(refresh::landed(&files, &moves, true)),
             Err(error) => godot_warn!("Director: {error}"),
         }

@@ -36,11 +36,11 @@ use std::{env, io};
 
 use godot::prelude::*;
 use theatre_background::{Link, LinkOptions};
+use theatre_engine::logger::Listening;
+use theatre_engine::process;
 use theatre_schema::engine::{EditorHandler, Job, dispatch_editor, dispatch_transaction};
-use theatre_schema::run::{Boot, Role, StateDir, new_id};
 use theatre_schema::{DismissRequest, Error, Nothing, Request, Response, Result, TransactRequest, Transacted};
-use theatre_shared::logger::Listening;
-use theatre_shared::process;
+use theatre_storage::run::{Boot, Role, StateDir, new_id};
 
 use self::draft::Draft;
 use self::headless::Headless;

@@ -10,7 +10,7 @@ use std::io::Read;
 use godot::classes::{ProjectSettings, ResourceLoader, ResourceUid};
 use godot::prelude::*;
 use rustc_hash::FxHashMap;
-use theatre_shared::value::{named_path, on_disk};
+use theatre_engine::value::{named_path, on_disk};
 use theatre_text::binary::{self, BinaryResource};
 use theatre_text::export_filters;
 use theatre_text::mentions::{self, Mention, Role, Syntax, Template};

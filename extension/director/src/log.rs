@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use parking_lot::Mutex;
 use theatre_background::LogLine;
+use theatre_engine::logger::{self, Listening};
 use theatre_schema::{Error, LogLevel, Problem};
-use theatre_shared::logger::{self, Listening};
 
 const MOST_ENTRIES: usize = 2000;
 const LONGEST_MESSAGE: usize = 500;

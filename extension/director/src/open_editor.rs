@@ -31,7 +31,7 @@ pub(crate) fn part(class: &str) -> Option<Gd<Node>> {
 
 /// The editor runs frames in the middle of a save or an import, behind its progress dialog.
 pub(crate) fn is_at_work() -> bool {
-    let windows = theatre_shared::nodes::root().into_iter().flat_map(|root| children(&root));
+    let windows = theatre_engine::nodes::root().into_iter().flat_map(|root| children(&root));
     let near_the_top = windows.flat_map(|node| children(&node).into_iter().chain([node]));
     let mut dialogs = near_the_top.filter(|node| node.is_class("ProgressDialog"));
     dialogs.any(|dialog| dialog.get("visible").booleanize())

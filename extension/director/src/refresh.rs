@@ -10,8 +10,8 @@ use godot::classes::{
     ResourceUid, Script,
 };
 use godot::prelude::*;
+use theatre_engine::value::{on_disk, stored_values};
 use theatre_schema::{Replacement, Result};
-use theatre_shared::value::{on_disk, stored_values};
 use theatre_text::Content;
 
 use crate::pending::evict;

@@ -3,8 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use theatre_engine::value::{Aliases, on_disk};
 use theatre_schema::{Error, ErrorCode, Replacement, Result};
-use theatre_shared::value::{Aliases, on_disk};
 use theatre_text::binary::BinaryResource;
 use theatre_text::export_filters::{self, Moved};
 use theatre_text::mentions::{self, Mention, Role, Syntax};

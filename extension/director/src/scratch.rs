@@ -9,9 +9,9 @@ use godot::classes::resource_saver::SaverFlags;
 use godot::classes::{ProjectSettings, ResourceLoader, ResourceSaver};
 use godot::global::Error as Status;
 use godot::prelude::*;
-use theatre_schema::run::StateDir;
+use theatre_engine::value::{file_not_found, on_disk, unloadable};
 use theatre_schema::{Error, ErrorCode, Result};
-use theatre_shared::value::{file_not_found, on_disk, unloadable};
+use theatre_storage::run::StateDir;
 use theatre_text::Document;
 
 use crate::log::{self, Mark};

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use godot::classes::{RenderingServer, SubViewport, Tree, TreeItem};
 use godot::prelude::*;
-use theatre_shared::nodes::{root, scene_tree};
-use theatre_shared::value::Class;
+use theatre_engine::nodes::{root, scene_tree};
+use theatre_engine::value::Class;
 
 use crate::draft::Scene;
 use crate::{open_editor, tree};

@@ -2,7 +2,7 @@
 
 use godot::classes::ProjectSettings;
 use godot::prelude::*;
-use theatre_shared::value::stored_values;
+use theatre_engine::value::stored_values;
 
 use crate::tree::descendants;
 

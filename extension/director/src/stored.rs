@@ -5,8 +5,8 @@ use std::iter::successors;
 
 use godot::classes::SceneState;
 use godot::prelude::*;
+use theatre_engine::value::{Class, Exact, name_in};
 use theatre_schema::{Result, StoredConnection};
-use theatre_shared::value::{Class, Exact, name_in};
 
 use crate::{scratch, tree};
 

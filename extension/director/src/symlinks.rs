@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use theatre_shared::value::on_disk;
+use theatre_engine::value::on_disk;
 
 fn root() -> Option<PathBuf> {
     on_disk("res://").canonicalize().ok()

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use godot::prelude::*;
+use theatre_engine::value::{on_disk, res_path, stored_values};
 use theatre_schema::{Error, ErrorCode, Replacement, Result, Revision};
-use theatre_shared::value::{on_disk, res_path, stored_values};
 
 use crate::draft::{Draft, Scene, Subject};
 use crate::links::Links;

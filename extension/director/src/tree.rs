@@ -2,10 +2,10 @@
 
 use godot::classes::object::ConnectFlags;
 use godot::prelude::*;
+use theatre_engine::nodes;
+pub(crate) use theatre_engine::nodes::descendants;
+use theatre_engine::value::{Class, name_in};
 use theatre_schema::{Error, Result};
-use theatre_shared::nodes;
-pub(crate) use theatre_shared::nodes::descendants;
-use theatre_shared::value::{Class, name_in};
 use theatre_state::node_path;
 
 pub(crate) fn children(node: &Gd<Node>) -> Vec<Gd<Node>> {

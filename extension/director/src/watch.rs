@@ -10,8 +10,8 @@ use godot::classes::object::ConnectFlags;
 use godot::classes::{EditorInterface, ResourceLoader};
 use godot::prelude::*;
 use rustc_hash::FxHashMap;
+use theatre_engine::value::on_disk;
 use theatre_schema::Result;
-use theatre_shared::value::on_disk;
 use theatre_text::Content;
 
 use crate::draft::Subject;

@@ -2,8 +2,8 @@
 
 use godot::classes::{CharacterBody2D, CharacterBody3D};
 use godot::prelude::*;
+use theatre_engine::value::{Limits, encode};
 use theatre_schema::Variant as Value;
-use theatre_shared::value::{Limits, encode};
 
 #[derive(Clone, Copy)]
 pub(super) struct Contact {

@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 use godot::builtin::AnyDictionary;
 use godot::prelude::*;
 use rustc_hash::FxHasher;
-use theatre_shared::value::Limits;
+use theatre_engine::value::Limits;
 
 use super::raw::{self, type_of};
 

@@ -6,10 +6,10 @@ use std::hash::BuildHasher;
 use godot::builtin::AnyDictionary;
 use godot::prelude::*;
 use rustc_hash::FxBuildHasher;
+use theatre_engine::masking::masked;
+use theatre_engine::value::{Limits, encode};
 use theatre_schema::variant::Kind;
 use theatre_schema::{State, Variant as Value};
-use theatre_shared::masking::masked;
-use theatre_shared::value::{Limits, encode};
 
 use super::fingerprint::Fingerprint;
 use super::members::Members;

@@ -7,9 +7,9 @@ use godot::classes::object::ConnectFlags;
 use godot::init::is_main_thread;
 use godot::prelude::*;
 use parking_lot::Mutex;
+use theatre_engine::value::{Limits, encode};
 use theatre_schema::variant::Kind;
 use theatre_schema::{EventKind, Variant as Value};
-use theatre_shared::value::{Limits, encode};
 
 use super::raw::type_of;
 

@@ -37,8 +37,8 @@ use godot::classes::{RenderingServer, SceneTree};
 use godot::prelude::*;
 use theatre_background::Recorder;
 use theatre_schema::engine::SamplingHandler;
-use theatre_schema::settings::Settings;
 use theatre_schema::{ClipRow, Nothing, RecentEvent, Result, TuneRequest};
+use theatre_storage::settings::Settings;
 
 pub(crate) use self::engine_table::tile_layers;
 pub(crate) use self::habits::Habits;

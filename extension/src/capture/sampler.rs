@@ -6,8 +6,8 @@ use godot::classes::performance::Monitor;
 use godot::classes::{Engine, Performance};
 use godot::prelude::*;
 use theatre_background::Recorder;
-use theatre_schema::settings::Settings;
 use theatre_schema::{FrameRow, GapRow};
+use theatre_storage::settings::Settings;
 
 use super::beyond::Beyond;
 use super::habits::Habits;
@@ -15,7 +15,7 @@ use super::intake;
 use super::node::Pass;
 use super::registry::Registry;
 use super::stopwatch::{Phase, Stopwatch};
-use crate::rerun;
+use crate::replay;
 
 /// A node counts as active for this many ticks after it last changed.
 const ACTIVE_TICKS: i32 = 60;
@@ -88,7 +88,7 @@ impl Sampler {
             return;
         }
         let began = Instant::now();
-        rerun::flush();
+        replay::flush();
         let phase = self.stopwatch.enter(None, began);
         let tick_rate = self.engine.get_physics_ticks_per_second() as f32;
         let is_due = |interval: i32| self.stepping || (frame - 1) % interval == 0;

@@ -3,8 +3,8 @@
 
 use godot::classes::{Shape2D, Shape3D};
 use godot::prelude::*;
+use theatre_engine::value::{Limits, encode};
 use theatre_schema::Variant as Value;
-use theatre_shared::value::{Limits, encode};
 
 const MAX_POINTS: usize = 64;
 

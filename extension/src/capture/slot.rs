@@ -1,8 +1,8 @@
 //! What was last read of one property of one node, and reading it again.
 
 use godot::prelude::*;
+use theatre_engine::value::{Limits, encode};
 use theatre_schema::Variant as Value;
-use theatre_shared::value::{Limits, encode};
 
 use super::fingerprint::Fingerprint;
 use super::held::{Held, holding};

@@ -3,11 +3,11 @@
 use godot::classes::{CanvasItem, Control, PackedScene};
 use godot::prelude::*;
 use prost::Message;
+use theatre_engine::value::{Decoder, Limits, Target, encode, name_in, within};
 use theatre_schema::engine::{Rpc, SpatialActionHandler};
-use theatre_schema::spool::{AGENT, SECRET_MASK};
 use theatre_schema::*;
 use theatre_schema::{Error, Property, Result, Variant as Value};
-use theatre_shared::value::{Decoder, Limits, Target, encode, name_in, within};
+use theatre_storage::spool::{AGENT, SECRET_MASK};
 
 use super::Driver;
 use super::code::{Formula, Program};
@@ -90,7 +90,7 @@ impl SpatialActionHandler for Driver<'_> {
             return Err(Error::invalid(format!("The name `{name}` is taken, or has one of . : @ / \" %."))
                 .suggest("Give another, or none."));
         }
-        let scene: Gd<PackedScene> = theatre_shared::value::load(&request.scene_path)?;
+        let scene: Gd<PackedScene> = theatre_engine::value::load(&request.scene_path)?;
         let mut node = scene.instantiate().ok_or_else(|| {
             Error::invalid(format!("{} cannot be instantiated.", request.scene_path)).suggest("`game` logs says why.")
         })?;

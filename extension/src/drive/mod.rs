@@ -19,10 +19,11 @@ use godot::classes::Window;
 use godot::prelude::*;
 use theatre_background::Recorder;
 use theatre_schema::engine::{ClockHandler, Job, serve_spatial_action};
-use theatre_schema::settings::Dashcam;
 use theatre_schema::{
-    Cue, Error, FreezeRequest, GameState, PlaybackRequest, Request, Result, StepLog, StoppedBy, TakeStepLogRequest,
+    Error, FreezeRequest, GameState, PlaybackRequest, Request, Result, StepLog, StoppedBy, TakeStepLogRequest,
+    TimedInput,
 };
+use theatre_storage::settings::Dashcam;
 
 pub(crate) use self::code::Formula;
 use self::input::Injector;
@@ -34,7 +35,7 @@ use self::step::Step;
 use self::window::FrozenWindow;
 use crate::capture::Capture;
 use crate::clock::{Clock, frame};
-use crate::rerun;
+use crate::replay;
 
 const MAX_FAILED_INPUTS: usize = 5;
 
@@ -76,8 +77,8 @@ impl Drive {
     }
 
     /// Input to play by itself, until an agent sends its own.
-    pub(crate) fn play(&mut self, cues: Vec<Cue>) -> Result<()> {
-        self.playback = if cues.is_empty() { None } else { Some(Schedule::of_cues(cues)?) };
+    pub(crate) fn play(&mut self, timed_inputs: Vec<TimedInput>) -> Result<()> {
+        self.playback = if timed_inputs.is_empty() { None } else { Some(Schedule::of_timed_inputs(timed_inputs)?) };
         Ok(())
     }
 
@@ -93,7 +94,7 @@ impl Drive {
 
     /// An agent that sends input to a replay goes on from there in its own way.
     fn take_over(&mut self) {
-        rerun::leave_tape();
+        replay::leave_tape();
         if self.playback.take().is_some() {
             self.let_go();
         }
@@ -115,7 +116,7 @@ impl ClockHandler for Driver<'_> {
     }
 
     fn playback(&mut self, request: PlaybackRequest) -> Result<GameState> {
-        self.drive.play(request.cues)?;
+        self.drive.play(request.timed_inputs)?;
         Ok(self.clock.state())
     }
 }
@@ -133,10 +134,11 @@ impl Driver<'_> {
         if let Some(pictures) = &mut self.drive.pictures {
             pictures.frame_ended();
         }
-        if self.drive.scout.as_mut().is_some_and(|scout| rerun::unheard(|| scout.observe())) {
+        if self.drive.scout.as_mut().is_some_and(|scout| replay::unheard(|| scout.observe())) {
             self.end_walk(false);
         }
-        if let Some(outcome) = self.drive.step.as_mut().and_then(|step| rerun::unheard(|| step.observe(self.capture))) {
+        if let Some(outcome) = self.drive.step.as_mut().and_then(|step| replay::unheard(|| step.observe(self.capture)))
+        {
             self.end_step(outcome);
         }
     }

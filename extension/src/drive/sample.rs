@@ -7,7 +7,7 @@ use theatre_schema::{Enumeration, Result, SampleTrace, Variant as Value};
 
 use super::code::{Formula, Slip};
 use crate::clock::frame;
-use theatre_shared::value::{Limits, encode};
+use theatre_engine::value::{Limits, encode};
 
 pub(super) struct Sample {
     formula: Formula,

@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use theatre_schema::cue::What;
+use theatre_schema::timed_input::What;
 use theatre_schema::walk_request::Stride;
-use theatre_schema::{Cue, Error, Gesture, Request, Result};
+use theatre_schema::{Error, Gesture, Request, Result, TimedInput};
 
 use super::input::{self, Delivery, Input};
 use crate::clock::{frame, process_frame};
@@ -39,16 +39,17 @@ impl Schedule {
         Ok(Self::sorted(moves))
     }
 
-    pub(super) fn of_cues(cues: Vec<Cue>) -> Result<Self> {
+    pub(super) fn of_timed_inputs(timed_inputs: Vec<TimedInput>) -> Result<Self> {
         let mut moves = Vec::new();
-        for cue in cues {
-            let frame = i64::from(cue.frame);
-            let delivery = if cue.queued { Delivery::Queued } else { Delivery::AtOnce };
-            let single = |what| vec![Due { frame, begins: frame, process_frame: cue.process_frame, delivery, what }];
-            let expanded = match cue.what {
+        for timed_input in timed_inputs {
+            let frame = i64::from(timed_input.frame);
+            let delivery = if timed_input.queued { Delivery::Queued } else { Delivery::AtOnce };
+            let single =
+                |what| vec![Due { frame, begins: frame, process_frame: timed_input.process_frame, delivery, what }];
+            let expanded = match timed_input.what {
                 Some(What::Gesture(gesture)) => expand(&gesture, frame),
                 Some(What::Event(text)) => input::parse(&text).map(|input| {
-                    single(Move::Input(if cue.process_frame.is_some() { input.into_recorded() } else { input }))
+                    single(Move::Input(if timed_input.process_frame.is_some() { input.into_recorded() } else { input }))
                 }),
                 Some(What::Action(request)) => Ok(single(Move::Action(request))),
                 None => Ok(Vec::new()),
@@ -58,7 +59,7 @@ impl Schedule {
         Ok(Self::sorted(moves))
     }
 
-    /// In the order that the same input has as cues. `down` is what has been pressed, each with its release.
+    /// In the order that the same input has as timed_inputs. `down` is what has been pressed, each with its release.
     pub(super) fn of_strides(strides: &[Stride], down: &mut Vec<(Gesture, Input)>) -> Result<Self> {
         let (mut moves, mut frame) = (Vec::new(), i64::from(frame()) + 1);
         for stride in strides {

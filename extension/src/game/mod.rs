@@ -10,17 +10,17 @@ use godot::classes::object::ConnectFlags;
 use godot::classes::{DisplayServer, Engine, Os, SceneTree};
 use godot::prelude::*;
 use theatre_background::{Link, LinkOptions, Note, Recorder, tether};
+use theatre_engine::logger::{self, Listening};
 use theatre_schema::engine::dispatch_game;
-use theatre_schema::run::{Boot, Role, StateDir, new_id, unix_ms};
-use theatre_schema::settings::Settings;
-use theatre_schema::spool::FORMAT_VERSION;
 use theatre_schema::{ClipRow, SpoolHeader};
-use theatre_shared::logger::{self, Listening};
+use theatre_storage::run::{Boot, Role, StateDir, new_id, unix_ms};
+use theatre_storage::settings::Settings;
+use theatre_storage::spool::FORMAT_VERSION;
 
 use crate::capture::{Capture, Habits};
 use crate::clock::Clock;
 use crate::drive::{Drive, Driver};
-use crate::rerun::{self, Origin, Rerun};
+use crate::replay::{self, Origin, Replay};
 use crate::{clock, isolation, observe, paths, secrets, stage, startup, steady, tidings};
 
 /// The longest that a running game serves requests before it gets on with the next frame.
@@ -49,7 +49,7 @@ struct Game {
     capture: Capture,
     clock: Clock,
     drive: Drive,
-    rerun: Rerun,
+    replay: Replay,
     /// Absent in a game that the user started.
     boot: Option<Boot>,
     headless: bool,
@@ -127,7 +127,7 @@ pub(crate) fn finish() {
     stage::close();
     if let Some(mut game) = GAME.take() {
         game.link.restore_run_file();
-        rerun::flush();
+        replay::flush();
         game.recorder.finish();
         game.driver().exit();
     }
@@ -165,19 +165,19 @@ impl Game {
             fixed_step: steady::fps() == Some(clock::tick_rate()),
             sampled_from: match &boot {
                 Some(Boot { is_scout: true, .. }) => NEVER,
-                Some(Boot { rerun: Some(rerun), .. }) => rerun.sampled_from.max(1),
+                Some(Boot { replay: Some(replay), .. }) => replay.sampled_from.max(1),
                 _ => 1,
             },
             ..origin.clip.clone()
         };
         secrets::follow(&tree);
         let mut drive = Drive::new(&root, &recorder, headless, &settings.dashcam);
-        if let Err(damage) = drive.play(std::mem::take(&mut origin.cues)) {
+        if let Err(damage) = drive.play(std::mem::take(&mut origin.timed_inputs)) {
             startup::refuse(&format!("cannot play the clip, whose input log is damaged. {}", damage.message));
         }
         isolation::guard_links(&tree);
         let habits = Habits::of(&origin.code);
-        let rerun = origin.start(&tree, headless);
+        let replay = origin.start(&tree, headless);
         let capture = Capture::start(&tree, recorder.clone(), &settings, &of_run, habits);
         // Input may come before the first frame too.
         let first_input = Callable::from_fn("Theatre", |_| with_game(|game| game.driver().run_begins()));
@@ -188,7 +188,7 @@ impl Game {
             capture,
             clock,
             drive,
-            rerun,
+            replay,
             boot,
             headless,
             had_clients: false,
@@ -218,7 +218,7 @@ impl Game {
 
     /// Blocking here is what freezes a game: unlike `SceneTree.paused`, it stops everything.
     fn between_frames(&mut self) {
-        self.rerun.frame_ended();
+        self.replay.frame_ended();
         isolation::set_frame(clock::frame() + 1);
         secrets::frame_ended();
         self.capture.frame_ended();
@@ -241,7 +241,7 @@ impl Game {
                     dispatch_game(self, action);
                     self.drive.action_ended();
                 }
-                Some(look) => rerun::unheard(|| dispatch_game(self, look)),
+                Some(look) => replay::unheard(|| dispatch_game(self, look)),
                 None => {}
             }
             if self.clock.time_to_next_frame().is_zero()

@@ -5,7 +5,7 @@ use theatre_schema::{DescribeRequest, GameState, QuitRequest, Result};
 
 use super::Game;
 use crate::observe::Observer;
-use crate::rerun;
+use crate::replay;
 use crate::stage::Overlay;
 
 impl GameServices for Game {
@@ -74,7 +74,11 @@ impl Game {
 
 impl LifecycleHandler for &mut Game {
     fn describe(&mut self, _: DescribeRequest) -> Result<GameState> {
-        Ok(GameState { stray: rerun::stray(), unadapted_scripts: self.rerun.unadapted_scripts(), ..self.clock.state() })
+        Ok(GameState {
+            stray: replay::stray(),
+            unadapted_scripts: self.replay.unadapted_scripts(),
+            ..self.clock.state()
+        })
     }
 
     fn quit(&mut self, _: QuitRequest) -> Result<GameState> {

@@ -10,9 +10,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use godot::classes::Engine;
 use godot::prelude::*;
 use theatre_background::{ErrorSource, LogLine};
-use theatre_rerun::attempts::{Action, Attempt, AttemptLog, Kind};
+use theatre_engine::logger::stack_of;
 use theatre_schema::LogLevel;
-use theatre_shared::logger::stack_of;
+use theatre_storage::attempts::{Action, Attempt, AttemptLog, Kind};
 
 use super::{FRAME, ISOLATED};
 

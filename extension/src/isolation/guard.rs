@@ -1,4 +1,4 @@
-//! The class that a guarded call goes through. See `theatre_rerun::adapt::guards`.
+//! The class that a guarded call goes through. See `theatre_instrument::adapt::guards`.
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use godot::classes::file_access::ModeFlags;
 use godot::classes::{DirAccess, ENetMultiplayerPeer, Os, ProjectSettings};
 use godot::prelude::*;
-use theatre_rerun::adapt::guards::{Argument, argument};
-use theatre_rerun::attempts::{Action, DISCARDING_ADDRESS, Kind, UNREACHABLE_HOST, UNRESOLVABLE_NAME, private_name};
-use theatre_schema::isolation::Permission;
+use theatre_instrument::adapt::guards::{Argument, argument};
+use theatre_storage::attempts::{Action, DISCARDING_ADDRESS, Kind, UNREACHABLE_HOST, UNRESOLVABLE_NAME, private_name};
+use theatre_storage::isolation::Permission;
 
 use super::{ISOLATED, Isolated};
 use crate::tidings;

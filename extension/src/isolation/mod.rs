@@ -14,11 +14,11 @@ use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 use godot::builtin::Variant;
 use parking_lot::Mutex;
 use theatre_background::secrets;
-use theatre_rerun::adapt::guards::Guards;
-use theatre_rerun::attempts::{Action, Attempt, AttemptLog, Kind, Started};
-use theatre_rerun::store::Store;
-use theatre_schema::isolation::{Isolation, Permission};
-use theatre_schema::run::{Boot, StateDir};
+use theatre_instrument::adapt::guards::Guards;
+use theatre_storage::attempts::{Action, Attempt, AttemptLog, Kind, Started};
+use theatre_storage::isolation::{Isolation, Permission};
+use theatre_storage::run::{Boot, StateDir};
+use theatre_storage::store::Store;
 
 use self::errors::BlockedCalls;
 pub(crate) use self::errors::excuse;
@@ -51,7 +51,7 @@ pub(crate) fn enter(boot: &Boot, state: &StateDir) {
         let frame_address = FRAME.as_ptr() as u64;
         log.set_started(&Started { pid: std::process::id(), frame_address, user_dir: user_dir.clone() })?;
         let blocked_calls =
-            (boot.is_hidden && boot.rerun.is_none()).then(|| Mutex::new(BlockedCalls::new(boot.is_scout)));
+            (boot.is_hidden && boot.replay.is_none()).then(|| Mutex::new(BlockedCalls::new(boot.is_scout)));
         Ok(Isolated { isolation: isolation.clone(), user_dir, log: Mutex::new(log), blocked_calls, _lease: lease })
     };
     match enter() {

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use godot::classes::Os;
 use godot::prelude::*;
-use theatre_rerun::store::{Store, is_engines};
-use theatre_schema::isolation::{DATA_HOME, Isolation, copy_with_time};
-use theatre_schema::run::{Boot, Saves};
+use theatre_storage::isolation::{DATA_HOME, Isolation, copy_with_time};
+use theatre_storage::run::{Boot, Saves};
+use theatre_storage::store::{Store, is_engines};
 use walkdir::{DirEntry, WalkDir};
 
 /// Returns the game's own `user://`.
@@ -28,7 +28,7 @@ pub(super) fn prepare(boot: &Boot, isolation: &Isolation, store: &Store) -> io::
     let (name, mut names) = (own.strip_prefix(&home).unwrap_or(&own).to_string_lossy(), String::new());
     filled.read_to_string(&mut names)?;
     if !names.lines().any(|line| line == name) {
-        match boot.rerun.as_ref().and_then(|rerun| rerun.saved_data.as_ref()) {
+        match boot.replay.as_ref().and_then(|replay| replay.saved_data.as_ref()) {
             Some(digest) => store.restore_user_saves(store.listing(digest)?, &own)?,
             None if boot.saves != Saves::Empty && real.is_dir() => copy(&real, &own)?,
             None => {}

@@ -4,10 +4,10 @@ use godot::classes::{
     BaseMaterial3D, Camera3D, CanvasItem, ClassDb, Control, Input, MeshInstance3D, Node3D, VisualInstance3D,
 };
 use godot::prelude::*;
+use theatre_engine::value::{Limits, encode};
 use theatre_schema::engine::ExaminingHandler;
 use theatre_schema::examined::Facts;
 use theatre_schema::{ExamineRequest, Examined, NavigateRequest, Navigated, Property, Result, SweepRequest, Swept};
-use theatre_shared::value::{Limits, encode};
 
 use super::{Observer, animations, by_instance_id, fact, inspect, screen_size, space};
 use crate::capture::{shape, tile_layers};

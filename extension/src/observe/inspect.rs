@@ -2,11 +2,11 @@
 
 use godot::classes::{ClassDb, Control, Node2D, Node3D};
 use godot::prelude::*;
+use theatre_engine::value::{Limits, encode};
 use theatre_schema::engine::SpatialInspectHandler;
 use theatre_schema::inspection::signals::Connected;
 use theatre_schema::inspection::{Child, Script, Signals, SpatialContext, State};
 use theatre_schema::{Error, InspectRequest, InspectSection, Inspection, Property, Result, did_you_mean};
-use theatre_shared::value::{Limits, encode};
 
 use super::{Observer, fact, facts, groups_of, resources, scripts_of};
 use crate::paths::{self, path_of, resolve};

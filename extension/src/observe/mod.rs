@@ -14,8 +14,8 @@ mod ui;
 
 use godot::classes::Script;
 use godot::prelude::*;
+use theatre_engine::value::{Limits, encode};
 use theatre_schema::Property;
-use theatre_shared::value::{Limits, encode};
 
 pub(crate) use self::survey::designed_screen_size;
 use self::survey::screen_size;

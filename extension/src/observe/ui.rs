@@ -5,10 +5,10 @@ use godot::classes::{
     BaseButton, CanvasItem, ClassDb, Control, Label, RichTextLabel, SubViewportContainer, Viewport, Window,
 };
 use godot::prelude::*;
+use theatre_engine::masking::masked;
 use theatre_schema::engine::UiSurveyingHandler;
 use theatre_schema::ui_survey::Widget;
 use theatre_schema::{Property, Result, UiControl, UiSurvey, UiSurveyRequest};
-use theatre_shared::masking::masked;
 
 use super::{Observer, fact, facts};
 use crate::paths::{path_of, resolve};

@@ -8,10 +8,10 @@ use godot::builtin::{AnyArray, AnyDictionary};
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags as Usage;
 use rustc_hash::{FxHashMap, FxHasher};
+use theatre_engine::value::{Limits, encode, name_in};
 use theatre_schema::variant::Kind;
 use theatre_schema::variant_map::Entry;
 use theatre_schema::{Property, Variant as Value, VariantMap};
-use theatre_shared::value::{Limits, encode, name_in};
 
 /// Enough for the server to find the entry that changed in any container of a usual size.
 const LIMITS: Limits = Limits { items: 2000, depth: 4, characters: 256 };

@@ -21,11 +21,11 @@ use godot::classes::ProjectSettings;
 use godot::prelude::*;
 use prost::Message;
 use rustc_hash::FxHashSet;
+use theatre_engine::logger::{self, Listening};
 use theatre_schema::ProbePlan;
 use theatre_schema::probe_log::{Phase, Refusal};
 use theatre_schema::probe_plan::Task;
-use theatre_schema::run::ProbeFiles;
-use theatre_shared::logger::{self, Listening};
+use theatre_storage::run::ProbeFiles;
 
 use self::stack::{Follower, Stack};
 use crate::{clock, paths};
@@ -73,7 +73,7 @@ pub(crate) fn prepare(files: &ProbeFiles) {
         _ => Box::new(()),
     };
     let _log = logger::listen(journal::hear);
-    crate::rerun::listen_for_bypasses(note_bypassed);
+    crate::replay::listen_for_bypasses(note_bypassed);
     PROBES.set(Some(Probes { stack: Stack::new(follower), waits_due, _log }));
 }
 

@@ -3,8 +3,8 @@
 use godot::builtin::AnyDictionary;
 use godot::global::type_string;
 use godot::prelude::*;
+use theatre_engine::value::{Target, name_in};
 use theatre_schema::{Error, did_you_mean};
-use theatre_shared::value::{Target, name_in};
 
 use crate::capture::raw;
 

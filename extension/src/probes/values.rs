@@ -4,13 +4,13 @@ use std::cell::RefCell;
 
 use godot::prelude::*;
 use rustc_hash::FxHashMap;
+use theatre_engine::logger;
+use theatre_engine::value::{Limits, encode};
 use theatre_schema::probe_log::Emission;
 use theatre_schema::variant::Kind;
 use theatre_schema::{LogLevel, Variant as Value};
-use theatre_shared::logger;
-use theatre_shared::value::{Limits, encode};
 
-use crate::{paths, rerun};
+use crate::{paths, replay};
 
 thread_local! {
     /// Working a path out costs more than all the rest of a probe.
@@ -27,7 +27,7 @@ pub(super) fn failed(why: &str) -> Value {
 
 /// A lambda that fails ends by itself, and the function around it goes on.
 pub(super) fn evaluate(lambda: &Variant) -> Result<Variant, String> {
-    let (value, lines) = logger::divert(|| rerun::unheard(|| lambda.to::<Callable>().call(&[])));
+    let (value, lines) = logger::divert(|| replay::unheard(|| lambda.to::<Callable>().call(&[])));
     lines.into_iter().find(|line| line.level == LogLevel::Error).map_or(Ok(value), |error| Err(error.message))
 }
 

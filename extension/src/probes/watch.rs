@@ -1,10 +1,10 @@
 //! Reads one value at every probe, and logs what was running when it changed.
 
 use godot::prelude::*;
+use theatre_engine::logger;
 use theatre_schema::probe_log::{Change, Phase};
 use theatre_schema::probe_plan::Watch;
 use theatre_schema::{Error, Variant as Value};
-use theatre_shared::logger;
 
 use super::cells::Cells;
 use super::contents::Contents;
@@ -13,7 +13,7 @@ use super::stack::{Follower, Running};
 use super::suspects::Lookout;
 use super::{journal, values};
 use crate::drive::Formula;
-use crate::{paths, rerun};
+use crate::{paths, replay};
 
 pub(super) struct Watcher {
     plan: Watch,
@@ -148,7 +148,7 @@ impl Follower for Watcher {
             return;
         }
         self.is_primed |= is_wanted;
-        let (Some(change), _) = logger::divert(|| rerun::unheard(|| self.news())) else { return };
+        let (Some(change), _) = logger::divert(|| replay::unheard(|| self.news())) else { return };
         self.has_news = true;
         if !self.plan.expression.is_empty() {
             self.failure = None;

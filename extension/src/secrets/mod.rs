@@ -11,8 +11,8 @@ use godot::classes::display_server::Feature;
 use godot::classes::{DisplayServer, InputEventKey, LineEdit, PopupMenu, SceneTree};
 use godot::prelude::*;
 use theatre_background::secrets;
-use theatre_schema::spool::SECRET_MASK;
-use theatre_shared::masking;
+use theatre_engine::masking;
+use theatre_storage::spool::SECRET_MASK;
 
 use self::fields::Fields;
 pub(crate) use self::output::watch_output;

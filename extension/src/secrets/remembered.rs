@@ -6,8 +6,8 @@ use std::sync::mpsc::{self, Sender};
 use std::thread::{self, JoinHandle};
 
 use theatre_background::secrets;
-use theatre_rerun::store::Store;
-use theatre_schema::run::{Boot, Saves, StateDir, new_id};
+use theatre_storage::run::{Boot, Saves, StateDir, new_id};
+use theatre_storage::store::Store;
 
 use super::with_fields;
 

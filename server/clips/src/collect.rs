@@ -2,16 +2,16 @@
 //! at any point, and a run's lock keeps two servers apart.
 
 use std::fs;
-use std::io::Write;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use prost::Message;
-use theatre_rerun::store::Store;
 use theatre_schema::record::Kind;
-use theatre_schema::run::{new_id, unix_ms};
-use theatre_schema::spool::{DELIBERATE, SYSTEM, SpoolDir, read_framed};
-use theatre_schema::{Claim, ClipRow, Error, ErrorCode, Record, Result, SpoolHeader, owner_only};
+use theatre_schema::{Claim, ClipRow, Error, ErrorCode, Record, Result, SpoolHeader};
+use theatre_storage::owner_only;
+use theatre_storage::run::{new_id, unix_ms};
+use theatre_storage::spool::{DELIBERATE, SYSTEM, SpoolDir, read_framed};
+use theatre_storage::store::Store;
 
 use crate::reader::check_version;
 use crate::write::{Writer, read_inputs, timestamp};
@@ -165,7 +165,5 @@ fn remove_claim(run: &SpoolDir, claim: &Claim) -> Result<()> {
 }
 
 fn write_whole(path: &Path, contents: &[u8]) -> Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path)).map_err(Error::io(path))?;
-    file.write_all(contents).map_err(Error::io(path))?;
-    file.persist(path).map(drop).map_err(Error::io(path))
+    owner_only::write_atomically(path, contents).map_err(Error::io(path))
 }

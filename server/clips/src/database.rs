@@ -4,7 +4,7 @@ use std::path::Path;
 use std::thread::available_parallelism;
 
 use duckdb::{AccessMode, Config, Connection};
-use theatre_schema::owner_only;
+use theatre_storage::owner_only;
 
 use crate::kept;
 

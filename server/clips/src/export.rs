@@ -4,7 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use theatre_schema::tables::NAMES;
-use theatre_schema::{Error, Result, owner_only};
+use theatre_schema::{Error, Result};
+use theatre_storage::owner_only;
 
 use crate::database::{Cores, open_to_read, quoted};
 use crate::reader::{make_current, unreadable};

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use duckdb::Connection;
 use parking_lot::Mutex;
 use serde::Deserialize;
-use theatre_rerun::store::Store;
-use theatre_schema::run::StateDir;
-use theatre_schema::settings::Dashcam;
-use theatre_schema::spool::SYSTEM;
 use theatre_schema::{Error, ErrorCode, Result, did_you_mean};
+use theatre_storage::run::StateDir;
+use theatre_storage::settings::Dashcam;
+use theatre_storage::spool::SYSTEM;
+use theatre_storage::store::Store;
 
 use crate::reader::{self, check_version, unreadable};
 use crate::stamp::Stamp;

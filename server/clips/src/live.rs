@@ -5,9 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use theatre_schema::run::{StateDir, new_id, unix_ms};
-use theatre_schema::spool::SpoolDir;
 use theatre_schema::{ClipRow, Error, Pulled, Result, RingCursor};
+use theatre_storage::run::{StateDir, new_id, unix_ms};
+use theatre_storage::spool::SpoolDir;
 
 use crate::write::{Writer, read_inputs, timestamp};
 use crate::{Cores, kept};

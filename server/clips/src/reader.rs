@@ -13,9 +13,9 @@ use duckdb::{Connection, InterruptHandle, Statement};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-use theatre_schema::spool::FORMAT_VERSION;
 use theatre_schema::tables::NAMES;
 use theatre_schema::{Error, ErrorCode, Result};
+use theatre_storage::spool::FORMAT_VERSION;
 
 use crate::cells::cell;
 use crate::database::{self, Cores, MEMORY_LIMIT};

@@ -4,8 +4,8 @@
 use std::fs::{self, File};
 use std::path::PathBuf;
 
-use theatre_schema::spool::SpoolDir;
 use theatre_schema::{Error, Result};
+use theatre_storage::spool::SpoolDir;
 
 use crate::library::{Library, SCRATCH_RUNS};
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use theatre_core::trace::Rows;
-use theatre_schema::run::StateDir;
 use theatre_schema::{Error, ErrorCode, Result};
+use theatre_storage::run::StateDir;
 
 use crate::database::{self, Cores};
 use crate::reader::parameter;

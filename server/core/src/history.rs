@@ -98,8 +98,8 @@ pub fn departure_note(departure: &RecentEvent, before: &World, now: i32) -> Stri
 
 #[cfg(test)]
 mod tests {
-    use theatre_schema::spool::append_framed;
     use theatre_schema::{Event, EventRecord, EventTick, FrameRow, NodeRecord};
+    use theatre_storage::spool::append_framed;
 
     use super::*;
 

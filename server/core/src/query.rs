@@ -4,7 +4,6 @@ use glam::Vec3;
 use rstar::RTree;
 use rstar::primitives::GeomWithData;
 use theatre_schema::inspection::SpatialContext;
-use theatre_schema::settings::BearingFormat;
 use theatre_schema::trace_request::Ray;
 use theatre_schema::traced::Hit;
 use theatre_schema::variant::Kind;
@@ -12,6 +11,7 @@ use theatre_schema::{
     Error, ErrorCode, Neighbour, Result, RouteRequest, Routed, TraceRequest, Variant, path_answer, raycast_answer,
     relationship_answer,
 };
+use theatre_storage::settings::BearingFormat;
 
 use crate::json::variant_to_json;
 use crate::world::{EntityIndex, Filter, Focus, Member, Node, Observer, bearing, coordinates};

@@ -7,14 +7,14 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use theatre_core::catalog::Invocation;
-use theatre_schema::run::unix_ms;
 use theatre_schema::{AnnounceRequest, Error, Suite};
+use theatre_storage::run::unix_ms;
 
 use crate::arguments::ShownArguments;
 use crate::call::Call;
-use crate::files::replace_file;
 use crate::project::Project;
 use crate::work::blocking;
+use theatre_storage::files::replace_file;
 
 const KEPT_CALLS: usize = 30;
 const SUMMARY_CHARS: usize = 160;

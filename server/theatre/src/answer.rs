@@ -7,9 +7,9 @@ use serde_json::{Map, Value, json};
 use theatre_core::budget::{Budget, Document};
 use theatre_core::catalog::Invocation;
 use theatre_core::json;
-use theatre_schema::landing::Landings;
 use theatre_schema::tools::Action;
 use theatre_schema::{Error, ErrorCode, Image, Result, Suite};
+use theatre_storage::write_ahead_log::WriteAheadLog;
 use tokio_util::sync::CancellationToken;
 
 use crate::arguments::ShownArguments;
@@ -82,7 +82,7 @@ pub(crate) async fn answer(
     };
     // This comes last, since the answer lists the attempts of a game that has just ended.
     call.project().iter().for_each(|project| work_folder::delete_abandoned(&project.state));
-    if let Some(account) = call.project().ok().and_then(|project| Landings::of(&project.root).take_account()) {
+    if let Some(account) = call.project().ok().and_then(|project| WriteAheadLog::of(&project.root).take_account()) {
         outcome.json["recovered"] = account.into();
     }
     outcome

@@ -5,8 +5,8 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use theatre_schema::settings::{BearingFormat, ClusterBy, Settings, Tracking};
 use theatre_schema::{BearingStyle, Clustering, ConfigRequest, Result};
+use theatre_storage::settings::{BearingFormat, ClusterBy, Settings, Tracking};
 
 use crate::client::Client;
 

@@ -2,11 +2,11 @@
 
 use parking_lot::Mutex;
 use serde_json::Value;
-use theatre_rerun::attempts::Attempt;
 use theatre_schema::engine::Rpc;
-use theatre_schema::run::{Boot, RunFile};
-use theatre_schema::spool::SpoolDir;
 use theatre_schema::{ErrorCode, GameState, Result};
+use theatre_storage::attempts::Attempt;
+use theatre_storage::run::{Boot, RunFile};
+use theatre_storage::spool::SpoolDir;
 use tokio::sync::OnceCell;
 
 use crate::games::{GameHandle, Games};

@@ -11,7 +11,6 @@ mod configuration;
 mod editors;
 mod engine;
 mod exploring;
-mod files;
 mod games;
 mod held_games;
 mod isolation;

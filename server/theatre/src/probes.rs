@@ -6,8 +6,8 @@ use std::path::Path;
 use prost::Message;
 use theatre_core::trace::{Probing, Program};
 use theatre_schema::probe_log::Refusal;
-use theatre_schema::run::{Boot, ProbeFiles, new_id};
 use theatre_schema::{Error, ProbeLog, ProbePlan, Result};
+use theatre_storage::run::{Boot, ProbeFiles, new_id};
 
 use crate::engine::sources;
 use crate::project::Project;

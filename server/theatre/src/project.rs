@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use theatre_schema::run::StateDir;
 use theatre_schema::{Error, ErrorCode, Result};
+use theatre_storage::run::StateDir;
 use theatre_text::{Config, ParseError, Setting, check_merged};
 
 const SETTINGS: &str = "res://project.godot";

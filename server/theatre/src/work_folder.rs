@@ -5,8 +5,8 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use theatre_schema::run::StateDir;
 use theatre_schema::{Error, Result};
+use theatre_storage::run::StateDir;
 
 /// It is deleted when this is dropped, unless it is named after a game that is still running.
 pub(crate) struct WorkFolder {

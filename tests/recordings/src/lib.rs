@@ -4,11 +4,11 @@
 mod values;
 
 use theatre_schema::record::Kind;
-use theatre_schema::spool::{FORMAT_VERSION, append_framed};
 use theatre_schema::{
     ClipRow, Event, EventKind, FrameRow, NodeRecord, NodeType, Notes, Pulled, Record, Tick, Variant, Vectors,
 };
 use theatre_state::{NodeId, World, node_path};
+use theatre_storage::spool::{FORMAT_VERSION, append_framed};
 
 pub use values::{Literal, object};
 

@@ -127,7 +127,7 @@ fn response(id: u64, outcome: Result<Vec<u8>>) -> Bytes {
 mod tests {
     use std::net::Ipv4Addr;
 
-    use theatre_schema::run::{Role, RunFile, StateDir};
+    use theatre_storage::run::{Role, RunFile, StateDir};
     use tokio::net::TcpListener;
 
     use super::*;

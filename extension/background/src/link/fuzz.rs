@@ -6,9 +6,9 @@ use std::net::{Shutdown, TcpStream};
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
 use prost::Message;
-use theatre_schema::settings::Settings;
-use theatre_schema::spool::{append_framed, read_framed};
 use theatre_schema::{ClipRow, Hello, MarkRequest, PROTOCOL, PullRequest, Request, Response, RingCursor, SpoolHeader};
+use theatre_storage::settings::Settings;
+use theatre_storage::spool::{append_framed, read_framed};
 
 use super::*;
 

@@ -15,7 +15,7 @@ use std::{io, process};
 
 use theatre_schema::Place;
 use theatre_schema::engine::{Job, place_of};
-use theatre_schema::run::{Boot, Role, RunFile, StateDir, unix_ms};
+use theatre_storage::run::{Boot, Role, RunFile, StateDir, unix_ms};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 

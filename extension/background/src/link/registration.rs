@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::io;
 
 use parking_lot::Mutex;
-use theatre_schema::run::{RunFile, StateDir};
+use theatre_storage::run::{RunFile, StateDir};
 
-use crate::write_atomically;
+use theatre_storage::owner_only::write_atomically;
 
 pub(super) struct Registration {
     state: StateDir,

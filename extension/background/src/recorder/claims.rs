@@ -1,9 +1,9 @@
 //! Which stretches of the run are to become clips. Windows are in game time.
 
-use theatre_schema::run::{new_id, unix_ms};
-use theatre_schema::settings::Dashcam;
-use theatre_schema::spool::{DELIBERATE, REPLAY, SYSTEM};
 use theatre_schema::{Claim, MarkerRow};
+use theatre_storage::run::{new_id, unix_ms};
+use theatre_storage::settings::Dashcam;
+use theatre_storage::spool::{DELIBERATE, REPLAY, SYSTEM};
 
 pub(super) struct Claims {
     settings: Dashcam,

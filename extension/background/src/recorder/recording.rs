@@ -7,10 +7,10 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use theatre_schema::record::Kind;
-use theatre_schema::run::StateDir;
-use theatre_schema::settings::Settings;
-use theatre_schema::spool::{SYSTEM, append_framed};
 use theatre_schema::{Claim, GapRow, InputRow, LogRow, MarkerRow, Notes, RecorderReport, SpoolHeader};
+use theatre_storage::run::StateDir;
+use theatre_storage::settings::Settings;
+use theatre_storage::spool::{SYSTEM, append_framed};
 
 use super::claims::Claims;
 use super::mirror::Mirror;

@@ -1,11 +1,11 @@
 //! What a server asks of the recorder.
 
 use theatre_schema::engine::RingRecorder;
-use theatre_schema::spool::SILENT;
 use theatre_schema::{
     Claim, Error, ErrorCode, KeepRequest, Keeping, LogEntries, MarkRequest, Marked, MarkerRow, PullRequest, Pulled,
     ReadLogRequest, RecorderReport, ReportRequest, Result,
 };
+use theatre_storage::spool::SILENT;
 
 use super::recording::Recording;
 

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use theatre_schema::record::Kind;
-use theatre_schema::spool::{append_framed, read_framed};
 use theatre_schema::{EventRecord, EventTick, Pulled, Record, RingCursor, Tick};
+use theatre_storage::spool::{append_framed, read_framed};
 
 /// The ring forgets a segment at a time, so it holds up to one segment more than its window.
 const SEGMENTS_PER_RING: usize = 12;

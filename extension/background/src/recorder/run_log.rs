@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use rustc_hash::FxHashMap;
-use theatre_schema::spool::append_framed;
 use theatre_schema::{LogEntries, LogEntry, LogLevel, LogUpdate};
+use theatre_storage::spool::append_framed;
 
 use super::LogLine;
 

@@ -3,9 +3,10 @@
 use std::io;
 use std::path::PathBuf;
 
-use theatre_schema::run::StateDir;
-use theatre_schema::spool::{AGENT, SECRET, SECRET_MASK, TAPE, append_framed};
-use theatre_schema::{InputRow, owner_only};
+use theatre_schema::InputRow;
+use theatre_storage::owner_only;
+use theatre_storage::run::StateDir;
+use theatre_storage::spool::{AGENT, SECRET, SECRET_MASK, TAPE, append_framed};
 
 use super::spool::write_at;
 

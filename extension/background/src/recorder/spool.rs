@@ -5,13 +5,14 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use prost::Message;
-use theatre_schema::run::StateDir;
-use theatre_schema::spool::{DELIBERATE, SpoolDir};
-use theatre_schema::{Claim, SpoolHeader, owner_only};
+use theatre_schema::{Claim, SpoolHeader};
+use theatre_storage::owner_only;
+use theatre_storage::run::StateDir;
+use theatre_storage::spool::{DELIBERATE, SpoolDir};
 
 use super::ring::Segment;
 use super::run_log::RunLog;
-use crate::write_atomically;
+use theatre_storage::owner_only::write_atomically;
 
 /// Past this much growth the log file is written anew, with each entry once.
 const LOG_GROWTH_BYTES: usize = 2 << 20;

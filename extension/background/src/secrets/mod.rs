@@ -7,7 +7,7 @@ mod patterns;
 mod tests;
 
 use parking_lot::RwLock;
-use theatre_schema::spool::SECRET_MASK;
+use theatre_storage::spool::SECRET_MASK;
 
 pub use self::known::KnownSecrets;
 pub use self::output::{mask_output, watch_output};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use theatre_schema::spool::SECRET_MASK;
+use theatre_storage::spool::SECRET_MASK;
 
 /// Where an occurrence of a text is taken for the secret.
 #[derive(Clone, Copy, PartialEq)]

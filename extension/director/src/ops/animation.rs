@@ -3,6 +3,7 @@
 use godot::classes::animation::{InterpolationType, LoopMode, TrackType, UpdateMode};
 use godot::classes::{Animation, AnimationLibrary, AnimationMixer};
 use godot::prelude::*;
+use theatre_engine::value::res_path;
 use theatre_schema::engine::DirectorAnimationHandler;
 use theatre_schema::{
     AnimationAddTrackRequest, AnimationAddTrackResult, AnimationCreateRequest, AnimationCreateResult,
@@ -10,7 +11,6 @@ use theatre_schema::{
     Error, Result, SpriteFramesCreateRequest, SpriteFramesCreateResult, TrackInterpolation, TrackKind, TrackUpdate,
     did_you_mean,
 };
-use theatre_shared::value::res_path;
 
 use super::sheet::Sheet;
 use super::{keyframes, resource, stem};

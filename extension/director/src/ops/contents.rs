@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use godot::prelude::*;
+use theatre_engine::nodes::groups_of;
+use theatre_engine::value::{Class, Exact, Target, stored_properties, value_name};
 use theatre_schema::engine::SceneReadingHandler;
 use theatre_schema::{
     Error, NodeContents, PropertyContents, ReadScenePairRequest, Result, SceneContents, ScenePair, Variant as Value,
 };
-use theatre_shared::nodes::groups_of;
-use theatre_shared::value::{Class, Exact, Target, stored_properties, value_name};
 
 use crate::draft::{Scene, Subject};
 use crate::stored::Stored;

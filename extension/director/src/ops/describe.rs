@@ -6,8 +6,8 @@ use godot::classes::{ClassDb, Script};
 use godot::global::var_to_str;
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags as Usage;
+use theatre_engine::value::{Class, Target, choices, name_in};
 use theatre_schema::{ClassDescribeRequest, ClassDescribeResult, Error, Result, did_you_mean};
-use theatre_shared::value::{Class, Target, choices, name_in};
 
 use super::signal::argument_infos;
 

@@ -3,8 +3,8 @@
 
 use godot::classes::packed_scene::GenEditState;
 use godot::prelude::*;
+use theatre_engine::value::stored_values;
 use theatre_schema::{Error, Result};
-use theatre_shared::value::stored_values;
 
 use super::references::rewrite;
 use crate::draft::{Scene, incomplete_copy};

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use godot::prelude::*;
-use theatre_schema::landing::check_inside;
-use theatre_schema::run::unix_ms;
+use theatre_engine::value::{file_not_found, named_path, on_disk, set_aliases};
 use theatre_schema::{
     Error, ErrorCode, FileDeleteRequest, FileDeleteResult, FileLine, FileMoveRequest, FileMoveResult, Result,
 };
-use theatre_shared::value::{file_not_found, named_path, on_disk, set_aliases};
+use theatre_storage::run::unix_ms;
+use theatre_storage::write_ahead_log::check_inside;
 use theatre_text::export_filters;
 
 use crate::files::below;

@@ -3,8 +3,8 @@
 use godot::classes::packed_scene::GenEditState;
 use godot::global::{str_to_var, var_to_str};
 use godot::prelude::*;
+use theatre_engine::value::{Target, file_not_found, load, on_disk, res_path, within};
 use theatre_schema::{Error, ErrorCode, Property, Replacement, Result, did_you_mean};
-use theatre_shared::value::{Target, file_not_found, load, on_disk, res_path, within};
 use theatre_text::Config;
 
 use super::properties::decode_plain;

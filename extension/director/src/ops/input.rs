@@ -5,10 +5,10 @@ use godot::classes::{
 };
 use godot::global::Key;
 use godot::prelude::*;
+use theatre_engine::keys::{constant, key_press};
+use theatre_engine::value::Target;
 use theatre_schema::variant::Kind;
 use theatre_schema::{Error, Result, Variant as Value};
-use theatre_shared::keys::{constant, key_press};
-use theatre_shared::value::Target;
 
 use super::properties::decode_plain;
 

@@ -3,9 +3,9 @@
 use godot::classes::animation::TrackType;
 use godot::classes::{Animation, ClassDb};
 use godot::prelude::*;
+use theatre_engine::value::{Exact, Target, name_in, within};
 use theatre_schema::variant::Kind;
 use theatre_schema::{Error, Keyframe, Result, Variant as Value};
-use theatre_shared::value::{Exact, Target, name_in, within};
 
 use super::properties::decode_plain;
 

@@ -1,8 +1,8 @@
 //! Scripts and other scenes that name a node. They cannot follow it, so the result points them out.
 
 use godot::prelude::*;
+use theatre_engine::value::Class;
 use theatre_schema::Result;
-use theatre_shared::value::Class;
 
 use crate::transaction::Transaction;
 use crate::{files, scratch, tree};

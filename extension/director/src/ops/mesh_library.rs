@@ -2,8 +2,8 @@
 
 use godot::classes::{CollisionShape3D, Mesh, MeshInstance3D, MeshLibrary, NavigationRegion3D, StaticBody3D};
 use godot::prelude::*;
+use theatre_engine::value::{on_disk, res_path};
 use theatre_schema::{Error, ExportMeshLibraryRequest, ExportMeshLibraryResult, Result};
-use theatre_shared::value::{on_disk, res_path};
 
 use crate::draft::Subject;
 use crate::transaction::Transaction;

@@ -2,8 +2,8 @@
 
 use godot::classes::{AudioBusLayout, AudioEffect};
 use godot::prelude::*;
+use theatre_engine::value::{Class, Target, on_disk, stored_values, within};
 use theatre_schema::{AudioBus, AudioBusSetRequest, Error, Result, did_you_mean};
-use theatre_shared::value::{Class, Target, on_disk, stored_values, within};
 
 use super::properties::decode_plain;
 use crate::draft::Subject;

@@ -1,6 +1,7 @@
 //! The `node` tool.
 
 use godot::prelude::*;
+use theatre_engine::value::{Class, Decoder, Target, alike, stored_values, within};
 use theatre_schema::engine::DirectorNodeHandler;
 use theatre_schema::variant::Kind;
 use theatre_schema::{
@@ -11,7 +12,6 @@ use theatre_schema::{
     NodeSetPropertiesRequest, NodeSetPropertiesResult, NodeSetScriptRequest, NodeSetScriptResult,
     PhysicsSetLayersRequest, PhysicsSetLayersResult, Property, Result, did_you_mean,
 };
-use theatre_shared::value::{Class, Decoder, Target, alike, stored_values, within};
 
 use super::properties::{check_removable, decode_plain, script_for};
 use super::{duplicate, matches, names};
@@ -124,7 +124,7 @@ impl DirectorNodeHandler for Transaction {
             return Err(Error::invalid("Name a group in `add` or `remove`."));
         }
         for group in &request.remove {
-            let groups = theatre_shared::nodes::groups_of(&node);
+            let groups = theatre_engine::nodes::groups_of(&node);
             if !node.is_in_group(group) {
                 return Err(Error::invalid(format!("{} is not in the group `{group}`.", node.get_name()))
                     .suggest(did_you_mean(group, groups.iter().map(String::as_str)).unwrap_or_default()));
@@ -142,7 +142,7 @@ impl DirectorNodeHandler for Transaction {
         }
         Ok(NodeSetGroupsResult {
             node_path: path_of(&root, &node),
-            groups: theatre_shared::nodes::groups_of(&node),
+            groups: theatre_engine::nodes::groups_of(&node),
             changes: None,
         })
     }

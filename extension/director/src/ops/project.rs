@@ -3,6 +3,9 @@
 use godot::classes::{ClassDb, EditorInterface, ProjectSettings, ResourceLoader, ResourceSaver, ResourceUid};
 use godot::prelude::*;
 use godot::register::info::PropertyHint;
+use theatre_engine::value::{
+    Class, Exact, Target, file_not_found, load, name_in, on_disk, res_path, value_names, within,
+};
 use theatre_schema::engine::DirectorProjectHandler;
 use theatre_schema::variant::Kind;
 use theatre_schema::{
@@ -14,9 +17,6 @@ use theatre_schema::{
     ProjectReloadResult, ProjectSettingsGetRequest, ProjectSettingsGetResult, ProjectSettingsSetRequest,
     ProjectSettingsSetResult, Property, Result, UidGetRequest, UidGetResult, UidUpdateProjectRequest,
     UidUpdateProjectResult, Variant as Value, did_you_mean,
-};
-use theatre_shared::value::{
-    Class, Exact, Target, file_not_found, load, name_in, on_disk, res_path, value_names, within,
 };
 
 use super::properties::decode_plain;

@@ -4,9 +4,9 @@ use godot::builtin::Side;
 use godot::classes::{AnimationMixer, Control, Script, SpriteFrames};
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags as Usage;
+use theatre_engine::value::{Class, Decoder, Target, load};
 use theatre_schema::variant::Kind;
 use theatre_schema::{Error, Property, Result, Variant as Value, did_you_mean};
-use theatre_shared::value::{Class, Decoder, Target, load};
 
 use crate::log::{self, Mark};
 use crate::scratch::Scratch;

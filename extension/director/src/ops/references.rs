@@ -2,8 +2,8 @@
 
 use godot::classes::{Animation, AnimationLibrary, AnimationMixer};
 use godot::prelude::*;
+use theatre_engine::value::{on_disk, stored_values};
 use theatre_schema::{Error, Result};
-use theatre_shared::value::{on_disk, stored_values};
 
 use crate::transaction::Transaction;
 use crate::{files, scratch, tree};

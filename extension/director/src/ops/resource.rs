@@ -3,13 +3,13 @@
 use godot::classes::Texture2D;
 use godot::classes::resource::DeepDuplicateMode;
 use godot::prelude::*;
+use theatre_engine::value::{Class, Decoder, Exact, Target, res_path, stored_names};
 use theatre_schema::engine::DirectorResourceHandler;
 use theatre_schema::{
     Error, MaterialCreateRequest, Property, ResourceCreateRequest, ResourceDuplicateRequest, ResourceDuplicateResult,
     ResourceReadRequest, ResourceReadResult, ResourceSetPropertiesRequest, Result, SavedResource, ShapeCreateRequest,
     ShapeCreateResult, StyleBoxCreateRequest, Variant as Value, VisualShaderCreateRequest, VisualShaderCreateResult,
 };
-use theatre_shared::value::{Class, Decoder, Exact, Target, res_path, stored_names};
 
 use super::{names, shader};
 use crate::draft::{Subject, incomplete_copy, unloaded_in};

@@ -2,8 +2,8 @@
 
 use godot::classes::{ClassDb, Script};
 use godot::prelude::*;
+use theatre_engine::value::{Class, Target};
 use theatre_schema::{Error, NodeChangeTypeRequest, NodeChangeTypeResult, Result};
-use theatre_shared::value::{Class, Target};
 
 use crate::draft::Scene;
 use crate::open_editor;

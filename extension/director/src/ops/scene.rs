@@ -3,13 +3,13 @@
 use godot::classes::packed_scene::GenEditState;
 use godot::global::var_to_str;
 use godot::prelude::*;
+use theatre_engine::value::{Class, Exact, load, res_path, value_names};
 use theatre_schema::engine::DirectorSceneHandler;
 use theatre_schema::{
     Error, ExportMeshLibraryRequest, ExportMeshLibraryResult, ListedScene, Property, Result, SceneAddInstanceRequest,
     SceneAddInstanceResult, SceneCreateRequest, SceneCreateResult, SceneListRequest, SceneListResult, SceneReadRequest,
     SceneReadResult, StoredNode, Variant as Value,
 };
-use theatre_shared::value::{Class, Exact, load, res_path, value_names};
 use theatre_text::Use;
 
 use super::{matches, mesh_library, stem};
@@ -116,7 +116,7 @@ fn describe(
         name: node.get_name().to_string(),
         r#type: tree::type_of(node),
         instance: stored.instance(node),
-        groups: theatre_shared::nodes::groups_of(node),
+        groups: theatre_engine::nodes::groups_of(node),
         properties: values
             .into_iter()
             .map(|v| Property::new(v.name, Exact::opening(1).value(&v.value, v.typed)))

@@ -4,8 +4,8 @@ use godot::classes::shader::Mode;
 use godot::classes::visual_shader::Type as Function;
 use godot::classes::{VisualShader, VisualShaderNode};
 use godot::prelude::*;
+use theatre_engine::value::{Class, Decoder, within};
 use theatre_schema::{Error, Result, ShaderGraphLink, ShaderGraphNode, ShaderKind, VisualShaderCreateRequest};
-use theatre_shared::value::{Class, Decoder, within};
 
 type Functions = &'static [(&'static str, Function)];
 

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use godot::classes::{AtlasTexture, Image, SpriteFrames, Texture2D};
 use godot::prelude::*;
+use theatre_engine::value::load;
 use theatre_schema::{Error, ErrorCode, Result, SheetAnimation};
-use theatre_shared::value::load;
 
 use super::cells::{flat, vector};
 

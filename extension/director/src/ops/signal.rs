@@ -3,12 +3,12 @@
 use godot::classes::object::ConnectFlags;
 use godot::prelude::*;
 use godot::register::info::MethodFlags;
+use theatre_engine::value::{Class, Target, name_in, within};
 use theatre_schema::engine::DirectorSignalHandler;
 use theatre_schema::{
     ChangedConnection, Error, Result, SignalConnectRequest, SignalDisconnectRequest, SignalListRequest,
     SignalListResult, did_you_mean,
 };
-use theatre_shared::value::{Class, Target, name_in, within};
 
 use super::properties::decode_plain;
 use crate::steps::Step;

@@ -3,10 +3,10 @@
 use godot::classes::tile_set::{CellNeighbor as Neighbour, TerrainMode};
 use godot::classes::{TileMapLayer, TileSet, TileSetAtlasSource};
 use godot::prelude::*;
+use theatre_engine::value::within;
 use theatre_schema::{
     Error, Result, TerrainMatch, TerrainPatch, TerrainTiles, TilemapPaintTerrainRequest, did_you_mean,
 };
-use theatre_shared::value::within;
 
 use super::cells::{Block, flat};
 

@@ -2,6 +2,7 @@
 
 use godot::classes::{GridMap, TileMapLayer, TileSet, TileSetAtlasSource};
 use godot::prelude::*;
+use theatre_engine::value::{Target, within};
 use theatre_schema::engine::DirectorTilesHandler;
 use theatre_schema::{
     CellsCleared, CellsSet, Error, GridBounds, GridCell, GridmapClearRequest, GridmapGetCellsRequest,
@@ -9,7 +10,6 @@ use theatre_schema::{
     TilemapGetCellsRequest, TilemapGetCellsResult, TilemapPaintTerrainRequest, TilemapSetCellsRequest,
     TilesetCreateRequest, TilesetCreateResult, Variant as Value,
 };
-use theatre_shared::value::{Target, within};
 
 use super::cells::{Block, Cell, blocks, flat, vector};
 use super::properties::decode_plain;

@@ -9,7 +9,7 @@ use theatre_text::gdscript::{Kind, Token, tokens};
 
 use super::eval_error;
 use crate::paths::{self, path_of};
-use theatre_shared::value::{Target, name_in};
+use theatre_engine::value::{Target, name_in};
 
 pub(crate) struct Slip {
     pub(crate) error: Error,

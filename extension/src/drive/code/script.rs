@@ -3,8 +3,8 @@
 use godot::classes::GDScript;
 use godot::prelude::*;
 use theatre_background::LogLine;
+use theatre_engine::logger;
 use theatre_schema::{Error, LogLevel, Result};
-use theatre_shared::logger;
 use theatre_text::gdscript::{Kind, tokens};
 
 use super::eval_error;

@@ -7,9 +7,9 @@ use godot::classes::{
 use godot::global::{JoyAxis, JoyButton, Key, MouseButton};
 use godot::obj::{EngineBitfield, EngineEnum};
 use godot::prelude::*;
+pub(super) use theatre_engine::keys::name_of;
+use theatre_engine::keys::{constant, key_event, key_press};
 use theatre_schema::{Error, PointerButton, Result, did_you_mean};
-pub(super) use theatre_shared::keys::name_of;
-use theatre_shared::keys::{constant, key_event, key_press};
 
 use super::{Injection, Intent};
 

@@ -21,7 +21,7 @@ use super::text::Spelling;
 use super::writer::InputWriter;
 use super::{Delivery, Injection, Intent};
 use crate::clock::process_frame;
-use crate::rerun::was_made_by_the_game;
+use crate::replay::was_made_by_the_game;
 
 /// The engine's actions for its own controls, which would bury the game's.
 const UNLISTED_ACTIONS: [&str; 4] = ["ui_text_", "ui_graph_", "ui_filedialog_", "ui_colorpicker_"];

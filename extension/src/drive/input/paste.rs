@@ -8,7 +8,7 @@ use godot::classes::object::ConnectFlags;
 use godot::classes::{Control, InputEvent, InputMap, LineEdit, Window};
 use godot::prelude::*;
 use theatre_schema::InputRow;
-use theatre_schema::spool::PASTE;
+use theatre_storage::spool::PASTE;
 
 use crate::clock::process_frame;
 use crate::secrets;

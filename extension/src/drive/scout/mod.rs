@@ -21,7 +21,7 @@ use super::Driver;
 use super::input::Input;
 use super::schedule::Schedule;
 use crate::clock::{frame, tick_rate};
-use crate::{paths, rerun, tidings};
+use crate::{paths, replay, tidings};
 
 /// In ticks. Of a longer walk only the end is wanted.
 const LONGEST_TRAIL: usize = 4096;
@@ -146,7 +146,7 @@ impl Driver<'_> {
         let Some(scout) = &mut self.drive.scout else { return };
         let Some(walk) = scout.walk.take() else { return };
         self.clock.end_step();
-        let sighting = if has_quit { scout.last_words() } else { rerun::unheard(|| scout.report(walk.sounding_step)) };
+        let sighting = if has_quit { scout.last_words() } else { replay::unheard(|| scout.report(walk.sounding_step)) };
         let has_failed_input = !take(&mut self.drive.failed_inputs).is_empty();
         walk.responder.send(Ok(Sighting { has_quit, has_failed_input, ..sighting }));
     }

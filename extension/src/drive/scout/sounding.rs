@@ -2,7 +2,7 @@
 
 use godot::classes::{PhysicsRayQueryParameters2D, PhysicsRayQueryParameters3D};
 use godot::prelude::*;
-use theatre_shared::logger::divert;
+use theatre_engine::logger::divert;
 
 use super::avatar::Avatar;
 use super::deepened;

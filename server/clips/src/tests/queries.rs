@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 use theatre_core::json::variant_to_json;
 use theatre_core::trajectory::samples;
 use theatre_recordings::Recording;
-use theatre_schema::run::StateDir;
-use theatre_schema::settings::Dashcam;
 use theatre_schema::{
     EventKind, GapRow, InputRow, LogRow, MarkerRow, Property, ScreenshotRow, TrajectorySample, Variant,
 };
+use theatre_storage::run::StateDir;
+use theatre_storage::settings::Dashcam;
 
 use super::{Clip, walk};
 use crate::{Library, sql};

@@ -5,10 +5,10 @@ use std::fs;
 use prost::Message;
 use serde_json::{Value, json};
 use theatre_recordings::Recording;
-use theatre_schema::run::StateDir;
-use theatre_schema::settings::Dashcam;
-use theatre_schema::spool::SpoolDir;
 use theatre_schema::{Claim, InputRow, LogRow, SpoolHeader};
+use theatre_storage::run::StateDir;
+use theatre_storage::settings::Dashcam;
+use theatre_storage::spool::SpoolDir;
 
 use super::{Clip, walk};
 use crate::{Library, sql};

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use theatre_schema::spool::append_framed;
 use theatre_schema::variant::Kind as Value;
 use theatre_schema::{Event, FrameRow, GapRow, NodeRecord, NodeType, Notes, PropertyChanges, Tick, Vectors};
+use theatre_storage::spool::append_framed;
 
 use super::*;
 

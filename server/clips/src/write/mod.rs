@@ -15,9 +15,9 @@ use std::thread;
 use chrono::DateTime;
 use duckdb::Connection;
 use theatre_schema::record::Kind;
-use theatre_schema::spool::{SpoolDir, read_framed};
 use theatre_schema::tables::DDL;
 use theatre_schema::{ClipRow, Error, GapRow, InputRow, Record, Result};
+use theatre_storage::spool::{SpoolDir, read_framed};
 
 use self::notes::NoteFilter;
 use self::rows::{Appenders, Batches, Rows};

@@ -2,8 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use theatre_schema::spool::TAPE;
 use theatre_schema::{GapRow, InputRow, Notes, TapeRow};
+use theatre_storage::spool::TAPE;
 
 use super::rows::Rows;
 

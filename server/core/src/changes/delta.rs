@@ -2,9 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use theatre_schema::delta::{Emission, Move, Occurrence, Passage, StateChange};
-use theatre_schema::settings::Tracking;
 use theatre_schema::variant::Kind;
 use theatre_schema::{Delta, DeltaRequest, EventKind, Property, Repeats, Result, Variant};
+use theatre_storage::settings::Tracking;
 
 use super::difference::{Pairing, property_pairs};
 use super::motion::Motion;

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use theatre_schema::record::Kind;
-use theatre_schema::spool::read_framed;
 use theatre_schema::{PullRequest, Pulled, Record, Tick};
+use theatre_storage::spool::read_framed;
 
 use crate::world::World;
 

@@ -3,8 +3,8 @@
 use prost::Message;
 use serde_json::{Value, json};
 use theatre_recordings::Recording;
-use theatre_schema::settings::Tracking;
 use theatre_schema::{Delta, DeltaRequest, EventKind, FrameDiff, Watch, WatchSpec, WatchTrigger};
+use theatre_storage::settings::Tracking;
 
 use super::{Follower, Interval, Watcher, compare, diff_frames, prepare};
 use crate::json;

@@ -1,9 +1,9 @@
 //! The watches at work on one game.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use theatre_schema::settings::Tracking;
 use theatre_schema::watch_spec::Condition;
 use theatre_schema::{Property, Repeats, Tick, Variant, Watch, WatchOperator, WatchSpec, WatchTrack, WatchTrigger};
+use theatre_storage::settings::Tracking;
 
 use super::Follower;
 use super::watch::{GROUP, absence, fires, lack_of, members, shown, wording};

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use rstar::RTree;
 use rstar::primitives::GeomWithData;
-use theatre_schema::settings::{ClusterBy, Tracking};
 use theatre_schema::snapshot::{self, cluster::Nearest};
 use theatre_schema::{Error, Result, did_you_mean};
+use theatre_storage::settings::{ClusterBy, Tracking};
 
 use super::Sighting;
 use super::entity::is_moving;

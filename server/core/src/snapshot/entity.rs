@@ -1,9 +1,9 @@
 //! One thing, as a snapshot describes it.
 
 use theatre_schema::entity::{Child, Relative, Transform};
-use theatre_schema::settings::Tracking;
 use theatre_schema::variant::Kind;
 use theatre_schema::{Entity, Property, Variant};
+use theatre_storage::settings::Tracking;
 
 use super::Sighting;
 use crate::value_names::value_names;

@@ -7,7 +7,6 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use theatre_schema::settings::Tracking;
 use theatre_schema::snapshot::static_summary::Category;
 use theatre_schema::snapshot::{LeftOut, StaticSummary, Viewpoint};
 use theatre_schema::trace_request::Ray;
@@ -15,6 +14,7 @@ use theatre_schema::{
     Detail, PlacedNode, Property, RecentEvent, Result, Snapshot, SnapshotRequest, TraceRequest, Traced, Variant,
     WiringRequest, Wirings,
 };
+use theatre_storage::settings::Tracking;
 
 pub(crate) use entity::shows_in_state;
 pub use entity::state_of;

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 use theatre_recordings::{Literal, Recording, object};
-use theatre_schema::settings::{BearingFormat, Tracking};
 use theatre_schema::{Detail, Property, SnapshotRequest, Variant};
+use theatre_storage::settings::{BearingFormat, Tracking};
 
 use super::draft;
 use crate::changes::tests::{printed, world_at};

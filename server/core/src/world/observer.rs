@@ -1,8 +1,8 @@
 //! A place to look from, and where things are as seen from it.
 
 use glam::{Quat, Vec3};
-use theatre_schema::settings::BearingFormat;
 use theatre_schema::{Bearing, Error, Perspective, Result};
+use theatre_storage::settings::BearingFormat;
 
 use super::{EntityIndex, Node, View};
 

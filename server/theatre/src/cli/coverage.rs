@@ -4,8 +4,8 @@ use std::path::Path;
 
 use theatre_core::trace::coverage::{Coverage, coverage};
 use theatre_core::trace::{Probing, Program};
-use theatre_schema::run::Boot;
 use theatre_schema::{ErrorCode, ProbeLog, ProbePlan, Result};
+use theatre_storage::run::Boot;
 
 use crate::clips::Clips;
 use crate::probes::{Probes, read_program};

@@ -9,17 +9,17 @@ use std::time::Instant;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use theatre_clips::Table;
-use theatre_rerun::attempts::{Action, Kind};
 use theatre_schema::{CommonParams, Error, Result, ScenarioFailure};
+use theatre_storage::attempts::{Action, Kind};
 
 use super::clips::drawn;
 use super::coverage::Counting;
 use crate::call::Call;
 use crate::clips::Clips;
-use crate::files::replace_file;
 use crate::isolation;
 use crate::replay::scenario::{SUFFIX, Scenario};
 use crate::server::Server;
+use theatre_storage::files::replace_file;
 
 #[derive(clap::Args)]
 pub(crate) struct Options {

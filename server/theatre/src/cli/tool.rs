@@ -7,14 +7,14 @@ use std::sync::Arc;
 use clap::{Arg, ArgMatches, Command};
 use serde_json::{Map, Value};
 use theatre_core::catalog;
-use theatre_schema::run::new_id;
 use theatre_schema::{Error, ErrorCode, Image, Result};
+use theatre_storage::run::new_id;
 use tokio_util::sync::CancellationToken;
 
 use crate::answer::{Outcome, answer};
-use crate::files::create_file;
 use crate::server::Server;
 use crate::work::Progress;
+use theatre_storage::files::create_file;
 
 pub(super) fn subcommands() -> impl Iterator<Item = Command> {
     catalog::callable_names().filter_map(|name| {

@@ -7,8 +7,8 @@ use std::fs::File;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use theatre_schema::run::{BOOT_VARIABLE, Boot, Role, RunFile, new_id};
 use theatre_schema::{Error, ErrorCode, Result};
+use theatre_storage::run::{BOOT_VARIABLE, Boot, Role, RunFile, new_id};
 
 use crate::engine::{self, OutputFile};
 use crate::project::Project;

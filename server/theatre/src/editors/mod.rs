@@ -15,9 +15,9 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use prost::Message;
 use theatre_schema::engine::Rpc;
-use theatre_schema::landing::Landings;
-use theatre_schema::run::{Role, RunFile, new_id};
 use theatre_schema::{DismissRequest, Error, ErrorCode, Result, TransactRequest, Transacted, Written, decode};
+use theatre_storage::run::{Role, RunFile, new_id};
+use theatre_storage::write_ahead_log::WriteAheadLog;
 
 pub(crate) use self::operation::Operation;
 use crate::engine::OutputFile;
@@ -55,11 +55,11 @@ pub(crate) async fn recover(project: &Project, asking: &str) -> Result<()> {
         let _ = std::fs::remove_dir_all(scratch);
     }
     crate::engine::remove_abandoned_import(project).await?;
-    if !Landings::of(&project.root).is_unfinished() {
+    if !WriteAheadLog::of(&project.root).is_unfinished() {
         return Ok(());
     }
     let (root, asking) = (project.root.clone(), asking.to_owned());
-    blocking(move || Landings::of(&root).recover(&asking)).await.map_err(|error| Error {
+    blocking(move || WriteAheadLog::of(&root).recover(&asking)).await.map_err(|error| Error {
         message: format!("An edit is half saved, and can be neither finished nor taken back. {}", error.message),
         ..error
     })
@@ -98,7 +98,7 @@ impl Editing<'_> {
             request_id: new_id("request"),
         };
         let outcome = self.persevere(&project, &request, operations).await;
-        Landings::of(&project.root).discard_receipt(&request.request_id);
+        WriteAheadLog::of(&project.root).discard_receipt(&request.request_id);
         outcome
     }
 
@@ -129,7 +129,7 @@ impl Editing<'_> {
                 games::kill(project, &run.id, run.pid).await?;
             }
             recover(project, id).await?;
-            if let Some(answer) = Landings::of(&project.root).receipt(id) {
+            if let Some(answer) = WriteAheadLog::of(&project.root).receipt(id) {
                 return Ok(answer);
             }
             if !is_headless {

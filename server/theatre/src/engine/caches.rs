@@ -8,7 +8,7 @@ use std::{fs, io};
 use regex::Regex;
 use theatre_text::gdscript::{Kind, Token, tokens};
 
-use crate::files::replace_file;
+use theatre_storage::files::replace_file;
 
 const UIDS: &str = ".godot/uid_cache.bin";
 pub(super) const CLASSES: &str = ".godot/global_script_class_cache.cfg";

@@ -10,8 +10,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use theatre_schema::run::editor_patience;
 use theatre_schema::{Error, ErrorCode, Result};
+use theatre_storage::run::editor_patience;
 use theatre_text::Config;
 use walkdir::{DirEntry, WalkDir};
 

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use theatre_schema::isolation::{CopyDir, DATA_HOME, Isolation};
-use theatre_schema::run::Boot;
+use theatre_storage::isolation::{CopyDir, DATA_HOME, Isolation};
+use theatre_storage::run::Boot;
 use tokio::process::Command;
 
 use super::{Invocation, can_supervise, sandboxed, sources, tethered};

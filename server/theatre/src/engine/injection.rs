@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use theatre_schema::{Error, Result};
 
-use crate::files::replace_file;
 use crate::project::Project;
+use theatre_storage::files::replace_file;
 
 pub(crate) static LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/extension.bin"));
 

@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
-use theatre_schema::{Error, Result, owner_only};
+use theatre_schema::{Error, Result};
+use theatre_storage::owner_only;
 use tokio::process::Command;
 
 use crate::project::Project;

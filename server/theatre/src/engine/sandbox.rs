@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use theatre_schema::run::Boot;
+use theatre_storage::run::Boot;
 
 /// The program and its first arguments, and what they need in the environment.
 pub(crate) struct Invocation {

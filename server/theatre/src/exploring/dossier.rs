@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use theatre_explore::Exploration;
-use theatre_schema::run::new_id;
 use theatre_schema::{Error, ErrorCode, Result, VERSION};
+use theatre_storage::run::new_id;
 
-use crate::files::replace_file;
 use crate::project::Project;
+use theatre_storage::files::replace_file;
 
 const FOLDER: &str = "explore";
 const STATE: &str = "state.json";

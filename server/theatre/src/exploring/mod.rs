@@ -15,9 +15,9 @@ use futures_util::stream::{FuturesOrdered, FuturesUnordered};
 use theatre_explore::{
     Aim, Case, Exploration, Outcome, Proof, Quest, Repertoire, Report, Scout, Setup, Standing, Suspect, Symptom,
 };
-use theatre_rerun::store::{Folder, Store};
 use theatre_schema::sighting::Outlook;
 use theatre_schema::{Error, ErrorCode, Result, Sighting};
+use theatre_storage::store::{Folder, Store};
 
 use self::dossier::Dossier;
 use self::proving::Prover;

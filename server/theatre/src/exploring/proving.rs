@@ -11,9 +11,9 @@ use theatre_schema::{Error, ErrorCode, Result};
 
 use super::dossier::Dossier;
 use crate::clips::{Clips, read};
-use crate::files::replace_file;
 use crate::replay::export::toml;
 use crate::replay::scenario::{SUFFIX, Scenario, Verdict};
+use theatre_storage::files::replace_file;
 
 /// What is logged after a tick has the next one's number, and a click is let go a tick later.
 const FRAMES_AFTER: i32 = 2;

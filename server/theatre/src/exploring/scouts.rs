@@ -10,12 +10,12 @@ use theatre_core::trace::coverage::line_of;
 use theatre_core::trace::{Probing, Program};
 use theatre_core::world::World;
 use theatre_explore::{Loss, Origin, Scout, Scouts, Setup};
-use theatre_schema::run::{Boot, Saves};
-use theatre_schema::spool::SpoolDir;
 use theatre_schema::{
     BriefRequest, ErrorCode, Lookout, ProbePlan, RecorderReport, ReportRequest, Result, Sighting, Terrain,
     TerrainRequest, WalkRequest,
 };
+use theatre_storage::run::{Boot, Saves};
+use theatre_storage::spool::SpoolDir;
 
 use crate::clips::Clips;
 use crate::engine::OutputFile;

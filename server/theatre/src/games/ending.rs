@@ -5,8 +5,8 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use sysinfo::{Pid, ProcessesToUpdate, System};
-use theatre_schema::spool::SpoolDir;
 use theatre_schema::{Error, ErrorCode, QuitRequest, Result};
+use theatre_storage::spool::SpoolDir;
 use tokio::sync::watch;
 
 use super::Game;

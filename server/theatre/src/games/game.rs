@@ -7,8 +7,8 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use theatre_core::history::EventHistory;
 use theatre_schema::engine::Rpc;
-use theatre_schema::run::RunFile;
 use theatre_schema::{Error, ErrorCode, LogEntry, ReadLogRequest, ReportRequest, Result, decode};
+use theatre_storage::run::RunFile;
 
 use super::debugger::is_waiting_in_debugger;
 use super::ending::Exit;

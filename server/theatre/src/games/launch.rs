@@ -4,8 +4,8 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use theatre_schema::run::{BOOT_VARIABLE, Boot};
 use theatre_schema::{DescribeRequest, Error, ErrorCode, GameState, LogEntry, ReadLogRequest, Result, did_you_mean};
+use theatre_storage::run::{BOOT_VARIABLE, Boot};
 use tokio::process::Child;
 use tokio::sync::{oneshot, watch};
 
@@ -41,7 +41,7 @@ impl Games {
     /// Returns once the game has run its first tick. If it fails or is cancelled, no process is left.
     pub(crate) async fn launch(&self, boot: Boot, progress: &Progress) -> Result<(Arc<Game>, GameState)> {
         let project = self.client.project()?;
-        let code_root = boot.rerun.as_ref().map_or(&project.root, |rerun| &rerun.code_root);
+        let code_root = boot.replay.as_ref().map_or(&project.root, |replay| &replay.code_root);
         let code = Project { root: code_root.clone(), ..project.clone() };
         code.check_settings()?;
         let scene = scene(&code, &boot.scene)?;

@@ -12,8 +12,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use theatre_clips::is_scratch_run;
-use theatre_schema::run::{Boot, Role, RunFile};
 use theatre_schema::{Error, ErrorCode, ReportRequest, Result};
+use theatre_storage::run::{Boot, Role, RunFile};
 
 pub(crate) use ending::kill;
 pub(crate) use game::Game;

@@ -6,9 +6,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use theatre_rerun::attempts::is_cache;
-use theatre_schema::isolation::CopyDir;
-use theatre_schema::run::Saves;
+use theatre_storage::attempts::is_cache;
+use theatre_storage::isolation::CopyDir;
+use theatre_storage::run::Saves;
 
 use super::mirror::manifest_file;
 use crate::project::Project;

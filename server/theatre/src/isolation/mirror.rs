@@ -4,13 +4,13 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::{io, thread};
 
-use theatre_schema::isolation::{CopyDir, copy_with_time};
+use theatre_storage::isolation::{CopyDir, copy_with_time};
 use walkdir::WalkDir;
 
 use super::shared_files::SharedFiles;
 use super::wanted::{Item, Tree, wanted};
-use crate::files::replace_file;
 use crate::project::Project;
+use theatre_storage::files::replace_file;
 
 /// A smaller file is not worth sharing among the copies.
 const SHARED_FROM_BYTES: u64 = 64 << 10;

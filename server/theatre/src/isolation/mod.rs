@@ -15,11 +15,11 @@ use std::pin::pin;
 use std::time::Duration;
 use std::{env, fs, io};
 
-use theatre_rerun::store::{Entry, Folder, Store};
-use theatre_schema::isolation::{CopyDir, DATA_HOME, Isolation, Permission};
-use theatre_schema::run::{Boot, Rerun, Saves};
-use theatre_schema::settings::Settings;
 use theatre_schema::{Error, Result};
+use theatre_storage::isolation::{CopyDir, DATA_HOME, Isolation, Permission};
+use theatre_storage::run::{Boot, ReplayLaunch, Saves};
+use theatre_storage::settings::Settings;
+use theatre_storage::store::{Entry, Folder, Store};
 use tokio::process::Command;
 
 use self::copies::Lease;
@@ -70,8 +70,8 @@ fn prepare_copy(project: &Project, boot: &Boot, is_supervised: bool) -> Result<P
         for folder in ["data", "cache", "temp"] {
             fs::create_dir_all(copy.home().join(folder))?;
         }
-        if let Some(rerun) = &boot.rerun {
-            restore_run(project, &store, rerun, &copy.root)?;
+        if let Some(replay) = &boot.replay {
+            restore_run(project, &store, replay, &copy.root)?;
         }
         let isolation = Isolation {
             project: project.root.clone(),
@@ -131,13 +131,13 @@ pub(crate) fn command(godot: &Path, boot: &Boot) -> Command {
 }
 
 /// Makes the copy hold the code that a replay is to run, and the saves under `res://` that its run began with.
-fn restore_run(project: &Project, store: &Store, rerun: &Rerun, root: &Path) -> io::Result<()> {
-    if rerun.code_root != project.root {
+fn restore_run(project: &Project, store: &Store, replay: &ReplayLaunch, root: &Path) -> io::Result<()> {
+    if replay.code_root != project.root {
         let (_, now) = store.keep(Folder::Project, &project.root)?;
-        store.revert(&now, &store.listing(&rerun.code)?, root)?;
+        store.revert(&now, &store.listing(&replay.code)?, root)?;
     }
-    match &rerun.saved_data {
-        Some(digest) => store.restore_project_saves(&store.listing(digest)?, &rerun.edited, root),
+    match &replay.saved_data {
+        Some(digest) => store.restore_project_saves(&store.listing(digest)?, &replay.edited, root),
         None => Ok(()),
     }
 }

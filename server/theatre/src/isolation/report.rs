@@ -1,9 +1,9 @@
 //! Tells the caller what isolated games tried to do outside themselves.
 
 use serde_json::{Value, json};
-use theatre_rerun::attempts::{Action, Attempt, AttemptLog, Kind, summarise};
 use theatre_schema::Result;
-use theatre_schema::run::StateDir;
+use theatre_storage::attempts::{Action, Attempt, AttemptLog, Kind, summarise};
+use theatre_storage::run::StateDir;
 
 use crate::work_folder::WorkFolder;
 

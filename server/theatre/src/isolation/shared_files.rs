@@ -7,7 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use theatre_schema::isolation::{CopyDir, copy_with_time};
+use theatre_storage::isolation::{CopyDir, copy_with_time};
 
 use super::wanted::{Item, Tree};
 use crate::project::Project;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use theatre_schema::run::{Role, RunFile};
+use theatre_storage::run::{Role, RunFile};
 
 use crate::project::Project;
 

@@ -8,7 +8,7 @@ use theatre_core::changes::Watcher;
 use theatre_schema::{CommandMemory, Error, Result};
 
 use super::{Look, Observing, State};
-use crate::files::replace_file;
+use theatre_storage::files::replace_file;
 
 const FILE: &str = "cli-memory";
 

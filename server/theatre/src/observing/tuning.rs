@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use theatre_schema::TuneRequest;
-use theatre_schema::settings::Tracking;
 use theatre_schema::tune_request::StateProperties;
+use theatre_storage::settings::Tracking;
 
 use super::Observing;
 use crate::games::Game;

@@ -6,10 +6,10 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use serde::Deserialize;
 use theatre_clips::{Info, Reader, sql};
-use theatre_rerun::store::Store;
-use theatre_rerun::suspects::{Suspect, suspects_in};
-use theatre_schema::spool::SpoolDir;
+use theatre_instrument::suspects::{Suspect, suspects_in};
 use theatre_schema::{Divergence, Stray};
+use theatre_storage::spool::SpoolDir;
+use theatre_storage::store::Store;
 
 use super::recorded::Gaps;
 use crate::engine::sources;

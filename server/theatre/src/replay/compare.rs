@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use serde_json::Value;
 use theatre_clips::{Info, Reader, sql};
 use theatre_core::json::exact_number;
-use theatre_rerun::store::Store;
-use theatre_schema::spool::SECRET_MASK;
 use theatre_schema::{Divergence, Error, ErrorCode, Replayed, Result};
+use theatre_storage::spool::SECRET_MASK;
+use theatre_storage::store::Store;
 
 use super::causes::causes;
 use super::recorded::Gaps;

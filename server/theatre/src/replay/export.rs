@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 use theatre_core::{catalog, json};
-use theatre_schema::cue::What;
-use theatre_schema::spool::PASTE;
+use theatre_schema::timed_input::What;
 use theatre_schema::{Error, Request, Result};
+use theatre_storage::spool::PASTE;
 
 use super::recorded::{Recorded, RecordedInput};
 use super::scenario::FIRST_INPUT_FRAME;

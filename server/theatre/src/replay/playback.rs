@@ -1,12 +1,12 @@
 //! One game that plays given input by itself, as fast as the engine goes.
 
 use theatre_core::step::click_notes;
-use theatre_schema::run::{Boot, new_id};
-use theatre_schema::spool::REPLAY;
 use theatre_schema::{
-    Cue, DescribeRequest, Error, ErrorCode, KeepRequest, Keeping, PlaybackRequest, Result, StepRequest, StoppedBy,
-    Stray,
+    DescribeRequest, Error, ErrorCode, KeepRequest, Keeping, PlaybackRequest, Result, StepRequest, StoppedBy, Stray,
+    TimedInput,
 };
+use theatre_storage::run::{Boot, new_id};
+use theatre_storage::spool::REPLAY;
 
 use super::staging::Staging;
 use crate::clips::Clips;
@@ -29,10 +29,10 @@ pub(crate) struct Playback<'a> {
 
 impl<'a> Playback<'a> {
     /// Of written input.
-    pub(crate) async fn begin(clips: Clips<'a>, boot: Boot, cues: Vec<Cue>) -> Result<Self> {
+    pub(crate) async fn begin(clips: Clips<'a>, boot: Boot, timed_inputs: Vec<TimedInput>) -> Result<Self> {
         let boot = Boot { id: new_id(&format!("game_{REPLAY}")), ..boot };
         let playback = Self::launch(clips, boot).await?;
-        playback.game.ask(PlaybackRequest { cues }).await?;
+        playback.game.ask(PlaybackRequest { timed_inputs }).await?;
         Ok(playback)
     }
 

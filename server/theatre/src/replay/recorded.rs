@@ -8,10 +8,11 @@ use base64::prelude::BASE64_STANDARD;
 use prost::Message;
 use serde::Deserialize;
 use theatre_clips::{Info, sql};
-use theatre_rerun::store::Store;
-use theatre_schema::cue::What;
-use theatre_schema::spool::{AGENT, REPLAY, SECRET_MASK};
-use theatre_schema::{Cue, Error, ErrorCode, KeepRequest, Result, Score, TapeEntry, TapeRow, decode, owner_only};
+use theatre_schema::timed_input::What;
+use theatre_schema::{Error, ErrorCode, KeepRequest, ReplayPlan, Result, TapeEntry, TapeRow, TimedInput, decode};
+use theatre_storage::owner_only;
+use theatre_storage::spool::{AGENT, REPLAY, SECRET_MASK};
+use theatre_storage::store::Store;
 
 use crate::clips::{Clips, LIVE, read};
 use crate::work::blocking;
@@ -153,14 +154,14 @@ impl Recorded {
         Some([self.info.window_width?, self.info.window_height?]).filter(|_| self.is_taped())
     }
 
-    pub(super) fn write_score(&self, file: &Path, last: i32, is_same_code: bool) -> Result<()> {
-        let bytes = self.score(last, is_same_code)?.encode_to_vec();
+    pub(super) fn write_plan(&self, file: &Path, last: i32, is_same_code: bool) -> Result<()> {
+        let bytes = self.plan(last, is_same_code)?.encode_to_vec();
         let written = file.parent().map(owner_only::create_dir_all).transpose().and_then(|_| owner_only::create(file));
         written.and_then(|mut created| created.write_all(&bytes)).map_err(Error::io(file))
     }
 
     /// Refuses a log that is not whole up to `last`.
-    fn score(&self, last: i32, is_same_code: bool) -> Result<Score> {
+    fn plan(&self, last: i32, is_same_code: bool) -> Result<ReplayPlan> {
         let damaged = |frame: i32, what: &str| {
             let message = format!(
                 "The input log of `{}` {what} from frame {frame} on, so its run cannot be replayed past that.",
@@ -174,17 +175,22 @@ impl Recorded {
             return Err(damaged(frame, "is missing or incomplete"));
         }
         self.require_secrets(last)?;
-        let cue = |input: &RecordedInput| {
+        let timed_input = |input: &RecordedInput| {
             let what = input.what().map_err(|_| damaged(input.frame, "is damaged"))?;
-            Ok(Cue { frame: input.frame, what: Some(what), process_frame: input.process_frame, queued: input.queued })
+            Ok(TimedInput {
+                frame: input.frame,
+                what: Some(what),
+                process_frame: input.process_frame,
+                queued: input.queued,
+            })
         };
         let row = |RecordedTape { frame, process_frame, data, .. }: &RecordedTape| {
             let data = BASE64_STANDARD.decode(data).ok().filter(|data| decode::<TapeEntry>(data).is_ok());
             let data = data.ok_or_else(|| damaged(*frame, "is damaged"))?;
             Ok(TapeRow { frame: *frame, process_frame: *process_frame, data, sequence: 0 })
         };
-        Ok(Score {
-            cues: self.inputs.iter().map(cue).collect::<Result<_>>()?,
+        Ok(ReplayPlan {
+            timed_inputs: self.inputs.iter().map(timed_input).collect::<Result<_>>()?,
             tape: self.tape.iter().map(row).collect::<Result<_>>()?,
             last_frame: self.info.last_frame,
             is_same_code,

@@ -10,16 +10,16 @@ use serde_json::{Map, Value};
 use theatre_clips::{Reader, Table, sql};
 use theatre_core::catalog::Invocation;
 use theatre_core::json;
-use theatre_rerun::store::Store;
-use theatre_schema::cue::What;
-use theatre_schema::isolation::Permission;
 use theatre_schema::lookout::Sought;
-use theatre_schema::run::{Boot, Saves};
 use theatre_schema::sighting::Outlook;
-use theatre_schema::spool::PASTE;
+use theatre_schema::timed_input::What;
 use theatre_schema::{
-    BriefRequest, Cue, Error, ErrorCode, Lookout, Place, Request, Result, ScenarioFailure, WalkRequest, decode,
+    BriefRequest, Error, ErrorCode, Lookout, Place, Request, Result, ScenarioFailure, TimedInput, WalkRequest, decode,
 };
+use theatre_storage::isolation::Permission;
+use theatre_storage::run::{Boot, Saves};
+use theatre_storage::spool::PASTE;
+use theatre_storage::store::Store;
 use toml::Spanned;
 
 use super::assertions::{check, failure, slips};
@@ -81,7 +81,7 @@ struct Assertion {
 pub(crate) struct Scenario {
     name: String,
     file: File,
-    cues: Vec<Cue>,
+    timed_inputs: Vec<TimedInput>,
     secrets: ScenarioSecrets,
 }
 
@@ -114,16 +114,18 @@ impl Scenario {
             return Err(mistake("`player` is only for an assertion with `reaches`.".into()));
         }
         let (mut secrets, store) = (ScenarioSecrets::default(), Store::of(&project.state));
-        let cue = |entry: &Spanned<toml::Table>| {
+        let timed_input = |entry: &Spanned<toml::Table>| {
             let mut filled = serde_json::to_value(entry.get_ref()).map_err(Error::invalid)?;
-            secrets.fill(&mut filled, &store).and_then(|()| cue(filled, file.frames.get() as i32)).map_err(|error| {
-                let line = text[..entry.span().start].matches('\n').count() + 1;
-                mistake(format!("Line {line}: {}", secrets.mask(&error.message))).suggest(error.suggestion)
-            })
+            secrets.fill(&mut filled, &store).and_then(|()| timed_input(filled, file.frames.get() as i32)).map_err(
+                |error| {
+                    let line = text[..entry.span().start].matches('\n').count() + 1;
+                    mistake(format!("Line {line}: {}", secrets.mask(&error.message))).suggest(error.suggestion)
+                },
+            )
         };
-        let cues = file.inputs.iter().map(cue).collect::<Result<_>>()?;
+        let timed_inputs = file.inputs.iter().map(timed_input).collect::<Result<_>>()?;
         let name = path.file_name().unwrap_or_default().to_string_lossy().trim_end_matches(SUFFIX).into();
-        Ok(Self { name, file, cues, secrets })
+        Ok(Self { name, file, timed_inputs, secrets })
     }
 
     pub(crate) fn last_frame(&self) -> i32 {
@@ -166,7 +168,7 @@ impl Scenario {
             allow,
             ..base
         };
-        let mut playback = Playback::begin(clips, boot, self.cues).await?;
+        let mut playback = Playback::begin(clips, boot, self.timed_inputs).await?;
         let lookouts: Vec<_> = assertions.iter().filter_map(Assertion::lookout).collect();
         let is_watched = !lookouts.is_empty();
         playback.game.ask_if(Some(BriefRequest { player, lookouts }).filter(|_| is_watched)).await?;
@@ -240,7 +242,7 @@ impl Assertion {
     }
 }
 
-fn cue(entry: Value, last_frame: i32) -> Result<Cue> {
+fn timed_input(entry: Value, last_frame: i32) -> Result<TimedInput> {
     let mut entry: Map<String, Value> = serde_json::from_value(entry).map_err(Error::invalid)?;
     let frame = entry.shift_remove("frame").and_then(|frame| i32::try_from(frame.as_i64()?).ok());
     let frame = frame
@@ -269,5 +271,5 @@ fn cue(entry: Value, last_frame: i32) -> Result<Cue> {
             return Err(Error::invalid("`event` is a string and `spatial_action` a table, each alone beside `frame`."));
         }
     };
-    Ok(Cue { frame, what: Some(what), process_frame: None, queued: true })
+    Ok(TimedInput { frame, what: Some(what), process_frame: None, queued: true })
 }

@@ -3,10 +3,10 @@
 use std::env;
 
 use serde_json::{Value, json};
-use theatre_rerun::store::Store;
-use theatre_schema::run::new_id;
-use theatre_schema::spool::SECRET_MASK;
 use theatre_schema::{Error, Result};
+use theatre_storage::run::new_id;
+use theatre_storage::spool::SECRET_MASK;
+use theatre_storage::store::Store;
 
 const KEY: &str = "secret_env";
 /// A shorter text is part of too many others to be looked for.

@@ -1,11 +1,11 @@
-//! Makes ready what a recorded run is played again from: its code, its saved data and its score.
+//! Makes ready what a recorded run is played again from: its code, its saved data and its plan.
 
 use std::path::{Path, PathBuf};
 
-use theatre_rerun::store::{Entry, Folder, Store};
-use theatre_schema::run::{Boot, Rerun, Saves, new_id};
-use theatre_schema::spool::REPLAY;
 use theatre_schema::{Code, Error, ErrorCode, Replayed, Result};
+use theatre_storage::run::{Boot, ReplayLaunch, Saves, new_id};
+use theatre_storage::spool::REPLAY;
+use theatre_storage::store::{Entry, Folder, Store};
 
 use super::causes::listed;
 use super::recorded::Recorded;
@@ -24,7 +24,7 @@ pub(crate) struct Staging {
     pub(crate) notes: Vec<String>,
     code: Code,
     changed: Vec<String>,
-    /// Holds the score, and the recorded code if that differs from the project's.
+    /// Holds the plan, and the recorded code if that differs from the project's.
     _folder: WorkFolder,
 }
 
@@ -59,15 +59,12 @@ impl Staging {
         if saved_data.is_none() && info.saved_data.is_some() {
             notes.push("This project's .theatre/store lacks the run's user://, so it got a copy of today's.".into());
         }
-        // A score that has secrets in it stays within the store, whose next sweep deletes it.
-        let score = if recorded.has_secrets {
-            project.state.secrets_file(&format!("{id}.score"))
-        } else {
-            folder.join("score")
-        };
-        recorded.write_score(&score, last, is_same)?;
-        let rerun = Rerun {
-            score,
+        // A plan that has secrets in it stays within the store, whose next sweep deletes it.
+        let plan =
+            if recorded.has_secrets { project.state.secrets_file(&format!("{id}.plan")) } else { folder.join("plan") };
+        recorded.write_plan(&plan, last, is_same)?;
+        let replay = ReplayLaunch {
+            plan,
             sampled_from: (first - LEAD_IN_FRAMES).max(1),
             edited,
             code_root: root.clone(),
@@ -84,7 +81,7 @@ impl Staging {
             fps: info.fps,
             window_size: recorded.window_size(),
             saves: Saves::Reset,
-            rerun: Some(rerun),
+            replay: Some(replay),
             headless: true,
             tethered: true,
             ..Boot::default()

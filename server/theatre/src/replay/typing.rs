@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use theatre_schema::cue::What;
-use theatre_schema::spool::PASTE;
+use theatre_schema::timed_input::What;
+use theatre_storage::spool::PASTE;
 
 use super::recorded::RecordedInput;
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use theatre_schema::VERSION;
-use theatre_schema::run::Role;
-use theatre_schema::settings::Settings;
+use theatre_storage::run::Role;
+use theatre_storage::settings::Settings;
 use tokio::process::Command;
 
 use super::addons;

@@ -8,7 +8,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use theatre_schema::VERSION;
 
-use crate::files::replace_file;
+use theatre_storage::files::replace_file;
 
 pub(super) fn run(folder: Option<PathBuf>) -> Result<()> {
     let folder = folder.or_else(usual_folder).context("This user has no home folder. Name another with --dir.")?;

@@ -16,7 +16,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 use theatre_schema::Renderer;
-use theatre_schema::run::StateDir;
+use theatre_storage::run::StateDir;
 
 use self::clients::Client;
 use self::plan::Plan;

@@ -9,8 +9,8 @@ use std::{fs, mem};
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::files::replace_file;
 use crate::project::Project;
+use theatre_storage::files::replace_file;
 
 const RECEIPTS: &str = "setup.json";
 

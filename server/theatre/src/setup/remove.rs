@@ -5,8 +5,8 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use theatre_schema::run::Role;
-use theatre_schema::spool::SpoolDir;
+use theatre_storage::run::Role;
+use theatre_storage::spool::SpoolDir;
 
 use super::clients::Client;
 use super::plan::Plan;

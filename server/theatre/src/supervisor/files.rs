@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use seccompiler::{BackendError, SeccompCmpOp};
-use theatre_rerun::attempts::{Action, Kind, private_name};
-use theatre_schema::isolation::Permission;
+use theatre_storage::attempts::{Action, Kind, private_name};
+use theatre_storage::isolation::Permission;
 
 use self::Change::{Create, CreateFolder, Modify, Open, Remove, Replace};
 use self::Place::{Descriptor, Plain, Relative};

@@ -22,7 +22,7 @@ use std::sync::{LazyLock, mpsc};
 use std::{env, io, thread};
 
 use anyhow::Context;
-use theatre_schema::run::Boot;
+use theatre_storage::run::Boot;
 
 use self::kernel::Listener;
 use self::policy::Policy;

@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::Path;
 
 use seccompiler::{BackendError, SeccompCmpOp};
-use theatre_rerun::attempts::{Action, DISCARDING_ADDRESS, Kind, UNREACHABLE_HOST};
+use theatre_storage::attempts::{Action, DISCARDING_ADDRESS, Kind, UNREACHABLE_HOST};
 
 use super::caller::Call;
 use super::files::may_write;

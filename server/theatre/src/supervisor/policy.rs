@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use seccompiler::{BackendError, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompRule};
-use theatre_rerun::attempts::{Action, Attempt, AttemptLog, Kind, Started};
-use theatre_schema::isolation::{Isolation, Permission};
-use theatre_schema::run::{Boot, StateDir};
+use theatre_storage::attempts::{Action, Attempt, AttemptLog, Kind, Started};
+use theatre_storage::isolation::{Isolation, Permission};
+use theatre_storage::run::{Boot, StateDir};
 
 use super::caller::{Call, read_memory};
 use super::kernel::{Filter, Verdict};

@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use regex::RegexSet;
-use theatre_rerun::attempts::Kind;
-use theatre_schema::isolation::Permission;
+use theatre_storage::attempts::Kind;
+use theatre_storage::isolation::Permission;
 
 use super::caller::{Call, status_number};
 use super::kernel::{Filter, Verdict};

@@ -6,7 +6,7 @@ use landlock::{
     ABI, AccessFs, AccessNet, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError, Scope,
     path_beneath_rules,
 };
-use theatre_schema::isolation::Permission;
+use theatre_storage::isolation::Permission;
 
 use super::policy::Policy;
 

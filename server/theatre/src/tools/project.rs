@@ -6,7 +6,7 @@ use theatre_schema::tools::DirectorProjectTool;
 use theatre_schema::{Changes, Error, ErrorCode, ProjectCreateRequest, ProjectCreateResult, Result};
 
 use crate::engine;
-use crate::files::create_file;
+use theatre_storage::files::create_file;
 
 pub(super) struct Handler<'a> {
     /// With none, the working directory.

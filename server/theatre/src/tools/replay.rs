@@ -4,16 +4,15 @@ use std::io::ErrorKind;
 use std::path::{Component, Path};
 
 use theatre_clips::Info;
-use theatre_rerun::store::Store;
-use theatre_schema::run::Boot;
 use theatre_schema::tools::ReplayTool;
 use theatre_schema::{
     Code, CompareClipsRequest, Error, ErrorCode, ExportTestRequest, ReplayRunRequest, Replayed, Result, RewindRequest,
 };
+use theatre_storage::run::Boot;
+use theatre_storage::store::Store;
 
 use crate::client::Client;
 use crate::clips::{Clips, read};
-use crate::files::create_file;
 use crate::games::{Games, has_display};
 use crate::held_games::HeldGames;
 use crate::replay::causes::{NO_CAUSE, stray_cause};
@@ -23,6 +22,7 @@ use crate::replay::recorded::{Recorded, default_source, is_replay};
 use crate::replay::scenario::{SUFFIX, Scenario};
 use crate::replay::staging::Staging;
 use crate::replay::{assertions, export};
+use theatre_storage::files::create_file;
 
 /// How much of its past a rewound game has. The rest is in the clip, and is played faster unsampled.
 const REWOUND_HISTORY_SEC: i32 = 5;

@@ -2,13 +2,13 @@
 
 use theatre_core::query::{Pair, Spot, neighbours};
 use theatre_core::world::{EntityIndex, Filter, Observer, World};
-use theatre_schema::settings::Tracking;
 use theatre_schema::tools::SpatialQueryTool;
 use theatre_schema::traced::Hit;
 use theatre_schema::{
     NearestRequest, Neighbours, PathAnswer, PathDistanceRequest, QueryEcho, RadiusRequest, RaycastAnswer,
     RaycastRequest, RelationshipAnswer, RelationshipRequest, Result, TraceRequest, Variant,
 };
+use theatre_storage::settings::Tracking;
 
 use crate::configuration::Configuration;
 use crate::held_games::HeldGames;

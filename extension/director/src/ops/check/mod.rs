@@ -12,8 +12,8 @@ use godot::classes::packed_scene::GenEditState;
 use godot::classes::resource_loader::CacheMode;
 use godot::classes::{ResourceLoader, Shader};
 use godot::prelude::*;
+use theatre_engine::value::{Class, on_disk, res_path};
 use theatre_schema::{Problem, ProjectReloadResult, Result, StoredConnection, did_you_mean};
-use theatre_shared::value::{Class, on_disk, res_path};
 use theatre_text::{Config, Dependency, Document};
 
 use self::names::ScriptNames;

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use godot::classes::ProjectSettings;
 use godot::prelude::*;
+use theatre_engine::nodes::groups_of;
+use theatre_engine::value::{Class, name_in};
 use theatre_schema::Problem;
-use theatre_shared::nodes::groups_of;
-use theatre_shared::value::{Class, name_in};
 use theatre_text::script_names::{Named, Usage, names_in};
 
 use super::{Lead, exists, hint, hint_below, problem};

@@ -6,8 +6,8 @@ use godot::classes::animation::TrackType;
 use godot::classes::{Animation, AnimationMixer, SceneState, Skeleton3D};
 use godot::prelude::*;
 use godot::register::info::PropertyHint;
+use theatre_engine::value::{Class, Target, name_in, on_disk};
 use theatre_schema::Problem;
-use theatre_shared::value::{Class, Target, name_in, on_disk};
 use theatre_text::Document;
 
 use super::{Lead, exists, hint, hint_below, problem};

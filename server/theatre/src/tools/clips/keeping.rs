@@ -5,12 +5,12 @@ use serde_json::json;
 use theatre_clips::Summary;
 use theatre_core::json::from_row;
 use theatre_schema::clip_list::{Entry, Open};
-use theatre_schema::settings::Settings;
-use theatre_schema::spool::DELIBERATE;
 use theatre_schema::{
     AddMarkerRequest, Claim, ClipList, ClipSaved, ClipStatus, KeepRequest, Keeping, MarkRequest, MarkerAdded,
     ReportRequest, Result,
 };
+use theatre_storage::settings::Settings;
+use theatre_storage::spool::DELIBERATE;
 
 use crate::clips::Clips;
 use crate::work::blocking;

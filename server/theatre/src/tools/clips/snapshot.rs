@@ -3,8 +3,8 @@
 use theatre_clips::Reader;
 use theatre_core::snapshot::draft;
 use theatre_core::world::EntityIndex;
-use theatre_schema::settings::Tracking;
 use theatre_schema::{ClipSnapshot, Result, SnapshotAtRequest, SnapshotRequest};
+use theatre_storage::settings::Tracking;
 
 use crate::clips::{context, moment};
 

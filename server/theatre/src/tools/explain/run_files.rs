@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use theatre_core::explain::Code;
-use theatre_rerun::store::{Folder, Listing, Store};
+use theatre_storage::store::{Folder, Listing, Store};
 
 use crate::engine::sources;
 use crate::project::{Project, Settings};

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use theatre_clips::{ScratchRun, sql};
 use theatre_core::explain::{self, Case, LayerNames};
 use theatre_core::world::{Node, World};
-use theatre_schema::spool::SpoolDir;
 use theatre_schema::{Code, Error, ErrorCode, ExamineRequest, Result};
+use theatre_storage::spool::SpoolDir;
 
 use super::Handler;
 use super::run_files::RunFiles;

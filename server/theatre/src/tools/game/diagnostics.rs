@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use theatre_clips::sql;
-use theatre_schema::spool::{SpoolDir, read_framed};
 use theatre_schema::{
     DescribeRequest, GameLogs, GamePerformance, LogEntries, LogUpdate, LogsRequest, PerformanceRequest, ReadLogRequest,
     Result,
 };
+use theatre_storage::spool::{SpoolDir, read_framed};
 
 use crate::clips::{Clips, LIVE, context, entries, read};
 use crate::held_games::HeldGames;

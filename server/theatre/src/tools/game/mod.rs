@@ -5,12 +5,12 @@ mod diagnostics;
 use std::time::Duration;
 
 use theatre_schema::game_list::Entry;
-use theatre_schema::run::{Boot, RunFile, Saves, new_id};
 use theatre_schema::tools::GameTool;
 use theatre_schema::{
     DescribeRequest, Error, ErrorCode, GameList, GameLogs, GamePerformance, GameState, LaunchRequest, Launched,
     ListGamesRequest, LogsRequest, PerformanceRequest, RestartRequest, Result, SavesMode, StopRequest, Stopped,
 };
+use theatre_storage::run::{Boot, RunFile, Saves, new_id};
 
 use crate::clips::Clips;
 use crate::games::{self, Games};
@@ -98,7 +98,7 @@ impl GameTool for Handler<'_> {
 /// A restart keeps what the game has saved since its launch. A rewound game restarts as a launched one.
 fn for_restart(boot: Boot) -> Boot {
     let saves = if boot.saves == Saves::Real { Saves::Real } else { Saves::Private };
-    Boot { saves, is_hidden: false, rerun: None, ..boot }
+    Boot { saves, is_hidden: false, replay: None, ..boot }
 }
 
 async fn start(games: &HeldGames<'_>, boot: Boot) -> Result<Launched> {
@@ -108,7 +108,7 @@ async fn start(games: &HeldGames<'_>, boot: Boot) -> Result<Launched> {
         games.launch(boot).await?;
     games.adopt(&game).await;
     let mut notes = Vec::from_iter(game.project.uses_csharp().then(|| CSHARP_NOTE.to_owned()));
-    notes.extend(unadapted_scripts.iter().map(|path| theatre_rerun::adapt::not_adapted(path)));
+    notes.extend(unadapted_scripts.iter().map(|path| theatre_instrument::adapt::not_adapted(path)));
     let (game_id, pid, note) = (game.run.id.clone(), game.run.pid, notes.join(" "));
     let mut private_files: Vec<_> =
         game.run.boot.iter().flat_map(|it| isolation::private_files(&game.project, it)).collect();

@@ -16,9 +16,9 @@ use plotters::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
 use theatre_clips::{Info, Reader, Real, sql};
-use theatre_schema::run::{Boot, Saves};
 use theatre_schema::tools::PlotTool;
 use theatre_schema::{Error, Image, MapPlotRequest, Plotted, Result, SeriesPlotRequest, Terrain, TerrainRequest};
+use theatre_storage::run::{Boot, Saves};
 
 pub(super) use self::reach::reach_map;
 use crate::clips::{Clips, context, read};

@@ -13,7 +13,7 @@ use theatre_schema::*;
 
 use self::run::{Run, Start};
 use crate::clips::Clips;
-use crate::files::replace_file;
+use theatre_storage::files::replace_file;
 
 pub(super) struct Handler<'a> {
     pub(super) clips: Clips<'a>,

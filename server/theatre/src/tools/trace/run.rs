@@ -6,8 +6,8 @@ use theatre_clips::{Traces, sql};
 use theatre_core::trace::trust::{Check, Subject};
 use theatre_core::trace::{Answer, Probing, Program, Rows};
 use theatre_schema::probe_plan::Task;
-use theatre_schema::run::new_id;
 use theatre_schema::{Code, Error, ErrorCode, ProbeLog, ProbePlan, Replayed, Result, TraceSummary};
+use theatre_storage::run::new_id;
 
 use crate::clips::{Clips, read};
 use crate::games::has_display;
@@ -75,7 +75,7 @@ impl<'a> Run<'a> {
         let usual = if info.code.is_some() { Code::Recorded } else { Code::Current };
         let code = code.and_then(|code| Code::try_from(code).ok()).unwrap_or(usual);
         let (project, staging) = (clips.client.project()?, stage(clips, &recorded, code, to).await?);
-        let root = staging.boot.rerun.as_ref().map_or(&project.root, |rerun| &rerun.code_root);
+        let root = staging.boot.replay.as_ref().map_or(&project.root, |replay| &replay.code_root);
         let mut program = read_program(&project, root).await?;
         if code == Code::Recorded || staging.account().changed_files.is_empty() {
             let used = read(clips.open(&recorded.source).await?, |clip| clip.used_scripts()).await?;

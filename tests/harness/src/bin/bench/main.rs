@@ -11,8 +11,8 @@ mod filing;
 mod folders;
 mod isolation;
 mod live;
+mod replay;
 mod report;
-mod rerun;
 mod stepping;
 mod traces;
 
@@ -33,7 +33,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("live", live::run),
     ("stepping", stepping::run),
     ("replay", stepping::replays),
-    ("rerun", rerun::run),
+    ("replay", replay::run),
     ("isolation", isolation::run),
     ("trace", traces::run),
     ("explore-places", exploring::covering),

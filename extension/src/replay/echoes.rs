@@ -1,0 +1,220 @@
+//! Signals whose time the renderer or the sound card decides. With neither, a replay emits them from the tape.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::fmt::{self, Display};
+
+use godot::builtin::RustCallable;
+use godot::classes::node::ProcessMode;
+use godot::classes::object::ConnectFlags;
+use godot::classes::{
+    AudioStreamPlayer, AudioStreamPlayer2D, AudioStreamPlayer3D, NavigationRegion2D, NavigationRegion3D,
+    RenderingServer, SceneTree, VisibleOnScreenNotifier2D, VisibleOnScreenNotifier3D, match_class,
+};
+use godot::init::is_main_thread;
+use godot::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use theatre_schema::Echo;
+
+use super::navigation::{self, MAP_CHANGED};
+use super::tape::with_tape;
+use super::{random, screen};
+use crate::{clock, paths};
+
+const FINISHED: &str = "finished";
+const ENTERED: &str = "screen_entered";
+const EXITED: &str = "screen_exited";
+const DRAWN: &str = "frame_post_draw";
+
+thread_local! {
+    static SOURCES: RefCell<Sources> = RefCell::default();
+}
+
+/// The nodes that have such signals, by the names that the tape knows them by.
+#[derive(Default)]
+struct Sources {
+    names: FxHashMap<InstanceId, (String, u32)>,
+    counts: FxHashMap<String, u32>,
+    alive_when_pruned: usize,
+    /// Those that have been found to have none, since each cast is dear. An engine's string would outlive the engine here.
+    other_classes: FxHashSet<String>,
+    /// Notifiers that a replay's own window must not set off.
+    silenced: Vec<InstanceId>,
+}
+
+pub(super) struct Echoes {
+    headless: bool,
+    before_drawing: Callable,
+    /// The notifiers that are on a virtual screen, if there is one.
+    on_screen: Option<BTreeSet<InstanceId>>,
+}
+
+impl Echoes {
+    pub(super) fn listen(tree: &Gd<SceneTree>, headless: bool, has_virtual_screen: bool) -> Self {
+        let on_added = |arguments: &[&Variant]| arguments.first().and_then(|node| node.try_to().ok()).map_or((), admit);
+        tree.clone().connect("node_added", &Callable::from_fn("Theatre", on_added));
+        if with_tape(|tape| tape.playing.is_some()) == Some(true) {
+            tree.clone().connect("physics_frame", &Callable::from_fn("Theatre", |_| end_sounds(true)));
+            tree.clone().connect("process_frame", &Callable::from_fn("Theatre", |_| end_sounds(false)));
+        }
+        let before_drawing = Callable::from_fn("Theatre", |_| drawing_begins());
+        RenderingServer::singleton().connect("frame_pre_draw", &before_drawing);
+        Self { headless, before_drawing, on_screen: has_virtual_screen.then(BTreeSet::new) }
+    }
+
+    pub(super) fn frame_ended(&mut self) {
+        if let Some(before) = &mut self.on_screen {
+            let now: BTreeSet<_> =
+                living_sources().into_iter().filter(screen::shows).map(|node| node.instance_id()).collect();
+            for id in now.symmetric_difference(before) {
+                let signal = if now.contains(id) { ENTERED } else { EXITED };
+                alive(*id).filter(|node| node.is_inside_tree()).into_iter().for_each(|node| notify(node, signal));
+            }
+            *before = now;
+        }
+        let silenced = SOURCES.with_borrow_mut(|sources| std::mem::take(&mut sources.silenced));
+        silenced.into_iter().filter_map(alive).for_each(|mut notifier| notifier.set_block_signals(false));
+        for echo in take_due(|_, echo| echo.signal != FINISHED && echo.signal != MAP_CHANGED) {
+            if echo.signal != DRAWN {
+                find(&echo).into_iter().for_each(|notifier| notify(notifier, &echo.signal));
+            } else if self.headless {
+                with_tape(|tape| tape.written.echoes.push(echo));
+                RenderingServer::singleton().emit_signal(DRAWN, &[]);
+            }
+        }
+    }
+}
+
+impl Drop for Echoes {
+    fn drop(&mut self) {
+        // The server outlives the library.
+        RenderingServer::singleton().disconnect("frame_pre_draw", &self.before_drawing);
+    }
+}
+
+fn admit(mut node: Gd<Node>) {
+    let class = node.get_class().to_string();
+    if SOURCES.with_borrow(|sources| sources.other_classes.contains(&class)) {
+        return;
+    }
+    let signals: &[&'static str] = match_class! { node.clone(),
+        _ @ AudioStreamPlayer => &[FINISHED],
+        _ @ AudioStreamPlayer2D => &[FINISHED],
+        _ @ AudioStreamPlayer3D => &[FINISHED],
+        _ @ VisibleOnScreenNotifier2D => &[ENTERED, EXITED],
+        _ @ VisibleOnScreenNotifier3D => &[ENTERED, EXITED],
+        _ @ NavigationRegion2D => return navigation::region_added(),
+        _ @ NavigationRegion3D => return navigation::region_added(),
+        _ => return SOURCES.with_borrow_mut(|sources| _ = sources.other_classes.insert(class)),
+    };
+    let (id, place) = (node.instance_id(), node.get_path().to_string().replace(|it: char| it.is_ascii_digit(), ""));
+    SOURCES.with_borrow_mut(|sources| {
+        let count = sources.counts.entry(place.clone()).or_default();
+        sources.names.insert(id, (place, *count));
+        *count += 1;
+        if sources.names.len() > 2 * sources.alive_when_pruned + 64 {
+            sources.names.retain(|id, _| id.lookup_validity());
+            sources.alive_when_pruned = sources.names.len();
+        }
+    });
+    for signal in signals {
+        node.connect_flags(*signal, &Callable::from_custom(Heard(id, signal)), ConnectFlags::REFERENCE_COUNTED);
+    }
+}
+
+/// Two for one signal are equal, so that a node which comes back into the tree is heard only once.
+#[derive(PartialEq, Hash)]
+struct Heard(InstanceId, &'static str);
+
+impl Display for Heard {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Theatre")
+    }
+}
+
+impl RustCallable for Heard {
+    fn invoke(&mut self, _: &[&Variant]) -> Variant {
+        if let Some((node, ordinal)) = SOURCES.with_borrow(|sources| sources.names.get(&self.0).cloned()) {
+            with_tape(|tape| tape.written.echoes.push(Echo { signal: self.1.into(), node, ordinal }));
+        }
+        Variant::nil()
+    }
+}
+
+fn drawing_begins() {
+    if !is_main_thread() {
+        return;
+    }
+    random::drawing_begins();
+    if RenderingServer::singleton().has_connections(DRAWN) {
+        with_tape(|tape| tape.written.echoes.push(Echo { signal: DRAWN.into(), ..Echo::default() }));
+    }
+    if is_same_code() {
+        for mut notifier in
+            living_sources().into_iter().filter(|node| node.has_signal(ENTERED) && !node.is_blocking_signals())
+        {
+            notifier.set_block_signals(true);
+            SOURCES.with_borrow_mut(|sources| sources.silenced.push(notifier.instance_id()));
+        }
+    }
+}
+
+/// A player finds that it has ended while nodes are processed, and a timer is the next thing after that.
+fn end_sounds(in_physics: bool) {
+    let is_due = |tick: i32, echo: &Echo| {
+        let has_place = |player: Gd<Node>| !player.is_class("AudioStreamPlayer");
+        echo.signal == FINISHED && (!in_physics || tick <= clock::frame() && find(echo).is_some_and(has_place))
+    };
+    for echo in take_due(is_due) {
+        let end = move |_: &[&Variant]| {
+            if let Some(mut player) = find(&echo).filter(|player| is_same_code() || player.get("playing").booleanize())
+            {
+                player.call("stop", &[]);
+                player.emit_signal(FINISHED, &[]);
+            }
+        };
+        let timer =
+            paths::scene_tree().and_then(|mut tree| tree.create_timer_ex(0.0).process_in_physics(in_physics).done());
+        timer.map(|mut timer| timer.connect("timeout", &Callable::from_fn("Theatre", end)));
+    }
+}
+
+/// As the renderer would, also for a `VisibleOnScreenEnabler`.
+fn notify(mut notifier: Gd<Node>, signal: &str) {
+    let enabled =
+        notifier.get("enable_node_path").try_to::<NodePath>().ok().and_then(|path| notifier.get_node_or_null(&path));
+    let mode = match notifier.get("enable_mode").try_to() {
+        _ if signal == EXITED => ProcessMode::DISABLED,
+        Ok(1) => ProcessMode::ALWAYS,
+        Ok(2) => ProcessMode::WHEN_PAUSED,
+        _ => ProcessMode::INHERIT,
+    };
+    notifier.emit_signal(signal, &[]);
+    enabled.filter(Gd::is_instance_valid).into_iter().for_each(|mut node| node.set_process_mode(mode));
+}
+
+fn take_due(is_due: impl Fn(i32, &Echo) -> bool) -> Vec<Echo> {
+    let due = with_tape(|tape| {
+        let echoes = tape.playing.as_mut()?.echoes.extract_if(.., |(tick, echo)| is_due(*tick, echo));
+        Some(echoes.map(|(_, echo)| echo).collect())
+    });
+    due.flatten().unwrap_or_default()
+}
+
+fn is_same_code() -> bool {
+    with_tape(|tape| tape.playing.as_ref().is_some_and(|playing| playing.is_same_code)).unwrap_or(false)
+}
+
+fn find(echo: &Echo) -> Option<Gd<Node>> {
+    let is_meant =
+        |(_, (node, ordinal)): &(&InstanceId, &(String, u32))| *ordinal == echo.ordinal && *node == echo.node;
+    SOURCES.with_borrow(|sources| alive(*sources.names.iter().find(is_meant)?.0)).filter(|node| node.is_inside_tree())
+}
+
+fn living_sources() -> Vec<Gd<Node>> {
+    SOURCES.with_borrow(|sources| sources.names.keys().copied().filter_map(alive).collect())
+}
+
+fn alive(id: InstanceId) -> Option<Gd<Node>> {
+    Gd::try_from_instance_id(id).ok()
+}

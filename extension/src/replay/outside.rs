@@ -1,0 +1,178 @@
+//! The class that adapted scripts call. See `theatre_instrument::adapt`.
+
+use std::collections::VecDeque;
+
+use godot::classes::{
+    InputEvent, KinematicCollision2D, KinematicCollision3D, RandomNumberGenerator, SceneTreeTimer, Tween,
+};
+use godot::global::{bytes_to_var, var_to_bytes};
+use godot::prelude::*;
+use parking_lot::Mutex;
+use theatre_instrument::adapt::sources::{CLIPBOARD, PROCESS_ID};
+use theatre_storage::readings::Reading;
+
+use super::tape::with_tape;
+use super::{random, scripts};
+use crate::{isolation, secrets, unseen};
+
+/// One that the engine has merged with another is never heard of again.
+const MOST_OWN_EVENTS: usize = 256;
+
+static OWN_EVENTS: Mutex<VecDeque<InstanceId>> = Mutex::new(VecDeque::new());
+
+/// Such an event will be made again, so a replay must not send it too.
+pub(crate) fn was_made_by_the_game(event: &Gd<InputEvent>) -> bool {
+    let mut own = OWN_EVENTS.lock();
+    own.iter().position(|id| *id == event.instance_id()).and_then(|place| own.remove(place)).is_some()
+}
+
+#[derive(GodotClass)]
+#[class(no_init, base = Object)]
+struct TheatreOutside;
+
+// Arguments are untyped, so that no script gets a warning that it did not have.
+#[godot_api]
+impl TheatreOutside {
+    #[func]
+    fn read_int(source: u32, real: Variant) -> i64 {
+        let told = whole(source, real.try_to_relaxed().unwrap_or(0));
+        if source == PROCESS_ID {
+            isolation::remember_process_id(told);
+        }
+        told
+    }
+
+    #[func]
+    fn read_bool(source: u32, real: Variant) -> bool {
+        whole(source, real.booleanize().into()) != 0
+    }
+
+    #[func]
+    fn read_float(source: u32, real: Variant) -> f64 {
+        let real = real.try_to_relaxed().unwrap_or(0.0);
+        match with_tape(|tape| tape.read(source, Reading::Real(real))) {
+            Some(Reading::Real(told)) => told,
+            _ => real,
+        }
+    }
+
+    #[func]
+    fn read_string(source: u32, real: Variant) -> GString {
+        let told = other(source, real);
+        if source == CLIPBOARD {
+            secrets::add_clipboard(&told);
+        }
+        told
+    }
+
+    #[func]
+    fn read_vector2(source: u32, real: Variant) -> Vector2 {
+        other(source, real)
+    }
+
+    #[func]
+    fn read_vector2i(source: u32, real: Variant) -> Vector2i {
+        other(source, real)
+    }
+
+    #[func]
+    fn read_rect2i(source: u32, real: Variant) -> Rect2i {
+        other(source, real)
+    }
+
+    #[func]
+    fn read_dictionary(source: u32, real: Variant) -> VarDictionary {
+        other(source, real)
+    }
+
+    #[func]
+    fn read_ints(source: u32, real: Variant) -> Array<i64> {
+        other(source, real)
+    }
+
+    #[func]
+    fn seed(seed: Variant) {
+        random::seed(seed.try_to_relaxed().unwrap_or(0));
+    }
+
+    #[func]
+    fn randomize() {
+        random::seed(random::fresh_seed());
+    }
+
+    #[func]
+    fn fresh_seed() -> i64 {
+        random::fresh_seed()
+    }
+
+    /// Gives what `randomize()` is to be called on: a spare generator if `receiver` is one and has been seeded here.
+    #[func]
+    fn reseeded(receiver: Variant) -> Variant {
+        let Ok(mut generator) = receiver.try_to::<Gd<RandomNumberGenerator>>() else { return receiver };
+        generator.set_seed(random::fresh_seed() as u64);
+        RandomNumberGenerator::new_gd().to_variant()
+    }
+
+    /// Takes the result of `load_resource_pack`. The pack may have replaced scripts that are not loaded yet.
+    #[func]
+    fn mounted(is_loaded: bool) -> bool {
+        scripts::pack_mounted();
+        is_loaded
+    }
+
+    #[func]
+    fn generator() -> Gd<RandomNumberGenerator> {
+        let mut generator = RandomNumberGenerator::new_gd();
+        generator.set_seed(random::offshoot() as u64);
+        generator
+    }
+
+    #[func]
+    fn timer(timer: Variant) -> Option<Gd<SceneTreeTimer>> {
+        unseen::made(&timer);
+        timer.try_to().ok()
+    }
+
+    #[func]
+    fn tween(tween: Variant) -> Option<Gd<Tween>> {
+        unseen::made(&tween);
+        tween.try_to().ok()
+    }
+
+    #[func]
+    fn met_2d(body: Variant, collision: Variant) -> Option<Gd<KinematicCollision2D>> {
+        unseen::met(&body, &collision);
+        collision.try_to().ok()
+    }
+
+    #[func]
+    fn met_3d(body: Variant, collision: Variant) -> Option<Gd<KinematicCollision3D>> {
+        unseen::met(&body, &collision);
+        collision.try_to().ok()
+    }
+
+    #[func]
+    fn own(event: Variant) -> Option<Gd<InputEvent>> {
+        let event = event.try_to::<Gd<InputEvent>>().ok()?;
+        let mut own = OWN_EVENTS.lock();
+        own.push_front(event.instance_id());
+        own.truncate(MOST_OWN_EVENTS);
+        Some(event)
+    }
+}
+
+fn whole(source: u32, real: i64) -> i64 {
+    match with_tape(|tape| tape.read(source, Reading::Whole(real))) {
+        Some(Reading::Whole(told)) => told,
+        _ => real,
+    }
+}
+
+fn other<T: FromGodot + Default>(source: u32, real: Variant) -> T {
+    let bytes = var_to_bytes(&real).to_vec();
+    let told = match with_tape(|tape| tape.read(source, Reading::Other(bytes.clone()))) {
+        Some(Reading::Other(told)) if told != bytes => bytes_to_var(&told.into()),
+        _ => real,
+    };
+    told.try_to_relaxed().unwrap_or_default()
+}

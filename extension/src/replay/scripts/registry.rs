@@ -1,0 +1,261 @@
+//! The rewritten scripts of this game, and how far the engine has got with each. Any thread may load one, so the lock is
+//! never held during a call that may load or compile.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::LazyLock;
+use std::time::SystemTime;
+
+use godot::classes::GDScript;
+use godot::global::Error as Outcome;
+use godot::prelude::*;
+use parking_lot::Mutex;
+use theatre_instrument::adapt::for_compiler::{has_static_initializer, with_hash_of, with_preload};
+use theatre_instrument::adapt::{Adapter, ScriptText};
+
+use super::bypass;
+use super::check::{self, Candidate, Verdict};
+use super::{compiler, file_of, loader, read_text};
+use crate::startup;
+
+static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(Mutex::default);
+
+#[derive(Default)]
+struct Registry {
+    /// A script's number is its place here.
+    entries: Vec<Entry>,
+    numbers: HashMap<String, usize>,
+    /// The files that are such a script, or hold one.
+    files: HashSet<String>,
+    /// The scenes and resources with a script in them that some script preloads.
+    preloaded: HashSet<String>,
+    adapter: Adapter,
+    root: PathBuf,
+    has_looked_for_changes: bool,
+}
+
+struct Entry {
+    path: String,
+    original: String,
+    rewritten: String,
+    /// The size and the time of the file, when it last had the original text.
+    stamp: Option<(u64, SystemTime)>,
+    state: State,
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    /// The engine has no script object with the rewritten text.
+    Idle,
+    /// This script has the rewritten text as its source, which the compiler has yet to parse.
+    Waiting(InstanceId),
+    /// This script has its original source back, at this address. A reload from the file gives it another address.
+    Compiled(InstanceId, usize),
+}
+
+/// Takes each script with its rewritten text, and gives that text to the shallow scripts of files. False if the engine
+/// has no shallow script for any that it accepts.
+pub(super) fn open(scripts: Vec<(ScriptText, String)>, preloaded: HashSet<String>, adapter: Adapter) -> bool {
+    let paths: Vec<_> = scripts.iter().map(|(script, _)| script.path.clone()).collect();
+    let entry = |(ScriptText { path, source, .. }, rewritten)| Entry {
+        path,
+        original: source,
+        rewritten,
+        stamp: None,
+        state: State::Idle,
+    };
+    *REGISTRY.lock() = Registry {
+        entries: scripts.into_iter().map(entry).collect(),
+        numbers: paths.iter().cloned().zip(0..).collect(),
+        files: paths.iter().map(|path| file_of(path).to_owned()).collect(),
+        preloaded,
+        adapter,
+        root: startup::project_dir(),
+        has_looked_for_changes: true,
+    };
+    let give_texts = || {
+        let (mut has_any, mut without) = (false, Vec::new());
+        for (number, path) in paths.iter().enumerate().filter(|(_, path)| path.ends_with(".gd")) {
+            match compiler::shallow(path) {
+                Some(mut script) => {
+                    give_rewritten_source(number, &mut script);
+                    has_any = true;
+                }
+                None => {
+                    compiler::forget(path);
+                    without.push(number);
+                }
+            }
+        }
+        let is_sound = |number: &usize| {
+            let original = REGISTRY.lock().entries[*number].original.clone();
+            let is_accepted = loader::with_placeholders(|| compiler::accepts(&paths[*number], &original));
+            compiler::forget(&paths[*number]);
+            is_accepted
+        };
+        has_any || !without.iter().any(is_sound)
+    };
+    compiler::quietly(give_texts).unwrap_or(false)
+}
+
+/// Without the loader, a script that is still waiting would not compile.
+pub(super) fn close() {
+    let count = REGISTRY.lock().entries.len();
+    (0..count).for_each(restore_source);
+}
+
+/// Whether the loader has to hear of a load of this file. Any script may need another that is waiting.
+pub(super) fn is_wanted(path: &str) -> bool {
+    let (is_rewritten, is_due) = {
+        let mut registry = REGISTRY.lock();
+        let is_rewritten = registry.files.contains(path);
+        let may_compile = is_rewritten || path.ends_with(".gd");
+        (is_rewritten, may_compile && !std::mem::replace(&mut registry.has_looked_for_changes, true))
+    };
+    if is_due {
+        drop_changed(|entry, stamp| std::mem::replace(&mut entry.stamp, stamp) != stamp || stamp.is_none());
+    }
+    is_rewritten
+}
+
+pub(in crate::replay) fn frame_ended() {
+    REGISTRY.lock().has_looked_for_changes = false;
+}
+
+pub(in crate::replay) fn pack_mounted() {
+    drop_changed(|_, _| true);
+}
+
+pub(super) fn is_preloaded(file: &str) -> bool {
+    REGISTRY.lock().preloaded.contains(file)
+}
+
+/// The number of the script at `path`, if it has been rewritten from this very source.
+pub(super) fn number_of(path: &str, source: &str) -> Option<usize> {
+    let registry = REGISTRY.lock();
+    registry.numbers.get(path).copied().filter(|number| registry.entries[*number].original == source)
+}
+
+/// Comes before the engine loads a script's file. A load that ignores the cache would compile the file's text, so it is
+/// done here.
+pub(super) fn load_file(path: &str, ignores_cache: bool) -> Option<Gd<GDScript>> {
+    let number = *REGISTRY.lock().numbers.get(path)?;
+    if !is_unchanged(number) || !ignores_cache {
+        return None;
+    }
+    let state = REGISTRY.lock().entries[number].state;
+    let (State::Waiting(id) | State::Compiled(id, _)) = state else { return None };
+    let mut script = Gd::try_from_instance_id(id).ok()?;
+    let is_compiled = compile(number, &mut script);
+    if !compiler::is_loaded(path) {
+        script.set_path_cache("");
+        script.take_over_path(path);
+    }
+    is_compiled.then_some(script)
+}
+
+/// Compiles `script` from the rewritten text now, and says whether that worked.
+pub(super) fn compile(number: usize, script: &mut Gd<GDScript>) -> bool {
+    give_rewritten_source(number, script);
+    let outcome = script.reload_ex().keep_state(true).done();
+    restore_source(number);
+    outcome == Outcome::OK
+}
+
+/// Compiles a script that is not the one in the engine's cache, and so is not followed further.
+pub(super) fn compile_copy(number: usize, script: &mut Gd<GDScript>) {
+    let (original, rewritten) = (script.get_source_code(), REGISTRY.lock().entries[number].rewritten.clone());
+    script.set_source_code(&rewritten);
+    script.reload_ex().keep_state(true).done();
+    script.set_source_code(&original);
+}
+
+pub(super) fn restore_source(number: usize) {
+    let mut registry = REGISTRY.lock();
+    if let Some(entry) = registry.entries.get_mut(number)
+        && let State::Waiting(id) = entry.state
+        && let Ok(mut script) = Gd::<GDScript>::try_from_instance_id(id)
+    {
+        script.set_source_code(&entry.original);
+        entry.state = State::Compiled(id, source_address(&script));
+    }
+}
+
+/// Adapts the scripts that the editor has had reloaded. One with a static initializer is left, since that would run again.
+pub(super) fn adapt_reloaded() {
+    let reloaded = |(number, entry): (usize, &mut Entry)| {
+        let State::Compiled(id, address) = entry.state else { return None };
+        let script = Gd::<GDScript>::try_from_instance_id(id).ok().filter(|it| source_address(it) != address)?;
+        entry.state = State::Compiled(id, source_address(&script));
+        Some((number, entry.path.clone(), script))
+    };
+    let reloaded: Vec<_> = REGISTRY.lock().entries.iter_mut().enumerate().filter_map(reloaded).collect();
+    for (number, path, mut script) in reloaded {
+        let original = script.get_source_code().to_string();
+        // The game may have set a source of its own, which it has not asked to be compiled.
+        let is_of_file = !path.ends_with(".gd") || read_source(&path).as_ref() == Some(&original);
+        let adapted = REGISTRY.lock().adapter.adapt(&original);
+        let Some(adapted) = adapted.filter(|_| is_of_file && !has_static_initializer(&original)) else { continue };
+        let candidate = Candidate { path: &path, original: &original, adapted: adapted.text };
+        if compiler::quietly(|| check::judge(&candidate)) == Some(Verdict::Accepted) {
+            let (rewritten, mut registry) = (candidate.adapted, REGISTRY.lock());
+            let entry = &mut registry.entries[number];
+            (entry.original, entry.rewritten) = (original, rewritten);
+            drop(registry);
+            compile(number, &mut script);
+        }
+    }
+}
+
+fn give_rewritten_source(number: usize, script: &mut Gd<GDScript>) {
+    let entry = &mut REGISTRY.lock().entries[number];
+    let text = with_preload(&entry.rewritten, &loader::address(Some(number)));
+    script.set_source_code(&with_hash_of(&text, &entry.original));
+    entry.state = State::Waiting(script.instance_id());
+}
+
+/// Looks at the files of those waiting scripts that `may_differ`, which also gets the file's size and time.
+fn drop_changed(may_differ: impl Fn(&mut Entry, Option<(u64, SystemTime)>) -> bool) {
+    let mut registry = REGISTRY.lock();
+    let (root, mut numbers) = (registry.root.clone(), Vec::new());
+    for (number, entry) in registry.entries.iter_mut().enumerate() {
+        if matches!(entry.state, State::Waiting(_)) && entry.path.ends_with(".gd") {
+            let file = root.join(entry.path.trim_start_matches("res://")).metadata();
+            if may_differ(entry, file.and_then(|file| Ok((file.len(), file.modified()?))).ok()) {
+                numbers.push(number);
+            }
+        }
+    }
+    drop(registry);
+    numbers.into_iter().for_each(|number| _ = is_unchanged(number));
+}
+
+/// Whether the file still has the text that was rewritten. If not, a script that is waiting runs as the file has it.
+fn is_unchanged(number: usize) -> bool {
+    let path = REGISTRY.lock().entries[number].path.clone();
+    let (source, mut registry) = (read_source(&path), REGISTRY.lock());
+    let entry = &mut registry.entries[number];
+    if source.as_ref() == Some(&entry.original) {
+        return true;
+    }
+    bypass::report(&path, "the game replaced it, by writing its file or with a pack");
+    if let State::Waiting(id) = entry.state {
+        entry.state = State::Idle;
+        drop(registry);
+        match Gd::<GDScript>::try_from_instance_id(id) {
+            // Beside the cache and this function, a script that is being compiled holds it.
+            Ok(mut script) if script.get_reference_count() > 2 => script.set_source_code(&source.unwrap_or_default()),
+            _ => compiler::forget(&path),
+        }
+    }
+    false
+}
+
+fn read_source(path: &str) -> Option<String> {
+    Some(ScriptText::of_file(path, &read_text(path)?).source)
+}
+
+/// The engine's strings share their characters, so each copy of a source has the same address.
+fn source_address(script: &Gd<GDScript>) -> usize {
+    script.get_source_code().chars().as_ptr().addr()
+}

@@ -1,0 +1,226 @@
+//! The tape that a run writes and, in a replay, the one that it reads. A replay writes one too.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::time::Instant;
+
+use godot::classes::AudioServer;
+use godot::prelude::*;
+use prost::Message;
+use theatre_background::{Note, Recorder};
+use theatre_instrument::adapt::sources::{CLIPBOARD, TICKS_MSEC, TICKS_USEC, UNIX_TIME, name_of};
+use theatre_schema::{Echo, InputRow, ReplayPlan, Stray, TapeEntry, TapeRow};
+use theatre_storage::readings::{Reading, Readings};
+use theatre_storage::spool::TAPE;
+
+use crate::{clock, steady, unseen};
+
+/// So slow that no sound ends before the tape says so.
+const HELD_AUDIO_SPEED: f32 = 1e-6;
+/// In Unix time. Games seed their chance with the date, so it is the same in every run.
+const GAME_CLOCK_EPOCH: f64 = 1.7e9;
+const SECONDS_A_READ: f64 = 1e-5;
+
+thread_local! {
+    /// Only the main thread has one. What other threads are told has no order that a replay could keep.
+    static TAPE_IN_USE: RefCell<Option<Tape>> = const { RefCell::new(None) };
+}
+
+pub(super) struct Tape {
+    recorder: Recorder,
+    readings: Readings,
+    /// Kept apart, since only the private store may hold them.
+    clipboard_readings: Readings,
+    pub(super) written: TapeEntry,
+    is_deaf: bool,
+    pub(super) playing: Option<Playing>,
+    /// In a replay, for what the tape has no answer to.
+    game_time: Option<GameTime>,
+    stray: Option<Stray>,
+}
+
+pub(super) struct Playing {
+    rows: VecDeque<TapeRow>,
+    last_frame: i32,
+    pub(super) is_same_code: bool,
+    has_readings: bool,
+    /// The rest is of the current process frame.
+    readings: Readings,
+    /// Each with its tick.
+    pub(super) echoes: Vec<(i32, Echo)>,
+    pub(super) chance: Option<u64>,
+    pub(super) chance_check: Option<u64>,
+}
+
+/// Clocks that go on from their last readings at the pace of the game.
+struct GameTime {
+    frame_began: Instant,
+    /// In this frame, where they take the place of real time.
+    reads: Option<u32>,
+    /// Each is seconds, and the game's time then.
+    ticks: (f64, f64),
+    unix: Option<(f64, f64)>,
+    latest_ticks: f64,
+}
+
+pub(super) fn with_tape<T>(work: impl FnOnce(&mut Tape) -> T) -> Option<T> {
+    TAPE_IN_USE.try_with(|tape| tape.try_borrow_mut().ok()?.as_mut().map(work)).ok().flatten()
+}
+
+/// `has_readings` says that the plan is of a run with adapted scripts, and that this is one too.
+pub(super) fn open(recorder: &Recorder, plan: Option<ReplayPlan>, has_readings: bool, has_game_clock: bool) {
+    let playing = plan.map(|ReplayPlan { tape, last_frame, is_same_code, .. }| {
+        let is_same_code = is_same_code && has_readings;
+        let (rows, readings, echoes) = (tape.into(), Readings::default(), Vec::new());
+        Playing { rows, last_frame, is_same_code, has_readings, readings, echoes, chance: None, chance_check: None }
+    });
+    if playing.as_ref().is_some_and(|playing| playing.is_same_code) {
+        AudioServer::singleton().set_playback_speed_scale(HELD_AUDIO_SPEED);
+    }
+    let (reads, unix) = has_game_clock.then_some((0, (GAME_CLOCK_EPOCH, 0.0))).unzip();
+    let game_time = GameTime { frame_began: Instant::now(), reads, ticks: (0.0, 0.0), unix, latest_ticks: 0.0 };
+    let game_time = Some(game_time).filter(|_| playing.is_some() || has_game_clock);
+    let (recorder, readings, written) = (recorder.clone(), Readings::default(), TapeEntry::default());
+    let clipboard_readings = Readings::default();
+    let mut tape =
+        Tape { recorder, readings, clipboard_readings, written, is_deaf: false, playing, game_time, stray: None };
+    tape.playing.iter_mut().for_each(|playing| playing.load(0));
+    TAPE_IN_USE.set(Some(tape));
+}
+
+pub(super) fn close() {
+    TAPE_IN_USE.take();
+}
+
+/// Goes on to the coming process frame.
+pub(super) fn turn() {
+    let is_over = with_tape(|tape| {
+        if let Some(time) = &mut tape.game_time {
+            (time.frame_began, time.reads) = (Instant::now(), time.reads.and(Some(0)));
+        }
+        let playing = tape.playing.as_mut()?;
+        let unread = playing.readings.unread_source();
+        playing.load(clock::process_frame());
+        let is_over = clock::frame() >= playing.last_frame;
+        unread.into_iter().for_each(|source| tape.strays(name_of(source).unwrap_or_default()));
+        Some(is_over)
+    });
+    if is_over.flatten() == Some(true) {
+        stop_playing();
+    }
+}
+
+pub(super) fn stop_playing() {
+    if with_tape(|tape| tape.playing.take()).flatten().is_some_and(|playing| playing.is_same_code) {
+        AudioServer::singleton().set_playback_speed_scale(1.0);
+    }
+}
+
+/// Hands over what has been written. It comes before each sample, so that a clip never has a frame without its tape.
+pub(crate) fn flush() {
+    with_tape(|tape| tape.flush_as(clock::process_frame()));
+}
+
+/// For an agent's look at the game, which a replay will not repeat.
+pub(crate) fn unheard<T>(look: impl FnOnce() -> T) -> T {
+    with_tape(|tape| tape.is_deaf = true);
+    let seen = look();
+    with_tape(|tape| tape.is_deaf = false);
+    seen
+}
+
+pub(crate) fn stray() -> Option<Stray> {
+    with_tape(|tape| tape.stray.clone()).flatten()
+}
+
+impl Tape {
+    /// What the script is to be told, where the engine has said `real`.
+    pub(super) fn read(&mut self, source: u32, real: Reading) -> Reading {
+        let mut taped = None;
+        if let Some(playing) = self.playing.as_mut().filter(|playing| playing.has_readings && !self.is_deaf) {
+            taped = playing
+                .readings
+                .pop(source)
+                .filter(|taped| std::mem::discriminant(taped) == std::mem::discriminant(&real));
+            if taped.is_none() {
+                self.strays(name_of(source).unwrap_or_default());
+            }
+        }
+        let told = match &mut self.game_time {
+            Some(time) => time.read(source, taped, real, self.is_deaf),
+            None => real,
+        };
+        if !self.is_deaf {
+            if source == CLIPBOARD { &mut self.clipboard_readings } else { &mut self.readings }
+                .push(source, told.clone());
+        }
+        told
+    }
+
+    pub(super) fn strays(&mut self, source: String) {
+        self.stray.get_or_insert_with(|| Stray { frame: clock::frame().max(1), source, place: unseen::running_line() });
+    }
+
+    /// Those in which the run that is being played had this signal.
+    pub(super) fn ticks_of(&self, signal: &str) -> VecDeque<i32> {
+        let has_it = |row: &&TapeRow| {
+            TapeEntry::decode(row.data.as_slice())
+                .is_ok_and(|entry| entry.echoes.iter().any(|echo| echo.signal == signal))
+        };
+        self.playing.iter().flat_map(|playing| &playing.rows).filter(has_it).map(|row| row.frame).collect()
+    }
+
+    pub(super) fn flush_as(&mut self, process_frame: i32) {
+        self.written.readings = self.readings.take();
+        let row = |entry: TapeEntry| {
+            let (data, process_frame) = (entry.encode_to_vec(), Some(process_frame));
+            (!data.is_empty()).then(|| InputRow { kind: TAPE.into(), data, process_frame, ..InputRow::default() })
+        };
+        let public = row(std::mem::take(&mut self.written)).map(Note::Input);
+        let secret = row(TapeEntry { readings: self.clipboard_readings.take(), ..TapeEntry::default() });
+        public.into_iter().chain(secret.map(Note::SecretInput)).for_each(|note| self.recorder.note(note));
+    }
+}
+
+impl Playing {
+    fn load(&mut self, process_frame: i32) {
+        (self.readings, self.chance, self.chance_check) = (Readings::default(), None, None);
+        self.echoes.clear();
+        while let Some(row) = self.rows.pop_front_if(|row| row.process_frame <= process_frame) {
+            // The server has seen to it that each decodes.
+            let entry = TapeEntry::decode(row.data.as_slice()).unwrap_or_default();
+            self.readings.extend(entry.readings);
+            self.echoes.extend(entry.echoes.into_iter().map(|echo| (row.frame, echo)));
+            (self.chance, self.chance_check) = (entry.chance.or(self.chance), entry.chance_check.or(self.chance_check));
+        }
+    }
+}
+
+impl GameTime {
+    fn read(&mut self, source: u32, taped: Option<Reading>, real: Reading, is_a_look: bool) -> Reading {
+        let now = f64::from(clock::process_frame()) / f64::from(steady::fps().unwrap_or(clock::tick_rate()));
+        // Time passes within a frame, or a loop that waits for the clock would never end.
+        self.reads = self.reads.map(|reads| reads.saturating_add(u32::from(!is_a_look)));
+        let by_reads = self.reads.map(|reads| f64::from(reads) * SECONDS_A_READ);
+        let within = by_reads.unwrap_or_else(|| self.frame_began.elapsed().as_secs_f64());
+        let later = |(seconds, then): (f64, f64)| seconds + now - then + within;
+        let per_second = if source == TICKS_MSEC { 1e3 } else { 1e6 };
+        match (source, taped, real) {
+            (TICKS_MSEC | TICKS_USEC, Some(Reading::Whole(ticks)), _) => {
+                self.ticks = (ticks as f64 / per_second, now);
+                self.latest_ticks = self.ticks.0;
+                Reading::Whole(ticks)
+            }
+            (TICKS_MSEC | TICKS_USEC, ..) => {
+                let seconds = later(self.ticks).max(self.latest_ticks);
+                if !is_a_look {
+                    self.latest_ticks = seconds;
+                }
+                Reading::Whole((seconds * per_second) as i64)
+            }
+            (UNIX_TIME, Some(Reading::Real(seconds)), _) => Reading::Real(self.unix.insert((seconds, now)).0),
+            (UNIX_TIME, _, Reading::Real(seconds)) => Reading::Real(later(*self.unix.get_or_insert((seconds, now)))),
+            (_, taped, real) => taped.unwrap_or(real),
+        }
+    }
+}

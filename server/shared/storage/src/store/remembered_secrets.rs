@@ -1,0 +1,65 @@
+//! The texts that secret fields have had in a project's runs, which later runs mask from their start.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use crate::owner_only;
+use serde::{Deserialize, Serialize};
+
+use super::{Folder, Store, write_whole};
+
+const MOST_KEPT: usize = 64;
+/// A script that fills a field anew in every frame must not push out the secrets of other runs.
+const MOST_OF_ONE_RUN: usize = 8;
+/// The kinds of files that have the game's own words. A game may save a password into a file of another kind.
+const SOURCE_KINDS: [&str; 7] = ["gd", "cs", "tscn", "godot", "csv", "dialogue", "dtl"];
+
+#[derive(Serialize, Deserialize)]
+struct Remembered {
+    run: String,
+    text: String,
+}
+
+impl Store {
+    /// Replaces what `run` has given before, since that may have been only the start of a text. The newest comes last.
+    pub fn remember_secrets(&self, run: &str, texts: &[String]) -> io::Result<()> {
+        let lock = owner_only::create(self.state.create("store")?.join("remembered_secrets.lock"))?;
+        lock.lock()?;
+        let newest = texts.iter().rev().take(MOST_OF_ONE_RUN);
+        let own = newest.map(|text| Remembered { run: run.into(), text: text.clone() });
+        // Another run's equal text stays, since this run may yet take its own back.
+        let mut seen = HashSet::new();
+        let others = self.remembered().into_iter().filter(|it| it.run != run && seen.insert(it.text.clone()));
+        let all: Vec<_> = own.chain(others).take(MOST_KEPT).collect();
+        write_whole(&self.remembered_file(), &serde_json::to_vec(&all)?)
+    }
+
+    pub fn remembered_secrets(&self) -> Vec<String> {
+        self.remembered().into_iter().map(|it| it.text).collect()
+    }
+
+    /// Leaves out a test password such as "player", which the project's source has too. Masking it would garble the
+    /// game's own text.
+    pub fn remembered_secrets_not_in(&self, project: &Path) -> Vec<String> {
+        let mut texts = self.remembered_secrets();
+        if texts.is_empty() {
+            return texts;
+        }
+        let is_source = |name: &str| name.rsplit_once('.').is_some_and(|(_, kind)| SOURCE_KINDS.contains(&kind));
+        for file in Folder::Project.files(project).into_iter().flatten().filter(|file| is_source(&file.name)) {
+            let source = fs::read_to_string(file.path).unwrap_or_default().to_lowercase();
+            texts.retain(|text| !source.contains(&text.to_lowercase()));
+        }
+        texts
+    }
+
+    /// The newest comes first.
+    fn remembered(&self) -> Vec<Remembered> {
+        serde_json::from_slice(&fs::read(self.remembered_file()).unwrap_or_default()).unwrap_or_default()
+    }
+
+    fn remembered_file(&self) -> PathBuf {
+        self.root.join("remembered_secrets")
+    }
+}

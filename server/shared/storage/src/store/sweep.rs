@@ -1,0 +1,101 @@
+//! Deleting from the store what no clip and no spool needs.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use crate::owner_only;
+use crate::spool::SpoolDir;
+use theatre_schema::ClipRow;
+
+use super::{Store, write_whole};
+
+const HOUR: Duration = Duration::from_secs(3600);
+/// People rename and move the clips that they keep, so one that has vanished keeps its files this long.
+const GRACE_FOR_A_MISSING_CLIP: Duration = Duration::from_secs(30 * 24 * 3600);
+const FIRST_FORMAT_WITH_SECRETS: i32 = 4;
+
+impl Store {
+    /// Keeps the files of a clip's run for as long as the clip.
+    pub fn hold(&self, clip: &ClipRow) -> io::Result<()> {
+        let digests: Vec<_> = digests_of(clip.clone()).collect();
+        if digests.is_empty() {
+            Ok(())
+        } else {
+            write_whole(&self.hold_file(&clip.clip_id), digests.join("\n").as_bytes())
+        }
+    }
+
+    pub fn let_go(&self, clip_id: &str) {
+        let _ = fs::remove_file(self.hold_file(clip_id));
+    }
+
+    /// Does nothing if it was done within the hour, or if a run is being kept.
+    pub fn sweep(&self) -> io::Result<()> {
+        let stamp = self.root.join("swept");
+        if stamp.exists() && age(&stamp) < HOUR {
+            return Ok(());
+        }
+        let lock = self.lock()?;
+        if lock.try_lock().is_ok() {
+            owner_only::create(stamp)?.set_modified(SystemTime::now())?;
+            self.sweep_older_than(HOUR)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn sweep_older_than(&self, least_age: Duration) -> io::Result<()> {
+        let runs = SpoolDir::all(&self.state).into_iter().filter_map(|run| run.header()?.clip);
+        let mut needed: HashSet<_> = runs.flat_map(digests_of).collect();
+        for (clip_id, hold) in files(&self.root.join("holds")) {
+            if self.state.path("clips").join(format!("{clip_id}.duckdb")).exists() {
+                File::options().write(true).open(&hold)?.set_modified(SystemTime::now())?;
+            } else if age(&hold) > GRACE_FOR_A_MISSING_CLIP {
+                fs::remove_file(hold)?;
+                continue;
+            }
+            needed.extend(String::from_utf8_lossy(&fs::read(hold)?).lines().map(String::from));
+        }
+        for (game_id, file) in files(&self.root.join("secrets")) {
+            if !needed.contains(&game_id) && age(&file) >= least_age {
+                fs::remove_file(file)?;
+            }
+        }
+        let mut kept = HashSet::new();
+        for (digest, file) in files(&self.root.join("listings")) {
+            if needed.contains(&digest) || age(&file) < least_age {
+                let listing = match self.listing(&digest) {
+                    // Nothing can be restored from a damaged listing, so it needs no files.
+                    Err(cause) if cause.kind() == io::ErrorKind::InvalidData => continue,
+                    listing => listing?,
+                };
+                kept.extend(listing.0.values().filter_map(|entry| Some(entry.digest()?.to_owned())));
+            } else {
+                fs::remove_file(file)?;
+            }
+        }
+        let mut unneeded = files(&self.root.join("files")).filter(|(digest, _)| !kept.contains(digest));
+        unneeded.try_for_each(|(_, file)| fs::remove_file(file))
+    }
+
+    fn hold_file(&self, clip_id: &str) -> PathBuf {
+        self.root.join("holds").join(clip_id)
+    }
+}
+
+/// The names under which the store has a run's code, its saved data and its secret inputs.
+fn digests_of(clip: ClipRow) -> impl Iterator<Item = String> {
+    let game_id = Some(clip.game_id).filter(|_| clip.format_version >= FIRST_FORMAT_WITH_SECRETS);
+    clip.code.into_iter().chain(clip.saved_data).chain(game_id)
+}
+
+fn age(file: &Path) -> Duration {
+    file.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
+}
+
+fn files(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.map(|entry| (entry.file_name().to_string_lossy().into(), entry.path()))
+}

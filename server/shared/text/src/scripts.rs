@@ -1,0 +1,53 @@
+//! The scripts that are built into a scene or a resource.
+
+use crate::document::{Document, Section};
+use crate::scan::{quote, unescaped, unquote};
+
+const SOURCE: &str = "script/source";
+/// A file that lacks this text has no built-in script, and need not be parsed to find that out.
+pub const BUILT_IN_SCRIPT_MARK: &str = "\nscript/source = \"";
+
+pub struct BuiltInScript {
+    /// What follows `::` in its path.
+    pub id: String,
+    pub source: String,
+    /// For each of its lines, the line of the file on which it stands. Those that `\n` separates share one.
+    pub lines: Vec<usize>,
+}
+
+fn is_script(section: &Section) -> bool {
+    section.tag == "sub_resource" && section.attribute("type").is_some_and(|class| class == "GDScript")
+}
+
+impl Document {
+    pub fn built_in_scripts(&self) -> Vec<BuiltInScript> {
+        let script = |section: &Section| {
+            let entry = section.entries.iter().find(|entry| entry.key == SOURCE)?;
+            let mut lines = vec![entry.line];
+            for (_, is_escaped) in unescaped(entry.value.trim()).filter(|(character, _)| *character == '\n') {
+                lines.push(lines[lines.len() - 1] + usize::from(!is_escaped));
+            }
+            Some(BuiltInScript { id: section.attribute("id")?, source: unquote(&entry.value), lines })
+        };
+        self.sections.iter().filter(|section| is_script(section)).filter_map(script).collect()
+    }
+
+    pub fn set_built_in_script(&mut self, id: &str, source: &str) {
+        let is_meant = |section: &&mut Section| is_script(section) && section.attribute("id").as_deref() == Some(id);
+        let entries = self.sections.iter_mut().filter(is_meant).flat_map(|section| &mut section.entries);
+        entries.filter(|entry| entry.key == SOURCE).for_each(|entry| entry.value = quote(source));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_are_read_as_godot_reads_them() {
+        let source = r#""a\n\tb\\n\"\u00e9\ud83d\ude00\U01F600"#;
+        let text = format!("[gd_scene]\n[sub_resource type=\"GDScript\" id=\"s\"]\nscript/source = {source}\nc\"\n");
+        let script = Document::parse(&text).unwrap().built_in_scripts().remove(0);
+        assert_eq!((script.source.as_str(), script.lines), ("a\n\tb\\n\"é😀😀\nc", vec![3, 3, 4]));
+    }
+}
