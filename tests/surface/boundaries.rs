@@ -32,6 +32,7 @@ fn each_crate_knows_nothing_of_the_others_libraries() {
         ("theatre-core", "prost", &["godot", "duckdb", "rmcp", "tokio"]),
         ("theatre-explore", "glam", &["godot", "duckdb", "rmcp", "tokio"]),
         ("theatre-clips", "duckdb", &["godot", "rmcp", "tokio"]),
+        ("theatre-api", "duckdb", &["godot", "rmcp", "clap"]),
         ("theatre", "rmcp", &["godot"]),
     ] {
         let linked = dependencies(package);

@@ -11,8 +11,8 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt;
 use tracing_subscriber::prelude::*;
 
-use crate::client::Client;
-use crate::project::Project;
+use theatre_api::client::Client;
+use theatre_api::project::Project;
 
 pub(crate) const LEVEL_VARIABLE: &str = "THEATRE_LOG";
 /// A file of this size becomes the older of the two.

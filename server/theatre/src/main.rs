@@ -1,36 +1,14 @@
 //! The `theatre` binary: an MCP server, and the same tools on the command line.
 
-mod activity;
-mod answer;
-mod arguments;
-mod call;
 mod cli;
-mod client;
-mod clips;
-mod configuration;
-mod editors;
-mod engine;
-mod exploring;
-mod games;
-mod held_games;
-mod isolation;
-mod link;
 mod logging;
 mod mcp;
-mod observing;
-mod pages;
-mod probes;
-mod project;
-mod replay;
-mod server;
 mod setup;
-#[cfg(target_os = "linux")]
-mod supervisor;
-mod tools;
-mod work;
-mod work_folder;
 
 use std::process::ExitCode;
+
+#[cfg(target_os = "linux")]
+use theatre_api::supervisor;
 
 fn main() -> anyhow::Result<ExitCode> {
     #[cfg(windows)]

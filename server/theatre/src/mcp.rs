@@ -14,8 +14,8 @@ use theatre_core::budget::count_tokens;
 use theatre_schema::tools::TOOLS;
 use theatre_schema::{Error, VERSION};
 
-use crate::answer::{Outcome, answer};
-use crate::server::Server;
+use theatre_api::answer::{Outcome, answer};
+use theatre_api::server::Server;
 
 struct Mcp(Arc<Server>);
 

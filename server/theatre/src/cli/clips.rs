@@ -10,9 +10,9 @@ use theatre_clips::{Table, export_parquet};
 use theatre_schema::CommonParams;
 
 use super::tool::progress;
-use crate::call::Call;
-use crate::clips::{LIVE, read};
-use crate::server::Server;
+use theatre_api::call::Call;
+use theatre_api::clips::{LIVE, read};
+use theatre_api::server::Server;
 
 const MAX_ROWS: usize = 1_000_000;
 

@@ -7,9 +7,9 @@ use theatre_core::trace::{Probing, Program};
 use theatre_schema::{ErrorCode, ProbeLog, ProbePlan, Result};
 use theatre_storage::run::Boot;
 
-use crate::clips::Clips;
-use crate::probes::{Probes, read_program};
-use crate::replay::scenario::{Scenario, Verdict};
+use theatre_api::clips::Clips;
+use theatre_api::probes::{Probes, read_program};
+use theatre_api::replay::scenario::{Scenario, Verdict};
 
 pub(super) struct Counting {
     program: Program,

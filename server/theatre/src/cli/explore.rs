@@ -8,8 +8,8 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde_json::Value;
 
 use super::{scenarios, tool};
-use crate::answer::Outcome;
-use crate::server::Server;
+use theatre_api::answer::Outcome;
+use theatre_api::server::Server;
 
 pub(super) const NAME: &str = "explore";
 

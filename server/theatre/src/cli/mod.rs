@@ -13,10 +13,10 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 use theatre_schema::Suite;
 
-use crate::client::Client;
-use crate::engine::tethered;
-use crate::server::Server;
 use crate::{logging, mcp, setup};
+use theatre_api::client::Client;
+use theatre_api::engine::tethered;
+use theatre_api::server::Server;
 
 /// Eyes, hands and a memory for AI agents in Godot 4 projects.
 #[derive(Parser)]

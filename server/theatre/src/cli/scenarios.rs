@@ -14,11 +14,11 @@ use theatre_storage::attempts::{Action, Kind};
 
 use super::clips::drawn;
 use super::coverage::Counting;
-use crate::call::Call;
-use crate::clips::Clips;
-use crate::isolation;
-use crate::replay::scenario::{SUFFIX, Scenario};
-use crate::server::Server;
+use theatre_api::call::Call;
+use theatre_api::clips::Clips;
+use theatre_api::isolation;
+use theatre_api::replay::scenario::{SUFFIX, Scenario};
+use theatre_api::server::Server;
 use theatre_storage::files::replace_file;
 
 #[derive(clap::Args)]

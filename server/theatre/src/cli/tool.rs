@@ -11,9 +11,9 @@ use theatre_schema::{Error, ErrorCode, Image, Result};
 use theatre_storage::run::new_id;
 use tokio_util::sync::CancellationToken;
 
-use crate::answer::{Outcome, answer};
-use crate::server::Server;
-use crate::work::Progress;
+use theatre_api::answer::{Outcome, answer};
+use theatre_api::server::Server;
+use theatre_api::work::Progress;
 use theatre_storage::files::create_file;
 
 pub(super) fn subcommands() -> impl Iterator<Item = Command> {

@@ -9,8 +9,8 @@ use theatre_schema::VERSION;
 
 use super::plan::Plan;
 use super::project_file::Plugin;
-use crate::engine::LIBRARY;
-use crate::project::Project;
+use theatre_api::engine::LIBRARY;
+use theatre_api::project::Project;
 
 static ADDONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../addons");
 

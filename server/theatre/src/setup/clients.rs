@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 use super::plan::Plan;
-use crate::project::Project;
+use theatre_api::project::Project;
 
 const SERVER: &str = "theatre";
 /// Codex gives a call 60 s, which a first import or a long step can pass.

@@ -14,8 +14,9 @@ use tokio::process::Command;
 use super::addons;
 use super::clients::Client;
 use super::project_file::{self, Plugin};
-use crate::project::Project;
-use crate::{engine, link, logging};
+use crate::logging;
+use theatre_api::project::Project;
+use theatre_api::{engine, link};
 
 const LOAD_DEADLINE: Duration = Duration::from_secs(60);
 

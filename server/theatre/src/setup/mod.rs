@@ -21,8 +21,8 @@ use theatre_storage::run::StateDir;
 use self::clients::Client;
 use self::plan::Plan;
 use self::project_file::Plugin;
-use crate::engine;
-use crate::project::Project;
+use theatre_api::engine;
+use theatre_api::project::Project;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {

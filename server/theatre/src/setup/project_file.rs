@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use theatre_text::Config;
 
 use super::plan::Plan;
-use crate::project::Project;
+use theatre_api::project::Project;
 
 pub(super) const FILE: &str = "project.godot";
 const AUTOLOAD: &str = "autoload/StageRuntime";

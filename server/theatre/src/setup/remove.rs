@@ -11,7 +11,7 @@ use theatre_storage::spool::SpoolDir;
 use super::clients::Client;
 use super::plan::Plan;
 use super::{addons, project_file, rules};
-use crate::link;
+use theatre_api::link;
 
 const NAMED_CALLERS: usize = 5;
 
@@ -50,7 +50,7 @@ pub(super) fn run(mut plan: Plan) -> Result<()> {
 
 /// A script that names the autoload stops compiling without it.
 pub(super) fn warn_of_callers(plan: &mut Plan) {
-    let mut callers = crate::engine::sources(&plan.project, &["gd", "cs"]);
+    let mut callers = theatre_api::engine::sources(&plan.project, &["gd", "cs"]);
     callers.retain(|(name, file)| {
         !name.starts_with("res://addons/stage/")
             && fs::read_to_string(file).is_ok_and(|text| text.contains("StageRuntime"))

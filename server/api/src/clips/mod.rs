@@ -18,12 +18,12 @@ use crate::games::GameHandle;
 use crate::held_games::HeldGames;
 use crate::work::{Progress, blocking};
 
-pub(crate) const LIVE: &str = "live";
+pub const LIVE: &str = "live";
 
 /// The clips, as one call uses them.
 #[derive(Clone, Copy)]
-pub(crate) struct Clips<'a> {
-    pub(crate) client: &'a Client,
+pub struct Clips<'a> {
+    pub client: &'a Client,
     pub(crate) configuration: &'a Configuration,
     pub(crate) live: &'a LiveClips,
     pub(crate) games: &'a HeldGames<'a>,
@@ -38,7 +38,7 @@ struct Located {
 }
 
 impl Clips<'_> {
-    pub(crate) fn library(self) -> Result<Library> {
+    pub fn library(self) -> Result<Library> {
         Ok(Library::new(self.client.project()?.state, &self.configuration.settings()?.dashcam))
     }
 
@@ -47,7 +47,7 @@ impl Clips<'_> {
     }
 
     /// Makes the clips that are due, and says which could not be made.
-    pub(crate) async fn collect(self) -> Result<Vec<Error>> {
+    pub async fn collect(self) -> Result<Vec<Error>> {
         let (library, cores, progress) = (self.library()?, self.cores().await, self.progress.clone());
         let failures = blocking(move || Ok(library.collect(cores, &*progress))).await?;
         failures.iter().for_each(|failure| tracing::warn!("A clip could not be made: {failure}"));
@@ -67,7 +67,7 @@ impl Clips<'_> {
     }
 
     /// With a second clip attached as `other`, unless `other_id` is empty.
-    pub(crate) async fn open_with_other(self, clip_id: &str, other_id: &str) -> Result<Reader> {
+    pub async fn open_with_other(self, clip_id: &str, other_id: &str) -> Result<Reader> {
         self.open_with_trace(clip_id, other_id, None).await
     }
 
@@ -90,7 +90,7 @@ impl Clips<'_> {
     }
 
     /// `clip_id` or, if that is empty and a game is running, `live`.
-    pub(crate) fn live_by_default(self, clip_id: &str) -> Result<&str> {
+    pub fn live_by_default(self, clip_id: &str) -> Result<&str> {
         let (runs, named) = (self.games.all.running()?, self.games.named.as_ref());
         let is_running =
             named.map_or(self.games.all.default_of(&runs).is_some(), |id| runs.iter().any(|run| run.id == *id));
@@ -144,7 +144,7 @@ impl Clips<'_> {
 }
 
 /// Runs queries on a thread of their own. Cancelling the call interrupts them.
-pub(crate) async fn read<T: Send + 'static>(
+pub async fn read<T: Send + 'static>(
     reader: Reader,
     work: impl FnOnce(&Reader) -> Result<T> + Send + 'static,
 ) -> Result<T> {

@@ -9,28 +9,28 @@ use crate::project::Project;
 use crate::server::Server;
 use crate::work::Progress;
 
-pub(crate) struct Call<'a> {
+pub struct Call<'a> {
     pub(crate) server: &'a Server,
     pub(crate) common: CommonParams,
-    pub(crate) games: HeldGames<'a>,
+    pub games: HeldGames<'a>,
     progress: Progress,
 }
 
 impl<'a> Call<'a> {
-    pub(crate) fn new(server: &'a Server, common: CommonParams, progress: Progress) -> Self {
+    pub fn new(server: &'a Server, common: CommonParams, progress: Progress) -> Self {
         let games = HeldGames::new(&server.games, &server.observing, common.game_id.clone(), progress.clone());
         Self { server, common, games, progress }
     }
 
     /// The one that `project_path` names, or the server's.
-    pub(crate) fn project(&self) -> Result<Project> {
+    pub fn project(&self) -> Result<Project> {
         match &self.common.project_path {
             Some(path) => Project::locate(Some(path.as_ref())),
             None => self.server.client.project(),
         }
     }
 
-    pub(crate) fn clips(&self) -> Clips<'_> {
+    pub fn clips(&self) -> Clips<'_> {
         let Server { client, configuration, live_clips, .. } = self.server;
         Clips { client, configuration, live: live_clips, games: &self.games, progress: &self.progress }
     }

@@ -9,11 +9,11 @@ use theatre_schema::{Error, Result};
 use crate::project::Project;
 use theatre_storage::files::replace_file;
 
-pub(crate) static LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/extension.bin"));
+pub static LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/extension.bin"));
 
 /// The folder with the library, `theatre.gdextension` and `boot.gd`. Each build has its own,
 /// since a library that is in use must not be overwritten.
-pub(crate) fn unpack(project: &Project) -> Result<PathBuf> {
+pub fn unpack(project: &Project) -> Result<PathBuf> {
     let builds = project.state_folder("lib")?;
     let folder = builds.join(env!("THEATRE_EXTENSION_HASH"));
     let library = format!("{DLL_PREFIX}theatre{DLL_SUFFIX}");

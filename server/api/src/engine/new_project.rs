@@ -6,7 +6,7 @@ use theatre_schema::Renderer;
 use theatre_text::Config;
 
 /// With no version among its features, any Godot 4 opens it without a question.
-pub(crate) fn first_settings(folder: &Path, name: &str, renderer: Renderer) -> String {
+pub fn first_settings(folder: &Path, name: &str, renderer: Renderer) -> String {
     let own_name = folder.file_name().unwrap_or_default().to_string_lossy();
     let name = if name.trim().is_empty() { &own_name } else { name };
     let mut settings = Config::parse("config_version=5\n").unwrap_or_default();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use theatre_schema::{Error, Result};
 
 /// Tells whoever waits what is being done.
-pub(crate) type Progress = Arc<dyn Fn(String) + Send + Sync>;
+pub type Progress = Arc<dyn Fn(String) + Send + Sync>;
 
 /// Runs work that would hold up other calls, such as SQL or copying files, on a thread of its own.
 pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {

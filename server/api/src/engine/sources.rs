@@ -10,7 +10,7 @@ use walkdir::{DirEntry, WalkDir};
 use crate::project::Project;
 
 /// The files with these extensions that Godot sees, each with its `res://` path.
-pub(crate) fn sources(project: &Project, extensions: &[&str]) -> Vec<(String, PathBuf)> {
+pub fn sources(project: &Project, extensions: &[&str]) -> Vec<(String, PathBuf)> {
     let is_seen = |entry: &DirEntry| {
         let is_ignored = entry.file_type().is_dir() && entry.path().join(".gdignore").exists();
         entry.depth() == 0 || !(is_ignored || entry.file_name().to_string_lossy().starts_with('.'))

@@ -25,7 +25,7 @@ struct Engine {
 }
 
 /// The first of the project's own version. Failing that the nearest later one, and then the nearest earlier one.
-pub(crate) async fn find(project: &Project) -> Result<PathBuf> {
+pub async fn find(project: &Project) -> Result<PathBuf> {
     Ok(choose(project).await?.path)
 }
 

@@ -12,15 +12,15 @@ const SETTINGS: &str = "res://project.godot";
 const OVERRIDES: &str = "res://override.cfg";
 
 #[derive(Clone, Debug)]
-pub(crate) struct Project {
-    pub(crate) root: PathBuf,
-    pub(crate) state: StateDir,
+pub struct Project {
+    pub root: PathBuf,
+    pub state: StateDir,
 }
 
 impl Project {
     /// The project in `given`, which may also name its `project.godot`, or else the nearest one
     /// at or above the working directory.
-    pub(crate) fn locate(given: Option<&Path>) -> Result<Self> {
+    pub fn locate(given: Option<&Path>) -> Result<Self> {
         let is_project = |folder: &&Path| folder.join("project.godot").is_file();
         let here = env::current_dir().map_err(Error::io("the working directory"))?;
         let start = here.join(given.unwrap_or(Path::new("")));
@@ -42,7 +42,7 @@ impl Project {
     }
 
     /// One of the folders under `.theatre/`, made if need be.
-    pub(crate) fn state_folder(&self, name: &str) -> Result<PathBuf> {
+    pub fn state_folder(&self, name: &str) -> Result<PathBuf> {
         self.state.create(name).map_err(Error::io(self.state.path(name)))
     }
 
@@ -51,7 +51,7 @@ impl Project {
     }
 
     /// A setting such as `physics/common/physics_ticks_per_second`, as it is written.
-    pub(crate) fn setting(&self, key: &str) -> Option<String> {
+    pub fn setting(&self, key: &str) -> Option<String> {
         self.settings().get(key)
     }
 
@@ -61,7 +61,7 @@ impl Project {
     }
 
     /// Refuses settings that Godot cannot read. It would open its project manager, and wait there.
-    pub(crate) fn check_settings(&self) -> Result<()> {
+    pub fn check_settings(&self) -> Result<()> {
         Config::parse(&self.read(SETTINGS)).map_err(unreadable(SETTINGS))?;
         self.check_merged(OVERRIDES)
     }

@@ -8,7 +8,7 @@ use std::process::{ExitCode, Stdio};
 
 use tokio::process::Command;
 
-pub(crate) const SUBCOMMAND: &str = "tethered";
+pub const SUBCOMMAND: &str = "tethered";
 
 /// The program ends when the child's `stdin` is dropped. `Child::wait` drops it, so take it out first.
 pub(super) fn command(program: &Path) -> io::Result<Command> {
@@ -20,7 +20,7 @@ pub(super) fn command(program: &Path) -> io::Result<Command> {
 }
 
 /// The part of the process in between.
-pub(crate) async fn run(program: OsString, arguments: Vec<OsString>) -> io::Result<ExitCode> {
+pub async fn run(program: OsString, arguments: Vec<OsString>) -> io::Result<ExitCode> {
     let mut child = Command::new(program).args(arguments).stdin(Stdio::null()).spawn()?;
     let (mut input, mut nowhere) = (tokio::io::stdin(), tokio::io::sink());
     tokio::select! {

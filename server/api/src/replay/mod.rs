@@ -7,7 +7,7 @@ pub(crate) mod export;
 mod lookouts;
 pub(crate) mod playback;
 pub(crate) mod recorded;
-pub(crate) mod scenario;
+pub mod scenario;
 mod secrets;
 pub(crate) mod staging;
 mod typing;

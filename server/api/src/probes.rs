@@ -19,7 +19,7 @@ const PLAN: &str = "plan";
 const LOG: &str = "log";
 
 /// The scripts of the project whose files stand in `root`.
-pub(crate) async fn read_program(project: &Project, root: &Path) -> Result<Program> {
+pub async fn read_program(project: &Project, root: &Path) -> Result<Program> {
     let project = Project { root: root.into(), ..project.clone() };
     blocking(move || {
         let mut program = Program::default();
@@ -32,10 +32,10 @@ pub(crate) async fn read_program(project: &Project, root: &Path) -> Result<Progr
 }
 
 /// For one game. The files go with it.
-pub(crate) struct Probes(WorkFolder);
+pub struct Probes(WorkFolder);
 
 impl Probes {
-    pub(crate) fn write(project: &Project, program: &Program, probing: &Probing, plan: &ProbePlan) -> Result<Self> {
+    pub fn write(project: &Project, program: &Program, probing: &Probing, plan: &ProbePlan) -> Result<Self> {
         let folder = WorkFolder::create(&project.state, &new_id("probes"))?;
         let write = || -> std::io::Result<()> {
             fs::write(folder.path().join(PLAN), plan.encode_to_vec())?;
@@ -46,13 +46,13 @@ impl Probes {
         Ok(Self(folder))
     }
 
-    pub(crate) fn added_to(&self, boot: Boot) -> Boot {
+    pub fn added_to(&self, boot: Boot) -> Boot {
         let file = |name: &str| self.0.path().join(name);
         Boot { probes: Some(ProbeFiles { sources: file(SOURCES), plan: file(PLAN), log: file(LOG) }), ..boot }
     }
 
     /// As far as the game got. One that was killed may have left half an entry.
-    pub(crate) async fn log(self) -> Result<ProbeLog> {
+    pub async fn log(self) -> Result<ProbeLog> {
         blocking(move || self.read()).await
     }
 

@@ -30,7 +30,7 @@ use crate::clips::{Clips, read};
 use crate::games::window_size;
 use crate::project::Project;
 
-pub(crate) const SUFFIX: &str = ".scenario.toml";
+pub const SUFFIX: &str = ".scenario.toml";
 /// A launched game has run its first tick before it can be given input.
 pub(super) const FIRST_INPUT_FRAME: i32 = 2;
 const MAX_FRAMES: u32 = 10_000_000;
@@ -78,25 +78,25 @@ struct Assertion {
     from_frame: Option<i32>,
 }
 
-pub(crate) struct Scenario {
+pub struct Scenario {
     name: String,
     file: File,
     timed_inputs: Vec<TimedInput>,
     secrets: ScenarioSecrets,
 }
 
-pub(crate) struct Verdict {
-    pub(crate) clip_id: String,
-    pub(crate) failures: Vec<ScenarioFailure>,
-    pub(crate) notes: Vec<String>,
+pub struct Verdict {
+    pub clip_id: String,
+    pub failures: Vec<ScenarioFailure>,
+    pub notes: Vec<String>,
     /// How the game ended, if that was early.
-    pub(crate) ending: Option<ErrorCode>,
+    pub ending: Option<ErrorCode>,
     /// Of the assertions that the game tests.
     pub(crate) outlooks: Vec<Outlook>,
 }
 
 impl Scenario {
-    pub(crate) fn load(path: &Path, project: &Project) -> Result<Self> {
+    pub fn load(path: &Path, project: &Project) -> Result<Self> {
         let text = fs::read_to_string(path).map_err(Error::io(path))?;
         let mistake = |cause: String| Error::new(ErrorCode::InvalidFile, cause.trim_end());
         let file: File = toml::from_str(&text).map_err(|cause| mistake(cause.to_string()))?;
@@ -128,17 +128,17 @@ impl Scenario {
         Ok(Self { name, file, timed_inputs, secrets })
     }
 
-    pub(crate) fn last_frame(&self) -> i32 {
+    pub fn last_frame(&self) -> i32 {
         self.file.frames.get() as i32
     }
 
     /// Headless and with no saved data, as on any machine.
-    pub(crate) async fn run(self, clips: Clips<'_>) -> Result<Verdict> {
+    pub async fn run(self, clips: Clips<'_>) -> Result<Verdict> {
         self.run_under(clips, Boot::default()).await
     }
 
     /// With the probes of `base`.
-    pub(crate) async fn run_under(self, clips: Clips<'_>, base: Boot) -> Result<Verdict> {
+    pub async fn run_under(self, clips: Clips<'_>, base: Boot) -> Result<Verdict> {
         let window_size = window_size(&self.file.window_size)?;
         let File {
             scene,

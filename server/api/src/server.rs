@@ -12,10 +12,10 @@ use crate::games::Games;
 use crate::observing::Observing;
 use crate::pages::Pages;
 
-pub(crate) struct Server {
-    pub(crate) client: Arc<Client>,
+pub struct Server {
+    pub client: Arc<Client>,
     /// The one suite that is offered, if not both.
-    pub(crate) only: Option<Suite>,
+    pub only: Option<Suite>,
     pub(crate) configuration: Arc<Configuration>,
     pub(crate) games: Arc<Games>,
     pub(crate) observing: Arc<Observing>,
@@ -25,7 +25,7 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub(crate) fn new(client: Client, only: Option<Suite>) -> Self {
+    pub fn new(client: Client, only: Option<Suite>) -> Self {
         let client = Arc::new(client);
         let configuration = Arc::new(Configuration::new(client.clone()));
         let games = Arc::new(Games::new(client.clone()));

@@ -14,7 +14,7 @@ use crate::isolation::Attempts;
 use crate::observing::Observing;
 use crate::work::Progress;
 
-pub(crate) struct HeldGames<'a> {
+pub struct HeldGames<'a> {
     /// Every game of the project, whether this call holds it or not.
     pub(crate) all: &'a Games,
     /// The call's `game_id`.
@@ -124,7 +124,7 @@ impl<'a> HeldGames<'a> {
     }
 
     /// What the call's games have tried to do outside themselves since that was last reported.
-    pub(crate) fn take_attempts(&self) -> Vec<Attempt> {
+    pub fn take_attempts(&self) -> Vec<Attempt> {
         let held = self.held().into_iter().map(|game| game.run.id.clone());
         self.all.client.project().map_or(Vec::new(), |project| self.attempts.lock().take(&project.state, held))
     }

@@ -19,14 +19,14 @@ use crate::server::Server;
 use crate::work::Progress;
 use crate::{activity, editors, isolation, tools, work_folder};
 
-pub(crate) struct Outcome {
-    pub(crate) json: Value,
-    pub(crate) images: Vec<Image>,
-    pub(crate) error: Option<ErrorCode>,
+pub struct Outcome {
+    pub json: Value,
+    pub images: Vec<Image>,
+    pub error: Option<ErrorCode>,
 }
 
 impl Outcome {
-    pub(crate) fn failure(error: &Error) -> Self {
+    pub fn failure(error: &Error) -> Self {
         let code = error.code().as_str_name().trim_start_matches("ERROR_CODE_").to_lowercase();
         let json = json!({"error": {"code": code, "message": error.message, "suggestion": error.suggestion}});
         Self { json, images: Vec::new(), error: Some(error.code()) }
@@ -34,7 +34,7 @@ impl Outcome {
 }
 
 /// The handler of a cancelled call is dropped.
-pub(crate) async fn answer(
+pub async fn answer(
     server: &Server,
     name: &str,
     arguments: Map<String, Value>,
