@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 
 use duckdb::Connection;
 use rustc_hash::FxBuildHasher;
+use theatre_core::causes::with_thresholds;
 use theatre_schema::tables::{DDL, NAMES, TABLES, Table};
 
 use crate::sql;
@@ -17,7 +18,7 @@ const UNORDERED: [&str; 2] = ["transforms", "properties"];
 
 /// Stored in each clip as `clip.definitions`.
 pub(crate) static DIGEST: LazyLock<String> =
-    LazyLock::new(|| format!("{:016x}", FxBuildHasher.hash_one((DDL, sql::VIEWS))));
+    LazyLock::new(|| format!("{:016x}", FxBuildHasher.hash_one((DDL, with_thresholds(sql::VIEWS)))));
 
 #[derive(Clone, Copy)]
 pub(crate) struct Definitions {
@@ -52,8 +53,9 @@ impl Definitions {
             let kind = if UNORDERED.contains(&table.name) { "VIEW" } else { "TABLE" };
             script += &format!("CREATE TEMP {kind} {} AS {};", table.name, completed(table, &file, &stored));
         }
-        script +=
-            &self.views.replace("CREATE VIEW ", "CREATE TEMP VIEW ").replace("CREATE MACRO ", "CREATE TEMP MACRO ");
+        script += &with_thresholds(self.views)
+            .replace("CREATE VIEW ", "CREATE TEMP VIEW ")
+            .replace("CREATE MACRO ", "CREATE TEMP MACRO ");
         connection.execute_batch(&script)?;
         Ok(self.lacking(format, has))
     }

@@ -2,6 +2,7 @@
 
 pub mod budget;
 pub mod catalog;
+pub mod causes;
 pub mod changes;
 pub mod explain;
 pub mod history;

@@ -9,7 +9,7 @@ FROM (
         t.*, n.path, n.parent_id, n.first_frame, n.last_frame,
         list_has_any(n.inherits, ['CharacterBody2D', 'CharacterBody3D']) AS is_character,
         list_has_any(n.inherits, ['RigidBody2D', 'RigidBody3D']) AS is_rigid,
-        CASE n.dimensions WHEN 2 THEN 50 ELSE 1 END AS metre,
+        CASE n.dimensions WHEN 2 THEN ${PIXELS_PER_METRE} ELSE 1 END AS metre,
         CASE n.dimensions WHEN 2 THEN 1 ELSE -1 END AS down,
         (SELECT tick_rate FROM clip) AS tick_rate,
         {'x': x - lag(x) OVER own, 'y': y - lag(y) OVER own, 'z': z - lag(z) OVER own} AS move
@@ -72,7 +72,7 @@ SELECT
         WHERE a.frame = f.put_at OR f.frame - a.frame BETWEEN 0 AND 2 AND action IN ('teleport', 'spawn_node')
     ) AS other
 FROM falls f LEFT JOIN (SELECT side, max(depth) AS depth FROM ground GROUP BY side) g ON g.side = f.down
-WHERE seconds >= 1.5 AND top_speed > 8 * metre AND top_speed > 1.5 * first_speed AND amount > 8 * metre;
+WHERE seconds >= ${FALL_SECONDS} AND top_speed > 8 * metre AND top_speed > 1.5 * first_speed AND amount > ${FALL_METRES} * metre;
 
 -- For `seconds` a character stayed where it was, with a speed of `amount`, or against a wall on its way to a
 -- target of the navigation agent `other`. One that leans on something is not stuck, though a floating body, or one
@@ -91,7 +91,7 @@ WITH
             FROM body_steps() WHERE is_character
         )
         GROUP BY node_id, path, metre, tick_rate, run
-        HAVING seconds >= 2 AND bool_and(visible)
+        HAVING seconds >= ${STUCK_SECONDS} AND bool_and(visible)
     ),
     waiting AS (
         SELECT s.node_id, s.frame, any_value(agent.path) AS other
@@ -140,7 +140,7 @@ WITH
         SELECT node_id, path, parent_id, min(frame) AS frame, count(*) / tick_rate AS seconds, median(step) AS amount
         FROM (SELECT *, frame - row_number() OVER (PARTITION BY node_id ORDER BY frame) AS run FROM turns)
         GROUP BY node_id, path, parent_id, tick_rate, run
-        HAVING count(*) >= 20 AND seconds >= 0.5
+        HAVING count(*) >= 20 AND seconds >= ${JITTER_SECONDS}
     )
 SELECT frame, node_id, path, amount, seconds FROM spells s
 WHERE NOT EXISTS (FROM spells up WHERE up.frame = s.frame AND starts_with(s.path, up.path || '/'));

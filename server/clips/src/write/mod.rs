@@ -78,7 +78,7 @@ impl Writer {
             connection.execute_batch(REOPEN)?;
         } else {
             connection.execute_batch(DDL)?;
-            connection.execute_batch(sql::VIEWS)?;
+            connection.execute_batch(&theatre_core::causes::with_thresholds(sql::VIEWS))?;
         }
         self.append(&connection, chunks, threads)?;
         connection.execute_batch("COMMIT; CHECKPOINT")?;
