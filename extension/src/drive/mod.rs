@@ -3,12 +3,12 @@
 mod actions;
 mod code;
 mod input;
+mod monitor;
 mod outbox;
 mod pictures;
 mod places;
 mod sample;
 mod schedule;
-mod scout;
 mod sounds;
 mod step;
 mod window;
@@ -27,9 +27,9 @@ use theatre_storage::settings::Dashcam;
 
 pub(crate) use self::code::Formula;
 use self::input::Injector;
+use self::monitor::Monitor;
 use self::pictures::Pictures;
 use self::schedule::{Due, Move, Schedule};
-use self::scout::Scout;
 use self::sounds::Sounds;
 use self::step::Step;
 use self::window::FrozenWindow;
@@ -52,7 +52,7 @@ pub(crate) struct Drive {
     step: Option<Step>,
     /// What a replay has yet to play.
     playback: Option<Schedule>,
-    scout: Option<Scout>,
+    monitor: Option<Monitor>,
     /// For the step's result.
     failed_inputs: Vec<String>,
     sounds: Sounds,
@@ -68,7 +68,7 @@ impl Drive {
             injector: Injector::new(root, recorder, headless),
             step: None,
             playback: None,
-            scout: None,
+            monitor: None,
             failed_inputs: Vec::new(),
             sounds: Sounds::default(),
             window: if headless { None } else { Some(FrozenWindow::new(root)) },
@@ -134,8 +134,8 @@ impl Driver<'_> {
         if let Some(pictures) = &mut self.drive.pictures {
             pictures.frame_ended();
         }
-        if self.drive.scout.as_mut().is_some_and(|scout| replay::unheard(|| scout.observe())) {
-            self.end_walk(false);
+        if self.drive.monitor.as_mut().is_some_and(|monitor| replay::unheard(|| monitor.observe())) {
+            self.end_moves(false);
         }
         if let Some(outcome) = self.drive.step.as_mut().and_then(|step| replay::unheard(|| step.observe(self.capture)))
         {
@@ -186,7 +186,7 @@ impl Driver<'_> {
     pub(crate) fn exit(&mut self) {
         self.clock.set_frozen(false);
         self.end_step(Ok(StoppedBy::Exit));
-        self.end_walk(true);
+        self.end_moves(true);
     }
 
     fn perform(&mut self, due: Due) -> Result<()> {

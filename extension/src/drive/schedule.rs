@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
+use theatre_schema::play_moves_request::InputStep;
 use theatre_schema::timed_input::What;
-use theatre_schema::walk_request::Stride;
 use theatre_schema::{Error, Gesture, Request, Result, TimedInput};
 
 use super::input::{self, Delivery, Input};
@@ -60,12 +60,12 @@ impl Schedule {
     }
 
     /// In the order that the same input has as timed_inputs. `down` is what has been pressed, each with its release.
-    pub(super) fn of_strides(strides: &[Stride], down: &mut Vec<(Gesture, Input)>) -> Result<Self> {
+    pub(super) fn of_input_steps(steps: &[InputStep], down: &mut Vec<(Gesture, Input)>) -> Result<Self> {
         let (mut moves, mut frame) = (Vec::new(), i64::from(frame()) + 1);
-        for stride in strides {
-            let released = down.extract_if(.., |(gesture, _)| !stride.held.contains(gesture));
+        for step in steps {
+            let released = down.extract_if(.., |(gesture, _)| !step.held.contains(gesture));
             let mut inputs: Vec<_> = released.map(|(_, release)| release).collect();
-            for gesture in &stride.held {
+            for gesture in &step.held {
                 if down.iter().all(|(known, _)| known != gesture) {
                     let mut ends = input::expand(gesture)?.into_iter().map(|(_, input)| input);
                     inputs.extend(ends.next());
@@ -75,8 +75,8 @@ impl Schedule {
             let (begins, delivery) = (frame, Delivery::Queued);
             let due = |input| Due { frame, begins, process_frame: None, delivery, what: Move::Input(input) };
             moves.extend(inputs.into_iter().map(due));
-            moves.extend(stride.once.as_ref().map(|once| expand(once, frame)).transpose()?.unwrap_or_default());
-            frame += i64::from(stride.ticks);
+            moves.extend(step.once.as_ref().map(|once| expand(once, frame)).transpose()?.unwrap_or_default());
+            frame += i64::from(step.ticks);
         }
         Ok(Self(moves.into()))
     }

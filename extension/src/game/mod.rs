@@ -21,7 +21,7 @@ use crate::capture::{Capture, Habits};
 use crate::clock::Clock;
 use crate::drive::{Drive, Driver};
 use crate::replay::{self, Origin, Replay};
-use crate::{clock, isolation, observe, paths, secrets, stage, startup, steady, tidings};
+use crate::{clock, explore_events, isolation, observe, paths, secrets, stage, startup, steady};
 
 /// The longest that a running game serves requests before it gets on with the next frame.
 const SERVING_SLICE: Duration = Duration::from_millis(8);
@@ -71,7 +71,7 @@ pub(crate) fn prepare() {
         let sink = recorder.clone();
         let log = logger::listen(move |mut line| {
             isolation::excuse(&mut line);
-            tidings::logged(&line);
+            explore_events::logged(&line);
             sink.note(Note::Log(line));
         });
         let project = startup::own_project(boot.as_ref());
@@ -81,7 +81,7 @@ pub(crate) fn prepare() {
         });
         if boot.as_ref().is_some_and(|boot| boot.is_scout) {
             settings.dashcam.enabled = false;
-            tidings::open();
+            explore_events::open();
         }
         #[cfg(target_os = "linux")]
         if settings.dashcam.enabled {

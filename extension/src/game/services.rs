@@ -33,7 +33,7 @@ impl GameServices for Game {
         self.driver()
     }
 
-    fn scouting(&mut self) -> impl ScoutingHandler {
+    fn monitoring(&mut self) -> impl MonitoringHandler {
         self.driver()
     }
 

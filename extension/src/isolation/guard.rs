@@ -12,7 +12,7 @@ use theatre_storage::attempts::{Action, DISCARDING_ADDRESS, Kind, UNREACHABLE_HO
 use theatre_storage::isolation::Permission;
 
 use super::{ISOLATED, Isolated};
-use crate::tidings;
+use crate::explore_events;
 
 /// In a replay, the id that the tape gives a script is that of the recorded game.
 static TOLD_PROCESS_ID: AtomicI64 = AtomicI64::new(-1);
@@ -87,7 +87,7 @@ impl TheatreGuard {
                 (_, Some(first)) => without_query(&first).into(),
             };
             game.note(Kind::Program, target, Action::Blocked);
-            tidings::barred(&format!("OS.{function}"));
+            explore_events::call_blocked(&format!("OS.{function}"));
             if function.ends_with("_with_pipe") { VarDictionary::new().to_variant() } else { (-1).to_variant() }
         })
     }

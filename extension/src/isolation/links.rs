@@ -8,7 +8,7 @@ use theatre_storage::isolation::Permission;
 
 use super::ISOLATED;
 use super::guard::without_query;
-use crate::tidings;
+use crate::explore_events;
 
 pub(crate) fn guard_links(tree: &Gd<SceneTree>) {
     if ISOLATED.get().is_none_or(|game| game.isolation.allows(Permission::Programs)) {
@@ -35,6 +35,6 @@ fn disarm(id: InstanceId) {
     if let Some((mut link, game)) = link.zip(ISOLATED.get()) {
         game.note(Kind::Program, without_query(&link.get_uri().to_string()).into(), Action::Blocked);
         link.set_uri("");
-        tidings::barred("a LinkButton's address");
+        explore_events::call_blocked("a LinkButton's address");
     }
 }

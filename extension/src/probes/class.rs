@@ -8,7 +8,7 @@ use theatre_schema::probe_log::Hit;
 
 use super::stack::Reach;
 use super::{journal, values, with_stack};
-use crate::tidings;
+use crate::explore_events;
 
 #[derive(GodotClass)]
 #[class(init, tool, base = RefCounted)]
@@ -27,7 +27,7 @@ impl Drop for Guard {
 impl TheatreProbe {
     #[func]
     fn count(site: u32) -> bool {
-        if !tidings::ran(site) {
+        if !explore_events::probe_ran(site) {
             journal::count(site);
         }
         true

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::chance::weighted;
-use crate::knowledge::{Knowledge, News};
+use crate::graph::PlaceId;
+use crate::model::{GameModel, Novelty};
+use crate::random::weighted;
 use crate::route::{Move, Route};
-use crate::ways::PlaceId;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Archive {
@@ -22,27 +22,28 @@ pub(crate) struct Archive {
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Moment {
-    pub(crate) outing: u64,
+    #[serde(rename = "outing")]
+    pub(crate) episode: u64,
     pub(crate) moves: usize,
     pub(crate) ticks: u32,
     pub(crate) returns: u32,
 }
 
 /// How a return is weighed.
-pub(crate) struct Taste {
+pub(crate) struct SelectionWeights {
     /// The share of returns that are for a new place, as against a new state.
-    pub(crate) for_places: f32,
+    pub(crate) place_share: f32,
     pub(crate) most_ticks: u32,
     /// A return of this many ticks is half as good as a free one.
-    pub(crate) dear_ticks: u32,
+    pub(crate) half_value_ticks: u32,
 }
 
 impl Archive {
-    pub(crate) fn offer(&mut self, moment: Moment, news: &News, scene: &str, place: Option<PlaceId>) {
-        if news.weight > 0.0 && moment.moves > 0 {
-            self.novelties.push((moment, news.weight.min(3.0)));
+    pub(crate) fn offer(&mut self, moment: Moment, novelty: &Novelty, scene: &str, place: Option<PlaceId>) {
+        if novelty.weight > 0.0 && moment.moves > 0 {
+            self.novelties.push((moment, novelty.weight.min(3.0)));
         }
-        if news.is_nearest {
+        if novelty.is_nearest {
             self.nearest = Some(moment);
         }
         if let Some(place) = place {
@@ -54,14 +55,14 @@ impl Archive {
     }
 
     /// After all of its moments have been offered. What nothing leads through any more is dropped.
-    pub(crate) fn keep(&mut self, outing: u64, route: Route) {
-        self.routes.insert(outing, route);
+    pub(crate) fn keep(&mut self, episode: u64, route: Route) {
+        self.routes.insert(episode, route);
         let mut needed = BTreeMap::<u64, usize>::new();
         let arrivals = self.arrivals.values().flat_map(BTreeMap::values);
         for moment in self.novelties.iter().map(|(moment, _)| moment).chain(arrivals).chain(&self.nearest) {
-            needed.entry(moment.outing).and_modify(|most| *most = moment.moves.max(*most)).or_insert(moment.moves);
+            needed.entry(moment.episode).and_modify(|most| *most = moment.moves.max(*most)).or_insert(moment.moves);
         }
-        self.routes.retain(|outing, route| needed.get(outing).map(|moves| route.0.truncate(*moves)).is_some());
+        self.routes.retain(|episode, route| needed.get(episode).map(|moves| route.0.truncate(*moves)).is_some());
     }
 
     pub(crate) fn forget_goal(&mut self) {
@@ -69,32 +70,34 @@ impl Archive {
     }
 
     /// The soonest that the player has stood in a scene.
-    pub(crate) fn way_into(&self, scene: &str) -> Option<Route> {
+    pub(crate) fn route_into(&self, scene: &str) -> Option<Route> {
         Some(self.route_to(*self.arrivals.get(scene)?.values().min_by_key(|moment| moment.ticks)?))
     }
 
-    pub(crate) fn choose(&mut self, knowledge: &Knowledge, taste: &Taste, rng: &mut Rng) -> Option<Route> {
-        let appeal = |moment: &Moment, worth: f32| {
-            let cost = (1.0 + moment.returns as f32).powi(2) * (1.0 + moment.ticks as f32 / taste.dear_ticks as f32);
-            if moment.ticks > taste.most_ticks { 0.0 } else { worth / cost }
+    pub(crate) fn choose(&mut self, model: &GameModel, weights: &SelectionWeights, rng: &mut Rng) -> Option<Route> {
+        let weight_of = |moment: &Moment, value: f32| {
+            let cost =
+                (1.0 + moment.returns as f32).powi(2) * (1.0 + moment.ticks as f32 / weights.half_value_ticks as f32);
+            if moment.ticks > weights.most_ticks { 0.0 } else { value / cost }
         };
-        let is_for_places = rng.f32() < taste.for_places;
-        let moment = match self.nearest.as_mut().filter(|nearest| rng.f32() < appeal(nearest, 0.8)) {
+        let is_for_places = rng.f32() < weights.place_share;
+        let moment = match self.nearest.as_mut().filter(|nearest| rng.f32() < weight_of(nearest, 0.8)) {
             Some(nearest) => nearest,
-            None if is_for_places && !knowledge.levels.is_empty() => {
+            None if is_for_places && !model.levels.is_empty() => {
                 let arrivals = &self.arrivals;
-                let prospects = knowledge.levels.iter().flat_map(|(scene, level)| {
+                let target_values = model.levels.iter().flat_map(|(scene, level)| {
                     let known = arrivals.get(scene);
                     level
-                        .prospects()
-                        .filter_map(move |(place, worth)| Some(((scene, place), known?.get(&place)?, worth)))
+                        .target_values()
+                        .filter_map(move |(place, value)| Some(((scene, place), known?.get(&place)?, value)))
                 });
-                let (scene, place) = weighted(rng, prospects.map(|(key, moment, worth)| (key, appeal(moment, worth))))?;
+                let (scene, place) =
+                    weighted(rng, target_values.map(|(key, moment, value)| (key, weight_of(moment, value))))?;
                 self.arrivals.get_mut(scene)?.get_mut(&place)?
             }
             None => {
-                let appeals = self.novelties.iter().map(|(moment, worth)| appeal(moment, *worth));
-                let index = weighted(rng, appeals.enumerate())?;
+                let choices = self.novelties.iter().map(|(moment, value)| weight_of(moment, *value));
+                let index = weighted(rng, choices.enumerate())?;
                 &mut self.novelties[index].0
             }
         };
@@ -104,7 +107,7 @@ impl Archive {
     }
 
     fn route_to(&self, moment: Moment) -> Route {
-        let moves: &[Move] = self.routes.get(&moment.outing).map_or(&[], |route| &route.0[..moment.moves]);
+        let moves: &[Move] = self.routes.get(&moment.episode).map_or(&[], |route| &route.0[..moment.moves]);
         Route(moves.into()).joined()
     }
 }

@@ -6,27 +6,27 @@ use fastrand::Rng;
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use theatre_schema::WalkRequest;
+use theatre_schema::PlayMovesRequest;
 
-use crate::archive::{Archive, Moment, Taste};
-use crate::chance::between;
-use crate::knowledge::{Knowledge, Lesson};
+use crate::archive::{Archive, Moment, SelectionWeights};
+use crate::bot::{Episode, EpisodeReport};
+use crate::finding::Finding;
+use crate::game_state::GameState;
+use crate::input_space::InputSpace;
 use crate::level::Level;
-use crate::pilot::{Outing, Report};
-use crate::quest::{Aim, Quest};
-use crate::repertoire::Repertoire;
+use crate::model::{GameModel, ModelUpdate};
+use crate::random::between;
 use crate::route::Route;
-use crate::shrink::Inquiry;
-use crate::suspect::Suspect;
-use crate::tracker::Tracker;
+use crate::search::{Objective, Search};
+use crate::shrink::ShrinkJob;
 
 /// In seconds of the game: the first outing, the longest, and the longest way back.
-const FIRST_OUTING: f32 = 20.0;
-const LONGEST_OUTING: f32 = 150.0;
+const FIRST_EPISODE: f32 = 20.0;
+const LONGEST_EPISODE: f32 = 150.0;
 const LONGEST_RETURN: f32 = 300.0;
-const MOST_CASES: usize = 100;
+const MAX_CANDIDATES: usize = 100;
 /// What has failed to repeat so often is not taken up again.
-const MOST_DOUBTS: u32 = 3;
+const MAX_FAILED_CONFIRMATIONS: u32 = 3;
 
 /// What all calls of one exploration share.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -43,36 +43,43 @@ pub struct Exploration {
     /// The digest of the project that all of this is true of.
     pub code: String,
     pub ticks_run: u64,
-    pub cases: Vec<Case>,
-    repertoire: Repertoire,
-    knowledge: Knowledge,
+    #[serde(rename = "cases")]
+    pub candidates: Vec<Candidate>,
+    #[serde(rename = "repertoire")]
+    input_space: InputSpace,
+    #[serde(rename = "knowledge")]
+    model: GameModel,
     archive: Archive,
-    outings: u64,
+    #[serde(rename = "outings")]
+    episodes: u64,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Case {
-    pub suspect: Suspect,
-    pub standing: Standing,
-    doubts: u32,
+pub struct Candidate {
+    #[serde(rename = "suspect")]
+    pub finding: Finding,
+    #[serde(rename = "standing")]
+    pub status: Status,
+    #[serde(rename = "doubts")]
+    failed_confirmations: u32,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Standing {
+pub enum Status {
     Open,
     Unrepeatable,
-    Confirmed(Proof),
+    Confirmed(Confirmation),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Proof {
+pub struct Confirmation {
     pub clip_id: String,
     pub scenario: String,
     pub is_shrunk: bool,
 }
 
 /// One scene, in the game's coordinates.
-pub struct Survey {
+pub struct SceneMap {
     pub scene: String,
     pub player: String,
     pub dimensions: i32,
@@ -80,190 +87,207 @@ pub struct Survey {
     pub untouched: Vec<(String, Vec3)>,
 }
 
-impl Quest {
-    pub fn is_about(&self, case: &Case) -> bool {
-        match self.aim {
-            Aim::Faults(_) => case.suspect.symptom.kind().is_some(),
-            _ => self.symptoms().contains(&case.suspect.symptom),
+impl Search {
+    pub fn covers(&self, candidate: &Candidate) -> bool {
+        match self.objective {
+            Objective::Faults(_) => candidate.finding.symptom.kind().is_some(),
+            _ => self.symptoms().contains(&candidate.finding.symptom),
         }
     }
 }
 
-impl Report {
+impl EpisodeReport {
     /// For each lookout, whether there was ever any looking.
-    pub fn looked(&self) -> impl Iterator<Item = bool> {
-        self.outlooks.iter().map(|outlook| outlook.obstacle.is_none())
+    pub fn evaluated(&self) -> impl Iterator<Item = bool> {
+        self.statuses.iter().map(|status| status.error.is_none())
     }
 }
 
 impl Exploration {
-    pub fn new(setup: Setup, code: String, repertoire: Repertoire) -> Self {
-        let (knowledge, archive) = Default::default();
-        Self { setup, code, ticks_run: 0, cases: Vec::new(), repertoire, knowledge, archive, outings: 0 }
+    pub fn new(setup: Setup, code: String, input_space: InputSpace) -> Self {
+        let (model, archive) = Default::default();
+        Self { setup, code, ticks_run: 0, candidates: Vec::new(), input_space, model, archive, episodes: 0 }
     }
 
     /// Of the same game after an edit. What was learnt may be wrong now, and what was found is to be tried again.
-    pub fn renewed(self, code: String, repertoire: Repertoire) -> Self {
-        let is_playable = self.repertoire.controls == repertoire.controls;
-        let cases =
-            self.cases.into_iter().filter(|case| is_playable && !matches!(case.standing, Standing::Unrepeatable));
-        let cases = cases.map(|case| Case { standing: Standing::Open, doubts: 0, ..case }).collect();
-        Self { cases, ticks_run: self.ticks_run, outings: self.outings, ..Self::new(self.setup, code, repertoire) }
+    pub fn after_edit(self, code: String, input_space: InputSpace) -> Self {
+        let is_playable = self.input_space.controls == input_space.controls;
+        let candidates = self
+            .candidates
+            .into_iter()
+            .filter(|candidate| is_playable && !matches!(candidate.status, Status::Unrepeatable));
+        let candidates = candidates
+            .map(|candidate| Candidate { status: Status::Open, failed_confirmations: 0, ..candidate })
+            .collect();
+        Self {
+            candidates,
+            ticks_run: self.ticks_run,
+            episodes: self.episodes,
+            ..Self::new(self.setup, code, input_space)
+        }
     }
 
     /// Before a call's first outing.
     pub fn forget_goal(&mut self) {
-        self.knowledge.nearest = None;
-        self.knowledge.levels.values_mut().for_each(|level| level.set_goal(None));
+        self.model.nearest = None;
+        self.model.levels.values_mut().for_each(|level| level.set_goal(None));
         self.archive.forget_goal();
     }
 
     /// With the ticks that it may run, which are at most `most_ticks`.
-    pub fn next_outing(&mut self, quest: &Quest, most_ticks: u32) -> (Outing, u32) {
-        self.outings += 1;
-        let mut rng = Rng::with_seed((self.setup.seed as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ self.outings);
-        let wants_places = matches!(quest.aim, Aim::Map | Aim::Node(_));
-        let longest = (FIRST_OUTING * self.outings as f32).min(LONGEST_OUTING);
+    pub fn next_episode(&mut self, search: &Search, most_ticks: u32) -> (Episode, u32) {
+        self.episodes += 1;
+        let mut rng = Rng::with_seed((self.setup.seed as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ self.episodes);
+        let wants_places = matches!(search.objective, Objective::Map | Objective::Node(_));
+        let longest = (FIRST_EPISODE * self.episodes as f32).min(LONGEST_EPISODE);
         // What a short outing finds is quick to shrink, and a long one finds what takes time.
-        let seconds = if wants_places { longest } else { between(&mut rng, FIRST_OUTING, longest) };
-        let taste = Taste {
-            for_places: if wants_places { 0.9 } else { 0.3 },
-            most_ticks: self.repertoire.ticks(LONGEST_RETURN).min(most_ticks / 2),
-            dear_ticks: self.repertoire.ticks(20.0),
+        let seconds = if wants_places { longest } else { between(&mut rng, FIRST_EPISODE, longest) };
+        let weights = SelectionWeights {
+            place_share: if wants_places { 0.9 } else { 0.3 },
+            most_ticks: self.input_space.ticks(LONGEST_RETURN).min(most_ticks / 2),
+            half_value_ticks: self.input_space.ticks(20.0),
         };
-        let returns = !quest.is_at_random && rng.f32() < 0.6;
-        let way_back = if returns { self.archive.choose(&self.knowledge, &taste, &mut rng) } else { None };
-        let way_back = way_back.unwrap_or_default();
-        let ticks = (way_back.ticks() + self.repertoire.ticks(seconds)).min(most_ticks);
-        (self.outing(quest.clone(), rng.u64(..), way_back, ticks), ticks)
+        let returns = !search.is_random && rng.f32() < 0.6;
+        let return_route = if returns { self.archive.choose(&self.model, &weights, &mut rng) } else { None };
+        let return_route = return_route.unwrap_or_default();
+        let ticks = (return_route.ticks() + self.input_space.ticks(seconds)).min(most_ticks);
+        (self.episode(search.clone(), rng.u64(..), return_route, ticks), ticks)
     }
 
-    fn outing(&self, quest: Quest, seed: u64, way_back: Route, ticks: u32) -> Outing {
-        let settled = self.cases.iter().filter(|case| !case.wants_another());
-        let known = settled.map(|case| Suspect { route: Route::default(), ..case.suspect.clone() }).collect();
-        let (repertoire, knowledge) = (self.repertoire.clone(), self.knowledge.clone());
-        Outing { number: self.outings, seed, quest, repertoire, knowledge, known, way_back, ticks }
+    fn episode(&self, search: Search, seed: u64, return_route: Route, ticks: u32) -> Episode {
+        let settled = self.candidates.iter().filter(|candidate| !candidate.needs_new_route());
+        let known = settled.map(|candidate| Finding { route: Route::default(), ..candidate.finding.clone() }).collect();
+        let (input_space, model) = (self.input_space.clone(), self.model.clone());
+        Episode { number: self.episodes, seed, search, input_space, model, known, return_route, ticks }
     }
 
     /// Gives the ticks that the outing was allowed and has not run.
-    pub fn take_in(&mut self, report: Report) -> u32 {
-        let (mut tracker, mut moment) =
-            (Tracker::default(), Moment { outing: report.number, moves: 0, ticks: 0, returns: 0 });
-        for (moves, lesson) in &report.lessons {
-            let news = self.knowledge.learn(lesson, &mut tracker, &self.repertoire);
-            if let Lesson::Saw(_, sighting) = lesson
-                && !sighting.has_quit
-                && !sighting.has_failed_input
-                && sighting.barred.is_empty()
+    pub fn absorb(&mut self, report: EpisodeReport) -> u32 {
+        let (mut state, mut moment) =
+            (GameState::default(), Moment { episode: report.number, moves: 0, ticks: 0, returns: 0 });
+        for (moves, update) in &report.updates {
+            let novelty = self.model.learn(update, &mut state, &self.input_space);
+            if let ModelUpdate::Observed(_, observation) = update
+                && !observation.has_quit
+                && !observation.has_failed_input
+                && observation.blocked_calls.is_empty()
             {
-                (moment.moves, moment.ticks) = (*moves, sighting.frame as u32 - 1);
-                self.archive.offer(moment, &news, &tracker.scene, tracker.body.as_ref().and_then(|body| body.place));
+                (moment.moves, moment.ticks) = (*moves, observation.frame as u32 - 1);
+                self.archive.offer(moment, &novelty, &state.scene, state.body.as_ref().and_then(|body| body.place));
             }
         }
         self.archive.keep(report.number, report.route);
         self.ticks_run += u64::from(report.ticks);
-        for suspect in report.suspects {
-            match self.cases.iter().position(|case| case.suspect.is_like(&suspect)) {
-                Some(known) if self.cases[known].wants_another() => {
-                    (self.cases[known].suspect, self.cases[known].standing) = (suspect, Standing::Open);
+        for finding in report.findings {
+            match self.candidates.iter().position(|candidate| candidate.finding.has_same_cause(&finding)) {
+                Some(known) if self.candidates[known].needs_new_route() => {
+                    (self.candidates[known].finding, self.candidates[known].status) = (finding, Status::Open);
                 }
-                None if self.cases.len() < MOST_CASES || suspect.symptom.kind().is_none() => {
-                    self.cases.push(Case { suspect, standing: Standing::Open, doubts: 0 });
+                None if self.candidates.len() < MAX_CANDIDATES || finding.symptom.kind().is_none() => {
+                    self.candidates.push(Candidate { finding, status: Status::Open, failed_confirmations: 0 });
                 }
                 _ => {}
             }
         }
         // A game that ends at once must use the budget up all the same.
-        report.allowed_ticks.saturating_sub(report.ticks.max(self.repertoire.tick_rate))
+        report.allowed_ticks.saturating_sub(report.ticks.max(self.input_space.tick_rate))
     }
 
-    pub fn inquiry(&self, case: usize, quest: &Quest) -> Inquiry {
-        let suspect = self.cases[case].suspect.clone();
-        let aim = if suspect.symptom.kind().is_none() { quest.aim.clone() } else { Aim::Map };
-        let quest = Quest { aim, is_retracing: true, counts_ticks: true, is_at_random: false };
-        let way_in = self.archive.way_into(&suspect.scene).filter(|route| route.inputs() > 0).unwrap_or_default();
-        let ticks = way_in.ticks() + self.repertoire.ticks(LONGEST_OUTING);
-        Inquiry { outing: self.outing(quest, case as u64, way_in, ticks), suspect }
+    pub fn shrink_job(&self, candidate: usize, search: &Search) -> ShrinkJob {
+        let finding = self.candidates[candidate].finding.clone();
+        let objective = if finding.symptom.kind().is_none() { search.objective.clone() } else { Objective::Map };
+        let search = Search { objective, is_shrinking: true, counts_ticks: true, is_random: false };
+        let entry_route =
+            self.archive.route_into(&finding.scene).filter(|route| route.inputs() > 0).unwrap_or_default();
+        let ticks = entry_route.ticks() + self.input_space.ticks(LONGEST_EPISODE);
+        ShrinkJob { episode: self.episode(search, candidate as u64, entry_route, ticks), finding }
     }
 
-    pub fn close(&mut self, case: usize, confirmed: Option<(Suspect, Proof)>) {
-        let case = &mut self.cases[case];
+    pub fn close(&mut self, candidate: usize, confirmed: Option<(Finding, Confirmation)>) {
+        let candidate = &mut self.candidates[candidate];
         match confirmed {
-            Some((suspect, proof)) => (case.suspect, case.standing) = (suspect, Standing::Confirmed(proof)),
-            None => (case.standing, case.doubts) = (Standing::Unrepeatable, case.doubts + 1),
+            Some((finding, confirmation)) => {
+                (candidate.finding, candidate.status) = (finding, Status::Confirmed(confirmation))
+            }
+            None => {
+                (candidate.status, candidate.failed_confirmations) =
+                    (Status::Unrepeatable, candidate.failed_confirmations + 1)
+            }
         }
     }
 
     /// The most places first.
-    pub fn surveys(&self) -> Vec<Survey> {
-        let survey = |(scene, level): (&String, &Level)| {
-            let untouched = level.things.iter().filter(|(_, thing)| thing.is_area && !thing.is_touched);
-            Survey {
+    pub fn scene_maps(&self) -> Vec<SceneMap> {
+        let scene_map = |(scene, level): (&String, &Level)| {
+            let untouched = level.landmarks.iter().filter(|(_, landmark)| landmark.is_area && !landmark.is_touched);
+            SceneMap {
                 scene: scene.clone(),
                 player: level.player.clone(),
-                dimensions: if level.is_flat { 2 } else { 3 },
-                places: level.ways.places.iter().map(|place| level.in_world(place.at.into())).collect(),
-                untouched: untouched.map(|(path, thing)| (path.clone(), level.in_world(thing.at.into()))).collect(),
+                dimensions: if level.is_2d { 2 } else { 3 },
+                places: level.graph.places.iter().map(|place| level.in_world(place.at.into())).collect(),
+                untouched: untouched
+                    .map(|(path, landmark)| (path.clone(), level.in_world(landmark.at.into())))
+                    .collect(),
             }
         };
-        let mut surveys: Vec<_> = self.knowledge.levels.iter().map(survey).collect();
-        surveys.sort_by_key(|survey| std::cmp::Reverse(survey.places.len()));
-        surveys
+        let mut scene_maps: Vec<_> = self.model.levels.iter().map(scene_map).collect();
+        scene_maps.sort_by_key(|scene_map| std::cmp::Reverse(scene_map.places.len()));
+        scene_maps
     }
 
     pub fn places(&self) -> usize {
-        self.knowledge.levels.values().map(|level| level.ways.places.len()).sum()
+        self.model.levels.values().map(|level| level.graph.places.len()).sum()
     }
 
     pub fn sites(&self) -> &BTreeSet<u32> {
-        &self.knowledge.sites
+        &self.model.sites
     }
 
     /// The least distance from the goal, and where the player then was.
     pub fn nearest(&self) -> Option<&(f64, Vec<f32>)> {
-        self.knowledge.nearest.as_ref()
+        self.model.nearest.as_ref()
     }
 
-    pub fn walk_into(&self, scene: &str) -> WalkRequest {
-        let strides = self.archive.way_into(scene).unwrap_or_default().strides(&self.repertoire.controls);
-        WalkRequest { strides, sounding_step: 0.0 }
+    pub fn moves_into(&self, scene: &str) -> PlayMovesRequest {
+        let steps = self.archive.route_into(scene).unwrap_or_default().steps(&self.input_space.controls);
+        PlayMovesRequest { steps, ground_scan_step: 0.0 }
     }
 
-    pub fn repertoire(&self) -> &Repertoire {
-        &self.repertoire
+    pub fn input_space(&self) -> &InputSpace {
+        &self.input_space
     }
 
     /// What limits the exploring.
     pub fn notes(&self) -> Vec<String> {
-        let exit = |(exit, culprit): (&String, &Option<String>)| {
-            let after = culprit.as_ref().map_or(String::new(), |name| format!(" after `{name}`"));
+        let exit = |(exit, cause): (&String, &Option<String>)| {
+            let after = cause.as_ref().map_or(String::new(), |name| format!(" after `{name}`"));
             match exit.as_str() {
                 "quit" => format!("The game quits{after}, and play went no further there."),
                 call => format!("Blocked: {call}{after}."),
             }
         };
-        let mut notes: Vec<_> = self.knowledge.exits.iter().map(exit).collect();
-        if self.knowledge.levels.is_empty() {
+        let mut notes: Vec<_> = self.model.exits.iter().map(exit).collect();
+        if self.model.levels.is_empty() {
             notes.push("No player was found, so it only pressed and clicked. If there is one, give `player`.".into());
-        } else if self.knowledge.levels.values().all(|level| level.handling.movers() == 0) && self.places() > 1 {
+        } else if self.model.levels.values().all(|level| level.controls.movement() == 0) && self.places() > 1 {
             notes.push("No input was seen to move the player one way, so it was not steered.".into());
         }
-        if let count @ 1.. = self.repertoire.left_out {
+        if let count @ 1.. = self.input_space.left_out {
             notes.push(format!("{count} more actions and keys were not pressed; choose with `input_actions`."));
         }
         notes
     }
 }
 
-impl Repertoire {
+impl InputSpace {
     /// The `inputs` of a scenario.
     pub fn entries(&self, route: &Route) -> Vec<Value> {
         route.entries(&self.controls)
     }
 }
 
-impl Case {
-    fn wants_another(&self) -> bool {
-        matches!(self.standing, Standing::Unrepeatable) && self.doubts < MOST_DOUBTS
+impl Candidate {
+    fn needs_new_route(&self) -> bool {
+        matches!(self.status, Status::Unrepeatable) && self.failed_confirmations < MAX_FAILED_CONFIRMATIONS
     }
 }

@@ -7,28 +7,28 @@
 //! budget of ticks in a fixed order, so that a seed gives the same result on any number of cores.
 
 mod archive;
-mod chance;
+mod bot;
+mod branch_distance;
+mod control_model;
 mod exploration;
-mod gauge;
-mod handling;
-mod knowledge;
+mod finding;
+mod game_state;
+mod graph;
+mod input_space;
+mod launcher;
 mod level;
-mod pilot;
-mod quest;
-mod repertoire;
+mod model;
+mod random;
 mod route;
-mod scout;
+mod search;
 mod shrink;
-mod stages;
-mod suspect;
-mod tracker;
-mod ways;
+mod value_history;
 
-pub use exploration::{Case, Exploration, Proof, Setup, Standing, Survey};
-pub use pilot::{Outing, Report};
-pub use quest::{Aim, Quest};
-pub use repertoire::Repertoire;
+pub use bot::{Episode, EpisodeReport};
+pub use exploration::{Candidate, Confirmation, Exploration, SceneMap, Setup, Status};
+pub use finding::{Finding, Symptom};
+pub use input_space::InputSpace;
+pub use launcher::{Game, GameFailure, GameLauncher, SourceLine};
 pub use route::Route;
-pub use scout::{Loss, Origin, Scout, Scouts};
-pub use shrink::{Inquiry, Outcome};
-pub use suspect::{Suspect, Symptom};
+pub use search::{Objective, Search};
+pub use shrink::{Outcome, ShrinkJob};

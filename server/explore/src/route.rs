@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use theatre_schema::walk_request::Stride;
+use theatre_schema::play_moves_request::InputStep;
 use theatre_schema::{Gesture, PointerButton};
 
 /// A game has run its first tick before it can be given input.
@@ -20,7 +20,7 @@ pub(crate) enum Control {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Pointing {
+pub(crate) enum MouseInput {
     Click(String),
     ClickAt([i32; 2]),
     Look([i32; 2]),
@@ -31,7 +31,8 @@ pub(crate) enum Pointing {
 pub(crate) struct Move {
     pub(crate) ticks: u32,
     pub(crate) held: Held,
-    pub(crate) pointing: Option<Pointing>,
+    #[serde(rename = "pointing")]
+    pub(crate) mouse: Option<MouseInput>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -51,7 +52,7 @@ impl Control {
 
 impl Move {
     pub(crate) fn holding(held: Held, ticks: u32) -> Self {
-        Self { ticks, held, pointing: None }
+        Self { ticks, held, mouse: None }
     }
 
     /// The same input, in moves of at most so many ticks, which are two or more.
@@ -59,24 +60,24 @@ impl Move {
         (0..self.ticks).step_by(ticks as usize).map(move |start| Self {
             ticks: ticks.min(self.ticks - start),
             held: self.held,
-            pointing: self.pointing.clone().filter(|_| start == 0),
+            mouse: self.mouse.clone().filter(|_| start == 0),
         })
     }
 
-    pub(crate) fn stride(&self, controls: &[Control]) -> Stride {
+    pub(crate) fn to_step(&self, controls: &[Control]) -> InputStep {
         let none = Gesture::default;
         let held = members(self.held).map(|index| match controls[index].clone() {
             Control::Action(action) => Gesture { action, ..none() },
             Control::Key(key) => Gesture { key, ..none() },
         });
-        let once = self.pointing.clone().map(|pointing| match pointing {
-            Pointing::Click(click) => Gesture { click, ..none() },
-            Pointing::ClickAt(at) => {
+        let once = self.mouse.clone().map(|mouse| match mouse {
+            MouseInput::Click(click) => Gesture { click, ..none() },
+            MouseInput::ClickAt(at) => {
                 Gesture { mouse_button: PointerButton::Left.into(), position: at.map(f64::from).into(), ..none() }
             }
-            Pointing::Look(by) => Gesture { mouse_motion: by.map(f64::from).into(), ..none() },
+            MouseInput::Look(by) => Gesture { mouse_motion: by.map(f64::from).into(), ..none() },
         });
-        Stride { ticks: self.ticks, held: held.collect(), once }
+        InputStep { ticks: self.ticks, held: held.collect(), once }
     }
 }
 
@@ -93,7 +94,7 @@ impl Route {
     pub fn inputs(&self) -> u32 {
         let before = [0].into_iter().chain(self.0.iter().map(|step| step.held));
         let count =
-            |(step, before): (&Move, Held)| (step.held & !before).count_ones() + u32::from(step.pointing.is_some());
+            |(step, before): (&Move, Held)| (step.held & !before).count_ones() + u32::from(step.mouse.is_some());
         self.0.iter().zip(before).map(count).sum()
     }
 
@@ -102,7 +103,7 @@ impl Route {
         let cut = |step: &Move| {
             let ticks = step.ticks.min(left);
             left -= ticks;
-            (ticks > 0).then(|| Move { ticks: ticks.max(if step.pointing.is_some() { 2 } else { 0 }), ..step.clone() })
+            (ticks > 0).then(|| Move { ticks: ticks.max(if step.mouse.is_some() { 2 } else { 0 }), ..step.clone() })
         };
         Self(self.0.iter().map_while(cut).collect())
     }
@@ -120,8 +121,8 @@ impl Route {
                 count += 1;
             }
         }
-        for step in moves.iter_mut().filter(|step| step.pointing.is_some()) {
-            step.pointing.take_if(|_| dropped.contains(&count));
+        for step in moves.iter_mut().filter(|step| step.mouse.is_some()) {
+            step.mouse.take_if(|_| dropped.contains(&count));
             count += 1;
         }
         Self(moves)
@@ -130,15 +131,15 @@ impl Route {
     /// The same input in fewer moves.
     pub(crate) fn joined(mut self) -> Self {
         self.0.dedup_by(|next, step| {
-            let is_same = next.held == step.held && next.pointing.is_none();
+            let is_same = next.held == step.held && next.mouse.is_none();
             step.ticks += if is_same { next.ticks } else { 0 };
             is_same
         });
         self
     }
 
-    pub(crate) fn strides(&self, controls: &[Control]) -> Vec<Stride> {
-        self.0.iter().map(|step| step.stride(controls)).collect()
+    pub(crate) fn steps(&self, controls: &[Control]) -> Vec<InputStep> {
+        self.0.iter().map(|step| step.to_step(controls)).collect()
     }
 
     /// As the `inputs` of a scenario.
@@ -153,10 +154,10 @@ impl Route {
                     Control::Key(key) => json!({"frame": frame, "key": key, "hold": hold}),
                 });
             }
-            entries.extend(step.pointing.iter().map(|pointing| match pointing {
-                Pointing::Click(node) => json!({"frame": frame, "click": node}),
-                Pointing::ClickAt(at) => json!({"frame": frame, "mouse_button": "left", "position": at}),
-                Pointing::Look(by) => json!({"frame": frame, "mouse_motion": by}),
+            entries.extend(step.mouse.iter().map(|mouse| match mouse {
+                MouseInput::Click(node) => json!({"frame": frame, "click": node}),
+                MouseInput::ClickAt(at) => json!({"frame": frame, "mouse_button": "left", "position": at}),
+                MouseInput::Look(by) => json!({"frame": frame, "mouse_motion": by}),
             }));
             (frame, before) = (frame + step.ticks, step.held);
         }
@@ -172,8 +173,8 @@ mod tests {
     use super::*;
 
     fn routes() -> impl Strategy<Value = Route> {
-        let step = (2..9u32, 0..8u64, prop::option::weighted(0.2, Just(Pointing::Look([1, 2]))));
-        let step = step.prop_map(|(ticks, held, pointing)| Move { ticks, held, pointing });
+        let step = (2..9u32, 0..8u64, prop::option::weighted(0.2, Just(MouseInput::Look([1, 2]))));
+        let step = step.prop_map(|(ticks, held, mouse)| Move { ticks, held, mouse });
         prop::collection::vec(step, 0..20).prop_map(Route)
     }
 
@@ -209,7 +210,7 @@ mod tests {
         #[test]
         fn a_cut_route_ends_at_its_frame_or_with_the_click_that_began_there(route in routes(), frame in 1..100) {
             let (cut, wanted) = (route.up_to(frame), frame.min(route.last_frame()));
-            let is_click = cut.0.last().is_some_and(|last| last.pointing.is_some());
+            let is_click = cut.0.last().is_some_and(|last| last.mouse.is_some());
             prop_assert!(cut.last_frame() == wanted || is_click && cut.last_frame() == wanted + 1);
         }
     }

@@ -1,8 +1,8 @@
 //! One call's work on an exploration: outings and inquiries on every core, until the time or the ticks are spent.
 
-mod dossier;
-mod proving;
-mod scouts;
+mod confirm;
+mod game_pool;
+mod saved;
 
 use std::collections::HashSet;
 use std::num::NonZero;
@@ -13,15 +13,16 @@ use futures_util::StreamExt;
 use futures_util::future::{BoxFuture, FutureExt};
 use futures_util::stream::{FuturesOrdered, FuturesUnordered};
 use theatre_explore::{
-    Aim, Case, Exploration, Outcome, Proof, Quest, Repertoire, Report, Scout, Setup, Standing, Suspect, Symptom,
+    Candidate, Confirmation, EpisodeReport, Exploration, Finding, Game, InputSpace, Objective, Outcome, Search, Setup,
+    Status, Symptom,
 };
-use theatre_schema::sighting::Outlook;
-use theatre_schema::{Error, ErrorCode, Result, Sighting};
+use theatre_schema::observation::ConditionStatus;
+use theatre_schema::{Error, ErrorCode, Observation, Result};
 use theatre_storage::store::{Folder, Store};
 
-use self::dossier::Dossier;
-use self::proving::Prover;
-pub(crate) use self::scouts::Stable;
+use self::confirm::Confirmer;
+pub(crate) use self::game_pool::GamePool;
+use self::saved::SavedExploration;
 use crate::clips::Clips;
 use crate::work::blocking;
 
@@ -34,10 +35,10 @@ const SAVE_PERIOD: Duration = Duration::from_secs(10);
 /// hang, and many minutes in a game with tens of thousands of nodes.
 const OVERTIME: Duration = Duration::from_secs(45);
 /// For the benchmark.
-const AT_RANDOM: &str = "THEATRE_EXPLORE_AT_RANDOM";
+const RANDOM_ONLY: &str = "THEATRE_EXPLORE_AT_RANDOM";
 
 /// What every action takes.
-pub(crate) struct Terms {
+pub(crate) struct Options {
     pub(crate) player: String,
     pub(crate) input_actions: Vec<String>,
     pub(crate) scene: String,
@@ -48,53 +49,55 @@ pub(crate) struct Terms {
 }
 
 pub(crate) struct Campaign<'a> {
-    pub(crate) dossier: Dossier,
-    pub(crate) stable: Stable<'a>,
-    pub(crate) quest: Quest,
+    pub(crate) saved: SavedExploration,
+    pub(crate) pool: GamePool<'a>,
+    pub(crate) search: Search,
     /// For each lookout, why it has never been possible to look.
-    pub(crate) obstacles: Vec<Option<Error>>,
+    pub(crate) errors: Vec<Option<Error>>,
     pub(crate) notes: Vec<String>,
 }
 
 enum Done {
-    Outing(Report),
-    Inquiry(usize, Option<(Suspect, Proof)>),
+    Episode(EpisodeReport),
+    Shrink(usize, Option<(Finding, Confirmation)>),
     /// An inquiry ran out of time, and its case stays open.
     Unfinished,
 }
 
 /// Work under way. In order, a result waits for all that began before it.
-struct Pool<'a> {
+struct JobQueue<'a> {
     is_ordered: bool,
     ordered: FuturesOrdered<BoxFuture<'a, Result<Done>>>,
     unordered: FuturesUnordered<BoxFuture<'a, Result<Done>>>,
 }
 
 impl<'a> Campaign<'a> {
-    pub(crate) async fn run(clips: Clips<'a>, terms: Terms, aim: Aim) -> Result<Self> {
+    pub(crate) async fn run(clips: Clips<'a>, options: Options, objective: Objective) -> Result<Self> {
         let project = clips.client.project()?;
-        if !clips.configuration.settings()?.dashcam.enabled && aim != Aim::Map {
+        if !clips.configuration.settings()?.dashcam.enabled && objective != Objective::Map {
             return Err(Error::new(
                 ErrorCode::Unavailable,
                 "What `explore` finds comes as clips, and recording is off.",
             )
             .suggest("Set `enabled = true` under [dashcam] in stage.toml."));
         }
-        let (shelf, earlier) = dossier::open(&project, &terms.explore_id).await?;
-        let setup = terms.setup(earlier.as_ref())?;
-        let quest = Quest::new(aim, terms.ticks.is_some(), env::var_os(AT_RANDOM).is_some());
-        let (mut stable, scout, briefing) = Stable::open(clips, setup.clone(), quest.lookouts()).await?;
-        scout.end().await;
+        let (folder, earlier) = saved::open(&project, &options.explore_id).await?;
+        let setup = options.setup(earlier.as_ref())?;
+        let search = Search::new(objective, options.ticks.is_some(), env::var_os(RANDOM_ONLY).is_some());
+        let (mut pool, first_game, first_observation) =
+            GamePool::open(clips, setup.clone(), search.conditions()).await?;
+        first_game.end().await;
         let reading = move || {
             let store = Store::of(&project.state);
             let (digest, listing) = store.keep(Folder::Project, &project.root).map_err(Error::io(&project.root))?;
             Ok((digest, store.read_code(&listing)))
         };
         let (digest, code) = blocking(reading).await?;
-        check_names(&quest, &setup, &briefing, &code)?;
+        check_names(&search, &setup, &first_observation, &code)?;
         let scripts =
             code.iter().filter(|(path, _)| !path.starts_with("addons/stage/") && !path.starts_with("addons/director/"));
-        let repertoire = Repertoire::of(&briefing, scripts.map(|(_, text)| text.as_str()), &setup.input_actions)?;
+        let input_space =
+            InputSpace::of(&first_observation, scripts.map(|(_, text)| text.as_str()), &setup.input_actions)?;
 
         let mut notes = Vec::new();
         let mut exploration = match earlier {
@@ -103,116 +106,119 @@ impl<'a> Campaign<'a> {
                 notes.push(
                     "The project has changed, so it was explored afresh, and earlier findings were tried again.".into(),
                 );
-                earlier.renewed(digest, repertoire)
+                earlier.after_edit(digest, input_space)
             }
-            None => Exploration::new(setup, digest, repertoire),
+            None => Exploration::new(setup, digest, input_space),
         };
         exploration.forget_goal();
         let library = clips.library()?;
         // One whose clip has been deleted gets a new one, and one that time cut short is shrunk further.
-        for case in exploration.cases.iter_mut().filter(|case| quest.is_about(case)) {
-            if let Standing::Confirmed(proof) = &case.standing
-                && (!proof.is_shrunk || library.find(&proof.clip_id).is_err())
+        for candidate in exploration.candidates.iter_mut().filter(|candidate| search.covers(candidate)) {
+            if let Status::Confirmed(confirmation) = &candidate.status
+                && (!confirmation.is_shrunk || library.find(&confirmation.clip_id).is_err())
             {
-                case.standing = Standing::Open;
+                candidate.status = Status::Open;
             }
         }
-        let seconds = terms.seconds.unwrap_or(if terms.ticks.is_some() { SECONDS_FOR_TICKS } else { USUAL_SECONDS });
-        stable.set_time_limit(Duration::from_secs_f64(seconds));
-        let obstacles = briefing.outlooks.into_iter().map(|outlook| outlook.obstacle).collect();
-        let mut campaign = Self { dossier: Dossier::of(shelf, exploration)?, stable, quest, obstacles, notes };
-        campaign.work(clips, terms.ticks).await?;
+        let seconds =
+            options.seconds.unwrap_or(if options.ticks.is_some() { SECONDS_FOR_TICKS } else { USUAL_SECONDS });
+        pool.set_time_limit(Duration::from_secs_f64(seconds));
+        let errors = first_observation.statuses.into_iter().map(|status| status.error).collect();
+        let mut campaign = Self { saved: SavedExploration::of(folder, exploration)?, pool, search, errors, notes };
+        campaign.work(clips, options.ticks).await?;
         Ok(campaign)
     }
 
     async fn work(&mut self, clips: Clips<'a>, mut ticks_left: Option<u32>) -> Result<()> {
-        let Self { dossier, stable, quest, obstacles, notes } = self;
-        let (stable, is_ordered) = (&*stable, ticks_left.is_some());
+        let Self { saved, pool, search, errors, notes } = self;
+        let (pool, is_ordered) = (&*pool, ticks_left.is_some());
         let width = if is_ordered { FIXED_WIDTH } else { thread::available_parallelism().map_or(2, NonZero::get) };
-        let mut pool = Pool { is_ordered, ordered: FuturesOrdered::new(), unordered: FuturesUnordered::new() };
-        let (mut taken_up, mut saved_at) = (HashSet::new(), Instant::now());
+        let mut jobs = JobQueue { is_ordered, ordered: FuturesOrdered::new(), unordered: FuturesUnordered::new() };
+        let (mut in_progress, mut saved_at) = (HashSet::new(), Instant::now());
         loop {
-            let is_won = |case: &Case| {
-                quest.is_about(case)
-                    && case.suspect.symptom.kind().is_none()
-                    && !matches!(case.standing, Standing::Unrepeatable)
+            let is_reached = |candidate: &Candidate| {
+                search.covers(candidate)
+                    && candidate.finding.symptom.kind().is_none()
+                    && !matches!(candidate.status, Status::Unrepeatable)
             };
-            let is_won = dossier.exploration.cases.iter().any(is_won);
-            stable.set_found(is_won && !is_ordered);
-            while pool.ordered.len() + pool.unordered.len() < width {
-                let prover = Prover::of(clips, dossier);
-                let exploration = &mut dossier.exploration;
-                let is_due = |(number, case): &(usize, &Case)| {
-                    matches!(case.standing, Standing::Open) && quest.is_about(case) && !taken_up.contains(number)
+            let is_reached = saved.exploration.candidates.iter().any(is_reached);
+            pool.set_found(is_reached && !is_ordered);
+            while jobs.ordered.len() + jobs.unordered.len() < width {
+                let confirmer = Confirmer::of(clips, saved);
+                let exploration = &mut saved.exploration;
+                let is_due = |(number, candidate): &(usize, &Candidate)| {
+                    matches!(candidate.status, Status::Open)
+                        && search.covers(candidate)
+                        && !in_progress.contains(number)
                 };
-                let job = if let Some((number, _)) = exploration.cases.iter().enumerate().find(is_due) {
-                    taken_up.insert(number);
-                    let inquiry = exploration.inquiry(number, quest);
-                    let is_fault = exploration.cases[number].suspect.symptom.kind().is_some();
-                    let inquiring = async move {
-                        Ok(Done::Inquiry(
+                let job = if let Some((number, _)) = exploration.candidates.iter().enumerate().find(is_due) {
+                    in_progress.insert(number);
+                    let shrink_job = exploration.shrink_job(number, search);
+                    let is_fault = exploration.candidates[number].finding.symptom.kind().is_some();
+                    let shrinking = async move {
+                        Ok(Done::Shrink(
                             number,
-                            match inquiry.pursue(stable).await? {
-                                Outcome::Repeats { suspect, is_shrunk } => {
-                                    prover.prove(number, *suspect, is_shrunk).await?
+                            match shrink_job.run(pool).await? {
+                                Outcome::Repeats { finding, is_shrunk } => {
+                                    confirmer.confirm(number, *finding, is_shrunk).await?
                                 }
                                 Outcome::Unrepeatable => None,
                             },
                         ))
                     };
-                    match stable.deadline().filter(|_| is_fault) {
-                        Some(deadline) => tokio::time::timeout_at((deadline + OVERTIME).into(), inquiring)
+                    match pool.deadline().filter(|_| is_fault) {
+                        Some(deadline) => tokio::time::timeout_at((deadline + OVERTIME).into(), shrinking)
                             .map(|done| done.unwrap_or(Ok(Done::Unfinished)))
                             .boxed(),
-                        None => inquiring.boxed(),
+                        None => shrinking.boxed(),
                     }
-                } else if !is_won && ticks_left != Some(0) && !stable.is_late() {
-                    let (outing, ticks) = exploration.next_outing(quest, ticks_left.unwrap_or(u32::MAX));
+                } else if !is_reached && ticks_left != Some(0) && !pool.is_late() {
+                    let (episode, ticks) = exploration.next_episode(search, ticks_left.unwrap_or(u32::MAX));
                     ticks_left = ticks_left.map(|left| left - ticks);
-                    async move { outing.play(stable).await.map(Done::Outing) }.boxed()
+                    async move { episode.play(pool).await.map(Done::Episode) }.boxed()
                 } else {
                     break;
                 };
-                if is_ordered { pool.ordered.push_back(job) } else { pool.unordered.push(job) }
+                if is_ordered { jobs.ordered.push_back(job) } else { jobs.unordered.push(job) }
             }
-            let done = if pool.is_ordered { pool.ordered.next().await } else { pool.unordered.next().await };
-            let exploration = &mut dossier.exploration;
+            let done = if jobs.is_ordered { jobs.ordered.next().await } else { jobs.unordered.next().await };
+            let exploration = &mut saved.exploration;
             match done.transpose()? {
-                Some(Done::Outing(report)) => {
-                    obstacles
+                Some(Done::Episode(report)) => {
+                    errors
                         .iter_mut()
-                        .zip(report.looked())
+                        .zip(report.evaluated())
                         .filter(|(_, has_looked)| *has_looked)
                         .for_each(|(it, _)| *it = None);
-                    let unused = exploration.take_in(report);
+                    let unused = exploration.absorb(report);
                     ticks_left = ticks_left.map(|left| left + unused);
                 }
-                Some(Done::Inquiry(number, confirmed)) => {
+                Some(Done::Shrink(number, confirmed)) => {
                     // It was a long load.
-                    if confirmed.is_none() && exploration.cases[number].suspect.symptom == Symptom::Hang {
-                        stable.be_patient();
+                    if confirmed.is_none() && exploration.candidates[number].finding.symptom == Symptom::Hang {
+                        pool.allow_long_frames();
                     }
-                    taken_up.remove(&number);
+                    in_progress.remove(&number);
                     exploration.close(number, confirmed);
-                    dossier.save()?;
+                    saved.save()?;
                 }
                 Some(Done::Unfinished) => {}
                 None => break,
             }
             if saved_at.elapsed() > SAVE_PERIOD {
-                dossier.save()?;
+                saved.save()?;
                 saved_at = Instant::now();
             }
-            (clips.progress)(progress(dossier, quest));
+            (clips.progress)(progress(saved, search));
         }
-        if is_ordered && stable.is_late() {
+        if is_ordered && pool.is_late() {
             notes.push("The time limit came before the work was done, so this result may not repeat.".into());
         }
-        dossier.save()
+        saved.save()
     }
 }
 
-impl Terms {
+impl Options {
     fn setup(&self, earlier: Option<&Exploration>) -> Result<Setup> {
         let Self { player, input_actions, scene, seed, .. } = self;
         let (player, input_actions, scene) = (player.trim().to_owned(), input_actions.clone(), scene.trim().to_owned());
@@ -234,34 +240,42 @@ impl Terms {
 }
 
 /// Refuses at once what no later scene can make right. A node may yet come if the project's text has its name.
-fn check_names(quest: &Quest, setup: &Setup, briefing: &Sighting, code: &[(String, String)]) -> Result<()> {
+fn check_names(
+    search: &Search,
+    setup: &Setup,
+    first_observation: &Observation,
+    code: &[(String, String)],
+) -> Result<()> {
     let is_written = |path: &str| {
         let name = path.rsplit('/').next().unwrap_or_default().trim_start_matches(['$', '%']);
         code.iter().any(|(_, text)| text.contains(name.trim_end_matches(|it: char| it.is_ascii_digit())))
     };
-    if !setup.player.is_empty() && briefing.player.is_none() && !is_written(&setup.player) {
+    if !setup.player.is_empty() && first_observation.player.is_none() && !is_written(&setup.player) {
         return Err(
             Error::node_not_found(&setup.player, []).suggest("Give the path of a Node2D or a Node3D as `player`.")
         );
     }
     let may_move_on = code.iter().any(|(_, text)| text.contains("change_scene"));
-    for (symptom, Outlook { obstacle, mistake, .. }) in quest.symptoms().iter().zip(&briefing.outlooks) {
-        let is_hopeless = |obstacle: &&Error| match symptom {
+    for (symptom, ConditionStatus { error, missing_member, .. }) in
+        search.symptoms().iter().zip(&first_observation.statuses)
+    {
+        let is_hopeless = |error: &&Error| match symptom {
             Symptom::Touch(node) => !is_written(node),
-            _ => match mistake {
+            _ => match missing_member {
                 Some(member) => member.is_empty() || !may_move_on || !is_written(member),
-                None => !obstacle.missing_node.is_empty() && !is_written(&obstacle.missing_node),
+                None => !error.missing_node.is_empty() && !is_written(&error.missing_node),
             },
         };
-        obstacle.as_ref().filter(is_hopeless).cloned().map_or(Ok(()), Err)?;
+        error.as_ref().filter(is_hopeless).cloned().map_or(Ok(()), Err)?;
     }
     Ok(())
 }
 
-fn progress(dossier: &Dossier, quest: &Quest) -> String {
-    let exploration = &dossier.exploration;
-    let is_found = |case: &&Case| quest.is_about(case) && matches!(case.standing, Standing::Confirmed(_));
+fn progress(saved: &SavedExploration, search: &Search) -> String {
+    let exploration = &saved.exploration;
+    let is_found =
+        |candidate: &&Candidate| search.covers(candidate) && matches!(candidate.status, Status::Confirmed(_));
     let (ticks, places, found) =
-        (exploration.ticks_run, exploration.places(), exploration.cases.iter().filter(is_found));
-    format!("{}: {ticks} ticks, {places} places, {} found", dossier.id(), found.count())
+        (exploration.ticks_run, exploration.places(), exploration.candidates.iter().filter(is_found));
+    format!("{}: {ticks} ticks, {places} places, {} found", saved.id(), found.count())
 }

@@ -3,8 +3,8 @@
 pub(crate) mod assertions;
 pub(crate) mod causes;
 pub(crate) mod compare;
+mod conditions;
 pub(crate) mod export;
-mod lookouts;
 pub(crate) mod playback;
 pub(crate) mod recorded;
 pub mod scenario;

@@ -10,11 +10,12 @@ use serde_json::{Map, Value};
 use theatre_clips::{Reader, Table, sql};
 use theatre_core::catalog::Invocation;
 use theatre_core::json;
-use theatre_schema::lookout::Sought;
-use theatre_schema::sighting::Outlook;
+use theatre_schema::condition::Test;
+use theatre_schema::observation::ConditionStatus;
 use theatre_schema::timed_input::What;
 use theatre_schema::{
-    BriefRequest, Error, ErrorCode, Lookout, Place, Request, Result, ScenarioFailure, TimedInput, WalkRequest, decode,
+    Condition, Error, ErrorCode, Place, PlayMovesRequest, Request, Result, ScenarioFailure, StartMonitorRequest,
+    TimedInput, decode,
 };
 use theatre_storage::isolation::Permission;
 use theatre_storage::run::{Boot, Saves};
@@ -23,7 +24,7 @@ use theatre_storage::store::Store;
 use toml::Spanned;
 
 use super::assertions::{check, failure, slips};
-use super::lookouts;
+use super::conditions;
 use super::playback::Playback;
 use super::secrets::ScenarioSecrets;
 use crate::clips::{Clips, read};
@@ -92,7 +93,7 @@ pub struct Verdict {
     /// How the game ended, if that was early.
     pub ending: Option<ErrorCode>,
     /// Of the assertions that the game tests.
-    pub(crate) outlooks: Vec<Outlook>,
+    pub(crate) statuses: Vec<ConditionStatus>,
 }
 
 impl Scenario {
@@ -169,13 +170,13 @@ impl Scenario {
             ..base
         };
         let mut playback = Playback::begin(clips, boot, self.timed_inputs).await?;
-        let lookouts: Vec<_> = assertions.iter().filter_map(Assertion::lookout).collect();
-        let is_watched = !lookouts.is_empty();
-        playback.game.ask_if(Some(BriefRequest { player, lookouts }).filter(|_| is_watched)).await?;
+        let conditions: Vec<_> = assertions.iter().filter_map(Assertion::condition).collect();
+        let is_watched = !conditions.is_empty();
+        playback.game.ask_if(Some(StartMonitorRequest { player, conditions }).filter(|_| is_watched)).await?;
         let clip_id = playback.record(&self.name, 1, frames.get() as i32).await?;
         let ending = playback.ending.as_ref().map(Error::code);
-        let debriefing = Some(WalkRequest::default()).filter(|_| is_watched && ending.is_none());
-        let outlooks = playback.game.ask_if(debriefing).await?.outlooks;
+        let last_report = Some(PlayMovesRequest::default()).filter(|_| is_watched && ending.is_none());
+        let statuses = playback.game.ask_if(last_report).await?.statuses;
         playback.end().await?;
         let plain = |name: &str, message: String| failure(name, message, Table::default());
         let mut failures: Vec<_> =
@@ -191,17 +192,17 @@ impl Scenario {
                     errors,
                 ));
             }
-            let mut seen = outlooks.iter();
+            let mut seen = statuses.iter();
             for (assertion, number) in assertions.iter().zip(1..) {
                 let name = assertion.name.clone().unwrap_or(format!("assertion {number}"));
-                failures.extend(match assertion.lookout() {
-                    Some(lookout) => lookouts::judge(&lookout, seen.next()).map(|message| plain(&name, message)),
+                failures.extend(match assertion.condition() {
+                    Some(condition) => conditions::judge(&condition, seen.next()).map(|message| plain(&name, message)),
                     None => assertion
                         .judge(clip, &name, &mut notes)
                         .unwrap_or_else(|error| Some(plain(&name, error.message))),
                 });
             }
-            Ok(Verdict { clip_id, failures, notes, ending, outlooks })
+            Ok(Verdict { clip_id, failures, notes, ending, statuses })
         })
         .await
     }
@@ -223,10 +224,14 @@ impl Assertion {
         })
     }
 
-    fn lookout(&self) -> Option<Lookout> {
-        let truth = self.eventually.clone().map(Sought::Truth);
-        let sought = truth.or(self.always.clone().map(Sought::Untruth)).or(self.reaches.clone().map(Sought::Node))?;
-        Some(Lookout { sought: Some(sought), gauge: String::new(), from_frame: self.from_frame.unwrap_or(0) })
+    fn condition(&self) -> Option<Condition> {
+        let truth = self.eventually.clone().map(Test::BecomesTrue);
+        let test = truth.or(self.always.clone().map(Test::BecomesFalse)).or(self.reaches.clone().map(Test::Node))?;
+        Some(Condition {
+            test: Some(test),
+            distance_expression: String::new(),
+            from_frame: self.from_frame.unwrap_or(0),
+        })
     }
 
     fn judge(&self, clip: &Reader, name: &str, notes: &mut Vec<String>) -> Result<Option<ScenarioFailure>> {

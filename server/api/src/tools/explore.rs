@@ -2,7 +2,7 @@
 
 use theatre_core::trace::coverage::never_run;
 use theatre_core::world::coordinates;
-use theatre_explore::{Aim, Case, Proof, Standing, Survey, Suspect, Symptom};
+use theatre_explore::{Candidate, Confirmation, Finding, Objective, SceneMap, Status, Symptom};
 use theatre_schema::explored_faults::Fault;
 use theatre_schema::explored_map::Unrun;
 use theatre_schema::explored_way::Nearest;
@@ -14,7 +14,7 @@ use theatre_schema::{
 
 use super::plot::reach_map;
 use crate::clips::Clips;
-use crate::exploring::{Campaign, Terms};
+use crate::exploring::{Campaign, Options};
 use crate::work::blocking;
 
 const MESSAGE_CHARS: usize = 240;
@@ -24,9 +24,9 @@ pub(super) struct Handler<'a> {
 }
 
 /// The three requests have these fields alike.
-macro_rules! terms {
+macro_rules! options {
     ($request:ident) => {
-        Terms {
+        Options {
             player: $request.player,
             input_actions: $request.input_actions,
             scene: $request.scene,
@@ -40,24 +40,24 @@ macro_rules! terms {
 
 impl ExploreTool for Handler<'_> {
     async fn reach(&self, request: ExploreReachRequest) -> Result<ExploredWay> {
-        let (aim, sought) = match (request.goal.trim(), request.node.trim()) {
-            (goal, "") if !goal.is_empty() => (Aim::Goal(goal.into()), format!("make `{goal}` true")),
-            ("", node) if !node.is_empty() => (Aim::Node(node.into()), format!("get to `{node}`")),
+        let (objective, wanted) = match (request.goal.trim(), request.node.trim()) {
+            (goal, "") if !goal.is_empty() => (Objective::Goal(goal.into()), format!("make `{goal}` true")),
+            ("", node) if !node.is_empty() => (Objective::Node(node.into()), format!("get to `{node}`")),
             _ => return Err(Error::invalid("`reach` takes `goal` or `node`.").suggest("Give one of the two.")),
         };
-        let campaign = Campaign::run(self.clips, terms!(request), aim).await?;
-        if let Some((suspect, Proof { clip_id, scenario, .. })) = confirmed(&campaign).next() {
-            let (frame, inputs) = (suspect.frame, suspect.whole_route().inputs());
+        let campaign = Campaign::run(self.clips, options!(request), objective).await?;
+        if let Some((finding, Confirmation { clip_id, scenario, .. })) = confirmed(&campaign).next() {
+            let (frame, inputs) = (finding.frame, finding.whole_route().inputs());
             let verdict = match inputs {
-                0 => format!("It takes no input to {sought}, in frame {frame}."),
-                _ => format!("It takes {} to {sought}, in frame {frame}.", counted(inputs as usize, "input")),
+                0 => format!("It takes no input to {wanted}, in frame {frame}."),
+                _ => format!("It takes {} to {wanted}, in frame {frame}.", counted(inputs as usize, "input")),
             };
             let (summary, clip_id, scenario) = (summary(&campaign, verdict), clip_id.clone(), scenario.clone());
             let (frame, inputs) = (Some(frame), Some(inputs));
             return Ok(ExploredWay { summary, reached: true, frame, inputs, clip_id, scenario, nearest: None });
         }
-        let exploration = &campaign.dossier.exploration;
-        let dimensions = exploration.surveys().first().map_or(3, |survey| survey.dimensions);
+        let exploration = &campaign.saved.exploration;
+        let dimensions = exploration.scene_maps().first().map_or(3, |scene_map| scene_map.dimensions);
         let nearest = exploration.nearest().map(|(distance, position)| Nearest {
             position: position
                 .chunks_exact(3)
@@ -67,7 +67,7 @@ impl ExploreTool for Handler<'_> {
         });
         let how_near = nearest.as_ref().map_or(String::new(), |it| format!(" The nearest was {:.2} off.", it.distance));
         let verdict = format!(
-            "{}No inputs were found that {sought}, which does not show that there are none.{how_near} Give `explore_id` to go on.",
+            "{}No inputs were found that {wanted}, which does not show that there are none.{how_near} Give `explore_id` to go on.",
             untested(&campaign)
         );
         Ok(ExploredWay { summary: summary(&campaign, verdict), nearest, ..ExploredWay::default() })
@@ -75,16 +75,16 @@ impl ExploreTool for Handler<'_> {
 
     async fn faults(&self, request: ExploreFaultsRequest) -> Result<ExploredFaults> {
         let invariants = request.invariants.iter().map(|text| text.trim().to_owned()).collect();
-        let campaign = Campaign::run(self.clips, terms!(request), Aim::Faults(invariants)).await?;
-        let describe = |(suspect, proof): (&Suspect, &Proof)| Fault {
-            kind: suspect.symptom.kind().unwrap_or_default().into(),
-            message: suspect.message.chars().take(MESSAGE_CHARS).collect(),
-            frame: suspect.frame,
-            script: suspect.script.clone(),
-            line: suspect.line,
-            inputs: suspect.whole_route().inputs(),
-            clip_id: proof.clip_id.clone(),
-            scenario: proof.scenario.clone(),
+        let campaign = Campaign::run(self.clips, options!(request), Objective::Faults(invariants)).await?;
+        let describe = |(finding, confirmation): (&Finding, &Confirmation)| Fault {
+            kind: finding.symptom.kind().unwrap_or_default().into(),
+            message: finding.message.chars().take(MESSAGE_CHARS).collect(),
+            frame: finding.frame,
+            script: finding.script.clone(),
+            line: finding.line,
+            inputs: finding.whole_route().inputs(),
+            clip_id: confirmation.clip_id.clone(),
+            scenario: confirmation.scenario.clone(),
         };
         let findings: Vec<_> = confirmed(&campaign).map(describe).collect();
         let verdict = match findings.len() {
@@ -102,31 +102,31 @@ impl ExploreTool for Handler<'_> {
     }
 
     async fn map(&self, request: ExploreMapRequest) -> Result<ExploredMap> {
-        let campaign = Campaign::run(self.clips, terms!(request), Aim::Map).await?;
-        let exploration = &campaign.dossier.exploration;
-        let surveys = exploration.surveys();
-        let name = |(index, survey): (usize, &Survey)| {
-            let scene = if index == 0 { String::new() } else { format!("{}: ", survey.scene) };
-            survey.untouched.iter().map(|(path, _)| format!("{scene}{path}")).collect::<Vec<_>>()
+        let campaign = Campaign::run(self.clips, options!(request), Objective::Map).await?;
+        let exploration = &campaign.saved.exploration;
+        let scene_maps = exploration.scene_maps();
+        let name = |(index, scene_map): (usize, &SceneMap)| {
+            let scene = if index == 0 { String::new() } else { format!("{}: ", scene_map.scene) };
+            scene_map.untouched.iter().map(|(path, _)| format!("{scene}{path}")).collect::<Vec<_>>()
         };
-        let untouched: Vec<_> = surveys.iter().enumerate().flat_map(name).collect();
-        let unrun = never_run(&campaign.stable.program, |site| exploration.sites().contains(&site));
+        let untouched: Vec<_> = scene_maps.iter().enumerate().flat_map(name).collect();
+        let unrun = never_run(&campaign.pool.program, |site| exploration.sites().contains(&site));
         let never_run: Vec<_> = unrun.into_iter().map(|(script, lines)| Unrun { script, lines }).collect();
         let verdict = format!(
             "The player stood in {} of {}. Never touched: {}. With lines that never ran: {}. More time may get further.",
             counted(exploration.places(), "place"),
-            counted(surveys.len(), "scene"),
+            counted(scene_maps.len(), "scene"),
             counted(untouched.len(), "area"),
             counted(never_run.len(), "script"),
         );
         let mut image = None;
-        if let Some(survey) = surveys.into_iter().next() {
+        if let Some(scene_map) = scene_maps.into_iter().next() {
             let (world, terrain) =
-                campaign.stable.survey(exploration.walk_into(&survey.scene), survey.dimensions).await?;
-            image = Some(blocking(move || reach_map(&world, terrain, &survey)).await?);
+                campaign.pool.survey(exploration.moves_into(&scene_map.scene), scene_map.dimensions).await?;
+            image = Some(blocking(move || reach_map(&world, terrain, &scene_map)).await?);
         }
         let mut summary = summary(&campaign, verdict);
-        let not_probed = campaign.stable.program.not_probed().into_iter().take(5);
+        let not_probed = campaign.pool.program.not_probed().into_iter().take(5);
         summary
             .iter_mut()
             .for_each(|it| it.notes.extend(not_probed.clone().map(|script| format!("Not counted: {script}"))));
@@ -134,10 +134,10 @@ impl ExploreTool for Handler<'_> {
     }
 }
 
-fn confirmed<'a>(campaign: &'a Campaign) -> impl Iterator<Item = (&'a Suspect, &'a Proof)> {
-    let cases = campaign.dossier.exploration.cases.iter().filter(|case| campaign.quest.is_about(case));
-    cases.filter_map(|case| match &case.standing {
-        Standing::Confirmed(proof) => Some((&case.suspect, proof)),
+fn confirmed<'a>(campaign: &'a Campaign) -> impl Iterator<Item = (&'a Finding, &'a Confirmation)> {
+    let candidates = campaign.saved.exploration.candidates.iter().filter(|candidate| campaign.search.covers(candidate));
+    candidates.filter_map(|candidate| match &candidate.status {
+        Status::Confirmed(confirmation) => Some((&candidate.finding, confirmation)),
         _ => None,
     })
 }
@@ -145,19 +145,20 @@ fn confirmed<'a>(campaign: &'a Campaign) -> impl Iterator<Item = (&'a Suspect, &
 /// Comes first in a verdict, which would else seem to be about these expressions too.
 fn untested(campaign: &Campaign) -> String {
     // An earlier call may have got further than this one.
-    let is_unfound = |symptom: &Symptom| confirmed(campaign).all(|(suspect, _)| suspect.symptom != *symptom);
-    let obstacles = campaign.obstacles.iter().zip(campaign.quest.symptoms());
-    let obstacles = obstacles.filter_map(|(obstacle, symptom)| obstacle.as_ref().filter(|_| is_unfound(&symptom)));
-    obstacles.map(|it| format!("One condition could never be tested: {} {} ", it.message, it.suggestion)).collect()
+    let is_unfound = |symptom: &Symptom| confirmed(campaign).all(|(finding, _)| finding.symptom != *symptom);
+    let errors = campaign.errors.iter().zip(campaign.search.symptoms());
+    let errors = errors.filter_map(|(error, symptom)| error.as_ref().filter(|_| is_unfound(&symptom)));
+    errors.map(|it| format!("One condition could never be tested: {} {} ", it.message, it.suggestion)).collect()
 }
 
 /// Names the first of the faults that were seen, and that there was no time to confirm.
 fn unconfirmed(campaign: &Campaign) -> String {
-    let is_open = |case: &&Case| campaign.quest.is_about(case) && matches!(case.standing, Standing::Open);
-    let open: Vec<_> = campaign.dossier.exploration.cases.iter().filter(is_open).collect();
-    open.first().map_or(String::new(), |Case { suspect, .. }| {
-        let place = suspect.line.map_or(String::new(), |line| format!(" at {}:{line}", suspect.script));
-        let message: String = suspect.message.chars().take(MESSAGE_CHARS).collect();
+    let is_open =
+        |candidate: &&Candidate| campaign.search.covers(candidate) && matches!(candidate.status, Status::Open);
+    let open: Vec<_> = campaign.saved.exploration.candidates.iter().filter(is_open).collect();
+    open.first().map_or(String::new(), |Candidate { finding, .. }| {
+        let place = finding.line.map_or(String::new(), |line| format!(" at {}:{line}", finding.script));
+        let message: String = finding.message.chars().take(MESSAGE_CHARS).collect();
         format!(
             "Time ran out before {} could be confirmed, the first{place}: \"{message}\". ",
             counted(open.len(), "possible fault")
@@ -166,31 +167,35 @@ fn unconfirmed(campaign: &Campaign) -> String {
 }
 
 fn summary(campaign: &Campaign, verdict: String) -> Option<ExploreSummary> {
-    let exploration = &campaign.dossier.exploration;
+    let exploration = &campaign.saved.exploration;
     let mut notes = [campaign.notes.clone(), exploration.notes()].concat();
-    let count = |is_meant: &dyn Fn(&Case) -> bool| exploration.cases.iter().filter(|case| is_meant(case)).count();
-    if let count @ 1.. = count(&|case| campaign.quest.is_about(case) && matches!(case.standing, Standing::Unrepeatable))
+    let count = |is_meant: &dyn Fn(&Candidate) -> bool| {
+        exploration.candidates.iter().filter(|candidate| is_meant(candidate)).count()
+    };
+    if let count @ 1.. =
+        count(&|candidate| campaign.search.covers(candidate) && matches!(candidate.status, Status::Unrepeatable))
     {
         notes.push(format!("Left out, since a fresh start did not repeat it: {}.", counted(count, "sighting")));
     }
-    if let count @ 1.. = count(&|case| case.suspect.symptom.kind().is_some() && matches!(case.standing, Standing::Open))
+    if let count @ 1.. =
+        count(&|candidate| candidate.finding.symptom.kind().is_some() && matches!(candidate.status, Status::Open))
     {
         notes.push(format!(
             "Seen on the way: {}. `faults` with this `explore_id` looks into it.",
             counted(count, "possible fault")
         ));
     }
-    if confirmed(campaign).any(|(_, proof)| !proof.is_shrunk) {
+    if confirmed(campaign).any(|(_, confirmation)| !confirmation.is_shrunk) {
         notes.push(
             "Time ran out while inputs were being shrunk. Going on with `explore_id` shrinks them further.".into(),
         );
     }
     Some(ExploreSummary {
         verdict,
-        explore_id: campaign.dossier.id().into(),
+        explore_id: campaign.saved.id().into(),
         ticks_run: exploration.ticks_run,
         places: exploration.places() as u32,
-        player: exploration.surveys().into_iter().next().map(|survey| survey.player).unwrap_or_default(),
+        player: exploration.scene_maps().into_iter().next().map(|scene_map| scene_map.player).unwrap_or_default(),
         notes,
     })
 }

@@ -6,10 +6,10 @@ use std::fs;
 use serde::Deserialize;
 use serde_json::json;
 use theatre_clips::sql;
-use theatre_explore::{Proof, Repertoire, Setup, Suspect, Symptom};
+use theatre_explore::{Confirmation, Finding, InputSpace, Setup, Symptom};
 use theatre_schema::{Error, ErrorCode, Result};
 
-use super::dossier::Dossier;
+use super::saved::SavedExploration;
 use crate::clips::{Clips, read};
 use crate::replay::export::toml;
 use crate::replay::scenario::{SUFFIX, Scenario, Verdict};
@@ -18,11 +18,11 @@ use theatre_storage::files::replace_file;
 /// What is logged after a tick has the next one's number, and a click is let go a tick later.
 const FRAMES_AFTER: i32 = 2;
 
-pub(super) struct Prover<'a> {
+pub(super) struct Confirmer<'a> {
     clips: Clips<'a>,
     folder: String,
     setup: Setup,
-    repertoire: Repertoire,
+    input_space: InputSpace,
 }
 
 #[derive(Deserialize)]
@@ -33,74 +33,74 @@ struct LoggedError {
     line: Option<i32>,
 }
 
-impl<'a> Prover<'a> {
-    pub(super) fn of(clips: Clips<'a>, dossier: &Dossier) -> Self {
-        let (setup, repertoire) = (dossier.exploration.setup.clone(), dossier.exploration.repertoire().clone());
-        Self { clips, folder: dossier.folder(), setup, repertoire }
+impl<'a> Confirmer<'a> {
+    pub(super) fn of(clips: Clips<'a>, saved: &SavedExploration) -> Self {
+        let (setup, input_space) = (saved.exploration.setup.clone(), saved.exploration.input_space().clone());
+        Self { clips, folder: saved.folder(), setup, input_space }
     }
 
     /// With the frame in which it shows in the clip.
-    pub(super) async fn prove(
+    pub(super) async fn confirm(
         &self,
-        case: usize,
-        suspect: Suspect,
+        candidate: usize,
+        finding: Finding,
         is_shrunk: bool,
-    ) -> Result<Option<(Suspect, Proof)>> {
-        let kind = suspect.symptom.kind().map_or("REACH", |kind| kind.as_str_name().trim_start_matches("FAULT_KIND_"));
-        let scenario = format!("{}/{}_{}{SUFFIX}", self.folder, kind.to_lowercase(), case + 1);
+    ) -> Result<Option<(Finding, Confirmation)>> {
+        let kind = finding.symptom.kind().map_or("REACH", |kind| kind.as_str_name().trim_start_matches("FAULT_KIND_"));
+        let scenario = format!("{}/{}_{}{SUFFIX}", self.folder, kind.to_lowercase(), candidate + 1);
         let file = self.clips.client.project()?.root.join(&scenario);
-        replace_file(&file, self.text(&suspect).as_bytes()).map_err(Error::io(&file))?;
+        replace_file(&file, self.text(&finding).as_bytes()).map_err(Error::io(&file))?;
         let verdict = Scenario::load(&file, &self.clips.client.project()?)?.run(self.clips).await?;
-        if let Some(frame) = self.shown(&suspect, &verdict).await? {
-            let mut suspect = suspect;
-            suspect.frame = frame;
-            return Ok(Some((suspect, Proof { clip_id: verdict.clip_id, scenario, is_shrunk })));
+        if let Some(frame) = self.reproduced_at(&finding, &verdict).await? {
+            let mut finding = finding;
+            finding.frame = frame;
+            return Ok(Some((finding, Confirmation { clip_id: verdict.clip_id, scenario, is_shrunk })));
         }
-        tracing::info!(suspect.message, scenario, failures = ?verdict.failures, "not confirmed");
+        tracing::info!(finding.message, scenario, failures = ?verdict.failures, "not confirmed");
         fs::remove_file(&file).map_err(Error::io(&file))?;
         self.clips.library()?.delete(&verdict.clip_id).map(|()| None)
     }
 
-    fn text(&self, suspect: &Suspect) -> String {
-        let (Setup { scene, seed, player, .. }, route) = (&self.setup, suspect.whole_route());
-        let is_goal = suspect.symptom.kind().is_none();
-        let purpose = if is_goal { "It passes while these inputs get there." } else { &suspect.message };
+    fn text(&self, finding: &Finding) -> String {
+        let (Setup { scene, seed, player, .. }, route) = (&self.setup, finding.whole_route());
+        let is_goal = finding.symptom.kind().is_none();
+        let purpose = if is_goal { "It passes while these inputs get there." } else { &finding.message };
         let mut text = format!(
             "# Found by `explore`. {}\n",
             purpose.lines().next().unwrap_or_default().replace(char::is_control, " ")
         );
         let frames =
-            route.last_frame().max(suspect.frame) + if suspect.assertion().is_some() { 0 } else { FRAMES_AFTER };
+            route.last_frame().max(finding.frame) + if finding.assertion().is_some() { 0 } else { FRAMES_AFTER };
         let settings = [
             ("scene", json!(scene), !scene.is_empty()),
             ("seed", json!(seed), true),
             ("frames", json!(frames), true),
             ("game_clock", json!(true), true),
             ("virtual_screen", json!(true), true),
-            ("player", json!(player), !player.is_empty() && matches!(suspect.symptom, Symptom::Touch(_))),
+            ("player", json!(player), !player.is_empty() && matches!(finding.symptom, Symptom::Touch(_))),
             // They are findings of their own.
-            ("allow_errors", json!(true), suspect.symptom != Symptom::Error),
+            ("allow_errors", json!(true), finding.symptom != Symptom::Error),
         ];
         for (key, value, _) in settings.iter().filter(|(.., is_wanted)| *is_wanted) {
             let _ = writeln!(text, "{key} = {}", toml(value));
         }
         let inputs: String =
-            self.repertoire.entries(&route).iter().map(|entry| format!("  {},\n", toml(entry))).collect();
+            self.input_space.entries(&route).iter().map(|entry| format!("  {},\n", toml(entry))).collect();
         let _ = writeln!(text, "\ninputs = [\n{inputs}]");
-        if let Some(serde_json::Value::Object(assertion)) = suspect.assertion() {
+        if let Some(serde_json::Value::Object(assertion)) = finding.assertion() {
             text += "\n[[assert]]\n";
             assertion.iter().for_each(|(key, value)| _ = writeln!(text, "{key} = {}", toml(value)));
         }
         text
     }
 
-    async fn shown(&self, suspect: &Suspect, verdict: &Verdict) -> Result<Option<i32>> {
+    async fn reproduced_at(&self, finding: &Finding, verdict: &Verdict) -> Result<Option<i32>> {
         if verdict.failures.iter().any(|failure| failure.name == "inputs") {
             return Ok(None);
         }
-        let outlook = verdict.outlooks.first().filter(|outlook| outlook.obstacle.is_none());
+        let status = verdict.statuses.first().filter(|status| status.error.is_none());
         let last_frame = || Ok(self.clips.library()?.summary(&verdict.clip_id)?.last_frame);
-        match (&suspect.symptom, verdict.ending) {
+        match (&finding.symptom, verdict.ending) {
             (Symptom::Crash, Some(ErrorCode::GameCrashed)) | (Symptom::Hang, Some(ErrorCode::GameHung)) => {
                 last_frame().map(Some)
             }
@@ -108,11 +108,11 @@ impl<'a> Prover<'a> {
                 let clip = self.clips.open(&verdict.clip_id).await?;
                 let errors: Vec<LoggedError> = read(clip, |clip| clip.rows(sql::REPLAY_ALL_ERRORS, &[])).await?;
                 let is_it =
-                    |it: &&LoggedError| suspect.is_error(it.file.as_deref().unwrap_or_default(), it.line, &it.message);
+                    |it: &&LoggedError| finding.is_error(it.file.as_deref().unwrap_or_default(), it.line, &it.message);
                 Ok(errors.iter().find(is_it).map(|error| error.frame))
             }
-            (Symptom::Trap { .. }, _) => Ok(outlook.filter(|it| it.found_in_frame.is_none()).map(|_| suspect.frame)),
-            _ => Ok(outlook.and_then(|outlook| outlook.found_in_frame)),
+            (Symptom::Trap { .. }, _) => Ok(status.filter(|it| it.found_in_frame.is_none()).map(|_| finding.frame)),
+            _ => Ok(status.and_then(|status| status.found_in_frame)),
         }
     }
 }

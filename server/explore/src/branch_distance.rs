@@ -3,7 +3,7 @@
 use theatre_text::gdscript::{Kind, Token, tokens};
 
 /// Empty for a goal that compares nothing.
-pub(crate) fn gauge(goal: &str) -> String {
+pub(crate) fn branch_distance(goal: &str) -> String {
     let mut depth = 0;
     let is_outermost = |token: &Token| {
         let before = depth;
@@ -11,7 +11,7 @@ pub(crate) fn gauge(goal: &str) -> String {
         before == 0 && token.is_code()
     };
     let outer: Vec<_> = tokens(goal).filter(is_outermost).collect();
-    let (mut sums, mut terms, mut start, mut compares) = (Vec::new(), Vec::new(), 0, false);
+    let (mut sums, mut options, mut start, mut compares) = (Vec::new(), Vec::new(), 0, false);
     let joins = outer.iter().filter(|token| matches!(token.text, "and" | "or")).map(|it| (it.span(), it.text));
     for (join, word) in joins.chain([(goal.len()..goal.len(), "or")]) {
         let whole = goal[start..join.start].trim();
@@ -20,7 +20,7 @@ pub(crate) fn gauge(goal: &str) -> String {
         let signs: Vec<_> = within.iter().filter(is_sign).collect();
         let is_plain = within.iter().all(|token| !matches!(token.text, "not" | "!" | "&" | "|"));
         let has_number = within.iter().any(|token| token.kind == Kind::Number);
-        terms.push(match signs.first().zip(signs.last()) {
+        options.push(match signs.first().zip(signs.last()) {
             // Only numbers are ordered, while anything may be equal.
             Some((first, last)) if is_plain && last.offset <= first.offset + 1 && (has_number || first.text != "=") => {
                 compares = true;
@@ -30,7 +30,7 @@ pub(crate) fn gauge(goal: &str) -> String {
             _ => format!("float(not ({whole}))"),
         });
         if word == "or" {
-            sums.push(std::mem::take(&mut terms).join(" + "));
+            sums.push(std::mem::take(&mut options).join(" + "));
         }
         start = join.end;
     }
@@ -39,15 +39,15 @@ pub(crate) fn gauge(goal: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::gauge;
+    use super::branch_distance;
 
     #[test]
     fn comparisons_become_distances() {
-        assert_eq!(gauge("$P.x >= f(a > b)"), "float(not ($P.x >= f(a > b))) * abs(($P.x) - (f(a > b)))");
+        assert_eq!(branch_distance("$P.x >= f(a > b)"), "float(not ($P.x >= f(a > b))) * abs(($P.x) - (f(a > b)))");
         assert_eq!(
-            gauge("open and n == 3 or s == \"a<b\""),
+            branch_distance("open and n == 3 or s == \"a<b\""),
             "minf(float(not (open)) + float(not (n == 3)) * abs((n) - (3)), float(not (s == \"a<b\")))"
         );
-        assert_eq!([gauge("$Door.open"), gauge("n != 3"), gauge("")], ["", "", ""]);
+        assert_eq!([branch_distance("$Door.open"), branch_distance("n != 3"), branch_distance("")], ["", "", ""]);
     }
 }

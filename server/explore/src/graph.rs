@@ -10,18 +10,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::route::Held;
 
-const MOST_WAYS: usize = 40;
+const MAX_EDGES: usize = 40;
 /// Floors often lie on round numbers, where they would flicker between two cells.
 const FLOOR_OFFSET: Vec3 = Vec3::new(0.0, 0.37, 0.0);
 /// In seconds, for getting into place.
-const LEAP_OVERHEAD: f32 = 0.6;
+const FLIGHT_OVERHEAD: f32 = 0.6;
 
 pub(crate) type Point = [f32; 3];
 /// A place's number, in the order of their finding.
 pub(crate) type PlaceId = usize;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Ways {
+pub(crate) struct PlaceGraph {
     pub(crate) places: Vec<Place>,
     by_cell: FxHashMap<u64, PlaceId>,
 }
@@ -30,25 +30,27 @@ pub(crate) struct Ways {
 pub(crate) struct Place {
     /// The nearest to the cell's middle that the player has been.
     pub(crate) at: Point,
-    ways: Vec<Way>,
+    #[serde(rename = "ways")]
+    edges: Vec<Edge>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Way {
+pub(crate) struct Edge {
     pub(crate) to: PlaceId,
     seconds: f32,
     /// Absent for a walk.
-    pub(crate) leap: Option<Leap>,
+    #[serde(rename = "leap")]
+    pub(crate) flight: Option<Flight>,
     wins: u32,
     fails: u32,
 }
 
 /// A jump, a drop or a teleport, as it was once made.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Leap(pub(crate) Vec<Beat>);
+pub(crate) struct Flight(pub(crate) Vec<FlightStep>);
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Beat {
+pub(crate) struct FlightStep {
     pub(crate) ticks: u32,
     /// Without the movers, which are steered anew.
     pub(crate) buttons: Held,
@@ -73,7 +75,7 @@ pub(crate) fn key_of(cell: IVec3) -> u64 {
     cell.to_array().into_iter().fold(0, |key, along| key << 21 | u64::from(along as u32 & 0x1f_ffff))
 }
 
-impl Ways {
+impl PlaceGraph {
     pub(crate) fn at(&self, place: PlaceId) -> Vec3 {
         self.places[place].at.into()
     }
@@ -93,38 +95,40 @@ impl Ways {
         let (cell, next) = (cell_of(point), self.places.len());
         let place = *self.by_cell.entry(key_of(cell)).or_insert(next);
         if place == next {
-            self.places.push(Place { at: point.into(), ways: Vec::new() });
+            self.places.push(Place { at: point.into(), edges: Vec::new() });
         } else if point.distance(middle_of(cell)) < self.at(place).distance(middle_of(cell)) {
             self.places[place].at = point.into();
         }
         (place, place == next)
     }
 
-    pub(crate) fn way(&self, from: PlaceId, to: PlaceId) -> Option<&Way> {
-        self.places[from].ways.iter().find(|way| way.to == to)
+    pub(crate) fn edge(&self, from: PlaceId, to: PlaceId) -> Option<&Edge> {
+        self.places[from].edges.iter().find(|edge| edge.to == to)
     }
 
     /// A way that has let the player down gives place to any new one.
-    pub(crate) fn link(&mut self, from: PlaceId, to: PlaceId, seconds: f32, leap: Option<&Leap>) {
-        let seconds = seconds + if leap.is_some() { LEAP_OVERHEAD } else { 0.0 };
-        let new = |fails| Way { to, seconds, leap: leap.cloned(), wins: 0, fails };
+    pub(crate) fn link(&mut self, from: PlaceId, to: PlaceId, seconds: f32, flight: Option<&Flight>) {
+        let seconds = seconds + if flight.is_some() { FLIGHT_OVERHEAD } else { 0.0 };
+        let new = |fails| Edge { to, seconds, flight: flight.cloned(), wins: 0, fails };
         let is_level = |other: PlaceId| (self.at(other).y - self.at(from).y).abs() < 0.5;
-        let ways = &self.places[from].ways;
-        match ways.iter().position(|way| way.to == to) {
-            Some(known) if seconds * 1.3 < ways[known].cost() && (leap.is_some() || ways[known].leap.is_some()) => {
-                self.places[from].ways[known] = new(0);
+        let edges = &self.places[from].edges;
+        match edges.iter().position(|edge| edge.to == to) {
+            Some(known)
+                if seconds * 1.3 < edges[known].cost() && (flight.is_some() || edges[known].flight.is_some()) =>
+            {
+                self.places[from].edges[known] = new(0);
             }
             Some(_) => {}
-            None if ways.len() < MOST_WAYS || leap.is_none() || !is_level(to) && ways.len() < 2 * MOST_WAYS => {
-                self.places[from].ways.push(new(0));
+            None if edges.len() < MAX_EDGES || flight.is_none() || !is_level(to) && edges.len() < 2 * MAX_EDGES => {
+                self.places[from].edges.push(new(0));
             }
             None => {}
         }
     }
 
     pub(crate) fn judge(&mut self, from: PlaceId, to: PlaceId, has_worked: bool) {
-        if let Some(way) = self.places[from].ways.iter_mut().find(|way| way.to == to) {
-            *(if has_worked { &mut way.wins } else { &mut way.fails }) += 1;
+        if let Some(edge) = self.places[from].edges.iter_mut().find(|edge| edge.to == to) {
+            *(if has_worked { &mut edge.wins } else { &mut edge.fails }) += 1;
         }
     }
 
@@ -139,11 +143,11 @@ impl Ways {
             if paths[place].is_some_and(|(least, _)| least < so_far) {
                 continue;
             }
-            for way in self.places[place].ways.iter().filter(|way| way.fails < 4 + 4 * way.wins) {
-                let seconds = so_far + way.cost();
-                if paths[way.to].is_none_or(|(least, _)| seconds < least) {
-                    paths[way.to] = Some((seconds, place));
-                    waiting.push(Reverse((seconds.to_bits(), way.to)));
+            for edge in self.places[place].edges.iter().filter(|edge| edge.fails < 4 + 4 * edge.wins) {
+                let seconds = so_far + edge.cost();
+                if paths[edge.to].is_none_or(|(least, _)| seconds < least) {
+                    paths[edge.to] = Some((seconds, place));
+                    waiting.push(Reverse((seconds.to_bits(), edge.to)));
                 }
             }
         }
@@ -151,9 +155,9 @@ impl Ways {
     }
 }
 
-impl Way {
+impl Edge {
     fn cost(&self) -> f32 {
-        let trust = if self.leap.is_some() && self.wins == 0 { 1.5 } else { 1.0 };
+        let trust = if self.flight.is_some() && self.wins == 0 { 1.5 } else { 1.0 };
         self.seconds * trust + 4.0 * self.fails as f32 / (1.0 + self.wins as f32)
     }
 }
@@ -183,15 +187,15 @@ mod tests {
 
     #[test]
     fn a_path_takes_a_leap_until_that_has_failed_and_never_goes_up_a_drop() {
-        let mut ways = Ways::default();
-        let [a, b, c, pit] = [0.5, 1.5, 2.5, -9.5].map(|x| ways.stand(Vec3::X * x).0);
-        assert_eq!(ways.stand(Vec3::X * 0.9), (a, false));
-        ways.link(a, b, 1.0, None);
-        ways.link(b, c, 1.0, None);
-        [c, pit].into_iter().for_each(|to| ways.link(a, to, 0.2, Some(&Leap::default())));
-        assert_eq!(ways.paths_from(a).to(c), Some(vec![a, c]));
-        ways.judge(a, c, false);
-        assert_eq!(ways.paths_from(a).to(c), Some(vec![a, b, c]));
-        assert_eq!(ways.paths_from(pit).to(a), None);
+        let mut graph = PlaceGraph::default();
+        let [a, b, c, pit] = [0.5, 1.5, 2.5, -9.5].map(|x| graph.stand(Vec3::X * x).0);
+        assert_eq!(graph.stand(Vec3::X * 0.9), (a, false));
+        graph.link(a, b, 1.0, None);
+        graph.link(b, c, 1.0, None);
+        [c, pit].into_iter().for_each(|to| graph.link(a, to, 0.2, Some(&Flight::default())));
+        assert_eq!(graph.paths_from(a).to(c), Some(vec![a, c]));
+        graph.judge(a, c, false);
+        assert_eq!(graph.paths_from(a).to(c), Some(vec![a, b, c]));
+        assert_eq!(graph.paths_from(pit).to(a), None);
     }
 }

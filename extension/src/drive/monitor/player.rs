@@ -5,9 +5,9 @@ use godot::classes::{
     PhysicsTestMotionParameters3D, RigidBody2D, RigidBody3D, Shape2D, Shape3D,
 };
 use godot::prelude::*;
-use theatre_schema::sighting;
+use theatre_schema::observation;
 
-use super::{deepened, position_of};
+use super::{position_of, to_3d};
 use crate::capture::shape::bounds_3d;
 use crate::capture::whole_source;
 use crate::drive::places::is_shown;
@@ -20,14 +20,14 @@ const WEIGHT_WORDS: [&str; 4] = ["gravity", "is_on_floor", "isonfloor", "jump"];
 /// For one with no collision shape, in 2D and in 3D.
 const USUAL_SIZE: [f32; 2] = [32.0, 1.0];
 
-pub(super) struct Avatar {
+pub(super) struct Player {
     pub(super) node: Gd<Node>,
-    pub(super) is_flat: bool,
+    pub(super) is_2d: bool,
     /// Its longest side.
     pub(super) size: f32,
     /// How far its origin is above the ground that it stands on.
-    pub(super) stature: f32,
-    has_weight: bool,
+    pub(super) origin_height: f32,
+    has_gravity: bool,
 }
 
 /// How much speaks for a node's being the player.
@@ -55,17 +55,17 @@ pub(super) fn likelihood(node: &Gd<Node>) -> i32 {
         + clues.iter().filter(|(holds, _)| *holds).map(|(_, points)| points).sum::<i32>()
 }
 
-impl Avatar {
+impl Player {
     /// `None` for a node that has no place in a world.
     pub(super) fn of(node: Gd<Node>) -> Option<Self> {
-        let (origin, is_flat) = (position_of(&node)?, node.is_class("Node2D"));
+        let (origin, is_2d) = (position_of(&node)?, node.is_class("Node2D"));
         let corners = node.get_children().iter_shared().flat_map(|child| corners(&child)).collect::<Vec<_>>();
         let bounds = corners.iter().map(|it| (*it, *it)).reduce(|a, b| (a.0.coord_min(b.0), a.1.coord_max(b.1)));
         let (least, most) = bounds.unwrap_or((origin, origin));
         let longest = (most - least).to_array().into_iter().fold(0.0, f32::max);
-        let size = if longest.is_normal() { longest } else { USUAL_SIZE[usize::from(!is_flat)] };
-        let stature = if is_flat { most.y - origin.y } else { origin.y - least.y };
-        Some(Self { has_weight: has_weight(&node), node, is_flat, size, stature })
+        let size = if longest.is_normal() { longest } else { USUAL_SIZE[usize::from(!is_2d)] };
+        let origin_height = if is_2d { most.y - origin.y } else { origin.y - least.y };
+        Some(Self { has_gravity: has_gravity(&node), node, is_2d, size, origin_height })
     }
 
     pub(super) fn position(&self) -> Vector3 {
@@ -73,9 +73,9 @@ impl Avatar {
     }
 
     /// One with no weight always has.
-    pub(super) fn has_footing(&self) -> bool {
+    pub(super) fn is_on_ground(&self) -> bool {
         let reach = self.size / 10.0;
-        !self.has_weight
+        !self.has_gravity
             || godot::classes::match_class! { self.node.clone(),
                 body @ CharacterBody2D => body.is_on_floor(),
                 body @ CharacterBody3D => body.is_on_floor(),
@@ -86,13 +86,13 @@ impl Avatar {
             }
     }
 
-    pub(super) fn described(&self) -> sighting::Avatar {
-        let camera = self.node.get_viewport().and_then(|viewport| viewport.get_camera_3d()).filter(|_| !self.is_flat);
-        sighting::Avatar {
+    pub(super) fn described(&self) -> observation::Player {
+        let camera = self.node.get_viewport().and_then(|viewport| viewport.get_camera_3d()).filter(|_| !self.is_2d);
+        observation::Player {
             path: path_of(&self.node),
-            dimensions: if self.is_flat { 2 } else { 3 },
+            dimensions: if self.is_2d { 2 } else { 3 },
             size: self.size,
-            has_weight: self.has_weight,
+            has_gravity: self.has_gravity,
             right: camera.map_or(Vector3::RIGHT, |camera| camera.get_global_basis().col_a()).to_array().into(),
             is_active: is_shown(&self.node) && self.node.can_process(),
         }
@@ -116,7 +116,7 @@ rests!(rests_2d, RigidBody2D, PhysicsServer2D, PhysicsTestMotionParameters2D, Ve
 rests!(rests_3d, RigidBody3D, PhysicsServer3D, PhysicsTestMotionParameters3D, Vector3::DOWN);
 
 /// Many a game that is seen from above leaves its body in grounded mode, so the scripts are asked too.
-fn has_weight(node: &Gd<Node>) -> bool {
+fn has_gravity(node: &Gd<Node>) -> bool {
     let is_zero = |property: &str| node.get(property).try_to_relaxed::<f64>().is_ok_and(|value| value == 0.0);
     let speaks_of_weight = |part: &Gd<Node>| {
         let source = source_of(part).to_lowercase();
@@ -148,7 +148,7 @@ fn corners(part: &Gd<Node>) -> Vec<Vector3> {
             Err(_) if part.is_class("CollisionPolygon2D") => part.get("polygon").to::<PackedVector2Array>().to_vec(),
             Err(_) => Vec::new(),
         };
-        return local.into_iter().map(|point| deepened(flat.get_global_transform() * point)).collect();
+        return local.into_iter().map(|point| to_3d(flat.get_global_transform() * point)).collect();
     }
     let bounds = shape.try_to::<Gd<Shape3D>>().ok().and_then(|shape| bounds_3d(&shape));
     let placed = bounds.zip(part.clone().try_cast::<Node3D>().ok());

@@ -17,29 +17,29 @@ const LOCK: &str = "lock";
 const LATEST: &str = "latest";
 const KEPT: usize = 20;
 /// A call that has just been cancelled may need this long to let go.
-const WINDING_UP: Duration = Duration::from_secs(10);
+const LOCK_WAIT: Duration = Duration::from_secs(10);
 
 /// A folder, which is made only when there is something to keep in it.
-pub(super) struct Shelf {
+pub(super) struct ExplorationFolder {
     id: String,
     folder: PathBuf,
     lock: Option<File>,
 }
 
 /// It is saved when it is dropped too, as by a call that is cancelled.
-pub(crate) struct Dossier {
-    shelf: Shelf,
+pub(crate) struct SavedExploration {
+    location: ExplorationFolder,
     pub(crate) exploration: Exploration,
 }
 
 /// With no id, a new one.
-pub(super) async fn open(project: &Project, typed: &str) -> Result<(Shelf, Option<Exploration>)> {
+pub(super) async fn open(project: &Project, typed: &str) -> Result<(ExplorationFolder, Option<Exploration>)> {
     let (all, typed) = (project.state_folder(FOLDER)?, typed.trim());
     let known = newest_first(&all);
     if typed.is_empty() {
         known.iter().skip(KEPT - 1).filter(|old| lock(old).is_ok()).for_each(|old| drop(fs::remove_dir_all(old)));
         let id = new_id(FOLDER);
-        return Ok((Shelf { folder: all.join(&id), id, lock: None }, None));
+        return Ok((ExplorationFolder { folder: all.join(&id), id, lock: None }, None));
     }
     let id_of = |folder: &PathBuf| folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let folder = known.iter().find(|folder| typed == LATEST || id_of(folder) == typed).ok_or_else(|| {
@@ -50,15 +50,15 @@ pub(super) async fn open(project: &Project, typed: &str) -> Result<(Shelf, Optio
         })
     })?;
     let began = Instant::now();
-    while lock(folder).is_err() && began.elapsed() < WINDING_UP {
-        tokio::time::sleep(WINDING_UP / 100).await;
+    while lock(folder).is_err() && began.elapsed() < LOCK_WAIT {
+        tokio::time::sleep(LOCK_WAIT / 100).await;
     }
     let (lock, file) = (lock(folder)?, folder.join(STATE));
     let exploration = serde_json::from_slice(&fs::read(&file).map_err(Error::io(&file))?).map_err(|cause| {
         Error::new(ErrorCode::InvalidFile, format!("Theatre {VERSION} cannot read {}: {cause}.", file.display()))
             .suggest("Leave out `explore_id`. Its scenarios and clips can still be used.")
     })?;
-    Ok((Shelf { id: id_of(folder), folder: folder.clone(), lock: Some(lock) }, Some(exploration)))
+    Ok((ExplorationFolder { id: id_of(folder), folder: folder.clone(), lock: Some(lock) }, Some(exploration)))
 }
 
 fn newest_first(all: &Path) -> Vec<PathBuf> {
@@ -78,19 +78,19 @@ fn lock(folder: &Path) -> Result<File> {
     Ok(file)
 }
 
-impl Dossier {
-    pub(super) fn of(mut shelf: Shelf, exploration: Exploration) -> Result<Self> {
-        if shelf.lock.is_none() {
-            fs::create_dir_all(&shelf.folder).map_err(Error::io(&shelf.folder))?;
-            shelf.lock = Some(lock(&shelf.folder)?);
+impl SavedExploration {
+    pub(super) fn of(mut location: ExplorationFolder, exploration: Exploration) -> Result<Self> {
+        if location.lock.is_none() {
+            fs::create_dir_all(&location.folder).map_err(Error::io(&location.folder))?;
+            location.lock = Some(lock(&location.folder)?);
         }
-        let dossier = Self { shelf, exploration };
+        let saved = Self { location, exploration };
         // From now on it is the latest.
-        dossier.save().map(|()| dossier)
+        saved.save().map(|()| saved)
     }
 
     pub(crate) fn id(&self) -> &str {
-        &self.shelf.id
+        &self.location.id
     }
 
     /// Relative to the project.
@@ -99,12 +99,12 @@ impl Dossier {
     }
 
     pub(super) fn save(&self) -> Result<()> {
-        let (file, state) = (self.shelf.folder.join(STATE), serde_json::to_vec(&self.exploration));
+        let (file, state) = (self.location.folder.join(STATE), serde_json::to_vec(&self.exploration));
         replace_file(&file, &state.map_err(Error::internal)?).map_err(Error::io(file))
     }
 }
 
-impl Drop for Dossier {
+impl Drop for SavedExploration {
     fn drop(&mut self) {
         if let Err(error) = self.save() {
             tracing::warn!("An exploration could not be saved: {error}");

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use theatre_schema::{Error, Result, Sighting, did_you_mean};
+use theatre_schema::{Error, Observation, Result, did_you_mean};
 use theatre_text::gdscript::{Kind, tokens};
 
 use crate::route::{Control, Held};
@@ -13,7 +13,7 @@ const KEYS: [&str; 12] =
 const CLICK_WORDS: [&str; 2] = ["InputEventMouseButton", "is_mouse_button_pressed"];
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Repertoire {
+pub struct InputSpace {
     pub(crate) controls: Vec<Control>,
     pub(crate) clicks_anywhere: bool,
     pub(crate) moves_mouse: bool,
@@ -23,10 +23,14 @@ pub struct Repertoire {
     pub(crate) left_out: usize,
 }
 
-impl Repertoire {
+impl InputSpace {
     /// `briefing` is a game's first sighting, and `code` the text of its scripts. Actions that are `given` are all.
-    pub fn of<'a>(briefing: &Sighting, code: impl IntoIterator<Item = &'a str>, given: &[String]) -> Result<Self> {
-        let known = &briefing.actions;
+    pub fn of<'a>(
+        first_observation: &Observation,
+        code: impl IntoIterator<Item = &'a str>,
+        given: &[String],
+    ) -> Result<Self> {
+        let known = &first_observation.actions;
         if let Some(unknown) = given.iter().find(|action| !known.contains(action)) {
             let hint = did_you_mean(unknown, known.iter().map(String::as_str));
             return Err(Error::invalid(format!("There is no input action `{unknown}`."))
@@ -52,8 +56,8 @@ impl Repertoire {
             controls,
             clicks_anywhere: asks_where || CLICK_WORDS.iter().any(|word| words.contains(word)),
             moves_mouse: words.contains("InputEventMouseMotion"),
-            viewport: [0, 1].map(|axis| briefing.viewport.get(axis).map_or(1, |size| *size as i32).max(1)),
-            tick_rate: briefing.tick_rate,
+            viewport: [0, 1].map(|axis| first_observation.viewport.get(axis).map_or(1, |size| *size as i32).max(1)),
+            tick_rate: first_observation.tick_rate,
             left_out,
         })
     }
@@ -73,10 +77,12 @@ mod tests {
 
     #[test]
     fn it_takes_the_projects_actions_and_whatever_else_the_scripts_read() {
-        let briefing = Sighting { actions: ["ui_up", "ui_cut", "jump"].map(Into::into).into(), ..Sighting::default() };
+        let first_observation =
+            Observation { actions: ["ui_up", "ui_cut", "jump"].map(Into::into).into(), ..Observation::default() };
         let code = "Input.is_action_pressed(&\"ui_up\") # \"ui_cut\"\nmatch k: KEY_SPACE, KEY_F2, KEY_MASK_ALT, KEY_W";
         let names = |given: &[String]| {
-            let controls = Repertoire::of(&briefing, [code], given).map_err(|error| error.suggestion)?.controls;
+            let controls =
+                InputSpace::of(&first_observation, [code], given).map_err(|error| error.suggestion)?.controls;
             Ok::<_, String>(controls.iter().map(Control::name).collect::<Vec<_>>().join(" "))
         };
         assert_eq!(names(&[]), Ok("ui_up jump F2 Space W".into()));

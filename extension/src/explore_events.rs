@@ -10,26 +10,27 @@ const MOST_ERRORS: usize = 64;
 
 static IS_OPEN: AtomicBool = AtomicBool::new(false);
 static HAS_RUN: Mutex<Vec<bool>> = Mutex::new(Vec::new());
-static TIDINGS: Mutex<Tidings> = Mutex::new(Tidings { sites: Vec::new(), errors: Vec::new(), barred: Vec::new() });
+static EVENTS: Mutex<ExploreEvents> =
+    Mutex::new(ExploreEvents { sites: Vec::new(), errors: Vec::new(), blocked_calls: Vec::new() });
 
 #[derive(Default)]
-pub(crate) struct Tidings {
+pub(crate) struct ExploreEvents {
     /// The probes that have run for the first time.
     pub(crate) sites: Vec<u32>,
     pub(crate) errors: Vec<LogLine>,
-    pub(crate) barred: Vec<String>,
+    pub(crate) blocked_calls: Vec<String>,
 }
 
 pub(crate) fn open() {
     IS_OPEN.store(true, Relaxed);
 }
 
-pub(crate) fn take() -> Tidings {
-    std::mem::take(&mut TIDINGS.lock())
+pub(crate) fn take() -> ExploreEvents {
+    std::mem::take(&mut EVENTS.lock())
 }
 
 /// False in any other game.
-pub(crate) fn ran(site: u32) -> bool {
+pub(crate) fn probe_ran(site: u32) -> bool {
     if !IS_OPEN.load(Relaxed) {
         return false;
     }
@@ -39,23 +40,23 @@ pub(crate) fn ran(site: u32) -> bool {
         has_run.resize(index + 1, false);
     }
     if !std::mem::replace(&mut has_run[index], true) {
-        TIDINGS.lock().sites.push(site);
+        EVENTS.lock().sites.push(site);
     }
     true
 }
 
 pub(crate) fn logged(line: &LogLine) {
     if IS_OPEN.load(Relaxed) && line.level == LogLevel::Error && !line.from_headless {
-        let errors = &mut TIDINGS.lock().errors;
+        let errors = &mut EVENTS.lock().errors;
         if errors.len() < MOST_ERRORS && !errors.contains(line) {
             errors.push(line.clone());
         }
     }
 }
 
-pub(crate) fn barred(what: &str) {
-    let barred = &mut TIDINGS.lock().barred;
-    if !barred.iter().any(|known| known == what) {
-        barred.push(what.into());
+pub(crate) fn call_blocked(what: &str) {
+    let blocked_calls = &mut EVENTS.lock().blocked_calls;
+    if !blocked_calls.iter().any(|known| known == what) {
+        blocked_calls.push(what.into());
     }
 }

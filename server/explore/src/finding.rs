@@ -3,13 +3,13 @@
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use theatre_schema::lookout::Sought;
-use theatre_schema::{FaultKind, Lookout, Sighting};
+use theatre_schema::condition::Test;
+use theatre_schema::{Condition, FaultKind, Observation};
 
-use crate::gauge::gauge;
+use crate::branch_distance::branch_distance;
+use crate::graph::Point;
+use crate::launcher::{GameFailure, SourceLine};
 use crate::route::Route;
-use crate::scout::{Loss, Origin};
-use crate::ways::Point;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Symptom {
@@ -19,10 +19,12 @@ pub enum Symptom {
     /// Each of these three has an expression that turns untrue.
     NotANumber(String),
     Fall(String),
-    Breach(String),
+    #[serde(rename = "Breach")]
+    BrokenInvariant(String),
     /// `freedom` never comes true during the suspect's tail. The corners are in cells.
     Trap {
-        freedom: String,
+        #[serde(rename = "freedom")]
+        escape_check: String,
         corners: [Point; 2],
     },
     Goal(String),
@@ -30,7 +32,7 @@ pub enum Symptom {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Suspect {
+pub struct Finding {
     pub symptom: Symptom,
     pub message: String,
     pub script: String,
@@ -55,30 +57,32 @@ impl Symptom {
             Self::NotANumber(_) => FaultKind::Nan,
             Self::Fall(_) => FaultKind::FellOut,
             Self::Trap { .. } => FaultKind::Stuck,
-            Self::Breach(_) => FaultKind::Invariant,
+            Self::BrokenInvariant(_) => FaultKind::Invariant,
             Self::Goal(_) | Self::Touch(_) => return None,
         })
     }
 
-    pub(crate) fn lookout(&self, from_frame: i32) -> Option<Lookout> {
-        let (sought, gauge, from_frame) = match self.clone() {
+    pub(crate) fn condition(&self, from_frame: i32) -> Option<Condition> {
+        let (test, distance_expression, from_frame) = match self.clone() {
             Self::Error | Self::Crash | Self::Hang => return None,
-            Self::NotANumber(text) | Self::Fall(text) | Self::Breach(text) => (Sought::Untruth(text), String::new(), 0),
-            Self::Trap { freedom, .. } => (Sought::Truth(freedom), String::new(), from_frame),
-            Self::Goal(goal) => (Sought::Truth(goal.clone()), gauge(&goal), 0),
-            Self::Touch(node) => (Sought::Node(node), String::new(), 0),
+            Self::NotANumber(text) | Self::Fall(text) | Self::BrokenInvariant(text) => {
+                (Test::BecomesFalse(text), String::new(), 0)
+            }
+            Self::Trap { escape_check, .. } => (Test::BecomesTrue(escape_check), String::new(), from_frame),
+            Self::Goal(goal) => (Test::BecomesTrue(goal.clone()), branch_distance(&goal), 0),
+            Self::Touch(node) => (Test::Node(node), String::new(), 0),
         };
-        Some(Lookout { sought: Some(sought), gauge, from_frame })
+        Some(Condition { test: Some(test), distance_expression, from_frame })
     }
 }
 
-impl Suspect {
-    pub(crate) fn locate(&mut self, origin: &Origin) {
+impl Finding {
+    pub(crate) fn locate(&mut self, origin: &SourceLine) {
         (self.script, self.line) = origin.clone().map_or((String::new(), None), |(script, line)| (script, Some(line)));
     }
 
     /// Whether both have one cause, as far as can be told.
-    pub(crate) fn is_like(&self, other: &Self) -> bool {
+    pub(crate) fn has_same_cause(&self, other: &Self) -> bool {
         match (&self.symptom, &other.symptom) {
             (Symptom::Error, Symptom::Error) => self.is_error(&other.script, other.line, &other.message),
             (Symptom::Crash, Symptom::Crash) => (&self.script, self.line) == (&other.script, other.line),
@@ -90,13 +94,13 @@ impl Suspect {
             // A world with no bottom has it below every edge.
             (Symptom::Fall(_), Symptom::Fall(_)) => self.scene == other.scene,
             (Symptom::Trap { .. }, Symptom::Trap { .. }) => {
-                other.at.is_some_and(|at| self.traps(&other.scene, at.into()))
+                other.at.is_some_and(|at| self.is_trap_at(&other.scene, at.into()))
             }
             (own, others) => own == others,
         }
     }
 
-    pub(crate) fn traps(&self, scene: &str, point: Vec3) -> bool {
+    pub(crate) fn is_trap_at(&self, scene: &str, point: Vec3) -> bool {
         let is_within = |[least, most]: [Point; 2]| point.cmpge(least.into()).all() && point.cmple(most.into()).all();
         matches!(self.symptom, Symptom::Trap { corners, .. } if self.scene == scene && is_within(corners))
     }
@@ -114,27 +118,32 @@ impl Suspect {
     }
 
     /// The frame in which a fresh game has shown it, given all that the game answered.
-    pub(crate) fn shown(&self, route: &Route, first: &Sighting, last: &Result<Sighting, Loss>) -> Option<i32> {
+    pub(crate) fn reproduced_at(
+        &self,
+        route: &Route,
+        first: &Observation,
+        last: &Result<Observation, GameFailure>,
+    ) -> Option<i32> {
         let end = route.then(&self.tail.0).last_frame();
-        let is_from = |origin: &Origin| {
+        let is_from = |origin: &SourceLine| {
             let mut other = self.clone();
             other.locate(origin);
-            self.is_like(&other)
+            self.has_same_cause(&other)
         };
         match (&self.symptom, last) {
-            (Symptom::Crash, Err(Loss::Crash(origin))) if is_from(origin) => Some(end),
-            (Symptom::Hang, Err(Loss::Hang(origin, frame))) if is_from(origin) => Some(*frame),
+            (Symptom::Crash, Err(GameFailure::Crash(origin))) if is_from(origin) => Some(end),
+            (Symptom::Hang, Err(GameFailure::Hang(origin, frame))) if is_from(origin) => Some(*frame),
             (Symptom::Crash | Symptom::Hang, _) | (_, Err(_)) => None,
             (_, Ok(last)) if last.has_failed_input => None,
             (Symptom::Error, Ok(last)) => {
-                let mut errors = first.mishaps.iter().chain(&last.mishaps).filter(|it| it.soundness.is_empty());
+                let mut errors = first.errors.iter().chain(&last.errors).filter(|it| it.finite_check.is_empty());
                 errors.find(|it| self.is_error(&it.script, it.line, &it.message)).map(|error| error.frame)
             }
             (Symptom::Trap { .. }, Ok(last)) => {
-                let is_held = last.outlooks.iter().all(|it| it.found_in_frame.is_none() && it.obstacle.is_none());
+                let is_held = last.statuses.iter().all(|it| it.found_in_frame.is_none() && it.error.is_none());
                 (is_held && last.frame == end).then_some(route.last_frame())
             }
-            (_, Ok(last)) => last.outlooks.first()?.found_in_frame,
+            (_, Ok(last)) => last.statuses.first()?.found_in_frame,
         }
     }
 
@@ -144,9 +153,9 @@ impl Suspect {
             Symptom::Error | Symptom::Crash | Symptom::Hang => return None,
             Symptom::NotANumber(text) => json!({"name": "it stays a number", "always": text}),
             Symptom::Fall(text) => json!({"name": "the player stays in the world", "always": text}),
-            Symptom::Breach(text) => json!({"name": "the invariant holds", "always": text}),
-            Symptom::Trap { freedom, .. } => {
-                json!({"name": "the player gets out", "eventually": freedom, "from_frame": self.route.last_frame()})
+            Symptom::BrokenInvariant(text) => json!({"name": "the invariant holds", "always": text}),
+            Symptom::Trap { escape_check, .. } => {
+                json!({"name": "the player gets out", "eventually": escape_check, "from_frame": self.route.last_frame()})
             }
             Symptom::Goal(goal) => json!({"name": "the goal is met", "eventually": goal}),
             Symptom::Touch(node) => json!({"name": "the player gets there", "reaches": node}),

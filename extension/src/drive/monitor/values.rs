@@ -6,31 +6,31 @@ use std::rc::Rc;
 use godot::builtin::{AnyArray, AnyDictionary};
 use godot::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use theatre_schema::Sighting;
-use theatre_schema::sighting::{Fact, Mishap};
+use theatre_schema::Observation;
+use theatre_schema::observation::{GameError, StateValue};
 
-use super::{living, position_of};
+use super::{node_in_tree, position_of};
 use crate::capture::variables;
 use crate::clock::frame;
 use crate::drive::places::is_shown;
 use crate::paths::{any_script_mentions, path_of};
 
 /// In a larger game, nodes take turns.
-const READS_A_SIGHTING: usize = 400;
+const READS_PER_OBSERVATION: usize = 400;
 /// Larger numbers count by their order of magnitude.
 const LARGEST_EXACT: f64 = 16.0;
 
 #[derive(Default)]
-pub(super) struct Facts {
+pub(super) struct StateReader {
     /// By script.
     names: FxHashMap<InstanceId, Rc<[StringName]>>,
-    holders: Vec<Holder>,
+    nodes: Vec<WatchedNode>,
     turn: usize,
     /// Whether scripts use NAN, and INF, on purpose.
     sentinels: [Option<bool>; 2],
 }
 
-struct Holder {
+struct WatchedNode {
     id: InstanceId,
     /// Of its path. Numbered twins have the same.
     key: u64,
@@ -41,8 +41,8 @@ struct Holder {
     is_unsound: bool,
 }
 
-impl Facts {
-    pub(super) fn enrol(&mut self, node: &Gd<Node>) {
+impl StateReader {
+    pub(super) fn register(&mut self, node: &Gd<Node>) {
         let is_label = ["Label", "RichTextLabel", "Label3D"].iter().any(|class| node.is_class(*class));
         let names = node.get_script().map(|mut script| {
             let listed = self.names.entry(script.instance_id());
@@ -52,29 +52,29 @@ impl Facts {
             let (names, path) = (names.unwrap_or_default(), path_of(node));
             let key = hash(if path.contains('@') { without_digits(&path) } else { path }) as u64;
             let (values, text) = (vec![None; names.len()], is_label.then_some([hash(""); 2]));
-            self.holders.push(Holder { id: node.instance_id(), key, names, values, text, is_unsound: false });
+            self.nodes.push(WatchedNode { id: node.instance_id(), key, names, values, text, is_unsound: false });
         }
     }
 
-    pub(super) fn report(&mut self, sighting: &mut Sighting) {
-        self.holders.retain(|holder| holder.id.lookup_validity());
+    pub(super) fn report(&mut self, observation: &mut Observation) {
+        self.nodes.retain(|watched| watched.id.lookup_validity());
         let mut reads = 0;
-        for _ in 0..self.holders.len() {
-            self.turn = (self.turn + 1) % self.holders.len();
-            let holder = &mut self.holders[self.turn];
-            if let Some(node) = living(holder.id) {
-                holder.read(&node, &mut self.sentinels, sighting);
+        for _ in 0..self.nodes.len() {
+            self.turn = (self.turn + 1) % self.nodes.len();
+            let watched = &mut self.nodes[self.turn];
+            if let Some(node) = node_in_tree(watched.id) {
+                watched.read(&node, &mut self.sentinels, observation);
             }
-            reads += holder.names.len() + 1;
-            if reads > READS_A_SIGHTING {
+            reads += watched.names.len() + 1;
+            if reads > READS_PER_OBSERVATION {
                 break;
             }
         }
     }
 }
 
-impl Holder {
-    fn read(&mut self, node: &Gd<Node>, sentinels: &mut [Option<bool>; 2], sighting: &mut Sighting) {
+impl WatchedNode {
+    fn read(&mut self, node: &Gd<Node>, sentinels: &mut [Option<bool>; 2], observation: &mut Observation) {
         let mut flaw = position_of(node).filter(|place| !place.is_finite()).map(|_| "global_position".to_owned());
         for ((name, known), place) in self.names.iter().zip(&mut self.values).zip(1..) {
             let value = node.get(name);
@@ -86,7 +86,7 @@ impl Holder {
                 }
             }
             if let Some(value) = coarse(&value).filter(|value| known.replace(*value) != Some(*value)) {
-                sighting.facts.push(Fact { key: self.key.wrapping_add(place), value });
+                observation.values.push(StateValue { key: self.key.wrapping_add(place), value });
             }
         }
         if let Some(known) = &mut self.text {
@@ -94,28 +94,28 @@ impl Holder {
             let value = hash(&text);
             if value != known[0] {
                 let wording = hash(without_digits(&text));
-                sighting.has_spoken |= wording != known[1];
-                sighting.facts.push(Fact { key: self.key, value });
+                observation.has_ui_changed |= wording != known[1];
+                observation.values.push(StateValue { key: self.key, value });
                 *known = [value, wording];
             }
         }
         if let Some(name) = flaw.filter(|_| !std::mem::replace(&mut self.is_unsound, true)) {
-            sighting.mishaps.push(unsound(node, &name));
+            observation.errors.push(unsound(node, &name));
         }
     }
 }
 
-fn unsound(node: &Gd<Node>, name: &str) -> Mishap {
+fn unsound(node: &Gd<Node>, name: &str) -> GameError {
     let (value, path) = (node.get(name), path_of(node));
     let read = format!("${}.{name}", serde_json::Value::from(path.as_str()));
     let is_float = value.get_type() == VariantType::FLOAT;
     let owner = if path == "." { "the scene's root" } else { &path };
-    Mishap {
+    GameError {
         frame: frame(),
         message: format!("`{name}` of {owner} is {}.", if sum_of(&value).is_nan() { "NaN" } else { "infinite" }),
         script: node.get_script().map(|script| script.get_path().to_string()).unwrap_or_default(),
         line: None,
-        soundness: if is_float { format!("is_finite({read})") } else { format!("{read}.is_finite()") },
+        finite_check: if is_float { format!("is_finite({read})") } else { format!("{read}.is_finite()") },
     }
 }
 

@@ -4,15 +4,15 @@ use godot::classes::{PhysicsRayQueryParameters2D, PhysicsRayQueryParameters3D};
 use godot::prelude::*;
 use theatre_engine::logger::divert;
 
-use super::avatar::Avatar;
-use super::deepened;
+use super::player::Player;
+use super::to_3d;
 
 /// In columns: to each side, and both above and below.
 const REACH: i32 = 7;
 const HEIGHT: f32 = 9.0;
 const MOST_HITS_A_COLUMN: usize = 14;
 /// The upward part of the normal of the steepest ground.
-const LEAST_LEVEL: f32 = 0.65;
+const MIN_GROUND_NORMAL: f32 = 0.65;
 
 struct Hit {
     position: Vector3,
@@ -21,18 +21,18 @@ struct Hit {
 }
 
 /// Where the player's origin would be, standing in the middle of each column.
-pub(super) fn ledges(player: &Avatar, step: f32) -> Vec<Vector3> {
+pub(super) fn ground_points(player: &Player, step: f32) -> Vec<Vector3> {
     // Physics that has a thread of its own refuses, and that is no error of the game's.
-    divert(|| sound(player, step)).0
+    divert(|| scan(player, step)).0
 }
 
-fn sound(player: &Avatar, step: f32) -> Vec<Vector3> {
-    let (origin, up) = (player.position(), if player.is_flat { Vector3::DOWN } else { Vector3::UP });
+fn scan(player: &Player, step: f32) -> Vec<Vector3> {
+    let (origin, up) = (player.position(), if player.is_2d { Vector3::DOWN } else { Vector3::UP });
     let middle = |along: f32, offset: i32| ((along / step).floor() + offset as f32 + 0.5) * step;
-    let depth = if player.is_flat { 0 } else { REACH };
-    let mut ledges = Vec::new();
+    let depth = if player.is_2d { 0 } else { REACH };
+    let mut ground_points = Vec::new();
     for (across, deep) in (-REACH..=REACH).flat_map(|across| (-depth..=depth).map(move |deep| (across, deep))) {
-        let z = if player.is_flat { 0.0 } else { middle(origin.z, deep) };
+        let z = if player.is_2d { 0.0 } else { middle(origin.z, deep) };
         let column = Vector3::new(middle(origin.x, across), origin.y, z);
         let (mut from, bottom) = (column + up * step * HEIGHT, column - up * step * HEIGHT);
         for _ in 0..MOST_HITS_A_COLUMN {
@@ -42,20 +42,20 @@ fn sound(player: &Avatar, step: f32) -> Vec<Vector3> {
                 let [low, high] = [0.1, 0.8].map(|share| hit.position + up * player.size * share);
                 cast(player, low, high, true).is_none_or(|above| !above.is_fixed)
             };
-            if hit.is_fixed && hit.normal.dot(up) > LEAST_LEVEL && has_room() {
-                ledges.push(hit.position + up * player.stature);
+            if hit.is_fixed && hit.normal.dot(up) > MIN_GROUND_NORMAL && has_room() {
+                ground_points.push(hit.position + up * player.origin_height);
             }
             from = hit.position - up * step * 0.6;
         }
     }
-    ledges
+    ground_points
 }
 
 /// Against what the player collides with.
-fn cast(player: &Avatar, from: Vector3, to: Vector3, hits_from_inside: bool) -> Option<Hit> {
+fn cast(player: &Player, from: Vector3, to: Vector3, hits_from_inside: bool) -> Option<Hit> {
     let mask: u32 = player.node.get("collision_mask").try_to().ok()?;
     let own = array![player.node.clone().call("get_rid", &[]).to::<Rid>()];
-    let found = if player.is_flat {
+    let found = if player.is_2d {
         let [from, to] = [from, to].map(|point| Vector2::new(point.x, point.y));
         let mut ray = PhysicsRayQueryParameters2D::create_ex(from, to).collision_mask(mask).exclude(&own).done()?;
         ray.set_hit_from_inside(hits_from_inside);
@@ -65,7 +65,7 @@ fn cast(player: &Avatar, from: Vector3, to: Vector3, hits_from_inside: bool) -> 
         ray.set_hit_from_inside(hits_from_inside);
         player.node.clone().cast::<Node3D>().get_world_3d()?.get_direct_space_state()?.intersect_ray(&ray)
     };
-    let point = |key: &str| found.get(key).and_then(|it| it.try_to().or_else(|_| it.try_to().map(deepened)).ok());
+    let point = |key: &str| found.get(key).and_then(|it| it.try_to().or_else(|_| it.try_to().map(to_3d)).ok());
     let collider = found.get("collider")?.try_to::<Gd<Object>>().ok();
     let movers = ["CharacterBody2D", "CharacterBody3D", "RigidBody2D", "RigidBody3D"];
     let is_fixed = collider.is_none_or(|collider| !movers.iter().any(|class| collider.is_class(*class)));

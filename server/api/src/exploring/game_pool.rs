@@ -9,10 +9,10 @@ use regex::Regex;
 use theatre_core::trace::coverage::line_of;
 use theatre_core::trace::{Probing, Program};
 use theatre_core::world::World;
-use theatre_explore::{Loss, Origin, Scout, Scouts, Setup};
+use theatre_explore::{Game, GameFailure, GameLauncher, Setup, SourceLine};
 use theatre_schema::{
-    BriefRequest, ErrorCode, Lookout, ProbePlan, RecorderReport, ReportRequest, Result, Sighting, Terrain,
-    TerrainRequest, WalkRequest,
+    Condition, ErrorCode, Observation, PlayMovesRequest, ProbePlan, RecorderReport, ReportRequest, Result,
+    StartMonitorRequest, Terrain, TerrainRequest,
 };
 use theatre_storage::run::{Boot, Saves};
 use theatre_storage::spool::SpoolDir;
@@ -24,20 +24,20 @@ use crate::probes::{Probes, read_program};
 use crate::replay::playback::Playback;
 
 /// A frame that takes this long is suspected of never ending. Its scenario then waits as long as any step does.
-const SHORT_PATIENCE: Duration = Duration::from_secs(2);
+const SUSPICIOUS_FRAME: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(250);
 
 static CRASH_SITE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?s)handle_crash.*?\[0\] [^\n]*\((res://[^\n]+):(\d+)\)").expect("valid"));
 
-pub(crate) struct Stable<'a> {
+pub(crate) struct GamePool<'a> {
     clips: Clips<'a>,
     setup: Setup,
     pub(crate) program: Arc<Program>,
     probes: Probes,
     deadline: Option<Instant>,
     is_found: AtomicBool,
-    is_patient: Arc<AtomicBool>,
+    allows_long_frames: Arc<AtomicBool>,
 }
 
 pub(crate) struct HiddenGame<'a> {
@@ -45,16 +45,16 @@ pub(crate) struct HiddenGame<'a> {
     /// Its requests tell the caller of no progress.
     game: GameHandle,
     program: Arc<Program>,
-    is_patient: Arc<AtomicBool>,
+    allows_long_frames: Arc<AtomicBool>,
 }
 
-impl<'a> Stable<'a> {
+impl<'a> GamePool<'a> {
     /// With a first game, which has shown which scripts take probes.
     pub(super) async fn open(
         clips: Clips<'a>,
         setup: Setup,
-        lookouts: Vec<Lookout>,
-    ) -> Result<(Self, HiddenGame<'a>, Sighting)> {
+        conditions: Vec<Condition>,
+    ) -> Result<(Self, HiddenGame<'a>, Observation)> {
         let project = clips.client.project()?;
         let mut program = read_program(&project, &project.root).await?;
         let write = |program: &Program| Probes::write(&project, program, &Probing::Coverage, &ProbePlan::default());
@@ -65,28 +65,38 @@ impl<'a> Stable<'a> {
                 break launched.map(|playback| (playback, probes))?;
             }
         };
-        let ((playback, probes), program, (is_found, is_patient)) = (playback, Arc::new(program), Default::default());
-        let stable = Self { clips, setup, program, probes, deadline: None, is_found, is_patient };
-        let (scout, briefing) = stable.brief(playback, lookouts).await?;
-        Ok((stable, scout, briefing))
+        let ((playback, probes), program, (is_found, allows_long_frames)) =
+            (playback, Arc::new(program), Default::default());
+        let pool = Self { clips, setup, program, probes, deadline: None, is_found, allows_long_frames };
+        let (hidden, first_observation) = pool.start_monitor(playback, conditions).await?;
+        Ok((pool, hidden, first_observation))
     }
 
-    async fn brief(&self, playback: Playback<'a>, lookouts: Vec<Lookout>) -> Result<(HiddenGame<'a>, Sighting)> {
+    async fn start_monitor(
+        &self,
+        playback: Playback<'a>,
+        conditions: Vec<Condition>,
+    ) -> Result<(HiddenGame<'a>, Observation)> {
         let game = GameHandle::new(Arc::clone(&playback.game), Arc::new(drop));
-        let briefing = game.ask(BriefRequest { player: self.setup.player.clone(), lookouts }).await?;
+        let first_observation = game.ask(StartMonitorRequest { player: self.setup.player.clone(), conditions }).await?;
         Ok((
-            HiddenGame { playback, game, program: self.program.clone(), is_patient: self.is_patient.clone() },
-            briefing,
+            HiddenGame {
+                playback,
+                game,
+                program: self.program.clone(),
+                allows_long_frames: self.allows_long_frames.clone(),
+            },
+            first_observation,
         ))
     }
 
     /// The level as it is after a walk, for a map.
-    pub(crate) async fn survey(&self, walk: WalkRequest, dimensions: i32) -> Result<(World, Terrain)> {
+    pub(crate) async fn survey(&self, moves: PlayMovesRequest, dimensions: i32) -> Result<(World, Terrain)> {
         let playback = Playback::begin(self.clips, boot(&self.setup, false), Vec::new()).await?;
-        let (scout, _) = self.brief(playback, Vec::new()).await?;
-        scout.game.ask(walk).await?;
-        let level = (scout.game.survey(&mut []).await?, scout.game.ask(TerrainRequest { dimensions }).await?);
-        scout.end().await;
+        let (hidden, _) = self.start_monitor(playback, Vec::new()).await?;
+        hidden.game.ask(moves).await?;
+        let level = (hidden.game.survey(&mut []).await?, hidden.game.ask(TerrainRequest { dimensions }).await?);
+        hidden.end().await;
         Ok(level)
     }
 
@@ -98,8 +108,8 @@ impl<'a> Stable<'a> {
         self.is_found.store(is_found, Relaxed);
     }
 
-    pub(super) fn be_patient(&self) {
-        self.is_patient.store(true, Relaxed);
+    pub(super) fn allow_long_frames(&self) {
+        self.allows_long_frames.store(true, Relaxed);
     }
 
     pub(super) fn deadline(&self) -> Option<Instant> {
@@ -125,12 +135,12 @@ fn boot(setup: &Setup, is_scout: bool) -> Boot {
     }
 }
 
-impl<'a> Scouts for Stable<'a> {
-    type Scout = HiddenGame<'a>;
+impl<'a> GameLauncher for GamePool<'a> {
+    type Game = HiddenGame<'a>;
 
-    async fn start(&self, lookouts: Vec<Lookout>) -> Result<(HiddenGame<'a>, Sighting)> {
+    async fn start(&self, conditions: Vec<Condition>) -> Result<(HiddenGame<'a>, Observation)> {
         let boot = self.probes.added_to(boot(&self.setup, true));
-        self.brief(Playback::begin(self.clips, boot, Vec::new()).await?, lookouts).await
+        self.start_monitor(Playback::begin(self.clips, boot, Vec::new()).await?, conditions).await
     }
 
     fn is_time_up(&self) -> bool {
@@ -146,22 +156,22 @@ impl HiddenGame<'_> {
     async fn stall(&self) -> RecorderReport {
         loop {
             tokio::time::sleep(POLL).await;
-            if let Ok(report) = self.game.ask_within(ReportRequest {}, SHORT_PATIENCE).await
-                && u128::from(report.main_thread_silent_ms) > SHORT_PATIENCE.as_millis()
-                && !self.is_patient.load(Relaxed)
+            if let Ok(report) = self.game.ask_within(ReportRequest {}, SUSPICIOUS_FRAME).await
+                && u128::from(report.main_thread_silent_ms) > SUSPICIOUS_FRAME.as_millis()
+                && !self.allows_long_frames.load(Relaxed)
             {
                 return report;
             }
         }
     }
 
-    async fn hang(&self, report: RecorderReport) -> Loss {
+    async fn hang(&self, report: RecorderReport) -> GameFailure {
         let _ = kill(&self.game.project, &self.game.run.id, self.game.run.pid).await;
         let origin = report.site.map(|site| line_of(&self.program, site)).map(|(script, line)| (script, line as i32));
-        Loss::Hang(origin, report.running_frame)
+        GameFailure::Hang(origin, report.running_frame)
     }
 
-    fn crash_site(&self) -> Origin {
+    fn crash_site(&self) -> SourceLine {
         let output = fs::read(OutputFile::of(&self.game.project, &self.game.run.id).0).ok()?;
         let output = String::from_utf8_lossy(&output);
         let found = CRASH_SITE.captures(&output)?;
@@ -169,25 +179,25 @@ impl HiddenGame<'_> {
     }
 }
 
-impl Scout for HiddenGame<'_> {
-    async fn walk(&mut self, request: WalkRequest) -> Result<Sighting, Loss> {
+impl Game for HiddenGame<'_> {
+    async fn play(&mut self, request: PlayMovesRequest) -> Result<Observation, GameFailure> {
         let error = tokio::select! {
             biased;
             outcome = self.game.ask(request) => match outcome {
-                Ok(sighting) => return Ok(sighting),
+                Ok(observation) => return Ok(observation),
                 Err(error) => error,
             },
             report = self.stall() => return Err(self.hang(report).await),
         };
         Err(match error.code() {
-            ErrorCode::GameCrashed => Loss::Crash(self.crash_site()),
+            ErrorCode::GameCrashed => GameFailure::Crash(self.crash_site()),
             ErrorCode::GameHung => {
-                self.hang(self.game.ask_within(ReportRequest {}, SHORT_PATIENCE).await.unwrap_or_default()).await
+                self.hang(self.game.ask_within(ReportRequest {}, SUSPICIOUS_FRAME).await.unwrap_or_default()).await
             }
             // It quit between two walks, or has removed an action that was pressed.
-            ErrorCode::GameExited => return Ok(Sighting { has_quit: true, ..Sighting::default() }),
-            ErrorCode::InvalidArgument => return Ok(Sighting { has_failed_input: true, ..Sighting::default() }),
-            _ => Loss::Failure(error),
+            ErrorCode::GameExited => return Ok(Observation { has_quit: true, ..Observation::default() }),
+            ErrorCode::InvalidArgument => return Ok(Observation { has_failed_input: true, ..Observation::default() }),
+            _ => GameFailure::Internal(error),
         })
     }
 

@@ -1,0 +1,228 @@
+//! Noticing that something is wrong.
+
+use glam::Vec3;
+use serde_json::Value;
+use theatre_schema::observation::GameError;
+
+use super::{Bot, EpisodeEnd, Played};
+use crate::finding::{Finding, Symptom};
+use crate::launcher::GameLauncher;
+use crate::level::Level;
+use crate::random::between;
+use crate::route::{Held, Move, Route, members};
+
+/// In seconds: a fall that is watched, and one that has gone on too long.
+const ODD_FALL: f32 = 2.0;
+const ENDLESS_FALL: f32 = 10.0;
+/// In seconds: a stay in one spot that is looked into, and how long the player then tries to get out.
+const LONG_STAY: f32 = 12.0;
+const ESCAPE_SECONDS: f32 = 60.0;
+/// In cells. A player that gets about more than this is not trapped.
+const WIDEST_TRAP: f32 = 12.0;
+const MOST_PLACES_IN_A_TRAP: usize = 24;
+const TRAP_MARGIN: f32 = 1.5;
+
+impl<S: GameLauncher> Bot<'_, S> {
+    pub(super) fn finding(&self, symptom: Symptom, message: String, frame: i32) -> Finding {
+        let at = self.state.body.as_ref().map(|body| body.position.into());
+        let (route, scene) = (self.report.route.up_to(frame).joined(), self.state.scene.clone());
+        Finding { symptom, message, script: String::new(), line: None, frame, route, tail: Route::default(), scene, at }
+    }
+
+    pub(super) fn add_finding(&mut self, finding: Finding) {
+        if !self.episode.known.iter().chain(&self.report.findings).any(|known| known.has_same_cause(&finding)) {
+            self.report.findings.push(finding);
+        }
+    }
+
+    /// Whether what was sought has been found.
+    pub(super) fn check_observation(&mut self, errors: Vec<GameError>) -> bool {
+        // One value that is no number soon makes others so.
+        let first_nan = errors.iter().position(|error| !error.finite_check.is_empty()).filter(|_| !self.has_seen_nan);
+        self.has_seen_nan |= first_nan.is_some();
+        for (index, GameError { frame, message, script, line, finite_check }) in errors.into_iter().enumerate() {
+            let symptom = match finite_check.as_str() {
+                "" if !self.has_seen_nan || line.is_some() => Symptom::Error,
+                _ if first_nan == Some(index) => Symptom::NotANumber(finite_check),
+                _ => continue,
+            };
+            self.add_finding(Finding { script, line, ..self.finding(symptom, message, frame) });
+        }
+        let mut is_done = false;
+        let frames: Vec<_> = self.report.statuses.iter().map(|status| status.found_in_frame).collect();
+        for (symptom, frame) in self.episode.search.symptoms().into_iter().zip(frames) {
+            let Some(frame) = frame else { continue };
+            is_done |= symptom.kind().is_none();
+            let message = if let Symptom::BrokenInvariant(text) = &symptom {
+                format!("`{text}` turns false.")
+            } else {
+                String::new()
+            };
+            if !self.episode.known.iter().chain(&self.report.findings).any(|known| known.symptom == symptom) {
+                self.add_finding(self.finding(symptom, message, frame));
+            }
+        }
+        is_done
+    }
+
+    /// Lets a long fall go on, to see whether the game does anything about it.
+    pub(super) async fn check_fall(&mut self) -> Played {
+        let falling = |bot: &Self| bot.level_and_player().map_or(0, |(_, body)| body.ticks_falling);
+        let ticks = falling(self);
+        if ticks < self.ticks(ODD_FALL) {
+            return Ok(());
+        }
+        let (began, watched_from) = (self.state.frame - ticks as i32, self.state.frame);
+        let mut finding = self.finding(Symptom::Fall(String::new()), String::new(), watched_from);
+        let is_known = self.episode.known.iter().any(|known| known.has_same_cause(&finding));
+        let Some((level, body)) = self.level_and_player() else { return Ok(()) };
+        let past = |frame: i32| body.past.iter().find(|(then, _)| *then >= frame).map_or(body.position, |(_, at)| *at);
+        let (edge, beyond) = (format_point(level, past(began)), past(began + self.ticks(0.3) as i32));
+        let mut depth = 0.0;
+        while self.seconds_since(began) < ENDLESS_FALL {
+            self.hold(0, 0.5).await?;
+            let Some((level, body)) = self.level_and_player().filter(|(_, body)| body.ticks_falling > ticks) else {
+                return Ok(());
+            };
+            if self.state.ui_changed_at > watched_from {
+                return Ok(());
+            } else if is_known && self.seconds_since(began) > 2.0 * ODD_FALL {
+                return Err(EpisodeEnd(None));
+            } else if self.seconds_since(began) < ENDLESS_FALL * 0.9 {
+                depth = level.in_world(body.position).y.round();
+            }
+        }
+        let Some((level, body)) = self.level_and_player() else { return Ok(()) };
+        let sign = if level.is_2d { '<' } else { '>' };
+        finding.symptom = Symptom::Fall(format!("{}.global_position.y {sign} {depth}", node(&body.path)));
+        finding.message = format!(
+            "{} falls from {edge} for {ENDLESS_FALL} s and more, and the game does nothing about it.",
+            body.path
+        );
+        finding.tail = Route(vec![Move::holding(0, self.ticks(ENDLESS_FALL))]);
+        (finding.frame, finding.at) = (self.state.frame, Some(beyond.into()));
+        self.add_finding(finding);
+        Err(EpisodeEnd(None))
+    }
+
+    /// After a long stay in one spot, tries everything to get away from it.
+    pub(super) async fn check_stuck(&mut self) -> Played {
+        let since = self.state.frame - self.ticks(LONG_STAY) as i32;
+        let Some((level, body)) = self.steerable().filter(|_| self.free_at < since) else { return Ok(()) };
+        let is_cut_off = body.place.is_some_and(|here| level.graph.paths_from(here).seconds_to(0).is_none());
+        if is_cut_off && self.episode.known.iter().any(|known| known.is_trap_at(&self.state.scene, body.position)) {
+            return Err(EpisodeEnd(None));
+        }
+        let stay = body.past.iter().rev().take_while(|(frame, _)| *frame >= since).map(|(_, at)| *at);
+        let mut corners = stay.fold([body.position; 2], widened);
+        let is_long = body.past.front().is_some_and(|(frame, _)| *frame <= since);
+        let (began, scene, path) = (self.state.frame, self.state.scene.clone(), body.path.clone());
+        self.free_at = began;
+        if !is_long || !self.is_confined(corners).await? {
+            return Ok(());
+        }
+        // A struggle is seen through, whatever the outing was allowed, unless every tick is counted.
+        self.episode.ticks += if self.episode.search.counts_ticks { 0 } else { self.ticks(ESCAPE_SECONDS + 10.0) };
+        let route = self.report.route.clone().joined();
+        while self.seconds_since(began) < ESCAPE_SECONDS {
+            let from = self.state.frame;
+            self.try_to_escape().await?;
+            self.free_at = self.state.frame;
+            let Some((_, body)) = self.steerable().filter(|_| self.state.scene == scene) else { return Ok(()) };
+            let trajectory = body.past.iter().rev().take_while(|(frame, _)| *frame >= from).map(|(_, at)| *at);
+            corners = trajectory.fold(corners, widened);
+            if !self.is_confined(corners).await? {
+                return Ok(());
+            }
+        }
+        let Some((level, body)) = self.steerable() else { return Ok(()) };
+        let corners = [corners[0] - TRAP_MARGIN, corners[1] + TRAP_MARGIN];
+        let is_outside = |(_, at): &&(i32, Vec3)| at.cmplt(corners[0]).any() || at.cmpgt(corners[1]).any();
+        let entered = body.past.iter().rfind(is_outside).map_or(0, |(frame, _)| *frame);
+        // A game that has hidden the player, or has had something to say, has come to an end of its own.
+        if body.is_active && entered > 0 && self.state.ui_changed_at < entered - self.ticks(1.0) as i32 {
+            let message = format!(
+                "{path} gets to {}, and {ESCAPE_SECONDS} s of trying every input did not get it away.",
+                format_point(level, body.position)
+            );
+            let symptom =
+                Symptom::Trap { escape_check: escape_check(level, &path, corners), corners: corners.map(Into::into) };
+            let tail = self.escape_route(level);
+            self.add_finding(Finding { route, tail, ..self.finding(symptom, message, began) });
+        }
+        Err(EpisodeEnd(None))
+    }
+
+    /// Not where it began, nor where it has a known way back from and can still move.
+    async fn is_confined(&mut self, [least, most]: [Vec3; 2]) -> Played<bool> {
+        let Some(paths) = self.paths().await? else { return Ok(false) };
+        let Some((level, _)) = self.steerable() else { return Ok(false) };
+        let (home, width) = (level.graph.at(0), level.steerable_part(most - least).max_element());
+        let is_home = home.cmpge(least - TRAP_MARGIN).all() && home.cmple(most + TRAP_MARGIN).all();
+        let is_small = (most - least).max_element() < WIDEST_TRAP;
+        let is_cut_off = paths.seconds_to(0).is_none() && paths.reachable().count() <= MOST_PLACES_IN_A_TRAP;
+        Ok(!is_home && is_small && (width < 1.0 || is_cut_off))
+    }
+
+    async fn try_to_escape(&mut self) -> Played {
+        let mut rng = self.rng.fork();
+        let Some((level, body)) = self.steerable() else { return Ok(()) };
+        let mut way = Vec3::from_array([(); 3].map(|()| between(&mut rng, -1.0, 1.0)));
+        way = level.steerable_part(if level.is_2d { way.with_z(0.0) } else { way.with_y(0.0) }).normalize_or(Vec3::X);
+        let jump = rng.choice(members(level.controls.jumps()).collect::<Vec<_>>());
+        let above = body.position + way * between(&mut rng, 1.0, 8.0) + Vec3::Y * 6.0;
+        match (rng.u32(..6), jump) {
+            (0 | 1, Some(jump)) => self.jump_at(above, 1 << jump, None).await,
+            (0..=2, _) => self.steer(way, 0, self.ticks(0.7)).await,
+            (3, _) => self.play_randomly().await,
+            (4, _) if self.target_value > 0.0 => {
+                self.explore_ground().await?;
+                self.hold(0, 0.1).await
+            }
+            _ => {
+                // Also what is shunned for its harm, since that is often a way to start again.
+                let control = rng.usize(..self.episode.input_space.controls.len());
+                self.tap(&Move::holding(1 << control, 0), 0.1).await?;
+                let input = self.random_input();
+                self.tap(&input, 0.1).await
+            }
+        }
+    }
+
+    /// Each way once, with two jumps, as the scenario's try at getting out.
+    fn escape_route(&self, level: &Level) -> Route {
+        let jump: Held = members(level.controls.jumps()).take(1).map(|index| 1 << index).sum();
+        let directions = [Vec3::X, Vec3::NEG_X, Vec3::Y, Vec3::NEG_Y, Vec3::Z, Vec3::NEG_Z];
+        let movement = directions.into_iter().map(|way| level.controls.toward(way)).filter(|held| *held != 0);
+        let steps = |movement: Held| {
+            [(0, 0.6), (jump, 0.4), (0, 0.05), (jump, 0.4), (0, 1.5)].map(|(it, seconds)| (movement | it, seconds))
+        };
+        Route(movement.flat_map(steps).map(|(held, seconds)| Move::holding(held, self.ticks(seconds))).collect())
+            .joined()
+    }
+}
+
+fn widened([least, most]: [Vec3; 2], point: Vec3) -> [Vec3; 2] {
+    [least.min(point), most.max(point)]
+}
+
+fn node(path: &str) -> String {
+    format!("${}", Value::from(path))
+}
+
+fn format_point(level: &Level, point: Vec3) -> String {
+    let Vec3 { x, y, z } = level.in_world(point);
+    if level.is_2d { format!("({x:.0}, {y:.0})") } else { format!("({x:.1}, {y:.1}, {z:.1})") }
+}
+
+/// True once the player is outside the corners, or the game has taken it in hand.
+fn escape_check(level: &Level, path: &str, corners: [Vec3; 2]) -> String {
+    let [one, other] = corners.map(|corner| level.in_world(corner));
+    let (least, size) = (one.min(other), (one - other).abs());
+    let [least, size] = [least, size].map(|Vec3 { x, y, z }| match level.is_2d {
+        true => format!("Vector2({x:.0}, {y:.0})"),
+        false => format!("Vector3({x:.1}, {y:.1}, {z:.1})"),
+    });
+    let (player, class) = (node(path), if level.is_2d { "Rect2" } else { "AABB" });
+    format!("{player} == null or get_tree().paused or not {class}({least}, {size}).has_point({player}.global_position)")
+}

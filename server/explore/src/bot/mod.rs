@@ -1,0 +1,310 @@
+//! One outing: a fresh game, a return to where an earlier one got, and play from there.
+
+mod effective_inputs;
+mod faults;
+mod interaction;
+mod navigation;
+mod steering;
+
+use fastrand::Rng;
+use glam::Vec3;
+use theatre_schema::observation::ConditionStatus;
+use theatre_schema::{Error, Observation, PlayMovesRequest, Result};
+
+pub(crate) use self::effective_inputs::EffectiveInput;
+use crate::finding::{Finding, Symptom};
+use crate::game_state::{GameState, PlayerState, SteeredMove};
+use crate::graph::PlaceId;
+use crate::input_space::InputSpace;
+use crate::launcher::{Game, GameFailure, GameLauncher};
+use crate::level::Level;
+use crate::model::{GameModel, ModelUpdate};
+use crate::random::best;
+use crate::route::{Held, Move, Route};
+use crate::search::{Objective, Search};
+
+/// In ticks. A return comes in parts, so that the time limit is kept.
+const RETURN_PART: u32 = 2000;
+
+#[derive(Clone)]
+pub struct Episode {
+    pub(crate) number: u64,
+    pub(crate) seed: u64,
+    pub(crate) search: Search,
+    pub(crate) input_space: InputSpace,
+    pub(crate) model: GameModel,
+    /// What need not be found again.
+    pub(crate) known: Vec<Finding>,
+    pub(crate) return_route: Route,
+    /// With those of the way back.
+    pub(crate) ticks: u32,
+}
+
+pub struct EpisodeReport {
+    pub(crate) number: u64,
+    pub(crate) allowed_ticks: u32,
+    pub(crate) ticks: u32,
+    pub(crate) route: Route,
+    /// Each with how many moves had been made.
+    pub(crate) updates: Vec<(usize, ModelUpdate)>,
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) statuses: Vec<ConditionStatus>,
+}
+
+/// The outing has ended, by a failure of Theatre's if it has an error.
+pub(crate) struct EpisodeEnd(Option<Error>);
+pub(crate) type Played<T = ()> = Result<T, EpisodeEnd>;
+
+pub(crate) struct Bot<'a, S: GameLauncher> {
+    launcher: &'a S,
+    game: S::Game,
+    episode: Episode,
+    rng: Rng,
+    state: GameState,
+    report: EpisodeReport,
+    /// The worth of the last target, which says how much there is left to chart.
+    target_value: f32,
+    /// Until this frame the player is known to be free.
+    free_at: i32,
+    has_seen_nan: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Tactic {
+    ExploreGround,
+    ApproachGoal,
+    VisitLandmark,
+    AdvanceVariable,
+    RandomInput,
+    RepeatInput,
+}
+
+impl Episode {
+    pub async fn play<S: GameLauncher>(self, launcher: &S) -> Result<EpisodeReport> {
+        let mut bot = Bot::start(launcher, self).await?;
+        let ending = bot.explore().await;
+        Ok(bot.finish(ending).await?.0)
+    }
+}
+
+impl<'a, S: GameLauncher> Bot<'a, S> {
+    pub(crate) async fn start(launcher: &'a S, episode: Episode) -> Result<Self> {
+        let (game, first) = launcher.start(episode.search.conditions()).await?;
+        let (route, updates, findings, statuses) = Default::default();
+        let report = EpisodeReport {
+            number: episode.number,
+            allowed_ticks: episode.ticks,
+            ticks: 0,
+            route,
+            updates,
+            findings,
+            statuses,
+        };
+        let (rng, state) = (Rng::with_seed(episode.seed), GameState::default());
+        let mut bot =
+            Self { launcher, game, episode, rng, state, report, target_value: 1.0, free_at: 0, has_seen_nan: false };
+        // What a game does as it starts is no reason to stay away from it.
+        for call in &first.blocked_calls {
+            bot.learn(ModelUpdate::Ended(Some(call.clone())));
+        }
+        let _ = bot.absorb(SteeredMove::default(), Observation { blocked_calls: Vec::new(), ..first });
+        Ok(bot)
+    }
+
+    /// With the outing as it now stands, for another try that knows more.
+    pub(crate) async fn finish(self, ending: Played) -> Result<(EpisodeReport, Episode)> {
+        self.game.end().await;
+        ending.err().and_then(|over| over.0).map_or(Ok((self.report, self.episode)), Err)
+    }
+
+    /// Goes straight to where something happened, and does there what was last done.
+    pub(crate) async fn go_straight_to(&mut self, point: Vec3, ending: &[Move]) -> Played {
+        self.play_return_route().await?;
+        while matches!(self.episode.search.objective, Objective::Node(_)) && self.steerable().is_some() {
+            self.explore_ground().await?;
+            self.hold(0, 0.0).await?;
+        }
+        self.travel_to(point).await?;
+        self.steer(self.homing(point, 0.0), 0, self.ticks(0.2)).await?;
+        let movement = self.level_and_player().map_or(0, |(level, _)| level.controls.movement());
+        for step in ending.iter().filter(|step| step.mouse.is_none()) {
+            self.make(Move { held: step.held & !movement, ..step.clone() }).await?;
+        }
+        self.hold(0, 0.5).await
+    }
+
+    async fn explore(&mut self) -> Played {
+        self.play_return_route().await?;
+        let mut spent = [
+            Tactic::ExploreGround,
+            Tactic::ApproachGoal,
+            Tactic::VisitLandmark,
+            Tactic::AdvanceVariable,
+            Tactic::RandomInput,
+            Tactic::RepeatInput,
+        ]
+        .map(|it| (it, 0.0));
+        // Each outing begins with another.
+        spent.iter_mut().for_each(|(_, seconds)| *seconds = self.rng.f32());
+        loop {
+            if self.episode.search.is_random {
+                self.play_randomly().await?;
+                continue;
+            }
+            self.check_fall().await?;
+            self.check_stuck().await?;
+            if self.leave_pause().await? || self.try_control().await? {
+                continue;
+            }
+            let due = spent.iter().map(|(tactic, seconds)| self.share(*tactic) / (0.5 + seconds));
+            let (index, began) = (best(due.enumerate()).map_or(0, |(index, _)| index), self.state.frame);
+            match spent[index].0 {
+                Tactic::ExploreGround => self.explore_ground().await?,
+                Tactic::ApproachGoal => self.approach_goal().await?,
+                Tactic::VisitLandmark => self.visit_landmark().await?,
+                Tactic::AdvanceVariable => self.advance_variable().await?,
+                Tactic::RandomInput => self.play_randomly().await?,
+                Tactic::RepeatInput => self.repeat_input().await?,
+            }
+            if self.state.frame == began {
+                self.play_randomly().await?;
+            }
+            spent[index].1 += self.seconds_since(began);
+        }
+    }
+
+    /// Of the game's time.
+    fn share(&self, tactic: Tactic) -> f32 {
+        let can_steer = self.steerable().is_some();
+        let wants_places = matches!(self.episode.search.objective, Objective::Map | Objective::Node(_));
+        match tactic {
+            Tactic::ExploreGround | Tactic::VisitLandmark if !can_steer => 0.0,
+            Tactic::ExploreGround => {
+                (if wants_places { 80.0 } else { 12.0 }) * (0.1 + self.target_value.min(1.0).sqrt())
+            }
+            Tactic::ApproachGoal if can_steer && matches!(self.episode.search.objective, Objective::Goal(_)) => 3.0,
+            Tactic::ApproachGoal => 0.0,
+            Tactic::VisitLandmark => 3.0,
+            Tactic::AdvanceVariable => 3.0,
+            Tactic::RandomInput => 2.0,
+            Tactic::RepeatInput => 1.0,
+        }
+    }
+
+    async fn play_return_route(&mut self) -> Played {
+        let moves = std::mem::take(&mut self.episode.return_route).0;
+        let mut rest = moves.as_slice();
+        while !rest.is_empty() {
+            let mut total = 0;
+            let fits = |step: &&Move| {
+                total += step.ticks;
+                total <= RETURN_PART
+            };
+            let (part, later) = rest.split_at(rest.iter().take_while(fits).count().max(1));
+            let mut observation = self.play_moves(part, 0.0).await?;
+            // Its trail has been learnt, with what was meant by each move.
+            observation.trajectory.drain(..observation.trajectory.len().saturating_sub(8));
+            self.learn(ModelUpdate::Skipped);
+            self.absorb(SteeredMove { step: part[part.len() - 1].clone(), heading: Vec3::ZERO }, observation)?;
+            rest = later;
+        }
+        Ok(())
+    }
+
+    async fn hold(&mut self, held: Held, seconds: f32) -> Played {
+        self.make(Move::holding(held, self.ticks(seconds))).await
+    }
+
+    async fn make(&mut self, step: Move) -> Played {
+        self.act(SteeredMove { step, heading: Vec3::ZERO }).await
+    }
+
+    async fn act(&mut self, mut steered: SteeredMove) -> Played {
+        steered.step.ticks = steered.step.ticks.min(self.episode.ticks.saturating_sub(self.report.ticks));
+        if steered.step.ticks < 2 {
+            steered.step.mouse = None;
+        }
+        let needs_scan =
+            |(level, body): &(&Level, &PlayerState)| body.place.is_some() && level.needs_ground_scan(body.position);
+        let scan = self.level_and_player().filter(needs_scan).map(|(level, body)| (body.position, level.cell));
+        let scan = scan.filter(|_| !self.episode.search.is_random);
+        scan.iter().for_each(|(point, _)| self.learn(ModelUpdate::GroundScanned(*point)));
+        let observation = self.play_moves(&[steered.step.clone()], scan.map_or(0.0, |(_, step)| step)).await?;
+        self.absorb(steered, observation)
+    }
+
+    async fn play_moves(&mut self, moves: &[Move], ground_scan_step: f32) -> Played<Observation> {
+        if self.report.ticks >= self.episode.ticks || self.should_stop() {
+            return Err(EpisodeEnd(None));
+        }
+        self.report.route.0.extend_from_slice(moves);
+        self.report.ticks += moves.iter().map(|step| step.ticks).sum::<u32>();
+        let steps = moves.iter().map(|step| step.to_step(&self.episode.input_space.controls)).collect();
+        let (symptom, message, origin, frame) = match self.game.play(PlayMovesRequest { steps, ground_scan_step }).await
+        {
+            Ok(observation) => return Ok(observation),
+            Err(GameFailure::Internal(error)) => return Err(EpisodeEnd(Some(error))),
+            Err(GameFailure::Crash(origin)) => {
+                (Symptom::Crash, "The game crashes.", origin, self.report.route.last_frame())
+            }
+            Err(GameFailure::Hang(origin, frame)) => (Symptom::Hang, "The game hangs.", origin, frame),
+        };
+        let mut finding = self.finding(symptom, message.into(), frame);
+        finding.locate(&origin);
+        self.add_finding(finding);
+        let steered = SteeredMove { step: moves[moves.len() - 1].clone(), heading: Vec3::ZERO };
+        self.learn(ModelUpdate::Observed(steered, Observation { has_quit: true, ..Observation::default() }.into()));
+        self.learn(ModelUpdate::Ended(None));
+        Err(EpisodeEnd(None))
+    }
+
+    fn should_stop(&self) -> bool {
+        if self.episode.search.is_shrinking { self.launcher.is_time_up() } else { self.launcher.is_search_over() }
+    }
+
+    fn absorb(&mut self, steered: SteeredMove, observation: Observation) -> Played {
+        let exit = observation.blocked_calls.first().cloned().or(observation.has_quit.then(|| "quit".into()));
+        let (errors, has_failed_input) = (observation.errors.clone(), observation.has_failed_input);
+        let had_body =
+            self.state.body.is_some() && observation.player.is_some() && observation.scene == self.state.scene;
+        self.report.statuses.clone_from(&observation.statuses);
+        self.learn(ModelUpdate::Observed(steered, observation.into()));
+        if has_failed_input {
+            return Err(EpisodeEnd(None));
+        }
+        let is_done = self.check_observation(errors);
+        if exit.is_some() {
+            self.learn(ModelUpdate::Ended(exit));
+            return Err(EpisodeEnd(None));
+        }
+        // A player that is nowhere does not come back.
+        if is_done || had_body && self.state.body.is_none() { Err(EpisodeEnd(None)) } else { Ok(()) }
+    }
+
+    fn learn(&mut self, update: ModelUpdate) {
+        self.episode.model.learn(&update, &mut self.state, &self.episode.input_space);
+        self.report.updates.push((self.report.route.0.len(), update));
+    }
+
+    fn place(&self) -> Option<PlaceId> {
+        self.state.body.as_ref()?.place
+    }
+
+    /// The player and its level, unless there is none or the game is paused.
+    fn level_and_player(&self) -> Option<(&Level, &PlayerState)> {
+        let level = self.episode.model.levels.get(&self.state.scene);
+        level.zip(self.state.body.as_ref()).filter(|_| !self.state.is_paused)
+    }
+
+    fn steerable(&self) -> Option<(&Level, &PlayerState)> {
+        self.level_and_player().filter(|(level, _)| level.controls.movement() != 0)
+    }
+
+    fn ticks(&self, seconds: f32) -> u32 {
+        self.episode.input_space.ticks(seconds)
+    }
+
+    fn seconds_since(&self, frame: i32) -> f32 {
+        self.episode.input_space.seconds(self.state.frame - frame)
+    }
+}

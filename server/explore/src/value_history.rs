@@ -1,0 +1,79 @@
+//! The values that the game's variables and labels have had, and what led from one to the next.
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+use serde::{Deserialize, Serialize};
+
+use crate::graph::Point;
+use crate::random::weighted;
+use crate::route::Move;
+
+/// A fact with more is a clock or a counter, whose further values are nothing new.
+const MOST_VALUES: usize = 40;
+const MAX_VARIABLES: usize = 5000;
+const MAX_TRANSITIONS: usize = 4;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct ValueHistory(BTreeMap<u64, Variable>);
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Variable {
+    /// For each value, how the values that first came after it were got.
+    values: BTreeMap<i64, Vec<Transition>>,
+    /// Since its last new value.
+    #[serde(rename = "pursuits")]
+    attempts: u32,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Transition {
+    gives: i64,
+    #[serde(rename = "deed")]
+    pub(crate) input: Move,
+    pub(crate) at: Option<Point>,
+}
+
+impl ValueHistory {
+    /// How much of a novelty the value is, if it is one. `cause` is what was last done, and where.
+    pub(crate) fn learn(
+        &mut self,
+        key: u64,
+        (was, is): (Option<i64>, i64),
+        cause: (&Move, Option<Point>),
+    ) -> Option<f32> {
+        if self.0.len() >= MAX_VARIABLES && !self.0.contains_key(&key) {
+            return None;
+        }
+        let variable = self.0.entry(key).or_default();
+        let is_new = variable.values.len() < MOST_VALUES && !variable.values.contains_key(&is);
+        if let Some(transitions) = was.and_then(|was| variable.values.get_mut(&was)) {
+            let transition = || Transition { gives: is, input: cause.0.clone(), at: cause.1 };
+            match transitions.iter().position(|known| known.gives == is) {
+                // The first time may have been a coincidence.
+                Some(known) => transitions[known] = transition(),
+                None if is_new && transitions.len() < MAX_TRANSITIONS => transitions.push(transition()),
+                None => {}
+            }
+        }
+        if is_new {
+            variable.values.insert(is, Vec::new());
+            variable.attempts = 0;
+        }
+        (is_new && was.is_some()).then(|| 2.0 / variable.values.len() as f32)
+    }
+
+    /// One that has changed, and has not been pushed much further since.
+    pub(crate) fn promising(&self, is_present: impl Fn(u64) -> bool, rng: &mut Rng) -> Option<u64> {
+        let changing = self.0.iter().filter(|(key, variable)| variable.values.len() > 1 && is_present(**key));
+        weighted(rng, changing.map(|(key, variable)| (*key, 1.0 / (2.0 + variable.attempts as f32))))
+    }
+
+    pub(crate) fn count_attempt(&mut self, key: u64) {
+        self.0.get_mut(&key).into_iter().for_each(|variable| variable.attempts += 1);
+    }
+
+    pub(crate) fn onward(&self, key: u64, value: i64, rng: &mut Rng) -> Option<Transition> {
+        rng.choice(self.0.get(&key)?.values.get(&value)?).cloned()
+    }
+}
