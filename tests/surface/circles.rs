@@ -1,8 +1,11 @@
-//! No top-level module of a crate imports itself by way of others.
+//! No module imports itself by way of its siblings, at any depth of any crate.
+//!
+//! A module may use the items that its parent defines, even those that mention its siblings. The root of a crate is the
+//! exception: a circle through one of the root's own items counts too.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use proc_macro2::{TokenStream, TokenTree};
@@ -13,7 +16,7 @@ use theatre_harness::{Value, repository};
 type Segments = Vec<String>;
 type Names = BTreeSet<String>;
 
-/// The paths that some items mention, and what their `use`s call them.
+/// The paths that some items mention, and the name that each `use` among them brings into scope.
 #[derive(Default)]
 struct Mentions {
     paths: Vec<Segments>,
@@ -32,6 +35,7 @@ impl Mentions {
         let (name, path) = match tree {
             UseTree::Path(path) => return self.add_use(&path.tree, &with(path.ident.to_string())),
             UseTree::Group(group) => return group.items.iter().for_each(|tree| self.add_use(tree, before)),
+            UseTree::Name(name) if name.ident == "self" => (before[before.len() - 1].clone(), before.to_vec()),
             UseTree::Name(name) => (name.ident.to_string(), with(name.ident.to_string())),
             UseTree::Rename(rename) => (rename.rename.to_string(), with(rename.ident.to_string())),
             UseTree::Glob(_) => ("*".into(), with("*".into())),
@@ -40,7 +44,7 @@ impl Mentions {
         self.imports.push((name, path));
     }
 
-    /// A macro's arguments have no syntax tree.
+    /// Finds paths in a macro's arguments, which are only tokens.
     fn add_tokens(&mut self, tokens: TokenStream) {
         let mut colons = 0;
         for token in tokens {
@@ -84,40 +88,6 @@ fn is_for_tests(module: &syn::ItemMod) -> bool {
     module.attrs.iter().any(|attribute| attribute.path().is_ident("cfg") && is_test(attribute))
 }
 
-/// Its items, and the folder of its own modules.
-fn open(module: &syn::ItemMod, parent_folder: &Path) -> (Vec<Item>, PathBuf) {
-    let folder = parent_folder.join(module.ident.to_string());
-    let items = match &module.content {
-        Some((_, items)) => items.clone(),
-        None if folder.join("mod.rs").exists() => parse(&folder.join("mod.rs")),
-        None => parse(&folder.with_extension("rs")),
-    };
-    (items, folder)
-}
-
-/// The names in the crate's root that a module, `depth` below it, and the modules inside it refer to.
-fn root_names(module: &syn::ItemMod, parent_folder: &Path, depth: usize) -> Names {
-    let (items, folder) = open(module, parent_folder);
-    let (mut names, mut paths) = (Names::new(), Vec::new());
-    for item in &items {
-        match item {
-            Item::Mod(inner) if is_for_tests(inner) => {}
-            Item::Mod(inner) => names.extend(root_names(inner, &folder, depth + 1)),
-            _ => paths.extend(Mentions::of(item).paths),
-        }
-    }
-    let from_root = |path: &Segments| {
-        let ups = path.iter().take_while(|segment| *segment == "super").count();
-        let place = if path[0] == "crate" { Some(1) } else { Some(ups).filter(|ups| *ups == depth) };
-        path.get(place?).cloned()
-    };
-    let reached: Names = paths.iter().filter_map(from_root).collect();
-    if reached.contains("*") {
-        names.extend(paths.iter().map(|path| path[0].clone()));
-    }
-    names.into_iter().chain(reached).collect()
-}
-
 fn name_of(item: &Item) -> Option<String> {
     let name = match item {
         Item::Const(item) => &item.ident,
@@ -132,43 +102,115 @@ fn name_of(item: &Item) -> Option<String> {
     Some(name.to_string())
 }
 
-/// The top-level modules, and what each name in the root leads to: a module to what it imports, a
-/// re-export to its module, and any other item to what it mentions.
-fn graph(root: &Path) -> (Names, BTreeMap<String, Names>) {
-    let (items, folder) = (parse(root), root.parent().unwrap());
-    let modules: BTreeMap<_, _> = (items.iter())
-        .filter_map(|item| match item {
-            Item::Mod(module) if !is_for_tests(module) => Some((module.ident.to_string(), module)),
-            _ => None,
-        })
-        .collect();
-    let head = |path: &Segments| path.iter().find(|segment| *segment != "self" && *segment != "crate").cloned();
-    let mut leads: BTreeMap<String, Names> = BTreeMap::new();
-    for item in &items {
-        let Mentions { paths, imports } = Mentions::of(item);
-        if let Some(name) = name_of(item) {
-            leads.entry(name).or_default().extend(paths.iter().filter_map(head));
-        } else if matches!(item, Item::Use(_)) {
-            for (name, path) in imports {
-                let Some(module) = head(&path).and_then(|head| modules.get(&head)) else { continue };
-                let offered =
-                    if name == "*" { open(module, folder).0.iter().filter_map(name_of).collect() } else { vec![name] };
-                leads.extend(offered.into_iter().map(|name| (name, Names::from([module.ident.to_string()]))));
-            }
-        }
-    }
-    leads.extend(modules.iter().map(|(name, module)| (name.clone(), root_names(module, folder, 1))));
-    (modules.into_keys().collect(), leads)
+/// What one module contains, without the contents of its child modules.
+#[derive(Default)]
+struct Module {
+    children: Names,
+    /// The items that the module defines, each with the paths that it mentions.
+    items: BTreeMap<String, Vec<Segments>>,
+    mentions: Mentions,
 }
 
-/// For each module that is in a circle, the shortest one.
+/// The modules of a crate, by their paths from its root. Test modules are left out.
+#[derive(Default)]
+struct Crate(BTreeMap<Segments, Module>);
+
+impl Crate {
+    fn read(root: &Path) -> Self {
+        let mut read = Self::default();
+        read.add(Vec::new(), &parse(root), root.parent().unwrap());
+        read
+    }
+
+    fn add(&mut self, path: Segments, items: &[Item], folder: &Path) {
+        let mut module = Module::default();
+        for item in items {
+            let Item::Mod(child) = item else {
+                module.mentions.visit_item(item);
+                module.items.extend(name_of(item).map(|name| (name, Mentions::of(item).paths)));
+                continue;
+            };
+            if !is_for_tests(child) {
+                let name = child.ident.to_string();
+                let folder = folder.join(&name);
+                let items = match &child.content {
+                    Some((_, items)) => items.clone(),
+                    None if folder.join("mod.rs").exists() => parse(&folder.join("mod.rs")),
+                    None => parse(&folder.with_extension("rs")),
+                };
+                module.children.insert(name.clone());
+                self.add([&path[..], &[name]].concat(), &items, &folder);
+            }
+        }
+        self.0.insert(path, module);
+    }
+
+    /// Follows `path` from the module `from` through imports, and returns the name that it looks up in `parent`.
+    /// `imports_left` ends the search among modules that import each other with `*`.
+    fn name_in(&self, parent: &[String], from: &[String], path: &[String], imports_left: u8) -> Option<String> {
+        let (first, rest) = path.split_first()?;
+        let module = &self.0[from];
+        let next = match first.as_str() {
+            "crate" => Vec::new(),
+            "self" => from.to_vec(),
+            "super" => from.split_last()?.1.to_vec(),
+            _ if from == parent => return Some(first.clone()),
+            _ if module.children.contains(first) => [from, &path[..1]].concat(),
+            _ if module.items.contains_key(first) => return None,
+            _ => {
+                let imports = |name: &'_ str| -> Vec<_> { module.mentions.imports.iter().filter(|it| it.0 == name).collect() };
+                let mut expanded: Vec<_> = imports(first).iter().map(|(_, full)| [full, rest].concat()).collect();
+                if expanded.is_empty() {
+                    expanded.extend(imports("*").iter().map(|(_, glob)| [&glob[..glob.len() - 1], path].concat()));
+                }
+                return expanded.iter().find_map(|path| self.name_in(parent, from, path, imports_left.checked_sub(1)?));
+            }
+        };
+        self.name_in(parent, &next, rest, imports_left)
+    }
+
+    /// For each name in `parent`, the other names there that it depends on. A child depends on what it and the modules
+    /// inside it mention, an import on the child that it comes from, and an item of the root on what it mentions.
+    fn dependencies(&self, parent: &[String]) -> BTreeMap<String, Names> {
+        let name_in_parent = |from: &[String], path: &Segments| self.name_in(parent, from, path, 4);
+        let module = &self.0[parent];
+        let mut dependencies: BTreeMap<String, Names> = BTreeMap::new();
+        let mut add = |name: &String, needed: Names| dependencies.entry(name.clone()).or_default().extend(needed);
+        for (path, inner) in self.0.iter().filter(|(path, _)| path.len() > parent.len() && path.starts_with(parent)) {
+            add(&path[parent.len()], inner.mentions.paths.iter().filter_map(|it| name_in_parent(path, it)).collect());
+        }
+        for (name, path) in &module.mentions.imports {
+            let Some(child) = name_in_parent(parent, path).filter(|it| module.children.contains(it)) else { continue };
+            let source = &self.0[&[parent, std::slice::from_ref(&child)].concat()];
+            let names: Vec<_> = if name == "*" { source.items.keys().collect() } else { vec![name] };
+            for name in names.into_iter().filter(|name| !module.children.contains(*name)) {
+                add(name, Names::from([child.clone()]));
+            }
+        }
+        for (name, paths) in module.items.iter().filter(|(name, _)| parent.is_empty() && !module.children.contains(*name)) {
+            add(name, paths.iter().filter_map(|path| name_in_parent(parent, path)).collect());
+        }
+        dependencies
+    }
+}
+
+/// For each module that is in a circle, the shortest such circle.
 fn circles(root: &Path) -> Vec<String> {
-    let (modules, leads) = graph(root);
+    let read = Crate::read(root);
+    let among_children = |(parent, module): (&Segments, &Module)| {
+        let place = if parent.is_empty() { String::new() } else { format!("in {}: ", parent.join("::")) };
+        let found = circles_among(&module.children, &read.dependencies(parent));
+        found.into_iter().map(move |circle| format!("{place}{circle}"))
+    };
+    read.0.iter().flat_map(among_children).collect()
+}
+
+fn circles_among(modules: &Names, dependencies: &BTreeMap<String, Names>) -> Vec<String> {
     let circle_from = |start: &String| {
         let mut seen = BTreeSet::new();
         let mut routes = VecDeque::from([(vec![start.as_str()], false)]);
         while let Some((route, has_left)) = routes.pop_front() {
-            for next in leads.get(*route.last()?).into_iter().flatten() {
+            for next in dependencies.get(*route.last()?).into_iter().flatten() {
                 let longer = [&route[..], &[next]].concat();
                 if next == start && has_left {
                     return Some(longer.join(" > "));
@@ -200,7 +242,7 @@ fn no_crate_has_an_import_circle() {
 }
 
 #[test]
-fn a_planted_circle_is_found_however_it_is_spelt() {
+fn a_planted_circle_is_found_however_it_is_spelled() {
     let circles_with = |b: &str, inside_b: &str| {
         let folder = tempfile::tempdir().unwrap();
         fs::create_dir(folder.path().join("b")).unwrap();
@@ -231,4 +273,34 @@ fn a_planted_circle_is_found_however_it_is_spelt() {
     let harmless =
         "// crate::a\nconst A: &str = \"crate::a\"; use crate::b::inner; #[cfg(test)] mod tests { use crate::a; }";
     assert_eq!(circles_with(harmless, "use super::a;"), [""; 0]);
+}
+
+#[test]
+fn a_planted_circle_is_found_among_nested_siblings() {
+    let circles_with = |b: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        let source = format!(
+            "pub use x::y::a::A as Lifted;
+             mod x {{ mod y {{
+                 use self::a::A as Imported;
+                 struct Own(a::A, b::B);
+                 mod a {{ struct A(super::b::B); }}
+                 mod b {{ {b} }}
+             }} }}"
+        );
+        fs::write(folder.path().join("lib.rs"), source).unwrap();
+        circles(&folder.path().join("lib.rs"))
+    };
+    for (b, circle) in [
+        ("use super::a::A;", "a > b > a"),
+        ("use crate::x::y::a::A;", "a > b > a"),
+        ("use crate::x::{self}; fn f() { x::y::a::work() }", "a > b > a"),
+        ("mod inner { use super::super::a; }", "a > b > a"),
+        ("use super::*; fn f() { a::work() }", "a > b > a"),
+        ("use crate::Lifted;", "a > b > a"),
+        ("use super::Imported;", "a > b > Imported > a"),
+    ] {
+        assert_eq!(circles_with(b).first(), Some(&format!("in x::y: {circle}")), "{b}");
+    }
+    assert_eq!(circles_with("use super::Own; impl Own {}"), [""; 0]);
 }
