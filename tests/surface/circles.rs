@@ -158,7 +158,8 @@ impl Crate {
             _ if module.children.contains(first) => [from, &path[..1]].concat(),
             _ if module.items.contains_key(first) => return None,
             _ => {
-                let imports = |name: &'_ str| -> Vec<_> { module.mentions.imports.iter().filter(|it| it.0 == name).collect() };
+                let imports =
+                    |name: &'_ str| -> Vec<_> { module.mentions.imports.iter().filter(|it| it.0 == name).collect() };
                 let mut expanded: Vec<_> = imports(first).iter().map(|(_, full)| [full, rest].concat()).collect();
                 if expanded.is_empty() {
                     expanded.extend(imports("*").iter().map(|(_, glob)| [&glob[..glob.len() - 1], path].concat()));
@@ -187,7 +188,9 @@ impl Crate {
                 add(name, Names::from([child.clone()]));
             }
         }
-        for (name, paths) in module.items.iter().filter(|(name, _)| parent.is_empty() && !module.children.contains(*name)) {
+        for (name, paths) in
+            module.items.iter().filter(|(name, _)| parent.is_empty() && !module.children.contains(*name))
+        {
             add(name, paths.iter().filter_map(|path| name_in_parent(parent, path)).collect());
         }
         dependencies

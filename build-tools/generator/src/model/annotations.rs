@@ -1,7 +1,8 @@
 //! Custom options and comments, read from descriptors.
 
+use heck::ToShoutySnakeCase;
 use prost_reflect::prost_types::source_code_info::Location;
-use prost_reflect::{DynamicMessage, FileDescriptor, Kind, ReflectMessage, Value};
+use prost_reflect::{DynamicMessage, EnumValueDescriptor, FileDescriptor, Kind, ReflectMessage, Value};
 
 /// An option or one of its fields, which may be unset.
 pub(super) struct Annotation(Option<(Value, Kind)>);
@@ -39,7 +40,7 @@ impl Annotation {
 
     pub(super) fn choice(&self) -> Option<String> {
         let (value, kind) = self.0.as_ref()?;
-        Some(super::fields::choice(&kind.as_enum()?.get_value(value.as_enum_number()?)?))
+        Some(choice(&kind.as_enum()?.get_value(value.as_enum_number()?)?))
     }
 
     fn value(&self) -> Option<&Value> {
@@ -64,4 +65,10 @@ fn location<'a>(file: &'a FileDescriptor, path: &[i32]) -> Option<&'a Location> 
 
 fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The name of an enum value in JSON. For example, `DETAIL_FULL` of the enum `Detail` becomes "full".
+pub(super) fn choice(value: &EnumValueDescriptor) -> String {
+    let prefix = format!("{}_", value.parent_enum().name().to_shouty_snake_case());
+    value.name().strip_prefix(&prefix).unwrap_or(value.name()).to_lowercase()
 }

@@ -1,9 +1,8 @@
 //! Fields, by the shape that they have in JSON.
 
-use heck::ToShoutySnakeCase;
-use prost_reflect::{EnumValueDescriptor, FieldDescriptor, Kind, MessageDescriptor};
+use prost_reflect::{FieldDescriptor, Kind, MessageDescriptor};
 
-use super::annotations::{Annotation, comment, trailing_comment};
+use super::annotations::{Annotation, choice, comment, trailing_comment};
 
 #[derive(Clone)]
 pub(crate) struct Message {
@@ -148,12 +147,6 @@ impl Shape {
             _ => None,
         }
     }
-}
-
-/// `DETAIL_FULL` of the enum `Detail` is "full".
-pub(super) fn choice(value: &EnumValueDescriptor) -> String {
-    let prefix = format!("{}_", value.parent_enum().name().to_shouty_snake_case());
-    value.name().strip_prefix(&prefix).unwrap_or(value.name()).to_lowercase()
 }
 
 fn since(field: &FieldDescriptor) -> u32 {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use heck::ToSnakeCase;
 use prost_reflect::{DescriptorPool, MessageDescriptor, MethodDescriptor, ServiceDescriptor};
 
-use self::annotations::{Annotation, comment};
+use self::annotations::{Annotation, choice, comment};
 pub(crate) use self::fields::{Field, Message, Shape};
 
 pub(crate) struct Schema {
@@ -75,7 +75,7 @@ impl Schema {
             common_params: common,
             error_codes: codes
                 .values()
-                .map(|code| (fields::choice(&code), comment(&code.parent_file(), code.path())))
+                .map(|code| (choice(&code), comment(&code.parent_file(), code.path())))
                 .collect(),
         };
         schema.tools.sort_by_key(|tool| (tool.director, tool.name.clone()));

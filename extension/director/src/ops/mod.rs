@@ -11,6 +11,7 @@ mod filing;
 mod importing;
 mod input;
 mod keyframes;
+mod loaded_settings;
 mod mentions;
 mod mesh_library;
 mod mixing;

@@ -3,9 +3,7 @@
 use godot::classes::{ClassDb, EditorInterface, ProjectSettings, ResourceLoader, ResourceSaver, ResourceUid};
 use godot::prelude::*;
 use godot::register::info::PropertyHint;
-use theatre_engine::value::{
-    Class, Exact, Target, file_not_found, load, name_in, on_disk, res_path, value_names, within,
-};
+use theatre_engine::value::{Class, Exact, Target, file_not_found, load, on_disk, res_path, value_names, within};
 use theatre_schema::engine::DirectorProjectHandler;
 use theatre_schema::variant::Kind;
 use theatre_schema::{
@@ -16,9 +14,10 @@ use theatre_schema::{
     InputActionSetResult, LogLevel, PhysicsSetLayerNamesRequest, PhysicsSetLayerNamesResult, ProjectReloadRequest,
     ProjectReloadResult, ProjectSettingsGetRequest, ProjectSettingsGetResult, ProjectSettingsSetRequest,
     ProjectSettingsSetResult, Property, Result, UidGetRequest, UidGetResult, UidUpdateProjectRequest,
-    UidUpdateProjectResult, Variant as Value, did_you_mean,
+    UidUpdateProjectResult, did_you_mean,
 };
 
+use super::loaded_settings::{all_keys, autoloads, setting};
 use super::properties::decode_plain;
 use super::{check, describe, input, names};
 use crate::log::{self, Mark};
@@ -267,25 +266,8 @@ impl DirectorProjectHandler for Transaction {
     }
 }
 
-pub(super) fn setting(key: &str) -> Variant {
-    ProjectSettings::singleton().get_setting(key)
-}
-
 fn is_engines(key: &str) -> bool {
     !settings::default_of(key).is_nil()
-}
-
-fn all_keys(prefix: &str) -> Vec<String> {
-    let list = ProjectSettings::singleton().get_property_list();
-    list.iter_shared().map(|info| name_in(&info)).filter(|key| key.contains('/') && key.starts_with(prefix)).collect()
-}
-
-pub(super) fn autoloads() -> Vec<Property> {
-    let path = |key: &String| {
-        let stored = setting(key).to_string().trim_start_matches('*').to_owned();
-        Property::new(&key["autoload/".len()..], Value::text(res_path(&stored).unwrap_or(stored)))
-    };
-    all_keys("autoload/").iter().map(path).collect()
 }
 
 fn no_setting(key: &str, known: &[String]) -> Error {

@@ -9,8 +9,8 @@ use theatre_schema::{Error, Property, Result, Variant as Value, did_you_mean};
 
 use super::fit::{Fit, Misfit, describe};
 use super::graphs::{self, Part};
+use super::inline::{properties, take, with_resources};
 use super::items::{Reached, Reading, is_container};
-use super::object::{properties, take, with_resources};
 use super::{Class, Decoder, Target, alike, curves, name_in, quirks, storage, within};
 
 /// Is told of each object before it changes, and may refuse.

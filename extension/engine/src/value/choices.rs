@@ -6,7 +6,7 @@ use godot::register::info::{PropertyHint as Hint, PropertyUsageFlags as Usage};
 use theatre_schema::Variant as Value;
 use theatre_schema::variant::Kind;
 
-use super::decode::integer;
+use super::numbers::integer;
 use super::{Class, Target};
 
 /// Each with the folder of its names in the project's settings.

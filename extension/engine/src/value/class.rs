@@ -8,7 +8,7 @@ use godot::prelude::*;
 use theatre_schema::{Error, Result, did_you_mean};
 
 use super::paths::load;
-use super::target::type_named;
+use super::types::type_named;
 
 pub struct Class {
     /// The engine's class, or the one that the script extends.

@@ -7,7 +7,8 @@ use godot::register::info::{PropertyHint, PropertyUsageFlags};
 use theatre_schema::variant::Kind;
 use theatre_schema::{Error, Result, Variant as Value, VariantMap, did_you_mean, variant_map::Entry};
 
-use super::target::{type_name, type_named};
+use super::numbers::{integer, number};
+use super::types::{packed_element, type_name, type_named};
 use super::{Class, Target, choices, paths, quirks, tuple};
 
 pub struct Decoder<'a> {
@@ -88,7 +89,7 @@ impl<'a> Decoder<'a> {
                 None => return Ok(text.to_variant()),
             },
             Some(Kind::List(_)) => VariantType::ARRAY,
-            Some(Kind::Map(map)) if super::object::is_inline(map) => VariantType::OBJECT,
+            Some(Kind::Map(map)) if super::inline::is_inline(map) => VariantType::OBJECT,
             Some(Kind::Map(_)) => VariantType::DICTIONARY,
             Some(Kind::Tuple(tuple)) => type_named(&tuple.r#type).unwrap_or(VariantType::ARRAY),
             Some(Kind::Object(_) | Kind::Cut(_)) => VariantType::OBJECT,
@@ -209,21 +210,6 @@ fn check_choice(text: &str, target: &Target) -> Result<()> {
         .suggest(format!("{near}Give one of {}.", target.hint_string)))
 }
 
-pub(super) fn number(value: &Value) -> Option<f64> {
-    match &value.kind {
-        Some(Kind::Text(text)) => text.trim().parse().ok(),
-        _ => value.as_number(),
-    }
-}
-
-pub(super) fn integer(value: &Value) -> Option<i64> {
-    match &value.kind {
-        Some(Kind::Integer(integer)) => Some(*integer),
-        Some(Kind::Text(text)) if text.trim().parse::<i64>().is_ok() => text.trim().parse().ok(),
-        _ => number(value).filter(|real| real.fract() == 0.0 && real.abs() < 9e15).map(|real| real as i64),
-    }
-}
-
 /// A value that says its own type, as Godot writes it: `Vector2(1, 2)`, `&"name"`, `int(3)`.
 pub(super) fn literal(text: &str) -> Option<Variant> {
     let name = &text[..text.find(['(', '[', '"'])?];
@@ -272,20 +258,6 @@ fn from_json_text(value: &Value) -> Option<Value> {
         Some(Kind::Text(text)) => serde_json::from_str(text).ok().map(convert),
         _ => None,
     }
-}
-
-pub(super) fn packed_element(kind: VariantType) -> Option<VariantType> {
-    use VariantType as Type;
-    Some(match kind {
-        Type::PACKED_BYTE_ARRAY | Type::PACKED_INT32_ARRAY | Type::PACKED_INT64_ARRAY => Type::INT,
-        Type::PACKED_FLOAT32_ARRAY | Type::PACKED_FLOAT64_ARRAY => Type::FLOAT,
-        Type::PACKED_STRING_ARRAY => Type::STRING,
-        Type::PACKED_VECTOR2_ARRAY => Type::VECTOR2,
-        Type::PACKED_VECTOR3_ARRAY => Type::VECTOR3,
-        Type::PACKED_VECTOR4_ARRAY => Type::VECTOR4,
-        Type::PACKED_COLOR_ARRAY => Type::COLOR,
-        _ => return None,
-    })
 }
 
 /// Gives an array or a dictionary its element types. gdext can do so only for types that are known

@@ -7,7 +7,8 @@ use godot::register::info::PropertyUsageFlags;
 use theatre_schema::variant::Kind;
 use theatre_schema::{Property, Tuple, Variant as Value, VariantMap, variant_map::Entry};
 
-use super::decode::{literal, packed_element, resource_literal};
+use super::decode::{literal, resource_literal};
+use super::types::packed_element;
 use super::{Class, Target, name_in, tuple, type_name};
 
 /// A mesh or a tile map is one property, and has operations of its own.

@@ -4,7 +4,7 @@ use godot::builtin::VariantOperator;
 use godot::global::type_convert;
 use godot::prelude::*;
 
-use super::decode::packed_element;
+use super::types::packed_element;
 use super::{Class, tuple};
 
 /// Of a list that the engine may have sorted.

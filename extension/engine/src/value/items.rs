@@ -4,9 +4,9 @@ use godot::global::type_convert;
 use godot::prelude::*;
 use theatre_schema::{Error, Result, Variant as Value, did_you_mean};
 
-use super::decode::packed_element;
 use super::fit::describe;
-use super::object::with_resources;
+use super::inline::with_resources;
+use super::types::packed_element;
 use super::{Decoder, Target};
 
 /// How the items of the engine's own lists are read.

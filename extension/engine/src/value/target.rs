@@ -1,10 +1,11 @@
 //! What a property, an argument or an element expects.
 
 use godot::classes::Script;
-use godot::global::type_string;
 use godot::meta::inspect::ElementType;
 use godot::prelude::*;
 use godot::register::info::{PropertyHint, PropertyUsageFlags};
+
+use super::types::{type_name, type_named};
 
 #[derive(Clone)]
 pub struct Target {
@@ -172,13 +173,4 @@ impl Target {
 /// The engine has hints that it does not publish, as on a mesh's surfaces, and later versions add more.
 fn known_hint(ordinal: i32) -> PropertyHint {
     PropertyHint::try_from_ord(ordinal).unwrap_or(PropertyHint::NONE)
-}
-
-pub fn type_name(kind: VariantType) -> String {
-    type_string(kind.ord().into()).to_string()
-}
-
-pub(super) fn type_named(name: &str) -> Option<VariantType> {
-    let mut kinds = (1..VariantType::MAX.ord()).map(VariantType::from_ord);
-    kinds.find(|kind| type_name(*kind) == name)
 }

@@ -5,8 +5,8 @@ use godot::prelude::*;
 use theatre_schema::variant::Kind;
 use theatre_schema::{Variant as Value, VariantMap};
 
-use super::decode::number;
-use super::target::type_name;
+use super::numbers::number;
+use super::types::type_name;
 
 /// Each way to name the parts in a JSON object, with the count of numbers in each part.
 type Spellings = &'static [&'static [(&'static str, usize)]];

@@ -7,7 +7,6 @@ use std::time::Duration;
 use sysinfo::{Pid, ProcessesToUpdate, System};
 use theatre_schema::{Error, ErrorCode, QuitRequest, Result};
 use theatre_storage::spool::SpoolDir;
-use tokio::sync::watch;
 
 use super::Game;
 use crate::engine::OutputFile;
@@ -15,8 +14,6 @@ use crate::project::Project;
 
 const QUIT_DEADLINE: Duration = Duration::from_secs(3);
 const POLL: Duration = Duration::from_millis(10);
-
-pub(crate) type Exit = watch::Receiver<Option<ExitStatus>>;
 
 impl Game {
     /// Whether it quit when asked, and did not have to be killed.

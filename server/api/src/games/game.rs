@@ -1,6 +1,7 @@
 //! Requests to one game, which end in an answer or in a reason why there is none.
 
 use std::convert::Infallible;
+use std::process::ExitStatus;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -11,7 +12,6 @@ use theatre_schema::{Error, ErrorCode, LogEntry, ReadLogRequest, ReportRequest, 
 use theatre_storage::run::RunFile;
 
 use super::debugger::is_waiting_in_debugger;
-use super::ending::Exit;
 use crate::link::Link;
 use crate::project::Project;
 use crate::work::Progress;
@@ -24,6 +24,8 @@ const WATCH_PERIOD: Duration = Duration::from_millis(500);
 const RECORDER_DEADLINE: Duration = Duration::from_secs(10);
 const RIDING_ERRORS: usize = 3;
 const RIDING_MESSAGE_CHARS: usize = 240;
+
+pub(crate) type Exit = tokio::sync::watch::Receiver<Option<ExitStatus>>;
 
 pub(crate) struct Game {
     pub(crate) run: RunFile,

@@ -9,7 +9,7 @@ use theatre_storage::run::{BOOT_VARIABLE, Boot};
 use tokio::process::Child;
 use tokio::sync::{oneshot, watch};
 
-use super::ending::Exit;
+use super::game::Exit;
 use super::{Game, Games};
 use crate::engine::{self, OutputFile};
 use crate::isolation;

@@ -106,7 +106,7 @@ impl Games {
         Ok(game)
     }
 
-    pub(crate) async fn connect(&self, run: &RunFile, exit: Option<ending::Exit>) -> Result<Arc<Game>> {
+    pub(crate) async fn connect(&self, run: &RunFile, exit: Option<game::Exit>) -> Result<Arc<Game>> {
         let earlier = self.connected(&run.id);
         if let Some(game) = earlier.as_ref().filter(|game| !game.link.is_closed() && exit.is_none()) {
             return Ok(game.clone());

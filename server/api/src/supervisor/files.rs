@@ -92,16 +92,6 @@ const MOST_LINKS: usize = 40;
 /// What `FileAccess.create_temp` and `DirAccess.create_temp` make. Godot names it by the time, and ignores `TMPDIR`.
 static ENGINE_TEMPORARY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^/tmp/[^/]*\d{15,}[^/]*$").expect("valid"));
 
-/// Links in `/tmp` that lead into the private copy. They are deleted when this is dropped.
-#[derive(Default)]
-pub(super) struct TemporaryLinks(Vec<PathBuf>);
-
-impl Drop for TemporaryLinks {
-    fn drop(&mut self) {
-        self.0.iter().for_each(|link| drop(fs::remove_file(link)));
-    }
-}
-
 pub(super) fn filter() -> Result<Filter, BackendError> {
     let rules = |number: i64, change: Change| match change {
         Open(flags) if !is_creat(number) => {

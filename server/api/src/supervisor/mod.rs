@@ -22,9 +22,12 @@ use std::sync::{LazyLock, mpsc};
 use std::{env, io, thread};
 
 use anyhow::Context;
+use seccompiler::BackendError;
+use theatre_storage::isolation::Permission;
 use theatre_storage::run::Boot;
 
-use self::kernel::Listener;
+use self::caller::Call;
+use self::kernel::{Filter, Listener, Verdict};
 use self::policy::Policy;
 
 /// The link still leads to this program after an update has replaced its file.
@@ -50,12 +53,12 @@ pub fn run(command: Vec<OsString>) -> anyhow::Result<ExitCode> {
     let mut policy = Policy::of(&boot).context("the game is not isolated")?;
     let Some((program, arguments)) = command.split_first() else {
         let listener = Listener::from(io::stdin().as_fd().try_clone_to_owned()?);
-        return Ok(listener.serve(None, |call| policy.decide(call)).map(|_| ExitCode::SUCCESS)?);
+        return Ok(listener.serve(None, |call| decide(&mut policy, call)).map(|_| ExitCode::SUCCESS)?);
     };
     let mut game = Command::new(program);
     kernel::end_with_this_thread(game.args(arguments).env_remove(POLICY_VARIABLE));
     let ruleset = ruleset::of(&policy)?;
-    let filter = policy.isolation.is_supervised.then(|| policy.filter()).transpose()?;
+    let filter = policy.isolation.is_supervised.then(|| filter(&policy)).transpose()?;
     let ((listeners, listener), (ended, running)) = (mpsc::channel(), io::pipe()?);
 
     // The game inherits the restrictions of the thread that starts it, and the main thread stays free of them.
@@ -67,7 +70,7 @@ pub fn run(command: Vec<OsString>) -> anyhow::Result<ExitCode> {
     });
     let listener = listener.recv().ok().flatten();
     if let Some(listener) = &listener {
-        listener.serve(Some(ended.as_fd()), |call| policy.decide(call))?;
+        listener.serve(Some(ended.as_fd()), |call| decide(&mut policy, call))?;
     }
     let status = parent.join().ok().context("the game's parent thread failed")?;
     let status = status.with_context(|| format!("ERROR: Theatre could not start {}", program.display()))?;
@@ -79,4 +82,22 @@ pub fn run(command: Vec<OsString>) -> anyhow::Result<ExitCode> {
     drop(policy);
     status.signal().into_iter().for_each(kernel::end_by_signal);
     Ok(ExitCode::from(status.code().unwrap_or(1) as u8))
+}
+
+/// The system calls at which the kernel stops the game.
+fn filter(policy: &Policy) -> Result<Filter, BackendError> {
+    // Files are watched even where they are allowed, since a shared file must be copied before it is written.
+    let mut filter = files::filter()?;
+    filter.extend(programs::filter(policy.isolation.allows(Permission::Programs)));
+    if !policy.isolation.allows(Permission::Network) {
+        filter.extend(network::filter()?);
+    }
+    // These two could open files and sockets in ways that the supervisor does not follow.
+    filter.extend([libc::SYS_openat2, libc::SYS_io_uring_setup].map(|number| (number, Vec::new())));
+    Ok(filter)
+}
+
+fn decide(policy: &mut Policy, call: &Call) -> Verdict {
+    let verdict = files::decide(policy, call).or_else(|| programs::decide(policy, call));
+    verdict.or_else(|| network::decide(policy, call)).unwrap_or(Verdict::Fail(libc::ENOSYS))
 }

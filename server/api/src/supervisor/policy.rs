@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 
 use seccompiler::{BackendError, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompRule};
 use theatre_storage::attempts::{Action, Attempt, AttemptLog, Kind, Started};
-use theatre_storage::isolation::{Isolation, Permission};
+use theatre_storage::isolation::Isolation;
 use theatre_storage::run::{Boot, StateDir};
 
-use super::caller::{Call, read_memory};
-use super::kernel::{Filter, Verdict};
-use super::{files, network, programs};
+use super::caller::read_memory;
+use super::kernel::Verdict;
 
 pub(super) struct Policy {
     pub(super) isolation: Isolation,
@@ -20,7 +19,7 @@ pub(super) struct Policy {
     pub(super) has_started_a_program: bool,
     /// The last thread whose program was blocked. It tries again for each folder on `PATH`.
     pub(super) last_blocked_thread: u32,
-    pub(super) temporary_links: files::TemporaryLinks,
+    pub(super) temporary_links: TemporaryLinks,
     log: AttemptLog,
     started: Option<Started>,
 }
@@ -45,27 +44,10 @@ impl Policy {
             own_paths,
             has_started_a_program: false,
             last_blocked_thread: 0,
-            temporary_links: files::TemporaryLinks::default(),
+            temporary_links: TemporaryLinks::default(),
             log,
             started: None,
         })
-    }
-
-    pub(super) fn filter(&self) -> Result<Filter, BackendError> {
-        // Files are watched even where they are allowed, since a shared file must be copied before it is written.
-        let mut filter = files::filter()?;
-        filter.extend(programs::filter(self.isolation.allows(Permission::Programs)));
-        if !self.isolation.allows(Permission::Network) {
-            filter.extend(network::filter()?);
-        }
-        // These two could open files and sockets in ways that the supervisor does not follow.
-        filter.extend([libc::SYS_openat2, libc::SYS_io_uring_setup].map(|number| (number, Vec::new())));
-        Ok(filter)
-    }
-
-    pub(super) fn decide(&mut self, call: &Call) -> Verdict {
-        let verdict = files::decide(self, call).or_else(|| programs::decide(self, call));
-        verdict.or_else(|| network::decide(self, call)).unwrap_or(Verdict::Fail(libc::ENOSYS))
     }
 
     /// `None` until the game's scripts are about to run.
@@ -95,4 +77,14 @@ impl Policy {
 /// Stops a call if one of its arguments compares so with `value`.
 pub(super) fn rule(argument: usize, comparison: SeccompCmpOp, value: u64) -> Result<SeccompRule, BackendError> {
     SeccompRule::new(vec![SeccompCondition::new(argument as u8, SeccompCmpArgLen::Qword, comparison, value)?])
+}
+
+/// Links in `/tmp` that lead into the private copy. They are deleted when this is dropped.
+#[derive(Default)]
+pub(super) struct TemporaryLinks(pub(super) Vec<PathBuf>);
+
+impl Drop for TemporaryLinks {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|link| drop(std::fs::remove_file(link)));
+    }
 }

@@ -17,7 +17,7 @@ use theatre_schema::{Problem, ProjectReloadResult, Result, StoredConnection, did
 use theatre_text::{Config, Dependency, Document};
 
 use self::names::ScriptNames;
-use super::project::{autoloads, setting};
+use super::loaded_settings::{autoloads, setting};
 use crate::draft::Scene;
 use crate::log::Mark;
 use crate::scratch;
