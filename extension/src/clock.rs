@@ -1,6 +1,6 @@
 //! When the next frame may run: freezing, exact stepping, and real-time pace for a fixed step.
 
-use std::cell::Cell;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use godot::classes::{Engine, RenderingServer};
@@ -8,7 +8,8 @@ use godot::prelude::*;
 use theatre_schema::GameState;
 use theatre_storage::run::Boot;
 
-use crate::{paths, steady};
+use crate::globals::SHARED;
+use crate::{fixed_step, paths};
 
 /// How often a frozen game looks after its window and its clients.
 const FROZEN_POLL: Duration = Duration::from_millis(20);
@@ -19,17 +20,13 @@ const LONGEST_UNDRAWN: Duration = Duration::from_millis(33);
 /// The share of each frame that is forgiven, so that a display of 59.94 Hz does not cost a drawn frame now and then.
 const SLACK: f64 = 0.005;
 
-thread_local! {
-    static PROCESS_FRAME: Cell<i32> = const { Cell::new(1) };
-}
-
 /// The process frame that is running or, between two, the coming one.
 pub(crate) fn process_frame() -> i32 {
-    PROCESS_FRAME.get()
+    SHARED.process_frame.load(Relaxed)
 }
 
 pub(crate) fn count_process_frame() {
-    PROCESS_FRAME.set(process_frame() + 1);
+    SHARED.process_frame.fetch_add(1, Relaxed);
 }
 
 /// The count of physics ticks since the game started.
@@ -63,7 +60,8 @@ struct Pace {
 impl Clock {
     pub(crate) fn new(boot: Option<&Boot>, headless: bool) -> Self {
         let now = Instant::now();
-        let period = steady::fps().filter(|_| !steady::is_making_a_movie()).map(|fps| Duration::from_secs(1) / fps);
+        let period =
+            fixed_step::fps().filter(|_| !fixed_step::is_making_a_movie()).map(|fps| Duration::from_secs(1) / fps);
         Self {
             frozen: boot.is_some_and(|boot| boot.frozen),
             stepping: false,

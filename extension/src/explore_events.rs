@@ -1,17 +1,17 @@
 //! What a game that `explore` plays has done, from wherever that shows, until its scout collects it.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::Mutex;
 use theatre_background::{LAST_SITE, LogLine};
 use theatre_schema::LogLevel;
 
+use crate::globals::{Guard, SHARED};
+
 const MOST_ERRORS: usize = 64;
 
-static IS_OPEN: AtomicBool = AtomicBool::new(false);
-static HAS_RUN: Mutex<Vec<bool>> = Mutex::new(Vec::new());
-static EVENTS: Mutex<ExploreEvents> =
-    Mutex::new(ExploreEvents { sites: Vec::new(), errors: Vec::new(), blocked_calls: Vec::new() });
+fn pending() -> Guard<ExploreEvents> {
+    SHARED.exploration_events.lock()
+}
 
 #[derive(Default)]
 pub(crate) struct ExploreEvents {
@@ -22,32 +22,32 @@ pub(crate) struct ExploreEvents {
 }
 
 pub(crate) fn open() {
-    IS_OPEN.store(true, Relaxed);
+    SHARED.is_explored.store(true, Relaxed);
 }
 
 pub(crate) fn take() -> ExploreEvents {
-    std::mem::take(&mut EVENTS.lock())
+    std::mem::take(&mut pending())
 }
 
 /// False in any other game.
 pub(crate) fn probe_ran(site: u32) -> bool {
-    if !IS_OPEN.load(Relaxed) {
+    if !SHARED.is_explored.load(Relaxed) {
         return false;
     }
     LAST_SITE.store(site + 1, Relaxed);
-    let (mut has_run, index) = (HAS_RUN.lock(), site as usize);
+    let (mut has_run, index) = (SHARED.covered_sites.lock(), site as usize);
     if index >= has_run.len() {
         has_run.resize(index + 1, false);
     }
     if !std::mem::replace(&mut has_run[index], true) {
-        EVENTS.lock().sites.push(site);
+        pending().sites.push(site);
     }
     true
 }
 
 pub(crate) fn logged(line: &LogLine) {
-    if IS_OPEN.load(Relaxed) && line.level == LogLevel::Error && !line.from_headless {
-        let errors = &mut EVENTS.lock().errors;
+    if SHARED.is_explored.load(Relaxed) && line.level == LogLevel::Error && !line.from_headless {
+        let errors = &mut pending().errors;
         if errors.len() < MOST_ERRORS && !errors.contains(line) {
             errors.push(line.clone());
         }
@@ -55,7 +55,7 @@ pub(crate) fn logged(line: &LogLine) {
 }
 
 pub(crate) fn call_blocked(what: &str) {
-    let blocked_calls = &mut EVENTS.lock().blocked_calls;
+    let blocked_calls = &mut pending().blocked_calls;
     if !blocked_calls.iter().any(|known| known == what) {
         blocked_calls.push(what.into());
     }

@@ -1,24 +1,29 @@
 //! The class through which `addons/stage` marks, pauses and looks at the game.
 //!
-//! Scripts call it while `Game` is borrowed, and from any thread, so the two share only `STATUS`.
-
-use std::cell::RefCell;
+//! Scripts call it while `Game` is borrowed, and from any thread, so the two share only a `SharedStatus`.
 
 use godot::classes::Engine;
 use godot::prelude::*;
-use parking_lot::Mutex;
 use theatre_background::{Note, Recorder};
 use theatre_engine::masking::masked;
 use theatre_schema::engine::OverlayHandler;
 use theatre_schema::{AnnounceRequest, MarkRequest, Nothing, Result, VERSION};
 
 use crate::clock;
+use crate::globals::{Guard, Local, SHARED};
 
-static STATUS: Mutex<Option<SharedStatus>> = Mutex::new(None);
+fn status() -> Guard<Option<SharedStatus>> {
+    SHARED.addon_status.lock()
+}
 
-thread_local! {
-    static CALLBACKS: RefCell<Option<AddonCallbacks>> = const { RefCell::new(None) };
-    static APPLICATION_FOCUS: RefCell<Vec<bool>> = const { RefCell::new(Vec::new()) };
+fn with_addon<T>(work: impl FnOnce(&mut Addon) -> T) -> T {
+    Local::Addon.with_default(work)
+}
+
+#[derive(Default)]
+struct Addon {
+    callbacks: Option<AddonCallbacks>,
+    focus_changes: Vec<bool>,
 }
 
 struct SharedStatus {
@@ -37,17 +42,17 @@ struct AddonCallbacks {
 }
 
 pub(crate) fn open(recorder: Recorder, launched: bool) {
-    *STATUS.lock() = Some(SharedStatus { recorder, launched, port: 0, clients: 0, frozen: false, freeze_wanted: None });
+    *status() = Some(SharedStatus { recorder, launched, port: 0, clients: 0, frozen: false, freeze_wanted: None });
 }
 
 pub(crate) fn close() {
-    STATUS.lock().take();
-    CALLBACKS.take();
+    status().take();
+    Local::Addon.take::<Addon>();
 }
 
 /// Tells the addon how things stand, and returns whether it has asked to freeze or to resume.
 pub(crate) fn exchange(port: u16, clients: usize, frozen: bool) -> Option<bool> {
-    let mut shared = STATUS.lock();
+    let mut shared = status();
     let shared = shared.as_mut()?;
     (shared.port, shared.clients, shared.frozen) = (port, clients, shared.freeze_wanted.unwrap_or(frozen));
     shared.freeze_wanted.take()
@@ -62,11 +67,11 @@ pub(crate) fn attend_frozen() {
 
 /// Each time that it has come or gone since this was last called. It may do both in one frame.
 pub(crate) fn take_application_focus() -> Vec<bool> {
-    APPLICATION_FOCUS.take()
+    with_addon(|addon| std::mem::take(&mut addon.focus_changes))
 }
 
 fn callbacks() -> Option<AddonCallbacks> {
-    CALLBACKS.with_borrow(Clone::clone).filter(|callbacks| callbacks.while_frozen.is_valid())
+    with_addon(|addon| addon.callbacks.clone()).filter(|callbacks| callbacks.while_frozen.is_valid())
 }
 
 pub(crate) struct Overlay;
@@ -94,34 +99,34 @@ impl TheatreStage {
     #[func]
     fn mark(label: GString, source: String, tier: String) {
         let label = masked(&label);
-        if let Some(shared) = &*STATUS.lock() {
+        if let Some(shared) = &*status() {
             shared.recorder.note(Note::Marker(MarkRequest { label, source, tier, frame: None }));
         }
     }
 
     #[func]
     fn set_frozen(frozen: bool) {
-        if let Some(shared) = &mut *STATUS.lock() {
+        if let Some(shared) = &mut *status() {
             (shared.frozen, shared.freeze_wanted) = (frozen, Some(frozen));
         }
     }
 
     #[func]
     fn attend(while_frozen: Callable, on_agent_change: Callable) {
-        CALLBACKS.set(Some(AddonCallbacks { while_frozen, on_agent_change }));
+        with_addon(|addon| addon.callbacks.replace(AddonCallbacks { while_frozen, on_agent_change }));
     }
 
     /// The engine tells only scripts of this.
     #[func]
     fn hear_application_focus(has_focus: bool) {
-        APPLICATION_FOCUS.with_borrow_mut(|changes| changes.push(has_focus));
+        with_addon(|addon| addon.focus_changes.push(has_focus));
     }
 
     /// Empty if Stage is off.
     #[func]
     fn status() -> VarDictionary {
+        let Some(shared) = &*status() else { return VarDictionary::new() };
         let mut status = VarDictionary::new();
-        let Some(shared) = &*STATUS.lock() else { return status };
         let report = shared.recorder.report();
         let tick_rate = Engine::singleton().get_physics_ticks_per_second().max(1);
         let clip = report.open_clip.or(report.recording).unwrap_or_default();

@@ -3,4 +3,5 @@
 mod boundaries;
 mod circles;
 mod compatibility;
+mod globals;
 mod tool_list;

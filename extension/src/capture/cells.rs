@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use godot::prelude::*;
 use theatre_schema::{State, Variant as Value};
 
-use super::states::{Place, States, state};
+use super::states::{Section, States, state};
 
 const MOST_CELLS: usize = 100_000;
 /// Looking at so many costs about as much as sampling a hundred nodes.
@@ -26,7 +26,7 @@ pub(super) struct CellWatch {
 
 impl CellWatch {
     /// A map is looked at seldom, unless the project's code `may_change` cells or this one has changed before.
-    pub(super) fn look(&mut self, map: &Gd<Node>, node_id: i32, frame: i32, may_change: bool, states: &mut States) {
+    pub(super) fn poll(&mut self, map: &Gd<Node>, node_id: i32, frame: i32, may_change: bool, states: &mut States) {
         if frame < self.due {
             return;
         }
@@ -34,13 +34,13 @@ impl CellWatch {
         let (count, digest) = (bytes.len() / 12, Some(bytes.to_variant().hash_u32()));
         if count > MOST_CELLS {
             self.due = i32::MAX;
-            states.replace(node_id, Place::Cells, Vec::new());
+            states.replace(node_id, Section::Cells, Vec::new());
             return;
         }
         if digest != self.digest {
             self.has_changed = std::mem::replace(&mut self.digest, digest).is_some();
             let cells = if map.is_class("GridMap") { items(bytes.as_slice()) } else { tiles(bytes.as_slice()) };
-            states.replace(node_id, Place::Cells, chunks(node_id, cells));
+            states.replace(node_id, Section::Cells, chunks(node_id, cells));
         }
         let stride = 1 + (count / CELLS_PER_TICK) as i32;
         self.due = frame + if may_change || self.has_changed { stride } else { QUIET_TICKS };

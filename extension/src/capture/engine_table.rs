@@ -6,14 +6,14 @@ use godot::classes::TileSet;
 use godot::prelude::*;
 use theatre_schema::EventKind::{self, AreaEnter, AreaExit, Collision, CollisionEnd, Signal};
 
-use self::How::{Method, Name, Named, Parameters, Playhead, Polygon, Resource, Shape, Worked};
-use super::raw::Gives::{self, Material, Mesh, Shape2D, Shape3D, Stream, Texture};
+use self::Access::{Computed, Method, Name, Named, Parameters, Playhead, Polygon, Resource, Shape};
+use super::raw::ResourceKind::{self, Material, Mesh, Shape2D, Shape3D, Stream, Texture};
 use super::raw::Returns::{self, Bool, Color, Float, Int, MouseFilter, ProcessMode, Vector2, Vector3};
 
 #[derive(Clone, Copy)]
-pub(super) enum How {
+pub(super) enum Access {
     Method(&'static str, Returns),
-    Resource(&'static str, Gives),
+    Resource(&'static str, ResourceKind),
     /// By a getter that gives a `StringName` in all versions of Godot from this one on.
     Name(&'static str, &'static str),
     /// An animation's position, while it plays.
@@ -21,8 +21,8 @@ pub(super) enum How {
     /// As a property, which costs ten times as much.
     Named,
     /// Dearer still, and so only for rare classes.
-    Worked(fn(Gd<Node>) -> Variant),
-    Shape(Gives),
+    Computed(fn(Gd<Node>) -> Variant),
+    Shape(ResourceKind),
     Polygon,
     /// Not one property, but all that steer an AnimationTree.
     Parameters,
@@ -39,7 +39,7 @@ pub(super) const SWITCHES: [[&str; 3]; 5] = [
     ["_unhandled_key_input", "processing_unhandled_key_input", "is_processing_unhandled_key_input"],
 ];
 
-pub(super) const PROPERTIES: &[(&str, &str, How)] = &[
+pub(super) const PROPERTIES: &[(&str, &str, Access)] = &[
     ("Node", "process_mode", Method("get_process_mode", ProcessMode)),
     ("CollisionObject?D", "collision_layer", Method("get_collision_layer", Int)),
     ("CollisionObject?D", "collision_mask", Method("get_collision_mask", Int)),
@@ -61,14 +61,14 @@ pub(super) const PROPERTIES: &[(&str, &str, How)] = &[
     ("CollisionPolygon?D", "shape", Polygon),
     ("RayCast?D", "enabled", Method("is_enabled", Bool)),
     ("RayCast?D", "colliding", Method("is_colliding", Bool)),
-    ("RayCast?D", "collider", Worked(|mut ray| ray.call("get_collider", &[]))),
+    ("RayCast?D", "collider", Computed(|mut ray| ray.call("get_collider", &[]))),
     ("RayCast?D", "collision_mask", Method("get_collision_mask", Int)),
     ("ShapeCast?D", "enabled", Method("is_enabled", Bool)),
     ("ShapeCast?D", "colliding", Method("is_colliding", Bool)),
-    ("ShapeCast?D", "collider", Worked(first_collider)),
+    ("ShapeCast?D", "collider", Computed(first_collider)),
     ("ShapeCast?D", "collision_mask", Method("get_collision_mask", Int)),
     ("TileMapLayer", "collision_enabled", Method("is_collision_enabled", Bool)),
-    ("TileMapLayer", "collision_layer", Worked(tile_layers)),
+    ("TileMapLayer", "collision_layer", Computed(tile_layers)),
     ("GridMap", "collision_layer", Method("get_collision_layer", Int)),
     ("AnimationMixer", "active", Method("is_active", Bool)),
     ("AnimationPlayer", "current_animation", Name("get_current_animation", "4.6")),

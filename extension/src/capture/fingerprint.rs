@@ -17,12 +17,12 @@ pub(super) struct Fingerprint {
 }
 
 /// What is left of the limits of a recorded value.
-struct Room {
+struct Budget {
     items: usize,
     is_too_shallow: bool,
 }
 
-impl Room {
+impl Budget {
     fn full() -> Self {
         Self { items: Limits::BRIEF.items, is_too_shallow: false }
     }
@@ -38,20 +38,20 @@ impl Fingerprint {
     /// Text is told by its address, which is sound while a copy of it is held: see [`Self::is_text`].
     #[inline(always)]
     pub(super) fn of(value: &Variant) -> Self {
-        within(value, &mut Room::full(), 0)
+        within(value, &mut Budget::full(), 0)
     }
 
     /// Whether all of a container is within the limits of a recorded value.
     pub(super) fn covers(container: &Variant) -> bool {
-        let mut room = Room::full();
-        within(container, &mut room, 0);
-        room.items > 0 && !room.is_too_shallow
+        let mut budget = Budget::full();
+        within(container, &mut budget, 0);
+        budget.items > 0 && !budget.is_too_shallow
     }
 
     /// For where no copy of a text is held.
     pub(super) fn of_content(value: &Variant) -> Self {
-        let print = Self::of(value);
-        if print.is_text() { Self { bits: [value.hash_u32().into(), 0], ..print } } else { print }
+        let fingerprint = Self::of(value);
+        if fingerprint.is_text() { Self { bits: [value.hash_u32().into(), 0], ..fingerprint } } else { fingerprint }
     }
 
     pub(super) fn is_text(self) -> bool {
@@ -74,7 +74,7 @@ fn is_text(kind: i32) -> bool {
 
 /// Looks no further into a container than the recording does.
 #[inline(always)]
-fn within(value: &Variant, room: &mut Room, depth: usize) -> Fingerprint {
+fn within(value: &Variant, budget: &mut Budget, depth: usize) -> Fingerprint {
     use VariantType as T;
     let kind = type_of(value);
     if let Some(bits) = raw::plain_bits(value) {
@@ -88,41 +88,41 @@ fn within(value: &Variant, room: &mut Room, depth: usize) -> Fingerprint {
         _ if depth == 0 && is_text(kind) => [raw::identity_bits(value), 0],
         _ if kind < T::DICTIONARY.ord => [value.hash_u32().into(), 0],
         _ if depth >= Limits::BRIEF.depth => {
-            room.is_too_shallow = true;
+            budget.is_too_shallow = true;
             [0, 0]
         }
-        T::DICTIONARY => dictionary(value, room, depth + 1),
-        _ => list(value, room, depth + 1),
+        T::DICTIONARY => dictionary(value, budget, depth + 1),
+        _ => list(value, budget, depth + 1),
     };
     Fingerprint { kind, bits }
 }
 
 #[inline(never)]
-fn list(value: &Variant, room: &mut Room, depth: usize) -> [u64; 2] {
+fn list(value: &Variant, budget: &mut Budget, depth: usize) -> [u64; 2] {
     let mut hasher = FxHasher::default();
     let mut length = 0;
-    while room.items > 0 {
-        let print = raw::with_item(value, length, |item| {
-            room.items -= 1;
-            within(item, room, depth)
+    while budget.items > 0 {
+        let fingerprint = raw::with_item(value, length, |item| {
+            budget.items -= 1;
+            within(item, budget, depth)
         });
-        let Some(print) = print else { return [hasher.finish(), length as u64] };
-        print.hash(&mut hasher);
+        let Some(fingerprint) = fingerprint else { return [hasher.finish(), length as u64] };
+        fingerprint.hash(&mut hasher);
         length += 1;
     }
     [hasher.finish(), value.call("size", &[]).to::<i64>() as u64]
 }
 
 #[inline(never)]
-fn dictionary(value: &Variant, room: &mut Room, depth: usize) -> [u64; 2] {
+fn dictionary(value: &Variant, budget: &mut Budget, depth: usize) -> [u64; 2] {
     let dictionary: AnyDictionary = value.to();
     let mut hasher = FxHasher::default();
     for (key, value) in dictionary.iter_shared() {
-        if room.items == 0 {
+        if budget.items == 0 {
             break;
         }
-        room.items -= 1;
-        (within(&key, room, depth), within(&value, room, depth)).hash(&mut hasher);
+        budget.items -= 1;
+        (within(&key, budget, depth), within(&value, budget, depth)).hash(&mut hasher);
     }
     [hasher.finish(), dictionary.len() as u64]
 }

@@ -48,21 +48,21 @@ impl Member {
         Self { name, key: method.into(), arguments: Some(arguments) }
     }
 
-    pub(super) fn read(&self, object: &Variant, look: impl FnOnce(&Variant)) {
+    pub(super) fn read(&self, object: &Variant, read: impl FnOnce(&Variant)) {
         match &self.arguments {
-            Some(arguments) => look(&object.call(&self.key, arguments)),
-            None => _ = raw::with_member(object, &self.key, look),
+            Some(arguments) => read(&object.call(&self.key, arguments)),
+            None => _ = raw::with_member(object, &self.key, read),
         }
     }
 }
 
 impl Members {
     /// A node has none, unless `is_own` asks for an AnimationTree's parameters.
-    pub(super) fn of(&mut self, id: InstanceId, is_own: bool) -> Rc<[Member]> {
+    pub(super) fn of(&mut self, id: InstanceId, is_node_itself: bool) -> Rc<[Member]> {
         if self.known.len() + self.of_kinds.len() > MOST_KNOWN {
             *self = Self::default();
         }
-        if is_own {
+        if is_node_itself {
             return self.of_kinds.entry(id).or_insert_with(|| parameters(id)).clone();
         }
         if let Some(members) = self.known.get(&id) {

@@ -4,17 +4,17 @@
 //! A game with one tick in each process frame is sampled at the end of the frame, and any other game at the end of each
 //! tick. Sampling keeps no reference to a game's object or container, because that would keep it alive.
 
-mod beyond;
 mod cells;
+mod code_hints;
+mod connections;
 mod contacts;
 mod engine_table;
 mod fingerprint;
-mod habits;
-mod held;
-mod intake;
+mod game_wide;
 mod members;
+mod nested;
 mod node;
-mod outside;
+mod notifications;
 mod plan;
 pub(crate) mod raw;
 mod registry;
@@ -23,13 +23,12 @@ mod script;
 pub(crate) mod shape;
 mod slot;
 mod sound;
+mod state_sampler;
 mod states;
 mod stopwatch;
 mod survey;
-mod wiring;
 mod writer;
 
-use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -40,23 +39,19 @@ use theatre_schema::engine::SamplingHandler;
 use theatre_schema::{ClipRow, Nothing, RecentEvent, Result, TuneRequest};
 use theatre_storage::settings::Settings;
 
+pub(crate) use self::code_hints::CodeHints;
+pub(crate) use self::connections::handler_of;
 pub(crate) use self::engine_table::tile_layers;
-pub(crate) use self::habits::Habits;
-use self::intake::Listener;
+use self::notifications::Listener;
 use self::registry::Registry;
 use self::sampler::Sampler;
 pub(crate) use self::script::{ScriptVariable, variables, whole_source};
 use self::stopwatch::Phase;
-pub(crate) use self::wiring::handler_of;
-use crate::{clock, paths, unseen};
-
-thread_local! {
-    /// Apart from the `Game`, because the engine calls in while one of that's handlers runs.
-    static SAMPLER: RefCell<Option<Sampler>> = const { RefCell::new(None) };
-}
+use crate::globals::Local;
+use crate::{clock, paths, script_events};
 
 fn with_sampler<T>(work: impl FnOnce(&mut Sampler) -> T) -> Option<T> {
-    SAMPLER.with(|sampler| sampler.try_borrow_mut().ok()?.as_mut().map(work))
+    Local::Sampler.with(work)
 }
 
 /// Whether a signal's connection is Theatre's and not the game's.
@@ -80,23 +75,23 @@ impl Capture {
         recorder: Recorder,
         settings: &Settings,
         run: &ClipRow,
-        habits: Habits,
+        hints: CodeHints,
     ) -> Self {
         let (fixed_step, sampled_from, is_enabled) = (run.fixed_step, run.sampled_from, settings.dashcam.enabled);
         let mut tree = tree.clone();
         let mut registry = Registry::new(tree.clone(), settings.dashcam.exclude.clone());
         registry.plans.state_properties.clone_from(&settings.tracking.state_properties);
-        registry.plans.sets_cells = habits.sets_cells;
+        registry.plans.sets_cells = hints.sets_cells;
         if is_enabled && sampled_from == 1 {
             follow_tree(&mut registry);
         }
-        SAMPLER.set(Some(Sampler::new(registry, recorder, settings, &habits, sampled_from)));
+        Local::Sampler.set(Sampler::new(registry, recorder, settings, &hints, sampled_from));
         let tick_end = if fixed_step { None } else { Some(after_tick()) };
         let on_tick = move |_: &[&Variant]| {
             let frame = clock::frame();
             if frame < sampled_from {
                 with_sampler(|sampler| sampler.recorder.skip_to(frame));
-                unseen::take();
+                script_events::take();
                 return;
             }
             if frame == sampled_from && frame > 1 && is_enabled {
@@ -135,7 +130,7 @@ impl Capture {
 
     pub(crate) fn frame_begins(&mut self, stepping: bool) {
         with_sampler(|sampler| {
-            sampler.held += self.frame_ended.elapsed();
+            sampler.frozen_for += self.frame_ended.elapsed();
             sampler.stepping = stepping;
             // Contacts are signalled before `physics_frame`. Any other game may sleep first.
             if self.fixed_step {
@@ -147,7 +142,7 @@ impl Capture {
     /// What has happened since the last tick, to one node or to any. The recording will give it to the next.
     pub(crate) fn unrecorded_events(&self, node: Option<InstanceId>) -> Vec<RecentEvent> {
         let events = with_sampler(|sampler| {
-            sampler.registry.take_notices();
+            sampler.registry.take_notifications();
             let writer = &sampler.registry.writer;
             let of_node = writer.events.iter().filter(|event| node.is_none_or(|node| node == event.node.instance));
             of_node.map(|event| event.by_paths(sampler.last_frame + 1, &writer.names)).collect()
@@ -169,7 +164,7 @@ impl Capture {
     /// The step's last events, with those of the releases at its end, which belong to the frame after it.
     pub(crate) fn step_ends(&self) -> Vec<RecentEvent> {
         let events = with_sampler(|sampler| {
-            sampler.registry.take_notices();
+            sampler.registry.take_notifications();
             sampler.registry.writer.report_to_step(sampler.last_frame + 1);
             sampler.registry.writer.for_step.take()
         });
@@ -185,7 +180,7 @@ impl Capture {
 
 impl Drop for Capture {
     fn drop(&mut self) {
-        SAMPLER.take();
+        Local::Sampler.take::<Sampler>();
         // The server outlives the library.
         RenderingServer::singleton().disconnect("frame_pre_draw", &self.before_drawing);
     }

@@ -13,8 +13,8 @@ use theatre_state::Speedometer;
 use super::cells::CellWatch;
 use super::contacts::Contact;
 use super::fingerprint::Fingerprint;
-use super::intake::Listener;
 use super::members::Members;
+use super::notifications::Listener;
 use super::plan::{Field, Plan, Plans, Source, Spatial};
 use super::raw::{Address, Getter, Handle, Returned, Returns};
 use super::slot::{Reading, Slot};
@@ -35,18 +35,18 @@ pub(super) struct Tracked {
     speedometer: Speedometer,
     slots: Box<[Slot]>,
     pub(super) contacts: Vec<Contact>,
-    pub(super) place: Box<Place>,
+    pub(super) details: Box<Details>,
 }
 
 /// What a sample does not need.
-pub(super) struct Place {
+pub(super) struct Details {
     pub(super) path: Rc<str>,
     pub(super) parent: Option<NodeRef>,
     pub(super) groups: Vec<String>,
     /// Its connections have changed since it came, or one of them is one-shot.
-    pub(super) is_rewired: bool,
+    pub(super) has_changing_connections: bool,
     /// The digest of its connections, if all of them were the engine's own.
-    pub(super) idle_wiring: Option<u32>,
+    pub(super) engine_connections_hash: Option<u32>,
     sound: SoundWatch,
     cells: CellWatch,
 }
@@ -68,12 +68,13 @@ impl Tracked {
         writer: &mut TickWriter,
     ) -> Self {
         let plan = plans.plain(node, writer);
-        let (groups, is_rewired, idle_wiring, sound, cells) = Default::default();
-        let place = Box::new(Place { path, parent, groups, is_rewired, idle_wiring, sound, cells });
+        let (groups, has_changing_connections, engine_connections_hash, sound, cells) = Default::default();
+        let details =
+            Box::new(Details { path, parent, groups, has_changing_connections, engine_connections_hash, sound, cells });
         let (handle, pose, slots, contacts) = (Handle::of(node), Pose::default(), Box::default(), Vec::new());
         let speedometer = Speedometer::default();
         let mut tracked =
-            Self { sampled: 0, changed: 0, node_id, plan, handle, pose, speedometer, slots, contacts, place };
+            Self { sampled: 0, changed: 0, node_id, plan, handle, pose, speedometer, slots, contacts, details };
         tracked.begin_plan(node);
         tracked
     }
@@ -87,7 +88,7 @@ impl Tracked {
     }
 
     pub(super) fn node_ref(&self) -> NodeRef {
-        NodeRef { node_id: self.node_id, instance: self.handle.id, path: self.place.path.clone() }
+        NodeRef { node_id: self.node_id, instance: self.handle.id, path: self.details.path.clone() }
     }
 
     pub(super) fn node(&self) -> Option<Gd<Node>> {
@@ -105,33 +106,33 @@ impl Tracked {
 
     /// Looks at what seldom changes and raises no signal: groups and the script.
     pub(super) fn review(&mut self, plans: &mut Plans, writer: &mut TickWriter) {
-        let mut is_news = self.sampled == 0;
+        let mut needs_record = self.sampled == 0;
         let node = self.node();
         if let Some(node) = &node {
             let groups = paths::groups_of(node);
-            if groups != self.place.groups {
+            if groups != self.details.groups {
                 let memberships = groups.iter().map(|group| state("group", Some(self.node_id), group)).collect();
-                writer.states.replace(self.node_id, states::Place::Groups, memberships);
-                (self.place.groups, is_news) = (groups, true);
+                writer.states.replace(self.node_id, states::Section::Groups, memberships);
+                (self.details.groups, needs_record) = (groups, true);
             }
-            if let Some(plan) = plans.revised(&self.plan, node, &self.place.groups, writer) {
+            if let Some(plan) = plans.revised(&self.plan, node, &self.details.groups, writer) {
                 self.end_fields_outside(&plan, &mut plans.members, writer);
                 self.plan = plan;
                 self.begin_plan(node);
-                is_news = true;
+                needs_record = true;
             }
         }
-        if is_news {
+        if needs_record {
             writer.sample.tick.nodes.push(NodeRecord {
                 node_id: self.node_id,
-                parent_id: self.place.parent.as_ref().map(|parent| parent.node_id),
-                path: self.place.path.to_string(),
+                parent_id: self.details.parent.as_ref().map(|parent| parent.node_id),
+                path: self.details.path.to_string(),
                 type_id: self.plan.type_id,
                 instance_id: self.handle.id.to_i64(),
-                groups: self.place.groups.clone(),
+                groups: self.details.groups.clone(),
                 scene_root_name: node
                     .as_ref()
-                    .filter(|_| &*self.place.path == ".")
+                    .filter(|_| &*self.details.path == ".")
                     .map(|node| node.get_name().to_string()),
                 has_unique_name: node.as_ref().is_some_and(|node| node.is_unique_name_in_owner()),
                 scene: node.map(|node| node.get_scene_file_path().to_string()).filter(|file| !file.is_empty()),
@@ -141,8 +142,8 @@ impl Tracked {
 
     fn end_fields_outside(&mut self, plan: &Plan, members: &mut Members, writer: &mut TickWriter) {
         for (field, slot) in self.plan.fields.iter().zip(&mut self.slots) {
-            slot.let_go((self.node_id, field.name_id), members, writer);
-            if slot.print != Fingerprint::UNREAD && plan.fields.iter().all(|kept| kept.name_id != field.name_id) {
+            slot.end_nested((self.node_id, field.name_id), members, writer);
+            if slot.fingerprint != Fingerprint::UNREAD && plan.fields.iter().all(|kept| kept.name_id != field.name_id) {
                 writer.property(self.node_id, field.name_id, Kind::Cut("no longer recorded".into()).into());
             }
         }
@@ -151,14 +152,15 @@ impl Tracked {
     /// A sound may start in the tick in which its player goes.
     pub(super) fn leave(&mut self, writer: &mut TickWriter) {
         if let Some(player) = self.plan.is_playing.and_then(|_| self.node()) {
-            self.place.sound.look(player, self.node_id, &mut writer.states);
+            self.details.sound.poll(player, self.node_id, &mut writer.states);
         }
         writer.states.end_with(self.node_id);
     }
 
     pub(super) fn forget_shapes(&mut self, shapes: &FxHashSet<InstanceId>) {
-        let stale = self.slots.iter_mut().filter(|slot| slot.print.object().is_some_and(|id| shapes.contains(&id)));
-        stale.for_each(|slot| slot.print = Fingerprint::UNREAD);
+        let stale =
+            self.slots.iter_mut().filter(|slot| slot.fingerprint.object().is_some_and(|id| shapes.contains(&id)));
+        stale.for_each(|slot| slot.fingerprint = Fingerprint::UNREAD);
     }
 
     /// Whether it is a character body that touches something, or did.
@@ -187,13 +189,13 @@ impl Tracked {
         if pass.properties || is_first {
             // SAFETY: as above.
             changed |= unsafe { self.read_fields(address, &mut plans.members, writer) };
-            if is_playing.is_some_and(|is_playing| is_playing || self.place.sound.is_playing()) {
-                self.node().into_iter().for_each(|it| self.place.sound.look(it, self.node_id, &mut writer.states));
+            if is_playing.is_some_and(|is_playing| is_playing || self.details.sound.is_playing()) {
+                self.node().into_iter().for_each(|it| self.details.sound.poll(it, self.node_id, &mut writer.states));
             }
             if self.plan.has_cells
                 && let Some(map) = self.node()
             {
-                self.place.cells.look(&map, self.node_id, pass.frame, plans.sets_cells, &mut writer.states);
+                self.details.cells.poll(&map, self.node_id, pass.frame, plans.sets_cells, &mut writer.states);
             }
         }
         if changed && !is_first {
@@ -230,9 +232,9 @@ impl Tracked {
 #[inline(always)]
 unsafe fn read_directly(node: Address, field: &Field, slot: &mut Slot, reading: &mut Reading) -> bool {
     let mut note = |bits: [u64; 2], value: &dyn Fn() -> Value| {
-        let print = Fingerprint::from_bits(bits);
-        if print != slot.print {
-            slot.print = print;
+        let fingerprint = Fingerprint::from_bits(bits);
+        if fingerprint != slot.fingerprint {
+            slot.fingerprint = fingerprint;
             reading.record(field.name_id, value());
         }
     };
@@ -254,8 +256,8 @@ unsafe fn read_directly(node: Address, field: &Field, slot: &mut Slot, reading: 
                     return false;
                 }
             }
-            Source::Shape(getter, _) if slot.print.is_of(node.resource(*getter)) => {}
-            Source::Name(getter, _) if slot.print.is_of(node.name(*getter)) => {}
+            Source::Shape(getter, _) if slot.fingerprint.is_of(node.resource(*getter)) => {}
+            Source::Name(getter, _) if slot.fingerprint.is_of(node.name(*getter)) => {}
             rare => {
                 slot.read_rare(field.name_id, rare, reading);
                 return false;

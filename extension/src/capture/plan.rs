@@ -11,7 +11,7 @@ use godot::sys::GdextBuild;
 use rustc_hash::FxHashMap;
 use theatre_schema::{EventKind, NodeType};
 
-use super::engine_table::{self, How, applies};
+use super::engine_table::{self, Access, applies};
 use super::members::Members;
 use super::raw::{Getter, NameGetter, ResourceGetter, Returns};
 use super::script::{self, ScriptVariable};
@@ -23,7 +23,7 @@ pub(super) struct Plan {
     pub(super) spatial: Option<Spatial>,
     /// Those that the engine answers by a method, then the others.
     pub(super) fields: Vec<Field>,
-    pub(super) signals: Vec<HeardSignal>,
+    pub(super) signals: Vec<RecordedSignal>,
     pub(super) variables: Rc<[ScriptVariable]>,
     /// Only a character body has it.
     pub(super) slide_count: Option<Getter>,
@@ -56,13 +56,13 @@ pub(super) enum Source {
     Name(NameGetter, StringName),
     Playhead { is_playing: Getter, position: Getter },
     Named(StringName),
-    Worked(fn(Gd<Node>) -> Variant),
+    Computed(fn(Gd<Node>) -> Variant),
     Shape(ResourceGetter, StringName),
     Polygon(StringName),
     Parameters,
 }
 
-pub(super) struct HeardSignal {
+pub(super) struct RecordedSignal {
     pub(super) name: StringName,
     pub(super) name_id: u32,
     pub(super) kind: EventKind,
@@ -74,7 +74,7 @@ pub(super) struct Plans {
     /// More to record, by group, class or `*`.
     pub(super) state_properties: BTreeMap<String, Vec<String>>,
     pub(super) members: Members,
-    /// See `Habits`.
+    /// See `CodeHints`.
     pub(super) sets_cells: bool,
 }
 
@@ -126,33 +126,37 @@ impl Plan {
 
         // A script's variable hides an engine value of the same name, such as `on_floor`.
         let from_engine = engine_table::PROPERTIES.iter().filter(|(class, ..)| is(class)).map(|row| (row.1, row.2));
-        let mut wanted: Vec<_> = variable_names.iter().map(|name| (name.as_str(), How::Named)).collect();
+        let mut wanted: Vec<_> = variable_names.iter().map(|name| (name.as_str(), Access::Named)).collect();
         let switches = engine_table::SWITCHES.iter().filter(|[callback, ..]| node.has_method(*callback));
-        let switches = switches.map(|[_, name, getter]| (*name, How::Method(getter, Returns::Bool)));
-        for (name, how) in from_engine.chain(switches).chain(extras.iter().map(|name| (name.as_str(), How::Named))) {
+        let switches = switches.map(|[_, name, getter]| (*name, Access::Method(getter, Returns::Bool)));
+        for (name, access) in
+            from_engine.chain(switches).chain(extras.iter().map(|name| (name.as_str(), Access::Named)))
+        {
             if wanted.iter().all(|(taken, _)| *taken != name) {
-                wanted.push((name, how));
+                wanted.push((name, access));
             }
         }
-        wanted.sort_by_key(|(_, how)| !matches!(how, How::Method(..)));
-        let fields = wanted.into_iter().filter_map(|(name, how)| {
-            let source = match how {
-                How::Method(method, returns) => Source::Method(Getter::of(&class, method, returns)?),
-                How::Name(method, since) if GdextBuild::since_api(since) => {
+        wanted.sort_by_key(|(_, access)| !matches!(access, Access::Method(..)));
+        let fields = wanted.into_iter().filter_map(|(name, access)| {
+            let source = match access {
+                Access::Method(method, returns) => Source::Method(Getter::of(&class, method, returns)?),
+                Access::Name(method, since) if GdextBuild::since_api(since) => {
                     Source::Name(NameGetter::of(&class, method)?, name.into())
                 }
-                How::Playhead => Source::Playhead {
+                Access::Playhead => Source::Playhead {
                     is_playing: Getter::of(&class, "is_playing", Returns::Bool)?,
                     position: Getter::of(&class, "get_current_animation_position", Returns::Float)?,
                 },
-                How::Named | How::Name(..) => Source::Named(name.into()),
-                How::Resource(method, gives) => {
-                    Source::Resource(ResourceGetter::of(&class, method, gives)?, name.into())
+                Access::Named | Access::Name(..) => Source::Named(name.into()),
+                Access::Resource(method, resource_kind) => {
+                    Source::Resource(ResourceGetter::of(&class, method, resource_kind)?, name.into())
                 }
-                How::Worked(work) => Source::Worked(work),
-                How::Parameters => Source::Parameters,
-                How::Shape(gives) => Source::Shape(ResourceGetter::of(&class, "get_shape", gives)?, name.into()),
-                How::Polygon => Source::Polygon("polygon".into()),
+                Access::Computed(work) => Source::Computed(work),
+                Access::Parameters => Source::Parameters,
+                Access::Shape(resource_kind) => {
+                    Source::Shape(ResourceGetter::of(&class, "get_shape", resource_kind)?, name.into())
+                }
+                Access::Polygon => Source::Polygon("polygon".into()),
             };
             Some(Field { name_id: writer.name_id(name), source })
         });
@@ -162,7 +166,7 @@ impl Plan {
         let of_engine = engine_table::SIGNALS.iter().filter(|(class, ..)| is(class)).map(|row| (row.1, row.2));
         let signals = declared.iter().map(|name| (name.as_str(), EventKind::Signal)).chain(of_engine);
         let signals: Vec<_> = signals
-            .map(|(name, kind)| HeardSignal { name: name.into(), name_id: writer.name_id(name), kind })
+            .map(|(name, kind)| RecordedSignal { name: name.into(), name_id: writer.name_id(name), kind })
             .collect();
 
         let dimensions =

@@ -29,7 +29,7 @@ pub(super) enum Returns {
 /// Likewise, for a getter that gives a resource.
 #[derive(Clone, Copy)]
 #[repr(i64)]
-pub(super) enum Gives {
+pub(super) enum ResourceKind {
     Texture = 3_635_182_373,
     Mesh = 1_808_005_922,
     Material = 5_934_680,
@@ -74,8 +74,8 @@ impl Getter {
 }
 
 impl ResourceGetter {
-    pub(super) fn of(class: &StringName, method: &str, gives: Gives) -> Option<Self> {
-        bind(class, method, gives as i64).map(Self)
+    pub(super) fn of(class: &StringName, method: &str, resource_kind: ResourceKind) -> Option<Self> {
+        bind(class, method, resource_kind as i64).map(Self)
     }
 }
 
@@ -121,21 +121,21 @@ impl Handle {
 
     /// `None` if the node is gone or has no such property.
     #[inline(always)]
-    pub(super) fn with_value<T>(&self, name: &StringName, look: impl FnOnce(&Variant) -> T) -> Option<T> {
-        with_member(&self.as_variant, name, look)
+    pub(super) fn with_value<T>(&self, name: &StringName, read: impl FnOnce(&Variant) -> T) -> Option<T> {
+        with_member(&self.as_variant, name, read)
     }
 }
 
 /// `None` if the object is gone or has no such property.
 #[inline(always)]
-pub(crate) fn with_member<T>(object: &Variant, name: &StringName, look: impl FnOnce(&Variant) -> T) -> Option<T> {
+pub(crate) fn with_member<T>(object: &Variant, name: &StringName, read: impl FnOnce(&Variant) -> T) -> Option<T> {
     let mut value = MaybeUninit::<Variant>::uninit();
     let mut valid = 0;
     // SAFETY: the engine checks that the object is alive, and always constructs the result.
     unsafe {
         let result = value.as_mut_ptr().cast();
         interface_fn!(variant_get_named)(object.var_sys(), name.string_sys(), result, &mut valid);
-        consume(&mut value, valid != 0, look)
+        consume(&mut value, valid != 0, read)
     }
 }
 
@@ -193,10 +193,10 @@ impl Address {
 /// # Safety
 /// `value` has been constructed, and is not used again.
 #[inline(always)]
-unsafe fn consume<T>(value: &mut MaybeUninit<Variant>, valid: bool, look: impl FnOnce(&Variant) -> T) -> Option<T> {
+unsafe fn consume<T>(value: &mut MaybeUninit<Variant>, valid: bool, read: impl FnOnce(&Variant) -> T) -> Option<T> {
     // SAFETY: the caller vouches for both.
     unsafe {
-        let seen = if valid { Some(look(value.assume_init_ref())) } else { None };
+        let seen = if valid { Some(read(value.assume_init_ref())) } else { None };
         if type_of(value.assume_init_ref()) > VariantType::FLOAT.ord {
             value.assume_init_drop();
         }
@@ -255,14 +255,14 @@ fn data_of(value: &Variant) -> *const u64 {
 
 /// An item of an array or packed array; `None` past its end.
 #[inline(always)]
-pub(crate) fn with_item<T>(list: &Variant, index: usize, look: impl FnOnce(&Variant) -> T) -> Option<T> {
+pub(crate) fn with_item<T>(list: &Variant, index: usize, read: impl FnOnce(&Variant) -> T) -> Option<T> {
     let mut item = MaybeUninit::<Variant>::uninit();
-    let (mut valid, mut outside) = (0, 0);
+    let (mut valid, mut is_out_of_bounds) = (0, 0);
     // SAFETY: the engine checks the type and the index, and always constructs the result.
     unsafe {
         let result = item.as_mut_ptr().cast();
-        interface_fn!(variant_get_indexed)(list.var_sys(), index as i64, result, &mut valid, &mut outside);
-        consume(&mut item, valid != 0 && outside == 0, look)
+        interface_fn!(variant_get_indexed)(list.var_sys(), index as i64, result, &mut valid, &mut is_out_of_bounds);
+        consume(&mut item, valid != 0 && is_out_of_bounds == 0, read)
     }
 }
 

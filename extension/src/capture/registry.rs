@@ -8,11 +8,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use theatre_schema::{EventKind, Variant as Value};
 use theatre_state::PathPatterns;
 
+use super::connections::ConnectionQueue;
 use super::contacts;
-use super::intake::{self, Notice};
 use super::node::Tracked;
+use super::notifications::{self, Notification};
 use super::plan::Plans;
-use super::wiring::Turns;
 use super::writer::{NodeRef, PendingEvent, TickWriter};
 use crate::paths::descendants;
 
@@ -24,9 +24,9 @@ pub(super) struct Registry {
     pub(super) plans: Plans,
     pub(super) writer: TickWriter,
     /// Registered since the last sample.
-    pub(super) arrivals: Vec<InstanceId>,
+    pub(super) new_nodes: Vec<InstanceId>,
     pub(super) tree: Gd<SceneTree>,
-    pub(super) turns: Turns,
+    pub(super) connection_queue: ConnectionQueue,
     indices: FxHashMap<InstanceId, usize>,
     /// The nodes that left in this tick, since they may come back elsewhere or be named by an event.
     departed: FxHashMap<InstanceId, Departure>,
@@ -51,8 +51,8 @@ impl Registry {
             nodes: Vec::new(),
             plans: Plans::default(),
             writer: TickWriter::default(),
-            arrivals: Vec::new(),
-            turns: Turns::default(),
+            new_nodes: Vec::new(),
+            connection_queue: ConnectionQueue::default(),
             scene: tree.get_current_scene().map(|scene| scene.instance_id()),
             tree,
             indices: FxHashMap::default(),
@@ -75,16 +75,16 @@ impl Registry {
         self.find(instance).map(Tracked::node_ref).or_else(|| Some(self.departed.get(&instance)?.node.clone()))
     }
 
-    pub(super) fn take_notices(&mut self) {
+    pub(super) fn take_notifications(&mut self) {
         let mut changed_shapes = FxHashSet::default();
-        for notice in intake::take_notices() {
-            match notice {
-                Notice::Added(instance) => self.add(instance),
-                Notice::Removed(instance) => self.remove(instance),
-                Notice::Renamed(instance) => self.rename(instance),
-                Notice::ShapeChanged(shape) => drop(changed_shapes.insert(shape)),
-                Notice::Signal { source, name_id, kind, other, data, listeners } => {
-                    listeners.iter().flatten().flatten().for_each(|listener| self.turns.add(*listener));
+        for notification in notifications::take_notifications() {
+            match notification {
+                Notification::Added(instance) => self.add(instance),
+                Notification::Removed(instance) => self.remove(instance),
+                Notification::Renamed(instance) => self.rename(instance),
+                Notification::ShapeChanged(shape) => drop(changed_shapes.insert(shape)),
+                Notification::Signal { source, name_id, kind, other, data, listeners } => {
+                    listeners.iter().flatten().flatten().for_each(|listener| self.connection_queue.add(*listener));
                     if let Some(node) = self.node_ref(source) {
                         let other = other.and_then(|other| self.node_ref(other));
                         self.writer.events.push(PendingEvent {
@@ -106,8 +106,8 @@ impl Registry {
     }
 
     /// Call it before a sample.
-    pub(super) fn settle(&mut self) {
-        self.take_notices();
+    pub(super) fn catch_up(&mut self) {
+        self.take_notifications();
         // Paths are relative to the current scene, and a game may name another at any time.
         let scene = self.tree.get_current_scene().map(|scene| scene.instance_id());
         if scene != self.scene {
@@ -123,9 +123,9 @@ impl Registry {
     pub(super) fn end_tick(&mut self) {
         if !self.false_departures.is_empty() {
             self.false_departures.sort_unstable();
-            let mut places = 0..;
-            let is_false = |place: usize| self.false_departures.binary_search(&place).is_ok();
-            self.writer.events.retain(|_| !places.next().is_some_and(is_false));
+            let mut indices = 0..;
+            let is_false = |location: usize| self.false_departures.binary_search(&location).is_ok();
+            self.writer.events.retain(|_| !indices.next().is_some_and(is_false));
             self.false_departures.clear();
         }
         self.departed.clear();
@@ -133,7 +133,7 @@ impl Registry {
 
     pub(super) fn add(&mut self, instance: InstanceId) {
         let Some(index) = self.register(instance) else { return };
-        let (node, parent) = (self.nodes[index].node_ref(), self.nodes[index].place.parent.as_ref());
+        let (node, parent) = (self.nodes[index].node_ref(), self.nodes[index].details.parent.as_ref());
         let event = match self.departed.remove(&instance).filter(|departure| departure.node.path != node.path) {
             None => PendingEvent::of_node(EventKind::NodeAdded, node, None),
             Some(departure) => {
@@ -148,8 +148,8 @@ impl Registry {
     }
 
     fn remove(&mut self, instance: InstanceId) {
-        if let Some(gone) = self.retire(instance) {
-            let parent = gone.place.parent.as_ref().map(|parent| parent.instance);
+        if let Some(gone) = self.unregister(instance) {
+            let parent = gone.details.parent.as_ref().map(|parent| parent.instance);
             self.departed
                 .insert(instance, Departure { node: gone.node_ref(), parent, event: self.writer.events.len() });
             self.writer.events.push(PendingEvent::of_node(EventKind::NodeRemoved, gone.node_ref(), None));
@@ -167,7 +167,7 @@ impl Registry {
     fn follow_path(&mut self, instance: InstanceId) -> Option<NodeRef> {
         let node = Gd::<Node>::try_from_instance_id(instance).ok()?;
         let former = self.find(instance).filter(|tracked| tracked.sampled > 0).map(Tracked::node_ref);
-        if self.find(instance).map(|tracked| tracked.place.path.clone()) == self.locate(&node).map(|(path, _)| path) {
+        if self.find(instance).map(|tracked| tracked.details.path.clone()) == self.locate(&node).map(|(path, _)| path) {
             return None;
         }
         for node in descendants(&node) {
@@ -177,10 +177,10 @@ impl Registry {
                     let tracked = &mut self.nodes[index];
                     let own = self.writer.events.iter_mut().rev().find(|of| of.node.node_id == tracked.node_id);
                     own.into_iter().for_each(|event| event.node.path = path.clone());
-                    (tracked.place.path, tracked.place.parent) = (path, parent);
+                    (tracked.details.path, tracked.details.parent) = (path, parent);
                 }
                 None => {
-                    self.retire(instance);
+                    self.unregister(instance);
                     self.register(instance);
                 }
             }
@@ -198,8 +198,8 @@ impl Registry {
             None if self.tree.get_current_scene().as_ref() == Some(node) => ".".into(),
             None => format!("/root/{name}"),
             Some(above) if above.plan().has_internal_children && is_internal(node, &parent) => return None,
-            Some(above) if &*above.place.path == "." => name.to_string(),
-            Some(above) => format!("{}/{name}", above.place.path),
+            Some(above) if &*above.details.path == "." => name.to_string(),
+            Some(above) => format!("{}/{name}", above.details.path),
         };
         if self.exclude.matches(&path) {
             return None;
@@ -209,15 +209,15 @@ impl Registry {
 
     fn register(&mut self, instance: InstanceId) -> Option<usize> {
         let node = Gd::<Node>::try_from_instance_id(instance).ok().filter(|_| !self.indices.contains_key(&instance))?;
-        let place = self.locate(&node)?;
+        let location = self.locate(&node)?;
         self.last_id += 1;
         self.indices.insert(instance, self.nodes.len());
-        self.nodes.push(Tracked::new(&node, self.last_id, place, &mut self.plans, &mut self.writer));
-        self.arrivals.push(instance);
+        self.nodes.push(Tracked::new(&node, self.last_id, location, &mut self.plans, &mut self.writer));
+        self.new_nodes.push(instance);
         Some(self.nodes.len() - 1)
     }
 
-    fn retire(&mut self, instance: InstanceId) -> Option<Tracked> {
+    fn unregister(&mut self, instance: InstanceId) -> Option<Tracked> {
         let index = self.indices.remove(&instance)?;
         let mut gone = self.nodes.swap_remove(index);
         if let Some(moved) = self.nodes.get(index) {
@@ -236,10 +236,10 @@ impl Registry {
         let before = std::mem::take(&mut self.nodes[index].contacts);
         let now = contacts::touching(body, &before);
         let ended = before.iter().filter(|old| now.iter().all(|(contact, _)| contact.other != old.other));
-        let begun = now.iter().filter(|(_, place)| place.is_some());
+        let begun = now.iter().filter(|(_, location)| location.is_some());
         let changes = ended
             .map(|contact| (EventKind::CollisionEnd, contact.other, None))
-            .chain(begun.map(|(contact, place)| (EventKind::Collision, contact.other, place.clone())));
+            .chain(begun.map(|(contact, location)| (EventKind::Collision, contact.other, location.clone())));
         for (kind, other, data) in changes {
             self.contact(kind, "move_and_slide", [self.nodes[index].handle().id, other], data);
         }

@@ -9,11 +9,11 @@ use theatre_background::Recorder;
 use theatre_schema::{FrameRow, GapRow};
 use theatre_storage::settings::Settings;
 
-use super::beyond::Beyond;
-use super::habits::Habits;
-use super::intake;
+use super::code_hints::CodeHints;
 use super::node::Pass;
+use super::notifications;
 use super::registry::Registry;
+use super::state_sampler::StateSampler;
 use super::stopwatch::{Phase, Stopwatch};
 use crate::replay;
 
@@ -37,10 +37,10 @@ pub(super) struct Sampler {
     pub(super) stepping: bool,
     pub(super) poll_interval: i32,
     /// The time since the last sample that the game was held, which is not the game's.
-    pub(super) held: Duration,
+    pub(super) frozen_for: Duration,
     pub(super) stopwatch: Stopwatch,
     pub(super) recorder: Recorder,
-    beyond: Beyond,
+    state_sampler: StateSampler,
     engine: Gd<Engine>,
     performance: Gd<Performance>,
     capture_interval: i32,
@@ -58,19 +58,19 @@ impl Sampler {
         registry: Registry,
         recorder: Recorder,
         settings: &Settings,
-        habits: &Habits,
+        hints: &CodeHints,
         first_frame: i32,
     ) -> Self {
         let now = Instant::now();
         Self {
-            beyond: Beyond::new(habits, &registry),
+            state_sampler: StateSampler::new(hints, &registry),
             engine: Engine::singleton(),
             performance: Performance::singleton(),
             registry,
             last_frame: first_frame - 1,
             stepping: false,
             poll_interval: interval(settings.tracking.poll_interval.get()),
-            held: Duration::ZERO,
+            frozen_for: Duration::ZERO,
             stopwatch: Stopwatch::default(),
             recorder,
             capture_interval: interval(settings.dashcam.capture_interval.get()),
@@ -97,15 +97,15 @@ impl Sampler {
         let pass = Pass { frame, tick_rate, properties: is_due(poll_period) };
         let here = GapRow { frame, end_frame: frame, ..GapRow::default() };
 
-        self.registry.settle();
-        self.beyond.take_sightings(&mut self.registry);
-        self.greet_arrivals(pass);
+        self.registry.catch_up();
+        self.state_sampler.take_script_events(&mut self.registry);
+        self.sample_new_nodes(pass);
         if !self.stepping && self.recorder.is_overrun() {
             self.registry.writer.gap("overrun", here.clone());
         } else if captures {
             self.review_some();
             if !self.registry.nodes.is_empty() {
-                self.beyond.look(&mut self.registry);
+                self.state_sampler.poll(&mut self.registry);
             }
             self.sample_lanes(pass, began);
         }
@@ -113,7 +113,7 @@ impl Sampler {
             let gap = GapRow { active_stride: self.capture_interval, quiet_stride: poll_period, ..here.clone() };
             self.registry.writer.gap("interval", gap);
         }
-        if let dropped @ 1.. = intake::take_dropped_signals() {
+        if let dropped @ 1.. = notifications::take_dropped_signals() {
             self.registry.writer.gap("events", GapRow { count: dropped as i32, ..here });
         }
         self.registry.end_tick();
@@ -127,8 +127,8 @@ impl Sampler {
     }
 
     /// A new node is read in full whatever the budget.
-    fn greet_arrivals(&mut self, pass: Pass) {
-        for instance in std::mem::take(&mut self.registry.arrivals) {
+    fn sample_new_nodes(&mut self, pass: Pass) {
+        for instance in std::mem::take(&mut self.registry.new_nodes) {
             let Registry { nodes, .. } = &self.registry;
             if let Some(index) = self.registry.index_of(instance).filter(|index| nodes[*index].sampled == 0) {
                 self.review(index);
@@ -138,7 +138,7 @@ impl Sampler {
     }
 
     pub(super) fn review(&mut self, index: usize) {
-        self.beyond.review(&mut self.registry, index);
+        self.state_sampler.review(&mut self.registry, index);
     }
 
     fn review_some(&mut self) {
@@ -215,7 +215,8 @@ impl Sampler {
             frame: pass.frame,
             time_ms: self.time_ms(pass.frame),
             wall_ms: milliseconds(began - self.started),
-            tick_ms: milliseconds((began - self.last_sampled).saturating_sub(std::mem::take(&mut self.held))) as f32,
+            tick_ms: milliseconds((began - self.last_sampled).saturating_sub(std::mem::take(&mut self.frozen_for)))
+                as f32,
             process_ms: milliseconds(self.stopwatch.take(Phase::Process)) as f32,
             physics_ms: milliseconds(self.stopwatch.take(Phase::Physics)) as f32,
             fps: monitor(Monitor::TIME_FPS) as f32,

@@ -5,20 +5,20 @@ use theatre_engine::value::{Limits, encode};
 use theatre_schema::Variant as Value;
 
 use super::fingerprint::Fingerprint;
-use super::held::{Held, holding};
-use super::intake::Listener;
 use super::members::Members;
+use super::nested::{NestedValues, held_object};
+use super::notifications::Listener;
 use super::plan::Source;
 use super::raw::{Handle, type_of};
 use super::shape;
-use super::states::Place;
+use super::states::Section;
 use super::writer::TickWriter;
 
 pub(super) struct Slot {
-    pub(super) print: Fingerprint,
+    pub(super) fingerprint: Fingerprint,
     /// Keeps the text at its address.
     text: Option<Box<Variant>>,
-    held: Option<Box<Held>>,
+    nested: Option<Box<NestedValues>>,
 }
 
 /// One sample of one node.
@@ -43,7 +43,7 @@ impl Reading<'_> {
 
 impl Default for Slot {
     fn default() -> Self {
-        Self { print: Fingerprint::UNREAD, text: None, held: None }
+        Self { fingerprint: Fingerprint::UNREAD, text: None, nested: None }
     }
 }
 
@@ -51,19 +51,19 @@ impl Slot {
     #[inline(always)]
     pub(super) fn read(&mut self, name_id: u32, name: &StringName, reading: &mut Reading) {
         reading.node.with_value(name, |value| {
-            let print = Fingerprint::of(value);
-            if print != self.print || self.held.is_some() {
-                self.take_in(name_id, print, value, reading);
+            let fingerprint = Fingerprint::of(value);
+            if fingerprint != self.fingerprint || self.nested.is_some() {
+                self.record_change(name_id, fingerprint, value, reading);
             }
         });
     }
 
     #[inline(never)]
-    fn take_in(&mut self, name_id: u32, print: Fingerprint, value: &Variant, reading: &mut Reading) {
-        if self.is_new(print, value) {
+    fn record_change(&mut self, name_id: u32, fingerprint: Fingerprint, value: &Variant, reading: &mut Reading) {
+        if self.is_new(fingerprint, value) {
             reading.record(name_id, brief(value));
         }
-        if self.held.is_some() || type_of(value) >= VariantType::OBJECT.ord {
+        if self.nested.is_some() || type_of(value) >= VariantType::OBJECT.ord {
             self.follow(name_id, value, false, reading);
         }
     }
@@ -71,18 +71,18 @@ impl Slot {
     /// Whether nothing is to be read, the property having the resource with that instance id.
     #[inline(always)]
     pub(super) fn has_resource(&self, id: u64) -> bool {
-        self.print == Fingerprint::from_bits([id, 0]) && self.held.is_none()
+        self.fingerprint == Fingerprint::from_bits([id, 0]) && self.nested.is_none()
     }
 
     /// `id` is that of the resource that the property has now.
     pub(super) fn read_resource(&mut self, name_id: u32, name: &StringName, id: u64, reading: &mut Reading) {
-        let print = Fingerprint::from_bits([id, 0]);
+        let fingerprint = Fingerprint::from_bits([id, 0]);
         reading.node.with_value(name, |value| {
-            if std::mem::replace(&mut self.print, print) != print {
+            if std::mem::replace(&mut self.fingerprint, fingerprint) != fingerprint {
                 reading.record(name_id, brief(value));
             }
             let is_material = || id != 0 && name.to_string().starts_with("material");
-            if self.held.is_some()
+            if self.nested.is_some()
                 || is_material() && reading.node().is_some_and(|it| reading.members.may_change_material(it))
             {
                 self.follow(name_id, value, false, reading);
@@ -92,7 +92,7 @@ impl Slot {
 
     pub(super) fn read_rare(&mut self, name_id: u32, source: &Source, reading: &mut Reading) {
         match source {
-            Source::Worked(work) => {
+            Source::Computed(work) => {
                 let value = reading.node().map(work).unwrap_or_default();
                 if self.is_new(Fingerprint::of(&value), &value) {
                     reading.record(name_id, brief(&value));
@@ -107,8 +107,8 @@ impl Slot {
             }
             Source::Polygon(name) => {
                 let digest = reading.node.with_value(name, Variant::hash_u32).unwrap_or(0);
-                let print = Fingerprint::from_bits([digest.into(), 0]);
-                if std::mem::replace(&mut self.print, print) != print
+                let fingerprint = Fingerprint::from_bits([digest.into(), 0]);
+                if std::mem::replace(&mut self.fingerprint, fingerprint) != fingerprint
                     && let Some(node) = reading.node()
                 {
                     reading.record(name_id, shape::describe_polygon(&node));
@@ -123,24 +123,25 @@ impl Slot {
     }
 
     /// Ends the rows of what lies behind it.
-    pub(super) fn let_go(&mut self, owner: (i32, u32), members: &mut Members, writer: &mut TickWriter) {
-        self.held.take().map(|mut held| held.follow(owner, &Variant::nil(), false, members, writer));
+    pub(super) fn end_nested(&mut self, owner: (i32, u32), members: &mut Members, writer: &mut TickWriter) {
+        self.nested.take().map(|mut nested| nested.follow(owner, &Variant::nil(), false, members, writer));
     }
 
-    fn follow(&mut self, name_id: u32, value: &Variant, is_own: bool, reading: &mut Reading) {
-        let held = self.held.get_or_insert_default();
-        reading.changed |= held.follow((reading.node_id, name_id), value, is_own, reading.members, reading.writer);
-        self.held.take_if(|held| held.is_empty());
+    fn follow(&mut self, name_id: u32, value: &Variant, is_node_itself: bool, reading: &mut Reading) {
+        let nested = self.nested.get_or_insert_default();
+        reading.changed |=
+            nested.follow((reading.node_id, name_id), value, is_node_itself, reading.members, reading.writer);
+        self.nested.take_if(|nested| nested.is_empty());
     }
 
     /// The same text at another address is not.
-    fn is_new(&mut self, print: Fingerprint, value: &Variant) -> bool {
-        if std::mem::replace(&mut self.print, print) == print {
+    fn is_new(&mut self, fingerprint: Fingerprint, value: &Variant) -> bool {
+        if std::mem::replace(&mut self.fingerprint, fingerprint) == fingerprint {
             return false;
         }
-        let text = if print.is_text() { Some(Box::new(value.clone())) } else { None };
+        let text = if fingerprint.is_text() { Some(Box::new(value.clone())) } else { None };
         let before = std::mem::replace(&mut self.text, text);
-        !print.is_text() || before != self.text
+        !fingerprint.is_text() || before != self.text
     }
 }
 
@@ -149,10 +150,10 @@ pub(super) fn brief(value: &Variant) -> Value {
 }
 
 fn record_shape(name_id: u32, value: &Variant, reading: &mut Reading) {
-    let held = value.try_to::<Gd<Object>>().ok().map(|mut shape| {
+    let nested = value.try_to::<Gd<Object>>().ok().map(|mut shape| {
         Listener::ShapeChanged(shape.instance_id()).listen(&mut shape, &"changed".into());
-        holding(reading.node_id, "shape".into(), &shape)
+        held_object(reading.node_id, "shape".into(), &shape)
     });
-    reading.writer.states.replace(reading.node_id, Place::Held(name_id), Vec::from_iter(held));
+    reading.writer.states.replace(reading.node_id, Section::HeldObjects(name_id), Vec::from_iter(nested));
     reading.record(name_id, shape::describe(value));
 }

@@ -5,7 +5,7 @@ use godot::prelude::*;
 use theatre_schema::variant::Kind;
 use theatre_schema::{Property, State, Variant as Value};
 
-use super::states::{GAME, Place, States, state};
+use super::states::{GAME, Section, States, state};
 
 /// Each `play` makes a playback of its own.
 #[derive(Default)]
@@ -16,7 +16,7 @@ impl SoundWatch {
         self.0.is_some()
     }
 
-    pub(super) fn look(&mut self, mut player: Gd<Node>, node_id: i32, states: &mut States) {
+    pub(super) fn poll(&mut self, mut player: Gd<Node>, node_id: i32, states: &mut States) {
         let has_one = player.call("has_stream_playback", &[]).booleanize();
         let playback = if has_one { player.call("get_stream_playback", &[]).object_id() } else { None };
         if std::mem::replace(&mut self.0, playback) == playback {
@@ -29,7 +29,7 @@ impl SoundWatch {
             value: stream.call("get_length", &[]).try_to().ok().map(|seconds| Kind::Real(seconds).into()),
             ..state("sound", Some(node_id), "")
         });
-        states.replace(node_id, Place::Sound, Vec::from_iter(sound));
+        states.replace(node_id, Section::Sound, Vec::from_iter(sound));
     }
 }
 
@@ -38,7 +38,7 @@ impl SoundWatch {
 pub(super) struct BusWatch(Vec<(bool, bool, u32)>);
 
 impl BusWatch {
-    pub(super) fn look(&mut self, server: &AudioServer, states: &mut States) {
+    pub(super) fn poll(&mut self, server: &AudioServer, states: &mut States) {
         let level = |bus| (server.is_bus_mute(bus), server.is_bus_solo(bus), server.get_bus_volume_db(bus).to_bits());
         let levels: Vec<_> = (0..server.get_bus_count()).map(level).collect();
         if levels == self.0 {
@@ -54,6 +54,6 @@ impl BusWatch {
             ]);
             State { value: Some(value), ..state("bus", None, server.get_bus_name(bus).to_string()) }
         };
-        states.replace(GAME, Place::Buses, self.0.iter().zip(0..).map(bus).collect());
+        states.replace(GAME, Section::Buses, self.0.iter().zip(0..).map(bus).collect());
     }
 }

@@ -9,7 +9,7 @@ use theatre_schema::{State, Tick};
 pub(super) const GAME: i32 = 0;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Place {
+pub(super) enum Section {
     Groups,
     Connections,
     Sound,
@@ -17,17 +17,17 @@ pub(super) enum Place {
     Buses,
     Current,
     /// By the id of the variable's name.
-    Held(u32),
+    HeldObjects(u32),
     /// By the places of the script and the variable.
     Static(usize, usize),
     /// By its instance id.
-    Timed(i64),
+    TimerOrTween(i64),
 }
 
 #[derive(Default)]
 pub(super) struct States {
     /// By the id of the node with which they end.
-    holding: BTreeMap<(i32, Place), Vec<State>>,
+    current: BTreeMap<(i32, Section), Vec<State>>,
     begun: Vec<State>,
     ended: Vec<u32>,
     last_key: u32,
@@ -39,8 +39,8 @@ pub(super) fn state(kind: &str, node_id: Option<i32>, name: impl Into<String>) -
 
 impl States {
     /// Whether that is a change.
-    pub(super) fn replace(&mut self, owner: i32, place: Place, mut now: Vec<State>) -> bool {
-        let mut before = self.holding.remove(&(owner, place)).unwrap_or_default();
+    pub(super) fn replace(&mut self, owner: i32, section: Section, mut now: Vec<State>) -> bool {
+        let mut before = self.current.remove(&(owner, section)).unwrap_or_default();
         let begun = self.begun.len();
         for state in &mut now {
             let is_same = |old: &State| {
@@ -57,13 +57,13 @@ impl States {
         }
         self.ended.extend(before.iter().map(|state| state.key));
         if !now.is_empty() {
-            self.holding.insert((owner, place), now);
+            self.current.insert((owner, section), now);
         }
         !before.is_empty() || self.begun.len() > begun
     }
 
     pub(super) fn end_with(&mut self, owner: i32) {
-        let own = self.holding.extract_if((owner, Place::Groups)..(owner + 1, Place::Groups), |_, _| true);
+        let own = self.current.extract_if((owner, Section::Groups)..(owner + 1, Section::Groups), |_, _| true);
         self.ended.extend(own.flat_map(|(_, states)| states).map(|state| state.key));
     }
 

@@ -22,7 +22,7 @@ impl Capture {
         let surveyed = with_sampler(|sampler| {
             let time_ms = sampler.time_ms(clock::frame());
             let registry = &mut sampler.registry;
-            registry.settle();
+            registry.catch_up();
             let mut tick = Tick {
                 frame: Some(FrameRow { frame: clock::frame(), time_ms, ..FrameRow::default() }),
                 ..Tick::default()
@@ -43,9 +43,13 @@ impl Capture {
 fn list(registry: &Registry, tick: &mut Tick) {
     for tracked in &registry.nodes {
         let Some(node) = tracked.node() else { continue };
-        let parent_id = tracked.place.parent.as_ref().map(|parent| parent.node_id);
-        let record =
-            NodeRecord { node_id: tracked.node_id, parent_id, path: tracked.place.path.to_string(), ..identity(&node) };
+        let parent_id = tracked.details.parent.as_ref().map(|parent| parent.node_id);
+        let record = NodeRecord {
+            node_id: tracked.node_id,
+            parent_id,
+            path: tracked.details.path.to_string(),
+            ..identity(&node)
+        };
         // SAFETY: a tracked node's plan is for its class.
         unsafe { read(record, tracked.handle(), tracked.plan(), tracked.pose.velocity, tick) };
     }
@@ -110,7 +114,7 @@ unsafe fn read(record: NodeRecord, handle: &Handle, plan: &Plan, last_velocity: 
                 position.map(|seconds| Kind::Real(seconds).into()).unwrap_or_default()
             }),
             Source::Named(name) | Source::Name(_, name) | Source::Resource(_, name) => handle.with_value(name, brief),
-            Source::Worked(work) => handle.node().map(|node| brief(&work(node))),
+            Source::Computed(work) => handle.node().map(|node| brief(&work(node))),
             Source::Shape(..) | Source::Polygon(_) | Source::Parameters => None,
         };
         if let Some(value) = value {

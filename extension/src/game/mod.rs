@@ -2,7 +2,6 @@
 
 mod services;
 
-use std::cell::RefCell;
 use std::io;
 use std::time::{Duration, Instant};
 
@@ -17,21 +16,17 @@ use theatre_storage::run::{Boot, Role, StateDir, new_id, unix_ms};
 use theatre_storage::settings::Settings;
 use theatre_storage::spool::FORMAT_VERSION;
 
-use crate::capture::{Capture, Habits};
+use crate::capture::{Capture, CodeHints};
 use crate::clock::Clock;
 use crate::drive::{Drive, Driver};
+use crate::globals::Local;
 use crate::replay::{self, Origin, Replay};
-use crate::{clock, explore_events, isolation, observe, paths, secrets, stage, startup, steady};
+use crate::{clock, explore_events, fixed_step, isolation, observe, paths, secrets, stage, startup};
 
 /// The longest that a running game serves requests before it gets on with the next frame.
 const SERVING_SLICE: Duration = Duration::from_millis(8);
 /// A frame that no game gets to.
 const NEVER: i32 = 1 << 30;
-
-thread_local! {
-    static PREPARED: RefCell<Option<Prepared>> = const { RefCell::new(None) };
-    static GAME: RefCell<Option<Game>> = const { RefCell::new(None) };
-}
 
 /// What exists before the scene is loaded, so that its parse errors are heard.
 struct Prepared {
@@ -85,7 +80,7 @@ pub(crate) fn prepare() {
         }
         #[cfg(target_os = "linux")]
         if settings.dashcam.enabled {
-            steady::restart_with_fixed_step();
+            fixed_step::restart_with_fixed_step();
         }
         stage::open(recorder.clone(), boot.is_some());
         boot.iter().flat_map(|boot| &boot.probes).for_each(crate::probes::prepare);
@@ -94,17 +89,17 @@ pub(crate) fn prepare() {
         boot.iter().for_each(|boot| secrets::watch_output(&state, &boot.id));
         boot.iter().for_each(|boot| isolation::enter(boot, &state));
         let origin = Origin::settle(boot.as_ref(), &state, &recorder, settings.dashcam.enabled);
-        PREPARED.set(Some(Prepared { boot, recorder, log, state, settings, origin }));
+        Local::PreparedGame.set(Prepared { boot, recorder, log, state, settings, origin });
     }
 }
 
 pub(crate) fn start() {
-    if let (Some(prepared), Some(tree)) = (PREPARED.take(), paths::scene_tree()) {
+    if let (Some(prepared), Some(tree)) = (Local::PreparedGame.take::<Prepared>(), paths::scene_tree()) {
         if prepared.boot.is_some() {
             startup::restore_main_loop(&tree);
         }
         match Game::open(prepared, tree) {
-            Ok(game) => GAME.set(Some(game)),
+            Ok(game) => Local::Game.set(game),
             Err(cause) => {
                 stage::close();
                 godot_warn!("Theatre is off, since it could not use the project's .theatre folder: {cause}");
@@ -119,13 +114,13 @@ pub(crate) fn on_frame() {
 
 fn with_game(work: fn(&mut Game)) {
     // A handler may make the engine run a frame inside it.
-    GAME.with(|game| game.try_borrow_mut().ok().and_then(|mut game| game.as_mut().map(work)));
+    Local::Game.with(work);
 }
 
 pub(crate) fn finish() {
-    PREPARED.take();
+    Local::PreparedGame.take::<Prepared>();
     stage::close();
-    if let Some(mut game) = GAME.take() {
+    if let Some(mut game) = Local::Game.take::<Game>() {
         game.link.restore_run_file();
         replay::flush();
         game.recorder.finish();
@@ -161,8 +156,8 @@ impl Game {
             game_id: id,
             window_width: window_size.x,
             window_height: window_size.y,
-            fps: steady::fps().map(|fps| fps as i32),
-            fixed_step: steady::fps() == Some(clock::tick_rate()),
+            fps: fixed_step::fps().map(|fps| fps as i32),
+            fixed_step: fixed_step::fps() == Some(clock::tick_rate()),
             sampled_from: match &boot {
                 Some(Boot { is_scout: true, .. }) => NEVER,
                 Some(Boot { replay: Some(replay), .. }) => replay.sampled_from.max(1),
@@ -176,9 +171,9 @@ impl Game {
             startup::refuse(&format!("cannot play the clip, whose input log is damaged. {}", damage.message));
         }
         isolation::guard_links(&tree);
-        let habits = Habits::of(&origin.code);
+        let hints = CodeHints::of(&origin.code);
         let replay = origin.start(&tree, headless);
-        let capture = Capture::start(&tree, recorder.clone(), &settings, &of_run, habits);
+        let capture = Capture::start(&tree, recorder.clone(), &settings, &of_run, hints);
         // Input may come before the first frame too.
         let first_input = Callable::from_fn("Theatre", |_| with_game(|game| game.driver().run_begins()));
         root.connect_flags("ready", &first_input, ConnectFlags::ONE_SHOT);
@@ -227,7 +222,7 @@ impl Game {
         let began = Instant::now();
         loop {
             self.recorder.beat(self.clock.is_frozen());
-            self.mind_clients();
+            self.follow_clients();
             let wait = self.clock.time_to_next_frame();
             let job = match wait {
                 // There is nothing to tell of before the first tick.
@@ -259,7 +254,7 @@ impl Game {
     }
 
     /// A launched game goes with its server. One that the user started is handed back to them.
-    fn mind_clients(&mut self) {
+    fn follow_clients(&mut self) {
         let has_clients = self.link.lasting_clients() > 0;
         if self.link.is_orphaned() {
             self.leave();

@@ -14,7 +14,8 @@ use theatre_engine::logger::stack_of;
 use theatre_schema::LogLevel;
 use theatre_storage::attempts::{Action, Attempt, AttemptLog, Kind};
 
-use super::{FRAME, ISOLATED};
+use super::isolated;
+use crate::globals::SHARED;
 
 /// A connection's failure reaches a script this many frames later at most.
 const NETWORK_DELAY: i32 = 2;
@@ -43,7 +44,7 @@ struct StackFrame<'a> {
 
 /// Turns an error into a warning if a blocked call caused it.
 pub(crate) fn excuse(error: &mut LogLine) {
-    let Some(game) = ISOLATED.get().filter(|_| error.level == LogLevel::Error && !error.from_parser) else { return };
+    let Some(game) = isolated().filter(|_| error.level == LogLevel::Error && !error.from_parser) else { return };
     let Some(mut calls) = game.blocked_calls.as_ref().map(|calls| calls.lock()) else { return };
     let (place, mut log) = ((error.file.clone(), error.line, error.source), game.log.lock());
     if !calls.excused.contains_key(&place) {
@@ -84,7 +85,7 @@ impl BlockedCalls {
 
 fn is_recent(call: &Attempt) -> bool {
     let delay = if call.kind == Kind::Network { NETWORK_DELAY } else { 0 };
-    FRAME.load(Relaxed) - call.frame <= delay && call.count <= MOST_EXCUSING
+    SHARED.supervised_frame.load(Relaxed) - call.frame <= delay && call.count <= MOST_EXCUSING
 }
 
 /// Whether the engine logged the error about the call itself. The supervisor knows no call's stack.

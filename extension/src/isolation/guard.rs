@@ -1,8 +1,7 @@
 //! The class that a guarded call goes through. See `theatre_instrument::adapt::guards`.
 
-use std::cell::RefCell;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use godot::classes::file_access::ModeFlags;
 use godot::classes::{DirAccess, ENetMultiplayerPeer, Os, ProjectSettings};
@@ -11,19 +10,12 @@ use theatre_instrument::adapt::guards::{Argument, argument};
 use theatre_storage::attempts::{Action, DISCARDING_ADDRESS, Kind, UNREACHABLE_HOST, UNRESOLVABLE_NAME, private_name};
 use theatre_storage::isolation::Permission;
 
-use super::{ISOLATED, Isolated};
+use super::{Isolated, isolated};
 use crate::explore_events;
-
-/// In a replay, the id that the tape gives a script is that of the recorded game.
-static TOLD_PROCESS_ID: AtomicI64 = AtomicI64::new(-1);
-
-thread_local! {
-    /// The paths that are about to be opened. The guard of each call's mode takes its path off again.
-    static OPENED: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
-}
+use crate::globals::{Local, SHARED};
 
 pub(crate) fn remember_process_id(id: i64) {
-    TOLD_PROCESS_ID.store(id, Relaxed);
+    SHARED.reported_process_id.store(id, Relaxed);
 }
 
 #[derive(GodotClass)]
@@ -39,16 +31,16 @@ impl TheatreGuard {
     fn check(subject: Variant, function: String, place: u32, value: Variant) -> Variant {
         let receiver = subject.try_to::<Gd<Object>>().ok();
         let is_of_class = |class: &str| receiver.as_ref().map_or(subject.is_nil(), |it| it.is_class(class));
-        let Some((game, argument)) = ISOLATED.get().zip(argument(&function, place as usize, is_of_class)) else {
+        let Some((game, argument)) = isolated().zip(argument(&function, place as usize, is_of_class)) else {
             return value;
         };
         let replacement = match argument {
             Argument::OpenedPath => {
-                OPENED.with_borrow_mut(|paths| paths.push(value.to_string()));
+                Local::PathsToOpen.with_default(|paths: &mut Vec<String>| paths.push(value.to_string()));
                 None
             }
             Argument::Mode => {
-                let path = OPENED.with_borrow_mut(Vec::pop).unwrap_or_default();
+                let path = Local::PathsToOpen.with_default(Vec::<String>::pop).unwrap_or_default();
                 let writes =
                     value.try_to_relaxed::<u32>().is_ok_and(|mode| u64::from(mode) & ModeFlags::WRITE.ord() != 0);
                 // The engine opens no file in mode 0.
@@ -73,11 +65,12 @@ impl TheatreGuard {
     fn program(function: String) -> Callable {
         Callable::from_sync_fn("Theatre", move |arguments| {
             let (mut os, first) = (Os::singleton(), arguments.first().map(|first| first.to_string()));
-            let own_ids = [TOLD_PROCESS_ID.load(Relaxed), std::process::id().into()].map(|id| Some(id.to_string()));
+            let own_ids =
+                [SHARED.reported_process_id.load(Relaxed), std::process::id().into()].map(|id| Some(id.to_string()));
             if function == "kill" && own_ids.contains(&first) {
                 return os.kill(std::process::id() as i32).to_variant();
             }
-            let Some(game) = ISOLATED.get().filter(|game| !game.isolation.allows(Permission::Programs)) else {
+            let Some(game) = isolated().filter(|game| !game.isolation.allows(Permission::Programs)) else {
                 return os.callv(&function, &arguments.iter().map(|it| (*it).clone()).collect::<VarArray>());
             };
             // Only the program is named, since its arguments may hold a secret.

@@ -6,12 +6,12 @@ use godot::prelude::*;
 use theatre_storage::attempts::{Action, Kind};
 use theatre_storage::isolation::Permission;
 
-use super::ISOLATED;
 use super::guard::without_query;
+use super::isolated;
 use crate::explore_events;
 
 pub(crate) fn guard_links(tree: &Gd<SceneTree>) {
-    if ISOLATED.get().is_none_or(|game| game.isolation.allows(Permission::Programs)) {
+    if isolated().is_none_or(|game| game.isolation.allows(Permission::Programs)) {
         return;
     }
     let admit = |arguments: &[&Variant]| {
@@ -32,7 +32,7 @@ pub(crate) fn guard_links(tree: &Gd<SceneTree>) {
 
 fn disarm(id: InstanceId) {
     let link = Gd::<LinkButton>::try_from_instance_id(id).ok().filter(|link| !link.get_uri().is_empty());
-    if let Some((mut link, game)) = link.zip(ISOLATED.get()) {
+    if let Some((mut link, game)) = link.zip(isolated()) {
         game.note(Kind::Program, without_query(&link.get_uri().to_string()).into(), Action::Blocked);
         link.set_uri("");
         explore_events::call_blocked("a LinkButton's address");

@@ -8,8 +8,7 @@ mod saves;
 
 use std::fs::File;
 use std::path::PathBuf;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use godot::builtin::Variant;
 use parking_lot::Mutex;
@@ -24,12 +23,12 @@ use self::errors::BlockedCalls;
 pub(crate) use self::errors::excuse;
 pub(crate) use self::guard::remember_process_id;
 pub(crate) use self::links::guard_links;
+use crate::globals::SHARED;
 use crate::startup;
 
-/// Scripts call their guards from any thread.
-static ISOLATED: OnceLock<Isolated> = OnceLock::new();
-/// The frame that is running or, between two, the coming one. The supervisor reads it from this process's memory.
-static FRAME: AtomicI32 = AtomicI32::new(1);
+fn isolated() -> Option<&'static Isolated> {
+    SHARED.isolation.get()?.downcast_ref()
+}
 
 struct Isolated {
     isolation: Isolation,
@@ -48,20 +47,20 @@ pub(crate) fn enter(boot: &Boot, state: &StateDir) {
         let lease = File::open(isolation.copy.lock_file())?;
         lease.lock_shared()?;
         let (user_dir, log) = (saves::prepare(boot, isolation, &Store::of(state))?, AttemptLog::of(state, &boot.id));
-        let frame_address = FRAME.as_ptr() as u64;
+        let frame_address = SHARED.supervised_frame.as_ptr() as u64;
         log.set_started(&Started { pid: std::process::id(), frame_address, user_dir: user_dir.clone() })?;
         let blocked_calls =
             (boot.is_hidden && boot.replay.is_none()).then(|| Mutex::new(BlockedCalls::new(boot.is_scout)));
         Ok(Isolated { isolation: isolation.clone(), user_dir, log: Mutex::new(log), blocked_calls, _lease: lease })
     };
     match enter() {
-        Ok(isolated) => drop(ISOLATED.set(isolated)),
+        Ok(isolated) => drop(SHARED.isolation.set(Box::new(isolated))),
         Err(cause) => startup::refuse(&format!("could not give the game a user:// folder of its own: {cause}")),
     }
 }
 
 pub(crate) fn set_frame(frame: i32) {
-    FRAME.store(frame, Relaxed);
+    SHARED.supervised_frame.store(frame, Relaxed);
 }
 
 /// Which calls of this game's scripts need a guard. A supervisor sees every write, so files need none beside it.
@@ -83,7 +82,7 @@ impl Isolated {
     }
 
     fn note_call_on(&self, receiver: &Variant, kind: Kind, target: String, action: Action) {
-        let mut attempt = Attempt::new(kind, secrets::mask(target), action, FRAME.load(Relaxed));
+        let mut attempt = Attempt::new(kind, secrets::mask(target), action, SHARED.supervised_frame.load(Relaxed));
         if action == Action::Blocked && self.blocked_calls.is_some() {
             (attempt.stack, attempt.handlers) = (errors::running_stack(), errors::reply_handlers(receiver));
         }

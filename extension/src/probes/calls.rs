@@ -6,7 +6,7 @@ use theatre_schema::probe_log::{Call, Emission};
 use theatre_schema::probe_plan::Calls;
 
 use super::stack::{Follower, Running};
-use super::{journal, values};
+use super::{log, values};
 
 const MAX_SIGNALS: usize = 8;
 
@@ -28,9 +28,9 @@ impl Lister {
     }
 
     fn listing(&mut self, calls: &[Running], signal: Option<Emission>) -> Option<Call> {
-        let ([.., call], frame) = (calls, journal::frame()) else { return None };
+        let ([.., call], frame) = (calls, log::frame()) else { return None };
         let parent = self.innermost().map_or(0, |parent| parent.id);
-        if !journal::is_wanted(frame) || parent == 0 && !self.is_root(call) || !journal::take_room() {
+        if !log::is_wanted(frame) || parent == 0 && !self.is_root(call) || !log::take_room() {
             return None;
         }
         self.last_id += 1;
@@ -74,7 +74,7 @@ impl Follower for Lister {
 
     fn ended(&mut self, _: &Running, suspended: bool) {
         if let Some(call) = self.open.pop().flatten() {
-            journal::write(|log| log.calls.push(Call { suspended, ..call }));
+            log::write(|log| log.calls.push(Call { suspended, ..call }));
         }
     }
 

@@ -7,7 +7,7 @@ use godot::prelude::*;
 use theatre_schema::probe_log::Hit;
 
 use super::stack::Reach;
-use super::{journal, values, with_stack};
+use super::{log, values, with_stack};
 use crate::explore_events;
 
 #[derive(GodotClass)]
@@ -28,7 +28,7 @@ impl TheatreProbe {
     #[func]
     fn count(site: u32) -> bool {
         if !explore_events::probe_ran(site) {
-            journal::count(site);
+            log::count(site);
         }
         true
     }
@@ -36,22 +36,22 @@ impl TheatreProbe {
     /// A part of a condition, on its way.
     #[func]
     fn saw(operand: u32, value: Variant) -> Variant {
-        if journal::is_open() {
-            journal::saw(operand, values::brief(&value));
+        if log::is_open() {
+            log::saw(operand, values::brief(&value));
         }
         value
     }
 
     #[func]
     fn is_idle() -> bool {
-        !journal::begin_hit()
+        !log::begin_hit()
     }
 
     /// `condition` is null or a lambda. With `are_lambdas`, each of `values` has to be called.
     #[func]
     fn look(owner: Variant, condition: Variant, values: VarArray, are_lambdas: bool) -> bool {
         let read = |value: Variant| if are_lambdas { values::outcome(&value) } else { values::brief(&value) };
-        let seen = journal::muted(|| {
+        let seen = log::muted(|| {
             let verdict = if condition.is_nil() { Ok(true.to_variant()) } else { values::evaluate(&condition) };
             match verdict {
                 Ok(verdict) if !verdict.booleanize() => None,
@@ -63,7 +63,7 @@ impl TheatreProbe {
         });
         if let Some(seen) = seen {
             let node = values::describe(owner.object_id_unchecked());
-            journal::hit(Hit { frame: journal::frame(), node, values: seen, error: String::new() });
+            log::hit(Hit { frame: log::frame(), node, values: seen, error: String::new() });
         }
         true
     }
@@ -73,7 +73,7 @@ impl TheatreProbe {
     fn enter(function: u32, owner: Variant) -> i64 {
         let call = with_stack(|stack| stack.enter(function, owner.object_id_unchecked()));
         if call.is_none() && !godot::sys::is_main_thread() {
-            journal::write(|log| log.other_threads = true);
+            log::write(|log| log.other_threads = true);
         }
         call.unwrap_or(0)
     }

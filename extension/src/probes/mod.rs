@@ -5,7 +5,7 @@ mod calls;
 mod cells;
 mod class;
 mod contents;
-mod journal;
+mod log;
 mod property_path;
 mod stack;
 mod suspects;
@@ -14,7 +14,6 @@ mod tweens;
 mod values;
 mod watch;
 
-use std::cell::RefCell;
 use std::fs;
 
 use godot::classes::ProjectSettings;
@@ -28,11 +27,8 @@ use theatre_schema::probe_plan::Task;
 use theatre_storage::run::ProbeFiles;
 
 use self::stack::{Follower, Stack};
+use crate::globals::Local;
 use crate::{clock, paths};
-
-thread_local! {
-    static PROBES: RefCell<Option<Probes>> = const { RefCell::new(None) };
-}
 
 struct Probes {
     stack: Stack,
@@ -43,7 +39,7 @@ struct Probes {
 
 /// `None` on another thread, and while a probe itself runs the game's code, such as a getter.
 fn with_probes<T>(work: impl FnOnce(&mut Probes) -> T) -> Option<T> {
-    PROBES.try_with(|probes| probes.try_borrow_mut().ok()?.as_mut().map(work)).ok()?
+    Local::Probes.with(work)
 }
 
 fn with_stack<T>(work: impl FnOnce(&mut Stack) -> T) -> Option<T> {
@@ -54,7 +50,7 @@ fn with_stack<T>(work: impl FnOnce(&mut Stack) -> T) -> Option<T> {
 pub(crate) fn prepare(files: &ProbeFiles) {
     let opened = fs::read(&files.plan).and_then(|plan| {
         let plan = ProbePlan::decode(plan.as_slice())?;
-        journal::open(&files.log, &plan).map(|()| plan)
+        log::open(&files.log, &plan).map(|()| plan)
     });
     let plan = match opened {
         Ok(plan) => plan,
@@ -72,14 +68,14 @@ pub(crate) fn prepare(files: &ProbeFiles) {
         Some(Task::Timing(timing)) => Box::new(timing::Timekeeper::new(timing.spans)),
         _ => Box::new(()),
     };
-    let _log = logger::listen(journal::hear);
+    let _log = logger::listen(log::hear);
     crate::replay::listen_for_bypasses(note_bypassed);
-    PROBES.set(Some(Probes { stack: Stack::new(follower), waits_due, _log }));
+    Local::Probes.set(Probes { stack: Stack::new(follower), waits_due, _log });
 }
 
 /// Notes that the engine runs a script without the probes that were written for it.
 fn note_bypassed(script: &str, reason: &str) {
-    journal::write(|log| log.bypassed.push(Refusal { script: script.into(), line: 0, message: reason.into() }));
+    log::write(|log| log.bypassed.push(Refusal { script: script.into(), line: 0, message: reason.into() }));
 }
 
 /// Once there is a tree.
@@ -102,7 +98,7 @@ pub(crate) fn start() {
     let note_script = move |arguments: &[&Variant]| {
         let script = arguments.first().and_then(|node| node.try_to::<Gd<Node>>().ok()?.get_script());
         if let Some(script) = script.filter(|script| known.insert(script.instance_id())) {
-            journal::write(|log| log.node_scripts.push(script.get_path().to_string()));
+            log::write(|log| log.node_scripts.push(script.get_path().to_string()));
         }
     };
     tree.connect("node_added", &Callable::from_fn("Theatre", note_script));
@@ -114,12 +110,12 @@ pub(crate) fn start() {
 pub(crate) fn frame_ended() {
     with_probes(|probes| {
         probes.stack.enter_phase(Phase::BetweenFrames);
-        probes.stack.follower.frame_ended(journal::frame());
+        probes.stack.follower.frame_ended(log::frame());
         if probes.waits_due.take_if(|due| clock::frame() >= *due).is_some() {
             let waits = probes.stack.waits();
-            journal::write(|log| (log.waits, log.has_waits) = (waits, true));
+            log::write(|log| (log.waits, log.has_waits) = (waits, true));
         }
-        journal::end_frame();
+        log::end_frame();
     });
 }
 
@@ -129,8 +125,8 @@ pub(crate) fn frame_begins() {
 
 /// A game that quits by itself may be in the middle of a frame.
 pub(crate) fn finish() {
-    if let Some(mut probes) = PROBES.take() {
-        probes.stack.follower.frame_ended(journal::frame());
-        journal::close();
+    if let Some(mut probes) = Local::Probes.take::<Probes>() {
+        probes.stack.follower.frame_ended(log::frame());
+        log::close();
     }
 }

@@ -4,7 +4,7 @@ use godot::prelude::*;
 use rustc_hash::FxHashMap;
 use theatre_schema::probe_log::{Emission, Phase, Wait};
 
-use super::{journal, values};
+use super::{log, values};
 
 pub(super) struct Running {
     id: i64,
@@ -223,7 +223,7 @@ impl Stack {
         let call = self.calls.pop()?;
         self.follower.ended(&call, true);
         let (id, node) = (call.id, values::describe(call.owner));
-        self.suspended.insert(id, Suspended { call, node, since_frame: journal::frame(), awaited });
+        self.suspended.insert(id, Suspended { call, node, since_frame: log::frame(), awaited });
         Some(id)
     }
 }

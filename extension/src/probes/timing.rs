@@ -8,7 +8,7 @@ use godot::classes::GDScript;
 use godot::prelude::*;
 use theatre_schema::probe_log::{Emission, FrameTimes, Phase, Span, Tally};
 
-use super::journal::{self, slot};
+use super::log::{self, slot};
 use super::stack::{Follower, Running};
 use super::with_stack;
 
@@ -138,10 +138,10 @@ impl Follower for Timekeeper {
         self.start_statement(None, false);
         let Some(Open { function, began_ns, .. }) = self.open.pop() else { return };
         self.functions.close(function, self.clock_ns - began_ns);
-        if self.wants_spans && journal::is_open() && journal::take_room() {
+        if self.wants_spans && log::is_open() && log::take_room() {
             let (begin_ns, end_ns) = (began_ns as u64, self.clock_ns as u64);
-            let span = Span { function, frame: journal::frame(), begin_ns, end_ns, depth: self.open.len() as u32 };
-            journal::write(|log| log.spans.push(span));
+            let span = Span { function, frame: log::frame(), begin_ns, end_ns, depth: self.open.len() as u32 };
+            log::write(|log| log.spans.push(span));
         }
     }
 
@@ -151,7 +151,7 @@ impl Follower for Timekeeper {
 
     /// A drawn frame may have several ticks.
     fn entered_phase(&mut self, _: Phase) {
-        let earlier = std::mem::replace(&mut self.frame, journal::frame());
+        let earlier = std::mem::replace(&mut self.frame, log::frame());
         if earlier != self.frame {
             self.frame_ended(earlier);
         }
@@ -159,7 +159,7 @@ impl Follower for Timekeeper {
 
     fn frame_ended(&mut self, frame: i32) {
         let (functions, sites) = (self.functions.settle(), self.sites.settle());
-        if functions.is_empty() || !journal::is_wanted(frame) {
+        if functions.is_empty() || !log::is_wanted(frame) {
             return;
         }
         let worst = sites.iter().max_by(|a, b| a.1.self_ns.total_cmp(&b.1.self_ns));
@@ -171,8 +171,8 @@ impl Follower for Timekeeper {
             times.self_ns.push(account.self_ns as f32);
             times.total_ns.push(account.total_ns as f32);
         }
-        journal::write(|log| log.frame_times.push(times));
-        journal::add_tallies(sites.into_iter().map(|(site, Account { count, self_ns, total_ns, .. })| Tally {
+        log::write(|log| log.frame_times.push(times));
+        log::add_tallies(sites.into_iter().map(|(site, Account { count, self_ns, total_ns, .. })| Tally {
             site,
             count: count.into(),
             first_frame: frame,

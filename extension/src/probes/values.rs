@@ -1,7 +1,5 @@
 //! The game's values and objects as the log has them.
 
-use std::cell::RefCell;
-
 use godot::prelude::*;
 use rustc_hash::FxHashMap;
 use theatre_engine::logger;
@@ -10,11 +8,12 @@ use theatre_schema::probe_log::Emission;
 use theatre_schema::variant::Kind;
 use theatre_schema::{LogLevel, Variant as Value};
 
+use crate::globals::Local;
 use crate::{paths, replay};
 
-thread_local! {
-    /// Working a path out costs more than all the rest of a probe.
-    static PATHS: RefCell<FxHashMap<InstanceId, String>> = RefCell::default();
+/// Paths are cached, because working one out costs more than all the rest of a probe.
+fn with_cached_paths<T>(work: impl FnOnce(&mut FxHashMap<InstanceId, String>) -> T) -> T {
+    Local::NodePaths.with_default(work)
 }
 
 pub(super) fn brief(value: &Variant) -> Value {
@@ -44,7 +43,7 @@ fn node_of(id: InstanceId) -> Option<Gd<Node>> {
 pub(super) fn describe(object: Option<InstanceId>) -> String {
     // The engine refuses to give a path on another thread.
     let Some(id) = object.filter(|_| godot::sys::is_main_thread()) else { return String::new() };
-    if let Some(path) = PATHS.with_borrow(|paths| paths.get(&id).cloned()) {
+    if let Some(path) = with_cached_paths(|paths| paths.get(&id).cloned()) {
         return path;
     }
     let Some(node) = node_of(id) else { return String::new() };
@@ -53,12 +52,12 @@ pub(super) fn describe(object: Option<InstanceId>) -> String {
         return format!("<{}>", if name.is_empty() { node.get_class().to_string() } else { name });
     }
     let path = paths::path_of(&node);
-    PATHS.with_borrow_mut(|paths| paths.insert(id, path.clone()));
+    with_cached_paths(|paths| paths.insert(id, path.clone()));
     path
 }
 
 pub(super) fn forget_paths() {
-    PATHS.with_borrow_mut(FxHashMap::clear);
+    with_cached_paths(FxHashMap::clear);
 }
 
 pub(super) fn emission(signal: &Signal) -> Emission {

@@ -11,7 +11,7 @@ use super::contents::Contents;
 use super::property_path::PropertyPath;
 use super::stack::{Follower, Running};
 use super::suspects::Lookout;
-use super::{journal, values};
+use super::{log, values};
 use crate::drive::Formula;
 use crate::{paths, replay};
 
@@ -126,7 +126,7 @@ impl Watcher {
         }
         self.contents.take(&value);
         if self.contents.is_cut {
-            journal::write(|log| log.has_unwatched_objects = true);
+            log::write(|log| log.has_unwatched_objects = true);
         }
         let cells = self.living_node().and_then(|node| Cells::of(node, &self.plan.property, &value));
         let now = cells.as_ref().map_or_else(|| self.contents.shown(&value), Cells::summary);
@@ -142,9 +142,9 @@ impl Watcher {
 impl Follower for Watcher {
     fn passed(&mut self, calls: &[Running], next_function: Option<u32>) {
         // The frame before the first gives the value that a change in that one starts from.
-        let frame = journal::frame();
-        let is_wanted = journal::is_wanted(frame);
-        if !is_wanted && (self.is_primed || !journal::is_wanted(frame + 1)) {
+        let frame = log::frame();
+        let is_wanted = log::is_wanted(frame);
+        if !is_wanted && (self.is_primed || !log::is_wanted(frame + 1)) {
             return;
         }
         self.is_primed |= is_wanted;
@@ -161,8 +161,8 @@ impl Follower for Watcher {
         let node = self.living_node().filter(|_| self.plan.expression.is_empty()).cloned();
         let suspects = if sites.is_empty() { Some(self.lookout.suspects(node, self.phase)) } else { None };
         let change = Change { frame, sites, suspects, next_function, ..change };
-        if journal::take_room() {
-            journal::write(|log| log.changes.extend(self.unlogged.take().into_iter().chain([change])));
+        if log::take_room() {
+            log::write(|log| log.changes.extend(self.unlogged.take().into_iter().chain([change])));
         } else {
             self.unlogged = Some(change);
         }
@@ -196,14 +196,14 @@ impl Follower for Watcher {
     }
 
     fn frame_ended(&mut self, frame: i32) {
-        if self.last.is_none() && self.failure.is_none() && journal::is_wanted(frame) {
+        if self.last.is_none() && self.failure.is_none() && log::is_wanted(frame) {
             self.formula.as_ref().map(Formula::failure).into_iter().for_each(|failure| self.fail(failure));
         }
         if std::mem::take(&mut self.has_news) {
-            journal::write(|log| (log.last_value, log.watch_failure) = (self.last.clone(), self.failure.clone()));
+            log::write(|log| (log.last_value, log.watch_failure) = (self.last.clone(), self.failure.clone()));
         }
-        if !journal::is_wanted(frame + 1) {
-            journal::write(|log| log.changes.extend(self.unlogged.take()));
+        if !log::is_wanted(frame + 1) {
+            log::write(|log| log.changes.extend(self.unlogged.take()));
         }
     }
 }

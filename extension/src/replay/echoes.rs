@@ -1,6 +1,5 @@
 //! Signals whose time the renderer or the sound card decides. With neither, a replay emits them from the tape.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 
@@ -19,6 +18,7 @@ use theatre_schema::Echo;
 use super::navigation::{self, MAP_CHANGED};
 use super::tape::with_tape;
 use super::{random, screen};
+use crate::globals::Local;
 use crate::{clock, paths};
 
 const FINISHED: &str = "finished";
@@ -26,8 +26,8 @@ const ENTERED: &str = "screen_entered";
 const EXITED: &str = "screen_exited";
 const DRAWN: &str = "frame_post_draw";
 
-thread_local! {
-    static SOURCES: RefCell<Sources> = RefCell::default();
+fn with_sources<T>(work: impl FnOnce(&mut Sources) -> T) -> T {
+    Local::SignalSources.with_default(work)
 }
 
 /// The nodes that have such signals, by the names that the tape knows them by.
@@ -72,7 +72,7 @@ impl Echoes {
             }
             *before = now;
         }
-        let silenced = SOURCES.with_borrow_mut(|sources| std::mem::take(&mut sources.silenced));
+        let silenced = with_sources(|sources| std::mem::take(&mut sources.silenced));
         silenced.into_iter().filter_map(alive).for_each(|mut notifier| notifier.set_block_signals(false));
         for echo in take_due(|_, echo| echo.signal != FINISHED && echo.signal != MAP_CHANGED) {
             if echo.signal != DRAWN {
@@ -94,7 +94,7 @@ impl Drop for Echoes {
 
 fn admit(mut node: Gd<Node>) {
     let class = node.get_class().to_string();
-    if SOURCES.with_borrow(|sources| sources.other_classes.contains(&class)) {
+    if with_sources(|sources| sources.other_classes.contains(&class)) {
         return;
     }
     let signals: &[&'static str] = match_class! { node.clone(),
@@ -105,10 +105,10 @@ fn admit(mut node: Gd<Node>) {
         _ @ VisibleOnScreenNotifier3D => &[ENTERED, EXITED],
         _ @ NavigationRegion2D => return navigation::region_added(),
         _ @ NavigationRegion3D => return navigation::region_added(),
-        _ => return SOURCES.with_borrow_mut(|sources| _ = sources.other_classes.insert(class)),
+        _ => return with_sources(|sources| _ = sources.other_classes.insert(class)),
     };
     let (id, place) = (node.instance_id(), node.get_path().to_string().replace(|it: char| it.is_ascii_digit(), ""));
-    SOURCES.with_borrow_mut(|sources| {
+    with_sources(|sources| {
         let count = sources.counts.entry(place.clone()).or_default();
         sources.names.insert(id, (place, *count));
         *count += 1;
@@ -134,7 +134,7 @@ impl Display for Heard {
 
 impl RustCallable for Heard {
     fn invoke(&mut self, _: &[&Variant]) -> Variant {
-        if let Some((node, ordinal)) = SOURCES.with_borrow(|sources| sources.names.get(&self.0).cloned()) {
+        if let Some((node, ordinal)) = with_sources(|sources| sources.names.get(&self.0).cloned()) {
             with_tape(|tape| tape.written.echoes.push(Echo { signal: self.1.into(), node, ordinal }));
         }
         Variant::nil()
@@ -154,7 +154,7 @@ fn drawing_begins() {
             living_sources().into_iter().filter(|node| node.has_signal(ENTERED) && !node.is_blocking_signals())
         {
             notifier.set_block_signals(true);
-            SOURCES.with_borrow_mut(|sources| sources.silenced.push(notifier.instance_id()));
+            with_sources(|sources| sources.silenced.push(notifier.instance_id()));
         }
     }
 }
@@ -208,11 +208,11 @@ fn is_same_code() -> bool {
 fn find(echo: &Echo) -> Option<Gd<Node>> {
     let is_meant =
         |(_, (node, ordinal)): &(&InstanceId, &(String, u32))| *ordinal == echo.ordinal && *node == echo.node;
-    SOURCES.with_borrow(|sources| alive(*sources.names.iter().find(is_meant)?.0)).filter(|node| node.is_inside_tree())
+    with_sources(|sources| alive(*sources.names.iter().find(is_meant)?.0)).filter(|node| node.is_inside_tree())
 }
 
 fn living_sources() -> Vec<Gd<Node>> {
-    SOURCES.with_borrow(|sources| sources.names.keys().copied().filter_map(alive).collect())
+    with_sources(|sources| sources.names.keys().copied().filter_map(alive).collect())
 }
 
 fn alive(id: InstanceId) -> Option<Gd<Node>> {

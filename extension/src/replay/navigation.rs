@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 
 use godot::classes::{Engine, NavigationServer2D, NavigationServer3D, SceneTree};
 use godot::prelude::*;
-use parking_lot::Mutex;
 use theatre_schema::Echo;
 
 use super::tape::with_tape;
 use crate::clock;
+use crate::globals::{Guard, SHARED};
 
 pub(super) const MAP_CHANGED: &str = "map_changed";
 const TICKS_OF_A_BUILD: i32 = 4;
@@ -22,8 +22,11 @@ const SPACING: Duration = Duration::from_millis(8);
 const SPACING_ONCE_COMMON: Duration = Duration::from_micros(500);
 const MOST_FULL_WAITS: u32 = 400;
 
-static BUILDS: Mutex<Builds> = Mutex::new(Builds { until: 0, taped: VecDeque::new(), last_tick: None, waits: 0 });
+fn builds() -> Guard<Builds> {
+    SHARED.navigation_builds.lock()
+}
 
+#[derive(Default)]
 struct Builds {
     /// The last tick of one that a new region has begun.
     until: i32,
@@ -39,7 +42,7 @@ pub(super) struct Navigation {
 
 impl Navigation {
     pub(super) fn listen(tree: &Gd<SceneTree>) -> Self {
-        BUILDS.lock().taped = with_tape(|tape| tape.ticks_of(MAP_CHANGED)).unwrap_or_default();
+        builds().taped = with_tape(|tape| tape.ticks_of(MAP_CHANGED)).unwrap_or_default();
         tree.clone().connect("physics_frame", &Callable::from_fn("Theatre", |_| space_out()));
         let echo = || Echo { signal: MAP_CHANGED.into(), ..Echo::default() };
         let on_change = Callable::from_fn("Theatre", move |_| _ = with_tape(|tape| tape.written.echoes.push(echo())));
@@ -56,7 +59,7 @@ impl Drop for Navigation {
 }
 
 pub(super) fn region_added() {
-    BUILDS.lock().until = clock::frame() + TICKS_OF_A_BUILD;
+    builds().until = clock::frame() + TICKS_OF_A_BUILD;
 }
 
 fn servers() -> impl Iterator<Item = Gd<Object>> {
@@ -64,7 +67,7 @@ fn servers() -> impl Iterator<Item = Gd<Object>> {
 }
 
 fn space_out() {
-    let (mut builds, frame) = (BUILDS.lock(), clock::frame());
+    let (mut builds, frame) = (builds(), clock::frame());
     while builds.taped.pop_front_if(|tick| *tick < frame).is_some() {}
     // Tiles and scripts make regions that have no node.
     let is_first_build = frame <= TICKS_OF_A_BUILD

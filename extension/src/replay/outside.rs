@@ -1,28 +1,24 @@
 //! The class that adapted scripts call. See `theatre_instrument::adapt`.
 
-use std::collections::VecDeque;
-
 use godot::classes::{
     InputEvent, KinematicCollision2D, KinematicCollision3D, RandomNumberGenerator, SceneTreeTimer, Tween,
 };
 use godot::global::{bytes_to_var, var_to_bytes};
 use godot::prelude::*;
-use parking_lot::Mutex;
 use theatre_instrument::adapt::sources::{CLIPBOARD, PROCESS_ID};
 use theatre_storage::readings::Reading;
 
 use super::tape::with_tape;
 use super::{random, scripts};
-use crate::{isolation, secrets, unseen};
+use crate::globals::SHARED;
+use crate::{isolation, script_events, secrets};
 
 /// One that the engine has merged with another is never heard of again.
 const MOST_OWN_EVENTS: usize = 256;
 
-static OWN_EVENTS: Mutex<VecDeque<InstanceId>> = Mutex::new(VecDeque::new());
-
 /// Such an event will be made again, so a replay must not send it too.
 pub(crate) fn was_made_by_the_game(event: &Gd<InputEvent>) -> bool {
-    let mut own = OWN_EVENTS.lock();
+    let mut own = SHARED.scripted_inputs.lock();
     own.iter().position(|id| *id == event.instance_id()).and_then(|place| own.remove(place)).is_some()
 }
 
@@ -129,32 +125,32 @@ impl TheatreOutside {
 
     #[func]
     fn timer(timer: Variant) -> Option<Gd<SceneTreeTimer>> {
-        unseen::made(&timer);
+        script_events::created(&timer);
         timer.try_to().ok()
     }
 
     #[func]
     fn tween(tween: Variant) -> Option<Gd<Tween>> {
-        unseen::made(&tween);
+        script_events::created(&tween);
         tween.try_to().ok()
     }
 
     #[func]
     fn met_2d(body: Variant, collision: Variant) -> Option<Gd<KinematicCollision2D>> {
-        unseen::met(&body, &collision);
+        script_events::collided(&body, &collision);
         collision.try_to().ok()
     }
 
     #[func]
     fn met_3d(body: Variant, collision: Variant) -> Option<Gd<KinematicCollision3D>> {
-        unseen::met(&body, &collision);
+        script_events::collided(&body, &collision);
         collision.try_to().ok()
     }
 
     #[func]
     fn own(event: Variant) -> Option<Gd<InputEvent>> {
         let event = event.try_to::<Gd<InputEvent>>().ok()?;
-        let mut own = OWN_EVENTS.lock();
+        let mut own = SHARED.scripted_inputs.lock();
         own.push_front(event.instance_id());
         own.truncate(MOST_OWN_EVENTS);
         Some(event)

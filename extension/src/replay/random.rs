@@ -1,23 +1,19 @@
 //! Seeds that a replay gets again, and the global generator, on which a window draws as well as the game.
 
 use godot::global::{randi, seed as seed_engine};
-use parking_lot::Mutex;
 use theatre_state::random::State;
 
 use super::tape::with_tape;
 use crate::clock;
+use crate::globals::{Guard, SHARED};
 
 const FRAMES_BETWEEN_CHECKS: i32 = 64;
 
-static CHANCE: Mutex<Chance> = Mutex::new(Chance {
-    run_seed: 0,
-    offshoots: 0,
-    reseeds_from_global: false,
-    is_followed: false,
-    known: State(0),
-    before_drawing: None,
-});
+fn chance() -> Guard<Chance> {
+    SHARED.random.lock()
+}
 
+#[derive(Default)]
 struct Chance {
     run_seed: i64,
     offshoots: u64,
@@ -31,28 +27,28 @@ struct Chance {
 
 pub(super) fn open(run_seed: i64, reseeds_from_global: bool, is_followed: bool) {
     let known = State::after_seed(run_seed);
-    *CHANCE.lock() = Chance { run_seed, offshoots: 0, reseeds_from_global, is_followed, known, before_drawing: None };
+    *chance() = Chance { run_seed, offshoots: 0, reseeds_from_global, is_followed, known, before_drawing: None };
     seed_engine(run_seed);
 }
 
 pub(super) fn seed(seed: i64) {
-    CHANCE.lock().set(State::after_seed(seed));
+    chance().set(State::after_seed(seed));
 }
 
 /// In a person's game it must not follow from a `seed()` of the game's, or it would be the same in every run.
 pub(super) fn fresh_seed() -> i64 {
-    if CHANCE.lock().reseeds_from_global { randi() } else { offshoot() }
+    if chance().reseeds_from_global { randi() } else { offshoot() }
 }
 
 pub(super) fn offshoot() -> i64 {
-    let mut chance = CHANCE.lock();
+    let mut chance = chance();
     chance.offshoots += 1;
     State::offshoot(chance.run_seed, chance.offshoots)
 }
 
 /// An autoload before Theatre's has drawn before the seed was set, and does so after it in a replay.
 pub(super) fn begin_run() {
-    let mut chance = CHANCE.lock();
+    let mut chance = chance();
     with_tape(|tape| {
         let taped = tape.playing.as_ref().filter(|playing| playing.is_same_code).and_then(|playing| playing.chance);
         taped.into_iter().for_each(|state| chance.set(State(state)));
@@ -62,12 +58,12 @@ pub(super) fn begin_run() {
 }
 
 pub(super) fn drawing_begins() {
-    let mut chance = CHANCE.lock();
+    let mut chance = chance();
     chance.before_drawing = chance.state();
 }
 
 pub(super) fn frame_ended() {
-    let mut chance = CHANCE.lock();
+    let mut chance = chance();
     let before_drawing = chance.before_drawing.take();
     let is_check = clock::process_frame() % FRAMES_BETWEEN_CHECKS == 0;
     with_tape(|tape| {

@@ -1,6 +1,5 @@
 //! The tape that a run writes and, in a replay, the one that it reads. A replay writes one too.
 
-use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::time::Instant;
 
@@ -13,18 +12,14 @@ use theatre_schema::{Echo, InputRow, ReplayPlan, Stray, TapeEntry, TapeRow};
 use theatre_storage::readings::{Reading, Readings};
 use theatre_storage::spool::TAPE;
 
-use crate::{clock, steady, unseen};
+use crate::globals::Local;
+use crate::{clock, fixed_step, script_events};
 
 /// So slow that no sound ends before the tape says so.
 const HELD_AUDIO_SPEED: f32 = 1e-6;
 /// In Unix time. Games seed their chance with the date, so it is the same in every run.
 const GAME_CLOCK_EPOCH: f64 = 1.7e9;
 const SECONDS_A_READ: f64 = 1e-5;
-
-thread_local! {
-    /// Only the main thread has one. What other threads are told has no order that a replay could keep.
-    static TAPE_IN_USE: RefCell<Option<Tape>> = const { RefCell::new(None) };
-}
 
 pub(super) struct Tape {
     recorder: Recorder,
@@ -64,7 +59,7 @@ struct GameTime {
 }
 
 pub(super) fn with_tape<T>(work: impl FnOnce(&mut Tape) -> T) -> Option<T> {
-    TAPE_IN_USE.try_with(|tape| tape.try_borrow_mut().ok()?.as_mut().map(work)).ok().flatten()
+    Local::Tape.with(work)
 }
 
 /// `has_readings` says that the plan is of a run with adapted scripts, and that this is one too.
@@ -85,11 +80,11 @@ pub(super) fn open(recorder: &Recorder, plan: Option<ReplayPlan>, has_readings: 
     let mut tape =
         Tape { recorder, readings, clipboard_readings, written, is_deaf: false, playing, game_time, stray: None };
     tape.playing.iter_mut().for_each(|playing| playing.load(0));
-    TAPE_IN_USE.set(Some(tape));
+    Local::Tape.set(tape);
 }
 
 pub(super) fn close() {
-    TAPE_IN_USE.take();
+    Local::Tape.take::<Tape>();
 }
 
 /// Goes on to the coming process frame.
@@ -158,7 +153,11 @@ impl Tape {
     }
 
     pub(super) fn strays(&mut self, source: String) {
-        self.stray.get_or_insert_with(|| Stray { frame: clock::frame().max(1), source, place: unseen::running_line() });
+        self.stray.get_or_insert_with(|| Stray {
+            frame: clock::frame().max(1),
+            source,
+            place: script_events::running_line(),
+        });
     }
 
     /// Those in which the run that is being played had this signal.
@@ -198,7 +197,7 @@ impl Playing {
 
 impl GameTime {
     fn read(&mut self, source: u32, taped: Option<Reading>, real: Reading, is_a_look: bool) -> Reading {
-        let now = f64::from(clock::process_frame()) / f64::from(steady::fps().unwrap_or(clock::tick_rate()));
+        let now = f64::from(clock::process_frame()) / f64::from(fixed_step::fps().unwrap_or(clock::tick_rate()));
         // Time passes within a frame, or a loop that waits for the clock would never end.
         self.reads = self.reads.map(|reads| reads.saturating_add(u32::from(!is_a_look)));
         let by_reads = self.reads.map(|reads| f64::from(reads) * SECONDS_A_READ);

@@ -5,8 +5,6 @@ mod fields;
 mod output;
 mod remembered;
 
-use std::cell::RefCell;
-
 use godot::classes::display_server::Feature;
 use godot::classes::{DisplayServer, InputEventKey, LineEdit, PopupMenu, SceneTree};
 use godot::prelude::*;
@@ -18,27 +16,23 @@ use self::fields::Fields;
 pub(crate) use self::output::watch_output;
 pub(crate) use self::remembered::remember;
 use crate::clock::frame;
+use crate::globals::Local;
 
 /// The id of Paste in the context menus of both LineEdit and TextEdit.
 const MENU_PASTE: i64 = 2;
 
-thread_local! {
-    /// Only the main thread has it.
-    static FIELDS: RefCell<Option<Fields>> = const { RefCell::new(None) };
-}
-
 fn with_fields<T>(work: impl FnOnce(&mut Fields) -> T) -> Option<T> {
-    FIELDS.try_with(|fields| fields.try_borrow_mut().ok()?.as_mut().map(work)).ok().flatten()
+    Local::SecretFields.with(work)
 }
 
 /// Comes before the first script runs, which may read the clipboard.
 pub(crate) fn open() {
-    FIELDS.set(Some(Fields::default()));
+    Local::SecretFields.set(Fields::default());
     masking::set_filter(filter);
 }
 
 pub(crate) fn close() {
-    FIELDS.take();
+    Local::SecretFields.take::<Fields>();
 }
 
 /// Comes before the first scene enters the tree.

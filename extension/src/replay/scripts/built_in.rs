@@ -11,14 +11,11 @@ use godot::classes::{GDScript, ResourceLoader, WorkerThreadPool};
 use godot::global::str_to_var;
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags;
-use parking_lot::Mutex;
 use theatre_instrument::adapt::for_compiler::has_static_initializer;
 use theatre_text::Document;
 
 use super::{compiler, read_text, registry};
-
-/// The files that `load_uncached` is having the engine load.
-static PASSED_ON: Mutex<Vec<String>> = Mutex::new(Vec::new());
+use crate::globals::SHARED;
 
 /// Comes just before the engine loads the file. Its loader takes a sub-resource that is already loaded as it is.
 pub(super) fn compile_ahead(file: &str) {
@@ -54,12 +51,12 @@ pub(super) fn compile_ahead(file: &str) {
 
 /// A load that ignores the cache makes new scripts, which can only be compiled again afterwards.
 pub(super) fn load_uncached(file: &str, mode: CacheMode) -> Option<Gd<Resource>> {
-    if PASSED_ON.lock().iter().any(|passed| passed == file) || would_wait_for_itself(file) {
+    if SHARED.uncached_loads.lock().iter().any(|passed| passed == file) || would_wait_for_itself(file) {
         return None;
     }
-    PASSED_ON.lock().push(file.into());
+    SHARED.uncached_loads.lock().push(file.into());
     let loaded = ResourceLoader::singleton().load_ex(file).cache_mode(mode).done();
-    PASSED_ON.lock().retain(|passed| passed != file);
+    SHARED.uncached_loads.lock().retain(|passed| passed != file);
     recompile_within(&loaded.to_variant(), file, &mut HashSet::new());
     loaded
 }

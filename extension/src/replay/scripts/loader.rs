@@ -1,19 +1,14 @@
 //! A resource loader in front of the engine's own. It hears of loads, and leaves nearly all of them to the engine.
 
-use std::cell::RefCell;
-
 use godot::classes::resource_loader::CacheMode;
 use godot::classes::{ClassDb, IResourceFormatLoader, ResourceFormatLoader, ResourceLoader};
 use godot::prelude::*;
 
 use super::{built_in, registry};
+use crate::globals::Local;
 
 /// A rewritten script preloads such an address, which tells that its text has been parsed.
 const SCHEME: &str = "theatre://";
-
-thread_local! {
-    static PLACEHOLDERS: RefCell<Option<Placeholders>> = const { RefCell::new(None) };
-}
 
 #[derive(Default)]
 struct Placeholders {
@@ -47,7 +42,7 @@ impl Drop for Installed {
 #[godot_api]
 impl IResourceFormatLoader for TheatreScriptLoader {
     fn recognize_path(&self, path: GString, class: StringName) -> bool {
-        let is_placeholder = PLACEHOLDERS.with_borrow_mut(|it| it.as_mut().map(|it| it.class = class).is_some());
+        let is_placeholder = Local::Placeholders.with(|it: &mut Placeholders| it.class = class).is_some();
         let path = path.to_string();
         is_placeholder || path.starts_with(SCHEME) || registry::is_wanted(&path)
     }
@@ -98,19 +93,19 @@ pub(super) fn address(number: Option<usize>) -> String {
 
 /// While `work` runs, each load on this thread gives an empty resource of the class that it asks for.
 pub(super) fn with_placeholders<T>(work: impl FnOnce() -> T) -> T {
-    PLACEHOLDERS.set(Some(Placeholders::default()));
+    Local::Placeholders.set(Placeholders::default());
     let result = work();
-    for mut placeholder in PLACEHOLDERS.take().unwrap_or_default().made {
+    for mut placeholder in Local::Placeholders.take::<Placeholders>().unwrap_or_default().made {
         placeholder.set_path("");
     }
     result
 }
 
 fn placeholder() -> Option<Gd<Resource>> {
-    let (class, classes) = (PLACEHOLDERS.with_borrow(|it| Some(it.as_ref()?.class.clone()))?, ClassDb::singleton());
+    let (class, classes) = (Local::Placeholders.with(|it: &mut Placeholders| it.class.clone())?, ClassDb::singleton());
     let is_possible = classes.is_parent_class(&class, "Resource") && classes.can_instantiate(&class);
     let made = is_possible.then(|| classes.instantiate(&class).try_to().ok()).flatten();
     let placeholder = made.unwrap_or_else(Resource::new_gd);
-    PLACEHOLDERS.with_borrow_mut(|it| it.iter_mut().for_each(|it| it.made.push(placeholder.clone())));
+    Local::Placeholders.with(|it: &mut Placeholders| it.made.push(placeholder.clone()));
     Some(placeholder)
 }

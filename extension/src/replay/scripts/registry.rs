@@ -3,22 +3,23 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
-use std::sync::LazyLock;
 use std::time::SystemTime;
 
 use godot::classes::GDScript;
 use godot::global::Error as Outcome;
 use godot::prelude::*;
-use parking_lot::Mutex;
 use theatre_instrument::adapt::for_compiler::{has_static_initializer, with_hash_of, with_preload};
 use theatre_instrument::adapt::{Adapter, ScriptText};
 
 use super::bypass;
 use super::check::{self, Candidate, Verdict};
 use super::{compiler, file_of, loader, read_text};
+use crate::globals::{Guard, SHARED};
 use crate::startup;
 
-static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(Mutex::default);
+fn registry() -> Guard<Registry> {
+    SHARED.rewritten_scripts.lock()
+}
 
 #[derive(Default)]
 struct Registry {
@@ -64,7 +65,7 @@ pub(super) fn open(scripts: Vec<(ScriptText, String)>, preloaded: HashSet<String
         stamp: None,
         state: State::Idle,
     };
-    *REGISTRY.lock() = Registry {
+    *registry() = Registry {
         entries: scripts.into_iter().map(entry).collect(),
         numbers: paths.iter().cloned().zip(0..).collect(),
         files: paths.iter().map(|path| file_of(path).to_owned()).collect(),
@@ -88,7 +89,7 @@ pub(super) fn open(scripts: Vec<(ScriptText, String)>, preloaded: HashSet<String
             }
         }
         let is_sound = |number: &usize| {
-            let original = REGISTRY.lock().entries[*number].original.clone();
+            let original = registry().entries[*number].original.clone();
             let is_accepted = loader::with_placeholders(|| compiler::accepts(&paths[*number], &original));
             compiler::forget(&paths[*number]);
             is_accepted
@@ -100,14 +101,14 @@ pub(super) fn open(scripts: Vec<(ScriptText, String)>, preloaded: HashSet<String
 
 /// Without the loader, a script that is still waiting would not compile.
 pub(super) fn close() {
-    let count = REGISTRY.lock().entries.len();
+    let count = registry().entries.len();
     (0..count).for_each(restore_source);
 }
 
 /// Whether the loader has to hear of a load of this file. Any script may need another that is waiting.
 pub(super) fn is_wanted(path: &str) -> bool {
     let (is_rewritten, is_due) = {
-        let mut registry = REGISTRY.lock();
+        let mut registry = registry();
         let is_rewritten = registry.files.contains(path);
         let may_compile = is_rewritten || path.ends_with(".gd");
         (is_rewritten, may_compile && !std::mem::replace(&mut registry.has_looked_for_changes, true))
@@ -119,7 +120,7 @@ pub(super) fn is_wanted(path: &str) -> bool {
 }
 
 pub(in crate::replay) fn frame_ended() {
-    REGISTRY.lock().has_looked_for_changes = false;
+    registry().has_looked_for_changes = false;
 }
 
 pub(in crate::replay) fn pack_mounted() {
@@ -127,23 +128,23 @@ pub(in crate::replay) fn pack_mounted() {
 }
 
 pub(super) fn is_preloaded(file: &str) -> bool {
-    REGISTRY.lock().preloaded.contains(file)
+    registry().preloaded.contains(file)
 }
 
 /// The number of the script at `path`, if it has been rewritten from this very source.
 pub(super) fn number_of(path: &str, source: &str) -> Option<usize> {
-    let registry = REGISTRY.lock();
+    let registry = registry();
     registry.numbers.get(path).copied().filter(|number| registry.entries[*number].original == source)
 }
 
 /// Comes before the engine loads a script's file. A load that ignores the cache would compile the file's text, so it is
 /// done here.
 pub(super) fn load_file(path: &str, ignores_cache: bool) -> Option<Gd<GDScript>> {
-    let number = *REGISTRY.lock().numbers.get(path)?;
+    let number = *registry().numbers.get(path)?;
     if !is_unchanged(number) || !ignores_cache {
         return None;
     }
-    let state = REGISTRY.lock().entries[number].state;
+    let state = registry().entries[number].state;
     let (State::Waiting(id) | State::Compiled(id, _)) = state else { return None };
     let mut script = Gd::try_from_instance_id(id).ok()?;
     let is_compiled = compile(number, &mut script);
@@ -164,14 +165,14 @@ pub(super) fn compile(number: usize, script: &mut Gd<GDScript>) -> bool {
 
 /// Compiles a script that is not the one in the engine's cache, and so is not followed further.
 pub(super) fn compile_copy(number: usize, script: &mut Gd<GDScript>) {
-    let (original, rewritten) = (script.get_source_code(), REGISTRY.lock().entries[number].rewritten.clone());
+    let (original, rewritten) = (script.get_source_code(), registry().entries[number].rewritten.clone());
     script.set_source_code(&rewritten);
     script.reload_ex().keep_state(true).done();
     script.set_source_code(&original);
 }
 
 pub(super) fn restore_source(number: usize) {
-    let mut registry = REGISTRY.lock();
+    let mut registry = registry();
     if let Some(entry) = registry.entries.get_mut(number)
         && let State::Waiting(id) = entry.state
         && let Ok(mut script) = Gd::<GDScript>::try_from_instance_id(id)
@@ -189,16 +190,16 @@ pub(super) fn adapt_reloaded() {
         entry.state = State::Compiled(id, source_address(&script));
         Some((number, entry.path.clone(), script))
     };
-    let reloaded: Vec<_> = REGISTRY.lock().entries.iter_mut().enumerate().filter_map(reloaded).collect();
+    let reloaded: Vec<_> = registry().entries.iter_mut().enumerate().filter_map(reloaded).collect();
     for (number, path, mut script) in reloaded {
         let original = script.get_source_code().to_string();
         // The game may have set a source of its own, which it has not asked to be compiled.
         let is_of_file = !path.ends_with(".gd") || read_source(&path).as_ref() == Some(&original);
-        let adapted = REGISTRY.lock().adapter.adapt(&original);
+        let adapted = registry().adapter.adapt(&original);
         let Some(adapted) = adapted.filter(|_| is_of_file && !has_static_initializer(&original)) else { continue };
         let candidate = Candidate { path: &path, original: &original, adapted: adapted.text };
         if compiler::quietly(|| check::judge(&candidate)) == Some(Verdict::Accepted) {
-            let (rewritten, mut registry) = (candidate.adapted, REGISTRY.lock());
+            let (rewritten, mut registry) = (candidate.adapted, registry());
             let entry = &mut registry.entries[number];
             (entry.original, entry.rewritten) = (original, rewritten);
             drop(registry);
@@ -208,7 +209,7 @@ pub(super) fn adapt_reloaded() {
 }
 
 fn give_rewritten_source(number: usize, script: &mut Gd<GDScript>) {
-    let entry = &mut REGISTRY.lock().entries[number];
+    let entry = &mut registry().entries[number];
     let text = with_preload(&entry.rewritten, &loader::address(Some(number)));
     script.set_source_code(&with_hash_of(&text, &entry.original));
     entry.state = State::Waiting(script.instance_id());
@@ -216,7 +217,7 @@ fn give_rewritten_source(number: usize, script: &mut Gd<GDScript>) {
 
 /// Looks at the files of those waiting scripts that `may_differ`, which also gets the file's size and time.
 fn drop_changed(may_differ: impl Fn(&mut Entry, Option<(u64, SystemTime)>) -> bool) {
-    let mut registry = REGISTRY.lock();
+    let mut registry = registry();
     let (root, mut numbers) = (registry.root.clone(), Vec::new());
     for (number, entry) in registry.entries.iter_mut().enumerate() {
         if matches!(entry.state, State::Waiting(_)) && entry.path.ends_with(".gd") {
@@ -232,8 +233,8 @@ fn drop_changed(may_differ: impl Fn(&mut Entry, Option<(u64, SystemTime)>) -> bo
 
 /// Whether the file still has the text that was rewritten. If not, a script that is waiting runs as the file has it.
 fn is_unchanged(number: usize) -> bool {
-    let path = REGISTRY.lock().entries[number].path.clone();
-    let (source, mut registry) = (read_source(&path), REGISTRY.lock());
+    let path = registry().entries[number].path.clone();
+    let (source, mut registry) = (read_source(&path), registry());
     let entry = &mut registry.entries[number];
     if source.as_ref() == Some(&entry.original) {
         return true;

@@ -8,7 +8,7 @@ const INCREMENT: u64 = (1_442_695_040_888_963_407 << 1) | 1;
 /// More than a frame can draw, and a few hundredths of a second to walk.
 const LONGEST_WALK: usize = 1 << 24;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct State(pub u64);
 
 impl State {

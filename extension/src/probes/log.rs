@@ -1,12 +1,10 @@
 //! What the probes have seen, on its way to the log file. Any thread may add to it.
 
-use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
-use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::Mutex;
 use prost::Message;
 use theatre_background::LogLine;
 use theatre_schema::probe_log::{Hit, Operand, Refusal, Tally};
@@ -14,6 +12,7 @@ use theatre_schema::probe_plan::{Look, Task};
 use theatre_schema::{LogLevel, ProbeLog, ProbePlan, Variant as Value};
 
 use crate::clock;
+use crate::globals::{Guard, Local, SHARED};
 
 /// Of changes, hits, calls and spans together.
 const MAX_ENTRIES: usize = 500_000;
@@ -24,15 +23,6 @@ const MAX_EARLY_BYTES: usize = 8 << 20;
 const DISTINCT_VALUES: usize = 4;
 /// The counts are written once in so many frames, and after each of the last ones, in which a recorded crash comes.
 const TALLY_PERIOD: i32 = 60;
-
-static JOURNAL: Mutex<Option<Journal>> = Mutex::new(None);
-static FROM: AtomicI32 = AtomicI32::new(i32::MAX);
-static TO: AtomicI32 = AtomicI32::new(0);
-static ENDED: AtomicI32 = AtomicI32::new(0);
-
-thread_local! {
-    static IS_MUTED: Cell<bool> = const { Cell::new(false) };
-}
 
 #[derive(Default)]
 struct Journal {
@@ -50,28 +40,32 @@ struct Journal {
     is_in_hit: bool,
 }
 
+fn writer() -> Guard<Option<Journal>> {
+    SHARED.probe_log.lock()
+}
+
 pub(super) fn open(path: &Path, plan: &ProbePlan) -> io::Result<()> {
     let look = if let Some(Task::Look(look)) = &plan.task { Some(look.clone()) } else { None };
     let (file, main_frame) = (Some(File::create(path)?), plan.main_frame);
-    *JOURNAL.lock() = Some(Journal { file, main_frame, look, ..Journal::default() });
-    FROM.store(plan.from_frame, Relaxed);
-    TO.store(plan.to_frame, Relaxed);
+    *writer() = Some(Journal { file, main_frame, look, ..Journal::default() });
+    SHARED.probed_frames.0.store(plan.from_frame, Relaxed);
+    SHARED.probed_frames.1.store(plan.to_frame, Relaxed);
     Ok(())
 }
 
 pub(super) fn close() {
-    if let Some(mut journal) = JOURNAL.lock().take() {
+    if let Some(mut journal) = writer().take() {
         journal.flush(Some(frame()));
     }
 }
 
 /// The first frame whose state will have what happens now. Between two frames, that is the later.
 pub(super) fn frame() -> i32 {
-    clock::frame().max(ENDED.load(Relaxed) + 1)
+    clock::frame().max(SHARED.last_ended_frame.load(Relaxed) + 1)
 }
 
 pub(super) fn is_wanted(frame: i32) -> bool {
-    (FROM.load(Relaxed)..=TO.load(Relaxed)).contains(&frame)
+    (SHARED.probed_frames.0.load(Relaxed)..=SHARED.probed_frames.1.load(Relaxed)).contains(&frame)
 }
 
 pub(super) fn is_open() -> bool {
@@ -79,7 +73,7 @@ pub(super) fn is_open() -> bool {
 }
 
 fn with<T>(work: impl FnOnce(&mut Journal) -> T) -> Option<T> {
-    JOURNAL.lock().as_mut().map(work)
+    writer().as_mut().map(work)
 }
 
 pub(super) fn write(work: impl FnOnce(&mut ProbeLog)) {
@@ -107,8 +101,8 @@ pub(super) fn take_room() -> bool {
 
 pub(super) fn end_frame() {
     let frame = clock::frame();
-    ENDED.store(frame, Relaxed);
-    let is_due = frame + TALLY_PERIOD >= TO.load(Relaxed) || frame % TALLY_PERIOD == 0;
+    SHARED.last_ended_frame.store(frame, Relaxed);
+    let is_due = frame + TALLY_PERIOD >= SHARED.probed_frames.1.load(Relaxed) || frame % TALLY_PERIOD == 0;
     with(|journal| journal.flush(is_due.then_some(frame)));
 }
 
@@ -157,15 +151,16 @@ pub(super) fn saw(id: u32, value: Value) {
 
 /// Runs an agent's expressions, which may themselves come by the probed statement.
 pub(super) fn muted<T>(work: impl FnOnce() -> T) -> T {
-    IS_MUTED.set(true);
+    let set_evaluating = |now: bool| Local::IsEvaluating.with_default(|is_evaluating| *is_evaluating = now);
+    set_evaluating(true);
     let outcome = work();
-    IS_MUTED.set(false);
+    set_evaluating(false);
     outcome
 }
 
 /// Whether this run of the statement is wanted.
 pub(super) fn begin_hit() -> bool {
-    if IS_MUTED.get() {
+    if Local::IsEvaluating.with_default(|is_evaluating: &mut bool| *is_evaluating) {
         return false;
     }
     let has_room = with(|journal| {

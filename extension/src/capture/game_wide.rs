@@ -9,15 +9,15 @@ use super::fingerprint::Fingerprint;
 use super::raw;
 use super::slot::brief;
 use super::sound::BusWatch;
-use super::states::{GAME, Place, States, state};
+use super::states::{GAME, Section, States, state};
 
-const MOST_TIMED: usize = 512;
+const MOST_TIMERS: usize = 512;
 const ROLES: [&str; 4] = ["focus", "hover", "camera_2d", "camera_3d"];
 
-pub(super) struct Outside {
+pub(super) struct GameWide {
     statics: Vec<Statics>,
     /// Each with its state, once it has been looked at.
-    timed: Vec<(InstanceId, String, Option<Value>)>,
+    timers: Vec<(InstanceId, String, Option<Value>)>,
     audio: Gd<AudioServer>,
     buses: BusWatch,
     current: [Option<i32>; 4],
@@ -30,7 +30,7 @@ struct Statics {
     variables: Vec<(StringName, Fingerprint)>,
 }
 
-impl Outside {
+impl GameWide {
     pub(super) fn new(statics: &[(String, Vec<String>)]) -> Self {
         let unread = |name: &String| (name.into(), Fingerprint::UNREAD);
         let of_script = |(path, names): &(String, Vec<String>)| Statics {
@@ -38,10 +38,10 @@ impl Outside {
             script: None,
             variables: names.iter().map(unread).collect(),
         };
-        let (timed, buses, current) = Default::default();
+        let (timers, buses, current) = Default::default();
         Self {
             statics: statics.iter().map(of_script).collect(),
-            timed,
+            timers,
             audio: AudioServer::singleton(),
             buses,
             current,
@@ -50,21 +50,21 @@ impl Outside {
 
     /// A timer or a tween that `line` has just made.
     pub(super) fn add(&mut self, object: InstanceId, line: String) {
-        if self.timed.len() < MOST_TIMED {
-            self.timed.push((object, line, None));
+        if self.timers.len() < MOST_TIMERS {
+            self.timers.push((object, line, None));
         }
     }
 
     /// `current` has the ids of the nodes that [`current_nodes`] gives.
-    pub(super) fn look(&mut self, current: [Option<i32>; 4], states: &mut States) {
-        self.statics.iter_mut().enumerate().for_each(|(place, statics)| statics.look(place, states));
-        self.timed.retain_mut(|(id, line, known)| look_at_timed(*id, line, known, states));
-        self.buses.look(&self.audio, states);
+    pub(super) fn poll(&mut self, current: [Option<i32>; 4], states: &mut States) {
+        self.statics.iter_mut().enumerate().for_each(|(script_index, statics)| statics.poll(script_index, states));
+        self.timers.retain_mut(|(id, line, known)| poll_timer(*id, line, known, states));
+        self.buses.poll(&self.audio, states);
         if std::mem::replace(&mut self.current, current) != current {
             let roles = ROLES.into_iter().zip(current).filter(|(_, node_id)| node_id.is_some());
             states.replace(
                 GAME,
-                Place::Current,
+                Section::Current,
                 roles.map(|(role, node_id)| state("current", node_id, role)).collect(),
             );
         }
@@ -81,12 +81,12 @@ pub(super) fn current_nodes(root: &Window) -> [Option<InstanceId>; 4] {
 }
 
 /// Whether it is still going.
-fn look_at_timed(id: InstanceId, line: &str, known: &mut Option<Value>, states: &mut States) -> bool {
+fn poll_timer(id: InstanceId, line: &str, known: &mut Option<Value>, states: &mut States) -> bool {
     let object = Gd::<RefCounted>::try_from_instance_id(id).ok();
     let now = object.and_then(|object| match object.try_cast::<Tween>().map_err(Gd::try_cast::<SceneTreeTimer>) {
         Ok(tween) => {
-            let is_going = tween.is_valid() && tween.get_loops_left() != 0;
-            is_going.then(|| ("tween", Value::boolean(tween.is_running())))
+            let is_alive = tween.is_valid() && tween.get_loops_left() != 0;
+            is_alive.then(|| ("tween", Value::boolean(tween.is_running())))
         }
         Err(timer) => {
             let left = timer.ok().map(|timer| timer.get_time_left()).filter(|left| *left > 0.0)?;
@@ -95,28 +95,28 @@ fn look_at_timed(id: InstanceId, line: &str, known: &mut Option<Value>, states: 
     });
     let value = now.as_ref().map(|(_, value)| value.clone());
     if value != *known {
-        let timed = now.map(|(kind, value)| State {
+        let timers = now.map(|(kind, value)| State {
             object_id: Some(id.to_i64()),
             source: line.into(),
             value: Some(value),
             ..state(kind, None, "")
         });
-        states.replace(GAME, Place::Timed(id.to_i64()), Vec::from_iter(timed));
+        states.replace(GAME, Section::TimerOrTween(id.to_i64()), Vec::from_iter(timers));
         *known = value;
     }
     known.is_some()
 }
 
 impl Statics {
-    fn look(&mut self, place: usize, states: &mut States) {
+    fn poll(&mut self, script_index: usize, states: &mut States) {
         let Some(script) = self.loaded() else { return };
         for (index, (name, known)) in self.variables.iter_mut().enumerate() {
             raw::with_member(&script, name, |value| {
-                let print = Fingerprint::of_content(value);
-                if std::mem::replace(known, print) != print {
+                let fingerprint = Fingerprint::of_content(value);
+                if std::mem::replace(known, fingerprint) != fingerprint {
                     let (source, value) = (self.path.to_string(), Some(brief(value)));
                     let variable = State { source, value, ..state("static", None, name.to_string()) };
-                    states.replace(GAME, Place::Static(place, index), vec![variable]);
+                    states.replace(GAME, Section::Static(script_index, index), vec![variable]);
                 }
             });
         }

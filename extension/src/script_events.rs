@@ -2,43 +2,46 @@
 
 use godot::classes::Engine;
 use godot::prelude::*;
-use parking_lot::Mutex;
 use theatre_engine::value::{Limits, encode};
 use theatre_schema::Variant as Value;
 
+use crate::globals::{Guard, SHARED};
+
 /// In one tick.
-const MOST_WAITING: usize = 4096;
+const MOST_PENDING: usize = 4096;
 
-static WAITING: Mutex<Vec<Sighting>> = Mutex::new(Vec::new());
+fn pending() -> Guard<Vec<ScriptEvent>> {
+    SHARED.script_events.lock()
+}
 
-pub(crate) enum Sighting {
+pub(crate) enum ScriptEvent {
     /// A timer or a tween.
-    Made {
+    Created {
         object: InstanceId,
         line: String,
     },
-    Met {
+    Collided {
         body: InstanceId,
         other: InstanceId,
         place: Value,
     },
 }
 
-pub(crate) fn take() -> Vec<Sighting> {
-    std::mem::take(&mut WAITING.lock())
+pub(crate) fn take() -> Vec<ScriptEvent> {
+    std::mem::take(&mut pending())
 }
 
-pub(crate) fn made(object: &Variant) {
-    add(|| Some(Sighting::Made { object: object.object_id_unchecked()?, line: running_line() }));
+pub(crate) fn created(object: &Variant) {
+    add(|| Some(ScriptEvent::Created { object: object.object_id_unchecked()?, line: running_line() }));
 }
 
-pub(crate) fn met(body: &Variant, collision: &Variant) {
+pub(crate) fn collided(body: &Variant, collision: &Variant) {
     add(|| {
         collision.object_id_unchecked()?;
         let ask = |method: &str| collision.call(method, &[]);
         let place = vdict! {"position" => &ask("get_position"), "normal" => &ask("get_normal")};
         let other = InstanceId::try_from_i64(ask("get_collider_id").try_to().ok()?)?;
-        Some(Sighting::Met {
+        Some(ScriptEvent::Collided {
             body: body.object_id_unchecked()?,
             other,
             place: encode(&place.to_variant(), Limits::BRIEF),
@@ -46,10 +49,10 @@ pub(crate) fn met(body: &Variant, collision: &Variant) {
     });
 }
 
-fn add(see: impl FnOnce() -> Option<Sighting>) {
-    if WAITING.lock().len() < MOST_WAITING {
-        let sighting = see();
-        WAITING.lock().extend(sighting);
+fn add(describe: impl FnOnce() -> Option<ScriptEvent>) {
+    if pending().len() < MOST_PENDING {
+        let event = describe();
+        pending().extend(event);
     }
 }
 

@@ -14,7 +14,7 @@ use theatre_schema::{State, Variant as Value};
 use super::fingerprint::Fingerprint;
 use super::members::Members;
 use super::raw::{self, type_of};
-use super::states::{Place, state};
+use super::states::{Section, state};
 use super::writer::TickWriter;
 
 const MOST_VISITS: usize = 256;
@@ -23,23 +23,23 @@ const DEEPEST: usize = 6;
 const MOST_NAMES: usize = 20_000;
 
 #[derive(Default)]
-pub(super) struct Held {
+pub(super) struct NestedValues {
     parts: Vec<Part>,
     /// Of the objects and their places.
     objects: u64,
 }
 
 struct Part {
-    place: u64,
+    path_hash: u64,
     name_id: u32,
-    print: Fingerprint,
+    fingerprint: Fingerprint,
 }
 
 /// The way from the variable to a value, backwards.
-struct Trail<'a> {
-    above: Option<&'a Trail<'a>>,
+struct ValuePath<'a> {
+    above: Option<&'a ValuePath<'a>>,
     step: &'a dyn Fn() -> String,
-    place: u64,
+    path_hash: u64,
     depth: usize,
     /// The object that the step leads out of.
     object: Option<InstanceId>,
@@ -51,14 +51,14 @@ struct Walk<'a> {
     writer: &'a mut TickWriter,
     /// The last comes first.
     before: Vec<Part>,
-    now: Held,
+    now: NestedValues,
     visits: usize,
     has_changed: bool,
     /// Only on a walk that is to name them.
     objects: Option<Vec<State>>,
 }
 
-impl Held {
+impl NestedValues {
     pub(super) fn is_empty(&self) -> bool {
         self.parts.is_empty()
     }
@@ -68,26 +68,26 @@ impl Held {
         &mut self,
         (node_id, name_id): (i32, u32),
         value: &Variant,
-        is_own: bool,
+        is_node_itself: bool,
         members: &mut Members,
         writer: &mut TickWriter,
     ) -> bool {
-        let name = if is_own { String::new() } else { writer.names[name_id as usize].clone() };
-        let trail = Trail { above: None, step: &|| name.clone(), place: 0, depth: 0, object: None };
+        let name = if is_node_itself { String::new() } else { writer.names[name_id as usize].clone() };
+        let path = ValuePath { above: None, step: &|| name.clone(), path_hash: 0, depth: 0, object: None };
         let (before, now) = Default::default();
         let mut walk = Walk { node_id, members, writer, before, now, visits: 0, has_changed: false, objects: None };
         let objects = self.objects;
-        walk.run(self, value, &trail);
-        if self.objects != objects && !is_own {
+        walk.run(self, value, &path);
+        if self.objects != objects && !is_node_itself {
             walk.objects = Some(Vec::new());
-            walk.run(self, value, &trail);
-            walk.writer.states.replace(node_id, Place::Held(name_id), walk.objects.unwrap_or_default());
+            walk.run(self, value, &path);
+            walk.writer.states.replace(node_id, Section::HeldObjects(name_id), walk.objects.unwrap_or_default());
         }
         walk.has_changed
     }
 }
 
-pub(super) fn holding(node_id: i32, name: String, object: &Gd<Object>) -> State {
+pub(super) fn held_object(node_id: i32, name: String, object: &Gd<Object>) -> State {
     let file = object.clone().try_cast::<Resource>().map_or(String::new(), |resource| resource.get_path().to_string());
     let own_class = object.get_script().map(|script| script.get_global_name().to_string()).filter(|it| !it.is_empty());
     let class = own_class.unwrap_or_else(|| object.get_class().to_string());
@@ -96,28 +96,28 @@ pub(super) fn holding(node_id: i32, name: String, object: &Gd<Object>) -> State 
 }
 
 impl Walk<'_> {
-    fn run(&mut self, held: &mut Held, value: &Variant, trail: &Trail) {
-        self.before = std::mem::take(&mut held.parts);
+    fn run(&mut self, nested: &mut NestedValues, value: &Variant, path: &ValuePath) {
+        self.before = std::mem::take(&mut nested.parts);
         self.before.reverse();
         self.visits = 0;
-        self.descend(value, trail);
+        self.descend(value, path);
         for gone in &self.before {
             self.writer.property(self.node_id, gone.name_id, Kind::Cut("no longer held".into()).into());
         }
-        *held = std::mem::take(&mut self.now);
+        *nested = std::mem::take(&mut self.now);
     }
 
-    fn descend(&mut self, value: &Variant, trail: &Trail) {
-        if trail.depth >= DEEPEST {
+    fn descend(&mut self, value: &Variant, path: &ValuePath) {
+        if path.depth >= DEEPEST {
             return;
         }
         match (VariantType { ord: type_of(value) }) {
-            VariantType::OBJECT => self.object(value, trail),
+            VariantType::OBJECT => self.object(value, path),
             VariantType::ARRAY => {
                 let is_cut = is_cut(value);
                 let mut visit = |index: usize| {
                     let step = || index.to_string();
-                    raw::with_item(value, index, |item| self.item(item, &trail.on(&step, index as u64), is_cut))
+                    raw::with_item(value, index, |item| self.item(item, &path.child(&step, index as u64), is_cut))
                 };
                 (0..).find(|index| visit(*index) != Some(true));
             }
@@ -127,7 +127,7 @@ impl Walk<'_> {
                     let step = || masked(&key.stringify());
                     // An object's name would differ in each run.
                     let item = if type_of(&key) == VariantType::OBJECT.ord { Variant::nil() } else { item };
-                    self.item(&item, &trail.on(&step, key.hash_u32().into()), is_cut)
+                    self.item(&item, &path.child(&step, key.hash_u32().into()), is_cut)
                 });
             }
             _ => {}
@@ -135,65 +135,66 @@ impl Walk<'_> {
     }
 
     /// Whether to go on.
-    fn item(&mut self, item: &Variant, trail: &Trail, is_cut: bool) -> bool {
+    fn item(&mut self, item: &Variant, path: &ValuePath, is_cut: bool) -> bool {
         self.visits += 1;
         if is_cut && type_of(item) >= VariantType::DICTIONARY.ord {
-            self.record(item, trail);
+            self.record(item, path);
         }
-        self.descend(item, trail);
+        self.descend(item, path);
         self.visits < MOST_VISITS
     }
 
-    fn object(&mut self, value: &Variant, trail: &Trail) {
-        let is_on_the_trail = |id: InstanceId| trail.steps().any(|step| step.object == Some(id));
+    fn object(&mut self, value: &Variant, path: &ValuePath) {
+        let is_on_the_path = |id: InstanceId| path.steps().any(|step| step.object == Some(id));
         let alive = value.object_id_unchecked().filter(|id| raw::is_alive(id.to_i64() as u64));
-        let Some(id) = alive.filter(|id| !is_on_the_trail(*id)) else { return };
-        let members = self.members.of(id, trail.depth == 0 && trail.name().is_empty());
+        let Some(id) = alive.filter(|id| !is_on_the_path(*id)) else { return };
+        let members = self.members.of(id, path.depth == 0 && path.name().is_empty());
         if members.is_empty() {
             return;
         }
-        self.now.objects = FxBuildHasher.hash_one((self.now.objects, trail.place, id));
+        self.now.objects = FxBuildHasher.hash_one((self.now.objects, path.path_hash, id));
         if let Some((objects, object)) = self.objects.as_mut().zip(Gd::try_from_instance_id(id).ok()) {
-            objects.push(holding(self.node_id, trail.name(), &object));
+            objects.push(held_object(self.node_id, path.name(), &object));
         }
         for member in members.iter().take(MOST_VISITS.saturating_sub(self.visits)) {
             self.visits += 1;
             let step = || member.name.clone();
-            let trail = Trail { object: Some(id), ..trail.on(&step, FxBuildHasher.hash_one(&member.name)) };
+            let path = ValuePath { object: Some(id), ..path.child(&step, FxBuildHasher.hash_one(&member.name)) };
             member.read(value, |value| {
-                self.record(value, &trail);
-                self.descend(value, &trail);
+                self.record(value, &path);
+                self.descend(value, &path);
             });
         }
     }
 
-    fn record(&mut self, value: &Variant, trail: &Trail) {
-        let (place, print) = (trail.place, Fingerprint::of_content(value));
-        let known = self.before.iter().rposition(|part| part.place == place).map(|index| self.before.remove(index));
+    fn record(&mut self, value: &Variant, path: &ValuePath) {
+        let (path_hash, fingerprint) = (path.path_hash, Fingerprint::of_content(value));
+        let known =
+            self.before.iter().rposition(|part| part.path_hash == path_hash).map(|index| self.before.remove(index));
         if known.is_none() && self.writer.names.len() >= MOST_NAMES {
             return;
         }
-        let name_id = known.as_ref().map_or_else(|| self.writer.name_id(&trail.name()), |part| part.name_id);
-        if known.is_none_or(|part| part.print != print) {
+        let name_id = known.as_ref().map_or_else(|| self.writer.name_id(&path.name()), |part| part.name_id);
+        if known.is_none_or(|part| part.fingerprint != fingerprint) {
             self.writer.property(self.node_id, name_id, encode(value, Limits::BRIEF));
             self.has_changed = true;
         }
-        self.now.parts.push(Part { place, name_id, print });
+        self.now.parts.push(Part { path_hash, name_id, fingerprint });
     }
 }
 
-impl<'a> Trail<'a> {
-    fn on(&'a self, step: &'a dyn Fn() -> String, digest: u64) -> Self {
-        let place = FxBuildHasher.hash_one((self.place, self.depth, digest));
-        Self { above: Some(self), step, place, depth: self.depth + 1, object: None }
+impl<'a> ValuePath<'a> {
+    fn child(&'a self, step: &'a dyn Fn() -> String, digest: u64) -> Self {
+        let path_hash = FxBuildHasher.hash_one((self.path_hash, self.depth, digest));
+        Self { above: Some(self), step, path_hash, depth: self.depth + 1, object: None }
     }
 
     fn steps(&self) -> impl Iterator<Item = &Self> {
-        std::iter::successors(Some(self), |trail| trail.above)
+        std::iter::successors(Some(self), |path| path.above)
     }
 
     fn name(&self) -> String {
-        let mut steps: Vec<_> = self.steps().map(|trail| (trail.step)()).filter(|step| !step.is_empty()).collect();
+        let mut steps: Vec<_> = self.steps().map(|path| (path.step)()).filter(|step| !step.is_empty()).collect();
         steps.reverse();
         steps.join(":")
     }

@@ -6,18 +6,18 @@ use godot::builtin::RustCallable;
 use godot::classes::object::ConnectFlags;
 use godot::init::is_main_thread;
 use godot::prelude::*;
-use parking_lot::Mutex;
 use theatre_engine::value::{Limits, encode};
 use theatre_schema::variant::Kind;
 use theatre_schema::{EventKind, Variant as Value};
 
 use super::raw::type_of;
+use crate::globals::{Guard, SHARED};
 
 const MAX_SIGNALS_PER_TICK: usize = 5000;
 /// Listing a signal's connections costs as much as sampling several nodes.
 const COUNTED_SIGNALS_PER_TICK: usize = 64;
 
-pub(super) enum Notice {
+pub(super) enum Notification {
     Added(InstanceId),
     Removed(InstanceId),
     Renamed(InstanceId),
@@ -32,20 +32,23 @@ pub(super) enum Notice {
     },
 }
 
-struct Intake {
-    notices: Vec<Notice>,
+#[derive(Default)]
+struct Queue {
+    notifications: Vec<Notification>,
     signals: usize,
 }
 
-static INTAKE: Mutex<Intake> = Mutex::new(Intake { notices: Vec::new(), signals: 0 });
+fn queue() -> Guard<Queue> {
+    SHARED.notifications.lock()
+}
 
-pub(super) fn take_notices() -> Vec<Notice> {
-    std::mem::take(&mut INTAKE.lock().notices)
+pub(super) fn take_notifications() -> Vec<Notification> {
+    std::mem::take(&mut queue().notifications)
 }
 
 /// Starts the count anew, and says how many signals were past the limit.
 pub(super) fn take_dropped_signals() -> usize {
-    std::mem::take(&mut INTAKE.lock().signals).saturating_sub(MAX_SIGNALS_PER_TICK)
+    std::mem::take(&mut queue().signals).saturating_sub(MAX_SIGNALS_PER_TICK)
 }
 
 /// Two listeners of one kind are equal, so that a node which comes back into the tree is heard only once.
@@ -73,20 +76,20 @@ impl Display for Listener {
 impl RustCallable for Listener {
     fn invoke(&mut self, arguments: &[&Variant]) -> Variant {
         let object = arguments.iter().find_map(|argument| argument.object_id_unchecked());
-        let notice = match *self {
-            Self::Added => object.map(Notice::Added),
-            Self::Removed => object.map(Notice::Removed),
-            Self::Renamed => object.map(Notice::Renamed),
-            Self::ShapeChanged(shape) => Some(Notice::ShapeChanged(shape)),
+        let notification = match *self {
+            Self::Added => object.map(Notification::Added),
+            Self::Removed => object.map(Notification::Removed),
+            Self::Renamed => object.map(Notification::Renamed),
+            Self::ShapeChanged(shape) => Some(Notification::ShapeChanged(shape)),
             Self::Signal { .. } if !has_room_for_signal() => None,
             Self::Signal { source, name_id, kind } => {
                 let says_more = kind == EventKind::Signal && !arguments.is_empty();
                 let data = if says_more {
-                    Some(Value::list(arguments.iter().map(|argument| portable(argument))))
+                    Some(Value::list(arguments.iter().map(|argument| encode_argument(argument))))
                 } else {
                     None
                 };
-                Some(Notice::Signal {
+                Some(Notification::Signal {
                     source,
                     name_id,
                     kind,
@@ -96,24 +99,24 @@ impl RustCallable for Listener {
                 })
             }
         };
-        INTAKE.lock().notices.extend(notice);
+        queue().notifications.extend(notification);
         // A node is registered at once, since it may signal, or be gone, before the tick ends.
         if matches!(self, Self::Added | Self::Removed | Self::Renamed) && is_main_thread() {
-            super::with_sampler(|sampler| sampler.registry.take_notices());
+            super::with_sampler(|sampler| sampler.registry.take_notifications());
         }
         Variant::nil()
     }
 }
 
 fn has_room_for_signal() -> bool {
-    let mut intake = INTAKE.lock();
-    intake.signals += 1;
-    intake.signals <= MAX_SIGNALS_PER_TICK
+    let mut queue = queue();
+    queue.signals += 1;
+    queue.signals <= MAX_SIGNALS_PER_TICK
 }
 
 /// The object of each connection that the signal has at this moment, but for Theatre's.
 fn listeners(source: InstanceId, name_id: u32) -> Option<Vec<Option<InstanceId>>> {
-    if INTAKE.lock().signals > COUNTED_SIGNALS_PER_TICK || !is_main_thread() {
+    if queue().signals > COUNTED_SIGNALS_PER_TICK || !is_main_thread() {
         return None;
     }
     let signal = super::with_sampler(|sampler| StringName::from(&sampler.registry.writer.names[name_id as usize]))?;
@@ -123,7 +126,7 @@ fn listeners(source: InstanceId, name_id: u32) -> Option<Vec<Option<InstanceId>>
 }
 
 /// Only the main thread may look into an object, and a container may hold one.
-fn portable(argument: &Variant) -> Value {
+fn encode_argument(argument: &Variant) -> Value {
     if type_of(argument) >= VariantType::OBJECT.ord && !is_main_thread() {
         return Kind::Cut("from another thread".into()).into();
     }

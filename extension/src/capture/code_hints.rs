@@ -11,7 +11,7 @@ use super::script;
 const CELL_SETTERS: [&str; 4] = ["set_cell", "erase_cell", "set_pattern", "tile_map_data"];
 
 #[derive(Default)]
-pub(crate) struct Habits {
+pub(crate) struct CodeHints {
     pub(super) sets_cells: bool,
     /// Those that a node may join or leave after it is ready.
     pub(super) groups: BTreeSet<String>,
@@ -19,7 +19,7 @@ pub(crate) struct Habits {
     pub(super) statics: Vec<(String, Vec<String>)>,
 }
 
-impl Habits {
+impl CodeHints {
     /// `code` has the paths and texts of the scripts and scenes.
     pub(crate) fn of(code: &[(String, String)]) -> Self {
         let mut habits = Self::default();

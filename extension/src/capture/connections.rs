@@ -18,12 +18,12 @@ const SMALL_GROUP: usize = 64;
 
 /// The nodes whose connections are read by turns.
 #[derive(Default)]
-pub(super) struct Turns {
+pub(super) struct ConnectionQueue {
     queue: VecDeque<InstanceId>,
     queued: FxHashSet<InstanceId>,
 }
 
-impl Turns {
+impl ConnectionQueue {
     pub(super) fn add(&mut self, node: InstanceId) {
         if self.queued.insert(node) {
             self.queue.push_back(node);

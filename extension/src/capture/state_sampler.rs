@@ -1,0 +1,107 @@
+//! All that is recorded beside the nodes' own values, once in each tick.
+
+use godot::classes::Window;
+use godot::prelude::*;
+use theatre_schema::EventKind;
+
+use super::code_hints::CodeHints;
+use super::connections::{GroupWatch, MOST_READINGS, incoming};
+use super::game_wide::{GameWide, current_nodes};
+use super::registry::Registry;
+use super::states::Section;
+use crate::script_events::{self, ScriptEvent};
+
+const MOVE_AND_COLLIDE: &str = "move_and_collide";
+
+pub(super) struct StateSampler {
+    game_wide: GameWide,
+    groups: GroupWatch,
+    root: Option<Gd<Window>>,
+    /// The bodies that met something by `move_and_collide` in the tick before, each with what it met.
+    colliding: Vec<[InstanceId; 2]>,
+}
+
+impl StateSampler {
+    pub(super) fn new(hints: &CodeHints, registry: &Registry) -> Self {
+        let mut groups = GroupWatch::default();
+        hints.groups.iter().for_each(|group| groups.add(group));
+        Self { game_wide: GameWide::new(&hints.statics), groups, root: registry.tree.get_root(), colliding: Vec::new() }
+    }
+
+    /// Events are never skipped, so this is for every tick.
+    pub(super) fn take_script_events(&mut self, registry: &mut Registry) {
+        let before = std::mem::take(&mut self.colliding);
+        for event in script_events::take() {
+            match event {
+                ScriptEvent::Created { object, line } => self.game_wide.add(object, line),
+                ScriptEvent::Collided { body, other, place } => {
+                    if !before.contains(&[body, other]) && !self.colliding.contains(&[body, other]) {
+                        registry.contact(EventKind::Collision, MOVE_AND_COLLIDE, [body, other], Some(place));
+                    }
+                    self.colliding.push([body, other]);
+                }
+            }
+        }
+        for pair in before.into_iter().filter(|pair| !self.colliding.contains(pair)) {
+            registry.contact(EventKind::CollisionEnd, MOVE_AND_COLLIDE, pair, None);
+        }
+    }
+
+    pub(super) fn poll(&mut self, registry: &mut Registry) {
+        for index in self
+            .groups
+            .changes(&registry.tree)
+            .into_iter()
+            .filter_map(|node| registry.index_of(node))
+            .collect::<Vec<_>>()
+        {
+            registry.nodes[index].review(&mut registry.plans, &mut registry.writer);
+        }
+        let mut readings = 0;
+        for _ in 0..registry.connection_queue.len() {
+            if let Some(index) = registry.connection_queue.next().and_then(|node| registry.index_of(node)) {
+                readings += 1 + read_connections(registry, index, false);
+            }
+            if readings >= MOST_READINGS {
+                break;
+            }
+        }
+        let current = self.root.as_deref().map(current_nodes).unwrap_or_default();
+        self.game_wide.poll(current.map(|node| Some(registry.find(node?)?.node_id)), &mut registry.writer.states);
+    }
+
+    /// A node's turn in the slow lane. What is found changed there is followed closely from then on.
+    pub(super) fn review(&mut self, registry: &mut Registry, index: usize) {
+        let node = &mut registry.nodes[index];
+        let (is_new, groups) = (node.sampled == 0, node.details.groups.clone());
+        node.review(&mut registry.plans, &mut registry.writer);
+        if !is_new && groups != node.details.groups {
+            let is_change = |group: &&String| groups.contains(group) != node.details.groups.contains(group);
+            groups.iter().chain(&node.details.groups).filter(is_change).for_each(|group| self.groups.add(group));
+        }
+        // Few connections lead to a node with no script, and a level has thousands of those.
+        if !is_new || node.plan().has_script() {
+            read_connections(registry, index, is_new);
+        }
+    }
+}
+
+/// Gives their count.
+fn read_connections(registry: &mut Registry, index: usize, is_new: bool) -> usize {
+    let Some(node) = registry.nodes[index].node() else { return 0 };
+    let listed = node.get_incoming_connections();
+    let digest = Some(listed.hash_u32());
+    let (connections, has_one_shot) = if digest == registry.nodes[index].details.engine_connections_hash {
+        Default::default()
+    } else {
+        incoming(&node, &listed, |node| Some(registry.find(node)?.node_id))
+    };
+    let (tracked, count) = (&mut registry.nodes[index], connections.len());
+    tracked.details.engine_connections_hash = digest.filter(|_| count == 0);
+    let has_changed = registry.writer.states.replace(tracked.node_id, Section::Connections, connections);
+    tracked.details.has_changing_connections |= has_one_shot || has_changed && !is_new && tracked.plan().has_script();
+    if tracked.details.has_changing_connections || tracked.plan().rewires {
+        registry.connection_queue.add(node.instance_id());
+    }
+    count
+}

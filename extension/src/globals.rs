@@ -1,0 +1,166 @@
+//! All the mutable state that the extension keeps between the engine's calls into it.
+//!
+//! The engine and the game's scripts call the extension with no argument that could carry state, from any thread, and
+//! often while another such call is still running. Each part therefore has a cell or a lock of its own. [`SHARED`] has
+//! the parts that any thread may use, and [`Local`] names those that stay on one thread.
+//!
+//! This module imports no other, so a part whose type belongs to another module is stored as `dyn Any`. Only the
+//! module that is named in the part's comment uses it.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64};
+
+use godot::obj::InstanceId;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+
+const ONE_TYPE: &str = "a part of the globals always holds the same type";
+
+/// The parts that any thread may use. Each lasts as long as the process, unless its comment says otherwise.
+pub(crate) struct Shared {
+    /// `clock`: the process frame that is running or, between two frames, the next one.
+    pub(crate) process_frame: AtomicI32,
+    /// `stage`: what the addon shows and asks for. It is emptied when the game ends.
+    pub(crate) addon_status: Locked,
+    /// `capture`: the signals and tree changes that the sampler has not taken yet.
+    pub(crate) notifications: Locked,
+    /// `script_events`: the timers, tweens and collisions that the sampler has not taken yet.
+    pub(crate) script_events: Locked,
+    /// `probes`: the writer of a traced game's log. It is emptied when the game ends.
+    pub(crate) probe_log: Locked,
+    /// `probes`: the first and the last frame to log. They are outside the lock, because every probe reads them.
+    pub(crate) probed_frames: (AtomicI32, AtomicI32),
+    /// `probes`: the last frame that has ended.
+    pub(crate) last_ended_frame: AtomicI32,
+    /// Whether `explore` is playing this game.
+    pub(crate) is_explored: AtomicBool,
+    /// Whether each coverage probe of an explored game has run.
+    pub(crate) covered_sites: Mutex<Vec<bool>>,
+    /// The new coverage, errors and blocked calls of an explored game, until the server collects them.
+    pub(crate) exploration_events: Locked,
+    /// `isolation`: the game's permissions and its log of attempts. It is set before the first script runs.
+    pub(crate) isolation: OnceLock<Box<dyn Any + Send + Sync>>,
+    /// `isolation`: the frame that is running or the next one. The supervisor reads it from this process's memory.
+    pub(crate) supervised_frame: AtomicI32,
+    /// `isolation`: the process id that scripts were given. In a replay it is the recorded game's.
+    pub(crate) reported_process_id: AtomicI64,
+    /// `replay`: the run's seed, and the known state of the global random generator.
+    pub(crate) random: Locked,
+    /// `replay`: the navigation maps that are being built.
+    pub(crate) navigation_builds: Locked,
+    /// `replay`: the input events that the game's own scripts have sent, and that have not arrived yet.
+    pub(crate) scripted_inputs: Mutex<VecDeque<InstanceId>>,
+    /// `replay`: the rewritten scripts, and how far the engine has got with compiling each.
+    pub(crate) rewritten_scripts: Locked,
+    /// `replay`: the files that the engine is loading past its cache at this moment.
+    pub(crate) uncached_loads: Mutex<Vec<String>>,
+    /// `replay`: what to call, with a path and a reason, when a script runs without its rewriting.
+    pub(crate) bypass_listener: OnceLock<fn(&str, &str)>,
+}
+
+pub(crate) static SHARED: Shared = Shared {
+    process_frame: AtomicI32::new(1),
+    addon_status: Locked::new(),
+    notifications: Locked::new(),
+    script_events: Locked::new(),
+    probe_log: Locked::new(),
+    probed_frames: (AtomicI32::new(i32::MAX), AtomicI32::new(0)),
+    last_ended_frame: AtomicI32::new(0),
+    is_explored: AtomicBool::new(false),
+    covered_sites: Mutex::new(Vec::new()),
+    exploration_events: Locked::new(),
+    isolation: OnceLock::new(),
+    supervised_frame: AtomicI32::new(1),
+    reported_process_id: AtomicI64::new(-1),
+    random: Locked::new(),
+    navigation_builds: Locked::new(),
+    scripted_inputs: Mutex::new(VecDeque::new()),
+    rewritten_scripts: Locked::new(),
+    uncached_loads: Mutex::new(Vec::new()),
+    bypass_listener: OnceLock::new(),
+};
+
+/// The parts that stay on one thread. Those down to `NodePaths` are the main thread's, and other threads find them
+/// empty. A part that holds one of the engine's values must be taken before the engine shuts down.
+#[derive(Clone, Copy)]
+pub(crate) enum Local {
+    /// `game`: the settings and the recorder, from the loading of the library until the main loop starts.
+    PreparedGame,
+    /// `game`: the link, the clock and all else that serves requests, while the main loop runs.
+    Game,
+    /// `capture`: the recorded nodes. It lasts as long as `Game`, but signals reach it while `Game` is borrowed.
+    Sampler,
+    /// `stage`: the addon's callbacks and the focus changes that it has reported, until the game ends.
+    Addon,
+    /// `secrets`: the text fields that may hold a secret, until the game ends.
+    SecretFields,
+    /// `replay`: the tape, until the game ends. What other threads read has no order that a replay could keep.
+    Tape,
+    /// `replay`: the nodes whose signals the renderer or the sound card times, for as long as the process runs.
+    SignalSources,
+    /// `probes`: the call stack and the tracer, until the game ends.
+    Probes,
+    /// `probes`: a cache of nodes' paths, until the tree next changes.
+    NodePaths,
+    /// `probes`: whether this thread is evaluating an agent's expression.
+    IsEvaluating,
+    /// `isolation`: the paths that this thread is about to open, until the guard of each call's mode takes them.
+    PathsToOpen,
+    /// `replay`: the empty resources that this thread's loads give, while it checks whether a script compiles.
+    Placeholders,
+}
+
+type Slot = RefCell<Option<Box<dyn Any>>>;
+/// One more than the last variant of [`Local`].
+const LOCAL_PARTS: usize = Local::Placeholders as usize + 1;
+
+thread_local! {
+    static LOCAL: [Slot; LOCAL_PARTS] = const { [const { RefCell::new(None) }; LOCAL_PARTS] };
+}
+
+impl Local {
+    pub(crate) fn set<P: Any>(self, part: P) {
+        LOCAL.with(|slots| slots[self as usize].replace(Some(Box::new(part))));
+    }
+
+    pub(crate) fn take<P: Any>(self) -> Option<P> {
+        let part = LOCAL.try_with(|slots| slots[self as usize].take()).ok()??;
+        Some(*part.downcast().expect(ONE_TYPE))
+    }
+
+    /// Gives `None` if the part is empty, or if a call further up this thread's stack is using it.
+    #[inline]
+    pub(crate) fn with<P: Any, T>(self, work: impl FnOnce(&mut P) -> T) -> Option<T> {
+        let use_slot = |slot: &Slot| Some(work(slot.try_borrow_mut().ok()?.as_mut()?.downcast_mut().expect(ONE_TYPE)));
+        LOCAL.try_with(|slots| use_slot(&slots[self as usize])).ok()?
+    }
+
+    /// Makes the part on its first use. `work` must not call anything that uses the same part.
+    #[inline]
+    pub(crate) fn with_default<P: Any + Default, T>(self, work: impl FnOnce(&mut P) -> T) -> T {
+        LOCAL.with(|slots| {
+            let mut slot = slots[self as usize].borrow_mut();
+            work(slot.get_or_insert_with(|| Box::new(P::default())).downcast_mut().expect(ONE_TYPE))
+        })
+    }
+}
+
+/// A shared part of another module's type. It starts with that type's default value.
+pub(crate) struct Locked(Mutex<Option<Box<dyn Any + Send>>>);
+
+pub(crate) type Guard<P> = MappedMutexGuard<'static, P>;
+
+impl Locked {
+    const fn new() -> Self {
+        Self(Mutex::new(None))
+    }
+
+    #[inline]
+    pub(crate) fn lock<P: Any + Default + Send>(&'static self) -> Guard<P> {
+        MutexGuard::map(self.0.lock(), |part| {
+            part.get_or_insert_with(|| Box::new(P::default())).downcast_mut().expect(ONE_TYPE)
+        })
+    }
+}
