@@ -11,7 +11,7 @@ use theatre_schema::{AnnounceRequest, Error, Suite};
 use theatre_storage::run::unix_ms;
 
 use crate::arguments::ShownArguments;
-use crate::call::Call;
+use crate::call::CallContext;
 use crate::project::Project;
 use crate::work::blocking;
 use theatre_storage::files::replace_file;
@@ -37,14 +37,14 @@ struct Entry {
 }
 
 /// Nothing here may fail the call.
-pub(crate) async fn report(call: &Call<'_>, invocation: &Invocation, error: Option<&Error>) {
+pub(crate) async fn report(call: &CallContext<'_>, invocation: &Invocation, error: Option<&Error>) {
     let Some(project) = call.project().ok().filter(|project| project.root.join("addons/stage").is_dir()) else {
         return;
     };
     let shown = ShownArguments::of(&invocation.arguments);
     let text = summary(invocation, &shown);
     if invocation.action.writes && error.is_none() {
-        for game in call.games.held().iter().filter(|game| game.run.boot.is_none()) {
+        for game in call.games.used().iter().filter(|game| game.run.boot.is_none()) {
             let _ = game.ask_within(AnnounceRequest { text: text.clone() }, ANNOUNCE_DEADLINE).await;
         }
     }

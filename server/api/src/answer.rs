@@ -1,4 +1,4 @@
-//! One tool call, from its JSON arguments to its JSON result. MCP and the command line share it.
+//! One tool call, from its JSON arguments to its JSON result. Every front end calls tools through this module.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -13,19 +13,21 @@ use theatre_storage::write_ahead_log::WriteAheadLog;
 use tokio_util::sync::CancellationToken;
 
 use crate::arguments::ShownArguments;
-use crate::call::Call;
-use crate::pages::Cursor;
+use crate::call::CallContext;
+use crate::pages::{Cursor, append_page};
 use crate::server::Server;
 use crate::work::Progress;
 use crate::{activity, editors, isolation, tools, work_folder};
 
-pub struct Outcome {
+/// The answer to a tool call.
+pub struct ToolResult {
     pub json: Value,
     pub images: Vec<Image>,
+    /// Set if the call failed. `json` then describes the failure under `error`.
     pub error: Option<ErrorCode>,
 }
 
-impl Outcome {
+impl ToolResult {
     pub fn failure(error: &Error) -> Self {
         let code = error.code().as_str_name().trim_start_matches("ERROR_CODE_").to_lowercase();
         let json = json!({"error": {"code": code, "message": error.message, "suggestion": error.suggestion}});
@@ -33,14 +35,46 @@ impl Outcome {
     }
 }
 
-/// The handler of a cancelled call is dropped.
-pub async fn answer(
+impl Server {
+    /// Runs a tool, and returns the first page of its answer or the page that `cursor` names. Cancelling the call drops
+    /// its handler, which ends any hidden game that it has started.
+    pub async fn call_tool(
+        self: &Arc<Self>,
+        name: &str,
+        arguments: Map<String, Value>,
+        progress: Progress,
+        cancel: CancellationToken,
+    ) -> ToolResult {
+        let (server, name) = (self.clone(), name.to_owned());
+        // The call has a task of its own, so that a panic in it becomes an error for the caller.
+        let task = tokio::spawn(async move { answer(&server, &name, arguments, progress, &cancel).await });
+        task.await.unwrap_or_else(|panic| ToolResult::failure(&Error::internal(panic)))
+    }
+
+    /// Runs a tool, and joins all pages of its answer. This is for a caller that cannot come back for the next page.
+    pub async fn call_tool_for_all_pages(
+        self: &Arc<Self>,
+        name: &str,
+        mut arguments: Map<String, Value>,
+        progress: Progress,
+    ) -> ToolResult {
+        let call = |arguments| self.call_tool(name, arguments, progress.clone(), CancellationToken::new());
+        let mut result = call(arguments.clone()).await;
+        while let Some(cursor) = result.json.pointer("/pagination/cursor").cloned() {
+            arguments.insert("cursor".into(), cursor);
+            append_page(&mut result.json, call(arguments.clone()).await.json);
+        }
+        result
+    }
+}
+
+async fn answer(
     server: &Server,
     name: &str,
     arguments: Map<String, Value>,
     progress: Progress,
     cancel: &CancellationToken,
-) -> Outcome {
+) -> ToolResult {
     let began = Instant::now();
     let shown = ShownArguments::of(&arguments);
     tracing::debug!(tool = name, arguments = %json!(shown.values), "called");
@@ -48,10 +82,10 @@ pub async fn answer(
         Ok(invocation) => invocation,
         Err(error) => {
             tracing::warn!(tool = name, "{}", shown.message(&error.message));
-            return Outcome::failure(&error);
+            return ToolResult::failure(&error);
         }
     };
-    let call = Call::new(server, invocation.common.clone(), progress);
+    let call = CallContext::new(server, invocation.common.clone(), progress);
     let cancelled = || Err(Error::new(ErrorCode::Cancelled, "The call was cancelled."));
     let answer = cancel.run_until_cancelled(run(&call, &invocation)).await.unwrap_or_else(cancelled);
     let (action, milliseconds) = (invocation.action.name, began.elapsed().as_millis() as u64);
@@ -68,9 +102,9 @@ pub async fn answer(
     let mut outcome = match answer {
         Ok(outcome) => outcome,
         // Nobody reads this answer, so the engine's errors wait for the next.
-        Err(error) if error.code() == ErrorCode::Cancelled => return Outcome::failure(&error),
+        Err(error) if error.code() == ErrorCode::Cancelled => return ToolResult::failure(&error),
         Err(error) => {
-            let mut outcome = Outcome::failure(&error);
+            let mut outcome = ToolResult::failure(&error);
             if let Some(errors) = call.games.new_errors().await {
                 outcome.json["engine_errors"] = errors;
             }
@@ -88,7 +122,7 @@ pub async fn answer(
     outcome
 }
 
-async fn run(call: &Call<'_>, invocation: &Invocation) -> Result<Outcome> {
+async fn run(call: &CallContext<'_>, invocation: &Invocation) -> Result<ToolResult> {
     let (server, Invocation { tool, action, .. }) = (call.server, invocation);
     if server.only.is_some_and(|only| only != tool.suite) {
         return Err(
@@ -99,7 +133,7 @@ async fn run(call: &Call<'_>, invocation: &Invocation) -> Result<Outcome> {
     if let Some(cursor) = given {
         if let Some(document) = server.pages.find(action.method, cursor) {
             let json = page(server, action, document, budget(call, action.budget), cursor);
-            return Ok(Outcome { json, images: Vec::new(), error: None });
+            return Ok(ToolResult { json, images: Vec::new(), error: None });
         }
         cursor.check_repeatable(invocation)?;
     }
@@ -127,10 +161,10 @@ async fn run(call: &Call<'_>, invocation: &Invocation) -> Result<Outcome> {
     }
     let cursor = given.unwrap_or_else(|| Cursor::first(invocation));
     let json = page(server, action, Arc::new(printed.document), budget, cursor);
-    Ok(Outcome { json, images: printed.images, error: tools::failure_within(action, &response)? })
+    Ok(ToolResult { json, images: printed.images, error: tools::failure_within(action, &response)? })
 }
 
-fn budget(call: &Call, default: u32) -> Budget {
+fn budget(call: &CallContext, default: u32) -> Budget {
     // A mistake in stage.toml has been reported by now, unless the call is Director's.
     let hard_cap = call.server.configuration.tracking().unwrap_or_default().token_hard_cap.get();
     Budget { limit: call.common.token_budget.unwrap_or(default).min(hard_cap), hard_cap }

@@ -1,38 +1,37 @@
-//! The server's services, as one call uses them.
+//! The state of one call, from which each handler is given the services that it needs.
 
 use theatre_schema::{CommonParams, Result};
 
+use crate::call_games::CallGames;
 use crate::clips::Clips;
 use crate::editors::Editing;
-use crate::held_games::HeldGames;
 use crate::project::Project;
 use crate::server::Server;
 use crate::work::Progress;
 
-pub struct Call<'a> {
+pub(crate) struct CallContext<'a> {
     pub(crate) server: &'a Server,
     pub(crate) common: CommonParams,
-    pub games: HeldGames<'a>,
-    progress: Progress,
+    pub(crate) games: CallGames<'a>,
+    pub(crate) progress: Progress,
 }
 
-impl<'a> Call<'a> {
-    pub fn new(server: &'a Server, common: CommonParams, progress: Progress) -> Self {
-        let games = HeldGames::new(&server.games, &server.observing, common.game_id.clone(), progress.clone());
+impl<'a> CallContext<'a> {
+    pub(crate) fn new(server: &'a Server, common: CommonParams, progress: Progress) -> Self {
+        let games = CallGames::new(&server.games, &server.observing, common.game_id.clone(), progress.clone());
         Self { server, common, games, progress }
     }
 
-    /// The one that `project_path` names, or the server's.
-    pub fn project(&self) -> Result<Project> {
+    /// The project that `project_path` names, or else the server's own.
+    pub(crate) fn project(&self) -> Result<Project> {
         match &self.common.project_path {
             Some(path) => Project::locate(Some(path.as_ref())),
             None => self.server.client.project(),
         }
     }
 
-    pub fn clips(&self) -> Clips<'_> {
-        let Server { client, configuration, live_clips, .. } = self.server;
-        Clips { client, configuration, live: live_clips, games: &self.games, progress: &self.progress }
+    pub(crate) fn clips(&self) -> Clips<'_> {
+        Clips::new(&self.server.configuration, &self.server.live_clips, &self.games, &self.progress)
     }
 
     pub(crate) fn editing(&self) -> Editing<'_> {

@@ -1,4 +1,4 @@
-//! Whom this process works for.
+//! The client that this process works for: an agent over MCP, or one command.
 
 use std::path::PathBuf;
 
@@ -7,24 +7,27 @@ use theatre_storage::run::new_id;
 
 use crate::project::Project;
 
+/// Who a [`Server`](crate::Server) works for, and in which project.
 pub struct Client {
     pub(crate) project_dir: Option<PathBuf>,
-    /// The process makes one call and exits, as on the command line.
+    /// Whether the process makes one call and exits, as a command does.
     pub transient: bool,
-    /// How games tell their clients apart. All command-line calls are one client.
+    /// The name by which games tell their clients apart. All command-line calls are one client.
     pub(crate) name: String,
 }
 
 impl Client {
+    /// A client that makes one call. With no `project_dir`, the project is the nearest one at or above the working directory.
     pub fn of_command(project_dir: Option<PathBuf>) -> Self {
         Self { project_dir, transient: true, name: "cli".into() }
     }
 
-    pub fn of_mcp(project_dir: Option<PathBuf>) -> Self {
+    /// A client that stays for many calls. The games that it launches end with the process.
+    pub fn of_session(project_dir: Option<PathBuf>) -> Self {
         Self { project_dir, transient: false, name: new_id("server") }
     }
 
-    /// Looked for each time, since an agent may make the project after the server has started.
+    /// The project is looked for each time, since an agent may make the project after the server has started.
     pub fn project(&self) -> Result<Project> {
         Project::locate(self.project_dir.as_deref())
     }

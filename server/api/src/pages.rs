@@ -6,6 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use serde_json::Value;
 use theatre_core::budget::Document;
 use theatre_core::catalog::Invocation;
 use theatre_schema::{Error, Result};
@@ -73,4 +74,18 @@ impl Pages {
             .find(|(method, cursor, _)| (*method, *cursor) == wanted)
             .map(|(.., document)| document.clone())
     }
+}
+
+/// Adds a later page of an answer to the earlier ones, whose `pagination` it replaces.
+pub(crate) fn append_page(whole: &mut Value, page: Value) {
+    whole.as_object_mut().into_iter().for_each(|keys| keys.retain(|key, _| key != "pagination" && key != "budget"));
+    for (key, value) in page.as_object().into_iter().flatten() {
+        match (&mut whole[key], value) {
+            (Value::Array(items), Value::Array(more)) if key != "notes" => items.extend(more.clone()),
+            (Value::Object(entries), Value::Object(more)) => entries.extend(more.clone()),
+            (slot @ Value::Null, _) if key != "budget" => *slot = value.clone(),
+            _ => {}
+        }
+    }
+    whole.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
 }

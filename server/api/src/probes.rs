@@ -2,10 +2,10 @@
 
 use std::fs::{self, File};
 use std::path::Path;
+use std::sync::Arc;
 
 use prost::Message;
 use theatre_core::trace::{Probing, Program};
-use theatre_schema::probe_log::Refusal;
 use theatre_schema::{Error, ProbeLog, ProbePlan, Result};
 use theatre_storage::run::{Boot, ProbeFiles, new_id};
 
@@ -19,7 +19,7 @@ const PLAN: &str = "plan";
 const LOG: &str = "log";
 
 /// The scripts of the project whose files stand in `root`.
-pub async fn read_program(project: &Project, root: &Path) -> Result<Program> {
+pub(crate) async fn read_program(project: &Project, root: &Path) -> Result<Program> {
     let project = Project { root: root.into(), ..project.clone() };
     blocking(move || {
         let mut program = Program::default();
@@ -32,10 +32,10 @@ pub async fn read_program(project: &Project, root: &Path) -> Result<Program> {
 }
 
 /// For one game. The files go with it.
-pub struct Probes(WorkFolder);
+pub(crate) struct Probes(WorkFolder);
 
 impl Probes {
-    pub fn write(project: &Project, program: &Program, probing: &Probing, plan: &ProbePlan) -> Result<Self> {
+    pub(crate) fn write(project: &Project, program: &Program, probing: &Probing, plan: &ProbePlan) -> Result<Self> {
         let folder = WorkFolder::create(&project.state, &new_id("probes"))?;
         let write = || -> std::io::Result<()> {
             fs::write(folder.path().join(PLAN), plan.encode_to_vec())?;
@@ -46,19 +46,14 @@ impl Probes {
         Ok(Self(folder))
     }
 
-    pub fn added_to(&self, boot: Boot) -> Boot {
+    pub(crate) fn added_to(&self, boot: Boot) -> Boot {
         let file = |name: &str| self.0.path().join(name);
         Boot { probes: Some(ProbeFiles { sources: file(SOURCES), plan: file(PLAN), log: file(LOG) }), ..boot }
     }
 
     /// As far as the game got. One that was killed may have left half an entry.
-    pub async fn log(self) -> Result<ProbeLog> {
+    pub(crate) async fn log(self: Arc<Self>) -> Result<ProbeLog> {
         blocking(move || self.read()).await
-    }
-
-    /// The scripts that did not compile, in a game that has just started.
-    pub(crate) fn refusals(&self) -> Vec<Refusal> {
-        self.read().unwrap_or_default().refusals
     }
 
     fn read(&self) -> Result<ProbeLog> {

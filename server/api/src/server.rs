@@ -1,8 +1,10 @@
-//! The services that last from one call to the next.
+//! The state that lasts from one call to the next.
 
 use std::sync::Arc;
 
-use theatre_schema::Suite;
+use theatre_core::budget::count_tokens;
+use theatre_schema::tools::{TOOLS, Tool};
+use theatre_schema::{Result, Suite};
 
 use crate::client::Client;
 use crate::clips::LiveClips;
@@ -11,11 +13,13 @@ use crate::editors::Editors;
 use crate::games::Games;
 use crate::observing::Observing;
 use crate::pages::Pages;
+use crate::project::Project;
 
+/// Theatre for one client: its connections to games and editors, its settings and its watches.
 pub struct Server {
-    pub client: Arc<Client>,
-    /// The one suite that is offered, if not both.
-    pub only: Option<Suite>,
+    pub(crate) client: Arc<Client>,
+    /// The only suite of tools that is offered. `None` offers both.
+    pub(crate) only: Option<Suite>,
     pub(crate) configuration: Arc<Configuration>,
     pub(crate) games: Arc<Games>,
     pub(crate) observing: Arc<Observing>,
@@ -25,12 +29,26 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(client: Client, only: Option<Suite>) -> Self {
+    /// With `only`, the server offers just that suite of tools.
+    pub fn new(client: Client, only: Option<Suite>) -> Arc<Self> {
+        if !client.transient {
+            // Loading the tokenizer now spares the first call that wait.
+            std::thread::spawn(|| count_tokens(""));
+        }
         let client = Arc::new(client);
         let configuration = Arc::new(Configuration::new(client.clone()));
         let games = Arc::new(Games::new(client.clone()));
         let observing = Arc::new(Observing::new(client.clone(), configuration.clone(), games.clone()));
         let (editors, live_clips, pages) = Default::default();
-        Self { client, only, configuration, games, observing, editors, live_clips, pages }
+        Arc::new(Self { client, only, configuration, games, observing, editors, live_clips, pages })
+    }
+
+    pub fn project(&self) -> Result<Project> {
+        self.client.project()
+    }
+
+    /// The tools that this server offers.
+    pub fn tools(&self) -> impl Iterator<Item = &'static Tool> {
+        TOOLS.iter().filter(|tool| self.only.is_none_or(|only| only == tool.suite))
     }
 }

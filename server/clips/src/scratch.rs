@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 
 use theatre_schema::{Error, Result};
+use theatre_storage::run::StateDir;
 use theatre_storage::spool::SpoolDir;
 
 use crate::library::{Library, SCRATCH_RUNS};
@@ -15,6 +16,15 @@ pub struct ScratchRun {
 }
 
 impl ScratchRun {
+    /// Call this before the game starts.
+    pub fn begin(state: &StateDir, game_id: &str) -> Result<Self> {
+        let folder = state.create(SCRATCH_RUNS).map_err(Error::io(state.path(SCRATCH_RUNS)))?;
+        // It gets its name once it is locked, since another server takes an unlocked one to be abandoned.
+        let (draft, file) = (tempfile::NamedTempFile::new_in(state.path("")), folder.join(game_id));
+        let locked = draft.and_then(|draft| draft.as_file().lock().and_then(|()| Ok(draft.persist(&file)?)));
+        Ok(Self { _lock: locked.map_err(Error::io(&file))?, file })
+    }
+
     /// Makes it an ordinary run, with its clips.
     pub fn keep(self) -> Result<()> {
         fs::remove_file(&self.file).map_err(Error::io(&self.file))
@@ -22,15 +32,6 @@ impl ScratchRun {
 }
 
 impl Library {
-    /// Call this before the game starts.
-    pub fn begin_scratch_run(&self, game_id: &str) -> Result<ScratchRun> {
-        let folder = self.state.create(SCRATCH_RUNS).map_err(Error::io(self.state.path(SCRATCH_RUNS)))?;
-        // It gets its name once it is locked, since another server takes an unlocked one to be abandoned.
-        let (draft, file) = (tempfile::NamedTempFile::new_in(self.state.path("")), folder.join(game_id));
-        let locked = draft.and_then(|draft| draft.as_file().lock().and_then(|()| Ok(draft.persist(&file)?)));
-        Ok(ScratchRun { _lock: locked.map_err(Error::io(&file))?, file })
-    }
-
     /// Deletes the clips and the claims of a run whose game has ended.
     pub fn end_scratch_run(&self, run: ScratchRun) {
         drop(run);

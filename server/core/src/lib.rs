@@ -8,6 +8,7 @@ pub mod explain;
 pub mod history;
 pub mod inspection;
 pub mod json;
+pub mod lists;
 pub mod query;
 pub mod scene_diff;
 pub mod snapshot;

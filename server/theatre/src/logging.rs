@@ -5,14 +5,13 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use theatre_api::Client;
+use theatre_api::Project;
 use theatre_storage::owner_only;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt;
 use tracing_subscriber::prelude::*;
-
-use theatre_api::client::Client;
-use theatre_api::project::Project;
 
 pub(crate) const LEVEL_VARIABLE: &str = "THEATRE_LOG";
 /// A file of this size becomes the older of the two.

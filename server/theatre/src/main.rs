@@ -7,16 +7,11 @@ mod setup;
 
 use std::process::ExitCode;
 
-#[cfg(target_os = "linux")]
-use theatre_api::supervisor;
-
 fn main() -> anyhow::Result<ExitCode> {
     #[cfg(windows)]
     keep_standard_handles_from_children();
-    // A supervisor needs no runtime, and every game's start waits for it.
-    #[cfg(target_os = "linux")]
-    if std::env::args_os().nth(1).is_some_and(|first| first == supervisor::SUBCOMMAND) {
-        return supervisor::run(std::env::args_os().skip(2).collect());
+    if let Some(outcome) = theatre_api::run_as_subprocess() {
+        return outcome;
     }
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(cli::run());

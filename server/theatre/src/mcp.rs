@@ -1,5 +1,6 @@
 //! The tools over MCP, on standard input and output.
 
+use std::pin::pin;
 use std::sync::Arc;
 
 use base64::Engine;
@@ -10,19 +11,13 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use theatre_core::budget::count_tokens;
-use theatre_schema::tools::TOOLS;
-use theatre_schema::{Error, VERSION};
-
-use theatre_api::answer::{Outcome, answer};
-use theatre_api::server::Server;
+use theatre_api::Server;
+use theatre_schema::VERSION;
 
 struct Mcp(Arc<Server>);
 
-pub(crate) async fn serve(server: Server) -> anyhow::Result<()> {
-    // Loads the tokenizer while the client shakes hands.
-    tokio::task::spawn_blocking(|| count_tokens(""));
-    Mcp(Arc::new(server)).serve(rmcp::transport::stdio()).await?.waiting().await?;
+pub(crate) async fn serve(server: Arc<Server>) -> anyhow::Result<()> {
+    Mcp(server).serve(rmcp::transport::stdio()).await?.waiting().await?;
     Ok(())
 }
 
@@ -38,8 +33,7 @@ impl ServerHandler for Mcp {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let offered = TOOLS.iter().filter(|tool| self.0.only.is_none_or(|only| only == tool.suite));
-        let tools = offered.map(|tool| serde_json::from_str(tool.listing)).collect::<Result<_, _>>();
+        let tools = self.0.tools().map(|tool| serde_json::from_str(tool.listing)).collect::<Result<_, _>>();
         Ok(ListToolsResult::with_all_items(tools.map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?))
     }
 
@@ -48,13 +42,11 @@ impl ServerHandler for Mcp {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (server, cancel) = (self.0.clone(), context.ct.clone());
         let (reporter, mut reports) = tokio::sync::mpsc::unbounded_channel::<String>();
         let progress = Arc::new(move |message| drop(reporter.send(message)));
         let arguments = request.arguments.unwrap_or_default();
-        // In a task of its own, a panic is an answer and not a call that never ends.
-        let mut task = tokio::spawn(async move { answer(&server, &request.name, arguments, progress, &cancel).await });
-        // MCP wants progress to increase, and to end with its request.
+        let mut call = pin!(self.0.call_tool(&request.name, arguments, progress, context.ct.clone()));
+        // MCP requires that the progress number increases, and that no notification follows the answer.
         let mut count = 0.0;
         let outcome = loop {
             tokio::select! {
@@ -63,7 +55,7 @@ impl ServerHandler for Mcp {
                     count += 1.0;
                     let _ = context.peer.notify_progress(ProgressNotificationParam::new(token, count).with_message(message)).await;
                 },
-                ended = &mut task => break ended.unwrap_or_else(|panic| Outcome::failure(&Error::internal(panic))),
+                result = &mut call => break result,
             }
         };
         let images = outcome

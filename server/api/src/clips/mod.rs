@@ -1,4 +1,5 @@
-//! Which clip a call means, and opening it.
+//! The service that reads clips: it finds the clip that a call names, and opens it. It starts no game. It asks a running
+//! game only for its ring, which is the clip `live`.
 
 mod live;
 mod results;
@@ -12,66 +13,72 @@ use theatre_schema::{Error, ErrorCode, Result};
 pub(crate) use live::LiveClips;
 pub(crate) use results::{brief_rows, context, entries, moment, trace_source};
 
-use crate::client::Client;
+use crate::call_games::CallGames;
 use crate::configuration::Configuration;
 use crate::games::GameHandle;
-use crate::held_games::HeldGames;
 use crate::work::{Progress, blocking};
 
-pub const LIVE: &str = "live";
+pub(crate) const LIVE: &str = "live";
 
-/// The clips, as one call uses them.
 #[derive(Clone, Copy)]
-pub struct Clips<'a> {
-    pub client: &'a Client,
-    pub(crate) configuration: &'a Configuration,
-    pub(crate) live: &'a LiveClips,
-    pub(crate) games: &'a HeldGames<'a>,
-    pub(crate) progress: &'a Progress,
+pub(crate) struct Clips<'a> {
+    configuration: &'a Configuration,
+    live: &'a LiveClips,
+    games: &'a CallGames<'a>,
+    progress: &'a Progress,
 }
 
 struct Located {
     path: PathBuf,
     live: Option<Arc<LiveFile>>,
-    /// Why a clip that may be newer could not be made.
+    /// The error that kept a possibly newer clip from being made.
     problem: Option<Error>,
 }
 
-impl Clips<'_> {
-    pub fn library(self) -> Result<Library> {
-        Ok(Library::new(self.client.project()?.state, &self.configuration.settings()?.dashcam))
+impl<'a> Clips<'a> {
+    pub(crate) fn new(
+        configuration: &'a Configuration,
+        live: &'a LiveClips,
+        games: &'a CallGames<'a>,
+        progress: &'a Progress,
+    ) -> Self {
+        Self { configuration, live, games, progress }
+    }
+
+    pub(crate) fn library(self) -> Result<Library> {
+        Ok(Library::new(self.games.project()?.state, &self.configuration.settings()?.dashcam))
     }
 
     async fn cores(self) -> Cores {
         if self.games.all.is_any_playing().await { Cores::AllButOne } else { Cores::All }
     }
 
-    /// Makes the clips that are due, and says which could not be made.
-    pub async fn collect(self) -> Result<Vec<Error>> {
+    /// Converts every closed claim into a clip, and returns an error for each conversion that failed.
+    pub(crate) async fn collect(self) -> Result<Vec<Error>> {
         let (library, cores, progress) = (self.library()?, self.cores().await, self.progress.clone());
         let failures = blocking(move || Ok(library.collect(cores, &*progress))).await?;
         failures.iter().for_each(|failure| tracing::warn!("A clip could not be made: {failure}"));
         Ok(failures)
     }
 
-    /// The clip of a claim that has just been closed.
+    /// Converts the closed claims, and returns the clip with this id.
     pub(crate) async fn collect_one(self, clip_id: String) -> Result<Summary> {
         let failure = self.collect().await?.pop();
         let library = self.library()?;
         blocking(move || library.summary(&clip_id).map_err(|missing| failure.unwrap_or(missing))).await
     }
 
-    /// `clip_id` may be `live`, or empty for the newest clip and, with none, the running game.
+    /// `clip_id` may be `live`. An empty one means the newest clip, or the running game if there are no clips.
     pub(crate) async fn open(self, clip_id: &str) -> Result<Reader> {
         self.open_with_other(clip_id, "").await
     }
 
-    /// With a second clip attached as `other`, unless `other_id` is empty.
-    pub async fn open_with_other(self, clip_id: &str, other_id: &str) -> Result<Reader> {
+    /// Opens a clip and attaches a second one as `other`, unless `other_id` is empty.
+    pub(crate) async fn open_with_other(self, clip_id: &str, other_id: &str) -> Result<Reader> {
         self.open_with_trace(clip_id, other_id, None).await
     }
 
-    /// With the file of a trace attached as `trace` too.
+    /// Does the same, and also attaches the file of a trace as `trace`.
     pub(crate) async fn open_with_trace(self, clip_id: &str, other_id: &str, trace: Option<PathBuf>) -> Result<Reader> {
         let main = self.locate(clip_id).await?;
         let other = if other_id.is_empty() { None } else { Some(self.locate(other_id).await?) };
@@ -89,9 +96,9 @@ impl Clips<'_> {
         .await
     }
 
-    /// `clip_id` or, if that is empty and a game is running, `live`.
-    pub fn live_by_default(self, clip_id: &str) -> Result<&str> {
-        let (runs, named) = (self.games.all.running()?, self.games.named.as_ref());
+    /// Returns `live` if `clip_id` is empty and a game is running, and `clip_id` otherwise.
+    pub(crate) fn live_by_default(self, clip_id: &str) -> Result<&str> {
+        let (runs, named) = (self.games.all.running()?, self.games.requested_id.as_ref());
         let is_running =
             named.map_or(self.games.all.default_of(&runs).is_some(), |id| runs.iter().any(|run| run.id == *id));
         let is_live = clip_id.is_empty() && is_running;
@@ -100,7 +107,7 @@ impl Clips<'_> {
 
     async fn locate(self, clip_id: &str) -> Result<Located> {
         if clip_id.trim().eq_ignore_ascii_case(LIVE) {
-            return self.of_game(self.games.meant().await?).await;
+            return self.of_game(self.games.selected().await?).await;
         }
         let library = self.library()?;
         if let Ok(path) = library.find(clip_id) {
@@ -108,16 +115,18 @@ impl Clips<'_> {
         }
         let failure = self.collect().await?.pop();
         let mut open = library.open_claims();
-        let game_id = self.games.named.clone();
-        let is_meant = move |of_game: &String| game_id.as_ref().is_none_or(|id| id == of_game);
-        open.retain(|(of_game, claim)| if clip_id.is_empty() { is_meant(of_game) } else { claim.clip_id == clip_id });
+        let game_id = self.games.requested_id.clone();
+        let is_selected = move |of_game: &String| game_id.as_ref().is_none_or(|id| id == of_game);
+        open.retain(
+            |(of_game, claim)| if clip_id.is_empty() { is_selected(of_game) } else { claim.clip_id == clip_id },
+        );
         let typed = clip_id.to_owned();
         let saved = blocking(move || match typed.as_str() {
             "" => Ok(library
                 .list()?
                 .clips
                 .into_iter()
-                .find(|clip| is_meant(&clip.game_id))
+                .find(|clip| is_selected(&clip.game_id))
                 .map(|clip| (clip.created_unix_ms, clip.path))),
             typed => library.find(typed).map(|path| Some((i64::MAX, path))),
         });
@@ -129,7 +138,7 @@ impl Clips<'_> {
         }
         match saved.map_err(|missing| failure.clone().unwrap_or(missing))? {
             Some((_, path)) => Ok(Located { path, live: None, problem: failure.filter(|_| clip_id.is_empty()) }),
-            None if self.games.is_any_running()? => self.of_game(self.games.meant().await?).await,
+            None if self.games.is_any_running()? => self.of_game(self.games.selected().await?).await,
             None => Err(failure.unwrap_or_else(|| {
                 Error::new(ErrorCode::ClipNotFound, "There are no clips, and no game is running.")
                     .suggest("Start one with `game` launch. `clips` save keeps the end of one that has quit.")
@@ -144,7 +153,7 @@ impl Clips<'_> {
 }
 
 /// Runs queries on a thread of their own. Cancelling the call interrupts them.
-pub async fn read<T: Send + 'static>(
+pub(crate) async fn read<T: Send + 'static>(
     reader: Reader,
     work: impl FnOnce(&Reader) -> Result<T> + Send + 'static,
 ) -> Result<T> {

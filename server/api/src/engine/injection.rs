@@ -13,7 +13,7 @@ pub static LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/extension.
 
 /// The folder with the library, `theatre.gdextension` and `boot.gd`. Each build has its own,
 /// since a library that is in use must not be overwritten.
-pub fn unpack(project: &Project) -> Result<PathBuf> {
+pub(crate) fn unpack(project: &Project) -> Result<PathBuf> {
     let builds = project.state_folder("lib")?;
     let folder = builds.join(env!("THEATRE_EXTENSION_HASH"));
     let library = format!("{DLL_PREFIX}theatre{DLL_SUFFIX}");

@@ -63,7 +63,7 @@ pub(super) fn is_flatpak(godot: &Path) -> bool {
 }
 
 /// What to add when this Godot has failed to start something. Empty for most.
-pub fn sandbox_advice(godot: &Path) -> &'static str {
+pub(crate) fn sandbox_advice(godot: &Path) -> &'static str {
     if is_flatpak(godot) {
         " This Godot is a Flatpak, which sees only some folders, and not /tmp. Grant it the project's with \
          `flatpak override --user --filesystem=FOLDER`, or set GODOT_PATH to a Godot from godotengine.org."

@@ -8,23 +8,29 @@ use std::process::{ExitCode, Stdio};
 
 use tokio::process::Command;
 
-pub const SUBCOMMAND: &str = "tethered";
+pub(crate) const SUBCOMMAND: &str = "tethered";
 
 /// The program ends when the child's `stdin` is dropped. `Child::wait` drops it, so take it out first.
 pub(super) fn command(program: &Path) -> io::Result<Command> {
     // The link still leads to this program after an update has replaced its file.
     let own = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
     let mut command = Command::new(own);
-    command.args([SUBCOMMAND, "--"]).arg(program).stdin(Stdio::piped());
+    command.arg(SUBCOMMAND).arg(program).stdin(Stdio::piped());
     Ok(command)
 }
 
-/// The part of the process in between.
-pub async fn run(program: OsString, arguments: Vec<OsString>) -> io::Result<ExitCode> {
-    let mut child = Command::new(program).args(arguments).stdin(Stdio::null()).spawn()?;
-    let (mut input, mut nowhere) = (tokio::io::stdin(), tokio::io::sink());
-    tokio::select! {
-        status = child.wait() => Ok(if status?.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
-        _ = tokio::io::copy(&mut input, &mut nowhere) => child.kill().await.map(|()| ExitCode::FAILURE),
-    }
+/// The work of the process in between.
+pub(crate) fn run(program: OsString, arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        let mut child = Command::new(program).args(arguments).stdin(Stdio::null()).spawn()?;
+        let (mut input, mut nowhere) = (tokio::io::stdin(), tokio::io::sink());
+        tokio::select! {
+            status = child.wait() => Ok(if status?.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
+            _ = tokio::io::copy(&mut input, &mut nowhere) => child.kill().await.map(|()| ExitCode::FAILURE),
+        }
+    });
+    // A blocked read of standard input must not keep the process alive.
+    runtime.shutdown_background();
+    Ok(outcome?)
 }

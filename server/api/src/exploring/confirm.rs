@@ -10,6 +10,7 @@ use theatre_explore::{Confirmation, Finding, InputSpace, Setup, Symptom};
 use theatre_schema::{Error, ErrorCode, Result};
 
 use super::saved::SavedExploration;
+use crate::call_games::CallGames;
 use crate::clips::{Clips, read};
 use crate::replay::export::toml;
 use crate::replay::scenario::{SUFFIX, Scenario, Verdict};
@@ -19,6 +20,7 @@ use theatre_storage::files::replace_file;
 const FRAMES_AFTER: i32 = 2;
 
 pub(super) struct Confirmer<'a> {
+    games: &'a CallGames<'a>,
     clips: Clips<'a>,
     folder: String,
     setup: Setup,
@@ -34,9 +36,9 @@ struct LoggedError {
 }
 
 impl<'a> Confirmer<'a> {
-    pub(super) fn of(clips: Clips<'a>, saved: &SavedExploration) -> Self {
+    pub(super) fn of(games: &'a CallGames<'a>, clips: Clips<'a>, saved: &SavedExploration) -> Self {
         let (setup, input_space) = (saved.exploration.setup.clone(), saved.exploration.input_space().clone());
-        Self { clips, folder: saved.folder(), setup, input_space }
+        Self { games, clips, folder: saved.folder(), setup, input_space }
     }
 
     /// With the frame in which it shows in the clip.
@@ -48,9 +50,9 @@ impl<'a> Confirmer<'a> {
     ) -> Result<Option<(Finding, Confirmation)>> {
         let kind = finding.symptom.kind().map_or("REACH", |kind| kind.as_str_name().trim_start_matches("FAULT_KIND_"));
         let scenario = format!("{}/{}_{}{SUFFIX}", self.folder, kind.to_lowercase(), candidate + 1);
-        let file = self.clips.client.project()?.root.join(&scenario);
+        let file = self.games.project()?.root.join(&scenario);
         replace_file(&file, self.text(&finding).as_bytes()).map_err(Error::io(&file))?;
-        let verdict = Scenario::load(&file, &self.clips.client.project()?)?.run(self.clips).await?;
+        let verdict = Scenario::load(&file, &self.games.project()?)?.run(self.games, self.clips).await?;
         if let Some(frame) = self.reproduced_at(&finding, &verdict).await? {
             let mut finding = finding;
             finding.frame = frame;

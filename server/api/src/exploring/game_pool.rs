@@ -17,9 +17,10 @@ use theatre_schema::{
 use theatre_storage::run::{Boot, Saves};
 use theatre_storage::spool::SpoolDir;
 
-use crate::clips::Clips;
+use crate::call_games::CallGames;
 use crate::engine::OutputFile;
 use crate::games::{GameHandle, kill};
+use crate::probed_run::run_with_probes;
 use crate::probes::{Probes, read_program};
 use crate::replay::playback::Playback;
 
@@ -31,10 +32,10 @@ static CRASH_SITE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?s)handle_crash.*?\[0\] [^\n]*\((res://[^\n]+):(\d+)\)").expect("valid"));
 
 pub(crate) struct GamePool<'a> {
-    clips: Clips<'a>,
+    games: &'a CallGames<'a>,
     setup: Setup,
     pub(crate) program: Arc<Program>,
-    probes: Probes,
+    probes: Arc<Probes>,
     deadline: Option<Instant>,
     is_found: AtomicBool,
     allows_long_frames: Arc<AtomicBool>,
@@ -51,23 +52,19 @@ pub(crate) struct HiddenGame<'a> {
 impl<'a> GamePool<'a> {
     /// With a first game, which has shown which scripts take probes.
     pub(super) async fn open(
-        clips: Clips<'a>,
+        games: &'a CallGames<'a>,
         setup: Setup,
         conditions: Vec<Condition>,
     ) -> Result<(Self, HiddenGame<'a>, Observation)> {
-        let project = clips.client.project()?;
+        let project = games.project()?;
         let mut program = read_program(&project, &project.root).await?;
-        let write = |program: &Program| Probes::write(&project, program, &Probing::Coverage, &ProbePlan::default());
-        let playback = loop {
-            let probes = write(&program)?;
-            let launched = Playback::begin(clips, probes.added_to(boot(&setup, true)), Vec::new()).await;
-            if !program.spare_refused(&probes.refusals()) {
-                break launched.map(|playback| (playback, probes))?;
-            }
-        };
-        let ((playback, probes), program, (is_found, allows_long_frames)) =
-            (playback, Arc::new(program), Default::default());
-        let pool = Self { clips, setup, program, probes, deadline: None, is_found, allows_long_frames };
+        let boot = &boot(&setup, true);
+        let launch = |probes: Arc<Probes>| Playback::begin(games, probes.added_to(boot.clone()), Vec::new());
+        let plan = ProbePlan::default();
+        let run = run_with_probes(&project, &mut program, &Probing::Coverage, &plan, launch, |_| Ok(())).await?;
+        let (playback, probes) = (run.outcome?, run.probes);
+        let (program, (is_found, allows_long_frames)) = (Arc::new(program), Default::default());
+        let pool = Self { games, setup, program, probes, deadline: None, is_found, allows_long_frames };
         let (hidden, first_observation) = pool.start_monitor(playback, conditions).await?;
         Ok((pool, hidden, first_observation))
     }
@@ -92,7 +89,7 @@ impl<'a> GamePool<'a> {
 
     /// The level as it is after a walk, for a map.
     pub(crate) async fn survey(&self, moves: PlayMovesRequest, dimensions: i32) -> Result<(World, Terrain)> {
-        let playback = Playback::begin(self.clips, boot(&self.setup, false), Vec::new()).await?;
+        let playback = Playback::begin(self.games, boot(&self.setup, false), Vec::new()).await?;
         let (hidden, _) = self.start_monitor(playback, Vec::new()).await?;
         hidden.game.ask(moves).await?;
         let level = (hidden.game.survey(&mut []).await?, hidden.game.ask(TerrainRequest { dimensions }).await?);
@@ -140,7 +137,7 @@ impl<'a> GameLauncher for GamePool<'a> {
 
     async fn start(&self, conditions: Vec<Condition>) -> Result<(HiddenGame<'a>, Observation)> {
         let boot = self.probes.added_to(boot(&self.setup, true));
-        self.start_monitor(Playback::begin(self.clips, boot, Vec::new()).await?, conditions).await
+        self.start_monitor(Playback::begin(self.games, boot, Vec::new()).await?, conditions).await
     }
 
     fn is_time_up(&self) -> bool {

@@ -23,8 +23,10 @@ use theatre_storage::store::{Folder, Store};
 use self::confirm::Confirmer;
 pub(crate) use self::game_pool::GamePool;
 use self::saved::SavedExploration;
+use crate::call_games::CallGames;
 use crate::clips::Clips;
-use crate::work::blocking;
+use crate::configuration::Configuration;
+use crate::work::{Progress, blocking};
 
 const USUAL_SECONDS: f64 = 60.0;
 const SECONDS_FOR_TICKS: f64 = 3600.0;
@@ -36,6 +38,15 @@ const SAVE_PERIOD: Duration = Duration::from_secs(10);
 const OVERTIME: Duration = Duration::from_secs(45);
 /// For the benchmark.
 const RANDOM_ONLY: &str = "THEATRE_EXPLORE_AT_RANDOM";
+
+/// The services that an exploration uses.
+#[derive(Clone, Copy)]
+pub(crate) struct Services<'a> {
+    pub(crate) games: &'a CallGames<'a>,
+    pub(crate) clips: Clips<'a>,
+    pub(crate) configuration: &'a Configuration,
+    pub(crate) progress: &'a Progress,
+}
 
 /// What every action takes.
 pub(crate) struct Options {
@@ -72,9 +83,10 @@ struct JobQueue<'a> {
 }
 
 impl<'a> Campaign<'a> {
-    pub(crate) async fn run(clips: Clips<'a>, options: Options, objective: Objective) -> Result<Self> {
-        let project = clips.client.project()?;
-        if !clips.configuration.settings()?.dashcam.enabled && objective != Objective::Map {
+    pub(crate) async fn run(services: Services<'a>, options: Options, objective: Objective) -> Result<Self> {
+        let Services { games, clips, configuration, .. } = services;
+        let project = games.project()?;
+        if !configuration.settings()?.dashcam.enabled && objective != Objective::Map {
             return Err(Error::new(
                 ErrorCode::Unavailable,
                 "What `explore` finds comes as clips, and recording is off.",
@@ -85,7 +97,7 @@ impl<'a> Campaign<'a> {
         let setup = options.setup(earlier.as_ref())?;
         let search = Search::new(objective, options.ticks.is_some(), env::var_os(RANDOM_ONLY).is_some());
         let (mut pool, first_game, first_observation) =
-            GamePool::open(clips, setup.clone(), search.conditions()).await?;
+            GamePool::open(games, setup.clone(), search.conditions()).await?;
         first_game.end().await;
         let reading = move || {
             let store = Store::of(&project.state);
@@ -125,11 +137,11 @@ impl<'a> Campaign<'a> {
         pool.set_time_limit(Duration::from_secs_f64(seconds));
         let errors = first_observation.statuses.into_iter().map(|status| status.error).collect();
         let mut campaign = Self { saved: SavedExploration::of(folder, exploration)?, pool, search, errors, notes };
-        campaign.work(clips, options.ticks).await?;
+        campaign.work(services, options.ticks).await?;
         Ok(campaign)
     }
 
-    async fn work(&mut self, clips: Clips<'a>, mut ticks_left: Option<u32>) -> Result<()> {
+    async fn work(&mut self, services: Services<'a>, mut ticks_left: Option<u32>) -> Result<()> {
         let Self { saved, pool, search, errors, notes } = self;
         let (pool, is_ordered) = (&*pool, ticks_left.is_some());
         let width = if is_ordered { FIXED_WIDTH } else { thread::available_parallelism().map_or(2, NonZero::get) };
@@ -144,7 +156,7 @@ impl<'a> Campaign<'a> {
             let is_reached = saved.exploration.candidates.iter().any(is_reached);
             pool.set_found(is_reached && !is_ordered);
             while jobs.ordered.len() + jobs.unordered.len() < width {
-                let confirmer = Confirmer::of(clips, saved);
+                let confirmer = Confirmer::of(services.games, services.clips, saved);
                 let exploration = &mut saved.exploration;
                 let is_due = |(number, candidate): &(usize, &Candidate)| {
                     matches!(candidate.status, Status::Open)
@@ -209,7 +221,7 @@ impl<'a> Campaign<'a> {
                 saved.save()?;
                 saved_at = Instant::now();
             }
-            (clips.progress)(progress(saved, search));
+            (services.progress)(progress(saved, search));
         }
         if is_ordered && pool.is_late() {
             notes.push("The time limit came before the work was done, so this result may not repeat.".into());

@@ -24,8 +24,7 @@ use tokio::process::Command;
 
 use self::copies::Lease;
 use self::mirror::Mirror;
-pub use self::report::describe;
-pub(crate) use self::report::{Attempts, to_json};
+pub(crate) use self::report::{Attempts, describe, to_json};
 use crate::engine;
 use crate::project::Project;
 use crate::work::{Progress, blocking};

@@ -66,7 +66,7 @@ pub(crate) fn to_json(attempts: Vec<Attempt>) -> Option<Value> {
 }
 
 /// A line for a person to read.
-pub fn describe(attempt: &Attempt) -> String {
+pub(crate) fn describe(attempt: &Attempt) -> String {
     let action = if attempt.action == Action::Blocked { "Blocked" } else { "Redirected" };
     let kind = match attempt.kind {
         Kind::File => "file",

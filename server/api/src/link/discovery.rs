@@ -7,7 +7,7 @@ use theatre_storage::run::{Role, RunFile};
 use crate::project::Project;
 
 /// The oldest first. The files of processes that have died are cleared away.
-pub fn running(project: &Project, role: Role) -> Vec<RunFile> {
+pub(crate) fn running(project: &Project, role: Role) -> Vec<RunFile> {
     let state = &project.state;
     let paths = fs::read_dir(state.path("run")).into_iter().flatten().flatten().map(|entry| entry.path());
     let mut runs: Vec<RunFile> = paths

@@ -19,7 +19,7 @@ use tokio::net::TcpStream;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::codec::{Framed, LengthDelimitedCodec};
 
-pub use discovery::running;
+pub(crate) use discovery::running;
 
 const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(5);
 
@@ -28,14 +28,14 @@ type Frames = Framed<TcpStream, LengthDelimitedCodec>;
 type Pending = Arc<Mutex<Option<HashMap<u64, oneshot::Sender<Response>>>>>;
 
 /// Any number of calls may use it at once. Dropping it closes the connection.
-pub struct Link {
+pub(crate) struct Link {
     outgoing: mpsc::UnboundedSender<Request>,
     pending: Pending,
     next_id: AtomicU64,
 }
 
 impl Link {
-    pub async fn connect(run: &RunFile, transient: bool) -> Result<Self> {
+    pub(crate) async fn connect(run: &RunFile, transient: bool) -> Result<Self> {
         let hello = Hello { protocol: PROTOCOL, token: run.token.clone(), version: VERSION.into(), transient };
         let greeting = async { tokio::time::timeout(HANDSHAKE_DEADLINE, greet(run.port, hello)).await? };
         let (frames, welcome) = greeting.await.map_err(|cause: io::Error| {

@@ -6,6 +6,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use serde::Deserialize;
 use theatre_clips::{Info, Reader, sql};
+use theatre_core::lists::first_few_in_words;
 use theatre_instrument::suspects::{Suspect, suspects_in};
 use theatre_schema::{Divergence, Stray};
 use theatre_storage::spool::SpoolDir;
@@ -170,6 +171,5 @@ fn code_of(project: &Project, run: &Info) -> Vec<(String, String)> {
 }
 
 pub(super) fn listed(names: Vec<String>) -> Option<String> {
-    let shown = names.get(..names.len().min(NAMED_FILES)).filter(|shown| !shown.is_empty())?.join(", ");
-    Some(if names.len() > NAMED_FILES { format!("{shown} and {} more", names.len() - NAMED_FILES) } else { shown })
+    first_few_in_words(names, NAMED_FILES)
 }

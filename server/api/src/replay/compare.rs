@@ -50,13 +50,13 @@ struct Comparison<'a> {
 
 /// Over the frames that both have, up to `last`.
 pub(crate) async fn compare(
+    project: Project,
     clips: Clips<'_>,
     was: &str,
     now: &str,
     last: Option<i32>,
     ignore: Vec<String>,
 ) -> Result<Replayed> {
-    let project = clips.client.project()?;
     read(clips.open_with_other(was, now).await?, move |clip| {
         let comparison = Comparison::of(&project, clip, last, ignore)?;
         let mut differences = comparison.differences(&Nodes::default(), comparison.frames)?.into_iter();
@@ -77,13 +77,13 @@ pub(crate) async fn compare(
 
 /// Finds only the first difference and, if there is one, also the first among `nodes`.
 pub(crate) async fn first_differences(
+    project: Project,
     clips: Clips<'_>,
     was: &str,
     now: &str,
     last: i32,
     nodes: Nodes,
 ) -> Result<(Replayed, Option<Divergence>)> {
-    let project = clips.client.project()?;
     read(clips.open_with_other(was, now).await?, move |clip| {
         let comparison = Comparison::of(&project, clip, Some(last), Vec::new())?;
         let first = comparison.first(&Nodes::default(), comparison.frames.0)?;

@@ -10,7 +10,7 @@ use theatre_schema::timed_input::What;
 use theatre_schema::{Error, Request, Result};
 use theatre_storage::spool::PASTE;
 
-use super::recorded::{Recorded, RecordedInput};
+use super::recorded::{RecordedInput, RecordedRun};
 use super::scenario::FIRST_INPUT_FRAME;
 use super::secrets::ScenarioSecrets;
 use super::typing::{Typing, pasted};
@@ -30,7 +30,7 @@ static KEY_CODES: LazyLock<Regex> =
 
 /// Gives the text, and the secrets that it names.
 pub(crate) fn scenario_text(
-    recorded: &Recorded,
+    recorded: &RecordedRun,
     last_frame: i32,
     assertions: &[String],
 ) -> Result<(String, ScenarioSecrets)> {

@@ -1,19 +1,22 @@
 //! One game that plays given input by itself, as fast as the engine goes.
 
+use theatre_clips::ScratchRun;
 use theatre_core::step::click_notes;
 use theatre_schema::{
-    DescribeRequest, Error, ErrorCode, KeepRequest, Keeping, PlaybackRequest, Result, StepRequest, StoppedBy, Stray,
-    TimedInput,
+    Code, DescribeRequest, Error, ErrorCode, KeepRequest, Keeping, PlaybackRequest, Replayed, Result, StepRequest,
+    StoppedBy, Stray, TimedInput,
 };
 use theatre_storage::run::{Boot, new_id};
 use theatre_storage::spool::REPLAY;
 
-use super::staging::Staging;
+use super::causes::{NO_CAUSE, stray_cause};
+use super::setup::ReplaySetup;
+use crate::call_games::CallGames;
 use crate::clips::Clips;
 use crate::games::GameHandle;
 
 pub(crate) struct Playback<'a> {
-    pub(crate) clips: Clips<'a>,
+    games: &'a CallGames<'a>,
     pub(crate) game: GameHandle,
     /// Unless it is handed over, the game ends with this, also when the call is cancelled.
     is_ours: bool,
@@ -24,32 +27,37 @@ pub(crate) struct Playback<'a> {
     /// The inputs that could not be delivered.
     pub(crate) failed_inputs: Vec<String>,
     pub(crate) notes: Vec<String>,
-    pub(crate) stray: Option<Stray>,
+    stray: Option<Stray>,
+    /// For a replay of a recorded run, the part of the answer that says which code ran.
+    code_report: Replayed,
 }
 
 impl<'a> Playback<'a> {
-    /// Of written input.
-    pub(crate) async fn begin(clips: Clips<'a>, boot: Boot, timed_inputs: Vec<TimedInput>) -> Result<Self> {
+    /// Starts a game that plays these inputs.
+    pub(crate) async fn begin(games: &'a CallGames<'a>, boot: Boot, timed_inputs: Vec<TimedInput>) -> Result<Self> {
         let boot = Boot { id: new_id(&format!("game_{REPLAY}")), ..boot };
-        let playback = Self::launch(clips, boot).await?;
+        let playback = Self::launch(games, boot).await?;
         playback.game.ask(PlaybackRequest { timed_inputs }).await?;
         Ok(playback)
     }
 
-    /// Of a recorded run.
-    pub(crate) async fn of(clips: Clips<'a>, staging: Staging) -> Result<Self> {
-        // The game has read what it needs from the staging folder by the time that it has started.
-        Self::launch(clips, staging.boot.clone()).await
+    /// Starts a game that replays a recorded run. Its clips are temporary unless the caller keeps the `ScratchRun`.
+    pub(crate) async fn replay(games: &'a CallGames<'a>, setup: ReplaySetup) -> Result<(ScratchRun, Self)> {
+        let scratch = ScratchRun::begin(&games.project()?.state, &setup.boot.id)?;
+        // The game has read the setup's files by the time that it has started, so they can then be deleted.
+        let mut playback = Self::launch(games, setup.boot.clone()).await?;
+        playback.code_report = setup.code_report();
+        Ok((scratch, playback))
     }
 
-    async fn launch(clips: Clips<'a>, boot: Boot) -> Result<Self> {
-        let (game, state) = clips.games.launch(Boot { frozen: true, is_hidden: true, ..boot }).await?;
-        let (frame, failed_inputs, notes) = (state.frame, Vec::new(), Vec::new());
-        Ok(Self { clips, game, is_ours: true, frame, ending: None, failed_inputs, notes, stray: None })
+    async fn launch(games: &'a CallGames<'a>, boot: Boot) -> Result<Self> {
+        let (game, state) = games.launch(Boot { frozen: true, is_hidden: true, ..boot }).await?;
+        let (ending, failed_inputs, notes, stray, code_report) = Default::default();
+        Ok(Self { games, game, is_ours: true, frame: state.frame, ending, failed_inputs, notes, stray, code_report })
     }
 
     /// Plays to `last`, and gives the id of a clip from `first` to there or to the game's end.
-    pub(crate) async fn record(&mut self, label: &str, first: i32, last: i32) -> Result<String> {
+    pub(crate) async fn record(&mut self, clips: Clips<'_>, label: &str, first: i32, last: i32) -> Result<String> {
         self.play_to(first).await?;
         if let Some(ending) = self.ending.take() {
             return Err(Error {
@@ -69,7 +77,7 @@ impl<'a> Playback<'a> {
             // The recording of a game that has gone reaches as far as the game did.
             Some(_) => drop(self.game.stop().await?),
         }
-        Ok(self.clips.collect_one(clip_id).await?.clip_id)
+        Ok(clips.collect_one(clip_id).await?.clip_id)
     }
 
     async fn play_to(&mut self, frame: i32) -> Result<()> {
@@ -96,17 +104,42 @@ impl<'a> Playback<'a> {
         Ok(())
     }
 
+    /// Adds what happened in this replay to its comparison with the clip: which code ran, what went wrong, and what
+    /// may have caused a difference. `last` is the frame that the replay was meant to reach.
+    pub(crate) fn complete_report(&mut self, mut replayed: Replayed, last: i32) -> Replayed {
+        let mut code_report = std::mem::take(&mut self.code_report);
+        let is_same_code = code_report.changed_files.is_empty() || code_report.code() == Code::Recorded;
+        let differs_at = replayed.first_divergence.as_ref().map(|first| first.frame);
+        let stray = self.stray.as_ref().filter(|stray| is_same_code && Some(stray.frame) <= differs_at);
+        replayed.likely_causes.extend(stray.map(stray_cause));
+        let blocked = self.games.blocked_calls().into_iter().filter(|call| Some(call.frame) <= differs_at);
+        replayed.likely_causes.extend(blocked.max_by_key(|call| call.frame).map(|call| {
+            format!("A replay is isolated, so its attempt on {} in frame {} was blocked.", call.target, call.frame)
+        }));
+        if differs_at.is_some() && replayed.likely_causes.is_empty() {
+            replayed.notes.push(NO_CAUSE.into());
+        }
+        replayed.notes.append(&mut code_report.notes);
+        (replayed.code, replayed.changed_files) = (code_report.code, code_report.changed_files);
+        replayed.notes.append(&mut self.failed_inputs);
+        replayed.notes.extend(self.ending.take().map(|ending| ending.message));
+        if replayed.frame_range.last().is_some_and(|reached| *reached < last) {
+            replayed.identical = Some(false);
+        }
+        replayed
+    }
+
     /// Makes the game the client's default one, to go on with.
     pub(crate) async fn hand_over(&mut self) -> String {
         self.is_ours = false;
-        self.clips.games.adopt(&self.game).await;
+        self.games.adopt(&self.game).await;
         self.game.run.id.clone()
     }
 
     pub(crate) async fn end(&mut self) -> Result<()> {
         self.game.stop().await?;
         self.is_ours = false;
-        self.clips.games.forget(&self.game);
+        self.games.forget(&self.game);
         Ok(())
     }
 }
@@ -117,7 +150,7 @@ impl Drop for Playback<'_> {
             let game = self.game.clone();
             let stopping = async move { drop(game.stop().await) };
             // A command exits as soon as its call has failed.
-            if self.clips.client.transient {
+            if self.games.all.client.transient {
                 tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(stopping));
             } else {
                 tokio::spawn(stopping);

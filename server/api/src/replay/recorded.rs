@@ -14,12 +14,13 @@ use theatre_storage::owner_only;
 use theatre_storage::spool::{AGENT, REPLAY, SECRET_MASK};
 use theatre_storage::store::Store;
 
+use crate::call_games::CallGames;
 use crate::clips::{Clips, LIVE, read};
 use crate::work::blocking;
 
 const FIRST_TAPED_FORMAT: i32 = 3;
 
-pub(crate) struct Recorded {
+pub(crate) struct RecordedRun {
     /// What opens the clip again.
     pub(crate) source: String,
     pub(crate) info: Info,
@@ -77,21 +78,21 @@ impl RecordedInput {
     }
 }
 
-impl Recorded {
+impl RecordedRun {
     /// A running game's ring is saved first, since it has neither the start of the input nor a lasting end.
-    pub(crate) async fn open(clips: Clips<'_>, clip_id: &str) -> Result<Self> {
-        let mut source = default_source(clips, clip_id).await?;
+    pub(crate) async fn open(games: &CallGames<'_>, clips: Clips<'_>, clip_id: &str) -> Result<Self> {
+        let mut source = default_source(games, clips, clip_id).await?;
         let running = if source.trim().eq_ignore_ascii_case(LIVE) {
-            Some(clips.games.meant().await?.clone())
+            Some(games.selected().await?.clone())
         } else {
             let info = clips.open(&source).await?.info;
-            if info.reason == LIVE { Some(clips.games.by_id(&info.game_id).await?) } else { None }
+            if info.reason == LIVE { Some(games.by_id(&info.game_id).await?) } else { None }
         };
         if let Some(game) = running {
             source = game.ask(KeepRequest::default()).await?.clip_id;
             clips.collect_one(source.clone()).await?;
         }
-        let store = Store::of(&clips.client.project()?.state);
+        let store = Store::of(&games.project()?.state);
         read(clips.open(&source).await?, move |clip| {
             let whole = [("to", clip.info.last_frame.into())];
             let (inputs, tape) = (clip.rows(sql::REPLAY_INPUTS, &whole)?, clip.rows(sql::REPLAY_TAPE, &whole)?);
@@ -215,12 +216,12 @@ pub(crate) fn is_replay(game_id: &str) -> bool {
 }
 
 /// Never a replay, which after a change of the code would only be found equal to itself.
-pub(crate) async fn default_source(clips: Clips<'_>, clip_id: &str) -> Result<String> {
+pub(crate) async fn default_source(games: &CallGames<'_>, clips: Clips<'_>, clip_id: &str) -> Result<String> {
     if !clip_id.is_empty() {
         return Ok(clip_id.into());
     }
-    let runs = clips.games.all.running()?;
-    if clips.games.all.default_of(&runs).is_some_and(|run| !is_replay(&run.id)) {
+    let runs = games.all.running()?;
+    if games.all.default_of(&runs).is_some_and(|run| !is_replay(&run.id)) {
         return Ok(LIVE.into());
     }
     clips.collect().await?;

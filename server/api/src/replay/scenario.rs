@@ -27,11 +27,12 @@ use super::assertions::{check, failure, slips};
 use super::conditions;
 use super::playback::Playback;
 use super::secrets::ScenarioSecrets;
+use crate::call_games::CallGames;
 use crate::clips::{Clips, read};
 use crate::games::window_size;
 use crate::project::Project;
 
-pub const SUFFIX: &str = ".scenario.toml";
+pub(crate) const SUFFIX: &str = ".scenario.toml";
 /// A launched game has run its first tick before it can be given input.
 pub(super) const FIRST_INPUT_FRAME: i32 = 2;
 const MAX_FRAMES: u32 = 10_000_000;
@@ -79,25 +80,25 @@ struct Assertion {
     from_frame: Option<i32>,
 }
 
-pub struct Scenario {
+pub(crate) struct Scenario {
     name: String,
     file: File,
     timed_inputs: Vec<TimedInput>,
     secrets: ScenarioSecrets,
 }
 
-pub struct Verdict {
-    pub clip_id: String,
-    pub failures: Vec<ScenarioFailure>,
-    pub notes: Vec<String>,
+pub(crate) struct Verdict {
+    pub(crate) clip_id: String,
+    pub(crate) failures: Vec<ScenarioFailure>,
+    pub(crate) notes: Vec<String>,
     /// How the game ended, if that was early.
-    pub ending: Option<ErrorCode>,
+    pub(crate) ending: Option<ErrorCode>,
     /// Of the assertions that the game tests.
     pub(crate) statuses: Vec<ConditionStatus>,
 }
 
 impl Scenario {
-    pub fn load(path: &Path, project: &Project) -> Result<Self> {
+    pub(crate) fn load(path: &Path, project: &Project) -> Result<Self> {
         let text = fs::read_to_string(path).map_err(Error::io(path))?;
         let mistake = |cause: String| Error::new(ErrorCode::InvalidFile, cause.trim_end());
         let file: File = toml::from_str(&text).map_err(|cause| mistake(cause.to_string()))?;
@@ -129,17 +130,17 @@ impl Scenario {
         Ok(Self { name, file, timed_inputs, secrets })
     }
 
-    pub fn last_frame(&self) -> i32 {
+    pub(crate) fn last_frame(&self) -> i32 {
         self.file.frames.get() as i32
     }
 
     /// Headless and with no saved data, as on any machine.
-    pub async fn run(self, clips: Clips<'_>) -> Result<Verdict> {
-        self.run_under(clips, Boot::default()).await
+    pub(crate) async fn run(self, games: &CallGames<'_>, clips: Clips<'_>) -> Result<Verdict> {
+        self.run_under(games, clips, Boot::default()).await
     }
 
     /// With the probes of `base`.
-    pub async fn run_under(self, clips: Clips<'_>, base: Boot) -> Result<Verdict> {
+    pub(crate) async fn run_under(self, games: &CallGames<'_>, clips: Clips<'_>, base: Boot) -> Result<Verdict> {
         let window_size = window_size(&self.file.window_size)?;
         let File {
             scene,
@@ -169,11 +170,11 @@ impl Scenario {
             allow,
             ..base
         };
-        let mut playback = Playback::begin(clips, boot, self.timed_inputs).await?;
+        let mut playback = Playback::begin(games, boot, self.timed_inputs).await?;
         let conditions: Vec<_> = assertions.iter().filter_map(Assertion::condition).collect();
         let is_watched = !conditions.is_empty();
         playback.game.ask_if(Some(StartMonitorRequest { player, conditions }).filter(|_| is_watched)).await?;
-        let clip_id = playback.record(&self.name, 1, frames.get() as i32).await?;
+        let clip_id = playback.record(clips, &self.name, 1, frames.get() as i32).await?;
         let ending = playback.ending.as_ref().map(Error::code);
         let last_report = Some(PlayMovesRequest::default()).filter(|_| is_watched && ending.is_none());
         let statuses = playback.game.ask_if(last_report).await?.statuses;

@@ -32,7 +32,7 @@ use self::policy::Policy;
 
 /// The link still leads to this program after an update has replaced its file.
 pub(crate) const OWN_PROGRAM: &str = "/proc/self/exe";
-pub const SUBCOMMAND: &str = "supervise";
+pub(crate) const SUBCOMMAND: &str = "supervise";
 /// Holds the `Boot` of the engine that is to be supervised, as JSON.
 pub(crate) const POLICY_VARIABLE: &str = "THEATRE_SUPERVISED";
 
@@ -48,7 +48,7 @@ pub(crate) fn is_available() -> bool {
 }
 
 /// Runs the command, and ends as it does. With no command, standard input is the listener of a game that has ended.
-pub fn run(command: Vec<OsString>) -> anyhow::Result<ExitCode> {
+pub(crate) fn run(command: Vec<OsString>) -> anyhow::Result<ExitCode> {
     let boot: Boot = serde_json::from_str(&env::var(POLICY_VARIABLE)?)?;
     let mut policy = Policy::of(&boot).context("the game is not isolated")?;
     let Some((program, arguments)) = command.split_first() else {

@@ -4,6 +4,7 @@ use theatre_clips::Traces;
 use theatre_schema::tools::ClipsSqlTool;
 use theatre_schema::{ClipContext, Result, SelectRequest, Selected};
 
+use crate::client::Client;
 use crate::clips::{Clips, brief_rows, context, read};
 use crate::work::blocking;
 
@@ -11,12 +12,13 @@ const MAX_ROWS: usize = 10_000;
 const MAX_SLIPS: usize = 3;
 
 pub(super) struct Handler<'a> {
+    pub(super) client: &'a Client,
     pub(super) clips: Clips<'a>,
 }
 
 impl ClipsSqlTool for Handler<'_> {
     async fn select(&self, request: SelectRequest) -> Result<Selected> {
-        let (traces, trace_id) = (Traces(self.clips.client.project()?.state), request.trace_id.clone());
+        let (traces, trace_id) = (Traces(self.client.project()?.state), request.trace_id.clone());
         let trace = if trace_id.is_empty() { None } else { Some(blocking(move || traces.find(&trace_id)).await?) };
         let clip_id = match &trace {
             Some(trace) if request.clip_id.is_empty() => trace.clip_id.clone(),

@@ -13,14 +13,13 @@ use theatre_schema::{
 };
 
 use super::plot::reach_map;
-use crate::clips::Clips;
-use crate::exploring::{Campaign, Options};
+use crate::exploring::{Campaign, Options, Services};
 use crate::work::blocking;
 
 const MESSAGE_CHARS: usize = 240;
 
 pub(super) struct Handler<'a> {
-    pub(super) clips: Clips<'a>,
+    pub(super) services: Services<'a>,
 }
 
 /// The three requests have these fields alike.
@@ -45,7 +44,7 @@ impl ExploreTool for Handler<'_> {
             ("", node) if !node.is_empty() => (Objective::Node(node.into()), format!("get to `{node}`")),
             _ => return Err(Error::invalid("`reach` takes `goal` or `node`.").suggest("Give one of the two.")),
         };
-        let campaign = Campaign::run(self.clips, options!(request), objective).await?;
+        let campaign = Campaign::run(self.services, options!(request), objective).await?;
         if let Some((finding, Confirmation { clip_id, scenario, .. })) = confirmed(&campaign).next() {
             let (frame, inputs) = (finding.frame, finding.whole_route().inputs());
             let verdict = match inputs {
@@ -75,7 +74,7 @@ impl ExploreTool for Handler<'_> {
 
     async fn faults(&self, request: ExploreFaultsRequest) -> Result<ExploredFaults> {
         let invariants = request.invariants.iter().map(|text| text.trim().to_owned()).collect();
-        let campaign = Campaign::run(self.clips, options!(request), Objective::Faults(invariants)).await?;
+        let campaign = Campaign::run(self.services, options!(request), Objective::Faults(invariants)).await?;
         let describe = |(finding, confirmation): (&Finding, &Confirmation)| Fault {
             kind: finding.symptom.kind().unwrap_or_default().into(),
             message: finding.message.chars().take(MESSAGE_CHARS).collect(),
@@ -91,7 +90,7 @@ impl ExploreTool for Handler<'_> {
             0 => "No fault was found, which does not show that there is none.".into(),
             count => format!("{} found. Ask `explain` or `trace` about a finding's clip.", counted(count, "fault")),
         };
-        let excused = match self.clips.games.blocked_calls().iter().map(|call| call.errors.len()).sum() {
+        let excused = match self.services.games.blocked_calls().iter().map(|call| call.errors.len()).sum() {
             0 => String::new(),
             count => format!(" Not counted: {} after a blocked call, listed in `outside`.", counted(count, "error")),
         };
@@ -102,7 +101,7 @@ impl ExploreTool for Handler<'_> {
     }
 
     async fn map(&self, request: ExploreMapRequest) -> Result<ExploredMap> {
-        let campaign = Campaign::run(self.clips, options!(request), Objective::Map).await?;
+        let campaign = Campaign::run(self.services, options!(request), Objective::Map).await?;
         let exploration = &campaign.saved.exploration;
         let scene_maps = exploration.scene_maps();
         let name = |(index, scene_map): (usize, &SceneMap)| {

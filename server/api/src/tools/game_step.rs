@@ -8,19 +8,19 @@ use theatre_core::step::StepReport;
 use theatre_schema::tools::GameStepTool;
 use theatre_schema::{Result, StepRequest, Stepped, TakeStepLogRequest};
 
-use crate::held_games::HeldGames;
+use crate::call_games::CallGames;
 
 /// The game holds only so much of its log.
 const TAKING_PERIOD: Duration = Duration::from_millis(40);
 
 pub(super) struct Handler<'a> {
-    pub(super) games: &'a HeldGames<'a>,
+    pub(super) games: &'a CallGames<'a>,
     pub(super) budget: Budget,
 }
 
 impl GameStepTool for Handler<'_> {
     async fn step(&self, request: StepRequest) -> Result<Stepped> {
-        let game = self.games.meant().await?;
+        let game = self.games.selected().await?;
         let mut stepping = pin!(game.ask(request.clone()));
         let (mut report, mut from_frame) = (StepReport::default(), None);
         let stepped = loop {

@@ -30,20 +30,21 @@ use theatre_core::{json, snapshot};
 use theatre_schema::tools::{self, Action, Handlers};
 use theatre_schema::{BatchResult, ErrorCode, Place, Result, SnapshotAtRequest, SnapshotRequest, decode};
 
-use crate::call::Call;
+use crate::call::CallContext;
 use crate::editors::Operation;
+use crate::exploring::Services;
 
 const BUDGET_WITH_DELTA: u32 = 1500;
 
 struct Router<'a> {
-    call: &'a Call<'a>,
+    call: &'a CallContext<'a>,
     invocation: &'a Invocation,
     budget: Budget,
 }
 
 /// Runs an action on its encoded request, and encodes its result.
 pub(crate) async fn dispatch(
-    call: &Call<'_>,
+    call: &CallContext<'_>,
     invocation: &Invocation,
     budget: Budget,
     request: Vec<u8>,
@@ -74,7 +75,7 @@ impl Handlers for Router<'_> {
         if action.place == Place::Transaction {
             return self.call.editing().run(&Operation::new(self.invocation, body)?).await;
         }
-        self.call.games.meant().await?.forward(action.method, body).await
+        self.call.games.selected().await?.forward(action.method, body).await
     }
 
     fn batch(&self) -> impl tools::DirectorBatchTool {
@@ -82,19 +83,27 @@ impl Handlers for Router<'_> {
     }
 
     fn clips(&self) -> impl tools::ClipsTool {
-        clips::Handler { clips: self.call.clips(), configuration: &self.call.server.configuration, budget: self.budget }
+        clips::Handler {
+            games: &self.call.games,
+            clips: self.call.clips(),
+            configuration: &self.call.server.configuration,
+            budget: self.budget,
+        }
     }
 
     fn clips_sql(&self) -> impl tools::ClipsSqlTool {
-        clips_sql::Handler { clips: self.call.clips() }
+        clips_sql::Handler { client: &self.call.server.client, clips: self.call.clips() }
     }
 
     fn explain(&self) -> impl tools::ExplainTool {
-        explain::Handler { client: &self.call.server.client, games: &self.call.games, clips: self.call.clips() }
+        let CallContext { server, games, progress, .. } = self.call;
+        explain::Handler { client: &server.client, games, clips: self.call.clips(), progress }
     }
 
     fn explore(&self) -> impl tools::ExploreTool {
-        explore::Handler { clips: self.call.clips() }
+        let CallContext { server, games, progress, .. } = self.call;
+        let services = Services { games, clips: self.call.clips(), configuration: &server.configuration, progress };
+        explore::Handler { services }
     }
 
     fn game(&self) -> impl tools::GameTool {
@@ -110,7 +119,7 @@ impl Handlers for Router<'_> {
     }
 
     fn project(&self) -> impl tools::DirectorProjectTool {
-        let Call { server, common, .. } = self.call;
+        let CallContext { server, common, .. } = self.call;
         let folder = common.project_path.as_deref().map(Path::new).or(server.client.project_dir.as_deref());
         project::Handler { folder, dry_run: common.dry_run }
     }
@@ -162,7 +171,7 @@ impl Handlers for Router<'_> {
     }
 
     fn trace(&self) -> impl tools::TraceTool {
-        trace::Handler { clips: self.call.clips() }
+        trace::Handler { games: &self.call.games, clips: self.call.clips(), progress: &self.call.progress }
     }
 
     fn ui_snapshot(&self) -> impl tools::UiSnapshotTool {

@@ -6,21 +6,20 @@ use std::path::{Component, Path};
 use theatre_clips::Info;
 use theatre_schema::tools::ReplayTool;
 use theatre_schema::{
-    Code, CompareClipsRequest, Error, ErrorCode, ExportTestRequest, ReplayRunRequest, Replayed, Result, RewindRequest,
+    CompareClipsRequest, Error, ErrorCode, ExportTestRequest, ReplayRunRequest, Replayed, Result, RewindRequest,
 };
 use theatre_storage::run::Boot;
 use theatre_storage::store::Store;
 
+use crate::call_games::CallGames;
 use crate::client::Client;
 use crate::clips::{Clips, read};
 use crate::games::{Games, has_display};
-use crate::held_games::HeldGames;
-use crate::replay::causes::{NO_CAUSE, stray_cause};
 use crate::replay::compare::compare;
 use crate::replay::playback::Playback;
-use crate::replay::recorded::{Recorded, default_source, is_replay};
+use crate::replay::recorded::{RecordedRun, default_source, is_replay};
 use crate::replay::scenario::{SUFFIX, Scenario};
-use crate::replay::staging::Staging;
+use crate::replay::setup::ReplaySetup;
 use crate::replay::{assertions, export};
 use theatre_storage::files::create_file;
 
@@ -29,51 +28,48 @@ const REWOUND_HISTORY_SEC: i32 = 5;
 
 pub(super) struct Handler<'a> {
     pub(super) client: &'a Client,
-    pub(super) games: &'a HeldGames<'a>,
+    pub(super) games: &'a CallGames<'a>,
     pub(super) clips: Clips<'a>,
 }
 
 impl ReplayTool for Handler<'_> {
     async fn run(&self, request: ReplayRunRequest) -> Result<Replayed> {
-        let recorded = Recorded::open(self.clips, &request.clip_id).await?;
+        let recorded = RecordedRun::open(self.games, self.clips, &request.clip_id).await?;
         let (first, last) = (recorded.info.first_frame, recorded.end(request.to_frame)?);
         if last < first {
             return Err(Error::invalid(format!("`to_frame` is {last}, and the clip begins at {first}."))
                 .suggest("Give a later frame, or use `rewind`."));
         }
-        let mut staging = Staging::of(self.clips, &recorded, request.code(), first, last).await?;
-        staging.boot.headless = request.headless.unwrap_or(recorded.is_taped() || is_windowless(&recorded));
-        let account = staging.account();
-        let scratch = self.clips.library()?.begin_scratch_run(&staging.boot.id)?;
-        let mut playback = Playback::of(self.clips, staging).await?;
-        let clip_id = playback.record(&format!("replay of {}", recorded.info.clip_id), first, last).await?;
+        let mut setup = ReplaySetup::of(self.client.project()?, &recorded, request.code(), first, last).await?;
+        setup.boot.headless = request.headless.unwrap_or(recorded.is_taped() || is_windowless(&recorded));
+        let (scratch, mut playback) = Playback::replay(self.games, setup).await?;
+        let clip_id = playback.record(self.clips, &format!("replay of {}", recorded.info.clip_id), first, last).await?;
         playback.end().await?;
         scratch.keep()?;
-        let replayed = compare(self.clips, &recorded.source, &clip_id, Some(last), request.ignore).await?;
-        Ok(Replayed { clip_id, ..with_mishaps(replayed, account, &mut playback, last) })
+        let replayed =
+            compare(self.client.project()?, self.clips, &recorded.source, &clip_id, Some(last), request.ignore).await?;
+        Ok(Replayed { clip_id, ..playback.complete_report(replayed, last) })
     }
 
     async fn rewind(&self, request: RewindRequest) -> Result<Replayed> {
-        let recorded = Recorded::open(self.clips, &request.clip_id).await?;
+        let recorded = RecordedRun::open(self.games, self.clips, &request.clip_id).await?;
         let frame = recorded.end(Some(request.to_frame))?;
         let sampled_from = frame - REWOUND_HISTORY_SEC * recorded.info.tick_rate;
-        let mut staging = Staging::of(self.clips, &recorded, request.code(), sampled_from, frame).await?;
-        staging.boot.tethered = !self.client.transient;
-        staging.boot.headless = request.headless.unwrap_or(is_windowless(&recorded));
-        let account = staging.account();
-        let scratch = self.clips.library()?.begin_scratch_run(&staging.boot.id)?;
-        let mut playback = Playback::of(self.clips, staging).await?;
-        let moment = playback.record("", frame, frame).await?;
+        let mut setup = ReplaySetup::of(self.client.project()?, &recorded, request.code(), sampled_from, frame).await?;
+        setup.boot.tethered = !self.client.transient;
+        setup.boot.headless = request.headless.unwrap_or(is_windowless(&recorded));
+        let (scratch, mut playback) = Playback::replay(self.games, setup).await?;
+        let moment = playback.record(self.clips, "", frame, frame).await?;
         let (frame, Info { first_frame, last_frame, .. }) = (playback.frame, &recorded.info);
         let replayed = if (first_frame..=last_frame).contains(&&frame) {
-            compare(self.clips, &recorded.source, &moment, Some(frame), request.ignore).await
+            compare(self.client.project()?, self.clips, &recorded.source, &moment, Some(frame), request.ignore).await
         } else {
             let notes =
                 vec![format!("The clip has frames {first_frame} to {last_frame}, so there is nothing to compare.")];
             Ok(Replayed { notes, source_clip_id: recorded.info.clip_id.clone(), ..Replayed::default() })
         };
         self.clips.library()?.delete(&moment)?;
-        let replayed = with_mishaps(replayed?, account, &mut playback, frame);
+        let replayed = playback.complete_report(replayed?, frame);
         scratch.keep()?;
         let earlier = self.games.all.last_boot().map(|boot| boot.id);
         let game_id = playback.hand_over().await;
@@ -82,13 +78,14 @@ impl ReplayTool for Handler<'_> {
     }
 
     async fn compare(&self, request: CompareClipsRequest) -> Result<Replayed> {
-        let source = default_source(self.clips, &request.clip_id).await?;
-        let replayed = compare(self.clips, &source, &request.other_clip_id, None, request.ignore).await?;
+        let source = default_source(self.games, self.clips, &request.clip_id).await?;
+        let replayed =
+            compare(self.client.project()?, self.clips, &source, &request.other_clip_id, None, request.ignore).await?;
         Ok(Replayed { clip_id: request.other_clip_id, ..replayed })
     }
 
     async fn export_test(&self, request: ExportTestRequest) -> Result<Replayed> {
-        let recorded = Recorded::open(self.clips, &request.clip_id).await?;
+        let recorded = RecordedRun::open(self.games, self.clips, &request.clip_id).await?;
         let (last, queries) = (recorded.end(request.to_frame)?, request.assertions.clone());
         let relative = scenario_path(&request.path, &recorded.info.clip_id)?;
         // A query with a mistake must not end up in a file.
@@ -101,11 +98,20 @@ impl ReplayTool for Handler<'_> {
         let (text, secrets) = export::scenario_text(&recorded, last, &request.assertions)?;
         secrets.keep(&Store::of(&project.state), || create(&path, &text))?;
 
-        let verdict = Scenario::load(&path, &project)?.run(self.clips).await.map_err(|error| Error {
+        let verdict = Scenario::load(&path, &project)?.run(self.games, self.clips).await.map_err(|error| Error {
             message: format!("{relative} was written, but does not run. {}", error.message),
             ..error
         })?;
-        let mut replayed = match compare(self.clips, &recorded.source, &verdict.clip_id, Some(last), Vec::new()).await {
+        let mut replayed = match compare(
+            self.client.project()?,
+            self.clips,
+            &recorded.source,
+            &verdict.clip_id,
+            Some(last),
+            Vec::new(),
+        )
+        .await
+        {
             Err(apart) if apart.code() == ErrorCode::InvalidArgument => Replayed::default(),
             compared => compared?,
         };
@@ -115,35 +121,8 @@ impl ReplayTool for Handler<'_> {
     }
 }
 
-fn is_windowless(recorded: &Recorded) -> bool {
+fn is_windowless(recorded: &RecordedRun) -> bool {
     recorded.info.headless || !has_display()
-}
-
-pub(super) fn with_mishaps(
-    mut replayed: Replayed,
-    mut account: Replayed,
-    playback: &mut Playback,
-    last: i32,
-) -> Replayed {
-    let is_same_code = account.changed_files.is_empty() || account.code() == Code::Recorded;
-    let differs_at = replayed.first_divergence.as_ref().map(|first| first.frame);
-    let stray = playback.stray.as_ref().filter(|stray| is_same_code && Some(stray.frame) <= differs_at);
-    replayed.likely_causes.extend(stray.map(stray_cause));
-    let blocked = playback.clips.games.blocked_calls().into_iter().filter(|call| Some(call.frame) <= differs_at);
-    replayed.likely_causes.extend(blocked.max_by_key(|call| call.frame).map(|call| {
-        format!("A replay is isolated, so its attempt on {} in frame {} was blocked.", call.target, call.frame)
-    }));
-    if differs_at.is_some() && replayed.likely_causes.is_empty() {
-        replayed.notes.push(NO_CAUSE.into());
-    }
-    replayed.notes.append(&mut account.notes);
-    (replayed.code, replayed.changed_files) = (account.code, account.changed_files);
-    replayed.notes.append(&mut playback.failed_inputs);
-    replayed.notes.extend(playback.ending.take().map(|ending| ending.message));
-    if replayed.frame_range.last().is_some_and(|reached| *reached < last) {
-        replayed.identical = Some(false);
-    }
-    replayed
 }
 
 /// Or an agent that searches for a moment would leave a game behind for each try.

@@ -6,7 +6,7 @@ use theatre_schema::tools::SpatialActionTool;
 use theatre_schema::variant::Kind;
 use theatre_schema::*;
 
-use crate::held_games::HeldGames;
+use crate::call_games::CallGames;
 use crate::isolation;
 use crate::observing::Observing;
 use crate::work::blocking;
@@ -21,7 +21,7 @@ macro_rules! done_by_the_game {
 }
 
 pub(super) struct Handler<'a> {
-    pub(super) games: &'a HeldGames<'a>,
+    pub(super) games: &'a CallGames<'a>,
     pub(super) observing: &'a Observing,
 }
 
@@ -72,7 +72,7 @@ impl SpatialActionTool for Handler<'_> {
 
 impl Handler<'_> {
     async fn act(&self, action: &str, with_delta: bool, deed: impl Future<Output = Result<Acted>>) -> Result<Acted> {
-        let game = self.games.meant().await?;
+        let game = self.games.selected().await?;
         if with_delta {
             self.observing.ensure_look(game).await?;
         }
@@ -91,7 +91,7 @@ impl Handler<'_> {
 
     /// An agent may load a file that it has just made, and a launched game runs from a copy.
     async fn refresh_files(&self) -> Result<()> {
-        let game = self.games.meant().await?.clone();
+        let game = self.games.selected().await?.clone();
         blocking(move || game.run.boot.iter().try_for_each(|boot| isolation::refresh(&game.project, boot))).await
     }
 

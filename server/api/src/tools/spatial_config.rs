@@ -5,14 +5,14 @@ use theatre_core::json::from_row;
 use theatre_schema::tools::SpatialConfigTool;
 use theatre_schema::{ConfigRequest, Configured, Error, Result};
 
+use crate::call_games::CallGames;
 use crate::client::Client;
 use crate::configuration::Configuration;
-use crate::held_games::HeldGames;
 
 pub(super) struct Handler<'a> {
     pub(super) client: &'a Client,
     pub(super) configuration: &'a Configuration,
-    pub(super) games: &'a HeldGames<'a>,
+    pub(super) games: &'a CallGames<'a>,
     /// As they were given, where an empty list can be told from none.
     pub(super) arguments: &'a Map<String, Value>,
 }
@@ -23,7 +23,7 @@ impl SpatialConfigTool for Handler<'_> {
         self.configuration.apply(request, |name| self.arguments.contains_key(name));
         // Holding a game tunes it. One that starts later is tuned by the first call that uses it.
         if !self.client.transient && self.games.is_any_running()? {
-            let _ = self.games.meant().await;
+            let _ = self.games.selected().await;
         }
         let settings = self.configuration.settings()?;
         let mut config = serde_json::to_value(settings.tracking).map_err(Error::internal)?;

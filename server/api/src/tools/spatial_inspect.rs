@@ -6,11 +6,11 @@ use theatre_schema::inspection::SpatialContext;
 use theatre_schema::tools::SpatialInspectTool;
 use theatre_schema::{InspectRequest, InspectSection, Inspection, Result};
 
+use crate::call_games::CallGames;
 use crate::configuration::Configuration;
-use crate::held_games::HeldGames;
 
 pub(super) struct Handler<'a> {
-    pub(super) games: &'a HeldGames<'a>,
+    pub(super) games: &'a CallGames<'a>,
     pub(super) configuration: &'a Configuration,
 }
 
@@ -19,7 +19,7 @@ impl SpatialInspectTool for Handler<'_> {
         if request.include.is_empty() && request.properties.is_empty() {
             request.include = (0..InspectSection::Resources.into()).collect();
         }
-        let game = self.games.meant().await?;
+        let game = self.games.selected().await?;
         let mut inspection = game.ask(request).await?;
         let recorded = match inspection.signals {
             Some(_) => game.with_history(|history| history.of_instance(inspection.instance_id)).await,

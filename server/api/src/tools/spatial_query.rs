@@ -10,8 +10,8 @@ use theatre_schema::{
 };
 use theatre_storage::settings::Tracking;
 
+use crate::call_games::CallGames;
 use crate::configuration::Configuration;
-use crate::held_games::HeldGames;
 
 const RADIUS_IN_3D: f32 = 20.0;
 
@@ -29,7 +29,7 @@ impl Question {
         let mut to = to.map(|to| Spot::parse("to", &to)).transpose()?;
         let mut paths: Vec<_> =
             [Some(&mut from), to.as_mut()].into_iter().flatten().filter_map(Spot::path_mut).collect();
-        let world = handler.games.meant().await?.survey(&mut paths).await?;
+        let world = handler.games.selected().await?.survey(&mut paths).await?;
         Ok(Self { world, tracking: handler.configuration.tracking()?, from, to })
     }
 
@@ -65,7 +65,7 @@ impl Question {
 }
 
 pub(super) struct Handler<'a> {
-    pub(super) games: &'a HeldGames<'a>,
+    pub(super) games: &'a CallGames<'a>,
     pub(super) configuration: &'a Configuration,
 }
 
@@ -106,6 +106,6 @@ impl SpatialQueryTool for Handler<'_> {
     }
 }
 
-async fn first_hit(games: &HeldGames<'_>, request: TraceRequest) -> Result<Hit> {
+async fn first_hit(games: &CallGames<'_>, request: TraceRequest) -> Result<Hit> {
     Ok(games.ask(request).await?.hits.pop().unwrap_or_default())
 }

@@ -4,19 +4,19 @@ use theatre_core::snapshot::draft;
 use theatre_schema::tools::SpatialSnapshotTool;
 use theatre_schema::{Result, Snapshot, SnapshotRequest};
 
+use crate::call_games::CallGames;
 use crate::configuration::Configuration;
-use crate::held_games::HeldGames;
 use crate::observing::Observing;
 
 pub(super) struct Handler<'a> {
-    pub(super) games: &'a HeldGames<'a>,
+    pub(super) games: &'a CallGames<'a>,
     pub(super) observing: &'a Observing,
     pub(super) configuration: &'a Configuration,
 }
 
 impl SpatialSnapshotTool for Handler<'_> {
     async fn snapshot(&self, mut request: SnapshotRequest) -> Result<Snapshot> {
-        let game = self.games.meant().await?;
+        let game = self.games.selected().await?;
         // The recorder's thread gives most of the history while the main thread surveys.
         let paths = &mut [&mut request.focal_node];
         let mut world = tokio::join!(game.survey(paths), game.with_history(|_| ())).0?;

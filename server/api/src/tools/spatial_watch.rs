@@ -9,19 +9,19 @@ use theatre_schema::{
     WatchRemoved, WatchesCleared,
 };
 
-use crate::held_games::HeldGames;
+use crate::call_games::CallGames;
 use crate::observing::Observing;
 
 pub(super) struct Handler<'a> {
-    pub(super) games: &'a HeldGames<'a>,
+    pub(super) games: &'a CallGames<'a>,
     pub(super) observing: &'a Arc<Observing>,
 }
 
 impl SpatialWatchTool for Handler<'_> {
     async fn add(&self, request: AddWatchRequest) -> Result<WatchEntry> {
         let spec = prepare(request.watch.unwrap_or_default())?;
-        let has_game = self.games.named.is_some() || self.games.is_any_running()?;
-        let game = if has_game { Some(self.games.meant().await?) } else { None };
+        let has_game = self.games.requested_id.is_some() || self.games.is_any_running()?;
+        let game = if has_game { Some(self.games.selected().await?) } else { None };
         self.observing.add_watch(game, spec).await
     }
 

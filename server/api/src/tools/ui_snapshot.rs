@@ -3,10 +3,10 @@
 use theatre_schema::tools::UiSnapshotTool;
 use theatre_schema::{Result, Ui, UiRequest, UiSurveyRequest};
 
-use crate::held_games::HeldGames;
+use crate::call_games::CallGames;
 
 pub(super) struct Handler<'a> {
-    pub(super) games: &'a HeldGames<'a>,
+    pub(super) games: &'a CallGames<'a>,
 }
 
 impl UiSnapshotTool for Handler<'_> {

@@ -1,22 +1,19 @@
 //! The command line.
 
 mod clips;
-mod coverage;
 mod explore;
 mod scenarios;
 mod tool;
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+use theatre_api::{Client, Server};
 use theatre_schema::Suite;
 
 use crate::{logging, mcp, setup};
-use theatre_api::client::Client;
-use theatre_api::engine::tethered;
-use theatre_api::server::Server;
 
 /// Eyes, hands and a memory for AI agents in Godot 4 projects.
 #[derive(Parser)]
@@ -49,9 +46,6 @@ enum Command {
     Export(clips::Export),
     /// Run scenario tests, headless
     Test(scenarios::Options),
-    /// Run a program until standard input ends; for Theatre's own use
-    #[command(name = tethered::SUBCOMMAND, hide = true)]
-    Tethered { program: OsString, arguments: Vec<OsString> },
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -60,18 +54,18 @@ enum Only {
     Director,
 }
 
-/// With a subcommand for each tool.
+/// The whole command line, with a subcommand for each tool.
 fn command() -> clap::Command {
     Cli::command().subcommands(tool::subcommands()).mut_subcommand(explore::NAME, explore::with_options)
 }
 
-fn for_command(project: Option<PathBuf>) -> Server {
+fn for_command(project: Option<PathBuf>) -> Arc<Server> {
     Server::new(Client::of_command(project), None)
 }
 
 pub(crate) async fn run() -> anyhow::Result<ExitCode> {
     let matches = command().get_matches();
-    let client = if matches.subcommand_name() == Some("serve") { Client::of_mcp } else { Client::of_command };
+    let client = if matches.subcommand_name() == Some("serve") { Client::of_session } else { Client::of_command };
     logging::start(client(matches.get_one("project").cloned()))?;
     if let Some((name, arguments)) = matches.subcommand().filter(|(name, _)| !Command::has_subcommand(name)) {
         let server = for_command(matches.get_one("project").cloned());
@@ -88,16 +82,15 @@ pub(crate) async fn run() -> anyhow::Result<ExitCode> {
             clap_complete::generate(shell, &mut self::command(), "theatre", &mut script);
             std::io::Write::write_all(&mut std::io::stdout(), &script)?;
         }
-        Command::Sql(sql) => sql.run(for_command(project)).await?,
-        Command::Export(export) => export.run(for_command(project)).await?,
-        Command::Test(options) => return scenarios::run(for_command(project), options).await,
-        Command::Tethered { program, arguments } => return Ok(tethered::run(program, arguments).await?),
+        Command::Sql(sql) => sql.run(&for_command(project)).await?,
+        Command::Export(export) => export.run(&for_command(project)).await?,
+        Command::Test(options) => return scenarios::run(&for_command(project), options).await,
         Command::Serve { only } => {
             let only = only.map(|only| match only {
                 Only::Stage => Suite::Stage,
                 Only::Director => Suite::Director,
             });
-            mcp::serve(Server::new(Client::of_mcp(project), only)).await?;
+            mcp::serve(Server::new(Client::of_session(project), only)).await?;
         }
     }
     Ok(ExitCode::SUCCESS)

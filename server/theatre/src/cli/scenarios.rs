@@ -1,25 +1,16 @@
 //! `theatre test`: runs scenario files, and reports to a person and to CI.
 
-use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::time::Instant;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use theatre_api::{CoverageReport, Server, TestOutcome, TestResult, TestRunner, find_scenarios};
 use theatre_clips::Table;
-use theatre_schema::{CommonParams, Error, Result, ScenarioFailure};
-use theatre_storage::attempts::{Action, Kind};
-
-use super::clips::drawn;
-use super::coverage::Counting;
-use theatre_api::call::Call;
-use theatre_api::clips::Clips;
-use theatre_api::isolation;
-use theatre_api::replay::scenario::{SUFFIX, Scenario};
-use theatre_api::server::Server;
+use theatre_schema::{Error, Result, ScenarioFailure};
 use theatre_storage::files::replace_file;
+
+use super::clips::draw_table;
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -33,111 +24,77 @@ pub(crate) struct Options {
     coverage: Option<PathBuf>,
 }
 
-/// 0 if all pass, 1 if any fails or cannot run, and 2 if there is nothing to run.
-pub(crate) async fn run(server: Server, options: Options) -> anyhow::Result<ExitCode> {
-    let call = Call::new(&server, CommonParams::default(), Arc::new(drop));
-    let files = match files(&call, options.files) {
+/// The exit code is 0 if all scenarios pass, 1 if any fails or cannot run, and 2 if there is nothing to run.
+pub(crate) async fn run(server: &Server, options: Options) -> anyhow::Result<ExitCode> {
+    let files = match server.project().and_then(|project| find_scenarios(project, options.files)) {
         Ok(files) => files,
         Err(error) => {
             eprintln!("{error}");
             return Ok(ExitCode::from(2));
         }
     };
-    let (root, mut suite) = (call.project()?.root, TestSuite::new("scenarios"));
-    let mut counting = None;
-    if options.coverage.is_some() {
-        counting = Some(Counting::begin(call.clips()).await?);
-    }
+    let mut runner = TestRunner::new(server, options.coverage.is_some()).await?;
+    let mut suite = TestSuite::new("scenarios");
     for file in &files {
-        let (name, began) =
-            (file.strip_prefix(&root).unwrap_or(file).to_string_lossy().replace('\\', "/"), Instant::now());
-        let (kind, mut account) = try_one(call.clips(), file, counting.as_mut())
-            .await
-            .unwrap_or_else(|error| (Some(NonSuccessKind::Error), format!("{error}\n")));
-        // Most scenarios save something, so only the attempts that may have changed the outcome are printed.
-        let blocked = call
-            .games
-            .take_attempts()
-            .into_iter()
-            .filter(|it| (it.kind, it.action) != (Kind::File, Action::Redirected));
-        account.extend(blocked.map(|attempt| isolation::describe(&attempt) + "\n"));
-        let mut status = kind.map_or(TestCaseStatus::success(), TestCaseStatus::non_success);
-        status.set_message(account.lines().next().unwrap_or_default()).set_description(account.as_str());
-        println!(
-            "{} {name} ({:.1} s)",
-            if kind.is_none() { "ok    " } else { "FAILED" },
-            began.elapsed().as_secs_f64()
-        );
-        account.lines().for_each(|line| println!("    {line}"));
-        let mut case = TestCase::new(name, status);
-        case.set_time(began.elapsed());
+        let result = runner.run(file).await;
+        let (word, mut status) = match &result.outcome {
+            Ok(outcome) if outcome.failures.is_empty() => ("ok    ", TestCaseStatus::success()),
+            Ok(_) => ("FAILED", TestCaseStatus::non_success(NonSuccessKind::Failure)),
+            Err(_) => ("FAILED", TestCaseStatus::non_success(NonSuccessKind::Error)),
+        };
+        let details = details(&result);
+        println!("{word} {} ({:.1} s)", result.name, result.duration.as_secs_f64());
+        details.lines().for_each(|line| println!("    {line}"));
+        status.set_message(details.lines().next().unwrap_or_default()).set_description(details.as_str());
+        let mut case = TestCase::new(result.name, status);
+        case.set_time(result.duration);
         suite.add_test_case(case);
     }
     let failed = suite.failures + suite.errors;
     println!("{} passed, {failed} failed", files.len() - failed);
     if let Some(path) = options.junit {
-        let mut report = Report::new("theatre");
-        report.add_test_suite(suite);
-        write(&path, &report.to_string()?)?;
+        write_junit(&path, suite)?;
     }
-    if let Some((path, counting)) = options.coverage.zip(counting) {
-        write(&path, &counting.finish())?;
+    if let Some((path, CoverageReport { coverage, not_counted })) = options.coverage.zip(runner.coverage()) {
+        not_counted.iter().for_each(|what| println!("Not counted: {what}"));
+        let (lines, lines_run) = (coverage.lines, coverage.lines_run);
+        println!("{lines_run} of {lines} lines ran ({}%)", lines_run * 100 / lines.max(1));
+        write(&path, &coverage.lcov)?;
     }
     Ok(ExitCode::from(u8::from(failed > 0)))
 }
 
-pub(super) fn write(path: &Path, text: &str) -> Result<()> {
+pub(super) fn write_junit(path: &Path, suite: TestSuite) -> anyhow::Result<()> {
+    let mut report = Report::new("theatre");
+    report.add_test_suite(suite);
+    Ok(write(path, &report.to_string()?)?)
+}
+
+fn write(path: &Path, text: &str) -> Result<()> {
     // A pipe or a device, such as /dev/stdout, must be written to and not replaced.
     let is_stream = path.starts_with("/dev") || path.metadata().is_ok_and(|existing| !existing.is_file());
     if is_stream { fs::write(path, text) } else { replace_file(path, text.as_bytes()) }.map_err(Error::io(path))
 }
 
-fn files(call: &Call, given: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
-    let project = call.project()?;
-    let mut files = Vec::new();
-    for path in if given.is_empty() { vec![project.root] } else { given } {
-        let path = dunce::canonicalize(&path).map_err(Error::io(&path))?;
-        let before = files.len();
-        files.extend(if path.is_dir() { scenarios_in(&path) } else { vec![path.clone()] });
-        if files.len() == before {
-            return Err(Error::invalid(format!("There is no *{SUFFIX} in {}.", path.display()))
-                .suggest("`replay` export_test writes one from a clip."));
+/// The lines that are printed under a scenario's name.
+fn details(result: &TestResult) -> String {
+    let mut lines = Vec::new();
+    match &result.outcome {
+        Ok(TestOutcome { failures, notes, clip }) => {
+            lines.extend(failures.iter().map(describe));
+            lines.extend(notes.iter().map(|note| format!("Note: {note}")));
+            lines.extend(clip.iter().map(|clip| format!("The run is kept in {}", clip.display())));
         }
+        Err(error) => lines.push(error.to_string()),
     }
-    Ok(files)
+    lines.iter().chain(&result.attempts).map(|line| format!("{line}\n")).collect()
 }
 
-fn scenarios_in(folder: &Path) -> Vec<PathBuf> {
-    let is_visible =
-        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
-    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_visible).flatten();
-    entries.map(walkdir::DirEntry::into_path).filter(|path| path.to_string_lossy().ends_with(SUFFIX)).collect()
-}
-
-/// How it failed, if it did, and what there is to say.
-async fn try_one(
-    clips: Clips<'_>,
-    file: &Path,
-    counting: Option<&mut Counting>,
-) -> Result<(Option<NonSuccessKind>, String)> {
-    let verdict = match counting {
-        Some(counting) => counting.run(clips, file).await?,
-        None => Scenario::load(file, &clips.client.project()?)?.run(clips).await?,
-    };
-    let mut account: String = verdict.failures.iter().map(described).collect();
-    verdict.notes.iter().for_each(|note| account += &format!("Note: {note}\n"));
-    if verdict.failures.is_empty() {
-        return clips.library()?.delete(&verdict.clip_id).map(|()| (None, account));
-    }
-    let _ = writeln!(account, "The run is kept in {}", clips.library()?.find(&verdict.clip_id)?.display());
-    Ok((Some(NonSuccessKind::Failure), account))
-}
-
-fn described(failure: &ScenarioFailure) -> String {
-    let heading = format!("{}: {}\n", failure.name, failure.message);
+fn describe(failure: &ScenarioFailure) -> String {
+    let heading = format!("{}: {}", failure.name, failure.message);
     if failure.rows.is_empty() {
         return heading;
     }
     let rows = failure.rows.iter().map(|row| serde_json::from_str(&row.text).unwrap_or_default()).collect();
-    format!("{heading}{}\n", drawn(&Table { columns: failure.columns.clone(), rows, ..Table::default() }))
+    format!("{heading}\n{}", draw_table(&Table { columns: failure.columns.clone(), rows, ..Table::default() }))
 }

@@ -6,15 +6,12 @@ use std::sync::Arc;
 
 use clap::{Arg, ArgMatches, Command};
 use serde_json::{Map, Value};
+use theatre_api::{Progress, Server, ToolResult};
 use theatre_core::catalog;
 use theatre_schema::{Error, ErrorCode, Image, Result};
+use theatre_storage::files::create_file;
 use theatre_storage::run::new_id;
 use tokio_util::sync::CancellationToken;
-
-use theatre_api::answer::{Outcome, answer};
-use theatre_api::server::Server;
-use theatre_api::work::Progress;
-use theatre_storage::files::create_file;
 
 pub(super) fn subcommands() -> impl Iterator<Item = Command> {
     catalog::callable_names().filter_map(|name| {
@@ -40,10 +37,10 @@ pub(super) fn subcommands() -> impl Iterator<Item = Command> {
     })
 }
 
-pub(super) async fn run(server: Server, name: &str, matches: &ArgMatches) -> anyhow::Result<ExitCode> {
+pub(super) async fn run(server: Arc<Server>, name: &str, matches: &ArgMatches) -> anyhow::Result<ExitCode> {
     let outcome = match arguments(matches) {
-        Ok(arguments) => call(&server, name, arguments).await,
-        Err(error) => Outcome::failure(&error),
+        Ok(arguments) => server.call_tool(name, arguments, progress(), CancellationToken::new()).await,
+        Err(error) => ToolResult::failure(&error),
     };
     let code = match outcome.error {
         None => 0,
@@ -53,11 +50,7 @@ pub(super) async fn run(server: Server, name: &str, matches: &ArgMatches) -> any
     print(&server, outcome).map(|()| ExitCode::from(code))
 }
 
-pub(super) async fn call(server: &Server, name: &str, arguments: Map<String, Value>) -> Outcome {
-    answer(server, name, arguments, progress(), &CancellationToken::new()).await
-}
-
-pub(super) fn print(server: &Server, mut outcome: Outcome) -> anyhow::Result<()> {
+pub(super) fn print(server: &Server, mut outcome: ToolResult) -> anyhow::Result<()> {
     if let Some(image) = outcome.images.first() {
         outcome.json["image_path"] = save(server, image)?.into();
     }
@@ -85,7 +78,7 @@ pub(super) fn arguments(matches: &ArgMatches) -> Result<Map<String, Value>> {
 
 fn save(server: &Server, image: &Image) -> Result<String> {
     let extension = image.mime_type.trim_start_matches("image/");
-    let path = server.client.project()?.state_folder("images")?.join(new_id("image")).with_extension(extension);
+    let path = server.project()?.state_folder("images")?.join(new_id("image")).with_extension(extension);
     create_file(&path, &image.data).map_err(Error::io(&path))?;
     Ok(path.display().to_string())
 }

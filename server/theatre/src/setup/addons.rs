@@ -5,12 +5,12 @@ use std::fs;
 
 use anyhow::{Result, ensure};
 use include_dir::{Dir, DirEntry, include_dir};
+use theatre_api::Project;
+use theatre_api::installation::EXTENSION_LIBRARY;
 use theatre_schema::VERSION;
 
 use super::plan::Plan;
 use super::project_file::Plugin;
-use theatre_api::engine::LIBRARY;
-use theatre_api::project::Project;
 
 static ADDONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../addons");
 
@@ -23,7 +23,7 @@ pub(super) fn plugins() -> Vec<Plugin> {
 
 /// Each with its path in a project.
 fn files() -> Vec<(String, &'static [u8])> {
-    let mut files = vec![(format!("{LIBRARIES}/theatre.{OS}.{ARCH}{DLL_SUFFIX}"), LIBRARY)];
+    let mut files = vec![(format!("{LIBRARIES}/theatre.{OS}.{ARCH}{DLL_SUFFIX}"), EXTENSION_LIBRARY)];
     let mut waiting: Vec<_> = ADDONS.entries().iter().collect();
     while let Some(entry) = waiting.pop() {
         match entry {

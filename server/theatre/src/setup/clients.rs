@@ -7,10 +7,10 @@ use clap::ValueEnum;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::{Map, Value, json};
+use theatre_api::Project;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 use super::plan::Plan;
-use theatre_api::project::Project;
 
 const SERVER: &str = "theatre";
 /// Codex gives a call 60 s, which a first import or a long step can pass.

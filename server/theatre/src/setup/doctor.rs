@@ -2,23 +2,17 @@
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::process::{ExitCode, Stdio};
-use std::time::Duration;
+use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use theatre_api::{Project, installation};
 use theatre_schema::VERSION;
-use theatre_storage::run::Role;
 use theatre_storage::settings::Settings;
-use tokio::process::Command;
 
 use super::addons;
 use super::clients::Client;
 use super::project_file::{self, Plugin};
 use crate::logging;
-use theatre_api::project::Project;
-use theatre_api::{engine, link};
-
-const LOAD_DEADLINE: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 struct Report {
@@ -64,10 +58,7 @@ async fn examine(report: &mut Report, project: &Project) {
     report.note("Log", format!("{} ({} sets the level)", logging::file(project).display(), logging::LEVEL_VARIABLE));
     let settings = Settings::load(&project.root).map_err(Into::into);
     report.check("stage.toml", settings.map(|read| if read.text.is_empty() { "the defaults" } else { "valid" }));
-    match engine::find(project).await {
-        Ok(godot) => report.check("Godot", try_extension(project, &godot).await),
-        Err(error) => report.check("Godot", Err::<&str, _>(error.into())),
-    }
+    report.check("Godot", installation::check_godot(project).await);
     examine_addons(report, project);
     let clients: Vec<_> = Client::configured(project).collect();
     if clients.is_empty() {
@@ -78,31 +69,9 @@ async fn examine(report: &mut Report, project: &Project) {
         let state = entry.and_then(|entry| check_entry(project, &entry)).map(|()| client.file());
         report.check("Agent", state.context(client.file()));
     }
-    for run in link::running(project, Role::Game) {
-        let reached = link::Link::connect(&run, true).await.map_err(Into::into);
-        report.check("Game", reached.map(|_| format!("{} (pid {}) answers on port {}", run.id, run.pid, run.port)));
+    for reached in installation::check_games(project).await {
+        report.check("Game", reached.map_err(Into::into));
     }
-}
-
-/// In an empty project, so that none of the game's code runs.
-async fn try_extension(project: &Project, godot: &Path) -> Result<String> {
-    let empty = tempfile::tempdir_in(project.state_folder("")?)?;
-    std::fs::write(empty.path().join(project_file::FILE), "config_version=5\n")?;
-    let mut command = Command::new(godot);
-    command.args(["--headless", "--quit", "--path"]).arg(empty.path());
-    command.arg("--script").arg(engine::unpack(project)?.join("boot.gd")).stdin(Stdio::null()).kill_on_drop(true);
-    let output = tokio::time::timeout(LOAD_DEADLINE, command.output()).await;
-    let output = output.with_context(|| format!("{} hangs. Set GODOT_PATH to another.", godot.display()))??;
-    let (said, complained) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-    ensure!(
-        output.status.success(),
-        "{} cannot load Theatre's library. Use a Godot and a Theatre that are built for the same processor.{} {}",
-        godot.display(),
-        engine::sandbox_advice(godot),
-        complained.lines().find(|line| line.contains("ERROR")).unwrap_or_default()
-    );
-    let version = said.split_whitespace().find(|word| word.starts_with("v4")).unwrap_or_default();
-    Ok(format!("{version}, {}; it loads Theatre's library", godot.display()))
 }
 
 fn examine_addons(report: &mut Report, project: &Project) {

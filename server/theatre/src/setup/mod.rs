@@ -15,14 +15,14 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
+use theatre_api::Project;
+use theatre_api::installation;
 use theatre_schema::Renderer;
 use theatre_storage::run::StateDir;
 
 use self::clients::Client;
 use self::plan::Plan;
 use self::project_file::Plugin;
-use theatre_api::engine;
-use theatre_api::project::Project;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -125,7 +125,7 @@ impl Target {
             return self.plan(project);
         }
         let root = dunce::canonicalize(folder)?;
-        let settings = engine::first_settings(&root, "", Renderer::ForwardPlus);
+        let settings = installation::first_settings(&root, "", Renderer::ForwardPlus);
         let mut plan = Plan::new(Project { state: StateDir::of(&root), root }, self.yes);
         plan.put(project_file::FILE, Some(settings.into()));
         plan.describe(project_file::FILE, "make a new project");
@@ -183,7 +183,7 @@ async fn init(mut plan: Plan, clients: Clients) -> Result<()> {
     steps.push("Press F5 and play. When something goes wrong, press F9 and ask your agent what happened.");
     let numbered: Vec<_> = steps.iter().zip(1..).map(|(step, number)| format!("  {number}. {step}")).collect();
     plan.apply_and_say(&format!("Next:\n{}", numbered.join("\n")))?;
-    if let Err(error) = engine::find(&project).await {
+    if let Err(error) = installation::find_godot(&project).await {
         println!("\nYour agent cannot launch the game yet. {error} Then run `theatre mcp`.");
     }
     Ok(())

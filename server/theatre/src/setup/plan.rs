@@ -8,8 +8,8 @@ use std::{fs, mem};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
+use theatre_api::Project;
 
-use theatre_api::project::Project;
 use theatre_storage::files::replace_file;
 
 const RECEIPTS: &str = "setup.json";

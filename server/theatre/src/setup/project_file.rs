@@ -1,10 +1,10 @@
 //! Turns the plugins on and off in `project.godot`, and leaves every other byte of it alone.
 
 use anyhow::{Context, Result, ensure};
+use theatre_api::Project;
 use theatre_text::Config;
 
 use super::plan::Plan;
-use theatre_api::project::Project;
 
 pub(super) const FILE: &str = "project.godot";
 const AUTOLOAD: &str = "autoload/StageRuntime";

@@ -5,13 +5,12 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use theatre_storage::run::Role;
+use theatre_api::installation;
 use theatre_storage::spool::SpoolDir;
 
 use super::clients::Client;
 use super::plan::Plan;
 use super::{addons, project_file, rules};
-use theatre_api::link;
 
 const NAMED_CALLERS: usize = 5;
 
@@ -39,7 +38,7 @@ pub(super) fn run(mut plan: Plan) -> Result<()> {
         println!("Kept .theatre/, which has clips. Delete it if you do not need them.");
     } else if fs::read_dir(project.state.path("bin")).is_ok_and(|mut bin| bin.next().is_some()) {
         println!("Kept .theatre/, whose bin has deleted files. Delete it if you do not need them.");
-    } else if [Role::Game, Role::Editor].into_iter().any(|role| !link::running(&project, role).is_empty()) {
+    } else if installation::is_in_use(&project) {
         println!("Kept .theatre/, which a running Godot is using. Delete it afterwards.");
     } else if state.exists() {
         fs::remove_dir_all(state).context("Cannot delete .theatre/")?;
@@ -50,7 +49,7 @@ pub(super) fn run(mut plan: Plan) -> Result<()> {
 
 /// A script that names the autoload stops compiling without it.
 pub(super) fn warn_of_callers(plan: &mut Plan) {
-    let mut callers = theatre_api::engine::sources(&plan.project, &["gd", "cs"]);
+    let mut callers = installation::project_files(&plan.project, &["gd", "cs"]);
     callers.retain(|(name, file)| {
         !name.starts_with("res://addons/stage/")
             && fs::read_to_string(file).is_ok_and(|text| text.contains("StageRuntime"))

@@ -12,17 +12,19 @@ use theatre_schema::{
 use theatre_storage::settings::Settings;
 use theatre_storage::spool::DELIBERATE;
 
+use crate::call_games::CallGames;
 use crate::clips::Clips;
+use crate::configuration::Configuration;
 use crate::work::blocking;
 
-pub(super) async fn status(clips: Clips<'_>) -> Result<ClipStatus> {
+pub(super) async fn status(games: &CallGames<'_>, configuration: &Configuration) -> Result<ClipStatus> {
     let config = |settings: &Settings| from_row("DashcamSettings", &json!(settings.dashcam)).map(Some);
-    if !clips.games.is_any_running()? && clips.games.named.is_none() {
-        let settings = clips.configuration.settings()?;
+    if !games.is_any_running()? && games.requested_id.is_none() {
+        let settings = configuration.settings()?;
         let (dashcam_enabled, state) = (settings.dashcam.enabled, "no_game".into());
         return Ok(ClipStatus { dashcam_enabled, state, config: config(&settings)?, ..ClipStatus::default() });
     }
-    let report = clips.games.ask(ReportRequest {}).await?;
+    let report = games.ask(ReportRequest {}).await?;
     let state = match (&report.recording, &report.open_clip) {
         _ if !report.enabled => "disabled",
         (Some(_), _) => "recording",
@@ -44,7 +46,7 @@ pub(super) async fn status(clips: Clips<'_>) -> Result<ClipStatus> {
     })
 }
 
-pub(super) async fn add_marker(clips: Clips<'_>, request: AddMarkerRequest) -> Result<MarkerAdded> {
+pub(super) async fn add_marker(games: &CallGames<'_>, request: AddMarkerRequest) -> Result<MarkerAdded> {
     let (label, source) = (request.marker_label, "agent".to_owned());
     let mark = MarkRequest {
         label: label.clone(),
@@ -52,7 +54,7 @@ pub(super) async fn add_marker(clips: Clips<'_>, request: AddMarkerRequest) -> R
         tier: DELIBERATE.into(),
         frame: request.marker_frame,
     };
-    let marked = clips.games.ask(mark).await?;
+    let marked = games.ask(mark).await?;
     let dashcam_triggered = marked.clip.is_some();
     let Claim { tier, clip_id, last_frame, .. } = marked.clip.unwrap_or_default();
     Ok(MarkerAdded {
@@ -67,14 +69,14 @@ pub(super) async fn add_marker(clips: Clips<'_>, request: AddMarkerRequest) -> R
     })
 }
 
-pub(super) async fn claim(clips: Clips<'_>, what: Keeping, label: String) -> Result<Claim> {
-    clips.games.ask(KeepRequest { what: what.into(), label, reason: String::new() }).await
+pub(super) async fn claim(games: &CallGames<'_>, what: Keeping, label: String) -> Result<Claim> {
+    games.ask(KeepRequest { what: what.into(), label, reason: String::new() }).await
 }
 
-pub(super) async fn save(clips: Clips<'_>, label: String) -> Result<ClipSaved> {
-    let clip_id = match clips.games.ended_run().await? {
+pub(super) async fn save(games: &CallGames<'_>, clips: Clips<'_>, label: String) -> Result<ClipSaved> {
+    let clip_id = match games.ended_run().await? {
         Some(run) => clips.library()?.claim_ending(&run, &label)?,
-        None => claim(clips, Keeping::Ring, label).await?.clip_id,
+        None => claim(games, Keeping::Ring, label).await?.clip_id,
     };
     saved(clips, clip_id).await
 }

@@ -15,6 +15,7 @@ use theatre_core::budget::Budget;
 use theatre_schema::tools::ClipsTool;
 use theatre_schema::*;
 
+use crate::call_games::CallGames;
 use crate::clips::{Clips, context, entries, moment, read, trace_source};
 use crate::configuration::Configuration;
 use crate::work::blocking;
@@ -25,6 +26,7 @@ const MAX_MATCHES: usize = 2000;
 type Row = Map<String, Value>;
 
 pub(super) struct Handler<'a> {
+    pub(super) games: &'a CallGames<'a>,
     pub(super) clips: Clips<'a>,
     pub(super) configuration: &'a Configuration,
     pub(super) budget: Budget,
@@ -32,24 +34,24 @@ pub(super) struct Handler<'a> {
 
 impl ClipsTool for Handler<'_> {
     async fn status(&self, _: ClipStatusRequest) -> Result<ClipStatus> {
-        keeping::status(self.clips).await
+        keeping::status(self.games, self.configuration).await
     }
 
     async fn add_marker(&self, request: AddMarkerRequest) -> Result<MarkerAdded> {
-        keeping::add_marker(self.clips, request).await
+        keeping::add_marker(self.games, request).await
     }
 
     async fn save(&self, request: SaveClipRequest) -> Result<ClipSaved> {
-        keeping::save(self.clips, request.marker_label).await
+        keeping::save(self.games, self.clips, request.marker_label).await
     }
 
     async fn start(&self, request: SaveClipRequest) -> Result<RecordingStarted> {
-        let claim = keeping::claim(self.clips, Keeping::Start, request.marker_label).await?;
+        let claim = keeping::claim(self.games, Keeping::Start, request.marker_label).await?;
         Ok(RecordingStarted { result: "ok".into(), clip_id: claim.clip_id, frame: claim.first_frame })
     }
 
     async fn stop(&self, request: SaveClipRequest) -> Result<ClipSaved> {
-        keeping::saved(self.clips, keeping::claim(self.clips, Keeping::Stop, request.marker_label).await?.clip_id).await
+        keeping::saved(self.clips, keeping::claim(self.games, Keeping::Stop, request.marker_label).await?.clip_id).await
     }
 
     async fn list(&self, _: ListClipsRequest) -> Result<ClipList> {

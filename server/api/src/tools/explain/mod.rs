@@ -14,18 +14,19 @@ use theatre_schema::*;
 
 use self::judging::Question;
 use self::scene::{Asked, Scene};
+use crate::call_games::CallGames;
 use crate::client::Client;
 use crate::clips::{self, Clips, LIVE};
-use crate::held_games::HeldGames;
-use crate::work::blocking;
+use crate::work::{Progress, blocking};
 
 /// These say only that something did not happen. The running game may know why.
 const SYMPTOMS: [&str; 5] = ["no_overlap", "never_emitted", "never_played", "at_rest", "engine_error"];
 
 pub(super) struct Handler<'a> {
     pub(super) client: &'a Client,
-    pub(super) games: &'a HeldGames<'a>,
+    pub(super) games: &'a CallGames<'a>,
     pub(super) clips: Clips<'a>,
+    pub(super) progress: &'a Progress,
 }
 
 impl ExplainTool for Handler<'_> {

@@ -16,8 +16,8 @@ use crate::clips::{self, LIVE};
 use crate::games::GameHandle;
 use crate::replay::compare::compare;
 use crate::replay::playback::Playback;
-use crate::replay::recorded::Recorded;
-use crate::replay::staging::Staging;
+use crate::replay::recorded::RecordedRun;
+use crate::replay::setup::ReplaySetup;
 use crate::work::blocking;
 
 /// As they were typed. Either node may be empty.
@@ -108,7 +108,7 @@ impl<'a> Handler<'a> {
     }
 
     async fn live_scene(&self, Asked { mut node, mut other, .. }: Asked) -> Result<Scene> {
-        let game = self.games.meant().await?;
+        let game = self.games.selected().await?;
         let world = game.survey(&mut [&mut node, &mut other]).await?;
         let project = self.client.project()?;
         let digest = SpoolDir::of(&project.state, &game.run.id).header().and_then(|header| header.clip?.code);
@@ -142,15 +142,15 @@ impl<'a> Handler<'a> {
 
     /// Brings a hidden game to a recorded scene, and examines that. It fails unless the two are the same.
     pub(super) async fn replay_to(&self, scene: &mut Scene) -> Result<(Playback<'a>, ScratchRun)> {
-        let (recorded, frame) = (Recorded::open(self.clips, &scene.source).await?, scene.world.frame);
+        let (recorded, frame) = (RecordedRun::open(self.games, self.clips, &scene.source).await?, scene.world.frame);
         let code = if recorded.info.code.is_some() { Code::Recorded } else { Code::Current };
-        (self.clips.progress)(format!("Replaying to frame {frame}"));
-        let mut staging = Staging::of(self.clips, &recorded, code, frame, frame).await?;
-        staging.boot.headless = true;
-        let scratch = self.clips.library()?.begin_scratch_run(&staging.boot.id)?;
-        let mut playback = Playback::of(self.clips, staging).await?;
-        let moment = playback.record("", frame, frame).await?;
-        let compared = compare(self.clips, &recorded.source, &moment, Some(frame), Vec::new()).await;
+        (self.progress)(format!("Replaying to frame {frame}"));
+        let mut setup = ReplaySetup::of(self.client.project()?, &recorded, code, frame, frame).await?;
+        setup.boot.headless = true;
+        let (scratch, mut playback) = Playback::replay(self.games, setup).await?;
+        let moment = playback.record(self.clips, "", frame, frame).await?;
+        let compared =
+            compare(self.client.project()?, self.clips, &recorded.source, &moment, Some(frame), Vec::new()).await;
         self.clips.library()?.delete(&moment)?;
         if let Some(first) = compared?.first_divergence {
             let message = format!(

@@ -10,14 +10,14 @@ use theatre_schema::{
 };
 use theatre_storage::spool::{SpoolDir, read_framed};
 
+use crate::call_games::CallGames;
 use crate::clips::{Clips, LIVE, context, entries, read};
-use crate::held_games::HeldGames;
 
-pub(super) async fn logs(games: &HeldGames<'_>, request: LogsRequest) -> Result<GameLogs> {
+pub(super) async fn logs(games: &CallGames<'_>, request: LogsRequest) -> Result<GameLogs> {
     let (game_id, running, log) = match games.ended_run().await? {
         Some(run) => (run.game_id.clone(), false, spooled_log(&run)),
         None => {
-            let game = games.meant().await?;
+            let game = games.selected().await?;
             // The errors are in this answer, and need not ride along on it too.
             game.new_errors(&games.all.client.name).await;
             (game.run.id.clone(), true, games.ask(ReadLogRequest::default()).await?)
@@ -37,7 +37,7 @@ fn spooled_log(run: &SpoolDir) -> LogEntries {
 }
 
 pub(super) async fn performance(
-    games: &HeldGames<'_>,
+    games: &CallGames<'_>,
     clips: Clips<'_>,
     request: PerformanceRequest,
 ) -> Result<GamePerformance> {

@@ -4,6 +4,7 @@ mod diagnostics;
 
 use std::time::Duration;
 
+use theatre_core::lists::first_few;
 use theatre_schema::game_list::Entry;
 use theatre_schema::tools::GameTool;
 use theatre_schema::{
@@ -12,9 +13,9 @@ use theatre_schema::{
 };
 use theatre_storage::run::{Boot, RunFile, Saves, new_id};
 
+use crate::call_games::CallGames;
 use crate::clips::Clips;
 use crate::games::{self, Games};
-use crate::held_games::HeldGames;
 use crate::isolation;
 
 const CSHARP_NOTE: &str = "This runs the C# as last built. After an edit, run `dotnet build`.";
@@ -22,7 +23,7 @@ const MOST_PRIVATE_FILES: usize = 8;
 const LIST_DEADLINE: Duration = Duration::from_secs(2);
 
 pub(super) struct Handler<'a> {
-    pub(super) games: &'a HeldGames<'a>,
+    pub(super) games: &'a CallGames<'a>,
     pub(super) clips: Clips<'a>,
 }
 
@@ -48,14 +49,14 @@ impl GameTool for Handler<'_> {
     }
 
     async fn stop(&self, _: StopRequest) -> Result<Stopped> {
-        let run = self.games.meant_run().await?;
+        let run = self.games.selected_run().await?;
         let quit = self.games.all.end(&run).await?;
         Ok(Stopped { result: if quit { "stopped" } else { "killed" }.into(), game_id: run.id })
     }
 
     async fn restart(&self, _: RestartRequest) -> Result<Launched> {
-        let run = match (self.games.meant_run().await, self.games.all.last_boot()) {
-            (Err(_), Some(boot)) if self.games.may_mean(&boot.id) => {
+        let run = match (self.games.selected_run().await, self.games.all.last_boot()) {
+            (Err(_), Some(boot)) if self.games.may_select(&boot.id) => {
                 return start(self.games, for_restart(boot)).await;
             }
             (run, _) => run?,
@@ -101,7 +102,7 @@ fn for_restart(boot: Boot) -> Boot {
     Boot { saves, is_hidden: false, replay: None, ..boot }
 }
 
-async fn start(games: &HeldGames<'_>, boot: Boot) -> Result<Launched> {
+async fn start(games: &CallGames<'_>, boot: Boot) -> Result<Launched> {
     let boot = Boot { id: new_id("game"), tethered: !games.all.client.transient, ..boot };
     let seed = boot.seed;
     let (game, GameState { frame, tick_rate, frozen, headless, scene, unadapted_scripts, .. }) =
@@ -110,12 +111,8 @@ async fn start(games: &HeldGames<'_>, boot: Boot) -> Result<Launched> {
     let mut notes = Vec::from_iter(game.project.uses_csharp().then(|| CSHARP_NOTE.to_owned()));
     notes.extend(unadapted_scripts.iter().map(|path| theatre_instrument::adapt::not_adapted(path)));
     let (game_id, pid, note) = (game.run.id.clone(), game.run.pid, notes.join(" "));
-    let mut private_files: Vec<_> =
-        game.run.boot.iter().flat_map(|it| isolation::private_files(&game.project, it)).collect();
-    if private_files.len() > MOST_PRIVATE_FILES {
-        let more = private_files.drain(MOST_PRIVATE_FILES..).count();
-        private_files.push(format!("and {more} more"));
-    }
+    let private_files = game.run.boot.iter().flat_map(|it| isolation::private_files(&game.project, it)).collect();
+    let private_files = first_few(private_files, MOST_PRIVATE_FILES);
     Ok(Launched { private_files, game_id, pid, frame, seed, tick_rate, scene, frozen, headless, note })
 }
 

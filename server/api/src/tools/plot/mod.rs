@@ -21,8 +21,8 @@ use theatre_schema::{Error, Image, MapPlotRequest, Plotted, Result, SeriesPlotRe
 use theatre_storage::run::{Boot, Saves};
 
 pub(super) use self::reach::reach_map;
+use crate::call_games::CallGames;
 use crate::clips::{Clips, context, read};
-use crate::held_games::HeldGames;
 use crate::replay::playback::Playback;
 use crate::work::blocking;
 
@@ -65,7 +65,7 @@ struct PoseRow {
 }
 
 pub(super) struct Handler<'a> {
-    pub(super) games: &'a HeldGames<'a>,
+    pub(super) games: &'a CallGames<'a>,
     pub(super) clips: Clips<'a>,
 }
 
@@ -123,7 +123,7 @@ impl Handler<'_> {
         let Info { scene, seed, args, .. } = &clip.info;
         let (scene, seed, args) = (scene.clone(), seed.unwrap_or(0), args.clone());
         let boot = Boot { scene, seed, args, headless: true, tethered: true, saves: Saves::Reset, ..Boot::default() };
-        let Ok(mut stand_in) = Playback::begin(self.clips, boot, Vec::new()).await else { return Ok((clip, None)) };
+        let Ok(mut stand_in) = Playback::begin(self.games, boot, Vec::new()).await else { return Ok((clip, None)) };
         let terrain = stand_in.game.ask(asked).await.ok();
         stand_in.end().await?;
         Ok((clip, terrain))

@@ -10,14 +10,10 @@ use theatre_core::trace::{Probing, calls, flame, hits, lines, times, waits, writ
 use theatre_schema::probe_plan::{Task, Timing, Watch};
 use theatre_schema::tools::TraceTool;
 use theatre_schema::*;
-
-use self::run::{Run, Start};
-use crate::clips::Clips;
 use theatre_storage::files::replace_file;
 
-pub(super) struct Handler<'a> {
-    pub(super) clips: Clips<'a>,
-}
+pub(super) use self::run::Handler;
+use self::run::Start;
 
 impl TraceTool for Handler<'_> {
     async fn writes(&self, request: TraceWritesRequest) -> Result<TracedWrites> {
@@ -27,8 +23,7 @@ impl TraceTool for Handler<'_> {
                 .suggest("The scene's root is `.`."));
         }
         let mut run =
-            Run::open(self.clips, &request.clip_id, (request.from_frame, request.to_frame), Start::OfRun, request.code)
-                .await?;
+            self.open(&request.clip_id, (request.from_frame, request.to_frame), Start::OfRun, request.code).await?;
         let watch = Watch { node: run.node(&request.node).await?, property, expression };
         run.subject.path.clone_from(&watch.node);
         let log = run.play(&Probing::Writes, Some(Task::Watch(watch.clone())), |_| None).await?;
@@ -40,8 +35,7 @@ impl TraceTool for Handler<'_> {
 
     async fn line(&self, request: TraceLineRequest) -> Result<TracedHits> {
         let mut run =
-            Run::open(self.clips, &request.clip_id, (request.from_frame, request.to_frame), Start::OfRun, request.code)
-                .await?;
+            self.open(&request.clip_id, (request.from_frame, request.to_frame), Start::OfRun, request.code).await?;
         let question = hits::Question::new(&run.program, &request)?;
         run.subject.script.clone_from(&question.look.script);
         let log =
@@ -53,8 +47,7 @@ impl TraceTool for Handler<'_> {
 
     async fn ran(&self, request: TraceRanRequest) -> Result<TracedLines> {
         let mut run =
-            Run::open(self.clips, &request.clip_id, (request.from_frame, request.to_frame), Start::OfRun, request.code)
-                .await?;
+            self.open(&request.clip_id, (request.from_frame, request.to_frame), Start::OfRun, request.code).await?;
         let question = lines::Question::new(&run.program, &request)?;
         run.subject.script.clone_from(&question.script);
         let log = run.play(&question.probing(), None, |_| None).await?;
@@ -64,14 +57,8 @@ impl TraceTool for Handler<'_> {
     }
 
     async fn calls(&self, request: TraceCallsRequest) -> Result<TracedCalls> {
-        let mut run = Run::open(
-            self.clips,
-            &request.clip_id,
-            (request.from_frame, request.to_frame),
-            Start::OfClip,
-            request.code,
-        )
-        .await?;
+        let mut run =
+            self.open(&request.clip_id, (request.from_frame, request.to_frame), Start::OfClip, request.code).await?;
         let plan = calls::plan(&run.program, &request, run.node(&request.node).await?)?;
         run.subject.path.clone_from(&plan.node);
         if plan.node.is_empty() {
@@ -84,16 +71,10 @@ impl TraceTool for Handler<'_> {
     }
 
     async fn profile(&self, request: TraceProfileRequest) -> Result<TracedTimes> {
-        let root = self.clips.client.project()?.root;
+        let root = self.games.project()?.root;
         let path = if request.path.is_empty() { String::new() } else { profile_path(&root, &request.path)? };
-        let mut run = Run::open(
-            self.clips,
-            &request.clip_id,
-            (request.from_frame, request.to_frame),
-            Start::OfClip,
-            request.code,
-        )
-        .await?;
+        let mut run =
+            self.open(&request.clip_id, (request.from_frame, request.to_frame), Start::OfClip, request.code).await?;
         let log = run.play(&Probing::Times, Some(Task::Timing(Timing { spans: !path.is_empty() })), |_| None).await?;
         if !path.is_empty() {
             let file = root.join(&path);
@@ -105,8 +86,7 @@ impl TraceTool for Handler<'_> {
     }
 
     async fn waiting(&self, request: TraceWaitingRequest) -> Result<TracedWaits> {
-        let opened =
-            Run::open(self.clips, &request.clip_id, (None, request.at_frame), Start::OfRun, request.code).await;
+        let opened = self.open(&request.clip_id, (None, request.at_frame), Start::OfRun, request.code).await;
         let mut run =
             opened.map_err(|error| Error { message: error.message.replace("`to_frame`", "`at_frame`"), ..error })?;
         let frame = run.frames.1;

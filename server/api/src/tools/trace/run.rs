@@ -1,23 +1,27 @@
 //! One replay with probes, checked against its clip.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 use serde_json::Value;
 use theatre_clips::{Traces, sql};
+use theatre_core::lists::first_few;
 use theatre_core::trace::trust::{Check, Subject};
 use theatre_core::trace::{Answer, Probing, Program, Rows};
 use theatre_schema::probe_plan::Task;
 use theatre_schema::{Code, Error, ErrorCode, ProbeLog, ProbePlan, Replayed, Result, TraceSummary};
 use theatre_storage::run::new_id;
 
+use crate::call_games::CallGames;
 use crate::clips::{Clips, read};
 use crate::games::has_display;
+use crate::probed_run::{ProbedRun, run_with_probes};
 use crate::probes::{Probes, read_program};
 use crate::replay::compare::{Nodes, first_differences};
 use crate::replay::playback::Playback;
-use crate::replay::recorded::Recorded;
-use crate::replay::staging::Staging;
-use crate::tools::replay::with_mishaps;
-use crate::work::blocking;
+use crate::replay::recorded::RecordedRun;
+use crate::replay::setup::ReplaySetup;
+use crate::work::{Progress, blocking};
 
 const NAMED_SCRIPTS: usize = 10;
 
@@ -33,12 +37,19 @@ struct Life {
     last_frame: Option<i32>,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct Handler<'a> {
+    pub(crate) games: &'a CallGames<'a>,
+    pub(crate) clips: Clips<'a>,
+    pub(crate) progress: &'a Progress,
+}
+
 pub(super) struct Run<'a> {
-    clips: Clips<'a>,
-    recorded: Recorded,
+    services: Handler<'a>,
+    recorded: RecordedRun,
     code: Code,
     /// For the next replay.
-    staging: Option<Staging>,
+    setup: Option<ReplaySetup>,
     pub(super) program: Program,
     /// After the replay, those of them that the probes saw.
     pub(super) frames: (i32, i32),
@@ -52,15 +63,24 @@ pub(super) struct Run<'a> {
     pub(super) ending: Option<Error>,
 }
 
-impl<'a> Run<'a> {
+/// What one replay showed, apart from the probes' log.
+struct CheckedReplay {
+    replayed: Replayed,
+    check: Check,
+    ending: Option<Error>,
+}
+
+impl<'a> Handler<'a> {
+    /// Prepares a replay of the given frames of a clip.
     pub(super) async fn open(
-        clips: Clips<'a>,
+        self,
         clip_id: &str,
         (from, to): (Option<i32>, Option<i32>),
         start: Start,
         code: Option<i32>,
-    ) -> Result<Self> {
-        let recorded = Recorded::open(clips, clip_id).await?;
+    ) -> Result<Run<'a>> {
+        let Self { games, clips, .. } = self;
+        let recorded = RecordedRun::open(games, clips, clip_id).await?;
         let info = &recorded.info;
         // What is logged after a clip's last tick, such as the cause of a crash, has the next frame's number.
         let to = if to == Some(info.last_frame + 1) { info.last_frame + 1 } else { recorded.end(to)? };
@@ -74,23 +94,38 @@ impl<'a> Run<'a> {
         }
         let usual = if info.code.is_some() { Code::Recorded } else { Code::Current };
         let code = code.and_then(|code| Code::try_from(code).ok()).unwrap_or(usual);
-        let (project, staging) = (clips.client.project()?, stage(clips, &recorded, code, to).await?);
-        let root = staging.boot.replay.as_ref().map_or(&project.root, |replay| &replay.code_root);
+        let (project, setup) = (games.project()?, set_up(games, &recorded, code, to).await?);
+        let root = setup.boot.replay.as_ref().map_or(&project.root, |replay| &replay.code_root);
         let mut program = read_program(&project, root).await?;
-        if code == Code::Recorded || staging.account().changed_files.is_empty() {
+        if code == Code::Recorded || setup.code_report().changed_files.is_empty() {
             let used = read(clips.open(&recorded.source).await?, |clip| clip.used_scripts()).await?;
             used.iter().for_each(|script| program.note_used(script));
         }
-        let (staging, frames, (subject, replayed, check)) = (Some(staging), (from, to), Default::default());
-        Ok(Self { clips, recorded, code, staging, program, frames, main_frame, subject, replayed, check, ending: None })
+        let (setup, frames, (subject, replayed, check)) = (Some(setup), (from, to), Default::default());
+        Ok(Run {
+            services: self,
+            recorded,
+            code,
+            setup,
+            program,
+            frames,
+            main_frame,
+            subject,
+            replayed,
+            check,
+            ending: None,
+        })
     }
+}
 
+impl Run<'_> {
     /// The first and the last of `frames` in which the clip has one of the nodes that the question is about.
     pub(super) async fn subject_in(&self, frames: (i32, i32)) -> Result<Option<(i32, i32)>> {
         if self.subject.is_all() {
             return Ok(None);
         }
-        let (clip, parameters) = (self.clips.open(&self.recorded.source).await?, self.subject.parameters(frames));
+        let (clip, parameters) =
+            (self.services.clips.open(&self.recorded.source).await?, self.subject.parameters(frames));
         let life: Life = read(clip, move |clip| clip.one(sql::TRACE_SUBJECT, &parameters)).await?;
         Ok(life.first_frame.zip(life.last_frame))
     }
@@ -106,7 +141,7 @@ impl<'a> Run<'a> {
             return Ok(String::new());
         }
         let typed = typed.to_owned();
-        read(self.clips.open(&self.recorded.source).await?, move |clip| clip.resolve_path(&typed)).await
+        read(self.services.clips.open(&self.recorded.source).await?, move |clip| clip.resolve_path(&typed)).await
     }
 
     /// Plays again for as long as there are scripts that turn out not to take probes, unless `mistake` blames the call.
@@ -117,17 +152,16 @@ impl<'a> Run<'a> {
         mistake: impl Fn(&ProbeLog) -> Option<Error>,
     ) -> Result<ProbeLog> {
         let plan = ProbePlan { from_frame: self.frames.0, to_frame: self.frames.1, main_frame: self.main_frame, task };
-        loop {
-            (self.clips.progress)("Starting a replay with probes".into());
-            let probes = Probes::write(&self.clips.client.project()?, &self.program, probing, &plan)?;
-            let outcome = self.replay(&probes).await;
-            let log = probes.log().await?;
-            mistake(&log).map_or(Ok(()), Err)?;
-            if !self.program.spare_refused(&log.refusals) {
-                self.program.note_unprobed(&log);
-                return outcome.and_then(|()| self.keep_to_what_was_seen(&log)).map(|()| log);
-            }
-        }
+        let (mut program, mut prepared) = (std::mem::take(&mut self.program), self.setup.take());
+        let check_call = |log: &ProbeLog| mistake(log).map_or(Ok(()), Err);
+        let (project, replay) = (self.services.games.project()?, |probes| self.replay(prepared.take(), probes));
+        let ProbedRun { outcome, log, .. } =
+            run_with_probes(&project, &mut program, probing, &plan, replay, |run| check_call(&run.log)).await?;
+        check_call(&log)?;
+        program.note_unprobed(&log);
+        let CheckedReplay { replayed, check, ending } = outcome?;
+        (self.program, self.replayed, self.check, self.ending) = (program, replayed, check, ending);
+        self.keep_to_what_was_seen(&log).map(|()| log)
     }
 
     fn keep_to_what_was_seen(&mut self, log: &ProbeLog) -> Result<()> {
@@ -147,27 +181,28 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    async fn replay(&mut self, probes: &Probes) -> Result<()> {
+    async fn replay(&self, prepared: Option<ReplaySetup>, probes: Arc<Probes>) -> Result<CheckedReplay> {
+        let Handler { games, clips, progress } = self.services;
+        progress("Starting a replay with probes".into());
         let (recorded, to) = (&self.recorded, self.frames.1);
         let (first, last) = (recorded.info.first_frame, to.min(recorded.info.last_frame));
-        let mut staging = match self.staging.take() {
-            Some(staging) => staging,
-            None => stage(self.clips, recorded, self.code, to).await?,
+        let mut setup = match prepared {
+            Some(setup) => setup,
+            None => set_up(games, recorded, self.code, to).await?,
         };
-        staging.boot = probes.added_to(staging.boot);
-        let account = staging.account();
-        let scratch = self.clips.library()?.begin_scratch_run(&staging.boot.id)?;
-        let mut playback = Playback::of(self.clips, staging).await?;
-        let clip_id = playback.record("", first.min(to), to).await?;
+        setup.boot = probes.added_to(setup.boot);
+        let (scratch, mut playback) = Playback::replay(games, setup).await?;
+        let clip_id = playback.record(clips, "", first.min(to), to).await?;
         playback.end().await?;
-        (self.clips.progress)("Comparing the replay with the clip".into());
+        progress("Comparing the replay with the clip".into());
         let compared = if first <= last {
-            let compared = first_differences(self.clips, &recorded.source, &clip_id, last, self.subject.clone()).await;
+            let (project, nodes) = (games.project()?, self.subject.clone());
+            let compared = first_differences(project, clips, &recorded.source, &clip_id, last, nodes).await;
             compared.map_err(|failure| format!("The replay could not be compared with the clip. {}", failure.message))
         } else {
             Err(format!("The clip begins at frame {first}, so the replay could not be checked."))
         };
-        let library = self.clips.library()?;
+        let library = clips.library()?;
         library.delete(&clip_id)?;
         blocking(move || {
             library.end_scratch_run(scratch);
@@ -183,10 +218,9 @@ impl<'a> Run<'a> {
             Nodes { path, .. } => format!("`{path}`"),
         };
         let subject = is_known.then_some(Subject { name, divergence: of_subject });
-        self.check = Check { clip_first_frame: first, obstacle, divergence, subject, ended_after: None };
-        self.ending.clone_from(&playback.ending);
-        self.replayed = with_mishaps(replayed, account, &mut playback, last);
-        Ok(())
+        let check = Check { clip_first_frame: first, obstacle, divergence, subject, ended_after: None };
+        let ending = playback.ending.clone();
+        Ok(CheckedReplay { replayed: playback.complete_report(replayed, last), check, ending })
     }
 
     /// Saves the answer's tables, and gives its summary and the rest.
@@ -208,7 +242,7 @@ impl<'a> Run<'a> {
             identical.into(),
         ];
         tables.push(Rows { table: "info", rows: vec![info] });
-        let (traces, id) = (Traces(self.clips.client.project()?.state), trace_id.clone());
+        let (traces, id) = (Traces(self.services.games.project()?.state), trace_id.clone());
         blocking(move || traces.save(&id, &tables)).await?;
 
         if self.recorded.info.code.is_none() {
@@ -217,11 +251,7 @@ impl<'a> Run<'a> {
         if log.other_threads {
             notes.push("Scripts also ran on other threads, which are not followed.".into());
         }
-        let mut not_probed = self.program.not_probed();
-        if not_probed.len() > NAMED_SCRIPTS {
-            let more = not_probed.drain(NAMED_SCRIPTS..).count();
-            not_probed.push(format!("and {more} more"));
-        }
+        let not_probed = first_few(self.program.not_probed(), NAMED_SCRIPTS);
         let code = if changed_files.is_empty() { None } else { Some(self.code.into()) };
         let (verdict, frame_range) = (self.check.preface(log) + &verdict, vec![from, to]);
         let summary = TraceSummary {
@@ -242,9 +272,11 @@ impl<'a> Run<'a> {
 }
 
 /// It is sampled for all of the clip's frames up to `last`, since a difference in any of them bears on the answer.
-async fn stage(clips: Clips<'_>, recorded: &Recorded, code: Code, last: i32) -> Result<Staging> {
+async fn set_up(games: &CallGames<'_>, recorded: &RecordedRun, code: Code, last: i32) -> Result<ReplaySetup> {
     let info = &recorded.info;
-    let mut staging = Staging::of(clips, recorded, code, info.first_frame.min(last), last.min(info.last_frame)).await?;
-    staging.boot.headless = recorded.is_taped() || info.headless || !has_display();
-    Ok(staging)
+    let mut setup =
+        ReplaySetup::of(games.project()?, recorded, code, info.first_frame.min(last), last.min(info.last_frame))
+            .await?;
+    setup.boot.headless = recorded.is_taped() || info.headless || !has_display();
+    Ok(setup)
 }

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use theatre_core::lists::first_few;
 use theatre_schema::{Code, Error, ErrorCode, Replayed, Result};
 use theatre_storage::run::{Boot, ReplayLaunch, Saves, new_id};
 use theatre_storage::spool::REPLAY;
 use theatre_storage::store::{Entry, Folder, Store};
 
 use super::causes::listed;
-use super::recorded::Recorded;
-use crate::clips::Clips;
+use super::recorded::RecordedRun;
 use crate::project::Project;
 use crate::work::blocking;
 use crate::work_folder::WorkFolder;
@@ -18,7 +18,7 @@ use crate::work_folder::WorkFolder;
 const LEAD_IN_FRAMES: i32 = 3;
 const MOST_CHANGED_FILES: usize = 8;
 
-pub(crate) struct Staging {
+pub(crate) struct ReplaySetup {
     /// Of a headless game that goes with its server.
     pub(crate) boot: Boot,
     pub(crate) notes: Vec<String>,
@@ -28,10 +28,16 @@ pub(crate) struct Staging {
     _folder: WorkFolder,
 }
 
-impl Staging {
+impl ReplaySetup {
     /// For a game that plays to frame `last`, and is sampled in time for frame `first`.
-    pub(crate) async fn of(clips: Clips<'_>, recorded: &Recorded, code: Code, first: i32, last: i32) -> Result<Self> {
-        let (project, info, id) = (clips.client.project()?, recorded.info.clone(), new_id(&format!("game_{REPLAY}")));
+    pub(crate) async fn of(
+        project: Project,
+        recorded: &RecordedRun,
+        code: Code,
+        first: i32,
+        last: i32,
+    ) -> Result<Self> {
+        let (info, id) = (recorded.info.clone(), new_id(&format!("game_{REPLAY}")));
         let guard = WorkFolder::create(&project.state, &new_id("staging"))?;
         let folder = guard.path().to_owned();
         let choosing = {
@@ -90,11 +96,8 @@ impl Staging {
     }
 
     /// The part of an answer that says which code ran.
-    pub(crate) fn account(&self) -> Replayed {
-        let mut changed_files: Vec<_> = self.changed.iter().take(MOST_CHANGED_FILES).cloned().collect();
-        if self.changed.len() > MOST_CHANGED_FILES {
-            changed_files.push(format!("and {} more", self.changed.len() - MOST_CHANGED_FILES));
-        }
+    pub(crate) fn code_report(&self) -> Replayed {
+        let changed_files = first_few(self.changed.clone(), MOST_CHANGED_FILES);
         Replayed { code: Some(self.code.into()), changed_files, notes: self.notes.clone(), ..Replayed::default() }
     }
 }

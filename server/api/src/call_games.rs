@@ -1,4 +1,5 @@
-//! The games that one call works with. Their new errors ride along on its answer.
+//! The service that runs games for one call: it finds the game that the call is about, and launches new ones. It
+//! remembers each game that the call has used, so that the answer can report their errors and blocked attempts.
 
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -12,50 +13,60 @@ use tokio::sync::OnceCell;
 use crate::games::{GameHandle, Games};
 use crate::isolation::Attempts;
 use crate::observing::Observing;
+use crate::project::Project;
 use crate::work::Progress;
 
-pub struct HeldGames<'a> {
-    /// Every game of the project, whether this call holds it or not.
+pub(crate) struct CallGames<'a> {
+    /// Every game of the project, whether this call uses it or not.
     pub(crate) all: &'a Games,
-    /// The call's `game_id`.
-    pub(crate) named: Option<String>,
+    /// The `game_id` that the caller gave.
+    pub(crate) requested_id: Option<String>,
     observing: &'a Observing,
     progress: Progress,
-    meant: OnceCell<GameHandle>,
-    held: Mutex<Vec<GameHandle>>,
+    selected: OnceCell<GameHandle>,
+    used: Mutex<Vec<GameHandle>>,
     attempts: Mutex<Attempts>,
 }
 
-impl<'a> HeldGames<'a> {
-    pub(crate) fn new(all: &'a Games, observing: &'a Observing, named: Option<String>, progress: Progress) -> Self {
+impl<'a> CallGames<'a> {
+    pub(crate) fn new(
+        all: &'a Games,
+        observing: &'a Observing,
+        requested_id: Option<String>,
+        progress: Progress,
+    ) -> Self {
         Self {
             all,
-            named,
+            requested_id,
             observing,
             progress,
-            meant: OnceCell::new(),
-            held: Mutex::default(),
+            selected: OnceCell::new(),
+            used: Mutex::default(),
             attempts: Mutex::default(),
         }
     }
 
+    pub(crate) fn project(&self) -> Result<Project> {
+        self.all.client.project()
+    }
+
     /// The game that `game_id` names, or the default one.
-    pub(crate) async fn meant(&self) -> Result<&GameHandle> {
-        self.meant.get_or_try_init(|| self.select(self.named.as_deref())).await
+    pub(crate) async fn selected(&self) -> Result<&GameHandle> {
+        self.selected.get_or_try_init(|| self.select(self.requested_id.as_deref())).await
     }
 
     pub(crate) async fn by_id(&self, id: &str) -> Result<GameHandle> {
         self.select(Some(id)).await
     }
 
-    /// Sends a request to the game that the call means.
+    /// Sends a request to the selected game.
     pub(crate) async fn ask<R: Rpc>(&self, request: R) -> Result<R::Reply> {
-        self.meant().await?.ask(request).await
+        self.selected().await?.ask(request).await
     }
 
-    /// The game is not yet held, nor the client's: see [`Self::adopt`].
+    /// Starts a game, without making it the default one. [`Self::adopt`] does that.
     pub(crate) async fn launch(&self, boot: Boot) -> Result<(GameHandle, GameState)> {
-        self.attempts.lock().open_log(&self.all.client.project()?.state, &boot.id)?;
+        self.attempts.lock().open_log(&self.project()?.state, &boot.id)?;
         let (game, state) = self.all.launch(boot, &self.progress).await?;
         tracing::info!(game_id = game.run.id, pid = game.run.pid, scene = state.scene, "launched");
         Ok((GameHandle::new(game, self.progress.clone()), state))
@@ -64,55 +75,55 @@ impl<'a> HeldGames<'a> {
     /// Makes a launched game the client's default one.
     pub(crate) async fn adopt(&self, game: &GameHandle) {
         self.all.adopt(game);
-        self.hold(game).await;
+        self.note_used(game).await;
     }
 
     pub(crate) fn is_any_running(&self) -> Result<bool> {
         Ok(self.all.default_of(&self.all.running()?).is_some())
     }
 
-    /// Whether `game_id` names this game, or none.
-    pub(crate) fn may_mean(&self, game_id: &str) -> bool {
-        self.named.as_ref().is_none_or(|named| named == game_id)
+    /// Whether the call's `game_id` is absent or names this game.
+    pub(crate) fn may_select(&self, game_id: &str) -> bool {
+        self.requested_id.as_ref().is_none_or(|requested| requested == game_id)
     }
 
-    /// Needs no connection, so that a game which cannot be reached can still be ended.
-    pub(crate) async fn meant_run(&self) -> Result<RunFile> {
+    /// The run file of the selected game. This needs no connection, so that an unreachable game can still be ended.
+    pub(crate) async fn selected_run(&self) -> Result<RunFile> {
         let runs = self.all.running()?;
-        let error = match self.meant().await {
+        let error = match self.selected().await {
             Ok(game) => return Ok(game.run.clone()),
             Err(error) if matches!(error.code(), ErrorCode::GameExited | ErrorCode::GameCrashed) => return Err(error),
             Err(error) => error,
         };
-        let run = match &self.named {
+        let run = match &self.requested_id {
             Some(id) => runs.iter().find(|run| run.id == *id),
             None => self.all.default_of(&runs),
         };
         run.cloned().ok_or(error)
     }
 
-    /// The spool of the game that the call means, if that has ended.
+    /// The spool of the selected game, if that game has ended.
     pub(crate) async fn ended_run(&self) -> Result<Option<SpoolDir>> {
         let last_used = self.all.last_used_id();
-        let Err(absence) = self.meant().await else { return Ok(None) };
-        if !matches!(absence.code(), ErrorCode::NotConnected | ErrorCode::GameExited | ErrorCode::GameCrashed) {
-            return Err(absence);
+        let Err(not_running) = self.selected().await else { return Ok(None) };
+        if !matches!(not_running.code(), ErrorCode::NotConnected | ErrorCode::GameExited | ErrorCode::GameCrashed) {
+            return Err(not_running);
         }
-        let state = self.all.client.project()?.state;
+        let state = self.project()?.state;
         let mut ended = SpoolDir::all(&state).into_iter().filter(|run| !state.is_alive(&run.game_id));
-        let meant = self.named.clone().or(last_used);
-        ended.rfind(|run| meant.as_ref().is_none_or(|id| *id == run.game_id)).map(Some).ok_or(absence)
+        let wanted = self.requested_id.clone().or(last_used);
+        ended.rfind(|run| wanted.as_ref().is_none_or(|id| *id == run.game_id)).map(Some).ok_or(not_running)
     }
 
-    /// In the order of their first use.
-    pub(crate) fn held(&self) -> Vec<GameHandle> {
-        self.held.lock().clone()
+    /// The games that this call has used, in the order of their first use.
+    pub(crate) fn used(&self) -> Vec<GameHandle> {
+        self.used.lock().clone()
     }
 
-    /// Those of any game but the last that the call came to use say which game they are from.
+    /// The engine errors that the client has not seen yet. Each has a `game_id`, unless it is from the last game used.
     pub(crate) async fn new_errors(&self) -> Option<Value> {
         let mut errors = Vec::new();
-        for (place, game) in self.held().iter().rev().enumerate() {
+        for (place, game) in self.used().iter().rev().enumerate() {
             for mut error in game.new_errors(&self.all.client.name).await {
                 if place > 0 {
                     error["game_id"] = game.run.id.as_str().into();
@@ -124,14 +135,14 @@ impl<'a> HeldGames<'a> {
     }
 
     /// What the call's games have tried to do outside themselves since that was last reported.
-    pub fn take_attempts(&self) -> Vec<Attempt> {
-        let held = self.held().into_iter().map(|game| game.run.id.clone());
-        self.all.client.project().map_or(Vec::new(), |project| self.attempts.lock().take(&project.state, held))
+    pub(crate) fn take_attempts(&self) -> Vec<Attempt> {
+        let used = self.used().into_iter().map(|game| game.run.id.clone());
+        self.project().map_or(Vec::new(), |project| self.attempts.lock().take(&project.state, used))
     }
 
     /// The calls that have been blocked so far in the games that this call has started.
     pub(crate) fn blocked_calls(&self) -> Vec<Attempt> {
-        self.all.client.project().map_or(Vec::new(), |project| self.attempts.lock().blocked(&project.state))
+        self.project().map_or(Vec::new(), |project| self.attempts.lock().blocked(&project.state))
     }
 
     /// Forgets a hidden game that this call has started and ended.
@@ -142,17 +153,17 @@ impl<'a> HeldGames<'a> {
 
     async fn select(&self, id: Option<&str>) -> Result<GameHandle> {
         let game = GameHandle::new(self.all.select(id).await?, self.progress.clone());
-        self.hold(&game).await;
+        self.note_used(&game).await;
         Ok(game)
     }
 
-    async fn hold(&self, game: &GameHandle) {
+    async fn note_used(&self, game: &GameHandle) {
         {
-            let mut held = self.held.lock();
-            if held.iter().any(|other| other.run.id == game.run.id) {
+            let mut used = self.used.lock();
+            if used.iter().any(|other| other.run.id == game.run.id) {
                 return;
             }
-            held.push(game.clone());
+            used.push(game.clone());
         }
         self.observing.tune(game).await;
     }
