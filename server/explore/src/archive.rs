@@ -1,4 +1,4 @@
-//! The moments that are worth returning to, each as the input that leads there from the start.
+//! Go-Explore's archive: the moments that are worth returning to, and the inputs that lead to each from the start.
 
 use std::collections::BTreeMap;
 
@@ -12,10 +12,10 @@ use crate::route::{Move, Route};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Archive {
-    /// By the number of their outing.
+    /// The route of each episode, by the episode's number.
     routes: BTreeMap<u64, Route>,
     novelties: Vec<(Moment, f32)>,
-    /// By scene and place, the soonest.
+    /// The earliest arrival at each place, by scene.
     arrivals: BTreeMap<String, BTreeMap<PlaceId, Moment>>,
     nearest: Option<Moment>,
 }
@@ -29,12 +29,12 @@ pub(crate) struct Moment {
     pub(crate) returns: u32,
 }
 
-/// How a return is weighed.
+/// The settings with which the archive chooses a moment to return to.
 pub(crate) struct SelectionWeights {
-    /// The share of returns that are for a new place, as against a new state.
+    /// The share of returns that aim at new ground. The others aim at new values of variables.
     pub(crate) place_share: f32,
-    pub(crate) most_ticks: u32,
-    /// A return of this many ticks is half as good as a free one.
+    pub(crate) max_ticks: u32,
+    /// A moment that takes this many ticks to return to is worth half as much as one that takes none.
     pub(crate) half_value_ticks: u32,
 }
 
@@ -54,7 +54,7 @@ impl Archive {
         }
     }
 
-    /// After all of its moments have been offered. What nothing leads through any more is dropped.
+    /// Stores an episode's route once its moments have been offered, and drops the moves that no moment needs.
     pub(crate) fn keep(&mut self, episode: u64, route: Route) {
         self.routes.insert(episode, route);
         let mut needed = BTreeMap::<u64, usize>::new();
@@ -69,7 +69,7 @@ impl Archive {
         self.nearest = None;
     }
 
-    /// The soonest that the player has stood in a scene.
+    /// The shortest known route after which the player stands in the scene.
     pub(crate) fn route_into(&self, scene: &str) -> Option<Route> {
         Some(self.route_to(*self.arrivals.get(scene)?.values().min_by_key(|moment| moment.ticks)?))
     }
@@ -78,7 +78,7 @@ impl Archive {
         let weight_of = |moment: &Moment, value: f32| {
             let cost =
                 (1.0 + moment.returns as f32).powi(2) * (1.0 + moment.ticks as f32 / weights.half_value_ticks as f32);
-            if moment.ticks > weights.most_ticks { 0.0 } else { value / cost }
+            if moment.ticks > weights.max_ticks { 0.0 } else { value / cost }
         };
         let is_for_places = rng.f32() < weights.place_share;
         let moment = match self.nearest.as_mut().filter(|nearest| rng.f32() < weight_of(nearest, 0.8)) {

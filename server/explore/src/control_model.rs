@@ -1,22 +1,22 @@
-//! Which controls move the player which way, and which lift it, as trying each alone has shown.
+//! Learns which controls move the player and which make it jump, from trials that hold one control at a time.
 
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
 use crate::random::best;
-use crate::route::{Held, members};
+use crate::route::{Held, indices_of};
 
-/// A wall can hide what a control does, so each is tried more than once, and again while little is known.
+/// A wall can hide a control's effect, so each gets two trials, and more until every movement has an opposite.
 const TRIALS: u32 = 2;
 const MAX_TRIALS: u32 = 6;
-/// In cells.
+/// A trial that moves or raises the player by fewer cells than these had no effect.
 const MIN_PUSH: f32 = 0.12;
 const MIN_JUMP_HEIGHT: f32 = 0.3;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct ControlModel {
     effects: Vec<Effect>,
-    /// How often a lifter has been pressed in the air in vain, until it has once worked.
+    /// How often a jump in mid-air has failed, or `None` once one has worked.
     #[serde(rename = "vain_air_jumps")]
     failed_air_jumps: Option<u32>,
 }
@@ -25,19 +25,19 @@ pub(crate) struct ControlModel {
 struct Effect {
     #[serde(rename = "probes")]
     trials: u32,
-    /// The sum of its pushes, as the camera sees them, and that of their lengths.
+    /// `push` sums the control's displacements in camera space, and `effort` sums their lengths.
     push: [f32; 3],
     effort: f32,
     #[serde(rename = "lifts")]
     jumps: u32,
-    /// At the end of its hardest push: the speed, and how many seconds it had lost in getting up to that.
+    /// The top speed that the control gave, and the seconds that the player lost in accelerating to it.
     pace: (f32, f32),
 }
 
-/// What holding one control for a moment has done.
+/// The measured effect of holding one control briefly.
 pub(crate) struct Trial {
     pub(crate) seconds: f32,
-    /// Both as the camera sees them.
+    /// The displacement and the final velocity are in camera space.
     pub(crate) push: Vec3,
     pub(crate) velocity: Vec3,
     pub(crate) jump_height: f32,
@@ -55,8 +55,8 @@ impl ControlModel {
     pub(crate) fn untried(&self) -> Option<usize> {
         let movement = self.movement();
         let has_opposite =
-            |one| members(movement).any(|other| self.direction_of(one).dot(self.direction_of(other)) < -0.7);
-        let wanted = if movement != 0 && members(movement).all(has_opposite) { TRIALS } else { MAX_TRIALS };
+            |one| indices_of(movement).any(|other| self.direction_of(one).dot(self.direction_of(other)) < -0.7);
+        let wanted = if movement != 0 && indices_of(movement).all(has_opposite) { TRIALS } else { MAX_TRIALS };
         (0..self.effects.len())
             .filter(|index| self.effects[*index].trials < wanted)
             .min_by_key(|index| self.effects[*index].trials)
@@ -79,10 +79,10 @@ impl ControlModel {
         }
     }
 
-    /// Those that push one way, and not whichever way the player faces.
+    /// The controls that always move the player in one direction. A dash, which follows its facing, is not one.
     pub(crate) fn movement(&self) -> Held {
         let hardest = self.effects.iter().map(|it| it.effort / it.trials.max(1) as f32).fold(0.0, f32::max);
-        self.those(|it| {
+        self.controls_where(|it| {
             it.effort / it.trials.max(1) as f32 > hardest / 6.0 && Vec3::from(it.push).length() > 0.8 * it.effort
         })
     }
@@ -91,33 +91,33 @@ impl ControlModel {
         self.failed_air_jumps = self.failed_air_jumps.filter(|_| !has_worked).map(|count| count + 1);
     }
 
-    /// A game may grant them later, so they are never given up.
+    /// The chance of trying a jump in mid-air. It never reaches zero, because a game may unlock that ability later.
     pub(crate) fn odds_of_air_jump(&self) -> f32 {
         self.failed_air_jumps.map_or(1.0, |count| (2.0 / (1.0 + count as f32)).max(0.03))
     }
 
-    /// The player's speed, and the seconds by which it lags behind its controls.
+    /// The player's top speed, and the seconds by which its velocity lags behind the controls.
     pub(crate) fn pace(&self) -> (f32, f32) {
-        best(members(self.movement()).map(|index| (self.effects[index].pace, self.effects[index].pace.0)))
+        best(indices_of(self.movement()).map(|index| (self.effects[index].pace, self.effects[index].pace.0)))
             .unwrap_or_default()
             .0
     }
 
     pub(crate) fn jumps(&self) -> Held {
         let most = self.effects.iter().map(|effect| effect.jumps).max().unwrap_or(0);
-        self.those(|effect| effect.jumps * 2 > most) & !self.movement()
+        self.controls_where(|effect| effect.jumps * 2 > most) & !self.movement()
     }
 
-    /// The one or two movers that come nearest to a direction, as the camera sees it.
+    /// The one or two movement controls that best match a direction in camera space.
     pub(crate) fn toward(&self, direction: Vec3) -> Held {
-        let (movement, direction) = (members(self.movement()), direction.normalize_or_zero());
+        let (movement, direction) = (indices_of(self.movement()), direction.normalize_or_zero());
         let pairs = movement
             .clone()
             .flat_map(|one| movement.clone().filter(move |other| one <= *other).map(move |it| (one, it)));
         let fit = |(one, other): (usize, usize)| {
             let is_valid = one == other || self.direction_of(one).dot(self.direction_of(other)).abs() < 0.5;
             let fit = (self.direction_of(one) + self.direction_of(other)).normalize_or_zero().dot(direction);
-            // Of twins, always the first.
+            // When two controls have the same effect, the small penalty makes the first always win.
             is_valid.then_some((1 << one | 1 << other, (fit * 50.0).round() - (one + other) as f32 / 200.0))
         };
         best(pairs.filter_map(fit)).filter(|(_, fit)| *fit > 10.0).map_or(0, |(held, _)| held)
@@ -127,8 +127,8 @@ impl ControlModel {
         Vec3::from(self.effects[control].push).normalize_or_zero()
     }
 
-    fn those(&self, is_meant: impl Fn(&Effect) -> bool) -> Held {
-        self.effects.iter().enumerate().filter(|(_, effect)| is_meant(effect)).map(|(index, _)| 1 << index).sum()
+    fn controls_where(&self, matches: impl Fn(&Effect) -> bool) -> Held {
+        self.effects.iter().enumerate().filter(|(_, effect)| matches(effect)).map(|(index, _)| 1 << index).sum()
     }
 }
 
@@ -137,7 +137,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_dash_is_no_mover_and_a_diagonal_takes_two() {
+    fn a_dash_is_not_movement_and_a_diagonal_takes_two_controls() {
         let mut model = ControlModel::of(5);
         let trial = |push: Vec3, jump_height| Trial { seconds: 0.5, push, velocity: push * 4.0, jump_height };
         for (control, push, jump_height) in

@@ -1,4 +1,4 @@
-//! An exploration as a whole: what is known, which outing comes next, and what has been found.
+//! The state of an exploration. It plans each episode, merges the results, and keeps the findings.
 
 use std::collections::BTreeSet;
 
@@ -20,15 +20,15 @@ use crate::route::Route;
 use crate::search::{Objective, Search};
 use crate::shrink::ShrinkJob;
 
-/// In seconds of the game: the first outing, the longest, and the longest way back.
+/// These three durations are in seconds of game time.
 const FIRST_EPISODE: f32 = 20.0;
 const LONGEST_EPISODE: f32 = 150.0;
 const LONGEST_RETURN: f32 = 300.0;
 const MAX_CANDIDATES: usize = 100;
-/// What has failed to repeat so often is not taken up again.
+/// A finding that has failed to reproduce this many times is not tried again.
 const MAX_FAILED_CONFIRMATIONS: u32 = 3;
 
-/// What all calls of one exploration share.
+/// The settings that stay the same for all calls of one exploration.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
     pub scene: String,
@@ -40,7 +40,7 @@ pub struct Setup {
 #[derive(Serialize, Deserialize)]
 pub struct Exploration {
     pub setup: Setup,
-    /// The digest of the project that all of this is true of.
+    /// The digest of the project's files when they were explored.
     pub code: String,
     pub ticks_run: u64,
     #[serde(rename = "cases")]
@@ -78,7 +78,7 @@ pub struct Confirmation {
     pub is_shrunk: bool,
 }
 
-/// One scene, in the game's coordinates.
+/// What was explored in one scene, in the game's coordinates.
 pub struct SceneMap {
     pub scene: String,
     pub player: String,
@@ -97,7 +97,7 @@ impl Search {
 }
 
 impl EpisodeReport {
-    /// For each lookout, whether there was ever any looking.
+    /// Whether the game could evaluate each condition at least once.
     pub fn evaluated(&self) -> impl Iterator<Item = bool> {
         self.statuses.iter().map(|status| status.error.is_none())
     }
@@ -109,7 +109,7 @@ impl Exploration {
         Self { setup, code, ticks_run: 0, candidates: Vec::new(), input_space, model, archive, episodes: 0 }
     }
 
-    /// Of the same game after an edit. What was learnt may be wrong now, and what was found is to be tried again.
+    /// Starts again after the project has changed. The model may be wrong now, so only the findings are kept, to retry.
     pub fn after_edit(self, code: String, input_space: InputSpace) -> Self {
         let is_playable = self.input_space.controls == input_space.controls;
         let candidates = self
@@ -127,30 +127,30 @@ impl Exploration {
         }
     }
 
-    /// Before a call's first outing.
+    /// Clears the previous call's goal, because the next call may have another.
     pub fn forget_goal(&mut self) {
         self.model.nearest = None;
         self.model.levels.values_mut().for_each(|level| level.set_goal(None));
         self.archive.forget_goal();
     }
 
-    /// With the ticks that it may run, which are at most `most_ticks`.
-    pub fn next_episode(&mut self, search: &Search, most_ticks: u32) -> (Episode, u32) {
+    /// Plans the next episode, and returns it with the ticks that it may run, which are at most `max_ticks`.
+    pub fn next_episode(&mut self, search: &Search, max_ticks: u32) -> (Episode, u32) {
         self.episodes += 1;
         let mut rng = Rng::with_seed((self.setup.seed as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ self.episodes);
         let wants_places = matches!(search.objective, Objective::Map | Objective::Node(_));
         let longest = (FIRST_EPISODE * self.episodes as f32).min(LONGEST_EPISODE);
-        // What a short outing finds is quick to shrink, and a long one finds what takes time.
+        // Lengths vary, because a short episode's findings shrink quickly and a long one reaches slow bugs.
         let seconds = if wants_places { longest } else { between(&mut rng, FIRST_EPISODE, longest) };
         let weights = SelectionWeights {
             place_share: if wants_places { 0.9 } else { 0.3 },
-            most_ticks: self.input_space.ticks(LONGEST_RETURN).min(most_ticks / 2),
+            max_ticks: self.input_space.ticks(LONGEST_RETURN).min(max_ticks / 2),
             half_value_ticks: self.input_space.ticks(20.0),
         };
         let returns = !search.is_random && rng.f32() < 0.6;
         let return_route = if returns { self.archive.choose(&self.model, &weights, &mut rng) } else { None };
         let return_route = return_route.unwrap_or_default();
-        let ticks = (return_route.ticks() + self.input_space.ticks(seconds)).min(most_ticks);
+        let ticks = (return_route.ticks() + self.input_space.ticks(seconds)).min(max_ticks);
         (self.episode(search.clone(), rng.u64(..), return_route, ticks), ticks)
     }
 
@@ -161,7 +161,7 @@ impl Exploration {
         Episode { number: self.episodes, seed, search, input_space, model, known, return_route, ticks }
     }
 
-    /// Gives the ticks that the outing was allowed and has not run.
+    /// Merges an episode's results, and returns the ticks of its budget that it did not use.
     pub fn absorb(&mut self, report: EpisodeReport) -> u32 {
         let (mut state, mut moment) =
             (GameState::default(), Moment { episode: report.number, moves: 0, ticks: 0, returns: 0 });
@@ -189,7 +189,7 @@ impl Exploration {
                 _ => {}
             }
         }
-        // A game that ends at once must use the budget up all the same.
+        // An episode costs at least a second, or a game that quits at once would never use up the budget.
         report.allowed_ticks.saturating_sub(report.ticks.max(self.input_space.tick_rate))
     }
 
@@ -216,7 +216,7 @@ impl Exploration {
         }
     }
 
-    /// The most places first.
+    /// One map for each scene, starting with the scene that has the most places.
     pub fn scene_maps(&self) -> Vec<SceneMap> {
         let scene_map = |(scene, level): (&String, &Level)| {
             let untouched = level.landmarks.iter().filter(|(_, landmark)| landmark.is_area && !landmark.is_touched);
@@ -243,7 +243,7 @@ impl Exploration {
         &self.model.sites
     }
 
-    /// The least distance from the goal, and where the player then was.
+    /// The least distance to the goal so far, and the player's position at that time.
     pub fn nearest(&self) -> Option<&(f64, Vec<f32>)> {
         self.model.nearest.as_ref()
     }
@@ -257,7 +257,7 @@ impl Exploration {
         &self.input_space
     }
 
-    /// What limits the exploring.
+    /// Tells the user what limited the exploration.
     pub fn notes(&self) -> Vec<String> {
         let exit = |(exit, cause): (&String, &Option<String>)| {
             let after = cause.as_ref().map_or(String::new(), |name| format!(" after `{name}`"));
@@ -280,7 +280,7 @@ impl Exploration {
 }
 
 impl InputSpace {
-    /// The `inputs` of a scenario.
+    /// Converts a route into the `inputs` of a scenario.
     pub fn entries(&self, route: &Route) -> Vec<Value> {
         route.entries(&self.controls)
     }

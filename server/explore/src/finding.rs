@@ -1,4 +1,4 @@
-//! Something that an outing has come upon, with the input that led to it.
+//! A finding is a fault or a reached goal, together with the inputs that led to it.
 
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
@@ -16,12 +16,12 @@ pub enum Symptom {
     Error,
     Crash,
     Hang,
-    /// Each of these three has an expression that turns untrue.
+    /// This variant and the next two hold an expression that turns false when the fault occurs.
     NotANumber(String),
     Fall(String),
     #[serde(rename = "Breach")]
     BrokenInvariant(String),
-    /// `freedom` never comes true during the suspect's tail. The corners are in cells.
+    /// `escape_check` stays false while the finding's tail plays. `corners` bound the trap, in cells.
     Trap {
         #[serde(rename = "freedom")]
         escape_check: String,
@@ -37,18 +37,18 @@ pub struct Finding {
     pub message: String,
     pub script: String,
     pub line: Option<i32>,
-    /// The frame in which it shows.
+    /// The frame in which the symptom appears.
     pub frame: i32,
     pub(crate) route: Route,
-    /// What follows the route to make it show, and is not shrunk.
+    /// Inputs that follow the route to expose the symptom, such as waiting out a fall. They are never shrunk.
     pub(crate) tail: Route,
     pub(crate) scene: String,
-    /// Where the player was, in cells.
+    /// The player's position, in cells.
     pub(crate) at: Option<Point>,
 }
 
 impl Symptom {
-    /// `None` for what was sought.
+    /// The kind of fault, or `None` for a reached goal.
     pub fn kind(&self) -> Option<FaultKind> {
         Some(match self {
             Self::Error => FaultKind::ScriptError,
@@ -81,17 +81,17 @@ impl Finding {
         (self.script, self.line) = origin.clone().map_or((String::new(), None), |(script, line)| (script, Some(line)));
     }
 
-    /// Whether both have one cause, as far as can be told.
+    /// Whether two findings are probably the same bug.
     pub(crate) fn has_same_cause(&self, other: &Self) -> bool {
         match (&self.symptom, &other.symptom) {
             (Symptom::Error, Symptom::Error) => self.is_error(&other.script, other.line, &other.message),
             (Symptom::Crash, Symptom::Crash) => (&self.script, self.line) == (&other.script, other.line),
-            // A loop is caught at any of its lines.
+            // An endless loop can be interrupted at any of its lines, so nearby lines count as one.
             (Symptom::Hang, Symptom::Hang) => {
                 self.script == other.script && self.line.unwrap_or(0).abs_diff(other.line.unwrap_or(0)) < 6
             }
             (Symptom::NotANumber(own), Symptom::NotANumber(others)) => without_digits(own) == without_digits(others),
-            // A world with no bottom has it below every edge.
+            // Falls from different edges of one scene share a cause: nothing catches the player.
             (Symptom::Fall(_), Symptom::Fall(_)) => self.scene == other.scene,
             (Symptom::Trap { .. }, Symptom::Trap { .. }) => {
                 other.at.is_some_and(|at| self.is_trap_at(&other.scene, at.into()))
@@ -105,7 +105,7 @@ impl Finding {
         matches!(self.symptom, Symptom::Trap { corners, .. } if self.scene == scene && is_within(corners))
     }
 
-    /// Errors of one line are one. The engine's own differ by their words.
+    /// Whether a logged error is this finding. Script errors match by line, and engine errors by their text.
     pub fn is_error(&self, script: &str, line: Option<i32>, message: &str) -> bool {
         match self.line {
             Some(_) => self.script == script && self.line == line,
@@ -117,7 +117,7 @@ impl Finding {
         self.route.then(&self.tail.0)
     }
 
-    /// The frame in which a fresh game has shown it, given all that the game answered.
+    /// The frame in which a fresh game reproduced this finding, given the game's first and last observations.
     pub(crate) fn reproduced_at(
         &self,
         route: &Route,
@@ -147,7 +147,7 @@ impl Finding {
         }
     }
 
-    /// The `[[assert]]` of its scenario, if it needs one.
+    /// The `[[assert]]` table of this finding's scenario. Errors, crashes and hangs fail a scenario without one.
     pub fn assertion(&self) -> Option<Value> {
         Some(match &self.symptom {
             Symptom::Error | Symptom::Crash | Symptom::Hang => return None,

@@ -1,4 +1,4 @@
-//! The state of the one game that is being played, as its sightings have shown it.
+//! The current state of the game that an episode plays, built from its observations.
 
 use std::collections::VecDeque;
 
@@ -10,13 +10,13 @@ use crate::graph::{Flight, FlightStep, PlaceId, Point, cell_of};
 use crate::level::Level;
 use crate::route::{Held, Move};
 
-/// In cells. A player that goes further in a tick has been put there. One with no weight may go a tile at a time.
+/// A player that moves more cells than this in one tick was teleported. Top-down games may move by whole tiles.
 const TELEPORT: f32 = 0.8;
 const TOP_DOWN_TELEPORT: f32 = 3.0;
 const LONGEST_FLIGHT: usize = 80;
-/// In ticks. So short a time off the ground is a bump.
+/// A player that leaves the ground for at most this many ticks is still walking.
 const BUMP: u32 = 3;
-/// In seconds. A player that has never stood, and goes along the air for so long, is seen from above.
+/// A player that has never stood, and keeps its height in the air for this many seconds, is in a top-down game.
 const GLIDE: f32 = 0.15;
 const REMEMBERED_MOVES: usize = 2000;
 
@@ -29,40 +29,40 @@ pub(crate) struct GameState {
     pub(crate) values: FxHashMap<u64, i64>,
     pub(crate) body: Option<PlayerState>,
     pub(crate) held: Held,
-    /// The last move that pressed or clicked anything: just what it added, its frame, and where the player was.
+    /// The last new press or click, with its frame and the player's position at that time.
     pub(crate) input: (Move, i32, Option<Point>),
-    /// The last frame in which a label or the buttons changed.
+    /// The last frame in which a label's wording or the set of buttons changed.
     pub(crate) ui_changed_at: i32,
 }
 
-/// Lengths are in cells, and y is upward.
+/// The player's motion. Lengths are in cells, and y points up.
 #[derive(Clone, Default)]
 pub(crate) struct PlayerState {
     pub(crate) path: String,
     pub(crate) position: Vec3,
-    /// A second.
+    /// The velocity is in cells per second.
     pub(crate) velocity: Vec3,
     pub(crate) is_active: bool,
-    /// Where it stands, unless it is in the air.
+    /// The place where the player stands, or `None` in the air.
     pub(crate) place: Option<PlaceId>,
-    /// Whether the last move has put it somewhere else at a stroke.
+    /// Whether the player was teleported during the last move.
     pub(crate) has_teleported: bool,
-    /// The highest that it got in the last move.
+    /// The player's greatest height during the last move.
     pub(crate) peak: f32,
     pub(crate) ticks_airborne: u32,
     pub(crate) ticks_falling: u32,
     ticks_gliding: u32,
-    /// The frame and the position after each of the last moves.
+    /// The frame and the player's position after each recent move.
     pub(crate) past: VecDeque<(i32, Vec3)>,
     right: Vec3,
-    /// The height at which it last stood, unless it has been put elsewhere since.
+    /// The height at which the player last stood, or `None` after a teleport.
     took_off_at: Option<f32>,
     last_place: Option<PlaceId>,
-    /// From the place where its first move began.
+    /// The moves since the player last stood, and the place where they began.
     current_flight: Option<(PlaceId, Flight)>,
 }
 
-/// What the pilot meant by a move.
+/// A move, with the direction in which the bot meant to steer the player.
 #[derive(Clone, Default)]
 pub(crate) struct SteeredMove {
     pub(crate) step: Move,
@@ -70,7 +70,7 @@ pub(crate) struct SteeredMove {
 }
 
 impl PlayerState {
-    /// From the world's axes to the camera's.
+    /// Converts a direction from world space to camera space, in which most 3D games apply their controls.
     pub(crate) fn to_camera_space(&self, direction: Vec3) -> Vec3 {
         let right = self.right.with_y(0.0).normalize_or(Vec3::X);
         Vec3::new(direction.dot(right), direction.y, direction.dot(right.cross(Vec3::Y)))
@@ -80,7 +80,7 @@ impl PlayerState {
         Self { path: path.into(), position, ..Self::default() }
     }
 
-    /// Adds the places and the ways of a move's trail to the level.
+    /// Follows the player through one move, and adds the places and edges that it used to the level.
     pub(crate) fn follow(&mut self, level: &mut Level, steered: &SteeredMove, observation: &Observation, rate: f32) {
         self.record_flight_step(level, steered);
         (self.has_teleported, self.peak) = (false, self.position.y);
@@ -98,7 +98,7 @@ impl PlayerState {
             if self.ticks_gliding as f32 > GLIDE * rate && level.graph.places.is_empty() {
                 level.disable_gravity();
             }
-            // For a tick after a teleport, a body still says that it is on the floor.
+            // A body still reports the floor for one tick after a teleport, so that tick counts as airborne.
             if is_airborne || is_teleport {
                 (self.place, self.took_off_at) = (None, self.took_off_at.filter(|_| !is_teleport));
                 self.ticks_airborne += if is_teleport { BUMP + 1 } else { 1 };

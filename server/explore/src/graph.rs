@@ -1,5 +1,5 @@
-//! The places where the player has stood, and the ways by which it has got from one to another.
-//! Points are in cells, with y upward.
+//! A graph of the places where the player has stood. Its edges are the walks and flights that connect them.
+//! A cell is a cube of about the player's size. Points are measured in cells, and y points up.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -11,13 +11,13 @@ use serde::{Deserialize, Serialize};
 use crate::route::Held;
 
 const MAX_EDGES: usize = 40;
-/// Floors often lie on round numbers, where they would flicker between two cells.
+/// Shifts the grid, because floors often lie on round numbers, where a player would flicker between two cells.
 const FLOOR_OFFSET: Vec3 = Vec3::new(0.0, 0.37, 0.0);
-/// In seconds, for getting into place.
+/// The seconds that it takes to line up for a flight.
 const FLIGHT_OVERHEAD: f32 = 0.6;
 
 pub(crate) type Point = [f32; 3];
-/// A place's number, in the order of their finding.
+/// Places are numbered in the order of their discovery, so the player starts at place 0.
 pub(crate) type PlaceId = usize;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ pub(crate) struct PlaceGraph {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Place {
-    /// The nearest to the cell's middle that the player has been.
+    /// The position nearest to the cell's middle at which the player has stood.
     pub(crate) at: Point,
     #[serde(rename = "ways")]
     edges: Vec<Edge>,
@@ -38,29 +38,29 @@ pub(crate) struct Place {
 pub(crate) struct Edge {
     pub(crate) to: PlaceId,
     seconds: f32,
-    /// Absent for a walk.
+    /// The recorded flight, or `None` if the player can walk this edge.
     #[serde(rename = "leap")]
     pub(crate) flight: Option<Flight>,
     wins: u32,
     fails: u32,
 }
 
-/// A jump, a drop or a teleport, as it was once made.
+/// The recording of a jump, a drop or a teleport, from which the bot can repeat it.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Flight(pub(crate) Vec<FlightStep>);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct FlightStep {
     pub(crate) ticks: u32,
-    /// Without the movers, which are steered anew.
+    /// The controls that were held, except the movement controls, which the bot chooses again on each repeat.
     pub(crate) buttons: Held,
     pub(crate) heading: Point,
-    /// Both at its start.
+    /// The position and velocity are those at the start of the step.
     pub(crate) position: Point,
     pub(crate) velocity: Point,
 }
 
-/// From one place: for each other, the seconds to get there, and the place before it.
+/// The shortest paths from one place. Each entry holds the seconds to reach a place, and the place before it.
 pub(crate) struct Paths(Vec<Option<(f32, PlaceId)>>);
 
 pub(crate) fn cell_of(point: Vec3) -> IVec3 {
@@ -84,13 +84,13 @@ impl PlaceGraph {
         self.by_cell.get(&key_of(cell)).copied()
     }
 
-    /// In the point's column, and at about its height.
+    /// Finds a place in the point's column that is less than a cell above or below it.
     pub(crate) fn place_under(&self, point: Vec3) -> Option<PlaceId> {
         let column = [0, -1, 1].into_iter().filter_map(|rise| self.place_in(cell_of(point) + IVec3::Y * rise));
         column.into_iter().find(|place| (self.at(*place).y - point.y).abs() < 1.0)
     }
 
-    /// With whether the place is new.
+    /// Records that the player stood at a point, and returns the place and whether it is new.
     pub(crate) fn stand(&mut self, point: Vec3) -> (PlaceId, bool) {
         let (cell, next) = (cell_of(point), self.places.len());
         let place = *self.by_cell.entry(key_of(cell)).or_insert(next);
@@ -106,7 +106,7 @@ impl PlaceGraph {
         self.places[from].edges.iter().find(|edge| edge.to == to)
     }
 
-    /// A way that has let the player down gives place to any new one.
+    /// Adds an edge, or replaces an existing one that is much slower or has often failed.
     pub(crate) fn link(&mut self, from: PlaceId, to: PlaceId, seconds: f32, flight: Option<&Flight>) {
         let seconds = seconds + if flight.is_some() { FLIGHT_OVERHEAD } else { 0.0 };
         let new = |fails| Edge { to, seconds, flight: flight.cloned(), wins: 0, fails };
@@ -126,17 +126,17 @@ impl PlaceGraph {
         }
     }
 
-    pub(crate) fn judge(&mut self, from: PlaceId, to: PlaceId, has_worked: bool) {
+    pub(crate) fn record_crossing(&mut self, from: PlaceId, to: PlaceId, has_worked: bool) {
         if let Some(edge) = self.places[from].edges.iter_mut().find(|edge| edge.to == to) {
             *(if has_worked { &mut edge.wins } else { &mut edge.fails }) += 1;
         }
     }
 
-    /// By Dijkstra's method.
+    /// Finds the shortest paths with Dijkstra's algorithm.
     pub(crate) fn paths_from(&self, start: PlaceId) -> Paths {
         let mut paths = vec![None; self.places.len()];
         paths[start] = Some((0.0, start));
-        // The bits of positive floats are in their order.
+        // The heap holds the bits of each cost, which for positive floats sort in the same order as the floats.
         let mut waiting = BinaryHeap::from([Reverse((0, start))]);
         while let Some(Reverse((bits, place))) = waiting.pop() {
             let so_far = f32::from_bits(bits);
@@ -171,7 +171,7 @@ impl Paths {
         self.0.iter().enumerate().filter_map(|(place, path)| Some((place, (*path)?.0)))
     }
 
-    /// With both ends.
+    /// The places on the path to `end`, including the first and the last.
     pub(crate) fn to(&self, end: PlaceId) -> Option<Vec<PlaceId>> {
         self.seconds_to(end)?;
         let before = |place: &PlaceId| self.0[*place].map(|(_, before)| before).filter(|before| before != place);
@@ -186,7 +186,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_path_takes_a_leap_until_that_has_failed_and_never_goes_up_a_drop() {
+    fn a_path_uses_a_flight_until_it_fails_and_never_goes_up_a_drop() {
         let mut graph = PlaceGraph::default();
         let [a, b, c, pit] = [0.5, 1.5, 2.5, -9.5].map(|x| graph.stand(Vec3::X * x).0);
         assert_eq!(graph.stand(Vec3::X * 0.9), (a, false));
@@ -194,7 +194,7 @@ mod tests {
         graph.link(b, c, 1.0, None);
         [c, pit].into_iter().for_each(|to| graph.link(a, to, 0.2, Some(&Flight::default())));
         assert_eq!(graph.paths_from(a).to(c), Some(vec![a, c]));
-        graph.judge(a, c, false);
+        graph.record_crossing(a, c, false);
         assert_eq!(graph.paths_from(a).to(c), Some(vec![a, b, c]));
         assert_eq!(graph.paths_from(pit).to(a), None);
     }

@@ -1,28 +1,28 @@
-//! The games that an exploration plays, each from a fresh start.
+//! The traits through which the explorer starts and plays games, so that it does no I/O itself.
 
 use theatre_schema::{Condition, Error, Observation, PlayMovesRequest, Result};
 
-/// A script and a line in it.
+/// A script's path and a line number, if they are known.
 pub type SourceLine = Option<(String, i32)>;
 
-/// Why a game gave no answer.
+/// The reason why a game did not answer.
 pub enum GameFailure {
     Crash(SourceLine),
-    /// With the frame that it did not finish.
+    /// The number is the frame that never finished.
     Hang(SourceLine, i32),
-    /// Through no fault of the game's.
+    /// Theatre itself failed, so this is no finding.
     Internal(Error),
 }
 
 pub trait GameLauncher: Sync {
     type Game: Game;
 
-    /// A game that has run its first tick.
+    /// Starts a fresh game, and returns it with the observation after its first tick.
     fn start(&self, conditions: Vec<Condition>) -> impl Future<Output = Result<(Self::Game, Observation)>> + Send;
 
     fn is_time_up(&self) -> bool;
 
-    /// True also when what was sought has been found.
+    /// Whether the time is up or the goal has been reached.
     fn is_search_over(&self) -> bool;
 }
 

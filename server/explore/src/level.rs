@@ -1,4 +1,4 @@
-//! One scene as the explorer knows it, and what in it is worth trying to get to.
+//! The explorer's model of one scene, including the targets that the player has yet to reach.
 
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
@@ -15,16 +15,16 @@ use crate::random::{best, between};
 
 const GOAL: u64 = u64::MAX;
 const MAX_LANDMARKS: usize = 1000;
-const MOST_TARGETS: usize = 20_000;
-/// In cells. One sounding serves a block of this size.
+const MAX_TARGETS: usize = 20_000;
+/// The ground is scanned once for each block of this many cells on a side.
 const SCAN_BLOCK: i32 = 5;
-/// No leap that is harder than this is tried.
+/// The bot does not try a target whose `difficulty` is above this.
 const MAX_DIFFICULTY: f32 = 16.0;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Level {
     pub(crate) player: String,
-    /// In the game's units: the power of two that is nearest to the player's size.
+    /// The size of a cell in the game's units, which is the power of two nearest to the player's size.
     pub(crate) cell: f32,
     #[serde(rename = "is_flat")]
     pub(crate) is_2d: bool,
@@ -36,13 +36,13 @@ pub(crate) struct Level {
     pub(crate) graph: PlaceGraph,
     #[serde(rename = "things")]
     pub(crate) landmarks: BTreeMap<String, Landmark>,
-    /// Where something new has happened.
+    /// The positions at which something new has happened.
     #[serde(rename = "haunts")]
     pub(crate) novelty_spots: Vec<Point>,
-    /// Where the goal was nearest.
+    /// The point that the search is drawn to: the goal's node, or else where the goal was closest to true.
     #[serde(rename = "lure")]
     pub(crate) attractor: Option<Point>,
-    /// The highest that the player has risen off the ground. Absent if it has no weight.
+    /// The player's highest jump so far, or `None` in a level without gravity.
     #[serde(rename = "lift")]
     jump_height: Option<f32>,
     targets: FxHashMap<u64, Target>,
@@ -57,20 +57,20 @@ pub(crate) struct Landmark {
     pub(crate) is_touched: bool,
 }
 
-/// Ground that the player has not stood on, or something that it has not touched.
+/// Ground that the player has not stood on, or a landmark that it has not touched.
 #[derive(Clone, Serialize, Deserialize)]
 struct Target {
     at: Point,
     #[serde(rename = "prize")]
     reward: f32,
-    /// The place from which it is easiest, and how hard that is.
+    /// The place from which the target is easiest to reach. `difficulty` is measured from there.
     from: PlaceId,
     #[serde(rename = "hardness")]
     difficulty: f32,
     tries: u32,
 }
 
-/// A try at getting from a place to a point.
+/// A plan to get from a known place to a point.
 #[derive(Clone, Copy)]
 pub(crate) struct Attempt {
     pub(crate) from: PlaceId,
@@ -97,7 +97,7 @@ impl Level {
         }
     }
 
-    /// Before it has any place.
+    /// Treats the level as top-down. This is valid only while the level has no places.
     pub(crate) fn disable_gravity(&mut self) {
         (self.has_gravity, self.jump_height) = (false, None);
         self.controls.forget();
@@ -115,7 +115,7 @@ impl Level {
         if self.is_2d { point.with_y(-point.y) } else { point }
     }
 
-    /// The part that steering can change.
+    /// The part of an offset that the movement controls can change. Under gravity, that excludes height.
     pub(crate) fn steerable_part(&self, offset: Vec3) -> Vec3 {
         if self.has_gravity { offset.with_y(0.0) } else { offset }
     }
@@ -136,7 +136,7 @@ impl Level {
         for target in self.targets.values_mut() {
             let difficulty = difficulty(jump_height, point, target.at.into());
             if difficulty < target.difficulty {
-                // From much nearer it is another matter.
+                // Earlier failures say little once a much nearer starting place is known.
                 target.tries /= if difficulty < target.difficulty - 1.5 { 2 } else { 1 };
                 (target.from, target.difficulty) = (place, difficulty);
             }
@@ -159,7 +159,7 @@ impl Level {
     }
 
     pub(crate) fn add_landmark(&mut self, path: &str, at: Vec3, is_area: bool) {
-        // What the engine has named was spawned, and will have another name or place next time.
+        // A name with `@` was generated for a spawned node, which may have another name or position in the next game.
         if !path.contains('@')
             && self.landmarks.len() < MAX_LANDMARKS
             && !self.landmarks.contains_key(path)
@@ -170,7 +170,7 @@ impl Level {
         }
     }
 
-    /// Whether it is the first time.
+    /// Marks a landmark as touched, and returns whether this was the first time.
     pub(crate) fn touch(&mut self, path: &str) -> bool {
         self.targets.remove(&key_of_landmark(path));
         self.landmarks.get_mut(path).is_some_and(|landmark| !std::mem::replace(&mut landmark.is_touched, true))
@@ -184,13 +184,13 @@ impl Level {
         at.into_iter().for_each(|at| self.add_target(GOAL, at - self.reach(), 100.0));
     }
 
-    /// A player need not rise all the way to what it is to touch.
+    /// How far below a landmark the player can be and still touch it.
     fn reach(&self) -> Vec3 {
         Vec3::Y * if self.has_gravity { 0.4 } else { 0.0 }
     }
 
     fn add_target(&mut self, key: u64, at: Vec3, reward: f32) {
-        if reward > 0.0 && self.targets.len() < MOST_TARGETS && !self.targets.contains_key(&key) {
+        if reward > 0.0 && self.targets.len() < MAX_TARGETS && !self.targets.contains_key(&key) {
             let (from, difficulty) = easiest(&self.graph, self.jump_height, at);
             self.targets.insert(key, Target { at: at.into(), reward, from, difficulty, tries: 0 });
         }
@@ -229,12 +229,13 @@ impl Level {
         if target.difficulty > MAX_DIFFICULTY { 0.0 } else { target.reward * pull * odds }
     }
 
-    /// What is to be gained from each place that has anything.
+    /// The value of each target, with the place from which it is easiest to reach.
     pub(crate) fn target_values(&self) -> impl Iterator<Item = (PlaceId, f32)> {
         self.targets.values().map(|target| (target.from, self.value(target))).filter(|(_, value)| *value > 0.0)
     }
 
-    /// The target that gives the most for its time, with its key and its worth. `course` is the way that the player goes.
+    /// Chooses the target with the best value for its travel time, and returns its key and value. `course` is the
+    /// player's current direction.
     pub(crate) fn next_target(&self, paths: &Paths, course: Vec3, rng: &mut Rng) -> Option<(u64, Attempt, f32)> {
         let lag = self.controls.pace().1;
         let rate = |(key, target): (&u64, &Target)| {
@@ -249,7 +250,7 @@ impl Level {
         Some((key, attempt, self.value(target)))
     }
 
-    /// The more often it has been tried, the further afield the place to try from may be.
+    /// Chooses the place to start from. After more failed tries, it picks more freely among the places nearby.
     pub(crate) fn attempt(&self, to: Vec3, tries: u32, paths: &Paths, rng: &mut Rng) -> Option<Attempt> {
         let leeway = (tries as f32 * 2.0).min(6.0);
         let ease = |(place, seconds): (PlaceId, f32)| {
@@ -268,11 +269,11 @@ fn easiest(graph: &PlaceGraph, jump_height: Option<f32>, to: Vec3) -> (PlaceId, 
     best((0..graph.places.len()).map(ease)).map_or((0, f32::MAX), |(place, ease)| (place, -ease))
 }
 
-/// To rise is harder than to go along, and far harder above the player's lift.
+/// Estimates how hard a move is. Rising costs more than going sideways, and far more above the jump height.
 fn difficulty(jump_height: Option<f32>, from: Vec3, to: Vec3) -> f32 {
     let Some(jump_height) = jump_height else { return from.distance(to) };
     let (along, rise) = ((to - from).with_y(0.0).length(), to.y - from.y);
-    // Straight above or below, there is mostly a floor in between.
+    // A point straight above or below usually has a floor in between, which the player must go around.
     let detour = if rise.abs() > 1.5 { (2.0 - along).max(0.0) * 2.0 } else { 0.0 };
     along + detour + if rise > 0.0 { rise + 8.0 * (rise - jump_height).clamp(0.0, 1.2) } else { -0.5 * rise }
 }

@@ -1,10 +1,10 @@
 //! How Theatre plays a game by itself. It follows Go-Explore: keep what has been reached, return to something
-//! promising, and try something new from there. Games come through the traits of [`scout`].
+//! promising, and try something new from there. The caller supplies the games through [`GameLauncher`].
 //!
 //! A Godot game cannot be saved and restored, so returning to a place means playing its inputs again. That costs ticks,
 //! which is why near places are preferred. Random input seldom lands a series of jumps, so the explorer also finds
-//! ledges with rays and steers towards those that it has not stood on. Results are merged in one place, and with a
-//! budget of ticks in a fixed order, so that a seed gives the same result on any number of cores.
+//! the ground with rays and steers towards ground that it has not stood on. When the budget is given in ticks, results
+//! are merged in a fixed order, so that a seed gives the same result on any number of cores.
 
 mod archive;
 mod bot;

@@ -1,4 +1,5 @@
-//! All that has been learnt of a game. A pilot learns in a copy, and its lessons are then gone through in the original.
+//! Everything that the explorer has learnt about a game. Each episode updates a copy, and its updates are then applied
+//! to the original.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,43 +12,43 @@ use crate::game_state::{GameState, PlayerState, SteeredMove};
 use crate::graph::cell_of;
 use crate::input_space::InputSpace;
 use crate::level::Level;
-use crate::route::{MouseInput, Move, members};
+use crate::route::{MouseInput, Move, indices_of};
 use crate::value_history::ValueHistory;
 
 const MAX_NOVELTY_SPOTS: usize = 200;
-/// In seconds. A game may fade out before it does what a button says.
+/// An exit is blamed on an input for this many seconds, because a game may fade out before it acts on a button.
 const CAUSE_WINDOW: f32 = 3.0;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct GameModel {
-    /// By the scene's file.
+    /// The key is the path of the scene's file.
     pub(crate) levels: BTreeMap<String, Level>,
     #[serde(rename = "stages")]
     pub(crate) history: ValueHistory,
     pub(crate) sites: BTreeSet<u32>,
-    /// By a control's name or a button's path.
+    /// The key is a control's name or a button's path.
     #[serde(rename = "uses")]
     pub(crate) input_stats: BTreeMap<String, InputStats>,
-    /// How the game has tried to leave, each with what was last pressed.
+    /// Each way in which the game quit or made a blocked call, with the input that came just before.
     pub(crate) exits: BTreeMap<String, Option<String>>,
-    /// How near the goal has been, and where the player then was, in the game's coordinates.
+    /// The least distance to the goal so far, and the player's position at that time, in the game's coordinates.
     pub(crate) nearest: Option<(f64, Vec<f32>)>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct InputStats {
     pub(crate) clicks: u32,
-    /// How often it has paused the game, sent the player back, or ended the run.
+    /// Grows when the input pauses the game, teleports the player or ends the run, so that the bot uses it less.
     #[serde(rename = "harm")]
     pub(crate) penalty: u32,
 }
 
-/// Points stand for places, whose numbers differ between the copies.
+/// One change to the model. It names places by position, because their numbers differ between copies of the model.
 pub(crate) enum ModelUpdate {
     Observed(SteeredMove, Box<Observation>),
-    /// The next sighting comes after many moves.
+    /// The next observation comes after many moves, so the player's motion is not continuous.
     Skipped,
-    /// The run has ended, and this is how if the game meant it to.
+    /// The run ended, by the given exit or else by a crash or hang.
     Ended(Option<String>),
     TrialStarted(usize),
     TrialEnded(usize, Trial),
@@ -62,7 +63,7 @@ pub(crate) enum ModelUpdate {
     VariableChosen(u64),
 }
 
-/// What a move has brought that had not been seen.
+/// How much a move revealed that no episode had seen before.
 #[derive(Default)]
 pub(crate) struct Novelty {
     pub(crate) weight: f32,
@@ -73,7 +74,7 @@ impl GameModel {
     pub(crate) fn learn(&mut self, update: &ModelUpdate, state: &mut GameState, input_space: &InputSpace) -> Novelty {
         match (update, self.levels.get_mut(&state.scene)) {
             (ModelUpdate::Observed(steered, observation), _) => {
-                return self.see(steered, observation, state, input_space);
+                return self.observe(steered, observation, state, input_space);
             }
             (ModelUpdate::Ended(exit), _) => {
                 let is_recent = input_space.seconds(state.frame - state.input.1) < CAUSE_WINDOW;
@@ -94,7 +95,7 @@ impl GameModel {
             (ModelUpdate::TargetTried(key), Some(level)) => level.count_try(*key),
             (ModelUpdate::Crossed { from, to, has_worked }, Some(level)) => {
                 if let [Some(from), Some(to)] = [from, to].map(|point| level.graph.place_in(cell_of(*point))) {
-                    level.graph.judge(from, to, *has_worked);
+                    level.graph.record_crossing(from, to, *has_worked);
                 }
             }
             (_, None) => {}
@@ -102,7 +103,7 @@ impl GameModel {
         Novelty::default()
     }
 
-    fn see(
+    fn observe(
         &mut self,
         steered: &SteeredMove,
         observation: &Observation,
@@ -120,7 +121,7 @@ impl GameModel {
             self.input_stats.entry(path.clone()).or_default().clicks += 1;
         }
         let mut novelty = Novelty::default();
-        // A game that has quit or gone tells of nothing but its last lines.
+        // Each statement that ran for the first time is new. A game that has quit reports nothing else.
         novelty.weight += observation.sites.iter().filter(|site| self.sites.insert(**site)).count().min(3) as f32;
         if observation.has_quit {
             return novelty;
@@ -133,9 +134,9 @@ impl GameModel {
         if is_new_scene {
             (state.scene, state.body) = (observation.scene.clone(), None);
         }
-        self.see_level(steered, observation, state, input_space, &mut novelty);
-        let is_thrown_back = state.body.as_ref().is_some_and(|body| body.has_teleported);
-        if is_new_input && step.mouse.is_none() && (is_thrown_back || observation.is_paused && !state.is_paused) {
+        self.observe_level(steered, observation, state, input_space, &mut novelty);
+        let has_teleported = state.body.as_ref().is_some_and(|body| body.has_teleported);
+        if is_new_input && step.mouse.is_none() && (has_teleported || observation.is_paused && !state.is_paused) {
             names(&state.input.0, input_space)
                 .into_iter()
                 .for_each(|name| self.input_stats.entry(name).or_default().penalty += 1);
@@ -148,7 +149,7 @@ impl GameModel {
         novelty
     }
 
-    fn see_level(
+    fn observe_level(
         &mut self,
         steered: &SteeredMove,
         observation: &Observation,
@@ -203,11 +204,11 @@ impl GameModel {
     }
 }
 
-/// Of what a move presses: its click, if it has one.
+/// The names under which a move is counted in `input_stats`: the button that it clicks, or else its controls.
 fn names(input: &Move, input_space: &InputSpace) -> Vec<String> {
     match &input.mouse {
         Some(MouseInput::Click(path)) => vec![path.clone()],
         Some(_) => Vec::new(),
-        None => members(input.held).map(|index| input_space.controls[index].name().into()).collect(),
+        None => indices_of(input.held).map(|index| input_space.controls[index].name().into()).collect(),
     }
 }

@@ -1,8 +1,8 @@
-//! Seeded choices.
+//! Helpers for seeded random choices.
 
 use fastrand::Rng;
 
-/// By weight. `None` if nothing has any.
+/// Picks an item with a chance in proportion to its weight, or `None` if no weight is positive.
 pub(crate) fn weighted<T>(rng: &mut Rng, items: impl IntoIterator<Item = (T, f32)>) -> Option<T> {
     let (mut chosen, mut total) = (None, 0.0);
     for (item, weight) in items.into_iter().filter(|(_, weight)| *weight > 0.0) {

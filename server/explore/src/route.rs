@@ -1,4 +1,4 @@
-//! Input from a game's start, as a list of moves.
+//! A route is all of the input since a game's start, as a list of moves.
 
 use std::ops::Range;
 
@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use theatre_schema::play_moves_request::InputStep;
 use theatre_schema::{Gesture, PointerButton};
 
-/// A game has run its first tick before it can be given input.
+/// The first frame that can get input, because a game runs one tick before the explorer connects.
 const FIRST_FRAME: i32 = 2;
 
-/// A bit for each control.
+/// A set of controls, with one bit for each index into the input space.
 pub(crate) type Held = u64;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,7 +26,7 @@ pub(crate) enum MouseInput {
     Look([i32; 2]),
 }
 
-/// One that points has two ticks or more, so that its click is over before the next move.
+/// The input during some ticks. A move that uses the mouse lasts at least two, so that its click can finish.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Move {
     pub(crate) ticks: u32,
@@ -38,7 +38,7 @@ pub(crate) struct Move {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Route(pub(crate) Vec<Move>);
 
-pub(crate) fn members(held: Held) -> impl Iterator<Item = usize> + Clone {
+pub(crate) fn indices_of(held: Held) -> impl Iterator<Item = usize> + Clone {
     (0..Held::BITS as usize).filter(move |index| held >> index & 1 == 1)
 }
 
@@ -55,7 +55,7 @@ impl Move {
         Self { ticks, held, mouse: None }
     }
 
-    /// The same input, in moves of at most so many ticks, which are two or more.
+    /// Splits the move into moves of at most `ticks`, which must be at least two.
     pub(crate) fn in_parts(&self, ticks: u32) -> impl Iterator<Item = Self> {
         (0..self.ticks).step_by(ticks as usize).map(move |start| Self {
             ticks: ticks.min(self.ticks - start),
@@ -66,7 +66,7 @@ impl Move {
 
     pub(crate) fn to_step(&self, controls: &[Control]) -> InputStep {
         let none = Gesture::default;
-        let held = members(self.held).map(|index| match controls[index].clone() {
+        let held = indices_of(self.held).map(|index| match controls[index].clone() {
             Control::Action(action) => Gesture { action, ..none() },
             Control::Key(key) => Gesture { key, ..none() },
         });
@@ -90,7 +90,7 @@ impl Route {
         FIRST_FRAME - 1 + self.ticks() as i32
     }
 
-    /// How many presses and clicks it has.
+    /// Counts the presses and clicks.
     pub fn inputs(&self) -> u32 {
         let before = [0].into_iter().chain(self.0.iter().map(|step| step.held));
         let count =
@@ -112,10 +112,10 @@ impl Route {
         Self([&self.0, rest].concat())
     }
 
-    /// Inputs are numbered by their control and then their time, so that alike ones go together.
+    /// Removes a range of inputs. They are numbered by control and then by time, so a range holds similar inputs.
     pub(crate) fn without_inputs(&self, dropped: Range<usize>) -> Self {
         let (mut moves, mut count) = (self.0.clone(), 0);
-        for bit in members(self.0.iter().fold(0, |used, step| used | step.held)).map(|index| 1 << index) {
+        for bit in indices_of(self.0.iter().fold(0, |used, step| used | step.held)).map(|index| 1 << index) {
             for press in moves.split_mut(|step| step.held & bit == 0).filter(|press| !press.is_empty()) {
                 press.iter_mut().filter(|_| dropped.contains(&count)).for_each(|step| step.held &= !bit);
                 count += 1;
@@ -128,7 +128,7 @@ impl Route {
         Self(moves)
     }
 
-    /// The same input in fewer moves.
+    /// Merges consecutive moves that hold the same controls.
     pub(crate) fn joined(mut self) -> Self {
         self.0.dedup_by(|next, step| {
             let is_same = next.held == step.held && next.mouse.is_none();
@@ -142,11 +142,11 @@ impl Route {
         self.0.iter().map(|step| step.to_step(controls)).collect()
     }
 
-    /// As the `inputs` of a scenario.
+    /// Converts the route into the `inputs` of a scenario.
     pub(crate) fn entries(&self, controls: &[Control]) -> Vec<Value> {
         let (mut entries, mut frame, mut before) = (Vec::new(), FIRST_FRAME as u32, 0);
         for (place, step) in self.0.iter().enumerate() {
-            for index in members(step.held & !before) {
+            for index in indices_of(step.held & !before) {
                 let during = self.0[place..].iter().take_while(|later| later.held >> index & 1 == 1);
                 let hold: u32 = during.map(|later| later.ticks).sum();
                 entries.push(match &controls[index] {
@@ -186,7 +186,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn a_scenario_holds_each_control_in_just_the_ticks_that_its_route_does(route in routes()) {
+        fn a_scenario_holds_each_control_for_the_same_ticks_as_its_route(route in routes()) {
             let mut held = vec![0; route.ticks() as usize];
             let entries = route.entries(&controls());
             for entry in entries.iter().filter(|entry| entry["action"].is_string()) {

@@ -1,4 +1,4 @@
-//! What a call is after.
+//! What one call of `explore` searches for.
 
 use theatre_schema::Condition;
 
@@ -8,7 +8,7 @@ use crate::finding::Symptom;
 pub enum Objective {
     Goal(String),
     Node(String),
-    /// With the user's invariants.
+    /// The strings are the user's invariants.
     Faults(Vec<String>),
     Map,
 }
@@ -16,9 +16,9 @@ pub enum Objective {
 #[derive(Clone)]
 pub struct Search {
     pub objective: Objective,
-    /// No outing may run a tick more than it was given.
+    /// The budget is in ticks, so no episode may run longer than it was planned to.
     pub counts_ticks: bool,
-    /// Plain random input, for the benchmark to compare with.
+    /// The bot gives only random input, which is the benchmark's baseline.
     pub is_random: bool,
     pub(crate) is_shrinking: bool,
 }
@@ -28,7 +28,7 @@ impl Search {
         Self { objective, counts_ticks, is_random, is_shrinking: false }
     }
 
-    /// In the order of its lookouts.
+    /// The symptoms that the game tests for, in the same order as `conditions`.
     pub fn symptoms(&self) -> Vec<Symptom> {
         match &self.objective {
             Objective::Goal(goal) => vec![Symptom::Goal(goal.clone())],

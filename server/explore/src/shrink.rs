@@ -1,30 +1,30 @@
-//! Tries a suspect in fresh games, with less and less input.
+//! Shrinks a finding by reproducing it in fresh games with less and less input.
 
 use theatre_schema::{PlayMovesRequest, Result};
 
 use crate::bot::{Bot, EffectiveInput, Episode};
 use crate::finding::{Finding, Symptom};
 use crate::launcher::{Game, GameFailure, GameLauncher};
-use crate::route::{Held, Move, Route, members};
+use crate::route::{Held, Move, Route, indices_of};
 
-/// What starting a game is taken to cost, in ticks. Effort is counted and not timed, so that a result repeats.
+/// The cost of starting a game, in ticks. Effort is counted in ticks instead of time, so that results repeat.
 const START_COST: u32 = 1000;
 const EFFORT: u32 = 150_000;
-const MOST_TRIALS: u32 = 70;
-const MOST_FAILURES_IN_A_ROW: u32 = 20;
+const MAX_TRIALS: u32 = 70;
+const MAX_FAILURES_IN_A_ROW: u32 = 20;
 const DIRECT_ATTEMPTS: u64 = 4;
-/// A route with no more inputs than this has little wandering to lose.
+/// A route with at most this many inputs is too short to gain from `drop_effective_inputs`.
 const FEW_INPUTS: u32 = 16;
 
 pub struct ShrinkJob {
     pub(crate) finding: Finding,
-    /// For a pilot that retraces. It begins on the way into the suspect's scene.
+    /// The template for episodes that steer the player. Its return route leads into the finding's scene.
     pub(crate) episode: Episode,
 }
 
 pub enum Outcome {
     Unrepeatable,
-    /// `is_shrunk` is false if time ran out first.
+    /// The finding was reproduced. `is_shrunk` is false if the time ran out before shrinking finished.
     Repeats {
         finding: Box<Finding>,
         is_shrunk: bool,
@@ -43,14 +43,14 @@ struct Shrinker<'a, S> {
 impl ShrinkJob {
     pub async fn run<S: GameLauncher>(self, launcher: &S) -> Result<Outcome> {
         let Self { finding, episode } = self;
-        // Each trial of a hang has to be waited out, and the way to a goal need not be the very shortest.
+        // A hang gets fewer trials because each must be waited out, and a goal because any short route will do.
         let trials = match finding.symptom {
-            Symptom::Hang | Symptom::Goal(_) | Symptom::Touch(_) => MOST_TRIALS / 2,
-            _ => MOST_TRIALS,
+            Symptom::Hang | Symptom::Goal(_) | Symptom::Touch(_) => MAX_TRIALS / 2,
+            _ => MAX_TRIALS,
         };
         let mut shrinker = Shrinker { launcher, finding, episode, effort: EFFORT, trials, failures: 0 };
         let original = shrinker.finding.route.clone();
-        // A short cut that works says as much as the original would, and sooner.
+        // A shortcut that reproduces the finding also confirms it, so the long original need not be played.
         let repeats = shrinker.try_shortcuts().await?;
         if !repeats && !launcher.is_time_up() && !shrinker.reproduces(original).await? {
             return Ok(Outcome::Unrepeatable);
@@ -62,10 +62,10 @@ impl ShrinkJob {
             shrinker.drop_effective_inputs().await?;
             ((shrinker.effort, shrinker.trials), shrinker.failures) = (left, 0);
         }
-        // Where timing matters, hardly any stretch can go, while idle presses can. Elsewhere the stretches go fastest.
+        // The trials are split, because cutting out time is faster but fails on routes that depend on timing.
         let share = shrinker.trials / 2;
         shrinker.trials -= share;
-        shrinker.drop_stretches().await?;
+        shrinker.drop_runs().await?;
         (shrinker.trials, shrinker.failures) = (shrinker.trials + share, 0);
         shrinker.drop_presses().await?;
         Ok(Outcome::Repeats { finding: shrinker.finding.into(), is_shrunk: !launcher.is_time_up() })
@@ -74,11 +74,11 @@ impl ShrinkJob {
 
 impl<S: GameLauncher> Shrinker<'_, S> {
     fn is_done(&self) -> bool {
-        let is_spent = self.effort == 0 || self.trials == 0 || self.failures >= MOST_FAILURES_IN_A_ROW;
+        let is_spent = self.effort == 0 || self.trials == 0 || self.failures >= MAX_FAILURES_IN_A_ROW;
         is_spent || self.launcher.is_time_up()
     }
 
-    /// Takes the route in place of the suspect's if it is simpler, and a fresh game shows the same with it.
+    /// Replaces the finding's route with this one if it is simpler and reproduces the finding.
     async fn try_route(&mut self, route: Route) -> Result<bool> {
         let (route, size) = (route.joined(), |route: &Route| (route.inputs(), route.ticks()));
         if self.is_done() || size(&route) >= size(&self.finding.route) {
@@ -107,7 +107,7 @@ impl<S: GameLauncher> Shrinker<'_, S> {
         Ok(reproduced_at.is_some())
     }
 
-    /// Much is done by its last few inputs alone, or by going straight to where it happened.
+    /// Tries the last few inputs alone, and then steering straight to where the finding occurred.
     async fn try_shortcuts(&mut self) -> Result<bool> {
         let (moves, entry) = (self.finding.route.0.clone(), self.episode.return_route.clone());
         let is_anywhere = matches!(
@@ -139,7 +139,7 @@ impl<S: GameLauncher> Shrinker<'_, S> {
         Ok(has_worked)
     }
 
-    /// To take out a stretch puts the player elsewhere for all that follows. A pilot that steers can leave out a deed.
+    /// Removes effective inputs, and steers between the rest. Merely cutting moves would displace all later ones.
     async fn drop_effective_inputs(&mut self) -> Result<()> {
         let (route, mut inputs) = (self.finding.route.clone(), Vec::new());
         let episode = Episode { ticks: route.ticks(), ..self.episode.clone() };
@@ -153,7 +153,7 @@ impl<S: GameLauncher> Shrinker<'_, S> {
         while length > 0 && !self.is_done() {
             let mut start = 0;
             while start < inputs.len() && !self.is_done() {
-                let fewer = without_stretch(&inputs, start, length);
+                let fewer = without_run(&inputs, start, length);
                 if self.try_effective_inputs(&fewer).await? { inputs = fewer } else { start += length }
             }
             length = next_length(length, inputs.len());
@@ -174,7 +174,7 @@ impl<S: GameLauncher> Shrinker<'_, S> {
         self.try_route(report.route).await
     }
 
-    /// All presses of some controls at once, by halves.
+    /// Removes all presses of a group of controls, and halves the group when that fails.
     async fn drop_controls(&mut self) -> Result<()> {
         let without = |route: &Route, dropped: Held, keeps_mouse: bool| {
             let strip = |step: &Move| Move {
@@ -185,7 +185,7 @@ impl<S: GameLauncher> Shrinker<'_, S> {
             Route(route.0.iter().map(strip).collect())
         };
         self.try_route(without(&self.finding.route, 0, false)).await?;
-        let used: Vec<_> = members(self.finding.route.0.iter().fold(0, |used, step| used | step.held)).collect();
+        let used: Vec<_> = indices_of(self.finding.route.0.iter().fold(0, |used, step| used | step.held)).collect();
         let mut groups = vec![used.as_slice()];
         while let Some(group) = groups.pop() {
             let dropped = group.iter().map(|index| 1 << index).sum();
@@ -197,7 +197,7 @@ impl<S: GameLauncher> Shrinker<'_, S> {
         Ok(())
     }
 
-    /// Ever fewer presses at a time, and all else stays in its frame.
+    /// Removes ever smaller groups of presses, while every other input keeps its frame.
     async fn drop_presses(&mut self) -> Result<()> {
         let mut count = self.finding.route.inputs().div_ceil(4) as usize;
         while count > 0 && !self.is_done() {
@@ -212,14 +212,14 @@ impl<S: GameLauncher> Shrinker<'_, S> {
         Ok(())
     }
 
-    /// Delta debugging: takes out ever shorter stretches, the earliest first.
-    async fn drop_stretches(&mut self) -> Result<()> {
+    /// Removes ever shorter runs of moves, from the start onwards, as delta debugging does.
+    async fn drop_runs(&mut self) -> Result<()> {
         let mut length = self.finding.route.0.len().div_ceil(2);
         while length > 0 && !self.is_done() && self.finding.route.inputs() > 0 {
             let mut start = 0;
             while start < self.finding.route.0.len() && !self.is_done() {
-                let shorter = Route(without_stretch(&self.finding.route.0, start, length));
-                // To take out a mere pause gains little.
+                let shorter = Route(without_run(&self.finding.route.0, start, length));
+                // A cut that removes no input is not worth a trial.
                 if shorter.inputs() >= self.finding.route.inputs() || !self.try_route(shorter).await? {
                     start += length;
                 }
@@ -230,11 +230,11 @@ impl<S: GameLauncher> Shrinker<'_, S> {
     }
 }
 
-fn without_stretch<T: Clone>(items: &[T], start: usize, length: usize) -> Vec<T> {
+fn without_run<T: Clone>(items: &[T], start: usize, length: usize) -> Vec<T> {
     [&items[..start], &items[items.len().min(start + length)..]].concat()
 }
 
-/// Of the stretches to try next among `count` items. After single ones there are none.
+/// Halves the length of the runs to remove from `count` items. It returns 0 after runs of one item.
 fn next_length(length: usize, count: usize) -> usize {
     if length > 1 { length.min(count).div_ceil(2) } else { 0 }
 }

@@ -1,4 +1,4 @@
-//! The values that the game's variables and labels have had, and what led from one to the next.
+//! The values that the game's variables and labels have had, and the inputs that changed one value into the next.
 
 use std::collections::BTreeMap;
 
@@ -9,8 +9,8 @@ use crate::graph::Point;
 use crate::random::weighted;
 use crate::route::Move;
 
-/// A fact with more is a clock or a counter, whose further values are nothing new.
-const MOST_VALUES: usize = 40;
+/// A variable with this many values is a clock or a counter, so its further values do not count as new.
+const MAX_VALUES: usize = 40;
 const MAX_VARIABLES: usize = 5000;
 const MAX_TRANSITIONS: usize = 4;
 
@@ -19,9 +19,9 @@ pub(crate) struct ValueHistory(BTreeMap<u64, Variable>);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Variable {
-    /// For each value, how the values that first came after it were got.
+    /// The transitions that led from each value to a new one.
     values: BTreeMap<i64, Vec<Transition>>,
-    /// Since its last new value.
+    /// How often the bot has tried to advance the variable since it last had a new value.
     #[serde(rename = "pursuits")]
     attempts: u32,
 }
@@ -35,7 +35,7 @@ pub(crate) struct Transition {
 }
 
 impl ValueHistory {
-    /// How much of a novelty the value is, if it is one. `cause` is what was last done, and where.
+    /// Records a change, and returns its novelty if the value is new. `cause` is the last input and its position.
     pub(crate) fn learn(
         &mut self,
         key: u64,
@@ -46,11 +46,11 @@ impl ValueHistory {
             return None;
         }
         let variable = self.0.entry(key).or_default();
-        let is_new = variable.values.len() < MOST_VALUES && !variable.values.contains_key(&is);
+        let is_new = variable.values.len() < MAX_VALUES && !variable.values.contains_key(&is);
         if let Some(transitions) = was.and_then(|was| variable.values.get_mut(&was)) {
             let transition = || Transition { gives: is, input: cause.0.clone(), at: cause.1 };
             match transitions.iter().position(|known| known.gives == is) {
-                // The first time may have been a coincidence.
+                // The latest cause replaces the earlier one, which may have been a coincidence.
                 Some(known) => transitions[known] = transition(),
                 None if is_new && transitions.len() < MAX_TRANSITIONS => transitions.push(transition()),
                 None => {}
@@ -63,8 +63,8 @@ impl ValueHistory {
         (is_new && was.is_some()).then(|| 2.0 / variable.values.len() as f32)
     }
 
-    /// One that has changed, and has not been pushed much further since.
-    pub(crate) fn promising(&self, is_present: impl Fn(u64) -> bool, rng: &mut Rng) -> Option<u64> {
+    /// Picks a variable that is known to change, preferring those with few failed attempts.
+    pub(crate) fn pick_changing(&self, is_present: impl Fn(u64) -> bool, rng: &mut Rng) -> Option<u64> {
         let changing = self.0.iter().filter(|(key, variable)| variable.values.len() > 1 && is_present(**key));
         weighted(rng, changing.map(|(key, variable)| (*key, 1.0 / (2.0 + variable.attempts as f32))))
     }

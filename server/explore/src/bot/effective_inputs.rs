@@ -1,4 +1,4 @@
-//! A route as the few things in it that had an effect, which can be done again without the wandering between them.
+//! Reduces a route to the inputs that had an effect, and repeats them without the wandering in between.
 
 use glam::Vec3;
 use rustc_hash::FxHashMap;
@@ -8,13 +8,13 @@ use super::{Bot, Played};
 use crate::launcher::GameLauncher;
 use crate::route::Move;
 
-/// A variable that changes more often by itself is a clock or the like.
+/// A variable that changes more often than this without any input is treated as a clock.
 const MAX_SPONTANEOUS_CHANGES: u32 = 2;
-/// In cells.
+/// The player has arrived when it is within this many cells of a point.
 const NEAR_ENOUGH: f32 = 0.4;
 const TRIES: u32 = 6;
 
-/// A press, a click, or just being somewhere.
+/// A press, a click or a visit to a position that changed the game's state.
 #[derive(Clone)]
 pub(crate) struct EffectiveInput {
     step: Move,
@@ -22,7 +22,7 @@ pub(crate) struct EffectiveInput {
 }
 
 impl<S: GameLauncher> Bot<'_, S> {
-    /// Plays the moves, and lists the deeds of their last scene. The last press counts whatever it did.
+    /// Plays the moves, and lists the effective inputs of their last scene. The final press is always included.
     pub(crate) async fn find_effective_inputs(&mut self, moves: &[Move], inputs: &mut Vec<EffectiveInput>) -> Played {
         let mut changes = FxHashMap::<u64, u32>::default();
         let mut is_last_idle = false;
@@ -57,7 +57,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         Ok(())
     }
 
-    /// Goes straight from each to the next.
+    /// Steers straight to the position of each input in turn, and repeats the input there.
     pub(crate) async fn play_effective_inputs(&mut self, inputs: &[EffectiveInput]) -> Played {
         self.play_return_route().await?;
         for EffectiveInput { step, at } in inputs {

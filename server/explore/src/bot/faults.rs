@@ -1,4 +1,4 @@
-//! Noticing that something is wrong.
+//! Detects faults during an episode.
 
 use glam::Vec3;
 use serde_json::Value;
@@ -9,17 +9,17 @@ use crate::finding::{Finding, Symptom};
 use crate::launcher::GameLauncher;
 use crate::level::Level;
 use crate::random::between;
-use crate::route::{Held, Move, Route, members};
+use crate::route::{Held, Move, Route, indices_of};
 
 /// In seconds: a fall that is watched, and one that has gone on too long.
-const ODD_FALL: f32 = 2.0;
+const SUSPICIOUS_FALL: f32 = 2.0;
 const ENDLESS_FALL: f32 = 10.0;
-/// In seconds: a stay in one spot that is looked into, and how long the player then tries to get out.
+/// After `LONG_STAY` seconds in one spot, the bot tries to escape for `ESCAPE_SECONDS`.
 const LONG_STAY: f32 = 12.0;
 const ESCAPE_SECONDS: f32 = 60.0;
-/// In cells. A player that gets about more than this is not trapped.
+/// A player that ranges over more cells than this is not stuck.
 const WIDEST_TRAP: f32 = 12.0;
-const MOST_PLACES_IN_A_TRAP: usize = 24;
+const MAX_PLACES_IN_A_TRAP: usize = 24;
 const TRAP_MARGIN: f32 = 1.5;
 
 impl<S: GameLauncher> Bot<'_, S> {
@@ -65,11 +65,11 @@ impl<S: GameLauncher> Bot<'_, S> {
         is_done
     }
 
-    /// Lets a long fall go on, to see whether the game does anything about it.
+    /// Lets a long fall continue, to see whether the game reacts to it.
     pub(super) async fn check_fall(&mut self) -> Played {
         let falling = |bot: &Self| bot.level_and_player().map_or(0, |(_, body)| body.ticks_falling);
         let ticks = falling(self);
-        if ticks < self.ticks(ODD_FALL) {
+        if ticks < self.ticks(SUSPICIOUS_FALL) {
             return Ok(());
         }
         let (began, watched_from) = (self.state.frame - ticks as i32, self.state.frame);
@@ -86,7 +86,7 @@ impl<S: GameLauncher> Bot<'_, S> {
             };
             if self.state.ui_changed_at > watched_from {
                 return Ok(());
-            } else if is_known && self.seconds_since(began) > 2.0 * ODD_FALL {
+            } else if is_known && self.seconds_since(began) > 2.0 * SUSPICIOUS_FALL {
                 return Err(EpisodeEnd(None));
             } else if self.seconds_since(began) < ENDLESS_FALL * 0.9 {
                 depth = level.in_world(body.position).y.round();
@@ -105,7 +105,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         Err(EpisodeEnd(None))
     }
 
-    /// After a long stay in one spot, tries everything to get away from it.
+    /// After the player has stayed long in one spot, tries every input to get it away.
     pub(super) async fn check_stuck(&mut self) -> Played {
         let since = self.state.frame - self.ticks(LONG_STAY) as i32;
         let Some((level, body)) = self.steerable().filter(|_| self.free_at < since) else { return Ok(()) };
@@ -121,7 +121,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         if !is_long || !self.is_confined(corners).await? {
             return Ok(());
         }
-        // A struggle is seen through, whatever the outing was allowed, unless every tick is counted.
+        // The escape attempt may overrun the episode's budget, unless the user gave the budget in ticks.
         self.episode.ticks += if self.episode.search.counts_ticks { 0 } else { self.ticks(ESCAPE_SECONDS + 10.0) };
         let route = self.report.route.clone().joined();
         while self.seconds_since(began) < ESCAPE_SECONDS {
@@ -139,7 +139,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         let corners = [corners[0] - TRAP_MARGIN, corners[1] + TRAP_MARGIN];
         let is_outside = |(_, at): &&(i32, Vec3)| at.cmplt(corners[0]).any() || at.cmpgt(corners[1]).any();
         let entered = body.past.iter().rfind(is_outside).map_or(0, |(frame, _)| *frame);
-        // A game that has hidden the player, or has had something to say, has come to an end of its own.
+        // If the game hid the player or changed its text, this is probably an intended ending.
         if body.is_active && entered > 0 && self.state.ui_changed_at < entered - self.ticks(1.0) as i32 {
             let message = format!(
                 "{path} gets to {}, and {ESCAPE_SECONDS} s of trying every input did not get it away.",
@@ -153,14 +153,15 @@ impl<S: GameLauncher> Bot<'_, S> {
         Err(EpisodeEnd(None))
     }
 
-    /// Not where it began, nor where it has a known way back from and can still move.
+    /// Whether the player is held in a small region away from its start, and either cannot move or has no known path
+    /// back.
     async fn is_confined(&mut self, [least, most]: [Vec3; 2]) -> Played<bool> {
         let Some(paths) = self.paths().await? else { return Ok(false) };
         let Some((level, _)) = self.steerable() else { return Ok(false) };
         let (home, width) = (level.graph.at(0), level.steerable_part(most - least).max_element());
         let is_home = home.cmpge(least - TRAP_MARGIN).all() && home.cmple(most + TRAP_MARGIN).all();
         let is_small = (most - least).max_element() < WIDEST_TRAP;
-        let is_cut_off = paths.seconds_to(0).is_none() && paths.reachable().count() <= MOST_PLACES_IN_A_TRAP;
+        let is_cut_off = paths.seconds_to(0).is_none() && paths.reachable().count() <= MAX_PLACES_IN_A_TRAP;
         Ok(!is_home && is_small && (width < 1.0 || is_cut_off))
     }
 
@@ -169,7 +170,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         let Some((level, body)) = self.steerable() else { return Ok(()) };
         let mut way = Vec3::from_array([(); 3].map(|()| between(&mut rng, -1.0, 1.0)));
         way = level.steerable_part(if level.is_2d { way.with_z(0.0) } else { way.with_y(0.0) }).normalize_or(Vec3::X);
-        let jump = rng.choice(members(level.controls.jumps()).collect::<Vec<_>>());
+        let jump = rng.choice(indices_of(level.controls.jumps()).collect::<Vec<_>>());
         let above = body.position + way * between(&mut rng, 1.0, 8.0) + Vec3::Y * 6.0;
         match (rng.u32(..6), jump) {
             (0 | 1, Some(jump)) => self.jump_at(above, 1 << jump, None).await,
@@ -180,7 +181,7 @@ impl<S: GameLauncher> Bot<'_, S> {
                 self.hold(0, 0.1).await
             }
             _ => {
-                // Also what is shunned for its harm, since that is often a way to start again.
+                // This includes controls with a penalty, because one of them may restart the level.
                 let control = rng.usize(..self.episode.input_space.controls.len());
                 self.tap(&Move::holding(1 << control, 0), 0.1).await?;
                 let input = self.random_input();
@@ -189,9 +190,9 @@ impl<S: GameLauncher> Bot<'_, S> {
         }
     }
 
-    /// Each way once, with two jumps, as the scenario's try at getting out.
+    /// The escape attempt that the scenario plays: each direction once, with two jumps.
     fn escape_route(&self, level: &Level) -> Route {
-        let jump: Held = members(level.controls.jumps()).take(1).map(|index| 1 << index).sum();
+        let jump: Held = indices_of(level.controls.jumps()).take(1).map(|index| 1 << index).sum();
         let directions = [Vec3::X, Vec3::NEG_X, Vec3::Y, Vec3::NEG_Y, Vec3::Z, Vec3::NEG_Z];
         let movement = directions.into_iter().map(|way| level.controls.toward(way)).filter(|held| *held != 0);
         let steps = |movement: Held| {
@@ -215,7 +216,7 @@ fn format_point(level: &Level, point: Vec3) -> String {
     if level.is_2d { format!("({x:.0}, {y:.0})") } else { format!("({x:.1}, {y:.1}, {z:.1})") }
 }
 
-/// True once the player is outside the corners, or the game has taken it in hand.
+/// An expression that is true once the player leaves the box, is removed, or the game pauses.
 fn escape_check(level: &Level, path: &str, corners: [Vec3; 2]) -> String {
     let [one, other] = corners.map(|corner| level.in_world(corner));
     let (least, size) = (one.min(other), (one - other).abs());

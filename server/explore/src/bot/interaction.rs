@@ -1,4 +1,4 @@
-//! Pressing and clicking, to get the game into states that it has not been in.
+//! Presses and clicks to bring the game into states that it has not been in.
 
 use super::{Bot, Played};
 use crate::launcher::GameLauncher;
@@ -6,14 +6,13 @@ use crate::model::ModelUpdate;
 use crate::random::{between, weighted};
 use crate::route::{Control, Held, MouseInput, Move};
 
-/// In seconds.
+/// `TAP` and `LENGTHS` are the seconds for which a control is held.
 const TAP: f32 = 0.07;
 const LENGTHS: [f32; 6] = [0.05, 0.1, 0.1, 0.2, 0.4, 0.8];
-/// With more harm than this, a button is left alone.
+/// A button with a higher penalty than this has ended the game, and is never clicked again.
 const MAX_PENALTY: u32 = 999;
 
 impl<S: GameLauncher> Bot<'_, S> {
-    /// Input at random.
     pub(super) async fn play_randomly(&mut self) -> Played {
         for _ in 0..self.rng.usize(3..12) {
             let kept = self.state.held & self.rng.u64(..);
@@ -25,7 +24,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         Ok(())
     }
 
-    /// One thing many times over, or for long. Or nothing for long.
+    /// Taps one input many times, holds it for long, or waits.
     pub(super) async fn repeat_input(&mut self) -> Played {
         let input = self.random_input();
         if self.rng.bool() {
@@ -42,7 +41,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         Ok(())
     }
 
-    /// Goes to something, or to where something has happened, and tries a few things there.
+    /// Goes to a landmark, or to where something new has happened, and tries a few inputs there.
     pub(super) async fn visit_landmark(&mut self) -> Played {
         let mut rng = self.rng.fork();
         let Some((level, body)) = self.steerable() else { return Ok(()) };
@@ -62,10 +61,10 @@ impl<S: GameLauncher> Bot<'_, S> {
         Ok(())
     }
 
-    /// Takes one variable through the values that it has had, by what changed it then, and tries on from the last.
+    /// Repeats the inputs that took one variable through its known values, and then tries random ones.
     pub(super) async fn advance_variable(&mut self) -> Played {
         let values = &self.state.values;
-        let Some(key) = self.episode.model.history.promising(|key| values.contains_key(&key), &mut self.rng) else {
+        let Some(key) = self.episode.model.history.pick_changing(|key| values.contains_key(&key), &mut self.rng) else {
             return Ok(());
         };
         self.learn(ModelUpdate::VariableChosen(key));
@@ -93,7 +92,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         Ok(())
     }
 
-    /// Mostly, what paused a game lets it go on. False if it is not paused, or is to stay so for a while.
+    /// Tries to unpause, often with the input that paused. It returns false if the game is running or is left paused.
     pub(super) async fn leave_pause(&mut self) -> Played<bool> {
         if !self.state.is_paused || self.rng.f32() < 0.2 {
             return Ok(false);
@@ -104,7 +103,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         Ok(true)
     }
 
-    /// A click whose button has gone is left out.
+    /// Presses and releases an input, and then waits `rest` seconds. It skips a click whose button has gone.
     pub(super) async fn tap(&mut self, input: &Move, rest: f32) -> Played {
         if self.state.held & input.held != 0 {
             self.hold(0, 0.0).await?;
@@ -115,7 +114,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         self.hold(0, rest).await
     }
 
-    /// One press, now and then two at once, or a click.
+    /// Picks one control, occasionally two, or a mouse input.
     pub(super) fn random_input(&mut self) -> Move {
         let mouse = if self.rng.f32() < self.mouse_share() { self.random_mouse_input() } else { None };
         let movement = self.level_and_player().map_or(0, |(level, _)| level.controls.movement());
@@ -123,11 +122,11 @@ impl<S: GameLauncher> Bot<'_, S> {
         Move { ticks: 0, held: (0..presses).fold(0, |held, _| held | self.random_control(movement)), mouse }
     }
 
-    fn random_control(&mut self, seldom: Held) -> Held {
+    fn random_control(&mut self, rare: Held) -> Held {
         let weight_of = |(index, control): (usize, &Control)| {
             let penalty =
                 if self.episode.search.is_random { 0 } else { self.episode.model.stats_of(control.name()).penalty };
-            (1 << index, if seldom >> index & 1 == 1 { 0.3 } else { 1.0 } / (1.0 + penalty as f32 / 4.0))
+            (1 << index, if rare >> index & 1 == 1 { 0.3 } else { 1.0 } / (1.0 + penalty as f32 / 4.0))
         };
         weighted(&mut self.rng, self.episode.input_space.controls.iter().enumerate().map(weight_of)).unwrap_or(0)
     }

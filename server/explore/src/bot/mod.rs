@@ -1,4 +1,4 @@
-//! One outing: a fresh game, a return to where an earlier one got, and play from there.
+//! The bot plays one episode: it starts a game, returns to a moment from the archive, and explores from there.
 
 mod effective_inputs;
 mod faults;
@@ -23,7 +23,7 @@ use crate::random::best;
 use crate::route::{Held, Move, Route};
 use crate::search::{Objective, Search};
 
-/// In ticks. A return comes in parts, so that the time limit is kept.
+/// A return route is sent in parts of this many ticks, so that the bot can stop at the time limit.
 const RETURN_PART: u32 = 2000;
 
 #[derive(Clone)]
@@ -33,10 +33,10 @@ pub struct Episode {
     pub(crate) search: Search,
     pub(crate) input_space: InputSpace,
     pub(crate) model: GameModel,
-    /// What need not be found again.
+    /// The findings of earlier episodes, which need not be reported again.
     pub(crate) known: Vec<Finding>,
     pub(crate) return_route: Route,
-    /// With those of the way back.
+    /// The episode's budget, which includes the return route.
     pub(crate) ticks: u32,
 }
 
@@ -45,13 +45,13 @@ pub struct EpisodeReport {
     pub(crate) allowed_ticks: u32,
     pub(crate) ticks: u32,
     pub(crate) route: Route,
-    /// Each with how many moves had been made.
+    /// Each update comes with the number of moves that had been made before it.
     pub(crate) updates: Vec<(usize, ModelUpdate)>,
     pub(crate) findings: Vec<Finding>,
     pub(crate) statuses: Vec<ConditionStatus>,
 }
 
-/// The outing has ended, by a failure of Theatre's if it has an error.
+/// Ends the episode through `?`. It holds an error if Theatre itself failed.
 pub(crate) struct EpisodeEnd(Option<Error>);
 pub(crate) type Played<T = ()> = Result<T, EpisodeEnd>;
 
@@ -62,9 +62,9 @@ pub(crate) struct Bot<'a, S: GameLauncher> {
     rng: Rng,
     state: GameState,
     report: EpisodeReport,
-    /// The worth of the last target, which says how much there is left to chart.
+    /// The value of the most recent targets, which shows how much ground is left to explore.
     target_value: f32,
-    /// Until this frame the player is known to be free.
+    /// The last frame in which the player was known not to be stuck.
     free_at: i32,
     has_seen_nan: bool,
 }
@@ -103,7 +103,7 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
         let (rng, state) = (Rng::with_seed(episode.seed), GameState::default());
         let mut bot =
             Self { launcher, game, episode, rng, state, report, target_value: 1.0, free_at: 0, has_seen_nan: false };
-        // What a game does as it starts is no reason to stay away from it.
+        // A call that is blocked during start-up is noted, but must not end every episode.
         for call in &first.blocked_calls {
             bot.learn(ModelUpdate::Ended(Some(call.clone())));
         }
@@ -111,13 +111,13 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
         Ok(bot)
     }
 
-    /// With the outing as it now stands, for another try that knows more.
+    /// Ends the game. It also returns the episode, whose model now includes what the bot has learnt.
     pub(crate) async fn finish(self, ending: Played) -> Result<(EpisodeReport, Episode)> {
         self.game.end().await;
         ending.err().and_then(|over| over.0).map_or(Ok((self.report, self.episode)), Err)
     }
 
-    /// Goes straight to where something happened, and does there what was last done.
+    /// Steers the player straight to a point, and there repeats the last moves of a route.
     pub(crate) async fn go_straight_to(&mut self, point: Vec3, ending: &[Move]) -> Played {
         self.play_return_route().await?;
         while matches!(self.episode.search.objective, Objective::Node(_)) && self.steerable().is_some() {
@@ -125,7 +125,7 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
             self.hold(0, 0.0).await?;
         }
         self.travel_to(point).await?;
-        self.steer(self.homing(point, 0.0), 0, self.ticks(0.2)).await?;
+        self.steer(self.stop_at(point, 0.0), 0, self.ticks(0.2)).await?;
         let movement = self.level_and_player().map_or(0, |(level, _)| level.controls.movement());
         for step in ending.iter().filter(|step| step.mouse.is_none()) {
             self.make(Move { held: step.held & !movement, ..step.clone() }).await?;
@@ -144,7 +144,7 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
             Tactic::RepeatInput,
         ]
         .map(|it| (it, 0.0));
-        // Each outing begins with another.
+        // A random head start makes episodes begin with different tactics.
         spent.iter_mut().for_each(|(_, seconds)| *seconds = self.rng.f32());
         loop {
             if self.episode.search.is_random {
@@ -173,7 +173,7 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
         }
     }
 
-    /// Of the game's time.
+    /// The share of game time that a tactic should get, relative to the others.
     fn share(&self, tactic: Tactic) -> f32 {
         let can_steer = self.steerable().is_some();
         let wants_places = matches!(self.episode.search.objective, Objective::Map | Objective::Node(_));
@@ -202,7 +202,7 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
             };
             let (part, later) = rest.split_at(rest.iter().take_while(fits).count().max(1));
             let mut observation = self.play_moves(part, 0.0).await?;
-            // Its trail has been learnt, with what was meant by each move.
+            // An earlier episode has already learnt this trajectory, so only its last two ticks are kept.
             observation.trajectory.drain(..observation.trajectory.len().saturating_sub(8));
             self.learn(ModelUpdate::Skipped);
             self.absorb(SteeredMove { step: part[part.len() - 1].clone(), heading: Vec3::ZERO }, observation)?;
@@ -277,7 +277,7 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
             self.learn(ModelUpdate::Ended(exit));
             return Err(EpisodeEnd(None));
         }
-        // A player that is nowhere does not come back.
+        // A player whose position is no longer finite will not recover.
         if is_done || had_body && self.state.body.is_none() { Err(EpisodeEnd(None)) } else { Ok(()) }
     }
 
@@ -290,7 +290,7 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
         self.state.body.as_ref()?.place
     }
 
-    /// The player and its level, unless there is none or the game is paused.
+    /// The current level and player, unless there is no player or the game is paused.
     fn level_and_player(&self) -> Option<(&Level, &PlayerState)> {
         let level = self.episode.model.levels.get(&self.state.scene);
         level.zip(self.state.body.as_ref()).filter(|_| !self.state.is_paused)

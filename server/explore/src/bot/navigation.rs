@@ -1,4 +1,4 @@
-//! Getting the player to where it has not been.
+//! Learns the controls, and moves the player to ground that it has not stood on.
 
 use glam::Vec3;
 
@@ -10,16 +10,16 @@ use crate::launcher::GameLauncher;
 use crate::level::Attempt;
 use crate::model::ModelUpdate;
 use crate::random::{best, between};
-use crate::route::{Held, Move, members};
+use crate::route::{Held, Move, indices_of};
 
-/// In seconds.
+/// These two durations are in seconds.
 const TRIAL_SECONDS: f32 = 0.3;
 const LONGEST_ATTEMPT: f32 = 3.5;
-/// When what cannot be got to from here is worth so many times more, a fresh game is the way there.
+/// The episode may end early when a target that is out of reach has this many times the value of any other.
 const WORTH_A_RESTART: f32 = 30.0;
 
 impl<S: GameLauncher> Bot<'_, S> {
-    /// Tries one control alone, from rest. False if there is no need or no chance.
+    /// Holds one control from rest to measure its effect. It returns false if no trial is needed or possible.
     pub(super) async fn try_control(&mut self) -> Played<bool> {
         let untried =
             self.level_and_player().filter(|(_, body)| body.is_active).and_then(|(level, _)| level.controls.untried());
@@ -39,14 +39,14 @@ impl<S: GameLauncher> Bot<'_, S> {
             let jump_height =
                 if level.has_gravity && before.place.is_some() { after.peak - before.position.y } else { 0.0 };
             let [push, velocity] = [moved, after.velocity].map(|it| before.to_camera_space(level.steerable_part(it)));
-            // What ends at rest has met a wall, or has put the player somewhere.
+            // A push that ends at rest either hit a wall or was a teleport, so it says nothing about direction.
             let push = if level.has_gravity && velocity.dot(push) <= 0.0 { Vec3::ZERO } else { push };
             self.learn(ModelUpdate::TrialEnded(control, Trial { seconds: TRIAL_SECONDS, push, velocity, jump_height }));
         }
         Ok(true)
     }
 
-    /// Makes for the target that gives the most for its time.
+    /// Tries to reach the target with the best value for its travel time.
     pub(super) async fn explore_ground(&mut self) -> Played {
         let Some(paths) = self.paths().await? else { return Ok(()) };
         let mut rng = self.rng.fork();
@@ -54,7 +54,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         let next = level.next_target(&paths, level.steerable_part(body.velocity).normalize_or_zero(), &mut rng);
         let cut_off = best(level.target_values().filter(|(place, _)| paths.seconds_to(*place).is_none()));
         let value = next.map_or(0.0, |(.., value)| value);
-        // There may be a way back to what has been left behind, which nobody has taken.
+        // If better targets are cut off, the bot looks for a new edge back to the places near them.
         let return_route =
             cut_off.filter(|(_, elsewhere)| *elsewhere > 2.0 * value && rng.f32() < 0.5).and_then(|_| {
                 let others = (0..40).map(|_| rng.usize(..level.graph.places.len())).collect::<Vec<_>>();
@@ -72,12 +72,12 @@ impl<S: GameLauncher> Bot<'_, S> {
                 self.learn(ModelUpdate::TargetTried(key));
                 self.make_attempt(attempt, Some(key)).await
             }
-            (None, None) => self.roam(&paths).await,
+            (None, None) => self.visit_random_place(&paths).await,
         }
     }
 
-    /// With nothing left to chart, a known place may be another matter in the game's present state.
-    async fn roam(&mut self, paths: &Paths) -> Played {
+    /// Goes to a random known place, where something new may happen in the game's current state.
+    async fn visit_random_place(&mut self, paths: &Paths) -> Played {
         let places: Vec<_> = paths.reachable().collect();
         match self.rng.choice(places) {
             Some((place, _)) => self.go_to(place).await.map(drop),
@@ -85,7 +85,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         }
     }
 
-    /// Goes further the way that has brought the goal nearer, over known ground and a little beyond.
+    /// Goes as far as known ground allows in the direction that brought the goal nearer, and a little beyond.
     pub(super) async fn approach_goal(&mut self) -> Played {
         let Some(paths) = self.paths().await? else { return Ok(()) };
         let Some((level, attractor)) = self.steerable().and_then(|(level, _)| Some((level, level.attractor?))) else {
@@ -100,7 +100,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         }
     }
 
-    /// Whether it got near.
+    /// Makes one attempt to reach a point, and returns whether the player came close.
     pub(super) async fn visit(&mut self, point: Vec3, tries: u32) -> Played<bool> {
         let Some(paths) = self.paths().await? else { return Ok(false) };
         let (mut rng, began) = (self.rng.fork(), self.state.frame);
@@ -117,7 +117,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         Ok(self.steerable().zip(here).map(|((level, _), here)| level.graph.paths_from(here)))
     }
 
-    /// It stops early once the target of that key is no more.
+    /// Walks or jumps at the attempt's point. It stops early once the target with `key` has been reached.
     async fn make_attempt(&mut self, attempt: Attempt, key: Option<u64>) -> Played {
         if !self.go_to(attempt.from).await? || !self.is_wanted(key) {
             return Ok(());
@@ -127,7 +127,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         let (offset, start) = (attempt.to - body.position, level.graph.at(attempt.from));
         let is_a_walk = offset.y < 0.7 && level.steerable_part(offset).length() < 2.2;
         let is_a_drop = offset.y < -1.0 && rng.f32() < 0.5;
-        let jump = rng.choice(members(level.controls.jumps()).collect::<Vec<_>>()).map_or(0, |index| 1 << index);
+        let jump = rng.choice(indices_of(level.controls.jumps()).collect::<Vec<_>>()).map_or(0, |index| 1 << index);
         if jump == 0 || is_a_drop || is_a_walk && (attempt.tries == 0 || rng.f32() < 0.3) {
             return self.walk_at(attempt.to, key).await;
         }
@@ -146,7 +146,8 @@ impl<S: GameLauncher> Bot<'_, S> {
     async fn walk_at(&mut self, point: Vec3, key: Option<u64>) -> Played {
         let (began, mut slow_steps) = (self.state.frame, 0);
         let mut onward = Vec3::ZERO;
-        while let Some((offset, velocity)) = self.bearing(point).filter(|_| self.seconds_since(began) < LONGEST_ATTEMPT)
+        while let Some((offset, velocity)) =
+            self.offset_to(point).filter(|_| self.seconds_since(began) < LONGEST_ATTEMPT)
         {
             let Some((_, body)) = self.level_and_player() else { break };
             let is_above = body.place.is_some() && body.position.y > point.y + 1.2;
@@ -156,56 +157,56 @@ impl<S: GameLauncher> Bot<'_, S> {
             if body.place.is_some() && (!self.is_wanted(key) || is_there && !is_above || slow_steps > 4) {
                 break;
             }
-            // What lies below is got to over the edge, wherever that is.
+            // To reach a point below, the player keeps going in one direction until it drops off an edge.
             onward = if onward == Vec3::ZERO { offset.normalize_or(Vec3::X) } else { onward };
             let braking = if body.place.is_some() { 0.3 } else { 2.0 };
-            let direction = if is_above { onward } else { self.homing(point, braking) };
+            let direction = if is_above { onward } else { self.stop_at(point, braking) };
             self.steer(direction, 0, self.ticks(if offset.length() < 2.0 { SHORT_STEP } else { STEP })).await?;
         }
         Ok(())
     }
 
-    /// Holds the lifter while it lifts, and presses it again once the player sinks, which many games allow.
+    /// Holds the jump control while the player rises, and may press it again as it falls, for a double jump.
     pub(super) async fn jump_at(&mut self, point: Vec3, jump: Held, key: Option<u64>) -> Played {
         let odds = self.level_and_player().map_or(0.0, |(level, _)| level.controls.odds_of_air_jump());
         let rng = &mut self.rng;
         let mut may_jump_again = rng.f32() < odds;
         let (pause, braking) = (between(rng, 0.0, 0.35) * rng.f32(), between(rng, 1.0, 3.0));
-        // To go round the edge of what is overhead, it first keeps off, or even backs away.
-        let (keeping_off, backing) = (if rng.f32() < 0.4 { between(rng, 0.1, 0.6) } else { 0.0 }, rng.f32() < 0.5);
+        // To get around an overhang, the player sometimes delays steering, or first backs away.
+        let (steering_delay, backing) = (if rng.f32() < 0.4 { between(rng, 0.1, 0.6) } else { 0.0 }, rng.f32() < 0.5);
         let longest_press = if rng.f32() < 0.15 { between(rng, 0.05, 0.3) } else { LONGEST_ATTEMPT };
         if self.state.held & jump != 0 {
             self.make(Move::holding(self.state.held & !jump, 2)).await?;
         }
-        let (began, mut let_go_at) = (self.state.frame, None);
+        let (began, mut released_at) = (self.state.frame, None);
         let mut pressed_at = began;
         while let Some((_, body)) = self.level_and_player().filter(|_| self.seconds_since(began) < LONGEST_ATTEMPT) {
             let (elapsed, rise) = (self.seconds_since(began), point.y - body.position.y);
             if elapsed > 0.15 && body.place.is_some() || body.has_teleported {
                 break;
             }
-            let gap = self.bearing(point).map_or(0.0, |(offset, _)| offset.length());
+            let gap = self.offset_to(point).map_or(0.0, |(offset, _)| offset.length());
             let is_short = may_jump_again && self.is_wanted(key) && (rise > -0.5 || gap > 1.0 - rise);
             let is_sinking = body.velocity.y <= 0.0;
-            match let_go_at {
+            match released_at {
                 None if is_sinking && self.seconds_since(pressed_at) > 0.1
                     || self.seconds_since(pressed_at) > longest_press =>
                 {
-                    let_go_at = Some(self.state.frame);
+                    released_at = Some(self.state.frame);
                 }
                 Some(frame) if is_sinking && is_short && self.seconds_since(frame) > pause => {
-                    (let_go_at, pressed_at) = (None, self.state.frame);
+                    (released_at, pressed_at) = (None, self.state.frame);
                 }
                 _ => {}
             }
-            let direction = match self.homing(point, if rise > 0.0 { 0.0 } else { braking }) {
-                toward if elapsed < keeping_off && rise > 0.0 && gap < 4.0 => -toward * f32::from(backing),
+            let direction = match self.stop_at(point, if rise > 0.0 { 0.0 } else { braking }) {
+                toward if elapsed < steering_delay && rise > 0.0 && gap < 4.0 => -toward * f32::from(backing),
                 toward => toward,
             };
-            self.steer(direction, if let_go_at.is_none() { jump } else { 0 }, self.ticks(0.07)).await?;
+            self.steer(direction, if released_at.is_none() { jump } else { 0 }, self.ticks(0.07)).await?;
             if pressed_at > began && self.state.frame == pressed_at + self.ticks(0.07) as i32 {
                 may_jump_again = self.level_and_player().is_some_and(|(_, body)| body.velocity.y > 0.0);
-                // Near the ground it may have been a jump like any other.
+                // A jump just after take-off may be an ordinary one, so it is no evidence of a double jump.
                 if self.level_and_player().is_some_and(|(_, body)| body.ticks_airborne > self.ticks(0.2)) {
                     self.learn(ModelUpdate::JumpedInAir(may_jump_again));
                 }

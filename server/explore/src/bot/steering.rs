@@ -1,4 +1,4 @@
-//! Getting the player to where it has been before. It steers by what it sees, so it needs no exact start.
+//! Moves the player between known places. It steers by feedback, so it needs no exact starting state.
 
 use glam::Vec3;
 
@@ -9,17 +9,17 @@ use crate::launcher::GameLauncher;
 use crate::model::ModelUpdate;
 use crate::route::{Held, Move};
 
-/// In seconds.
+/// These four durations are in seconds.
 pub(super) const STEP: f32 = 0.1;
 pub(super) const SHORT_STEP: f32 = 0.05;
 const LONGEST_AIR: f32 = 2.5;
-const PATIENCE: f32 = 1.0;
-/// As a multiple of the player's lag: how far ahead its speed is taken into account.
+const EDGE_TIMEOUT: f32 = 1.0;
+/// How far ahead the bot predicts the player's motion, as a multiple of the player's lag.
 const BRAKING: f32 = 1.3;
-const MOST_REPLANS: usize = 5;
+const MAX_REPLANS: usize = 5;
 
 impl<S: GameLauncher> Bot<'_, S> {
-    /// Holds the movers that go that way, and `buttons`.
+    /// Holds `buttons` and the movement controls that match a direction.
     pub(super) async fn steer(&mut self, direction: Vec3, buttons: Held, ticks: u32) -> Played {
         let movement =
             self.level_and_player().map_or(0, |(level, body)| level.controls.toward(body.to_camera_space(direction)));
@@ -27,17 +27,17 @@ impl<S: GameLauncher> Bot<'_, S> {
         self.act(SteeredMove { step: Move::holding(movement | buttons, ticks), heading }).await
     }
 
-    /// The way to a point, as far as steering goes, and the player's speed likewise.
-    pub(super) fn bearing(&self, to: Vec3) -> Option<(Vec3, Vec3)> {
+    /// The offset to a point and the player's velocity, both without the part that steering cannot change.
+    pub(super) fn offset_to(&self, to: Vec3) -> Option<(Vec3, Vec3)> {
         self.level_and_player()
             .map(|(level, body)| (level.steerable_part(to - body.position), level.steerable_part(body.velocity)))
     }
 
-    /// The way to steer in order to come to rest at a point.
-    pub(super) fn homing(&self, to: Vec3, braking: f32) -> Vec3 {
+    /// The direction to steer in so that the player comes to rest at a point.
+    pub(super) fn stop_at(&self, to: Vec3, braking: f32) -> Vec3 {
         let (speed, lag) = self.pace();
-        let wanted = self.bearing(to).map_or(Vec3::ZERO, |(offset, velocity)| offset - velocity * lag * braking);
-        // To go for less than a stride would be to overshoot.
+        let wanted = self.offset_to(to).map_or(Vec3::ZERO, |(offset, velocity)| offset - velocity * lag * braking);
+        // The shortest step would overshoot a smaller distance.
         if wanted.length() < (speed * SHORT_STEP * 0.7).max(0.1) { Vec3::ZERO } else { wanted }
     }
 
@@ -45,7 +45,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         self.level_and_player().map(|(level, _)| level.controls.pace()).unwrap_or_default()
     }
 
-    /// Waits for ground, if it comes soon.
+    /// Waits a short while for the player to land, and returns its place.
     pub(super) async fn land(&mut self) -> Played<Option<PlaceId>> {
         let began = self.state.frame;
         while self.level_and_player().is_some() && self.place().is_none() && self.seconds_since(began) < LONGEST_AIR {
@@ -54,10 +54,10 @@ impl<S: GameLauncher> Bot<'_, S> {
         Ok(self.level_and_player().and(self.place()))
     }
 
-    /// Whether it got there.
+    /// Follows the shortest path to a place, replanning after a failure, and returns whether the player arrived.
     pub(super) async fn go_to(&mut self, end: PlaceId) -> Played<bool> {
         let scene = self.state.scene.clone();
-        for _ in 0..MOST_REPLANS {
+        for _ in 0..MAX_REPLANS {
             let Some(here) = self.land().await?.filter(|_| self.state.scene == scene) else { break };
             let Some(path) = self.steerable().and_then(|(level, _)| level.graph.paths_from(here).to(end)) else {
                 break;
@@ -79,9 +79,9 @@ impl<S: GameLauncher> Bot<'_, S> {
             let crossed = |has_worked| ModelUpdate::Crossed { from: points[done], to: points[done + 1], has_worked };
             if let Some(flight) = &flights[done] {
                 self.repeat(flight, points[done + 1]).await?;
-            } else if let Some((offset, velocity)) = self.bearing(points[done + 1]) {
+            } else if let Some((offset, velocity)) = self.offset_to(points[done + 1]) {
                 let is_last = flights.get(done + 1).is_none_or(Option::is_some);
-                // A slow player would else circle the point.
+                // Steering against the sideways drift keeps a sluggish player from circling the point.
                 let direction = offset - velocity.reject_from(offset.normalize_or(Vec3::X)) * self.pace().1 * BRAKING;
                 self.steer(direction, 0, self.ticks(if is_last { SHORT_STEP } else { STEP })).await?;
             }
@@ -104,7 +104,7 @@ impl<S: GameLauncher> Bot<'_, S> {
                     self.learn(crossed(true));
                     (done, since) = (index, self.state.frame);
                 }
-                None if walks == 0 || has_fallen || self.seconds_since(since) > PATIENCE => {
+                None if walks == 0 || has_fallen || self.seconds_since(since) > EDGE_TIMEOUT => {
                     self.learn(crossed(false));
                     return Ok(false);
                 }
@@ -114,7 +114,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         Ok(true)
     }
 
-    /// Presses what was pressed then, and steers to stay on the path that was flown.
+    /// Repeats the presses of a recorded flight, and steers to stay on its path.
     async fn repeat(&mut self, flight: &Flight, landing: Vec3) -> Played {
         let Some(first) = flight.0.first() else { return Ok(()) };
         self.line_up(first.position.into(), first.velocity.into()).await?;
@@ -126,8 +126,8 @@ impl<S: GameLauncher> Bot<'_, S> {
             self.steer(if wanted.length() < 0.45 { Vec3::ZERO } else { wanted }, step.buttons, step.ticks).await?;
         }
         let began = self.state.frame;
-        while self.level_and_player().is_some() && self.place().is_none() && self.seconds_since(began) < PATIENCE {
-            self.steer(self.homing(landing, BRAKING), 0, self.ticks(SHORT_STEP)).await?;
+        while self.level_and_player().is_some() && self.place().is_none() && self.seconds_since(began) < EDGE_TIMEOUT {
+            self.steer(self.stop_at(landing, BRAKING), 0, self.ticks(SHORT_STEP)).await?;
         }
         Ok(())
     }
@@ -150,18 +150,20 @@ impl<S: GameLauncher> Bot<'_, S> {
         self.close_in(start, way).await
     }
 
-    /// Passes the point going `way` or, with no way, stops at it.
+    /// Passes through the point in the direction `way`, or stops at it if `way` is zero.
     async fn close_in(&mut self, point: Vec3, way: Vec3) -> Played {
         let began = self.state.frame;
-        while let Some((offset, velocity)) = self.bearing(point).filter(|_| self.seconds_since(began) < 1.2) {
+        while let Some((offset, velocity)) = self.offset_to(point).filter(|_| self.seconds_since(began) < 1.2) {
             let is_there = match way {
-                Vec3::ZERO => self.homing(point, 0.0) == Vec3::ZERO || offset.length() < 0.3 && velocity.length() < 2.0,
+                Vec3::ZERO => {
+                    self.stop_at(point, 0.0) == Vec3::ZERO || offset.length() < 0.3 && velocity.length() < 2.0
+                }
                 _ => offset.dot(way) < velocity.length() * SHORT_STEP * 0.5,
             };
             if is_there || self.place().is_none() {
                 break;
             }
-            let direction = if way == Vec3::ZERO { self.homing(point, BRAKING) } else { offset + way * 0.5 };
+            let direction = if way == Vec3::ZERO { self.stop_at(point, BRAKING) } else { offset + way * 0.5 };
             self.steer(direction, 0, self.ticks(SHORT_STEP)).await?;
         }
         Ok(())
