@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 
 use godot::classes::{Engine, RenderingServer};
 use godot::prelude::*;
-use theatre_schema::GameState;
-use theatre_storage::run::Boot;
+use theatre_schema::{GameState, Launch};
 
 use crate::globals::SHARED;
 use crate::{fixed_step, paths};
@@ -58,12 +57,12 @@ struct Pace {
 }
 
 impl Clock {
-    pub(crate) fn new(boot: Option<&Boot>, headless: bool) -> Self {
+    pub(crate) fn new(launch: Option<&Launch>, headless: bool) -> Self {
         let now = Instant::now();
         let period =
             fixed_step::fps().filter(|_| !fixed_step::is_making_a_movie()).map(|fps| Duration::from_secs(1) / fps);
         Self {
-            frozen: boot.is_some_and(|boot| boot.frozen),
+            frozen: launch.is_some_and(|launch| launch.starts_frozen()),
             stepping: false,
             pace: period.map(|period| Pace { period, due: now, frame_began: now, draw_by: now, skipping_draws: false }),
             windowed: !headless,

@@ -46,7 +46,7 @@ pub(crate) struct Shared {
     pub(crate) supervised_frame: AtomicI32,
     /// `isolation`: the process id that scripts were given. In a replay it is the recorded game's.
     pub(crate) reported_process_id: AtomicI64,
-    /// `replay`: the run's seed, and the known state of the global random generator.
+    /// `replay`: the run's seed, and whether the game has seeded the global random generator.
     pub(crate) random: Locked,
     /// `replay`: the navigation maps that are being built.
     pub(crate) navigation_builds: Locked,

@@ -6,15 +6,17 @@ use std::path::PathBuf;
 use godot::classes::object::ConnectFlags;
 use godot::classes::{DisplayServer, Os, ProjectSettings, SceneTree, Script, Window};
 use godot::prelude::*;
-pub(crate) use theatre_engine::process::{project_dir, take_boot};
-use theatre_storage::run::Boot;
+pub(crate) use theatre_engine::process::{project_dir, take_launch};
+use theatre_schema::Launch;
 use theatre_storage::settings::Settings;
 
 const DEFAULT_PORT: u16 = 9077;
 
 /// The user's own project, which holds `.theatre/`. An isolated game runs from a copy of it.
-pub(crate) fn own_project(boot: Option<&Boot>) -> PathBuf {
-    boot.and_then(|boot| boot.isolation.as_ref()).map_or_else(project_dir, |isolation| isolation.project.clone())
+pub(crate) fn own_project(launch: Option<&Launch>) -> PathBuf {
+    launch
+        .and_then(|launch| launch.isolation.as_ref())
+        .map_or_else(project_dir, |isolation| (&isolation.project).into())
 }
 
 /// Whether a game that the user started is to listen and record. An export never is.
@@ -22,6 +24,15 @@ pub(crate) fn is_stage_wanted() -> bool {
     Os::singleton().has_feature("editor")
         && ProjectSettings::singleton().has_setting("autoload/StageRuntime")
         && project_setting("connection/auto_start").unwrap_or(true)
+}
+
+/// Whether a script of the game ran before the StageRuntime autoload loaded the extension.
+pub(crate) fn have_scripts_run() -> bool {
+    let settings = ProjectSettings::singleton();
+    let names: Vec<_> = settings.get_property_list().iter_shared().map(|it| it.at("name").to_string()).collect();
+    // The list is in the order of the settings, which is the order in which autoloads start.
+    names.iter().find(|name| name.starts_with("autoload/")).is_some_and(|first| first != "autoload/StageRuntime")
+        || settings.get_setting_with_override("application/run/main_loop_type").to_string() != "SceneTree"
 }
 
 /// Ends a launched game that must not run.
@@ -45,12 +56,12 @@ pub(crate) fn project_setting<T: FromGodot>(key: &str) -> Option<T> {
 }
 
 /// The size that the root window is about to have. A headless one would be 64 by 64, whatever the project says.
-pub(crate) fn size_window(root: &Gd<Window>, boot: Option<&Boot>, headless: bool) -> Vector2i {
-    let Some(boot) = boot.filter(|_| headless) else {
+pub(crate) fn size_window(root: &Gd<Window>, launch: Option<&Launch>, headless: bool) -> Vector2i {
+    let Some(launch) = launch.filter(|_| headless) else {
         return DisplayServer::singleton().window_get_size().coord_max(Vector2i::splat(64));
     };
     let size =
-        boot.window_size.map_or_else(usual_window_size, |[width, height]| Vector2i::new(width as i32, height as i32));
+        launch.window_size.map_or_else(usual_window_size, |size| Vector2i::new(size.width as i32, size.height as i32));
     let id = root.instance_id();
     let resize = move |_: &[&Variant]| Gd::<Window>::from_instance_id(id).set_size(size);
     root.clone().connect_flags("tree_entered", &Callable::from_fn("Theatre", resize), ConnectFlags::ONE_SHOT);

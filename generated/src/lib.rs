@@ -3,6 +3,7 @@
 pub mod engine;
 mod error;
 mod job;
+mod launch_ext;
 mod replacement_ext;
 #[cfg(feature = "server")]
 pub mod tables;
@@ -20,8 +21,8 @@ pub use error::{Result, did_you_mean};
 pub use messages::*;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
-/// Raised when one end can no longer understand an older other end.
-pub const PROTOCOL: u32 = 1;
+/// Raise this in each release that changes a link message. The two ends refuse each other unless theirs are equal.
+pub const PROTOCOL: u32 = 2;
 pub const MAX_FRAME_BYTES: usize = 64 << 20;
 
 /// Reads a message that came over the link.

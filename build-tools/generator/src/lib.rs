@@ -25,7 +25,15 @@ pub const OUTPUT_FOLDERS: &[&str] = &["generated/out", "docs/reference"];
 pub fn write_bindings(schema_dir: &Path, out_dir: &Path) -> Result<()> {
     let commented = compile(schema_dir, true)?;
     let schema = Schema::read(&commented.descriptor_pool())?;
-    prost_build::Config::new().out_dir(out_dir).btree_map(["."]).compile_fds(commented.file_descriptor_set())?;
+    prost_build::Config::new()
+        .out_dir(out_dir)
+        .btree_map(["."])
+        // A launch is written as JSON, in an environment variable and in the run file.
+        .type_attribute(
+            ".theatre.Launch",
+            "#[derive(serde::Serialize, serde::Deserialize)] #[serde(rename_all = \"snake_case\")]",
+        )
+        .compile_fds(commented.file_descriptor_set())?;
     for (name, contents) in [
         ("descriptors.bin", descriptor_set(schema_dir)?),
         ("engine.rs", bindings::engine(&schema).into()),

@@ -8,7 +8,8 @@ use godot::prelude::*;
 use theatre_background::Link;
 use theatre_engine::process::project_dir;
 use theatre_schema::engine::Job;
-use theatre_storage::run::{StateDir, editor_patience, seconds_in};
+use theatre_storage::state_dir::StateDir;
+use theatre_storage::time::{editor_patience, seconds_in};
 
 use crate::{open_editor, refresh, watchdog};
 

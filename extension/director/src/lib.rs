@@ -39,8 +39,10 @@ use theatre_background::{Link, LinkOptions};
 use theatre_engine::logger::Listening;
 use theatre_engine::process;
 use theatre_schema::engine::{EditorHandler, Job, dispatch_editor, dispatch_transaction};
-use theatre_schema::{DismissRequest, Error, Nothing, Request, Response, Result, TransactRequest, Transacted};
-use theatre_storage::run::{Boot, Role, StateDir, new_id};
+use theatre_schema::{DismissRequest, Error, Launch, Nothing, Request, Response, Result, TransactRequest, Transacted};
+use theatre_storage::id::new_id;
+use theatre_storage::run::Role;
+use theatre_storage::state_dir::StateDir;
 
 use self::draft::Draft;
 use self::headless::Headless;
@@ -87,13 +89,13 @@ impl TheatreDirector {
 
 /// In an editor that the server started, this runs before the editor's own start.
 pub fn prepare() {
-    if let Some(boot) = process::take_boot() {
-        start(Some(boot));
+    if let Some(launch) = process::take_launch() {
+        start(Some(launch));
     }
 }
 
-fn start(boot: Option<Boot>) {
-    match Editor::open(boot) {
+fn start(launch: Option<Launch>) {
+    match Editor::open(launch) {
         Ok(editor) => EDITOR.set(Some(editor)),
         Err(cause) => godot_error!("Director is off, since it could not use the project's .theatre folder: {cause}"),
     }
@@ -117,19 +119,19 @@ pub fn finish() {
 }
 
 impl Editor {
-    fn open(boot: Option<Boot>) -> io::Result<Self> {
+    fn open(launch: Option<Launch>) -> io::Result<Self> {
         Ok(Self {
-            headless: boot.as_ref().map(|boot| Headless::begin(&boot.id)),
-            watch: Watch::start(boot.is_none()),
+            headless: launch.as_ref().map(|launch| Headless::begin(&launch.id)),
+            watch: Watch::start(launch.is_none()),
             history: History::default(),
             warm: None,
             _log: log::listen(),
             link: Link::open(LinkOptions {
                 state: StateDir::of(&process::project_dir()),
-                id: boot.as_ref().map_or_else(|| new_id("editor"), |boot| boot.id.clone()),
+                id: launch.as_ref().map_or_else(|| new_id("editor"), |launch| launch.id.clone()),
                 role: Role::Editor,
                 preferred_port: 0,
-                boot,
+                launch,
                 recorder: None,
             })?,
         })

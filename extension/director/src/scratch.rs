@@ -11,7 +11,7 @@ use godot::global::Error as Status;
 use godot::prelude::*;
 use theatre_engine::value::{file_not_found, on_disk, unloadable};
 use theatre_schema::{Error, ErrorCode, Result};
-use theatre_storage::run::StateDir;
+use theatre_storage::state_dir::StateDir;
 use theatre_text::Document;
 
 use crate::log::{self, Mark};

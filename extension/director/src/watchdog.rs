@@ -8,7 +8,7 @@ use godot::prelude::*;
 use parking_lot::Mutex;
 use prost::Message;
 use theatre_schema::Hang;
-use theatre_storage::run::StateDir;
+use theatre_storage::state_dir::StateDir;
 
 const TICKS_A_SECOND: u64 = 10;
 /// How many times as long the editor's own work may take. It runs no frames meanwhile.

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 
 use godot::classes::{Os, ProjectSettings};
 use godot::prelude::*;
-use theatre_storage::run::{BOOT_VARIABLE, Boot};
+use theatre_schema::Launch;
+use theatre_storage::run::LAUNCH_VARIABLE;
 
 /// What the server said, if it started this process. Processes that this one starts do not inherit it.
-pub fn take_boot() -> Option<Boot> {
-    let boot = serde_json::from_str(&env::var(BOOT_VARIABLE).ok()?).ok();
-    Os::singleton().unset_environment(BOOT_VARIABLE);
-    boot
+pub fn take_launch() -> Option<Launch> {
+    let launch = serde_json::from_str(&env::var(LAUNCH_VARIABLE).ok()?).ok();
+    Os::singleton().unset_environment(LAUNCH_VARIABLE);
+    launch
 }
 
 pub fn project_dir() -> PathBuf {

@@ -11,10 +11,14 @@ use godot::prelude::*;
 use theatre_background::{Link, LinkOptions, Note, Recorder, tether};
 use theatre_engine::logger::{self, Listening};
 use theatre_schema::engine::dispatch_game;
-use theatre_schema::{ClipRow, SpoolHeader};
-use theatre_storage::run::{Boot, Role, StateDir, new_id, unix_ms};
+use theatre_schema::launch::Mode;
+use theatre_schema::{ClipRow, Launch, SpoolHeader};
+use theatre_storage::id::new_id;
+use theatre_storage::run::Role;
 use theatre_storage::settings::Settings;
 use theatre_storage::spool::FORMAT_VERSION;
+use theatre_storage::state_dir::StateDir;
+use theatre_storage::time::unix_ms;
 
 use crate::capture::{Capture, CodeHints};
 use crate::clock::Clock;
@@ -30,7 +34,7 @@ const NEVER: i32 = 1 << 30;
 
 /// What exists before the scene is loaded, so that its parse errors are heard.
 struct Prepared {
-    boot: Option<Boot>,
+    launch: Option<Launch>,
     recorder: Recorder,
     log: Listening,
     state: StateDir,
@@ -46,7 +50,7 @@ struct Game {
     drive: Drive,
     replay: Replay,
     /// Absent in a game that the user started.
-    boot: Option<Boot>,
+    launch: Option<Launch>,
     headless: bool,
     had_clients: bool,
     paused_by_user: bool,
@@ -55,10 +59,10 @@ struct Game {
 }
 
 pub(crate) fn prepare() {
-    let boot = startup::take_boot();
-    if boot.is_some() || startup::is_stage_wanted() {
+    let launch = startup::take_launch();
+    if launch.is_some() || startup::is_stage_wanted() {
         // Now, since a script may hang before the first frame.
-        if let Some(Err(cause)) = boot.as_ref().filter(|boot| boot.tethered).map(|_| tether()) {
+        if let Some(Err(cause)) = launch.as_ref().filter(|launch| launch.tethered).map(|_| tether()) {
             godot_warn!("This game will outlive its server: {cause}");
         }
         secrets::open();
@@ -69,12 +73,12 @@ pub(crate) fn prepare() {
             explore_events::logged(&line);
             sink.note(Note::Log(line));
         });
-        let project = startup::own_project(boot.as_ref());
+        let project = startup::own_project(launch.as_ref());
         let mut settings = Settings::load(&project).unwrap_or_else(|mistake| {
             godot_warn!("Theatre uses its default settings. {mistake}");
             Settings::default()
         });
-        if boot.as_ref().is_some_and(|boot| boot.is_scout) {
+        if launch.as_ref().is_some_and(|launch| launch.is_exploration()) {
             settings.dashcam.enabled = false;
             explore_events::open();
         }
@@ -82,20 +86,20 @@ pub(crate) fn prepare() {
         if settings.dashcam.enabled {
             fixed_step::restart_with_fixed_step();
         }
-        stage::open(recorder.clone(), boot.is_some());
-        boot.iter().flat_map(|boot| &boot.probes).for_each(crate::probes::prepare);
+        stage::open(recorder.clone(), launch.is_some());
+        launch.iter().flat_map(Launch::probes).for_each(crate::probes::prepare);
         let state = StateDir::of(&project);
-        secrets::remember(boot.as_ref(), &state, &project);
-        boot.iter().for_each(|boot| secrets::watch_output(&state, &boot.id));
-        boot.iter().for_each(|boot| isolation::enter(boot, &state));
-        let origin = Origin::settle(boot.as_ref(), &state, &recorder, settings.dashcam.enabled);
-        Local::PreparedGame.set(Prepared { boot, recorder, log, state, settings, origin });
+        secrets::remember(launch.as_ref(), &state, &project);
+        launch.iter().for_each(|launch| secrets::watch_output(&state, &launch.id));
+        launch.iter().for_each(|launch| isolation::enter(launch, &state));
+        let origin = Origin::settle(launch.as_ref(), &state, &recorder, settings.dashcam.enabled);
+        Local::PreparedGame.set(Prepared { launch, recorder, log, state, settings, origin });
     }
 }
 
 pub(crate) fn start() {
     if let (Some(prepared), Some(tree)) = (Local::PreparedGame.take::<Prepared>(), paths::scene_tree()) {
-        if prepared.boot.is_some() {
+        if prepared.launch.is_some() {
             startup::restore_main_loop(&tree);
         }
         match Game::open(prepared, tree) {
@@ -131,36 +135,37 @@ pub(crate) fn finish() {
 
 impl Game {
     fn open(
-        Prepared { boot, recorder, log, state, settings, mut origin }: Prepared,
+        Prepared { launch, recorder, log, state, settings, mut origin }: Prepared,
         tree: Gd<SceneTree>,
     ) -> io::Result<Self> {
-        let id = boot.as_ref().map_or_else(|| new_id("game"), |boot| boot.id.clone());
+        let id = launch.as_ref().map_or_else(|| new_id("game"), |launch| launch.id.clone());
         let link = Link::open(LinkOptions {
             state: state.clone(),
             id: id.clone(),
             role: Role::Game,
             // A hidden game leaves the usual port to the games that somebody watches.
-            preferred_port: if boot.as_ref().is_some_and(|it| it.is_hidden) {
+            preferred_port: if launch.as_ref().is_some_and(Launch::is_hidden) {
                 0
             } else {
                 startup::preferred_port(&settings)
             },
-            boot: boot.clone(),
+            launch: launch.clone(),
             recorder: Some(recorder.clone()),
         })?;
         let headless = DisplayServer::singleton().get_name() == "headless";
-        let clock = Clock::new(boot.as_ref(), headless);
+        let clock = Clock::new(launch.as_ref(), headless);
         let mut root = tree.get_root().ok_or(io::ErrorKind::NotFound)?;
-        let window_size = startup::size_window(&root, boot.as_ref(), headless);
+        let window_size = startup::size_window(&root, launch.as_ref(), headless);
         let of_run = ClipRow {
             game_id: id,
+            mode: Some(launch.as_ref().map_or("play", Launch::mode_name).into()),
             window_width: window_size.x,
             window_height: window_size.y,
             fps: fixed_step::fps().map(|fps| fps as i32),
             fixed_step: fixed_step::fps() == Some(clock::tick_rate()),
-            sampled_from: match &boot {
-                Some(Boot { is_scout: true, .. }) => NEVER,
-                Some(Boot { replay: Some(replay), .. }) => replay.sampled_from.max(1),
+            sampled_from: match launch.as_ref().and_then(|launch| launch.mode.as_ref()) {
+                Some(Mode::Exploration(_)) => NEVER,
+                Some(Mode::Replay(replay)) => replay.sampled_from.max(1),
                 _ => 1,
             },
             ..origin.clip.clone()
@@ -184,7 +189,7 @@ impl Game {
             clock,
             drive,
             replay,
-            boot,
+            launch,
             headless,
             had_clients: false,
             paused_by_user: false,
@@ -258,7 +263,7 @@ impl Game {
         let has_clients = self.link.lasting_clients() > 0;
         if self.link.is_orphaned() {
             self.leave();
-        } else if self.boot.is_none() && self.had_clients && !has_clients {
+        } else if self.launch.is_none() && self.had_clients && !has_clients {
             self.drive.let_go();
             self.clock.set_frozen(self.paused_by_user);
         }

@@ -49,8 +49,7 @@ pub(crate) fn excuse(error: &mut LogLine) {
     let (place, mut log) = ((error.file.clone(), error.line, error.source), game.log.lock());
     if !calls.excused.contains_key(&place) {
         calls.read(&log);
-        let source_of =
-            |file: &str| fs::read_to_string(game.isolation.copy.root.join(file.strip_prefix("res://")?)).ok();
+        let source_of = |file: &str| fs::read_to_string(game.copy.root.join(file.strip_prefix("res://")?)).ok();
         let is_cause = |call: &&Attempt| {
             is_said_by_the_call(error, call) || calls.excuses_scripts && follows_from(error, call, source_of)
         };

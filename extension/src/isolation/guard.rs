@@ -7,8 +7,8 @@ use godot::classes::file_access::ModeFlags;
 use godot::classes::{DirAccess, ENetMultiplayerPeer, Os, ProjectSettings};
 use godot::prelude::*;
 use theatre_instrument::adapt::guards::{Argument, argument};
+use theatre_schema::launch::Permission;
 use theatre_storage::attempts::{Action, DISCARDING_ADDRESS, Kind, UNREACHABLE_HOST, UNRESOLVABLE_NAME, private_name};
-use theatre_storage::isolation::Permission;
 
 use super::{Isolated, isolated};
 use crate::explore_events;
@@ -48,9 +48,7 @@ impl TheatreGuard {
             }
             Argument::Path if game.may_write(&value.to_string(), &subject, &function) => None,
             // Nothing can be made or found below a file.
-            Argument::Path => {
-                Some(game.isolation.copy.lock_file().join("blocked").to_string_lossy().as_ref().to_variant())
-            }
+            Argument::Path => Some(game.copy.lock_file().join("blocked").to_string_lossy().as_ref().to_variant()),
             Argument::UdpPort => Some(DISCARDING_ADDRESS.port().to_variant()),
             Argument::Url | Argument::Host | Argument::UdpHost | Argument::Name => {
                 Some(game.block_address(&value.to_string(), argument, &subject))
@@ -95,14 +93,14 @@ impl Isolated {
         if typed.is_empty() || function.contains("make_dir") && path.is_dir() {
             return true;
         }
-        if path.starts_with(&self.isolation.copy.path) {
-            self.isolation.make_folder_for(&path);
-            if let Some(name) = private_name(&self.isolation.copy, &self.user_dir, &path) {
+        if path.starts_with(&self.copy.path) {
+            self.copy.make_folder_for(&path, self.isolation.project.as_ref());
+            if let Some(name) = private_name(&self.copy, &self.user_dir, &path) {
                 self.note(Kind::File, name, Action::Redirected);
             }
             let is_asset = path.with_added_extension("import").exists()
                 || path.parent().is_some_and(|it| it.ends_with("imported"));
-            return !(is_asset && path.is_file()) || self.isolation.copy.unshare(&path).is_ok();
+            return !(is_asset && path.is_file()) || self.copy.unshare(&path).is_ok();
         }
         let is_allowed = self.isolation.allows(Permission::Files) || path == Path::new("/dev/null");
         if !is_allowed {

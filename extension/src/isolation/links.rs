@@ -3,8 +3,8 @@
 use godot::classes::object::ConnectFlags;
 use godot::classes::{LinkButton, SceneTree};
 use godot::prelude::*;
+use theatre_schema::launch::Permission;
 use theatre_storage::attempts::{Action, Kind};
-use theatre_storage::isolation::Permission;
 
 use super::guard::without_query;
 use super::isolated;

@@ -14,9 +14,11 @@ use godot::builtin::Variant;
 use parking_lot::Mutex;
 use theatre_background::secrets;
 use theatre_instrument::adapt::guards::Guards;
+use theatre_schema::Launch;
+use theatre_schema::launch::{Isolation, Permission};
 use theatre_storage::attempts::{Action, Attempt, AttemptLog, Kind, Started};
-use theatre_storage::isolation::{Isolation, Permission};
-use theatre_storage::run::{Boot, StateDir};
+use theatre_storage::isolation::CopyDir;
+use theatre_storage::state_dir::StateDir;
 use theatre_storage::store::Store;
 
 use self::errors::BlockedCalls;
@@ -32,6 +34,7 @@ fn isolated() -> Option<&'static Isolated> {
 
 struct Isolated {
     isolation: Isolation,
+    copy: CopyDir,
     user_dir: PathBuf,
     log: Mutex<AttemptLog>,
     /// Only a game that is judged by its errors has this.
@@ -41,17 +44,26 @@ struct Isolated {
 }
 
 /// Runs before the game's first script. It ends the process if it fails, since the game must then not run.
-pub(crate) fn enter(boot: &Boot, state: &StateDir) {
-    let Some(isolation) = &boot.isolation else { return };
+pub(crate) fn enter(launch: &Launch, state: &StateDir) {
+    let Some(isolation) = &launch.isolation else { return };
     let enter = || -> std::io::Result<Isolated> {
-        let lease = File::open(isolation.copy.lock_file())?;
+        let copy = CopyDir::of(isolation);
+        let lease = File::open(copy.lock_file())?;
         lease.lock_shared()?;
-        let (user_dir, log) = (saves::prepare(boot, isolation, &Store::of(state))?, AttemptLog::of(state, &boot.id));
+        let (user_dir, log) =
+            (saves::prepare(launch, isolation, &Store::of(state))?, AttemptLog::of(state, &launch.id));
         let frame_address = SHARED.supervised_frame.as_ptr() as u64;
         log.set_started(&Started { pid: std::process::id(), frame_address, user_dir: user_dir.clone() })?;
-        let blocked_calls =
-            (boot.is_hidden && boot.replay.is_none()).then(|| Mutex::new(BlockedCalls::new(boot.is_scout)));
-        Ok(Isolated { isolation: isolation.clone(), user_dir, log: Mutex::new(log), blocked_calls, _lease: lease })
+        let blocked_calls = (launch.is_hidden() && launch.replay().is_none())
+            .then(|| Mutex::new(BlockedCalls::new(launch.is_exploration())));
+        Ok(Isolated {
+            isolation: isolation.clone(),
+            copy,
+            user_dir,
+            log: Mutex::new(log),
+            blocked_calls,
+            _lease: lease,
+        })
     };
     match enter() {
         Ok(isolated) => drop(SHARED.isolation.set(Box::new(isolated))),
@@ -64,15 +76,15 @@ pub(crate) fn set_frame(frame: i32) {
 }
 
 /// Which calls of this game's scripts need a guard. A supervisor sees every write, so files need none beside it.
-pub(crate) fn guards(boot: Option<&Boot>) -> Guards {
-    let Some((boot, isolation)) = boot.and_then(|boot| Some((boot, boot.isolation.as_ref()?))) else {
+pub(crate) fn guards(launch: Option<&Launch>) -> Guards {
+    let Some((launch, isolation)) = launch.and_then(|launch| Some((launch, launch.isolation.as_ref()?))) else {
         return Guards::default();
     };
     // `OS.kill` needs its guard also where programs are allowed.
     Guards {
         files: !isolation.is_supervised,
         network: !isolation.allows(Permission::Network),
-        programs: boot.is_hidden,
+        programs: launch.is_hidden(),
     }
 }
 

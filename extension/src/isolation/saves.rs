@@ -6,14 +6,15 @@ use std::path::{Path, PathBuf};
 
 use godot::classes::Os;
 use godot::prelude::*;
-use theatre_storage::isolation::{DATA_HOME, Isolation, copy_with_time};
-use theatre_storage::run::{Boot, Saves};
+use theatre_schema::launch::Isolation;
+use theatre_schema::{Launch, SavesMode};
+use theatre_storage::isolation::{CopyDir, DATA_HOME, copy_with_time};
 use theatre_storage::store::{Store, is_engines};
 use walkdir::{DirEntry, WalkDir};
 
 /// Returns the game's own `user://`.
-pub(super) fn prepare(boot: &Boot, isolation: &Isolation, store: &Store) -> io::Result<PathBuf> {
-    let home = isolation.copy.home().join("data");
+pub(super) fn prepare(launch: &Launch, isolation: &Isolation, store: &Store) -> io::Result<PathBuf> {
+    let home = CopyDir::of(isolation).home().join("data");
     // A Flatpak sets the variable by itself, whatever the server gave.
     let at_start = user_dir();
     let real = if at_start.starts_with(&home) { user_dir_under(isolation.real_data_home.as_deref()) } else { at_start };
@@ -23,14 +24,14 @@ pub(super) fn prepare(boot: &Boot, isolation: &Isolation, store: &Store) -> io::
     }
     fs::create_dir_all(&own)?;
     // The lock makes a game that is launched at the same moment wait for the saves that it shares.
-    let mut filled = File::options().read(true).append(true).create(true).open(isolation.copy.filled_file())?;
+    let mut filled = File::options().read(true).append(true).create(true).open(CopyDir::of(isolation).filled_file())?;
     filled.lock()?;
     let (name, mut names) = (own.strip_prefix(&home).unwrap_or(&own).to_string_lossy(), String::new());
     filled.read_to_string(&mut names)?;
     if !names.lines().any(|line| line == name) {
-        match boot.replay.as_ref().and_then(|replay| replay.saved_data.as_ref()) {
+        match launch.replay().and_then(|replay| replay.saved_data.as_ref()) {
             Some(digest) => store.restore_user_saves(store.listing(digest)?, &own)?,
-            None if boot.saves != Saves::Empty && real.is_dir() => copy(&real, &own)?,
+            None if launch.saves() != SavesMode::Empty && real.is_dir() => copy(&real, &own)?,
             None => {}
         }
         writeln!(filled, "{name}")?;

@@ -22,9 +22,9 @@ use prost::Message;
 use rustc_hash::FxHashSet;
 use theatre_engine::logger::{self, Listening};
 use theatre_schema::ProbePlan;
+use theatre_schema::launch::ProbeFiles;
 use theatre_schema::probe_log::{Phase, Refusal};
 use theatre_schema::probe_plan::Task;
-use theatre_storage::run::ProbeFiles;
 
 use self::stack::{Follower, Stack};
 use crate::globals::Local;
@@ -50,7 +50,7 @@ fn with_stack<T>(work: impl FnOnce(&mut Stack) -> T) -> Option<T> {
 pub(crate) fn prepare(files: &ProbeFiles) {
     let opened = fs::read(&files.plan).and_then(|plan| {
         let plan = ProbePlan::decode(plan.as_slice())?;
-        log::open(&files.log, &plan).map(|()| plan)
+        log::open(files.log.as_ref(), &plan).map(|()| plan)
     });
     let plan = match opened {
         Ok(plan) => plan,

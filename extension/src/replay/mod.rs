@@ -14,8 +14,8 @@ use std::{fs, thread};
 use godot::classes::{Os, SceneTree};
 use godot::prelude::*;
 use theatre_background::Recorder;
-use theatre_schema::{ClipRow, ReplayPlan, TimedInput, decode};
-use theatre_storage::run::{Boot, StateDir};
+use theatre_schema::{ClipRow, Launch, ReplayPlan, TimedInput, decode};
+use theatre_storage::state_dir::StateDir;
 use theatre_storage::store::{Folder, Listing, Store};
 
 use self::echoes::Echoes;
@@ -35,6 +35,7 @@ pub(crate) struct Origin {
     pub(crate) code: Vec<(String, String)>,
     scripts: Scripts,
     has_virtual_screen: bool,
+    is_launched: bool,
 }
 
 /// Serves until it is dropped.
@@ -44,20 +45,19 @@ pub(crate) struct Replay {
 }
 
 impl Origin {
-    pub(crate) fn settle(boot: Option<&Boot>, state: &StateDir, recorder: &Recorder, is_recorded: bool) -> Self {
-        let replay = boot.and_then(|boot| boot.replay.as_ref());
-        let seed = boot.map_or_else(godot::global::randi, |boot| boot.seed);
-        let reseeds_from_global = replay.map_or(boot.is_some(), |replay| replay.reseeds_from_global);
-        let mut clip = ClipRow { seed: Some(seed), reseeds_from_global, ..ClipRow::default() };
-        let mut plan = replay.map(|replay| read_plan(&replay.plan));
+    pub(crate) fn settle(launch: Option<&Launch>, state: &StateDir, recorder: &Recorder, is_recorded: bool) -> Self {
+        let replay = launch.and_then(|launch| launch.replay());
+        let seed = launch.map_or_else(|| fastrand::u32(..).into(), |launch| launch.seed);
+        let mut plan = replay.map(|replay| read_plan(replay.plan.as_ref()));
+        let mut clip = ClipRow { seed: Some(seed), reseeds_from_global: true, ..ClipRow::default() };
         let timed_inputs = plan.as_mut().map(|plan| std::mem::take(&mut plan.timed_inputs)).unwrap_or_default();
 
         let store = Store::of(state);
-        let is_wanted = is_recorded || boot.is_some();
+        let is_wanted = is_recorded || launch.is_some();
         let mut listing = Listing::default();
         if is_wanted {
             let known = replay.map(|replay| Ok((replay.code.clone(), store.listing(&replay.code)?)));
-            match known.unwrap_or_else(|| store.keep(Folder::Project, &startup::own_project(boot))) {
+            match known.unwrap_or_else(|| store.keep(Folder::Project, &startup::own_project(launch))) {
                 Ok((digest, kept)) => (clip.code, listing) = (Some(digest), kept),
                 Err(cause) => clip.replay_doubts.push(format!("Its code could not be kept: {cause}.")),
             }
@@ -65,7 +65,7 @@ impl Origin {
         clip.saved_data = replay.and_then(|replay| replay.saved_data.clone());
         if is_recorded && clip.saved_data.is_none() {
             let saves = PathBuf::from(Os::singleton().get_user_data_dir().to_string());
-            let project_saves = boot.and_then(|boot| boot.isolation.as_ref()?.project_saves.as_ref());
+            let project_saves = launch.and_then(|launch| launch.isolation.as_ref()?.project_saves.as_ref());
             let joined =
                 |(digest, _): (String, _)| project_saves.map_or(Ok(digest.clone()), |it| store.join(&digest, it));
             match store.keep(Folder::Saves, &saves).and_then(joined) {
@@ -77,31 +77,28 @@ impl Origin {
         let swept = Store::of(state);
         let _ = thread::Builder::new().name("theatre-sweep".into()).spawn(move || swept.sweep());
 
-        let (guards, has_game_clock) = (isolation::guards(boot), boot.is_some_and(|boot| boot.has_game_clock));
-        let has_virtual_screen = boot.is_some_and(|boot| boot.has_virtual_screen);
+        let (guards, has_game_clock) =
+            (isolation::guards(launch), launch.is_some_and(|launch| launch.has_game_clock()));
+        let has_virtual_screen = launch.is_some_and(|launch| launch.has_virtual_screen());
         clip.scripts_adapted = clip.code.is_some()
             && (has_game_clock
                 || has_virtual_screen
                 || startup::project_setting("replay/adapt_scripts").unwrap_or(true));
         let code: Vec<_> = listing.code().filter_map(scripts::read).collect();
-        let scripts = Scripts::rewrite(&code, boot, guards, &store, &mut clip);
+        let scripts = Scripts::rewrite(&code, launch, guards, &store, &mut clip);
         if guards.are_only_barrier() && (clip.code.is_none() || scripts.has_failed) {
             startup::refuse(&format!("cannot guard the calls of a hidden game. {}", clip.replay_doubts.join(" ")));
         }
         let has_readings = clip.scripts_adapted && replay.is_some_and(|replay| replay.scripts_adapted);
         tape::open(recorder, plan, has_readings, has_game_clock);
-        let has_csharp = listing.0.keys().any(|path| Path::new(path).extension().is_some_and(|kind| kind == "cs"));
-        random::open(seed, reseeds_from_global, clip.scripts_adapted && !has_csharp);
-        Self { clip, timed_inputs, code, scripts, has_virtual_screen }
+        random::open(seed, launch.is_none() && startup::have_scripts_run());
+        Self { clip, timed_inputs, code, scripts, has_virtual_screen, is_launched: launch.is_some() }
     }
 
     /// The scenes have been made, and are not yet in the tree.
     pub(crate) fn start(self, tree: &Gd<SceneTree>, headless: bool) -> Replay {
-        // What scenarios and older clips have found by their seeds rests on this.
-        if self.clip.reseeds_from_global && self.scripts.randomizes {
-            random::seed(self.clip.seed.unwrap_or(0));
-        }
-        random::begin_run();
+        // The seed in a scenario file has always meant this for a game that calls `randomize()`.
+        random::begin_run(self.is_launched && self.scripts.randomizes);
         tape::turn();
         let listeners = if self.clip.scripts_adapted {
             Some((Echoes::listen(tree, headless, self.has_virtual_screen), Navigation::listen(tree)))
@@ -116,8 +113,10 @@ impl Origin {
 impl Replay {
     /// Comes before the frame is sampled.
     pub(crate) fn frame_ended(&mut self) {
-        self.listeners.iter_mut().for_each(|(echoes, _)| echoes.frame_ended());
-        random::frame_ended();
+        if let Some((echoes, _)) = &mut self.listeners {
+            echoes.frame_ended();
+            random::frame_ended();
+        }
         flush();
         clock::count_process_frame();
         tape::turn();

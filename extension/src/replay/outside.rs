@@ -93,7 +93,7 @@ impl TheatreOutside {
 
     #[func]
     fn randomize() {
-        random::seed(random::fresh_seed());
+        random::randomize();
     }
 
     #[func]
@@ -119,7 +119,7 @@ impl TheatreOutside {
     #[func]
     fn generator() -> Gd<RandomNumberGenerator> {
         let mut generator = RandomNumberGenerator::new_gd();
-        generator.set_seed(random::offshoot() as u64);
+        generator.set_seed(random::derived_seed() as u64);
         generator
     }
 

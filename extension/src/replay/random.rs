@@ -1,4 +1,7 @@
-//! Seeds that a replay gets again, and the global generator, on which a window draws as well as the game.
+//! Makes a run's random numbers follow from its seed, without changing those of a generator that the game has seeded.
+//!
+//! Until the game calls `seed()`, the global generator's numbers are arbitrary, so Theatre may seed it and take new
+//! seeds from it. From then until the next `randomize()` the game can predict them, and Theatre takes none.
 
 use godot::global::{randi, seed as seed_engine};
 use theatre_state::random::State;
@@ -8,76 +11,98 @@ use crate::clock;
 use crate::globals::{Guard, SHARED};
 
 const FRAMES_BETWEEN_CHECKS: i32 = 64;
-
-fn chance() -> Guard<Chance> {
-    SHARED.random.lock()
-}
+/// No game draws this many numbers. A state that is further from Theatre's last seed comes from another seed.
+const MOST_DRAWS: u64 = 1 << 40;
 
 #[derive(Default)]
-struct Chance {
+struct Random {
     run_seed: i64,
-    offshoots: u64,
-    reseeds_from_global: bool,
-    /// Only while every `seed()` comes through here, since looking for a state that is not to be found changes it.
-    is_followed: bool,
-    /// The generator is in this state or a later one.
-    known: State,
+    derived_seeds: u64,
+    /// The state that Theatre last seeded the global generator to. `None` if the game may have seeded it since.
+    arbitrary_start: Option<State>,
     before_drawing: Option<State>,
 }
 
-pub(super) fn open(run_seed: i64, reseeds_from_global: bool, is_followed: bool) {
-    let known = State::after_seed(run_seed);
-    *chance() = Chance { run_seed, offshoots: 0, reseeds_from_global, is_followed, known, before_drawing: None };
-    seed_engine(run_seed);
+fn random() -> Guard<Random> {
+    SHARED.random.lock()
 }
 
+/// `is_late` says that some of the game's scripts have already run, and so may have seeded the global generator.
+pub(super) fn open(run_seed: i64, is_late: bool) {
+    let taped = with_tape(|tape| tape.playing.as_ref()?.random_at_load).flatten().map(State);
+    let kept = if is_late { read_state() } else { taped };
+    let start = kept.unwrap_or(State::after_seed(run_seed));
+    *random() = Random { run_seed, arbitrary_start: kept.is_none().then_some(start), ..Random::default() };
+    set_state(start);
+    with_tape(|tape| tape.written.random_at_load = kept.map(|state| state.0));
+}
+
+/// Stands in for the game's `seed()`.
 pub(super) fn seed(seed: i64) {
-    chance().set(State::after_seed(seed));
+    random().arbitrary_start = None;
+    seed_engine(seed);
 }
 
-/// In a person's game it must not follow from a `seed()` of the game's, or it would be the same in every run.
+/// Stands in for the game's `randomize()`.
+pub(super) fn randomize() {
+    let seed = fresh_seed();
+    random().seed_arbitrarily(seed);
+}
+
+/// Returns the seed for a generator that the game randomizes.
 pub(super) fn fresh_seed() -> i64 {
-    if chance().reseeds_from_global { randi() } else { offshoot() }
+    if random().is_arbitrary() { randi() } else { derived_seed() }
 }
 
-pub(super) fn offshoot() -> i64 {
-    let mut chance = chance();
-    chance.offshoots += 1;
-    State::offshoot(chance.run_seed, chance.offshoots)
+/// Returns a seed that follows from the run's, and leaves the global generator alone.
+pub(super) fn derived_seed() -> i64 {
+    let mut random = random();
+    random.derived_seeds += 1;
+    State::derived_seed(random.run_seed, random.derived_seeds)
 }
 
-/// An autoload before Theatre's has drawn before the seed was set, and does so after it in a replay.
-pub(super) fn begin_run() {
-    let mut chance = chance();
+/// Call this when the scenes have been loaded. `skips_loading` makes the run's numbers independent of how many the
+/// loading drew, unless the game has seeded the generator.
+pub(super) fn begin_run(skips_loading: bool) {
+    let mut random = random();
+    let is_arbitrary = random.is_arbitrary();
+    if skips_loading && is_arbitrary {
+        let seed = random.run_seed;
+        random.seed_arbitrarily(seed);
+    }
     with_tape(|tape| {
-        let taped = tape.playing.as_ref().filter(|playing| playing.is_same_code).and_then(|playing| playing.chance);
-        taped.into_iter().for_each(|state| chance.set(State(state)));
-        tape.written.chance = chance.state().map(|state| state.0);
+        // Edited code may have another seed of its own, which the tape must not override.
+        let playing = tape.playing.as_ref().filter(|playing| playing.is_same_code || is_arbitrary);
+        playing.and_then(|playing| playing.random_state).map(State).into_iter().for_each(set_state);
+        // The recorded run may have been randomized while it loaded, and its state is no less arbitrary for that.
+        let state = read_state();
+        random.arbitrary_start = state.filter(|_| is_arbitrary);
+        tape.written.chance = state.map(|state| state.0);
         tape.flush_as(0);
     });
 }
 
 pub(super) fn drawing_begins() {
-    let mut chance = chance();
-    chance.before_drawing = chance.state();
+    random().before_drawing = read_state();
 }
 
+/// A window takes numbers from the global generator while it draws, and a headless replay does not. So the tape has
+/// the state after each frame in which the window took any.
 pub(super) fn frame_ended() {
-    let mut chance = chance();
-    let before_drawing = chance.before_drawing.take();
+    let before_drawing = random().before_drawing.take();
     let is_check = clock::process_frame() % FRAMES_BETWEEN_CHECKS == 0;
     with_tape(|tape| {
         let Some(playing) = &tape.playing else {
-            let state = if is_check || before_drawing.is_some() { chance.state() } else { None };
+            let state = if is_check || before_drawing.is_some() { read_state() } else { None };
             tape.written.chance =
                 state.filter(|state| before_drawing.is_some_and(|before| before != *state)).map(|it| it.0);
             tape.written.chance_check = state.filter(|_| is_check).map(|state| state.0);
             return;
         };
-        let (taped, check) = (playing.chance, playing.chance_check);
-        // What a replay's own window has drawn is put back.
-        taped.map(State).or(before_drawing).into_iter().for_each(|state| chance.set(state));
-        let state = check.and_then(|_| chance.state()).map(|state| state.0);
+        let (taped, check) = (playing.random_state, playing.random_check);
+        // The numbers that a replay's own window has taken are put back.
+        taped.map(State).or(before_drawing).into_iter().for_each(set_state);
+        let state = check.and_then(|_| read_state()).map(|state| state.0);
         if state.is_some() && state != check {
             tape.strays(String::new());
         }
@@ -85,19 +110,23 @@ pub(super) fn frame_ended() {
     });
 }
 
-impl Chance {
-    fn set(&mut self, state: State) {
-        self.known = state;
-        seed_engine(state.seed());
+impl Random {
+    fn seed_arbitrarily(&mut self, seed: i64) {
+        self.arbitrary_start = Some(State::after_seed(seed));
+        seed_engine(seed);
     }
 
-    fn state(&mut self) -> Option<State> {
-        if !self.is_followed {
-            return None;
-        }
-        let state = self.known.walk_to([randi() as u32, randi() as u32]);
-        self.is_followed = state.is_some();
-        self.set(state?);
-        state
+    /// This asks the generator too, because C# and scripts that were not adapted seed it without telling Theatre.
+    fn is_arbitrary(&self) -> bool {
+        self.arbitrary_start.is_some_and(|start| read_state().is_some_and(|now| start.draws_until(now) < MOST_DRAWS))
     }
+}
+
+fn set_state(state: State) {
+    seed_engine(state.seed());
+}
+
+/// Draws three numbers and puts them back. It fails only if another thread draws at the same moment.
+fn read_state() -> Option<State> {
+    State::giving([(); 3].map(|()| randi() as u32)).inspect(|state| set_state(*state))
 }

@@ -34,6 +34,7 @@ pub(super) struct Tape {
     stray: Option<Stray>,
 }
 
+#[derive(Default)]
 pub(super) struct Playing {
     rows: VecDeque<TapeRow>,
     last_frame: i32,
@@ -43,8 +44,9 @@ pub(super) struct Playing {
     readings: Readings,
     /// Each with its tick.
     pub(super) echoes: Vec<(i32, Echo)>,
-    pub(super) chance: Option<u64>,
-    pub(super) chance_check: Option<u64>,
+    pub(super) random_at_load: Option<u64>,
+    pub(super) random_state: Option<u64>,
+    pub(super) random_check: Option<u64>,
 }
 
 /// Clocks that go on from their last readings at the pace of the game.
@@ -66,8 +68,7 @@ pub(super) fn with_tape<T>(work: impl FnOnce(&mut Tape) -> T) -> Option<T> {
 pub(super) fn open(recorder: &Recorder, plan: Option<ReplayPlan>, has_readings: bool, has_game_clock: bool) {
     let playing = plan.map(|ReplayPlan { tape, last_frame, is_same_code, .. }| {
         let is_same_code = is_same_code && has_readings;
-        let (rows, readings, echoes) = (tape.into(), Readings::default(), Vec::new());
-        Playing { rows, last_frame, is_same_code, has_readings, readings, echoes, chance: None, chance_check: None }
+        Playing { rows: tape.into(), last_frame, is_same_code, has_readings, ..Playing::default() }
     });
     if playing.as_ref().is_some_and(|playing| playing.is_same_code) {
         AudioServer::singleton().set_playback_speed_scale(HELD_AUDIO_SPEED);
@@ -183,14 +184,16 @@ impl Tape {
 
 impl Playing {
     fn load(&mut self, process_frame: i32) {
-        (self.readings, self.chance, self.chance_check) = (Readings::default(), None, None);
+        (self.readings, self.random_state, self.random_check) = (Readings::default(), None, None);
         self.echoes.clear();
         while let Some(row) = self.rows.pop_front_if(|row| row.process_frame <= process_frame) {
             // The server has seen to it that each decodes.
             let entry = TapeEntry::decode(row.data.as_slice()).unwrap_or_default();
+            self.random_at_load = entry.random_at_load.or(self.random_at_load);
             self.readings.extend(entry.readings);
             self.echoes.extend(entry.echoes.into_iter().map(|echo| (row.frame, echo)));
-            (self.chance, self.chance_check) = (entry.chance.or(self.chance), entry.chance_check.or(self.chance_check));
+            (self.random_state, self.random_check) =
+                (entry.chance.or(self.random_state), entry.chance_check.or(self.random_check));
         }
     }
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use godot::classes::ProjectSettings;
 use godot::prelude::*;
 use theatre_background::secrets;
-use theatre_storage::run::StateDir;
+use theatre_storage::state_dir::StateDir;
 
 /// Comes before the game is given another `user://`, since the engine has opened its own log by then.
 pub(crate) fn watch_output(state: &StateDir, game_id: &str) {

@@ -6,16 +6,18 @@ use std::sync::mpsc::{self, Sender};
 use std::thread::{self, JoinHandle};
 
 use theatre_background::secrets;
-use theatre_storage::run::{Boot, Saves, StateDir, new_id};
+use theatre_schema::{Launch, SavesMode};
+use theatre_storage::id::new_id;
+use theatre_storage::state_dir::StateDir;
 use theatre_storage::store::Store;
 
 use super::with_fields;
 
 /// Comes before the first script runs.
-pub(crate) fn remember(boot: Option<&Boot>, state: &StateDir, project: &Path) {
-    let hidden = boot.filter(|boot| boot.is_hidden);
+pub(crate) fn remember(launch: Option<&Launch>, state: &StateDir, project: &Path) {
+    let hidden = launch.filter(|launch| launch.is_hidden());
     // Scenarios and `explore` start with no saves, and must give the same result on every machine.
-    if hidden.is_some_and(|boot| boot.saves == Saves::Empty) {
+    if hidden.is_some_and(|launch| launch.saves() == SavesMode::Empty) {
         return;
     }
     with_fields(|fields| {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use theatre_core::catalog::Invocation;
 use theatre_schema::{AnnounceRequest, Error, Suite};
-use theatre_storage::run::unix_ms;
+use theatre_storage::time::unix_ms;
 
 use crate::arguments::ShownArguments;
 use crate::call::CallContext;
@@ -44,7 +44,7 @@ pub(crate) async fn report(call: &CallContext<'_>, invocation: &Invocation, erro
     let shown = ShownArguments::of(&invocation.arguments);
     let text = summary(invocation, &shown);
     if invocation.action.writes && error.is_none() {
-        for game in call.games.used().iter().filter(|game| game.run.boot.is_none()) {
+        for game in call.games.used().iter().filter(|game| game.run.launch.is_none()) {
             let _ = game.ask_within(AnnounceRequest { text: text.clone() }, ANNOUNCE_DEADLINE).await;
         }
     }

@@ -4,9 +4,9 @@
 use parking_lot::Mutex;
 use serde_json::Value;
 use theatre_schema::engine::Rpc;
-use theatre_schema::{ErrorCode, GameState, Result};
+use theatre_schema::{ErrorCode, GameState, Launch, Result};
 use theatre_storage::attempts::Attempt;
-use theatre_storage::run::{Boot, RunFile};
+use theatre_storage::run::RunFile;
 use theatre_storage::spool::SpoolDir;
 use tokio::sync::OnceCell;
 
@@ -65,9 +65,9 @@ impl<'a> CallGames<'a> {
     }
 
     /// Starts a game, without making it the default one. [`Self::adopt`] does that.
-    pub(crate) async fn launch(&self, boot: Boot) -> Result<(GameHandle, GameState)> {
-        self.attempts.lock().open_log(&self.project()?.state, &boot.id)?;
-        let (game, state) = self.all.launch(boot, &self.progress).await?;
+    pub(crate) async fn launch(&self, launch: Launch) -> Result<(GameHandle, GameState)> {
+        self.attempts.lock().open_log(&self.project()?.state, &launch.id)?;
+        let (game, state) = self.all.launch(launch, &self.progress).await?;
         tracing::info!(game_id = game.run.id, pid = game.run.pid, scene = state.scene, "launched");
         Ok((GameHandle::new(game, self.progress.clone()), state))
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use theatre_schema::Result;
-use theatre_storage::run::new_id;
+use theatre_storage::id::new_id;
 
 use crate::project::Project;
 

@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use prost::Message;
 use theatre_core::trace::{Probing, Program};
+use theatre_schema::launch::ProbeFiles;
 use theatre_schema::{Error, ProbeLog, ProbePlan, Result};
-use theatre_storage::run::{Boot, ProbeFiles, new_id};
+use theatre_storage::id::new_id;
 
 use crate::engine::sources;
 use crate::project::Project;
@@ -46,9 +47,9 @@ impl Probes {
         Ok(Self(folder))
     }
 
-    pub(crate) fn added_to(&self, boot: Boot) -> Boot {
-        let file = |name: &str| self.0.path().join(name);
-        Boot { probes: Some(ProbeFiles { sources: file(SOURCES), plan: file(PLAN), log: file(LOG) }), ..boot }
+    pub(crate) fn files(&self) -> ProbeFiles {
+        let file = |name: &str| self.0.path().join(name).display().to_string();
+        ProbeFiles { sources: file(SOURCES), plan: file(PLAN), log: file(LOG) }
     }
 
     /// As far as the game got. One that was killed may have left half an entry.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use theatre_schema::{Error, ErrorCode, Result};
-use theatre_storage::run::StateDir;
+use theatre_storage::state_dir::StateDir;
 use theatre_text::{Config, ParseError, Setting, check_merged};
 
 const SETTINGS: &str = "res://project.godot";

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use theatre_schema::{Error, Result};
-use theatre_storage::run::StateDir;
+use theatre_storage::state_dir::StateDir;
 
 /// It is deleted when this is dropped, unless it is named after a game that is still running.
 pub(crate) struct WorkFolder {

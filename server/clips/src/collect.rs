@@ -8,10 +8,11 @@ use std::time::UNIX_EPOCH;
 use prost::Message;
 use theatre_schema::record::Kind;
 use theatre_schema::{Claim, ClipRow, Error, ErrorCode, Record, Result, SpoolHeader};
+use theatre_storage::id::new_id;
 use theatre_storage::owner_only;
-use theatre_storage::run::{new_id, unix_ms};
 use theatre_storage::spool::{DELIBERATE, SYSTEM, SpoolDir, read_framed};
 use theatre_storage::store::Store;
+use theatre_storage::time::unix_ms;
 
 use crate::reader::check_version;
 use crate::write::{Writer, read_inputs, timestamp};

@@ -10,6 +10,7 @@ mod history;
 mod kept;
 mod library;
 mod live;
+mod old_formats;
 mod paths;
 mod reader;
 mod scratch;

@@ -8,14 +8,14 @@ use duckdb::Connection;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use theatre_schema::{Error, ErrorCode, Result, did_you_mean};
-use theatre_storage::run::StateDir;
 use theatre_storage::settings::Dashcam;
 use theatre_storage::spool::SYSTEM;
+use theatre_storage::state_dir::StateDir;
 use theatre_storage::store::Store;
 
 use crate::reader::{self, check_version, unreadable};
 use crate::stamp::Stamp;
-use crate::{database, kept, sql};
+use crate::{database, kept, old_formats, sql};
 
 /// This folder has an empty file for each run that a call plays for its own use, named by the game's id.
 /// The call holds a lock on that file.
@@ -50,6 +50,14 @@ pub struct Summary {
     pub duration_ms: i64,
     pub markers: u32,
     format_version: i32,
+    mode: Option<String>,
+}
+
+impl Summary {
+    /// Whether a person or an agent played its game, which was then not a hidden one.
+    pub fn was_played(&self) -> bool {
+        self.mode.as_deref().unwrap_or_else(|| old_formats::mode(&self.game_id)) == "play"
+    }
 }
 
 #[derive(Default)]

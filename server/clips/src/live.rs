@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use theatre_schema::{ClipRow, Error, Pulled, Result, RingCursor};
-use theatre_storage::run::{StateDir, new_id, unix_ms};
+use theatre_storage::id::new_id;
 use theatre_storage::spool::SpoolDir;
+use theatre_storage::state_dir::StateDir;
+use theatre_storage::time::unix_ms;
 
 use crate::write::{Writer, read_inputs, timestamp};
 use crate::{Cores, kept};

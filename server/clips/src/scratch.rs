@@ -5,8 +5,8 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 
 use theatre_schema::{Error, Result};
-use theatre_storage::run::StateDir;
 use theatre_storage::spool::SpoolDir;
+use theatre_storage::state_dir::StateDir;
 
 use crate::library::{Library, SCRATCH_RUNS};
 

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use theatre_core::trace::Rows;
 use theatre_schema::{Error, ErrorCode, Result};
-use theatre_storage::run::StateDir;
+use theatre_storage::state_dir::StateDir;
 
 use crate::database::{self, Cores};
 use crate::reader::parameter;

@@ -127,7 +127,8 @@ fn response(id: u64, outcome: Result<Vec<u8>>) -> Bytes {
 mod tests {
     use std::net::Ipv4Addr;
 
-    use theatre_storage::run::{Role, RunFile, StateDir};
+    use theatre_storage::run::{Role, RunFile};
+    use theatre_storage::state_dir::StateDir;
     use tokio::net::TcpListener;
 
     use super::*;
@@ -137,7 +138,7 @@ mod tests {
     async fn a_panic_is_the_answer_to_its_request_and_the_next_is_served() {
         let folder = tempfile::tempdir().unwrap();
         let (id, token) = ("game_1".into(), String::new());
-        let run = RunFile { id, role: Role::Game, pid: 0, port: 0, token, started_unix_ms: 0, boot: None };
+        let run = RunFile { id, role: Role::Game, pid: 0, port: 0, token, started_unix_ms: 0, launch: None };
         let shared = Shared {
             token: String::new(),
             route: Box::new(|job| if job.method == "Bad" { panic!("on purpose") } else { job.refuse() }),

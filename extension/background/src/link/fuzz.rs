@@ -41,7 +41,7 @@ fn damaged_frames_end_only_their_own_connection() {
         id,
         role: Role::Game,
         preferred_port: 0,
-        boot: None,
+        launch: None,
         recorder: Some(recorder.clone()),
     };
     let link = Link::open(options).unwrap();

@@ -13,9 +13,11 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 use std::{io, process};
 
-use theatre_schema::Place;
 use theatre_schema::engine::{Job, place_of};
-use theatre_storage::run::{Boot, Role, RunFile, StateDir, unix_ms};
+use theatre_schema::{Launch, Place};
+use theatre_storage::run::{Role, RunFile};
+use theatre_storage::state_dir::StateDir;
+use theatre_storage::time::unix_ms;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
@@ -34,7 +36,7 @@ pub struct LinkOptions {
     pub role: Role,
     /// Another is taken if this one is busy; 0 for any.
     pub preferred_port: u16,
-    pub boot: Option<Boot>,
+    pub launch: Option<Launch>,
     pub recorder: Option<Recorder>,
 }
 
@@ -58,7 +60,7 @@ struct Shared {
 
 impl Link {
     pub fn open(options: LinkOptions) -> io::Result<Self> {
-        let LinkOptions { state, id, role, preferred_port, boot, recorder } = options;
+        let LinkOptions { state, id, role, preferred_port, launch, recorder } = options;
         let bind = |port: u16| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
         let listener = bind(preferred_port).or_else(|_| bind(0))?;
         listener.set_nonblocking(true)?;
@@ -74,9 +76,9 @@ impl Link {
             (Some(Place::Game), Role::Game, _) | (Some(Place::Editor), Role::Editor, _) => drop(to_main.send(job)),
             _ => job.refuse(),
         };
-        let is_tethered = boot.as_ref().is_some_and(|boot| boot.tethered);
+        let is_tethered = launch.as_ref().is_some_and(|launch| launch.tethered);
         let run =
-            RunFile { id, role, pid: outward_pid(), port, token: token.clone(), started_unix_ms: unix_ms(), boot };
+            RunFile { id, role, pid: outward_pid(), port, token: token.clone(), started_unix_ms: unix_ms(), launch };
         let shared = Arc::new(Shared {
             token,
             route: Box::new(route),

@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::io;
 
 use parking_lot::Mutex;
-use theatre_storage::run::{RunFile, StateDir};
+use theatre_storage::run::RunFile;
+use theatre_storage::state_dir::StateDir;
 
 use theatre_storage::owner_only::write_atomically;
 

@@ -1,9 +1,10 @@
 //! Which stretches of the run are to become clips. Windows are in game time.
 
 use theatre_schema::{Claim, MarkerRow};
-use theatre_storage::run::{new_id, unix_ms};
+use theatre_storage::id::new_id;
 use theatre_storage::settings::Dashcam;
 use theatre_storage::spool::{DELIBERATE, REPLAY, SYSTEM};
+use theatre_storage::time::unix_ms;
 
 pub(super) struct Claims {
     settings: Dashcam,

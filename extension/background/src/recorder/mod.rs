@@ -20,8 +20,8 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 use theatre_schema::engine::{Job, dispatch_recorder};
 use theatre_schema::{GapRow, InputRow, LogLevel, MarkRequest, RecorderReport, ScreenshotRow, SpoolHeader, Tick};
-use theatre_storage::run::StateDir;
 use theatre_storage::settings::Settings;
+use theatre_storage::state_dir::StateDir;
 
 pub use self::mirror::rotation_and_scale;
 use self::recording::Recording;

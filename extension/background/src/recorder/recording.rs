@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use theatre_schema::record::Kind;
 use theatre_schema::{Claim, GapRow, InputRow, LogRow, MarkerRow, Notes, RecorderReport, SpoolHeader};
-use theatre_storage::run::StateDir;
 use theatre_storage::settings::Settings;
 use theatre_storage::spool::{SYSTEM, append_framed};
+use theatre_storage::state_dir::StateDir;
 
 use super::claims::Claims;
 use super::mirror::Mirror;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use theatre_schema::InputRow;
 use theatre_storage::owner_only;
-use theatre_storage::run::StateDir;
 use theatre_storage::spool::{AGENT, SECRET, SECRET_MASK, TAPE, append_framed};
+use theatre_storage::state_dir::StateDir;
 
 use super::spool::write_at;
 

@@ -7,8 +7,8 @@ use std::path::Path;
 use prost::Message;
 use theatre_schema::{Claim, SpoolHeader};
 use theatre_storage::owner_only;
-use theatre_storage::run::StateDir;
 use theatre_storage::spool::{DELIBERATE, SpoolDir};
+use theatre_storage::state_dir::StateDir;
 
 use super::ring::Segment;
 use super::run_log::RunLog;

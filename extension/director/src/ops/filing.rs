@@ -7,7 +7,7 @@ use theatre_engine::value::{file_not_found, named_path, on_disk, set_aliases};
 use theatre_schema::{
     Error, ErrorCode, FileDeleteRequest, FileDeleteResult, FileLine, FileMoveRequest, FileMoveResult, Result,
 };
-use theatre_storage::run::unix_ms;
+use theatre_storage::time::unix_ms;
 use theatre_storage::write_ahead_log::check_inside;
 use theatre_text::export_filters;
 

@@ -25,8 +25,8 @@ use godot::classes::{EngineDebugger, FileAccess, SceneTree};
 use godot::prelude::*;
 use theatre_instrument::adapt::guards::Guards;
 use theatre_instrument::adapt::{Adapter, ScriptText, not_adapted, preloaded_holders, scripts_in};
-use theatre_schema::ClipRow;
-use theatre_storage::run::{Boot, ProbeFiles};
+use theatre_schema::launch::ProbeFiles;
+use theatre_schema::{ClipRow, Launch};
 use theatre_storage::store::Store;
 
 pub(crate) use self::bypass::listen_for_bypasses;
@@ -49,13 +49,13 @@ impl Scripts {
     /// `files` are the paths and texts of the scripts, and of the scenes and resources that hold one.
     pub(super) fn rewrite(
         files: &[(String, String)],
-        boot: Option<&Boot>,
+        launch: Option<&Launch>,
         guards: Guards,
         store: &Store,
         clip: &mut ClipRow,
     ) -> Self {
         let _loader = Installed::new();
-        let probes = boot.and_then(|boot| boot.probes.as_ref());
+        let probes = launch.and_then(|launch| launch.probes());
         let mut scripts: Vec<_> =
             files.iter().flat_map(|(path, text)| scripts_in(&format!("res://{path}"), text)).collect();
         let mut probed = probes.map(|files| read_probed(files, &mut scripts)).unwrap_or_default();

@@ -7,8 +7,10 @@ use std::fs::File;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use theatre_schema::{Error, ErrorCode, Result};
-use theatre_storage::run::{BOOT_VARIABLE, Boot, Role, RunFile, new_id};
+use theatre_schema::launch::{Editor, Mode};
+use theatre_schema::{Error, ErrorCode, Launch, Result};
+use theatre_storage::id::new_id;
+use theatre_storage::run::{LAUNCH_VARIABLE, Role, RunFile};
 
 use crate::engine::{self, OutputFile};
 use crate::project::Project;
@@ -33,14 +35,15 @@ pub(super) async fn headless(project: &Project, transient: bool, progress: &Prog
     // The editor's own first import would rewrite the `.import` files of an older project.
     engine::import_if_stale(&godot, project, progress).await?;
     progress("Starting a headless editor".into());
-    let boot = Boot { id: new_id("editor"), tethered: !transient, headless: true, ..Boot::default() };
+    let launch =
+        Launch { id: new_id("editor"), tethered: !transient, mode: Some(Mode::Editor(Editor {})), ..Launch::default() };
     let mut command = engine::detached(&godot);
     // Port 0 is any free one, which leaves the usual ports to the user's editor.
     command.args(["--headless", "--editor", "--lsp-port", "0", "--dap-port", "0", "--path"]).arg(&project.root);
     command.arg("--script").arg(engine::unpack(project)?.join("boot.gd"));
-    command.env(BOOT_VARIABLE, serde_json::to_string(&boot).map_err(Error::internal)?);
-    command.stdin(if boot.tethered { Stdio::piped() } else { Stdio::null() });
-    let output = OutputFile::of(project, &boot.id);
+    command.env(LAUNCH_VARIABLE, serde_json::to_string(&launch).map_err(Error::internal)?);
+    command.stdin(if launch.tethered { Stdio::piped() } else { Stdio::null() });
+    let output = OutputFile::of(project, &launch.id);
     output.attach(project, &mut command)?;
     let (started, exit) = games::supervise(command.spawn().map_err(Error::io(&godot))?);
     let began = Instant::now();

@@ -16,7 +16,8 @@ use parking_lot::Mutex;
 use prost::Message;
 use theatre_schema::engine::Rpc;
 use theatre_schema::{DismissRequest, Error, ErrorCode, Result, TransactRequest, Transacted, Written, decode};
-use theatre_storage::run::{Role, RunFile, new_id};
+use theatre_storage::id::new_id;
+use theatre_storage::run::{Role, RunFile};
 use theatre_storage::write_ahead_log::WriteAheadLog;
 
 pub(crate) use self::operation::Operation;
@@ -84,7 +85,7 @@ impl Editing<'_> {
         project.check_settings()?;
         if operations.iter().any(|operation| operation.restarts) {
             // What another server has asked of it meanwhile runs again in the next one.
-            for run in link::running(&project, Role::Editor).iter().filter(|run| run.boot.is_some()) {
+            for run in link::running(&project, Role::Editor).iter().filter(|run| run.launch.is_some()) {
                 games::kill(&project, &run.id, run.pid).await?;
             }
             recover(&project, "").await?;
@@ -116,7 +117,7 @@ impl Editing<'_> {
                 Ok(transacted) => return Ok(transacted),
                 Err(error) => error,
             };
-            let is_headless = run.boot.is_some();
+            let is_headless = run.launch.is_some();
             let is_lost = match error.code() {
                 ErrorCode::NotConnected => true,
                 ErrorCode::Timeout | ErrorCode::VersionMismatch => is_headless,
@@ -154,7 +155,7 @@ impl Editing<'_> {
 
     async fn choose(&self, project: &Project) -> Result<RunFile> {
         let (headless, open): (Vec<_>, Vec<_>) =
-            link::running(project, Role::Editor).into_iter().partition(|run| run.boot.is_some());
+            link::running(project, Role::Editor).into_iter().partition(|run| run.launch.is_some());
         let Some(open) = open.last() else {
             return match headless.first() {
                 Some(run) => Ok(run.clone()),

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use theatre_schema::{Error, ErrorCode, Result};
-use theatre_storage::run::editor_patience;
+use theatre_storage::time::editor_patience;
 use theatre_text::Config;
 use walkdir::{DirEntry, WalkDir};
 

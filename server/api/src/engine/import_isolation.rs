@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use theatre_storage::isolation::{CopyDir, DATA_HOME, Isolation};
-use theatre_storage::run::Boot;
+use theatre_schema::Launch;
+use theatre_schema::launch::{Import, Isolation, Mode};
+use theatre_storage::isolation::{CopyDir, DATA_HOME};
 use tokio::process::Command;
 
 use super::{Invocation, can_supervise, sandboxed, sources, tethered};
@@ -17,12 +18,10 @@ pub(super) fn command(godot: &Path, project: &Project, copy: &Path) -> io::Resul
     // The editor has Blender, FBX2glTF and dotnet do some of its work, and they need the network or their own files.
     let needs_programs = project.uses_csharp() || !sources(project, &["blend", "fbx"]).is_empty();
     let is_sandboxed = !needs_programs && can_supervise(godot);
-    let isolation =
-        Isolation { project: project.root.clone(), copy: folder, is_supervised: true, ..Isolation::default() };
-    let boot =
-        Boot { id: "import".into(), is_hidden: true, headless: true, isolation: Some(isolation), ..Boot::default() };
+    let isolation = Some(Isolation { is_supervised: true, ..folder.isolation(&project.root) });
+    let launch = Launch { id: "import".into(), isolation, mode: Some(Mode::Import(Import {})), ..Launch::default() };
     let Invocation { program, arguments, environment } =
-        if is_sandboxed { sandboxed(godot, &boot) } else { Invocation::plain(godot) };
+        if is_sandboxed { sandboxed(godot, &launch) } else { Invocation::plain(godot) };
     let mut command = tethered::command(program.as_ref())?;
     command.args(arguments).envs(environment).envs(private_home(&home)?);
     command.envs(is_sandboxed.then_some(("XDG_CACHE_HOME", cache)));

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use theatre_storage::run::Boot;
+use theatre_schema::Launch;
 
 /// The program and its first arguments, and what they need in the environment.
 pub(crate) struct Invocation {
@@ -19,13 +19,13 @@ impl Invocation {
 }
 
 #[cfg(target_os = "linux")]
-pub(crate) fn sandboxed(godot: &Path, boot: &Boot) -> Invocation {
+pub(crate) fn sandboxed(godot: &Path, launch: &Launch) -> Invocation {
     use crate::supervisor::{OWN_PROGRAM, POLICY_VARIABLE, SUBCOMMAND};
 
     if !is_wanted(godot) {
         return Invocation::plain(godot);
     }
-    let environment = vec![(POLICY_VARIABLE, serde_json::to_string(boot).unwrap_or_default())];
+    let environment = vec![(POLICY_VARIABLE, serde_json::to_string(launch).unwrap_or_default())];
     Invocation { program: OWN_PROGRAM.into(), arguments: vec![SUBCOMMAND.into(), godot.into()], environment }
 }
 
@@ -44,7 +44,7 @@ fn is_wanted(godot: &Path) -> bool {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(crate) fn sandboxed(godot: &Path, _: &Boot) -> Invocation {
+pub(crate) fn sandboxed(godot: &Path, _: &Launch) -> Invocation {
     Invocation::plain(godot)
 }
 

@@ -10,11 +10,11 @@ use theatre_core::trace::coverage::line_of;
 use theatre_core::trace::{Probing, Program};
 use theatre_core::world::World;
 use theatre_explore::{Game, GameFailure, GameLauncher, Setup, SourceLine};
+use theatre_schema::launch::{Exploration, Mode, Scenario};
 use theatre_schema::{
-    Condition, ErrorCode, Observation, PlayMovesRequest, ProbePlan, RecorderReport, ReportRequest, Result,
+    Condition, ErrorCode, Launch, Observation, PlayMovesRequest, ProbePlan, RecorderReport, ReportRequest, Result,
     StartMonitorRequest, Terrain, TerrainRequest,
 };
-use theatre_storage::run::{Boot, Saves};
 use theatre_storage::spool::SpoolDir;
 
 use crate::call_games::CallGames;
@@ -58,8 +58,7 @@ impl<'a> GamePool<'a> {
     ) -> Result<(Self, HiddenGame<'a>, Observation)> {
         let project = games.project()?;
         let mut program = read_program(&project, &project.root).await?;
-        let boot = &boot(&setup, true);
-        let launch = |probes: Arc<Probes>| Playback::begin(games, probes.added_to(boot.clone()), Vec::new());
+        let launch = |probes: Arc<Probes>| Playback::begin(games, exploration(&setup, &probes), Vec::new());
         let plan = ProbePlan::default();
         let run = run_with_probes(&project, &mut program, &Probing::Coverage, &plan, launch, |_| Ok(())).await?;
         let (playback, probes) = (run.outcome?, run.probes);
@@ -89,7 +88,8 @@ impl<'a> GamePool<'a> {
 
     /// The level as it is after a walk, for a map.
     pub(crate) async fn survey(&self, moves: PlayMovesRequest, dimensions: i32) -> Result<(World, Terrain)> {
-        let playback = Playback::begin(self.games, boot(&self.setup, false), Vec::new()).await?;
+        let mode = Mode::Scenario(Scenario { game_clock: true, virtual_screen: true, ..Scenario::default() });
+        let playback = Playback::begin(self.games, launch(&self.setup, mode), Vec::new()).await?;
         let (hidden, _) = self.start_monitor(playback, Vec::new()).await?;
         hidden.game.ask(moves).await?;
         let level = (hidden.game.survey(&mut []).await?, hidden.game.ask(TerrainRequest { dimensions }).await?);
@@ -118,26 +118,20 @@ impl<'a> GamePool<'a> {
     }
 }
 
-fn boot(setup: &Setup, is_scout: bool) -> Boot {
-    Boot {
-        scene: setup.scene.clone(),
-        seed: setup.seed,
-        headless: true,
-        tethered: true,
-        saves: Saves::Empty,
-        is_scout,
-        has_game_clock: true,
-        has_virtual_screen: true,
-        ..Boot::default()
-    }
+fn launch(setup: &Setup, mode: Mode) -> Launch {
+    Launch { scene: setup.scene.clone(), seed: setup.seed, mode: Some(mode), ..Launch::default() }
+}
+
+fn exploration(setup: &Setup, probes: &Probes) -> Launch {
+    launch(setup, Mode::Exploration(Exploration { probes: Some(probes.files()) }))
 }
 
 impl<'a> GameLauncher for GamePool<'a> {
     type Game = HiddenGame<'a>;
 
     async fn start(&self, conditions: Vec<Condition>) -> Result<(HiddenGame<'a>, Observation)> {
-        let boot = self.probes.added_to(boot(&self.setup, true));
-        self.start_monitor(Playback::begin(self.games, boot, Vec::new()).await?, conditions).await
+        let launch = exploration(&self.setup, &self.probes);
+        self.start_monitor(Playback::begin(self.games, launch, Vec::new()).await?, conditions).await
     }
 
     fn is_time_up(&self) -> bool {

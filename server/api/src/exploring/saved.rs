@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use theatre_explore::Exploration;
 use theatre_schema::{Error, ErrorCode, Result, VERSION};
-use theatre_storage::run::new_id;
+use theatre_storage::id::new_id;
 
 use crate::project::Project;
 use theatre_storage::files::replace_file;

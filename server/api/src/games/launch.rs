@@ -4,8 +4,11 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use theatre_schema::{DescribeRequest, Error, ErrorCode, GameState, LogEntry, ReadLogRequest, Result, did_you_mean};
-use theatre_storage::run::{BOOT_VARIABLE, Boot};
+use theatre_schema::launch::WindowSize;
+use theatre_schema::{
+    DescribeRequest, Error, ErrorCode, GameState, Launch, LogEntry, ReadLogRequest, Result, did_you_mean,
+};
+use theatre_storage::run::LAUNCH_VARIABLE;
 use tokio::process::Child;
 use tokio::sync::{oneshot, watch};
 
@@ -26,10 +29,10 @@ pub(crate) fn has_display() -> bool {
 }
 
 /// `None` for the project's own.
-pub(crate) fn window_size(given: &[u32]) -> Result<Option<[u32; 2]>> {
+pub(crate) fn window_size(given: &[u32]) -> Result<Option<WindowSize>> {
     match *given {
         [] => Ok(None),
-        [width @ 64..=16_384, height @ 64..=16_384] => Ok(Some([width, height])),
+        [width @ 64..=16_384, height @ 64..=16_384] => Ok(Some(WindowSize { width, height })),
         _ => {
             Err(Error::invalid("`window_size` is not a width and a height.")
                 .suggest("Give two numbers from 64 to 16384."))
@@ -39,12 +42,12 @@ pub(crate) fn window_size(given: &[u32]) -> Result<Option<[u32; 2]>> {
 
 impl Games {
     /// Returns once the game has run its first tick. If it fails or is cancelled, no process is left.
-    pub(crate) async fn launch(&self, boot: Boot, progress: &Progress) -> Result<(Arc<Game>, GameState)> {
+    pub(crate) async fn launch(&self, launch: Launch, progress: &Progress) -> Result<(Arc<Game>, GameState)> {
         let project = self.client.project()?;
-        let code_root = boot.replay.as_ref().map_or(&project.root, |replay| &replay.code_root);
-        let code = Project { root: code_root.clone(), ..project.clone() };
+        let code_root = launch.replay().map_or(project.root.clone(), |replay| (&replay.code_root).into());
+        let code = Project { root: code_root, ..project.clone() };
         code.check_settings()?;
-        let scene = scene(&code, &boot.scene)?;
+        let scene = scene(&code, &launch.scene)?;
         engine::check_scene_merged(&code, &scene)?;
         let godot = engine::find(&project).await?;
         if code.root == project.root {
@@ -52,25 +55,25 @@ impl Games {
         }
 
         // The copy stays reserved until the game has its own lock on it.
-        let prepared = isolation::prepare(&project, &godot, &boot, progress).await?;
-        let boot = Boot { isolation: prepared.as_ref().map(|prepared| prepared.isolation.clone()), ..boot };
-        let root = boot.isolation.as_ref().map_or(&project.root, |isolation| &isolation.copy.root);
+        let prepared = isolation::prepare(&project, &godot, &launch, progress).await?;
+        let launch = Launch { isolation: prepared.as_ref().map(|prepared| prepared.isolation.clone()), ..launch };
+        let root = launch.isolation.as_ref().map_or(&*project.root, |isolation| isolation.copy_root.as_ref());
 
         // At the tick rate, each frame is exactly one tick.
         let tick_rate = code.setting("physics/common/physics_ticks_per_second").unwrap_or(DEFAULT_TICK_RATE.into());
-        let fps = boot.fps.map_or(tick_rate, |fps| fps.to_string());
-        let mut command = isolation::command(&godot, &boot);
+        let fps = launch.fps.map_or(tick_rate, |fps| fps.to_string());
+        let mut command = isolation::command(&godot, &launch);
         command.arg("--path").arg(root).arg("--script").arg(engine::unpack(&project)?.join("boot.gd"));
         command.args(["--scene", &scene, "--fixed-fps", &fps, "--disable-vsync"]);
-        if boot.headless {
+        if launch.is_headless() {
             command.arg("--headless");
-        } else if let Some([width, height]) = boot.window_size {
+        } else if let Some(WindowSize { width, height }) = launch.window_size {
             command.args(["--windowed", "--resolution", &format!("{width}x{height}")]);
         }
-        command.arg("--").args(&boot.args);
-        command.env(BOOT_VARIABLE, serde_json::to_string(&boot).map_err(Error::internal)?);
-        command.stdin(if boot.tethered { Stdio::piped() } else { Stdio::null() });
-        let output = OutputFile::of(&project, &boot.id);
+        command.arg("--").args(&launch.args);
+        command.env(LAUNCH_VARIABLE, serde_json::to_string(&launch).map_err(Error::internal)?);
+        command.stdin(if launch.tethered { Stdio::piped() } else { Stdio::null() });
+        let output = OutputFile::of(&project, &launch.id);
         output.attach(&project, &mut command)?;
         let (started, mut exit) = supervise(command.spawn().map_err(Error::io(&godot))?);
 
@@ -82,7 +85,7 @@ impl Games {
             ))
         };
         let failure = |what: String| failure_quoting(&what, &output.last_words());
-        let starting = tokio::time::timeout(START_DEADLINE, self.first_tick(&boot.id, exit.clone()));
+        let starting = tokio::time::timeout(START_DEADLINE, self.first_tick(&launch.id, exit.clone()));
         let (game, state) = match starting.await {
             Ok(Some(ready)) => ready?,
             Ok(None) => {

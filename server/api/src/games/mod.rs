@@ -12,8 +12,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use theatre_clips::is_scratch_run;
-use theatre_schema::{Error, ErrorCode, ReportRequest, Result};
-use theatre_storage::run::{Boot, Role, RunFile};
+use theatre_schema::{Error, ErrorCode, Launch, ReportRequest, Result};
+use theatre_storage::run::{Role, RunFile};
 
 pub(crate) use ending::kill;
 pub(crate) use game::Game;
@@ -35,7 +35,7 @@ struct Known {
     connected: Vec<Arc<Game>>,
     /// The ids of the games that this client launched, in order.
     launched: Vec<String>,
-    last_boot: Option<Boot>,
+    last_launch: Option<Launch>,
     /// Kept after it has ended, to say how it did.
     last_used: Option<Arc<Game>>,
 }
@@ -143,15 +143,15 @@ impl Games {
         self.known.lock().last_used.as_ref().map(|game| game.run.id.clone())
     }
 
-    pub(crate) fn last_boot(&self) -> Option<Boot> {
-        self.known.lock().last_boot.clone()
+    pub(crate) fn last_launch(&self) -> Option<Launch> {
+        self.known.lock().last_launch.clone()
     }
 
     /// Makes a game that this client has launched its default one.
     pub(crate) fn adopt(&self, game: &Arc<Game>) {
         let mut known = self.known.lock();
         known.launched.push(game.run.id.clone());
-        known.last_boot.clone_from(&game.run.boot);
+        known.last_launch.clone_from(&game.run.launch);
         known.last_used = Some(game.clone());
     }
 

@@ -6,9 +6,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use theatre_schema::SavesMode;
 use theatre_storage::attempts::is_cache;
 use theatre_storage::isolation::CopyDir;
-use theatre_storage::run::Saves;
 
 use super::mirror::manifest_file;
 use crate::project::Project;
@@ -39,9 +39,9 @@ impl Lease {
 
     /// The copy that launched games share. A game that wants new saves gets another one if that is in use, so that
     /// no running game loses its files.
-    pub(super) fn lasting(project: &Project, saves: Saves) -> io::Result<Self> {
+    pub(super) fn lasting(project: &Project, saves: SavesMode) -> io::Result<Self> {
         let copies = Copies::open(project)?;
-        if let Some(number) = copies.lasting.filter(|_| saves == Saves::Private) {
+        if let Some(number) = copies.lasting.filter(|_| saves == SavesMode::Private) {
             return copies.lease(number);
         }
         let number = copies.first_idle(None)?;

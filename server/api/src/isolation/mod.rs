@@ -15,9 +15,9 @@ use std::pin::pin;
 use std::time::Duration;
 use std::{env, fs, io};
 
-use theatre_schema::{Error, Result};
-use theatre_storage::isolation::{CopyDir, DATA_HOME, Isolation, Permission};
-use theatre_storage::run::{Boot, ReplayLaunch, Saves};
+use theatre_schema::launch::{Isolation, Mode, Permission, Replay};
+use theatre_schema::{Error, Launch, Result, SavesMode};
+use theatre_storage::isolation::{CopyDir, DATA_HOME};
 use theatre_storage::settings::Settings;
 use theatre_storage::store::{Entry, Folder, Store};
 use tokio::process::Command;
@@ -42,14 +42,14 @@ pub(crate) struct Prepared {
 pub(crate) async fn prepare(
     project: &Project,
     godot: &Path,
-    boot: &Boot,
+    launch: &Launch,
     progress: &Progress,
 ) -> Result<Option<Prepared>> {
-    if boot.saves == Saves::Real && !boot.is_hidden {
+    if launch.saves() == SavesMode::Real {
         return Ok(None);
     }
-    let (project, boot, is_supervised) = (project.clone(), boot.clone(), engine::can_supervise(godot));
-    let mut copying = pin!(blocking(move || prepare_copy(&project, &boot, is_supervised)));
+    let (project, launch, is_supervised) = (project.clone(), launch.clone(), engine::can_supervise(godot));
+    let mut copying = pin!(blocking(move || prepare_copy(&project, &launch, is_supervised)));
     loop {
         match tokio::time::timeout(REPORT_PERIOD, &mut copying).await {
             Ok(prepared) => return prepared.map(Some),
@@ -58,28 +58,29 @@ pub(crate) async fn prepare(
     }
 }
 
-fn prepare_copy(project: &Project, boot: &Boot, is_supervised: bool) -> Result<Prepared> {
-    let mut allow = [Settings::load(&project.root)?.isolation.allow, boot.allow.clone()].concat();
-    if !boot.is_hidden {
-        allow.extend([Permission::Network, Permission::Programs]);
+fn prepare_copy(project: &Project, launch: &Launch, is_supervised: bool) -> Result<Prepared> {
+    let mut allow: Vec<_> = Settings::load(&project.root)?.isolation.allow.into_iter().map(i32::from).collect();
+    match &launch.mode {
+        Some(Mode::Play(_)) => allow.extend([Permission::Network, Permission::Programs].map(i32::from)),
+        Some(Mode::Scenario(scenario)) => allow.extend(&scenario.allow),
+        _ => {}
     }
     let prepare = || -> io::Result<Prepared> {
-        let lease = if boot.is_hidden { Lease::scratch(project) } else { Lease::lasting(project, boot.saves) }?;
+        let lease = if launch.is_hidden() { Lease::scratch(project) } else { Lease::lasting(project, launch.saves()) }?;
         let (copy, store) = (lease.copy.clone(), Store::of(&project.state));
-        let project_saves = Mirror { project, copy: &copy, is_supervised }.update(!boot.is_hidden)?;
+        let project_saves = Mirror { project, copy: &copy, is_supervised }.update(!launch.is_hidden())?;
         for folder in ["data", "cache", "temp"] {
             fs::create_dir_all(copy.home().join(folder))?;
         }
-        if let Some(replay) = &boot.replay {
+        if let Some(replay) = launch.replay() {
             restore_run(project, &store, replay, &copy.root)?;
         }
         let isolation = Isolation {
-            project: project.root.clone(),
             real_data_home: env::var(DATA_HOME).ok(),
             project_saves: store.keep_project_saves(&copy.root, &project_saves)?,
-            copy,
             allow,
             is_supervised,
+            ..copy.isolation(&project.root)
         };
         Ok(Prepared { isolation, _lease: lease })
     };
@@ -94,16 +95,20 @@ fn prepare_copy(project: &Project, boot: &Boot, is_supervised: bool) -> Result<P
 }
 
 /// Lets a launched game that is running see the files that have been edited since it started.
-pub(crate) fn refresh(project: &Project, boot: &Boot) -> Result<()> {
-    let Some(Isolation { copy, is_supervised, .. }) = boot.isolation.as_ref().filter(|_| !boot.is_hidden) else {
+pub(crate) fn refresh(project: &Project, launch: &Launch) -> Result<()> {
+    let Some(isolation) = launch.isolation.as_ref().filter(|_| !launch.is_hidden()) else {
         return Ok(());
     };
-    Mirror { project, copy, is_supervised: *is_supervised }.update(true).map(drop).map_err(Error::io(&copy.root))
+    let copy = &CopyDir::of(isolation);
+    Mirror { project, copy, is_supervised: isolation.is_supervised }
+        .update(true)
+        .map(drop)
+        .map_err(Error::io(&copy.root))
 }
 
 /// The files under `res://` that a launched game finds as earlier launches left them.
-pub(crate) fn private_files(project: &Project, boot: &Boot) -> Vec<String> {
-    let digest = boot.isolation.as_ref().and_then(|isolation| isolation.project_saves.as_ref());
+pub(crate) fn private_files(project: &Project, launch: &Launch) -> Vec<String> {
+    let digest = launch.isolation.as_ref().and_then(|isolation| isolation.project_saves.as_ref());
     let listing = digest.and_then(|digest| Store::of(&project.state).listing(digest).ok()).unwrap_or_default();
     listing.0.into_iter().filter(|(_, entry)| *entry != Entry::Folder).map(|(name, _)| name).collect()
 }
@@ -119,9 +124,9 @@ pub(crate) fn folders_pattern(project: &Project) -> String {
 }
 
 /// The command that starts the engine for this game, to which the caller adds the engine's arguments.
-pub(crate) fn command(godot: &Path, boot: &Boot) -> Command {
-    let Some(Isolation { copy, .. }) = &boot.isolation else { return engine::detached(godot) };
-    let engine::Invocation { program, arguments, environment } = engine::sandboxed(godot, boot);
+pub(crate) fn command(godot: &Path, launch: &Launch) -> Command {
+    let Some(copy) = launch.isolation.as_ref().map(CopyDir::of) else { return engine::detached(godot) };
+    let engine::Invocation { program, arguments, environment } = engine::sandboxed(godot, launch);
     let mut command = engine::detached(program.as_ref());
     command.args(arguments).envs(environment);
     // The engine writes its log to `user://` before it loads the extension, so these are set from the start.
@@ -131,8 +136,8 @@ pub(crate) fn command(godot: &Path, boot: &Boot) -> Command {
 }
 
 /// Makes the copy hold the code that a replay is to run, and the saves under `res://` that its run began with.
-fn restore_run(project: &Project, store: &Store, replay: &ReplayLaunch, root: &Path) -> io::Result<()> {
-    if replay.code_root != project.root {
+fn restore_run(project: &Project, store: &Store, replay: &Replay, root: &Path) -> io::Result<()> {
+    if project.root != replay.code_root {
         let (_, now) = store.keep(Folder::Project, &project.root)?;
         store.revert(&now, &store.listing(&replay.code)?, root)?;
     }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use theatre_schema::Result;
 use theatre_storage::attempts::{Action, Attempt, AttemptLog, Kind, summarise};
-use theatre_storage::run::StateDir;
+use theatre_storage::state_dir::StateDir;
 
 use crate::work_folder::WorkFolder;
 

@@ -170,7 +170,7 @@ async fn follow_games(observing: Weak<Observing>) {
                 return;
             }
             // A launched game is followed once a call has used it. Connecting sooner would race its launch.
-            let users = observing.games.default_of(&runs).filter(|run| run.boot.is_none()).map(|run| run.id.clone());
+            let users = observing.games.default_of(&runs).filter(|run| run.launch.is_none()).map(|run| run.id.clone());
             let is_followed = |id: &String| state.games.get(id).is_some_and(|observed| observed.watcher.is_some());
             runs.retain(|run| is_followed(&run.id) || Some(&run.id) == users.as_ref());
         }

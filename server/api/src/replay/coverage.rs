@@ -6,7 +6,6 @@ use std::sync::Arc;
 use theatre_core::trace::coverage::{Coverage, coverage};
 use theatre_core::trace::{Probing, Program};
 use theatre_schema::{ErrorCode, ProbeLog, ProbePlan, Result};
-use theatre_storage::run::Boot;
 
 use super::scenario::{Scenario, Verdict};
 use crate::call_games::CallGames;
@@ -41,7 +40,7 @@ impl CoverageCounter {
         let plan =
             ProbePlan { from_frame: 1, to_frame: Scenario::load(file, project)?.last_frame(), ..ProbePlan::default() };
         let play = |probes: Arc<Probes>| async move {
-            Scenario::load(file, project)?.run_under(games, clips, probes.added_to(Boot::default())).await
+            Scenario::load(file, project)?.run_with_probes(games, clips, Some(probes.files())).await
         };
         let delete_clip =
             |run: ProbedRun<Verdict>| run.outcome.map_or(Ok(()), |it| clips.library()?.delete(&it.clip_id));

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 use theatre_core::{catalog, json};
+use theatre_schema::launch::WindowSize;
 use theatre_schema::timed_input::What;
 use theatre_schema::{Error, Request, Result};
 use theatre_storage::spool::PASTE;
@@ -51,7 +52,9 @@ pub(crate) fn scenario_text(
     }
     // The log begins with the window's size only if that is not the project's.
     let is_first_size = |input: &RecordedInput| input.name == "window_size" && input.process_frame == Some(1);
-    if let Some([width, height]) = recorded.window_size().filter(|_| recorded.inputs.iter().any(is_first_size)) {
+    if let Some(WindowSize { width, height }) =
+        recorded.window_size().filter(|_| recorded.inputs.iter().any(is_first_size))
+    {
         let _ = writeln!(text, "window_size = [{width}, {height}]");
     }
     let inputs: Vec<_> =

@@ -3,10 +3,10 @@
 use theatre_clips::ScratchRun;
 use theatre_core::step::click_notes;
 use theatre_schema::{
-    Code, DescribeRequest, Error, ErrorCode, KeepRequest, Keeping, PlaybackRequest, Replayed, Result, StepRequest,
-    StoppedBy, Stray, TimedInput,
+    Code, DescribeRequest, Error, ErrorCode, KeepRequest, Keeping, Launch, PlaybackRequest, Replayed, Result,
+    StepRequest, StoppedBy, Stray, TimedInput,
 };
-use theatre_storage::run::{Boot, new_id};
+use theatre_storage::id::new_id;
 use theatre_storage::spool::REPLAY;
 
 use super::causes::{NO_CAUSE, stray_cause};
@@ -34,24 +34,24 @@ pub(crate) struct Playback<'a> {
 
 impl<'a> Playback<'a> {
     /// Starts a game that plays these inputs.
-    pub(crate) async fn begin(games: &'a CallGames<'a>, boot: Boot, timed_inputs: Vec<TimedInput>) -> Result<Self> {
-        let boot = Boot { id: new_id(&format!("game_{REPLAY}")), ..boot };
-        let playback = Self::launch(games, boot).await?;
+    pub(crate) async fn begin(games: &'a CallGames<'a>, launch: Launch, timed_inputs: Vec<TimedInput>) -> Result<Self> {
+        let launch = Launch { id: new_id(&format!("game_{}", launch.mode_name())), tethered: true, ..launch };
+        let playback = Self::launch(games, launch).await?;
         playback.game.ask(PlaybackRequest { timed_inputs }).await?;
         Ok(playback)
     }
 
     /// Starts a game that replays a recorded run. Its clips are temporary unless the caller keeps the `ScratchRun`.
     pub(crate) async fn replay(games: &'a CallGames<'a>, setup: ReplaySetup) -> Result<(ScratchRun, Self)> {
-        let scratch = ScratchRun::begin(&games.project()?.state, &setup.boot.id)?;
+        let scratch = ScratchRun::begin(&games.project()?.state, &setup.launch.id)?;
         // The game has read the setup's files by the time that it has started, so they can then be deleted.
-        let mut playback = Self::launch(games, setup.boot.clone()).await?;
+        let mut playback = Self::launch(games, setup.launch()).await?;
         playback.code_report = setup.code_report();
         Ok((scratch, playback))
     }
 
-    async fn launch(games: &'a CallGames<'a>, boot: Boot) -> Result<Self> {
-        let (game, state) = games.launch(Boot { frozen: true, is_hidden: true, ..boot }).await?;
+    async fn launch(games: &'a CallGames<'a>, launch: Launch) -> Result<Self> {
+        let (game, state) = games.launch(launch).await?;
         let (ending, failed_inputs, notes, stray, code_report) = Default::default();
         Ok(Self { games, game, is_ours: true, frame: state.frame, ending, failed_inputs, notes, stray, code_report })
     }

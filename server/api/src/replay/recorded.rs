@@ -8,10 +8,13 @@ use base64::prelude::BASE64_STANDARD;
 use prost::Message;
 use serde::Deserialize;
 use theatre_clips::{Info, sql};
+use theatre_schema::launch::WindowSize;
 use theatre_schema::timed_input::What;
-use theatre_schema::{Error, ErrorCode, KeepRequest, ReplayPlan, Result, TapeEntry, TapeRow, TimedInput, decode};
+use theatre_schema::{
+    Error, ErrorCode, KeepRequest, Launch, ReplayPlan, Result, TapeEntry, TapeRow, TimedInput, decode,
+};
 use theatre_storage::owner_only;
-use theatre_storage::spool::{AGENT, REPLAY, SECRET_MASK};
+use theatre_storage::spool::{AGENT, SECRET_MASK};
 use theatre_storage::store::Store;
 
 use crate::call_games::CallGames;
@@ -151,8 +154,9 @@ impl RecordedRun {
         self.info.format_version >= FIRST_TAPED_FORMAT
     }
 
-    pub(crate) fn window_size(&self) -> Option<[u32; 2]> {
-        Some([self.info.window_width?, self.info.window_height?]).filter(|_| self.is_taped())
+    pub(crate) fn window_size(&self) -> Option<WindowSize> {
+        Some(WindowSize { width: self.info.window_width?, height: self.info.window_height? })
+            .filter(|_| self.is_taped())
     }
 
     pub(super) fn write_plan(&self, file: &Path, last: i32, is_same_code: bool) -> Result<()> {
@@ -211,23 +215,19 @@ impl RecordedRun {
     }
 }
 
-pub(crate) fn is_replay(game_id: &str) -> bool {
-    game_id.contains(REPLAY)
-}
-
 /// Never a replay, which after a change of the code would only be found equal to itself.
 pub(crate) async fn default_source(games: &CallGames<'_>, clips: Clips<'_>, clip_id: &str) -> Result<String> {
     if !clip_id.is_empty() {
         return Ok(clip_id.into());
     }
     let runs = games.all.running()?;
-    if games.all.default_of(&runs).is_some_and(|run| !is_replay(&run.id)) {
+    if games.all.default_of(&runs).is_some_and(|run| !run.launch.as_ref().is_some_and(Launch::is_hidden)) {
         return Ok(LIVE.into());
     }
     clips.collect().await?;
     let library = clips.library()?;
     let clips = blocking(move || library.list()).await?.clips;
-    clips.into_iter().find(|clip| !is_replay(&clip.game_id)).map(|clip| clip.clip_id).ok_or_else(|| {
+    clips.into_iter().find(|clip| clip.was_played()).map(|clip| clip.clip_id).ok_or_else(|| {
         Error::new(ErrorCode::ClipNotFound, "There is no clip to replay, and no game is running.")
             .suggest("Play first with `game` launch. `clips` save keeps the end of a game that has quit.")
     })

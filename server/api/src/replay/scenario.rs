@@ -11,14 +11,13 @@ use theatre_clips::{Reader, Table, sql};
 use theatre_core::catalog::Invocation;
 use theatre_core::json;
 use theatre_schema::condition::Test;
+use theatre_schema::launch::{self, Mode, Permission, ProbeFiles};
 use theatre_schema::observation::ConditionStatus;
 use theatre_schema::timed_input::What;
 use theatre_schema::{
-    Condition, Error, ErrorCode, Place, PlayMovesRequest, Request, Result, ScenarioFailure, StartMonitorRequest,
-    TimedInput, decode,
+    Condition, Error, ErrorCode, Launch, Place, PlayMovesRequest, Request, Result, ScenarioFailure,
+    StartMonitorRequest, TimedInput, decode,
 };
-use theatre_storage::isolation::Permission;
-use theatre_storage::run::{Boot, Saves};
 use theatre_storage::spool::PASTE;
 use theatre_storage::store::Store;
 use toml::Spanned;
@@ -136,11 +135,15 @@ impl Scenario {
 
     /// Headless and with no saved data, as on any machine.
     pub(crate) async fn run(self, games: &CallGames<'_>, clips: Clips<'_>) -> Result<Verdict> {
-        self.run_under(games, clips, Boot::default()).await
+        self.run_with_probes(games, clips, None).await
     }
 
-    /// With the probes of `base`.
-    pub(crate) async fn run_under(self, games: &CallGames<'_>, clips: Clips<'_>, base: Boot) -> Result<Verdict> {
+    pub(crate) async fn run_with_probes(
+        self,
+        games: &CallGames<'_>,
+        clips: Clips<'_>,
+        probes: Option<ProbeFiles>,
+    ) -> Result<Verdict> {
         let window_size = window_size(&self.file.window_size)?;
         let File {
             scene,
@@ -156,21 +159,10 @@ impl Scenario {
             assertions,
             ..
         } = self.file;
-        let boot = Boot {
-            scene,
-            seed,
-            args,
-            fps,
-            window_size,
-            has_game_clock: game_clock,
-            has_virtual_screen: virtual_screen,
-            headless: true,
-            tethered: true,
-            saves: Saves::Empty,
-            allow,
-            ..base
-        };
-        let mut playback = Playback::begin(games, boot, self.timed_inputs).await?;
+        let allow = allow.into_iter().map(i32::from).collect();
+        let mode = Some(Mode::Scenario(launch::Scenario { game_clock, virtual_screen, allow, probes }));
+        let launch = Launch { scene, seed, args, fps, window_size, mode, ..Launch::default() };
+        let mut playback = Playback::begin(games, launch, self.timed_inputs).await?;
         let conditions: Vec<_> = assertions.iter().filter_map(Assertion::condition).collect();
         let is_watched = !conditions.is_empty();
         playback.game.ask_if(Some(StartMonitorRequest { player, conditions }).filter(|_| is_watched)).await?;

@@ -4,7 +4,7 @@ use std::env;
 
 use serde_json::{Value, json};
 use theatre_schema::{Error, Result};
-use theatre_storage::run::new_id;
+use theatre_storage::id::new_id;
 use theatre_storage::spool::SECRET_MASK;
 use theatre_storage::store::Store;
 

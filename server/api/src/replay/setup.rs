@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use theatre_core::lists::first_few;
-use theatre_schema::{Code, Error, ErrorCode, Replayed, Result};
-use theatre_storage::run::{Boot, ReplayLaunch, Saves, new_id};
-use theatre_storage::spool::REPLAY;
+use theatre_schema::launch::{Mode, Replay};
+use theatre_schema::{Code, Error, ErrorCode, Launch, Replayed, Result};
+use theatre_storage::id::new_id;
 use theatre_storage::store::{Entry, Folder, Store};
 
 use super::causes::listed;
@@ -19,8 +19,9 @@ const LEAD_IN_FRAMES: i32 = 3;
 const MOST_CHANGED_FILES: usize = 8;
 
 pub(crate) struct ReplaySetup {
-    /// Of a headless game that goes with its server.
-    pub(crate) boot: Boot,
+    /// The launch without its mode, which is `replay`.
+    pub(crate) launch: Launch,
+    pub(crate) replay: Replay,
     pub(crate) notes: Vec<String>,
     code: Code,
     changed: Vec<String>,
@@ -37,7 +38,7 @@ impl ReplaySetup {
         first: i32,
         last: i32,
     ) -> Result<Self> {
-        let (info, id) = (recorded.info.clone(), new_id(&format!("game_{REPLAY}")));
+        let (info, id) = (recorded.info.clone(), new_id("game_replay"));
         let guard = WorkFolder::create(&project.state, &new_id("staging"))?;
         let folder = guard.path().to_owned();
         let choosing = {
@@ -69,30 +70,32 @@ impl ReplaySetup {
         let plan =
             if recorded.has_secrets { project.state.secrets_file(&format!("{id}.plan")) } else { folder.join("plan") };
         recorded.write_plan(&plan, last, is_same)?;
-        let replay = ReplayLaunch {
-            plan,
+        let replay = Replay {
+            headless: true,
+            probes: None,
+            plan: plan.display().to_string(),
             sampled_from: (first - LEAD_IN_FRAMES).max(1),
             edited,
-            code_root: root.clone(),
+            code_root: root.display().to_string(),
             code: digest,
             saved_data,
-            reseeds_from_global: !recorded.is_taped() || info.reseeds_from_global == Some(true),
             scripts_adapted: info.scripts_adapted == Some(true),
         };
-        let boot = Boot {
+        let launch = Launch {
             id,
             scene: info.scene,
             args: info.args,
             seed: info.seed.unwrap_or(0),
             fps: info.fps,
             window_size: recorded.window_size(),
-            saves: Saves::Reset,
-            replay: Some(replay),
-            headless: true,
             tethered: true,
-            ..Boot::default()
+            ..Launch::default()
         };
-        Ok(Self { boot, notes, code, changed, _folder: guard })
+        Ok(Self { launch, replay, notes, code, changed, _folder: guard })
+    }
+
+    pub(crate) fn launch(&self) -> Launch {
+        Launch { mode: Some(Mode::Replay(self.replay.clone())), ..self.launch.clone() }
     }
 
     /// The part of an answer that says which code ran.

@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use seccompiler::{BackendError, SeccompCmpOp};
+use theatre_schema::launch::Permission;
 use theatre_storage::attempts::{Action, Kind, private_name};
-use theatre_storage::isolation::Permission;
 
 use self::Change::{Create, CreateFolder, Modify, Open, Remove, Replace};
 use self::Place::{Descriptor, Plain, Relative};
@@ -133,15 +133,15 @@ pub(super) fn decide(policy: &mut Policy, call: &Call) -> Option<Verdict> {
         });
     }
     for (path, change) in
-        changes.iter().filter(|(path, _)| path.starts_with(&policy.isolation.copy.path)).cloned().collect::<Vec<_>>()
+        changes.iter().filter(|(path, _)| path.starts_with(&policy.copy.path)).cloned().collect::<Vec<_>>()
     {
         if matches!(change, Open(_) | Modify)
             && path.metadata().is_ok_and(|file| file.is_file() && file.nlink() > 1)
-            && let Err(cause) = policy.isolation.copy.unshare(&path)
+            && let Err(cause) = policy.copy.unshare(&path)
         {
             return Some(Verdict::Fail(cause.raw_os_error().unwrap_or(libc::EIO)));
         }
-        let copy = policy.isolation.copy.clone();
+        let copy = policy.copy.clone();
         if let Some(name) = policy.started().and_then(|game| private_name(&copy, &game.user_dir, &path)) {
             policy.note(Kind::File, name, Action::Redirected);
         }
@@ -150,10 +150,10 @@ pub(super) fn decide(policy: &mut Policy, call: &Call) -> Option<Verdict> {
 }
 
 pub(super) fn may_write(policy: &Policy, path: &Path) -> bool {
-    let (isolation, state) = (&policy.isolation, policy.isolation.project.join(".theatre"));
+    let (isolation, state) = (&policy.isolation, Path::new(&policy.isolation.project).join(".theatre"));
     let is_device = || path.starts_with("/dev") && path.metadata().is_ok_and(|it| it.file_type().is_char_device());
     isolation.allows(Permission::Files)
-        || path.starts_with(&isolation.copy.path)
+        || path.starts_with(&policy.copy.path)
         || policy.own_paths.iter().any(|own| path.starts_with(own))
         || path == state
         || path == state.join(".gitignore")
@@ -190,7 +190,7 @@ fn locate(policy: &Policy, call: &Call, place: Place, change: Change) -> Option<
         // A descriptor may stand for a pipe or a socket, which has no path.
         Err(_) => call.path_of(folder).filter(|folder| folder.is_absolute())?.join(typed),
     };
-    policy.isolation.make_folder_for(&path);
+    policy.copy.make_folder_for(&path, policy.isolation.project.as_ref());
     for _ in 0..MOST_LINKS {
         path = match path.parent().zip(path.file_name()) {
             Some((folder, name)) => folder.canonicalize().ok()?.join(name),
@@ -213,7 +213,7 @@ fn redirect_temporary(policy: &mut Policy, path: &Path, change: Change) -> Optio
     if !matches!(change, Open(_) | CreateFolder) || !ENGINE_TEMPORARY.is_match(path.to_str()?) {
         return None;
     }
-    let private = policy.isolation.copy.home().join("temp").join(path.file_name()?);
+    let private = policy.copy.home().join("temp").join(path.file_name()?);
     if change == CreateFolder {
         fs::create_dir(&private).ok()?;
     }

@@ -23,8 +23,8 @@ use std::{env, io, thread};
 
 use anyhow::Context;
 use seccompiler::BackendError;
-use theatre_storage::isolation::Permission;
-use theatre_storage::run::Boot;
+use theatre_schema::Launch;
+use theatre_schema::launch::Permission;
 
 use self::caller::Call;
 use self::kernel::{Filter, Listener, Verdict};
@@ -33,7 +33,7 @@ use self::policy::Policy;
 /// The link still leads to this program after an update has replaced its file.
 pub(crate) const OWN_PROGRAM: &str = "/proc/self/exe";
 pub(crate) const SUBCOMMAND: &str = "supervise";
-/// Holds the `Boot` of the engine that is to be supervised, as JSON.
+/// Holds the `Launch` of the engine that is to be supervised, as JSON.
 pub(crate) const POLICY_VARIABLE: &str = "THEATRE_SUPERVISED";
 
 /// Whether this process may install a filter with a listener. An old kernel does not offer that, and a sandbox
@@ -49,8 +49,8 @@ pub(crate) fn is_available() -> bool {
 
 /// Runs the command, and ends as it does. With no command, standard input is the listener of a game that has ended.
 pub(crate) fn run(command: Vec<OsString>) -> anyhow::Result<ExitCode> {
-    let boot: Boot = serde_json::from_str(&env::var(POLICY_VARIABLE)?)?;
-    let mut policy = Policy::of(&boot).context("the game is not isolated")?;
+    let launch: Launch = serde_json::from_str(&env::var(POLICY_VARIABLE)?)?;
+    let mut policy = Policy::of(&launch).context("the game is not isolated")?;
     let Some((program, arguments)) = command.split_first() else {
         let listener = Listener::from(io::stdin().as_fd().try_clone_to_owned()?);
         return Ok(listener.serve(None, |call| decide(&mut policy, call)).map(|_| ExitCode::SUCCESS)?);

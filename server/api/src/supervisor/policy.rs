@@ -3,15 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use seccompiler::{BackendError, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompRule};
+use theatre_schema::Launch;
+use theatre_schema::launch::Isolation;
 use theatre_storage::attempts::{Action, Attempt, AttemptLog, Kind, Started};
-use theatre_storage::isolation::Isolation;
-use theatre_storage::run::{Boot, StateDir};
+use theatre_storage::isolation::CopyDir;
+use theatre_storage::state_dir::StateDir;
 
 use super::caller::read_memory;
 use super::kernel::Verdict;
 
 pub(super) struct Policy {
     pub(super) isolation: Isolation,
+    pub(super) copy: CopyDir,
     pub(super) is_hidden: bool,
     pub(super) has_window: bool,
     /// The folders and files of `.theatre/` that the extension writes.
@@ -25,22 +28,24 @@ pub(super) struct Policy {
 }
 
 impl Policy {
-    pub(super) fn of(boot: &Boot) -> Option<Self> {
-        let mut isolation = boot.isolation.clone()?;
-        let state = StateDir::of(&isolation.project);
-        let log = AttemptLog::of(&state, &boot.id);
+    pub(super) fn of(launch: &Launch) -> Option<Self> {
+        let isolation = launch.isolation.clone()?;
+        let mut copy = CopyDir::of(&isolation);
+        let state = StateDir::of(isolation.project.as_ref());
+        let log = AttemptLog::of(&state, &launch.id);
         let folders = ["run", "spool", "store"].map(|name| state.create(name).unwrap_or_else(|_| state.path(name)));
         let mut own_paths = Vec::from(folders);
-        own_paths.extend([log.folder.clone(), state.path("logs").join(format!("{}.log", boot.id))]);
-        own_paths.extend(boot.probes.iter().map(|probes| probes.log.clone()));
+        own_paths.extend([log.folder.clone(), state.path("logs").join(format!("{}.log", launch.id))]);
+        own_paths.extend(launch.probes().map(|probes| (&probes.log).into()));
         // Paths are compared after their links have been followed, and `.theatre` may be a link.
-        for path in own_paths.iter_mut().chain([&mut isolation.copy.path, &mut isolation.copy.root]) {
+        for path in own_paths.iter_mut().chain([&mut copy.path, &mut copy.root]) {
             *path = path.canonicalize().unwrap_or(path.clone());
         }
         Some(Self {
             isolation,
-            is_hidden: boot.is_hidden,
-            has_window: !boot.headless,
+            copy,
+            is_hidden: launch.is_hidden(),
+            has_window: !launch.is_headless(),
             own_paths,
             has_started_a_program: false,
             last_blocked_thread: 0,

@@ -6,7 +6,7 @@ use landlock::{
     ABI, AccessFs, AccessNet, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError, Scope,
     path_beneath_rules,
 };
-use theatre_storage::isolation::Permission;
+use theatre_schema::launch::Permission;
 
 use super::policy::Policy;
 
@@ -20,12 +20,12 @@ pub(super) fn of(policy: &Policy) -> Result<RulesetCreated, RulesetError> {
     if !isolation.allows(Permission::Programs) {
         ruleset = ruleset.scope(Scope::Signal)?;
     }
-    let mut writable = [policy.own_paths.clone(), vec![isolation.copy.path.clone(), "/dev".into()]].concat();
+    let mut writable = [policy.own_paths.clone(), vec![policy.copy.path.clone(), "/dev".into()]].concat();
     if isolation.allows(Permission::Files) {
         writable.push(PathBuf::from("/"));
     } else if !policy.is_hidden && isolation.is_supervised {
         // A launched game makes `.theatre/` again if that is deleted. The supervisor guards the rest of the project.
-        writable.push(isolation.project.clone());
+        writable.push((&isolation.project).into());
     }
     ruleset.create()?.add_rules(path_beneath_rules(writable, writing))
 }

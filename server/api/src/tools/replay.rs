@@ -6,9 +6,8 @@ use std::path::{Component, Path};
 use theatre_clips::Info;
 use theatre_schema::tools::ReplayTool;
 use theatre_schema::{
-    CompareClipsRequest, Error, ErrorCode, ExportTestRequest, ReplayRunRequest, Replayed, Result, RewindRequest,
+    CompareClipsRequest, Error, ErrorCode, ExportTestRequest, Launch, ReplayRunRequest, Replayed, Result, RewindRequest,
 };
-use theatre_storage::run::Boot;
 use theatre_storage::store::Store;
 
 use crate::call_games::CallGames;
@@ -17,7 +16,7 @@ use crate::clips::{Clips, read};
 use crate::games::{Games, has_display};
 use crate::replay::compare::compare;
 use crate::replay::playback::Playback;
-use crate::replay::recorded::{RecordedRun, default_source, is_replay};
+use crate::replay::recorded::{RecordedRun, default_source};
 use crate::replay::scenario::{SUFFIX, Scenario};
 use crate::replay::setup::ReplaySetup;
 use crate::replay::{assertions, export};
@@ -41,7 +40,7 @@ impl ReplayTool for Handler<'_> {
                 .suggest("Give a later frame, or use `rewind`."));
         }
         let mut setup = ReplaySetup::of(self.client.project()?, &recorded, request.code(), first, last).await?;
-        setup.boot.headless = request.headless.unwrap_or(recorded.is_taped() || is_windowless(&recorded));
+        setup.replay.headless = request.headless.unwrap_or(recorded.is_taped() || is_windowless(&recorded));
         let (scratch, mut playback) = Playback::replay(self.games, setup).await?;
         let clip_id = playback.record(self.clips, &format!("replay of {}", recorded.info.clip_id), first, last).await?;
         playback.end().await?;
@@ -56,8 +55,8 @@ impl ReplayTool for Handler<'_> {
         let frame = recorded.end(Some(request.to_frame))?;
         let sampled_from = frame - REWOUND_HISTORY_SEC * recorded.info.tick_rate;
         let mut setup = ReplaySetup::of(self.client.project()?, &recorded, request.code(), sampled_from, frame).await?;
-        setup.boot.tethered = !self.client.transient;
-        setup.boot.headless = request.headless.unwrap_or(is_windowless(&recorded));
+        setup.launch.tethered = !self.client.transient;
+        setup.replay.headless = request.headless.unwrap_or(is_windowless(&recorded));
         let (scratch, mut playback) = Playback::replay(self.games, setup).await?;
         let moment = playback.record(self.clips, "", frame, frame).await?;
         let (frame, Info { first_frame, last_frame, .. }) = (playback.frame, &recorded.info);
@@ -71,7 +70,7 @@ impl ReplayTool for Handler<'_> {
         self.clips.library()?.delete(&moment)?;
         let replayed = playback.complete_report(replayed?, frame);
         scratch.keep()?;
-        let earlier = self.games.all.last_boot().map(|boot| boot.id);
+        let earlier = self.games.all.last_launch().map(|launch| launch.id);
         let game_id = playback.hand_over().await;
         end_other_rewinds(self.games.all, earlier, &game_id).await?;
         Ok(Replayed { game_id, frame: Some(frame), ..replayed })
@@ -128,10 +127,11 @@ fn is_windowless(recorded: &RecordedRun) -> bool {
 /// Or an agent that searches for a moment would leave a game behind for each try.
 /// Commands share theirs, which are the ones that outlive their server.
 async fn end_other_rewinds(games: &Games, last_launched: Option<String>, newest: &str) -> Result<()> {
-    let is_ours =
-        |boot: &Boot| if games.client.transient { !boot.tethered } else { Some(&boot.id) == last_launched.as_ref() };
-    let is_earlier_rewind = |boot: &Boot| is_replay(&boot.id) && boot.id != newest && is_ours(boot);
-    for run in games.running()?.iter().filter(|run| run.boot.as_ref().is_some_and(is_earlier_rewind)) {
+    let is_ours = |launch: &Launch| {
+        if games.client.transient { !launch.tethered } else { Some(&launch.id) == last_launched.as_ref() }
+    };
+    let is_earlier_rewind = |launch: &Launch| launch.replay().is_some() && launch.id != newest && is_ours(launch);
+    for run in games.running()?.iter().filter(|run| run.launch.as_ref().is_some_and(is_earlier_rewind)) {
         games.end(run).await?;
     }
     Ok(())

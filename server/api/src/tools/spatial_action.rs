@@ -92,7 +92,7 @@ impl Handler<'_> {
     /// An agent may load a file that it has just made, and a launched game runs from a copy.
     async fn refresh_files(&self) -> Result<()> {
         let game = self.games.selected().await?.clone();
-        blocking(move || game.run.boot.iter().try_for_each(|boot| isolation::refresh(&game.project, boot))).await
+        blocking(move || game.run.launch.iter().try_for_each(|launch| isolation::refresh(&game.project, launch))).await
     }
 
     async fn advance(&self, frames: u32) -> Result<Acted> {

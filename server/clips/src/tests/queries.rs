@@ -7,8 +7,8 @@ use theatre_recordings::Recording;
 use theatre_schema::{
     EventKind, GapRow, InputRow, LogRow, MarkerRow, Property, ScreenshotRow, TrajectorySample, Variant,
 };
-use theatre_storage::run::StateDir;
 use theatre_storage::settings::Dashcam;
+use theatre_storage::state_dir::StateDir;
 
 use super::{Clip, walk};
 use crate::{Library, sql};

@@ -6,9 +6,9 @@ use prost::Message;
 use serde_json::{Value, json};
 use theatre_recordings::Recording;
 use theatre_schema::{Claim, InputRow, LogRow, SpoolHeader};
-use theatre_storage::run::StateDir;
 use theatre_storage::settings::Dashcam;
 use theatre_storage::spool::SpoolDir;
+use theatre_storage::state_dir::StateDir;
 
 use super::{Clip, walk};
 use crate::{Library, sql};

@@ -1,14 +1,16 @@
-//! Godot's global generator, PCG32, whose state a game can neither read nor set. It can be found by
-//! walking on from a known state to the numbers that come next, and set by working out its seed.
+//! The arithmetic of Godot's global random generator, which is PCG32. The engine has no call that reads or sets its
+//! state, so the state is worked out from the numbers that it gives, and set by working out a seed.
 
 const MULTIPLIER: u64 = 6_364_136_223_846_793_005;
-/// Modulo 2 to the 64th.
+/// The inverse modulo 2^64.
 const INVERSE_OF_MULTIPLIER: u64 = 13_877_824_140_714_322_085;
 const INCREMENT: u64 = (1_442_695_040_888_963_407 << 1) | 1;
-/// More than a frame can draw, and a few hundredths of a second to walk.
-const LONGEST_WALK: usize = 1 << 24;
+/// A number reveals all but this many of the low bits of its state, once its rotation has been guessed.
+const HIDDEN_BITS: u32 = 27;
+/// The first coordinates of a reduced basis of the lattice of the pairs `(x, x * MULTIPLIER mod 2^64)`.
+const LATTICE_BASIS: [i128; 2] = [2_316_313_811, -2_627_121_436];
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct State(pub u64);
 
 impl State {
@@ -21,21 +23,46 @@ impl State {
         self.0.wrapping_sub(INCREMENT).wrapping_mul(INVERSE_OF_MULTIPLIER).wrapping_sub(INCREMENT) as i64
     }
 
-    /// The state, this one or a later, in which `randi()` gives these two numbers.
-    pub fn walk_to(self, numbers: [u32; 2]) -> Option<Self> {
-        let mut state = self;
-        for _ in 0..LONGEST_WALK {
-            let next = state.next();
-            if state.number() == numbers[0] && next.number() == numbers[1] {
-                return Some(state);
-            }
-            state = next;
-        }
-        None
+    /// Returns the state in which `randi()` gives these three numbers next.
+    pub fn giving(numbers: [u32; 3]) -> Option<Self> {
+        let [firsts, seconds] = [numbers[0], numbers[1]].map(Self::high_bits);
+        let pairs = firsts.into_iter().flat_map(|first| seconds.map(|second| (first, second)));
+        let mut candidates = pairs.map(|(first, second)| {
+            // The hidden bits of the two states are the lattice point nearest to `(0, -gap)`. Rounding finds it,
+            // because they are far smaller than the basis vectors.
+            let gap = i128::from(Self(first).next().0.wrapping_sub(second));
+            let [a, b] = LATTICE_BASIS.map(|coordinate| (gap * coordinate + (1 << 63)) >> 64);
+            Self(first.wrapping_add((b * LATTICE_BASIS[0] - a * LATTICE_BASIS[1]) as u64))
+        });
+        candidates.find(|state| {
+            state.next().next().number() == numbers[2] && [state.number(), state.next().number()] == numbers[..2]
+        })
     }
 
-    /// The seed for the `count`-th generator of a run, which is taken from no other generator.
-    pub fn offshoot(seed: i64, count: u64) -> i64 {
+    /// Returns the revealed bits of the states that give `number`, for each of the 32 rotations.
+    fn high_bits(number: u32) -> [u64; 32] {
+        std::array::from_fn(|rotation| {
+            let mixed = (rotation as u64) << 59 | u64::from(number.rotate_left(rotation as u32)) << HIDDEN_BITS;
+            (mixed ^ mixed >> 18 ^ mixed >> 36) >> HIDDEN_BITS << HIDDEN_BITS
+        })
+    }
+
+    /// Returns how many numbers the generator gives on its way from this state to `later`.
+    pub fn draws_until(self, later: Self) -> u64 {
+        let (mut state, mut multiplier, mut increment, mut draws) = (self.0, MULTIPLIER, INCREMENT, 0);
+        // A jump of 2^n draws flips bit n of the state, and leaves the lower bits as they are.
+        for bit in (0..64).map(|place| 1 << place) {
+            if (state ^ later.0) & bit != 0 {
+                (state, draws) = (state.wrapping_mul(multiplier).wrapping_add(increment), draws | bit);
+            }
+            increment = increment.wrapping_mul(multiplier.wrapping_add(1));
+            multiplier = multiplier.wrapping_mul(multiplier);
+        }
+        draws
+    }
+
+    /// Returns the `count`-th seed that follows from a run's `seed`, for which no generator has to give a number.
+    pub fn derived_seed(seed: i64, count: u64) -> i64 {
         let state = Self::after_seed(seed ^ count.wrapping_add(1).wrapping_mul(MULTIPLIER) as i64).next();
         (u64::from(state.number()) << 32 | u64::from(state.next().number())) as i64
     }
@@ -63,7 +90,8 @@ mod tests {
         fn a_state_is_found_by_its_numbers_and_set_by_its_seed(seed: i64, draws in 0..500) {
             let start = State::after_seed(seed);
             let later = (0..draws).fold(start, |state, _| state.next());
-            prop_assert_eq!(start.walk_to([later.number(), later.next().number()]), Some(later));
+            prop_assert_eq!(State::giving([later.number(), later.next().number(), later.next().next().number()]), Some(later));
+            prop_assert_eq!(start.draws_until(later), draws as u64);
             prop_assert_eq!(State::after_seed(later.seed()), later);
         }
     }

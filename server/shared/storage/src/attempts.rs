@@ -1,6 +1,7 @@
 //! `.theatre/work/<game_id>/`: the log of what an isolated game tried to do outside itself. The game and its
 //! supervisor append to it, and the server reads it, also after a crash.
 
+use crate::state_dir::StateDir;
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -8,7 +9,6 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
 use crate::isolation::CopyDir;
-use crate::run::StateDir;
 use serde::{Deserialize, Serialize};
 
 use crate::store::is_engines;

@@ -1,9 +1,9 @@
-//! What the server tells a game about its private copy of the project, and what the game may do outside it.
+//! The layout of the private copy of the project that an isolated game runs from.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use serde::{Deserialize, Serialize};
+use theatre_schema::launch::Isolation;
 
 /// The environment variable from which Godot works out where `user://` is, each time that it opens a file there.
 pub const DATA_HOME: &str = if cfg!(windows) {
@@ -14,53 +14,12 @@ pub const DATA_HOME: &str = if cfg!(windows) {
     "XDG_DATA_HOME"
 };
 
-/// An entry of the setting `allow`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Permission {
-    Network,
-    Programs,
-    /// Writing files outside the private copy.
-    Files,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Isolation {
-    /// The user's own project, which holds `.theatre/`.
-    pub project: PathBuf,
-    pub copy: CopyDir,
-    /// The value that [`DATA_HOME`] has for the person's own games.
-    pub real_data_home: Option<String>,
-    pub allow: Vec<Permission>,
-    /// Whether a supervisor sees the game's system calls.
-    pub is_supervised: bool,
-    /// The store's listing of the files under `res://` that earlier launches changed in this copy.
-    pub project_saves: Option<String>,
-}
-
 /// `.theatre/copies/<number>/`, which holds everything that an isolated game may write.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct CopyDir {
     pub path: PathBuf,
     /// The game's `res://`. It lies two folders below [`Self::top`], so that `res://../..` is private too.
     pub root: PathBuf,
-}
-
-impl Isolation {
-    pub fn allows(&self, permission: Permission) -> bool {
-        self.allow.contains(&permission)
-    }
-
-    /// Makes the folder of a file that the game is about to write beside its copy, if the real project has that
-    /// folder beside it. The copy lacks such a folder unless a script names it.
-    pub fn make_folder_for(&self, file: &Path) {
-        let Some(name) = file.parent().and_then(|folder| self.copy.relative(folder)) else { return };
-        let inner = name.strip_prefix("../../").or(name.strip_prefix("../"));
-        if inner.is_some_and(|inner| !inner.contains("..")) && self.project.join(&name).is_dir() {
-            let _ = fs::create_dir_all(self.copy.root.join(name));
-        }
-    }
 }
 
 impl CopyDir {
@@ -69,6 +28,26 @@ impl CopyDir {
     /// The root does not take the project's name, so that the copy still serves after the project is renamed.
     pub fn new(path: PathBuf) -> Self {
         Self { root: path.join("p").join("p").join("_res"), path }
+    }
+
+    pub fn of(isolation: &Isolation) -> Self {
+        Self { path: (&isolation.copy_folder).into(), root: (&isolation.copy_root).into() }
+    }
+
+    /// Describes this copy of `project` for a launch. The caller adds what the game may do.
+    pub fn isolation(&self, project: &Path) -> Isolation {
+        let [project, copy_folder, copy_root] = [project, &self.path, &self.root].map(|it| it.display().to_string());
+        Isolation { project, copy_folder, copy_root, ..Isolation::default() }
+    }
+
+    /// Makes the folder of a file that the game is about to write beside its copy, if the real `project` has that
+    /// folder beside it. The copy lacks such a folder unless a script names it.
+    pub fn make_folder_for(&self, file: &Path, project: &Path) {
+        let Some(name) = file.parent().and_then(|folder| self.relative(folder)) else { return };
+        let inner = name.strip_prefix("../../").or(name.strip_prefix("../"));
+        if inner.is_some_and(|inner| !inner.contains("..")) && project.join(&name).is_dir() {
+            let _ = fs::create_dir_all(self.root.join(name));
+        }
     }
 
     /// Gives this copy its own version of a file that it may share with the other copies.

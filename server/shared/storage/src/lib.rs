@@ -2,11 +2,14 @@
 
 pub mod attempts;
 pub mod files;
+pub mod id;
 pub mod isolation;
 pub mod owner_only;
 pub mod readings;
 pub mod run;
 pub mod settings;
 pub mod spool;
+pub mod state_dir;
 pub mod store;
+pub mod time;
 pub mod write_ahead_log;

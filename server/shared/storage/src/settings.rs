@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use crate::isolation::Permission;
+use theatre_schema::launch::Permission;
 use theatre_schema::{Error, ErrorCode, Result};
 
 #[derive(Clone, Debug, Default, Deserialize)]

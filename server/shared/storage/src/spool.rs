@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use prost::Message;
 
-use crate::run::StateDir;
+use crate::state_dir::StateDir;
 use theatre_schema::Claim;
 
 /// The version of both the spool and the clip.
@@ -13,7 +13,7 @@ pub const FORMAT_VERSION: i32 = 4;
 pub const DELIBERATE: &str = "deliberate";
 pub const SYSTEM: &str = "system";
 pub const SILENT: &str = "silent";
-/// The reason of a replay's clip, and part of its game's id.
+/// The reason of a clip that a hidden game recorded for the call that started it.
 pub const REPLAY: &str = "replay";
 /// The kind of an `InputRow` that carries a row of `tape`, which so shares the input log's order and its care.
 pub const TAPE: &str = "tape";

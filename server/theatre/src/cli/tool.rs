@@ -10,7 +10,7 @@ use theatre_api::{Progress, Server, ToolResult};
 use theatre_core::catalog;
 use theatre_schema::{Error, ErrorCode, Image, Result};
 use theatre_storage::files::create_file;
-use theatre_storage::run::new_id;
+use theatre_storage::id::new_id;
 use tokio_util::sync::CancellationToken;
 
 pub(super) fn subcommands() -> impl Iterator<Item = Command> {

@@ -18,7 +18,7 @@ use clap::{Args, Subcommand};
 use theatre_api::Project;
 use theatre_api::installation;
 use theatre_schema::Renderer;
-use theatre_storage::run::StateDir;
+use theatre_storage::state_dir::StateDir;
 
 use self::clients::Client;
 use self::plan::Plan;

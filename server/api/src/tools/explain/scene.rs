@@ -113,7 +113,7 @@ impl<'a> Handler<'a> {
         let project = self.client.project()?;
         let digest = SpoolDir::of(&project.state, &game.run.id).header().and_then(|header| header.clip?.code);
         // The editor has a game that it started reload the scripts that are edited.
-        let files = match digest.filter(|_| game.run.boot.is_some()) {
+        let files = match digest.filter(|_| game.run.launch.is_some()) {
             Some(digest) => RunFiles::kept(project, Some(&digest)),
             None => RunFiles::current(project),
         };
@@ -145,8 +145,7 @@ impl<'a> Handler<'a> {
         let (recorded, frame) = (RecordedRun::open(self.games, self.clips, &scene.source).await?, scene.world.frame);
         let code = if recorded.info.code.is_some() { Code::Recorded } else { Code::Current };
         (self.progress)(format!("Replaying to frame {frame}"));
-        let mut setup = ReplaySetup::of(self.client.project()?, &recorded, code, frame, frame).await?;
-        setup.boot.headless = true;
+        let setup = ReplaySetup::of(self.client.project()?, &recorded, code, frame, frame).await?;
         let (scratch, mut playback) = Playback::replay(self.games, setup).await?;
         let moment = playback.record(self.clips, "", frame, frame).await?;
         let compared =

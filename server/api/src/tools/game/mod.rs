@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use theatre_core::lists::first_few;
 use theatre_schema::game_list::Entry;
+use theatre_schema::launch::{Mode, Play};
 use theatre_schema::tools::GameTool;
 use theatre_schema::{
-    DescribeRequest, Error, ErrorCode, GameList, GameLogs, GamePerformance, GameState, LaunchRequest, Launched,
+    DescribeRequest, Error, ErrorCode, GameList, GameLogs, GamePerformance, GameState, Launch, LaunchRequest, Launched,
     ListGamesRequest, LogsRequest, PerformanceRequest, RestartRequest, Result, SavesMode, StopRequest, Stopped,
 };
-use theatre_storage::run::{Boot, RunFile, Saves, new_id};
+use theatre_storage::id::new_id;
+use theatre_storage::run::RunFile;
 
 use crate::call_games::CallGames;
 use crate::clips::Clips;
@@ -29,23 +31,17 @@ pub(super) struct Handler<'a> {
 
 impl GameTool for Handler<'_> {
     async fn launch(&self, request: LaunchRequest) -> Result<Launched> {
-        let boot = Boot {
-            saves: match request.saves() {
-                SavesMode::Private => Saves::Private,
-                SavesMode::Reset => Saves::Reset,
-                SavesMode::Empty => Saves::Empty,
-                SavesMode::Real => Saves::Real,
-            },
-            frozen: request.frozen,
-            headless: request.headless.unwrap_or(!games::has_display()),
+        let headless = request.headless.unwrap_or(!games::has_display());
+        let launch = Launch {
+            mode: Some(Mode::Play(Play { frozen: request.frozen, headless, saves: request.saves().into() })),
             seed: request.seed.unwrap_or_else(|| fastrand::i64(0..1_000_000)),
             scene: request.scene,
             args: request.args,
             fps: request.fps,
             window_size: games::window_size(&request.window_size)?,
-            ..Boot::default()
+            ..Launch::default()
         };
-        start(self.games, boot).await
+        start(self.games, launch).await
     }
 
     async fn stop(&self, _: StopRequest) -> Result<Stopped> {
@@ -55,18 +51,18 @@ impl GameTool for Handler<'_> {
     }
 
     async fn restart(&self, _: RestartRequest) -> Result<Launched> {
-        let run = match (self.games.selected_run().await, self.games.all.last_boot()) {
-            (Err(_), Some(boot)) if self.games.may_select(&boot.id) => {
-                return start(self.games, for_restart(boot)).await;
+        let run = match (self.games.selected_run().await, self.games.all.last_launch()) {
+            (Err(_), Some(launch)) if self.games.may_select(&launch.id) => {
+                return start(self.games, for_restart(launch)).await;
             }
             (run, _) => run?,
         };
-        let boot = run.boot.clone().ok_or_else(|| {
+        let launch = run.launch.clone().ok_or_else(|| {
             Error::new(ErrorCode::Unavailable, "The user started this game, so it is theirs to restart.")
                 .suggest("Ask them to, or `launch` another.")
         })?;
         self.games.all.end(&run).await?;
-        start(self.games, for_restart(boot)).await
+        start(self.games, for_restart(launch)).await
     }
 
     async fn logs(&self, request: LogsRequest) -> Result<GameLogs> {
@@ -85,7 +81,7 @@ impl GameTool for Handler<'_> {
             games.push(Entry {
                 game_id: run.id.clone(),
                 pid: run.pid,
-                started_by: if run.boot.is_some() { "theatre" } else { "user" }.into(),
+                started_by: if run.launch.is_some() { "theatre" } else { "user" }.into(),
                 default: default == Some(&run.id),
                 ..describe(self.games.all, run)
                     .await
@@ -97,21 +93,22 @@ impl GameTool for Handler<'_> {
 }
 
 /// A restart keeps what the game has saved since its launch. A rewound game restarts as a launched one.
-fn for_restart(boot: Boot) -> Boot {
-    let saves = if boot.saves == Saves::Real { Saves::Real } else { Saves::Private };
-    Boot { saves, is_hidden: false, replay: None, ..boot }
+fn for_restart(launch: Launch) -> Launch {
+    let saves = if launch.saves() == SavesMode::Real { SavesMode::Real } else { SavesMode::Private };
+    let play = Play { frozen: launch.starts_frozen(), headless: launch.is_headless(), saves: saves.into() };
+    Launch { mode: Some(Mode::Play(play)), ..launch }
 }
 
-async fn start(games: &CallGames<'_>, boot: Boot) -> Result<Launched> {
-    let boot = Boot { id: new_id("game"), tethered: !games.all.client.transient, ..boot };
-    let seed = boot.seed;
+async fn start(games: &CallGames<'_>, launch: Launch) -> Result<Launched> {
+    let launch = Launch { id: new_id("game"), tethered: !games.all.client.transient, ..launch };
+    let seed = launch.seed;
     let (game, GameState { frame, tick_rate, frozen, headless, scene, unadapted_scripts, .. }) =
-        games.launch(boot).await?;
+        games.launch(launch).await?;
     games.adopt(&game).await;
     let mut notes = Vec::from_iter(game.project.uses_csharp().then(|| CSHARP_NOTE.to_owned()));
     notes.extend(unadapted_scripts.iter().map(|path| theatre_instrument::adapt::not_adapted(path)));
     let (game_id, pid, note) = (game.run.id.clone(), game.run.pid, notes.join(" "));
-    let private_files = game.run.boot.iter().flat_map(|it| isolation::private_files(&game.project, it)).collect();
+    let private_files = game.run.launch.iter().flat_map(|it| isolation::private_files(&game.project, it)).collect();
     let private_files = first_few(private_files, MOST_PRIVATE_FILES);
     Ok(Launched { private_files, game_id, pid, frame, seed, tick_rate, scene, frozen, headless, note })
 }

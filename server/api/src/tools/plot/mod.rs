@@ -16,9 +16,11 @@ use plotters::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
 use theatre_clips::{Info, Reader, Real, sql};
+use theatre_schema::launch::{self, Mode};
 use theatre_schema::tools::PlotTool;
-use theatre_schema::{Error, Image, MapPlotRequest, Plotted, Result, SeriesPlotRequest, Terrain, TerrainRequest};
-use theatre_storage::run::{Boot, Saves};
+use theatre_schema::{
+    Error, Image, Launch, MapPlotRequest, Plotted, Result, SeriesPlotRequest, Terrain, TerrainRequest,
+};
 
 pub(super) use self::reach::reach_map;
 use crate::call_games::CallGames;
@@ -122,8 +124,8 @@ impl Handler<'_> {
         }
         let Info { scene, seed, args, .. } = &clip.info;
         let (scene, seed, args) = (scene.clone(), seed.unwrap_or(0), args.clone());
-        let boot = Boot { scene, seed, args, headless: true, tethered: true, saves: Saves::Reset, ..Boot::default() };
-        let Ok(mut stand_in) = Playback::begin(self.games, boot, Vec::new()).await else { return Ok((clip, None)) };
+        let launch = Launch { scene, seed, args, mode: Some(Mode::Terrain(launch::Terrain {})), ..Launch::default() };
+        let Ok(mut stand_in) = Playback::begin(self.games, launch, Vec::new()).await else { return Ok((clip, None)) };
         let terrain = stand_in.game.ask(asked).await.ok();
         stand_in.end().await?;
         Ok((clip, terrain))

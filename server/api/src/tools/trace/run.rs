@@ -10,7 +10,7 @@ use theatre_core::trace::trust::{Check, Subject};
 use theatre_core::trace::{Answer, Probing, Program, Rows};
 use theatre_schema::probe_plan::Task;
 use theatre_schema::{Code, Error, ErrorCode, ProbeLog, ProbePlan, Replayed, Result, TraceSummary};
-use theatre_storage::run::new_id;
+use theatre_storage::id::new_id;
 
 use crate::call_games::CallGames;
 use crate::clips::{Clips, read};
@@ -95,7 +95,7 @@ impl<'a> Handler<'a> {
         let usual = if info.code.is_some() { Code::Recorded } else { Code::Current };
         let code = code.and_then(|code| Code::try_from(code).ok()).unwrap_or(usual);
         let (project, setup) = (games.project()?, set_up(games, &recorded, code, to).await?);
-        let root = setup.boot.replay.as_ref().map_or(&project.root, |replay| &replay.code_root);
+        let root = setup.replay.code_root.as_ref();
         let mut program = read_program(&project, root).await?;
         if code == Code::Recorded || setup.code_report().changed_files.is_empty() {
             let used = read(clips.open(&recorded.source).await?, |clip| clip.used_scripts()).await?;
@@ -190,7 +190,7 @@ impl Run<'_> {
             Some(setup) => setup,
             None => set_up(games, recorded, self.code, to).await?,
         };
-        setup.boot = probes.added_to(setup.boot);
+        setup.replay.probes = Some(probes.files());
         let (scratch, mut playback) = Playback::replay(games, setup).await?;
         let clip_id = playback.record(clips, "", first.min(to), to).await?;
         playback.end().await?;
@@ -277,6 +277,6 @@ async fn set_up(games: &CallGames<'_>, recorded: &RecordedRun, code: Code, last:
     let mut setup =
         ReplaySetup::of(games.project()?, recorded, code, info.first_frame.min(last), last.min(info.last_frame))
             .await?;
-    setup.boot.headless = recorded.is_taped() || info.headless || !has_display();
+    setup.replay.headless = recorded.is_taped() || info.headless || !has_display();
     Ok(setup)
 }

@@ -10,6 +10,7 @@ mod sweep;
 #[cfg(test)]
 mod tests;
 
+use crate::state_dir::StateDir;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
@@ -17,7 +18,6 @@ use std::path::{Component, Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::owner_only;
-use crate::run::StateDir;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 

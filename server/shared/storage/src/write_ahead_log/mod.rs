@@ -18,7 +18,7 @@ use prost::Message;
 
 use self::replacement::{Site, prune_above};
 pub use self::replacement::{check_inside, check_writable};
-use crate::run::StateDir;
+use crate::state_dir::StateDir;
 use theatre_schema::{Error, ErrorCode, LoggedWrite, Replacement, Result, Transacted};
 
 const FOLDER: &str = "landing";

@@ -1,0 +1,17 @@
+//! The time that stored files carry, and the timeouts that the server and the extension must agree on.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+/// How long a headless editor may make no progress before it counts as hung.
+pub fn editor_patience() -> Duration {
+    seconds_in("THEATRE_EDITOR_HANG_SEC").unwrap_or(Duration::from_secs(30))
+}
+
+/// The whole seconds in an environment variable, at least one.
+pub fn seconds_in(variable: &str) -> Option<Duration> {
+    Some(Duration::from_secs(std::env::var(variable).ok()?.trim().parse::<u64>().ok()?.max(1)))
+}
+
+pub fn unix_ms() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
+}
