@@ -68,8 +68,9 @@ impl Definitions {
         for table in self.tables {
             script += &format!("CREATE VIEW other.{} AS {};", table.name, completed(table, file, &stored));
         }
-        let mut views =
-            self.views.replace("CREATE VIEW ", "CREATE VIEW other.").replace("CREATE MACRO ", "CREATE MACRO other.");
+        let mut views = with_thresholds(self.views)
+            .replace("CREATE VIEW ", "CREATE VIEW other.")
+            .replace("CREATE MACRO ", "CREATE MACRO other.");
         for name in NAMES.iter().copied().chain(statements(self.views).map(|(name, _)| name)) {
             for keyword in ["FROM", "JOIN"] {
                 for end in [' ', '\n', '(', ')', ';', ','] {
