@@ -32,11 +32,11 @@ struct Entry {
     /// In Unix seconds.
     time: i64,
     text: String,
-    /// Empty if it succeeded.
+    /// Empty if the call succeeded.
     error: String,
 }
 
-/// Nothing here may fail the call.
+/// Adds the call to the activity list. A failure to do so is only logged, and never fails the call.
 pub(crate) async fn report(call: &CallContext<'_>, invocation: &Invocation, error: Option<&Error>) {
     let Some(project) = call.project().ok().filter(|project| project.root.join("addons/stage").is_dir()) else {
         return;
@@ -56,7 +56,7 @@ pub(crate) async fn report(call: &CallContext<'_>, invocation: &Invocation, erro
     }
 }
 
-/// Of two calls that end at the same instant, one may go unlisted.
+/// The file is not locked, so if two calls end at the same instant, one may be missing from it.
 fn append(project: &Project, entry: Entry, watches: Option<Vec<String>>) -> Result<(), Error> {
     let path = project.state_folder("")?.join("activity.json");
     let mut activity: Activity = serde_json::from_slice(&fs::read(&path).unwrap_or_default()).unwrap_or_default();
@@ -66,7 +66,7 @@ fn append(project: &Project, entry: Entry, watches: Option<Vec<String>>) -> Resu
     replace_file(&path, &serde_json::to_vec(&activity).map_err(Error::internal)?).map_err(Error::io(&path))
 }
 
-/// Such as `teleport Player [0,5,0]`.
+/// A line that describes the call, such as `teleport Player [0,5,0]`.
 fn summary(Invocation { tool, action, .. }: &Invocation, shown: &ShownArguments) -> String {
     let name = match tool.selector {
         "" => tool.name.into(),

@@ -101,7 +101,7 @@ async fn answer(
     activity::report(&call, &invocation, answer.as_ref().err()).await;
     let mut outcome = match answer {
         Ok(outcome) => outcome,
-        // Nobody reads this answer, so the engine's errors wait for the next.
+        // Nobody reads the answer to a cancelled call, so the engine's errors are left for the next answer.
         Err(error) if error.code() == ErrorCode::Cancelled => return ToolResult::failure(&error),
         Err(error) => {
             let mut outcome = ToolResult::failure(&error);
@@ -114,7 +114,7 @@ async fn answer(
             outcome
         }
     };
-    // This comes last, since the answer lists the attempts of a game that has just ended.
+    // The cleanup comes last, because the answer needs the attempt log of a game that has just ended.
     call.project().iter().for_each(|project| work_folder::delete_abandoned(&project.state));
     if let Some(account) = call.project().ok().and_then(|project| WriteAheadLog::of(&project.root).take_account()) {
         outcome.json["recovered"] = account.into();
@@ -140,13 +140,14 @@ async fn run(call: &CallContext<'_>, invocation: &Invocation) -> Result<ToolResu
     let request = invocation.request()?;
     if let Ok(project) = call.project() {
         project.state.restrict();
-        // A game that is running can be observed and stopped whatever state the files are in.
+        // A failed recovery stops only edits and launches. A running game can be observed and stopped whatever state
+        // the files are in.
         let recovery = editors::recover(&project, "").await;
         if tool.suite == Suite::Director || action.name == "launch" {
             recovery?;
         }
     }
-    // Stopping a game must work whatever the settings are.
+    // A mistake in stage.toml fails the call, except that a game can always be stopped.
     if tool.suite == Suite::Stage && action.name != "stop" {
         server.configuration.settings()?;
     }

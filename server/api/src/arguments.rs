@@ -6,75 +6,76 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-const LEFT_OUT: &str = "…";
+const PLACEHOLDER: &str = "…";
 /// The parameters that hold keys or text for the game.
-const TYPED: [&str; 4] = ["text", "key", "keycode", "args"];
+const TEXT_PARAMETERS: [&str; 4] = ["text", "key", "keycode", "args"];
 /// The parameters that hold code, which is shown without its strings.
-const CODE: [&str; 8] = ["expression", "expressions", "script", "until", "sample", "sql", "assertions", "condition"];
-/// A shorter text is part of too many words to be looked for in a message.
-const SHORTEST_SOUGHT: usize = 3;
+const CODE_PARAMETERS: [&str; 8] =
+    ["expression", "expressions", "script", "until", "sample", "sql", "assertions", "condition"];
+/// A shorter text occurs in too many words to be searched for in a message.
+const SHORTEST_SEARCHED: usize = 3;
 
 static QUOTED: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?s)"{3}(.*?)"{3}|"((?:\\.|[^"\\])*)"?|'((?:\\.|[^'\\])*)'?"#).expect("valid"));
 
 pub(crate) struct ShownArguments {
     pub(crate) values: Map<String, Value>,
-    left_out: Vec<String>,
+    hidden: Vec<String>,
 }
 
 impl ShownArguments {
     pub(crate) fn of(arguments: &Map<String, Value>) -> Self {
-        let (mut values, mut left_out) = (arguments.clone(), Vec::new());
-        hide_in_map(&mut values, &mut left_out);
-        left_out.retain(|text| text.chars().count() >= SHORTEST_SOUGHT);
-        left_out.sort_by_key(|text| std::cmp::Reverse(text.len()));
-        Self { values, left_out }
+        let (mut values, mut hidden) = (arguments.clone(), Vec::new());
+        hide_in_map(&mut values, &mut hidden);
+        hidden.retain(|text| text.chars().count() >= SHORTEST_SEARCHED);
+        hidden.sort_by_key(|text| std::cmp::Reverse(text.len()));
+        Self { values, hidden }
     }
 
-    /// An error's message may quote an argument.
+    /// Hides the same texts in an error message, which may quote an argument.
     pub(crate) fn message(&self, message: &str) -> String {
-        self.left_out.iter().fold(message.into(), |message, text| message.replace(text, LEFT_OUT))
+        self.hidden.iter().fold(message.into(), |message, text| message.replace(text, PLACEHOLDER))
     }
 }
 
 pub(crate) fn without_strings(code: &str) -> String {
-    QUOTED.replace_all(code, format!("\"{LEFT_OUT}\"")).into_owned()
+    QUOTED.replace_all(code, format!("\"{PLACEHOLDER}\"")).into_owned()
 }
 
-fn hide_in_map(map: &mut Map<String, Value>, left_out: &mut Vec<String>) {
+fn hide_in_map(map: &mut Map<String, Value>, hidden: &mut Vec<String>) {
     let sets_text = map.get("property").and_then(Value::as_str).is_some_and(|name| name.ends_with("text"));
     for (name, value) in map {
-        if TYPED.contains(&name.as_str()) || name == "value" && (sets_text || has_text(value)) {
-            collect(&std::mem::replace(value, LEFT_OUT.into()), left_out);
+        if TEXT_PARAMETERS.contains(&name.as_str()) || name == "value" && (sets_text || has_text(value)) {
+            collect(&std::mem::replace(value, PLACEHOLDER.into()), hidden);
         } else {
-            hide(value, CODE.contains(&name.as_str()), left_out);
+            hide(value, CODE_PARAMETERS.contains(&name.as_str()), hidden);
         }
     }
 }
 
-fn hide(value: &mut Value, is_code: bool, left_out: &mut Vec<String>) {
+fn hide(value: &mut Value, is_code: bool, hidden: &mut Vec<String>) {
     match value {
-        Value::Object(map) => hide_in_map(map, left_out),
-        Value::Array(items) => items.iter_mut().for_each(|item| hide(item, is_code, left_out)),
+        Value::Object(map) => hide_in_map(map, hidden),
+        Value::Array(items) => items.iter_mut().for_each(|item| hide(item, is_code, hidden)),
         Value::String(code) if is_code => {
             for quoted in QUOTED.captures_iter(code) {
-                left_out.extend(quoted.iter().skip(1).flatten().map(|text| text.as_str().to_owned()));
+                hidden.extend(quoted.iter().skip(1).flatten().map(|text| text.as_str().to_owned()));
             }
             *code = without_strings(code);
         }
         // A client may send a list or an object as a string.
         Value::String(text) if text.trim_start().starts_with(['[', '{']) => {
             *value = serde_json::from_str(text).unwrap_or_else(|_| {
-                left_out.push(text.clone());
-                LEFT_OUT.into()
+                hidden.push(text.clone());
+                PLACEHOLDER.into()
             });
-            hide(value, is_code, left_out);
+            hide(value, is_code, hidden);
         }
         _ => {}
     }
 }
 
-/// A string that holds a number, a boolean or a list of them is no text.
+/// Whether the value contains text. A string that only holds a number, a boolean or a list of them does not count.
 fn has_text(value: &Value) -> bool {
     match value {
         Value::String(text) => serde_json::from_str(text).ok().is_none_or(|inner| has_text(&inner)),

@@ -31,7 +31,7 @@ impl Configuration {
         Self { client, overrides: Mutex::default() }
     }
 
-    /// Read each time, so that an edit of `stage.toml` takes effect at once.
+    /// The file is read each time, so that an edit of `stage.toml` takes effect at once.
     pub(crate) fn settings(&self) -> Result<Settings> {
         let settings = Settings::load(&self.client.project()?.root)?;
         let (file, given) = (settings.tracking, self.overrides.lock().clone());
@@ -51,13 +51,14 @@ impl Configuration {
         Ok(self.settings()?.tracking)
     }
 
-    /// Whether a game has to be told to record otherwise than `stage.toml` says.
+    /// Whether an override changes what games record.
     pub(crate) fn overrides_recording(&self) -> bool {
         let given = self.overrides.lock();
         given.poll_interval.is_some() || given.state_properties.is_some()
     }
 
-    /// `is_given` tells an empty list, which clears a setting, from none.
+    /// `is_given` says whether the call had a parameter. That distinguishes an empty list, which clears a setting, from
+    /// no list.
     pub(crate) fn apply(&self, request: ConfigRequest, is_given: impl Fn(&str) -> bool) {
         let mut overrides = self.overrides.lock();
         if request.cluster_by.is_some() {

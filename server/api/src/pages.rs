@@ -1,5 +1,5 @@
-//! Cursors. The last few results that were cut are kept whole, so that their later pages come
-//! from the same moment as the first.
+//! Pagination cursors. The server keeps the last few answers that did not fit in one page, so that their later pages
+//! describe the same moment as the first.
 
 use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -16,8 +16,10 @@ const KEPT_RESULTS: usize = 8;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Cursor {
     pub(crate) offset: usize,
-    /// A hash of the call, by which a process that lacks the result can check that it is making the same one.
+    /// A hash of the call's arguments. A process that lacks the answer uses it to check that it is repeating the same
+    /// call.
     call: u16,
+    /// A random number that tells apart the answers to identical calls.
     result: u16,
 }
 
@@ -47,7 +49,7 @@ impl Cursor {
         format!("{offset}_{:04x}{:04x}", self.call, self.result)
     }
 
-    /// Whether making the call again gives the result that this cursor is from.
+    /// Fails unless repeating the call would give the answer that this cursor came from.
     pub(crate) fn check_repeatable(self, invocation: &Invocation) -> Result<()> {
         if invocation.action.writes || Self::first(invocation).call != self.call {
             return Err(Error::invalid("The cursor has expired, or is from a call with other arguments.")

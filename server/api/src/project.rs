@@ -41,7 +41,7 @@ impl Project {
         Ok(Self { state: StateDir::of(&root), root })
     }
 
-    /// One of the folders under `.theatre/`, made if need be.
+    /// Returns a folder under `.theatre/`, and makes it if it is missing.
     pub fn state_folder(&self, name: &str) -> Result<PathBuf> {
         self.state.create(name).map_err(Error::io(self.state.path(name)))
     }
@@ -50,17 +50,17 @@ impl Project {
         self.setting("application/config/features").is_some_and(|features| features.contains("\"C#\""))
     }
 
-    /// A setting such as `physics/common/physics_ticks_per_second`, as it is written.
+    /// The unparsed value of a setting such as `physics/common/physics_ticks_per_second`.
     pub fn setting(&self, key: &str) -> Option<String> {
         self.settings().get(key)
     }
 
-    /// The settings that are text, by what follows `prefix` in their keys.
+    /// The string values of the settings whose keys begin with `prefix`, by the rest of the key.
     pub(crate) fn texts_under(&self, prefix: &str) -> BTreeMap<String, String> {
         self.settings().texts_under(prefix)
     }
 
-    /// Refuses settings that Godot cannot read. It would open its project manager, and wait there.
+    /// Refuses settings that Godot cannot read, because Godot would open its project manager and wait there.
     pub fn check_settings(&self) -> Result<()> {
         Config::parse(&self.read(SETTINGS)).map_err(unreadable(SETTINGS))?;
         self.check_merged(OVERRIDES)
@@ -82,7 +82,7 @@ impl Project {
     }
 }
 
-/// The files of a project's settings. The later overrides the earlier.
+/// A project's settings from `project.godot` and `override.cfg`. The second overrides the first.
 #[derive(Default)]
 pub(crate) struct Settings([Config; 2]);
 

@@ -11,7 +11,7 @@ use crate::call::CallContext;
 use crate::isolation;
 use crate::project::Project;
 use crate::replay::coverage::{CoverageCounter, CoverageReport};
-use crate::replay::scenario::{SUFFIX, Scenario, Verdict};
+use crate::replay::scenario::{SUFFIX, Scenario, ScenarioOutcome};
 use crate::server::Server;
 
 /// Runs scenarios one after another, each in a headless game of its own.
@@ -69,7 +69,7 @@ impl<'a> TestRunner<'a> {
 
     async fn play(&mut self, file: &Path) -> Result<TestOutcome> {
         let (games, clips) = (&self.call.games, self.call.clips());
-        let Verdict { clip_id, failures, notes, .. } = match &mut self.coverage {
+        let ScenarioOutcome { clip_id, failures, notes, .. } = match &mut self.coverage {
             Some(counter) => counter.run(games, clips, file).await?,
             None => Scenario::load(file, &self.project)?.run(games, clips).await?,
         };

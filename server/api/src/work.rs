@@ -1,10 +1,10 @@
-//! Work that takes a while.
+//! Helpers for slow work: reporting its progress, and running it off the async threads.
 
 use std::sync::Arc;
 
 use theatre_schema::{Error, Result};
 
-/// Tells whoever waits what is being done.
+/// A callback that tells the caller what a slow call is doing.
 pub type Progress = Arc<dyn Fn(String) + Send + Sync>;
 
 /// Runs work that would hold up other calls, such as SQL or copying files, on a thread of its own.

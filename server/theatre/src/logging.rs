@@ -14,14 +14,14 @@ use tracing_subscriber::fmt;
 use tracing_subscriber::prelude::*;
 
 pub(crate) const LEVEL_VARIABLE: &str = "THEATRE_LOG";
-/// A file of this size becomes the older of the two.
+/// When the log reaches this size, it is renamed to `theatre.log.old` and a new one begins.
 const FILE_BYTES: u64 = 2 << 20;
 
 pub(crate) fn file(project: &Project) -> PathBuf {
     project.state.path("theatre.log")
 }
 
-/// A command says what went wrong in its own words, so its standard error gets the log only on request.
+/// Starts logging. A command prints its own errors, so it logs to standard error only if `THEATRE_LOG` is set.
 pub(crate) fn start(client: Client) -> anyhow::Result<()> {
     let typed = std::env::var(LEVEL_VARIABLE).ok().filter(|level| !level.trim().is_empty());
     let parse = |typed: &str| {
@@ -45,7 +45,7 @@ pub(crate) fn start(client: Client) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Opened for each line, so that any number of processes can share it and it can be deleted.
+/// The file is opened for each line, so that any number of processes can share it, and it can be deleted at any time.
 struct LogFile(Option<PathBuf>);
 
 impl Write for LogFile {

@@ -10,7 +10,8 @@ use theatre_schema::{PullRequest, Pulled, Result, RingCursor};
 use crate::games::GameHandle;
 use crate::work::blocking;
 
-/// By game. A call takes one out while it works on it, so nothing waits on a lock for a game.
+/// The live clips by game id. A call removes the entry while it updates it, so that no lock is held while a game is
+/// awaited.
 #[derive(Default)]
 pub(crate) struct LiveClips(Mutex<HashMap<String, Live>>);
 
@@ -18,9 +19,9 @@ impl LiveClips {
     pub(super) async fn refresh(&self, game: &GameHandle, cores: Cores) -> Result<Arc<LiveFile>> {
         let state = &game.project.state;
         let mut earlier = {
-            let mut held = self.0.lock();
-            held.retain(|id, _| state.is_alive(id));
-            held.remove(&game.run.id)
+            let mut clips = self.0.lock();
+            clips.retain(|id, _| state.is_alive(id));
+            clips.remove(&game.run.id)
         };
         let pull = |from: Option<RingCursor>| game.ask(PullRequest { from, ..PullRequest::default() });
         let mut pulled = pull(earlier.as_ref().and_then(|live| live.cursor)).await?;

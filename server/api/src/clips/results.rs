@@ -1,4 +1,4 @@
-//! What the answers about clips have in common.
+//! The parts that all answers about clips have in common.
 
 use serde_json::Value;
 use theatre_clips::{Reader, Table, sql};
@@ -6,7 +6,8 @@ use theatre_core::json::{from_row, rounded_float, rounded_number};
 use theatre_core::trace::pointers::Source;
 use theatre_schema::{ClipContext, Error, Json, Result};
 
-/// For an answer that rests on the frames `from` to `to`, and on the queries so far.
+/// The `clip_context` of an answer that uses the frames `from` to `to`. Call it after the answer's queries, since it
+/// names the data that they found missing.
 pub(crate) fn context(reader: &Reader, (from, to): (i32, i32)) -> Result<ClipContext> {
     let info = &reader.info;
     Ok(ClipContext {
@@ -20,7 +21,7 @@ pub(crate) fn context(reader: &Reader, (from, to): (i32, i32)) -> Result<ClipCon
     })
 }
 
-/// The clip as the calls that an answer suggests name it.
+/// How a suggested `trace` call should name this clip.
 pub(crate) fn trace_source(reader: &Reader) -> Source<'_> {
     Source(if reader.info.reason == super::LIVE { "" } else { &reader.info.clip_id })
 }
@@ -35,29 +36,30 @@ pub(crate) fn moment(reader: &Reader, at_frame: Option<i32>, at_time_ms: Option<
     }
 }
 
-/// Rows as the messages named `message`, which have their shape.
+/// Converts rows into messages of the type named `message`, whose fields match the columns.
 pub(crate) fn entries<T: prost::Message + Default>(message: &str, rows: Vec<Value>) -> Result<Vec<T>> {
     rows.iter().map(|row| from_row(message, row)).collect()
 }
 
-/// Each row of a user's query as a list. `decimals` says how many a float keeps.
-pub(crate) fn brief_rows(table: Table, decimals: fn(f64) -> u32) -> Vec<Json> {
+/// Converts each row of a user's query into a JSON list. `decimals` gives the number of decimals to keep for a float.
+pub(crate) fn rounded_rows(table: Table, decimals: fn(f64) -> u32) -> Vec<Json> {
     let row = |row: Vec<Value>| {
-        row.into_iter().zip(&table.is_json).map(|(cell, is_json)| brief(cell, *is_json, decimals)).collect()
+        row.into_iter().zip(&table.is_json).map(|(cell, is_json)| rounded(cell, *is_json, decimals)).collect()
     };
     table.rows.into_iter().map(|cells| Value::Array(row(cells)).into()).collect()
 }
 
-/// JSON holds the game's values, where 2.0 is not 2. A DOUBLE also holds its ints.
-fn brief(value: Value, is_json: bool, decimals: fn(f64) -> u32) -> Value {
+/// Rounds floats. A JSON column holds game values, where 2.0 differs from 2, so it keeps the decimal point. A DOUBLE
+/// column also holds integers, so it drops the point.
+fn rounded(value: Value, is_json: bool, decimals: fn(f64) -> u32) -> Value {
     match value {
         Value::Number(number) if number.is_f64() => {
             let number = number.as_f64().unwrap_or_default();
             if is_json { rounded_float(number, decimals(number)) } else { rounded_number(number, decimals(number)) }
         }
-        Value::Array(items) => items.into_iter().map(|item| brief(item, is_json, decimals)).collect(),
+        Value::Array(items) => items.into_iter().map(|item| rounded(item, is_json, decimals)).collect(),
         Value::Object(members) => {
-            members.into_iter().map(|(key, member)| (key, brief(member, is_json, decimals))).collect()
+            members.into_iter().map(|(key, member)| (key, rounded(member, is_json, decimals))).collect()
         }
         other => other,
     }

@@ -20,11 +20,12 @@ use crate::{games, link};
 const START_DEADLINE: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(10);
 
-/// Returns once it listens. One that a command started outlives the command, until it has been idle for a while.
+/// Returns once the editor listens. An editor that a command started keeps running after the command, until it has been
+/// idle for a while.
 pub(super) async fn headless(project: &Project, transient: bool, progress: &Progress) -> Result<RunFile> {
-    // Calls that come at once, from however many processes, share one editor.
+    // This lock makes simultaneous calls share one editor, even if they come from different processes.
     let path = project.state_folder("run")?.join("editor.start");
-    let _turn =
+    let _lock =
         blocking(move || File::create(&path).and_then(|file| file.lock().map(|()| file)).map_err(Error::io(&path)))
             .await?;
     let listening = || link::running(project, Role::Editor).pop();
@@ -56,7 +57,7 @@ pub(super) async fn headless(project: &Project, transient: bool, progress: &Prog
     }
     Err(Error::new(
         ErrorCode::LaunchFailed,
-        format!("The headless editor did not start.\n{}", output.last_words()).trim_end(),
+        format!("The headless editor did not start.\n{}", output.error_excerpt()).trim_end(),
     )
     .suggest(format!(
         "Run `theatre doctor`. All of its output is in {}.{}",

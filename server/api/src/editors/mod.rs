@@ -27,10 +27,10 @@ use crate::link::{self, Link};
 use crate::project::Project;
 use crate::work::{Progress, blocking};
 
-/// For one answer, and for an editor that keeps saying it is busy. An import can take minutes.
+/// How long to wait for an answer, even while the editor says that it is busy. An import can take minutes.
 const DEADLINE: Duration = Duration::from_secs(600);
 const REPORT_PERIOD: Duration = Duration::from_secs(5);
-/// An editor may be on its way out as it is asked, and so may the next.
+/// A request is tried several times, because an editor may be exiting just as the request arrives.
 const MOST_ATTEMPTS: u32 = 3;
 const BUSY_POLL: Duration = Duration::from_millis(5);
 
@@ -38,19 +38,19 @@ const BUSY_POLL: Duration = Duration::from_millis(5);
 #[derive(Default)]
 pub(crate) struct Editors(Mutex<HashMap<String, Arc<Link>>>);
 
-/// The editors, as one call uses them.
+/// The service that runs Director's operations for one call.
 pub(crate) struct Editing<'a> {
     pub(crate) editors: &'a Editors,
     pub(crate) project: Result<Project>,
-    /// The process makes one call and exits.
+    /// Whether the process makes one call and exits.
     pub(crate) transient: bool,
     pub(crate) dry_run: bool,
     pub(crate) progress: &'a Progress,
 }
 
-/// Finishes or takes back an edit that an editor was saving when it died. `asking` is the request that the caller
-/// is about to repeat. It also removes the working files of an editor or an import that was killed.
-pub(crate) async fn recover(project: &Project, asking: &str) -> Result<()> {
+/// Finishes or rolls back an edit that an editor was saving when it died, and removes the working files of an editor or
+/// an import that was killed. `retried_id` is the id of the request that the caller is about to repeat, if any.
+pub(crate) async fn recover(project: &Project, retried_id: &str) -> Result<()> {
     let scratch = project.state.path("scratch");
     if scratch.exists() && link::running(project, Role::Editor).is_empty() {
         let _ = std::fs::remove_dir_all(scratch);
@@ -59,22 +59,22 @@ pub(crate) async fn recover(project: &Project, asking: &str) -> Result<()> {
     if !WriteAheadLog::of(&project.root).is_unfinished() {
         return Ok(());
     }
-    let (root, asking) = (project.root.clone(), asking.to_owned());
-    blocking(move || WriteAheadLog::of(&root).recover(&asking)).await.map_err(|error| Error {
+    let (root, retried_id) = (project.root.clone(), retried_id.to_owned());
+    blocking(move || WriteAheadLog::of(&root).recover(&retried_id)).await.map_err(|error| Error {
         message: format!("An edit is half saved, and can be neither finished nor taken back. {}", error.message),
         ..error
     })
 }
 
 impl Editing<'_> {
-    /// One operation by itself.
+    /// Runs one operation in a transaction of its own.
     pub(crate) async fn run(&self, operation: &Operation) -> Result<Vec<u8>> {
         operation.check_merged(&self.project.clone()?)?;
         let Transacted { mut results, changes, .. } = self.transact(&[operation], false).await?;
         let mut result =
             operation.result(results.pop().ok_or_else(|| Error::internal("The editor gave no result."))?)?;
         if operation.action.writes {
-            // Protobuf reads two messages in a row as one.
+            // Protobuf decodes two concatenated messages as one, so this adds `changes` to the result.
             result.extend(Written { changes }.encode_to_vec());
         }
         Ok(result)
@@ -84,7 +84,7 @@ impl Editing<'_> {
         let project = self.project.clone()?;
         project.check_settings()?;
         if operations.iter().any(|operation| operation.restarts) {
-            // What another server has asked of it meanwhile runs again in the next one.
+            // If another server has a request in this editor, it will repeat that request in the next editor.
             for run in link::running(&project, Role::Editor).iter().filter(|run| run.launch.is_some()) {
                 games::kill(&project, &run.id, run.pid).await?;
             }
@@ -98,13 +98,13 @@ impl Editing<'_> {
             keep_going,
             request_id: new_id("request"),
         };
-        let outcome = self.persevere(&project, &request, operations).await;
+        let outcome = self.send_with_retries(&project, &request, operations).await;
         WriteAheadLog::of(&project.root).discard_receipt(&request.request_id);
         outcome
     }
 
-    /// Has a request saved once at most, however many editors it outlives.
-    async fn persevere(
+    /// Sends the request, and sends it again to a new editor if the first one dies. The edit is saved at most once.
+    async fn send_with_retries(
         &self,
         project: &Project,
         request: &TransactRequest,
@@ -112,8 +112,8 @@ impl Editing<'_> {
     ) -> Result<Transacted> {
         let (id, encoded, mut attempts) = (&request.request_id, request.encode_to_vec(), 0);
         loop {
-            let run = self.choose(project).await?;
-            let error = match self.exchange(&run, &encoded).await {
+            let run = self.choose_editor(project).await?;
+            let error = match self.send_when_ready(&run, &encoded).await {
                 Ok(transacted) => return Ok(transacted),
                 Err(error) => error,
             };
@@ -136,7 +136,7 @@ impl Editing<'_> {
             if !is_headless {
                 return Err(error);
             }
-            // Another server's request may have been what it hung on.
+            // The editor may have hung on another server's request, and then this one is simply tried again.
             let hang = hang::of(project, &run.id).filter(|hang| hang.request_id.is_empty() || hang.request_id == *id);
             if let Some(hang) = hang {
                 return Err(hang::error(project, &hang, operations));
@@ -144,7 +144,7 @@ impl Editing<'_> {
             attempts += 1;
             if attempts == MOST_ATTEMPTS || error.code() == ErrorCode::Timeout {
                 let output = OutputFile::of(project, &run.id);
-                let message = format!("The headless editor crashed or hung.\n{}", output.last_words());
+                let message = format!("The headless editor crashed or hung.\n{}", output.error_excerpt());
                 return Err(Error::new(error.code(), message.trim_end()).suggest(format!(
                     "No file was changed. A @tool script may be the cause; see {}.",
                     output.0.display()
@@ -153,7 +153,7 @@ impl Editing<'_> {
         }
     }
 
-    async fn choose(&self, project: &Project) -> Result<RunFile> {
+    async fn choose_editor(&self, project: &Project) -> Result<RunFile> {
         let (headless, open): (Vec<_>, Vec<_>) =
             link::running(project, Role::Editor).into_iter().partition(|run| run.launch.is_some());
         let Some(open) = open.last() else {
@@ -181,26 +181,26 @@ impl Editing<'_> {
         Ok(link)
     }
 
-    /// Asks until the editor is ready for it.
-    async fn exchange(&self, run: &RunFile, request: &[u8]) -> Result<Transacted> {
+    /// Repeats the request until the editor is no longer busy.
+    async fn send_when_ready(&self, run: &RunFile, request: &[u8]) -> Result<Transacted> {
         let link = self.connect(run).await?;
-        let (began, doing) = (Instant::now(), Mutex::new("Waiting for the editor".to_owned()));
-        let asking = async {
+        let (began, activity) = (Instant::now(), Mutex::new("Waiting for the editor".to_owned()));
+        let answer_when_ready = async {
             loop {
                 let transacted: Transacted = decode(&link.send(TransactRequest::METHOD, request.into()).await?)?;
                 if transacted.busy.is_empty() {
                     return Ok(transacted);
                 }
-                *doing.lock() = transacted.busy;
+                *activity.lock() = transacted.busy;
                 tokio::time::sleep(BUSY_POLL).await;
             }
         };
-        tokio::pin!(asking);
+        tokio::pin!(answer_when_ready);
         while began.elapsed() < DEADLINE {
-            if let Ok(answer) = tokio::time::timeout(REPORT_PERIOD, &mut asking).await {
+            if let Ok(answer) = tokio::time::timeout(REPORT_PERIOD, &mut answer_when_ready).await {
                 return answer;
             }
-            (self.progress)(format!("{} ({} s)", doing.lock(), began.elapsed().as_secs()));
+            (self.progress)(format!("{} ({} s)", activity.lock(), began.elapsed().as_secs()));
         }
         Err(Error::new(ErrorCode::Timeout, format!("The editor did not answer in {} s.", DEADLINE.as_secs()))
             .suggest("See whether its window is waiting for something."))

@@ -1,4 +1,4 @@
-//! One of Director's actions, as an editor is asked for it.
+//! One of Director's actions, in the form in which it is sent to an editor.
 
 use prost::Message;
 use serde_json::Value;
@@ -17,9 +17,9 @@ const FILE_PARAMETERS: [&str; 8] =
 
 pub(crate) struct Operation {
     pub(crate) action: &'static Action,
-    /// It replaces a file, whatever that holds.
+    /// Whether the operation replaces a file without reading it.
     pub(crate) overwrites: bool,
-    /// It asks for a new headless editor.
+    /// Whether the operation asks for a new headless editor.
     pub(super) restarts: bool,
     pub(super) request: Request,
     pub(super) files: Vec<String>,
@@ -46,13 +46,13 @@ impl Operation {
         Ok(Self { action, overwrites, restarts, request: Request { id: 0, method: method.into(), body }, files })
     }
 
-    /// The editor would refuse a merge conflict too, but may take long to start.
+    /// Refuses a file that has a merge conflict. The editor would refuse it too, but may take long to start.
     pub(crate) fn check_merged(&self, project: &Project) -> Result<()> {
         let mut texts = self.files.iter().filter(|path| !self.overwrites && engine::is_text_resource(path));
         texts.try_for_each(|path| project.check_merged(path))
     }
 
-    /// The action's encoded result, from what the editor answered.
+    /// Turns the editor's response into the action's encoded result.
     pub(crate) fn result(&self, response: Response) -> Result<Vec<u8>> {
         if let Some(error) = response.error {
             return Err(error);
@@ -69,7 +69,8 @@ fn is_scene_diff(action: &Action) -> bool {
     action.request == "SceneDiffRequest"
 }
 
-/// Only a plain path inside the project, or a uid. The editor knows the other forms.
+/// The file that a parameter names, if it is a uid or a plain path inside the project. Other forms are left to the
+/// editor.
 fn file_in(typed: &str) -> Option<String> {
     let file = typed.trim().split("::").next()?;
     if file.starts_with("uid://") {

@@ -1,4 +1,4 @@
-//! Scenes as git has them, for `scene_diff`.
+//! Reads earlier versions of scenes from git, for `scene_diff`.
 
 use std::path::Path;
 use std::process::Stdio;
@@ -23,7 +23,8 @@ pub(super) async fn named_in(project: &Project, operations: &[Request]) -> Resul
     Ok(revisions)
 }
 
-/// `HEAD~1:res://a.tscn` or `main:a.tscn`, but not `res://a.tscn` or `C:\game\a.tscn`.
+/// Splits a name such as `HEAD~1:res://a.tscn` or `main:a.tscn` into a commit and a path. `None` for a plain path such
+/// as `res://a.tscn` or `C:\game\a.tscn`.
 fn split(name: &str) -> Option<(&str, String)> {
     let (commit, path) = name.trim().split_once(':')?;
     let is_revision = !commit.is_empty() && !path.starts_with("//") && !Path::new(name.trim()).is_absolute();
@@ -40,8 +41,8 @@ async fn show(project: &Project, commit: &str, path: &str) -> Result<Vec<u8>> {
     let output =
         output.map_err(|cause| Error::new(ErrorCode::Unavailable, format!("git could not be run: {cause}.")))?;
     if !output.status.success() {
-        let said = String::from_utf8_lossy(&output.stderr);
-        return Err(Error::new(ErrorCode::FileNotFound, format!("git has no {path} at {commit}: {}", said.trim()))
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        return Err(Error::new(ErrorCode::FileNotFound, format!("git has no {path} at {commit}: {}", stderr.trim()))
             .suggest("Give a commit and a path in the project, as in HEAD:levels/one.tscn."));
     }
     Ok(output.stdout)

@@ -1,4 +1,5 @@
-//! Starts an engine apart from the terminal, whose Ctrl-C or closing is not meant for one that outlives the command.
+//! Starts an engine detached from the terminal, so that Ctrl-C or closing the terminal does not end a game that
+//! outlives its command.
 
 use std::path::Path;
 

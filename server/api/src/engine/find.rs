@@ -24,12 +24,14 @@ struct Engine {
     has_dotnet: bool,
 }
 
-/// The first of the project's own version. Failing that the nearest later one, and then the nearest earlier one.
+/// Chooses the first Godot that has the project's version. If there is none, it takes the nearest later version, and
+/// then the nearest earlier one.
 pub async fn find(project: &Project) -> Result<PathBuf> {
     Ok(choose(project).await?.path)
 }
 
-/// The same for an editor that is to open the project itself, and not a copy.
+/// Chooses a Godot for an editor that opens the real project. It refuses one that would rewrite the project's
+/// `.csproj`.
 pub(crate) async fn find_editor(project: &Project) -> Result<PathBuf> {
     let engine = choose(project).await?;
     match dotnet_sdk(project) {
@@ -49,7 +51,7 @@ async fn choose(project: &Project) -> Result<Engine> {
     let (needs_dotnet, sdk) = (project.uses_csharp(), dotnet_sdk(project).map(|(_, version)| version));
     let saved_by = project.setting("application/config/features").and_then(|features| version_in(&features));
     let wanted = sdk.or(saved_by);
-    // Only a .NET project names its patch.
+    // Only a .NET project states the patch version that it needs.
     let exact_parts = if sdk.is_some() { 3 } else { 2 };
     let (mut usable, mut first_problem) = (Vec::new(), None);
     for path in candidates() {
@@ -72,7 +74,7 @@ async fn choose(project: &Project) -> Result<Engine> {
     })
 }
 
-/// The error says why it will not do.
+/// Asks an executable for its version. The error says why Theatre cannot use it.
 async fn examine(path: &Path, needs_dotnet: bool) -> Result<Engine, String> {
     if cfg!(target_os = "linux") && path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("exe")) {
         return Err("is Godot for Windows, which cannot load the library of Theatre for Linux. \

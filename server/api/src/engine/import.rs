@@ -25,18 +25,20 @@ const COPY: &str = "project";
 const LOCK: &str = "lock";
 const DEADLINE: Duration = Duration::from_secs(1800);
 const REPORT_PERIOD: Duration = Duration::from_secs(5);
-/// How many times the patience with an editor an import may be silent for.
+/// An import may be silent for this many times as long as a headless editor before it counts as hung.
 const SILENCE_FACTOR: u32 = 3;
 /// Godot never writes to a source asset, so a large one is linked and not copied.
 const LINK_FROM_BYTES: u64 = 256 << 10;
 
-/// Goes on when the call is cancelled, or an import that outlasts a client's timeout could never finish.
+/// The import continues if the call is cancelled. Otherwise an import that outlasts a client's timeout could never
+/// finish.
 pub(crate) async fn import_if_stale(godot: &Path, project: &Project, progress: &Progress) -> Result<()> {
     let (godot, project, progress) = (godot.to_owned(), project.clone(), progress.clone());
     tokio::spawn(async move { import(&godot, &project, &progress).await }).await.map_err(Error::internal)?
 }
 
-/// Removes the copy that an import has left because it failed or its server was killed. A running one holds the lock.
+/// Removes the copy that an import left because it failed or its server was killed. An import that is still running
+/// holds the lock.
 pub(crate) async fn remove_abandoned_import(project: &Project) -> Result<()> {
     let folder = project.state.path(FOLDER);
     if !folder.join(COPY).exists() {
@@ -54,7 +56,7 @@ pub(crate) async fn remove_abandoned_import(project: &Project) -> Result<()> {
 async fn import(godot: &Path, project: &Project, progress: &Progress) -> Result<()> {
     let folder = project.state_folder(FOLDER)?;
     let (root, copy) = (project.root.clone(), folder.join(COPY));
-    // It goes when the user deletes `.godot`, as it should.
+    // The stamps are in `.godot`, so deleting that folder causes a new import.
     let stamp = root.join(".godot/theatre_import");
     let class_stamp = root.join(".godot/theatre_classes");
     let preparing = {
@@ -63,7 +65,7 @@ async fn import(godot: &Path, project: &Project, progress: &Progress) -> Result<
         move || -> io::Result<_> {
             let lock = File::create(folder.join(LOCK))?;
             lock.lock()?;
-            let wanted = Wanted::of(&root, &godot);
+            let wanted = ImportInputs::of(&root, &godot);
             // A project of plain scripts and scenes runs with no import at all.
             let before = fs::read_to_string(stamp).unwrap_or_default();
             let now = wanted.assets.clone() + &import_settings(&root);
@@ -72,8 +74,8 @@ async fn import(godot: &Path, project: &Project, progress: &Progress) -> Result<
                 return caches::add_uids(&root, &wanted.uids).map(|()| None);
             }
             copy_in(&root, &copy)?;
-            forget_main_scene(&copy)?;
-            forget_resettled(&copy, &before, &now)?;
+            remove_main_scene(&copy)?;
+            invalidate_changed_assets(&copy, &before, &now)?;
             Ok(Some((lock, wanted)))
         }
     };
@@ -84,7 +86,7 @@ async fn import(godot: &Path, project: &Project, progress: &Progress) -> Result<
     run_import(godot, project, &copy, progress).await?;
     blocking(move || {
         copy_back(&copy, &root).map_err(Error::io(&root))?;
-        // A class that only Godot can make out is not imported again at each launch.
+        // The stamp prevents a new import at each launch when Godot's list of classes differs from Theatre's.
         let classes = if caches::has_classes(&root, &wanted.classes) { String::new() } else { digest(&wanted.classes) };
         fs::write(class_stamp, classes).map_err(Error::io(&root))?;
         fs::write(stamp, wanted.assets + &import_settings(&root)).map_err(Error::io(&root))?;
@@ -103,13 +105,13 @@ async fn run_import(godot: &Path, project: &Project, copy: &Path, progress: &Pro
     let mut child = command.spawn().map_err(Error::io(godot))?;
     let _tether = child.stdin.take();
     let began = Instant::now();
-    let (mut printed, mut last_word) = (0, began);
+    let (mut printed, mut last_output) = (0, began);
     while began.elapsed() < DEADLINE {
         let length = output.0.metadata().map_or(0, |metadata| metadata.len());
         if std::mem::replace(&mut printed, length) != length {
-            last_word = Instant::now();
-        } else if last_word.elapsed() > editor_patience().saturating_mul(SILENCE_FACTOR) {
-            check_autoloads(project, last_word.elapsed())?;
+            last_output = Instant::now();
+        } else if last_output.elapsed() > editor_patience().saturating_mul(SILENCE_FACTOR) {
+            check_autoloads(project, last_output.elapsed())?;
         }
         progress(format!("Importing the project's assets ({} s)", began.elapsed().as_secs()));
         // The editor may crash as it quits, with its work done, so the result counts and not the status.
@@ -120,11 +122,12 @@ async fn run_import(godot: &Path, project: &Project, copy: &Path, progress: &Pro
             break;
         }
     }
-    Err(Error::new(ErrorCode::LaunchFailed, format!("Godot could not import the project:\n{}", output.last_words()))
-        .suggest(format!("Open the project in the editor once, and mend what it reports.{}", sandbox_advice(godot))))
+    Err(Error::new(ErrorCode::LaunchFailed, format!("Godot could not import the project:\n{}", output.error_excerpt()))
+        .suggest(format!("Open the project in the editor once, and fix what it reports.{}", sandbox_advice(godot))))
 }
 
-/// One large asset can keep an import silent for long, so that counts as a hang only if an autoload can loop.
+/// One large asset can keep an import silent for long, so silence counts as a hang only if an autoload's tool script
+/// has a loop.
 fn check_autoloads(project: &Project, silence: Duration) -> Result<()> {
     let mut scripts = tool_scripts(project, loaded_with(project, &[]));
     scripts.retain(|script| !script.loops.is_empty());
@@ -133,12 +136,12 @@ fn check_autoloads(project: &Project, silence: Duration) -> Result<()> {
     }
     let message = format!("Godot's import was silent for {} s, and was ended. {}", silence.as_secs(), blame(&scripts));
     Err(Error::new(ErrorCode::Timeout, message).suggest(
-        "Mend the script, or take its @tool away. If the import just takes longer, raise THEATRE_EDITOR_HANG_SEC.",
+        "Fix the script, or remove its @tool. If the import just takes longer, raise THEATRE_EDITOR_HANG_SEC.",
     ))
 }
 
-/// The editor would open it, and run its tool scripts.
-fn forget_main_scene(copy: &Path) -> io::Result<()> {
+/// Removes the main scene from the copy's settings, because the editor would open that scene and run its tool scripts.
+fn remove_main_scene(copy: &Path) -> io::Result<()> {
     let file = copy.join("project.godot");
     let mut settings = Config::parse(&String::from_utf8_lossy(&fs::read(&file)?)).map_err(io::Error::other)?;
     settings.remove("application/run/main_scene");
@@ -165,18 +168,18 @@ fn extension(path: &Path) -> &str {
     path.extension().and_then(|extension| extension.to_str()).unwrap_or("")
 }
 
-/// All that an import depends on, and not the bodies of scripts and scenes: editing those, which an agent does before
-/// most launches, needs no import.
+/// Everything that an import depends on. It leaves out the bodies of scripts and scenes, because an agent edits those
+/// before most launches and they need no import.
 #[derive(Default)]
-struct Wanted {
-    /// Their fingerprint. Empty if there are none.
+struct ImportInputs {
+    /// A fingerprint of all assets. Empty if there are none.
     assets: String,
     classes: BTreeSet<Class>,
-    /// Those that files state in their text, each with its path.
+    /// The uids that files declare in their text, each with the file's path.
     uids: Vec<(String, String)>,
 }
 
-impl Wanted {
+impl ImportInputs {
     fn of(root: &Path, godot: &Path) -> Self {
         let (mut wanted, mut assets) = (Self::default(), Vec::new());
         for (path, entry) in files(root, false) {
@@ -188,7 +191,7 @@ impl Wanted {
                 "uid" if entry.path().with_extension("").exists() => {
                     wanted.uids.push((text().trim().into(), name.trim_end_matches(".uid").into()));
                 }
-                // An import writes sidecars itself; the rest are not assets.
+                // The import writes `.import` and `.uid` files itself, and the other kinds are not assets.
                 "import" | "uid" | "translation" | "godot" | "cfg" | "toml" | "json" | "md" | "txt" | "log" | "xml"
                 | "gdshader" | "cs" | "" => {}
                 _ => assets.push((path, entry.metadata().ok().map(|it| (it.len(), it.modified().ok())))),
@@ -207,7 +210,8 @@ fn digest(value: &impl Hash) -> String {
     format!("{:016x}", hasher.finish())
 }
 
-/// A line for each asset. Apart from the fingerprint, since an import writes the sidecars of new assets.
+/// One line for each asset, with a hash of its import settings. These are not part of the assets' fingerprint, since
+/// the import itself writes the settings of new assets.
 fn import_settings(root: &Path) -> String {
     let line = |(path, entry): (PathBuf, DirEntry)| {
         let (sidecar, mut hasher) = (read_sidecar(entry.path()), DefaultHasher::new());
@@ -223,8 +227,9 @@ fn read_sidecar(path: &Path) -> Config {
     Config::parse(&fs::read_to_string(path).unwrap_or_default()).unwrap_or_default()
 }
 
-/// Without the editor's own cache, Godot does not notice new settings. It does miss an asset's checksum.
-fn forget_resettled(copy: &Path, before: &str, now: &str) -> io::Result<()> {
+/// Deletes the checksum of each asset whose import settings have changed. Without the editor's cache, Godot does not
+/// notice new settings, but it does import an asset that has no checksum.
+fn invalidate_changed_assets(copy: &Path, before: &str, now: &str) -> io::Result<()> {
     let kept: HashSet<_> = now.lines().collect();
     let changed = before.lines().filter(|line| !kept.contains(line));
     let assets: HashSet<_> = changed.filter_map(|line| Some(line.split_once(' ')?.1)).collect();
@@ -256,8 +261,8 @@ fn copy_in(root: &Path, copy: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// The cache, and what the import made beside new assets. A sidecar that the user has is replaced
-/// only if the game could not find the imported asset through it.
+/// Moves `.godot/` and the files that the import made beside new assets into the project. An existing `.import` file is
+/// replaced only if the game could not find the imported asset through it.
 fn copy_back(copy: &Path, root: &Path) -> io::Result<()> {
     let destinations = |sidecar: &Path| {
         let sidecar = read_sidecar(sidecar);
@@ -272,7 +277,8 @@ fn copy_back(copy: &Path, root: &Path) -> io::Result<()> {
             _ if path.starts_with(".godot") => modified(entry.path()) != modified(&target),
             "import" => !target.exists() || destinations(&target).iter().ne(&destinations(entry.path())),
             "translation" => modified(entry.path()) > modified(&target),
-            // A texture that was extracted from a model.
+            // Any other new file with an `.import` file is an asset that the import extracted, such as a model's
+            // texture.
             other => !target.exists() && entry.path().with_extension(format!("{other}.import")).exists(),
         };
         if wanted {

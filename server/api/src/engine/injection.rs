@@ -11,7 +11,7 @@ use theatre_storage::files::replace_file;
 
 pub static LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/extension.bin"));
 
-/// The folder with the library, `theatre.gdextension` and `boot.gd`. Each build has its own,
+/// Returns the folder with the library, `theatre.gdextension` and `boot.gd`. Each build of Theatre has its own folder,
 /// since a library that is in use must not be overwritten.
 pub(crate) fn unpack(project: &Project) -> Result<PathBuf> {
     let builds = project.state_folder("lib")?;
@@ -25,7 +25,8 @@ pub(crate) fn unpack(project: &Project) -> Result<PathBuf> {
         ("theatre.gdextension", manifest.as_bytes()),
         ("boot.gd", include_bytes!("boot.gd")),
     ];
-    // Windows keeps a library that is in use, so another build may have removed just a part of this folder.
+    // Each file is checked. Windows cannot delete a library that is in use, so another build may have removed only part
+    // of this folder.
     let mut missing = files.iter().filter(|(name, _)| !folder.join(name).exists()).peekable();
     if missing.peek().is_some() {
         for other in fs::read_dir(&builds).into_iter().flatten().flatten().filter(|other| other.path() != folder) {

@@ -1,11 +1,11 @@
-//! The settings of a project that is just beginning.
+//! The `project.godot` of a new project.
 
 use std::path::Path;
 
 use theatre_schema::Renderer;
 use theatre_text::Config;
 
-/// With no version among its features, any Godot 4 opens it without a question.
+/// The settings name no Godot version, so that any Godot 4 opens the project without asking to convert it.
 pub fn first_settings(folder: &Path, name: &str, renderer: Renderer) -> String {
     let own_name = folder.file_name().unwrap_or_default().to_string_lossy();
     let name = if name.trim().is_empty() { &own_name } else { name };

@@ -1,4 +1,4 @@
-//! What an engine process prints. It goes to a file, since the process may outlive the server.
+//! The output of an engine process. It goes to a file, since the process may outlive the server.
 
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
@@ -13,8 +13,8 @@ use crate::project::Project;
 const KEPT_FILES: usize = 20;
 const TAIL_BYTES: u64 = 64 << 10;
 const QUOTED_LINES: usize = 12;
-/// How the engine starts such lines. They only choose what is quoted.
-const GRAVEST_FIRST: [&str; 5] =
+/// The prefixes of the engine's error lines, the most serious first. They only decide which lines are quoted.
+const ERROR_PREFIXES: [&str; 5] =
     ["handle_crash", "SCRIPT ERROR: Parse Error", "ERROR: Parse Error", "SCRIPT ERROR", "ERROR"];
 
 pub(crate) struct OutputFile(pub(crate) PathBuf);
@@ -36,8 +36,9 @@ impl OutputFile {
         Ok(())
     }
 
-    /// The lines that say why it ended: from its gravest recent error on, or else the last ones.
-    pub(crate) fn last_words(&self) -> String {
+    /// The lines that explain why the process ended: those from its most serious recent error on, or else the last
+    /// ones.
+    pub(crate) fn error_excerpt(&self) -> String {
         let mut bytes = Vec::new();
         let _ = File::open(&self.0).and_then(|mut file| {
             file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
@@ -45,7 +46,7 @@ impl OutputFile {
         });
         let text = String::from_utf8_lossy(&bytes);
         let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-        let first_error = GRAVEST_FIRST.iter().find_map(|mark| lines.iter().position(|line| line.starts_with(mark)));
+        let first_error = ERROR_PREFIXES.iter().find_map(|mark| lines.iter().position(|line| line.starts_with(mark)));
         let start = first_error.unwrap_or(lines.len().saturating_sub(QUOTED_LINES));
         let shortened = |line: &&str| line.chars().take(300).collect::<String>();
         lines[start..].iter().take(QUOTED_LINES).map(shortened).collect::<Vec<_>>().join("\n")

@@ -8,7 +8,7 @@ use regex::Regex;
 const IN_STEAM: &str = "Steam/steamapps/common/Godot Engine";
 const IN_FLATPAK: &str = "flatpak/exports/bin";
 
-/// `GODOT_PATH` alone, or else those on `PATH` and then those in the usual folders.
+/// The executable in `GODOT_PATH` if that is set. Otherwise, those on `PATH` and then those in the usual folders.
 pub(super) fn candidates() -> Vec<PathBuf> {
     if let Some(given) = env::var_os("GODOT_PATH").filter(|given| !given.is_empty()) {
         return vec![executable(which::which(&given).unwrap_or(given.into()))];
@@ -20,7 +20,7 @@ pub(super) fn candidates() -> Vec<PathBuf> {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         let named = entries.filter(|entry| name.is_match(&entry.file_name().to_string_lossy()));
         let mut here: Vec<_> = named.filter_map(|entry| which::which(executable(entry.path())).ok()).collect();
-        // A plain `godot` first, and then the highest name.
+        // Once reversed, this puts a plain `godot` first, and the others in descending order of name.
         here.sort_by_key(|path| {
             (path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("godot")), path.clone())
         });
@@ -47,8 +47,8 @@ fn usual_folders() -> Vec<PathBuf> {
     installed.into_iter().flatten().chain(releases.map(|entry| entry.path())).collect()
 }
 
-/// The program itself, given a bundle of macOS or the console wrapper of Windows. That wrapper ties the engine to
-/// the terminal that it was started in, and has another process id.
+/// Resolves a macOS bundle or a Windows console wrapper to the engine's own executable. The wrapper would tie the
+/// engine to its terminal, and has a different process id.
 fn executable(path: PathBuf) -> PathBuf {
     if path.is_dir() {
         return path.join("Contents/MacOS/Godot");
@@ -62,7 +62,7 @@ pub(super) fn is_flatpak(godot: &Path) -> bool {
     godot.file_name().is_some_and(|name| name.to_string_lossy().starts_with("org.godotengine."))
 }
 
-/// What to add when this Godot has failed to start something. Empty for most.
+/// Advice to add to the error when this Godot fails to start. It is empty unless the Godot is a Flatpak.
 pub(crate) fn sandbox_advice(godot: &Path) -> &'static str {
     if is_flatpak(godot) {
         " This Godot is a Flatpak, which sees only some folders, and not /tmp. Grant it the project's with \

@@ -1,5 +1,5 @@
-//! Runs an engine that lacks the extension so that it ends with this process, even if this is killed.
-//! A second `theatre` stands between the two, and waits for the end of its standard input.
+//! Runs an engine without the extension so that it ends when this process does, even if this process is killed. A
+//! second `theatre` process starts the engine, and kills it when its own standard input closes.
 
 use std::ffi::OsString;
 use std::io;
@@ -19,7 +19,7 @@ pub(super) fn command(program: &Path) -> io::Result<Command> {
     Ok(command)
 }
 
-/// The work of the process in between.
+/// Runs in the second `theatre` process.
 pub(crate) fn run(program: OsString, arguments: Vec<OsString>) -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {

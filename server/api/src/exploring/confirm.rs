@@ -13,7 +13,7 @@ use super::saved::SavedExploration;
 use crate::call_games::CallGames;
 use crate::clips::{Clips, read};
 use crate::replay::export::toml;
-use crate::replay::scenario::{SUFFIX, Scenario, Verdict};
+use crate::replay::scenario::{SUFFIX, Scenario, ScenarioOutcome};
 use theatre_storage::files::replace_file;
 
 /// What is logged after a tick has the next one's number, and a click is let go a tick later.
@@ -96,7 +96,7 @@ impl<'a> Confirmer<'a> {
         text
     }
 
-    async fn reproduced_at(&self, finding: &Finding, verdict: &Verdict) -> Result<Option<i32>> {
+    async fn reproduced_at(&self, finding: &Finding, verdict: &ScenarioOutcome) -> Result<Option<i32>> {
         if verdict.failures.iter().any(|failure| failure.name == "inputs") {
             return Ok(None);
         }

@@ -1,5 +1,5 @@
-//! Tells a game that waits at a breakpoint from one that is stuck. Godot has no way to ask, so this
-//! goes by the process: one has a debugger and is idle, the other is busy.
+//! Distinguishes a game that waits at a breakpoint from one that is stuck. Godot offers no way to ask, so this looks at
+//! the process: a game at a breakpoint was started with a debugger and uses little CPU.
 
 use std::time::{Duration, Instant};
 
@@ -7,7 +7,8 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 const DEBUGGER_FLAGS: [&str; 3] = ["--remote-debug", "--debug", "-d"];
 const WATCHED_FOR: Duration = Duration::from_secs(1);
-/// Of one core. The debugger's polling and the audio thread take a few percent.
+/// A process that uses less than this share of one core is idle. The debugger's polling and the audio thread take a few
+/// percent.
 const IDLE_SHARE: f64 = 0.08;
 
 pub(super) async fn is_waiting_in_debugger(pid: u32) -> bool {

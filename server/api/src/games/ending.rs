@@ -16,7 +16,7 @@ const QUIT_DEADLINE: Duration = Duration::from_secs(3);
 const POLL: Duration = Duration::from_millis(10);
 
 impl Game {
-    /// Whether it quit when asked, and did not have to be killed.
+    /// Ends the game. Returns true if it quit when asked, and false if it had to be killed.
     pub(crate) async fn stop(&self) -> Result<bool> {
         let asked = self.ask_within(QuitRequest {}, QUIT_DEADLINE).await.is_ok() || self.link.is_closed();
         if asked && has_ended(&self.project, &self.run.id).await {
@@ -26,7 +26,7 @@ impl Game {
         kill(&self.project, &self.run.id, self.run.pid).await.map(|()| false)
     }
 
-    /// Why the connection is gone.
+    /// The error that explains why the connection to the game has closed.
     pub(super) async fn ending(&self) -> Error {
         let id = &self.run.id;
         if !has_ended(&self.project, id).await {
@@ -39,10 +39,10 @@ impl Game {
                 "`game` logs has its output, and `clips` save keeps its last minute. `game` launch starts it again.",
             );
         }
-        let last_words = OutputFile::of(&self.project, id).last_words();
+        let error_excerpt = OutputFile::of(&self.project, id).error_excerpt();
         Error::new(
             ErrorCode::GameCrashed,
-            format!("The game {id} crashed or was killed{status}.\n{last_words}").trim_end(),
+            format!("The game {id} crashed or was killed{status}.\n{error_excerpt}").trim_end(),
         )
         .suggest(
             "`clips` list has a clip of its last minute, and `game` logs its output. `game` launch starts it again.",
@@ -55,7 +55,7 @@ impl Game {
     }
 }
 
-/// The run lock vouches that the pid is still the game's.
+/// Kills the process only while the game's run lock is held, which proves that the pid has not been reused.
 pub(crate) async fn kill(project: &Project, id: &str, pid: u32) -> Result<()> {
     let name = if pid == 0 { "in a Flatpak".into() } else { format!("pid {pid}") };
     let pid = Pid::from_u32(pid);

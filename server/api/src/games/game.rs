@@ -1,4 +1,5 @@
-//! Requests to one game, which end in an answer or in a reason why there is none.
+//! Sends requests to one game, and explains why a request gets no answer: the game has ended, hangs or is at a
+//! breakpoint.
 
 use std::convert::Infallible;
 use std::process::ExitStatus;
@@ -16,14 +17,14 @@ use crate::link::Link;
 use crate::project::Project;
 use crate::work::Progress;
 
-/// A main thread that is silent for this long is taken to be stuck. A long step is not silent, but a
-/// frame that loads a level or generates its textures is.
+/// A main thread that has not finished a frame for this long counts as stuck. A long step keeps finishing frames, but
+/// one frame that loads a level can take many seconds.
 const HUNG_AFTER: Duration = Duration::from_secs(20);
 const BREAKPOINT_AFTER: Duration = Duration::from_millis(1500);
 const WATCH_PERIOD: Duration = Duration::from_millis(500);
 const RECORDER_DEADLINE: Duration = Duration::from_secs(10);
-const RIDING_ERRORS: usize = 3;
-const RIDING_MESSAGE_CHARS: usize = 240;
+const MOST_ERRORS: usize = 3;
+const MESSAGE_CHARS: usize = 240;
 
 pub(crate) type Exit = tokio::sync::watch::Receiver<Option<ExitStatus>>;
 
@@ -31,7 +32,7 @@ pub(crate) struct Game {
     pub(crate) run: RunFile,
     pub(crate) project: Project,
     pub(super) link: Link,
-    /// Only for a child of this process.
+    /// The exit status is known only for a game that this process started.
     pub(super) exit: Option<Exit>,
     pub(super) history: Mutex<Option<EventHistory>>,
 }
@@ -41,7 +42,7 @@ impl Game {
         let outcome = tokio::select! {
             biased;
             outcome = self.link.send(method, body) => outcome,
-            Err(stuck) = self.watch(progress) => Err(stuck),
+            Err(stuck) = self.watch_for_hang(progress) => Err(stuck),
         };
         match outcome {
             Err(_) if self.link.is_closed() => Err(self.ending().await),
@@ -49,7 +50,7 @@ impl Game {
         }
     }
 
-    /// For a request that needs no more than a moment.
+    /// Sends a request that should be answered quickly, and fails after `deadline`.
     pub(crate) async fn ask_within<R: Rpc>(&self, request: R, deadline: Duration) -> Result<R::Reply> {
         let answer = tokio::time::timeout(deadline, self.link.send(R::METHOD, request.encode_to_vec())).await;
         decode(&answer.map_err(|_| {
@@ -61,7 +62,7 @@ impl Game {
         })??)
     }
 
-    /// The last frame that it finished, if it is stopped in the debugger.
+    /// If the game is stopped in the debugger, returns the last frame that it finished.
     pub(crate) async fn frame_at_breakpoint(&self, deadline: Duration) -> Option<i32> {
         let report = self.ask_within(ReportRequest {}, deadline).await.ok()?;
         self.is_at_breakpoint(Duration::from_millis(report.main_thread_silent_ms)).await.then_some(report.last_frame)
@@ -71,7 +72,7 @@ impl Game {
         silence > BREAKPOINT_AFTER && is_waiting_in_debugger(self.run.pid).await
     }
 
-    async fn watch(&self, progress: &Progress) -> Result<Infallible> {
+    async fn watch_for_hang(&self, progress: &Progress) -> Result<Infallible> {
         loop {
             tokio::time::sleep(WATCH_PERIOD).await;
             let report = self.ask_within(ReportRequest {}, RECORDER_DEADLINE).await?;
@@ -99,22 +100,22 @@ impl Game {
         }
     }
 
-    /// The errors that the engine has raised since this client was last told, briefly.
+    /// A short form of the errors that the engine has logged since this client last asked.
     pub(crate) async fn new_errors(&self, client: &str) -> Vec<Value> {
         let request = ReadLogRequest { new_errors_for: client.into() };
         let errors = self.ask_within(request, WATCH_PERIOD * 4).await.unwrap_or_default().entries;
-        let mut shown: Vec<_> = errors.iter().take(RIDING_ERRORS).map(brief).collect();
-        if errors.len() > RIDING_ERRORS {
-            shown.push(json!({"message": format!("{} more; see `game` logs", errors.len() - RIDING_ERRORS)}));
+        let mut shown: Vec<_> = errors.iter().take(MOST_ERRORS).map(shortened).collect();
+        if errors.len() > MOST_ERRORS {
+            shown.push(json!({"message": format!("{} more; see `game` logs", errors.len() - MOST_ERRORS)}));
         }
         shown
     }
 }
 
-fn brief(error: &LogEntry) -> Value {
-    let message: String = error.message.chars().take(RIDING_MESSAGE_CHARS).collect();
-    let mut brief =
+fn shortened(error: &LogEntry) -> Value {
+    let message: String = error.message.chars().take(MESSAGE_CHARS).collect();
+    let mut shortened =
         json!({"frame": error.frame, "message": message, "file": error.file, "line": error.line, "count": error.count});
-    brief.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
-    brief
+    shortened.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
+    shortened
 }

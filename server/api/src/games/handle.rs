@@ -1,4 +1,4 @@
-//! A game as a call holds it: whoever waits for the call hears how far a long request has come.
+//! A game together with the progress callback of one call, so that long requests report how far they have come.
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -25,7 +25,7 @@ impl GameHandle {
         decode(&self.forward(R::METHOD, request.encode_to_vec()).await?)
     }
 
-    /// With no request, the reply is an empty one.
+    /// Sends the request if there is one, and returns an empty reply otherwise.
     pub(crate) async fn ask_if<R: Rpc>(&self, request: Option<R>) -> Result<R::Reply> {
         match request {
             Some(request) => self.ask(request).await,
@@ -35,12 +35,12 @@ impl GameHandle {
 
     pub(crate) async fn forward(&self, method: &str, body: Vec<u8>) -> Result<Vec<u8>> {
         match self.game.send(method, body, &self.progress).await {
-            Err(error) if !error.missing_node.is_empty() => Err(self.with_last_sighting(error).await),
+            Err(error) if !error.missing_node.is_empty() => Err(self.with_departure_note(error).await),
             outcome => outcome,
         }
     }
 
-    /// The game as it is now. Each of `paths` that is not empty becomes the path that the tools print.
+    /// Reads the game's current state. Each of `paths` that is not empty is replaced by the node's canonical path.
     pub(crate) async fn survey(&self, paths: &mut [&mut String]) -> Result<World> {
         let resolve = paths.iter().filter(|path| !path.is_empty()).map(|path| path.to_string()).collect();
         let mut surveyed = self.ask(SurveyRequest { resolve }).await?;

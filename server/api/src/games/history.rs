@@ -9,36 +9,37 @@ use theatre_schema::{Error, Result, SurveyRequest, decode};
 use super::GameHandle;
 
 impl GameHandle {
-    /// A game that is not recorded has an empty history. If the recorder has failed, the answer says so anyway.
-    pub(crate) async fn with_history<T>(&self, look: impl FnOnce(&EventHistory) -> T) -> T {
-        // Taken out, so that no call waits on a lock for a game.
+    /// Brings the history up to date and passes it to `read`. A game that is not recorded has an empty history. A
+    /// failure of the recorder is ignored here, because `engine_errors` reports it.
+    pub(crate) async fn with_history<T>(&self, read: impl FnOnce(&EventHistory) -> T) -> T {
+        // The history is taken out of its mutex, so that no lock is held while the game is awaited.
         let mut history = self.history.lock().take().unwrap_or_default();
-        while let Ok(pulled) = self.ask_plainly(history.request()).await {
+        while let Ok(pulled) = self.ask_without_lookup(history.request()).await {
             history.take(&pulled);
             if !pulled.more {
                 break;
             }
         }
-        let seen = look(&history);
+        let seen = read(&history);
         *self.history.lock() = Some(history);
         seen
     }
 
-    /// Adds to an error about a missing node when and where it was last seen, if it was.
-    pub(super) async fn with_last_sighting(&self, error: Error) -> Error {
-        match self.last_sighting(&error.missing_node).await {
+    /// If a missing node existed earlier, adds to the error when and where it was last seen.
+    pub(super) async fn with_departure_note(&self, error: Error) -> Error {
+        match self.describe_departure(&error.missing_node).await {
             Ok(Some(note)) => Error { message: format!("{} {note}", error.message), ..error },
             _ => error,
         }
     }
 
-    async fn last_sighting(&self, path: &str) -> Result<Option<String>> {
-        let now = World::surveyed(self.ask_plainly(SurveyRequest::default()).await?);
+    async fn describe_departure(&self, path: &str) -> Result<Option<String>> {
+        let now = World::surveyed(self.ask_without_lookup(SurveyRequest::default()).await?);
         let Some(departure) = self.with_history(|history| history.departure(path, &now)).await else { return Ok(None) };
         let before = departure.frame - 1;
         let (mut follower, mut more) = (Follower::from_frame(before), true);
         while more && follower.world.frame < before && follower.next_frame().is_none() {
-            let pulled = self.ask_plainly(follower.request()).await?;
+            let pulled = self.ask_without_lookup(follower.request()).await?;
             follower.take(&pulled);
             follower.advance(before, |_, _| {});
             more = pulled.more;
@@ -46,7 +47,8 @@ impl GameHandle {
         Ok(Some(departure_note(&departure, &follower.world, now.frame)))
     }
 
-    async fn ask_plainly<R: Rpc>(&self, request: R) -> Result<R::Reply> {
+    /// Unlike `ask`, this does not look up a missing node, which would recurse.
+    async fn ask_without_lookup<R: Rpc>(&self, request: R) -> Result<R::Reply> {
         decode(&self.send(R::METHOD, request.encode_to_vec(), &self.progress).await?)
     }
 }

@@ -28,7 +28,7 @@ pub(crate) fn has_display() -> bool {
     !is_set("THEATRE_NO_DISPLAY") && (!cfg!(target_os = "linux") || is_set("DISPLAY") || is_set("WAYLAND_DISPLAY"))
 }
 
-/// `None` for the project's own.
+/// Checks the parameter `window_size`. `None` means the size in the project's settings.
 pub(crate) fn window_size(given: &[u32]) -> Result<Option<WindowSize>> {
     match *given {
         [] => Ok(None),
@@ -41,7 +41,7 @@ pub(crate) fn window_size(given: &[u32]) -> Result<Option<WindowSize>> {
 }
 
 impl Games {
-    /// Returns once the game has run its first tick. If it fails or is cancelled, no process is left.
+    /// Returns once the game has run its first tick. If the launch fails or is cancelled, no process is left running.
     pub(crate) async fn launch(&self, launch: Launch, progress: &Progress) -> Result<(Arc<Game>, GameState)> {
         let project = self.client.project()?;
         let code_root = launch.replay().map_or(project.root.clone(), |replay| (&replay.code_root).into());
@@ -59,7 +59,7 @@ impl Games {
         let launch = Launch { isolation: prepared.as_ref().map(|prepared| prepared.isolation.clone()), ..launch };
         let root = launch.isolation.as_ref().map_or(&*project.root, |isolation| isolation.copy_root.as_ref());
 
-        // At the tick rate, each frame is exactly one tick.
+        // By default the frame rate is the tick rate, so that each process frame has exactly one tick.
         let tick_rate = code.setting("physics/common/physics_ticks_per_second").unwrap_or(DEFAULT_TICK_RATE.into());
         let fps = launch.fps.map_or(tick_rate, |fps| fps.to_string());
         let mut command = isolation::command(&godot, &launch);
@@ -79,12 +79,12 @@ impl Games {
 
         let failure_quoting = |what: &str, cause: &str| {
             Error::new(ErrorCode::LaunchFailed, format!("The game {what}.\n{cause}").trim_end()).suggest(format!(
-                "Mend the first error and launch again. All of its output is in {}.{}",
+                "Fix the first error and launch again. All of its output is in {}.{}",
                 output.0.display(),
                 engine::sandbox_advice(&godot)
             ))
         };
-        let failure = |what: String| failure_quoting(&what, &output.last_words());
+        let failure = |what: String| failure_quoting(&what, &output.error_excerpt());
         let starting = tokio::time::timeout(START_DEADLINE, self.first_tick(&launch.id, exit.clone()));
         let (game, state) = match starting.await {
             Ok(Some(ready)) => ready?,
@@ -94,7 +94,7 @@ impl Games {
             }
             Err(_) => return Err(failure(format!("did not reach its first frame in {} s", START_DEADLINE.as_secs()))),
         };
-        // Godot runs on without a script that does not compile, and nothing then does what it should.
+        // Godot keeps running when a script does not compile, but the game would then misbehave in confusing ways.
         let parse_errors =
             game.ask_within(ReadLogRequest::default(), START_DEADLINE).await.unwrap_or_default().parse_errors;
         if !parse_errors.is_empty() {
@@ -102,7 +102,7 @@ impl Games {
             let lines: Vec<_> = parse_errors.iter().map(with_place).collect();
             return Err(failure_quoting("has a file that does not parse", &lines.join("\n")));
         }
-        // And with no scene at all, if it does not know the uid.
+        // Godot also keeps running, with no scene, when it does not know the scene's uid.
         if state.scene.is_empty() && scene.starts_with("uid://") && !is_uid_of_a_scene(&code, &scene) {
             game.stop().await?;
             return Err(Error::new(ErrorCode::LaunchFailed, format!("No scene of the project has the id `{scene}`."))
@@ -112,7 +112,7 @@ impl Games {
         Ok((game, state))
     }
 
-    /// `None` if the process ends first.
+    /// Waits for the game's first tick. `None` if the process ends before it.
     async fn first_tick(&self, id: &str, exit: Exit) -> Option<Result<(Arc<Game>, GameState)>> {
         while exit.borrow().is_none() {
             if let Some(run) = self.running().unwrap_or_default().iter().find(|run| run.id == id) {
@@ -134,7 +134,8 @@ impl Games {
     }
 }
 
-/// Reaps the child and holds its standard input open. It is killed unless the sender is used.
+/// Waits for the child in the background, and holds its standard input open. Dropping the sender without sending kills
+/// the child.
 pub(crate) fn supervise(mut child: Child) -> (oneshot::Sender<()>, Exit) {
     let (started, confirmation) = oneshot::channel();
     let (exited, exit) = watch::channel(None);
@@ -149,7 +150,7 @@ pub(crate) fn supervise(mut child: Child) -> (oneshot::Sender<()>, Exit) {
     (started, exit)
 }
 
-/// The parser of scenes names the file in its message.
+/// Puts the file and line before a script's error. An error in a scene already names its file.
 fn with_place(error: &LogEntry) -> String {
     match (error.file.as_ref().filter(|file| file.starts_with("res://")), error.line) {
         (Some(file), Some(line)) => format!("{file}:{line}: {}", error.message),

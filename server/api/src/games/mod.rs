@@ -36,7 +36,7 @@ struct Known {
     /// The ids of the games that this client launched, in order.
     launched: Vec<String>,
     last_launch: Option<Launch>,
-    /// Kept after it has ended, to say how it did.
+    /// This is kept after the game has ended, so that the next call can say how it ended.
     last_used: Option<Arc<Game>>,
 }
 
@@ -45,11 +45,12 @@ impl Games {
         Self { client, known: Mutex::default() }
     }
 
-    /// The oldest first.
+    /// The running games, oldest first.
     pub(crate) fn running(&self) -> Result<Vec<RunFile>> {
         let mut runs = link::running(&self.client.project()?, Role::Game);
         let mut known = self.known.lock();
-        // A game whose files have just been deleted is about to make them again.
+        // A connected game counts even if its run file has just been deleted, since it is about to write the file
+        // again.
         for game in known.connected.iter().filter(|game| !game.link.is_closed()) {
             if runs.iter().all(|run| run.id != game.run.id) {
                 runs.push(game.run.clone());
@@ -60,7 +61,8 @@ impl Games {
         Ok(runs)
     }
 
-    /// Whether a game may be running in real time. One that has no connection is not disturbed to find out.
+    /// Whether any game may be running in real time. A game without a connection is assumed to be, since connecting
+    /// could disturb it.
     pub(crate) async fn is_any_playing(&self) -> bool {
         for run in self.running().unwrap_or_default() {
             let Some(game) = self.connected(&run.id) else { return true };
@@ -112,7 +114,8 @@ impl Games {
             return Ok(game.clone());
         }
         let link = match (Link::connect(run, self.client.transient).await, &earlier) {
-            // A process that is dying closes its sockets before it lets go of its lock.
+            // A dying process closes its sockets before it releases its lock, so a refusal may mean that the game has
+            // ended.
             (Err(refusal), Some(game)) if refusal.code() == ErrorCode::NotConnected => {
                 let ending = game.ending().await;
                 return Err(if ending.code() == ErrorCode::NotConnected { refusal } else { ending });
@@ -128,7 +131,7 @@ impl Games {
         Ok(game)
     }
 
-    /// Whether it quit when asked, and did not have to be killed.
+    /// Ends a game. Returns true if it quit when asked, and false if it had to be killed.
     pub(crate) async fn end(&self, run: &RunFile) -> Result<bool> {
         let quit = match self.connect(run, None).await {
             Ok(game) => game.stop().await?,
@@ -138,7 +141,7 @@ impl Games {
         Ok(quit)
     }
 
-    /// Also after that game has ended.
+    /// The id of the game that the client used last, even if that game has ended.
     pub(crate) fn last_used_id(&self) -> Option<String> {
         self.known.lock().last_used.as_ref().map(|game| game.run.id.clone())
     }
@@ -155,7 +158,7 @@ impl Games {
         known.last_used = Some(game.clone());
     }
 
-    /// A game that was stopped on request needs no account of its end.
+    /// Forgets a game that was stopped on request, so that no later call reports its end.
     pub(crate) fn forget(&self, id: &str) {
         let mut known = self.known.lock();
         known.last_used.take_if(|game| game.run.id == id);

@@ -13,40 +13,39 @@ use theatre_storage::isolation::CopyDir;
 use super::mirror::manifest_file;
 use crate::project::Project;
 
-/// Holds the number of the copy that has the saves of launched games.
-const LASTING: &str = "launched";
+/// This file holds the number of the copy in which launched games keep their saves.
+const LAUNCHED_FILE: &str = "launched";
 const KEPT_UNUSED: Duration = Duration::from_secs(24 * 3600);
 
-/// No other game is given this copy, unless both are launched games that share their saves.
+/// A reservation of one copy. No other game is given the copy, unless both are launched games that share their saves.
 pub(super) struct Lease {
     pub(super) copy: CopyDir,
     _lock: File,
 }
 
-/// The folder of the copies, while no other process chooses among them.
+/// The folder of the copies, locked so that no other process chooses a copy at the same time.
 struct Copies {
     folder: PathBuf,
-    lasting: Option<u32>,
+    launched: Option<u32>,
     _lock: File,
 }
 
 impl Lease {
-    /// A copy for a hidden game.
-    pub(super) fn scratch(project: &Project) -> io::Result<Self> {
+    pub(super) fn for_hidden_game(project: &Project) -> io::Result<Self> {
         let copies = Copies::open(project)?;
-        copies.fresh_lease(copies.first_idle(copies.lasting)?)
+        copies.fresh_lease(copies.first_idle(copies.launched)?)
     }
 
     /// The copy that launched games share. A game that wants new saves gets another one if that is in use, so that
     /// no running game loses its files.
-    pub(super) fn lasting(project: &Project, saves: SavesMode) -> io::Result<Self> {
+    pub(super) fn for_launched_game(project: &Project, saves: SavesMode) -> io::Result<Self> {
         let copies = Copies::open(project)?;
-        if let Some(number) = copies.lasting.filter(|_| saves == SavesMode::Private) {
+        if let Some(number) = copies.launched.filter(|_| saves == SavesMode::Private) {
             return copies.lease(number);
         }
         let number = copies.first_idle(None)?;
         let lease = copies.fresh_lease(number)?;
-        fs::write(copies.folder.join(LASTING), number.to_string())?;
+        fs::write(copies.folder.join(LAUNCHED_FILE), number.to_string())?;
         Ok(lease)
     }
 }
@@ -56,8 +55,8 @@ impl Copies {
         let folder = project.state.create(CopyDir::FOLDER)?;
         let lock = File::create(folder.join("lock"))?;
         lock.lock()?;
-        let lasting = fs::read_to_string(folder.join(LASTING)).ok().and_then(|text| text.parse().ok());
-        Ok(Self { folder, lasting, _lock: lock })
+        let launched = fs::read_to_string(folder.join(LAUNCHED_FILE)).ok().and_then(|text| text.parse().ok());
+        Ok(Self { folder, launched, _lock: lock })
     }
 
     fn copy(&self, number: u32) -> CopyDir {
@@ -73,7 +72,7 @@ impl Copies {
         idle.ok_or_else(|| io::Error::other("every copy is in use"))
     }
 
-    /// Throws away what earlier games wrote in the copy.
+    /// Reserves a copy, and discards what earlier games wrote in it.
     fn fresh_lease(&self, number: u32) -> io::Result<Lease> {
         let lease = self.lease(number)?;
         let _ = fs::remove_file(manifest_file(&lease.copy));
@@ -97,7 +96,7 @@ impl Copies {
             let copy = self.copy(number);
             let unused_for = copy.lock_file().metadata().and_then(|lock| lock.modified()).map(|time| time.elapsed());
             let is_recent = unused_for.is_ok_and(|time| time.unwrap_or_default() < KEPT_UNUSED);
-            if !is_recent && Some(number) != self.lasting && self.is_idle(number) {
+            if !is_recent && Some(number) != self.launched && self.is_idle(number) {
                 let _ = fs::remove_dir_all(copy.path);
             }
         }

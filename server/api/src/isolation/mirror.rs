@@ -21,14 +21,15 @@ pub(super) struct Mirror<'a> {
     pub(super) is_supervised: bool,
 }
 
-/// Holds the project's files as they were at the last update. Without it, no change in the copy is kept.
+/// The manifest lists the project's files as they were at the last update. If it is missing, the next update discards
+/// every change that games made in the copy.
 pub(super) fn manifest_file(copy: &CopyDir) -> PathBuf {
     copy.path.join("manifest")
 }
 
 impl Mirror<'_> {
-    /// With `keeps_saves`, a file that a game has written or deleted stays so until it changes in the project.
-    /// Returns the names of those files.
+    /// Updates the copy. With `keeps_saves`, a file that a game has written or deleted is left that way until it
+    /// changes in the project. Returns the names of those files.
     pub(super) fn update(&self, keeps_saves: bool) -> io::Result<Vec<String>> {
         fs::create_dir_all(&self.copy.root)?;
         let lock = File::create(self.copy.path.join("updating"))?;
@@ -38,7 +39,8 @@ impl Mirror<'_> {
             let (found, manifest) = (self.found(), keeps_saves.then(|| self.manifest()).flatten());
             wanted.join().map(|wanted| (wanted, found, manifest)).map_err(|_| io::Error::other("listing it failed"))
         })?;
-        // A copy without its settings has been damaged from outside, and what else it lacks no game has deleted.
+        // A copy without project.godot was damaged from outside, so its other missing files do not count as deleted by
+        // a game.
         let manifest = manifest.filter(|_| found.contains_key("project.godot"));
         let extra = found.keys().filter(|name| !wanted.contains_key(*name));
         let missing = wanted.iter().filter(|(name, item)| found.get(*name) != Some(item)).map(|(name, _)| name);
@@ -55,8 +57,8 @@ impl Mirror<'_> {
         for name in stale.iter().rev() {
             let path = self.copy.root.join(name);
             match found.get(*name) {
-                Some(Item::File(..)) => fs::remove_file(&path).map_err(naming(name))?,
-                Some(Item::Link) => fs::remove_dir_all(&path).map_err(naming(name))?,
+                Some(Item::File(..)) => fs::remove_file(&path).map_err(with_file_name(name))?,
+                Some(Item::Link) => fs::remove_dir_all(&path).map_err(with_file_name(name))?,
                 // A folder that holds a game's saves stays.
                 Some(Item::Folder) => drop(fs::remove_dir(&path)),
                 None => {}
@@ -68,7 +70,7 @@ impl Mirror<'_> {
                 match self.add(name, *item, &wanted, &mut shared) {
                     // The user has deleted the file meanwhile, or cannot read it either.
                     Err(_) if File::open(self.project.root.join(name)).is_err() && *item != Item::Folder => {}
-                    outcome => outcome.map_err(naming(name))?,
+                    outcome => outcome.map_err(with_file_name(name))?,
                 }
             }
         }
@@ -107,6 +109,6 @@ impl Mirror<'_> {
     }
 }
 
-fn naming(name: &str) -> impl Fn(io::Error) -> io::Error {
+fn with_file_name(name: &str) -> impl Fn(io::Error) -> io::Error {
     move |cause| io::Error::new(cause.kind(), format!("res://{name}: {cause}"))
 }

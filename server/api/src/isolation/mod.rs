@@ -66,7 +66,11 @@ fn prepare_copy(project: &Project, launch: &Launch, is_supervised: bool) -> Resu
         _ => {}
     }
     let prepare = || -> io::Result<Prepared> {
-        let lease = if launch.is_hidden() { Lease::scratch(project) } else { Lease::lasting(project, launch.saves()) }?;
+        let lease = if launch.is_hidden() {
+            Lease::for_hidden_game(project)
+        } else {
+            Lease::for_launched_game(project, launch.saves())
+        }?;
         let (copy, store) = (lease.copy.clone(), Store::of(&project.state));
         let project_saves = Mirror { project, copy: &copy, is_supervised }.update(!launch.is_hidden())?;
         for folder in ["data", "cache", "temp"] {
@@ -106,7 +110,7 @@ pub(crate) fn refresh(project: &Project, launch: &Launch) -> Result<()> {
         .map_err(Error::io(&copy.root))
 }
 
-/// The files under `res://` that a launched game finds as earlier launches left them.
+/// The files under `res://` that earlier launches changed in this game's copy.
 pub(crate) fn private_files(project: &Project, launch: &Launch) -> Vec<String> {
     let digest = launch.isolation.as_ref().and_then(|isolation| isolation.project_saves.as_ref());
     let listing = digest.and_then(|digest| Store::of(&project.state).listing(digest).ok()).unwrap_or_default();

@@ -14,7 +14,7 @@ const MOST_CHARS: usize = 160;
 /// The attempts of the games that one call has started.
 #[derive(Default)]
 pub(crate) struct Attempts {
-    /// The folders of their logs, by game id.
+    /// The folder of each game's attempt log, with the game's id.
     logs: Vec<(String, WorkFolder)>,
     read: Vec<Attempt>,
 }
@@ -26,20 +26,20 @@ impl Attempts {
         Ok(())
     }
 
-    /// Reads the log of a game that has ended, and deletes it. An exploration starts hundreds of games.
+    /// Reads the log of a game that has ended, and deletes it at once, because an exploration starts hundreds of games.
     pub(crate) fn close_log(&mut self, state: &StateDir, game_id: &str) {
         self.read = summarise(self.read.drain(..).chain(AttemptLog::of(state, game_id).take_new()));
         self.logs.retain(|(id, _)| id != game_id);
     }
 
-    /// The calls of these games that have been blocked so far. They stay to be reported.
+    /// The attempts of these games that have been blocked so far. [`Self::take`] still returns them afterwards.
     pub(crate) fn blocked(&mut self, state: &StateDir) -> Vec<Attempt> {
         let new = self.logs.iter().flat_map(|(id, _)| AttemptLog::of(state, id).take_new());
         self.read = summarise(self.read.drain(..).chain(new));
         self.read.iter().filter(|attempt| attempt.action == Action::Blocked).cloned().collect()
     }
 
-    /// What these games, and the `others`, have tried since it was last reported.
+    /// Returns the attempts that have not been reported yet, of these games and of the games whose ids are in `others`.
     pub(crate) fn take(&mut self, state: &StateDir, others: impl Iterator<Item = String>) -> Vec<Attempt> {
         let Self { logs, read } = std::mem::take(self);
         let ids = logs.iter().map(|(id, _)| id.clone()).chain(others);
@@ -65,7 +65,7 @@ pub(crate) fn to_json(attempts: Vec<Attempt>) -> Option<Value> {
     Some(json!(entries)).filter(|_| !entries.is_empty())
 }
 
-/// A line for a person to read.
+/// Describes an attempt in one line of text.
 pub(crate) fn describe(attempt: &Attempt) -> String {
     let action = if attempt.action == Action::Blocked { "Blocked" } else { "Redirected" };
     let kind = match attempt.kind {

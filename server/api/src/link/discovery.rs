@@ -6,7 +6,7 @@ use theatre_storage::run::{Role, RunFile};
 
 use crate::project::Project;
 
-/// The oldest first. The files of processes that have died are cleared away.
+/// The running games or editors, oldest first. This also deletes the run files of processes that have died.
 pub(crate) fn running(project: &Project, role: Role) -> Vec<RunFile> {
     let state = &project.state;
     let paths = fs::read_dir(state.path("run")).into_iter().flatten().flatten().map(|entry| entry.path());

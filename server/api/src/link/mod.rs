@@ -1,4 +1,4 @@
-//! The connecting end of the link.
+//! The server's end of the TCP connection to a game or an editor.
 
 mod discovery;
 
@@ -24,10 +24,10 @@ pub(crate) use discovery::running;
 const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(5);
 
 type Frames = Framed<TcpStream, LengthDelimitedCodec>;
-/// `None` once the connection has closed.
+/// The requests that wait for a response, by id. `None` once the connection has closed.
 type Pending = Arc<Mutex<Option<HashMap<u64, oneshot::Sender<Response>>>>>;
 
-/// Any number of calls may use it at once. Dropping it closes the connection.
+/// A connection that any number of calls may use at once. Dropping it closes the connection.
 pub(crate) struct Link {
     outgoing: mpsc::UnboundedSender<Request>,
     pending: Pending,
@@ -37,8 +37,8 @@ pub(crate) struct Link {
 impl Link {
     pub(crate) async fn connect(run: &RunFile, transient: bool) -> Result<Self> {
         let hello = Hello { protocol: PROTOCOL, token: run.token.clone(), version: VERSION.into(), transient };
-        let greeting = async { tokio::time::timeout(HANDSHAKE_DEADLINE, greet(run.port, hello)).await? };
-        let (frames, welcome) = greeting.await.map_err(|cause: io::Error| {
+        let connecting = async { tokio::time::timeout(HANDSHAKE_DEADLINE, handshake(run.port, hello)).await? };
+        let (frames, welcome) = connecting.await.map_err(|cause: io::Error| {
             Error::new(ErrorCode::NotConnected, format!("{} (pid {}) does not answer: {cause}.", run.id, run.pid))
                 .suggest("It may be quitting, or suspended by a debugger. Try again.")
         })?;
@@ -47,7 +47,7 @@ impl Link {
         }
         let (outgoing, requests) = mpsc::unbounded_channel();
         let pending = Arc::new(Mutex::new(Some(HashMap::new())));
-        tokio::spawn(pump(frames, requests, pending.clone()));
+        tokio::spawn(transfer_messages(frames, requests, pending.clone()));
         Ok(Self { outgoing, pending, next_id: AtomicU64::new(1) })
     }
 
@@ -55,7 +55,7 @@ impl Link {
         self.pending.lock().is_none()
     }
 
-    /// Has no deadline of its own. Dropping the future cancels the request.
+    /// Sends a request and waits for its response, without a deadline. Dropping the future cancels the request.
     pub(crate) async fn send(&self, method: &str, body: Vec<u8>) -> Result<Vec<u8>> {
         let closed = || Error::new(ErrorCode::NotConnected, "The connection to Godot closed.").suggest("Try again.");
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
@@ -67,19 +67,19 @@ impl Link {
         tracing::trace!(id, method, bytes = request.body.len(), "sent");
         let (answered, answer) = oneshot::channel();
         self.pending.lock().as_mut().ok_or_else(closed)?.insert(id, answered);
-        let _cancel_if_dropped = Unanswered { link: self, id };
+        let _guard = CancelOnDrop { link: self, id };
         self.outgoing.send(request).map_err(|_| closed())?;
         let response = answer.await.map_err(|_| closed())?;
         response.error.map_or(Ok(response.body), Err)
     }
 }
 
-struct Unanswered<'a> {
+struct CancelOnDrop<'a> {
     link: &'a Link,
     id: u64,
 }
 
-impl Drop for Unanswered<'_> {
+impl Drop for CancelOnDrop<'_> {
     fn drop(&mut self) {
         if self.link.pending.lock().as_mut().is_some_and(|pending| pending.remove(&self.id).is_some()) {
             let _ = self.link.outgoing.send(Request { id: self.id, ..Request::default() });
@@ -87,7 +87,7 @@ impl Drop for Unanswered<'_> {
     }
 }
 
-async fn greet(port: u16, hello: Hello) -> io::Result<(Frames, Welcome)> {
+async fn handshake(port: u16, hello: Hello) -> io::Result<(Frames, Welcome)> {
     let socket = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
     socket.set_nodelay(true)?;
     let mut frames = LengthDelimitedCodec::builder().max_frame_length(MAX_FRAME_BYTES).new_framed(socket);
@@ -96,11 +96,12 @@ async fn greet(port: u16, hello: Hello) -> io::Result<(Frames, Welcome)> {
     Ok((frames, welcome))
 }
 
-async fn pump(frames: Frames, mut requests: mpsc::UnboundedReceiver<Request>, pending: Pending) {
+async fn transfer_messages(frames: Frames, mut requests: mpsc::UnboundedReceiver<Request>, pending: Pending) {
     let (mut sink, mut stream) = frames.split();
     let writing = async {
         while let Some(request) = requests.recv().await {
-            // After a failure the reader still takes the last answers, and then sees the end.
+            // A failed write is ignored, so that the reader still gets the last responses before it sees the connection
+            // close.
             let _ = sink.send(Bytes::from(request.encode_to_vec())).await;
         }
     };

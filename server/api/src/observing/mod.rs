@@ -1,7 +1,7 @@
-//! What the observing tools keep from one call to the next: watches and the last look.
+//! The state that the observing tools keep between calls: the watches, and the baseline of the next delta.
 
-mod looks;
-mod memory;
+mod deltas;
+mod saved_state;
 mod tuning;
 mod watches;
 
@@ -21,7 +21,7 @@ pub(crate) struct Observing {
     client: Arc<Client>,
     configuration: Arc<Configuration>,
     games: Arc<Games>,
-    /// Never locked while a game is awaited.
+    /// This is never locked while a game is awaited.
     state: Mutex<State>,
 }
 
@@ -29,20 +29,21 @@ pub(crate) struct Observing {
 struct State {
     watches: Vec<Watch>,
     watches_made: u32,
-    /// The task that keeps the watches up with the games is running.
+    /// Whether the task that checks the watches against the games is running.
     is_following: bool,
-    /// A command has read what the one before it left.
-    is_recalled: bool,
-    /// By game id.
+    /// Whether this command has loaded the state that the previous command saved.
+    is_loaded: bool,
+    /// The keys are game ids.
     games: HashMap<String, ObservedGame>,
 }
 
-/// What is kept of one game.
+/// The state that is kept for one game.
 #[derive(Default)]
 struct ObservedGame {
-    last_look: Option<Look>,
-    former_look: Option<i32>,
-    /// At the frame of the last delta.
+    baseline: Option<Baseline>,
+    /// The frame of the baseline before this one, which the later pages of a delta use.
+    previous_baseline: Option<i32>,
+    /// A reader of the game's ring, which stands at the frame of the last delta.
     follower: Option<Follower>,
     watcher: Option<Watcher>,
     /// What the game was last told to record.
@@ -50,10 +51,10 @@ struct ObservedGame {
 }
 
 #[derive(Clone)]
-enum Look {
-    Seen(Arc<World>),
-    /// Only the recording can say what was seen.
-    At(i32),
+enum Baseline {
+    Surveyed(Arc<World>),
+    /// Only the frame is known, and the world has to be rebuilt from the ring.
+    Frame(i32),
 }
 
 impl Observing {
@@ -75,11 +76,11 @@ impl ObservedGame {
     }
 }
 
-impl Look {
+impl Baseline {
     fn frame(&self) -> i32 {
         match self {
-            Self::Seen(world) => world.frame,
-            Self::At(frame) => *frame,
+            Self::Surveyed(world) => world.frame,
+            Self::Frame(frame) => *frame,
         }
     }
 }

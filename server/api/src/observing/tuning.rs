@@ -1,4 +1,4 @@
-//! Telling games what the settings and the watches need recorded.
+//! Tells games which properties to record, as the settings and the watches require.
 
 use std::time::Duration;
 
@@ -13,11 +13,11 @@ use crate::games::Game;
 const TUNE_DEADLINE: Duration = Duration::from_secs(2);
 
 impl Observing {
-    /// Puts a game under the settings and the watches. It asks nothing of the game unless what it
-    /// should record has changed.
+    /// Applies the settings and the watches to a game. It sends a request only if what the game should record has
+    /// changed.
     pub(crate) async fn tune(&self, game: &Game) {
         let Ok(Tracking { mut state_properties, poll_interval, .. }) = self.configuration.tracking() else { return };
-        let mut told = {
+        let mut last_sent = {
             let mut state = self.state();
             if !state.watches.is_empty() {
                 state.of_game(&game.run.id).watcher();
@@ -27,13 +27,14 @@ impl Observing {
             }
             state.games.get(&game.run.id).and_then(|observed| observed.tuning.clone())
         };
-        // A game starts with the values of stage.toml, which an override may set back to the defaults.
-        if told.is_none() && !self.configuration.overrides_recording() {
-            told = Some(TuneRequest { state_properties: Vec::new(), poll_interval: 1 });
+        // A game starts with the values of stage.toml, so a first request is needed only for an override or a watch. An
+        // override is always sent, even if it restores the defaults.
+        if last_sent.is_none() && !self.configuration.overrides_recording() {
+            last_sent = Some(TuneRequest { state_properties: Vec::new(), poll_interval: 1 });
         }
         let selections = state_properties.into_iter().map(|(selector, names)| StateProperties { selector, names });
         let wanted = TuneRequest { state_properties: selections.collect(), poll_interval: poll_interval.get() };
-        if Some(&wanted) != told.as_ref() && game.ask_within(wanted.clone(), TUNE_DEADLINE).await.is_ok() {
+        if Some(&wanted) != last_sent.as_ref() && game.ask_within(wanted.clone(), TUNE_DEADLINE).await.is_ok() {
             self.state().of_game(&game.run.id).tuning = Some(wanted);
         }
     }

@@ -1,4 +1,4 @@
-//! The watches, and the task that keeps them up with the games.
+//! The watches, and the background task that checks them against each new frame of the games.
 
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -15,12 +15,12 @@ use crate::arguments::without_strings;
 use crate::games::{Game, GameHandle};
 
 const MOST_WATCHES: usize = 64;
-/// A stepped game may run through its whole ring in a second.
+/// The period is short because a stepped game can overwrite its whole ring in a second.
 const FOLLOW_PERIOD: Duration = Duration::from_millis(100);
 const PULL_DEADLINE: Duration = Duration::from_secs(10);
 
 impl Observing {
-    /// With no game, its names go unchecked.
+    /// Without a game, the node and the properties that the watch names are not checked.
     pub(crate) async fn add_watch(
         self: &Arc<Self>,
         game: Option<&GameHandle>,
@@ -39,15 +39,15 @@ impl Observing {
                 .suggest("Launch the game first, or give a path from the scene's root."));
             }
             let note = "No game is running, so its names are not checked.".into();
-            let entry = WatchEntry { note, ..self.post(spec, None) };
-            return self.remember(None).map(|()| entry);
+            let entry = WatchEntry { note, ..self.register(spec, None) };
+            return self.save_for_next_command(None).map(|()| entry);
         };
         let mut path = Some(&mut spec.node).filter(|node| !node.starts_with("group:"));
         let world = game.survey(path.as_mut_slice()).await?;
-        let needs = needs_of(game, &spec, &world).await?;
+        let needs = unrecorded_properties(game, &spec, &world).await?;
         let note = absence(&world, &spec).unwrap_or_default();
         {
-            // The ring's earlier frames are no concern of a first watch.
+            // The first watch starts at the current frame, and ignores the earlier frames in the ring.
             let mut state = self.state();
             if state.watches.is_empty() {
                 state.of_game(&game.run.id).watcher = Some(Watcher::after(world.frame, Vec::new()));
@@ -55,26 +55,26 @@ impl Observing {
         }
         self.catch_up(game, world.frame).await?;
         let is_retuned = needs.is_some();
-        let entry = WatchEntry { note, ..self.post(spec, needs) };
+        let entry = WatchEntry { note, ..self.register(spec, needs) };
         self.tune(game).await;
         let world = if is_retuned { game.survey(&mut []).await? } else { world };
         self.catch_up(game, world.frame).await?;
         self.check(game, &world)?;
-        self.remember(Some(&game.run.id)).map(|()| entry)
+        self.save_for_next_command(Some(&game.run.id)).map(|()| entry)
     }
 
     pub(crate) fn watches(&self) -> Vec<WatchEntry> {
         self.state().watches.iter().map(describe).collect()
     }
 
-    /// One line for each, for the editor's dock.
+    /// One line for each watch, for the editor's dock.
     pub(crate) fn watch_lines(&self) -> Vec<String> {
         let line =
             |entry: WatchEntry| format!("{} {}: {}", entry.watch_id, entry.node, without_strings(&entry.conditions));
         self.watches().into_iter().map(line).collect()
     }
 
-    /// What has fired since the last delta, and notes if that may not be all.
+    /// The watches that have fired since the last delta, and notes about any that may have been missed.
     pub(super) async fn take_triggers(&self, game: &Game, now: &World) -> Result<(Vec<WatchTrigger>, Vec<String>)> {
         if self.state().watches.is_empty() {
             return Ok(Default::default());
@@ -88,7 +88,7 @@ impl Observing {
         Ok(self.with_watcher(game, |watcher, watches| watcher.report(now, watches, &tracking)))
     }
 
-    fn post(self: &Arc<Self>, spec: WatchSpec, needs: Option<StateSelection>) -> WatchEntry {
+    fn register(self: &Arc<Self>, spec: WatchSpec, needs: Option<StateSelection>) -> WatchEntry {
         let mut state = self.state();
         state.watches_made += 1;
         let watch = Watch { id: format!("w_{:03}", state.watches_made), spec: Some(spec), needs };
@@ -99,16 +99,16 @@ impl Observing {
         describe(&watch)
     }
 
-    pub(crate) fn drop_watches(&self, goes: impl Fn(&Watch) -> bool) -> Result<u32> {
-        let dropped = {
+    pub(crate) fn remove_watches(&self, is_removed: impl Fn(&Watch) -> bool) -> Result<u32> {
+        let removed = {
             let mut state = self.state();
-            let dropped = state.watches.extract_if(.., |watch| goes(watch)).count();
+            let removed = state.watches.extract_if(.., |watch| is_removed(watch)).count();
             if state.watches.is_empty() {
                 state.games.values_mut().for_each(|observed| observed.watcher = None);
             }
-            dropped
+            removed
         };
-        self.remember(None).map(|()| dropped as u32)
+        self.save_for_next_command(None).map(|()| removed as u32)
     }
 
     fn with_watcher<T>(&self, game: &Game, work: impl FnOnce(&mut Watcher, &[Watch]) -> T) -> T {
@@ -128,7 +128,7 @@ impl Observing {
             let request = self.with_watcher(game, |watcher, _| watcher.follower.request());
             let pulled = game.ask_within(request, PULL_DEADLINE).await?;
             let is_done = self.with_watcher(game, |watcher, watches| {
-                // The task that follows the games and a call may both have asked for these records.
+                // The background task and a call may both have pulled these records, and only one may apply them.
                 let is_fresh = watcher.follower.request() == request;
                 if is_fresh {
                     watcher.follower.take(&pulled);
@@ -143,8 +143,8 @@ impl Observing {
     }
 }
 
-/// The properties that the nodes have and the recording lacks. One that they do not have is an error.
-async fn needs_of(game: &GameHandle, spec: &WatchSpec, world: &World) -> Result<Option<StateSelection>> {
+/// The watched properties that the game does not record yet. A property that the nodes do not have is an error.
+async fn unrecorded_properties(game: &GameHandle, spec: &WatchSpec, world: &World) -> Result<Option<StateSelection>> {
     let nodes = members(world, spec);
     let Some(first) = nodes.first() else { return Ok(None) };
     let mut names = Vec::new();
@@ -159,7 +159,8 @@ async fn needs_of(game: &GameHandle, spec: &WatchSpec, world: &World) -> Result<
     Ok(Some(StateSelection { selector, names }).filter(|needs| !needs.names.is_empty()))
 }
 
-/// Without this, what happens while an agent thinks for longer than the ring lasts would be missed.
+/// Keeps reading the games' rings. Without it, a watch would miss events whenever the agent waits for longer than the
+/// ring lasts.
 async fn follow_games(observing: Weak<Observing>) {
     while let Some(observing) = observing.upgrade() {
         let mut runs = observing.games.running().unwrap_or_default();
@@ -170,9 +171,10 @@ async fn follow_games(observing: Weak<Observing>) {
                 return;
             }
             // A launched game is followed once a call has used it. Connecting sooner would race its launch.
-            let users = observing.games.default_of(&runs).filter(|run| run.launch.is_none()).map(|run| run.id.clone());
+            let users_game =
+                observing.games.default_of(&runs).filter(|run| run.launch.is_none()).map(|run| run.id.clone());
             let is_followed = |id: &String| state.games.get(id).is_some_and(|observed| observed.watcher.is_some());
-            runs.retain(|run| is_followed(&run.id) || Some(&run.id) == users.as_ref());
+            runs.retain(|run| is_followed(&run.id) || Some(&run.id) == users_game.as_ref());
         }
         for run in &runs {
             // The next delta reports whatever is wrong with the game.

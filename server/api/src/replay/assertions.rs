@@ -1,15 +1,16 @@
-//! A query as an assertion: it gives one boolean column that is true throughout, or else no rows.
+//! Checks an SQL assertion. It passes if it gives one boolean column that is true in every row, or if it gives other
+//! columns and no rows.
 
 use serde::Deserialize;
 use theatre_clips::{Reader, Slips, Table, sql};
 use theatre_schema::{Result, ScenarioFailure};
 
-use crate::clips::brief_rows;
+use crate::clips::rounded_rows;
 
 const SHOWN_ROWS: usize = 10;
 
 #[derive(Deserialize)]
-struct Verdicts {
+struct RowCounts {
     is_boolean: bool,
     total: u64,
     untrue: u64,
@@ -17,7 +18,7 @@ struct Verdicts {
 
 pub(crate) fn check(clip: &Reader, name: &str, query: &str) -> Result<Option<ScenarioFailure>> {
     let table = clip.select(query, SHOWN_ROWS)?;
-    let Verdicts { is_boolean, total, untrue } = clip.one(sql::REPLAY_VERDICTS, &[("sql", query.into())])?;
+    let RowCounts { is_boolean, total, untrue } = clip.one(sql::REPLAY_VERDICTS, &[("sql", query.into())])?;
     let rows = |count: u64| if count == 1 { "1 row".into() } else { format!("{count} rows") };
     let (message, shown) = match (is_boolean && table.columns.len() == 1, total) {
         (true, 0) => ("It gave no row, where it should give true.".into(), Table::default()),
@@ -37,5 +38,5 @@ pub(crate) fn slips(clip: &Reader, query: &str) -> Result<Vec<String>> {
 }
 
 pub(crate) fn failure(name: &str, message: String, table: Table) -> ScenarioFailure {
-    ScenarioFailure { name: name.into(), message, columns: table.columns.clone(), rows: brief_rows(table, |_| 3) }
+    ScenarioFailure { name: name.into(), message, columns: table.columns.clone(), rows: rounded_rows(table, |_| 3) }
 }

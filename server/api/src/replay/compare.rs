@@ -15,11 +15,11 @@ use crate::clips::{Clips, entries, read};
 use crate::isolation;
 use crate::project::Project;
 
-/// Two runs that have parted differ in more and more, which is slow to compare. So the search for the first
-/// difference goes by windows of so many frames, and stops at the first that has one.
+/// Once two runs diverge, they differ in more and more values, which is slow to compare. So the search for the first
+/// difference takes this many frames at a time, and stops at the first window that has one.
 const WINDOW_FRAMES: usize = 600;
 
-/// The nodes at a path, or those with a script. With both empty, it is all nodes.
+/// Selects the nodes at a path, or the nodes with a script. If both are empty, it selects all nodes.
 #[derive(Clone, Default)]
 pub(crate) struct Nodes {
     pub(crate) path: String,
@@ -42,13 +42,13 @@ struct Comparison<'a> {
     other: Info,
     frames: (i32, i32),
     ignore: Vec<String>,
-    /// The pattern of the folders that paths are compared without.
+    /// A regular expression for the folders that are removed from paths before they are compared.
     folders: String,
-    /// The pattern of the texts that are compared as if they were masked.
+    /// A regular expression for the secrets, which are masked before texts are compared.
     secrets: String,
 }
 
-/// Over the frames that both have, up to `last`.
+/// Compares the clips `was` and `now` over the frames that both have, up to `last`.
 pub(crate) async fn compare(
     project: Project,
     clips: Clips<'_>,
@@ -64,7 +64,7 @@ pub(crate) async fn compare(
         replayed.later = differences.collect();
         if replayed.first_divergence.is_some() {
             match comparison.rows(sql::REPLAY_FURTHEST, &Nodes::default(), comparison.frames) {
-                Err(heavy) if heavy.code() == ErrorCode::LimitExceeded => {
+                Err(too_large) if too_large.code() == ErrorCode::LimitExceeded => {
                     replayed.notes.push("The runs differ in too much to find where they are furthest apart.".into());
                 }
                 furthest => replayed.furthest = furthest?.pop(),
@@ -75,7 +75,7 @@ pub(crate) async fn compare(
     .await
 }
 
-/// Finds only the first difference and, if there is one, also the first among `nodes`.
+/// Finds only the first difference. If there is one, this also finds the first difference among `nodes`.
 pub(crate) async fn first_differences(
     project: Project,
     clips: Clips<'_>,
@@ -126,13 +126,16 @@ impl<'a> Comparison<'a> {
             parameters.extend([("folders", self.folders.as_str().into()), ("secrets", self.secrets.as_str().into())]);
         }
         let rows: Vec<Value> = self.clip.rows_without_deadline(query, &parameters)?;
-        entries("Divergence", rows.into_iter().map(|row| tidy(row, self.clip.info.dimensions)).collect())
+        entries(
+            "Divergence",
+            rows.into_iter().map(|row| with_vectors_as_lists(row, self.clip.info.dimensions)).collect(),
+        )
     }
 
-    /// The earliest few. Frames that need too much memory are compared by halves.
+    /// The earliest few differences. A range that needs too much memory is split in two.
     fn differences(&self, nodes: &Nodes, (from, to): (i32, i32)) -> Result<Vec<Divergence>> {
         match self.rows(sql::REPLAY_DIVERGENCE, nodes, (from, to)) {
-            Err(heavy) if heavy.code() == ErrorCode::LimitExceeded && from < to => {
+            Err(too_large) if too_large.code() == ErrorCode::LimitExceeded && from < to => {
                 let middle = from.midpoint(to);
                 let earlier = self.differences(nodes, (from, middle))?;
                 if earlier.is_empty() { self.differences(nodes, (middle + 1, to)) } else { Ok(earlier) }
@@ -153,22 +156,24 @@ impl<'a> Comparison<'a> {
     fn report(&self, project: &Project, first_divergence: Option<Divergence>) -> Result<Replayed> {
         let (clip, (from, to)) = (self.clip, self.frames);
         let gaps: Gaps = clip.one(sql::REPLAY_GAPS, &[("to", to.into())])?;
-        let thinned =
-            |frame| format!("From frame {frame} the source was not sampled in full; what it has was compared.");
+        let gap_note = |frame| {
+            format!("From frame {frame} the source was not sampled in full, so only its recorded values were compared.")
+        };
         let causes = first_divergence.iter().flat_map(|first| causes(project, clip, &self.other, &gaps, first));
         Ok(Replayed {
             identical: Some(first_divergence.is_none()),
             frame_range: vec![from, to],
             likely_causes: causes.collect(),
             first_divergence,
-            notes: gaps.sampling.map(thinned).into_iter().collect(),
+            notes: gaps.sampling.map(gap_note).into_iter().collect(),
             source_clip_id: clip.info.clip_id.clone(),
             ..Replayed::default()
         })
     }
 }
 
-/// Matches the mask, and each remembered secret in the forms in which a game masks it, as they are written in JSON.
+/// A regular expression that matches the mask and each remembered secret, in every form that a game masks, as it
+/// appears in JSON.
 fn secrets_pattern(project: &Project) -> String {
     let mut forms = vec![SECRET_MASK.to_owned()];
     for text in Store::of(&project.state).remembered_secrets() {
@@ -188,8 +193,8 @@ fn secrets_pattern(project: &Project) -> String {
     forms.iter().map(|form| form.chars().map(plain_or_escaped).collect()).collect::<Vec<String>>().join("|")
 }
 
-/// Numbers keep every digit, since the difference may be in the last.
-fn tidy(mut row: Value, dimensions: i32) -> Value {
+/// Writes a row's vectors as lists. Numbers keep every digit, since the difference may be in the last one.
+fn with_vectors_as_lists(mut row: Value, dimensions: i32) -> Value {
     let is_vector = ["position", "rotation_deg", "scale", "velocity"].iter().any(|name| row["property"] == *name);
     let is_flat = dimensions == 2 && row["property"] != "rotation_deg";
     for side in ["was", "now"] {

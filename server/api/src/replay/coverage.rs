@@ -7,7 +7,7 @@ use theatre_core::trace::coverage::{Coverage, coverage};
 use theatre_core::trace::{Probing, Program};
 use theatre_schema::{ErrorCode, ProbeLog, ProbePlan, Result};
 
-use super::scenario::{Scenario, Verdict};
+use super::scenario::{Scenario, ScenarioOutcome};
 use crate::call_games::CallGames;
 use crate::clips::Clips;
 use crate::probed_run::{ProbedRun, run_with_probes};
@@ -35,7 +35,12 @@ impl CoverageCounter {
     }
 
     /// Runs the scenario in `file`, and adds its counts to the earlier ones.
-    pub(crate) async fn run(&mut self, games: &CallGames<'_>, clips: Clips<'_>, file: &Path) -> Result<Verdict> {
+    pub(crate) async fn run(
+        &mut self,
+        games: &CallGames<'_>,
+        clips: Clips<'_>,
+        file: &Path,
+    ) -> Result<ScenarioOutcome> {
         let project = &games.project()?;
         let plan =
             ProbePlan { from_frame: 1, to_frame: Scenario::load(file, project)?.last_frame(), ..ProbePlan::default() };
@@ -43,7 +48,7 @@ impl CoverageCounter {
             Scenario::load(file, project)?.run_with_probes(games, clips, Some(probes.files())).await
         };
         let delete_clip =
-            |run: ProbedRun<Verdict>| run.outcome.map_or(Ok(()), |it| clips.library()?.delete(&it.clip_id));
+            |run: ProbedRun<ScenarioOutcome>| run.outcome.map_or(Ok(()), |it| clips.library()?.delete(&it.clip_id));
         let ProbedRun { outcome, log, .. } =
             run_with_probes(project, &mut self.program, &Probing::Coverage, &plan, play, delete_clip).await?;
         self.program.note_unprobed(&log);

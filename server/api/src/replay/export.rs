@@ -1,4 +1,5 @@
-//! A recorded run as the text of a scenario file, in the words of `game_step` wherever they say the same.
+//! Writes a recorded run as a scenario file. An input is written in the short form of `game_step` wherever that means
+//! the same.
 
 use std::fmt::Write;
 use std::sync::LazyLock;
@@ -18,7 +19,7 @@ use super::typing::{Typing, pasted};
 
 const MOUSE_BUTTONS: [&str; 5] = ["left", "right", "middle", "wheel_up", "wheel_down"];
 /// The parameters of an action that may hold any text.
-const FREE_ARGUMENTS: [&str; 5] = ["value", "args", "expression", "script", "name"];
+const TEXT_ARGUMENTS: [&str; 5] = ["value", "args", "expression", "script", "name"];
 const EXAMPLE: &str = "
 # Without an assertion, the test only checks that the game runs and logs no error.
 # [[assert]]
@@ -29,7 +30,7 @@ const EXAMPLE: &str = "
 static KEY_CODES: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#""keycode":(\d+),"physical_keycode":(\d+)"#).expect("valid"));
 
-/// Gives the text, and the secrets that it names.
+/// Returns the scenario's text, and the secrets that the text refers to.
 pub(crate) fn scenario_text(
     recorded: &RecordedRun,
     last_frame: i32,
@@ -82,7 +83,7 @@ fn entries(inputs: &[&RecordedInput], last_frame: i32, secrets: &mut ScenarioSec
             What::Action(request) => {
                 let mut arguments = arguments(&request)?;
                 let given = arguments.as_object_mut().into_iter().flatten().filter(|_| input.is_secret);
-                for (_, value) in given.filter(|(name, _)| FREE_ARGUMENTS.contains(&name.as_str())) {
+                for (_, value) in given.filter(|(name, _)| TEXT_ARGUMENTS.contains(&name.as_str())) {
                     *value = secrets.add(value.as_str().map_or_else(|| value.to_string(), String::from));
                 }
                 entries.push(json!({"frame": frame, "spatial_action": arguments}));
@@ -109,19 +110,21 @@ fn entries(inputs: &[&RecordedInput], last_frame: i32, secrets: &mut ScenarioSec
             continue;
         }
         let later = &inputs[index + 1..];
-        // A click moves the mouse by itself, and a held key's repeats would fill the file.
-        let is_approach = |click: &&RecordedInput| {
+        // Two kinds of event are left out: the mouse motion before a click, which the click does by itself, and the
+        // repeats of a held key.
+        let is_click_here = |click: &&RecordedInput| {
             (click.kind.as_str(), click.pressed, click.frame, click.x, click.y)
                 == ("mouse_button", true, input.frame, input.x, input.y)
         };
-        if input.kind == "mouse_motion" && later.first().is_some_and(is_approach) || event.contains(r#""echo":true"#) {
+        if input.kind == "mouse_motion" && later.first().is_some_and(is_click_here) || event.contains(r#""echo":true"#)
+        {
             continue;
         }
         let Some(mut entry) = gesture(frame, input, &event) else {
             entries.push(json!({"frame": frame, "event": event}));
             continue;
         };
-        // Whatever comes next of the same key ends the hold: its release, or a new strength.
+        // The next event of the same key ends the hold. It is either a release or a new strength.
         let is_same =
             |next: &&RecordedInput| next.kind == input.kind && last_key(next) == last_key(input) && !is_echo(next);
         let end = later.iter().position(is_same).map(|offset| index + 1 + offset);
@@ -141,7 +144,7 @@ fn entries(inputs: &[&RecordedInput], last_frame: i32, secrets: &mut ScenarioSec
     Ok(entries)
 }
 
-/// The entry of `inputs` that makes this press, if there is one.
+/// The short form of this press, if it has one.
 fn gesture(frame: i32, input: &RecordedInput, event: &str) -> Option<Value> {
     let is_of_us_layout = || KEY_CODES.captures(event).is_some_and(|codes| codes[1] == codes[2]);
     let is_plain = match input.kind.as_str() {
@@ -164,7 +167,7 @@ fn gesture(frame: i32, input: &RecordedInput, event: &str) -> Option<Value> {
     Some(entry)
 }
 
-/// Modifiers may come and go while a key is held.
+/// The key's name without its modifiers, which may change while the key is held.
 fn last_key(input: &RecordedInput) -> &str {
     input.name.rsplit('+').next().filter(|_| input.kind == "key").unwrap_or(&input.name)
 }

@@ -1,4 +1,4 @@
-//! Playing recorded or written input on a fresh game, and judging what comes of it.
+//! Plays recorded or written input in a new game, and checks the result.
 
 pub(crate) mod assertions;
 pub(crate) mod causes;

@@ -18,9 +18,9 @@ use crate::games::GameHandle;
 pub(crate) struct Playback<'a> {
     games: &'a CallGames<'a>,
     pub(crate) game: GameHandle,
-    /// Unless it is handed over, the game ends with this, also when the call is cancelled.
-    is_ours: bool,
-    /// It may be past the one asked for, where a process frame has several ticks.
+    /// Whether dropping this ends the game, as happens when the call is cancelled.
+    ends_on_drop: bool,
+    /// The frame that the game has reached. It can be past the requested one, when a process frame has several ticks.
     pub(crate) frame: i32,
     /// How the game ended by itself, if it has.
     pub(crate) ending: Option<Error>,
@@ -53,10 +53,21 @@ impl<'a> Playback<'a> {
     async fn launch(games: &'a CallGames<'a>, launch: Launch) -> Result<Self> {
         let (game, state) = games.launch(launch).await?;
         let (ending, failed_inputs, notes, stray, code_report) = Default::default();
-        Ok(Self { games, game, is_ours: true, frame: state.frame, ending, failed_inputs, notes, stray, code_report })
+        Ok(Self {
+            games,
+            game,
+            ends_on_drop: true,
+            frame: state.frame,
+            ending,
+            failed_inputs,
+            notes,
+            stray,
+            code_report,
+        })
     }
 
-    /// Plays to `last`, and gives the id of a clip from `first` to there or to the game's end.
+    /// Plays to frame `last`, and returns the id of a clip from `first` to `last`, or to the game's end if that comes
+    /// sooner.
     pub(crate) async fn record(&mut self, clips: Clips<'_>, label: &str, first: i32, last: i32) -> Result<String> {
         self.play_to(first).await?;
         if let Some(ending) = self.ending.take() {
@@ -74,7 +85,7 @@ impl<'a> Playback<'a> {
                 self.stray = self.game.ask(DescribeRequest {}).await?.stray;
                 self.game.ask(keep(Keeping::Stop)).await?;
             }
-            // The recording of a game that has gone reaches as far as the game did.
+            // The clip of a game that has ended is closed at its last frame.
             Some(_) => drop(self.game.stop().await?),
         }
         Ok(clips.collect_one(clip_id).await?.clip_id)
@@ -129,16 +140,16 @@ impl<'a> Playback<'a> {
         replayed
     }
 
-    /// Makes the game the client's default one, to go on with.
+    /// Leaves the game running as the client's default game, and returns its id.
     pub(crate) async fn hand_over(&mut self) -> String {
-        self.is_ours = false;
+        self.ends_on_drop = false;
         self.games.adopt(&self.game).await;
         self.game.run.id.clone()
     }
 
     pub(crate) async fn end(&mut self) -> Result<()> {
         self.game.stop().await?;
-        self.is_ours = false;
+        self.ends_on_drop = false;
         self.games.forget(&self.game);
         Ok(())
     }
@@ -146,10 +157,10 @@ impl<'a> Playback<'a> {
 
 impl Drop for Playback<'_> {
     fn drop(&mut self) {
-        if self.is_ours {
+        if self.ends_on_drop {
             let game = self.game.clone();
             let stopping = async move { drop(game.stop().await) };
-            // A command exits as soon as its call has failed.
+            // A command exits as soon as its call has failed, so it has to wait here for the game to stop.
             if self.games.all.client.transient {
                 tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(stopping));
             } else {

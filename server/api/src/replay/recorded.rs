@@ -1,4 +1,4 @@
-//! The run that a clip is from, as what it takes to play it again.
+//! Reads from a clip everything that is needed to replay its run.
 
 use std::io::Write;
 use std::path::Path;
@@ -24,15 +24,15 @@ use crate::work::blocking;
 const FIRST_TAPED_FORMAT: i32 = 3;
 
 pub(crate) struct RecordedRun {
-    /// What opens the clip again.
+    /// The id or file by which the clip can be opened again.
     pub(crate) source: String,
     pub(crate) info: Info,
     pub(crate) inputs: Vec<RecordedInput>,
     tape: Vec<RecordedTape>,
-    /// The frame from which the input log is not whole.
-    lacks_from: Option<i32>,
+    /// The first frame from which the input log is incomplete.
+    incomplete_from: Option<i32>,
     /// The frame of the first secret input that the store does not have.
-    lacks_secret_from: Option<i32>,
+    missing_secret_frame: Option<i32>,
     pub(super) has_secrets: bool,
 }
 
@@ -48,7 +48,7 @@ pub(crate) struct RecordedInput {
     pub(crate) process_frame: Option<i32>,
     queued: bool,
     sequence: i32,
-    /// It is from the store, and must not be written anywhere else.
+    /// Whether the input came from the store's secrets, and so must not be written anywhere else.
     #[serde(skip)]
     pub(super) is_secret: bool,
     /// In Base64.
@@ -82,7 +82,7 @@ impl RecordedInput {
 }
 
 impl RecordedRun {
-    /// A running game's ring is saved first, since it has neither the start of the input nor a lasting end.
+    /// A running game is first saved as a clip, because its ring lacks the earliest inputs and keeps changing.
     pub(crate) async fn open(games: &CallGames<'_>, clips: Clips<'_>, clip_id: &str) -> Result<Self> {
         let mut source = default_source(games, clips, clip_id).await?;
         let running = if source.trim().eq_ignore_ascii_case(LIVE) {
@@ -99,45 +99,46 @@ impl RecordedRun {
         read(clips.open(&source).await?, move |clip| {
             let whole = [("to", clip.info.last_frame.into())];
             let (inputs, tape) = (clip.rows(sql::REPLAY_INPUTS, &whole)?, clip.rows(sql::REPLAY_TAPE, &whole)?);
-            let lacks_from = clip.one::<Gaps>(sql::REPLAY_GAPS, &whole)?.inputs;
+            let incomplete_from = clip.one::<Gaps>(sql::REPLAY_GAPS, &whole)?.inputs;
             let info = clip.info.clone();
             let mut recorded =
-                Self { source, info, inputs, tape, lacks_from, lacks_secret_from: None, has_secrets: false };
+                Self { source, info, inputs, tape, incomplete_from, missing_secret_frame: None, has_secrets: false };
             recorded.restore_secrets(&store);
             Ok(recorded)
         })
         .await
     }
 
-    /// Puts the store's rows in the place of those that the clip withholds, and drops those that the store lacks.
+    /// Replaces each masked input and tape entry with the real one from the store, and drops those that the store
+    /// lacks.
     fn restore_secrets(&mut self, store: &Store) {
-        let (withheld, mut kept) = (BASE64_STANDARD.encode(SECRET_MASK), store.secret_inputs(&self.info.game_id));
+        let (masked, mut kept) = (BASE64_STANDARD.encode(SECRET_MASK), store.secret_inputs(&self.info.game_id));
         let mut take = |sequence: i32, frame: i32| {
             let row = kept.remove(&sequence).filter(|row| row.frame == frame);
             self.has_secrets = true;
             if row.is_none() {
-                self.lacks_secret_from = Some(self.lacks_secret_from.unwrap_or(frame).min(frame));
+                self.missing_secret_frame = Some(self.missing_secret_frame.unwrap_or(frame).min(frame));
             }
             row
         };
-        for input in self.inputs.iter_mut().filter(|input| input.data == withheld) {
+        for input in self.inputs.iter_mut().filter(|input| input.data == masked) {
             if let Some(row) = take(input.sequence, input.frame) {
                 (input.kind, input.name, input.data) = (row.kind, row.name, BASE64_STANDARD.encode(row.data));
                 input.is_secret = true;
             }
         }
-        for entry in self.tape.iter_mut().filter(|entry| entry.data == withheld) {
+        for entry in self.tape.iter_mut().filter(|entry| entry.data == masked) {
             if let Some(row) = take(entry.sequence, entry.frame) {
                 entry.data = BASE64_STANDARD.encode(row.data);
             }
         }
-        self.inputs.retain(|input| input.data != withheld);
-        self.tape.retain(|entry| entry.data != withheld);
+        self.inputs.retain(|input| input.data != masked);
+        self.tape.retain(|entry| entry.data != masked);
     }
 
-    /// Refuses a run that took a secret up to frame `last` which the store does not have.
+    /// Fails if the run received a secret, up to frame `last`, that the store does not have.
     pub(super) fn require_secrets(&self, last: i32) -> Result<()> {
-        let Some(frame) = self.lacks_secret_from.filter(|frame| *frame <= last) else { return Ok(()) };
+        let Some(frame) = self.missing_secret_frame.filter(|frame| *frame <= last) else { return Ok(()) };
         let message = format!(
             "The run of `{}` took a secret text or the clipboard in frame {frame}. No clip holds those, and this \
             project's .theatre/store lacks them: the clip has been moved without it, or that was deleted.",
@@ -165,7 +166,7 @@ impl RecordedRun {
         written.and_then(|mut created| created.write_all(&bytes)).map_err(Error::io(file))
     }
 
-    /// Refuses a log that is not whole up to `last`.
+    /// Fails if the input log is incomplete up to frame `last`.
     fn plan(&self, last: i32, is_same_code: bool) -> Result<ReplayPlan> {
         let damaged = |frame: i32, what: &str| {
             let message = format!(
@@ -176,7 +177,7 @@ impl RecordedRun {
             Error::new(ErrorCode::InvalidFile, message)
                 .suggest(earlier + "`clips` and `clips_sql` still read the clip.")
         };
-        if let Some(frame) = self.lacks_from.filter(|frame| *frame <= last && self.is_taped()) {
+        if let Some(frame) = self.incomplete_from.filter(|frame| *frame <= last && self.is_taped()) {
             return Err(damaged(frame, "is missing or incomplete"));
         }
         self.require_secrets(last)?;
@@ -202,7 +203,7 @@ impl RecordedRun {
         })
     }
 
-    /// `to_frame`, which defaults to the clip's end.
+    /// Checks `to_frame`, and returns it or else the clip's last frame.
     pub(crate) fn end(&self, to_frame: Option<i32>) -> Result<i32> {
         let Info { clip_id, last_frame, .. } = &self.info;
         match to_frame {
@@ -215,7 +216,8 @@ impl RecordedRun {
     }
 }
 
-/// Never a replay, which after a change of the code would only be found equal to itself.
+/// Returns `clip_id` or, if that is empty, the running game or the newest clip. The default is never a replay, because
+/// after a change to the code that would only be compared with itself.
 pub(crate) async fn default_source(games: &CallGames<'_>, clips: Clips<'_>, clip_id: &str) -> Result<String> {
     if !clip_id.is_empty() {
         return Ok(clip_id.into());

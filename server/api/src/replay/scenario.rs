@@ -86,13 +86,13 @@ pub(crate) struct Scenario {
     secrets: ScenarioSecrets,
 }
 
-pub(crate) struct Verdict {
+pub(crate) struct ScenarioOutcome {
     pub(crate) clip_id: String,
     pub(crate) failures: Vec<ScenarioFailure>,
     pub(crate) notes: Vec<String>,
     /// How the game ended, if that was early.
     pub(crate) ending: Option<ErrorCode>,
-    /// Of the assertions that the game tests.
+    /// The state of each assertion that the game itself tests.
     pub(crate) statuses: Vec<ConditionStatus>,
 }
 
@@ -133,8 +133,8 @@ impl Scenario {
         self.file.frames.get() as i32
     }
 
-    /// Headless and with no saved data, as on any machine.
-    pub(crate) async fn run(self, games: &CallGames<'_>, clips: Clips<'_>) -> Result<Verdict> {
+    /// Runs the scenario headless and without saved data, so that it behaves the same on any machine.
+    pub(crate) async fn run(self, games: &CallGames<'_>, clips: Clips<'_>) -> Result<ScenarioOutcome> {
         self.run_with_probes(games, clips, None).await
     }
 
@@ -143,7 +143,7 @@ impl Scenario {
         games: &CallGames<'_>,
         clips: Clips<'_>,
         probes: Option<ProbeFiles>,
-    ) -> Result<Verdict> {
+    ) -> Result<ScenarioOutcome> {
         let window_size = window_size(&self.file.window_size)?;
         let File {
             scene,
@@ -195,7 +195,7 @@ impl Scenario {
                         .unwrap_or_else(|error| Some(plain(&name, error.message))),
                 });
             }
-            Ok(Verdict { clip_id, failures, notes, ending, statuses })
+            Ok(ScenarioOutcome { clip_id, failures, notes, ending, statuses })
         })
         .await
     }

@@ -9,15 +9,15 @@ use theatre_storage::spool::SECRET_MASK;
 use theatre_storage::store::Store;
 
 const KEY: &str = "secret_env";
-/// A shorter text is part of too many others to be looked for.
-const SHORTEST_SOUGHT: usize = 3;
+/// A shorter secret occurs in too many other texts to be searched for.
+const SHORTEST_SEARCHED: usize = 3;
 
-/// The values that one scenario names, each with its variable.
+/// The secrets of one scenario, as pairs of a variable's name and its value.
 #[derive(Default)]
 pub(crate) struct ScenarioSecrets(Vec<(String, String)>);
 
 impl ScenarioSecrets {
-    /// Gives what stands for `value` in the scenario file. An equal value gets the same variable.
+    /// Returns the reference that replaces `value` in the scenario file. Equal values share one variable.
     pub(super) fn add(&mut self, value: String) -> Value {
         if let Some((name, _)) = self.0.iter().find(|(_, known)| *known == value) {
             return json!({KEY: name});
@@ -27,7 +27,7 @@ impl ScenarioSecrets {
         json!({KEY: name})
     }
 
-    /// Puts the values in the place of their names, from the environment or else from the store.
+    /// Replaces each reference with its secret, from the environment or else from the store.
     pub(super) fn fill(&mut self, value: &mut Value, store: &Store) -> Result<()> {
         match value {
             Value::Object(map) => match map.get(KEY).and_then(Value::as_str).filter(|_| map.len() == 1) {
@@ -50,21 +50,21 @@ impl ScenarioSecrets {
         }
     }
 
-    /// A message about an input may quote it.
+    /// Masks the secrets in a message, which may quote an input.
     pub(super) fn mask(&self, message: &str) -> String {
-        let sought = self.0.iter().filter(|(_, value)| value.chars().count() >= SHORTEST_SOUGHT);
-        sought.fold(message.into(), |message, (_, value)| message.replace(value, SECRET_MASK))
+        let searched = self.0.iter().filter(|(_, value)| value.chars().count() >= SHORTEST_SEARCHED);
+        searched.fold(message.into(), |message, (_, value)| message.replace(value, SECRET_MASK))
     }
 
-    /// Lets the scenario run in this project with no variable set. The values are kept before `write_scenario` is
-    /// called, so that no failure leaves a scenario without them.
+    /// Saves the secrets in the store, so that the scenario runs in this project without any variable set. They are
+    /// saved before `write_scenario` is called, so that a failure cannot leave a scenario without its secrets.
     pub(crate) fn keep(&self, store: &Store, write_scenario: impl FnOnce() -> Result<()>) -> Result<()> {
         let kept = self.0.iter().try_for_each(|(name, value)| store.keep_scenario_secret(name, value));
         let written = kept.map_err(Error::io(".theatre/store")).and_then(|()| write_scenario());
         written.inspect_err(|_| self.0.iter().for_each(|(name, _)| store.delete_scenario_secret(name)))
     }
 
-    /// Tells the user of the variables, if there are any.
+    /// A note that names the variables, if there are any.
     pub(crate) fn note(&self) -> Option<String> {
         let names: Vec<_> = self.0.iter().map(|(name, _)| name.as_str()).collect();
         (!names.is_empty()).then(|| {

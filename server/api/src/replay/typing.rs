@@ -1,4 +1,4 @@
-//! The text that a run of secret keys has typed.
+//! Works out the text that a series of secret key presses typed.
 
 use std::sync::LazyLock;
 
@@ -13,15 +13,16 @@ static UNICODE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""unicode":(\d+)
 #[derive(Default)]
 pub(super) struct Typing {
     pub(super) text: String,
-    /// How many of the inputs it stands for.
+    /// The number of inputs that this text replaces.
     pub(super) length: usize,
     /// The frames of its first and its last character.
     pub(super) frames: Option<(i32, i32)>,
 }
 
 impl Typing {
-    /// It ends before the first input that is not secret, or that does more than add to the text or correct its end.
-    /// Its length is 0 if that is the first, such as an arrow key, which tells nothing of the text.
+    /// Reads the typing at the start of `inputs`. It ends before the first input that is not secret, or that does
+    /// something other than add a character or delete the last one. `length` is 0 if the very first input is of that
+    /// kind, such as an arrow key.
     pub(super) fn at_start_of(inputs: &[&RecordedInput]) -> Self {
         let mut typing = Self::default();
         for (index, input) in inputs.iter().enumerate() {
@@ -66,14 +67,15 @@ pub(super) fn pasted(data: &str) -> &str {
     data.split_once(':').unwrap_or_default().1
 }
 
-/// Windows reports AltGr as Ctrl and Alt together.
+/// The character that a key event types. Ctrl with Alt still types one, because that is how Windows reports AltGr.
 fn character_of(event: &str) -> Option<char> {
     let has = |modifier: &str| event.contains(&format!("\"{modifier}_pressed\":true"));
     let character = char::from_u32(UNICODE.captures(event)?[1].parse().ok()?)?;
     Some(character).filter(|it| !it.is_control() && !has("meta") && (!has("ctrl") || has("alt")))
 }
 
-/// Any other key that types nothing may be a dead key, and so a part of the text.
+/// Whether the key edits the text or moves the caret. Any other key that types nothing may be a dead key, and so counts
+/// as part of the text.
 fn is_editing_key(name: &str) -> bool {
     let (modifiers, key) = name.rsplit_once('+').unwrap_or(("", name));
     let is_letter = key.len() == 1;

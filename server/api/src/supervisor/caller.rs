@@ -6,13 +6,13 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-pub(super) struct Call {
+pub(super) struct SystemCall {
     pub(super) thread: u32,
     pub(super) number: i64,
     pub(super) arguments: [u64; 6],
 }
 
-impl Call {
+impl SystemCall {
     /// `None` where the system lets no process read another's memory. The result ends where the mapping does.
     pub(super) fn bytes(&self, address: u64, length: usize) -> Option<Vec<u8>> {
         read_memory(self.thread, address, length)

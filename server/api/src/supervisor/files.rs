@@ -11,14 +11,14 @@ use theatre_schema::launch::Permission;
 use theatre_storage::attempts::{Action, Kind, private_name};
 
 use self::Change::{Create, CreateFolder, Modify, Open, Remove, Replace};
-use self::Place::{Descriptor, Plain, Relative};
-use super::caller::Call;
-use super::kernel::{Filter, Verdict};
+use self::PathArgument::{Descriptor, Plain, Relative};
+use super::caller::SystemCall;
+use super::kernel::{Decision, Filter};
 use super::policy::{Policy, rule};
 
 /// Which arguments of a call name a file.
 #[derive(Clone, Copy)]
-enum Place {
+enum PathArgument {
     Plain(usize),
     /// The descriptor of a folder, with the path in the next argument.
     Relative(usize),
@@ -27,7 +27,7 @@ enum Place {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Change {
-    /// With the argument that has the flags.
+    /// Opening a file. The number is the index of the argument that holds the flags.
     Open(usize),
     Modify,
     Create,
@@ -36,7 +36,7 @@ enum Change {
     Replace,
 }
 
-type Calls = &'static [(i64, &'static [(Place, Change)])];
+type Calls = &'static [(i64, &'static [(PathArgument, Change)])];
 
 const SYS_FCHMODAT2: i64 = 452;
 const CALLS: Calls = &[
@@ -85,11 +85,13 @@ const OLDER_CALLS: Calls = &[
 #[cfg(not(target_arch = "x86_64"))]
 const OLDER_CALLS: Calls = &[];
 
-/// The system's libraries write to these for their own ends, and do without. The game did not ask for it.
+/// System libraries write to these places for their own purposes, and work without them. Such attempts are refused
+/// without being reported.
 const SYSTEM_PLACES: [&str; 6] = ["/proc/", "/sys/", "/fontconfig", "/pulse", "/.dbus", "/dev/shm/"];
 const MOST_LINKS: usize = 40;
 
-/// What `FileAccess.create_temp` and `DirAccess.create_temp` make. Godot names it by the time, and ignores `TMPDIR`.
+/// Matches the paths that `FileAccess.create_temp` and `DirAccess.create_temp` make. Godot names them after the time,
+/// and ignores `TMPDIR`.
 static ENGINE_TEMPORARY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^/tmp/[^/]*\d{15,}[^/]*$").expect("valid"));
 
 pub(super) fn filter() -> Result<Filter, BackendError> {
@@ -103,19 +105,19 @@ pub(super) fn filter() -> Result<Filter, BackendError> {
     CALLS.iter().chain(OLDER_CALLS).map(|(number, files)| Ok((*number, rules(*number, files[0].1)?))).collect()
 }
 
-/// This call always writes, and has no flags.
+/// `creat` always writes, and has no flags.
 fn is_creat(number: i64) -> bool {
     cfg!(target_arch = "x86_64") && number == 85
 }
 
 /// `None` if the call is not about a file.
-pub(super) fn decide(policy: &mut Policy, call: &Call) -> Option<Verdict> {
+pub(super) fn decide(policy: &mut Policy, call: &SystemCall) -> Option<Decision> {
     let (_, files) = CALLS.iter().chain(OLDER_CALLS).find(|(number, _)| *number == call.number)?;
     // A path that cannot be read or does not exist is left to the kernel and to Landlock.
     let changes: Vec<_> =
         files.iter().filter_map(|(place, how)| Some((locate(policy, call, *place, *how)?, *how))).collect();
     if changes.iter().any(|(path, change)| has_no_effect(call, path, *change)) {
-        return Some(Verdict::Continue);
+        return Some(Decision::Continue);
     }
     if let [(path, change)] = changes.as_slice()
         && let Some(verdict) = redirect_temporary(policy, path, *change)
@@ -129,7 +131,7 @@ pub(super) fn decide(policy: &mut Policy, call: &Call) -> Option<Verdict> {
         return Some(if is_the_games {
             policy.block(Kind::File, name, libc::EACCES)
         } else {
-            Verdict::Fail(libc::EACCES)
+            Decision::Fail(libc::EACCES)
         });
     }
     for (path, change) in
@@ -139,14 +141,14 @@ pub(super) fn decide(policy: &mut Policy, call: &Call) -> Option<Verdict> {
             && path.metadata().is_ok_and(|file| file.is_file() && file.nlink() > 1)
             && let Err(cause) = policy.copy.unshare(&path)
         {
-            return Some(Verdict::Fail(cause.raw_os_error().unwrap_or(libc::EIO)));
+            return Some(Decision::Fail(cause.raw_os_error().unwrap_or(libc::EIO)));
         }
         let copy = policy.copy.clone();
         if let Some(name) = policy.started().and_then(|game| private_name(&copy, &game.user_dir, &path)) {
             policy.note(Kind::File, name, Action::Redirected);
         }
     }
-    Some(Verdict::Continue)
+    Some(Decision::Continue)
 }
 
 pub(super) fn may_write(policy: &Policy, path: &Path) -> bool {
@@ -162,8 +164,9 @@ pub(super) fn may_write(policy: &Policy, path: &Path) -> bool {
         || policy.has_window && path.starts_with("/dev/shm")
 }
 
-/// Such a call fails by itself. Godot makes a folder by trying to make each folder on the way to it.
-fn has_no_effect(call: &Call, path: &Path, change: Change) -> bool {
+/// Whether the call would fail anyway, and so needs no decision. Godot makes a folder by trying to make each of its
+/// ancestors, for example.
+fn has_no_effect(call: &SystemCall, path: &Path, change: Change) -> bool {
     match change {
         Create | CreateFolder => path.symlink_metadata().is_ok(),
         Modify | Remove => path.symlink_metadata().is_err(),
@@ -177,7 +180,7 @@ fn has_no_effect(call: &Call, path: &Path, change: Change) -> bool {
 }
 
 /// The file that the call would change, with the links on the way to it followed.
-fn locate(policy: &Policy, call: &Call, place: Place, change: Change) -> Option<PathBuf> {
+fn locate(policy: &Policy, call: &SystemCall, place: PathArgument, change: Change) -> Option<PathBuf> {
     let (folder, typed) = match place {
         Plain(at) => (libc::AT_FDCWD, call.arguments[at]),
         Relative(at) => (call.arguments[at] as i32, call.arguments[at + 1]),
@@ -205,10 +208,10 @@ fn locate(policy: &Policy, call: &Call, place: Place, change: Change) -> Option<
 }
 
 /// Puts the engine's temporary file into the private copy, behind a link.
-fn redirect_temporary(policy: &mut Policy, path: &Path, change: Change) -> Option<Verdict> {
+fn redirect_temporary(policy: &mut Policy, path: &Path, change: Change) -> Option<Decision> {
     let links = &mut policy.temporary_links.0;
     if let Some(place) = links.iter().position(|link| link == path).filter(|_| change == Remove) {
-        return fs::remove_file(links.swap_remove(place)).ok().map(|()| Verdict::Done);
+        return fs::remove_file(links.swap_remove(place)).ok().map(|()| Decision::Done);
     }
     if !matches!(change, Open(_) | CreateFolder) || !ENGINE_TEMPORARY.is_match(path.to_str()?) {
         return None;
@@ -219,5 +222,5 @@ fn redirect_temporary(policy: &mut Policy, path: &Path, change: Change) -> Optio
     }
     symlink(private, path).ok()?;
     links.push(path.into());
-    Some(if change == CreateFolder { Verdict::Done } else { Verdict::Continue })
+    Some(if change == CreateFolder { Decision::Done } else { Decision::Continue })
 }

@@ -9,12 +9,12 @@ use std::{env, io, mem};
 
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter, SeccompRule};
 
-use super::caller::Call;
+use super::caller::SystemCall;
 
 /// The system calls to stop at. A call with no rules is always stopped.
 pub(super) type Filter = BTreeMap<i64, Vec<SeccompRule>>;
 
-pub(super) enum Verdict {
+pub(super) enum Decision {
     Continue,
     /// The call fails with this `errno`.
     Fail(i32),
@@ -57,7 +57,11 @@ impl Listener {
     }
 
     /// Answers calls until the pipe `until` is closed, or until no process has the filter any more.
-    pub(super) fn serve(&self, until: Option<BorrowedFd>, mut decide: impl FnMut(&Call) -> Verdict) -> io::Result<()> {
+    pub(super) fn serve(
+        &self,
+        until: Option<BorrowedFd>,
+        mut decide: impl FnMut(&SystemCall) -> Decision,
+    ) -> io::Result<()> {
         loop {
             let descriptors = [self.0.as_raw_fd(), until.map_or(-1, |pipe| pipe.as_raw_fd())];
             let mut polled = descriptors.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
@@ -72,18 +76,18 @@ impl Listener {
     }
 
     /// Either `ioctl` fails if the caller has been killed or interrupted meanwhile, and then no answer is due.
-    fn answer(&self, decide: impl FnOnce(&Call) -> Verdict) {
+    fn answer(&self, decide: impl FnOnce(&SystemCall) -> Decision) {
         // SAFETY: the struct holds only integers, and the kernel wants it zeroed.
         let mut request: libc::seccomp_notif = unsafe { mem::zeroed() };
         // SAFETY: this request fills a `seccomp_notif`.
         if unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut request) } < 0 {
             return;
         }
-        let call = Call { thread: request.pid, number: request.data.nr.into(), arguments: request.data.args };
+        let call = SystemCall { thread: request.pid, number: request.data.nr.into(), arguments: request.data.args };
         let (error, flags) = match decide(&call) {
-            Verdict::Continue => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
-            Verdict::Fail(errno) => (-errno, 0),
-            Verdict::Done => (0, 0),
+            Decision::Continue => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+            Decision::Fail(errno) => (-errno, 0),
+            Decision::Done => (0, 0),
         };
         let response = libc::seccomp_notif_resp { id: request.id, val: 0, error, flags };
         // SAFETY: this request reads a `seccomp_notif_resp`.

@@ -26,8 +26,8 @@ use seccompiler::BackendError;
 use theatre_schema::Launch;
 use theatre_schema::launch::Permission;
 
-use self::caller::Call;
-use self::kernel::{Filter, Listener, Verdict};
+use self::caller::SystemCall;
+use self::kernel::{Decision, Filter, Listener};
 use self::policy::Policy;
 
 /// The link still leads to this program after an update has replaced its file.
@@ -97,7 +97,7 @@ fn filter(policy: &Policy) -> Result<Filter, BackendError> {
     Ok(filter)
 }
 
-fn decide(policy: &mut Policy, call: &Call) -> Verdict {
+fn decide(policy: &mut Policy, call: &SystemCall) -> Decision {
     let verdict = files::decide(policy, call).or_else(|| programs::decide(policy, call));
-    verdict.or_else(|| network::decide(policy, call)).unwrap_or(Verdict::Fail(libc::ENOSYS))
+    verdict.or_else(|| network::decide(policy, call)).unwrap_or(Decision::Fail(libc::ENOSYS))
 }

@@ -6,14 +6,14 @@ use std::path::Path;
 use seccompiler::{BackendError, SeccompCmpOp};
 use theatre_storage::attempts::{Action, DISCARDING_ADDRESS, Kind, UNREACHABLE_HOST};
 
-use super::caller::Call;
+use super::caller::SystemCall;
 use super::files::may_write;
-use super::kernel::{Filter, Verdict};
+use super::kernel::{Decision, Filter};
 use super::policy::{Policy, rule};
 
 /// Parts of the names of the sockets through which a window draws and plays sound.
 const DISPLAY_SOCKETS: [&str; 5] = [".X11-unix/", "wayland-", "/pulse", "pipewire-", "nvidia"];
-/// The system's libraries try these by themselves. The game did not ask for it.
+/// System libraries try these sockets by themselves. Such attempts are refused without being reported.
 const SYSTEM_SOCKETS: [&str; 6] = ["/bus", "dbus", "nscd", "/systemd/", "at-spi", "speech"];
 const DISPLAY_PORTS: std::ops::Range<u16> = 6000..6100;
 const NAME_SERVER_PORT: u16 = 53;
@@ -33,7 +33,7 @@ pub(super) fn filter() -> Result<Filter, BackendError> {
 }
 
 /// `None` if the call is not about a socket.
-pub(super) fn decide(policy: &mut Policy, call: &Call) -> Option<Verdict> {
+pub(super) fn decide(policy: &mut Policy, call: &SystemCall) -> Option<Decision> {
     let [_, first, length, _, target, target_length] = call.arguments;
     let of_message = |header: u64| match call.pointer(header).zip(call.pointer(header + 8)) {
         Some((name, length)) => address(call, name, length),
@@ -52,37 +52,38 @@ pub(super) fn decide(policy: &mut Policy, call: &Call) -> Option<Verdict> {
     };
     let is_among = |parts: &[&str], name: &str| parts.iter().any(|part| name.contains(part));
     Some(match destination {
-        Address::None => Verdict::Continue,
+        Address::None => Decision::Continue,
         Address::Internet(to)
             if policy.has_window && DISPLAY_PORTS.contains(&to.port()) && policy.started().is_none() =>
         {
-            Verdict::Continue
+            Decision::Continue
         }
-        // A guard in the script has logged these two, with the address that the game meant.
+        // The game's guard redirects connections to these two addresses, and has already logged the address that the
+        // game meant.
         Address::Internet(to) if to.ip().to_string() == UNREACHABLE_HOST && call.number == libc::SYS_connect => {
-            Verdict::Fail(libc::ENETUNREACH)
+            Decision::Fail(libc::ENETUNREACH)
         }
-        Address::Internet(to) if to == DISCARDING_ADDRESS => Verdict::Fail(libc::ENETUNREACH),
+        Address::Internet(to) if to == DISCARDING_ADDRESS => Decision::Fail(libc::ENETUNREACH),
         Address::Internet(to) if to.port() == NAME_SERVER_PORT => {
             policy.block(Kind::Network, "a name lookup".into(), libc::ENETUNREACH)
         }
         Address::Internet(to) => policy.block(Kind::Network, to.to_string(), libc::ENETUNREACH),
-        Address::Unix(name) if is_among(&DISPLAY_SOCKETS, &name) && policy.has_window => Verdict::Continue,
-        Address::Unix(name) if is_among(&SYSTEM_SOCKETS, &name) => Verdict::Fail(libc::ECONNREFUSED),
+        Address::Unix(name) if is_among(&DISPLAY_SOCKETS, &name) && policy.has_window => Decision::Continue,
+        Address::Unix(name) if is_among(&SYSTEM_SOCKETS, &name) => Decision::Fail(libc::ECONNREFUSED),
         Address::Unix(name) => policy.block(Kind::Network, name, libc::ECONNREFUSED),
         Address::Unknown => policy.block(Kind::Network, "an unknown address".into(), libc::ENETUNREACH),
     })
 }
 
-/// A game can host while it is offline, so a server gets a free port on the loopback address, which nobody knows.
-/// Theatre's own link asks for just such a port.
-fn bind(policy: &mut Policy, call: &Call, address: Address) -> Verdict {
+/// A game may host a server while it is offline, so the server is moved to a free port on the loopback address, which
+/// no other process knows. Theatre's own link already asks for such a port.
+fn bind(policy: &mut Policy, call: &SystemCall, address: Address) -> Decision {
     let wanted = match address {
         Address::Internet(wanted) if wanted.port() != 0 || !wanted.ip().is_loopback() => wanted,
         Address::Unix(name) if name.starts_with('/') && !may_write(policy, Path::new(&name)) => {
             return policy.block(Kind::File, name, libc::EACCES);
         }
-        _ => return Verdict::Continue,
+        _ => return Decision::Continue,
     };
     let at = call.arguments[1];
     let is_ipv4 = call.bytes(at, 2).is_some_and(|family| family == (libc::AF_INET as u16).to_ne_bytes());
@@ -97,10 +98,10 @@ fn bind(policy: &mut Policy, call: &Call, address: Address) -> Verdict {
     if wanted.port() != 0 {
         policy.note(Kind::Network, format!("a server on port {}", wanted.port()), Action::Redirected);
     }
-    Verdict::Continue
+    Decision::Continue
 }
 
-fn address(call: &Call, pointer: u64, length: u64) -> Address {
+fn address(call: &SystemCall, pointer: u64, length: u64) -> Address {
     if pointer == 0 {
         return Address::None;
     }

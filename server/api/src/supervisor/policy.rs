@@ -10,7 +10,7 @@ use theatre_storage::isolation::CopyDir;
 use theatre_storage::state_dir::StateDir;
 
 use super::caller::read_memory;
-use super::kernel::Verdict;
+use super::kernel::Decision;
 
 pub(super) struct Policy {
     pub(super) isolation: Isolation,
@@ -20,7 +20,8 @@ pub(super) struct Policy {
     /// The folders and files of `.theatre/` that the extension writes.
     pub(super) own_paths: Vec<PathBuf>,
     pub(super) has_started_a_program: bool,
-    /// The last thread whose program was blocked. It tries again for each folder on `PATH`.
+    /// The last thread whose program was blocked. That thread tries again for each folder on `PATH`, and only its first
+    /// try is reported.
     pub(super) last_blocked_thread: u32,
     pub(super) temporary_links: TemporaryLinks,
     log: AttemptLog,
@@ -70,16 +71,16 @@ impl Policy {
         self.log.append(&Attempt::new(kind, target, action, frame.map_or(0, i32::from_ne_bytes)));
     }
 
-    pub(super) fn block(&mut self, kind: Kind, target: String, errno: i32) -> Verdict {
+    pub(super) fn block(&mut self, kind: Kind, target: String, errno: i32) -> Decision {
         // While a window opens, the libraries for graphics and sound try many things that the game did not ask for.
         if !self.has_window || self.started().is_some() {
             self.note(kind, target, Action::Blocked);
         }
-        Verdict::Fail(errno)
+        Decision::Fail(errno)
     }
 }
 
-/// Stops a call if one of its arguments compares so with `value`.
+/// A rule that stops a call when the comparison of one of its arguments with `value` holds.
 pub(super) fn rule(argument: usize, comparison: SeccompCmpOp, value: u64) -> Result<SeccompRule, BackendError> {
     SeccompRule::new(vec![SeccompCondition::new(argument as u8, SeccompCmpArgLen::Qword, comparison, value)?])
 }

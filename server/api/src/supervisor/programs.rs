@@ -6,12 +6,12 @@ use regex::RegexSet;
 use theatre_schema::launch::Permission;
 use theatre_storage::attempts::Kind;
 
-use super::caller::{Call, status_number};
-use super::kernel::{Filter, Verdict};
+use super::caller::{SystemCall, status_number};
+use super::kernel::{Decision, Filter};
 use super::policy::Policy;
 
 const STARTING: [i64; 2] = [libc::SYS_execve, libc::SYS_execveat];
-/// Each call has the id of a process or a thread as its first argument, and the signal where it is given here.
+/// The calls that send a signal, each with the index of its signal argument. The first argument is the target's id.
 const SIGNALLING: [(i64, usize); 5] = [
     (libc::SYS_kill, 1),
     (libc::SYS_tkill, 1),
@@ -40,7 +40,7 @@ pub(super) fn filter(is_allowed: bool) -> Filter {
 }
 
 /// `None` if the call is not about a process.
-pub(super) fn decide(policy: &mut Policy, call: &Call) -> Option<Verdict> {
+pub(super) fn decide(policy: &mut Policy, call: &SystemCall) -> Option<Decision> {
     if STARTING.contains(&call.number) {
         Some(start(policy, call))
     } else if CONTROLLING.contains(&call.number) {
@@ -52,17 +52,17 @@ pub(super) fn decide(policy: &mut Policy, call: &Call) -> Option<Verdict> {
         let is_own = |target: u32| ["Tgid", "PPid"].iter().any(|key| status_number(target, key) == caller);
         // Signal 0 only asks whether a process exists.
         Some(if signal == 0 || target > 0 && is_own(target as u32) {
-            Verdict::Continue
+            Decision::Continue
         } else {
             policy.block(Kind::Program, format!("a signal to process {target}"), libc::EPERM)
         })
     }
 }
 
-fn start(policy: &mut Policy, call: &Call) -> Verdict {
+fn start(policy: &mut Policy, call: &SystemCall) -> Decision {
     if policy.isolation.allows(Permission::Programs) {
         policy.has_started_a_program |= policy.started().is_some();
-        return Verdict::Continue;
+        return Decision::Continue;
     }
     let list = call.arguments[if call.number == libc::SYS_execve { 1 } else { 2 }];
     let pointers = (0..MOST_ARGUMENTS).map_while(|index| call.pointer(list + index * 8).filter(|it| *it != 0));
@@ -72,7 +72,7 @@ fn start(policy: &mut Policy, call: &Call) -> Verdict {
     let is_in_the_copy = call.path_of(libc::AT_FDCWD).is_some_and(|it| it.starts_with(&policy.copy.path));
     let is_engine_running = is_in_the_copy || policy.started().is_some();
     if !is_engine_running || ENGINE_QUERIES.is_match(&words.join(" ")) {
-        return Verdict::Continue;
+        return Decision::Continue;
     }
     // Only the program is named, since its arguments may hold a secret. Godot hands some commands to a shell.
     let program = match words.as_slice() {
@@ -82,7 +82,7 @@ fn start(policy: &mut Policy, call: &Call) -> Verdict {
     let is_repeat = std::mem::replace(&mut policy.last_blocked_thread, call.thread) == call.thread;
     match program.unwrap_or("an unknown program") {
         // The D-Bus library tries this by itself.
-        program if is_repeat || program == "dbus-launch" => Verdict::Fail(libc::ENOENT),
+        program if is_repeat || program == "dbus-launch" => Decision::Fail(libc::ENOENT),
         program => policy.block(Kind::Program, program.into(), libc::ENOENT),
     }
 }

@@ -9,10 +9,10 @@ use theatre_schema::{BatchRequest, BatchResult, BatchStep, BatchStepResult, Chan
 
 use crate::editors::{Editing, Operation};
 
-/// The tokens for the steps' results. With the diff, that stays under the default hard cap.
+/// The token budget for the steps' results. Together with the diff, they stay under the default hard cap.
 const RESULTS_BUDGET: usize = 3000;
-/// The keys around each step's own result.
-const TOKENS_A_STEP: usize = 16;
+/// The tokens that the keys around each step's result take.
+const TOKENS_PER_STEP: usize = 16;
 
 pub(super) struct Handler<'a> {
     pub(super) editing: Editing<'a>,
@@ -23,26 +23,28 @@ impl DirectorBatchTool for Handler<'_> {
     async fn batch(&self, request: BatchRequest) -> Result<BatchResult> {
         let keep_going = !request.stop_on_error();
         let mut steps: Vec<_> = request.operations.iter().map(prepare).collect();
-        // With no project, a first step that would make it is the thing to speak of.
-        let first_fault = steps.first().and_then(|step| step.as_ref().err().cloned());
-        let project = self.editing.project.clone().map_err(|missing| first_fault.unwrap_or(missing))?;
-        // After a step that replaces a file, the disk no longer tells what a later one finds.
+        // If there is no project, an error in the first step is more useful, since that step may have been meant to
+        // create it.
+        let first_error = steps.first().and_then(|step| step.as_ref().err().cloned());
+        let project = self.editing.project.clone().map_err(|missing| first_error.unwrap_or(missing))?;
+        // Merge conflicts are checked only up to a step that replaces a file, because later steps no longer see what is
+        // on disk.
         for step in steps.iter_mut().take_while(|step| !step.as_ref().is_ok_and(|step| step.overwrites)) {
             if let Some(conflict) = step.as_ref().ok().and_then(|step| step.check_merged(&project).err()) {
                 *step = Err(conflict);
             }
         }
-        // With all or nothing, a step that cannot be read stops the batch before it starts.
-        let unreadable = steps.iter().position(Result::is_err).filter(|_| !keep_going);
+        // When the batch stops on errors, an invalid step fails it before any step runs.
+        let first_invalid = steps.iter().position(Result::is_err).filter(|_| !keep_going);
         let operations: Vec<_> = steps.iter().flatten().collect();
-        let transacted = match unreadable {
+        let transacted = match first_invalid {
             None if !operations.is_empty() => self.editing.transact(&operations, keep_going).await?,
             _ => Default::default(),
         };
         let mut responses = transacted.results.into_iter();
         let mut result = BatchResult { changes: transacted.changes.or(Some(Changes::default())), ..Default::default() };
         let mut outcomes = Vec::new();
-        for (index, step) in steps.into_iter().enumerate().skip(unreadable.unwrap_or(0)) {
+        for (index, step) in steps.into_iter().enumerate().skip(first_invalid.unwrap_or(0)) {
             let outcome = step
                 .and_then(|step| data(self.hard_cap, step.action, &step.result(responses.next().unwrap_or_default())?));
             let name = &request.operations[index].operation;
@@ -56,12 +58,12 @@ impl DirectorBatchTool for Handler<'_> {
                 break;
             }
         }
-        // Failures have the first claim on the budget.
+        // Failed steps are listed first if the budget does not hold all results.
         outcomes.sort_by_key(|(_, _, outcome)| outcome.is_ok());
         let (total, mut spent) = (outcomes.len(), 0);
         outcomes.retain(|(_, _, outcome)| {
             let text = || outcome.as_ref().map_or_else(Error::to_string, Value::to_string);
-            spent += if spent > RESULTS_BUDGET { 0 } else { count_tokens(&text()) + TOKENS_A_STEP };
+            spent += if spent > RESULTS_BUDGET { 0 } else { count_tokens(&text()) + TOKENS_PER_STEP };
             spent <= RESULTS_BUDGET
         });
         outcomes.sort_by_key(|(index, ..)| *index);

@@ -5,7 +5,7 @@ use theatre_schema::tools::ClipsSqlTool;
 use theatre_schema::{ClipContext, Result, SelectRequest, Selected};
 
 use crate::client::Client;
-use crate::clips::{Clips, brief_rows, context, read};
+use crate::clips::{Clips, context, read, rounded_rows};
 use crate::work::blocking;
 
 const MAX_ROWS: usize = 10_000;
@@ -27,7 +27,7 @@ impl ClipsSqlTool for Handler<'_> {
         let clip = self.clips.open_with_trace(&clip_id, &request.other_clip_id, trace.map(|trace| trace.path)).await?;
         read(clip, move |clip| {
             let mut table = clip.select(&request.sql, MAX_ROWS + 1)?;
-            // The rows stand whether or not the names can be checked.
+            // The rows are returned even if the check for unknown names fails.
             let mut notes = clip.slips(&request.sql).map_or(Vec::new(), |slips| slips.messages);
             notes.truncate(MAX_SLIPS);
             if table.rows.len() > MAX_ROWS {
@@ -41,7 +41,7 @@ impl ClipsSqlTool for Handler<'_> {
                 clip_id,
                 columns,
                 row_count,
-                rows: brief_rows(table, seven_digits),
+                rows: rounded_rows(table, seven_digits),
                 note,
                 gaps,
                 too_old_for,
@@ -52,8 +52,8 @@ impl ClipsSqlTool for Handler<'_> {
     }
 }
 
-/// That is all that the engine's floats have. A query may be about a tiny difference, so a fixed count
-/// of decimals would not do.
+/// The number of decimals that gives seven significant digits, which is the precision of the engine's floats. A fixed
+/// number of decimals would hide tiny differences.
 fn seven_digits(number: f64) -> u32 {
     (6.0 - number.abs().log10().floor()).clamp(0.0, 20.0) as u32
 }

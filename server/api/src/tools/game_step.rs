@@ -1,4 +1,4 @@
-//! The `game_step` tool: the game logs everything, and `theatre-core` makes it brief.
+//! The `game_step` tool. The game logs every event of the step, and `theatre-core` summarises them.
 
 use std::pin::pin;
 use std::time::Duration;
@@ -10,8 +10,8 @@ use theatre_schema::{Result, StepRequest, Stepped, TakeStepLogRequest};
 
 use crate::call_games::CallGames;
 
-/// The game holds only so much of its log.
-const TAKING_PERIOD: Duration = Duration::from_millis(40);
+/// The log is fetched during the step, because the game can hold only a limited amount of it.
+const FETCH_PERIOD: Duration = Duration::from_millis(40);
 
 pub(super) struct Handler<'a> {
     pub(super) games: &'a CallGames<'a>,
@@ -24,11 +24,11 @@ impl GameStepTool for Handler<'_> {
         let mut stepping = pin!(game.ask(request.clone()));
         let (mut report, mut from_frame) = (StepReport::default(), None);
         let stepped = loop {
-            if let Ok(stepped) = tokio::time::timeout(TAKING_PERIOD, &mut stepping).await {
+            if let Ok(stepped) = tokio::time::timeout(FETCH_PERIOD, &mut stepping).await {
                 break stepped?;
             }
-            // The game answers in order, so if the step under way is another client's, ours has been refused
-            // by now. Whatever makes this fail makes the step fail too.
+            // This cannot take the log of another client's step: the game answers in order, so it would have refused
+            // our step by now. Any error here also fails the step, which reports it.
             let Ok(log) = game.ask(TakeStepLogRequest { from_frame }).await else { break stepping.await? };
             from_frame = from_frame.or(log.from_frame);
             report.add(log);

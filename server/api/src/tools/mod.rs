@@ -1,5 +1,5 @@
-//! The handlers. Each tool that does anything in the server has a module of its own name, and is
-//! given the services that it needs here. The other tools are forwarded to the engine as they are.
+//! The tools' handlers. Each tool that does any work in the server has a module of its own, and is given its services
+//! here. Calls to the other tools are forwarded to the engine unchanged.
 
 mod batch;
 mod clips;
@@ -52,7 +52,7 @@ pub(crate) async fn dispatch(
     tools::dispatch(&Router { call, invocation, budget }, invocation.action, request).await
 }
 
-/// For some actions it depends on the request.
+/// The token budget of a call that gives none. For some actions it depends on the request.
 pub(crate) fn default_budget(action: &Action, request: &[u8]) -> Result<u32> {
     Ok(match action.request {
         "SnapshotRequest" => snapshot::default_budget(decode::<SnapshotRequest>(request)?.detail()),
@@ -62,7 +62,7 @@ pub(crate) fn default_budget(action: &Action, request: &[u8]) -> Result<u32> {
     })
 }
 
-/// A batch that fails still has a result, with `error` among its keys.
+/// The error code of a batch that failed. Such a batch still has a result, which holds the error.
 pub(crate) fn failure_within(action: &Action, response: &[u8]) -> Result<Option<ErrorCode>> {
     if action.response != "BatchResult" {
         return Ok(None);

@@ -9,7 +9,7 @@ use crate::engine;
 use theatre_storage::files::create_file;
 
 pub(super) struct Handler<'a> {
-    /// With none, the working directory.
+    /// The folder of the new project. `None` means the working directory.
     pub(super) folder: Option<&'a Path>,
     pub(super) dry_run: bool,
 }
@@ -35,7 +35,7 @@ impl DirectorProjectTool for Handler<'_> {
 fn folder_of(given: &Path) -> Result<PathBuf> {
     let given = std::path::absolute(given).map_err(Error::io(given))?;
     let folder = given.parent().filter(|_| given.ends_with("project.godot")).unwrap_or(&given);
-    // Only the part that exists can have links and `..` taken out.
+    // Links and `..` can be resolved only in the part of the path that exists.
     let known = folder
         .ancestors()
         .find_map(|above| Some(dunce::canonicalize(above).ok()?.join(folder.strip_prefix(above).ok()?)));

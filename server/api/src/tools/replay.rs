@@ -22,7 +22,8 @@ use crate::replay::setup::ReplaySetup;
 use crate::replay::{assertions, export};
 use theatre_storage::files::create_file;
 
-/// How much of its past a rewound game has. The rest is in the clip, and is played faster unsampled.
+/// How many seconds before the target frame a rewound game records. The earlier frames are already in the clip, and
+/// play faster without being sampled.
 const REWOUND_HISTORY_SEC: i32 = 5;
 
 pub(super) struct Handler<'a> {
@@ -40,7 +41,7 @@ impl ReplayTool for Handler<'_> {
                 .suggest("Give a later frame, or use `rewind`."));
         }
         let mut setup = ReplaySetup::of(self.client.project()?, &recorded, request.code(), first, last).await?;
-        setup.replay.headless = request.headless.unwrap_or(recorded.is_taped() || is_windowless(&recorded));
+        setup.replay.headless = request.headless.unwrap_or(recorded.is_taped() || defaults_to_headless(&recorded));
         let (scratch, mut playback) = Playback::replay(self.games, setup).await?;
         let clip_id = playback.record(self.clips, &format!("replay of {}", recorded.info.clip_id), first, last).await?;
         playback.end().await?;
@@ -56,18 +57,19 @@ impl ReplayTool for Handler<'_> {
         let sampled_from = frame - REWOUND_HISTORY_SEC * recorded.info.tick_rate;
         let mut setup = ReplaySetup::of(self.client.project()?, &recorded, request.code(), sampled_from, frame).await?;
         setup.launch.tethered = !self.client.transient;
-        setup.replay.headless = request.headless.unwrap_or(is_windowless(&recorded));
+        setup.replay.headless = request.headless.unwrap_or(defaults_to_headless(&recorded));
         let (scratch, mut playback) = Playback::replay(self.games, setup).await?;
-        let moment = playback.record(self.clips, "", frame, frame).await?;
+        let temporary_clip = playback.record(self.clips, "", frame, frame).await?;
         let (frame, Info { first_frame, last_frame, .. }) = (playback.frame, &recorded.info);
         let replayed = if (first_frame..=last_frame).contains(&&frame) {
-            compare(self.client.project()?, self.clips, &recorded.source, &moment, Some(frame), request.ignore).await
+            compare(self.client.project()?, self.clips, &recorded.source, &temporary_clip, Some(frame), request.ignore)
+                .await
         } else {
             let notes =
                 vec![format!("The clip has frames {first_frame} to {last_frame}, so there is nothing to compare.")];
             Ok(Replayed { notes, source_clip_id: recorded.info.clip_id.clone(), ..Replayed::default() })
         };
-        self.clips.library()?.delete(&moment)?;
+        self.clips.library()?.delete(&temporary_clip)?;
         let replayed = playback.complete_report(replayed?, frame);
         scratch.keep()?;
         let earlier = self.games.all.last_launch().map(|launch| launch.id);
@@ -111,7 +113,7 @@ impl ReplayTool for Handler<'_> {
         )
         .await
         {
-            Err(apart) if apart.code() == ErrorCode::InvalidArgument => Replayed::default(),
+            Err(no_common_frames) if no_common_frames.code() == ErrorCode::InvalidArgument => Replayed::default(),
             compared => compared?,
         };
         replayed.notes.extend(verdict.notes.into_iter().chain(secrets.note()));
@@ -120,12 +122,12 @@ impl ReplayTool for Handler<'_> {
     }
 }
 
-fn is_windowless(recorded: &RecordedRun) -> bool {
+fn defaults_to_headless(recorded: &RecordedRun) -> bool {
     recorded.info.headless || !has_display()
 }
 
-/// Or an agent that searches for a moment would leave a game behind for each try.
-/// Commands share theirs, which are the ones that outlive their server.
+/// Ends the game of the previous rewind. Otherwise an agent that searches for a moment would leave one game running for
+/// each try. Commands count as one client, and their games are the ones that outlive their server.
 async fn end_other_rewinds(games: &Games, last_launched: Option<String>, newest: &str) -> Result<()> {
     let is_ours = |launch: &Launch| {
         if games.client.transient { !launch.tethered } else { Some(&launch.id) == last_launched.as_ref() }
@@ -137,7 +139,7 @@ async fn end_other_rewinds(games: &Games, last_launched: Option<String>, newest:
     Ok(())
 }
 
-/// Relative to the project, and named so that `theatre test` finds it.
+/// The scenario's path relative to the project, with the suffix by which `theatre test` finds it.
 fn scenario_path(typed: &str, clip_id: &str) -> Result<String> {
     let typed = typed.trim().trim_start_matches("res://").replace('\\', "/");
     if !Path::new(&typed).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {

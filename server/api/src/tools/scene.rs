@@ -1,4 +1,4 @@
-//! The one action of the `scene` tool that ends in the server.
+//! `scene_diff`, the one action of the `scene` tool whose result the server computes.
 
 use prost::Message;
 use theatre_core::catalog::Invocation;

@@ -11,8 +11,8 @@ use crate::isolation;
 use crate::observing::Observing;
 use crate::work::blocking;
 
-/// The actions that the game carries out, with nothing for the server to do but word them and add the delta.
-macro_rules! done_by_the_game {
+/// Defines the actions that the game carries out by itself. The server only adds notes and the delta.
+macro_rules! forwarded_actions {
     ($($action:ident($request:ty),)*) => {$(
         async fn $action(&self, request: $request) -> Result<Acted> {
             self.act(stringify!($action), request.return_delta, self.games.ask(request)).await
@@ -26,7 +26,7 @@ pub(super) struct Handler<'a> {
 }
 
 impl SpatialActionTool for Handler<'_> {
-    done_by_the_game! {
+    forwarded_actions! {
         teleport(TeleportRequest),
         set_property(SetPropertyRequest),
         call_method(CallMethodRequest),
@@ -71,15 +71,15 @@ impl SpatialActionTool for Handler<'_> {
 }
 
 impl Handler<'_> {
-    async fn act(&self, action: &str, with_delta: bool, deed: impl Future<Output = Result<Acted>>) -> Result<Acted> {
+    async fn act(&self, action: &str, with_delta: bool, request: impl Future<Output = Result<Acted>>) -> Result<Acted> {
         let game = self.games.selected().await?;
         if with_delta {
-            self.observing.ensure_look(game).await?;
+            self.observing.ensure_baseline(game).await?;
         }
-        let mut acted = deed.await?;
+        let mut acted = request.await?;
         acted.notes.extend(acted.click.as_ref().and_then(click_note));
         acted.details.extend(names_of_values(&acted));
-        // The deed is done whatever becomes of the delta, and an error would have it done again.
+        // A failed delta becomes a note. The action has already happened, and an error would make the agent repeat it.
         let failed = |error: Error| Delta { note: error.to_string(), ..Delta::default() };
         let delta = if with_delta {
             Some(self.observing.delta(game, DeltaRequest::default(), false).await.unwrap_or_else(failed))
@@ -89,7 +89,7 @@ impl Handler<'_> {
         Ok(Acted { action: action.into(), result: "ok".into(), delta, ..acted })
     }
 
-    /// An agent may load a file that it has just made, and a launched game runs from a copy.
+    /// Updates a launched game's private copy, because the agent may be about to load a file that it has just written.
     async fn refresh_files(&self) -> Result<()> {
         let game = self.games.selected().await?.clone();
         blocking(move || game.run.launch.iter().try_for_each(|launch| isolation::refresh(&game.project, launch))).await
@@ -107,7 +107,7 @@ impl Handler<'_> {
     }
 }
 
-/// Of a property that was set, if it is an enum or flags.
+/// The names of the values of a property that was set, if it is an enum or flags.
 fn names_of_values(acted: &Acted) -> Option<Property> {
     let enumeration = acted.enumeration.as_ref()?;
     let named = |detail: &Property| {

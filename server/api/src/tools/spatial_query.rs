@@ -15,15 +15,15 @@ use crate::configuration::Configuration;
 
 const RADIUS_IN_3D: f32 = 20.0;
 
-/// A question's places, and the world that they are in.
-struct Question {
+/// The places that a query is about, and the world that they are in.
+struct Query {
     world: World,
     tracking: Tracking,
     from: Spot,
     to: Option<Spot>,
 }
 
-impl Question {
+impl Query {
     async fn new(handler: &Handler<'_>, from: Option<Variant>, to: Option<Variant>) -> Result<Self> {
         let mut from = Spot::parse("from", &from.unwrap_or_default())?;
         let mut to = to.map(|to| Spot::parse("to", &to)).transpose()?;
@@ -72,37 +72,37 @@ pub(super) struct Handler<'a> {
 impl SpatialQueryTool for Handler<'_> {
     async fn nearest(&self, request: NearestRequest) -> Result<Neighbours> {
         let filter = Filter { groups: &request.groups, classes: &request.class_filter };
-        Question::new(self, request.from, None).await?.around("nearest", filter, request.k as usize, |_| f32::INFINITY)
+        Query::new(self, request.from, None).await?.around("nearest", filter, request.k as usize, |_| f32::INFINITY)
     }
 
     async fn radius(&self, request: RadiusRequest) -> Result<Neighbours> {
         let filter = Filter { groups: &request.groups, classes: &request.class_filter };
         let radius = |from: &Observer| request.radius.unwrap_or_else(|| from.usual_radius(RADIUS_IN_3D));
-        Question::new(self, request.from, None).await?.around("radius", filter, usize::MAX, radius)
+        Query::new(self, request.from, None).await?.around("radius", filter, usize::MAX, radius)
     }
 
     async fn raycast(&self, request: RaycastRequest) -> Result<RaycastAnswer> {
-        let question = Question::new(self, request.from, request.to).await?;
-        let entities = question.entities();
-        let pair = question.pair(&entities)?;
+        let query = Query::new(self, request.from, request.to).await?;
+        let entities = query.entities();
+        let pair = query.pair(&entities)?;
         let hit = first_hit(self.games, pair.ray(request.collision_mask)).await?;
-        Ok(RaycastAnswer { echo: question.echo("raycast"), result: Some(pair.raycast(hit)) })
+        Ok(RaycastAnswer { echo: query.echo("raycast"), result: Some(pair.raycast(hit)) })
     }
 
     async fn path_distance(&self, request: PathDistanceRequest) -> Result<PathAnswer> {
-        let question = Question::new(self, request.from, request.to).await?;
-        let entities = question.entities();
-        let pair = question.pair(&entities)?;
+        let query = Query::new(self, request.from, request.to).await?;
+        let entities = query.entities();
+        let pair = query.pair(&entities)?;
         let routed = self.games.ask(pair.route()).await?;
-        Ok(PathAnswer { echo: question.echo("path_distance"), result: Some(pair.path(&routed)) })
+        Ok(PathAnswer { echo: query.echo("path_distance"), result: Some(pair.path(&routed)) })
     }
 
     async fn relationship(&self, request: RelationshipRequest) -> Result<RelationshipAnswer> {
-        let question = Question::new(self, request.from, request.to).await?;
-        let entities = question.entities();
-        let pair = question.pair(&entities)?;
-        let result = pair.relationship(first_hit(self.games, pair.ray(None)).await?, question.tracking.bearing_format);
-        Ok(RelationshipAnswer { echo: question.echo("relationship"), result: Some(result) })
+        let query = Query::new(self, request.from, request.to).await?;
+        let entities = query.entities();
+        let pair = query.pair(&entities)?;
+        let result = pair.relationship(first_hit(self.games, pair.ray(None)).await?, query.tracking.bearing_format);
+        Ok(RelationshipAnswer { echo: query.echo("relationship"), result: Some(result) })
     }
 }
 

@@ -17,17 +17,17 @@ pub(super) struct Handler<'a> {
 impl SpatialSnapshotTool for Handler<'_> {
     async fn snapshot(&self, mut request: SnapshotRequest) -> Result<Snapshot> {
         let game = self.games.selected().await?;
-        // The recorder's thread gives most of the history while the main thread surveys.
+        // Most of the history is fetched from the recorder's thread while the main thread runs the survey.
         let paths = &mut [&mut request.focal_node];
         let mut world = tokio::join!(game.survey(paths), game.with_history(|_| ())).0?;
         world.recent_events = game.with_history(|history| history.before(&world)).await;
         let mut draft = draft(&world, &request, &self.configuration.tracking()?)?;
         let (rays, wiring) = (draft.sight_lines.take(), draft.wiring.take());
         let (traced, wirings) = tokio::join!(game.ask_if(rays), game.ask_if(wiring));
-        // Where rays cannot be cast, the snapshot stands without `occluded`.
+        // If rays cannot be cast, the snapshot is returned without `occluded`.
         draft.take_occlusion(traced.unwrap_or_default());
         draft.take_wiring(wirings?);
-        self.observing.note_look(game, world)?;
+        self.observing.set_baseline(game, world)?;
         Ok(draft.snapshot)
     }
 }

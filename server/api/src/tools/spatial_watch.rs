@@ -26,7 +26,7 @@ impl SpatialWatchTool for Handler<'_> {
     }
 
     async fn remove(&self, RemoveWatchRequest { watch_id }: RemoveWatchRequest) -> Result<WatchRemoved> {
-        let removed = self.observing.drop_watches(|watch| watch.id == watch_id.trim())?;
+        let removed = self.observing.remove_watches(|watch| watch.id == watch_id.trim())?;
         Ok(WatchRemoved { result: if removed > 0 { "ok" } else { "not_found" }.into(), watch_id })
     }
 
@@ -35,6 +35,6 @@ impl SpatialWatchTool for Handler<'_> {
     }
 
     async fn clear(&self, _: ClearWatchesRequest) -> Result<WatchesCleared> {
-        Ok(WatchesCleared { result: "ok".into(), removed: self.observing.drop_watches(|_| true)? })
+        Ok(WatchesCleared { result: "ok".into(), removed: self.observing.remove_watches(|_| true)? })
     }
 }

@@ -21,7 +21,7 @@ pub(super) fn plugins() -> Vec<Plugin> {
     Plugin::ALL.into_iter().filter(|plugin| ADDONS.contains(plugin.name())).collect()
 }
 
-/// Each with its path in a project.
+/// The files of the addons, each with its path in a project.
 fn files() -> Vec<(String, &'static [u8])> {
     let mut files = vec![(format!("{LIBRARIES}/theatre.{OS}.{ARCH}{DLL_SUFFIX}"), EXTENSION_LIBRARY)];
     let mut waiting: Vec<_> = ADDONS.entries().iter().collect();
@@ -45,7 +45,8 @@ pub(super) fn outdated(project: &Project) -> Vec<(String, &'static [u8])> {
     files
 }
 
-/// Whether another addon has taken the plugin's folder. Those of Theatre 0.3 count, since their library would go on loading.
+/// Whether another addon is in the plugin's folder. The addons of Theatre 0.3 count as foreign, since their old library
+/// would keep loading.
 pub(super) fn is_foreign(project: &Project, plugin: Plugin) -> bool {
     let manifest = fs::read(project.root.join(plugin.folder()).join("plugin.cfg"));
     manifest.is_ok_and(|manifest| !String::from_utf8_lossy(&manifest).contains("author=\"Theatre\""))
@@ -71,7 +72,7 @@ pub(super) fn deploy(plan: &mut Plan) -> Result<()> {
     Ok(())
 }
 
-/// Deletes what Theatre put there and what Godot made of it. A file of the user's stays.
+/// Deletes Theatre's files and the `.uid` and `.import` files that Godot made for them. The user's own files stay.
 pub(super) fn remove(plan: &mut Plan) {
     let project = plan.project.clone();
     let libraries = fs::read_dir(project.root.join(LIBRARIES)).into_iter().flatten().flatten();

@@ -63,7 +63,8 @@ impl Client {
         }
     }
 
-    /// The clients that know of Theatre, each with its entry or with why its file cannot be read.
+    /// The clients whose configuration mentions Theatre, each with its entry or with the reason why its file cannot be
+    /// read.
     pub(super) fn configured(project: &Project) -> impl Iterator<Item = (Self, Result<Value>)> {
         Self::value_variants().iter().filter_map(|client| {
             let text = fs::read_to_string(project.root.join(client.file())).ok()?;
@@ -80,7 +81,8 @@ impl Client {
         Ok(document.and_then(|document: Value| document.get(self.servers_key())?.get(SERVER).cloned()))
     }
 
-    /// The user's own additions to the entry stay, and so do their arguments to `serve`.
+    /// Adds the server to the client's configuration. The user's own additions to the entry are kept, and so are their
+    /// arguments to `serve`.
     pub(super) fn configure(self, plan: &mut Plan) -> Result<()> {
         let wanted = self.entry()?;
         let change = |text: &str| {
@@ -217,7 +219,7 @@ fn merge_toml(parent: &mut dyn TableLike, entries: &Map<String, Value>) -> Resul
     for (key, value) in entries {
         match value {
             Value::Object(inner) => merge_toml(table(parent, key)?, inner)?,
-            // JSON's strings, whole numbers and lists are TOML's too.
+            // Strings, integers and lists are written the same way in JSON and in TOML.
             other => drop(parent.insert(key, Item::Value(other.to_string().parse()?))),
         }
     }

@@ -30,7 +30,7 @@ impl Report {
         }
     }
 
-    /// For what is optional.
+    /// Prints a line about something optional, which does not count as a problem.
     fn note(&self, subject: &str, text: impl Display) {
         println!("note  {subject:<11} {text}");
     }

@@ -12,33 +12,34 @@ use theatre_api::Project;
 
 use theatre_storage::files::replace_file;
 
-const RECEIPTS: &str = "setup.json";
+const SAVED_EDITS: &str = "setup.json";
 
-/// Takes Theatre's part out of a file that it shares with the user. A file that is left empty goes.
+/// Removes Theatre's part from a file that it shares with the user. A file that is left empty is deleted.
 pub(super) type Strip<'a> = &'a dyn Fn(&str) -> Result<String>;
 
 pub(super) struct Plan {
     pub(super) project: Project,
     pub(super) confirmed: bool,
-    /// By path in the project. `None` deletes.
+    /// The new contents of each file, by its path in the project. `None` deletes the file.
     files: BTreeMap<String, Option<Vec<u8>>>,
     lines: Vec<String>,
-    receipts: BTreeMap<String, Receipt>,
-    receipts_changed: bool,
+    saved_edits: BTreeMap<String, SavedEdit>,
+    has_new_edits: bool,
 }
 
-/// Parsers do not put back every space, so `remove` prefers the text itself while it still applies.
+/// A file's text before and after Theatre edited it. Parsers do not preserve all white space, so `remove` restores the
+/// earlier text itself if the file has not changed since.
 #[derive(Serialize, Deserialize)]
-struct Receipt {
+struct SavedEdit {
     before: Option<String>,
     after: String,
 }
 
 impl Plan {
     pub(super) fn new(project: Project, confirmed: bool) -> Self {
-        let receipts = serde_json::from_slice(&fs::read(project.state.path(RECEIPTS)).unwrap_or_default());
-        let receipts = receipts.unwrap_or_default();
-        Self { project, confirmed, files: BTreeMap::new(), lines: Vec::new(), receipts, receipts_changed: false }
+        let saved_edits = serde_json::from_slice(&fs::read(project.state.path(SAVED_EDITS)).unwrap_or_default());
+        let saved_edits = saved_edits.unwrap_or_default();
+        Self { project, confirmed, files: BTreeMap::new(), lines: Vec::new(), saved_edits, has_new_edits: false }
     }
 
     pub(super) fn describe(&mut self, subject: &str, what: &str) {
@@ -58,12 +59,12 @@ impl Plan {
         strip: Strip,
     ) -> Result<()> {
         let now = self.read(path)?;
-        let unreadable = || format!("Nothing was changed, since {path} needs mending first");
-        let after = keeping_form(now.as_deref().unwrap_or(""), change).with_context(unreadable)?;
+        let unreadable = || format!("Nothing was changed, since {path} has to be fixed first");
+        let after = keeping_bom_and_line_ends(now.as_deref().unwrap_or(""), change).with_context(unreadable)?;
         if now.as_ref() != Some(&after) {
             let before = self.original(path, now, strip)?;
-            self.receipts.insert(path.into(), Receipt { before, after: after.clone() });
-            self.receipts_changed = true;
+            self.saved_edits.insert(path.into(), SavedEdit { before, after: after.clone() });
+            self.has_new_edits = true;
             self.put(path, Some(after.into()));
             self.describe(path, what);
         }
@@ -71,10 +72,11 @@ impl Plan {
     }
 
     pub(super) fn undo(&mut self, path: &str, what: &str, strip: Strip) -> Result<()> {
-        // Another tool's file may be in any state, and need not hold up the rest.
+        // A file that does not mention Theatre is skipped unparsed, so that another tool's broken file does not stop
+        // the command.
         let bytes = fs::read(self.project.root.join(path)).unwrap_or_default();
         let mentions = |word: &str| String::from_utf8_lossy(&bytes).contains(word);
-        if !self.receipts.contains_key(path) && !["theatre", "addons/", "StageRuntime"].into_iter().any(mentions) {
+        if !self.saved_edits.contains_key(path) && !["theatre", "addons/", "StageRuntime"].into_iter().any(mentions) {
             return Ok(());
         }
         let now = self.read(path)?;
@@ -89,15 +91,15 @@ impl Plan {
     /// The file as it would be had Theatre never touched it.
     fn original(&self, path: &str, now: Option<String>, strip: Strip) -> Result<Option<String>> {
         let Some(now) = now else { return Ok(None) };
-        if let Some(receipt) = self.receipts.get(path).filter(|receipt| receipt.after == now) {
-            return Ok(receipt.before.clone());
+        if let Some(edit) = self.saved_edits.get(path).filter(|edit| edit.after == now) {
+            return Ok(edit.before.clone());
         }
-        let unreadable = || format!("Nothing was changed, since {path} needs mending first");
-        let stripped = keeping_form(&now, strip).with_context(unreadable)?;
+        let unreadable = || format!("Nothing was changed, since {path} has to be fixed first");
+        let stripped = keeping_bom_and_line_ends(&now, strip).with_context(unreadable)?;
         Ok((stripped == now || !stripped.trim_start_matches('\u{feff}').trim().is_empty()).then_some(stripped))
     }
 
-    /// As the plan has it so far.
+    /// Reads a file, or the planned contents of a file that does not exist yet.
     fn read(&self, path: &str) -> Result<Option<String>> {
         if let Some(Some(planned)) = self.files.get(path).filter(|_| !self.project.root.join(path).exists()) {
             return Ok(Some(String::from_utf8_lossy(planned).into()));
@@ -130,10 +132,10 @@ impl Plan {
         if !self.confirmed && io::stdin().is_terminal() {
             ask()?;
         }
-        if self.receipts_changed {
-            replace_file(&self.project.state_folder("")?.join(RECEIPTS), &serde_json::to_vec(&self.receipts)?)?;
+        if self.has_new_edits {
+            replace_file(&self.project.state_folder("")?.join(SAVED_EDITS), &serde_json::to_vec(&self.saved_edits)?)?;
         }
-        // Settings go on after the files that they name, and come off before them.
+        // Settings are added after the files that they refer to, and removed before those files.
         let mut files: Vec<_> = mem::take(&mut self.files).into_iter().collect();
         files.sort_by_key(|(path, contents)| (contents.is_none(), !path.starts_with("addons/")));
         for (path, contents) in files {
@@ -157,7 +159,7 @@ fn ask() -> Result<()> {
     }
 }
 
-fn keeping_form(text: &str, change: impl Fn(&str) -> Result<String>) -> Result<String> {
+fn keeping_bom_and_line_ends(text: &str, change: impl Fn(&str) -> Result<String>) -> Result<String> {
     let body = text.trim_start_matches('\u{feff}');
     let bom = &text[..text.len() - body.len()];
     if body.contains("\r\n") && body.matches("\r\n").count() == body.matches('\n').count() {
@@ -166,7 +168,7 @@ fn keeping_form(text: &str, change: impl Fn(&str) -> Result<String>) -> Result<S
     Ok(bom.to_owned() + &change(body)?)
 }
 
-/// Along with the folders that it leaves empty.
+/// Deletes a file, and the folders that this leaves empty.
 fn delete(root: &Path, path: &Path) -> io::Result<()> {
     fs::remove_file(path)?;
     for folder in path.ancestors().skip(1).take_while(|folder| *folder != root) {

@@ -31,14 +31,14 @@ impl Plugin {
         format!("addons/{}", self.name())
     }
 
-    /// As it stands in the list of enabled plugins.
+    /// The plugin's entry in the list of enabled plugins.
     pub(super) fn entry(self) -> String {
         format!("\"res://{}/plugin.cfg\"", self.folder())
     }
 }
 
 pub(super) fn check(project: &Project) -> Result<()> {
-    project.check_settings().with_context(|| format!("{FILE} needs mending first"))?;
+    project.check_settings().with_context(|| format!("{FILE} has to be fixed first"))?;
     let version = project.setting("config_version").and_then(|version| version.parse::<u32>().ok());
     ensure!(
         version.is_none_or(|version| version >= 5),
@@ -54,7 +54,7 @@ pub(super) fn switch(plan: &mut Plan, plugins: &[Plugin], on: bool) -> Result<()
     plan.edit(FILE, &what, |text| switched(text, plugins, on), &|text| strip(text, &Plugin::ALL))
 }
 
-/// With the plugins off, and without Stage's settings.
+/// Returns the text with the plugins turned off, and without Stage's settings.
 pub(super) fn strip(text: &str, plugins: &[Plugin]) -> Result<String> {
     let mut file = Config::parse(&switched(text, plugins, false)?)?;
     let keys: Vec<_> = file.settings().map(|setting| setting.key).collect();
@@ -70,7 +70,7 @@ fn switched(text: &str, plugins: &[Plugin], on: bool) -> Result<String> {
         if !on {
             file.remove(AUTOLOAD);
         } else if !is_there {
-            // It comes first, since autoloads start in order and the others may call ours.
+            // `set` puts the autoload first. Autoloads start in order, and the others may call this one.
             file.set(AUTOLOAD, RUNTIME);
         }
     }

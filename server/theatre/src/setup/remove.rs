@@ -47,7 +47,7 @@ pub(super) fn run(mut plan: Plan) -> Result<()> {
     Ok(())
 }
 
-/// A script that names the autoload stops compiling without it.
+/// Warns about each script that uses the autoload, since it will not compile without it.
 pub(super) fn warn_of_callers(plan: &mut Plan) {
     let mut callers = installation::project_files(&plan.project, &["gd", "cs"]);
     callers.retain(|(name, file)| {

@@ -1,8 +1,8 @@
 //! The `clips` tool.
 
 mod diff;
-mod keeping;
 mod range;
+mod saving;
 mod snapshot;
 mod trajectory;
 
@@ -34,28 +34,28 @@ pub(super) struct Handler<'a> {
 
 impl ClipsTool for Handler<'_> {
     async fn status(&self, _: ClipStatusRequest) -> Result<ClipStatus> {
-        keeping::status(self.games, self.configuration).await
+        saving::status(self.games, self.configuration).await
     }
 
     async fn add_marker(&self, request: AddMarkerRequest) -> Result<MarkerAdded> {
-        keeping::add_marker(self.games, request).await
+        saving::add_marker(self.games, request).await
     }
 
     async fn save(&self, request: SaveClipRequest) -> Result<ClipSaved> {
-        keeping::save(self.games, self.clips, request.marker_label).await
+        saving::save(self.games, self.clips, request.marker_label).await
     }
 
     async fn start(&self, request: SaveClipRequest) -> Result<RecordingStarted> {
-        let claim = keeping::claim(self.games, Keeping::Start, request.marker_label).await?;
+        let claim = saving::claim(self.games, Keeping::Start, request.marker_label).await?;
         Ok(RecordingStarted { result: "ok".into(), clip_id: claim.clip_id, frame: claim.first_frame })
     }
 
     async fn stop(&self, request: SaveClipRequest) -> Result<ClipSaved> {
-        keeping::saved(self.clips, keeping::claim(self.games, Keeping::Stop, request.marker_label).await?.clip_id).await
+        saving::saved(self.clips, saving::claim(self.games, Keeping::Stop, request.marker_label).await?.clip_id).await
     }
 
     async fn list(&self, _: ListClipsRequest) -> Result<ClipList> {
-        keeping::list(self.clips).await
+        saving::list(self.clips).await
     }
 
     async fn delete(&self, DeleteClipRequest { clip_id }: DeleteClipRequest) -> Result<ClipDeleted> {
@@ -112,8 +112,9 @@ fn markers(clip: &Reader, from: i32, to: i32) -> Result<Vec<Marker>> {
     entries("Marker", clip.rows(sql::MARKERS, &[("from", from.into()), ("to", to.into())])?)
 }
 
-/// Takes out the column `total`, which every row of a search has.
-fn counted<T: prost::Message + Default>(message: &str, mut rows: Vec<Row>) -> Result<(Vec<T>, u32)> {
+/// Converts the rows of a search into messages, and returns them with the total that each row has in its column
+/// `total`.
+fn entries_and_total<T: prost::Message + Default>(message: &str, mut rows: Vec<Row>) -> Result<(Vec<T>, u32)> {
     let total = rows.iter_mut().filter_map(|row| row.shift_remove("total")?.as_u64()).max().unwrap_or(0);
     Ok((entries(message, rows.into_iter().map(Value::Object).collect())?, total as u32))
 }
@@ -129,7 +130,7 @@ fn find_event(clip: &Reader, request: FindEventRequest) -> Result<FoundEvents> {
         ("to", to.into()),
         ("most", MAX_MATCHES.into()),
     ];
-    let (events, total_events) = counted("FoundEvent", clip.rows(sql::FIND_EVENT, &parameters)?)?;
+    let (events, total_events) = entries_and_total("FoundEvent", clip.rows(sql::FIND_EVENT, &parameters)?)?;
     let (clip_context, clip_id) = (Some(context(clip, (from, to))?), clip.info.clip_id.clone());
     let trace = events.iter().find_map(|event| trace_source(clip).for_event(&kind, event));
     let event_type = request.event_type;
@@ -138,14 +139,14 @@ fn find_event(clip: &Reader, request: FindEventRequest) -> Result<FoundEvents> {
 
 fn screenshot_at(clip: &Reader, request: ScreenshotAtRequest) -> Result<ClipScreenshot> {
     #[derive(Deserialize)]
-    struct Shot {
+    struct Screenshot {
         frame: i32,
         width: i32,
         height: i32,
         jpeg: String,
     }
     let wanted = moment(clip, request.at_frame, request.at_time_ms)?;
-    let Shot { frame, width, height, jpeg } =
+    let Screenshot { frame, width, height, jpeg } =
         clip.rows(sql::SCREENSHOT_AT, &[("frame", wanted.into())])?.pop().ok_or_else(|| {
             let why = if clip.info.headless { "its game ran headless" } else { "none was taken in its frames" };
             Error::new(ErrorCode::NoScreenshots, format!("The clip has no screenshots: {why}."))

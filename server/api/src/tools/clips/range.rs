@@ -4,16 +4,16 @@ use theatre_clips::{Reader, sql};
 use theatre_schema::range_condition::Type;
 use theatre_schema::{Error, QueryRangeRequest, RangeCondition, RangeMatch, RangeMatches, Result};
 
-use super::trajectory::Life;
-use super::{MAX_MATCHES, counted};
+use super::trajectory::RecordedNode;
+use super::{MAX_MATCHES, entries_and_total};
 use crate::clips::{context, trace_source};
 
 pub(super) fn query(clip: &Reader, request: QueryRangeRequest) -> Result<RangeMatches> {
     let condition = request.condition.unwrap_or_default();
     let path = clip.resolve_path(&request.node)?;
-    let life = Life::of(clip, &path, !condition.property.is_empty())?;
+    let node = RecordedNode::of(clip, &path, !condition.property.is_empty())?;
     let (from, to) = clip.frame_range(request.from_frame, request.to_frame)?;
-    let (query, kind, usual_threshold, takes) = match condition.r#type() {
+    let (query, kind, default_threshold, own_key) = match condition.r#type() {
         Type::Moved => (sql::RANGE_MOVED, "", Some(0.01), ""),
         Type::Proximity => (sql::RANGE_PROXIMITY, "", Some(1.0), "target"),
         Type::VelocitySpike => (sql::RANGE_VELOCITY_SPIKE, "", Some(5.0), ""),
@@ -23,13 +23,13 @@ pub(super) fn query(clip: &Reader, request: QueryRangeRequest) -> Result<RangeMa
         Type::Collision => (sql::RANGE_EVENTS, "collision", None, ""),
         Type::Unspecified => return Err(Error::invalid("The condition needs a `type`.")),
     };
-    refuse_extras(&condition, takes, usual_threshold.is_some())?;
+    refuse_unused_keys(&condition, own_key, default_threshold.is_some())?;
     let RangeCondition { target, property, signal, .. } = condition.clone();
-    if usual_threshold.is_some() && life.dimensions == 0 {
+    if default_threshold.is_some() && node.dimensions == 0 {
         return Err(Error::invalid(format!("`{path}` has no position.")).suggest("Name a 2D or 3D node."));
     }
-    if !property.is_empty() && !life.names.contains(&property) {
-        return Err(life.unknown_property(&path, &property, &[]));
+    if !property.is_empty() && !node.names.contains(&property) {
+        return Err(node.unknown_property(&path, &property, &[]));
     }
     let targets = match condition.r#type() {
         Type::Proximity if target.is_empty() => {
@@ -40,12 +40,12 @@ pub(super) fn query(clip: &Reader, request: QueryRangeRequest) -> Result<RangeMa
         Type::Proximity => clip.node_ids(&target, &path)?,
         _ => Vec::new(),
     };
-    let threshold = condition.threshold.or(usual_threshold);
+    let threshold = condition.threshold.or(default_threshold);
     let parameters = [
         ("path", path.as_str().into()),
         ("from", from.into()),
         ("to", to.into()),
-        ("dimensions", life.dimensions.into()),
+        ("dimensions", node.dimensions.into()),
         ("most", MAX_MATCHES.into()),
         ("threshold", threshold.into()),
         ("target", target.as_str().into()),
@@ -53,7 +53,7 @@ pub(super) fn query(clip: &Reader, request: QueryRangeRequest) -> Result<RangeMa
         ("kind", kind.into()),
         ("name", format!("{property}{signal}").into()),
     ];
-    let (results, frames_matching) = counted("RangeMatch", clip.rows(query, &parameters)?)?;
+    let (results, frames_matching) = entries_and_total("RangeMatch", clip.rows(query, &parameters)?)?;
     let changed = match condition.r#type() {
         Type::PropertyChange | Type::StateTransition => Some(property.as_str()),
         Type::Moved => Some("global_position"),
@@ -74,10 +74,10 @@ pub(super) fn query(clip: &Reader, request: QueryRangeRequest) -> Result<RangeMa
     })
 }
 
-/// A key that the condition's type would ignore.
-fn refuse_extras(condition: &RangeCondition, takes: &str, has_threshold: bool) -> Result<()> {
+/// Refuses a key that this type of condition would ignore.
+fn refuse_unused_keys(condition: &RangeCondition, own_key: &str, has_threshold: bool) -> Result<()> {
     let given = [("target", &condition.target), ("property", &condition.property), ("signal", &condition.signal)];
-    let extra = given.into_iter().find(|(key, value)| !value.is_empty() && *key != takes).map(|(key, _)| key);
+    let extra = given.into_iter().find(|(key, value)| !value.is_empty() && *key != own_key).map(|(key, _)| key);
     let threshold = condition.threshold.filter(|_| !has_threshold).map(|_| "threshold");
     match extra.or(threshold) {
         Some(key) => Err(Error::invalid(format!("This type of condition takes no `{key}`."))

@@ -1,4 +1,4 @@
-//! One node over time.
+//! `clips trajectory`: the values of one node over time.
 
 use prost::Message;
 use serde::Deserialize;
@@ -12,21 +12,21 @@ use theatre_schema::{ClipTrajectory, Error, ErrorCode, Property, Result, Traject
 use crate::clips::context;
 
 const MAX_SAMPLES: u32 = 20_000;
-/// How many samples are looked at to learn what one costs.
+/// How many samples are measured to estimate the tokens of one.
 const TRIAL_SAMPLES: usize = 12;
-/// What the result takes besides its samples.
+/// The tokens that the result takes besides its samples.
 const OVERHEAD_TOKENS: usize = 140;
 
 #[derive(Deserialize)]
-pub(super) struct Life {
+pub(super) struct RecordedNode {
     first_frame: i32,
     last_frame: i32,
     pub(super) dimensions: i32,
-    /// Of its recorded properties, if they were asked for.
+    /// The names of the node's recorded properties, if they were asked for.
     pub(super) names: Vec<String>,
 }
 
-impl Life {
+impl RecordedNode {
     pub(super) fn of(clip: &Reader, path: &str, with_names: bool) -> Result<Self> {
         clip.one(sql::NODE_LIFE, &[("path", path.into()), ("with_names", with_names.into())])
     }
@@ -42,30 +42,30 @@ impl Life {
 pub(super) fn trajectory(clip: &Reader, request: TrajectoryRequest, tokens: usize) -> Result<ClipTrajectory> {
     let path = clip.resolve_path(&request.node)?;
     let wanted = if request.properties.is_empty() { vec!["position".into()] } else { request.properties };
-    let life = Life::of(clip, &path, wanted != ["position"])?;
-    let spatial = if life.dimensions > 0 { &POSE_NAMES[..] } else { &[] };
+    let node = RecordedNode::of(clip, &path, wanted != ["position"])?;
+    let spatial = if node.dimensions > 0 { &POSE_NAMES[..] } else { &[] };
     // A script's own `speed` or `velocity` is the one that its author means.
     let (named, posed): (Vec<_>, Vec<_>) =
-        wanted.iter().map(String::as_str).partition(|name| life.names.iter().any(|known| known == name));
+        wanted.iter().map(String::as_str).partition(|name| node.names.iter().any(|known| known == name));
     if let Some(unknown) = posed.iter().find(|name| !spatial.contains(name)) {
-        return Err(life.unknown_property(&path, unknown, spatial));
+        return Err(node.unknown_property(&path, unknown, spatial));
     }
     let (from, to) = clip.frame_range(request.from_frame, request.to_frame)?;
-    let (from, to) = (from.max(life.first_frame), to.min(life.last_frame));
+    let (from, to) = (from.max(node.first_frame), to.min(node.last_frame));
     if from > to {
         let message = format!("`{path}` is not in those frames.");
-        let lived = match life.last_frame - life.first_frame {
-            0.. => format!("It is in frames {} to {}.", life.first_frame, life.last_frame),
-            _ => format!("It came and went within frame {}.", life.first_frame),
+        let hint = match node.last_frame - node.first_frame {
+            0.. => format!("It is in frames {} to {}.", node.first_frame, node.last_frame),
+            _ => format!("It came and went within frame {}.", node.first_frame),
         };
-        return Err(Error::invalid(message).suggest(lived));
+        return Err(Error::invalid(message).suggest(hint));
     }
     let length = (to - from + 1) as u32;
     if request.sample_interval.is_some_and(|interval| length / interval > MAX_SAMPLES) {
         return Err(Error::new(ErrorCode::LimitExceeded, format!("That is more than {MAX_SAMPLES} samples."))
             .suggest("Raise `sample_interval`, or narrow the frames."));
     }
-    let mut histories = clip.pose_histories(&path, &posed, life.dimensions, (from, to))?;
+    let mut histories = clip.pose_histories(&path, &posed, node.dimensions, (from, to))?;
     let enumerations = if named.is_empty() { Vec::new() } else { clip.enumerations(&path)? };
     for name in named {
         histories.push(clip.property_history(&path, name, (from, to))?);
@@ -93,7 +93,8 @@ pub(super) fn trajectory(clip: &Reader, request: TrajectoryRequest, tokens: usiz
     })
 }
 
-/// As many as fit in `tokens`, were each as long as the longest of a few.
+/// Chooses as many frames as fit in `tokens`, assuming that each sample is as long as the longest of a few trial
+/// samples.
 fn frames_within(tokens: usize, histories: &[History], (from, to): (i32, i32)) -> Result<(Vec<i32>, u32)> {
     let trial: Vec<_> = (from..=to).rev().step_by(((to - from + 1) as usize).div_ceil(TRIAL_SAMPLES)).collect();
     let mut longest = 1;

@@ -18,7 +18,7 @@ pub(super) async fn logs(games: &CallGames<'_>, request: LogsRequest) -> Result<
         Some(run) => (run.game_id.clone(), false, spooled_log(&run)),
         None => {
             let game = games.selected().await?;
-            // The errors are in this answer, and need not ride along on it too.
+            // This marks the errors as seen. They are in the logs, and need not be repeated in `engine_errors`.
             game.new_errors(&games.all.client.name).await;
             (game.run.id.clone(), true, games.ask(ReadLogRequest::default()).await?)
         }

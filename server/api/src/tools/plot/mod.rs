@@ -1,8 +1,8 @@
 //! The `plot` tool: pictures of a recording, drawn here so that they need no window.
 
-mod atlas;
 mod canvas;
 mod map;
+mod map_content;
 mod plane;
 mod reach;
 mod series;
@@ -29,7 +29,7 @@ use crate::replay::playback::Playback;
 use crate::work::blocking;
 
 const FONT: &str = "sans-serif";
-/// Tableau's ten, without the grey that scenery has.
+/// The Tableau 10 colours, without grey, which the level's shapes use.
 const PALETTE: [RGBColor; 9] = [
     RGBColor(31, 119, 180),
     RGBColor(214, 39, 40),
@@ -43,12 +43,12 @@ const PALETTE: [RGBColor; 9] = [
 ];
 const GRID: RGBColor = RGBColor(232, 232, 232);
 const MARKER: RGBColor = RGBColor(200, 0, 160);
-/// After the label of what is from the other clip.
+/// The suffix of a label that belongs to the other clip.
 const OTHER: &str = " (other)";
 const MOST_SQL_ROWS: usize = 50_000;
 
 type Area<'a> = DrawingArea<BitMapBackend<'a>, Shift>;
-type Drawn = Result<(), Box<dyn std::error::Error>>;
+type DrawResult = Result<(), Box<dyn std::error::Error>>;
 type Frames = (i32, i32);
 
 #[derive(Deserialize)]
@@ -78,9 +78,9 @@ impl PlotTool for Handler<'_> {
         let other = self.other(&request.other_clip_id).await?;
         read(clip, move |clip| {
             let frames = clip.frame_range(request.from_frame, request.to_frame)?;
-            let atlas = atlas::Atlas::gather(clip, other.as_ref(), &request, frames, terrain)?;
-            let image = picture(map::size(&atlas), |area| map::draw(area, &atlas))?;
-            Ok(Plotted { trails: atlas.summary(), note: atlas.notes.join(" "), ..plotted(clip, frames, image)? })
+            let content = map_content::MapContent::gather(clip, other.as_ref(), &request, frames, terrain)?;
+            let image = picture(map::size(&content), |area| map::draw(area, &content))?;
+            Ok(Plotted { trails: content.summary(), note: content.notes.join(" "), ..plotted(clip, frames, image)? })
         })
         .await
     }
@@ -108,8 +108,8 @@ impl Handler<'_> {
         if clip_id.is_empty() { Ok(None) } else { self.clips.open(clip_id).await.map(Some) }
     }
 
-    /// From a game that runs the clip's scene, which is started for this if need be. A map is still worth having
-    /// without it, as when the game is stuck or no longer starts.
+    /// Gets the level's tiles and navigation meshes from a game that runs the clip's scene, and starts one if
+    /// necessary. If that fails, as when the game is stuck or no longer starts, the map is drawn without them.
     async fn terrain(&self, clip: Reader) -> Result<(Reader, Option<Terrain>)> {
         let (asked, is_live) = (TerrainRequest { dimensions: clip.info.dimensions }, clip.info.reason == "live");
         let running = if self.games.is_any_running()? { self.games.ask(asked).await.ok() } else { None };
@@ -117,17 +117,17 @@ impl Handler<'_> {
         if is_live || running.is_some() || clip.info.scene.is_empty() {
             return Ok((clip, running));
         }
-        let looking = move || Ok((clip.one::<Value>(sql::PLOT_TERRAIN, &[])?["has_terrain"] == true, clip));
-        let (has_terrain, clip) = blocking(looking).await?;
+        let checking = move || Ok((clip.one::<Value>(sql::PLOT_TERRAIN, &[])?["has_terrain"] == true, clip));
+        let (has_terrain, clip) = blocking(checking).await?;
         if !has_terrain {
             return Ok((clip, None));
         }
         let Info { scene, seed, args, .. } = &clip.info;
         let (scene, seed, args) = (scene.clone(), seed.unwrap_or(0), args.clone());
         let launch = Launch { scene, seed, args, mode: Some(Mode::Terrain(launch::Terrain {})), ..Launch::default() };
-        let Ok(mut stand_in) = Playback::begin(self.games, launch, Vec::new()).await else { return Ok((clip, None)) };
-        let terrain = stand_in.game.ask(asked).await.ok();
-        stand_in.end().await?;
+        let Ok(mut playback) = Playback::begin(self.games, launch, Vec::new()).await else { return Ok((clip, None)) };
+        let terrain = playback.game.ask(asked).await.ok();
+        playback.end().await?;
         Ok((clip, terrain))
     }
 }
@@ -145,7 +145,7 @@ fn markers(clip: &Reader, (from, to): Frames) -> Result<Vec<Marker>> {
     clip.rows(sql::PLOT_MARKERS, &[("from", from.into()), ("to", to.into())])
 }
 
-/// The rows of a query about some nodes in some frames. `name` is for those that take one.
+/// Runs a query about some nodes in some frames. `name` is the property's name, for the queries that take one.
 fn rows_of<T: serde::de::DeserializeOwned>(
     clip: &Reader,
     sql: &str,
@@ -156,7 +156,7 @@ fn rows_of<T: serde::de::DeserializeOwned>(
     clip.rows(sql, &[("ids", ids.into()), ("from", from.into()), ("to", to.into()), ("name", name.into())])
 }
 
-fn picture((width, height): (u32, u32), draw: impl FnOnce(&Area) -> Drawn) -> Result<Image> {
+fn picture((width, height): (u32, u32), draw: impl FnOnce(&Area) -> DrawResult) -> Result<Image> {
     static FONTS: Once = Once::new();
     FONTS.call_once(|| _ = plotters::style::register_font(FONT, FontStyle::Normal, dejavu::sans::regular()));
     let mut pixels = vec![u8::MAX; (width * height * 3) as usize];
@@ -168,7 +168,7 @@ fn picture((width, height): (u32, u32), draw: impl FnOnce(&Area) -> Drawn) -> Re
     Ok(Image { data, mime_type: "image/png".into() })
 }
 
-/// A number on an axis, without the noise of its last digits.
+/// Formats a number for an axis, without rounding noise.
 fn tick_label(number: f64) -> String {
     match number.abs() {
         1e7.. => format!("{number:.2e}"),
@@ -176,7 +176,7 @@ fn tick_label(number: f64) -> String {
     }
 }
 
-/// The end of a long name or path, which says the most.
+/// Shortens a long name or path to its end, which identifies it best.
 fn shortened(text: &str, most: usize) -> String {
     let text = text.replace(char::is_control, " ");
     match text.chars().count().checked_sub(most + 1) {

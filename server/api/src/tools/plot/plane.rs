@@ -10,8 +10,8 @@ pub(super) struct Plane {
 }
 
 impl Plane {
-    /// Across, then down or up, then towards the viewer.
-    pub(super) fn turn(self, point: Vec3) -> Vec3 {
+    /// Reorders a point's axes into the picture's: horizontal, vertical, and towards the viewer.
+    pub(super) fn to_view_space(self, point: Vec3) -> Vec3 {
         match self.view {
             MapView::Top if self.dimensions == 3 => point.xzy(),
             MapView::Side => Vec3::new(point.z, point.y, -point.x),
@@ -20,7 +20,7 @@ impl Plane {
     }
 
     pub(super) fn project(self, point: Vec3) -> Vec2 {
-        self.turn(point).xy()
+        self.to_view_space(point).xy()
     }
 
     pub(super) fn axes(self) -> [&'static str; 2] {

@@ -33,7 +33,7 @@ pub(super) struct Panel {
 
 pub(super) struct Line {
     pub(super) label: String,
-    /// It is broken where a value is NaN.
+    /// The line has a gap wherever a value is NaN.
     pub(super) points: Vec<(f64, f64)>,
 }
 
@@ -85,7 +85,7 @@ impl Chart {
         }
         let defaults = ["position".to_owned()];
         let properties = if request.properties.is_empty() { defaults.as_slice() } else { &request.properties };
-        // On one scale, a long walk would flatten a jump.
+        // Each axis of a vector gets a panel of its own. On a shared scale, a long walk would make a jump look flat.
         let axes = |property: &String| {
             let property = property.trim().replace(':', ".");
             match world.nodes[&ids[0]].read(&property).as_ref().and_then(numbers).map(|vector| vector.len()) {
@@ -136,7 +136,7 @@ impl Chart {
         Ok(Self { x_name: table.columns[*x].clone(), panels, notes, ..Self::default() })
     }
 
-    /// Each run gets half of the colours.
+    /// Adds the lines of the other clip. Each clip gets half of the colours.
     pub(super) fn add_other(&mut self, other: Self) {
         let mut left_out = 0;
         for mut theirs in other.panels {
@@ -189,7 +189,7 @@ impl Panel {
             let Some(value) = Node { kind: node.kind.clone(), ..state }.read(property) else { continue };
             let y = panel.level(&value);
             let points = panel.line(node.path.clone());
-            // Another node had this path, earlier.
+            // An earlier node had the same path, so the line gets a gap between the two.
             if points.last().is_some_and(|(last, _)| *last + 1.0 < frame.into()) {
                 points.push((frame.into(), f64::NAN));
             }
@@ -208,7 +208,7 @@ impl Panel {
         Ok(panel)
     }
 
-    /// What is no number gets a level for each value.
+    /// The y value at which to draw a value. Each distinct value that is not a number gets a level of its own.
     fn level(&mut self, value: &Variant) -> f64 {
         let json = variant_to_json(value, None);
         if json.is_null()
@@ -238,23 +238,23 @@ impl Panel {
     }
 }
 
-/// The ids of those that `world` has, in the order of the patterns.
+/// The ids of the nodes in `world` that match the patterns, in the order of the patterns.
 pub(super) fn chosen_nodes(clip: &Reader, world: &World, patterns: &[String]) -> Result<Vec<i32>> {
     let mut ids = Vec::new();
     for pattern in patterns {
-        let mut fitting = clip.node_ids(pattern, "")?;
-        fitting.retain(|id| world.nodes.contains_key(id));
-        if fitting.is_empty() {
+        let mut matching = clip.node_ids(pattern, "")?;
+        matching.retain(|id| world.nodes.contains_key(id));
+        if matching.is_empty() {
             return Err(Error::new(ErrorCode::NodeNotFound, format!("`{pattern}` does not exist in these frames."))
                 .suggest("Widen `from_frame` and `to_frame`."));
         }
-        fitting.retain(|id| !ids.contains(id));
-        ids.extend(fitting);
+        matching.retain(|id| !ids.contains(id));
+        ids.extend(matching);
     }
     Ok(ids)
 }
 
-/// NaN for a cell that is no number.
+/// A cell as a number, or NaN if it is not one.
 pub(super) fn real(cell: &Value) -> f64 {
     cell.as_f64().or(cell.as_bool().map(f64::from)).or_else(|| cell.as_str()?.parse().ok()).unwrap_or(f64::NAN)
 }

@@ -1,23 +1,23 @@
-//! Drawing a series plot: one strip for each property, over a shared axis.
+//! Draws a series plot, with one strip for each property over a shared axis.
 
 use std::ops::Range;
 
 use plotters::prelude::*;
 
 use super::series::{Chart, Line, Panel};
-use super::{Area, Drawn, FONT, GRID, MARKER, PALETTE, shortened, tick_label};
+use super::{Area, DrawResult, FONT, GRID, MARKER, PALETTE, shortened, tick_label};
 
 const WIDTH: u32 = 960;
 const LEGEND_WIDTH: u32 = 210;
 const AXIS_HEIGHT: u32 = 22;
-/// Spans are cut to this, since the axis' arithmetic overflows near the largest floats.
+/// Values are clamped to this, since the axis arithmetic overflows near the largest floats.
 const LARGEST: f64 = 1e30;
 
 pub(super) fn size(chart: &Chart) -> (u32, u32) {
     (WIDTH, (chart.panels.len() as u32 * 150).max(380) + AXIS_HEIGHT)
 }
 
-pub(super) fn draw(area: &Area, chart: &Chart) -> Drawn {
+pub(super) fn draw(area: &Area, chart: &Chart) -> DrawResult {
     let lines = || chart.panels.iter().flat_map(|panel| &panel.lines);
     let across = span(lines().flat_map(|line| &line.points).map(|(x, _)| *x), 0.0);
     let (strips, foot) = area.split_vertically(size(chart).1 - AXIS_HEIGHT);
@@ -36,7 +36,7 @@ pub(super) fn draw(area: &Area, chart: &Chart) -> Drawn {
     Ok(())
 }
 
-fn draw_panel(area: &Area, panel: &Panel, across: Range<f64>, chart: &Chart, names_markers: bool) -> Drawn {
+fn draw_panel(area: &Area, panel: &Panel, across: Range<f64>, chart: &Chart, names_markers: bool) -> DrawResult {
     let levels = panel.categories.len();
     let values = panel.lines.iter().flat_map(|line| &line.points).map(|(_, y)| *y);
     let up = if levels > 0 { -0.5..levels as f64 - 0.5 } else { span(values, 0.06) };
@@ -73,18 +73,21 @@ fn draw_panel(area: &Area, panel: &Panel, across: Range<f64>, chart: &Chart, nam
     }
     for (line, colour) in panel.lines.iter().zip(PALETTE).rev() {
         let style = colour.stroke_width(2);
-        // Segment by segment, since a thick path grows spikes at its sharp turns.
-        let legs = thinned(line, &across);
+        // The line is drawn one segment at a time, because a thick path gets spikes at sharp turns.
+        let points = thinned(line, &across);
         plot.draw_series(
-            legs.windows(2).filter(|leg| (leg[0].1 + leg[1].1).is_finite()).map(|leg| PathElement::new(leg, style)),
+            points
+                .windows(2)
+                .filter(|segment| (segment[0].1 + segment[1].1).is_finite())
+                .map(|segment| PathElement::new(segment, style)),
         )?;
-        let dots = legs.iter().filter(|(_, y)| y.is_finite() && legs.len() <= 60);
+        let dots = points.iter().filter(|(_, y)| y.is_finite() && points.len() <= 60);
         plot.draw_series(dots.map(|point| Circle::new(*point, 2, colour.filled())))?;
     }
     Ok(())
 }
 
-/// Of the points in one column of pixels, those that show: the ends and the extremes.
+/// Keeps, for each column of pixels, only the points that affect the picture: the first, the last and the extremes.
 fn thinned(line: &Line, across: &Range<f64>) -> Vec<(f64, f64)> {
     let column = |x: f64| ((x - across.start) / (across.end - across.start) * f64::from(WIDTH)) as i64;
     let columns = line.points.chunk_by(|a, b| column(a.0) == column(b.0) && a.1.is_finite() == b.1.is_finite());
@@ -100,7 +103,7 @@ fn thinned(line: &Line, across: &Range<f64>) -> Vec<(f64, f64)> {
         .collect()
 }
 
-/// Never empty, and not so narrow that rounding noise fills it.
+/// The range of an axis. It is never empty, and never so narrow that rounding noise fills it.
 fn span(values: impl Iterator<Item = f64>, margin: f64) -> Range<f64> {
     let finite = values.filter(|value| value.is_finite()).map(|value| value.clamp(-LARGEST, LARGEST));
     let (least, most) =

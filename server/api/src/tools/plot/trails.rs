@@ -1,4 +1,4 @@
-//! The ways that nodes took across a map, and what they touched.
+//! The paths that nodes took across a map, and what they touched.
 
 use glam::{Vec2, Vec3};
 use serde::Deserialize;
@@ -12,7 +12,7 @@ use super::{Frames, OTHER};
 
 pub(super) struct Trail {
     pub(super) node: Node,
-    /// It is from the other clip, whose ids mean other nodes.
+    /// Whether the trail is from the other clip, whose node ids are unrelated to this clip's.
     pub(super) is_other: bool,
     pub(super) points: Vec<(i32, Vec2)>,
     pub(super) places: Vec<Vec3>,
@@ -27,7 +27,8 @@ pub(super) struct Contact {
 }
 
 impl Contact {
-    /// The engine signals a contact in the tick after it, and by that tick's end a handler may have moved the body.
+    /// Where to draw the contact. Godot reports it one tick late, and a handler may have moved the body by then, so
+    /// without a recorded position this uses the previous frame.
     pub(super) fn place(&self, trail: &Trail, plane: Plane) -> Vec2 {
         self.position.as_ref().map_or(trail.at(self.frame - 1), |at| plane.project(posed(at, true).position))
     }

@@ -28,8 +28,8 @@ impl TraceTool for Handler<'_> {
         run.subject.path.clone_from(&watch.node);
         let log = run.play(&Probing::Writes, Some(Task::Watch(watch.clone())), |_| None).await?;
         let answer = writes::answer(&run.program, &watch, &log, run.frames, run.subject_in(run.frames).await?);
-        let answer = answer.map_err(|refusal| run.doubting(&log, refusal))?;
-        let (summary, result) = run.conclude("writes", &log, answer).await?;
+        let answer = answer.map_err(|refusal| run.with_warning(&log, refusal))?;
+        let (summary, result) = run.finish("writes", &log, answer).await?;
         Ok(TracedWrites { summary: Some(summary), ..result })
     }
 
@@ -41,7 +41,7 @@ impl TraceTool for Handler<'_> {
         let log =
             run.play(&question.probing, Some(Task::Look(question.look.clone())), |log| question.mistake(log)).await?;
         let answer = question.answer(&run.program, &log, run.frames)?;
-        let (summary, result) = run.conclude("line", &log, answer).await?;
+        let (summary, result) = run.finish("line", &log, answer).await?;
         Ok(TracedHits { summary: Some(summary), ..result })
     }
 
@@ -52,7 +52,7 @@ impl TraceTool for Handler<'_> {
         run.subject.script.clone_from(&question.script);
         let log = run.play(&question.probing(), None, |_| None).await?;
         let answer = question.answer(&run.program, &log, run.frames)?;
-        let (summary, result) = run.conclude("ran", &log, answer).await?;
+        let (summary, result) = run.finish("ran", &log, answer).await?;
         Ok(TracedLines { summary: Some(summary), ..result })
     }
 
@@ -66,7 +66,7 @@ impl TraceTool for Handler<'_> {
         }
         let log = run.play(&Probing::Calls, Some(Task::Calls(plan)), |_| None).await?;
         let answer = calls::answer(&run.program, &log, request.depth, run.frames);
-        let (summary, result) = run.conclude("calls", &log, answer).await?;
+        let (summary, result) = run.finish("calls", &log, answer).await?;
         Ok(TracedCalls { summary: Some(summary), ..result })
     }
 
@@ -81,7 +81,7 @@ impl TraceTool for Handler<'_> {
             replace_file(&file, flame::trace_events(&run.program, &log).as_bytes()).map_err(Error::io(&file))?;
         }
         let answer = times::answer(&run.program, &log, run.frames);
-        let (summary, result) = run.conclude("profile", &log, answer).await?;
+        let (summary, result) = run.finish("profile", &log, answer).await?;
         Ok(TracedTimes { summary: Some(summary), path, ..result })
     }
 
@@ -99,12 +99,12 @@ impl TraceTool for Handler<'_> {
             });
         }
         let answer = waits::answer(&run.program, &log, run.frames.1);
-        let (summary, result) = run.conclude("waiting", &log, answer).await?;
+        let (summary, result) = run.finish("waiting", &log, answer).await?;
         Ok(TracedWaits { summary: Some(summary), ..result })
     }
 }
 
-/// Relative to the project. Only an earlier profile is replaced.
+/// The profile's path relative to the project. An existing file is refused unless it is an earlier profile.
 fn profile_path(root: &Path, typed: &str) -> Result<String> {
     let path = typed.trim().trim_start_matches("res://").replace('\\', "/");
     let is_within = Path::new(&path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
@@ -115,7 +115,7 @@ fn profile_path(root: &Path, typed: &str) -> Result<String> {
     let mut opening = [0; flame::OPENING.len()];
     let is_foreign = |mut file: File| file.read_exact(&mut opening).is_err() || opening != flame::OPENING.as_bytes();
     if File::open(root.join(&path)).is_ok_and(is_foreign) {
-        return Err(Error::new(ErrorCode::Conflict, format!("{path} exists, and is no profile."))
+        return Err(Error::new(ErrorCode::Conflict, format!("{path} exists, and is not a profile."))
             .suggest("Give another `path`."));
     }
     Ok(path)

@@ -25,14 +25,14 @@ use crate::work::{Progress, blocking};
 
 const NAMED_SCRIPTS: usize = 10;
 
-/// Where the frames start if the call does not say.
+/// The default for `from_frame`.
 pub(super) enum Start {
     OfRun,
     OfClip,
 }
 
 #[derive(Deserialize)]
-struct Life {
+struct FrameRange {
     first_frame: Option<i32>,
     last_frame: Option<i32>,
 }
@@ -48,12 +48,12 @@ pub(super) struct Run<'a> {
     services: Handler<'a>,
     recorded: RecordedRun,
     code: Code,
-    /// For the next replay.
+    /// The setup of the first replay. A repeated replay makes its own.
     setup: Option<ReplaySetup>,
     pub(super) program: Program,
-    /// After the replay, those of them that the probes saw.
+    /// The frames that the question is about. After the replay, they end at the last frame that the probes saw.
     pub(super) frames: (i32, i32),
-    /// The frame from which the log's room is mostly spent.
+    /// The probes' log is limited in size, and reserves most of its space for this frame and later ones.
     main_frame: i32,
     /// The nodes that the question is about.
     pub(super) subject: Nodes,
@@ -119,23 +119,23 @@ impl<'a> Handler<'a> {
 }
 
 impl Run<'_> {
-    /// The first and the last of `frames` in which the clip has one of the nodes that the question is about.
+    /// The first and the last of `frames` in which the clip has a node that the question is about.
     pub(super) async fn subject_in(&self, frames: (i32, i32)) -> Result<Option<(i32, i32)>> {
         if self.subject.is_all() {
             return Ok(None);
         }
         let (clip, parameters) =
             (self.services.clips.open(&self.recorded.source).await?, self.subject.parameters(frames));
-        let life: Life = read(clip, move |clip| clip.one(sql::TRACE_SUBJECT, &parameters)).await?;
-        Ok(life.first_frame.zip(life.last_frame))
+        let range: FrameRange = read(clip, move |clip| clip.one(sql::TRACE_SUBJECT, &parameters)).await?;
+        Ok(range.first_frame.zip(range.last_frame))
     }
 
-    /// A refusal that rests on what the replay showed says first how far that can be trusted.
-    pub(super) fn doubting(&self, log: &ProbeLog, error: Error) -> Error {
+    /// Puts a warning before an error that is based on the replay, if the replay may differ from the clip.
+    pub(super) fn with_warning(&self, log: &ProbeLog, error: Error) -> Error {
         Error { message: self.check.preface(log) + &error.message, ..error }
     }
 
-    /// As the tools print it.
+    /// Resolves a node's path to its canonical form. An empty path stays empty.
     pub(super) async fn node(&self, typed: &str) -> Result<String> {
         if typed.is_empty() {
             return Ok(String::new());
@@ -144,7 +144,8 @@ impl Run<'_> {
         read(self.services.clips.open(&self.recorded.source).await?, move |clip| clip.resolve_path(&typed)).await
     }
 
-    /// Plays again for as long as there are scripts that turn out not to take probes, unless `mistake` blames the call.
+    /// Replays the run with probes, and returns their log. `mistake` looks in each log for an error that the call's own
+    /// arguments caused, which ends the retries.
     pub(super) async fn play(
         &mut self,
         probing: &Probing,
@@ -161,19 +162,19 @@ impl Run<'_> {
         program.note_unprobed(&log);
         let CheckedReplay { replayed, check, ending } = outcome?;
         (self.program, self.replayed, self.check, self.ending) = (program, replayed, check, ending);
-        self.keep_to_what_was_seen(&log).map(|()| log)
+        self.limit_to_logged_frames(&log).map(|()| log)
     }
 
-    fn keep_to_what_was_seen(&mut self, log: &ProbeLog) -> Result<()> {
+    fn limit_to_logged_frames(&mut self, log: &ProbeLog) -> Result<()> {
         let ((from, to), seen) = (self.frames, log.complete_to_frame.unwrap_or(0));
         if seen < from {
-            let silent = || {
-                Error::new(ErrorCode::Unavailable, "Their log is empty.")
-                    .suggest("`replay` run shows how the game fares without them.")
+            let empty_log = || {
+                Error::new(ErrorCode::Unavailable, "The probes' log is empty.")
+                    .suggest("`replay` run shows how the game runs without probes.")
             };
-            let ending = self.ending.take().unwrap_or_else(silent);
+            let ending = self.ending.take().unwrap_or_else(empty_log);
             let message = format!("The probes did not see the whole of frame {from}. {}", ending.message);
-            return Err(self.doubting(log, Error { message, ..ending }));
+            return Err(self.with_warning(log, Error { message, ..ending }));
         }
         if seen < to {
             (self.frames.1, self.check.ended_after) = (seen, Some(seen));
@@ -223,13 +224,8 @@ impl Run<'_> {
         Ok(CheckedReplay { replayed: playback.complete_report(replayed, last), check, ending })
     }
 
-    /// Saves the answer's tables, and gives its summary and the rest.
-    pub(super) async fn conclude<T>(
-        self,
-        action: &str,
-        log: &ProbeLog,
-        answer: Answer<T>,
-    ) -> Result<(TraceSummary, T)> {
+    /// Saves the answer's tables as a trace, and returns the summary and the result.
+    pub(super) async fn finish<T>(self, action: &str, log: &ProbeLog, answer: Answer<T>) -> Result<(TraceSummary, T)> {
         let Answer { verdict, result, mut tables } = answer;
         let Replayed { identical, first_divergence, likely_causes, mut notes, changed_files, .. } = self.replayed;
         let (trace_id, clip_id, (from, to)) = (new_id("trace"), self.recorded.info.clip_id, self.frames);
@@ -271,7 +267,8 @@ impl Run<'_> {
     }
 }
 
-/// It is sampled for all of the clip's frames up to `last`, since a difference in any of them bears on the answer.
+/// Prepares a replay that records all of the clip's frames up to `last`, since a difference in any of them affects the
+/// answer.
 async fn set_up(games: &CallGames<'_>, recorded: &RecordedRun, code: Code, last: i32) -> Result<ReplaySetup> {
     let info = &recorded.info;
     let mut setup =

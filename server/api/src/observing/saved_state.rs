@@ -1,4 +1,4 @@
-//! A command's process ends after one call, so it leaves its watches and its last look in a file.
+//! A command's process ends after one call, so it saves its watches and its baseline in a file for the next command.
 
 use std::fs;
 
@@ -7,7 +7,7 @@ use prost::Message;
 use theatre_core::changes::Watcher;
 use theatre_schema::{CommandMemory, Error, Result};
 
-use super::{Look, Observing, State};
+use super::{Baseline, Observing, State};
 use theatre_storage::files::replace_file;
 
 const FILE: &str = "cli-memory";
@@ -15,19 +15,20 @@ const FILE: &str = "cli-memory";
 impl Observing {
     pub(super) fn state(&self) -> MutexGuard<'_, State> {
         let mut state = self.state.lock();
-        if self.client.transient && !std::mem::replace(&mut state.is_recalled, true) {
+        if self.client.transient && !std::mem::replace(&mut state.is_loaded, true) {
             let bytes = self.client.project().ok().and_then(|project| fs::read(project.state.path(FILE)).ok());
             let memory = bytes.and_then(|bytes| CommandMemory::decode(bytes.as_slice()).ok()).unwrap_or_default();
             (state.watches, state.watches_made) = (memory.watches, memory.watches_made);
             let observed = state.of_game(&memory.game_id);
-            (observed.last_look, observed.former_look) = (memory.last_look.map(Look::At), memory.former_look);
+            (observed.baseline, observed.previous_baseline) =
+                (memory.last_look.map(Baseline::Frame), memory.former_look);
             observed.watcher = memory.watched_to.map(|frame| Watcher::after(frame, memory.triggers));
         }
         state
     }
 
-    /// With no game named, it keeps what it had of one.
-    pub(super) fn remember(&self, game_id: Option<&str>) -> Result<()> {
+    /// Without `game_id`, this keeps the state of the game that the file already had.
+    pub(super) fn save_for_next_command(&self, game_id: Option<&str>) -> Result<()> {
         if !self.client.transient {
             return Ok(());
         }
@@ -36,8 +37,8 @@ impl Observing {
         let (watches, watches_made) = (state.watches.clone(), state.watches_made);
         let observed = state.of_game(&game_id);
         let memory = CommandMemory {
-            last_look: observed.last_look.as_ref().map(Look::frame),
-            former_look: observed.former_look,
+            last_look: observed.baseline.as_ref().map(Baseline::frame),
+            former_look: observed.previous_baseline,
             watched_to: observed.watcher.as_ref().map(Watcher::watched_to),
             triggers: observed.watcher.as_ref().map_or(Vec::new(), |watcher| watcher.triggers().into()),
             game_id,

@@ -1,4 +1,4 @@
-//! Deltas: from this client's last look to now.
+//! Computes deltas: what has changed in a game since the client's last snapshot or delta, which is the baseline.
 
 use std::sync::Arc;
 
@@ -6,32 +6,34 @@ use theatre_core::changes::{Follower, Interval, compare};
 use theatre_core::world::World;
 use theatre_schema::{Delta, DeltaRequest, Error, ErrorCode, Result, Tick};
 
-use super::{Look, Observing};
+use super::{Baseline, Observing};
 use crate::games::{Game, GameHandle};
 
 /// A follower that is further behind than this starts again from a keyframe.
 const LONGEST_CATCH_UP: i32 = 300;
 
 impl Observing {
-    /// Makes `world` what the next delta starts from.
-    pub(crate) fn note_look(&self, game: &Game, world: World) -> Result<()> {
+    /// Makes `world` the baseline of the next delta.
+    pub(crate) fn set_baseline(&self, game: &Game, world: World) -> Result<()> {
         let running = self.games.running()?;
         {
             let mut state = self.state();
             state.games.retain(|id, _| running.iter().any(|run| run.id == *id));
             let observed = state.of_game(&game.run.id);
-            observed.former_look = observed.last_look.replace(Look::Seen(Arc::new(world))).map(|look| look.frame());
+            observed.previous_baseline =
+                observed.baseline.replace(Baseline::Surveyed(Arc::new(world))).map(|baseline| baseline.frame());
         }
-        self.remember(Some(&game.run.id))
+        self.save_for_next_command(Some(&game.run.id))
     }
 
-    /// For before an action whose delta is wanted: with no earlier look, that would start at the ring's start.
-    pub(crate) async fn ensure_look(&self, game: &GameHandle) -> Result<()> {
-        let has_looked = matches!(self.state().of_game(&game.run.id).last_look, Some(Look::Seen(_)));
-        if has_looked { Ok(()) } else { self.note_look(game, game.survey(&mut []).await?) }
+    /// Takes a baseline if there is none, before an action whose delta is wanted. Otherwise that delta would cover the
+    /// whole ring.
+    pub(crate) async fn ensure_baseline(&self, game: &GameHandle) -> Result<()> {
+        let has_looked = matches!(self.state().of_game(&game.run.id).baseline, Some(Baseline::Surveyed(_)));
+        if has_looked { Ok(()) } else { self.set_baseline(game, game.survey(&mut []).await?) }
     }
 
-    /// A later page starts from the same look as the first, and is no new look.
+    /// A later page of a delta uses the same baseline as the first page, and sets no new one.
     pub(crate) async fn delta(
         &self,
         game: &GameHandle,
@@ -40,22 +42,27 @@ impl Observing {
     ) -> Result<Delta> {
         let now = game.survey(&mut [&mut request.focal_node]).await?;
         let tracking = self.configuration.tracking()?;
-        let (look, kept) = {
+        let (baseline, kept) = {
             let mut state = self.state();
             let observed = state.of_game(&game.run.id);
-            let asked = request.since_frame.or(observed.former_look.filter(|_| is_later_page));
-            (asked.map(Look::At).or(observed.last_look.clone()).unwrap_or(Look::At(0)), observed.follower.take())
+            let asked = request.since_frame.or(observed.previous_baseline.filter(|_| is_later_page));
+            (
+                asked.map(Baseline::Frame).or(observed.baseline.clone()).unwrap_or(Baseline::Frame(0)),
+                observed.follower.take(),
+            )
         };
-        let from = look.frame().max(1);
+        let from = baseline.frame().max(1);
         if from > now.frame {
             return Err(Error::invalid(format!("Frame {from} has not come yet."))
                 .suggest(format!("The game is at frame {}.", now.frame)));
         }
         let is_close = |follower: &Follower| (from - LONGEST_CATCH_UP..=from).contains(&follower.world.frame);
         let mut follower = kept.filter(is_close).unwrap_or_else(|| Follower::from_frame(from));
-        let before = match look {
-            Look::Seen(world) => world,
-            Look::At(_) => Arc::new(recall(game, &mut follower, from, request.since_frame.is_some(), &now).await?),
+        let before = match baseline {
+            Baseline::Surveyed(world) => world,
+            Baseline::Frame(_) => {
+                Arc::new(world_at(game, &mut follower, from, request.since_frame.is_some(), &now).await?)
+            }
         };
         let mut between = Interval::after(&before);
         let mut notes = Vec::new();
@@ -72,19 +79,20 @@ impl Observing {
         }
         let mut delta = compare(between, &now, &request, &tracking)?;
         if !is_later_page {
-            let (triggers, doubt) = self.take_triggers(game, &now).await?;
+            let (triggers, trigger_notes) = self.take_triggers(game, &now).await?;
             delta.watch_triggers = triggers;
-            notes.extend(doubt);
+            notes.extend(trigger_notes);
             self.state().of_game(&game.run.id).follower = Some(follower);
-            self.note_look(game, now)?;
+            self.set_baseline(game, now)?;
         }
         delta.note = [delta.note].into_iter().chain(notes).collect::<Vec<String>>().join(" ").trim().into();
         Ok(delta)
     }
 }
 
-/// The world at `frame` or, unless it must be `exact`, at the ring's start if that is later.
-async fn recall(game: &GameHandle, follower: &mut Follower, frame: i32, exact: bool, now: &World) -> Result<World> {
+/// Rebuilds the world at `frame` from the ring. If the ring no longer has that frame, this fails when `exact` is set,
+/// and uses the ring's first frame otherwise.
+async fn world_at(game: &GameHandle, follower: &mut Follower, frame: i32, exact: bool, now: &World) -> Result<World> {
     follow(game, follower, frame, |_, _| {}).await?;
     if let Some(oldest) = follower.next_frame().filter(|_| follower.world.frame < frame) {
         if exact {

@@ -1,4 +1,4 @@
-//! Marking, saving and listing.
+//! The actions of `clips` that mark, save and list clips.
 
 use chrono::{DateTime, SecondsFormat};
 use serde_json::json;

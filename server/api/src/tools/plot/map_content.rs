@@ -1,4 +1,4 @@
-//! What a map shows, in the plane of the picture: shapes, trails and labelled spots.
+//! Collects what a map shows, projected onto the picture's plane: shapes, trails and labelled points.
 
 use std::collections::HashMap;
 
@@ -17,21 +17,22 @@ use super::{Frames, PALETTE, PoseRow, markers, of_other, rows_of};
 
 const KEY: &str = "o start   f = frame   × contact   grey solid   green area   pale blue navigation mesh   gold screen";
 const MOST_TRAILS: usize = 40;
-const MOST_MARKS: usize = 2000;
-/// Half the least width of a 3D map, and how far around the camera one without trails reaches.
+const MOST_QUERY_ROWS: usize = 2000;
+/// Half of the smallest width of a 3D map.
 const LEAST_REACH_IN_3D: f32 = 7.0;
+/// A 3D map that names no nodes includes the moving nodes within this distance of the camera.
 const CAMERA_REACH_IN_3D: f32 = 50.0;
-/// Solids further than this from the trails, towards the viewer, would hide them.
+/// A view from above leaves out solids that are more than this far above the trails, since they would hide them.
 const HEADROOM: f32 = 1.5;
-/// How far outside the slice a body or an area is still shown.
-const THING_SLACK: f32 = 2.0;
+/// A side view shows only the slice that the trails run through, and bodies and areas up to this far outside it.
+const SLICE_MARGIN: f32 = 2.0;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum Role {
     Solid,
     Walkable,
-    /// Only its bounds are known, or it is disabled.
-    Faint,
+    /// A shape that is disabled or gone, or of which only the bounds are known.
+    Outline,
     Area,
     Body,
     Screen,
@@ -40,46 +41,46 @@ pub(super) enum Role {
 pub(super) struct Shape {
     pub(super) outline: Vec<Vec2>,
     pub(super) role: Role,
-    /// How near to the viewer it reaches.
+    /// The depth of the shape's nearest point, measured towards the viewer.
     pub(super) height: f32,
-    /// The trail whose colour it has.
+    /// The index of the trail whose colour the shape has.
     pub(super) trail: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Sign {
+pub(super) enum Symbol {
     Marker,
-    Mark,
+    QueryRow,
     Contact,
-    Thing,
+    Dynamic,
     Camera,
-    Scenery,
-    /// Where an explorer has stood.
-    Place,
+    Static,
+    /// A place where the player stood during an exploration.
+    Visited,
 }
 
-pub(super) struct Spot {
+pub(super) struct Point {
     pub(super) place: Vec2,
-    pub(super) sign: Sign,
+    pub(super) symbol: Symbol,
     pub(super) label: String,
-    /// Towards the viewer, for one that a slice may leave out.
+    /// The depth towards the viewer. A point without one is shown whatever the slice.
     pub(super) depth: Option<f32>,
 }
 
-pub(super) struct Atlas {
+pub(super) struct MapContent {
     pub(super) title: String,
     pub(super) key: &'static str,
     pub(super) plane: Plane,
-    /// What must be in the picture.
+    /// The corners of the area that the picture must include.
     pub(super) bounds: [Vec2; 2],
-    /// The lowest first.
+    /// The shapes in drawing order.
     pub(super) shapes: Vec<Shape>,
     pub(super) trails: Vec<Trail>,
-    pub(super) spots: Vec<Spot>,
+    pub(super) spots: Vec<Point>,
     pub(super) notes: Vec<String>,
 }
 
-impl Atlas {
+impl MapContent {
     pub(super) fn blank(title: String, plane: Plane) -> Self {
         let (bounds, shapes, trails, spots, notes) = Default::default();
         Self { title, key: KEY, plane, bounds, shapes, trails, spots, notes }
@@ -106,40 +107,41 @@ impl Atlas {
         }
         let title = format!("{}, frames {} to {}", clip.info.clip_id, frames.0, frames.1);
         let plane = Plane { view: request.view(), dimensions };
-        let mut atlas = Self::blank(title, plane);
+        let mut content = Self::blank(title, plane);
         let view = View::of(&entities, dimensions);
         if ids.is_empty() {
             ids = movers(clip, &entities, view, frames)?;
         }
         let most = if other.is_some() { PALETTE.len() / 2 } else { MOST_TRAILS };
         if let count @ 1.. = ids.drain(ids.len().min(most)..).count() {
-            atlas.notes.push(format!("{count} more trails are not drawn; name `nodes`."));
+            content.notes.push(format!("{count} more trails are not drawn; name `nodes`."));
         }
-        atlas.add_trails(clip, &world, &ids, frames, false)?;
-        // Unasked, the contacts of more than one node are too many to read.
-        atlas.add_moments(
+        content.add_trails(clip, &world, &ids, frames, false)?;
+        // If the call names no nodes, only the first trail gets its contacts, since more would be unreadable.
+        content.add_contacts_and_markers(
             clip,
             &ids[..ids.len().min(if request.nodes.is_empty() { 1 } else { PALETTE.len() })],
             frames,
         )?;
         if let Some(other) = other {
-            atlas.add_other_trails(other, request).map_err(of_other)?;
+            content.add_other_trails(other, request).map_err(of_other)?;
         }
         if !request.sql.trim().is_empty() {
-            atlas.add_marks(clip, &request.sql)?;
+            content.add_query_rows(clip, &request.sql)?;
         }
-        atlas.add_world(&entities, view, terrain.filter(|_| clip.info.dimensions == dimensions));
-        atlas.bounds = atlas.framing(request, &entities, view);
-        Ok(atlas)
+        content.add_world(&entities, view, terrain.filter(|_| clip.info.dimensions == dimensions));
+        content.bounds = content.choose_bounds(request, &entities, view);
+        Ok(content)
     }
 
-    /// Of the nodes with the paths that have trails already.
+    /// Adds the other clip's trails, for the node paths that already have a trail.
     fn add_other_trails(&mut self, other: &Reader, request: &MapPlotRequest) -> Result<()> {
         let frames = other.frame_range(request.from_frame, request.to_frame)?;
         let (world, mut ids) = (other.world(frames.0, frames.1)?, Vec::new());
         for Trail { node, .. } in &self.trails {
-            let twins = world.nodes.values().filter(|twin| twin.path == node.path && !ids.contains(&twin.id));
-            match twins.map(|twin| twin.id).min() {
+            let namesakes =
+                world.nodes.values().filter(|candidate| candidate.path == node.path && !ids.contains(&candidate.id));
+            match namesakes.map(|candidate| candidate.id).min() {
                 Some(id) => ids.push(id),
                 None => self.notes.push(format!("The other clip has no `{}`.", node.path)),
             }
@@ -153,10 +155,10 @@ impl Atlas {
         for id in ids {
             let places =
                 rows.iter().filter(|row| row.node_id == *id).map(|row| (row.frame, posed(&row.pose, true).position));
-            let (places, lost): (Vec<_>, Vec<_>) = places.partition(|(_, place)| place.is_finite());
+            let (places, non_finite): (Vec<_>, Vec<_>) = places.partition(|(_, place)| place.is_finite());
             let node = world.nodes[id].clone();
             self.notes.extend(
-                lost.first().map(|(frame, _)| format!("`{}` is at NaN or infinity in frame {frame}.", node.path)),
+                non_finite.first().map(|(frame, _)| format!("`{}` is at NaN or infinity in frame {frame}.", node.path)),
             );
             let points = places.iter().map(|(frame, place)| (*frame, self.plane.project(*place))).collect();
             if !places.is_empty() {
@@ -166,12 +168,13 @@ impl Atlas {
         Ok(())
     }
 
-    fn add_moments(&mut self, clip: &Reader, named: &[i32], frames: Frames) -> Result<()> {
+    fn add_contacts_and_markers(&mut self, clip: &Reader, named: &[i32], frames: Frames) -> Result<()> {
         let mut met = std::collections::HashSet::new();
         for contact in rows_of::<Contact>(clip, sql::PLOT_CONTACTS, named, frames, "")? {
             let Contact { frame, node_id, other, .. } = &contact;
             let Some(trail) = self.trails.iter().find(|trail| trail.node.id == *node_id) else { continue };
-            // A walker touches the floor again and again, and one label says so.
+            // Only the first contact with each node is labelled, since a walking body touches the floor again and
+            // again.
             let is_new = met.insert((*node_id, other.clone()));
             let label = if is_new {
                 format!("{} f{frame}", other.rsplit('/').next().unwrap_or_default())
@@ -179,13 +182,13 @@ impl Atlas {
                 String::new()
             };
             let place = contact.place(trail, self.plane);
-            self.spots.push(Spot { place, sign: Sign::Contact, depth: None, label });
+            self.spots.push(Point { place, symbol: Symbol::Contact, depth: None, label });
         }
         for marker in markers(clip, frames)? {
             let label = format!("{} f{}", marker.label, marker.frame);
-            self.spots.extend(self.trails.first().map(|trail| Spot {
+            self.spots.extend(self.trails.first().map(|trail| Point {
                 place: trail.at(marker.frame),
-                sign: Sign::Marker,
+                symbol: Symbol::Marker,
                 depth: None,
                 label,
             }));
@@ -193,37 +196,42 @@ impl Atlas {
         Ok(())
     }
 
-    fn add_marks(&mut self, clip: &Reader, sql: &str) -> Result<()> {
-        let table = clip.select(sql, MOST_MARKS + 1)?;
+    fn add_query_rows(&mut self, clip: &Reader, sql: &str) -> Result<()> {
+        let table = clip.select(sql, MOST_QUERY_ROWS + 1)?;
         let column = |name: &str| table.columns.iter().position(|column| column.eq_ignore_ascii_case(name));
         if let Some(missing) = self.plane.axes().into_iter().find(|axis| column(axis).is_none()) {
             return Err(Error::invalid(format!("The query has no column `{missing}`."))
                 .suggest("Select x, y and z, and if you like a label: SELECT x, y, z, frame AS label FROM motion WHERE speed > 50."));
         }
-        if table.rows.is_empty() || table.rows.len() > MOST_MARKS {
+        if table.rows.is_empty() || table.rows.len() > MOST_QUERY_ROWS {
             self.notes.push(format!(
                 "{} rows of the query are drawn.",
-                if table.rows.is_empty() { "No".into() } else { format!("Only {MOST_MARKS}") }
+                if table.rows.is_empty() { "No".into() } else { format!("Only {MOST_QUERY_ROWS}") }
             ));
         }
-        for row in table.rows.iter().take(MOST_MARKS) {
+        for row in table.rows.iter().take(MOST_QUERY_ROWS) {
             let place =
                 Vec2::from_array(self.plane.axes().map(|axis| column(axis).map_or(0.0, |at| real(&row[at]) as f32)));
             let label = column("label").map(|at| row[at].as_str().map_or_else(|| row[at].to_string(), String::from));
             if place.is_finite() {
-                self.spots.push(Spot { place, sign: Sign::Mark, depth: None, label: label.unwrap_or_default() });
+                self.spots.push(Point {
+                    place,
+                    symbol: Symbol::QueryRow,
+                    depth: None,
+                    label: label.unwrap_or_default(),
+                });
             }
         }
         Ok(())
     }
 
-    fn framing(&self, request: &MapPlotRequest, entities: &EntityIndex, view: Option<View>) -> [Vec2; 2] {
+    fn choose_bounds(&self, request: &MapPlotRequest, entities: &EntityIndex, view: Option<View>) -> [Vec2; 2] {
         let eye = view.map_or(Vec3::ZERO, |view| view.position);
         if let Some(radius) = request.radius {
             let centre = self.trails.first().map_or(self.plane.project(eye), |trail| trail.at(i32::MAX));
             return [centre - radius, centre + radius];
         }
-        let marks = self.spots.iter().filter(|spot| spot.sign == Sign::Mark).map(|spot| spot.place);
+        let marks = self.spots.iter().filter(|spot| spot.symbol == Symbol::QueryRow).map(|spot| spot.place);
         let mut points: Vec<_> =
             self.trails.iter().flat_map(|trail| &trail.points).map(|(_, point)| *point).chain(marks).collect();
         // With nothing to follow, it is a map of the level.
@@ -231,12 +239,12 @@ impl Atlas {
             points.extend(self.shapes.iter().filter(|shape| shape.role < Role::Area).flat_map(|shape| &shape.outline));
         }
         if request.nodes.is_empty() {
-            let things = entities
+            let moving = entities
                 .members
                 .iter()
                 .filter(|member| self.shows(member) && !member.is_static)
                 .map(|member| member.node.position);
-            let near = things.filter(|place| {
+            let near = moving.filter(|place| {
                 view.is_none() || self.plane.dimensions == 3 && place.distance(eye) < CAMERA_REACH_IN_3D
             });
             let screen = view.and_then(|view| view.corners()).into_iter().flatten();
@@ -271,7 +279,7 @@ impl Atlas {
                 let trail = colours.get(&body.id).copied();
                 let role = match () {
                     () if node.gone_after.is_some() && trail.is_none() => continue,
-                    () if node.flag("disabled") || solid.is_rough || node.gone_after.is_some() => Role::Faint,
+                    () if node.flag("disabled") || solid.is_rough || node.gone_after.is_some() => Role::Outline,
                     () if trail.is_some() || is_any(body, &["CharacterBody", "RigidBody", "AnimatableBody"]) => {
                         Role::Body
                     }
@@ -282,9 +290,9 @@ impl Atlas {
             }
             let is_named = self.shows(member) && (!member.is_static || is_any(node, &["CollisionObject", "Marker"]));
             if is_named && !colours.contains_key(&node.id) && !is_any(node, &["Camera"]) {
-                let sign = if member.is_static { Sign::Scenery } else { Sign::Thing };
-                let at = self.plane.turn(node.position);
-                let spot = Spot { place: at.xy(), depth: Some(at.z), sign, label: node.name().into() };
+                let symbol = if member.is_static { Symbol::Static } else { Symbol::Dynamic };
+                let at = self.plane.to_view_space(node.position);
+                let spot = Point { place: at.xy(), depth: Some(at.z), symbol, label: node.name().into() };
                 if at.is_finite() {
                     self.spots.push(spot);
                 }
@@ -307,26 +315,32 @@ impl Atlas {
         }
         solids.extend(view.and_then(|view| view.corners()).map(|corners| (corners.into(), Role::Screen, None)));
         let eye = view.filter(|_| self.plane.dimensions == 3).map(|view| self.plane.project(view.position));
-        self.spots.extend(eye.map(|place| Spot { place, sign: Sign::Camera, depth: None, label: "camera".into() }));
+        self.spots.extend(eye.map(|place| Point {
+            place,
+            symbol: Symbol::Camera,
+            depth: None,
+            label: "camera".into(),
+        }));
         self.add_solids(solids);
     }
 
-    /// From above it leaves out ceilings, and from the side all but the slice that the trails run through.
+    /// Adds the shapes. A view from above leaves out ceilings, and a side view keeps only the slice that the trails run
+    /// through.
     fn add_solids(&mut self, solids: Vec<(Vec<Vec3>, Role, Option<usize>)>) {
         let plane = self.plane;
-        let visited = self.trails.iter().flat_map(|trail| &trail.places).map(|place| plane.turn(*place));
+        let visited = self.trails.iter().flat_map(|trail| &trail.places).map(|place| plane.to_view_space(*place));
         let visited =
             RTree::bulk_load(visited.map(|place| GeomWithData::new(place.xy().to_array(), place.z)).collect());
         let depth_at = |place: Vec2| visited.nearest_neighbor(place.to_array()).map(|nearest| nearest.data);
         let is_cut = |role: Role, place: Vec2, far: f32, near: f32| {
-            let slack = if role > Role::Faint { THING_SLACK } else { 0.0 };
+            let slack = if role > Role::Outline { SLICE_MARGIN } else { 0.0 };
             depth_at(place).is_some_and(|depth| match plane.view {
-                MapView::Top => role <= Role::Faint && far > depth + HEADROOM,
+                MapView::Top => role <= Role::Outline && far > depth + HEADROOM,
                 _ => !(far - slack..=near + slack).contains(&depth),
             })
         };
         for (points, role, trail) in solids {
-            let points: Vec<_> = points.into_iter().map(|point| plane.turn(point)).collect();
+            let points: Vec<_> = points.into_iter().map(|point| plane.to_view_space(point)).collect();
             let least = points.iter().copied().fold(Vec3::INFINITY, Vec3::min);
             let most = points.iter().copied().fold(Vec3::NEG_INFINITY, Vec3::max);
             let is_drawable = (least + most).is_finite() && points.iter().all(|point| point.is_finite());
