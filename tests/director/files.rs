@@ -2,31 +2,29 @@
 
 use theatre_harness::{Value, json};
 
+use crate::checks::checks;
 use crate::fixtures::{PLAIN, level};
-use crate::studio::{Studio, run_all};
-use crate::{resources, settings};
+use crate::resources::*;
+use crate::settings::*;
+use crate::studio::Studio;
 
-#[test]
-fn each_operation_does_what_it_says() {
-    let checks = [
-        windows_files_keep_their_form,
-        damaged_files_are_not_made_worse,
-        a_binary_scene_is_edited,
-        a_diff_sees_everything,
-        a_large_scene_is_read_in_pages,
-        a_batch_builds_on_its_own_files,
-        resources::resources_are_made_read_and_copied,
-        resources::tiles_are_set_by_the_rectangle,
-        resources::a_grid_map_is_built_from_meshes,
-        resources::animations_have_every_kind_of_track,
-        resources::properties_that_are_not_listed_yet_are_set,
-        resources::a_visual_shader_is_wired,
-        settings::settings_change_line_by_line,
-        settings::uids_are_given_on_request,
-        settings::classes_are_described,
-    ];
-    run_all(&Studio::headless(), &checks);
-}
+checks!(in_a_headless_editor: Studio::headless => [
+    windows_files_keep_their_form,
+    damaged_files_are_not_made_worse,
+    a_binary_scene_is_edited,
+    a_diff_sees_everything,
+    a_large_scene_is_read_in_pages,
+    a_batch_builds_on_its_own_files,
+    resources_are_made_read_and_copied,
+    tiles_are_set_by_the_rectangle,
+    a_grid_map_is_built_from_meshes,
+    animations_have_every_kind_of_track,
+    properties_that_are_not_listed_yet_are_set,
+    a_visual_shader_is_wired,
+    settings_change_line_by_line,
+    uids_are_given_on_request,
+    classes_are_described,
+]);
 
 #[test]
 fn the_tools_keep_to_their_share_of_the_list() {

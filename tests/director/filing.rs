@@ -3,25 +3,23 @@
 use theatre_harness::{Value, json};
 
 use crate::assets::sheet;
+use crate::checks::checks;
 use crate::fixtures::{PLAIN, scripted};
-use crate::studio::{Studio, operations, run_all};
+use crate::studio::{Studio, operations};
 
-#[test]
-fn files_are_filed_headless() {
-    let checks = [
-        references_follow_a_move,
-        a_batch_goes_on_with_what_it_has_moved,
-        what_is_in_use_is_not_deleted_unasked,
-        a_binary_scene_and_the_buses_follow_too,
-        a_bad_move_changes_nothing,
-    ];
-    run_all(&Studio::headless(), &checks);
-}
+checks!(in_a_headless_editor: Studio::headless => [
+    references_follow_a_move,
+    a_batch_goes_on_with_what_it_has_moved,
+    what_is_in_use_is_not_deleted_unasked,
+    a_binary_scene_and_the_buses_follow_too,
+    a_bad_move_changes_nothing,
+]);
 
-#[test]
-fn files_are_filed_beside_a_person() {
-    run_all(&Studio::attended(), &[a_move_is_undone, references_follow_a_move, a_batch_goes_on_with_what_it_has_moved]);
-}
+checks!(in_an_open_editor: Studio::attended => [
+    a_move_is_undone,
+    references_follow_a_move,
+    a_batch_goes_on_with_what_it_has_moved,
+]);
 
 fn moving(from: &str, to: &str) -> Value {
     json!({"source_path": from, "dest_path": to})

@@ -3,6 +3,7 @@
 mod assets;
 mod building;
 mod checking;
+mod checks;
 mod editors;
 mod every_class;
 mod faults;

@@ -3,10 +3,11 @@
 use theatre_harness::{Value, json};
 
 use crate::assets::{sheet, wav};
+use crate::checks::checks;
 use crate::fixtures::PLAIN;
-use crate::studio::{Studio, run_all};
+use crate::studio::Studio;
 
-const CHECKS: [fn(&Studio); 8] = [
+checks!(in_a_headless_editor: Studio::headless, in_an_open_editor: open_editor => [
     a_name_leads_into_lists,
     the_parts_of_a_graph_are_changed_and_removed,
     tiles_are_told_in_cells,
@@ -15,24 +16,23 @@ const CHECKS: [fn(&Studio); 8] = [
     a_node_gets_another_class,
     a_region_in_2d_is_baked_around_its_walls,
     import_settings_are_checked,
-];
+]);
 
-#[test]
-fn things_are_made_headless() {
-    let studio = Studio::headless();
-    run_all(&studio, &CHECKS);
-    let first = studio.project.engine_pids();
-    studio.call("editor_status", json!({"restart": true}));
-    let second = studio.project.engine_pids();
-    assert!(second.len() == 1 && second != first);
+fn open_editor() -> Studio {
+    let studio = Studio::attended();
+    // A headless editor cannot draw the thumbnail of a scene that the person saves.
+    studio.project.expect_error("texture_2d_get");
+    studio
 }
 
 #[test]
-fn things_are_made_beside_a_person() {
-    let studio = Studio::attended();
-    // The thumbnail of a scene that the person saves.
-    studio.project.expect_error("texture_2d_get");
-    run_all(&studio, &CHECKS);
+fn a_headless_editor_is_restarted_on_request() {
+    let studio = Studio::headless();
+    studio.call("editor_status", json!({}));
+    let first = studio.project.engine_pids();
+    studio.call("editor_status", json!({"restart": true}));
+    let second = studio.project.engine_pids();
+    assert!(first.len() == 1 && second.len() == 1 && second != first);
 }
 
 /// Where there is a person, Undo brings back what `read` gave before `work`, and Redo what it gave after.

@@ -2,25 +2,26 @@
 
 use theatre_harness::{Project, eventually, json};
 
+use crate::checks::checks;
 use crate::fixtures::PLAIN;
 use crate::nodes::wired;
-use crate::studio::{Studio, run_all};
+use crate::studio::Studio;
 
-#[test]
-fn a_person_sees_each_edit_and_keeps_their_own() {
+checks!(in_an_open_editor: editor_opened_after_a_headless_one => [
+    an_edit_is_one_undo_step,
+    unsaved_changes_are_never_overwritten,
+    a_closed_file_is_undone_too,
+    a_scene_in_another_tab_is_edited,
+    another_project_gets_its_own_editor,
+]);
+
+fn editor_opened_after_a_headless_one() -> Studio {
     let mut studio = Studio::headless();
     assert_eq!(studio.call("editor_status", json!({}))["editor_connected"], false);
     let headless = studio.project.engine_pids()[0];
     studio.open_editor();
-    eventually("the headless editor to make way", || (!studio.project.engine_pids().contains(&headless)).then_some(()));
-    let checks = [
-        an_edit_is_one_undo_step,
-        unsaved_changes_are_never_overwritten,
-        a_closed_file_is_undone_too,
-        a_scene_in_another_tab_is_edited,
-        another_project_gets_its_own_editor,
-    ];
-    run_all(&studio, &checks);
+    eventually("the headless editor to quit", || (!studio.project.engine_pids().contains(&headless)).then_some(()));
+    studio
 }
 
 fn an_edit_is_one_undo_step(studio: &Studio) {

@@ -4,21 +4,18 @@ use std::fs;
 
 use theatre_harness::{Value, json, tool};
 
+use crate::checks::checks;
 use crate::fixtures::PLAIN;
-use crate::studio::{Studio, run_all};
+use crate::studio::Studio;
 
-#[test]
-fn none_is_lost() {
-    let checks = [
-        a_game_runs_as_before_once_its_files_have_moved,
-        a_table_moves_with_its_translations,
-        an_export_has_the_same_files_after_a_move,
-        a_folder_moves_whole,
-        #[cfg(unix)]
-        symbolic_links_follow,
-    ];
-    run_all(&Studio::headless(), &checks);
-}
+checks!(in_a_headless_editor: Studio::headless => [
+    a_game_runs_as_before_once_its_files_have_moved,
+    a_table_moves_with_its_translations,
+    an_export_has_the_same_files_after_a_move,
+    a_folder_moves_whole,
+    #[cfg(unix)]
+    symbolic_links_follow,
+]);
 
 #[track_caller]
 fn moved(studio: &Studio, from: &str, to: &str) -> Value {

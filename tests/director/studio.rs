@@ -129,10 +129,3 @@ impl Studio {
 pub fn operations(steps: Value) -> Value {
     steps.as_array().unwrap().iter().map(|step| json!({"operation": step[0], "params": step[1]})).collect()
 }
-
-/// Runs checks that share one editor, and names the one that fails.
-pub fn run_all(studio: &Studio, checks: &[fn(&Studio)]) {
-    let attempt =
-        |check: &&fn(&Studio)| std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(studio))).is_err();
-    assert_eq!(checks.iter().filter(attempt).count(), 0, "checks failed; see above");
-}

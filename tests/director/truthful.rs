@@ -2,27 +2,22 @@
 
 use theatre_harness::{Value, json};
 
+use crate::checks::checks;
 use crate::fixtures::{PLAIN, scripted};
-use crate::studio::{Studio, run_all};
+use crate::studio::Studio;
 
-#[test]
-fn in_a_headless_editor() {
-    run_all(
-        &Studio::headless(),
-        &[
-            a_resource_is_made_at_any_depth,
-            what_does_not_load_is_neither_lost_nor_left,
-            a_mistyped_choice_is_refused,
-            a_curve_has_the_points_that_it_was_given,
-            a_value_that_would_not_be_stored_as_given_is_refused,
-            buses_and_uids_follow_their_files,
-            #[cfg(unix)]
-            a_path_may_lead_through_a_link,
-            notes_and_errors_speak_of_the_project,
-            numbers_keep_their_types_and_get_their_names,
-        ],
-    );
-}
+checks!(in_a_headless_editor: Studio::headless => [
+    a_resource_is_made_at_any_depth,
+    what_does_not_load_is_neither_lost_nor_left,
+    a_mistyped_choice_is_refused,
+    a_curve_has_the_points_that_it_was_given,
+    a_value_that_would_not_be_stored_as_given_is_refused,
+    buses_and_uids_follow_their_files,
+    #[cfg(unix)]
+    a_path_may_lead_through_a_link,
+    notes_and_errors_speak_of_the_project,
+    numbers_keep_their_types_and_get_their_names,
+]);
 
 fn resource(path: &str, class: &str, properties: Value) -> Value {
     json!({"resource_path": path, "resource_type": class, "properties": properties})

@@ -2,43 +2,36 @@
 
 use theatre_harness::json;
 
+use crate::checks::checks;
 use crate::fixtures::{COIN, PLAIN, level, scripted};
-use crate::studio::{Studio, operations, run_all};
-use crate::{leftovers, nodes, values};
+use crate::leftovers::*;
+use crate::nodes::*;
+use crate::studio::{Studio, operations};
+use crate::values::*;
 
-const CHECKS: &[fn(&Studio)] = &[
-    values::a_position_is_understood_in_every_form,
-    values::a_wrong_value_or_name_is_refused,
-    values::values_are_decoded_by_their_target,
-    values::every_type_reads_back_equal,
+checks!(in_a_headless_editor: Studio::headless, in_an_open_editor: Studio::attended => [
+    a_position_is_understood_in_every_form,
+    a_wrong_value_or_name_is_refused,
+    values_are_decoded_by_their_target,
+    every_type_reads_back_equal,
     one_property_is_one_line,
     an_inherited_scene_stays_inherited,
     an_instance_takes_overrides_and_keeps_its_nodes,
-    nodes::references_follow_a_node,
-    nodes::a_removed_node_leaves_nothing_behind,
-    nodes::what_cannot_follow_is_pointed_out,
-    nodes::a_built_in_animation_is_edited,
-    nodes::a_duplicate_is_whole,
-    nodes::groups_scripts_and_connections_are_stored,
+    references_follow_a_node,
+    a_removed_node_leaves_nothing_behind,
+    what_cannot_follow_is_pointed_out,
+    a_built_in_animation_is_edited,
+    a_duplicate_is_whole,
+    groups_scripts_and_connections_are_stored,
     awkward_scripts_keep_their_values,
     a_change_on_disk_is_seen_and_kept,
     mistakes_are_refused,
     a_batch_is_all_or_nothing,
     a_dry_run_changes_nothing,
-    leftovers::a_failed_step_leaves_animations_and_files_as_they_were,
-    leftovers::the_helpers_of_a_tool_script_are_not_stored,
-    leftovers::what_a_file_cannot_say_is_refused,
-];
-
-#[test]
-fn in_a_headless_editor() {
-    run_all(&Studio::headless(), CHECKS);
-}
-
-#[test]
-fn in_an_open_editor() {
-    run_all(&Studio::attended(), CHECKS);
-}
+    a_failed_step_leaves_animations_and_files_as_they_were,
+    the_helpers_of_a_tool_script_are_not_stored,
+    what_a_file_cannot_say_is_refused,
+]);
 
 fn one_property_is_one_line(studio: &Studio) {
     level(studio, "one.tscn");
