@@ -1,4 +1,4 @@
-//! Handler traits and dispatch, for the engine's end and for the server's.
+//! Generates the handler traits and the dispatch functions, for the extension and for the server.
 
 use std::fmt::Write;
 
@@ -19,7 +19,7 @@ pub(crate) fn engine(schema: &Schema) -> String {
         places += &format!("{method:?} => Some(crate::Place::{place}),\n");
     }
     code += &format!(
-        "/// Where a request of the link is served.\n\
+        "/// Which part of the extension handles a request.\n\
          pub fn place_of(method: &str) -> Option<crate::Place> {{ match method {{\n{places}_ => None }} }}\n"
     );
     for place in ["game", "recorder", "editor", "transaction"] {
@@ -66,7 +66,7 @@ fn dispatcher(name: &str, bounds: &str, rpcs: &[&Rpc], suffix: &str) -> String {
     )
 }
 
-/// Each service of a game has a handler of its own, so that none needs to know the whole game.
+/// Each service of a game has its own handler, so that no handler needs access to all of the game's state.
 fn game_services(rpcs: &[&Rpc]) -> String {
     let (mut dispatchers, mut getters, mut arms) = (String::new(), String::new(), String::new());
     for rpcs in rpcs.chunk_by(|a, b| a.service == b.service) {
@@ -93,9 +93,9 @@ pub(crate) fn tools(schema: &Schema) -> Result<String> {
             handler(rpc)
         )
     });
-    code += "/// Gives the handler of each tool that has one in the server.\n\
+    code += "/// Provides the handler of each tool that the server handles itself.\n\
              pub trait Handlers: Sync {\n\
-             /// Sends an action that has no handler in the server to where it runs.\n\
+             /// Sends an action that the server does not handle to the game or the editor.\n\
              fn forward(&self, action: &'static Action, body: Vec<u8>) -> impl Future<Output = Result<Vec<u8>>> + Send;\n";
     for of_tool in handled.chunk_by(|a, b| a.0 == b.0) {
         let (tool, rpc) = of_tool[0];
@@ -146,7 +146,7 @@ fn catalog(schema: &Schema) -> Result<String> {
     Ok(code + "];\n")
 }
 
-/// One trait for each service, and the bound that asks for them all.
+/// Returns the code of one trait for each service, and a trait bound that requires all of them.
 fn traits(rpcs: &[&Rpc], suffix: &str, supertraits: &str, signature: impl Fn(&Rpc) -> String) -> (String, String) {
     let mut code = String::new();
     let mut names = Vec::new();

@@ -1,4 +1,4 @@
-//! Finding the rows of the reference that would have no meaning.
+//! Finds the fields that the reference lists but that have no comment in the schema.
 
 use std::collections::BTreeSet;
 
@@ -6,31 +6,31 @@ use crate::model::{Field, Schema};
 
 pub(crate) fn missing(schema: &Schema) -> Vec<String> {
     let mut missing = BTreeSet::new();
-    gather("CommonParams", &schema.common_params, &mut missing);
+    collect_missing("CommonParams", &schema.common_params, &mut missing);
     for action in schema.tools.iter().flat_map(|tool| &tool.actions) {
-        gather(&action.rpc.request, &action.params, &mut missing);
-        gather(&action.result.name, &action.result.fields, &mut missing);
+        collect_missing(&action.rpc.request, &action.params, &mut missing);
+        collect_missing(&action.result.name, &action.result.fields, &mut missing);
     }
     for table in &schema.tables {
-        let bare = table.columns.iter().filter(|column| is_bare(column));
-        missing.extend(bare.map(|column| format!("{}.{}", table.message, column.name)));
+        let undescribed = table.columns.iter().filter(|column| has_no_comment(column));
+        missing.extend(undescribed.map(|column| format!("{}.{}", table.message, column.name)));
     }
     missing.into_iter().collect()
 }
 
-fn gather(owner: &str, fields: &[Field], missing: &mut BTreeSet<String>) {
+fn collect_missing(owner: &str, fields: &[Field], missing: &mut BTreeSet<String>) {
     for field in fields {
         let message = field.shape.message();
-        let is_only_its_keys = field.flattened && message.is_some();
-        if is_bare(field) && !is_only_its_keys {
+        let is_replaced_by_its_fields = field.flattened && message.is_some();
+        if has_no_comment(field) && !is_replaced_by_its_fields {
             missing.insert(format!("{owner}.{}", field.name));
         }
         if let Some(message) = message {
-            gather(&message.name, &message.fields, missing);
+            collect_missing(&message.name, &message.fields, missing);
         }
     }
 }
 
-fn is_bare(field: &Field) -> bool {
+fn has_no_comment(field: &Field) -> bool {
     field.description.is_empty() && field.detail.is_empty()
 }

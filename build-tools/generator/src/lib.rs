@@ -18,7 +18,7 @@ use anyhow::{Context, Result, anyhow};
 use crate::model::Schema;
 use crate::reference::SharedTypes;
 
-/// The folders, relative to the repository, that hold nothing but [`committed_outputs`].
+/// These folders of the repository hold only the files of [`committed_outputs`].
 pub const OUTPUT_FOLDERS: &[&str] = &["generated/out", "docs/reference"];
 
 /// Writes the Rust that the bindings crate compiles.
@@ -71,7 +71,7 @@ pub fn undescribed_fields(repo_root: &Path) -> Result<Vec<String>> {
     Ok(descriptions::missing(&schema))
 }
 
-/// Only the encoded form of protox's descriptors keeps the custom options.
+/// The schema's descriptors, encoded. protox keeps the custom options only in this form.
 fn descriptor_set(schema_dir: &Path) -> Result<Vec<u8>> {
     Ok(compile(schema_dir, false)?.encode_file_descriptor_set())
 }
@@ -90,7 +90,7 @@ fn compile(schema_dir: &Path, comments: bool) -> Result<protox::Compiler> {
         .include_imports(true)
         .include_source_info(comments)
         .open_files(files)
-        // The debug form has the file and line.
+        // Only the error's debug format names the file and the line.
         .map_err(|error| anyhow!("{error:?}"))?;
     Ok(compiler)
 }

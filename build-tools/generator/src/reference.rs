@@ -6,7 +6,7 @@ use crate::model::{Action, Field, Message, Schema, Shape, Tool};
 
 const HEADER: &str = "<!-- Generated from schema/ by `cargo xtask codegen`. -->\n\n";
 
-/// The messages that several actions or fields have. Each is printed once, and linked to.
+/// The messages that several actions or fields use. The reference prints each once, and links to it elsewhere.
 #[derive(Default)]
 pub(crate) struct SharedTypes<'a>(BTreeMap<&'a str, &'a Message>);
 
@@ -132,7 +132,7 @@ fn rows(prefix: &str, fields: &[Field], shared: &SharedTypes) -> Vec<[String; 3]
     for field in fields {
         let link = field.shape.message().and_then(|message| shared.link(message));
         let unlinked = field.shape.message().filter(|_| link.is_none());
-        let kind = kind(&field.shape, link.as_deref().unwrap_or("object"));
+        let kind = type_name(&field.shape, link.as_deref().unwrap_or("object"));
         if field.flattened {
             let meaning = format!("Its keys stand here. {}", field.explained_in_full());
             match unlinked {
@@ -156,8 +156,8 @@ fn rows(prefix: &str, fields: &[Field], shared: &SharedTypes) -> Vec<[String; 3]
     all
 }
 
-/// `object` is what to call its message.
-fn kind(shape: &Shape, object: &str) -> String {
+/// The name of a type in the reference. `object` is the text that stands for a message, such as a link to it.
+fn type_name(shape: &Shape, object: &str) -> String {
     match shape {
         Shape::Boolean => "boolean".into(),
         Shape::Integer => "integer".into(),
@@ -166,7 +166,7 @@ fn kind(shape: &Shape, object: &str) -> String {
         Shape::Choice(names) => names.join(" / "),
         Shape::Variant => "any".into(),
         Shape::Image => "image".into(),
-        Shape::List(item) => format!("list of {}", kind(item, object)),
+        Shape::List(item) => format!("list of {}", type_name(item, object)),
         Shape::Object(_) => object.into(),
         Shape::Keyed(key, _) => format!("{object} by {key}"),
         Shape::Open => "object".into(),

@@ -1,4 +1,4 @@
-//! A tool as `tools/list` gives it: one flat schema, in the subset that every client reads.
+//! Generates a tool's entry in `tools/list`. Its input schema is flat, and uses only keywords that every client accepts.
 
 use anyhow::{Result, ensure};
 use schemars::transform::{RecursiveTransform, Transform};
@@ -21,8 +21,8 @@ pub(crate) fn listing(tool: &Tool) -> Result<Value> {
     }))
 }
 
-/// A flat schema cannot say which parameters go with which action, so the description does,
-/// but for the optional ones that go with all.
+/// A flat schema cannot say which parameters go with which action, so the description lists them.
+/// It leaves out the optional parameters that every action takes.
 fn description(tool: &Tool) -> String {
     let mut lines = vec![tool.description.clone()];
     let is_option_of_all = |param: &&Field| {

@@ -1,4 +1,4 @@
-//! Fields, by the shape that they have in JSON.
+//! Messages and their fields, with the type that each field has in JSON.
 
 use prost_reflect::{FieldDescriptor, Kind, MessageDescriptor};
 
@@ -6,7 +6,7 @@ use super::annotations::{Annotation, choice, comment, trailing_comment};
 
 #[derive(Clone)]
 pub(crate) struct Message {
-    /// With those of the messages that it is declared in, as `Delta.Move`.
+    /// The name includes those of the enclosing messages, as in `Delta.Move`.
     pub(crate) name: String,
     pub(crate) description: String,
     pub(crate) fields: Vec<Field>,
@@ -15,11 +15,11 @@ pub(crate) struct Message {
 #[derive(Clone)]
 pub(crate) struct Field {
     pub(crate) name: String,
-    /// The comment above it.
+    /// The comment above the field.
     pub(crate) description: String,
-    /// The comment after it, which `tools/list` has no room for.
+    /// The comment after the field. It appears in the reference, but `tools/list` has no room for it.
     pub(crate) detail: String,
-    /// Its keys are printed in its parent.
+    /// Whether the field's keys are printed directly in the parent object.
     pub(crate) flattened: bool,
     pub(crate) shape: Shape,
     pub(crate) required: bool,
@@ -27,7 +27,7 @@ pub(crate) struct Field {
     pub(crate) min: Option<f64>,
     pub(crate) max: Option<f64>,
     pub(crate) sql_type: String,
-    /// Of a column: the first format whose games record it.
+    /// For a column of a clip, the first recording format that has it.
     pub(crate) since: u32,
 }
 
@@ -43,7 +43,7 @@ pub(crate) enum Shape {
     Image,
     List(Box<Shape>),
     Object(Message),
-    /// An object of objects. The first field gives the keys, and is not among those of the message.
+    /// A map of objects. The string names the field whose values are the keys, and the message has the other fields.
     Keyed(String, Message),
     /// An object whose keys the schema does not name.
     Open,
@@ -85,12 +85,12 @@ impl Field {
         }
     }
 
-    /// Both comments, with the range and the default.
+    /// Both of the field's comments, followed by its range and its default.
     pub(crate) fn explained_in_full(&self) -> String {
         format!("{} {}", self.detail, self.explained()).trim().into()
     }
 
-    /// The description, with the range and the default.
+    /// The field's description, followed by its range and its default.
     pub(crate) fn explained(&self) -> String {
         let unit = if matches!(self.shape, Shape::List(_)) { " items" } else { "" };
         let range = match (self.min, self.max) {
@@ -139,7 +139,7 @@ impl Shape {
         Self::Keyed(message.fields.remove(0).name, message)
     }
 
-    /// The message that gives it, or each of its items, its keys.
+    /// The message that describes this object, or each item of this list.
     pub(crate) fn message(&self) -> Option<&Message> {
         match self {
             Self::Object(message) | Self::Keyed(_, message) => Some(message),

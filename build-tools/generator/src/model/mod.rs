@@ -14,7 +14,7 @@ pub(crate) use self::fields::{Field, Message, Shape};
 
 pub(crate) struct Schema {
     pub(crate) tools: Vec<Tool>,
-    /// Every rpc, of tools and of the link alike.
+    /// Every rpc, including those that only the server and the extension use.
     pub(crate) rpcs: Vec<Rpc>,
     pub(crate) tables: Vec<Table>,
     pub(crate) common_params: Vec<Field>,
@@ -25,7 +25,7 @@ pub(crate) struct Schema {
 pub(crate) struct Tool {
     pub(crate) name: String,
     pub(crate) description: String,
-    /// Empty for a tool with a single action.
+    /// The parameter that selects the action. It is empty for a tool with a single action.
     pub(crate) selector: String,
     pub(crate) director: bool,
     pub(crate) actions: Vec<Action>,
@@ -84,7 +84,7 @@ impl Schema {
             for rpc in service.methods().map(|method| Rpc::read(&method)) {
                 ensure!(
                     rpc.place == "server" || sent.insert(rpc.request.clone()),
-                    "{} needs a request message of its own: the type picks the method",
+                    "{} needs a request message of its own, because a request's type determines its method",
                     rpc.method()
                 );
                 schema.rpcs.push(rpc);
@@ -153,7 +153,7 @@ impl Rpc {
         }
     }
 
-    /// The name that goes over the link.
+    /// The method name in requests to the extension.
     pub(crate) fn method(&self) -> String {
         format!("{}.{}", self.service, self.name)
     }
