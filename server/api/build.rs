@@ -19,7 +19,6 @@ const OWN_CRATES: [&str; 10] = [
 ];
 
 fn main() {
-    add_duckdb_rpath();
     for input in
         ["addons", "extension", "generated/src", "schema", "server/shared", "build-tools/generator", "Cargo.lock"]
     {
@@ -32,15 +31,6 @@ fn main() {
     hasher.write(include_bytes!("src/engine/boot.gd"));
     fs::write(out_dir().join("extension.bin"), library).expect("OUT_DIR is writable");
     println!("cargo::rustc-env=THEATRE_EXTENSION_HASH={:016x}", hasher.finish());
-}
-
-/// Lets this crate's unit tests find DuckDB. Windows has no rpath, and looks on `PATH`.
-fn add_duckdb_rpath() {
-    println!("cargo::rerun-if-env-changed=DUCKDB_LIB_DIR");
-    let folder = env::var_os("DUCKDB_LIB_DIR").and_then(|folder| fs::canonicalize(folder).ok());
-    if let Some(folder) = folder.filter(|_| env::var_os("CARGO_CFG_UNIX").is_some()) {
-        println!("cargo::rustc-link-arg=-Wl,-rpath,{}", folder.display());
-    }
 }
 
 /// Cargo cannot yet depend on another package's cdylib, so this runs a second cargo.

@@ -1,11 +1,23 @@
-//! Tells this crate's tests where to find DuckDB. Windows has no rpath, and looks on `PATH`.
+//! Gets the prebuilt DuckDB library, for every program that links this crate.
 
+use std::path::PathBuf;
 use std::{env, fs};
 
-fn main() {
-    println!("cargo::rerun-if-env-changed=DUCKDB_LIB_DIR");
-    let folder = env::var_os("DUCKDB_LIB_DIR").and_then(|folder| fs::canonicalize(folder).ok());
-    if let Some(folder) = folder.filter(|_| env::var_os("CARGO_CFG_UNIX").is_some()) {
-        println!("cargo::rustc-link-arg=-Wl,-rpath,{}", folder.display());
+use theatre_fetch::{duckdb, files};
+
+fn main() -> anyhow::Result<()> {
+    // If the user has chosen a library, the `libduckdb-sys` crate does the rest.
+    let Some(library) = duckdb::library_to_link()?.filter(|_| env::var_os("DUCKDB_LIB_DIR").is_none()) else {
+        return Ok(());
+    };
+    // When cargo runs a test, it lets the loader search only those link folders that lie in the target folder.
+    let out_dir = PathBuf::from(env::var("OUT_DIR")?);
+    let staged = out_dir.join(library.file_name().unwrap_or_default());
+    files::replace(&staged, |temporary| {
+        fs::hard_link(&library, temporary).or_else(|_| fs::copy(&library, temporary).map(drop))
+    })?;
+    for folder in [library, staged].iter().filter_map(|file| file.parent()) {
+        println!("cargo::rustc-link-search=native={}", folder.display());
     }
+    Ok(())
 }

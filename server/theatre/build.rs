@@ -1,33 +1,20 @@
-//! Tells the binary where to find DuckDB.
+//! Makes the binary look for DuckDB's library beside itself, and then where the build found it.
+//! The second place is for `cargo install`, which copies only the binary.
 
-use std::process::exit;
-use std::{env, fs};
+use std::env;
 
-fn main() {
-    if env::var_os("CARGO_FEATURE_BUNDLED").is_none() {
-        link_duckdb();
+fn main() -> anyhow::Result<()> {
+    let library = theatre_fetch::duckdb::library_to_link()?;
+    let Some(folder) = library.as_ref().and_then(|library| library.parent()) else { return Ok(()) };
+    println!("cargo::rustc-env=THEATRE_DUCKDB_FOLDER={}", folder.display());
+    if env::var("CARGO_CFG_TARGET_ENV")? == "msvc" {
+        // Windows has no rpath. This delays loading the library so that `main` can load it by its full path.
+        println!("cargo::rustc-link-arg-bins=/DELAYLOAD:duckdb.dll");
+        println!("cargo::rustc-link-arg-bins=delayimp.lib");
+    } else if env::var_os("CARGO_CFG_UNIX").is_some() {
+        let own_folder = if env::var("CARGO_CFG_TARGET_OS")? == "macos" { "@loader_path" } else { "$ORIGIN" };
+        println!("cargo::rustc-link-arg=-Wl,-rpath,{own_folder}");
+        println!("cargo::rustc-link-arg=-Wl,-rpath,{}", folder.display());
     }
-}
-
-fn link_duckdb() {
-    println!("cargo::rerun-if-env-changed=DUCKDB_LIB_DIR");
-    let folder = env::var_os("DUCKDB_LIB_DIR").and_then(|folder| fs::canonicalize(folder).ok());
-    let Some(folder) = folder else {
-        println!(
-            "cargo::error=There is no DuckDB library to link. In a clone, run `cargo xtask fetch` first. \
-             With `cargo install`, add `--features bundled`, which compiles DuckDB in."
-        );
-        exit(0);
-    };
-    let beside_the_binary = match target_os().as_str() {
-        "windows" => return,
-        "macos" => "@loader_path",
-        _ => "$ORIGIN",
-    };
-    println!("cargo::rustc-link-arg=-Wl,-rpath,{beside_the_binary}");
-    println!("cargo::rustc-link-arg=-Wl,-rpath,{}", folder.display());
-}
-
-fn target_os() -> String {
-    env::var("CARGO_CFG_TARGET_OS").expect("cargo sets it for build scripts")
+    Ok(())
 }

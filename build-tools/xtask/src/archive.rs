@@ -6,12 +6,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use flate2::Compression;
-use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
+use theatre_fetch::files;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
-
-use crate::files;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Format {
@@ -32,8 +30,8 @@ impl Format {
 
 /// Packs the files of `folder` under the one top-level folder `top`.
 pub(crate) fn pack(folder: &Path, top: &str, format: Format, archive: &Path) -> Result<()> {
-    files::replace(archive, |draft| {
-        let file = BufWriter::new(File::create(draft)?);
+    files::replace(archive, |temporary| {
+        let file = BufWriter::new(File::create(temporary)?);
         let mut file = match format {
             Format::Tar => pack_tar(folder, top, file)?,
             Format::TarGz => pack_tar(folder, top, GzEncoder::new(file, Compression::default()))?.finish()?,
@@ -62,11 +60,6 @@ fn pack_zip<W: Write + io::Seek>(folder: &Path, top: &str, method: CompressionMe
         zip.write_all(&fs::read(folder.join(file))?)?;
     }
     Ok(zip.finish()?)
-}
-
-pub(crate) fn unpack_tar_gz(archive: &Path, folder: &Path) -> Result<()> {
-    let mut tar = tar::Archive::new(GzDecoder::new(File::open(archive)?));
-    tar.unpack(folder).with_context(|| cannot_unpack(archive))
 }
 
 pub(crate) fn unpack_zip(archive: &Path, folder: &Path) -> Result<()> {
@@ -99,7 +92,7 @@ mod tests {
     fn what_is_packed_unpacks_under_the_top_folder() -> Result<()> {
         type Unpack = fn(&Path, &Path) -> Result<()>;
         let formats: [(Format, Unpack); 2] =
-            [(Format::TarGz, unpack_tar_gz), (Format::Zip(CompressionMethod::Deflated), unpack_zip)];
+            [(Format::TarGz, files::unpack_tar_gz), (Format::Zip(CompressionMethod::Deflated), unpack_zip)];
         for (format, unpack) in formats {
             let scratch = tempfile::tempdir()?;
             let [source, archive, out] = ["in", "archive", "out"].map(|n| scratch.path().join(n));

@@ -6,8 +6,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
-
-use crate::{files, process};
+use theatre_fetch::process;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Profile {
@@ -22,8 +21,8 @@ pub(crate) fn command(subcommand: &str) -> Command {
 pub(crate) fn command_of(program: &Path, subcommand: &str) -> Command {
     let mut cargo = Command::new(program);
     cargo.current_dir(crate::root()).arg(subcommand);
-    // `cargo run` set these for xtask. Passed on, they make cargo rebuild dependencies whenever
-    // it is next run the other way.
+    // `cargo run` has set these variables for xtask. Some build scripts watch them, so passing them on
+    // would rebuild dependencies at each switch between `cargo xtask` and plain `cargo`.
     let prefixes = ["CARGO_PKG_", "CARGO_MANIFEST_", "__CARGO_"];
     for (name, _) in env::vars_os() {
         let text = name.to_string_lossy();
@@ -34,8 +33,8 @@ pub(crate) fn command_of(program: &Path, subcommand: &str) -> Command {
     cargo
 }
 
-/// Builds binaries, puts the DuckDB library beside them, and returns their paths.
-pub(crate) fn build<const N: usize>(binaries: [&str; N], profile: Profile, library: &Path) -> Result<[PathBuf; N]> {
+/// Builds binaries and returns their paths.
+pub(crate) fn build<const N: usize>(binaries: [&str; N], profile: Profile) -> Result<[PathBuf; N]> {
     // With `--package` the dependencies would get other features than in a plain `cargo build`,
     // and be compiled twice.
     let mut cargo = command("build");
@@ -47,9 +46,6 @@ pub(crate) fn build<const N: usize>(binaries: [&str; N], profile: Profile, libra
     let mut paths = binaries.map(PathBuf::from);
     for (path, binary) in paths.iter_mut().zip(binaries) {
         *path = executable(&messages, binary).with_context(|| format!("cargo built no binary named {binary}"))?;
-    }
-    if let Some(folder) = paths.first().and_then(|path| path.parent()) {
-        files::copy_into(library, folder)?;
     }
     Ok(paths)
 }

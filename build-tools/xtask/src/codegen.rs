@@ -1,16 +1,15 @@
-//! Writing the generated files that are kept in git, or checking them.
+//! Writes or checks the generated files that are kept in git.
 
 use std::fs;
 
 use anyhow::{Result, ensure};
+use theatre_fetch::files;
 use theatre_generator::{OUTPUT_FOLDERS, committed_outputs, undescribed_fields};
-
-use crate::files;
 
 pub(crate) fn run(check: bool) -> Result<()> {
     let root = crate::root();
     let outputs = committed_outputs(&root)?;
-    let mut wrong = Vec::new();
+    let mut outdated = Vec::new();
     for folder in OUTPUT_FOLDERS.iter().filter(|folder| root.join(folder).exists()) {
         let present = files::list_skipping(&root.join(folder), |_| false)?;
         for orphan in present
@@ -21,7 +20,7 @@ pub(crate) fn run(check: bool) -> Result<()> {
             if !check {
                 fs::remove_file(root.join(&orphan))?;
             }
-            wrong.push(format!("{} (orphaned)", orphan.display()));
+            outdated.push(format!("{} (orphaned)", orphan.display()));
         }
     }
     for (file, contents) in
@@ -30,11 +29,15 @@ pub(crate) fn run(check: bool) -> Result<()> {
         if !check {
             files::write(&root.join(file), contents)?;
         }
-        wrong.push(file.display().to_string());
+        outdated.push(file.display().to_string());
     }
-    ensure!(!check || wrong.is_empty(), "run `cargo xtask codegen`; these are out of date: {}", wrong.join(", "));
-    wrong.iter().for_each(|file| println!("Updated {file}"));
-    let bare = undescribed_fields(&root)?;
-    ensure!(bare.is_empty(), "these fields of schema/ need a comment, for the reference: {}", bare.join(", "));
+    ensure!(!check || outdated.is_empty(), "run `cargo xtask codegen`; these are out of date: {}", outdated.join(", "));
+    outdated.iter().for_each(|file| println!("Updated {file}"));
+    let undescribed = undescribed_fields(&root)?;
+    ensure!(
+        undescribed.is_empty(),
+        "these fields of schema/ need a comment, for the reference: {}",
+        undescribed.join(", ")
+    );
     Ok(())
 }

@@ -5,9 +5,10 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
+use theatre_fetch::{files, process};
 
 use crate::fetch::{Fetcher, Tool};
-use crate::{cargo, codegen, files, platforms, process};
+use crate::{cargo, codegen, platforms};
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Check {
@@ -17,11 +18,11 @@ pub(crate) enum Check {
     Codegen,
     /// The style of all GDScript
     Gdlint,
-    /// The types in GDScript outside tests/, by the real engine
+    /// The types in GDScript outside tests/, as Godot checks them
     Types,
-    /// All Rust, with warnings as errors
+    /// Clippy on all Rust, with warnings as errors
     Clippy,
-    /// The product's Rust, likewise, for Windows, macOS and Linux on ARM
+    /// Clippy on the product's Rust for Windows, macOS and Linux on ARM
     Platforms,
 }
 
@@ -58,7 +59,6 @@ fn run_one(fetcher: &Fetcher, check: Check) -> Result<()> {
         }
         Check::Types => check_types(&fetcher.tool(Tool::Godot)?, &root),
         Check::Clippy => {
-            fetcher.duckdb_library()?;
             let arguments = ["--workspace", "--all-targets", "--", "-D", "warnings"];
             process::run(cargo::command("clippy").args(arguments))
         }
@@ -66,7 +66,7 @@ fn run_one(fetcher: &Fetcher, check: Check) -> Result<()> {
     }
 }
 
-/// The files that people wrote: nothing hidden, and nothing in a target folder.
+/// Every file in the checkout that is neither hidden nor in a target folder.
 fn sources(root: &Path) -> Result<Vec<PathBuf>> {
     files::list_skipping(root, |path| {
         let name = path.file_name().unwrap_or_default();

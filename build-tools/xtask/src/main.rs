@@ -5,10 +5,8 @@ mod cargo;
 mod codegen;
 mod dist;
 mod fetch;
-mod files;
 mod lint;
 mod platforms;
-mod process;
 
 use std::env;
 use std::ffi::OsString;
@@ -17,21 +15,22 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 use clap::{Args, Parser};
+use theatre_fetch::process;
 
 use crate::cargo::Profile;
 use crate::fetch::{Fetcher, Tool};
 
 /// Theatre's development commands. Each fetches what it needs into the user's cache folder.
 ///
-/// The engine is GODOT_PATH, else a Godot 4.5 or later on PATH, else a fetched one.
+/// They use the Godot in GODOT_PATH, or else a Godot 4.5 or later on PATH, or else they fetch one.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
     /// Find a planted bug in a sample game over MCP
-    Demo(Forwarded),
+    Demo(ProgramArguments),
     /// Run every test, the real engine included
     ///
-    /// On Linux the tests that open a window need Xvfb, xdotool and openbox.
+    /// `cargo xtask test NAME` runs the tests with NAME in their names, and can pick one of Director's checks.
     Test {
         /// Passed to `cargo test`
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -63,18 +62,18 @@ enum Task {
     },
     /// Pack the release archives, the npm packages and the Asset Library zip, and print their paths
     Dist(dist::Options),
-    /// Fetch everything, so that plain `cargo build`, `cargo test` and `cargo clippy` work
+    /// Fetch everything that the tests and the linters need, and print where it is
     Fetch,
     /// Run the benchmark on a release build
-    Bench(Forwarded),
+    Bench(ProgramArguments),
     /// Run a release build against a corpus of Godot projects
-    Corpus(Forwarded),
+    Corpus(ProgramArguments),
     /// Kill servers, games and editors at random, and check that nothing is lost
-    Soak(Forwarded),
+    Soak(ProgramArguments),
 }
 
 #[derive(Args)]
-struct Forwarded {
+struct ProgramArguments {
     /// Passed to the program, which lists its own with `-- --help`
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     arguments: Vec<OsString>,
@@ -97,26 +96,29 @@ fn run(task: Task) -> Result<ExitCode> {
             return run_harness(&fetcher, "bench", Profile::Release, rest);
         }
         Task::Corpus(rest) => return run_harness(&fetcher, "corpus", Profile::Release, rest),
-        // Taken as typed, because clap drops a leading `--`, which means something to cargo.
-        Task::Test { .. } => return test(&fetcher, env::args_os().skip(2)),
+        // The arguments are read again, because clap drops a leading `--`, which cargo needs.
+        Task::Test { .. } => return test(&fetcher, env::args_os().skip(2).collect()),
         Task::Unit { filter } => {
-            let mut command = cargo_test(&fetcher)?;
-            return process::hand_over(command.args(["--lib", "--bins", "--test", "surface"]).args(filter));
+            let mut command = cargo::command("test");
+            return process::run_in_foreground(
+                command.args(["--no-fail-fast", "--lib", "--bins", "--test", "surface"]).args(filter),
+            );
         }
         Task::Install { arguments } => {
-            let theatre = build_release(&fetcher)?;
-            return process::hand_over(Command::new(theatre).arg("install").args(arguments));
+            let theatre = build_release()?;
+            return process::run_in_foreground(Command::new(theatre).arg("install").args(arguments));
         }
         Task::Lint { checks } => lint::run(&fetcher, &checks)?,
         Task::Codegen { check } => codegen::run(check)?,
-        Task::Build => println!("{}", build_release(&fetcher)?.display()),
-        Task::Dist(options) => dist::run(&fetcher, options)?,
+        Task::Build => println!("{}", build_release()?.display()),
+        Task::Dist(options) => dist::run(options)?,
         Task::Fetch => {
-            println!("duckdb_library: {}", fetcher.duckdb_library()?.display());
+            println!("duckdb_library: {}", theatre_fetch::duckdb::library()?.display());
             println!("gdlint: {}", fetcher.gdlint()?.display());
             for tool in Tool::ALL {
                 println!("{}: {}", tool.key(), fetcher.tool(tool)?.display());
             }
+            fetcher.test_programs()?;
         }
     }
     Ok(ExitCode::SUCCESS)
@@ -124,60 +126,84 @@ fn run(task: Task) -> Result<ExitCode> {
 
 /// The root of the checkout.
 fn root() -> PathBuf {
-    // Checkouts can share a target folder, so where cargo runs this outranks where it built it.
+    // Checkouts can share a target folder, so this program may have been built in another checkout.
     let package = env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
     let root = Path::new(&package).ancestors().nth(2);
     root.expect("xtask lies two folders deep").to_owned()
 }
 
-fn build_release(fetcher: &Fetcher) -> Result<PathBuf> {
-    let [theatre] = cargo::build(["theatre"], Profile::Release, &fetcher.duckdb_library()?)?;
+fn build_release() -> Result<PathBuf> {
+    let [theatre] = cargo::build(["theatre"], Profile::Release)?;
     Ok(theatre)
 }
 
-fn run_harness(fetcher: &Fetcher, program: &str, profile: Profile, rest: Forwarded) -> Result<ExitCode> {
+fn run_harness(fetcher: &Fetcher, program: &str, profile: Profile, rest: ProgramArguments) -> Result<ExitCode> {
     fetcher.tool(Tool::Godot)?;
-    let library = fetcher.duckdb_library()?;
-    let [theatre, program] = cargo::build(["theatre", program], profile, &library)?;
+    let [theatre, program] = cargo::build(["theatre", program], profile)?;
     let mut command = Command::new(program);
-    process::hand_over(command.args(rest.arguments).env("THEATRE_BIN", theatre))
+    process::run_in_foreground(command.args(rest.arguments).env("THEATRE_BIN", theatre))
 }
 
-fn cargo_test(fetcher: &Fetcher) -> Result<Command> {
-    let library = fetcher.duckdb_library()?;
-    let mut command = cargo::command("test");
-    command.arg("--no-fail-fast");
-    if cfg!(windows) {
-        // Windows has no rpath: it looks for libraries on PATH.
-        let inherited = env::var_os("PATH").unwrap_or_default();
-        let folders = library.parent().map(Path::to_owned).into_iter();
-        let path = env::join_paths(folders.chain(env::split_paths(&inherited)))?;
-        command.env("PATH", path);
-    }
-    Ok(command)
-}
-
-fn test(fetcher: &Fetcher, arguments: impl Iterator<Item = OsString>) -> Result<ExitCode> {
+fn test(fetcher: &Fetcher, arguments: Vec<OsString>) -> Result<ExitCode> {
     for tool in Tool::ALL {
         fetcher.tool(tool)?;
     }
-    warn_of_missing_window_tools();
-    let code = process::hand_over(cargo_test(fetcher)?.args(arguments))?;
-    if code != ExitCode::SUCCESS {
-        // The first warning has long scrolled away.
-        warn_of_missing_window_tools();
-    }
+    // Most tests need none of these programs, so the run goes on without them.
+    let missing = fetcher.test_programs().err();
+    let warn = || missing.iter().for_each(|error| eprintln!("warning: some tests will fail: {error:#}"));
+    warn();
+    let mut command = cargo::command("test");
+    let code = process::run_in_foreground(command.arg("--no-fail-fast").args(with_single_checks(arguments)))?;
+    // The first warning has scrolled away by now.
+    warn();
     Ok(code)
 }
 
-fn warn_of_missing_window_tools() {
-    let mut missing = vec!["Xvfb", "xdotool", "openbox"];
-    missing.retain(|program| which::which(program).is_err());
-    if cfg!(target_os = "linux") && !missing.is_empty() {
-        eprintln!(
-            "warning: the tests that open a window fail without {}. On Debian or Ubuntu: \
-             sudo apt-get install xvfb xauth xdotool openbox libgl1 libgl1-mesa-dri",
-            missing.join(" and ")
-        );
+/// Each of Director's checks is also a test by itself, which a full run ignores. A name filter includes those tests.
+fn with_single_checks(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    const TAKE_A_VALUE: [&str; 12] = [
+        "--test",
+        "--bin",
+        "-p",
+        "--package",
+        "--exclude",
+        "-F",
+        "--features",
+        "-j",
+        "--jobs",
+        "--profile",
+        "--skip",
+        "--test-threads",
+    ];
+    let has = |options: &[&str], arguments: &[OsString]| arguments.iter().any(|it| options.iter().any(|one| it == one));
+    let is_filter = |(index, argument): (usize, &OsString)| {
+        !argument.to_string_lossy().starts_with('-') && !has(&TAKE_A_VALUE, &arguments[index.saturating_sub(1)..index])
+    };
+    if arguments.iter().enumerate().any(is_filter) && !has(&["--ignored", "--include-ignored"], &arguments) {
+        if !has(&["--"], &arguments) {
+            arguments.push("--".into());
+        }
+        arguments.push("--include-ignored".into());
+    }
+    arguments
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_name_filter_includes_the_single_checks() {
+        for (typed, added) in [
+            ("", ""),
+            ("--test director -- --skip slow --nocapture", ""),
+            ("a_check -- --ignored", ""),
+            ("a_check", " -- --include-ignored"),
+            ("--release --test director a_check", " -- --include-ignored"),
+            ("-- --exact a_check", " --include-ignored"),
+        ] {
+            let passed = with_single_checks(typed.split_whitespace().map(OsString::from).collect());
+            assert_eq!(passed.join(" ".as_ref()), *format!("{typed}{added}"));
+        }
     }
 }

@@ -1,20 +1,20 @@
-//! Clippy for the platforms that users have and this machine is not.
+//! Runs Clippy for Windows, macOS and Linux on ARM.
 
 use std::env;
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
+use theatre_fetch::process;
 
+use crate::cargo;
 use crate::fetch::Fetcher;
-use crate::{cargo, process};
 
 const TARGETS: [&str; 4] =
     ["x86_64-pc-windows-msvc", "aarch64-apple-darwin", "x86_64-apple-darwin", "aarch64-unknown-linux-gnu"];
 
-/// With the toolchain at hand if it has their standard libraries, and else with a fetched one.
+/// Uses the installed toolchain if it has the standard library of each target, and fetches one otherwise.
 pub(crate) fn lint(fetcher: &Fetcher) -> Result<()> {
-    fetcher.duckdb_library()?;
     let mut clippy = if TARGETS.into_iter().all(is_installed) {
         cargo::command("clippy")
     } else {
@@ -24,8 +24,8 @@ pub(crate) fn lint(fetcher: &Fetcher) -> Result<()> {
         clippy.env("PATH", env::join_paths([programs].into_iter().chain(env::split_paths(&inherited)))?);
         clippy
     };
-    // The tests and xtask depend on C code, which would need a compiler for each platform.
-    clippy.args(["--workspace", "--exclude", "xtask"]);
+    // The tests and these two crates depend on C code, which would need a compiler for each platform.
+    clippy.args(["--workspace", "--exclude", "xtask", "--exclude", "theatre-fetch"]);
     clippy.args(TARGETS.into_iter().flat_map(|target| ["--target", target]));
     process::run(clippy.args(["--", "-D", "warnings"]))
 }

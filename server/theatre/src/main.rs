@@ -10,6 +10,8 @@ use std::process::ExitCode;
 fn main() -> anyhow::Result<ExitCode> {
     #[cfg(windows)]
     keep_standard_handles_from_children();
+    #[cfg(windows)]
+    load_duckdb()?;
     if let Some(outcome) = theatre_api::run_as_subprocess() {
         return outcome;
     }
@@ -36,4 +38,23 @@ fn keep_standard_handles_from_children() {
     for handle in [stdin().as_raw_handle(), stdout().as_raw_handle(), stderr().as_raw_handle()] {
         SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0);
     }
+}
+
+/// Loads DuckDB's library from beside the program, or else from where the build found it. See `build.rs`.
+#[cfg(windows)]
+#[allow(unsafe_code)]
+fn load_duckdb() -> anyhow::Result<()> {
+    use std::os::windows::ffi::OsStrExt;
+
+    unsafe extern "system" {
+        fn LoadLibraryW(path: *const u16) -> *mut std::ffi::c_void;
+    }
+    if cfg!(all(target_env = "msvc", not(feature = "bundled"))) {
+        let library = setup::install::duckdb_library(&dunce::canonicalize(std::env::current_exe()?)?)?;
+        let path: Vec<u16> = library.as_os_str().encode_wide().chain([0]).collect();
+        // SAFETY: this is kernel32's signature, and `path` ends in a NUL and outlives the call.
+        let is_loaded = !unsafe { LoadLibraryW(path.as_ptr()) }.is_null();
+        anyhow::ensure!(is_loaded, "Cannot load {}: {}", library.display(), std::io::Error::last_os_error());
+    }
+    Ok(())
 }

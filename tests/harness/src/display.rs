@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 
 use crate::eventually;
+use crate::locations::search_path;
 
 pub struct Display {
     /// The value for `DISPLAY`.
@@ -17,12 +18,12 @@ impl Display {
         if !cfg!(target_os = "linux") {
             return Self { name: String::new(), programs: Vec::new() };
         }
-        let mut server = Command::new("Xvfb")
+        let mut server = program("Xvfb")
             .args(["-displayfd", "1", "-screen", "0", "1280x800x24", "-nolisten", "tcp", "-noreset"])
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn()
-            .expect("a test with a window needs Xvfb");
+            .expect("a test with a window needs Xvfb: run `cargo xtask fetch`");
         let mut number = String::new();
         BufReader::new(server.stdout.take().unwrap()).read_line(&mut number).unwrap();
         Self { name: format!(":{}", number.trim()), programs: vec![server] }
@@ -30,7 +31,7 @@ impl Display {
 
     /// The editor cannot embed a game without one. For Linux alone.
     pub fn with_window_manager(mut self) -> Self {
-        let mut openbox = Command::new("openbox");
+        let mut openbox = program("openbox");
         openbox.env("DISPLAY", &self.name).stdout(Stdio::null()).stderr(Stdio::null());
         self.programs.push(openbox.spawn().expect("a test of an embedded game needs openbox"));
         eventually("the window manager", || self.xdotool(&["get_num_desktops"]).parse::<u32>().ok());
@@ -39,9 +40,15 @@ impl Display {
 
     /// Sends real input, or asks about windows. For Linux alone.
     pub fn xdotool(&self, arguments: &[&str]) -> String {
-        let output = Command::new("xdotool").args(arguments).env("DISPLAY", &self.name).output();
+        let output = program("xdotool").args(arguments).env("DISPLAY", &self.name).output();
         String::from_utf8_lossy(&output.expect("a test with real input needs xdotool").stdout).trim().into()
     }
+}
+
+fn program(name: &str) -> Command {
+    let mut command = Command::new(name);
+    command.env("PATH", search_path());
+    command
 }
 
 impl Drop for Display {

@@ -1,7 +1,10 @@
 //! Where the checkout and the programs are.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::process::Command;
+use std::sync::Once;
+use std::{env, fs, io};
 
 use serde_json::Value;
 
@@ -18,9 +21,28 @@ pub fn theatre() -> PathBuf {
     named.expect("run this through `cargo xtask` or `cargo test`, or set THEATRE_BIN").into()
 }
 
-/// One such as `godot` or `duckdb_cli`, as `cargo xtask fetch` recorded it.
+/// The path of a tool such as `godot` or `duckdb_cli`. If one is missing, this runs `cargo xtask fetch`.
 pub fn tool(name: &str) -> PathBuf {
+    static FETCH: Once = Once::new();
+    if recorded(name).is_null() {
+        FETCH.call_once(|| {
+            let mut cargo = Command::new(env!("CARGO"));
+            cargo.args(["xtask", "fetch"]).current_dir(repository()).stdout(io::stderr()).status().unwrap();
+        });
+    }
+    recorded(name).as_str().unwrap_or_else(|| panic!("`cargo xtask fetch` could not get {name}")).into()
+}
+
+/// `PATH`, after the folders of the programs that `cargo xtask` had to fetch, such as `node` and `Xvfb`.
+pub(crate) fn search_path() -> OsString {
+    // In a fresh clone, this fetches those programs too.
+    tool("godot");
+    let fetched: Vec<PathBuf> = serde_json::from_value(recorded("program_folders")).unwrap_or_default();
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    env::join_paths(fetched.into_iter().chain(env::split_paths(&inherited))).unwrap()
+}
+
+fn recorded(name: &str) -> Value {
     let record = fs::read(repository().join(".deps/tools.json")).unwrap_or_default();
-    let tools: Value = serde_json::from_slice(&record).unwrap_or_default();
-    tools[name].as_str().unwrap_or_else(|| panic!("there is no {name}: run `cargo xtask fetch`")).into()
+    serde_json::from_slice::<Value>(&record).unwrap_or_default()[name].clone()
 }

@@ -63,6 +63,7 @@ impl Project {
         let homes = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "APPDATA"];
         let mut environment = BTreeMap::from(homes.map(|name| (name.into(), scratch.path().join("home").into())));
         environment.insert("GODOT_PATH".into(), tool("godot").into());
+        environment.insert("PATH".into(), crate::locations::search_path());
         environment.insert("THEATRE_NO_DISPLAY".into(), "1".into());
         let project =
             Self(Arc::new(Inner { root, environment: environment.into(), expected_errors: Mutex::default(), scratch }));

@@ -6,14 +6,14 @@ use std::process::Command;
 
 use anyhow::Result;
 use tempfile::TempDir;
+use theatre_fetch::{files, process};
 
 use super::VERSION;
-use crate::{files, process};
 
 const MAIN: &str = r#"mod unpacker;
 fn main() -> std::process::ExitCode { unpacker::run(include_bytes!("program"), include_bytes!("library")) }"#;
 
-/// As `package.metadata.binstall` in server/theatre/Cargo.toml has it.
+/// The package's name, which must match `package.metadata.binstall` in server/theatre/Cargo.toml.
 pub(super) fn name() -> Result<String> {
     Ok(format!("theatre-binstall-{VERSION}-{}", process::read(Command::new("rustc").args(["--print", "host-tuple"]))?))
 }

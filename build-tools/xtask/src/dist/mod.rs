@@ -1,4 +1,4 @@
-//! Packs a release: an archive that runs wherever it is unpacked, the same for npm and `cargo binstall`, and the addons.
+//! Packs a release: an archive of the program, packages for npm and `cargo binstall`, and a zip of the addons.
 
 mod binstall;
 mod npm;
@@ -13,11 +13,10 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use sha2::{Digest, Sha256};
+use theatre_fetch::{duckdb, files, process};
 use zip::CompressionMethod;
 
 use crate::archive::{self, Format};
-use crate::fetch::Fetcher;
-use crate::{files, process};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -34,23 +33,23 @@ pub(crate) struct Options {
     uncompressed: bool,
 }
 
-pub(crate) fn run(fetcher: &Fetcher, options: Options) -> Result<()> {
+pub(crate) fn run(options: Options) -> Result<()> {
     let root = crate::root();
     let binary = match options.binary {
         Some(binary) => binary,
-        None => crate::build_release(fetcher)?,
+        None => crate::build_release()?,
     };
     ensure!(binary.is_file(), "{} is not a file", binary.display());
 
     let program = tempfile::tempdir()?;
     let theatre = program.path().join(format!("theatre{EXE_SUFFIX}"));
     files::copy(&binary, &theatre)?;
-    let library = fetcher.duckdb_library()?;
+    let library = duckdb::library()?;
     for file in [library.clone(), root.join("LICENSE"), root.join("README.md")] {
         files::copy_into(&file, program.path())?;
     }
     let duckdb_licence = program.path().join("LICENSE-DuckDB");
-    files::copy(&fetcher.duckdb_licence()?, &duckdb_licence)?;
+    files::copy(&duckdb::package()?.join("LICENSE"), &duckdb_licence)?;
 
     let addons = tempfile::tempdir()?;
     deploy_addons(&theatre, &addons.path().join("addons"))?;
@@ -78,18 +77,18 @@ pub(crate) fn run(fetcher: &Fetcher, options: Options) -> Result<()> {
     }
     let name = binstall::name()?;
     pack(binstall::folder(&theatre, &library)?.path(), &name, &name, tar)?;
-    pack(program.path(), "package", &npm::describe_program(program.path())?, tar)?;
-    let front = tempfile::tempdir()?;
-    pack(front.path(), "package", &npm::write_front(front.path())?, tar)
+    pack(program.path(), "package", &npm::write_platform_package(program.path())?, tar)?;
+    let launcher = tempfile::tempdir()?;
+    pack(launcher.path(), "package", &npm::write_launcher_package(launcher.path())?, tar)
 }
 
-/// Beside the package, as `sha256sum --check` reads it.
+/// Writes the checksum beside the package, in the format that `sha256sum --check` reads.
 fn write_checksum(package: &Path) -> Result<()> {
     let (digest, name) = (Sha256::digest(fs::read(package)?), package.file_name().unwrap_or_default());
     files::write(&package.with_added_extension("sha256"), format!("{digest:x}  {}\n", name.display()))
 }
 
-/// Takes the addons out of the binary, so that the two packages cannot disagree.
+/// Has the binary write its own addons, so that the zip holds the same files as `theatre deploy` writes.
 fn deploy_addons(theatre: &Path, to: &Path) -> Result<()> {
     let project = tempfile::tempdir()?;
     files::write(&project.path().join("project.godot"), "config_version=5\n")?;

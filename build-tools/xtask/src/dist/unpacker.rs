@@ -1,4 +1,5 @@
-//! On its first run, this puts Theatre in its own place and DuckDB's library beside it, and hands over.
+//! The program that `cargo binstall` installs. It writes DuckDB's library beside itself, replaces itself with
+//! Theatre, and runs that.
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::Path;
@@ -22,12 +23,12 @@ pub fn run(program: &[u8], library: &[u8]) -> ExitCode {
 }
 
 fn replace(path: &Path, contents: &[u8], permissions_of: &Path) -> io::Result<()> {
-    let draft = path.with_added_extension(process::id().to_string());
-    fs::write(&draft, contents)?;
-    fs::set_permissions(&draft, permissions_of.metadata()?.permissions())?;
+    let temporary = path.with_added_extension(process::id().to_string());
+    fs::write(&temporary, contents)?;
+    fs::set_permissions(&temporary, permissions_of.metadata()?.permissions())?;
     // Windows lets a file that is in use be renamed, though not replaced.
     if cfg!(windows) && path.exists() {
         fs::rename(path, path.with_added_extension("old"))?;
     }
-    fs::rename(draft, path)
+    fs::rename(temporary, path)
 }

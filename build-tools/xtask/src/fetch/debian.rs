@@ -1,8 +1,7 @@
-//! Godot from Debian testing, since stable Debian has only Godot 3.
+//! Fetches Godot from Debian testing, because stable Debian has only Godot 3.
 //!
-//! The packages are unpacked into the cache, which needs no root and changes no system package.
-//! They need a newer libc than the system's, so the program is pointed at the loader and the
-//! libraries that were unpacked with it. apt checks the archive's signatures.
+//! Those packages need a newer libc than the system's, so the program is patched to use the loader and the
+//! libraries that were unpacked with it.
 
 use std::fs::{self, File};
 use std::io::Read;
@@ -10,10 +9,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use indicatif::ProgressIterator;
+use theatre_fetch::{Cache, files, process};
 
-use super::cache::Cache;
-use crate::{files, process};
+use super::apt;
 
 const SUITE: &str = "forky";
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
@@ -28,54 +26,13 @@ pub(super) fn is_host() -> bool {
 pub(super) fn program(cache: &Cache, package: &str, extras: &[&str]) -> Result<PathBuf> {
     let program = Path::new("root/usr/bin").join(package);
     let entry = cache.entry(package, |folder| {
-        let (apt, root) = (folder.join("apt"), folder.join("root"));
-        let debs = download(&apt, &[&[package, "patchelf"], extras].concat())?;
-        eprintln!("Unpacking {} packages", debs.len());
-        for deb in debs.iter().progress() {
-            process::run(Command::new("dpkg-deb").arg("-x").arg(deb).arg(&root))?;
-        }
-        fs::remove_dir_all(apt)?;
+        let source = format!("deb [signed-by={KEYRING}] {} {SUITE} main\n", mirror()?);
+        let root = apt::unpack(folder, Some(&source), &[&[package, "patchelf"], extras].concat())?;
         let program = folder.join(&program);
         relocate(&program, &root)?;
         process::run(Command::new(program).arg("--version"))
     })?;
     Ok(entry.join(program))
-}
-
-/// Runs apt with a state of its own in `state`, where nothing counts as installed.
-fn download(state: &Path, packages: &[&str]) -> Result<Vec<PathBuf>> {
-    for folder in ["lists/partial", "cache/archives/partial", "empty"] {
-        fs::create_dir_all(state.join(folder))?;
-    }
-    fs::write(state.join("status"), "")?;
-    let source = format!("deb [signed-by={KEYRING}] {} {SUITE} main\n", mirror()?);
-    fs::write(state.join("sources.list"), source)?;
-
-    let apt = || {
-        let mut apt = Command::new("apt-get");
-        for (option, path) in [
-            ("Etc::SourceList", "sources.list"),
-            ("Etc::SourceParts", "empty"),
-            ("Etc::Preferences", "empty/preferences"),
-            ("Etc::PreferencesParts", "empty"),
-            ("State::Lists", "lists"),
-            ("State::status", "status"),
-            ("Cache", "cache"),
-        ] {
-            apt.arg(format!("-oDir::{option}={}", state.join(path).display()));
-        }
-        // Run as root, apt would download as a user who cannot write to the cache.
-        apt.args(["-oDebug::NoLocking=1", "-oAPT::Sandbox::User=root"]);
-        apt
-    };
-    process::run(apt().args(["update", "--error-on=any"]))?;
-    let install = ["install", "-y", "--download-only", "--no-install-recommends"];
-    process::run(apt().args(install).args(packages))?;
-
-    let archives = state.join("cache/archives");
-    let mut debs = files::list(&archives)?;
-    debs.retain(|file| file.extension().is_some_and(|extension| extension == "deb"));
-    Ok(debs.iter().map(|deb| archives.join(deb)).collect())
 }
 
 /// The mirror that this machine already uses for Debian's main archive.
@@ -104,8 +61,8 @@ fn relocate(program: &Path, root: &Path) -> Result<()> {
         command
     };
 
-    // DT_RPATH, unlike DT_RUNPATH, also serves indirect and dlopen'ed libraries, but only those
-    // with no search path of their own.
+    // DT_RPATH, unlike DT_RUNPATH, also applies to what the program's libraries load.
+    // A library's own search path would override it, so those are removed.
     let rpath = format!("{0}:{0}/pulseaudio", libraries.display());
     let mut patch = patchelf();
     patch.arg("--set-interpreter").arg(loader);

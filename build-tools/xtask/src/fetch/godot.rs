@@ -6,15 +6,14 @@ use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use theatre_fetch::{Cache, process};
 
-use super::cache::Cache;
 use super::debian;
 use super::godot_release::Release;
-use crate::process;
 
 const OLDEST: (u32, u32) = (4, 5);
 const FETCHED_RELEASE: &str = "4.6.3-stable";
-/// Debian's engine cannot load the system's graphics drivers, so it gets its own.
+/// Debian's engine cannot load the system's graphics drivers, so these are unpacked with it.
 const RENDERER: [&str; 3] = ["libgl1", "libglx-mesa0", "libgl1-mesa-dri"];
 
 pub(super) fn editor(cache: &Cache) -> Result<PathBuf> {
@@ -49,7 +48,7 @@ fn chosen_editor(chosen: &Path) -> Result<PathBuf> {
     Ok(path::absolute(godot)?)
 }
 
-/// Programs named as packages or the makers' downloads name the engine.
+/// The programs on `PATH` that have one of Godot's usual file names.
 fn on_path() -> impl Iterator<Item = PathBuf> {
     let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
     let entries = folders.into_iter().flat_map(fs::read_dir).flatten();

@@ -1,13 +1,12 @@
-//! Godot as its makers release it, checked against the checksums that they publish.
+//! Downloads the official builds of Godot, and checks them against the checksums that they publish.
 
 use std::env::consts::{ARCH, OS};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use theatre_fetch::{Cache, download, files};
 
-use super::cache::Cache;
-use super::download;
 use crate::archive;
 
 const SITE: &str = "https://github.com/godotengine/godot/releases/download";
@@ -16,9 +15,9 @@ pub(super) struct Release {
     site: String,
     /// Such as `4.6.3-stable`.
     tag: String,
-    /// How the name of the editor's download ends on this platform.
+    /// The end of the editor's file name on this platform.
     editor: &'static str,
-    /// This platform's release template, among all the export templates.
+    /// The file name of this platform's release template, in the archive of export templates.
     template: &'static str,
 }
 
@@ -45,12 +44,12 @@ impl Release {
             let zip = self.download(&format!("{name}.zip"), folder)?;
             archive::unpack_zip(&zip, folder)?;
             fs::remove_file(zip)?;
-            make_executable(&folder.join(program))
+            files::make_executable(&folder.join(program))
         })?;
         Ok(entry.join(program))
     }
 
-    /// The templates of all platforms come as one download of over a gigabyte. One is kept.
+    /// The templates of all platforms come as one download of over a gigabyte. Only this platform's is kept.
     pub(super) fn template(&self, cache: &Cache) -> Result<PathBuf> {
         let entry = cache.entry(&format!("godot-template-release-{}", self.tag), |folder| {
             let name = format!("Godot_v{}_export_templates.tpz", self.tag);
@@ -58,7 +57,7 @@ impl Release {
             let template = folder.join(self.template);
             archive::unpack_zip_entry(&zip, &format!("templates/{}", self.template), &template)?;
             fs::remove_file(zip)?;
-            make_executable(&template)
+            files::make_executable(&template)
         })?;
         Ok(entry.join(self.template))
     }
@@ -77,13 +76,6 @@ impl Release {
     }
 }
 
-fn make_executable(program: &Path) -> Result<()> {
-    anyhow::ensure!(program.is_file(), "the download lacks {}", program.display());
-    #[cfg(unix)]
-    fs::set_permissions(program, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
     use std::io::{Cursor, Write};
@@ -91,9 +83,8 @@ mod tests {
     use zip::ZipWriter;
     use zip::write::SimpleFileOptions;
 
-    use super::super::test_server::{response, serve, sha512};
     use super::*;
-    use crate::files;
+    use theatre_fetch::test_server::{response, serve, sha512};
 
     const EDITOR: &str = "Godot_v4.5-stable_linux.x86_64";
 
@@ -138,9 +129,9 @@ mod tests {
             assert!(files::list(&scratch.path().join("godot-4.5-stable"))?.is_empty());
         }
 
-        let sound = release(|name, body| format!("{}  {name}\n", sha512(body)));
+        let intact = release(|name, body| format!("{}  {name}\n", sha512(body)));
         for (program, content) in
-            [(sound.editor(&cache)?, EDITOR), (sound.template(&cache)?, "templates/linux_release.x86_64")]
+            [(intact.editor(&cache)?, EDITOR), (intact.template(&cache)?, "templates/linux_release.x86_64")]
         {
             assert_eq!(fs::read_to_string(&program)?, content);
             let kept = files::list(program.parent().unwrap())?;

@@ -1,25 +1,21 @@
-//! Gets what the build and the tests need from outside cargo, and records where it is.
+//! Finds or fetches the programs that the tests and the linters need, and records where they are.
 
-mod cache;
+mod apt;
+mod conda;
 mod debian;
-mod download;
-mod duckdb;
 mod godot;
 mod godot_release;
 mod node;
 mod python;
 mod rust;
-#[cfg(test)]
-mod test_server;
+mod x11;
 
 use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
-
-use self::cache::Cache;
-use crate::files;
+use theatre_fetch::{Cache, files};
 
 /// A program that the test harness looks up in `.deps/tools.json`.
 #[derive(Clone, Copy)]
@@ -64,18 +60,31 @@ impl Fetcher {
     pub(crate) fn tool(&self, tool: Tool) -> Result<PathBuf> {
         let path = match tool {
             Tool::Godot => godot::editor(&self.cache)?,
-            // Older than the library on purpose: clips must open in the CLI that people have.
+            // This is older than the library on purpose, because clips must open in the CLI that people have.
             Tool::DuckdbCli => python::program(&self.cache, "duckdb-cli", "1.5.6", "duckdb")?,
             Tool::ReleaseTemplate => godot::release_template(&self.cache)?,
             Tool::PythonClient => python::program(&self.cache, "mcp", "2.4.1", "python")?,
             Tool::TypescriptClient => node::modules(&self.cache, "@modelcontextprotocol/sdk", "1.32.3")?,
         };
+        self.record(tool.key(), serde_json::to_value(&path)?)?;
+        Ok(path)
+    }
+
+    /// Fetches the programs that the tests run by name, unless they are on `PATH`.
+    /// The test harness puts the recorded folders in front of `PATH`.
+    pub(crate) fn test_programs(&self) -> Result<()> {
+        let mut folders = Vec::from_iter(node::fetch_if_missing(&self.cache)?);
+        let x11 = x11::fetch_if_missing(&self.cache).map(|folder| folders.extend(folder));
+        self.record("program_folders", serde_json::to_value(folders)?)?;
+        x11
+    }
+
+    fn record(&self, key: &str, value: Value) -> Result<()> {
         let record = self.deps.join("tools.json");
         let recorded = fs::read(&record).unwrap_or_default();
         let mut tools: Map<String, Value> = serde_json::from_slice(&recorded).unwrap_or_default();
-        tools.insert(tool.key().into(), serde_json::to_value(&path)?);
-        files::write(&record, format!("{:#}\n", Value::Object(tools)))?;
-        Ok(path)
+        tools.insert(key.into(), value);
+        files::write(&record, format!("{:#}\n", Value::Object(tools)))
     }
 
     pub(crate) fn gdlint(&self) -> Result<PathBuf> {
@@ -85,14 +94,5 @@ impl Fetcher {
     /// The root of a toolchain that has these targets.
     pub(crate) fn rust_for(&self, targets: &[&str]) -> Result<PathBuf> {
         rust::toolchain(&self.cache, targets)
-    }
-
-    /// Puts the DuckDB library where `.cargo/config.toml` tells the linker to look.
-    pub(crate) fn duckdb_library(&self) -> Result<PathBuf> {
-        duckdb::install(&self.cache, &self.deps.join("duckdb"))
-    }
-
-    pub(crate) fn duckdb_licence(&self) -> Result<PathBuf> {
-        Ok(duckdb::package(&self.cache)?.join("LICENSE"))
     }
 }

@@ -1,24 +1,33 @@
-//! Programs from PyPI, each in a virtual environment of its own.
+//! Finds or fetches Python, and installs programs from PyPI, each in a virtual environment of its own.
 
 use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use theatre_fetch::{Cache, process};
 
-use super::cache::Cache;
-use crate::process;
+use super::conda;
 
 /// Installs one version of a package, and returns the path of its program.
 pub(super) fn program(cache: &Cache, package: &str, version: &str, name: &str) -> Result<PathBuf> {
     let environment = cache.entry(&format!("{package}-{version}"), |environment| {
-        let python = if cfg!(windows) { "python" } else { "python3" };
-        process::run(Command::new(python).args(["-m", "venv"]).arg(environment))
-            .context("this needs Python 3 with venv (on Debian or Ubuntu: python3-venv)")?;
+        process::run(Command::new(interpreter(cache)?).args(["-m", "venv"]).arg(environment))?;
         let mut pip = Command::new(executable(environment, "python"));
         process::run(pip.args(["-m", "pip", "install", &format!("{package}=={version}")]))
     })?;
     Ok(executable(&environment, name))
+}
+
+fn interpreter(cache: &Cache) -> Result<PathBuf> {
+    let name = if cfg!(windows) { "python" } else { "python3" };
+    // MCP's SDK needs Python 3.10. Debian leaves out `ensurepip`, which `venv` needs, unless python3-venv is installed.
+    let check = "import sys, venv, ensurepip; sys.exit(sys.version_info < (3, 10))";
+    if process::read(Command::new(name).args(["-c", check])).is_ok() {
+        return Ok(name.into());
+    }
+    let programs = conda::programs(cache, "python=3.12").context("install Python 3.10 or later, with venv")?;
+    Ok(programs.join(format!("{name}{EXE_SUFFIX}")))
 }
 
 fn executable(environment: &Path, name: &str) -> PathBuf {

@@ -45,10 +45,10 @@ fn usual_folder() -> Option<PathBuf> {
     dirs::executable_dir().or_else(|| Some(dirs::home_dir()?.join(".local/bin")))
 }
 
-/// Beside the program or, for one that cargo has just built, where it was linked from.
-fn duckdb_library(program: &Path) -> Result<PathBuf> {
+/// The library is beside the program or, if cargo built the program on this machine, where the build found it.
+pub(crate) fn duckdb_library(program: &Path) -> Result<PathBuf> {
     let name = format!("{DLL_PREFIX}duckdb{DLL_SUFFIX}");
-    let folders = [program.parent(), option_env!("DUCKDB_LIB_DIR").map(Path::new)];
+    let folders = [program.parent(), option_env!("THEATRE_DUCKDB_FOLDER").map(Path::new)];
     let found = folders.into_iter().flatten().map(|folder| folder.join(&name)).find(|path| path.is_file());
     found.with_context(|| format!("There is no {name} beside {}. Unpack the whole archive.", program.display()))
 }

@@ -3,7 +3,7 @@
 mod addons;
 mod clients;
 mod doctor;
-mod install;
+pub(crate) mod install;
 mod plan;
 mod project_file;
 mod remove;

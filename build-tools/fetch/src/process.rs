@@ -7,21 +7,21 @@ use anyhow::{Context, Result, ensure};
 
 /// Runs a step that must succeed. Its output goes to standard error, since standard output
 /// carries only results.
-pub(crate) fn run(command: &mut Command) -> Result<()> {
+pub fn run(command: &mut Command) -> Result<()> {
     let status = wait(command.stdout(io::stderr()))?;
     ensure!(status.success(), "`{}` failed ({status})", name(command));
     Ok(())
 }
 
-/// Runs a program that speaks for itself, and returns its exit code.
-pub(crate) fn hand_over(command: &mut Command) -> Result<ExitCode> {
+/// Runs a program with this process's own input and output, and returns its exit code.
+pub fn run_in_foreground(command: &mut Command) -> Result<ExitCode> {
     let status = wait(command)?;
     let code = status.code().with_context(|| format!("`{}` was ended ({status})", name(command)))?;
     Ok(u8::try_from(code).map_or(ExitCode::FAILURE, ExitCode::from))
 }
 
 /// Returns the standard output of a program that must succeed.
-pub(crate) fn read(command: &mut Command) -> Result<String> {
+pub fn read(command: &mut Command) -> Result<String> {
     let output = command.stdin(Stdio::null()).output();
     let output = output.with_context(|| cannot_start(command))?;
     let errors = String::from_utf8_lossy(&output.stderr);

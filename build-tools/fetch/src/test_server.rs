@@ -7,7 +7,7 @@ use std::thread;
 use sha2::{Digest, Sha512};
 
 /// Answers each path with its raw response until the tests end, and returns the base URL.
-pub(super) fn serve(routes: Vec<(String, Vec<u8>)>) -> String {
+pub fn serve(routes: Vec<(String, Vec<u8>)>) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     thread::spawn(move || {
@@ -25,11 +25,11 @@ pub(super) fn serve(routes: Vec<(String, Vec<u8>)>) -> String {
     url
 }
 
-pub(super) fn response(body: &[u8]) -> Vec<u8> {
+pub fn response(body: &[u8]) -> Vec<u8> {
     let head = format!("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n", body.len());
     [head.as_bytes(), body].concat()
 }
 
-pub(super) fn sha512(content: &[u8]) -> String {
+pub fn sha512(content: &[u8]) -> String {
     format!("{:x}", Sha512::digest(content))
 }

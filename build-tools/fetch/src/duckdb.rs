@@ -3,18 +3,19 @@
 
 use std::collections::BTreeSet;
 use std::env::consts::{ARCH, DLL_PREFIX, DLL_SUFFIX, OS};
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::cache::Cache;
-use super::download;
-use crate::{archive, files, process};
+use crate::cache::Cache;
+use crate::{download, files, process};
 
-/// Goes with the version of the `duckdb` crate.
+/// This must match the version of the `duckdb` crate.
 const VERSION: &str = "2.0.0-r.1";
+/// The `libduckdb-sys` crate reads this variable too.
+const FOLDER_VARIABLE: &str = "DUCKDB_LIB_DIR";
 
 /// npm's name for this platform, and the SHA-512 of its package.
 fn pinned() -> Result<(&'static str, &'static str)> {
@@ -53,38 +54,53 @@ fn pinned() -> Result<(&'static str, &'static str)> {
     })
 }
 
-/// Puts the library in `folder`, and returns its path. One that is there already stays, unless
-/// it is another version that this function put there.
-pub(super) fn install(cache: &Cache, folder: &Path) -> Result<PathBuf> {
-    let name = format!("{DLL_PREFIX}duckdb{DLL_SUFFIX}");
-    let library = folder.join(&name);
-    let stamp = folder.join("version");
-    let outdated = fs::read_to_string(&stamp).is_ok_and(|version| version != VERSION);
-    if outdated || !library.exists() {
-        let fetched = package(cache)?.join(name);
-        if cfg!(windows) {
-            write_import_library(&fetched, &folder.join("duckdb.lib"))?;
-        }
-        files::copy(&fetched, &library)?;
-        files::write(&stamp, VERSION)?;
-    }
-    Ok(library)
+/// The path of the library for this machine. It is in `DUCKDB_LIB_DIR` if that is set, and is downloaded otherwise.
+pub fn library() -> Result<PathBuf> {
+    let folder = env::var_os(FOLDER_VARIABLE).map_or_else(package, |chosen| Ok(path::absolute(chosen)?))?;
+    Ok(folder.join(file_name()))
 }
 
-/// The folder of the unpacked npm package.
-pub(super) fn package(cache: &Cache) -> Result<PathBuf> {
+/// The same for a build script, which is run again if the library changes or is deleted.
+/// Returns `None` if the build links no prebuilt library.
+pub fn library_to_link() -> Result<Option<PathBuf>> {
+    println!("cargo::rerun-if-env-changed={FOLDER_VARIABLE}");
+    if ["CARGO_FEATURE_BUNDLED", "CLIPPY_ARGS"].into_iter().any(|name| env::var_os(name).is_some()) {
+        return Ok(None);
+    }
+    ensure!(
+        env::var_os(FOLDER_VARIABLE).is_some() || env::var_os("TARGET") == env::var_os("HOST"),
+        "to cross-compile, set {FOLDER_VARIABLE} to a folder with DuckDB's library for the target"
+    );
+    let library = library()?;
+    println!("cargo::rerun-if-changed={}", library.display());
+    Ok(Some(library))
+}
+
+/// Downloads the npm package, and returns the folder that holds the library and its licence.
+pub fn package() -> Result<PathBuf> {
     let (platform, sha512) = pinned()?;
-    let entry = cache.entry(&format!("duckdb-{VERSION}-{platform}"), |folder| {
+    // A binary from `cargo install` loads the library from here, and people empty their cache folder.
+    let data = dirs::data_local_dir().context("this user has no data folder")?;
+    let entry = Cache::new(data.join("theatre")).entry(&format!("duckdb-{VERSION}-{platform}"), |folder| {
         let name = format!("node-bindings-{platform}");
         let url = format!("{}/@duckdb/{name}/-/{name}-{VERSION}.tgz", registry()?);
         let tarball = folder.join("package.tgz");
         download::verified(&url, sha512, &tarball)?;
-        archive::unpack_tar_gz(&tarball, folder)?;
+        files::unpack_tar_gz(&tarball, folder)?;
+        if cfg!(windows) {
+            write_import_library(&folder.join("package").join(file_name()), &folder.join("package/duckdb.lib"))?;
+        }
         Ok(fs::remove_file(tarball)?)
-    })?;
-    Ok(entry.join("package"))
+    });
+    let advice = || format!("to build offline, set {FOLDER_VARIABLE} to a folder with the library of DuckDB {VERSION}");
+    Ok(entry.with_context(advice)?.join("package"))
 }
 
+fn file_name() -> String {
+    format!("{DLL_PREFIX}duckdb{DLL_SUFFIX}")
+}
+
+/// The npm registry that this user has configured, which may be a mirror.
 fn registry() -> Result<String> {
     let Ok(npm) = which::which("npm") else {
         return Ok("https://registry.npmjs.org".into());
@@ -93,8 +109,8 @@ fn registry() -> Result<String> {
     Ok(configured.trim_end_matches('/').into())
 }
 
-/// Windows links against an import library, and the package has none. Such a library holds only
-/// names, so the one that rustc makes for an empty `duckdb.dll` with the same functions serves.
+/// Windows links against an import library, and the package has none. An import library holds only
+/// function names, so this compiles a `duckdb.dll` of empty functions with those names, and keeps its import library.
 fn write_import_library(dll: &Path, to: &Path) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let source = scratch.path().join("duckdb.rs");
@@ -105,7 +121,7 @@ fn write_import_library(dll: &Path, to: &Path) -> Result<()> {
     files::copy(&scratch.path().join("duckdb.dll.lib"), to)
 }
 
-/// A DLL's export names are NUL-terminated strings in a row. Other strings that look like them do
+/// Rust source with an empty function for each string in the DLL that looks like an exported name. A false match does
 /// no harm, since the linker imports only what is called.
 fn empty_functions(dll: &[u8]) -> String {
     let names: BTreeSet<_> = dll

@@ -8,40 +8,46 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use sha2::{Digest, Sha512};
+use sha2::{Digest, Sha256, Sha512};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
 use crate::files;
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
-pub(super) fn text(url: &str) -> Result<String> {
+pub fn text(url: &str) -> Result<String> {
     get(url)?.read_to_string().with_context(|| failure(url))
 }
 
-/// Downloads to `path`, which comes to exist only if the content has the given checksum.
-pub(super) fn verified(url: &str, sha512: &str, path: &Path) -> Result<()> {
+/// Downloads to `path`, and keeps the file only if it has the given checksum, a SHA-256 or SHA-512 in hexadecimal.
+pub fn verified(url: &str, checksum: &str, path: &Path) -> Result<()> {
     eprintln!("Downloading {url}");
     let body = get(url)?;
     let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left")?;
     let bar = body.content_length();
     let bar = bar.map_or_else(ProgressBar::no_length, ProgressBar::new);
     let bar = bar.with_style(style);
-    files::replace(path, |draft| {
+    files::replace(path, |temporary| {
         let mut content = BufReader::with_capacity(1 << 16, bar.wrap_read(body.into_reader()));
-        io::copy(&mut content, &mut File::create(draft)?).with_context(|| failure(url))?;
-        let mut hasher = Sha512::new();
+        io::copy(&mut content, &mut File::create(temporary)?).with_context(|| failure(url))?;
         bar.set_position(0);
-        io::copy(&mut bar.wrap_read(File::open(draft)?), &mut hasher)?;
+        let downloaded = bar.wrap_read(File::open(temporary)?);
+        let is_sha256 = checksum.len() == 2 * Sha256::output_size();
+        let found = if is_sha256 { digest::<Sha256>(downloaded)? } else { digest::<Sha512>(downloaded)? };
         bar.finish_and_clear();
-        let found = format!("{:x}", hasher.finalize());
         ensure!(
-            found.eq_ignore_ascii_case(sha512),
-            "{url} has the wrong checksum: its SHA-512 is {found}, and should be {sha512}"
+            found.eq_ignore_ascii_case(checksum),
+            "{url} has the wrong checksum: it is {found}, and should be {checksum}"
         );
         Ok(())
     })
+}
+
+fn digest<D: Digest + io::Write>(mut content: impl io::Read) -> Result<String> {
+    let mut hasher = D::new();
+    io::copy(&mut content, &mut hasher)?;
+    Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
 fn get(url: &str) -> Result<Body> {
@@ -53,8 +59,8 @@ fn get(url: &str) -> Result<Body> {
         .build();
     let config = Agent::config_builder()
         .tls_config(tls)
-        .timeout_connect(Some(PATIENCE))
-        .timeout_recv_response(Some(PATIENCE))
+        .timeout_connect(Some(TIMEOUT))
+        .timeout_recv_response(Some(TIMEOUT))
         .build();
     let response = config.new_agent().get(url).call();
     Ok(response.with_context(|| failure(url))?.into_body())
@@ -68,8 +74,8 @@ fn failure(url: &str) -> String {
 mod tests {
     use std::fs;
 
-    use super::super::test_server::{response, serve, sha512};
     use super::*;
+    use crate::test_server::{response, serve, sha512};
 
     #[test]
     fn only_a_whole_download_with_the_right_checksum_is_kept() -> Result<()> {

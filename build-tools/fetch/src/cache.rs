@@ -1,24 +1,24 @@
-//! The user's cache of fetched things, one folder each.
+//! A cache on disk, in which each downloaded program or library has a folder of its own.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-pub(super) struct Cache {
+pub struct Cache {
     folder: PathBuf,
 }
 
 impl Cache {
-    pub(super) fn new(folder: PathBuf) -> Self {
+    pub fn new(folder: PathBuf) -> Self {
         Self { folder }
     }
 
-    /// Returns the folder of an entry, which `fill` makes the first time.
+    /// Returns the folder of an entry, and calls `fill` to create its contents the first time.
     ///
     /// An entry counts only once it has a `ready` file, so an interrupted one starts over. It is
     /// filled in place, because patched binaries and Python environments hold their own path.
-    pub(super) fn entry(&self, name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    pub fn entry(&self, name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
         let entry = self.folder.join(name);
         let ready = entry.join("ready");
         let fill_once = || {
