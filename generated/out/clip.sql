@@ -29,7 +29,8 @@ CREATE TABLE clip (
     "reseeds_from_global" BOOLEAN,
     "scripts_adapted" BOOLEAN,
     "replay_doubts" VARCHAR[],
-    "sampled_from" INTEGER
+    "sampled_from" INTEGER,
+    "mode" VARCHAR
 );
 COMMENT ON TABLE clip IS 'One row that describes the clip.';
 COMMENT ON COLUMN clip."format_version" IS 'The layout of the file, which tells a later Theatre how to read it.';
@@ -57,10 +58,11 @@ COMMENT ON COLUMN clip."window_width" IS 'The width of the window at the start, 
 COMMENT ON COLUMN clip."window_height" IS 'Its height, likewise.';
 COMMENT ON COLUMN clip."code" IS 'The digest under which `.theatre/store` has the scripts and scenes that ran. Null if they were not kept.';
 COMMENT ON COLUMN clip."saved_data" IS 'The same for `user://` as the run found it.';
-COMMENT ON COLUMN clip."reseeds_from_global" IS 'Whether `randomize()` drew on the global generator, as in a launched game, and not on a sequence of its own.';
+COMMENT ON COLUMN clip."reseeds_from_global" IS 'Whether `randomize()` took its seeds from the global generator. It is false only for a person''s game in format 3.';
 COMMENT ON COLUMN clip."scripts_adapted" IS 'Whether the clock, the mouse and the like reached its scripts through Theatre, and so are in `tape`.';
 COMMENT ON COLUMN clip."replay_doubts" IS 'What was known at the start that may keep the run from replaying exactly.';
 COMMENT ON COLUMN clip."sampled_from" IS 'The first frame of the run that was sampled. A replay skips those that nobody asked about.';
+COMMENT ON COLUMN clip."mode" IS 'What the game ran for: play if a person or an agent played it, else replay, scenario or terrain. Null before format 4.';
 
 CREATE TABLE frames (
     "frame" INTEGER,

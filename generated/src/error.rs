@@ -35,6 +35,11 @@ impl Error {
             .suggest(hint.unwrap_or("Paths are relative to the scene's root; scene_tree lists them.".into()))
     }
 
+    /// Puts `prefix` and a space before the message, to say what failed because of this error.
+    pub fn with_prefix(self, prefix: impl Display) -> Self {
+        Self { message: format!("{prefix} {}", self.message), ..self }
+    }
+
     pub fn suggest(mut self, suggestion: impl Display) -> Self {
         self.suggestion = suggestion.to_string();
         self

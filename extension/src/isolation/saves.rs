@@ -14,7 +14,7 @@ use walkdir::{DirEntry, WalkDir};
 
 /// Returns the game's own `user://`.
 pub(super) fn prepare(launch: &Launch, isolation: &Isolation, store: &Store) -> io::Result<PathBuf> {
-    let home = CopyDir::of(isolation).home().join("data");
+    let home = CopyDir::of(isolation).data_home();
     // A Flatpak sets the variable by itself, whatever the server gave.
     let at_start = user_dir();
     let real = if at_start.starts_with(&home) { user_dir_under(isolation.real_data_home.as_deref()) } else { at_start };

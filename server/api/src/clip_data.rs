@@ -41,10 +41,8 @@ impl Server {
         call.clips().collect().await?;
         let library = call.clips().library()?;
         for clip in clips.iter().map(|clip| library.summary(clip)).collect::<Result<Vec<_>>>()? {
-            export_parquet(&clip.path, &clip.clip_id, folder).map_err(|error| Error {
-                message: format!("`{}` could not be exported. {}", clip.clip_id, error.message),
-                ..error
-            })?;
+            export_parquet(&clip.path, &clip.clip_id, folder)
+                .map_err(|error| error.with_prefix(format!("`{}` could not be exported.", clip.clip_id)))?;
             on_exported(&clip.clip_id);
         }
         Ok(())

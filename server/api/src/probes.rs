@@ -1,7 +1,7 @@
 //! A project's scripts with probes in them, as the files that a game is started with.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::io::ErrorKind;
 use std::sync::Arc;
 
 use prost::Message;
@@ -10,8 +10,8 @@ use theatre_schema::launch::ProbeFiles;
 use theatre_schema::{Error, ProbeLog, ProbePlan, Result};
 use theatre_storage::id::new_id;
 
-use crate::engine::sources;
 use crate::project::Project;
+use crate::sources::Sources;
 use crate::work::blocking;
 use crate::work_folder::WorkFolder;
 
@@ -19,13 +19,15 @@ const SOURCES: &str = "sources.json";
 const PLAN: &str = "plan";
 const LOG: &str = "log";
 
-/// The scripts of the project whose files stand in `root`.
-pub(crate) async fn read_program(project: &Project, root: &Path) -> Result<Program> {
-    let project = Project { root: root.into(), ..project.clone() };
+pub(crate) async fn read_program(sources: Sources) -> Result<Program> {
     blocking(move || {
         let mut program = Program::default();
-        for (path, file) in sources(&project, &Program::EXTENSIONS) {
-            program.add(&path, fs::read(&file).map_err(Error::io(&file))?);
+        for path in sources.paths(&Program::EXTENSIONS) {
+            match sources.read_bytes(&path) {
+                // A run's listing also names files that the store does not keep, such as very large scenes.
+                Err(cause) if cause.kind() == ErrorKind::NotFound && sources.is_recorded() => {}
+                contents => program.add(&path, contents.map_err(Error::io(&path))?),
+            }
         }
         Ok(program)
     })

@@ -1,7 +1,7 @@
 //! A Godot project on disk.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::{env, fs};
 
 use theatre_schema::{Error, ErrorCode, Result};
@@ -100,6 +100,12 @@ impl Settings {
         let named = |setting: Setting| Some((setting.key.strip_prefix(prefix)?.to_owned(), setting.text()));
         self.0.iter().flat_map(Config::settings).filter_map(named).collect()
     }
+}
+
+/// A typed path as one relative to the project, with forward slashes. `None` if it is absolute or has `..` in it.
+pub(crate) fn relative_path(typed: &str) -> Option<String> {
+    let path = typed.trim().trim_start_matches("res://").replace('\\', "/");
+    Path::new(&path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)).then_some(path)
 }
 
 fn unreadable(path: &str) -> impl Fn(ParseError) -> Error {

@@ -1,30 +1,26 @@
-//! The folders under `.theatre/work/`, each of which a call needs only while it runs. A server holds a lock beside
-//! each of its own, so another can tell those that a killed server has left.
+//! The folders under `.theatre/work/`, which a call needs only while it runs. Each has an in-use mark beside it.
 
-use std::fs::{self, File};
-use std::io;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use theatre_schema::{Error, Result};
+use theatre_storage::in_use::{self, InUseMark};
 use theatre_storage::state_dir::StateDir;
 
-/// It is deleted when this is dropped, unless it is named after a game that is still running.
+/// The folder is deleted when this is dropped, unless it is named after a game that is still running.
 pub(crate) struct WorkFolder {
     state: StateDir,
     path: PathBuf,
-    _lock: File,
+    _mark: InUseMark,
 }
 
 impl WorkFolder {
     pub(crate) fn create(state: &StateDir, name: &str) -> Result<Self> {
-        let create = || -> io::Result<Self> {
-            let path = state.create(StateDir::WORK)?.join(name);
-            let lock = File::create(path.with_extension("lock"))?;
-            lock.lock()?;
-            fs::create_dir(&path)?;
-            Ok(Self { state: state.clone(), path, _lock: lock })
-        };
-        create().map_err(Error::io(state.path(StateDir::WORK)))
+        let mark = InUseMark::create(state, StateDir::WORK, &format!("{name}.lock"));
+        let mark = mark.map_err(Error::io(state.path(StateDir::WORK)))?;
+        let path = mark.path.with_extension("");
+        fs::create_dir(&path).map_err(Error::io(&path))?;
+        Ok(Self { state: state.clone(), path, _mark: mark })
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -40,15 +36,10 @@ impl Drop for WorkFolder {
 
 /// Deletes the folders that no server and no game needs any longer.
 pub(crate) fn delete_abandoned(state: &StateDir) {
-    let entries = fs::read_dir(state.path(StateDir::WORK)).into_iter().flatten().flatten().map(|entry| entry.path());
-    for lock in entries.filter(|path| path.extension().is_some_and(|kind| kind == "lock")) {
-        if let Some(_held) = File::open(&lock).ok().filter(|file| file.try_lock().is_ok()) {
-            delete_unless_running(state, &lock.with_extension(""));
-        }
-    }
+    in_use::abandoned(state, StateDir::WORK).for_each(|mark| delete_unless_running(state, &mark.with_extension("")));
 }
 
-/// The lock goes last, so that a folder which cannot be deleted yet is found again.
+/// The mark is deleted last, so that a folder which cannot be deleted yet is found again.
 fn delete_unless_running(state: &StateDir, folder: &Path) {
     if !state.is_alive(&folder.file_name().unwrap_or_default().to_string_lossy()) {
         let _ = fs::remove_dir_all(folder);

@@ -2,32 +2,25 @@
 //! the call ends, also if it is cancelled or its server is killed.
 
 use std::fs::{self, File};
-use std::path::PathBuf;
 
 use theatre_schema::{Error, Result};
+use theatre_storage::in_use::{self, InUseMark};
 use theatre_storage::spool::SpoolDir;
 use theatre_storage::state_dir::StateDir;
 
 use crate::library::{Library, SCRATCH_RUNS};
 
-pub struct ScratchRun {
-    file: PathBuf,
-    _lock: File,
-}
+pub struct ScratchRun(InUseMark);
 
 impl ScratchRun {
     /// Call this before the game starts.
     pub fn begin(state: &StateDir, game_id: &str) -> Result<Self> {
-        let folder = state.create(SCRATCH_RUNS).map_err(Error::io(state.path(SCRATCH_RUNS)))?;
-        // It gets its name once it is locked, since another server takes an unlocked one to be abandoned.
-        let (draft, file) = (tempfile::NamedTempFile::new_in(state.path("")), folder.join(game_id));
-        let locked = draft.and_then(|draft| draft.as_file().lock().and_then(|()| Ok(draft.persist(&file)?)));
-        Ok(Self { _lock: locked.map_err(Error::io(&file))?, file })
+        InUseMark::create(state, SCRATCH_RUNS, game_id).map(Self).map_err(Error::io(state.path(SCRATCH_RUNS)))
     }
 
     /// Makes it an ordinary run, with its clips.
     pub fn keep(self) -> Result<()> {
-        fs::remove_file(&self.file).map_err(Error::io(&self.file))
+        fs::remove_file(&self.0.path).map_err(Error::io(&self.0.path))
     }
 }
 
@@ -41,14 +34,11 @@ impl Library {
     /// Clears those whose call has ended, and gives the ids of all such games, of which no clip is to be made.
     pub(crate) fn clear_scratch_runs(&self) -> Vec<String> {
         let mut abandoned = Vec::new();
-        for entry in fs::read_dir(self.state.path(SCRATCH_RUNS)).into_iter().flatten().flatten() {
-            if !File::open(entry.path()).is_ok_and(|file| file.try_lock_shared().is_ok()) {
-                continue;
-            }
-            let game_id = entry.file_name().to_string_lossy().into_owned();
+        for mark in in_use::abandoned(&self.state, SCRATCH_RUNS) {
+            let game_id = mark.file_name().unwrap_or_default().to_string_lossy().into_owned();
             // What cannot be deleted now stays hidden, and is tried again.
             if !self.state.is_alive(&game_id) && self.discard(&game_id).is_ok() {
-                let _ = fs::remove_file(entry.path());
+                let _ = fs::remove_file(mark);
             }
             abandoned.push(game_id);
         }

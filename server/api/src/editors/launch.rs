@@ -4,18 +4,17 @@
 //! over, or when it has been idle. It leaves `project.godot` and the editor's layout unchanged.
 
 use std::fs::File;
-use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use theatre_schema::launch::{Editor, Mode};
-use theatre_schema::{Error, ErrorCode, Launch, Result};
+use theatre_schema::{Error, Launch, Result};
 use theatre_storage::id::new_id;
-use theatre_storage::run::{LAUNCH_VARIABLE, Role, RunFile};
+use theatre_storage::run::{Role, RunFile};
 
-use crate::engine::{self, OutputFile};
+use crate::engine::{self, Process};
+use crate::link;
 use crate::project::Project;
 use crate::work::{Progress, blocking};
-use crate::{games, link};
 
 const START_DEADLINE: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(10);
@@ -42,26 +41,14 @@ pub(super) async fn headless(project: &Project, transient: bool, progress: &Prog
     // Port 0 is any free one, which leaves the usual ports to the user's editor.
     command.args(["--headless", "--editor", "--lsp-port", "0", "--dap-port", "0", "--path"]).arg(&project.root);
     command.arg("--script").arg(engine::unpack(project)?.join("boot.gd"));
-    command.env(LAUNCH_VARIABLE, serde_json::to_string(&launch).map_err(Error::internal)?);
-    command.stdin(if launch.tethered { Stdio::piped() } else { Stdio::null() });
-    let output = OutputFile::of(project, &launch.id);
-    output.attach(project, &mut command)?;
-    let (started, exit) = games::supervise(command.spawn().map_err(Error::io(&godot))?);
+    let process = Process::start(command, &godot, project, &launch)?;
     let began = Instant::now();
-    while exit.borrow().is_none() && began.elapsed() < START_DEADLINE {
+    while process.exit.borrow().is_none() && began.elapsed() < START_DEADLINE {
         if let Some(run) = listening() {
-            let _ = started.send(());
+            process.keep_running();
             return Ok(run);
         }
         tokio::time::sleep(POLL).await;
     }
-    Err(Error::new(
-        ErrorCode::LaunchFailed,
-        format!("The headless editor did not start.\n{}", output.error_excerpt()).trim_end(),
-    )
-    .suggest(format!(
-        "Run `theatre doctor`. All of its output is in {}.{}",
-        output.0.display(),
-        engine::sandbox_advice(&godot)
-    )))
+    Err(process.failure("The headless editor did not start.", None, "Run `theatre doctor`."))
 }

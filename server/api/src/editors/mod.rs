@@ -60,10 +60,9 @@ pub(crate) async fn recover(project: &Project, retried_id: &str) -> Result<()> {
         return Ok(());
     }
     let (root, retried_id) = (project.root.clone(), retried_id.to_owned());
-    blocking(move || WriteAheadLog::of(&root).recover(&retried_id)).await.map_err(|error| Error {
-        message: format!("An edit is half saved, and can be neither finished nor taken back. {}", error.message),
-        ..error
-    })
+    blocking(move || WriteAheadLog::of(&root).recover(&retried_id))
+        .await
+        .map_err(|error| error.with_prefix("An edit is half saved, and can be neither finished nor rolled back."))
 }
 
 impl Editing<'_> {

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use theatre_schema::{Error, ErrorCode, Result};
+use theatre_storage::isolation::CopyDir;
 use theatre_storage::time::editor_patience;
 use theatre_text::Config;
 use walkdir::{DirEntry, WalkDir};
@@ -46,11 +47,16 @@ pub(crate) async fn remove_abandoned_import(project: &Project) -> Result<()> {
     }
     blocking(move || {
         if let Some(_lock) = File::create(folder.join(LOCK)).ok().filter(|lock| lock.try_lock().is_ok()) {
-            let _ = ["home", COPY].map(|name| fs::remove_dir_all(folder.join(name)));
+            delete_copy(&folder);
         }
         Ok(())
     })
     .await
+}
+
+fn delete_copy(folder: &Path) {
+    let copy = CopyDir { path: folder.into(), root: folder.join(COPY) };
+    let _ = [copy.home(), copy.root].map(fs::remove_dir_all);
 }
 
 async fn import(godot: &Path, project: &Project, progress: &Progress) -> Result<()> {
@@ -60,10 +66,10 @@ async fn import(godot: &Path, project: &Project, progress: &Progress) -> Result<
     let stamp = root.join(".godot/theatre_import");
     let class_stamp = root.join(".godot/theatre_classes");
     let preparing = {
-        let (root, copy, godot) = (root.clone(), copy.clone(), godot.to_owned());
+        let (root, copy, godot, lock) = (root.clone(), copy.clone(), godot.to_owned(), folder.join(LOCK));
         let (stamp, class_stamp) = (stamp.clone(), class_stamp.clone());
         move || -> io::Result<_> {
-            let lock = File::create(folder.join(LOCK))?;
+            let lock = File::create(lock)?;
             lock.lock()?;
             let wanted = ImportInputs::of(&root, &godot);
             // A project of plain scripts and scenes runs with no import at all.
@@ -90,7 +96,7 @@ async fn import(godot: &Path, project: &Project, progress: &Progress) -> Result<
         let classes = if caches::has_classes(&root, &wanted.classes) { String::new() } else { digest(&wanted.classes) };
         fs::write(class_stamp, classes).map_err(Error::io(&root))?;
         fs::write(stamp, wanted.assets + &import_settings(&root)).map_err(Error::io(&root))?;
-        let _ = [copy.with_file_name("home"), copy].map(fs::remove_dir_all);
+        delete_copy(&folder);
         drop(lock);
         Ok(())
     })

@@ -23,6 +23,7 @@ use crate::games::{GameHandle, kill};
 use crate::probed_run::run_with_probes;
 use crate::probes::{Probes, read_program};
 use crate::replay::playback::Playback;
+use crate::sources::Sources;
 
 /// A frame that takes this long is suspected of never ending. Its scenario then waits as long as any step does.
 const SUSPICIOUS_FRAME: Duration = Duration::from_secs(2);
@@ -57,7 +58,7 @@ impl<'a> GamePool<'a> {
         conditions: Vec<Condition>,
     ) -> Result<(Self, HiddenGame<'a>, Observation)> {
         let project = games.project()?;
-        let mut program = read_program(&project, &project.root).await?;
+        let mut program = read_program(Sources::current(project.clone())).await?;
         let launch = |probes: Arc<Probes>| Playback::begin(games, exploration(&setup, &probes), Vec::new());
         let plan = ProbePlan::default();
         let run = run_with_probes(&project, &mut program, &Probing::Coverage, &plan, launch, |_| Ok(())).await?;

@@ -2,7 +2,6 @@
 //! breakpoint.
 
 use std::convert::Infallible;
-use std::process::ExitStatus;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -13,6 +12,7 @@ use theatre_schema::{Error, ErrorCode, LogEntry, ReadLogRequest, ReportRequest, 
 use theatre_storage::run::RunFile;
 
 use super::debugger::is_waiting_in_debugger;
+use crate::engine::Exit;
 use crate::link::Link;
 use crate::project::Project;
 use crate::work::Progress;
@@ -25,8 +25,6 @@ const WATCH_PERIOD: Duration = Duration::from_millis(500);
 const RECORDER_DEADLINE: Duration = Duration::from_secs(10);
 const MOST_ERRORS: usize = 3;
 const MESSAGE_CHARS: usize = 240;
-
-pub(crate) type Exit = tokio::sync::watch::Receiver<Option<ExitStatus>>;
 
 pub(crate) struct Game {
     pub(crate) run: RunFile,

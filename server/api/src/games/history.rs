@@ -4,7 +4,7 @@ use theatre_core::changes::Follower;
 use theatre_core::history::{EventHistory, departure_note};
 use theatre_core::world::World;
 use theatre_schema::engine::Rpc;
-use theatre_schema::{Error, Result, SurveyRequest, decode};
+use theatre_schema::{Error, Result, SurveyRequest, Tick, decode};
 
 use super::GameHandle;
 
@@ -25,6 +25,24 @@ impl GameHandle {
         seen
     }
 
+    /// Advances `follower` to frame `until` through the game's ring, and calls `see` after each tick.
+    pub(crate) async fn follow(
+        &self,
+        follower: &mut Follower,
+        until: i32,
+        mut see: impl FnMut(&World, &Tick) + Send,
+    ) -> Result<()> {
+        follower.advance(until, &mut see);
+        let mut more = true;
+        while more && follower.world.frame < until && follower.next_frame().is_none() {
+            let pulled = self.ask_without_lookup(follower.request()).await?;
+            follower.take(&pulled);
+            follower.advance(until, &mut see);
+            more = pulled.more;
+        }
+        Ok(())
+    }
+
     /// If a missing node existed earlier, adds to the error when and where it was last seen.
     pub(super) async fn with_departure_note(&self, error: Error) -> Error {
         match self.describe_departure(&error.missing_node).await {
@@ -37,13 +55,8 @@ impl GameHandle {
         let now = World::surveyed(self.ask_without_lookup(SurveyRequest::default()).await?);
         let Some(departure) = self.with_history(|history| history.departure(path, &now)).await else { return Ok(None) };
         let before = departure.frame - 1;
-        let (mut follower, mut more) = (Follower::from_frame(before), true);
-        while more && follower.world.frame < before && follower.next_frame().is_none() {
-            let pulled = self.ask_without_lookup(follower.request()).await?;
-            follower.take(&pulled);
-            follower.advance(before, |_, _| {});
-            more = pulled.more;
-        }
+        let mut follower = Follower::from_frame(before);
+        self.follow(&mut follower, before, |_, _| {}).await?;
         Ok(Some(departure_note(&departure, &follower.world, now.frame)))
     }
 

@@ -1,6 +1,5 @@
 //! Starts an unmodified project with the extension inside it.
 
-use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,19 +7,17 @@ use theatre_schema::launch::WindowSize;
 use theatre_schema::{
     DescribeRequest, Error, ErrorCode, GameState, Launch, LogEntry, ReadLogRequest, Result, did_you_mean,
 };
-use theatre_storage::run::LAUNCH_VARIABLE;
-use tokio::process::Child;
-use tokio::sync::{oneshot, watch};
 
-use super::game::Exit;
 use super::{Game, Games};
-use crate::engine::{self, OutputFile};
+use crate::engine::{self, Exit, Process};
 use crate::isolation;
-use crate::project::Project;
+use crate::project::{Project, Settings};
+use crate::sources::Sources;
 use crate::work::Progress;
 
 const START_DEADLINE: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(10);
+const ADVICE: &str = "Fix the first error and launch again.";
 const DEFAULT_TICK_RATE: &str = "60";
 
 pub(crate) fn has_display() -> bool {
@@ -44,15 +41,19 @@ impl Games {
     /// Returns once the game has run its first tick. If the launch fails or is cancelled, no process is left running.
     pub(crate) async fn launch(&self, launch: Launch, progress: &Progress) -> Result<(Arc<Game>, GameState)> {
         let project = self.client.project()?;
-        let code_root = launch.replay().map_or(project.root.clone(), |replay| (&replay.code_root).into());
-        let code = Project { root: code_root, ..project.clone() };
-        code.check_settings()?;
-        let scene = scene(&code, &launch.scene)?;
-        engine::check_scene_merged(&code, &scene)?;
         let godot = engine::find(&project).await?;
-        if code.root == project.root {
+        let recorded = launch.replay().filter(|replay| replay.replaced_code.is_some()).map(|replay| &*replay.code);
+        let settings = Sources::of_run(project.clone(), recorded).settings();
+        // Recorded code has run before, and the state of the project's present files does not matter to it.
+        let scene = if recorded.is_some() {
+            scene_or_main(&launch.scene, &settings)?
+        } else {
+            project.check_settings()?;
+            let scene = scene_or_main(&resolve_scene(&project, &launch.scene)?, &settings)?;
+            engine::check_scene_merged(&project, &scene)?;
             engine::import_if_stale(&godot, &project, progress).await?;
-        }
+            scene
+        };
 
         // The copy stays reserved until the game has its own lock on it.
         let prepared = isolation::prepare(&project, &godot, &launch, progress).await?;
@@ -60,7 +61,7 @@ impl Games {
         let root = launch.isolation.as_ref().map_or(&*project.root, |isolation| isolation.copy_root.as_ref());
 
         // By default the frame rate is the tick rate, so that each process frame has exactly one tick.
-        let tick_rate = code.setting("physics/common/physics_ticks_per_second").unwrap_or(DEFAULT_TICK_RATE.into());
+        let tick_rate = settings.get("physics/common/physics_ticks_per_second").unwrap_or(DEFAULT_TICK_RATE.into());
         let fps = launch.fps.map_or(tick_rate, |fps| fps.to_string());
         let mut command = isolation::command(&godot, &launch);
         command.arg("--path").arg(root).arg("--script").arg(engine::unpack(&project)?.join("boot.gd"));
@@ -71,28 +72,23 @@ impl Games {
             command.args(["--windowed", "--resolution", &format!("{width}x{height}")]);
         }
         command.arg("--").args(&launch.args);
-        command.env(LAUNCH_VARIABLE, serde_json::to_string(&launch).map_err(Error::internal)?);
-        command.stdin(if launch.tethered { Stdio::piped() } else { Stdio::null() });
-        let output = OutputFile::of(&project, &launch.id);
-        output.attach(&project, &mut command)?;
-        let (started, mut exit) = supervise(command.spawn().map_err(Error::io(&godot))?);
+        let mut process = Process::start(command, &godot, &project, &launch)?;
 
-        let failure_quoting = |what: &str, cause: &str| {
-            Error::new(ErrorCode::LaunchFailed, format!("The game {what}.\n{cause}").trim_end()).suggest(format!(
-                "Fix the first error and launch again. All of its output is in {}.{}",
-                output.0.display(),
-                engine::sandbox_advice(&godot)
-            ))
-        };
-        let failure = |what: String| failure_quoting(&what, &output.error_excerpt());
-        let starting = tokio::time::timeout(START_DEADLINE, self.first_tick(&launch.id, exit.clone()));
+        let starting = tokio::time::timeout(START_DEADLINE, self.first_tick(&launch.id, process.exit.clone()));
         let (game, state) = match starting.await {
             Ok(Some(ready)) => ready?,
             Ok(None) => {
-                let status = exit.wait_for(Option::is_some).await.ok().and_then(|status| *status);
-                return Err(failure(format!("ended as it started ({})", status.unwrap_or_default())));
+                let status = process.exit.wait_for(Option::is_some).await.ok().and_then(|status| *status);
+                return Err(process.failure(
+                    &format!("The game ended as it started ({}).", status.unwrap_or_default()),
+                    None,
+                    ADVICE,
+                ));
             }
-            Err(_) => return Err(failure(format!("did not reach its first frame in {} s", START_DEADLINE.as_secs()))),
+            Err(_) => {
+                let message = format!("The game did not reach its first frame in {} s.", START_DEADLINE.as_secs());
+                return Err(process.failure(&message, None, ADVICE));
+            }
         };
         // Godot keeps running when a script does not compile, but the game would then misbehave in confusing ways.
         let parse_errors =
@@ -100,15 +96,15 @@ impl Games {
         if !parse_errors.is_empty() {
             game.stop().await?;
             let lines: Vec<_> = parse_errors.iter().map(with_place).collect();
-            return Err(failure_quoting("has a file that does not parse", &lines.join("\n")));
+            return Err(process.failure("The game has a file that does not parse.", Some(lines.join("\n")), ADVICE));
         }
         // Godot also keeps running, with no scene, when it does not know the scene's uid.
-        if state.scene.is_empty() && scene.starts_with("uid://") && !is_uid_of_a_scene(&code, &scene) {
+        if state.scene.is_empty() && scene.starts_with("uid://") && !is_uid_of_a_scene(&project, &scene) {
             game.stop().await?;
             return Err(Error::new(ErrorCode::LaunchFailed, format!("No scene of the project has the id `{scene}`."))
                 .suggest("Give a scene's path as `scene`, or in the setting `application/run/main_scene`."));
         }
-        let _ = started.send(());
+        process.keep_running();
         Ok((game, state))
     }
 
@@ -134,22 +130,6 @@ impl Games {
     }
 }
 
-/// Waits for the child in the background, and holds its standard input open. Dropping the sender without sending kills
-/// the child.
-pub(crate) fn supervise(mut child: Child) -> (oneshot::Sender<()>, Exit) {
-    let (started, confirmation) = oneshot::channel();
-    let (exited, exit) = watch::channel(None);
-    tokio::spawn(async move {
-        let _tether = child.stdin.take();
-        tokio::select! {
-            _ = child.wait() => {}
-            Err(_) = confirmation => drop(child.start_kill()),
-        }
-        exited.send_replace(Some(child.wait().await.unwrap_or_default()));
-    });
-    (started, exit)
-}
-
 /// Puts the file and line before a script's error. An error in a scene already names its file.
 fn with_place(error: &LogEntry) -> String {
     match (error.file.as_ref().filter(|file| file.starts_with("res://")), error.line) {
@@ -158,14 +138,16 @@ fn with_place(error: &LogEntry) -> String {
     }
 }
 
-fn scene(project: &Project, given: &str) -> Result<String> {
-    if given.is_empty() {
-        let main = project.setting("application/run/main_scene").map(|quoted| quoted.trim_matches('"').to_owned());
-        return main.filter(|main| !main.is_empty()).ok_or_else(|| {
-            Error::new(ErrorCode::LaunchFailed, "The project has no main scene.").suggest("Name one with `scene`.")
-        });
-    }
-    if given.starts_with("uid://") {
+fn scene_or_main(scene: &str, settings: &Settings) -> Result<String> {
+    let main = settings.get("application/run/main_scene").unwrap_or_default();
+    [scene, main.trim_matches('"')].into_iter().find(|scene| !scene.is_empty()).map(String::from).ok_or_else(|| {
+        Error::new(ErrorCode::LaunchFailed, "The project has no main scene.").suggest("Name one with `scene`.")
+    })
+}
+
+/// Turns the path of a scene into a `res://` path. A uid or an empty string is returned unchanged.
+fn resolve_scene(project: &Project, given: &str) -> Result<String> {
+    if given.is_empty() || given.starts_with("uid://") {
         return Ok(given.into());
     }
     let relative =

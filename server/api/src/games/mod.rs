@@ -18,9 +18,10 @@ use theatre_storage::run::{Role, RunFile};
 pub(crate) use ending::kill;
 pub(crate) use game::Game;
 pub(crate) use handle::GameHandle;
-pub(crate) use launch::{has_display, supervise, window_size};
+pub(crate) use launch::{has_display, window_size};
 
 use crate::client::Client;
+use crate::engine::Exit;
 use crate::link::{self, Link};
 
 const REPORT_DEADLINE: Duration = Duration::from_millis(100);
@@ -108,7 +109,7 @@ impl Games {
         Ok(game)
     }
 
-    pub(crate) async fn connect(&self, run: &RunFile, exit: Option<game::Exit>) -> Result<Arc<Game>> {
+    pub(crate) async fn connect(&self, run: &RunFile, exit: Option<Exit>) -> Result<Arc<Game>> {
         let earlier = self.connected(&run.id);
         if let Some(game) = earlier.as_ref().filter(|game| !game.link.is_closed() && exit.is_none()) {
             return Ok(game.clone());

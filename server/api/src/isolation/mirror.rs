@@ -100,7 +100,8 @@ impl Mirror<'_> {
     fn found(&self) -> Tree {
         let shaders = self.copy.root.join(".godot/shader_cache");
         let entries = WalkDir::new(self.copy.top()).into_iter().filter_entry(|entry| entry.path() != shaders).flatten();
-        let below = entries.filter(|entry| !(entry.depth() <= 2 && self.copy.root.starts_with(entry.path())));
+        let below = entries
+            .filter(|entry| !(entry.depth() <= CopyDir::LEVELS_ABOVE_ROOT && self.copy.root.starts_with(entry.path())));
         below.filter_map(|entry| Some((self.copy.relative(entry.path())?, Item::of(&entry.metadata().ok()?)))).collect()
     }
 

@@ -19,7 +19,8 @@ use theatre_schema::launch::{Isolation, Mode, Permission, Replay};
 use theatre_schema::{Error, Launch, Result, SavesMode};
 use theatre_storage::isolation::{CopyDir, DATA_HOME};
 use theatre_storage::settings::Settings;
-use theatre_storage::store::{Entry, Folder, Store};
+use theatre_storage::state_dir::StateDir;
+use theatre_storage::store::{Entry, Store};
 use tokio::process::Command;
 
 use self::copies::Lease;
@@ -73,11 +74,9 @@ fn prepare_copy(project: &Project, launch: &Launch, is_supervised: bool) -> Resu
         }?;
         let (copy, store) = (lease.copy.clone(), Store::of(&project.state));
         let project_saves = Mirror { project, copy: &copy, is_supervised }.update(!launch.is_hidden())?;
-        for folder in ["data", "cache", "temp"] {
-            fs::create_dir_all(copy.home().join(folder))?;
-        }
+        [copy.data_home(), copy.cache_home(), copy.temp_folder()].iter().try_for_each(fs::create_dir_all)?;
         if let Some(replay) = launch.replay() {
-            restore_run(project, &store, replay, &copy.root)?;
+            restore_run(&store, replay, &copy.root)?;
         }
         let isolation = Isolation {
             real_data_home: env::var(DATA_HOME).ok(),
@@ -90,11 +89,9 @@ fn prepare_copy(project: &Project, launch: &Launch, is_supervised: bool) -> Resu
     };
     prepare().map_err(|cause| {
         let error = Error::io(project.state.path(CopyDir::FOLDER))(cause);
-        Error {
-            message: format!("The game's private copy of the project could not be made. {}", error.message),
-            ..error
-        }
-        .suggest("The copy needs as much free space as the project takes.")
+        error
+            .with_prefix("The game's private copy of the project could not be made.")
+            .suggest("The copy needs as much free space as the project takes.")
     })
 }
 
@@ -122,7 +119,8 @@ pub(crate) fn private_files(project: &Project, launch: &Launch) -> Vec<String> {
 pub(crate) fn folders_pattern(project: &Project) -> String {
     let escaped = |path: PathBuf| regex::escape(&path.to_string_lossy().replace('\\', "/"));
     let data_home = if cfg!(target_os = "macos") { dirs::home_dir() } else { dirs::data_dir() };
-    let copies = r"/\.theatre/copies/\d+/(?:p/p/_res|home/data)";
+    let (folder, layout) = (escaped(StateDir::of("".as_ref()).path(CopyDir::FOLDER)), CopyDir::new(PathBuf::new()));
+    let copies = format!(r"/{folder}/\d+/(?:{}|{})", escaped(layout.data_home()), escaped(layout.root));
     let project = format!("{}(?:{copies})?", escaped(project.root.clone()));
     [Some(project), data_home.map(escaped)].into_iter().flatten().collect::<Vec<_>>().join("|")
 }
@@ -134,16 +132,15 @@ pub(crate) fn command(godot: &Path, launch: &Launch) -> Command {
     let mut command = engine::detached(program.as_ref());
     command.args(arguments).envs(environment);
     // The engine writes its log to `user://` before it loads the extension, so these are set from the start.
-    command.env(DATA_HOME, copy.home().join("data")).env("XDG_CACHE_HOME", copy.home().join("cache"));
-    command.envs(["TMPDIR", "TEMP", "TMP"].map(|name| (name, copy.home().join("temp"))));
+    command.env(DATA_HOME, copy.data_home()).env("XDG_CACHE_HOME", copy.cache_home());
+    command.envs(["TMPDIR", "TEMP", "TMP"].map(|name| (name, copy.temp_folder())));
     command
 }
 
 /// Makes the copy hold the code that a replay is to run, and the saves under `res://` that its run began with.
-fn restore_run(project: &Project, store: &Store, replay: &Replay, root: &Path) -> io::Result<()> {
-    if project.root != replay.code_root {
-        let (_, now) = store.keep(Folder::Project, &project.root)?;
-        store.revert(&now, &store.listing(&replay.code)?, root)?;
+fn restore_run(store: &Store, replay: &Replay, root: &Path) -> io::Result<()> {
+    if let Some(present) = &replay.replaced_code {
+        store.revert(&store.listing(present)?, &store.listing(&replay.code)?, root)?;
     }
     match &replay.saved_data {
         Some(digest) => store.restore_project_saves(&store.listing(digest)?, &replay.edited, root),

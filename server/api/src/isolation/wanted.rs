@@ -8,6 +8,7 @@ use std::time::UNIX_EPOCH;
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
+use theatre_storage::isolation::CopyDir;
 use walkdir::{DirEntry, WalkDir};
 
 /// The folders of `.godot/` that a game does not read.
@@ -122,7 +123,7 @@ fn simplified(path: &Path) -> Option<String> {
 /// A copy has room for two levels above the project. It never takes in the project again, or Theatre's own folder.
 fn is_beside_or_within(root: &Path, name: &str) -> bool {
     let Ok(path) = dunce::canonicalize(root.join(name)) else { return false };
-    !(name.starts_with("../../..")
+    !(Path::new(CopyDir::split_levels_up(name).1).starts_with("..")
         || root.starts_with(&path)
         || name.starts_with("..") && path.starts_with(root)
         || path.starts_with(root.join(".theatre")))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use theatre_core::changes::{Follower, Interval, compare};
 use theatre_core::world::World;
-use theatre_schema::{Delta, DeltaRequest, Error, ErrorCode, Result, Tick};
+use theatre_schema::{Delta, DeltaRequest, Error, ErrorCode, Result};
 
 use super::{Baseline, Observing};
 use crate::games::{Game, GameHandle};
@@ -66,7 +66,7 @@ impl Observing {
         };
         let mut between = Interval::after(&before);
         let mut notes = Vec::new();
-        match follow(game, &mut follower, now.frame, |world, tick| between.see(world, tick)).await {
+        match game.follow(&mut follower, now.frame, |world, tick| between.see(world, tick)).await {
             Err(off) if off.code() == ErrorCode::Unavailable => {
                 notes.push("The dashcam is off, so only the two ends are compared.".into())
             }
@@ -93,7 +93,7 @@ impl Observing {
 /// Rebuilds the world at `frame` from the ring. If the ring no longer has that frame, this fails when `exact` is set,
 /// and uses the ring's first frame otherwise.
 async fn world_at(game: &GameHandle, follower: &mut Follower, frame: i32, exact: bool, now: &World) -> Result<World> {
-    follow(game, follower, frame, |_, _| {}).await?;
+    game.follow(follower, frame, |_, _| {}).await?;
     if let Some(oldest) = follower.next_frame().filter(|_| follower.world.frame < frame) {
         if exact {
             return Err(Error::invalid(format!("Frame {frame} has left the ring."))
@@ -104,21 +104,4 @@ async fn world_at(game: &GameHandle, follower: &mut Follower, frame: i32, exact:
     let mut world = follower.world.clone();
     world.take_changed_from(now);
     Ok(world)
-}
-
-async fn follow(
-    game: &GameHandle,
-    follower: &mut Follower,
-    until: i32,
-    mut see: impl FnMut(&World, &Tick) + Send,
-) -> Result<()> {
-    follower.advance(until, &mut see);
-    let mut more = true;
-    while more && follower.world.frame < until && follower.next_frame().is_none() {
-        let pulled = game.ask(follower.request()).await?;
-        follower.take(&pulled);
-        follower.advance(until, &mut see);
-        more = pulled.more;
-    }
-    Ok(())
 }

@@ -13,6 +13,7 @@ use crate::clips::Clips;
 use crate::probed_run::{ProbedRun, run_with_probes};
 use crate::probes::{Probes, read_program};
 use crate::project::Project;
+use crate::sources::Sources;
 
 /// Which lines of the project's scripts the scenarios ran.
 pub struct CoverageReport {
@@ -31,7 +32,8 @@ pub(crate) struct CoverageCounter {
 
 impl CoverageCounter {
     pub(crate) async fn new(project: &Project) -> Result<Self> {
-        Ok(Self { program: read_program(project, &project.root).await?, log: ProbeLog::default(), lost: Vec::new() })
+        let program = read_program(Sources::current(project.clone())).await?;
+        Ok(Self { program, log: ProbeLog::default(), lost: Vec::new() })
     }
 
     /// Runs the scenario in `file`, and adds its counts to the earlier ones.

@@ -71,10 +71,7 @@ impl<'a> Playback<'a> {
     pub(crate) async fn record(&mut self, clips: Clips<'_>, label: &str, first: i32, last: i32) -> Result<String> {
         self.play_to(first).await?;
         if let Some(ending) = self.ending.take() {
-            return Err(Error {
-                message: format!("The replay did not reach frame {first}. {}", ending.message),
-                ..ending
-            });
+            return Err(ending.with_prefix(format!("The replay did not reach frame {first}.")));
         }
         let keep = |what: Keeping| KeepRequest { what: what.into(), reason: REPLAY.into(), label: String::new() };
         let start = KeepRequest { label: label.into(), ..keep(Keeping::Start) };

@@ -1,6 +1,4 @@
-//! Makes ready what a recorded run is played again from: its code, its saved data and its plan.
-
-use std::path::{Path, PathBuf};
+//! Prepares the replay of a recorded run: chooses its code and its saved data, and writes its plan.
 
 use theatre_core::lists::first_few;
 use theatre_schema::launch::{Mode, Replay};
@@ -11,10 +9,11 @@ use theatre_storage::store::{Entry, Folder, Store};
 use super::causes::listed;
 use super::recorded::RecordedRun;
 use crate::project::Project;
+use crate::sources::Sources;
 use crate::work::blocking;
 use crate::work_folder::WorkFolder;
 
-/// A velocity is worked out from the samples before it.
+/// Sampling begins this many frames early, because a velocity is computed from the samples before it.
 const LEAD_IN_FRAMES: i32 = 3;
 const MOST_CHANGED_FILES: usize = 8;
 
@@ -22,15 +21,15 @@ pub(crate) struct ReplaySetup {
     /// The launch without its mode, which is `replay`.
     pub(crate) launch: Launch,
     pub(crate) replay: Replay,
-    pub(crate) notes: Vec<String>,
+    notes: Vec<String>,
     code: Code,
     changed: Vec<String>,
-    /// Holds the plan, and the recorded code if that differs from the project's.
+    /// Holds the plan.
     _folder: WorkFolder,
 }
 
 impl ReplaySetup {
-    /// For a game that plays to frame `last`, and is sampled in time for frame `first`.
+    /// Prepares a game that plays to frame `last`, and is recorded from frame `first`.
     pub(crate) async fn of(
         project: Project,
         recorded: &RecordedRun,
@@ -39,18 +38,15 @@ impl ReplaySetup {
         last: i32,
     ) -> Result<Self> {
         let (info, id) = (recorded.info.clone(), new_id("game_replay"));
-        let guard = WorkFolder::create(&project.state, &new_id("staging"))?;
-        let folder = guard.path().to_owned();
+        let folder = WorkFolder::create(&project.state, &new_id("replay"))?;
         let choosing = {
-            let (project, folder, digest, clip_id) =
-                (project.clone(), folder.clone(), info.code.clone(), info.clip_id.clone());
-            move || {
-                choose_code(&project, &folder, digest, code)
-                    .map_err(|error| Error { message: format!("`{clip_id}`: {}", error.message), ..error })
-            }
+            let (project, digest) = (project.clone(), info.code.clone());
+            blocking(move || choose_code(&project, digest, code))
         };
-        let Chosen { root, digest, changed, is_same, mut notes } = blocking(choosing).await?;
-        if !info.scene.is_empty() && !root.join(info.scene.trim_start_matches("res://")).exists() {
+        let ChosenCode { digest, replaced, changed, is_same, mut notes } =
+            choosing.await.map_err(|error| error.with_prefix(format!("`{}`:", info.clip_id)))?;
+        let has_scene = replaced.is_some() || project.root.join(info.scene.trim_start_matches("res://")).exists();
+        if !has_scene {
             let remedy = if changed.is_empty() {
                 "Replay it in the project that recorded it."
             } else {
@@ -64,11 +60,16 @@ impl ReplaySetup {
         let is_edited = |path: &&String| !is_same && saves.as_ref().is_some_and(|saves| saves.0.contains_key(*path));
         let edited = changed.iter().filter(is_edited).cloned().collect();
         if saved_data.is_none() && info.saved_data.is_some() {
-            notes.push("This project's .theatre/store lacks the run's user://, so it got a copy of today's.".into());
+            notes.push(
+                "This project's .theatre/store lacks the run's user://, so the replay got a copy of today's.".into(),
+            );
         }
-        // A plan that has secrets in it stays within the store, whose next sweep deletes it.
-        let plan =
-            if recorded.has_secrets { project.state.secrets_file(&format!("{id}.plan")) } else { folder.join("plan") };
+        // A plan that holds secrets is written into the store, whose next cleanup deletes it.
+        let plan = if recorded.has_secrets {
+            project.state.secrets_file(&format!("{id}.plan"))
+        } else {
+            folder.path().join("plan")
+        };
         recorded.write_plan(&plan, last, is_same)?;
         let replay = Replay {
             headless: true,
@@ -76,7 +77,7 @@ impl ReplaySetup {
             plan: plan.display().to_string(),
             sampled_from: (first - LEAD_IN_FRAMES).max(1),
             edited,
-            code_root: root.display().to_string(),
+            replaced_code: replaced,
             code: digest,
             saved_data,
             scripts_adapted: info.scripts_adapted == Some(true),
@@ -91,11 +92,16 @@ impl ReplaySetup {
             tethered: true,
             ..Launch::default()
         };
-        Ok(Self { launch, replay, notes, code, changed, _folder: guard })
+        Ok(Self { launch, replay, notes, code, changed, _folder: folder })
     }
 
     pub(crate) fn launch(&self) -> Launch {
         Launch { mode: Some(Mode::Replay(self.replay.clone())), ..self.launch.clone() }
+    }
+
+    /// The files that the replay runs.
+    pub(crate) fn sources(&self, project: Project) -> Sources {
+        Sources::of_run(project, self.replay.replaced_code.as_ref().and(Some(&self.replay.code)))
     }
 
     /// The part of an answer that says which code ran.
@@ -105,42 +111,47 @@ impl ReplaySetup {
     }
 }
 
-struct Chosen {
-    root: PathBuf,
+struct ChosenCode {
+    /// The store's digest of the code that is to run.
     digest: String,
+    /// The digest of the project's present files, if the recorded ones are to replace them.
+    replaced: Option<String>,
+    /// The files in which the project differs from the recorded code.
     changed: Vec<String>,
-    /// As far as is known, it is the code that the clip ran.
+    /// Whether the code is known to be the same as the clip ran.
     is_same: bool,
     notes: Vec<String>,
 }
 
-fn choose_code(project: &Project, folder: &Path, recorded: Option<String>, code: Code) -> Result<Chosen> {
+fn choose_code(project: &Project, recorded: Option<String>, code: Code) -> Result<ChosenCode> {
     let store = Store::of(&project.state);
     let (digest, now) = store.keep(Folder::Project, &project.root).map_err(Error::io(project.state.path("store")))?;
-    let current = Chosen { root: project.root.clone(), digest, changed: Vec::new(), is_same: false, notes: Vec::new() };
-    let unavailable = |message: String| {
+    let current = ChosenCode { digest, replaced: None, changed: Vec::new(), is_same: false, notes: Vec::new() };
+    let unavailable = |message: &str| {
         Error::new(ErrorCode::Unavailable, message).suggest("`code` current plays the project as it is.")
     };
     let (digest, then) = match (recorded.map(|digest| (store.listing(&digest), digest)), code) {
         (Some((Ok(then), digest)), _) => (digest, then),
         (_, Code::Current) => return Ok(current),
-        (None, _) => return Err(unavailable("Its code was not kept, as in any clip before format 3.".into())),
+        (None, _) => return Err(unavailable("The clip's code was not kept, as in any clip before format 3.")),
         (Some(_), _) => {
             return Err(unavailable(
-                "Its code is not in this project's .theatre/store. The clip has been moved without it, or that was deleted.".into(),
+                "The clip's code is not in this project's .theatre/store. The clip was moved without the store, or the \
+                 store was deleted.",
             ));
         }
     };
     let changes = then.changes(&now);
     let changed: Vec<_> = changes.iter().map(|path| format!("res://{path}")).collect();
     if code == Code::Current || changed.is_empty() {
-        return Ok(Chosen { is_same: changed.is_empty(), changed, ..current });
+        return Ok(ChosenCode { is_same: changed.is_empty(), changed, ..current });
     }
-    let root = folder.join("project");
-    let restored = store.restore(&then, &root);
-    restored.map_err(|cause| unavailable(format!("Its code cannot be restored from .theatre/store: {cause}.")))?;
+    // A damaged file is found here, where the error can suggest the current code.
+    then.files_to_restore(&now)
+        .try_for_each(|(name, _)| store.read(&then, name).map(drop))
+        .map_err(|cause| unavailable(&format!("The clip's code cannot be restored from .theatre/store: {cause}.")))?;
     let unkept = changes.iter().zip(&changed).filter(|(path, _)| matches!(then.0.get(*path), Some(Entry::Seen(..))));
     let unkept = listed(unkept.map(|(_, name)| name.clone()).collect());
     let notes = unkept.map(|files| format!("Assets and C# are not kept, so these ran as they are now: {files}."));
-    Ok(Chosen { root, digest, changed, is_same: true, notes: notes.into_iter().collect() })
+    Ok(ChosenCode { digest, replaced: Some(current.digest), changed, is_same: true, notes: Vec::from_iter(notes) })
 }

@@ -216,7 +216,7 @@ fn redirect_temporary(policy: &mut Policy, path: &Path, change: Change) -> Optio
     if !matches!(change, Open(_) | CreateFolder) || !ENGINE_TEMPORARY.is_match(path.to_str()?) {
         return None;
     }
-    let private = policy.copy.home().join("temp").join(path.file_name()?);
+    let private = policy.copy.temp_folder().join(path.file_name()?);
     if change == CreateFolder {
         fs::create_dir(&private).ok()?;
     }

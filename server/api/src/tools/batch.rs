@@ -50,8 +50,8 @@ impl DirectorBatchTool for Handler<'_> {
             let name = &request.operations[index].operation;
             *if outcome.is_ok() { &mut result.completed } else { &mut result.failed } += 1;
             if let (Err(error), false) = (&outcome, keep_going) {
-                let message = format!("Step {} ({name}) failed, so no file was changed. {}", index + 1, error.message);
-                result.error = Some(Error { message, ..error.clone() });
+                let prefix = format!("Step {} ({name}) failed, so no file was changed.", index + 1);
+                result.error = Some(error.clone().with_prefix(prefix));
             }
             outcomes.push((index, name, outcome));
             if result.error.is_some() {

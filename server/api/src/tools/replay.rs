@@ -1,7 +1,7 @@
 //! The `replay` tool.
 
 use std::io::ErrorKind;
-use std::path::{Component, Path};
+use std::path::Path;
 
 use theatre_clips::Info;
 use theatre_schema::tools::ReplayTool;
@@ -14,6 +14,7 @@ use crate::call_games::CallGames;
 use crate::client::Client;
 use crate::clips::{Clips, read};
 use crate::games::{Games, has_display};
+use crate::project::relative_path;
 use crate::replay::compare::compare;
 use crate::replay::playback::Playback;
 use crate::replay::recorded::{RecordedRun, default_source};
@@ -99,10 +100,10 @@ impl ReplayTool for Handler<'_> {
         let (text, secrets) = export::scenario_text(&recorded, last, &request.assertions)?;
         secrets.keep(&Store::of(&project.state), || create(&path, &text))?;
 
-        let verdict = Scenario::load(&path, &project)?.run(self.games, self.clips).await.map_err(|error| Error {
-            message: format!("{relative} was written, but does not run. {}", error.message),
-            ..error
-        })?;
+        let verdict = Scenario::load(&path, &project)?
+            .run(self.games, self.clips)
+            .await
+            .map_err(|error| error.with_prefix(format!("{relative} was written, but does not run.")))?;
         let mut replayed = match compare(
             self.client.project()?,
             self.clips,
@@ -141,11 +142,10 @@ async fn end_other_rewinds(games: &Games, last_launched: Option<String>, newest:
 
 /// The scenario's path relative to the project, with the suffix by which `theatre test` finds it.
 fn scenario_path(typed: &str, clip_id: &str) -> Result<String> {
-    let typed = typed.trim().trim_start_matches("res://").replace('\\', "/");
-    if !Path::new(&typed).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
-        return Err(Error::invalid(format!("`{typed}` is not a path within the project."))
-            .suggest(format!("Give one such as tests/jump{SUFFIX}.")));
-    }
+    let typed = relative_path(typed).ok_or_else(|| {
+        Error::invalid(format!("`{typed}` is not a path within the project."))
+            .suggest(format!("Give one such as tests/jump{SUFFIX}."))
+    })?;
     Ok(match typed.trim_end_matches(SUFFIX).trim_end_matches(".toml") {
         "" => format!("tests/{clip_id}{SUFFIX}"),
         folder if folder.ends_with('/') => format!("{folder}{clip_id}{SUFFIX}"),

@@ -24,6 +24,8 @@ pub struct CopyDir {
 
 impl CopyDir {
     pub const FOLDER: &str = "copies";
+    /// How many folders above `res://` the copy has.
+    pub const LEVELS_ABOVE_ROOT: usize = 2;
 
     /// The root does not take the project's name, so that the copy still serves after the project is renamed.
     pub fn new(path: PathBuf) -> Self {
@@ -44,8 +46,8 @@ impl CopyDir {
     /// folder beside it. The copy lacks such a folder unless a script names it.
     pub fn make_folder_for(&self, file: &Path, project: &Path) {
         let Some(name) = file.parent().and_then(|folder| self.relative(folder)) else { return };
-        let inner = name.strip_prefix("../../").or(name.strip_prefix("../"));
-        if inner.is_some_and(|inner| !inner.contains("..")) && project.join(&name).is_dir() {
+        let (levels, inner) = Self::split_levels_up(&name);
+        if levels > 0 && !inner.contains("..") && project.join(&name).is_dir() {
             let _ = fs::create_dir_all(self.root.join(name));
         }
     }
@@ -67,6 +69,19 @@ impl CopyDir {
         self.path.join("home")
     }
 
+    /// The game's value of [`DATA_HOME`], which has `user://` below it.
+    pub fn data_home(&self) -> PathBuf {
+        self.home().join("data")
+    }
+
+    pub fn cache_home(&self) -> PathBuf {
+        self.home().join("cache")
+    }
+
+    pub fn temp_folder(&self) -> PathBuf {
+        self.home().join("temp")
+    }
+
     /// Whoever uses the copy holds a shared lock on this file.
     pub fn lock_file(&self) -> PathBuf {
         self.path.join("lock")
@@ -77,10 +92,17 @@ impl CopyDir {
         self.home().join("filled")
     }
 
+    /// Splits a name that [`Self::relative`] gave into the number of its leading `../` and the rest.
+    pub fn split_levels_up(name: &str) -> (usize, &str) {
+        let levels = name.split_inclusive('/').take(Self::LEVELS_ABOVE_ROOT).take_while(|part| *part == "../").count();
+        (levels, &name[levels * "../".len()..])
+    }
+
     /// The path of a file below [`Self::top`] relative to `res://`, such as `a/b.gd` or `../c`.
     pub fn relative(&self, file: &Path) -> Option<String> {
-        let mut bases = self.root.ancestors().zip(["", "../", "../../"]);
-        let (rest, up) = bases.find_map(|(base, up)| Some((file.strip_prefix(base).ok()?, up)))?;
+        let mut bases = self.root.ancestors().zip(0..=Self::LEVELS_ABOVE_ROOT);
+        let (rest, up) =
+            bases.find_map(|(base, levels)| Some((file.strip_prefix(base).ok()?, "../".repeat(levels))))?;
         Some(format!("{up}{}", rest.to_str()?.replace(std::path::MAIN_SEPARATOR, "/")))
     }
 }

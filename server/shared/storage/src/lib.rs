@@ -3,6 +3,7 @@
 pub mod attempts;
 pub mod files;
 pub mod id;
+pub mod in_use;
 pub mod isolation;
 pub mod owner_only;
 pub mod readings;

@@ -133,7 +133,7 @@ impl Handler<'_> {
 }
 
 fn of_other(error: Error) -> Error {
-    Error { message: format!("In the other clip: {}", error.message), ..error }
+    error.with_prefix("In the other clip:")
 }
 
 fn plotted(clip: &Reader, frames: Frames, image: Image) -> Result<Plotted> {

@@ -4,7 +4,7 @@ mod run;
 
 use std::fs::File;
 use std::io::Read;
-use std::path::{Component, Path};
+use std::path::Path;
 
 use theatre_core::trace::{Probing, calls, flame, hits, lines, times, waits, writes};
 use theatre_schema::probe_plan::{Task, Timing, Watch};
@@ -14,6 +14,7 @@ use theatre_storage::files::replace_file;
 
 pub(super) use self::run::Handler;
 use self::run::Start;
+use crate::project::relative_path;
 
 impl TraceTool for Handler<'_> {
     async fn writes(&self, request: TraceWritesRequest) -> Result<TracedWrites> {
@@ -93,10 +94,7 @@ impl TraceTool for Handler<'_> {
         let log = run.play(&Probing::Waits, Some(Task::Waits(Nothing {})), |_| None).await?;
         if !log.has_waits {
             let ending = run.ending.unwrap_or_else(|| Error::internal("The probes listed nothing."));
-            return Err(Error {
-                message: format!("The replay did not finish frame {frame}. {}", ending.message),
-                ..ending
-            });
+            return Err(ending.with_prefix(format!("The replay did not finish frame {frame}.")));
         }
         let answer = waits::answer(&run.program, &log, run.frames.1);
         let (summary, result) = run.finish("waiting", &log, answer).await?;
@@ -106,12 +104,10 @@ impl TraceTool for Handler<'_> {
 
 /// The profile's path relative to the project. An existing file is refused unless it is an earlier profile.
 fn profile_path(root: &Path, typed: &str) -> Result<String> {
-    let path = typed.trim().trim_start_matches("res://").replace('\\', "/");
-    let is_within = Path::new(&path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-    if !is_within || !path.ends_with(".json") {
-        return Err(Error::invalid(format!("`{typed}` is not the path of a .json file within the project."))
-            .suggest("Give one such as .theatre/profile.json."));
-    }
+    let path = relative_path(typed).filter(|path| path.ends_with(".json")).ok_or_else(|| {
+        Error::invalid(format!("`{typed}` is not the path of a .json file within the project."))
+            .suggest("Give one such as .theatre/profile.json.")
+    })?;
     let mut opening = [0; flame::OPENING.len()];
     let is_foreign = |mut file: File| file.read_exact(&mut opening).is_err() || opening != flame::OPENING.as_bytes();
     if File::open(root.join(&path)).is_ok_and(is_foreign) {

@@ -94,9 +94,8 @@ impl<'a> Handler<'a> {
         }
         let usual = if info.code.is_some() { Code::Recorded } else { Code::Current };
         let code = code.and_then(|code| Code::try_from(code).ok()).unwrap_or(usual);
-        let (project, setup) = (games.project()?, set_up(games, &recorded, code, to).await?);
-        let root = setup.replay.code_root.as_ref();
-        let mut program = read_program(&project, root).await?;
+        let setup = set_up(games, &recorded, code, to).await?;
+        let mut program = read_program(setup.sources(games.project()?)).await?;
         if code == Code::Recorded || setup.code_report().changed_files.is_empty() {
             let used = read(clips.open(&recorded.source).await?, |clip| clip.used_scripts()).await?;
             used.iter().for_each(|script| program.note_used(script));
@@ -173,8 +172,8 @@ impl Run<'_> {
                     .suggest("`replay` run shows how the game runs without probes.")
             };
             let ending = self.ending.take().unwrap_or_else(empty_log);
-            let message = format!("The probes did not see the whole of frame {from}. {}", ending.message);
-            return Err(self.with_warning(log, Error { message, ..ending }));
+            let error = ending.with_prefix(format!("The probes did not see the whole of frame {from}."));
+            return Err(self.with_warning(log, error));
         }
         if seen < to {
             (self.frames.1, self.check.ended_after) = (seen, Some(seen));

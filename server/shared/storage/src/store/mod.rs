@@ -63,6 +63,11 @@ impl Listing {
         self.0.iter().filter(|(_, entry)| matches!(entry, Entry::Code(_))).map(|(path, _)| path.as_str())
     }
 
+    /// The kept files that `later` lacks or has in another version.
+    pub fn files_to_restore<'a>(&'a self, later: &'a Self) -> impl Iterator<Item = (&'a String, &'a Entry)> {
+        self.0.iter().filter(|(name, entry)| entry.digest().is_some() && later.0.get(*name) != Some(entry))
+    }
+
     /// The files that were changed, made or deleted, less those that Godot keeps for itself.
     pub fn changes(&self, later: &Self) -> Vec<String> {
         let added = later.0.keys().filter(|path| !self.0.contains_key(*path));
@@ -162,7 +167,7 @@ impl Store {
     }
 
     /// Writes the files that were kept into `root`.
-    pub fn restore(&self, listing: &Listing, root: &Path) -> io::Result<()> {
+    fn restore(&self, listing: &Listing, root: &Path) -> io::Result<()> {
         for (name, entry) in &listing.0 {
             let path = within(root, name)?;
             if *entry == Entry::Folder {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use super::{Entry, Listing, Store};
+use crate::isolation::CopyDir;
 
 const PREFIX: &str = "res://";
 
@@ -50,17 +51,15 @@ impl Store {
     /// Turns a private copy of the project as it is `now` into the project as it was `then`. Assets stay as they are.
     pub fn revert(&self, now: &Listing, then: &Listing, root: &Path) -> io::Result<()> {
         let added = now.0.iter().filter(|(name, entry)| entry.digest().is_some() && !then.0.contains_key(*name));
-        let changed = then.0.iter().filter(|(name, entry)| entry.digest().is_some() && now.0.get(*name) != Some(entry));
-        let entries = added.map(|(name, _)| (name, &Entry::Deleted)).chain(changed);
+        let entries = added.map(|(name, _)| (name, &Entry::Deleted)).chain(then.files_to_restore(now));
         self.replace(entries.map(|(name, entry)| (name.as_str(), entry)), root)
     }
 
     /// Each file is deleted before it is written, since it may be a link to one that other copies share.
     fn replace<'a>(&self, entries: impl Iterator<Item = (&'a str, &'a Entry)>, root: &Path) -> io::Result<()> {
         for (name, entry) in entries {
-            // A private copy has two folders above the project.
-            let inner = name.strip_prefix("../../").or(name.strip_prefix("../")).unwrap_or(name);
-            let folder = root.ancestors().nth((name.len() - inner.len()) / "../".len()).unwrap_or(root);
+            let (levels, inner) = CopyDir::split_levels_up(name);
+            let folder = root.ancestors().nth(levels).unwrap_or(root);
             let path = super::within(folder, inner)?;
             let _ = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
             self.restore(&Listing([(inner.to_owned(), entry.clone())].into()), folder)?;
