@@ -3,7 +3,7 @@
 mod actions;
 mod faults;
 mod folding;
-mod pointers;
+mod next_calls;
 mod syntax;
 mod unseen;
 mod values;

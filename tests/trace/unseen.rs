@@ -29,7 +29,7 @@ fn a_replay_that_differs_says_so_first_and_whether_that_bears_on_the_question() 
     let guest = guest.as_str().unwrap();
     assert!(verdict(&lost).starts_with("The replay differs from the clip from frame 700 on"), "{lost}");
     let rest = format!(
-        "That bears on the question: `exists` of `{guest}` differs from frame 700 on. In the replay: The probes never \
+        "That affects the answer: `exists` of `{guest}` differs from frame 700 on. In the replay: The probes never \
          found `{guest}`, though the clip has it in frames 700 to 711."
     );
     assert!(verdict(&lost).contains(&rest), "{lost}");

@@ -99,3 +99,46 @@ fn a_tween_is_named_by_the_step_that_runs_and_several_are_counted() {
         "{both}"
     );
 }
+
+const NAMES: &str = "extends Node2D
+class Store:
+    var resource_count := 0
+    func append(_item): pass
+var store := Store.new()
+var items := []
+func _process(_delta): pass
+func _physics_process(_delta):
+    match Engine.get_physics_frames():
+        3: store.resource_count = 1
+        4: items.append(1)
+        5: store.append(items.pop_back())
+        6: set_process(false)
+func _helper(): pass
+";
+
+#[test]
+fn what_a_script_names_its_members_changes_no_answer() {
+    let project = Project::scripted(NAMES);
+    let agent = project.agent();
+    agent.launch();
+    agent.step(7);
+    agent.call("spatial_action", json!({"action": "call_method", "node": ".", "method": "_helper"}));
+    agent.step(2);
+    assert_eq!(changes(&agent, ".", "store"), json!([[3, 10, {"resource_count": 1}]]));
+    let writes = trace(&agent, "writes", json!({"node": ".", "property": "items"}))["writes"].take();
+    assert_eq!(
+        (&writes[1]["by"], &writes[2]["line"], &writes[2]["by"]),
+        (&json!("append()"), &json!(12), &json!(null))
+    );
+    let cause = |function: &str| trace(&agent, "calls", json!({"function": function}))["calls"][0]["caused_by"].take();
+    assert_eq!(cause("_process"), "the engine's callback");
+    assert_eq!(cause("_helper"), "the engine, an animation or an agent");
+}
+
+#[test]
+fn a_recorded_value_that_is_no_property_is_traced_too() {
+    let agent = recorded(&Project::scripted(NAMES), 8);
+    let asked = json!({"action": "find_event", "event_type": "property_change", "event_filter": "processing"});
+    let write = agent.call("trace", agent.call("clips", asked)["trace"].take())["writes"][0].take();
+    assert_eq!((&write["now"], &write["line"], &write["by"]), (&json!(false), &json!(13), &json!("set_process()")));
+}

@@ -15,7 +15,7 @@ const QUIET_TICKS: i32 = 240;
 const CHUNK_BITS: u32 = 5;
 
 /// Its z, y and x, and then the source, the atlas coordinates and the alternative.
-type Cell = ([i32; 3], [i32; 4]);
+pub(crate) type Cell = ([i32; 3], [i32; 4]);
 
 #[derive(Default)]
 pub(super) struct CellWatch {
@@ -39,8 +39,7 @@ impl CellWatch {
         }
         if digest != self.digest {
             self.has_changed = std::mem::replace(&mut self.digest, digest).is_some();
-            let cells = if map.is_class("GridMap") { items(bytes.as_slice()) } else { tiles(bytes.as_slice()) };
-            states.replace(node_id, Section::Cells, chunks(node_id, cells));
+            states.replace(node_id, Section::Cells, chunks(node_id, decode(map, &bytes)));
         }
         let stride = 1 + (count / CELLS_PER_TICK) as i32;
         self.due = frame + if may_change || self.has_changed { stride } else { QUIET_TICKS };
@@ -48,7 +47,7 @@ impl CellWatch {
 }
 
 /// As a scene file has them, twelve bytes each. Asking for each cell would take twenty times as long.
-fn stored(map: &Gd<Node>) -> PackedByteArray {
+pub(crate) fn stored(map: &Gd<Node>) -> PackedByteArray {
     if !map.is_class("GridMap") {
         return map.get("tile_map_data").try_to().unwrap_or_default();
     }
@@ -56,22 +55,17 @@ fn stored(map: &Gd<Node>) -> PackedByteArray {
     cells.and_then(|cells| cells.try_to::<PackedInt32Array>().ok()).unwrap_or_default().to_byte_array()
 }
 
-fn halves(cell: &[u8]) -> [i32; 6] {
-    std::array::from_fn(|index| i16::from_le_bytes([cell[2 * index], cell[2 * index + 1]]).into())
-}
-
-/// After two bytes of version. An erased cell stays until the end of its frame, with the source -1.
-fn tiles(bytes: &[u8]) -> Vec<Cell> {
-    let cells = bytes.get(2..).unwrap_or_default().chunks_exact(12).map(halves);
+/// Unpacks what [`stored`] gives, or the bytes of one layer of a TileMap.
+pub(crate) fn decode(map: &Gd<Node>, bytes: &PackedByteArray) -> Vec<Cell> {
+    let number = |cell: &[u8], index: usize| i32::from(i16::from_le_bytes([cell[2 * index], cell[2 * index + 1]]));
+    let version_bytes = if map.is_class("TileMapLayer") { 2 } else { 0 };
+    let cells = bytes.as_slice().get(version_bytes..).unwrap_or_default().chunks_exact(12);
+    let cells = cells.map(|cell| -> [i32; 6] { std::array::from_fn(|index| number(cell, index)) });
+    if map.is_class("GridMap") {
+        return cells.map(|[x, y, z, _, item, turn]| ([z, y, x], [item & 0xffff, 0, 0, turn & 31])).collect();
+    }
+    // An erased tile stays until the end of its frame, with the source -1.
     cells.filter(|cell| cell[2] != -1).map(|[x, y, tile @ ..]| ([0, y, x], tile)).collect()
-}
-
-fn items(bytes: &[u8]) -> Vec<Cell> {
-    bytes
-        .chunks_exact(12)
-        .map(halves)
-        .map(|[x, y, z, _, item, turn]| ([z, y, x], [item & 0xffff, 0, 0, turn & 31]))
-        .collect()
 }
 
 /// Each is JSON text of runs along x: `[x, y, z, length, source, atlas_x, atlas_y, alternative]`.

@@ -4,6 +4,7 @@
 
 use godot::classes::TileSet;
 use godot::prelude::*;
+use theatre_engine::value::class_chain;
 use theatre_schema::EventKind::{self, AreaEnter, AreaExit, Collision, CollisionEnd, Signal};
 
 use self::Access::{Computed, Method, Name, Named, Parameters, Playhead, Polygon, Resource, Shape};
@@ -156,6 +157,20 @@ pub(super) const VELOCITIES: &[(&str, &str)] =
 
 pub(super) fn applies(classes: &str, ancestry: &[String]) -> bool {
     classes.split(' ').any(|class| ["2", "3"].iter().any(|digit| ancestry.contains(&class.replace('?', digit))))
+}
+
+/// Reads a value that clips record under `name` although the node has no such property, such as `on_floor`.
+pub(crate) fn read_pseudo_property(node: &Gd<Node>, name: &str) -> Option<Variant> {
+    let call = |getter: &str| node.clone().call(getter, &[]);
+    if let Some([.., getter]) = SWITCHES.iter().find(|[_, switch, _]| *switch == name) {
+        return Some(call(getter));
+    }
+    let classes = || class_chain(&StringName::from(&node.get_class()));
+    match PROPERTIES.iter().find(|(class, property, _)| *property == name && applies(class, &classes()))?.2 {
+        Method(getter, _) => Some(call(getter)),
+        Computed(compute) => Some(compute(node.clone())),
+        _ => None,
+    }
 }
 
 fn first_collider(mut cast: Gd<Node>) -> Variant {

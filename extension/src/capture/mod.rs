@@ -4,7 +4,7 @@
 //! A game with one tick in each process frame is sampled at the end of the frame, and any other game at the end of each
 //! tick. Sampling keeps no reference to a game's object or container, because that would keep it alive.
 
-mod cells;
+pub(crate) mod cells;
 mod code_hints;
 mod connections;
 mod contacts;
@@ -41,7 +41,7 @@ use theatre_storage::settings::Settings;
 
 pub(crate) use self::code_hints::CodeHints;
 pub(crate) use self::connections::handler_of;
-pub(crate) use self::engine_table::tile_layers;
+pub(crate) use self::engine_table::{read_pseudo_property, tile_layers};
 use self::notifications::Listener;
 use self::registry::Registry;
 use self::sampler::Sampler;

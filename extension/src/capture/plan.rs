@@ -2,13 +2,13 @@
 //! properties costs as much as sampling a thousand nodes.
 
 use std::collections::BTreeMap;
-use std::iter::successors;
 use std::rc::Rc;
 
-use godot::classes::{ClassDb, Script};
+use godot::classes::Script;
 use godot::prelude::*;
 use godot::sys::GdextBuild;
 use rustc_hash::FxHashMap;
+use theatre_engine::value::class_chain;
 use theatre_schema::{EventKind, NodeType};
 
 use super::engine_table::{self, Access, applies};
@@ -115,9 +115,7 @@ impl Plan {
 
     fn new(node: &Gd<Node>, mut script: Option<Gd<Script>>, extras: Vec<String>, writer: &mut TickWriter) -> Self {
         let class = StringName::from(&node.get_class());
-        let parent =
-            |class: &StringName| Some(ClassDb::singleton().get_parent_class(class)).filter(|up| !up.is_empty());
-        let classes: Vec<_> = successors(Some(class.clone()), parent).map(|class| class.to_string()).collect();
+        let classes = class_chain(&class);
         let is = |name: &str| applies(name, &classes);
         let class_names = script::chain(script.clone()).map(|script| script.get_global_name().to_string());
         let ancestry: Vec<_> = class_names.filter(|name| !name.is_empty()).chain(classes.clone()).collect();

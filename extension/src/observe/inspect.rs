@@ -2,7 +2,7 @@
 
 use godot::classes::{ClassDb, Control, Node2D, Node3D};
 use godot::prelude::*;
-use theatre_engine::value::{Limits, encode};
+use theatre_engine::value::{Limits, class_chain, encode};
 use theatre_schema::engine::SpatialInspectHandler;
 use theatre_schema::inspection::signals::Connected;
 use theatre_schema::inspection::{Child, Script, Signals, SpatialContext, State};
@@ -226,8 +226,7 @@ fn script(node: &Gd<Node>) -> Option<Script> {
         name if name.is_empty() => script.get_path().to_string(),
         name => name,
     });
-    let parent = |class: &StringName| Some(ClassDb::singleton().get_parent_class(class)).filter(|it| !it.is_empty());
-    let native = std::iter::successors(Some(base.clone()), parent).map(|class| class.to_string());
+    let native = class_chain(&base).into_iter();
     Some(Script {
         path: own.get_path().to_string(),
         base_class: base.to_string(),

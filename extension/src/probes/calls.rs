@@ -1,36 +1,46 @@
 //! Lists calls with their arguments and results.
 
+use godot::classes::ClassDb;
 use godot::prelude::*;
-use rustc_hash::FxHashSet;
+use godot::register::info::MethodFlags;
+use rustc_hash::{FxHashMap, FxHashSet};
+use theatre_engine::value::name_in;
 use theatre_schema::probe_log::{Call, Emission};
 use theatre_schema::probe_plan::Calls;
 
-use super::stack::{Follower, Running};
+use super::stack::{ActiveCall, Tracer};
 use super::{log, values};
 
 const MAX_SIGNALS: usize = 8;
 
-pub(super) struct Lister {
+pub(super) struct CallTracer {
     plan: Calls,
     functions: FxHashSet<u32>,
-    /// One for each running call; `None` for one that is not listed.
+    handlers: FxHashSet<u32>,
+    /// For each function that has been called, whether it overrides a virtual method.
+    callbacks: FxHashMap<u32, bool>,
+    /// The names of each engine class's virtual methods. Listing them takes about a millisecond.
+    virtual_methods: FxHashMap<String, Vec<String>>,
+    /// An item for each running call. It is `None` for a call that is not logged.
     open: Vec<Option<Call>>,
     last_id: u32,
 }
 
-impl Lister {
+impl CallTracer {
     pub(super) fn new(plan: Calls) -> Self {
-        Self { functions: plan.functions.iter().copied().collect(), plan, open: Vec::new(), last_id: 0 }
+        let [functions, handlers] = [&plan.functions, &plan.handlers].map(|list| list.iter().copied().collect());
+        let (callbacks, virtual_methods, open) = Default::default();
+        Self { plan, functions, handlers, callbacks, virtual_methods, open, last_id: 0 }
     }
 
     fn innermost(&mut self) -> Option<&mut Call> {
         self.open.last_mut()?.as_mut()
     }
 
-    fn listing(&mut self, calls: &[Running], signal: Option<Emission>) -> Option<Call> {
+    fn start_entry(&mut self, calls: &[ActiveCall], signal: Option<Emission>) -> Option<Call> {
         let ([.., call], frame) = (calls, log::frame()) else { return None };
         let parent = self.innermost().map_or(0, |parent| parent.id);
-        if !log::is_wanted(frame) || parent == 0 && !self.is_root(call) || !log::take_room() {
+        if !log::is_wanted(frame) || parent == 0 && !self.is_root(call) || !log::reserve_entry() {
             return None;
         }
         self.last_id += 1;
@@ -40,20 +50,30 @@ impl Lister {
             frame,
             function: call.function,
             caller_site: calls.iter().rev().nth(1).and_then(|caller| caller.site),
-            node: values::describe(call.owner),
+            node: values::path_of(call.owner),
             signals: if call.is_resumed { Vec::from_iter(signal) } else { self.connected(call) },
             resumed_at: call.site.filter(|_| call.is_resumed),
+            is_callback: !call.is_resumed && self.is_callback(call),
             ..Call::default()
         })
     }
 
-    fn is_root(&self, call: &Running) -> bool {
+    fn is_root(&self, call: &ActiveCall) -> bool {
         (self.functions.is_empty() || self.functions.contains(&call.function))
-            && (self.plan.node.is_empty() || values::describe(call.owner) == self.plan.node)
+            && (self.plan.node.is_empty() || values::path_of(call.owner) == self.plan.node)
     }
 
-    fn connected(&self, call: &Running) -> Vec<Emission> {
-        let name = self.plan.handlers.get(call.function as usize).filter(|name| !name.is_empty());
+    fn is_callback(&mut self, call: &ActiveCall) -> bool {
+        *self.callbacks.entry(call.function).or_insert_with(|| {
+            let owner = call.owner.and_then(|owner| Gd::<Object>::try_from_instance_id(owner).ok());
+            let class = owner.map_or("Object".into(), |owner| owner.get_class().to_string());
+            let methods = self.virtual_methods.entry(class).or_insert_with_key(|class| virtual_methods(class));
+            self.plan.names.get(call.function as usize).is_some_and(|name| methods.contains(name))
+        })
+    }
+
+    fn connected(&self, call: &ActiveCall) -> Vec<Emission> {
+        let name = self.plan.names.get(call.function as usize).filter(|_| self.handlers.contains(&call.function));
         let owner = name.and(call.owner).and_then(|owner| Gd::<Object>::try_from_instance_id(owner).ok());
         let (Some(name), Some(owner)) = (name, owner) else { return Vec::new() };
         let name = StringName::from(name);
@@ -66,13 +86,21 @@ impl Lister {
     }
 }
 
-impl Follower for Lister {
-    fn began(&mut self, calls: &[Running], signal: Option<Emission>) {
-        let listing = self.listing(calls, signal);
-        self.open.push(listing);
+/// GDScript calls `_static_init` by itself, although no class declares it.
+fn virtual_methods(class: &str) -> Vec<String> {
+    let flags = |method: &VarDictionary| method.at("flags").to::<i64>() as u64;
+    let methods = ClassDb::singleton().class_get_method_list(class);
+    let virtuals = methods.iter_shared().filter(|method| flags(method) & MethodFlags::VIRTUAL.ord() != 0);
+    virtuals.map(|method| name_in(&method)).chain(["_static_init".into()]).collect()
+}
+
+impl Tracer for CallTracer {
+    fn call_began(&mut self, calls: &[ActiveCall], signal: Option<Emission>) {
+        let start_entry = self.start_entry(calls, signal);
+        self.open.push(start_entry);
     }
 
-    fn ended(&mut self, _: &Running, suspended: bool) {
+    fn call_ended(&mut self, _: &ActiveCall, suspended: bool) {
         if let Some(call) = self.open.pop().flatten() {
             log::write(|log| log.calls.push(Call { suspended, ..call }));
         }

@@ -1,12 +1,12 @@
 //! What a probe calls. `theatre_core::trace::writer` writes the calls.
 //!
-//! A function that is followed starts with `enter`, and hands the number that it gets to each later probe. It keeps
-//! what `guard` gives in a local, which the engine destroys however the function ends.
+//! A function whose calls are traced starts with `enter`, and passes the resulting call id to each later probe. It
+//! keeps the result of `guard` in a local, which the engine destroys however the function ends.
 
 use godot::prelude::*;
 use theatre_schema::probe_log::Hit;
 
-use super::stack::Reach;
+use super::stack::Position;
 use super::{log, values, with_stack};
 use crate::explore_events;
 
@@ -22,7 +22,7 @@ impl Drop for Guard {
     }
 }
 
-/// Those that give a bool give true, so that they can stand before a condition.
+/// A probe that returns a bool returns true, so that it can be put before a condition with `and`.
 #[godot_api]
 impl TheatreProbe {
     #[func]
@@ -33,10 +33,10 @@ impl TheatreProbe {
         true
     }
 
-    /// A part of a condition, on its way.
+    /// Logs the value of a part of a condition, and returns it unchanged.
     #[func]
     fn saw(operand: u32, value: Variant) -> Variant {
-        if log::is_open() {
+        if log::is_logging() {
             log::saw(operand, values::brief(&value));
         }
         value
@@ -50,11 +50,12 @@ impl TheatreProbe {
     /// `condition` is null or a lambda. With `are_lambdas`, each of `values` has to be called.
     #[func]
     fn look(owner: Variant, condition: Variant, values: VarArray, are_lambdas: bool) -> bool {
-        let read = |value: Variant| if are_lambdas { values::outcome(&value) } else { values::brief(&value) };
-        let seen = log::muted(|| {
-            let verdict = if condition.is_nil() { Ok(true.to_variant()) } else { values::evaluate(&condition) };
-            match verdict {
-                Ok(verdict) if !verdict.booleanize() => None,
+        let read =
+            |value: Variant| if are_lambdas { values::evaluate_and_encode(&value) } else { values::brief(&value) };
+        let seen = log::evaluating(|| {
+            let outcome = if condition.is_nil() { Ok(true.to_variant()) } else { values::evaluate(&condition) };
+            match outcome {
+                Ok(outcome) if !outcome.booleanize() => None,
                 Ok(_) => Some(values.iter_shared().map(read).collect()),
                 Err(failure) => {
                     Some(vec![values::failed(&format!("in the condition: {failure}")); values.len().max(1)])
@@ -62,13 +63,13 @@ impl TheatreProbe {
             }
         });
         if let Some(seen) = seen {
-            let node = values::describe(owner.object_id_unchecked());
+            let node = values::path_of(owner.object_id_unchecked());
             log::hit(Hit { frame: log::frame(), node, values: seen, error: String::new() });
         }
         true
     }
 
-    /// Gives 0 where calls are not followed.
+    /// Returns the new call's id, or 0 on a thread whose calls are not traced.
     #[func]
     fn enter(function: u32, owner: Variant) -> i64 {
         let call = with_stack(|stack| stack.enter(function, owner.object_id_unchecked()));
@@ -78,7 +79,8 @@ impl TheatreProbe {
         call.unwrap_or(0)
     }
 
-    /// A Callable, since an object would use up an instance id and so change those of the game's.
+    /// Returns a value whose destruction ends the call. It is a Callable, because an object would use up an instance id
+    /// and so change the ids of the game's objects.
     #[func]
     fn guard(call: i64) -> Callable {
         if call == 0 {
@@ -86,43 +88,43 @@ impl TheatreProbe {
         }
         let guard = Guard(call);
         let holder = Callable::from_sync_fn("Theatre", move |_| _ = &guard);
-        with_stack(|stack| stack.follower.carry_on());
+        with_stack(|stack| stack.tracer.probe_done());
         holder
     }
 
     #[func]
     fn arguments(call: i64, arguments: VarArray) {
-        follow(call, |stack| stack.follower.arguments(&arguments));
+        follow(call, |stack| stack.tracer.arguments(&arguments));
     }
 
     #[func]
     fn result(call: i64, result: Variant) {
         follow(call, |stack| {
-            stack.reach(call, Reach::Onward);
-            stack.follower.result(&result);
+            stack.reach(call, Position::SameStatement);
+            stack.tracer.result(&result);
         });
     }
 
     #[func]
     fn at(call: i64, site: u32) -> bool {
-        follow(call, |stack| stack.reach(call, Reach::Statement(site)));
+        follow(call, |stack| stack.reach(call, Position::Statement(site)));
         true
     }
 
-    /// In place of `at`, for a statement that awaits a call.
+    /// Replaces `at` before a statement that awaits a call.
     #[func]
     fn awaits(call: i64, site: u32) -> bool {
-        follow(call, |stack| stack.reach(call, Reach::AwaitedCall(site)));
+        follow(call, |stack| stack.reach(call, Position::AwaitedCall(site)));
         true
     }
 
-    /// After a statement of a coroutine.
+    /// Runs after each statement of a coroutine.
     #[func]
     fn done(call: i64) {
-        follow(call, |stack| stack.reach(call, Reach::Onward));
+        follow(call, |stack| stack.reach(call, Position::SameStatement));
     }
 
-    /// What is about to be awaited, on its way.
+    /// Receives the value that is about to be awaited, and returns it unchanged.
     #[func]
     fn suspends(call: i64, awaited: Variant) -> Variant {
         if let Ok(signal) = awaited.try_to::<Signal>() {
@@ -131,24 +133,25 @@ impl TheatreProbe {
         awaited
     }
 
-    /// What that `await` gave, on its way.
+    /// Receives the result of that `await`, and returns it unchanged.
     #[func]
     fn resumed(call: i64, value: Variant) -> Variant {
-        follow(call, |stack| stack.reach(call, Reach::Onward));
+        follow(call, |stack| stack.reach(call, Position::SameStatement));
         value
     }
 
-    /// The first argument of `tween_property` and then the second, on their way.
+    /// Receives the first and then the second argument of `tween_property`, and returns each unchanged.
     #[func]
     fn tweens(call: i64, argument: Variant) -> Variant {
         follow(call, |stack| stack.tween(&argument));
         argument
     }
 
-    /// The tween that `tween_property` is called on and then the tweener that it gives, on their way.
+    /// Receives the tween on which `tween_property` is called and then the resulting tweener, and returns each
+    /// unchanged.
     #[func]
     fn tweening(call: i64, part: Variant) -> Variant {
-        follow(call, |stack| stack.tween_part(&part));
+        follow(call, |stack| stack.tween_or_tweener(&part));
         part
     }
 }

@@ -1,5 +1,5 @@
-//! A watched value together with the members of the objects in it. The engine's hash of a container covers only which
-//! objects it holds.
+//! Detects changes in a watched value and in the members of the objects inside it. The engine's hash of a container
+//! covers only which objects it holds.
 
 use std::collections::VecDeque;
 use std::hash::{Hash, Hasher};
@@ -13,9 +13,9 @@ use theatre_schema::variant::Kind;
 use theatre_schema::variant_map::Entry;
 use theatre_schema::{Property, Variant as Value, VariantMap};
 
-/// Enough for the server to find the entry that changed in any container of a usual size.
+/// These limits are large enough for the server to find the changed entry in a container of any usual size.
 const LIMITS: Limits = Limits { items: 2000, depth: 4, characters: 256 };
-/// Each of the objects is read at every probe.
+/// The number of objects is limited, because each one is read at every probe.
 const MOST_OBJECTS: usize = 256;
 const MOST_SEARCHED_ENTRIES: usize = 10_000;
 const DEEPEST_SHOWN: usize = 6;
@@ -23,7 +23,7 @@ const DEEPEST_SHOWN: usize = 6;
 #[derive(Default)]
 pub(super) struct Contents {
     fingerprint: Option<u64>,
-    /// An object comes after the one that holds it. Each has the fingerprint of its members.
+    /// Each object with the fingerprint of its members. An object comes after the one that holds it.
     objects: Vec<(InstanceId, u64)>,
     member_names: FxHashMap<InstanceId, Vec<StringName>>,
     /// Whether the value may hold objects that are not among `objects`.
@@ -31,8 +31,8 @@ pub(super) struct Contents {
 }
 
 impl Contents {
-    /// It stops at the first difference, and so never touches an object that its holder has let go of and that is
-    /// being deleted.
+    /// Stops at the first difference, so that it never touches an object that its holder has released and that is being
+    /// deleted.
     pub(super) fn has_changed(&self, value: &Variant) -> bool {
         self.fingerprint != Some(fingerprint([value]))
             || self.objects.iter().any(|(id, known)| fingerprint(&self.members(*id)) != *known)
@@ -59,7 +59,7 @@ impl Contents {
         }
     }
 
-    /// Gives the members of an object that is new here. A node counts only by which one it is.
+    /// Starts to watch an object, and gives its members. It skips nodes, whose members are not part of the value.
     fn follow(
         &mut self,
         value: &Variant,
@@ -82,7 +82,7 @@ impl Contents {
         self.member_names[&id].iter().map(|name| object.get(name)).collect()
     }
 
-    /// The value that was last taken, with each object as a map of its members.
+    /// Encodes the value that was last taken, with each object as a map of its members.
     pub(super) fn shown(&self, value: &Variant) -> Value {
         if self.objects.is_empty() {
             return encode(value, LIMITS);
@@ -132,17 +132,18 @@ fn fingerprint<'a>(values: impl IntoIterator<Item = &'a Variant>) -> u64 {
     hasher.finish()
 }
 
-/// A script's variables or, without any, what a file would hold. A picture's or a mesh's data is too much to read so often.
+/// Lists an object's script variables or, if it has none, its stored properties. Stored containers and objects are left
+/// out, because an image's or a mesh's data is too large to read at every probe.
 fn member_names(object: &Gd<Object>) -> Vec<StringName> {
     let listed = object.get_property_list();
     let with = |flag: Usage| -> Vec<StringName> {
         let is_wanted = |info: &VarDictionary| {
             let usage = info.get_or_nil("usage").try_to::<i64>().unwrap_or(0) as u64;
             let is_bulky = info.get_or_nil("type").try_to::<i32>().unwrap_or(0) >= VariantType::OBJECT.ord;
-            usage & flag.ord() != 0 && (flag == Usage::SCRIPT_VARIABLE || !is_bulky)
+            let is_noise = is_bulky || name_in(info).starts_with("resource_");
+            usage & flag.ord() != 0 && (flag == Usage::SCRIPT_VARIABLE || !is_noise)
         };
-        let names = listed.iter_shared().filter(is_wanted).map(|info| name_in(&info));
-        names.filter(|name| !name.starts_with("resource_")).map(|name| StringName::from(&name)).collect()
+        listed.iter_shared().filter(is_wanted).map(|info| StringName::from(&name_in(&info))).collect()
     };
     Some(with(Usage::SCRIPT_VARIABLE)).filter(|names| !names.is_empty()).unwrap_or_else(|| with(Usage::STORAGE))
 }

@@ -1,4 +1,4 @@
-//! What the probes have seen, on its way to the log file. Any thread may add to it.
+//! Buffers what the probes report, and writes it to the log file after each frame. Any thread may add to it.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -14,52 +14,53 @@ use theatre_schema::{LogLevel, ProbeLog, ProbePlan, Variant as Value};
 use crate::clock;
 use crate::globals::{Guard, Local, SHARED};
 
-/// Of changes, hits, calls and spans together.
+/// The limit on changes, hits, calls and spans together.
 const MAX_ENTRIES: usize = 500_000;
 const MAX_BYTES: usize = 48 << 20;
-/// The share of the frames before the clip, which would otherwise fill the log of a long run.
+/// The limits for the frames before the clip, which would otherwise fill the log of a long run.
 const MAX_EARLY_ENTRIES: usize = 20_000;
 const MAX_EARLY_BYTES: usize = 8 << 20;
 const DISTINCT_VALUES: usize = 4;
-/// The counts are written once in so many frames, and after each of the last ones, in which a recorded crash comes.
+/// Counts are written once in this many frames. They are also written after each of the last frames, because a recorded
+/// crash happens in one of those.
 const TALLY_PERIOD: i32 = 60;
 
 #[derive(Default)]
-struct Journal {
+struct LogWriter {
     file: Option<File>,
     batch: ProbeLog,
     entries: usize,
     bytes: usize,
     is_full: bool,
     main_frame: i32,
-    has_spent_early_share: bool,
+    has_used_early_quota: bool,
     tallies: Vec<Tally>,
     operands: Vec<Operand>,
     look: Option<Look>,
-    /// The statement's latest run is the last of the batch's hits.
+    /// Whether the last of the batch's hits is the statement's latest run, to which an error then belongs.
     is_in_hit: bool,
 }
 
-fn writer() -> Guard<Option<Journal>> {
+fn writer() -> Guard<Option<LogWriter>> {
     SHARED.probe_log.lock()
 }
 
 pub(super) fn open(path: &Path, plan: &ProbePlan) -> io::Result<()> {
     let look = if let Some(Task::Look(look)) = &plan.task { Some(look.clone()) } else { None };
     let (file, main_frame) = (Some(File::create(path)?), plan.main_frame);
-    *writer() = Some(Journal { file, main_frame, look, ..Journal::default() });
+    *writer() = Some(LogWriter { file, main_frame, look, ..LogWriter::default() });
     SHARED.probed_frames.0.store(plan.from_frame, Relaxed);
     SHARED.probed_frames.1.store(plan.to_frame, Relaxed);
     Ok(())
 }
 
 pub(super) fn close() {
-    if let Some(mut journal) = writer().take() {
-        journal.flush(Some(frame()));
+    if let Some(mut writer) = writer().take() {
+        writer.flush(Some(frame()));
     }
 }
 
-/// The first frame whose state will have what happens now. Between two frames, that is the later.
+/// The first frame whose state will include what happens now. Between two frames, that is the later one.
 pub(super) fn frame() -> i32 {
     clock::frame().max(SHARED.last_ended_frame.load(Relaxed) + 1)
 }
@@ -68,33 +69,33 @@ pub(super) fn is_wanted(frame: i32) -> bool {
     (SHARED.probed_frames.0.load(Relaxed)..=SHARED.probed_frames.1.load(Relaxed)).contains(&frame)
 }
 
-pub(super) fn is_open() -> bool {
+pub(super) fn is_logging() -> bool {
     is_wanted(frame())
 }
 
-fn with<T>(work: impl FnOnce(&mut Journal) -> T) -> Option<T> {
+fn with<T>(work: impl FnOnce(&mut LogWriter) -> T) -> Option<T> {
     writer().as_mut().map(work)
 }
 
 pub(super) fn write(work: impl FnOnce(&mut ProbeLog)) {
-    with(|journal| work(&mut journal.batch));
+    with(|writer| work(&mut writer.batch));
 }
 
-/// Whether the log can take one more change, hit, call or span, which then counts as taken.
-pub(super) fn take_room() -> bool {
-    let has_room = with(|journal| {
-        if !journal.has_room() {
+/// Reserves room for one more change, hit, call or span. It gives false if the log is full.
+pub(super) fn reserve_entry() -> bool {
+    let has_room = with(|writer| {
+        if !writer.has_room() {
             return false;
         }
-        journal.entries += 1;
-        if frame() < journal.main_frame && (journal.entries > MAX_EARLY_ENTRIES || journal.bytes > MAX_EARLY_BYTES) {
-            journal.has_spent_early_share = true;
-            journal.batch.skipped_from_frame = Some(frame());
-        } else if journal.entries > MAX_ENTRIES || journal.bytes > MAX_BYTES {
-            journal.is_full = true;
-            journal.batch.full_at_frame = Some(frame());
+        writer.entries += 1;
+        if frame() < writer.main_frame && (writer.entries > MAX_EARLY_ENTRIES || writer.bytes > MAX_EARLY_BYTES) {
+            writer.has_used_early_quota = true;
+            writer.batch.skipped_from_frame = Some(frame());
+        } else if writer.entries > MAX_ENTRIES || writer.bytes > MAX_BYTES {
+            writer.is_full = true;
+            writer.batch.full_at_frame = Some(frame());
         }
-        journal.has_room()
+        writer.has_room()
     });
     has_room == Some(true)
 }
@@ -103,11 +104,11 @@ pub(super) fn end_frame() {
     let frame = clock::frame();
     SHARED.last_ended_frame.store(frame, Relaxed);
     let is_due = frame + TALLY_PERIOD >= SHARED.probed_frames.1.load(Relaxed) || frame % TALLY_PERIOD == 0;
-    with(|journal| journal.flush(is_due.then_some(frame)));
+    with(|writer| writer.flush(is_due.then_some(frame)));
 }
 
-/// The item at `index`, for which the list grows if need be.
-pub(super) fn slot<T: Default>(list: &mut Vec<T>, index: u32) -> &mut T {
+/// Gives the item at `index`, and grows the list if it is too short.
+pub(super) fn entry_at<T: Default>(list: &mut Vec<T>, index: u32) -> &mut T {
     let index = index as usize;
     if index >= list.len() {
         list.resize_with(index + 1, T::default);
@@ -123,12 +124,12 @@ pub(super) fn count(site: u32) {
 }
 
 pub(super) fn add_tallies(tallies: impl IntoIterator<Item = Tally>) {
-    with(|journal| tallies.into_iter().for_each(|more| slot(&mut journal.tallies, more.site).add(&more)));
+    with(|writer| tallies.into_iter().for_each(|more| entry_at(&mut writer.tallies, more.site).add(&more)));
 }
 
 pub(super) fn saw(id: u32, value: Value) {
-    with(|journal| {
-        let operand = slot(&mut journal.operands, id);
+    with(|writer| {
+        let operand = entry_at(&mut writer.operands, id);
         operand.id = id;
         if let Some(number) = value.as_number() {
             if operand.min.as_ref().and_then(Value::as_number).is_none_or(|min| number < min) {
@@ -149,60 +150,60 @@ pub(super) fn saw(id: u32, value: Value) {
     });
 }
 
-/// Runs an agent's expressions, which may themselves come by the probed statement.
-pub(super) fn muted<T>(work: impl FnOnce() -> T) -> T {
+/// Runs an agent's expressions. If they call the probed statement, that does not count as a hit.
+pub(super) fn evaluating<T>(work: impl FnOnce() -> T) -> T {
     let set_evaluating = |now: bool| Local::IsEvaluating.with_default(|is_evaluating| *is_evaluating = now);
     set_evaluating(true);
-    let outcome = work();
+    let result = work();
     set_evaluating(false);
-    outcome
+    result
 }
 
-/// Whether this run of the statement is wanted.
+/// Says whether this run of the probed statement is to be logged.
 pub(super) fn begin_hit() -> bool {
     if Local::IsEvaluating.with_default(|is_evaluating: &mut bool| *is_evaluating) {
         return false;
     }
-    let has_room = with(|journal| {
-        journal.is_in_hit = false;
-        journal.has_room()
+    let has_room = with(|writer| {
+        writer.is_in_hit = false;
+        writer.has_room()
     });
-    has_room == Some(true) && is_open()
+    has_room == Some(true) && is_logging()
 }
 
 pub(super) fn hit(hit: Hit) {
-    if take_room() {
-        with(|journal| {
-            journal.batch.hits.push(hit);
-            journal.is_in_hit = true;
+    if reserve_entry() {
+        with(|writer| {
+            writer.batch.hits.push(hit);
+            writer.is_in_hit = true;
         });
     }
 }
 
-pub(super) fn hear(line: LogLine) {
+pub(super) fn note_error(line: LogLine) {
     let LogLine { level: LogLevel::Error, file: Some(script), line: Some(number), message, .. } = line else { return };
-    with(|journal| {
+    with(|writer| {
         let is_here = |look: &Look| look.script == script && (look.first_line..=look.last_line).contains(&number);
         if line.from_parser {
-            journal.batch.refusals.push(Refusal { script, line: number, message });
+            writer.batch.refusals.push(Refusal { script, line: number, message });
             // The server is about to end this game.
-            journal.flush(None);
-        } else if journal.is_in_hit
-            && journal.look.as_ref().is_some_and(is_here)
-            && let Some(hit) = journal.batch.hits.last_mut().filter(|hit| hit.error.is_empty())
+            writer.flush(None);
+        } else if writer.is_in_hit
+            && writer.look.as_ref().is_some_and(is_here)
+            && let Some(hit) = writer.batch.hits.last_mut().filter(|hit| hit.error.is_empty())
         {
             hit.error = message;
         }
     });
 }
 
-impl Journal {
+impl LogWriter {
     fn has_room(&self) -> bool {
-        !(self.is_full || self.has_spent_early_share && frame() < self.main_frame)
+        !(self.is_full || self.has_used_early_quota && frame() < self.main_frame)
     }
 
-    /// On the game's own thread, so that a crash loses no more than a frame. Nobody watches this game's pace.
-    /// With `complete_to`, the counts are written too.
+    /// Writes the batch, with the counts if `complete_to` is given. It runs on the game's own thread, so that a crash
+    /// loses at most one frame. The delay does no harm, because a traced game is hidden.
     fn flush(&mut self, complete_to: Option<i32>) {
         if complete_to.is_some() {
             self.batch.complete_to_frame = complete_to;
@@ -217,7 +218,7 @@ impl Journal {
         let bytes = batch.encode_length_delimited_to_vec();
         self.bytes += bytes.len();
         if let Some(Err(cause)) = self.file.as_mut().map(|file| file.write_all(&bytes)) {
-            // The server then reports a crash, and does not take a part of the log for the whole.
+            // Aborting makes the server report a crash, so that it does not mistake a part of the log for the whole.
             eprintln!("Theatre could not write what its probes saw: {cause}");
             std::process::abort();
         }

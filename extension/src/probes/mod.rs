@@ -1,5 +1,5 @@
-//! The probes that the server has written into the scripts of a traced game, and what stands behind them.
-//! In any other game nothing here runs.
+//! Collects what the probes in a traced game's scripts report, and logs it for the server. In any other game nothing
+//! here runs.
 
 mod calls;
 mod cells;
@@ -8,7 +8,7 @@ mod contents;
 mod log;
 mod property_path;
 mod stack;
-mod suspects;
+mod surroundings;
 mod timing;
 mod tweens;
 mod values;
@@ -26,7 +26,7 @@ use theatre_schema::launch::ProbeFiles;
 use theatre_schema::probe_log::{Phase, Refusal};
 use theatre_schema::probe_plan::Task;
 
-use self::stack::{Follower, Stack};
+use self::stack::{Stack, Tracer};
 use crate::globals::Local;
 use crate::{clock, paths};
 
@@ -37,7 +37,7 @@ struct Probes {
     _log: Listening,
 }
 
-/// `None` on another thread, and while a probe itself runs the game's code, such as a getter.
+/// Gives `None` on another thread, and while a probe is itself running the game's code, such as a getter.
 fn with_probes<T>(work: impl FnOnce(&mut Probes) -> T) -> Option<T> {
     Local::Probes.with(work)
 }
@@ -46,7 +46,7 @@ fn with_stack<T>(work: impl FnOnce(&mut Stack) -> T) -> Option<T> {
     with_probes(|probes| work(&mut probes.stack))
 }
 
-/// Before any script is loaded.
+/// Reads the plan and opens the log. It must run before any script is loaded.
 pub(crate) fn prepare(files: &ProbeFiles) {
     let opened = fs::read(&files.plan).and_then(|plan| {
         let plan = ProbePlan::decode(plan.as_slice())?;
@@ -56,21 +56,21 @@ pub(crate) fn prepare(files: &ProbeFiles) {
         Ok(plan) => plan,
         Err(cause) => return godot_error!("Theatre's probes are off: {cause}"),
     };
-    // A project may count a warning as an error, and the probes are not written to its taste.
+    // A project may treat warnings as errors, and the inserted probes would then fail to compile.
     let mut settings = ProjectSettings::singleton();
     settings.set_setting("debug/gdscript/warnings/enable", &false.to_variant());
     settings.emit_signal("settings_changed", &[]);
 
     let waits_due = matches!(plan.task, Some(Task::Waits(_))).then_some(plan.to_frame);
-    let follower: Box<dyn Follower> = match plan.task {
-        Some(Task::Watch(watch)) => Box::new(watch::Watcher::new(watch)),
-        Some(Task::Calls(calls)) => Box::new(calls::Lister::new(calls)),
-        Some(Task::Timing(timing)) => Box::new(timing::Timekeeper::new(timing.spans)),
+    let tracer: Box<dyn Tracer> = match plan.task {
+        Some(Task::Watch(watch)) => Box::new(watch::WriteTracer::new(watch)),
+        Some(Task::Calls(calls)) => Box::new(calls::CallTracer::new(calls)),
+        Some(Task::Timing(timing)) => Box::new(timing::Profiler::new(timing.spans)),
         _ => Box::new(()),
     };
-    let _log = logger::listen(log::hear);
+    let _log = logger::listen(log::note_error);
     crate::replay::listen_for_bypasses(note_bypassed);
-    Local::Probes.set(Probes { stack: Stack::new(follower), waits_due, _log });
+    Local::Probes.set(Probes { stack: Stack::new(tracer), waits_due, _log });
 }
 
 /// Notes that the engine runs a script without the probes that were written for it.
@@ -78,21 +78,21 @@ fn note_bypassed(script: &str, reason: &str) {
     log::write(|log| log.bypassed.push(Refusal { script: script.into(), line: 0, message: reason.into() }));
 }
 
-/// Once there is a tree.
+/// Connects to the scene tree's signals. It must run after the tree exists and before the first scene enters it.
 pub(crate) fn start() {
-    let (Some(is_timed), Some(mut tree)) = (with_stack(|stack| stack.follower.is_timed()), paths::scene_tree()) else {
+    let (Some(is_timed), Some(mut tree)) = (with_stack(|stack| stack.tracer.is_timed()), paths::scene_tree()) else {
         return;
     };
     for (signal, phase) in [("physics_frame", Phase::Physics), ("process_frame", Phase::Process)] {
         tree.connect(signal, &Callable::from_fn("Theatre", move |_| _ = with_stack(|stack| stack.enter_phase(phase))));
     }
     for signal in ["node_added", "node_removed", "node_renamed"] {
-        let notice = |arguments: &[&Variant]| {
+        let listener = |arguments: &[&Variant]| {
             values::forget_paths();
             let node = arguments.first().and_then(|node| node.try_to::<Gd<Node>>().ok());
             node.map(|node| with_stack(|stack| stack.tree_changed(&node)));
         };
-        tree.connect(signal, &Callable::from_fn("Theatre", move |arguments| notice(arguments)));
+        tree.connect(signal, &Callable::from_fn("Theatre", move |arguments| listener(arguments)));
     }
     let mut known = FxHashSet::default();
     let note_script = move |arguments: &[&Variant]| {
@@ -110,7 +110,7 @@ pub(crate) fn start() {
 pub(crate) fn frame_ended() {
     with_probes(|probes| {
         probes.stack.enter_phase(Phase::BetweenFrames);
-        probes.stack.follower.frame_ended(log::frame());
+        probes.stack.tracer.frame_ended(log::frame());
         if probes.waits_due.take_if(|due| clock::frame() >= *due).is_some() {
             let waits = probes.stack.waits();
             log::write(|log| (log.waits, log.has_waits) = (waits, true));
@@ -123,10 +123,10 @@ pub(crate) fn frame_begins() {
     with_stack(|stack| stack.enter_phase(Phase::Sync));
 }
 
-/// A game that quits by itself may be in the middle of a frame.
+/// Closes the log. A game that quits by itself may be in the middle of a frame, so that frame is ended first.
 pub(crate) fn finish() {
     if let Some(mut probes) = Local::Probes.take::<Probes>() {
-        probes.stack.follower.frame_ended(log::frame());
+        probes.stack.tracer.frame_ended(log::frame());
         log::close();
     }
 }

@@ -1,12 +1,12 @@
-//! A path such as `slots:3:item`, through objects, arrays, dictionaries and the parts of a value.
+//! Reads a path such as `slots:3:item` through objects, arrays, dictionaries and the components of a value.
 
 use godot::builtin::AnyDictionary;
 use godot::global::type_string;
 use godot::prelude::*;
 use theatre_engine::value::{Target, name_in};
-use theatre_schema::{Error, did_you_mean};
+use theatre_schema::probe_log::MissingStep;
 
-use crate::capture::raw;
+use crate::capture::{raw, read_pseudo_property};
 
 pub(super) struct PropertyPath(Vec<(String, StringName)>);
 
@@ -32,33 +32,25 @@ impl PropertyPath {
                 kind if is_list(kind) => text.parse().ok().and_then(|at| raw::with_item(&owner, at, Variant::clone)),
                 _ => raw::with_member(&owner, name, Variant::clone),
             };
+            let part = part.or_else(|| if index == 0 { read_pseudo_property(node, text) } else { None });
             owner = part.ok_or(DeadEnd { index, owner })?;
         }
         Ok(owner)
     }
+}
 
-    /// For a path that never led further on the node at `node_path`.
-    pub(super) fn failure(&self, node_path: &str, DeadEnd { index, owner }: &DeadEnd) -> Error {
-        let steps: Vec<_> = self.0.iter().map(|(text, _)| text.as_str()).collect();
-        let (path, above, name) = (steps.join(":"), steps[..*index].join(":"), steps[*index]);
-        if let Ok(object) = owner.try_to::<Gd<Object>>() {
-            let listed = object.get_property_list();
-            let known = listed.iter_shared().filter(|info| !Target::from_info(info).is_heading());
-            let known: Vec<_> = known.map(|info| name_in(&info)).collect();
-            let hint = did_you_mean(name, known.iter().map(String::as_str));
-            return Error::invalid(format!("`{node_path}` has no property `{path}`."))
-                .suggest(hint.unwrap_or("`spatial_inspect` lists a node's variables.".into()));
+impl DeadEnd {
+    pub(super) fn logged(&self) -> MissingStep {
+        let object = self.owner.try_to::<Gd<Object>>().ok();
+        let is_freed = object.is_none() && self.owner.get_type() == VariantType::OBJECT;
+        let owner_type = if is_freed { VariantType::NIL } else { self.owner.get_type() };
+        let listed = object.map(|object| object.get_property_list()).unwrap_or_default();
+        let properties = listed.iter_shared().filter(|info| !Target::from_info(info).is_heading());
+        MissingStep {
+            index: self.index as u32,
+            owner_type: type_string(owner_type.ord.into()).to_string(),
+            properties: properties.map(|info| name_in(&info)).collect(),
         }
-        let reason = match owner.get_type() {
-            VariantType::NIL | VariantType::OBJECT => "held nothing".into(),
-            kind if kind == VariantType::DICTIONARY || is_list(kind) => format!("had no entry `{name}`"),
-            kind => {
-                return Error::invalid(format!("`{path}` leads to nothing in a {}.", type_string(kind.ord.into())))
-                    .suggest("Name a part of it, such as `position:y`.");
-            }
-        };
-        Error::invalid(format!("`{path}` of `{node_path}` had no value in these frames, since `{above}` {reason}."))
-            .suggest(format!("Trace `{above}`."))
     }
 }
 

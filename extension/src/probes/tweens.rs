@@ -1,10 +1,11 @@
-//! Which `tween_property` statements are animating which properties. A tween does not say so itself.
+//! Records which `tween_property` statement animates which property, because a Tween cannot be asked for that.
 
 use std::cell::Cell;
 use std::rc::Rc;
 
 use godot::classes::{PropertyTweener, Tween};
 use godot::prelude::*;
+use theatre_schema::probe_log::TweenStep;
 
 use super::with_stack;
 
@@ -21,7 +22,7 @@ struct Step {
 
 #[derive(Default)]
 pub(super) struct Tweens {
-    /// In the order in which they were made.
+    /// The steps, in the order in which they were made.
     steps: Vec<Step>,
     /// The tweener that has just set its final value.
     finishing: Option<InstanceId>,
@@ -34,7 +35,7 @@ impl Tweens {
         self.steps.push(Step { site, object, property, tween: None, tweener: None, is_done: Rc::default() });
     }
 
-    pub(super) fn note_part(&mut self, site: u32, part: &Variant) {
+    pub(super) fn note_tween_or_tweener(&mut self, site: u32, part: &Variant) {
         let Some(step) = self.steps.iter_mut().rfind(|step| step.site == site && step.tweener.is_none()) else {
             return;
         };
@@ -44,13 +45,13 @@ impl Tweens {
             step.tween = Some(tween.instance_id());
         } else if let Ok(mut tweener) = part.try_to::<Gd<PropertyTweener>>() {
             let id = tweener.instance_id();
-            let notice = move |_: &[&Variant]| _ = with_stack(|stack| stack.tweener_finished(id));
-            tweener.connect("finished", &Callable::from_fn("Theatre", notice));
+            let listener = move |_: &[&Variant]| _ = with_stack(|stack| stack.tweener_finished(id));
+            tweener.connect("finished", &Callable::from_fn("Theatre", listener));
             step.tweener = Some(id);
         }
     }
 
-    /// Until `end_finishing`, a change of this tweener's property is its doing.
+    /// Marks the tweener as the one that has just set its final value, until `end_finishing` is called.
     pub(super) fn begin_finishing(&mut self, tweener: InstanceId) {
         self.finishing = Some(tweener);
     }
@@ -60,17 +61,19 @@ impl Tweens {
         self.steps.iter().filter(|step| step.tweener == finished).for_each(|step| step.is_done.set(true));
     }
 
-    /// The statement of the newest tween that animates a watched property, and how many tweens do.
-    pub(super) fn animating(&self, is_watched: &dyn Fn(InstanceId, &str) -> bool) -> Option<(u32, u32)> {
-        let is_running = |id| Gd::<Tween>::try_from_instance_id(id).is_ok_and(|tween| tween.is_running());
-        let mut current: Vec<&Step> = Vec::new();
-        for step in self.steps.iter().filter(|step| !step.is_done.get() && is_watched(step.object, &step.property)) {
-            // A tween takes its steps in order, so the first that is not done is the one that it is at.
-            if step.tween.is_some_and(is_running) && current.iter().all(|earlier| earlier.tween != step.tween) {
-                current.push(step);
-            }
-        }
-        let finishing = current.iter().find(|step| step.tweener.is_some() && step.tweener == self.finishing);
-        finishing.or(current.last()).map(|step| (step.site, current.len() as u32))
+    /// The unfinished steps of running tweens that animate a wanted object, in the order in which they were made.
+    pub(super) fn unfinished_steps(&self, is_wanted: impl Fn(i64) -> bool) -> Vec<TweenStep> {
+        let is_running = |id: &_| Gd::<Tween>::try_from_instance_id(*id).is_ok_and(|tween| tween.is_running());
+        let logged = |step: &Step| {
+            Some(TweenStep {
+                site: step.site,
+                tween: step.tween.filter(is_running)?.to_i64(),
+                target: step.object.to_i64(),
+                property: step.property.clone(),
+                is_finishing: step.tweener.is_some() && step.tweener == self.finishing,
+            })
+        };
+        let unfinished = self.steps.iter().filter(|step| !step.is_done.get() && is_wanted(step.object.to_i64()));
+        unfinished.filter_map(logged).collect()
     }
 }

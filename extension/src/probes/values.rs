@@ -1,4 +1,4 @@
-//! The game's values and objects as the log has them.
+//! Converts the game's values and objects to the form that the log stores.
 
 use godot::prelude::*;
 use rustc_hash::FxHashMap;
@@ -24,23 +24,24 @@ pub(super) fn failed(why: &str) -> Value {
     Kind::Cut(format!("failed: {why}")).into()
 }
 
-/// A lambda that fails ends by itself, and the function around it goes on.
+/// Calls a lambda, and gives its error if it fails. An error ends only the lambda, so the probed function goes on.
 pub(super) fn evaluate(lambda: &Variant) -> Result<Variant, String> {
     let (value, lines) = logger::divert(|| replay::unheard(|| lambda.to::<Callable>().call(&[])));
     lines.into_iter().find(|line| line.level == LogLevel::Error).map_or(Ok(value), |error| Err(error.message))
 }
 
-pub(super) fn outcome(lambda: &Variant) -> Value {
+pub(super) fn evaluate_and_encode(lambda: &Variant) -> Value {
     evaluate(lambda).map_or_else(|why| failed(&why), |value| brief(&value))
 }
 
-/// A reference that is taken to an object as it is being deleted would bring it back to life.
+/// Skips reference-counted objects, because a reference to one that is being deleted would bring it back to life.
 fn node_of(id: InstanceId) -> Option<Gd<Node>> {
     if id.is_ref_counted() { None } else { Gd::try_from_instance_id(id).ok() }
 }
 
-/// A node's path, or its name in brackets while it is outside the tree. Empty for anything else.
-pub(super) fn describe(object: Option<InstanceId>) -> String {
+/// Gives a node's path, or its name in angle brackets if it is outside the tree. Any other object gives an empty
+/// string.
+pub(super) fn path_of(object: Option<InstanceId>) -> String {
     // The engine refuses to give a path on another thread.
     let Some(id) = object.filter(|_| godot::sys::is_main_thread()) else { return String::new() };
     if let Some(path) = with_cached_paths(|paths| paths.get(&id).cloned()) {
@@ -61,7 +62,7 @@ pub(super) fn forget_paths() {
 }
 
 pub(super) fn emission(signal: &Signal) -> Emission {
-    let mut emitter = describe(signal.object_id());
+    let mut emitter = path_of(signal.object_id());
     if emitter.is_empty() {
         emitter = signal.object().map_or(String::new(), |object| format!("<{}>", object.get_class()));
     }

@@ -1,5 +1,6 @@
 //! Reads one value at every probe, and logs what was running when it changed.
 
+use godot::classes::ClassDb;
 use godot::prelude::*;
 use theatre_engine::logger;
 use theatre_schema::probe_log::{Change, Phase};
@@ -8,14 +9,14 @@ use theatre_schema::{Error, Variant as Value};
 
 use super::cells::Cells;
 use super::contents::Contents;
-use super::property_path::PropertyPath;
-use super::stack::{Follower, Running};
-use super::suspects::Lookout;
+use super::property_path::{DeadEnd, PropertyPath};
+use super::stack::{ActiveCall, Tracer};
+use super::surroundings::SurroundingsLogger;
 use super::{log, values};
 use crate::drive::Formula;
 use crate::{paths, replay};
 
-pub(super) struct Watcher {
+pub(super) struct WriteTracer {
     plan: Watch,
     property: PropertyPath,
     formula: Option<Formula>,
@@ -23,26 +24,29 @@ pub(super) struct Watcher {
     node: Option<Gd<Node>>,
     is_tree_changed: bool,
     contents: Contents,
-    /// As last seen, if the value is the cells of a map.
+    /// The cells as they were last read, if the watched value is a map's cells.
     cells: Option<Cells>,
     last: Option<Value>,
-    /// False until the first reading of the wanted frames, which is no change.
-    is_primed: bool,
-    /// The most steps of the property's path that have led anywhere.
+    /// False until the value has been read in a wanted frame.
+    has_first_value: bool,
+    /// The greatest number of steps of the property's path that have existed so far.
     steps_reached: Option<usize>,
     failure: Option<Error>,
-    has_news: bool,
+    has_unlogged_state: bool,
     /// The latest change for which the log had no room. It is logged all the same, so that the last change is known.
     unlogged: Option<Change>,
     phase: Phase,
-    lookout: Lookout,
+    surroundings: SurroundingsLogger,
+    /// Whether the property is part of a global transform, which the engine has only for a node in the tree.
+    needs_tree: bool,
 }
 
-impl Watcher {
+impl WriteTracer {
     pub(super) fn new(plan: Watch) -> Self {
         Self {
             property: PropertyPath::new(&plan.property),
-            lookout: Lookout::new(&plan.property),
+            surroundings: SurroundingsLogger::default(),
+            needs_tree: false,
             plan,
             formula: None,
             node: None,
@@ -50,10 +54,10 @@ impl Watcher {
             contents: Contents::default(),
             cells: None,
             last: None,
-            is_primed: false,
+            has_first_value: false,
             steps_reached: None,
             failure: None,
-            has_news: false,
+            has_unlogged_state: false,
             unlogged: None,
             phase: Phase::Starting,
         }
@@ -63,7 +67,8 @@ impl Watcher {
         self.node.as_ref().filter(|node| node.is_instance_valid())
     }
 
-    /// A node is followed wherever it goes, until it has left the tree and another has its path.
+    /// Finds the node to watch. A node stays the watched one when it moves, until it has left the tree and another node
+    /// has its path.
     fn look_for_node(&mut self) {
         if self.living_node().is_some_and(|node| node.is_inside_tree()) {
             return;
@@ -82,18 +87,21 @@ impl Watcher {
                 Err(failure) => self.fail(failure),
             }
         } else if !self.plan.property.is_empty() {
-            // Another node's value is no change of this one's.
+            // The first value of a new node is not a change from the old node's value.
             (self.last, self.cells) = (None, None);
+            let first = self.plan.property.split(':').next().unwrap_or_default();
+            let getter = ClassDb::singleton().class_get_property_getter(&StringName::from(&node.get_class()), first);
+            self.needs_tree = getter.to_string().starts_with("get_global_");
         }
         self.node = Some(node);
     }
 
     fn fail(&mut self, failure: Error) {
         self.failure = Some(failure);
-        self.has_news = true;
+        self.has_unlogged_state = true;
     }
 
-    /// `None` while there is nothing to read.
+    /// Gives `None` while the node or the expression's value does not exist.
     fn read(&mut self) -> Option<Variant> {
         if std::mem::take(&mut self.is_tree_changed) {
             self.look_for_node();
@@ -102,24 +110,26 @@ impl Watcher {
             return self.formula.as_mut()?.try_evaluate();
         }
         if self.plan.property.is_empty() {
-            return Some(whereabouts(self.node.as_ref()?));
+            return Some(tree_status(self.node.as_ref()?));
         }
         let node = self.living_node()?;
-        // The engine logs an error for a global transform outside the tree.
-        if self.plan.property.starts_with("global_") && !node.is_inside_tree() {
+        if self.needs_tree && !node.is_inside_tree() {
             return None;
         }
         let reading = self.property.read(node);
         let steps = Some(reading.as_ref().map_or_else(|dead_end| dead_end.index, |_| usize::MAX));
         if steps > self.steps_reached {
-            (self.steps_reached, self.has_news) = (steps, true);
-            self.failure = reading.as_ref().err().map(|dead_end| self.property.failure(&self.plan.node, dead_end));
+            self.steps_reached = steps;
+            match reading.as_ref().map_err(DeadEnd::logged) {
+                Ok(_) => log::write(|log| log.has_found_property = true),
+                Err(missing) => log::write(|log| log.missing_steps.push(missing)),
+            }
         }
         Some(reading.unwrap_or_default())
     }
 
-    /// The values before and after, if the value is new.
-    fn news(&mut self) -> Option<Change> {
+    /// Reads the value, and gives the change if it differs from the last reading.
+    fn detect_change(&mut self) -> Option<Change> {
         let value = self.read()?;
         if self.last.is_some() && !self.contents.has_changed(&value) {
             return None;
@@ -139,29 +149,27 @@ impl Watcher {
     }
 }
 
-impl Follower for Watcher {
-    fn passed(&mut self, calls: &[Running], next_function: Option<u32>) {
-        // The frame before the first gives the value that a change in that one starts from.
+impl Tracer for WriteTracer {
+    fn probe_reached(&mut self, calls: &[ActiveCall], next_function: Option<u32>) {
+        // The value is also read in the frame before the first wanted one, so that the first change has an old value.
         let frame = log::frame();
         let is_wanted = log::is_wanted(frame);
-        if !is_wanted && (self.is_primed || !log::is_wanted(frame + 1)) {
+        if !is_wanted && (self.has_first_value || !log::is_wanted(frame + 1)) {
             return;
         }
-        self.is_primed |= is_wanted;
-        let (Some(change), _) = logger::divert(|| replay::unheard(|| self.news())) else { return };
-        self.has_news = true;
-        if !self.plan.expression.is_empty() {
-            self.failure = None;
-        }
+        self.has_first_value |= is_wanted;
+        let (Some(change), _) = logger::divert(|| replay::unheard(|| self.detect_change())) else { return };
+        (self.failure, self.has_unlogged_state) = (None, true);
         if !is_wanted {
             return;
         }
         let outermost = calls.iter().rposition(|call| call.follows_call).unwrap_or(0);
         let sites: Vec<_> = calls[outermost..].iter().rev().filter_map(|call| call.site).collect();
-        let node = self.living_node().filter(|_| self.plan.expression.is_empty()).cloned();
-        let suspects = if sites.is_empty() { Some(self.lookout.suspects(node, self.phase)) } else { None };
-        let change = Change { frame, sites, suspects, next_function, ..change };
-        if log::take_room() {
+        let is_engines = sites.is_empty() && !self.plan.property.is_empty();
+        let node = self.living_node().filter(|node| is_engines && node.is_inside_tree()).cloned();
+        let surroundings = node.map(|node| self.surroundings.log(&node, &self.plan.property));
+        let change = Change { frame, phase: self.phase.into(), sites, surroundings, next_function, ..change };
+        if log::reserve_entry() {
             log::write(|log| log.changes.extend(self.unlogged.take().into_iter().chain([change])));
         } else {
             self.unlogged = Some(change);
@@ -169,25 +177,25 @@ impl Follower for Watcher {
     }
 
     fn tweened(&mut self, site: u32, object: InstanceId, property: String) {
-        self.lookout.tweens.note_step(site, object, property);
+        self.surroundings.tweens.note_step(site, object, property);
     }
 
-    fn tween_part(&mut self, site: u32, part: &Variant) {
-        self.lookout.tweens.note_part(site, part);
+    fn tween_or_tweener(&mut self, site: u32, part: &Variant) {
+        self.surroundings.tweens.note_tween_or_tweener(site, part);
     }
 
-    fn tweener_finished(&mut self, calls: &[Running], tweener: InstanceId) {
-        self.lookout.tweens.begin_finishing(tweener);
-        self.passed(calls, None);
-        self.lookout.tweens.end_finishing();
+    fn tweener_finished(&mut self, calls: &[ActiveCall], tweener: InstanceId) {
+        self.surroundings.tweens.begin_finishing(tweener);
+        self.probe_reached(calls, None);
+        self.surroundings.tweens.end_finishing();
     }
 
-    fn tree_changed(&mut self, calls: &[Running], node: &Gd<Node>) {
+    fn tree_changed(&mut self, calls: &[ActiveCall], node: &Gd<Node>) {
         self.is_tree_changed = true;
-        self.lookout.note_node(node);
-        // The first value is the one from before `@onready` and `_ready`.
+        self.surroundings.note_node(node);
+        // Reading now gives the value from before `@onready` and `_ready` change it.
         if self.living_node().is_none() && self.plan.expression.is_empty() {
-            self.passed(calls, None);
+            self.probe_reached(calls, None);
         }
     }
 
@@ -199,7 +207,7 @@ impl Follower for Watcher {
         if self.last.is_none() && self.failure.is_none() && log::is_wanted(frame) {
             self.formula.as_ref().map(Formula::failure).into_iter().for_each(|failure| self.fail(failure));
         }
-        if std::mem::take(&mut self.has_news) {
+        if std::mem::take(&mut self.has_unlogged_state) {
             log::write(|log| (log.last_value, log.watch_failure) = (self.last.clone(), self.failure.clone()));
         }
         if !log::is_wanted(frame + 1) {
@@ -208,16 +216,16 @@ impl Follower for Watcher {
     }
 }
 
-/// A node's path, or what has become of it.
-fn whereabouts(node: &Gd<Node>) -> Variant {
-    let mut lineage =
+/// Gives the node's path, or says why it has none.
+fn tree_status(node: &Gd<Node>) -> Variant {
+    let mut ancestry =
         std::iter::successors(Some(node).filter(|node| node.is_instance_valid()).cloned(), |node| node.get_parent());
     let state = if !node.is_instance_valid() {
         "<freed>".into()
-    } else if lineage.any(|link| link.is_queued_for_deletion()) {
+    } else if ancestry.any(|ancestor| ancestor.is_queued_for_deletion()) {
         "<queued for deletion>".into()
     } else if node.is_inside_tree() {
-        values::describe(Some(node.instance_id()))
+        values::path_of(Some(node.instance_id()))
     } else {
         "<outside the tree>".into()
     };

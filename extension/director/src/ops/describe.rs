@@ -1,12 +1,10 @@
 //! A class's members, as GDScript would declare them.
 
-use std::iter::successors;
-
 use godot::classes::{ClassDb, Script};
 use godot::global::var_to_str;
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags as Usage;
-use theatre_engine::value::{Class, Target, choices, name_in};
+use theatre_engine::value::{Class, Target, choices, class_chain, name_in};
 use theatre_schema::{ClassDescribeRequest, ClassDescribeResult, Error, Result, did_you_mean};
 
 use super::signal::argument_infos;
@@ -18,8 +16,7 @@ type Members = [Vec<(String, String)>; 4];
 
 pub(super) fn class(request: &ClassDescribeRequest) -> Result<ClassDescribeResult> {
     let class = Class::find(&request.class_name)?;
-    let parent = |name: &StringName| Some(ClassDb::singleton().get_parent_class(name)).filter(|name| !name.is_empty());
-    let bases: Vec<_> = successors(Some(class.base.clone()), parent).map(|name| name.to_string()).collect();
+    let bases = class_chain(&class.base);
     let script_name = |script: Gd<Script>| match script.get_global_name() {
         name if name.is_empty() => script.get_path().to_string(),
         name => name.to_string(),

@@ -113,3 +113,9 @@ fn is_editors(class: &str) -> bool {
     let engine = ClassDb::singleton();
     engine.class_exists(class) && engine.class_get_api_type(class) == ApiType::EDITOR
 }
+
+/// The engine's class `name`, and then the classes that it inherits.
+pub fn class_chain(name: &StringName) -> Vec<String> {
+    let parent = |class: &StringName| Some(ClassDb::singleton().get_parent_class(class)).filter(|it| !it.is_empty());
+    std::iter::successors(Some(name.clone()), parent).map(|class| class.to_string()).collect()
+}

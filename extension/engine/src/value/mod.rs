@@ -22,7 +22,7 @@ mod tuple;
 mod types;
 
 pub use choices::{choices, named_layers, value_name};
-pub use class::Class;
+pub use class::{Class, class_chain};
 pub use decode::{Decoder, within};
 pub use encode::{Limits, encode};
 pub use exact::{Exact, stored_properties};

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use theatre_clips::{Reader, Table, sql};
 use theatre_core::json::{from_row, rounded_float, rounded_number};
-use theatre_core::trace::pointers::Source;
+use theatre_core::trace::next_calls::Source;
 use theatre_schema::{ClipContext, Error, Json, Result};
 
 /// The `clip_context` of an answer that uses the frames `from` to `to`. Call it after the answer's queries, since it

@@ -7,7 +7,7 @@ use serde_json::Value;
 use theatre_schema::Finding;
 
 use super::{figure, length};
-use crate::trace::pointers::for_anomaly;
+use crate::trace::next_calls::for_anomaly;
 
 /// A person presses the marker key within about this long of what they saw.
 const REACTION_SECONDS: i32 = 10;

@@ -6,7 +6,7 @@ use serde_json::Value;
 use theatre_schema::Finding;
 
 use super::{at, finding};
-use crate::trace::pointers::Source;
+use crate::trace::next_calls::Source;
 use crate::world::{Node, World};
 
 /// `events.sql` gives no more emissions of one signal.

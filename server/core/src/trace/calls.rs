@@ -1,4 +1,4 @@
-//! The tree of calls, and what began each.
+//! Answers `trace calls`: the tree of calls, and what caused each.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -10,12 +10,13 @@ use theatre_schema::{Error, ProbeLog, Property, Result, TraceCallsRequest, Trace
 
 use super::outline::{Function, Role};
 use super::program::{Program, Script, Site, no_function};
-use super::spread::{FEW, distinct, is_nan, spread};
+use super::value_summary::{FEW, distinct, is_nan, summarise};
 use super::{
-    Answer, Rows, at_least, blind_spots, counted, folded, grouped, in_frames, json_cell, repeats, spoken, text_cell,
+    Answer, Rows, at_least, blind_spots, brief_json, capitalised, counted, folded, grouped, in_frames, json_cell,
+    repeats, text_cell,
 };
 
-/// `node` is as the tools print it.
+/// Chooses the calls to log. `node` is a path as the tools print it.
 pub fn plan(program: &Program, request: &TraceCallsRequest, node: String) -> Result<Calls> {
     let script = if request.script.is_empty() { None } else { Some(&program.script(&request.script)?.path) };
     let name = request.function.trim().trim_end_matches("()");
@@ -33,23 +34,22 @@ pub fn plan(program: &Program, request: &TraceCallsRequest, node: String) -> Res
             return Err(Error { message, ..error });
         }
     }
-    let handed = handed_over(program);
-    let handler = |(.., function): (u32, &Script, &Function)| {
-        let name = function.short_name();
-        if program.connected.contains(name) || handed.contains_key(name) { name.into() } else { String::new() }
-    };
-    Ok(Calls { functions, node, handlers: program.functions().map(handler).collect() })
+    let used_as_values = methods_used_as_values(program);
+    let names: Vec<String> = program.functions().map(|(.., function)| function.short_name().into()).collect();
+    let is_handler = |name: &str| program.connected.contains(name) || used_as_values.contains_key(name);
+    let handlers = (0..).zip(&names).filter(|(_, name)| is_handler(name)).map(|(number, _)| number).collect();
+    Ok(Calls { functions, node, handlers, names })
 }
 
-/// The script that has all of the functions that a plan starts from, if one does.
+/// Gives the script that contains all of the plan's root functions, if there is one.
 pub fn only_script(program: &Program, plan: &Calls) -> Option<String> {
     let mut scripts = plan.functions.iter().map(|function| &program.function(*function).0.path);
     let first = scripts.next()?;
     scripts.all(|script| script == first).then(|| first.clone())
 }
 
-/// By a method's name, the first statement that names it without calling it.
-fn handed_over(program: &Program) -> HashMap<&str, Site<'_>> {
+/// Maps each method's name to the first statement that uses the method as a value, as `connect` and `call_deferred` do.
+fn methods_used_as_values(program: &Program) -> HashMap<&str, Site<'_>> {
     let methods: HashSet<_> = program.functions().map(|(.., function)| function.short_name()).collect();
     let mut found = HashMap::new();
     for script in &program.scripts {
@@ -66,22 +66,22 @@ fn handed_over(program: &Program) -> HashMap<&str, Site<'_>> {
 
 struct Tree<'a> {
     program: &'a Program,
-    /// By the caller's id, in order, each with its cause.
+    /// The calls that each call made, by the caller's id. They are in order, each with its cause.
     children: HashMap<u32, Vec<(&'a probe_log::Call, String)>>,
 }
 
 pub fn answer(program: &Program, log: &ProbeLog, depth: u32, (from, to): (i32, i32)) -> Answer<TracedCalls> {
     let mut calls: Vec<_> = log.calls.iter().collect();
     calls.sort_by_key(|call| call.id);
-    let (handed, mut causes) = (handed_over(program), HashMap::new());
+    let (used_as_values, mut causes) = (methods_used_as_values(program), HashMap::new());
     let (mut tree, mut rows, mut depths) = (Tree { program, children: HashMap::new() }, Vec::new(), HashMap::new());
     for call in &calls {
-        // A caller is missing if the game ended in it.
+        // A caller is missing from the log if the game ended during it.
         let parent = if depths.contains_key(&call.parent) { call.parent } else { 0 };
         let level = depths.get(&parent).map_or(0, |above| above + 1);
         depths.insert(call.id, level);
-        let circumstances = (call.function, call.caller_site, call.resumed_at, &call.signals, parent == 0);
-        let cause: &String = causes.entry(circumstances).or_insert_with(|| cause(program, &handed, call, parent == 0));
+        let key = (call.function, call.caller_site, call.resumed_at, &call.signals, parent == 0);
+        let cause: &String = causes.entry(key).or_insert_with(|| cause(program, &used_as_values, call, parent == 0));
         rows.push(tree.row(call, parent, level, cause));
         tree.children.entry(parent).or_default().push((call, cause.clone()));
     }
@@ -93,8 +93,7 @@ pub fn answer(program: &Program, log: &ProbeLog, depth: u32, (from, to): (i32, i
         Some(most) => {
             let (script, function) = program.function(most[0].function);
             let (all, functions) = (counted(calls.len(), "call"), counted(by_function.len(), "function"));
-            let mut verdict =
-                format!("{}{all} of {functions} {}.", at_least(log).replace("at ", "At "), in_frames(from, to));
+            let mut verdict = format!("{}{all} of {functions} {}.", capitalised(at_least(log)), in_frames(from, to));
             if most.len() > 1 && by_function.len() > 1 {
                 verdict += &format!(" The most, {}, were of `{}` in {}.", most.len(), function.name, script.path);
             }
@@ -106,25 +105,25 @@ pub fn answer(program: &Program, log: &ProbeLog, depth: u32, (from, to): (i32, i
     Answer { verdict, result, tables: vec![Rows { table: "calls", rows }] }
 }
 
-/// How often a function gave each result, if it gave a few.
+/// Says how often a function returned each result, if it had only a few different ones.
 fn results_of(function: &str, calls: &[&&probe_log::Call]) -> String {
     let results = distinct(calls.iter().filter_map(|call| call.result.as_ref()));
     if !(2..=FEW).contains(&results.len()) || results.iter().any(|result| is_nan(result)) {
         return String::new();
     }
-    let share = |result: &&Variant| {
+    let frequency = |result: &&Variant| {
         let count = calls.iter().filter(|call| call.result.as_ref() == Some(*result)).count();
-        format!("{} {}", spoken(result), counted(count, "time"))
+        format!("{} {}", brief_json(result), counted(count, "time"))
     };
-    format!(" `{function}` returned {}.", results.iter().map(share).collect::<Vec<_>>().join(", "))
+    format!(" `{function}` returned {}.", results.iter().map(frequency).collect::<Vec<_>>().join(", "))
 }
 
-/// The value that all have, or else how they vary.
+/// Gives the value if all are equal, and otherwise a summary of them as the error.
 fn common(values: &[&Variant]) -> std::result::Result<Option<Variant>, Variant> {
     match distinct(values.iter().copied()).as_slice() {
         [] => Ok(None),
         [only] => Ok(Some((*only).clone())),
-        _ => Err(spread(values)),
+        _ => Err(summarise(values)),
     }
 }
 
@@ -165,7 +164,7 @@ impl<'a> Tree<'a> {
         count
     }
 
-    /// What these calls, which are shown as one, have called.
+    /// Gives the entries for the calls that `callers` made. The callers are shown as one entry.
     fn below(&self, callers: &[u32], caller_node: &str, depth: u32) -> Vec<Call> {
         let of_functions = grouped(self.called_by(callers), |(call, _)| call.function);
         let results = |calls: &Vec<&(&'a probe_log::Call, String)>| {
@@ -173,11 +172,12 @@ impl<'a> Tree<'a> {
         };
         let results: HashMap<_, _> = of_functions.iter().map(results).collect();
         let kind = |(call, cause): &&(&probe_log::Call, String)| {
-            // A few different results each get an entry. Of many, each type does.
+            // If a function had a few different results, each gets an entry. If it had many, each type of result gets
+            // one.
             let few = Some(&results[&call.function]).filter(|results| results.len() <= FEW);
             let which = few.and_then(|few| few.iter().position(|result| Some(*result) == call.result.as_ref()));
             let sort = call.result.as_ref().map(|it| (it.kind.as_ref().map(std::mem::discriminant), is_nan(it)));
-            // The emitter would keep the same signal of many nodes apart.
+            // The emitter is left out, so that the same signal of many nodes folds into one entry.
             let cause = cause.split(" of ").next().map(String::from);
             (call.function, call.resumed_at, call.suspended, cause, which, sort)
         };
@@ -191,11 +191,11 @@ impl<'a> Tree<'a> {
             for (index, name) in function.parameters.iter().enumerate() {
                 match common(&Vec::from_iter(group.iter().filter_map(|(call, _)| call.arguments.get(index)))) {
                     Ok(value) => arguments.extend(value.map(|value| Property::new(name, value))),
-                    Err(spread) => varying.push(Property::new(name, spread)),
+                    Err(summary) => varying.push(Property::new(name, summary)),
                 }
             }
             let result = common(&Vec::from_iter(group.iter().filter_map(|(call, _)| call.result.as_ref())));
-            varying.extend(result.clone().err().map(|spread| Property::new("return", spread)));
+            varying.extend(result.clone().err().map(|summary| Property::new("return", summary)));
             Call {
                 frame: first.frame,
                 function: function.name.clone(),
@@ -218,7 +218,7 @@ impl<'a> Tree<'a> {
     }
 }
 
-fn cause(program: &Program, handed: &HashMap<&str, Site>, call: &probe_log::Call, is_root: bool) -> String {
+fn cause(program: &Program, used_as_values: &HashMap<&str, Site>, call: &probe_log::Call, is_root: bool) -> String {
     if let Some(site) = call.resumed_at {
         let by = signals(&call.signals).unwrap_or("the end of its call".into());
         return format!("resumed on line {} by {by}", program.site(site).line());
@@ -238,27 +238,29 @@ fn cause(program: &Program, handed: &HashMap<&str, Site>, call: &probe_log::Call
     if connected.iter().any(is_emitted) {
         connected.retain(is_emitted);
     }
-    let giver = function.made_in.map(|maker| script.site(maker)).or(handed.get(name).copied());
-    let emitted = caller.and_then(|site| owner_of_call(site, "emit"));
-    let named = emitted.or(giver.and_then(|site| owner_of_call(site, "connect"))).map(|name| format!("signal {name}"));
+    let callable_site = function.made_in.map(|maker| script.site(maker)).or(used_as_values.get(name).copied());
+    let emitted = caller.and_then(|site| receiver_of_call(site, "emit"));
+    let named = emitted
+        .or(callable_site.and_then(|site| receiver_of_call(site, "connect")))
+        .map(|name| format!("signal {name}"));
     let unprobed = if program.is_all_probed() { "" } else { ", or a script without probes" };
-    signals(&connected).or(named).unwrap_or_else(|| match (giver, caller) {
-        (None, _) if name.starts_with('_') => format!("the engine's callback{unprobed}"),
+    signals(&connected).or(named).unwrap_or_else(|| match (callable_site, caller) {
+        (None, _) if call.is_callback => format!("the engine's callback{unprobed}"),
         (_, Some(_)) => plain(),
         (Some(site), None) => format!("the callable of {} (`{}`)", site.address(), site.text()),
         (None, None) => format!("the engine, an animation or an agent{unprobed}"),
     })
 }
 
-/// The `died` of `died.emit()`.
-fn owner_of_call(site: Site<'_>, method: &str) -> Option<String> {
+/// Gives the name on which the statement calls `method`, such as `died` in `died.emit()`.
+fn receiver_of_call(site: Site<'_>, method: &str) -> Option<String> {
     let (outline, words) = (&site.script.outline, &site.script.outline.words);
     let is_meant =
         |word: &usize| words.text(*word) == method && words.text_before(*word) == "." && words.is_name(word - 2);
     outline.calls(site.index).find(is_meant).map(|word| words.text(word - 2).into())
 }
 
-/// Of several that are connected, any may have been the one.
+/// Names the signals that may have caused a call. If several are connected, the probes cannot tell which was emitted.
 fn signals(emissions: &[Emission]) -> Option<String> {
     match emissions {
         [] => None,

@@ -1,4 +1,4 @@
-//! Counts of statements, as LCOV and as the lines that never ran.
+//! Reports how often statements ran, as an LCOV file and as a list of the lines that never ran.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
@@ -16,7 +16,7 @@ pub struct Coverage {
 
 #[derive(Default)]
 struct Record {
-    /// Line, name and count.
+    /// Each function's line, name and number of calls.
     functions: Vec<(u32, String, u64)>,
     lines: BTreeMap<u32, u64>,
 }
@@ -42,7 +42,7 @@ pub fn coverage(program: &Program, log: &ProbeLog) -> Coverage {
         let (text, mut names) = (&mut coverage.lcov, HashSet::new());
         let _ = writeln!(text, "SF:{}", file.trim_start_matches("res://"));
         for (line, name, _) in &mut functions {
-            // The format tells functions apart by their names.
+            // LCOV identifies a function by its name, so the names must be unique.
             while !names.insert(name.clone()) {
                 *name = format!("{name}@{line}");
             }
@@ -60,7 +60,7 @@ pub fn coverage(program: &Program, log: &ProbeLog) -> Coverage {
     coverage
 }
 
-/// By script, the lines none of whose statements ran, as `12-15, 20`. A range has no line that did run.
+/// Lists for each script the lines on which no statement ran, as in `12-15, 20`. A range contains no line that ran.
 pub fn never_run(program: &Program, has_run: impl Fn(u32) -> bool) -> Vec<(String, String)> {
     let of_script = |script: &Script| {
         let (outline, mut lines) = (&script.outline, BTreeMap::<u32, bool>::new());
@@ -78,7 +78,7 @@ pub fn never_run(program: &Program, has_run: impl Fn(u32) -> bool) -> Vec<(Strin
     program.probed_scripts().filter_map(of_script).collect()
 }
 
-/// The script and the line of a counter, which is a statement's or a function's.
+/// Gives the script and the line of a counter, which belongs to a statement or to a function.
 pub fn line_of(program: &Program, counter: u32) -> (String, u32) {
     match counter.checked_sub(program.site_count()) {
         Some(function) => {

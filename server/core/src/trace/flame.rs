@@ -1,11 +1,11 @@
-//! Calls as a file of trace events, which Perfetto and speedscope open.
+//! Writes calls in the Trace Event format, which Perfetto and speedscope open.
 
 use serde_json::json;
 use theatre_schema::ProbeLog;
 
 use super::program::Program;
 
-/// How such a file starts.
+/// The first bytes of such a file.
 pub const OPENING: &str = "{\"traceEvents\":[";
 
 /// Frames follow each other without a gap, since the clock runs only while scripts do.
@@ -16,10 +16,11 @@ pub fn trace_events(program: &Program, log: &ProbeLog) -> String {
             json!({"name": name, "ph": phase, "ts": nanoseconds as f64 / 1000.0, "pid": 1, "tid": 1}).to_string(),
         );
     };
-    // Taking the probes' cost off may set the clock back a little, which a viewer would not stand.
+    // Subtracting the probes' cost can set the clock back a little, and viewers reject times that decrease.
     let mut clock = 0;
     for spans in log.spans.chunk_by(|a, b| a.frame == b.frame) {
-        // Read backwards, a call comes before those that it made, so the marks come out last first.
+        // Spans are logged as they end, so in reverse order a call comes before the calls that it made. The marks are
+        // therefore built last first.
         let (mut marks, mut open) = (Vec::new(), Vec::new());
         for span in spans.iter().rev() {
             while open.len() > span.depth as usize {

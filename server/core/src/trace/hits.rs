@@ -1,4 +1,4 @@
-//! The values at one line, each time that it ran.
+//! Answers `trace line`: the values at one line, each time that it ran.
 
 use std::collections::HashMap;
 
@@ -14,12 +14,12 @@ use super::program::{Program, statements_at};
 use super::words::Words;
 use super::{Answer, Probing, Rows, at_least, counted, in_frames, json_cell, repeats, text_cell};
 
-/// An answer lists so many entries from the start and as many from the end. The table has all of them.
+/// An answer lists this many entries from the start, and as many from the end. The SQL table has all of them.
 const LISTED_AT_EACH_END: usize = 2500;
 
 pub struct Question {
     site: u32,
-    /// As they were typed.
+    /// The expressions as the agent typed them.
     names: Vec<String>,
     has_condition: bool,
     pub probing: Probing,
@@ -32,13 +32,15 @@ impl Question {
         let outline = &script.outline;
         let expressions = request.expressions.iter().map(|typed| one_line(typed)).collect::<Result<Vec<_>>>()?;
         let condition = if request.condition.trim().is_empty() { String::new() } else { one_line(&request.condition)? };
-        // Of a statement and a lambda on one line, the one that can see more of what is asked for.
+        // If a statement and a lambda share the line, choose the one that has more of the requested names in scope.
         let asked: Vec<_> =
             expressions.iter().chain([&condition]).flat_map(|text| tokens(text)).map(|it| it.text).collect();
-        let sight = |index: &usize| outline.locals(*index).iter().filter(|name| asked.contains(&name.as_str())).count();
-        let statement = statements_at(script, request.line)?.into_iter().rev().max_by_key(sight).unwrap_or_default();
+        let names_in_scope =
+            |index: &usize| outline.locals(*index).iter().filter(|name| asked.contains(&name.as_str())).count();
+        let statement =
+            statements_at(script, request.line)?.into_iter().rev().max_by_key(names_in_scope).unwrap_or_default();
         let are_names = expressions.is_empty();
-        let values = if are_names { usual_values(outline, statement) } else { expressions };
+        let values = if are_names { default_expressions(outline, statement) } else { expressions };
         let names =
             if are_names { values.clone() } else { request.expressions.iter().map(|it| it.trim().into()).collect() };
         let (first_line, last_line) = (outline.line(statement) as i32, outline.last_line(statement) as i32);
@@ -52,7 +54,8 @@ impl Question {
         })
     }
 
-    /// The probe is all that is new in the script, so what is wrong with its line is wrong with an expression.
+    /// Gives the error for an expression that did not compile. The probe is the only new code in the script, so a
+    /// compile error on its line comes from an expression.
     pub fn mistake(&self, log: &ProbeLog) -> Option<Error> {
         let is_here = |it: &&probe_log::Refusal| it.script == self.look.script && it.line == self.look.first_line;
         let refusal = log.refusals.iter().find(is_here)?;
@@ -63,7 +66,7 @@ impl Question {
     }
 
     pub fn answer(&self, program: &Program, log: &ProbeLog, (from, to): (i32, i32)) -> Result<Answer<TracedHits>> {
-        // It may have turned out not to take a probe.
+        // This fails if the script did not compile with its probe.
         program.script(&self.look.script)?;
         let site = program.site(self.site);
         let values = |hit: &probe_log::Hit| -> Vec<_> {
@@ -119,7 +122,7 @@ impl Question {
     }
 }
 
-/// The only value that is cut as a whole is one that could not be had.
+/// Gives the reason why an expression failed. The extension logs a failure as a value that is cut as a whole.
 fn failure(value: &Variant) -> Option<&str> {
     if let Some(Kind::Cut(why)) = &value.kind { Some(why) } else { None }
 }
@@ -128,7 +131,7 @@ fn shown(value: &Variant) -> Variant {
     failure(value).map_or_else(|| value.clone(), |why| Variant::text(format!("<{why}>")))
 }
 
-/// Each node's hits, together for as long as they are alike.
+/// Groups each node's consecutive hits that have the same values and the same error.
 fn runs(hits: &[probe_log::Hit]) -> Vec<Vec<&probe_log::Hit>> {
     let (mut runs, mut latest) = (Vec::<Vec<&probe_log::Hit>>::new(), HashMap::new());
     for hit in hits {
@@ -144,8 +147,9 @@ fn runs(hits: &[probe_log::Hit]) -> Vec<Vec<&probe_log::Hit>> {
     runs
 }
 
-/// Its locals, and the script's variables that it names, but for those whose reading would run a getter.
-fn usual_values(outline: &Outline, statement: usize) -> Vec<String> {
+/// Lists the statement's locals and the member variables that it uses. Variables with a getter are left out, because
+/// reading them would run it.
+fn default_expressions(outline: &Outline, statement: usize) -> Vec<String> {
     let mut names = outline.locals(statement);
     let function = outline.statements[statement].function;
     for member in outline.members.iter().filter(|it| it.class == outline.functions[function].class && !it.has_getter) {
@@ -157,7 +161,7 @@ fn usual_values(outline: &Outline, statement: usize) -> Vec<String> {
     names
 }
 
-/// An expression as it can stand in a probe: on one line, and closing no bracket but its own.
+/// Puts an expression on one line for a probe, and refuses one that could break out of the probe's brackets.
 fn one_line(typed: &str) -> Result<String> {
     let refuse = |why: &str| {
         Error::new(ErrorCode::EvalError, format!("`{typed}` {why}.")).suggest("Give one GDScript expression.")

@@ -1,4 +1,4 @@
-//! Which statements ran, and what kept the others from it.
+//! Answers `trace ran`: which statements ran, and why the others did not.
 
 use std::collections::HashMap;
 
@@ -10,7 +10,7 @@ use theatre_schema::{Error, ProbeLog, Property, Result, TraceRanRequest, TracedL
 use super::conditions::operands;
 use super::outline::{Form, Outline, Role};
 use super::program::{Program, Script, Site, no_function, statements_at};
-use super::{Answer, Probing, Rows, counted, in_frames, totals};
+use super::{Answer, Probing, Rows, capitalised, counted, in_frames, totals};
 
 pub struct Question {
     pub script: String,
@@ -63,8 +63,8 @@ impl Question {
             None => Err(run.reason(*index)),
         };
         let function = |index: &usize| script.outline.statements[*index].function;
-        for stretch in self.statements.chunk_by(|a, b| function(a) == function(b) && outcome(a) == outcome(b)) {
-            let (first, last) = (script.site(stretch[0]), script.site(stretch[stretch.len() - 1]));
+        for group in self.statements.chunk_by(|a, b| function(a) == function(b) && outcome(a) == outcome(b)) {
+            let (first, last) = (script.site(group[0]), script.site(group[group.len() - 1]));
             let (line, last_line) = (first.line(), Some(last.line()).filter(|last| *last > first.line()));
             match outcome(&first.index) {
                 Ok((count, first_frame, last_frame)) => {
@@ -84,7 +84,8 @@ impl Question {
     }
 
     fn verdict(&self, ran: usize, lines: &[Ran], never: &[Never], range: String) -> String {
-        let (subject, all) = (self.subject.replacen("line ", "Line ", 1), self.statements.len());
+        let subject = if self.subject == self.script { self.script.clone() } else { capitalised(&self.subject) };
+        let all = self.statements.len();
         match (lines, never) {
             ([only], []) => {
                 format!(
@@ -104,7 +105,7 @@ impl Question {
     }
 }
 
-/// Of the table `lines`.
+/// Gives a row of the table `lines`.
 pub(super) fn row(site: Site, tally: Option<&Tally>, is_timed: bool) -> Vec<Value> {
     let milliseconds =
         |pick: fn(&Tally) -> f64| tally.filter(|_| is_timed).map(|tally| pick(tally).max(0.0) / 1e6).into();
@@ -134,7 +135,7 @@ impl Run<'_> {
         self.tallies.get(&self.script.site(statement).number())
     }
 
-    /// A branch's label has no probe, and has run if its body has.
+    /// An `else` or a `match` pattern has no probe, so it counts as run if its body has run.
     fn has_run(&self, statement: usize) -> bool {
         self.tally(statement).is_some() || self.outline.statements[statement].body.iter().any(|it| self.has_run(*it))
     }
@@ -151,35 +152,35 @@ impl Run<'_> {
             return match this.form {
                 Form::Arm => self.blame(this.parent.unwrap_or(statement), "never matched this branch"),
                 _ if is_same_choice => self.blame(earlier[last], "was always true"),
-                _ => self.departure(&earlier[..=last]),
+                _ => self.why_block_was_left(&earlier[..=last]),
             };
         }
-        let Some(parent) = this.parent else { return self.uncalled(this.function) };
+        let Some(parent) = this.parent else { return self.why_not_called(this.function) };
         match self.outline.statements[parent].form {
             _ if !self.has_run(parent) => self.reason(parent),
             Form::Match => self.blame(parent, "never matched this branch"),
-            Form::For => self.blame(parent, "had nothing to go over"),
+            Form::For => self.blame(parent, "had nothing to iterate over"),
             _ => self.blame(parent, "was never true"),
         }
     }
 
-    /// Why the block was not followed beyond the last of `statements`, which ran.
-    fn departure(&self, statements: &[usize]) -> Reason {
+    /// Explains why execution left the block after the last of `statements`, which did run.
+    fn why_block_was_left(&self, statements: &[usize]) -> Reason {
         let outline = self.outline;
         let is_first_branch = |index: &usize| !matches!(outline.statements[*index].form, Form::Elif | Form::Else);
         let choice = &statements[statements.iter().rposition(is_first_branch).unwrap_or(0)..];
         let inside = choice.iter().flat_map(|index| [*index].into_iter().chain(outline.descendants(*index)));
         let ran: Vec<_> = inside.filter(|index| self.tally(*index).is_some()).collect();
-        // A `break` in a loop of its own leaves only that.
+        // A `break` or `continue` inside a nested loop does not leave this block.
         let leaves = |index: &&usize| match outline.statements[**index].form {
             Form::Jump => !self
-                .lineage(**index)
+                .enclosing(**index)
                 .any(|it| it >= choice[0] && matches!(outline.statements[it].form, Form::For | Form::While)),
             form => form == Form::Return,
         };
         if let Some(exit) = ran.iter().rfind(leaves) {
             let keyword = outline.words.text(outline.statements[*exit].head.start);
-            let guard = self.lineage(*exit).skip(1).find(|index| *index >= choice[0] && outline.is_step(*index));
+            let guard = self.enclosing(*exit).skip(1).find(|index| *index >= choice[0] && outline.is_step(*index));
             let why = format!("the `{keyword}` on line {} came first", outline.line(*exit));
             return Reason(why, Some(guard.unwrap_or(*exit)));
         }
@@ -189,15 +190,15 @@ impl Run<'_> {
         }
     }
 
-    fn lineage(&self, statement: usize) -> impl Iterator<Item = usize> {
+    fn enclosing(&self, statement: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(statement), |index| self.outline.statements[*index].parent)
     }
 
-    fn uncalled(&self, index: usize) -> Reason {
+    fn why_not_called(&self, index: usize) -> Reason {
         let function = &self.outline.functions[index];
         let has_begun = self.tallies.contains_key(&(self.site_count + self.script.first_function + index as u32));
         match function.made_in {
-            _ if has_begun => Reason(format!("`{}` never came so far", function.name), None),
+            _ if has_begun => Reason(format!("`{}` never got that far", function.name), None),
             Some(maker) if self.tally(maker).is_none() => self.reason(maker),
             _ if function.role == Role::Lambda => {
                 Reason(format!("nothing called the lambda on line {}", function.line), None)

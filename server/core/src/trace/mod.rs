@@ -1,20 +1,21 @@
 //! `trace`: reading scripts, writing probes into them, and making answers of what the probes saw.
 
+mod blame;
 pub mod calls;
 mod conditions;
 pub mod coverage;
 pub mod flame;
 pub mod hits;
 pub mod lines;
+pub mod next_calls;
 mod outline;
 mod parser;
-pub mod pointers;
 mod program;
-mod spread;
+pub mod reliability;
 #[cfg(test)]
 mod tests;
 pub mod times;
-pub mod trust;
+mod value_summary;
 pub mod waits;
 mod words;
 mod writer;
@@ -31,24 +32,25 @@ pub use self::program::Program;
 pub use self::writer::Probing;
 use crate::json::variant_to_json;
 
-/// Up to so many of a kind are listed one by one.
+/// Up to this many similar entries are listed one by one. More are folded into one entry.
 const UNFOLDED: usize = 3;
 const VERDICT_VALUE_CHARS: usize = 60;
 
 pub struct Answer<T> {
     pub verdict: String,
-    /// Without its summary.
+    /// The result, whose `summary` the caller fills in.
     pub result: T,
     pub tables: Vec<Rows>,
 }
 
-/// For a table of `sql/trace/tables.sql`, in the order of its columns. A JSON column's cell is JSON text.
+/// Rows for a table of `sql/trace/tables.sql`, with cells in the order of its columns. A JSON column's cell is JSON
+/// text.
 pub struct Rows {
     pub table: &'static str,
     pub rows: Vec<Vec<Value>>,
 }
 
-/// Puts alike items together, in the order of each kind's first.
+/// Groups the items by kind. The groups are in the order in which their first items came.
 fn grouped<T, K: Eq + Hash>(items: impl IntoIterator<Item = T>, kind: impl Fn(&T) -> K) -> Vec<Vec<T>> {
     let (mut groups, mut places) = (Vec::<Vec<T>>::new(), HashMap::new());
     for item in items {
@@ -61,7 +63,7 @@ fn grouped<T, K: Eq + Hash>(items: impl IntoIterator<Item = T>, kind: impl Fn(&T
     groups
 }
 
-/// As `grouped`, but the items of a rare kind each stand alone.
+/// Groups the items like `grouped`, but a kind with only a few items gets one group for each item.
 fn folded<T, K: Eq + Hash>(items: impl IntoIterator<Item = T>, kind: impl Fn(&T) -> K) -> Vec<Vec<T>> {
     let mut folded = Vec::new();
     for group in grouped(items.into_iter().enumerate(), |(_, item)| kind(item)) {
@@ -75,7 +77,7 @@ fn folded<T, K: Eq + Hash>(items: impl IntoIterator<Item = T>, kind: impl Fn(&T)
     folded.into_iter().map(|group| group.into_iter().map(|(_, item)| item).collect()).collect()
 }
 
-/// The `count` and `last_frame` of an entry, which one that is not folded leaves out.
+/// Gives an entry's `count` and `last_frame`. An entry that is not folded leaves both out.
 fn repeats(count: usize, last_frame: i32) -> (u32, Option<i32>) {
     if count > 1 { (count as u32, Some(last_frame)) } else { (0, None) }
 }
@@ -94,12 +96,12 @@ fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     }
 }
 
-/// Goes before a count of what the log has.
+/// Gives the words to put before a count, which is a lower bound if the log left entries out.
 fn at_least(log: &ProbeLog) -> &'static str {
     if log.full_at_frame.or(log.skipped_from_frame).is_some() { "at least " } else { "" }
 }
 
-/// Sentences to put after a statement about all that ran. They name what the probes could not follow.
+/// Gives sentences that name what the probes could not see, to follow a claim about everything that ran.
 fn blind_spots(program: &Program, log: &ProbeLog) -> String {
     let threads = if log.other_threads { " Scripts also ran on other threads, which are not followed." } else { "" };
     program.blind_spot() + threads
@@ -109,6 +111,11 @@ fn in_frames(first: i32, last: i32) -> String {
     if first == last { format!("in frame {first}") } else { format!("in frames {first} to {last}") }
 }
 
+fn capitalised(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
+}
+
 fn shortened(text: &str, most: usize) -> String {
     match text.char_indices().nth(most) {
         Some((cut, _)) => format!("{}…", &text[..cut]),
@@ -116,7 +123,7 @@ fn shortened(text: &str, most: usize) -> String {
     }
 }
 
-fn spoken(value: &Variant) -> String {
+fn brief_json(value: &Variant) -> String {
     shortened(&variant_to_json(value, Some(3)).to_string(), VERDICT_VALUE_CHARS)
 }
 

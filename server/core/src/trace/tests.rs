@@ -143,7 +143,7 @@ fn a_line_that_never_ran_is_put_down_to_the_nearest_obstacle() {
     assert_eq!(why(&[2, 3, 8, 11], 7), "line 2 was always true");
     assert_eq!(why(&[2, 4, 5, 8, 11], 7), "line 4 was always true");
     assert_eq!(why(&[2, 4, 7, 8, 11], 5), "line 4 was never true");
-    assert_eq!(why(&[2, 3, 8, 11], 10), "line 8 had nothing to go over");
+    assert_eq!(why(&[2, 3, 8, 11], 10), "line 8 had nothing to iterate over");
     assert_eq!(why(&[2, 3, 8, 9, 11], 10), "the `break` on line 9 came first");
     assert_eq!(why(&[2, 3, 8, 9, 11], 12), "line 11 was never resumed");
     assert_eq!(why(&[2, 3], 8), "line 3 never ended, or raised an error");

@@ -1,4 +1,4 @@
-//! Where the scripts' time went.
+//! Answers `trace profile`: where the scripts spent their time.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ use super::{Answer, Rows, blind_spots, in_frames, lines, totals};
 const WORST_FRAMES: usize = 3;
 const WORST_LINES: usize = 5;
 
-/// With the probes' cost taken off, a short time may come out below zero.
+/// Subtracting the probes' cost can make a short time negative, so the result is clamped at zero.
 fn milliseconds(nanoseconds: impl Into<f64>) -> f64 {
     nanoseconds.into().max(0.0) / 1e6
 }
@@ -26,8 +26,8 @@ fn script_ms(parts: &[FrameTimes]) -> f64 {
 pub fn answer(program: &Program, log: &ProbeLog, (from, to): (i32, i32)) -> Answer<TracedTimes> {
     let (mut sums, mut rows) = (BTreeMap::<u32, (u64, f64, f64)>::new(), Vec::<Vec<Value>>::new());
     for times in &log.frame_times {
-        let accounts = times.functions.iter().zip(&times.counts).zip(times.self_ns.iter().zip(&times.total_ns));
-        for ((number, count), (self_ns, total_ns)) in accounts {
+        let timings = times.functions.iter().zip(&times.counts).zip(times.self_ns.iter().zip(&times.total_ns));
+        for ((number, count), (self_ns, total_ns)) in timings {
             let sum = sums.entry(*number).or_default();
             *sum = (sum.0 + u64::from(*count), sum.1 + f64::from(*self_ns), sum.2 + f64::from(*total_ns));
             let (script, function) = program.function(*number);

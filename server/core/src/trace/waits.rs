@@ -1,4 +1,4 @@
-//! The coroutines that are suspended, and whether they can ever go on.
+//! Answers `trace waiting`: which coroutines are suspended, and whether they can ever resume.
 
 use std::collections::HashMap;
 
@@ -11,7 +11,7 @@ use super::{Answer, Rows, blind_spots, counted, folded, text_cell};
 
 pub fn answer(program: &Program, log: &ProbeLog, frame: i32) -> Answer<TracedWaits> {
     let by_id: HashMap<_, _> = log.waits.iter().map(|wait| (wait.id, wait)).collect();
-    // The engine ends a coroutine with its object.
+    // The engine ends a coroutine when its object is freed.
     let mut living: Vec<_> = log.waits.iter().filter(|wait| !wait.is_orphan).collect();
     living.sort_by_key(|wait| (wait.since_frame, wait.id));
     let mut waits: Vec<_> = living.into_iter().map(|wait| entry(program, wait, &by_id)).collect();
@@ -29,10 +29,10 @@ pub fn answer(program: &Program, log: &ProbeLog, frame: i32) -> Answer<TracedWai
             } else {
                 format!("`{}` of `{}`", first.signal, first.emitter)
             };
-            let story = format!("{place} has waited since frame {} for {what}", first.since_frame);
+            let description = format!("{place} has waited since frame {} for {what}", first.since_frame);
             match waits.iter().filter(|wait| is_stuck(wait)).count() {
-                0 => format!("{all}. The oldest: {story}."),
-                stuck => format!("{all}, and {stuck} can never go on: {story}, which has been freed."),
+                0 => format!("{all}. The oldest: {description}."),
+                stuck => format!("{all}, and {stuck} can never resume: {description}, which has been freed."),
             }
         }
     };

@@ -1,25 +1,26 @@
-//! Who changed a value.
+//! Answers `trace writes`: which statement, or which part of the engine, changed a value.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use theatre_schema::probe_log::{Change, Phase, Suspects, Track};
+use theatre_schema::probe_log::{Change, MissingStep, Phase, Surroundings};
 use theatre_schema::probe_plan::Watch;
 use theatre_schema::traced_writes::Write;
 use theatre_schema::variant::Kind;
 use theatre_schema::variant_map::Entry;
-use theatre_schema::{CodePlace, Error, ProbeLog, Result, TracedWrites, Variant, VariantMap};
+use theatre_schema::{CodePlace, Error, ProbeLog, Result, TracedWrites, Variant, VariantMap, did_you_mean};
 
+use super::blame::{Blame, blame_engine};
 use super::program::{Program, Site};
-use super::spread::excursion;
-use super::{Answer, Rows, at_least, counted, folded, grouped, in_frames, json_cell, repeats, spoken, text_cell};
+use super::value_summary::intermediate_range;
+use super::{Answer, Rows, at_least, brief_json, counted, folded, grouped, in_frames, json_cell, repeats, text_cell};
 
-/// A container of up to so many entries is shown whole.
+/// A container with at most this many entries is shown whole.
 const SMALL: usize = 6;
 const STACK_DEPTH: usize = 8;
 const FIRST_VALUE: &str = "its first value, which it had on entering the tree";
 
-/// `recorded_in` has the frames among those asked about in which the clip has the watched node.
+/// `recorded_in` is the part of the requested frames in which the clip contains the watched node.
 pub fn answer(
     program: &Program,
     watch: &Watch,
@@ -27,9 +28,9 @@ pub fn answer(
     (from, to): (i32, i32),
     recorded_in: Option<(i32, i32)>,
 ) -> Result<Answer<TracedWrites>> {
-    if let Some(failure) =
-        log.watch_failure.clone().filter(|_| log.last_value.as_ref().is_none_or(|it| it.kind.is_none()))
-    {
+    let missing_step = log.missing_steps.last().filter(|_| !log.has_found_property);
+    let failure = log.watch_failure.clone().or_else(|| missing_step.map(|step| missing_property(watch, step)));
+    if let Some(failure) = failure.filter(|_| log.last_value.as_ref().is_none_or(|it| it.kind.is_none())) {
         return Err(failure);
     }
     let subject = match (watch.node.as_str(), watch.property.as_str()) {
@@ -40,7 +41,7 @@ pub fn answer(
     let Some(last_value) = &log.last_value else {
         if let Some((first, last)) = recorded_in {
             let verdict = format!(
-                "The probes never found `{}`, though the clip has it {}. So who changed it is not known. \
+                "The probes never found `{}`, though the clip has it {}. So it is not known what changed it. \
                  `clips` trajectory has its recorded values.",
                 watch.node,
                 in_frames(first, last)
@@ -48,10 +49,10 @@ pub fn answer(
             return Ok(Answer { verdict, result: TracedWrites::default(), tables: Vec::new() });
         }
         return Err(Error::invalid(format!("{subject} was not there {}.", in_frames(from, to)))
-            .suggest("The table `nodes` has the frames in which each node was."));
+            .suggest("The table `nodes` has the frames in which each node existed."));
     };
     let previous = [None].into_iter().chain(log.changes.iter().map(Some));
-    let writes: Vec<_> =
+    let (writes, causes): (Vec<_>, Vec<_>) =
         log.changes.iter().zip(previous).map(|(it, before)| write(program, watch, log, it, before)).collect();
     let rows = writes.iter().zip(&log.changes).enumerate().map(row).collect();
     let changes: Vec<_> = writes.iter().filter(|write| write.by != FIRST_VALUE).collect();
@@ -66,19 +67,16 @@ pub fn answer(
         None if log.has_unwatched_objects => format!("No change of {subject} was seen {}.", in_frames(from, to)),
         None => format!(
             "{subject} stayed {} {}.",
-            spoken(last_value),
+            brief_json(last_value),
             in_frames(writes.first().map_or(from, |first| first.frame), to)
         ),
-        Some(last) if changes.len() == 1 => format!("{subject} changed once: {}.", account(last)),
+        Some(last) if changes.len() == 1 => format!("{subject} changed once: {}.", describe_write(last)),
         Some(last) => {
-            let places = grouped(&changes, |write| {
-                (
-                    write.place.clone().map(|it| (it.script, it.line)),
-                    write.by.split(", or another of").next().map(String::from),
-                )
-            });
+            let sources = writes.iter().zip(&causes).filter(|(write, _)| write.by != FIRST_VALUE);
+            let places =
+                grouped(sources, |(write, cause)| (write.place.clone().map(|it| (it.script, it.line)), *cause));
             let (times, places) = (counted(changes.len(), "time"), counted(places.len(), "place"));
-            format!("{subject} changed {}{times}, from {places}. The last: {}.", at_least(log), account(last))
+            format!("{subject} changed {}{times}, from {places}. The last: {}.", at_least(log), describe_write(last))
         }
     };
     let unwatched = " It is too large for all of the objects in it to be watched, so trace the part that matters.";
@@ -89,9 +87,30 @@ pub fn answer(
     Ok(Answer { verdict, result: TracedWrites { summary: None, writes }, tables: vec![Rows { table: "writes", rows }] })
 }
 
-fn account(write: &Write) -> String {
-    let now = write.now.as_ref().map_or(String::new(), spoken);
-    let values = write.was.as_ref().map_or(format!("to {now}"), |was| format!("from {} to {now}", spoken(was)));
+/// The error for a property path that never led to a value.
+fn missing_property(Watch { node, property, .. }: &Watch, missing: &MissingStep) -> Error {
+    let steps: Vec<_> = property.split(':').filter(|step| !step.is_empty()).collect();
+    let (owner, name) = (steps[..missing.index as usize].join(":"), steps[missing.index as usize]);
+    let reason = match missing.owner_type.as_str() {
+        "Object" => {
+            let hint = did_you_mean(name, missing.properties.iter().map(String::as_str));
+            return Error::invalid(format!("`{node}` has no property `{property}`."))
+                .suggest(hint.unwrap_or("`spatial_inspect` lists a node's variables.".into()));
+        }
+        "Nil" => "held nothing".into(),
+        kind if kind == "Dictionary" || kind.ends_with("Array") => format!("had no entry `{name}`"),
+        kind => {
+            return Error::invalid(format!("`{property}` leads to nothing in a {kind}."))
+                .suggest("Name a part of it, such as `position:y`.");
+        }
+    };
+    Error::invalid(format!("`{property}` of `{node}` had no value in these frames, since `{owner}` {reason}."))
+        .suggest(format!("Trace `{owner}`."))
+}
+
+fn describe_write(write: &Write) -> String {
+    let now = write.now.as_ref().map_or(String::new(), brief_json);
+    let values = write.was.as_ref().map_or(format!("to {now}"), |was| format!("from {} to {now}", brief_json(was)));
     let who = write.place.as_ref().map_or(write.by.clone(), |it| format!("{}:{} (`{}`)", it.script, it.line, it.text));
     let caller = write.stack.get(1).map_or(String::new(), |caller| format!(", called from {caller}"));
     format!("at frame {} {values}, by {who}{caller}", write.frame)
@@ -101,23 +120,23 @@ fn fold(group: &[(Write, &Change)]) -> Write {
     let ((first, earliest), (last, latest)) = (&group[0], &group[group.len() - 1]);
     let (count, last_frame) = repeats(group.len(), last.frame);
     if earliest.is_partial {
-        let was = overlaid(group.iter().rev().filter_map(|(_, change)| change.was.as_ref()));
-        let now = overlaid(group.iter().filter_map(|(_, change)| change.now.as_ref()));
-        let (was, now) = narrowed(Some(&was), Some(&now));
+        let was = merged(group.iter().rev().filter_map(|(_, change)| change.was.as_ref()));
+        let now = merged(group.iter().filter_map(|(_, change)| change.now.as_ref()));
+        let (was, now) = differing_entries(Some(&was), Some(&now));
         return Write { was, now, count, last_frame, ..first.clone() };
     }
-    let (was, now) = narrowed(earliest.was.as_ref(), latest.now.as_ref());
-    let course = group.iter().flat_map(|(_, change)| change.was.iter().chain(&change.now));
-    let between = if group.len() > 1 { excursion(&Vec::from_iter(course)) } else { None };
+    let (was, now) = differing_entries(earliest.was.as_ref(), latest.now.as_ref());
+    let values = group.iter().flat_map(|(_, change)| change.was.iter().chain(&change.now));
+    let between = if group.len() > 1 { intermediate_range(&Vec::from_iter(values)) } else { None };
     Write { was, now, count, last_frame, between, ..first.clone() }
 }
 
-/// The entries of all the maps, in the order of their keys. Of those with one key, the last counts.
-fn overlaid<'a>(maps: impl Iterator<Item = &'a Variant>) -> Variant {
+/// Merges the maps, sorted by key. If several have the same key, the last one wins.
+fn merged<'a>(maps: impl Iterator<Item = &'a Variant>) -> Variant {
     let mut by_key = BTreeMap::new();
     for map in maps {
         if let Some(Kind::Map(map)) = &map.kind {
-            by_key.extend(map.entries.iter().map(|entry| (entry.key.as_ref().map(spoken), entry)));
+            by_key.extend(map.entries.iter().map(|entry| (entry.key.as_ref().map(brief_json), entry)));
         }
     }
     Kind::Map(VariantMap { entries: by_key.into_values().cloned().collect() }).into()
@@ -139,28 +158,45 @@ fn row((sequence, (write, change)): (usize, (&Write, &Change))) -> Vec<Value> {
     ]
 }
 
-fn write(program: &Program, watch: &Watch, log: &ProbeLog, change: &Change, previous: Option<&Change>) -> Write {
+/// Gives the entry for a change, and its cause without the alternatives that `by` adds.
+fn write(
+    program: &Program,
+    watch: &Watch,
+    log: &ProbeLog,
+    change: &Change,
+    previous: Option<&Change>,
+) -> (Write, String) {
     let sites: Vec<_> = change.sites.iter().map(|site| program.site(*site)).collect();
     let frames = sites.iter().take(STACK_DEPTH).map(|site| format!("{} in {}", site.address(), site.function().name));
-    let is_life = watch.property.is_empty() && watch.expression.is_empty();
-    let (mut place, by) = match (sites.first(), &change.suspects) {
-        _ if change.was.is_none() && !is_life => (sites.first().map(|site| site.place()), FIRST_VALUE.into()),
-        (Some(site), _) => (Some(site.place()), engine_call(program, *site).unwrap_or_default()),
-        (None, _) if is_life => (None, fate(change).to_owned() + unseen_writers(program, log)),
-        (None, suspects) => {
-            (None, engine_part(program, &suspects.clone().unwrap_or_default()) + unseen_writers(program, log))
+    let watches_node = watch.property.is_empty() && watch.expression.is_empty();
+    let describe_site = |site| format!("{} (`{}`)", program.site(site).address(), program.site(site).text());
+    let is_first_value = change.was.is_none() && !watches_node;
+    let mut blame: Blame = match sites.first() {
+        _ if is_first_value => FIRST_VALUE.to_owned().into(),
+        Some(site) => engine_call(program, *site, change.next_function).unwrap_or_default().into(),
+        None if watches_node => tree_change_cause(change).to_owned().into(),
+        None => {
+            let around = change.surroundings.and_then(|index| log.surroundings.get(index as usize));
+            blame_engine(&watch.property, change.phase(), around.unwrap_or(&Surroundings::default()), describe_site)
         }
     };
+    if sites.is_empty() && !is_first_value {
+        blame.alternatives += unseen_writers(program, log);
+    }
     let is_just_added = previous.is_some_and(|previous| previous.was.is_none() && previous.frame == change.frame);
-    let is_named = sites.first().is_some_and(|site| site.script.outline.mentions(site.index, &watch.property));
-    let declaration = onready(program, &watch.property, change.next_function).filter(|_| is_just_added && !is_named);
-    let by = if declaration.is_some() { "@onready".into() } else { by };
-    place = declaration.or(place);
-    let (was, now) = narrowed(change.was.as_ref(), change.now.as_ref());
-    Write { frame: change.frame, was, now, place, by, stack: frames.collect(), ..Write::default() }
+    let is_mentioned = sites.first().is_some_and(|site| site.script.outline.mentions(site.index, &watch.property));
+    let declaration =
+        onready(program, &watch.property, change.next_function).filter(|_| is_just_added && !is_mentioned);
+    if declaration.is_some() {
+        blame = "@onready".to_owned().into();
+    }
+    let (place, by) =
+        (declaration.or(sites.first().map(|site| site.place())), blame.cause.clone() + &blame.alternatives);
+    let (was, now) = differing_entries(change.was.as_ref(), change.now.as_ref());
+    (Write { frame: change.frame, was, now, place, by, stack: frames.collect(), ..Write::default() }, blame.cause)
 }
 
-/// What else may have made a change that no probed statement made.
+/// Names the scripts that could have made a change without a probe seeing it.
 fn unseen_writers(program: &Program, log: &ProbeLog) -> &'static str {
     match (program.is_all_probed(), log.other_threads) {
         (true, false) => "",
@@ -170,7 +206,7 @@ fn unseen_writers(program: &Program, log: &ProbeLog) -> &'static str {
     }
 }
 
-/// No probe can stand in a declaration, so it is found by the variable's name.
+/// Finds the property's `@onready` declaration by its name, because a declaration cannot hold a probe.
 fn onready(program: &Program, property: &str, next_function: Option<u32>) -> Option<CodePlace> {
     let next_script = next_function.map(|function| &program.function(function).0.path);
     let mut found = Vec::new();
@@ -187,61 +223,32 @@ fn onready(program: &Program, property: &str, next_function: Option<u32>) -> Opt
     found.pop()
 }
 
-/// The engine's function that the statement has make the change, if it is no assignment that makes it.
-fn engine_call(program: &Program, site: Site) -> Option<String> {
+/// Names the engine function through which the statement made the change. A plain assignment has none.
+fn engine_call(program: &Program, site: Site, next_function: Option<u32>) -> Option<String> {
     let outline = &site.script.outline;
     let (words, head) = (&outline.words, outline.statements[site.index].head.clone());
     let outermost: Vec<_> = words.outermost(head.clone()).collect();
     let is_assignment = words.text(head.start) != "var" && outermost.iter().any(|index| words.text(*index) == "=");
     let calls: Vec<_> = outline.calls(site.index).collect();
-    let moves = calls.iter().find(|name| words.text(**name).starts_with("move_and_"));
+    let moves = calls.iter().find(|name| ["move_and_slide", "move_and_collide"].contains(&words.text(**name)));
     let name = words.text(*moves.or(calls.iter().rfind(|name| !is_assignment && outermost.contains(name)))?);
-    let is_of_a_script = program.functions().any(|(.., function)| function.short_name() == name);
+    // If a function that the statement calls was about to begin, then evaluating its arguments made the change.
+    let next_name = next_function.map(|function| program.function(function).1.short_name());
+    let is_of_a_script = calls.iter().any(|call| Some(words.text(*call)) == next_name);
     if is_of_a_script { None } else { Some(format!("{name}()")) }
 }
 
-fn fate(change: &Change) -> &'static str {
-    let phase = change.suspects.as_ref().map(Suspects::phase);
+fn tree_change_cause(change: &Change) -> &'static str {
     match change.was.as_ref().and_then(|was| was.kind.as_ref()) {
         Some(Kind::Text(was)) if was == "<queued for deletion>" => "the deletion that was queued",
-        _ if phase == Some(Phase::BetweenFrames) => "an agent's action",
-        _ if phase == Some(Phase::Starting) => "the loading of the first scene",
+        _ if change.phase() == Phase::BetweenFrames => "an agent's action",
+        _ if change.phase() == Phase::Starting => "the loading of the first scene",
         _ => "the engine: a change of scene, a deferred call, or a signal or an animation that calls its method",
     }
 }
 
-fn engine_part(program: &Program, suspects: &Suspects) -> String {
-    let track = |track: &Track| {
-        format!("the track `{}` of the animation `{}` in `{}`", track.track, track.animation, track.mixer)
-    };
-    let tween = suspects.tween_site.map(|site| program.site(site));
-    let rivals = match suspects.tween_count {
-        0 | 1 => String::new(),
-        count => format!(", or another of the {count} tweens that animate it at once"),
-    };
-    let tween = tween.map(|site| format!("the tween of {} (`{}`){rivals}", site.address(), site.text()));
-    let playing = suspects.tracks.iter().filter(|track| track.is_playing).map(track);
-    let animators: Vec<_> = tween.into_iter().chain(playing).collect();
-    match (suspects.phase(), suspects.tracks.first()) {
-        (Phase::BetweenFrames, _) => "an agent's action or an input event".into(),
-        (Phase::Sync, _) if !suspects.body.is_empty() => format!("the physics step, which moves `{}`", suspects.body),
-        _ if !animators.is_empty() => animators.join(" or "),
-        (_, Some(stopped)) => track(stopped),
-        _ if !suspects.container.is_empty() => format!("the layout of `{}`", suspects.container),
-        (Phase::Sync, _) => "the physics step".into(),
-        (Phase::Starting, _) => "the engine, as the game started".into(),
-        (phase, _) => {
-            let when = if phase == Phase::Physics { "physics" } else { "process" };
-            let own = if suspects.class.is_empty() { "a node" } else { &suspects.class };
-            format!(
-                "the engine's {when} step: what {own} does by itself, or a call that is deferred or that a signal or a tween makes"
-            )
-        }
-    }
-}
-
-/// Of two large containers, the entries in which they differ.
-fn narrowed(was: Option<&Variant>, now: Option<&Variant>) -> (Option<Variant>, Option<Variant>) {
+/// Reduces two large containers to the entries in which they differ, and leaves other values whole.
+fn differing_entries(was: Option<&Variant>, now: Option<&Variant>) -> (Option<Variant>, Option<Variant>) {
     let entries = |value: Option<&Variant>| match value?.kind.as_ref()? {
         Kind::Map(map) => Some(map.entries.clone()),
         Kind::List(list) => {

@@ -60,7 +60,7 @@ pub(super) fn query(clip: &Reader, request: QueryRangeRequest) -> Result<RangeMa
         _ => None,
     };
     let frames = results.first().zip(results.last()).map(|(first, last): (&RangeMatch, _)| (first.frame, last.frame));
-    let trace = changed.filter(|_| frames.is_some()).and_then(|name| trace_source(clip).writes(&path, name, frames));
+    let trace = changed.filter(|_| frames.is_some()).map(|name| trace_source(clip).writes(&path, name, frames));
     Ok(RangeMatches {
         trace,
         clip_context: Some(context(clip, (from, to))?),

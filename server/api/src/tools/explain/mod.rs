@@ -8,7 +8,7 @@ mod scene;
 use serde_json::Value;
 use theatre_clips::sql;
 use theatre_core::explain::{admit_gaps, locate};
-use theatre_core::trace::pointers::Source;
+use theatre_core::trace::next_calls::Source;
 use theatre_schema::tools::ExplainTool;
 use theatre_schema::*;
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use theatre_clips::{Traces, sql};
 use theatre_core::lists::first_few;
-use theatre_core::trace::trust::{Check, Subject};
+use theatre_core::trace::reliability::{Check, Subject};
 use theatre_core::trace::{Answer, Probing, Program, Rows};
 use theatre_schema::probe_plan::Task;
 use theatre_schema::{Code, Error, ErrorCode, ProbeLog, ProbePlan, Replayed, Result, TraceSummary};

@@ -1,12 +1,12 @@
-//! What a folded entry says of values that were not all the same.
+//! Summarises the differing values of a folded entry.
 
 use theatre_schema::variant::Kind;
 use theatre_schema::{Property, Tuple, Variant};
 
-/// Up to so many different values are told apart.
+/// Up to this many different values are listed. More are given as a range if they are numbers.
 pub(super) const FEW: usize = 4;
 
-/// The first values that differ, and one more than `FEW` if there are more.
+/// Gives the first distinct values. It stops at `FEW` + 1, which shows that there are more than `FEW`.
 pub(super) fn distinct<'a>(values: impl IntoIterator<Item = &'a Variant>) -> Vec<&'a Variant> {
     let mut found: Vec<&Variant> = Vec::new();
     for value in values {
@@ -23,8 +23,8 @@ pub(super) fn is_nan(value: &Variant) -> bool {
     parts(value).is_some_and(|numbers| numbers.iter().any(|number| number.is_nan()))
 }
 
-/// `one_of` a few values, or the `min` and `max` of many numbers or vectors.
-pub(super) fn spread(values: &[&Variant]) -> Variant {
+/// Summarises a few values as `one_of`, and many numbers or vectors as `min` and `max`.
+pub(super) fn summarise(values: &[&Variant]) -> Variant {
     let few = distinct(values.iter().copied());
     match bounds(values).filter(|_| few.len() > FEW) {
         Some([min, max]) => {
@@ -39,14 +39,14 @@ pub(super) fn spread(values: &[&Variant]) -> Variant {
     }
 }
 
-/// The spread of a value's course, unless its first and last values already tell it.
-pub(super) fn excursion(course: &[&Variant]) -> Option<Variant> {
-    let ends = [*course.first()?, *course.last()?];
-    let is_told = match bounds(course) {
-        Some(whole) => bounds(&ends) == Some(whole) && !course.iter().any(|value| is_nan(value)),
+/// Summarises the values that a property went through, unless its first and last values already show their range.
+pub(super) fn intermediate_range(values: &[&Variant]) -> Option<Variant> {
+    let ends = [*values.first()?, *values.last()?];
+    let is_shown_by_ends = match bounds(values) {
+        Some(whole) => bounds(&ends) == Some(whole) && !values.iter().any(|value| is_nan(value)),
         None => ends.iter().any(|end| matches!(end.kind, Some(Kind::List(_) | Kind::Map(_)))) && ends[0] != ends[1],
     };
-    (!is_told).then(|| spread(course))
+    (!is_shown_by_ends).then(|| summarise(values))
 }
 
 fn parts(value: &Variant) -> Option<Vec<f64>> {
@@ -58,7 +58,8 @@ fn parts(value: &Variant) -> Option<Vec<f64>> {
     }
 }
 
-/// A vector has the bounds of each of its components. `None` unless all are numbers, or vectors of one length.
+/// Gives the minimum and the maximum, of each component in the case of vectors. It gives `None` unless the values are
+/// all numbers, or all vectors of one length.
 fn bounds(values: &[&Variant]) -> Option<[Variant; 2]> {
     let mut least = parts(values.first()?)?;
     let mut most = least.clone();

@@ -1,26 +1,9 @@
-//! The `trace` call that goes one step further than another tool's answer.
+//! Builds the `trace` call that another tool's answer suggests as the next step.
 
 use serde_json::{Value, json};
 use theatre_schema::{Finding, FoundEvent, Json};
 
-/// Clips have these among a node's properties, though the node has none of the name.
-const WORKED_OUT: [&str; 13] = [
-    "collider",
-    "processing",
-    "physics_processing",
-    "processing_input",
-    "processing_unhandled_input",
-    "processing_unhandled_key_input",
-    "current_animation_position",
-    "on_floor",
-    "on_wall",
-    "on_ceiling",
-    "colliding",
-    "playing",
-    "screen_center",
-];
-
-/// The clip that an answer is from, as `trace` takes it. Empty for the running game.
+/// The id of the clip that an answer is about. It is empty for the running game.
 #[derive(Clone, Copy)]
 pub struct Source<'a>(pub &'a str);
 
@@ -35,19 +18,16 @@ impl Source<'_> {
         arguments.into()
     }
 
-    /// With no `property`, for the node's coming and going.
-    pub fn writes(self, node: &str, property: &str, frames: Option<(i32, i32)>) -> Option<Json> {
-        if WORKED_OUT.contains(&property) {
-            return None;
-        }
+    /// Asks who changed the property or, if `property` is empty, who added or freed the node.
+    pub fn writes(self, node: &str, property: &str, frames: Option<(i32, i32)>) -> Json {
         let mut arguments = json!({"action": "writes", "node": node});
         if !property.is_empty() {
             arguments["property"] = property.into();
         }
-        Some(self.call(arguments, frames))
+        self.call(arguments, frames)
     }
 
-    /// For an error that a script raised.
+    /// Asks for the locals at the line on which a script raised an error.
     pub fn locals(self, file: &str, line: i32, frame: i32) -> Option<Json> {
         let is_script = file.starts_with("res://") && (file.ends_with(".gd") || file.contains("::"));
         let arguments = json!({"action": "line", "script": file, "line": line});
@@ -57,15 +37,15 @@ impl Source<'_> {
     pub fn for_event(self, kind: &str, event: &FoundEvent) -> Option<Json> {
         let frames = Some((event.frame, event.frame));
         match kind {
-            "property_change" => self.writes(event.node.as_deref()?, event.name.as_deref()?, frames),
-            "node_added" | "node_removed" => self.writes(event.node.as_deref()?, "", None),
+            "property_change" => Some(self.writes(event.node.as_deref()?, event.name.as_deref()?, frames)),
+            "node_added" | "node_removed" => Some(self.writes(event.node.as_deref()?, "", None)),
             "signal" => Some(self.call(json!({"action": "calls"}), frames)),
             "log" if event.level() == "error" => self.locals(event.file.as_deref()?, event.line?, event.frame),
             _ => None,
         }
     }
 
-    /// Adds the calls to the findings that a line may be behind.
+    /// Adds a call to each finding that a line of a script may have caused.
     pub fn point(self, findings: &mut [Finding]) {
         for finding in findings {
             let begun = finding.trace.take().and_then(|call| serde_json::from_str(&call.text).ok());
@@ -73,25 +53,26 @@ impl Source<'_> {
             let is_set_later = finding.scene_path.is_empty() && !finding.property.is_empty();
             finding.trace = match begun {
                 Some(arguments) => Some(self.call(arguments, None)),
-                None if is_set_later => self.writes(&finding.node, &finding.property, None),
+                None if is_set_later => Some(self.writes(&finding.node, &finding.property, None)),
                 None => None,
             };
         }
     }
 }
 
-/// Still without its clip. `other` is that column of the anomaly's macro.
+/// Gives the call for an anomaly, to which the clip's id is added later. `other` is the column of that name in the
+/// anomaly's SQL macro.
 pub(crate) fn for_anomaly(kind: &str, node: &str, other: &str, frame: i32) -> Option<Json> {
     let (source, frames) = (Source(""), Some((frame, frame)));
-    match (kind, other) {
-        ("hitch", _) => Some(source.call(json!({"action": "profile"}), frames)),
-        ("slow", _) => Some(source.call(json!({"action": "profile"}), None)),
+    Some(match (kind, other) {
+        ("hitch", _) => source.call(json!({"action": "profile"}), frames),
+        ("slow", _) => source.call(json!({"action": "profile"}), None),
         ("teleport" | "jitter", _) | ("nan", "position") => source.writes(node, "global_position", frames),
         ("fight" | "shared_resource" | "only_grows", property) => {
             source.writes(node, property, Some((frame, frame + 1)))
         }
         ("pool_drains", property) if !property.is_empty() => source.writes(node, property, None),
         ("nan", property) => source.writes(node, property, frames),
-        _ => None,
-    }
+        _ => return None,
+    })
 }

@@ -1,15 +1,15 @@
-//! How far a replay can be trusted, which a verdict says before its finding.
+//! Words how far a replay matched its clip. A verdict says this before its finding.
 
 use theatre_schema::{Divergence, ProbeLog};
 
-/// What comparing a replay with its clip gave.
+/// The result of comparing a replay with its clip.
 #[derive(Default)]
 pub struct Check {
     pub clip_first_frame: i32,
     /// A sentence that says why nothing could be compared.
     pub obstacle: Option<String>,
     pub divergence: Option<Divergence>,
-    /// Absent if the clip has no node that the question is about.
+    /// The nodes that the question is about. It is absent if the clip has none.
     pub subject: Option<Subject>,
     /// The last frame that the probes saw whole, if the replay ended before the last one asked about.
     pub ended_after: Option<i32>,
@@ -17,19 +17,19 @@ pub struct Check {
 
 /// The recorded nodes that a question is about.
 pub struct Subject {
-    /// In words.
+    /// A description of the nodes, for the verdict.
     pub name: String,
     /// The first difference in those nodes alone.
     pub divergence: Option<Divergence>,
 }
 
 impl Check {
-    /// Empty if the finding can be taken as it is. Otherwise it ends in a space.
+    /// Gives the warnings to put before a finding, each followed by a space. It is empty if there are none.
     pub fn preface(&self, log: &ProbeLog) -> String {
         let mut sentences = Vec::new();
-        sentences.extend(self.obstacle.iter().map(|why| format!("{why} So this may not be what happened.")));
+        sentences.extend(self.obstacle.iter().map(|why| format!("{why} So the replay may not show what happened.")));
         if let Some(first) = &self.divergence {
-            sentences.extend([self.extent(first), self.bearing()]);
+            sentences.extend([self.divergence_warning(first), self.relevance()]);
         }
         let is_in_doubt = !sentences.is_empty();
         if let Some(frame) = self.ended_after {
@@ -48,7 +48,7 @@ impl Check {
         sentences.into_iter().map(|sentence| sentence + " ").collect()
     }
 
-    fn extent(&self, Divergence { frame, node, property, .. }: &Divergence) -> String {
+    fn divergence_warning(&self, Divergence { frame, node, property, .. }: &Divergence) -> String {
         let consequence = if *frame > self.clip_first_frame {
             "so what it shows from then on may not have happened"
         } else {
@@ -57,13 +57,13 @@ impl Check {
         format!("The replay differs from the clip from frame {frame} on (`{property}` of `{node}`), {consequence}.")
     }
 
-    fn bearing(&self) -> String {
+    fn relevance(&self) -> String {
         match &self.subject {
             Some(Subject { divergence: Some(Divergence { frame, node, property, .. }), .. }) => {
-                format!("That bears on the question: `{property}` of `{node}` differs from frame {frame} on.")
+                format!("That affects the answer: `{property}` of `{node}` differs from frame {frame} on.")
             }
             Some(Subject { name, .. }) => format!("What the clip holds of {name} is the same in both."),
-            None => "Whether that bears on the question is not known.".into(),
+            None => "It is not known whether that affects the answer.".into(),
         }
     }
 }
