@@ -22,12 +22,12 @@ pub(crate) fn origin() -> Option<Gd<Node>> {
 /// As `resolve`, and cheap when there is no such node.
 pub(crate) fn look_up(typed: &str) -> Option<Gd<Node>> {
     let origin = origin()?;
-    readings(typed, &origin).iter().find_map(|path| find(&origin, path))
+    candidates(typed, &origin).iter().find_map(|path| find(&origin, path))
 }
 
-fn readings(typed: &str, origin: &Gd<Node>) -> Vec<String> {
+fn candidates(typed: &str, origin: &Gd<Node>) -> Vec<String> {
     let scene_root = Some(origin.get_name().to_string()).filter(|_| root().as_ref() != Some(origin));
-    node_path::readings(typed, scene_root.as_deref())
+    node_path::candidates(typed, scene_root.as_deref())
 }
 
 /// Takes every form that `node_path` reads.
@@ -40,7 +40,7 @@ pub(crate) fn resolve(typed: &str) -> Result<Gd<Node>> {
         }
         let known: Vec<_> = descendants(&root).iter().map(path_of).collect();
         Error {
-            missing_node: readings(typed, &origin).first().cloned().unwrap_or_default(),
+            missing_node: candidates(typed, &origin).first().cloned().unwrap_or_default(),
             ..Error::node_not_found(typed, known.iter().map(String::as_str))
         }
     })

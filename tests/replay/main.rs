@@ -7,6 +7,7 @@ mod replaying;
 mod scenarios;
 mod scripts;
 mod secrets;
+mod seeding;
 
 use theatre_harness::{Agent, Project, Value, json};
 

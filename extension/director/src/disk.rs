@@ -9,7 +9,7 @@ use crate::relocation::Move;
 /// Replaces the files, all or none.
 pub(crate) fn land(landing: LoggedWrite, moves: &[Move]) -> Result<()> {
     let vacated = moves.iter().map(|(from, _)| from.clone()).collect();
-    WriteAheadLog::of(&project_dir()).land(LoggedWrite { vacated, ..landing })
+    WriteAheadLog::of(&project_dir()).commit(LoggedWrite { vacated, ..landing })
 }
 
 pub(crate) fn check_writable(path: &str) -> Result<()> {

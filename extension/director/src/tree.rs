@@ -41,7 +41,7 @@ pub(crate) fn find(root: &Gd<Node>, typed: &str) -> Result<Gd<Node>> {
     let name = root.get_name().to_string();
     let spellings = [Some(path.as_str()), path.strip_prefix("/root/")].into_iter().flatten();
     let mut readings =
-        spellings.flat_map(|path| node_path::readings(path, Some(&name))).filter(|it| !it.starts_with('/'));
+        spellings.flat_map(|path| node_path::candidates(path, Some(&name))).filter(|it| !it.starts_with('/'));
     let found = readings.find_map(|path| nodes::find(root, &path).filter(|node| contains(root, node)));
     let found = found.filter(|node| node == root || node.get_owner().is_some());
     found.ok_or_else(|| {

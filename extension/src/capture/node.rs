@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use theatre_background::Pose;
 use theatre_schema::variant::Kind;
 use theatre_schema::{NodeRecord, Tuple, Variant as Value};
-use theatre_state::Speedometer;
+use theatre_state::TeleportFilter;
 
 use super::cells::CellWatch;
 use super::contacts::Contact;
@@ -32,7 +32,7 @@ pub(super) struct Tracked {
     plan: Rc<Plan>,
     handle: Handle,
     pub(super) pose: Pose,
-    speedometer: Speedometer,
+    teleport_filter: TeleportFilter,
     slots: Box<[Slot]>,
     pub(super) contacts: Vec<Contact>,
     pub(super) details: Box<Details>,
@@ -72,9 +72,9 @@ impl Tracked {
         let details =
             Box::new(Details { path, parent, groups, has_changing_connections, engine_connections_hash, sound, cells });
         let (handle, pose, slots, contacts) = (Handle::of(node), Pose::default(), Box::default(), Vec::new());
-        let speedometer = Speedometer::default();
+        let teleport_filter = TeleportFilter::default();
         let mut tracked =
-            Self { sampled: 0, changed: 0, node_id, plan, handle, pose, speedometer, slots, contacts, details };
+            Self { sampled: 0, changed: 0, node_id, plan, handle, pose, teleport_filter, slots, contacts, details };
         tracked.begin_plan(node);
         tracked
     }
@@ -178,7 +178,7 @@ impl Tracked {
             let mut pose = unsafe { read_pose(address, spatial, &self.pose, per_second) };
             if spatial.velocity.is_none() {
                 let is_2d = spatial.transform.returns == Returns::Transform2D;
-                pose.velocity = self.speedometer.read(pose.velocity, self.pose.velocity, per_second, is_2d);
+                pose.velocity = self.teleport_filter.read(pose.velocity, self.pose.velocity, per_second, is_2d);
             }
             if is_first || !pose.is_same(&self.pose) {
                 self.pose = pose;

@@ -134,10 +134,11 @@ impl Driver<'_> {
         if let Some(pictures) = &mut self.drive.pictures {
             pictures.frame_ended();
         }
-        if self.drive.monitor.as_mut().is_some_and(|monitor| replay::unheard(|| monitor.observe())) {
+        if self.drive.monitor.as_mut().is_some_and(|monitor| replay::without_taping(|| monitor.observe())) {
             self.end_moves(false);
         }
-        if let Some(outcome) = self.drive.step.as_mut().and_then(|step| replay::unheard(|| step.observe(self.capture)))
+        if let Some(outcome) =
+            self.drive.step.as_mut().and_then(|step| replay::without_taping(|| step.observe(self.capture)))
         {
             self.end_step(outcome);
         }

@@ -24,7 +24,7 @@ use crate::capture::{Capture, CodeHints};
 use crate::clock::Clock;
 use crate::drive::{Drive, Driver};
 use crate::globals::Local;
-use crate::replay::{self, Origin, Replay};
+use crate::replay::{self, InitialConditions, Replay};
 use crate::{clock, explore_events, fixed_step, isolation, observe, paths, secrets, stage, startup};
 
 /// The longest that a running game serves requests before it gets on with the next frame.
@@ -39,7 +39,7 @@ struct Prepared {
     log: Listening,
     state: StateDir,
     settings: Settings,
-    origin: Origin,
+    initial: InitialConditions,
 }
 
 struct Game {
@@ -92,8 +92,8 @@ pub(crate) fn prepare() {
         secrets::remember(launch.as_ref(), &state, &project);
         launch.iter().for_each(|launch| secrets::watch_output(&state, &launch.id));
         launch.iter().for_each(|launch| isolation::enter(launch, &state));
-        let origin = Origin::settle(launch.as_ref(), &state, &recorder, settings.dashcam.enabled);
-        Local::PreparedGame.set(Prepared { launch, recorder, log, state, settings, origin });
+        let initial = InitialConditions::prepare(launch.as_ref(), &state, &recorder, settings.dashcam.enabled);
+        Local::PreparedGame.set(Prepared { launch, recorder, log, state, settings, initial });
     }
 }
 
@@ -135,7 +135,7 @@ pub(crate) fn finish() {
 
 impl Game {
     fn open(
-        Prepared { launch, recorder, log, state, settings, mut origin }: Prepared,
+        Prepared { launch, recorder, log, state, settings, mut initial }: Prepared,
         tree: Gd<SceneTree>,
     ) -> io::Result<Self> {
         let id = launch.as_ref().map_or_else(|| new_id("game"), |launch| launch.id.clone());
@@ -168,16 +168,16 @@ impl Game {
                 Some(Mode::Replay(replay)) => replay.sampled_from.max(1),
                 _ => 1,
             },
-            ..origin.clip.clone()
+            ..initial.clip.clone()
         };
         secrets::follow(&tree);
         let mut drive = Drive::new(&root, &recorder, headless, &settings.dashcam);
-        if let Err(damage) = drive.play(std::mem::take(&mut origin.timed_inputs)) {
+        if let Err(damage) = drive.play(std::mem::take(&mut initial.timed_inputs)) {
             startup::refuse(&format!("cannot play the clip, whose input log is damaged. {}", damage.message));
         }
         isolation::guard_links(&tree);
-        let hints = CodeHints::of(&origin.code);
-        let replay = origin.start(&tree, headless);
+        let hints = CodeHints::of(&initial.code);
+        let replay = initial.start(&tree, headless);
         let capture = Capture::start(&tree, recorder.clone(), &settings, &of_run, hints);
         // Input may come before the first frame too.
         let first_input = Callable::from_fn("Theatre", |_| with_game(|game| game.driver().run_begins()));
@@ -241,7 +241,7 @@ impl Game {
                     dispatch_game(self, action);
                     self.drive.action_ended();
                 }
-                Some(look) => replay::unheard(|| dispatch_game(self, look)),
+                Some(look) => replay::without_taping(|| dispatch_game(self, look)),
                 None => {}
             }
             if self.clock.time_to_next_frame().is_zero()

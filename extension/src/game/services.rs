@@ -75,7 +75,8 @@ impl Game {
 impl LifecycleHandler for &mut Game {
     fn describe(&mut self, _: DescribeRequest) -> Result<GameState> {
         Ok(GameState {
-            stray: replay::stray(),
+            tape_mismatch: replay::tape_mismatch(),
+            randomized: Some(replay::randomized()),
             unadapted_scripts: self.replay.unadapted_scripts(),
             ..self.clock.state()
         })

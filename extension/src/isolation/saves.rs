@@ -9,7 +9,7 @@ use godot::prelude::*;
 use theatre_schema::launch::Isolation;
 use theatre_schema::{Launch, SavesMode};
 use theatre_storage::isolation::{CopyDir, DATA_HOME, copy_with_time};
-use theatre_storage::store::{Store, is_engines};
+use theatre_storage::store::{Store, is_engine_file};
 use walkdir::{DirEntry, WalkDir};
 
 /// Returns the game's own `user://`.
@@ -54,7 +54,7 @@ fn user_dir_under(data_home: Option<&str>) -> PathBuf {
 
 /// Links are followed, so that no write to the copy can go through one.
 fn copy(from: &Path, to: &Path) -> io::Result<()> {
-    let is_save = |entry: &DirEntry| !is_engines(entry.path().strip_prefix(from).unwrap_or(entry.path()));
+    let is_save = |entry: &DirEntry| !is_engine_file(entry.path().strip_prefix(from).unwrap_or(entry.path()));
     let copy_one = |entry: walkdir::Result<DirEntry>| {
         let entry = entry?;
         let target = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);

@@ -91,8 +91,8 @@ impl Observer<'_> {
         // The class lists properties that this node does not have now, and reading one of those logs an error.
         let (classes, class) = (ClassDb::singleton(), StringName::from(&node.get_class()));
         for (name, usage) in listed(node.get_property_list()) {
-            let is_engines = usage & (USAGE_STORAGE | USAGE_SCRIPT_VARIABLE) == USAGE_STORAGE;
-            if is_engines && !SHOWN_ELSEWHERE.contains(&name.as_str()) && !name.starts_with('_') {
+            let is_engine_file = usage & (USAGE_STORAGE | USAGE_SCRIPT_VARIABLE) == USAGE_STORAGE;
+            if is_engine_file && !SHOWN_ELSEWHERE.contains(&name.as_str()) && !name.starts_with('_') {
                 let (value, default) = (node.get(&name), classes.class_get_property_default_value(&class, &name));
                 if value != default && (value.booleanize() || !default.is_nil()) {
                     state.engine.push(fact(&name, value));

@@ -26,7 +26,7 @@ pub(super) fn failed(why: &str) -> Value {
 
 /// Calls a lambda, and gives its error if it fails. An error ends only the lambda, so the probed function goes on.
 pub(super) fn evaluate(lambda: &Variant) -> Result<Variant, String> {
-    let (value, lines) = logger::divert(|| replay::unheard(|| lambda.to::<Callable>().call(&[])));
+    let (value, lines) = logger::divert(|| replay::without_taping(|| lambda.to::<Callable>().call(&[])));
     lines.into_iter().find(|line| line.level == LogLevel::Error).map_or(Ok(value), |error| Err(error.message))
 }
 

@@ -158,7 +158,7 @@ impl Tracer for WriteTracer {
             return;
         }
         self.has_first_value |= is_wanted;
-        let (Some(change), _) = logger::divert(|| replay::unheard(|| self.detect_change())) else { return };
+        let (Some(change), _) = logger::divert(|| replay::without_taping(|| self.detect_change())) else { return };
         (self.failure, self.has_unlogged_state) = (None, true);
         if !is_wanted {
             return;

@@ -1,10 +1,10 @@
-//! Whatever a run takes from outside beside its input: kept while it is recorded, and given back in a replay.
+//! Records what a run takes from outside besides its input, such as clocks and seeds, and gives it back in a replay.
 
-mod echoes;
 mod navigation;
-mod outside;
 mod random;
+mod recorded_signals;
 mod screen;
+mod script_calls;
 mod scripts;
 mod tape;
 
@@ -18,17 +18,18 @@ use theatre_schema::{ClipRow, Launch, ReplayPlan, TimedInput, decode};
 use theatre_storage::state_dir::StateDir;
 use theatre_storage::store::{Folder, Listing, Store};
 
-use self::echoes::Echoes;
 use self::navigation::Navigation;
-pub(crate) use self::outside::was_made_by_the_game;
+pub(crate) use self::random::randomized;
+use self::recorded_signals::RecordedSignals;
+pub(crate) use self::script_calls::was_made_by_the_game;
 use self::scripts::Scripts;
 pub(crate) use self::scripts::listen_for_bypasses;
-pub(crate) use self::tape::{flush, stray, unheard};
+pub(crate) use self::tape::{flush, tape_mismatch, without_taping};
 use crate::{clock, isolation, startup};
 
-/// What is settled before the game's first script is loaded.
-pub(crate) struct Origin {
-    /// The columns that a replay starts from.
+/// What a run starts from. It is prepared before the game's first script is loaded.
+pub(crate) struct InitialConditions {
+    /// The columns of the table `clip` that a replay needs in order to start in the same way.
     pub(crate) clip: ClipRow,
     pub(crate) timed_inputs: Vec<TimedInput>,
     /// The paths and texts of the scripts and scenes.
@@ -38,14 +39,14 @@ pub(crate) struct Origin {
     is_launched: bool,
 }
 
-/// Serves until it is dropped.
+/// Records or plays the tape until it is dropped.
 pub(crate) struct Replay {
     scripts: Scripts,
-    listeners: Option<(Echoes, Navigation)>,
+    listeners: Option<(RecordedSignals, Navigation)>,
 }
 
-impl Origin {
-    pub(crate) fn settle(launch: Option<&Launch>, state: &StateDir, recorder: &Recorder, is_recorded: bool) -> Self {
+impl InitialConditions {
+    pub(crate) fn prepare(launch: Option<&Launch>, state: &StateDir, recorder: &Recorder, is_recorded: bool) -> Self {
         let replay = launch.and_then(|launch| launch.replay());
         let seed = launch.map_or_else(|| fastrand::u32(..).into(), |launch| launch.seed);
         let mut plan = replay.map(|replay| read_plan(replay.plan.as_ref()));
@@ -73,7 +74,7 @@ impl Origin {
                 Err(cause) => clip.replay_doubts.push(format!("Its user:// could not be kept, since {cause}.")),
             }
         }
-        // A sweep that fails leaves more than is needed, and the next tries again.
+        // A sweep that fails only leaves unneeded files behind, and the next run tries again.
         let swept = Store::of(state);
         let _ = thread::Builder::new().name("theatre-sweep".into()).spawn(move || swept.sweep());
 
@@ -95,13 +96,13 @@ impl Origin {
         Self { clip, timed_inputs, code, scripts, has_virtual_screen, is_launched: launch.is_some() }
     }
 
-    /// The scenes have been made, and are not yet in the tree.
+    /// Call this when the first scenes have been instantiated, before they enter the tree.
     pub(crate) fn start(self, tree: &Gd<SceneTree>, headless: bool) -> Replay {
-        // The seed in a scenario file has always meant this for a game that calls `randomize()`.
+        // Saved scenarios rely on this: in a launched game that calls `randomize()`, the seed starts over here.
         random::begin_run(self.is_launched && self.scripts.randomizes);
-        tape::turn();
+        tape::advance();
         let listeners = if self.clip.scripts_adapted {
-            Some((Echoes::listen(tree, headless, self.has_virtual_screen), Navigation::listen(tree)))
+            Some((RecordedSignals::listen(tree, headless, self.has_virtual_screen), Navigation::listen(tree)))
         } else {
             None
         };
@@ -111,15 +112,15 @@ impl Origin {
 }
 
 impl Replay {
-    /// Comes before the frame is sampled.
+    /// Call this before the frame is sampled.
     pub(crate) fn frame_ended(&mut self) {
-        if let Some((echoes, _)) = &mut self.listeners {
-            echoes.frame_ended();
+        if let Some((signals, _)) = &mut self.listeners {
+            signals.frame_ended();
             random::frame_ended();
         }
         flush();
         clock::count_process_frame();
-        tape::turn();
+        tape::advance();
         scripts::frame_ended();
     }
 
@@ -135,7 +136,7 @@ impl Drop for Replay {
     }
 }
 
-/// The game goes on in its own way.
+/// Stops playing the tape, so that the game reads the real clock and devices from now on.
 pub(crate) fn leave_tape() {
     tape::stop_playing();
 }

@@ -4,6 +4,7 @@
 //! seeds from it. From then until the next `randomize()` the game can predict them, and Theatre takes none.
 
 use godot::global::{randi, seed as seed_engine};
+use theatre_schema::Randomized;
 use theatre_state::random::State;
 
 use super::tape::with_tape;
@@ -21,6 +22,7 @@ struct Random {
     /// The state that Theatre last seeded the global generator to. `None` if the game may have seeded it since.
     arbitrary_start: Option<State>,
     before_drawing: Option<State>,
+    randomized: Randomized,
 }
 
 fn random() -> Guard<Random> {
@@ -51,7 +53,16 @@ pub(super) fn randomize() {
 
 /// Returns the seed for a generator that the game randomizes.
 pub(super) fn fresh_seed() -> i64 {
-    if random().is_arbitrary() { randi() } else { derived_seed() }
+    let mut random = random();
+    let is_arbitrary = random.is_arbitrary();
+    let first = if is_arbitrary { &mut random.randomized.from_global } else { &mut random.randomized.from_run_seed };
+    first.get_or_insert(clock::frame().max(1));
+    drop(random);
+    if is_arbitrary { randi() } else { derived_seed() }
+}
+
+pub(crate) fn randomized() -> Randomized {
+    random().randomized
 }
 
 /// Returns a seed that follows from the run's, and leaves the global generator alone.
@@ -104,7 +115,7 @@ pub(super) fn frame_ended() {
         taped.map(State).or(before_drawing).into_iter().for_each(set_state);
         let state = check.and_then(|_| read_state()).map(|state| state.0);
         if state.is_some() && state != check {
-            tape.strays(String::new());
+            tape.note_mismatch(String::new());
         }
         (tape.written.chance, tape.written.chance_check) = (taped, state);
     });

@@ -1,21 +1,21 @@
-//! What the renderer would say is on screen, for a headless game that is to play as it does in a window.
+//! Works out what the renderer would report as on screen, so that a headless game can behave as it does in a window.
 
 use godot::classes::{VisibleOnScreenNotifier2D, VisibleOnScreenNotifier3D, match_class};
 use godot::prelude::*;
 
-/// False for anything but a visibility notifier. Nothing counts as hiding it.
-pub(super) fn shows(node: &Gd<Node>) -> bool {
+/// Returns false for a node that is not a visibility notifier. Occlusion is ignored.
+pub(super) fn is_on_screen(node: &Gd<Node>) -> bool {
     let Some(viewport) = node.is_inside_tree().then(|| node.get_viewport()).flatten() else { return false };
     match_class! { node.clone(),
-        flat @ VisibleOnScreenNotifier2D => {
-            let rect = flat.get_global_transform_with_canvas() * flat.get_rect();
-            flat.is_visible_in_tree() && rect.intersects(viewport.get_visible_rect())
+        notifier @ VisibleOnScreenNotifier2D => {
+            let rect = notifier.get_global_transform_with_canvas() * notifier.get_rect();
+            notifier.is_visible_in_tree() && rect.intersects(viewport.get_visible_rect())
         },
-        solid @ VisibleOnScreenNotifier3D => {
-            let bounds = solid.get_global_transform() * solid.get_aabb();
+        notifier @ VisibleOnScreenNotifier3D => {
+            let bounds = notifier.get_global_transform() * notifier.get_aabb();
             let is_beyond = |side: Plane| side.is_point_over(bounds.get_support(-side.normal));
             let sides = viewport.get_camera_3d().map(|camera| camera.get_frustum());
-            solid.is_visible_in_tree() && sides.is_some_and(|sides| !sides.iter_shared().any(is_beyond))
+            notifier.is_visible_in_tree() && sides.is_some_and(|sides| !sides.iter_shared().any(is_beyond))
         },
         _ => false,
     }

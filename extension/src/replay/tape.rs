@@ -1,4 +1,5 @@
-//! The tape that a run writes and, in a replay, the one that it reads. A replay writes one too.
+//! The tape holds what scripts read from outside the game. Every run writes one, and a replay also plays that of its
+//! clip.
 
 use std::collections::VecDeque;
 use std::time::Instant;
@@ -8,53 +9,53 @@ use godot::prelude::*;
 use prost::Message;
 use theatre_background::{Note, Recorder};
 use theatre_instrument::adapt::sources::{CLIPBOARD, TICKS_MSEC, TICKS_USEC, UNIX_TIME, name_of};
-use theatre_schema::{Echo, InputRow, ReplayPlan, Stray, TapeEntry, TapeRow};
+use theatre_schema::{InputRow, RecordedSignal, ReplayPlan, TapeEntry, TapeMismatch, TapeRow};
 use theatre_storage::readings::{Reading, Readings};
 use theatre_storage::spool::TAPE;
 
 use crate::globals::Local;
 use crate::{clock, fixed_step, script_events};
 
-/// So slow that no sound ends before the tape says so.
+/// A replay plays sounds at this speed, so that none ends before the tape says so.
 const HELD_AUDIO_SPEED: f32 = 1e-6;
-/// In Unix time. Games seed their chance with the date, so it is the same in every run.
+/// The Unix time at which the game clock starts. It is fixed, because games seed their generators with the date.
 const GAME_CLOCK_EPOCH: f64 = 1.7e9;
-const SECONDS_A_READ: f64 = 1e-5;
+const SECONDS_PER_READ: f64 = 1e-5;
 
 pub(super) struct Tape {
     recorder: Recorder,
     readings: Readings,
-    /// Kept apart, since only the private store may hold them.
+    /// These are separate, because only the private store may hold the clipboard.
     clipboard_readings: Readings,
     pub(super) written: TapeEntry,
-    is_deaf: bool,
-    pub(super) playing: Option<Playing>,
-    /// In a replay, for what the tape has no answer to.
+    is_suspended: bool,
+    pub(super) playing: Option<Playback>,
+    /// Answers a script that reads a clock when the tape has no reading for it.
     game_time: Option<GameTime>,
-    stray: Option<Stray>,
+    tape_mismatch: Option<TapeMismatch>,
 }
 
 #[derive(Default)]
-pub(super) struct Playing {
+pub(super) struct Playback {
     rows: VecDeque<TapeRow>,
     last_frame: i32,
     pub(super) is_same_code: bool,
     has_readings: bool,
-    /// The rest is of the current process frame.
+    /// This field and the following ones belong to the current process frame.
     readings: Readings,
-    /// Each with its tick.
-    pub(super) echoes: Vec<(i32, Echo)>,
+    /// The signals that are due, each with the tick in which it was recorded.
+    pub(super) signals: Vec<(i32, RecordedSignal)>,
     pub(super) random_at_load: Option<u64>,
     pub(super) random_state: Option<u64>,
     pub(super) random_check: Option<u64>,
 }
 
-/// Clocks that go on from their last readings at the pace of the game.
+/// Clocks that continue from their last readings and advance with the game's frames.
 struct GameTime {
     frame_began: Instant,
-    /// In this frame, where they take the place of real time.
+    /// How often a clock was read in this frame. If it is set, the count replaces the real time within the frame.
     reads: Option<u32>,
-    /// Each is seconds, and the game's time then.
+    /// The last reading of each clock in seconds, and the game time at which it was taken.
     ticks: (f64, f64),
     unix: Option<(f64, f64)>,
     latest_ticks: f64,
@@ -64,11 +65,11 @@ pub(super) fn with_tape<T>(work: impl FnOnce(&mut Tape) -> T) -> Option<T> {
     Local::Tape.with(work)
 }
 
-/// `has_readings` says that the plan is of a run with adapted scripts, and that this is one too.
+/// `has_readings` says that both the recorded run and this one have adapted scripts.
 pub(super) fn open(recorder: &Recorder, plan: Option<ReplayPlan>, has_readings: bool, has_game_clock: bool) {
     let playing = plan.map(|ReplayPlan { tape, last_frame, is_same_code, .. }| {
         let is_same_code = is_same_code && has_readings;
-        Playing { rows: tape.into(), last_frame, is_same_code, has_readings, ..Playing::default() }
+        Playback { rows: tape.into(), last_frame, is_same_code, has_readings, ..Playback::default() }
     });
     if playing.as_ref().is_some_and(|playing| playing.is_same_code) {
         AudioServer::singleton().set_playback_speed_scale(HELD_AUDIO_SPEED);
@@ -78,8 +79,16 @@ pub(super) fn open(recorder: &Recorder, plan: Option<ReplayPlan>, has_readings: 
     let game_time = Some(game_time).filter(|_| playing.is_some() || has_game_clock);
     let (recorder, readings, written) = (recorder.clone(), Readings::default(), TapeEntry::default());
     let clipboard_readings = Readings::default();
-    let mut tape =
-        Tape { recorder, readings, clipboard_readings, written, is_deaf: false, playing, game_time, stray: None };
+    let mut tape = Tape {
+        recorder,
+        readings,
+        clipboard_readings,
+        written,
+        is_suspended: false,
+        playing,
+        game_time,
+        tape_mismatch: None,
+    };
     tape.playing.iter_mut().for_each(|playing| playing.load(0));
     Local::Tape.set(tape);
 }
@@ -88,8 +97,8 @@ pub(super) fn close() {
     Local::Tape.take::<Tape>();
 }
 
-/// Goes on to the coming process frame.
-pub(super) fn turn() {
+/// Moves the tape on to the next process frame.
+pub(super) fn advance() {
     let is_over = with_tape(|tape| {
         if let Some(time) = &mut tape.game_time {
             (time.frame_began, time.reads) = (Instant::now(), time.reads.and(Some(0)));
@@ -98,7 +107,7 @@ pub(super) fn turn() {
         let unread = playing.readings.unread_source();
         playing.load(clock::process_frame());
         let is_over = clock::frame() >= playing.last_frame;
-        unread.into_iter().for_each(|source| tape.strays(name_of(source).unwrap_or_default()));
+        unread.into_iter().for_each(|source| tape.note_mismatch(name_of(source).unwrap_or_default()));
         Some(is_over)
     });
     if is_over.flatten() == Some(true) {
@@ -112,60 +121,61 @@ pub(super) fn stop_playing() {
     }
 }
 
-/// Hands over what has been written. It comes before each sample, so that a clip never has a frame without its tape.
+/// Sends the new entries to the recorder. Call this before each sample, so that no frame of a clip lacks its tape.
 pub(crate) fn flush() {
     with_tape(|tape| tape.flush_as(clock::process_frame()));
 }
 
-/// For an agent's look at the game, which a replay will not repeat.
-pub(crate) fn unheard<T>(look: impl FnOnce() -> T) -> T {
-    with_tape(|tape| tape.is_deaf = true);
-    let seen = look();
-    with_tape(|tape| tape.is_deaf = false);
-    seen
+/// Runs `work` without reading or writing the tape. Use it when an agent inspects the game, which a replay does not
+/// repeat.
+pub(crate) fn without_taping<T>(work: impl FnOnce() -> T) -> T {
+    with_tape(|tape| tape.is_suspended = true);
+    let result = work();
+    with_tape(|tape| tape.is_suspended = false);
+    result
 }
 
-pub(crate) fn stray() -> Option<Stray> {
-    with_tape(|tape| tape.stray.clone()).flatten()
+pub(crate) fn tape_mismatch() -> Option<TapeMismatch> {
+    with_tape(|tape| tape.tape_mismatch.clone()).flatten()
 }
 
 impl Tape {
-    /// What the script is to be told, where the engine has said `real`.
+    /// Returns the value that the script gets, where `real` is what the engine returned.
     pub(super) fn read(&mut self, source: u32, real: Reading) -> Reading {
         let mut taped = None;
-        if let Some(playing) = self.playing.as_mut().filter(|playing| playing.has_readings && !self.is_deaf) {
+        if let Some(playing) = self.playing.as_mut().filter(|playing| playing.has_readings && !self.is_suspended) {
             taped = playing
                 .readings
                 .pop(source)
                 .filter(|taped| std::mem::discriminant(taped) == std::mem::discriminant(&real));
             if taped.is_none() {
-                self.strays(name_of(source).unwrap_or_default());
+                self.note_mismatch(name_of(source).unwrap_or_default());
             }
         }
-        let told = match &mut self.game_time {
-            Some(time) => time.read(source, taped, real, self.is_deaf),
+        let value = match &mut self.game_time {
+            Some(time) => time.read(source, taped, real, self.is_suspended),
             None => real,
         };
-        if !self.is_deaf {
+        if !self.is_suspended {
             if source == CLIPBOARD { &mut self.clipboard_readings } else { &mut self.readings }
-                .push(source, told.clone());
+                .push(source, value.clone());
         }
-        told
+        value
     }
 
-    pub(super) fn strays(&mut self, source: String) {
-        self.stray.get_or_insert_with(|| Stray {
+    pub(super) fn note_mismatch(&mut self, source: String) {
+        self.tape_mismatch.get_or_insert_with(|| TapeMismatch {
             frame: clock::frame().max(1),
             source,
             place: script_events::running_line(),
         });
     }
 
-    /// Those in which the run that is being played had this signal.
+    /// Returns the ticks in which the recorded run emitted this signal.
     pub(super) fn ticks_of(&self, signal: &str) -> VecDeque<i32> {
         let has_it = |row: &&TapeRow| {
             TapeEntry::decode(row.data.as_slice())
-                .is_ok_and(|entry| entry.echoes.iter().any(|echo| echo.signal == signal))
+                .is_ok_and(|entry| entry.echoes.iter().any(|recorded| recorded.signal == signal))
         };
         self.playing.iter().flat_map(|playing| &playing.rows).filter(has_it).map(|row| row.frame).collect()
     }
@@ -182,16 +192,16 @@ impl Tape {
     }
 }
 
-impl Playing {
+impl Playback {
     fn load(&mut self, process_frame: i32) {
         (self.readings, self.random_state, self.random_check) = (Readings::default(), None, None);
-        self.echoes.clear();
+        self.signals.clear();
         while let Some(row) = self.rows.pop_front_if(|row| row.process_frame <= process_frame) {
-            // The server has seen to it that each decodes.
+            // The server has checked that every row decodes.
             let entry = TapeEntry::decode(row.data.as_slice()).unwrap_or_default();
             self.random_at_load = entry.random_at_load.or(self.random_at_load);
             self.readings.extend(entry.readings);
-            self.echoes.extend(entry.echoes.into_iter().map(|echo| (row.frame, echo)));
+            self.signals.extend(entry.echoes.into_iter().map(|recorded| (row.frame, recorded)));
             (self.random_state, self.random_check) =
                 (entry.chance.or(self.random_state), entry.chance_check.or(self.random_check));
         }
@@ -199,26 +209,26 @@ impl Playing {
 }
 
 impl GameTime {
-    fn read(&mut self, source: u32, taped: Option<Reading>, real: Reading, is_a_look: bool) -> Reading {
+    fn read(&mut self, source: u32, taped: Option<Reading>, real: Reading, is_suspended: bool) -> Reading {
         let now = f64::from(clock::process_frame()) / f64::from(fixed_step::fps().unwrap_or(clock::tick_rate()));
         // Time passes within a frame, or a loop that waits for the clock would never end.
-        self.reads = self.reads.map(|reads| reads.saturating_add(u32::from(!is_a_look)));
-        let by_reads = self.reads.map(|reads| f64::from(reads) * SECONDS_A_READ);
+        self.reads = self.reads.map(|reads| reads.saturating_add(u32::from(!is_suspended)));
+        let by_reads = self.reads.map(|reads| f64::from(reads) * SECONDS_PER_READ);
         let within = by_reads.unwrap_or_else(|| self.frame_began.elapsed().as_secs_f64());
         let later = |(seconds, then): (f64, f64)| seconds + now - then + within;
         let per_second = if source == TICKS_MSEC { 1e3 } else { 1e6 };
         match (source, taped, real) {
-            (TICKS_MSEC | TICKS_USEC, Some(Reading::Whole(ticks)), _) => {
+            (TICKS_MSEC | TICKS_USEC, Some(Reading::Integer(ticks)), _) => {
                 self.ticks = (ticks as f64 / per_second, now);
                 self.latest_ticks = self.ticks.0;
-                Reading::Whole(ticks)
+                Reading::Integer(ticks)
             }
             (TICKS_MSEC | TICKS_USEC, ..) => {
                 let seconds = later(self.ticks).max(self.latest_ticks);
-                if !is_a_look {
+                if !is_suspended {
                     self.latest_ticks = seconds;
                 }
-                Reading::Whole((seconds * per_second) as i64)
+                Reading::Integer((seconds * per_second) as i64)
             }
             (UNIX_TIME, Some(Reading::Real(seconds)), _) => Reading::Real(self.unix.insert((seconds, now)).0),
             (UNIX_TIME, _, Reading::Real(seconds)) => Reading::Real(later(*self.unix.get_or_insert((seconds, now)))),

@@ -116,8 +116,9 @@ async fn answer(
     };
     // The cleanup comes last, because the answer needs the attempt log of a game that has just ended.
     call.project().iter().for_each(|project| work_folder::delete_abandoned(&project.state));
-    if let Some(account) = call.project().ok().and_then(|project| WriteAheadLog::of(&project.root).take_account()) {
-        outcome.json["recovered"] = account.into();
+    if let Some(notes) = call.project().ok().and_then(|project| WriteAheadLog::of(&project.root).take_recovery_notes())
+    {
+        outcome.json["recovered"] = notes.into();
     }
     outcome
 }

@@ -1,5 +1,5 @@
--- The names that `events` could have of the node at $path, or of any if that is null, whether or not
--- they ever came. They repeat.
+-- The names that `events` can have for the node at $path, or for any node if that is null. It includes signals that
+-- were never emitted, and may list a name twice.
 SELECT unnest(list_concat(
     recorded_signals,
     [path],

@@ -1,4 +1,4 @@
--- The first $most happenings of $type from $from to $to in which $filter occurs, in any letter case.
+-- The first $most events of $type from $from to $to that contain $filter, in any letter case.
 WITH
     changes AS (
         SELECT frame, node_id, name, typed_value_of(number, text, json, value_type) AS new,
@@ -8,7 +8,7 @@ WITH
     found AS (
         SELECT e.frame, e.rowid AS place, n.path AS node, nullif(e.name, n.path) AS name, o.path AS other, e.data
         FROM events e LEFT JOIN nodes n USING (node_id) LEFT JOIN nodes o ON o.node_id = e.other_id
-        -- The first frame's arrivals are the scene itself.
+        -- The nodes that are added in the first frame are the scene itself.
         WHERE e.kind = $type AND (e.kind <> 'node_added' OR e.frame > 1)
         UNION ALL BY NAME
         SELECT frame, node_id AS place, path AS node, name, old, new FROM changes JOIN nodes USING (node_id) WHERE old IS NOT NULL

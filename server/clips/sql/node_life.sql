@@ -1,4 +1,4 @@
--- When a node was at $path, whether it has a place, and the names of its recorded properties.
+-- The frames in which a node was at $path, whether it has a position, and the names of its recorded properties.
 SELECT
     min(first_frame) AS first_frame,
     max(last_frame) AS last_frame,

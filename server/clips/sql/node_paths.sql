@@ -1,5 +1,5 @@
--- What it takes to find a node by its path. A scene that is being changed to spends a moment under
--- /root before it is the current one, and those rows are left out.
+-- The columns that are needed to find a node by its path. A new scene is under /root for a moment before it becomes the
+-- current one, and those rows are left out.
 SELECT
     node_id, path, scene IS NOT NULL AS is_scene_root, scene_root_name,
     coalesce(has_unique_name, false) AS has_unique_name

@@ -1,4 +1,4 @@
--- From $from to $to. The first frame is left out, since it includes loading the scene.
+-- A summary of the timings from $from to $to. The first frame is left out, since it includes loading the scene.
 SELECT
     [min(frame), max(frame)] AS frame_range,
     {

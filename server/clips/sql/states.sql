@@ -1,4 +1,4 @@
--- The kinds of the table `states`, with their parts by name. Stored in every clip, under the rules of views.sql.
+-- A view for each kind of row in the table `states`. They are stored in every clip, and follow the rules in views.sql.
 
 -- Rows with one `object_id` are one object. Its members are properties of the node, named `name:member`.
 CREATE VIEW held_objects AS
@@ -11,7 +11,7 @@ SELECT frame, end_frame, source AS script, name, value FROM states WHERE kind = 
 CREATE VIEW group_members AS
 SELECT s.frame, s.end_frame, s.name, n.path, node_id FROM states s JOIN nodes n USING (node_id) WHERE s.kind = 'group';
 
--- `path` emits, and is a class or a file if that is no recorded node.
+-- `path` is the emitter. It is a class or a file if the emitter is not a recorded node.
 CREATE VIEW signal_connections AS
 SELECT
     s.frame, least(s.end_frame, n.last_frame) AS end_frame, coalesce(n.path, s.source) AS path, s.name AS signal,
@@ -19,7 +19,7 @@ SELECT
     (s.value ->> 'deferred') = 'true' AS deferred, s.node_id, s.other_id
 FROM states s LEFT JOIN nodes n USING (node_id) JOIN nodes o ON o.node_id = s.other_id WHERE s.kind = 'connection';
 
--- Those of `create_timer`. A Timer node has `time_left` among its properties.
+-- The timers that `create_timer` made. A Timer node has `time_left` among its properties instead.
 CREATE VIEW tree_timers AS
 SELECT frame, end_frame, object_id, source AS made_at, value::DOUBLE AS seconds FROM states WHERE kind = 'timer';
 
@@ -41,7 +41,8 @@ FROM states WHERE kind = 'bus';
 CREATE VIEW current_nodes AS
 SELECT s.frame, s.end_frame, s.name AS role, n.path, node_id FROM states s JOIN nodes n USING (node_id) WHERE s.kind = 'current';
 
--- A row for each stay of a tile in a cell. In a GridMap, `source` is the item and `alternative` its orientation.
+-- A row for each period in which a cell had one tile. In a GridMap, `source` is the item and `alternative` its
+-- orientation.
 CREATE VIEW cells AS
 WITH
     runs AS (

@@ -1,6 +1,6 @@
--- The clip that is attached as `listed`, for a list.
+-- The summary of the clip that is attached as `listed`.
 SELECT
-    -- An older file has no column `mode`, and a pattern does not fail on that.
+    -- The columns are chosen by a pattern, which does not fail on a file that is too old to have one of them.
     COLUMNS('^(format_version|name|reason|tier|game_id|mode|first_frame|last_frame|tick_rate)$'),
     epoch_ms(created_at) AS created_unix_ms,
     (SELECT count(*) FROM listed.frames) AS frames,

@@ -2,7 +2,8 @@
 -- A table or a table macro is named after FROM or JOIN, never after a comma: see `apply_as_other`.
 -- `if()` is stored in a form that the 1.x CLIs cannot run.
 
--- The game time of each frame, and of the one after the last, in which a game's last words are logged.
+-- The game time of each frame. It includes the frame after the last, because what a game logs as it ends has that
+-- number.
 CREATE VIEW frame_times AS
 SELECT frame, time_ms FROM frames
 UNION ALL

@@ -1,5 +1,5 @@
--- The latest $most events from $from to $to, the latest first. The first frame's arrivals are the
--- scene itself, and a node that comes or goes with its parent is no news.
+-- The latest $most events from $from to $to, the latest first. It leaves out the nodes that the first frame adds, which
+-- are the scene itself, and a node that is added or removed with its parent.
 SELECT
     e.frame, e.kind, n.path AS node, coalesce(o.path, '') AS other, e.data,
     CASE WHEN starts_with(e.kind, 'node_') OR e.kind = 'scene_changed' THEN '' ELSE e.name END AS name

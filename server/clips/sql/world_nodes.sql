@@ -4,7 +4,8 @@ WITH
         SELECT *, greatest(first_frame, (SELECT first_frame FROM clip)) AS came, least(last_frame, $to) AS seen FROM nodes
         WHERE first_frame <= $to AND last_frame >= greatest($from, first_frame)
     ),
-    -- Only the rows of these frames are read: one that began after its node came is a change.
+    -- Only the rows of these frames are read. A row that began after its node was added shows that the node has
+    -- changed.
     poses AS (FROM transforms WHERE frame <= $to AND end_frame >= $from),
     changed AS (
         SELECT node_id FROM properties p JOIN present n USING (node_id)

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 use theatre_core::json::exact_number;
 
-/// A float of a typed row that may be NaN or infinite, which JSON holds as a string.
+/// A float in a deserialized row. It may be NaN or infinite, which JSON holds as a string.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Real(pub f64);
 

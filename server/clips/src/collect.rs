@@ -14,12 +14,13 @@ use theatre_storage::spool::{DELIBERATE, SYSTEM, SpoolDir, read_framed};
 use theatre_storage::store::Store;
 use theatre_storage::time::unix_ms;
 
-use crate::reader::check_version;
+use crate::old_formats::check_version;
 use crate::write::{Writer, read_inputs, timestamp};
 use crate::{Cores, Library, is_scratch_run};
 
 impl Library {
-    /// Makes every clip that is due. A run that fails keeps its claims, and is reported.
+    /// Makes a clip of every finished claim, and returns the errors. A run that fails keeps its claims for the next
+    /// try.
     pub fn collect(&self, cores: Cores, progress: &dyn Fn(String)) -> Vec<Error> {
         let (abandoned, mut runs) = (self.clear_scratch_runs(), SpoolDir::all(&self.state));
         runs.retain(|run| !abandoned.contains(&run.game_id));
@@ -31,7 +32,7 @@ impl Library {
         failures
     }
 
-    /// Clips that a running game is still adding to.
+    /// Returns the claims that running games are still recording, each with its game's id.
     pub fn open_claims(&self) -> Vec<(String, Claim)> {
         let running = SpoolDir::all(&self.state).into_iter().filter(|run| self.state.is_alive(&run.game_id));
         let running = running.filter(|run| !is_scratch_run(&self.state, &run.game_id));
@@ -39,7 +40,7 @@ impl Library {
         claims.filter(|(_, claim)| !claim.closed).collect()
     }
 
-    /// Claims the last stretch of a run that has ended, and gives the clip's id.
+    /// Claims the last frames of a run that has ended, and returns the id of their clip.
     pub fn claim_ending(&self, run: &SpoolDir, name: &str) -> Result<String> {
         let claim = ending(run).ok_or_else(|| {
             Error::new(ErrorCode::Unavailable, format!("Nothing of {} was recorded.", run.game_id))
@@ -52,7 +53,7 @@ impl Library {
     }
 
     fn has_crashed(&self, run: &SpoolDir) -> bool {
-        // In this order, since a game writes `end` before it lets go of its lock.
+        // The lock is tested first, since a game writes `end` before it releases its lock.
         !self.state.is_alive(&run.game_id) && !run.end_file().exists() && run.header_file().exists()
     }
 
@@ -91,7 +92,7 @@ impl Library {
         let keyframes = run.segments();
         let first = keyframes.iter().rposition(|keyframe| *keyframe < first_frame).unwrap_or(0);
         let wanted = keyframes[first..].iter().take_while(|keyframe| **keyframe <= last_frame);
-        // A segment that is gone is a gap. One that cannot be read now may be later, so the claim stays.
+        // A missing segment becomes a gap. An unreadable one may be readable later, so the claim is kept.
         let mut readable = Ok(());
         let chunks = wanted
             .map(|keyframe| run.segment_file(*keyframe))
@@ -112,18 +113,19 @@ impl Library {
     }
 }
 
-/// The crash's clip takes in one that an error had started. If someone's own clip of the same frames is
-/// still open, as after F9 and then Stop, that becomes the crash's, and keeps its id, name and tier.
+/// Claims the frames before a crash, and absorbs an open claim that an error had started. If a user's claim on the same
+/// frames is still open, as after F9 and then Stop, it becomes the crash's clip and keeps its id, name and tier.
 fn claim_crash(run: &SpoolDir) -> Result<()> {
     if let Some(ending) = ending(run) {
         let clip_id = run.game_id.replacen("game", "clip", 1);
         let (name, reason, tier) = ("crashed or was killed".into(), "crash".into(), SYSTEM.into());
         let mut crash = Claim { clip_id, name, reason, tier, ..ending };
         let open = run.claims().into_iter().filter(|claim| !claim.closed);
-        // A replay's recording has the system's tier too, but has no end of its own, and a call waits for it by its id.
+        // A replay's claim has the system tier too, but no last frame. It is not absorbed, because a call waits for its
+        // id.
         let (superseded, asked_for): (Vec<_>, Vec<_>) =
             open.partition(|claim| claim.tier == SYSTEM && claim.last_frame < i32::MAX);
-        // A recording that began within the crash's window was asked for as less than that.
+        // A recording that began within the crash's window stays separate, since the user asked for fewer frames.
         let is_alike = |claim: &&Claim| claim.last_frame < i32::MAX || claim.first_frame <= crash.first_frame;
         if let Some(own) = asked_for.iter().filter(is_alike).min_by_key(|claim| claim.last_frame) {
             // It stays open, so that it is found again if this is interrupted.
@@ -135,11 +137,11 @@ fn claim_crash(run: &SpoolDir) -> Result<()> {
         write_claim(run, &crash)?;
         superseded.iter().try_for_each(|open| remove_claim(run, open))?;
     }
-    // Never empty, even for a moment: that would say that the game quit in order.
+    // The file must never be empty, since an empty one says that the game quit normally.
     write_whole(&run.end_file(), b"crashed")
 }
 
-/// The window up to a run's last whole tick, if it has one.
+/// Returns a claim on the frames before a run's last complete tick, if it has one.
 fn ending(run: &SpoolDir) -> Option<Claim> {
     let window = run.header()?.crash_window_frames.max(1);
     run.segments().into_iter().rev().find_map(|keyframe| {

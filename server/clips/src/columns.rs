@@ -8,7 +8,7 @@ use theatre_state::Node;
 use crate::Real;
 use crate::values::property_value;
 
-/// A node with nothing but a pose: position, rotation, scale and velocity, three numbers each.
+/// Returns a node that has only a pose. `pose` is the position, rotation, scale and velocity, with three numbers each.
 pub fn posed(pose: &[Real], visible: bool) -> Node {
     with_pose(&pose.iter().map(|real| real.0 as f32).collect::<Vec<_>>(), visible, Node::default())
 }
@@ -18,7 +18,7 @@ fn with_pose(pose: &[f32], visible: bool, node: Node) -> Node {
     Node { position: part(0), rotation: part(3), scale: part(6), velocity: part(9), visible, ..node }
 }
 
-/// Each row's `pose` and `visible`, as a node with nothing else.
+/// Returns a function that gives a row's `pose` and `visible` as a node.
 pub(crate) fn poses(batch: &RecordBatch) -> impl Fn(usize) -> Node {
     let (pose, visible) = (column(batch, "pose").as_list::<i32>(), column(batch, "visible").as_boolean());
     let (numbers, offsets, blank) =
@@ -26,7 +26,7 @@ pub(crate) fn poses(batch: &RecordBatch) -> impl Fn(usize) -> Node {
     move |row| with_pose(&numbers[offsets[row] as usize..offsets[row + 1] as usize], visible.value(row), blank.clone())
 }
 
-/// Each row's value, from the columns that `properties` has for one.
+/// Returns a function that gives a row's value, from the value columns of `properties`.
 pub(crate) fn values(batch: &RecordBatch) -> impl Fn(usize) -> Variant {
     let number = column(batch, "number").as_primitive::<Float64Type>();
     let [as_text, json, value_type] = ["text", "json", "value_type"].map(|name| column(batch, name).as_string());

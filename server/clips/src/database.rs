@@ -6,7 +6,7 @@ use std::thread::available_parallelism;
 use duckdb::{AccessMode, Config, Connection};
 use theatre_storage::owner_only;
 
-use crate::kept;
+use crate::connection_cache;
 
 pub(crate) const MEMORY_LIMIT: &str = "1GB";
 const MAX_THREADS: usize = 4;
@@ -35,7 +35,7 @@ fn config(memory_limit: &str, threads: usize) -> duckdb::Result<Config> {
 /// Version 1.4's format opens in the 1.4, 1.5 and 2.0 CLIs. Small blocks take a tiny clip from 1.8 MB to 130 KB.
 /// A second thread of DuckDB's would only compete with the one that makes the rows.
 pub(crate) fn open_to_write(path: &Path) -> duckdb::Result<Connection> {
-    kept::close(path);
+    connection_cache::close(path);
     let config = config(WRITING_MEMORY_LIMIT, 1)?;
     let config = config.with("write_buffer_row_group_count", "1")?.with("storage_compatibility_version", "v1.4.0")?;
     let connection = Connection::open_with_flags(path, config.with("default_block_size", "16384")?)?;
@@ -43,11 +43,11 @@ pub(crate) fn open_to_write(path: &Path) -> duckdb::Result<Connection> {
     Ok(connection)
 }
 
-/// DuckDB keeps the blocks that it has written until it meets its limit, which has to be high for screenshots. Lowering
-/// that for a moment drops them, even if it is refused. A refusal would end a transaction, so `aside` must be in none.
-pub(crate) fn drop_written_blocks(aside: &Connection) -> duckdb::Result<()> {
-    let _ = aside.execute_batch("SET memory_limit = '8MB'");
-    aside.execute_batch(&format!("SET memory_limit = '{WRITING_MEMORY_LIMIT}'"))
+/// Frees the blocks that DuckDB has written, which it keeps until it reaches its memory limit. Lowering the limit for a
+/// moment drops them, even if DuckDB refuses the new limit. A refusal aborts a transaction, so `idle` must be in none.
+pub(crate) fn drop_written_blocks(idle: &Connection) -> duckdb::Result<()> {
+    let _ = idle.execute_batch("SET memory_limit = '8MB'");
+    idle.execute_batch(&format!("SET memory_limit = '{WRITING_MEMORY_LIMIT}'"))
 }
 
 pub(crate) fn open_to_read(path: &Path, cores: Cores) -> duckdb::Result<Connection> {
@@ -62,7 +62,7 @@ pub(crate) fn attach(connection: &Connection, path: &Path, name: &str) -> duckdb
     connection.execute_batch(&format!("ATTACH {} AS {name} (TYPE duckdb, READ_ONLY)", quoted(path)))
 }
 
-/// For the statements that take no parameters.
+/// Quotes a path for a statement that takes no parameters.
 pub(crate) fn quoted(path: &Path) -> String {
     format!("'{}'", path.to_string_lossy().replace('\'', "''"))
 }

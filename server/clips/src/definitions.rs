@@ -1,6 +1,6 @@
-//! The tables, views and macros that a clip is read under. A file carries those of the release that
-//! wrote it, for the DuckDB CLI. Where these are not today's, temporary ones stand in front of them,
-//! so that one query serves every clip and the file stays as it is.
+//! The tables, views and macros through which a clip is read. A file holds those of the release that wrote it, for the
+//! DuckDB CLI. If they differ from the current ones, temporary ones hide them, so that one query serves every clip and
+//! the file is never changed.
 
 use std::collections::HashSet;
 use std::hash::BuildHasher;
@@ -13,7 +13,7 @@ use theatre_schema::tables::{DDL, NAMES, TABLES, Table};
 
 use crate::sql;
 
-/// Their order means nothing, and they are too large to copy.
+/// These tables are too large to copy, and no query depends on the order of their rows.
 const UNORDERED: [&str; 2] = ["transforms", "properties"];
 
 /// Stored in each clip as `clip.definitions`.
@@ -26,9 +26,9 @@ pub(crate) struct Definitions {
     pub(crate) views: &'static str,
 }
 
-/// The tables and columns that a clip is too old to hold. They are there, and empty.
+/// The tables and columns that a clip is too old to hold. A query can still name them, and finds them empty.
 #[derive(Default)]
-pub(crate) struct Lacking {
+pub(crate) struct Missing {
     names: Vec<(&'static str, Option<&'static str>)>,
     views: &'static str,
 }
@@ -39,9 +39,9 @@ impl Definitions {
     pub(crate) const CURRENT: Self = Self { tables: TABLES, views: sql::VIEWS };
 
     /// `format` is that of the run, which may be older than the file: a spool can outlast an update.
-    pub(crate) fn apply(self, connection: &Connection, format: i32, digest: Option<&str>) -> duckdb::Result<Lacking> {
+    pub(crate) fn apply(self, connection: &Connection, format: i32, digest: Option<&str>) -> duckdb::Result<Missing> {
         if digest == Some(&DIGEST) {
-            return Ok(self.lacking(format, |_, _| true));
+            return Ok(self.missing(format, |_, _| true));
         }
         let file: String = connection.query_row("SELECT current_database()", [], |row| row.get(0))?;
         let stored = stored_columns(connection, &file)?;
@@ -57,11 +57,11 @@ impl Definitions {
             .replace("CREATE VIEW ", "CREATE TEMP VIEW ")
             .replace("CREATE MACRO ", "CREATE TEMP MACRO ");
         connection.execute_batch(&script)?;
-        Ok(self.lacking(format, has))
+        Ok(self.missing(format, has))
     }
 
-    /// A stored macro reads the tables of the clip in use, wherever it is stored. So `other` is a
-    /// database in memory over the attached `file`, whose macros name their tables in full.
+    /// Makes the attached `file` readable as `other`. A stored macro always reads the main clip's tables, so `other` is
+    /// an in-memory database whose views and macros name their tables in full.
     pub(crate) fn apply_as_other(self, connection: &Connection, file: &str) -> duckdb::Result<()> {
         let stored = stored_columns(connection, file)?;
         let mut script = String::from("ATTACH ':memory:' AS other (READ_WRITE);");
@@ -81,27 +81,28 @@ impl Definitions {
         connection.execute_batch(&(script + &views))
     }
 
-    fn lacking(self, format: i32, is_stored: impl Fn(&str, &str) -> bool) -> Lacking {
+    fn missing(self, format: i32, is_stored: impl Fn(&str, &str) -> bool) -> Missing {
         let mut names = Vec::new();
         for table in self.tables {
             let columns = table.columns.iter();
-            let lacking: Vec<_> = columns.filter(|it| it.since > format || !is_stored(table.name, it.name)).collect();
-            if lacking.len() == table.columns.len() {
+            let missing: Vec<_> = columns.filter(|it| it.since > format || !is_stored(table.name, it.name)).collect();
+            if missing.len() == table.columns.len() {
                 names.push((table.name, None));
             } else {
-                names.extend(lacking.iter().map(|column| (table.name, Some(column.name))));
+                names.extend(missing.iter().map(|column| (table.name, Some(column.name))));
             }
         }
-        Lacking { names, views: self.views }
+        Missing { names, views: self.views }
     }
 }
 
-impl Lacking {
+impl Missing {
     pub(crate) fn has(&self, table: &str, column: &str) -> bool {
         self.names.iter().any(|name| name.0 == table && name.1.is_none_or(|own| own == column))
     }
 
-    /// Those that a query names, by itself or through views and macros, as `table` or `table.column`.
+    /// Returns the missing tables and columns that a query uses, directly or through views and macros, as `table` or
+    /// `table.column`.
     pub(crate) fn named_in(&self, query: &str) -> Vec<String> {
         if self.names.is_empty() {
             return Vec::new();
@@ -146,7 +147,7 @@ fn statements(views: &str) -> impl Iterator<Item = (&str, &str)> {
     views.split("\nCREATE ").skip(1).filter_map(|body| Some((body.split([' ', '(', '\n']).nth(1)?, body)))
 }
 
-/// Those outside comments and strings.
+/// Returns the words of a query, except those in comments and strings.
 fn words(sql: &str) -> impl Iterator<Item = String> {
     let code = sql.lines().filter_map(|line| line.split("--").next()).flat_map(|line| line.split('\'').step_by(2));
     code.flat_map(|code| code.split(|it: char| !it.is_alphanumeric() && it != '_')).map(str::to_lowercase)

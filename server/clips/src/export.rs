@@ -8,12 +8,12 @@ use theatre_schema::{Error, Result};
 use theatre_storage::owner_only;
 
 use crate::database::{Cores, open_to_read, quoted};
-use crate::reader::{make_current, unreadable};
+use crate::reader::{read_as_current, unreadable};
 
 /// Writes `<folder>/<table>/clip_id=<clip_id>/data.parquet` for each table: Hive's partitioning.
 pub fn export_parquet(clip: &Path, clip_id: &str, folder: &Path) -> Result<()> {
     let connection = open_to_read(clip, Cores::AllButOne).map_err(unreadable(clip))?;
-    make_current(&connection, clip)?;
+    read_as_current(&connection, clip)?;
     for table in NAMES {
         let partition = folder.join(table).join(format!("clip_id={clip_id}"));
         owner_only::create_dir_all(&partition).map_err(Error::io(&partition))?;

@@ -16,7 +16,7 @@ impl Reader {
         Ok(History::new(name, batches.iter().flat_map(|batch| stays(batch, values(batch)))))
     }
 
-    /// The names of the values of those variables of the node at `path` that are enums or flags.
+    /// Returns the value names of each enum or flags variable of the node at `path`.
     pub fn enumerations(&self, path: &str) -> Result<Vec<Enumeration>> {
         let rows = self.table(sql::NODE_ENUMERATIONS, &[("path", path.into())])?.rows;
         Ok(enumerations(rows.first().and_then(|row| row[0].as_str())))

@@ -1,26 +1,27 @@
-//! Recordings as DuckDB files, and the SQL that questions them.
+//! Writes recordings as DuckDB files, and runs SQL on them.
 
 mod cells;
 mod collect;
 mod columns;
+mod connection_cache;
 mod database;
 mod definitions;
 mod export;
 mod history;
-mod kept;
+mod info;
 mod library;
 mod live;
 mod old_formats;
 mod paths;
 mod reader;
 mod scratch;
-mod slips;
 pub mod sql;
 mod stamp;
 #[cfg(test)]
 mod tests;
 mod timeline;
 mod traces;
+mod unknown_names;
 mod values;
 mod world;
 mod write;
@@ -29,11 +30,11 @@ pub use cells::Real;
 pub use columns::posed;
 pub use database::Cores;
 pub use export::export_parquet;
-pub use library::is_scratch_run;
-pub use library::{Library, Listing, Summary};
+pub use info::Info;
+pub use library::{Library, Listing, Summary, is_scratch_run};
 pub use live::{Live, LiveFile};
-pub use reader::{Info, Interrupter, Reader, Table};
+pub use reader::{Interrupter, Reader, Table};
 pub use scratch::ScratchRun;
-pub use slips::Slips;
 pub use timeline::Timeline;
 pub use traces::{SavedTrace, Traces};
+pub use unknown_names::UnknownNames;

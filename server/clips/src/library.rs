@@ -13,9 +13,9 @@ use theatre_storage::spool::SYSTEM;
 use theatre_storage::state_dir::StateDir;
 use theatre_storage::store::Store;
 
-use crate::reader::{self, check_version, unreadable};
-use crate::stamp::Stamp;
-use crate::{database, kept, old_formats, sql};
+use crate::reader::{self, unreadable};
+use crate::stamp::FileStamp;
+use crate::{connection_cache, database, old_formats, sql};
 
 /// This folder has an empty file for each run that a call plays for its own use, named by the game's id.
 /// The call holds a lock on that file.
@@ -23,8 +23,9 @@ pub(crate) const SCRATCH_RUNS: &str = "scratch_runs";
 
 const EXTENSION: &str = "duckdb";
 
-/// Of the latest list. Every call that names no clip needs one, and opening a file takes some milliseconds.
-static LISTED: Mutex<BTreeMap<PathBuf, (Stamp, Summary)>> = Mutex::new(BTreeMap::new());
+/// The summaries from the latest listing. Every call that names no clip lists them, and opening a file takes
+/// milliseconds.
+static LISTED: Mutex<BTreeMap<PathBuf, (FileStamp, Summary)>> = Mutex::new(BTreeMap::new());
 
 #[derive(Clone)]
 pub struct Library {
@@ -95,7 +96,7 @@ impl Library {
         let mut earlier = std::mem::take(&mut *LISTED.lock());
         let (mut listing, mut connection) = (Listing::default(), None);
         for file in self.files() {
-            let stamp = Stamp::of(&file);
+            let stamp = FileStamp::of(&file);
             let summary = match (earlier.remove(&file), &mut connection) {
                 (Some((known, summary)), _) if Some(known) == stamp => Ok(summary),
                 (_, Some(connection)) => summarise(connection, &file),
@@ -118,7 +119,7 @@ impl Library {
         summarise(&database::open_empty().map_err(Error::internal)?, &self.find(clip_id)?)
     }
 
-    /// By its id, or by the path of its file, which may be anywhere.
+    /// Finds a clip by its id, or by the path of its file, which may be anywhere.
     pub fn find(&self, typed: &str) -> Result<PathBuf> {
         let path = Path::new(typed.trim());
         let is_clip_file = path.extension().is_some_and(|extension| extension == EXTENSION) && path.is_file();
@@ -143,9 +144,9 @@ impl Library {
     }
 
     fn remove(&self, file: &Path) -> std::io::Result<()> {
-        kept::close(file);
+        connection_cache::close(file);
         fs::remove_file(file)?;
-        Store::of(&self.state).let_go(&file.file_stem().unwrap_or_default().to_string_lossy());
+        Store::of(&self.state).release(&file.file_stem().unwrap_or_default().to_string_lossy());
         Ok(())
     }
 
@@ -169,7 +170,7 @@ fn summarise(connection: &Connection, path: &Path) -> Result<Summary> {
     connection.execute_batch("DETACH listed").map_err(Error::internal)?;
     let summary = rows.map_err(|cause| cause.message).and_then(|mut rows| rows.pop().ok_or("it is empty".into()));
     let summary = summary.map_err(unreadable(path))?;
-    check_version(summary.format_version, path)?;
+    old_formats::check_version(summary.format_version, path)?;
     let clip_id = path.file_stem().unwrap_or_default().to_string_lossy().into();
     Ok(Summary { clip_id, path: path.into(), bytes: path.metadata().map_err(Error::io(path))?.len(), ..summary })
 }

@@ -12,7 +12,7 @@ use theatre_storage::state_dir::StateDir;
 use theatre_storage::time::unix_ms;
 
 use crate::write::{Writer, read_inputs, timestamp};
-use crate::{Cores, kept};
+use crate::{Cores, connection_cache};
 
 pub struct Live {
     /// Where to pull from next.
@@ -23,11 +23,11 @@ pub struct Live {
     game_id: String,
 }
 
-/// Deleted when its last user has gone.
+/// A temporary clip file, which is deleted when its last reader has gone.
 pub struct LiveFile(PathBuf);
 
 impl Live {
-    /// `first` is the start of the ring.
+    /// `first` is the first pull, which begins at the start of the ring.
     pub fn new(state: &StateDir, first: &Pulled) -> Result<Self> {
         let run = first.header.clone().unwrap_or_default().clip.unwrap_or_default();
         let game_id = run.game_id.clone();
@@ -37,7 +37,7 @@ impl Live {
         let inputs = read_inputs(&SpoolDir::of(state, &game_id));
         let mut writer = Writer::new(clip, inputs.as_deref().unwrap_or_default());
         if inputs.is_err() {
-            writer.lack_inputs();
+            writer.note_missing_inputs();
         }
         let file = LiveFile::new(state, &game_id)?;
         Ok(Self { cursor: None, writer, file, state: state.clone(), game_id })
@@ -69,7 +69,7 @@ impl Live {
 }
 
 impl LiveFile {
-    /// Also clears away what killed servers left of games that have ended.
+    /// Names a new file, and deletes the files that killed servers have left for games that have ended.
     fn new(state: &StateDir, game_id: &str) -> Result<Arc<Self>> {
         let folder = state.create("live").map_err(Error::io(state.path("live")))?;
         for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
@@ -87,7 +87,7 @@ impl LiveFile {
 
 impl Drop for LiveFile {
     fn drop(&mut self) {
-        kept::close(&self.0);
+        connection_cache::close(&self.0);
         let _ = fs::remove_file(&self.0);
     }
 }

@@ -1,6 +1,76 @@
-//! What clips and spools of earlier formats lack, and what stands in for it when they are read.
+//! Everything that depends on the format of a clip or a spool. No other code compares format numbers.
+//!
+//! A table or a column that came later needs nothing here: it has a `since` in the schema, and `definitions` supplies
+//! it as empty. This module is for what an older run recorded in another way.
+
+use std::path::Path;
+
+use theatre_schema::{Error, ErrorCode, Randomized, Result};
+use theatre_storage::spool::FORMAT_VERSION;
+
+use crate::info::Info;
+
+/// Before format 3, the sampler read only a few of these engine properties in each tick.
+const LATE_PROPERTIES: [&str; 16] = [
+    "continuous_cd",
+    "contact_monitor",
+    "max_contacts_reported",
+    "one_way_collision",
+    "texture",
+    "mesh",
+    "layers",
+    "cull_mask",
+    "mouse_filter",
+    "ignore_rotation",
+    "projection",
+    "keep_aspect",
+    "near",
+    "far",
+    "size",
+    "shape",
+];
+
+/// Refuses the clip or the spool at `path` if a later release wrote it.
+pub(crate) fn check_version(version: i32, path: &Path) -> Result<()> {
+    if version <= FORMAT_VERSION {
+        return Ok(());
+    }
+    let message = format!("{} has format {version}, and this Theatre reads up to {FORMAT_VERSION}.", path.display());
+    Err(Error::new(ErrorCode::VersionMismatch, message).suggest("Update Theatre."))
+}
 
 /// Before format 4, only its id showed that a game was hidden, and every hidden game was called a replay.
 pub(crate) fn mode(game_id: &str) -> &'static str {
     if game_id.starts_with("game_replay") { "replay" } else { "play" }
+}
+
+impl Info {
+    /// Whether the run recorded the tape and the complete input log that a replay needs to run with no window.
+    pub fn has_tape(&self) -> bool {
+        self.format_version >= 3
+    }
+
+    /// Whether the run recorded the table `states`.
+    pub fn has_states(&self) -> bool {
+        self.format_version >= 3
+    }
+
+    /// Returns the engine properties whose changes the run may have recorded some frames late.
+    pub fn late_properties(&self) -> &'static [&'static str] {
+        if self.format_version < 3 { &LATE_PROPERTIES } else { &[] }
+    }
+
+    /// Whether `randomize()` may have got other seeds in the run than it gets in a replay.
+    pub fn has_old_seeding(&self) -> bool {
+        self.format_version < 4
+    }
+
+    /// Returns the first frame in which a replay has given `randomize()` another seed than the run did.
+    ///
+    /// A seed now comes from the global generator unless the game has seeded that. Before format 4 it always did in a
+    /// launched game, and in format 3 it never did in a person's game.
+    pub fn first_wrong_seed(&self, replay: Randomized) -> Option<i32> {
+        let is_persons = self.has_tape() && self.reseeds_from_global != Some(true);
+        if is_persons { replay.from_global } else { replay.from_run_seed }.filter(|_| self.has_old_seeding())
+    }
 }

@@ -21,7 +21,7 @@ struct Node {
 struct Tree {
     nodes: Vec<Node>,
     /// The clip is too old to know the name of the scene's root, and which names are unique.
-    is_vague: bool,
+    lacks_name_columns: bool,
 }
 
 impl Reader {
@@ -49,59 +49,59 @@ impl Reader {
             let exact = tree.resolve(pattern)?;
             return Some(ids_where(&|path| path == exact))
                 .filter(|ids| !ids.is_empty())
-                .ok_or_else(|| tree.lacks(pattern));
+                .ok_or_else(|| tree.not_found(pattern));
         }
-        for reading in tree.readings(pattern) {
-            let glob = PathPatterns::new(&[&reading]);
+        for candidate in tree.candidates(pattern) {
+            let glob = PathPatterns::new(&[&candidate]);
             let is_topmost = |path: &str| path.rsplit_once('/').is_none_or(|(parent, _)| !glob.matches(parent));
-            let is_scenery = |path: &str| path == "." || path.starts_with('/') && !reading.starts_with('/');
-            let ids = ids_where(&|path| glob.matches(path) && is_topmost(path) && !is_scenery(path));
+            let is_root_or_autoload = |path: &str| path == "." || path.starts_with('/') && !candidate.starts_with('/');
+            let ids = ids_where(&|path| glob.matches(path) && is_topmost(path) && !is_root_or_autoload(path));
             if !ids.is_empty() {
                 return Ok(ids);
             }
         }
-        Err(tree.lacks(pattern))
+        Err(tree.not_found(pattern))
     }
 
-    /// What an old clip lacks is made up for here, and so is no news to the answer.
+    /// This module copes with the columns that an old clip lacks, so the query does not report them in `too_old_for`.
     fn tree(&self) -> Result<Tree> {
         let nodes = reader::run(&self.connection, sql::NODE_PATHS, &[])?.typed()?;
-        Ok(Tree { nodes, is_vague: self.lacking.has("nodes", "has_unique_name") })
+        Ok(Tree { nodes, lacks_name_columns: self.missing.has("nodes", "has_unique_name") })
     }
 }
 
 impl Tree {
     fn resolve(&self, typed: &str) -> Result<String> {
         let paths: HashSet<_> = self.nodes.iter().map(|node| node.path.as_str()).collect();
-        for reading in self.readings(typed) {
-            if let Some(path) = self.follow(&reading)?.filter(|path| paths.contains(path.as_str())) {
+        for candidate in self.candidates(typed) {
+            if let Some(path) = self.follow(&candidate)?.filter(|path| paths.contains(path.as_str())) {
                 return Ok(path);
             }
         }
-        Err(self.lacks(typed))
+        Err(self.not_found(typed))
     }
 
     /// A game that changes its scene has had several roots.
-    fn readings(&self, typed: &str) -> Vec<String> {
+    fn candidates(&self, typed: &str) -> Vec<String> {
         let mut roots: BTreeSet<_> = self.nodes.iter().filter_map(|node| node.scene_root_name.clone()).collect();
         let path = node_path::plain(typed);
-        if self.is_vague {
+        if self.lacks_name_columns {
             // Any name below `/root` that is no autoload's can only be the scene's.
             let below_root = path.strip_prefix("/root/").and_then(|rest| rest.split('/').next());
             let is_known = |name: &&str| self.nodes.iter().any(|node| node.path.strip_prefix("/root/") == Some(name));
             roots.extend(below_root.filter(|name| !is_known(name)).map(String::from));
         }
-        let mut readings: Vec<_> = roots.iter().flat_map(|root| node_path::readings(typed, Some(root))).collect();
-        readings.extend(node_path::readings(typed, None));
-        readings.sort_by_key(|reading| reading.starts_with('/'));
-        readings
+        let mut candidates: Vec<_> = roots.iter().flat_map(|root| node_path::candidates(typed, Some(root))).collect();
+        candidates.extend(node_path::candidates(typed, None));
+        candidates.sort_by_key(|candidate| candidate.starts_with('/'));
+        candidates
     }
 
-    /// With each `%Name` looked up.
-    fn follow(&self, reading: &str) -> Result<Option<String>> {
-        let (mut place, rest) = match reading.strip_prefix("/root") {
+    /// Returns the path with each `%Name` and `..` resolved.
+    fn follow(&self, candidate: &str) -> Result<Option<String>> {
+        let (mut place, rest) = match candidate.strip_prefix("/root") {
             Some(rest) => ("/root".to_owned(), rest),
-            None => (".".to_owned(), reading),
+            None => (".".to_owned(), candidate),
         };
         for name in rest.split('/').filter(|name| !matches!(*name, "" | ".")) {
             let next = match name.strip_prefix('%') {
@@ -115,7 +115,8 @@ impl Tree {
         Ok(Some(place))
     }
 
-    /// As the engine does, it looks in the scene that `from` is the root of, and then in the one that it is in.
+    /// Finds a unique name as the engine does: in the scene whose root is `from`, and then in the scene that contains
+    /// `from`.
     fn unique(&self, from: &str, name: &str) -> Result<Option<String>> {
         let roots: HashSet<_> =
             self.nodes.iter().filter(|node| node.is_scene_root).map(|node| node.path.as_str()).collect();
@@ -125,7 +126,7 @@ impl Tree {
         };
         let named = self.nodes.iter().filter(|node| node.path.rsplit('/').next() == Some(name));
         let all: BTreeSet<_> =
-            named.filter(|node| node.has_unique_name || self.is_vague).map(|node| &node.path).collect();
+            named.filter(|node| node.has_unique_name || self.lacks_name_columns).map(|node| &node.path).collect();
         let of_scene =
             |scene: Option<String>| all.iter().copied().filter(|path| scene_of(path) == scene).collect::<Vec<_>>();
         // A node may belong to a scene further up, as one that was added to an instance does.
@@ -134,7 +135,8 @@ impl Tree {
             None => Ok(None),
             Some([only]) => Ok(Some((*only).clone())),
             Some(several) => {
-                let why = if self.is_vague { " The clip is too old to know which name is unique." } else { "" };
+                let why =
+                    if self.lacks_name_columns { " The clip is too old to know which name is unique." } else { "" };
                 let paths: Vec<_> = several.iter().take(5).map(|path| path.as_str()).collect();
                 let error = Error::node_not_found(&format!("%{name}"), []);
                 Err(Error { message: error.message + why, ..error }
@@ -143,7 +145,7 @@ impl Tree {
         }
     }
 
-    fn lacks(&self, typed: &str) -> Error {
+    fn not_found(&self, typed: &str) -> Error {
         Error::node_not_found(typed, self.nodes.iter().map(|node| node.path.as_str()))
     }
 }

@@ -10,19 +10,19 @@ use std::time::Duration;
 use arrow::array::RecordBatch;
 use duckdb::types::Value as Parameter;
 use duckdb::{Connection, InterruptHandle, Statement};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use theatre_schema::tables::NAMES;
 use theatre_schema::{Error, ErrorCode, Result};
-use theatre_storage::spool::FORMAT_VERSION;
 
 use crate::cells::cell;
 use crate::database::{self, Cores, MEMORY_LIMIT};
-use crate::definitions::{Definitions, Lacking};
+use crate::definitions::{Definitions, Missing};
+use crate::info::Info;
 use crate::live::LiveFile;
-use crate::stamp::Stamp;
-use crate::{kept, sql};
+use crate::old_formats::check_version;
+use crate::stamp::FileStamp;
+use crate::{connection_cache, sql};
 
 const DEADLINE: Duration = Duration::from_secs(20);
 const MAX_RESULT_BYTES: usize = 128 << 20;
@@ -31,56 +31,23 @@ const OTHER_FILE: &str = "other_file";
 
 pub struct Reader {
     pub info: Info,
-    /// What went wrong on the way to this clip, which an answer from it should say.
+    /// The problems that came up while the clip was opened, which an answer should mention.
     pub problems: Vec<String>,
     pub(crate) connection: Connection,
-    pub(crate) lacking: Lacking,
+    pub(crate) missing: Missing,
     /// Each frame with its time, once they have been read.
     pub(crate) times: OnceCell<Arc<[(i32, f64)]>>,
-    /// What the queries so far have named of `lacking`.
-    missed: RefCell<BTreeSet<String>>,
-    /// Dropped after the connection, since they are deleted then.
+    /// The missing tables and columns that the queries so far have used.
+    missing_names: RefCell<BTreeSet<String>>,
+    /// These come after `connection`, because dropping them deletes their files.
     _live_files: Vec<Arc<LiveFile>>,
 }
 
-/// The row of the table `clip`.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Info {
-    pub format_version: i32,
-    pub clip_id: String,
-    pub name: String,
-    pub scene: String,
-    pub godot_version: String,
-    pub tick_rate: i32,
-    pub seed: Option<i64>,
-    pub first_frame: i32,
-    pub last_frame: i32,
-    pub reason: String,
-    pub tier: String,
-    pub game_id: String,
-    pub dimensions: i32,
-    pub args: Vec<String>,
-    pub headless: bool,
-    pub fixed_step: bool,
-    pub screen_width: f32,
-    pub screen_height: f32,
-    pub fps: Option<u32>,
-    pub window_width: Option<u32>,
-    pub window_height: Option<u32>,
-    pub code: Option<String>,
-    pub saved_data: Option<String>,
-    pub reseeds_from_global: Option<bool>,
-    pub scripts_adapted: Option<bool>,
-    pub replay_doubts: Option<Vec<String>>,
-    definitions: Option<String>,
-}
-
-/// A JSON column's cells are parsed. NaN and the infinities are strings.
+/// The result of a query. The cells of a JSON column are parsed, and NaN and the infinities are strings.
 #[derive(Debug, Default)]
 pub struct Table {
     pub columns: Vec<String>,
-    /// For each column. In JSON, 2.0 and 2 are different values.
+    /// Whether each column has the type JSON, in which 2.0 and 2 are different values.
     pub is_json: Vec<bool>,
     pub rows: Vec<Vec<Value>>,
 }
@@ -108,17 +75,17 @@ impl Reader {
         live_files: Vec<Arc<LiveFile>>,
         cores: Cores,
     ) -> Result<Self> {
-        let stamp = Stamp::of(path).filter(|_| other.is_none() && trace.is_none());
-        let kept = stamp.and_then(|stamp| kept::connect(path, stamp, cores.threads()));
-        let is_new = kept.is_none();
-        let connection = kept.map_or_else(|| database::open_to_read(path, cores), Ok).map_err(unreadable(path))?;
-        let (info, lacking) = make_current(&connection, path)?;
+        let stamp = FileStamp::of(path).filter(|_| other.is_none() && trace.is_none());
+        let cached = stamp.and_then(|stamp| connection_cache::connect(path, stamp, cores.threads()));
+        let is_new = cached.is_none();
+        let connection = cached.map_or_else(|| database::open_to_read(path, cores), Ok).map_err(unreadable(path))?;
+        let (info, missing) = read_as_current(&connection, path)?;
         if is_new {
             attach_and_confine(&connection, other, trace)?;
-            stamp.into_iter().for_each(|stamp| kept::keep(path, stamp, cores.threads(), &connection));
+            stamp.into_iter().for_each(|stamp| connection_cache::insert(path, stamp, cores.threads(), &connection));
         }
-        let (problems, times, missed) = Default::default();
-        let mut reader = Self { info, problems, connection, lacking, times, missed, _live_files: live_files };
+        let (problems, times, missing_names) = Default::default();
+        let mut reader = Self { info, problems, connection, missing, times, missing_names, _live_files: live_files };
         // People rename the files that they keep.
         if reader.info.reason != "live" {
             reader.info.clip_id = path.file_stem().unwrap_or_default().to_string_lossy().into();
@@ -138,29 +105,29 @@ impl Reader {
                 .suggest("Shorten it."));
         }
         let sql = sql.trim_start_matches('\u{feff}');
-        self.note_missed(sql);
+        self.note_missing_names(sql);
         self.table(&format!("FROM query($sql) LIMIT {most}"), &[("sql", sql.into())])
     }
 
     /// Runs one of Theatre's own queries. Each `$name` takes its value from `parameters`; an array or object arrives as JSON text.
     pub fn table(&self, sql: &str, parameters: &[(&str, Value)]) -> Result<Table> {
-        self.note_missed(sql);
+        self.note_missing_names(sql);
         run(&self.connection, sql, parameters)
     }
 
-    /// For a query of so many rows that making JSON of them would take most of its time.
+    /// Runs a query with so many rows that converting them to JSON would take most of its time.
     pub(crate) fn batches(&self, sql: &str, parameters: &[(&str, Value)]) -> Result<Vec<RecordBatch>> {
-        self.note_missed(sql);
+        self.note_missing_names(sql);
         within_deadline(&self.connection, || Ok(execute(&self.connection, sql, parameters)?.1))
     }
 
     /// The tables and columns that the queries so far have read, and that the clip is too old to hold.
     pub fn too_old_for(&self) -> Vec<String> {
-        self.missed.borrow().iter().cloned().collect()
+        self.missing_names.borrow().iter().cloned().collect()
     }
 
-    fn note_missed(&self, sql: &str) {
-        self.missed.borrow_mut().extend(self.lacking.named_in(sql));
+    fn note_missing_names(&self, sql: &str) {
+        self.missing_names.borrow_mut().extend(self.missing.named_in(sql));
     }
 
     /// Each row as an object, or as any type that has its columns as fields.
@@ -168,13 +135,14 @@ impl Reader {
         self.table(sql, parameters)?.typed()
     }
 
-    /// As `rows`, for work that grows with the clip and that the caller cannot narrow. It can still be interrupted.
+    /// Works like `rows` with no deadline, for work that grows with the clip and that the user cannot narrow. It can
+    /// still be interrupted.
     pub fn rows_without_deadline<T: DeserializeOwned>(
         &self,
         sql: &str,
         parameters: &[(&str, Value)],
     ) -> Result<Vec<T>> {
-        self.note_missed(sql);
+        self.note_missing_names(sql);
         fetch(&self.connection, sql, parameters)?.typed()
     }
 
@@ -218,16 +186,16 @@ impl Table {
     }
 }
 
-/// Lays today's tables, views and macros over the file, for this connection.
-pub(crate) fn make_current(connection: &Connection, path: &Path) -> Result<(Info, Lacking)> {
+/// Makes the current tables, views and macros available on this connection, whatever the file's format.
+pub(crate) fn read_as_current(connection: &Connection, path: &Path) -> Result<(Info, Missing)> {
     let rows = run(connection, "FROM clip", &[]).and_then(Table::typed::<Info>).map_err(|cause| cause.message);
     let info = rows.and_then(|mut rows| rows.pop().ok_or("it is empty".into())).map_err(unreadable(path))?;
     check_version(info.format_version, path)?;
-    let lacking = Definitions::CURRENT.apply(connection, info.format_version, info.definitions.as_deref());
-    Ok((info, lacking.map_err(unreadable(path))?))
+    let missing = Definitions::CURRENT.apply(connection, info.format_version, info.definitions.as_deref());
+    Ok((info, missing.map_err(unreadable(path))?))
 }
 
-/// No further file can be reached afterwards, through any connection to this database.
+/// Attaches the other files, and then forbids every connection to this database to open any more.
 fn attach_and_confine(connection: &Connection, other: Option<&Path>, trace: Option<&Path>) -> Result<()> {
     if let Some(trace) = trace {
         database::attach(connection, trace, "trace").map_err(Error::io(trace))?;
@@ -336,12 +304,4 @@ pub(crate) fn unreadable<E: ToString>(path: &Path) -> impl Fn(E) -> Error {
         Error::new(ErrorCode::IoError, format!("{} cannot be read as a clip: {}", path.display(), cause.to_string()))
             .suggest("If the DuckDB CLI has it open, close that or start it with -readonly.")
     }
-}
-
-pub(crate) fn check_version(version: i32, path: &Path) -> Result<()> {
-    if version <= FORMAT_VERSION {
-        return Ok(());
-    }
-    let message = format!("{} has format {version}, and this Theatre reads up to {FORMAT_VERSION}.", path.display());
-    Err(Error::new(ErrorCode::VersionMismatch, message).suggest("Update Theatre."))
 }

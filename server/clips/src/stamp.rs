@@ -1,15 +1,15 @@
-//! Telling that a clip's file is as it was, without opening it.
+//! Detects a change to a clip's file without opening it.
 
 use std::path::Path;
 use std::time::SystemTime;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Stamp {
+pub(crate) struct FileStamp {
     bytes: u64,
     modified: SystemTime,
 }
 
-impl Stamp {
+impl FileStamp {
     /// `None` if it is gone, or if someone has changes to it that are still in DuckDB's log.
     pub(crate) fn of(path: &Path) -> Option<Self> {
         let file = path.metadata().ok().filter(|_| !path.with_added_extension("wal").exists())?;

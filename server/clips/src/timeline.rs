@@ -12,7 +12,7 @@ use crate::columns::column;
 pub struct Timeline {
     /// Each frame with its time, in order.
     times: Arc<[(i32, f64)]>,
-    /// For what lies outside them.
+    /// The length of a tick, for frames outside `times`.
     tick_ms: f64,
 }
 
@@ -44,7 +44,7 @@ impl Timeline {
         self.time_ms(frame).round() as i64
     }
 
-    /// The nearest.
+    /// Returns the frame that is nearest to this time.
     pub fn frame_at(&self, time_ms: f64) -> i32 {
         let (frame, time) = self.at(self.times.partition_point(|(_, time)| *time <= time_ms));
         let tick_ms = self.time_ms(frame + 1) - time;

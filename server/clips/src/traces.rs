@@ -11,8 +11,8 @@ use theatre_storage::state_dir::StateDir;
 use crate::database::{self, Cores};
 use crate::reader::parameter;
 
-const KEPT: usize = 20;
-/// Anything else in the folder that is so old was left by a server that was killed.
+const MAX_TRACES: usize = 20;
+/// A draft of this age was left by a server that was killed.
 const STALE: Duration = Duration::from_secs(24 * 60 * 60);
 const TABLES: &str = include_str!("../sql/trace/tables.sql");
 
@@ -27,7 +27,7 @@ pub struct SavedTrace {
 impl Traces {
     pub const FOLDER: &str = "traces";
 
-    /// The oldest go to make room.
+    /// Saves a trace, and deletes the oldest ones to make room.
     pub fn save(&self, trace_id: &str, tables: &[Rows]) -> Result<()> {
         let folder = self.0.create(Self::FOLDER).map_err(Error::io(self.0.path(Self::FOLDER)))?;
         let staging = tempfile::tempdir_in(&folder).map_err(Error::io(&folder))?;
@@ -44,7 +44,7 @@ impl Traces {
         let path =
             entries.find(|entry| entry.file_name() == name.as_str()).map(|entry| entry.path()).ok_or_else(|| {
                 Error::new(ErrorCode::FileNotFound, format!("There is no trace `{trace_id}`."))
-                    .suggest(format!("Give the `trace_id` of an answer of `trace`. The newest {KEPT} are kept."))
+                    .suggest(format!("Give the `trace_id` of an answer of `trace`. The newest {MAX_TRACES} are kept."))
             })?;
         let connection = database::open_to_read(&path, Cores::AllButOne).map_err(Error::io(&path))?;
         let clip_id =
@@ -67,12 +67,12 @@ fn write(path: &Path, tables: &[Rows]) -> duckdb::Result<()> {
     connection.close().map_err(|(_, cause)| cause)
 }
 
-/// What cannot be deleted now, as on Windows while it is read, goes next time.
+/// A file that cannot be deleted now, as on Windows while it is read, is deleted by a later call.
 fn prune(folder: &Path) {
     let age = |path: &Path| SystemTime::now().duration_since(path.metadata().ok()?.modified().ok()?).ok();
     let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let (folders, mut files): (Vec<_>, Vec<_>) = entries.partition(|path| path.is_dir());
     folders.iter().filter(|path| age(path) > Some(STALE)).for_each(|path| _ = fs::remove_dir_all(path));
     files.sort_by_cached_key(|path| age(path));
-    files.iter().skip(KEPT).for_each(|path| _ = fs::remove_file(path));
+    files.iter().skip(MAX_TRACES).for_each(|path| _ = fs::remove_file(path));
 }

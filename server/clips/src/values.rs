@@ -1,4 +1,4 @@
-//! A Godot value as the columns of `properties`, and back. Likewise the names of values.
+//! Converts Godot values to and from the columns of `properties`, and enum names to and from JSON.
 
 use serde_json::{Value, json};
 use theatre_core::json::{from_row, json_to_variant, variant_to_json};

@@ -28,7 +28,8 @@ struct EventRow {
 }
 
 impl Reader {
-    /// The world at `to`, along with the nodes that have left it since `from`, as they last were.
+    /// Returns the world at frame `to`. It also has the last state of each node that has left the tree since frame
+    /// `from`.
     pub fn world(&self, from: i32, to: i32) -> Result<World> {
         let range = [("from", from.into()), ("to", to.into())];
         let mut world = World::default();

@@ -37,7 +37,7 @@ impl EventHistory {
         self.follower.advance(i32::MAX, |world, tick| {
             let instance = |id: Option<i32>| id.and_then(|id| world.nodes.get(&id)).map_or(0, |node| node.instance_id);
             let events: Vec<_> =
-                tick.events.iter().map(|event| (instance(event.node_id), world.retell(event))).collect();
+                tick.events.iter().map(|event| (instance(event.node_id), world.with_paths(event))).collect();
             self.departures
                 .extend(events.iter().map(|(_, event)| event).filter(|event| left(event).is_some()).cloned());
             self.events.extend(without_parts(events, |(_, event)| event));

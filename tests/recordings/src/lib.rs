@@ -96,7 +96,7 @@ impl Recording {
         let mut kind = node_type(class);
         adjust(&mut record, &mut kind);
         let is_spatial = kind.dimensions > 0;
-        self.world.admit(&Tick { nodes: vec![record.clone()], ..Tick::default() });
+        self.world.add_nodes(&Tick { nodes: vec![record.clone()], ..Tick::default() });
         self.tick.types.push(kind);
         self.tick.nodes.push(record);
         if is_spatial {

@@ -23,7 +23,7 @@ impl Mirror {
     /// Takes in a tick, and gives it the vector columns that `poses` change.
     pub(super) fn apply(&mut self, tick: &mut Tick, poses: &[(NodeId, Pose)]) {
         self.frame = tick.frame.unwrap_or_default();
-        self.world.admit(tick);
+        self.world.add_nodes(tick);
         for (id, pose) in poses {
             let Some(node) = self.world.nodes.get(id) else { continue };
             let [basis @ .., x, y, z] = pose.transform;

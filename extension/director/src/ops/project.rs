@@ -62,7 +62,7 @@ impl DirectorProjectHandler for Transaction {
         } else if keys.is_empty() {
             keys.extend(settings::values(&String::from_utf8_lossy(&scratch::read(settings::PATH)?))?.into_keys());
         }
-        let print = |key: &String| Property::new(key, Exact::opening(1).value(&setting(key), is_engines(key)));
+        let print = |key: &String| Property::new(key, Exact::opening(1).value(&setting(key), is_engine_file(key)));
         let values: Vec<_> = keys.iter().map(|key| setting(key)).collect();
         let value_names =
             value_names(&ProjectSettings::singleton().upcast(), keys.iter().map(String::as_str).zip(&values), 0);
@@ -106,7 +106,7 @@ impl DirectorProjectHandler for Transaction {
         );
         action.set("events", &events.to_variant());
         // One of the engine's own actions cannot go, but it can be left without events.
-        let removes = events.is_empty() && !is_engines(&key);
+        let removes = events.is_empty() && !is_engine_file(&key);
         self.set_setting(&key, if removes { Variant::nil() } else { action.to_variant() })?;
         Ok(InputActionSetResult { name, changes: None })
     }
@@ -155,7 +155,7 @@ impl DirectorProjectHandler for Transaction {
         let kind = request.layer_type().as_str_name().trim_start_matches("LAYER_KIND_").to_lowercase();
         for Property { name: number, value } in &request.layers {
             let key = format!("layer_names/{kind}/layer_{}", number.trim());
-            if !is_engines(&key) {
+            if !is_engine_file(&key) {
                 let count = all_keys(&format!("layer_names/{kind}/")).len();
                 return Err(
                     Error::invalid(format!("There is no layer `{number}`.")).suggest(format!("They are 1 to {count}."))
@@ -266,7 +266,7 @@ impl DirectorProjectHandler for Transaction {
     }
 }
 
-fn is_engines(key: &str) -> bool {
+fn is_engine_file(key: &str) -> bool {
     !settings::default_of(key).is_nil()
 }
 
@@ -286,13 +286,13 @@ fn setting_target(key: &str) -> Result<Target> {
     }
     // `key.mobile` overrides `key` on one platform.
     let plain = key.split('.').next().unwrap_or(key);
-    let declared = |key| Target::named(&ProjectSettings::singleton().upcast(), key).filter(|_| is_engines(key));
+    let declared = |key| Target::named(&ProjectSettings::singleton().upcast(), key).filter(|_| is_engine_file(key));
     // A platform may have choices of its own.
     if let Some(target) = declared(key).filter(|own| own.hint != PropertyHint::NONE).or_else(|| declared(plain)) {
         return Ok(target);
     }
     let mut near = all_keys("");
-    near.retain(|known| strsim::damerau_levenshtein(known, plain) <= MOST_TYPOS && is_engines(known));
+    near.retain(|known| strsim::damerau_levenshtein(known, plain) <= MOST_TYPOS && is_engine_file(known));
     if !near.is_empty() && !key.starts_with("input/") && setting(key).is_nil() {
         return Err(no_setting(key, &near));
     }

@@ -204,7 +204,7 @@ impl Decoder<'_> {
         guard: Guard,
     ) -> Result<Option<Given>> {
         let reading = Reading {
-            is_engines: quirks::is_engines_container(name, target),
+            is_engine_file: quirks::is_engines_container(name, target),
             holds_files: quirks::holds_files(object),
             stride: graphs::stride(object, name),
         };

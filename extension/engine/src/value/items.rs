@@ -12,7 +12,7 @@ use super::{Decoder, Target};
 /// How the items of the engine's own lists are read.
 #[derive(Clone, Copy)]
 pub(super) struct Reading {
-    pub(super) is_engines: bool,
+    pub(super) is_engine_file: bool,
     pub(super) holds_files: bool,
     /// So many items in a row of the outermost list are one entry, as a transition's `from`, `to` and resource are.
     pub(super) stride: usize,
@@ -64,7 +64,7 @@ impl Decoder<'_> {
         reading: Reading,
     ) -> Result<Reached<'a>> {
         let (copy, is_list) = (container.call("duplicate", &[]), container.get_type() == VariantType::ARRAY);
-        let spelt = if reading.is_engines { with_resources(value, reading.holds_files) } else { value.clone() };
+        let spelt = if reading.is_engine_file { with_resources(value, reading.holds_files) } else { value.clone() };
         // A typed list of a script's resources keeps that script in `current`.
         if element.kind != VariantType::OBJECT {
             element.current = item.clone().unwrap_or_default();

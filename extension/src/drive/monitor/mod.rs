@@ -160,7 +160,7 @@ impl Driver<'_> {
         let observation = if has_quit {
             monitor.take_observation()
         } else {
-            replay::unheard(|| monitor.report(pending.ground_scan_step))
+            replay::without_taping(|| monitor.report(pending.ground_scan_step))
         };
         let has_failed_input = !take(&mut self.drive.failed_inputs).is_empty();
         pending.responder.send(Ok(Observation { has_quit, has_failed_input, ..observation }));

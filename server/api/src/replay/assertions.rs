@@ -2,7 +2,7 @@
 //! columns and no rows.
 
 use serde::Deserialize;
-use theatre_clips::{Reader, Slips, Table, sql};
+use theatre_clips::{Reader, Table, UnknownNames, sql};
 use theatre_schema::{Result, ScenarioFailure};
 
 use crate::clips::rounded_rows;
@@ -32,8 +32,8 @@ pub(crate) fn check(clip: &Reader, name: &str, query: &str) -> Result<Option<Sce
 }
 
 /// What an assertion names that the run never had. With any such slip, it could not fail.
-pub(crate) fn slips(clip: &Reader, query: &str) -> Result<Vec<String>> {
-    let Slips { messages, asks_what_exists } = clip.slips(query)?;
+pub(crate) fn unknown_names(clip: &Reader, query: &str) -> Result<Vec<String>> {
+    let UnknownNames { messages, asks_what_exists } = clip.unknown_names(query)?;
     Ok(if asks_what_exists { Vec::new() } else { messages })
 }
 

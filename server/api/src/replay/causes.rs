@@ -8,7 +8,7 @@ use serde::Deserialize;
 use theatre_clips::{Info, Reader, sql};
 use theatre_core::lists::first_few_in_words;
 use theatre_instrument::suspects::{Suspect, suspects_in};
-use theatre_schema::{Divergence, Stray};
+use theatre_schema::{Divergence, TapeMismatch};
 use theatre_storage::spool::SpoolDir;
 use theatre_storage::store::Store;
 
@@ -69,7 +69,7 @@ pub(super) fn causes(project: &Project, clip: &Reader, other: &Info, gaps: &Gaps
     causes
 }
 
-pub(crate) fn stray_cause(Stray { frame, source, place }: &Stray) -> String {
+pub(crate) fn mismatch_cause(TapeMismatch { frame, source, place }: &TapeMismatch) -> String {
     match (source.as_str(), place.as_str()) {
         ("", _) => {
             format!("By frame {frame}, the global random generator had been drawn on a different number of times.")

@@ -124,6 +124,7 @@ impl<'a> Comparison<'a> {
         parameters.push(("ignore", self.ignore.clone().into()));
         if query == sql::REPLAY_DIVERGENCE {
             parameters.extend([("folders", self.folders.as_str().into()), ("secrets", self.secrets.as_str().into())]);
+            parameters.push(("late", [self.clip.info.late_properties(), self.other.late_properties()].concat().into()));
         }
         let rows: Vec<Value> = self.clip.rows_without_deadline(query, &parameters)?;
         entries(

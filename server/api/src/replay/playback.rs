@@ -1,15 +1,15 @@
 //! One game that plays given input by itself, as fast as the engine goes.
 
-use theatre_clips::ScratchRun;
+use theatre_clips::{Info, ScratchRun};
 use theatre_core::step::click_notes;
 use theatre_schema::{
-    Code, DescribeRequest, Error, ErrorCode, KeepRequest, Keeping, Launch, PlaybackRequest, Replayed, Result,
-    StepRequest, StoppedBy, Stray, TimedInput,
+    Code, DescribeRequest, Error, ErrorCode, KeepRequest, Keeping, Launch, PlaybackRequest, Randomized, Replayed,
+    Result, StepRequest, StoppedBy, TapeMismatch, TimedInput,
 };
 use theatre_storage::id::new_id;
 use theatre_storage::spool::REPLAY;
 
-use super::causes::{NO_CAUSE, stray_cause};
+use super::causes::{NO_CAUSE, mismatch_cause};
 use super::setup::ReplaySetup;
 use crate::call_games::CallGames;
 use crate::clips::Clips;
@@ -27,9 +27,11 @@ pub(crate) struct Playback<'a> {
     /// The inputs that could not be delivered.
     pub(crate) failed_inputs: Vec<String>,
     pub(crate) notes: Vec<String>,
-    stray: Option<Stray>,
+    tape_mismatch: Option<TapeMismatch>,
     /// For a replay of a recorded run, the part of the answer that says which code ran.
     code_report: Replayed,
+    /// The clip that a replay plays.
+    source: Option<Info>,
 }
 
 impl<'a> Playback<'a> {
@@ -47,12 +49,13 @@ impl<'a> Playback<'a> {
         // The game has read the setup's files by the time that it has started, so they can then be deleted.
         let mut playback = Self::launch(games, setup.launch()).await?;
         playback.code_report = setup.code_report();
+        playback.source = Some(setup.source.clone());
         Ok((scratch, playback))
     }
 
     async fn launch(games: &'a CallGames<'a>, launch: Launch) -> Result<Self> {
         let (game, state) = games.launch(launch).await?;
-        let (ending, failed_inputs, notes, stray, code_report) = Default::default();
+        let (ending, failed_inputs, notes, tape_mismatch, code_report, source) = Default::default();
         Ok(Self {
             games,
             game,
@@ -61,8 +64,9 @@ impl<'a> Playback<'a> {
             ending,
             failed_inputs,
             notes,
-            stray,
+            tape_mismatch,
             code_report,
+            source,
         })
     }
 
@@ -79,7 +83,11 @@ impl<'a> Playback<'a> {
         self.play_to(last).await?;
         match self.ending {
             None => {
-                self.stray = self.game.ask(DescribeRequest {}).await?.stray;
+                let state = self.game.ask(DescribeRequest {}).await?;
+                self.source
+                    .iter()
+                    .try_for_each(|source| require_same_seeds(source, state.randomized.unwrap_or_default()))?;
+                self.tape_mismatch = state.tape_mismatch;
                 self.game.ask(keep(Keeping::Stop)).await?;
             }
             // The clip of a game that has ended is closed at its last frame.
@@ -109,6 +117,11 @@ impl<'a> Playback<'a> {
             }
             Err(error) => return Err(error),
         }
+        // A game that has ended cannot say whether it called `randomize()`.
+        if let Some(ending) = self.ending.as_mut().filter(|_| self.source.as_ref().is_some_and(Info::has_old_seeding)) {
+            ending.message +=
+                " An earlier release recorded the clip, so `randomize()` may have given other numbers now.";
+        }
         Ok(())
     }
 
@@ -118,8 +131,9 @@ impl<'a> Playback<'a> {
         let mut code_report = std::mem::take(&mut self.code_report);
         let is_same_code = code_report.changed_files.is_empty() || code_report.code() == Code::Recorded;
         let differs_at = replayed.first_divergence.as_ref().map(|first| first.frame);
-        let stray = self.stray.as_ref().filter(|stray| is_same_code && Some(stray.frame) <= differs_at);
-        replayed.likely_causes.extend(stray.map(stray_cause));
+        let tape_mismatch =
+            self.tape_mismatch.as_ref().filter(|tape_mismatch| is_same_code && Some(tape_mismatch.frame) <= differs_at);
+        replayed.likely_causes.extend(tape_mismatch.map(mismatch_cause));
         let blocked = self.games.blocked_calls().into_iter().filter(|call| Some(call.frame) <= differs_at);
         replayed.likely_causes.extend(blocked.max_by_key(|call| call.frame).map(|call| {
             format!("A replay is isolated, so its attempt on {} in frame {} was blocked.", call.target, call.frame)
@@ -165,4 +179,17 @@ impl Drop for Playback<'_> {
             }
         }
     }
+}
+
+/// Refuses a replay whose random numbers are not those of the clip that it plays.
+fn require_same_seeds(source: &Info, randomized: Randomized) -> Result<()> {
+    let Some(frame) = source.first_wrong_seed(randomized) else { return Ok(()) };
+    let message = format!(
+        "`{}` cannot be replayed from frame {frame} on. Its game calls `randomize()` in frame {frame}, and the earlier \
+        release that recorded it chose that seed in a way that Theatre no longer has.",
+        source.clip_id
+    );
+    Err(Error::new(ErrorCode::Unavailable, message).suggest(
+        "Record the run again, or replay it to an earlier frame. `clips` and `clips_sql` still read the clip.",
+    ))
 }

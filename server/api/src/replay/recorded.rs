@@ -21,8 +21,6 @@ use crate::call_games::CallGames;
 use crate::clips::{Clips, LIVE, read};
 use crate::work::blocking;
 
-const FIRST_TAPED_FORMAT: i32 = 3;
-
 pub(crate) struct RecordedRun {
     /// The id or file by which the clip can be opened again.
     pub(crate) source: String,
@@ -150,14 +148,8 @@ impl RecordedRun {
         )))
     }
 
-    /// Whether its run was recorded with what it takes to replay with no window.
-    pub(crate) fn is_taped(&self) -> bool {
-        self.info.format_version >= FIRST_TAPED_FORMAT
-    }
-
     pub(crate) fn window_size(&self) -> Option<WindowSize> {
         Some(WindowSize { width: self.info.window_width?, height: self.info.window_height? })
-            .filter(|_| self.is_taped())
     }
 
     pub(super) fn write_plan(&self, file: &Path, last: i32, is_same_code: bool) -> Result<()> {
@@ -177,7 +169,7 @@ impl RecordedRun {
             Error::new(ErrorCode::InvalidFile, message)
                 .suggest(earlier + "`clips` and `clips_sql` still read the clip.")
         };
-        if let Some(frame) = self.incomplete_from.filter(|frame| *frame <= last && self.is_taped()) {
+        if let Some(frame) = self.incomplete_from.filter(|frame| *frame <= last && self.info.has_tape()) {
             return Err(damaged(frame, "is missing or incomplete"));
         }
         self.require_secrets(last)?;

@@ -22,7 +22,7 @@ use theatre_storage::spool::PASTE;
 use theatre_storage::store::Store;
 use toml::Spanned;
 
-use super::assertions::{check, failure, slips};
+use super::assertions::{check, failure, unknown_names};
 use super::conditions;
 use super::playback::Playback;
 use super::secrets::ScenarioSecrets;
@@ -230,12 +230,13 @@ impl Assertion {
     fn judge(&self, clip: &Reader, name: &str, notes: &mut Vec<String>) -> Result<Option<ScenarioFailure>> {
         let query = self.sql.as_deref().unwrap_or_default();
         let outcome = check(clip, name, query)?;
-        let slips = if self.allow_missing { Vec::new() } else { slips(clip, query)? };
-        if outcome.is_some() || slips.is_empty() {
-            notes.extend(slips);
+        let unknown_names = if self.allow_missing { Vec::new() } else { unknown_names(clip, query)? };
+        if outcome.is_some() || unknown_names.is_empty() {
+            notes.extend(unknown_names);
             return Ok(outcome);
         }
-        let message = format!("{} If it is meant never to appear, add `allow_missing = true`.", slips.join(" "));
+        let message =
+            format!("{} If it is meant never to appear, add `allow_missing = true`.", unknown_names.join(" "));
         Ok(Some(failure(name, message, Table::default())))
     }
 }

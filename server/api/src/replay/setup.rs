@@ -1,5 +1,6 @@
 //! Prepares the replay of a recorded run: chooses its code and its saved data, and writes its plan.
 
+use theatre_clips::Info;
 use theatre_core::lists::first_few;
 use theatre_schema::launch::{Mode, Replay};
 use theatre_schema::{Code, Error, ErrorCode, Launch, Replayed, Result};
@@ -21,6 +22,7 @@ pub(crate) struct ReplaySetup {
     /// The launch without its mode, which is `replay`.
     pub(crate) launch: Launch,
     pub(crate) replay: Replay,
+    pub(super) source: Info,
     notes: Vec<String>,
     code: Code,
     changed: Vec<String>,
@@ -92,7 +94,7 @@ impl ReplaySetup {
             tethered: true,
             ..Launch::default()
         };
-        Ok(Self { launch, replay, notes, code, changed, _folder: folder })
+        Ok(Self { launch, replay, source: recorded.info.clone(), notes, code, changed, _folder: folder })
     }
 
     pub(crate) fn launch(&self) -> Launch {

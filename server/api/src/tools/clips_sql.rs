@@ -28,7 +28,7 @@ impl ClipsSqlTool for Handler<'_> {
         read(clip, move |clip| {
             let mut table = clip.select(&request.sql, MAX_ROWS + 1)?;
             // The rows are returned even if the check for unknown names fails.
-            let mut notes = clip.slips(&request.sql).map_or(Vec::new(), |slips| slips.messages);
+            let mut notes = clip.unknown_names(&request.sql).map_or(Vec::new(), |unknown_names| unknown_names.messages);
             notes.truncate(MAX_SLIPS);
             if table.rows.len() > MAX_ROWS {
                 notes.push(format!("Only the first {MAX_ROWS} rows are given. Aggregate, or narrow the query."));

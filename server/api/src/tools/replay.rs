@@ -42,7 +42,7 @@ impl ReplayTool for Handler<'_> {
                 .suggest("Give a later frame, or use `rewind`."));
         }
         let mut setup = ReplaySetup::of(self.client.project()?, &recorded, request.code(), first, last).await?;
-        setup.replay.headless = request.headless.unwrap_or(recorded.is_taped() || defaults_to_headless(&recorded));
+        setup.replay.headless = request.headless.unwrap_or(recorded.info.has_tape() || defaults_to_headless(&recorded));
         let (scratch, mut playback) = Playback::replay(self.games, setup).await?;
         let clip_id = playback.record(self.clips, &format!("replay of {}", recorded.info.clip_id), first, last).await?;
         playback.end().await?;

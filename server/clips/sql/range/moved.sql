@@ -1,4 +1,4 @@
-    -- It moved more than $threshold since the frame before.
+    -- The node moved more than $threshold since the frame before.
     matches AS (
         SELECT
             frame,

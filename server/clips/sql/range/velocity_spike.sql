@@ -1,4 +1,4 @@
-    -- Its velocity changed by more than $threshold since the frame before.
+    -- The node's velocity changed by more than $threshold since the frame before.
     matches AS (
         SELECT frame, NULL AS distance, format('velocity changed by {:.2f}', change) AS note
         FROM (

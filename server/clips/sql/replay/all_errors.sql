@@ -1,4 +1,4 @@
--- Every place that logged an error, with the first that it logged.
+-- Every line that logged an error, with its first message.
 SELECT min(frame) AS frame, arg_min(message, frame) AS message, file, line
 FROM logs
 WHERE level = 'error'

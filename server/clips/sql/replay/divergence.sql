@@ -2,6 +2,7 @@
 -- the earliest nodes and properties, with what it `was` here and is `now` there. $ignore lists globs
 -- of node paths and property names. Unless they are empty, $node and $script choose the nodes to compare.
 -- $folders matches the folders of res:// and user://, which differ between a game and its private copies.
+-- $late lists the engine properties that one of the runs may have recorded late, which are mostly left out.
 -- $secrets matches the remembered secrets, which one run may have masked before the other knew of them.
 WITH
 ignored AS (SELECT unnest($ignore::JSON::VARCHAR[]) AS pattern),
@@ -27,14 +28,6 @@ poses AS NOT MATERIALIZED (
     FROM (SELECT 0 AS side, * FROM transforms UNION ALL BY NAME SELECT 1 AS side, * FROM other.transforms)
     WHERE end_frame >= $from AND frame <= $to
 ),
--- Before format 3 these were read by turns, and so seen late.
-read_by_turns AS (
-    SELECT unnest([
-        'continuous_cd', 'contact_monitor', 'max_contacts_reported', 'one_way_collision', 'texture', 'mesh', 'layers',
-        'cull_mask', 'mouse_filter', 'ignore_rotation', 'projection', 'keep_aspect', 'near', 'far', 'size', 'shape'
-    ]) AS name
-    WHERE least((SELECT format_version FROM clip), (SELECT format_version FROM other.clip)) < 3
-),
 -- Values are compared without their types, which a clip of format 1 lacks, and without the engine's counters.
 variables AS NOT MATERIALIZED (
     SELECT side, node_id, name, frame, end_frame,
@@ -57,8 +50,8 @@ readings AS MATERIALIZED (
         FROM variables
     )
     JOIN keyed USING (side, node_id)
-    -- Particles run on only while they are drawn.
-    WHERE name <> 'emitting' AND name NOT IN (FROM read_by_turns) OR list_contains(own_names, name)
+    -- Particles only advance while they are drawn, so `emitting` differs in a headless run.
+    WHERE name <> 'emitting' AND NOT list_contains($late::JSON::VARCHAR[], name) OR list_contains(own_names, name)
         OR list_has_any(inherits, CASE name WHEN 'size' THEN ['Control', 'Camera3D'] WHEN 'shape' THEN ['CollisionShape2D', 'CollisionShape3D'] ELSE [] END)
 ),
 unmatched AS (SELECT key, name, frame FROM readings GROUP BY key, name, frame, digest HAVING count(*) = 1),
@@ -140,7 +133,7 @@ differences AS MATERIALIZED (
 SELECT d.frame, path AS node, d.property, d.was, d.now
 FROM differences d JOIN pairs p USING (key)
 WHERE NOT EXISTS (FROM ignored WHERE d.property GLOB pattern OR d.property GLOB 'signal ' || pattern)
-    -- A node that only follows its parent is no news.
+    -- A node that only moves with its parent is left out.
     AND NOT (d.inherited AND EXISTS (
         FROM differences above
         WHERE above.key = parent_key AND above.inherited AND above.frame <= d.frame

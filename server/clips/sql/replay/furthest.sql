@@ -39,7 +39,7 @@ apart AS (
                 AND if(g.side = 0, a.sampled, b.sampled) <> u.frame
         )
 ),
--- A child that only follows its parent is as far off as that, but for rounding.
+-- A child that only moves with its parent differs by the same distance, apart from rounding.
 widest AS (FROM apart WHERE amount > 0 QUALIFY amount >= 0.999 * max(amount) OVER (PARTITION BY is_place))
 SELECT frame, node, property, amount AS "by",
     if(is_place, to_json({x: a.x::FLOAT, y: a.y::FLOAT, z: a.z::FLOAT}), to_json(a.x)) AS was,

@@ -1,4 +1,4 @@
--- What a replay up to frame $to has to send, in order.
+-- The inputs that a replay up to frame $to has to send, in order.
 SELECT frame, kind, name, pressed, x, y, strength, to_base64(data) AS data, process_frame,
     coalesce(queued, false) AS queued, sequence
 FROM inputs

@@ -6,7 +6,7 @@ mod paths;
 mod queries;
 mod replays;
 mod saving;
-mod slips;
+mod unknown_names;
 mod values;
 mod views;
 

@@ -17,7 +17,7 @@ fn divergence(was: &Recording, now: &Recording, ignore: &[&str]) -> Value {
     let now = Clip::of(now);
     Clip::with_other(was, Some(&now.file)).ask(
         sql::REPLAY_DIVERGENCE,
-        json!({"from": 1, "to": 8, "ignore": ignore, "node": "", "script": "", "folders": "/game", "secrets": "<secret>"}),
+        json!({"from": 1, "to": 8, "ignore": ignore, "node": "", "script": "", "folders": "/game", "secrets": "<secret>", "late": []}),
     )
 }
 

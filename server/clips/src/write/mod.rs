@@ -3,8 +3,8 @@
 #[cfg(test)]
 mod fuzz;
 mod notes;
+mod row_builder;
 mod rows;
-mod unroll;
 
 use std::fs;
 use std::io::ErrorKind;
@@ -20,11 +20,11 @@ use theatre_schema::{ClipRow, Error, GapRow, InputRow, Record, Result};
 use theatre_storage::spool::{SpoolDir, read_framed};
 
 use self::notes::NoteFilter;
+use self::row_builder::RowBuilder;
 use self::rows::{Appenders, Batches, Rows};
-use self::unroll::Unroller;
 use crate::{database, definitions, sql};
 
-/// The rows that were still open at the last frame, and so may have grown since.
+/// Deletes the rows that reached the last frame, since they may now last longer.
 const REOPEN: &str = "
     DELETE FROM transforms WHERE end_frame = (SELECT last_frame FROM clip);
     DELETE FROM properties WHERE end_frame = (SELECT last_frame FROM clip);
@@ -33,13 +33,13 @@ const REOPEN: &str = "
     DELETE FROM gaps;
     DELETE FROM clip;";
 
-/// Enough for the rows to go on being made while DuckDB compresses a group of them.
+/// With this many batches in the queue, rows can still be built while DuckDB compresses a row group.
 const WAITING_BATCHES: usize = 6;
 
-/// Can write to one file again and again, as more records come.
+/// Writes a clip, and can extend the same file as more records arrive.
 pub(crate) struct Writer {
     clip: ClipRow,
-    unroller: Unroller,
+    builder: RowBuilder,
     notes: NoteFilter,
     rows: Rows,
     has_tables: bool,
@@ -51,21 +51,21 @@ impl Writer {
         let wanted = clip.first_frame..=clip.last_frame;
         let (mut notes, mut rows) = (NoteFilter::new(wanted.clone()), Rows::default());
         read_framed::<InputRow>(inputs).for_each(|input| notes.input(input, &mut rows));
-        Self { clip, unroller: Unroller::new(wanted), notes, rows, has_tables: false }
+        Self { clip, builder: RowBuilder::new(wanted), notes, rows, has_tables: false }
     }
 
-    /// Says that the run's input before this clip is not to be had.
-    pub(crate) fn lack_inputs(&mut self) {
+    /// Records a gap for the run's input before this clip, whose log could not be read.
+    pub(crate) fn note_missing_inputs(&mut self) {
         let end_frame = self.clip.first_frame;
         self.notes.gap(GapRow { frame: 1, end_frame, reason: "inputs".into(), ..GapRow::default() });
     }
 
     /// The first and last frame written so far, if there is one.
     pub(crate) fn frames(&self) -> Option<(i32, i32)> {
-        self.unroller.frames()
+        self.builder.frames()
     }
 
-    /// The file is whole and closed afterwards. Each chunk is a run of records.
+    /// Writes the records in `chunks`, and leaves the file complete and closed.
     pub(crate) fn write(
         &mut self,
         path: &Path,
@@ -85,7 +85,7 @@ impl Writer {
         connection.close().map_err(|(_, cause)| cause)
     }
 
-    /// With a second thread, that makes the rows while this one hands them to DuckDB.
+    /// If a second thread is allowed, it builds the rows while this one appends them to DuckDB.
     fn append(
         &mut self,
         connection: &Connection,
@@ -108,37 +108,37 @@ impl Writer {
     fn make_rows<E>(
         &mut self,
         chunks: impl Iterator<Item = Vec<u8>>,
-        mut hand_over: impl FnMut(Batches) -> Result<(), E>,
+        mut send: impl FnMut(Batches) -> Result<(), E>,
     ) -> Result<(), E> {
         for chunk in chunks {
             for record in read_framed(&chunk) {
                 self.take(record);
                 if self.rows.is_full() {
-                    hand_over(self.rows.drain())?;
+                    send(self.rows.drain())?;
                 }
             }
         }
         self.end_rows();
-        hand_over(self.rows.drain())
+        send(self.rows.drain())
     }
 
     fn take(&mut self, record: Record) {
         match record.kind {
             Some(Kind::Keyframe(state)) => {
-                self.unroller.keyframe(&state, &mut self.rows).into_iter().for_each(|lost| self.notes.gap(lost))
+                self.builder.keyframe(&state, &mut self.rows).into_iter().for_each(|lost| self.notes.gap(lost))
             }
-            Some(Kind::Tick(tick)) => self.unroller.tick(&tick, &mut self.rows),
+            Some(Kind::Tick(tick)) => self.builder.tick(&tick, &mut self.rows),
             Some(Kind::Notes(notes)) => self.notes.take(notes, &mut self.rows),
             None => {}
         }
     }
 
-    /// Adds what [`REOPEN`] takes away again.
+    /// Adds the rows that [`REOPEN`] deletes before the file is extended.
     fn end_rows(&mut self) {
-        self.unroller.open_rows(&mut self.rows);
+        self.builder.open_rows(&mut self.rows);
         let (first_frame, last_frame) = self.frames().unwrap_or((1, 0));
         self.rows.gaps = self.notes.gaps_until(last_frame);
-        let dimensions = self.unroller.dimensions();
+        let dimensions = self.builder.dimensions();
         let definitions = definitions::DIGEST.clone();
         self.rows.clip.push(ClipRow { first_frame, last_frame, dimensions, definitions, ..self.clip.clone() });
     }
@@ -148,7 +148,8 @@ pub(crate) fn timestamp(unix_ms: i64) -> String {
     DateTime::from_timestamp_millis(unix_ms).unwrap_or_default().naive_utc().to_string()
 }
 
-/// A run that has had no input has no log. One that cannot be read now may be later, so its claims stay.
+/// Reads a run's input log, which does not exist if it had no input. Any other failure is an error, so that its claims
+/// are kept.
 pub(crate) fn read_inputs(run: &SpoolDir) -> Result<Vec<u8>> {
     match fs::read(run.inputs_file()) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(Vec::new()),

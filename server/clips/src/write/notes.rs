@@ -29,7 +29,8 @@ impl NoteFilter {
         notes.gaps.into_iter().for_each(|gap| self.gap(gap));
     }
 
-    /// Each is both in the run's input log and in the ring. A replay needs those before the clip too.
+    /// Adds an input once, although it is both in the input log and in the ring. Inputs before the clip are kept, since
+    /// a replay needs them.
     pub(super) fn input(&mut self, input: InputRow, rows: &mut Rows) {
         if input.sequence >= self.next_input && input.frame <= *self.wanted.end() {
             if input.sequence > self.next_input {
@@ -54,7 +55,7 @@ impl NoteFilter {
         }
     }
 
-    /// The game reports a gap on each tick, and those that touch become one.
+    /// Merges a gap with the one before it if they touch, since the game reports one for each tick.
     pub(super) fn gap(&mut self, gap: GapRow) {
         if gap.end_frame < *self.wanted.start() || gap.frame > *self.wanted.end() {
             return;

@@ -66,7 +66,7 @@ impl Rows {
     }
 }
 
-/// Each with the name of its table.
+/// Arrow batches, each with the name of its table.
 pub(super) type Batches = Vec<(&'static str, RecordBatch)>;
 
 fn drain<R: Row>(rows: &mut Vec<R>) -> Batches {
@@ -75,17 +75,17 @@ fn drain<R: Row>(rows: &mut Vec<R>) -> Batches {
     batches
 }
 
-/// One for each table, kept open because each flush is dear.
+/// An appender for each table. They stay open, because each flush is slow.
 pub(super) struct Appenders<'a> {
     connection: &'a Connection,
-    aside: Connection,
+    idle: Connection,
     open: BTreeMap<&'static str, Appender<'a>>,
     appends: usize,
 }
 
 impl<'a> Appenders<'a> {
     pub(super) fn new(connection: &'a Connection) -> duckdb::Result<Self> {
-        Ok(Self { connection, aside: connection.try_clone()?, open: BTreeMap::new(), appends: 0 })
+        Ok(Self { connection, idle: connection.try_clone()?, open: BTreeMap::new(), appends: 0 })
     }
 
     pub(super) fn append(&mut self, batches: Batches) -> duckdb::Result<()> {
@@ -98,12 +98,12 @@ impl<'a> Appenders<'a> {
         }
         self.appends += 1;
         if self.appends.is_multiple_of(APPENDS_PER_CLEARING) {
-            database::drop_written_blocks(&self.aside)?;
+            database::drop_written_blocks(&self.idle)?;
         }
         Ok(())
     }
 
-    /// Dropping an appender would hide its failure.
+    /// Flushes every appender, since dropping one would hide its failure.
     pub(super) fn finish(mut self) -> duckdb::Result<()> {
         self.open.values_mut().try_for_each(Appender::flush)
     }

@@ -79,7 +79,7 @@ impl<'w> Interval<'w> {
                 }
             }
         }
-        tick.events.iter().for_each(|event| self.hear(world.retell(event)));
+        tick.events.iter().for_each(|event| self.hear(world.with_paths(event)));
     }
 
     pub(super) fn hear(&mut self, event: RecentEvent) {

@@ -54,7 +54,7 @@ pub fn describe(watch: &Watch) -> WatchEntry {
 pub fn members<'w>(world: &'w World, spec: &WatchSpec) -> Vec<&'w Node> {
     let group = spec.node.strip_prefix(GROUP);
     // With no game to ask when it was made, an autoload may have been given by its name alone.
-    let paths = node_path::readings(&spec.node, None);
+    let paths = node_path::candidates(&spec.node, None);
     let is_meant =
         |node: &&Node| group.map_or(paths.contains(&node.path), |group| node.groups.iter().any(|own| own == group));
     let mut found: Vec<_> = world.nodes.values().filter(is_meant).collect();

@@ -151,7 +151,7 @@ impl Observations {
             let hears = !quiet && rules.spec.conditions.is_empty() && rules.tracks(WatchTrack::Signals);
             for event in tick.events.iter().filter(|event| hears && event.name_id.is_some()) {
                 if let Some(node) = event.node_id.as_ref().and_then(on_roster) {
-                    let event = world.retell(event);
+                    let event = world.with_paths(event);
                     let with =
                         [event.other].into_iter().find(|other| !other.is_empty()).or(event.data.as_ref().map(shown));
                     self.log.add_signal(&rules, node, world.frame, &event.name, with.unwrap_or_default());

@@ -22,8 +22,8 @@ pub struct Past {
     pub(super) frame: i32,
     pub(super) last_frame: i32,
     pub(super) tick_rate: i32,
-    /// False before format 3.
-    pub(super) has_states: bool,
+    /// False for a clip that is too old to have the table `states`.
+    pub has_states: bool,
     pub(super) is_paused: bool,
     pub(super) time_scale: Option<f32>,
     /// The last frame in which a key went to a secret field. The clip does not say which key.

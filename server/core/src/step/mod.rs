@@ -45,9 +45,7 @@ impl StepReport {
 
     /// `budget` is in tokens.
     pub fn finish(mut self, request: &StepRequest, mut stepped: Stepped, budget: usize) -> Stepped {
-        // An older extension has made the answer brief by itself.
-        let Some(log) = stepped.log.take() else { return stepped };
-        self.add(log);
+        self.add(stepped.log.take().unwrap_or_default());
         stepped.notes = self.notes;
         if stepped.frames_run > request.frames {
             stepped

@@ -1,4 +1,4 @@
-//! From a state back to records: a node's changes as the columns of a tick, and a whole world as a keyframe.
+//! Turns a state back into records: a node's movement into the columns of a tick, and a whole world into a keyframe.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use theatre_schema::{FrameRow, NodeRecord, PropertyChanges, Tick};
 use crate::{Node, World};
 
 impl World {
-    /// The whole state, as the changes from nothing.
+    /// Returns a tick that rebuilds the whole state when it is applied to an empty world.
     pub fn keyframe(&self, frame: FrameRow) -> Tick {
         let mut tick = Tick {
             frame: Some(frame),
@@ -47,12 +47,12 @@ impl World {
 }
 
 impl Node {
-    /// Position, rotation, scale and velocity.
+    /// Returns the position, the rotation, the scale and the velocity.
     pub fn vectors(&self) -> [[f32; 3]; 4] {
         [self.position, self.rotation, self.scale, self.velocity].map(Into::into)
     }
 
-    /// Adds to a tick what takes the node `id` from this pose to the given one, bit for bit.
+    /// Adds to `tick` each given vector that differs from this node's in any bit, and a change of its visibility.
     pub fn write_move(&self, id: i32, vectors: [[f32; 3]; 4], visible: bool, tick: &mut Tick) {
         let columns = [&mut tick.positions, &mut tick.rotations, &mut tick.scales, &mut tick.velocities];
         for ((column, now), before) in columns.into_iter().zip(vectors).zip(self.vectors()) {

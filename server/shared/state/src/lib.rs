@@ -1,16 +1,16 @@
-//! A game's state at one moment, and the paths of its nodes. The recorder, the live tools and clips
-//! all fold records into this one model.
+//! A game's state at one moment, and the paths of its nodes. The recorder, the live tools and clips all build this one
+//! model from records.
 
 mod keyframe;
-mod leaps;
+mod named_values;
 mod node;
 pub mod node_path;
 mod patterns;
 pub mod random;
-mod reading;
+mod teleports;
 mod world;
 
-pub use leaps::{Speedometer, way_travelled};
 pub use node::{Node, NodeId, coordinates, numbers};
 pub use patterns::PathPatterns;
+pub use teleports::{TeleportFilter, path_length};
 pub use world::{World, moved_nodes, property_changes};

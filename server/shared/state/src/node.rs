@@ -18,19 +18,19 @@ pub struct Node {
     pub groups: Vec<String>,
     /// The file of the scene that it is the root of.
     pub scene: Option<String>,
-    /// Of the current scene's root, whose path does not have it.
+    /// The node's name if it is the current scene's root, whose path is only ".".
     pub scene_root_name: Option<String>,
-    /// Its scene knows it as `%Name`.
+    /// Whether its scene can refer to it as `%Name`.
     pub has_unique_name: bool,
-    /// Global, like the rotation (Euler degrees; a 2D angle is z) and the scale.
+    /// The position, the rotation and the scale are global. The rotation is in Euler degrees, and a 2D angle is z.
     pub position: Vec3,
     pub rotation: Vec3,
     pub scale: Vec3,
     pub velocity: Vec3,
     pub visible: bool,
-    /// It has moved or changed since it came.
+    /// Whether it has moved or changed since it entered the tree.
     pub changed: bool,
-    /// Its last frame, in a world that also has the nodes of earlier frames.
+    /// The last frame of a node that has left the tree. Only a world that covers several frames has such nodes.
     pub gone_after: Option<i32>,
     pub properties: Vec<(Arc<str>, Variant)>,
 }
@@ -40,7 +40,7 @@ impl Node {
         self.path.rsplit('/').next().unwrap_or_default()
     }
 
-    /// By an engine class or a `class_name`, its own or an ancestor's.
+    /// Whether the node has or inherits this engine class or `class_name`.
     pub fn is(&self, class: &str) -> bool {
         self.kind.class == class || self.kind.inherits.iter().any(|inherited| inherited == class)
     }
@@ -75,13 +75,14 @@ impl Node {
         if self.kind.dimensions == 3 { self.rotation.y } else { self.rotation.z }
     }
 
-    /// With two numbers in 2D.
+    /// Returns the position, which has two numbers in 2D.
     pub fn place(&self) -> Vec<f32> {
         coordinates(self.position, self.kind.dimensions)
     }
 }
 
-/// Of a vector or the like, which inside a container a clip gives back as a list.
+/// Returns the components of a vector or a similar value. It accepts a list, since a clip stores a vector inside a
+/// container as one.
 pub fn numbers(value: &Variant) -> Option<Vec<f32>> {
     match value.kind.as_ref()? {
         Kind::Tuple(tuple) => Some(tuple.numbers.iter().map(|number| *number as f32).collect()),
@@ -90,7 +91,7 @@ pub fn numbers(value: &Variant) -> Option<Vec<f32>> {
     }
 }
 
-/// With two numbers in 2D, and none for a node with no place.
+/// Returns two components in 2D, three in 3D, and none for a node with no position.
 pub fn coordinates(vector: Vec3, dimensions: i32) -> Vec<f32> {
     vector.to_array()[..dimensions.clamp(0, 3) as usize].into()
 }

@@ -4,8 +4,8 @@
 /// The name of the tree's root, which is a window.
 const ROOT: &str = "root";
 
-/// Without what GDScript puts around a path, as in `$"Path"`, `%"Name"` or `^"Path"`, and without
-/// names that lead nowhere, as in `./Path/`.
+/// Strips GDScript's syntax from a path, as in `$"Path"`, `%"Name"` or `^"Path"`, and drops empty and `.` names, as in
+/// `./Path/`.
 pub fn plain(typed: &str) -> String {
     let typed = typed.trim();
     let unquoted = |text: &'_ str| -> Option<String> {
@@ -30,7 +30,7 @@ pub fn plain(typed: &str) -> String {
 ///
 /// A relative path is tried from the scene's root, and then from the tree's, which makes an autoload's
 /// name a path, and also one that starts with the name of the scene's root.
-pub fn readings(typed: &str, scene_root: Option<&str>) -> Vec<String> {
+pub fn candidates(typed: &str, scene_root: Option<&str>) -> Vec<String> {
     let path = plain(typed);
     // A colon would make the rest a property, which the engine ignores when it looks for a node.
     if path.is_empty() || path.contains(':') {
@@ -39,12 +39,12 @@ pub fn readings(typed: &str, scene_root: Option<&str>) -> Vec<String> {
     // No node's name has a colon, so this one cannot be typed.
     let scene_root = scene_root.unwrap_or(":");
     let starts: &[&[&str]] = if path.starts_with('/') { &[&[]] } else { &[&[ROOT, scene_root], &[ROOT]] };
-    let mut readings: Vec<_> = starts.iter().filter_map(|start| follow(start, &path, scene_root)).collect();
-    readings.dedup();
-    readings
+    let mut candidates: Vec<_> = starts.iter().filter_map(|start| follow(start, &path, scene_root)).collect();
+    candidates.dedup();
+    candidates
 }
 
-/// Whether it can only be made the path that the tools print by looking at a tree.
+/// Whether the scene tree is needed to turn this path into the form that the tools print.
 pub fn needs_tree(typed: &str) -> bool {
     let path = plain(typed);
     path.starts_with('/') || path.split('/').any(|name| name == ".." || name.starts_with('%'))
@@ -90,7 +90,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_form_of_a_path_has_the_same_first_reading() {
+    fn every_form_of_a_path_has_the_same_first_candidate() {
         for typed in [
             "Hud/Score",
             " $Hud/Score ",
@@ -104,30 +104,30 @@ mod tests {
             "../Main/Hud/Score",
             "Hud/Lives/../Score",
         ] {
-            assert_eq!(readings(typed, Some("Main"))[0], "Hud/Score", "{typed}");
+            assert_eq!(candidates(typed, Some("Main"))[0], "Hud/Score", "{typed}");
         }
     }
 
     #[test]
     fn a_relative_path_is_also_tried_from_the_trees_root() {
-        assert_eq!(readings("Game", Some("Main")), ["Game", "/root/Game"]);
-        assert_eq!(readings("Main/Hud", Some("Main")), ["Main/Hud", "Hud"]);
-        assert_eq!(readings("Main", Some("Main")), ["Main", "."]);
-        assert_eq!(readings("/root/Main", Some("Main")), ["."]);
-        assert_eq!(readings("/root/Main", None), ["/root/Main"]);
-        assert_eq!(readings("..", Some("Main")), ["/root"]);
+        assert_eq!(candidates("Game", Some("Main")), ["Game", "/root/Game"]);
+        assert_eq!(candidates("Main/Hud", Some("Main")), ["Main/Hud", "Hud"]);
+        assert_eq!(candidates("Main", Some("Main")), ["Main", "."]);
+        assert_eq!(candidates("/root/Main", Some("Main")), ["."]);
+        assert_eq!(candidates("/root/Main", None), ["/root/Main"]);
+        assert_eq!(candidates("..", Some("Main")), ["/root"]);
     }
 
     #[test]
     fn a_unique_name_is_left_to_the_tree() {
-        assert_eq!(readings("%\"Score\"", Some("Main")), ["%Score"]);
-        assert_eq!(readings("$%Score/../Lives", None), ["%Score/../Lives"]);
+        assert_eq!(candidates("%\"Score\"", Some("Main")), ["%Score"]);
+        assert_eq!(candidates("$%Score/../Lives", None), ["%Score/../Lives"]);
     }
 
     #[test]
-    fn what_names_no_node_has_no_reading() {
+    fn what_names_no_node_has_no_candidate() {
         for typed in ["", "  ", "Player:position", "/", "/other/Player", "../../.."] {
-            assert_eq!(readings(typed, Some("Main")), [""; 0], "{typed}");
+            assert_eq!(candidates(typed, Some("Main")), [""; 0], "{typed}");
         }
     }
 
@@ -135,9 +135,9 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn a_reading_reads_as_itself(typed in r"\$?/?((root|Main|Hud|é|%Score|\.|\.\.)/){0,5}(Main|Hud|%Score)?") {
-            for reading in readings(&typed, Some("Main")) {
-                prop_assert_eq!(&readings(&reading, Some("Main"))[0], &reading);
+        fn a_candidate_is_its_own_first_candidate(typed in r"\$?/?((root|Main|Hud|é|%Score|\.|\.\.)/){0,5}(Main|Hud|%Score)?") {
+            for candidate in candidates(&typed, Some("Main")) {
+                prop_assert_eq!(&candidates(&candidate, Some("Main"))[0], &candidate);
             }
         }
     }

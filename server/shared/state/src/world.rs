@@ -1,4 +1,5 @@
-//! A game at one moment, as a plain value. A survey, the ring and a clip's tables all fill the same one.
+//! A game at one moment, as a plain value. It can be built from a survey of a running game, from the ring or from a
+//! clip.
 
 use std::sync::Arc;
 
@@ -15,14 +16,14 @@ pub struct World {
     pub tick_rate: u32,
     /// Game time; zero if it is not known.
     pub time_ms: f64,
-    /// Of the root viewport; zero if it is not known.
+    /// The size of the root viewport, or zero if it is not known.
     pub screen_size: Vec2,
     pub nodes: FxHashMap<NodeId, Node>,
-    /// By their keys. Only a fold of records has them.
+    /// The states by their keys. Only a world that was built from records has them.
     pub states: FxHashMap<u32, Arc<State>>,
-    /// The oldest first.
+    /// The latest events, the oldest first.
     pub recent_events: Vec<RecentEvent>,
-    /// Those since the last tick, which the recording will give to the next.
+    /// The events since the last tick, which the recording will assign to the next one.
     pub unrecorded_events: Vec<RecentEvent>,
     pub(crate) names: Vec<Arc<str>>,
     pub(crate) types: Vec<Arc<NodeType>>,
@@ -41,9 +42,9 @@ impl World {
         world
     }
 
-    /// The nodes that the tick removes are still there afterwards: see [`Self::remove_departed`].
+    /// Applies a tick, but keeps the nodes that it removes until [`Self::remove_departed`] is called.
     pub fn apply(&mut self, tick: &Tick) {
-        self.admit(tick);
+        self.add_nodes(tick);
         self.change(tick);
     }
 
@@ -66,8 +67,8 @@ impl World {
         }
     }
 
-    /// An event of the latest tick, by paths.
-    pub fn retell(&self, event: &Event) -> RecentEvent {
+    /// Returns an event of the latest tick with paths and names in place of its ids.
+    pub fn with_paths(&self, event: &Event) -> RecentEvent {
         let path =
             |id: Option<NodeId>| id.and_then(|id| self.nodes.get(&id)).map_or(String::new(), |node| node.path.clone());
         RecentEvent {
@@ -80,8 +81,8 @@ impl World {
         }
     }
 
-    /// The first half of [`Self::apply`]: the nodes that come, with no pose or property yet.
-    pub fn admit(&mut self, tick: &Tick) {
+    /// The first half of [`Self::apply`]. It adds the tick's new nodes, with no transform or property yet.
+    pub fn add_nodes(&mut self, tick: &Tick) {
         (self.frame, self.time_ms) = tick.frame.map_or((self.frame, self.time_ms), |row| (row.frame, row.time_ms));
         self.names.extend(tick.names.iter().map(|name| Arc::from(name.as_str())));
         self.types.extend(tick.types.iter().cloned().map(Arc::new));
@@ -99,7 +100,7 @@ impl World {
         }
     }
 
-    /// The second half of [`Self::apply`].
+    /// The second half of [`Self::apply`]. It sets the transforms, states and properties.
     pub fn change(&mut self, tick: &Tick) {
         self.set_vectors(&tick.positions, |node| &mut node.position);
         self.set_vectors(&tick.rotations, |node| &mut node.rotation);
@@ -114,7 +115,7 @@ impl World {
         self.states.extend(tick.begun.iter().map(|state| (state.key, Arc::new(state.clone()))));
         for (id, name, value) in property_changes(tick) {
             let Some((node, name)) = self.nodes.get_mut(&id).zip(self.names.get(name as usize)) else { continue };
-            // A value that is nothing but a cut marks a property that is no longer recorded.
+            // A `Cut` value marks a property that is no longer recorded.
             if matches!(value.kind, Some(Kind::Cut(_))) {
                 node.properties.retain(|(known, _)| known != name);
             } else if let Some((_, held)) = node.properties.iter_mut().find(|(known, _)| known == name) {
@@ -146,7 +147,7 @@ impl World {
         }
     }
 
-    /// By a path as the tools print it.
+    /// Finds a node by its path, in the form that the tools print.
     pub fn find(&self, path: &str) -> Result<&Node> {
         let found = self.nodes.values().find(|node| node.path == path);
         found.ok_or_else(|| Error::node_not_found(path, self.nodes.values().map(|node| node.path.as_str())))
@@ -172,7 +173,7 @@ pub fn moved_nodes(tick: &Tick) -> impl Iterator<Item = NodeId> {
     columns.flat_map(|column| &column.node_ids).chain(&tick.shown).chain(&tick.hidden).copied()
 }
 
-/// Each with its node, and the id of its name.
+/// Returns each changed value with its node and the id of its property's name.
 pub fn property_changes(tick: &Tick) -> impl Iterator<Item = (NodeId, u32, &Variant)> {
     let columns = tick.properties.iter().flat_map(|it| it.node_ids.iter().zip(&it.name_ids).zip(&it.values));
     columns.map(|((node, name), value)| (*node, *name, value))

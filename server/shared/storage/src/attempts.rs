@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use crate::isolation::CopyDir;
 use serde::{Deserialize, Serialize};
 
-use crate::store::is_engines;
+use crate::store::is_engine_file;
 
 /// A guard gives a blocked TCP connection this host, which fails at once.
 pub const UNREACHABLE_HOST: &str = "255.255.255.255";
@@ -46,7 +46,7 @@ pub struct Attempt {
     pub action: Action,
     pub count: u32,
     pub frame: i32,
-    /// The errors that were put down to the blocked call, and so were not counted as the game's own.
+    /// The errors that the blocked call caused, which are not counted as the game's own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub errors: Vec<String>,
     /// The script stack of a blocked call, where it is known.
@@ -98,7 +98,7 @@ impl AttemptLog {
         let _ = write();
     }
 
-    /// The whole entries from byte `offset` on. It moves `offset` past them.
+    /// Returns the complete entries from byte `offset` on, and moves `offset` past them.
     pub fn read_from(&self, offset: &mut u64) -> Vec<Attempt> {
         let mut bytes = Vec::new();
         let _ = File::open(self.folder.join("attempts")).and_then(|mut file| {
@@ -138,7 +138,7 @@ pub fn private_name(copy: &CopyDir, user_dir: &Path, file: &Path) -> Option<Stri
     if let Some(name) = copy.relative(file) {
         Some(format!("res://{name}")).filter(|_| !name.starts_with(".godot/"))
     } else if let Ok(name) = file.strip_prefix(user_dir) {
-        Some(format!("user://{}", slashed(name))).filter(|_| !is_engines(name))
+        Some(format!("user://{}", slashed(name))).filter(|_| !is_engine_file(name))
     } else {
         let name = file.strip_prefix(copy.home()).ok()?;
         Some(slashed(name)).filter(|_| !name.iter().any(|part| is_cache(&part.to_string_lossy())))

@@ -13,12 +13,12 @@ pub fn options() -> OpenOptions {
     options
 }
 
-/// As `File::create`.
+/// Works like `File::create`. A new file has the mode 0600.
 pub fn create(path: impl AsRef<Path>) -> io::Result<File> {
     options().truncate(true).open(path)
 }
 
-/// As `fs::create_dir_all`. Each folder that it makes has the mode 0700.
+/// Works like `fs::create_dir_all`. Each new folder has the mode 0700.
 pub fn create_dir_all(path: impl AsRef<Path>) -> io::Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]

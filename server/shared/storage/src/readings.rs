@@ -1,4 +1,4 @@
-//! What scripts were told about the world outside the game, on its way to a tape and back.
+//! Encodes and decodes the values that scripts read from outside the game, for the tape.
 
 use std::collections::VecDeque;
 
@@ -6,16 +6,16 @@ use theatre_schema::ReadingRuns;
 
 #[derive(Clone, Debug)]
 pub enum Reading {
-    Whole(i64),
+    Integer(i64),
     Real(f64),
-    /// As `var_to_bytes` writes it.
+    /// Any other value, encoded by `var_to_bytes`.
     Other(Vec<u8>),
 }
 
 impl PartialEq for Reading {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Whole(one), Self::Whole(other)) => one == other,
+            (Self::Integer(one), Self::Integer(other)) => one == other,
             (Self::Real(one), Self::Real(other)) => one.to_bits() == other.to_bits(),
             (Self::Other(one), Self::Other(other)) => one == other,
             _ => false,
@@ -42,7 +42,7 @@ impl Readings {
         runs.pop_front().map(|(reading, _)| reading)
     }
 
-    /// One of those whose readings have not all been taken.
+    /// Returns a source that still has readings which nobody has taken.
     pub fn unread_source(&self) -> Option<u32> {
         self.0.iter().find(|(_, runs)| !runs.is_empty()).map(|(source, _)| *source)
     }
@@ -53,8 +53,8 @@ impl Readings {
             for (reading, count) in runs {
                 encoded.counts.push(count);
                 match reading {
-                    Reading::Whole(whole) => {
-                        encoded.steps.push(whole.wrapping_sub(std::mem::replace(&mut last, whole)))
+                    Reading::Integer(integer) => {
+                        encoded.steps.push(integer.wrapping_sub(std::mem::replace(&mut last, integer)))
                     }
                     Reading::Real(real) => encoded.reals.push(real),
                     Reading::Other(bytes) => encoded.others.push(bytes),
@@ -67,12 +67,12 @@ impl Readings {
 
     pub fn extend(&mut self, encoded: Vec<ReadingRuns>) {
         for ReadingRuns { source, counts, steps, reals, others } in encoded {
-            let wholes = steps.into_iter().scan(0, |last: &mut i64, step| {
+            let integers = steps.into_iter().scan(0, |last: &mut i64, step| {
                 *last = last.wrapping_add(step);
-                Some(Reading::Whole(*last))
+                Some(Reading::Integer(*last))
             });
             let readings =
-                wholes.chain(reals.into_iter().map(Reading::Real)).chain(others.into_iter().map(Reading::Other));
+                integers.chain(reals.into_iter().map(Reading::Real)).chain(others.into_iter().map(Reading::Other));
             readings.zip(counts).for_each(|(reading, count)| self.push_run(source, reading, count));
         }
     }
@@ -97,7 +97,7 @@ mod tests {
 
     fn reading() -> impl Strategy<Value = (u32, Reading)> {
         prop_oneof![
-            prop_oneof![0..2_i64, any::<i64>()].prop_map(|whole| (0, Reading::Whole(whole))),
+            prop_oneof![0..2_i64, any::<i64>()].prop_map(|integer| (0, Reading::Integer(integer))),
             any::<u64>().prop_map(|bits| (1, Reading::Real(f64::from_bits(bits)))),
             prop::collection::vec(0..2_u8, 0..2).prop_map(|bytes| (2, Reading::Other(bytes))),
         ]

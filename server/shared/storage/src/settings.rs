@@ -17,7 +17,7 @@ pub struct Settings {
     pub tracking: Tracking,
     pub dashcam: Dashcam,
     pub isolation: IsolationSettings,
-    /// What they were parsed from.
+    /// The text that the settings were parsed from.
     #[serde(skip)]
     pub text: String,
 }
@@ -89,7 +89,7 @@ pub struct Dashcam {
     pub exclude: Vec<String>,
     #[serde(deserialize_with = "amount")]
     pub disk_cap_mb: f64,
-    /// 0 takes none.
+    /// With 0, no screenshots are taken.
     #[serde(deserialize_with = "amount")]
     pub screenshot_interval_sec: f64,
 }
@@ -130,7 +130,7 @@ impl Default for Dashcam {
 }
 
 impl Settings {
-    /// The defaults, where the project has no `stage.toml`.
+    /// Returns the defaults if the project has no `stage.toml`.
     pub fn load(project: &Path) -> Result<Self> {
         match fs::read_to_string(project.join("stage.toml")) {
             Ok(text) => Self::parse(text),

@@ -15,7 +15,8 @@ pub const SYSTEM: &str = "system";
 pub const SILENT: &str = "silent";
 /// The reason of a clip that a hidden game recorded for the call that started it.
 pub const REPLAY: &str = "replay";
-/// The kind of an `InputRow` that carries a row of `tape`, which so shares the input log's order and its care.
+/// The kind of an `InputRow` that carries a row of `tape`. The tape is part of the input log, so that the two keep
+/// their order.
 pub const TAPE: &str = "tape";
 /// The kind of an `InputRow` that holds an agent's action.
 pub const AGENT: &str = "agent";
@@ -34,7 +35,7 @@ pub fn append_framed(bytes: &mut Vec<u8>, message: &impl Message) {
     bytes[start..start + 4].copy_from_slice(&length.to_be_bytes());
 }
 
-/// The whole messages at the start of `bytes`. A crash may have torn the last one.
+/// Decodes the complete messages at the start of `bytes`. A crash may have cut off the last one.
 pub fn read_framed<T: Message + Default>(mut bytes: &[u8]) -> impl Iterator<Item = T> {
     std::iter::from_fn(move || {
         let (length, rest) = bytes.split_first_chunk()?;
@@ -57,7 +58,7 @@ impl SpoolDir {
         Self { game_id: game_id.into(), path: state.path("spool").join(game_id) }
     }
 
-    /// Every run's folder, the oldest first.
+    /// Returns the folder of every run, the oldest first.
     pub fn all(state: &StateDir) -> Vec<Self> {
         let mut runs: Vec<_> =
             files(&state.path("spool")).filter_map(|path| Some(Self::of(state, path.file_name()?.to_str()?))).collect();
@@ -73,17 +74,17 @@ impl SpoolDir {
         Message::decode(fs::read(self.header_file()).ok()?.as_slice()).ok()
     }
 
-    /// Written when the game quits in order, or once its crash has become a clip.
+    /// This file is written when the game quits normally, or once its crash has become a clip.
     pub fn end_file(&self) -> PathBuf {
         self.path.join("end")
     }
 
-    /// `LogUpdate`s.
+    /// This file holds `LogUpdate`s.
     pub fn log_file(&self) -> PathBuf {
         self.path.join("log")
     }
 
-    /// Every `InputRow` of the run, which a replay needs long after the ring has wrapped.
+    /// This file holds every `InputRow` of the run, since a replay needs them long after the ring has wrapped.
     pub fn inputs_file(&self) -> PathBuf {
         self.path.join("inputs")
     }
@@ -97,7 +98,7 @@ impl SpoolDir {
         self.path.join(format!("{keyframe}.segment"))
     }
 
-    /// The frames of the segments' keyframes, in order.
+    /// Returns the frame of each segment's keyframe, in order.
     pub fn segments(&self) -> Vec<i32> {
         let stems = self.with_extension("segment").filter_map(|path| path.file_stem()?.to_str()?.parse().ok());
         let mut keyframes: Vec<_> = stems.collect();
@@ -109,7 +110,7 @@ impl SpoolDir {
         self.path.join(format!("{clip_id}.claim"))
     }
 
-    /// The oldest first.
+    /// Returns the claims, the oldest first.
     pub fn claims(&self) -> Vec<Claim> {
         let read = |path: PathBuf| Claim::decode(fs::read(path).ok()?.as_slice()).ok();
         let whole = |claim: &Claim| !claim.clip_id.is_empty();

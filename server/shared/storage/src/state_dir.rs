@@ -23,7 +23,7 @@ impl StateDir {
         self.0.join(folder)
     }
 
-    /// Makes one of its folders, and keeps the whole out of git and from other users.
+    /// Creates one of its folders, and hides all of `.theatre/` from git and from other users.
     pub fn create(&self, folder: &str) -> io::Result<PathBuf> {
         let path = self.path(folder);
         owner_only::create_dir_all(&path)?;
@@ -35,7 +35,7 @@ impl StateDir {
         Ok(path)
     }
 
-    /// Closes a folder that others can read, as an earlier release or a copy of the project leaves it.
+    /// Takes away other users' access, which an earlier release or a copy of the project may have left.
     pub fn restrict(&self) {
         if owner_only::restrict(&self.0) {
             // The other folders may hold links to the project's own files, whose modes must stay.
@@ -58,7 +58,7 @@ impl StateDir {
         self.path("run").join(format!("{id}.lock"))
     }
 
-    /// Takes what an engine process prints.
+    /// The file that receives an engine process's output.
     pub fn output_file(&self, id: &str) -> PathBuf {
         self.path("logs").join(format!("{id}.log"))
     }

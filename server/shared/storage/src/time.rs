@@ -7,7 +7,7 @@ pub fn editor_patience() -> Duration {
     seconds_in("THEATRE_EDITOR_HANG_SEC").unwrap_or(Duration::from_secs(30))
 }
 
-/// The whole seconds in an environment variable, at least one.
+/// Reads a number of whole seconds from an environment variable, and raises it to at least one.
 pub fn seconds_in(variable: &str) -> Option<Duration> {
     Some(Duration::from_secs(std::env::var(variable).ok()?.trim().parse::<u64>().ok()?.max(1)))
 }

@@ -58,7 +58,7 @@ pub(super) fn find(reader: &Reader, question: &AnomaliesQuestion) -> Result<Expl
                 name if explanation.not_checked.iter().any(|left| left.starts_with(name)) => continue,
                 _ if seconds < kind.least_seconds() => "the clip is too short to show it",
                 _ if has_gaps && kind.needs_every_tick() => "it may have happened in a gap",
-                "shared_resource" if info.format_version < 3 => "the clip is too old to hold objects",
+                "shared_resource" if !info.has_states() => "the clip is too old to hold objects",
                 "tunnelling" if has_complex_shapes => "only `collision` finds it for a map, a mesh or a polygon",
                 name => {
                     explanation.ruled_out.push(name.into());

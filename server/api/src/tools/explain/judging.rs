@@ -120,6 +120,7 @@ impl Handler<'_> {
         ];
         read(self.clips.open(&scene.source).await?, move |clip| {
             let mut past: Past = clip.one(sql::PAST_MOMENT, &parameters)?;
+            past.has_states = clip.info.has_states();
             past.values = clip.rows(sql::PAST_VALUES, &parameters)?;
             past.events = clip.rows(sql::PAST_EVENTS, &parameters)?;
             past.states = clip.rows(sql::PAST_STATES, &parameters)?;

@@ -8,7 +8,7 @@ use rstar::primitives::GeomWithData;
 use theatre_clips::{Reader, posed, sql};
 use theatre_core::world::{EntityIndex, Member, Node, Solid, View, World, coordinates, hull};
 use theatre_schema::{Error, MapPlotRequest, MapView, Result, Terrain, plotted};
-use theatre_state::way_travelled;
+use theatre_state::path_length;
 
 use super::plane::Plane;
 use super::series::{chosen_nodes, real};
@@ -360,7 +360,7 @@ impl MapContent {
             path: node.path.clone(),
             from: coordinates(places[0], self.plane.dimensions),
             to: coordinates(places[places.len() - 1], self.plane.dimensions),
-            length: way_travelled(places, self.plane.dimensions == 2),
+            length: path_length(places, self.plane.dimensions == 2),
             gone_after: node.gone_after,
         };
         self.trails.iter().take(PALETTE.len()).map(describe).collect()

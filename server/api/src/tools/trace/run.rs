@@ -273,6 +273,6 @@ async fn set_up(games: &CallGames<'_>, recorded: &RecordedRun, code: Code, last:
     let mut setup =
         ReplaySetup::of(games.project()?, recorded, code, info.first_frame.min(last), last.min(info.last_frame))
             .await?;
-    setup.replay.headless = recorded.is_taped() || info.headless || !has_display();
+    setup.replay.headless = recorded.info.has_tape() || info.headless || !has_display();
     Ok(setup)
 }

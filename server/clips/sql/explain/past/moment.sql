@@ -1,6 +1,6 @@
 -- What held for the whole game at frame $frame, and which signals of the nodes $ids are recorded.
 SELECT
-    first_frame, $frame AS frame, last_frame, tick_rate, format_version >= 3 AS has_states,
+    first_frame, $frame AS frame, last_frame, tick_rate,
     (SELECT max(i.frame) FROM inputs i WHERE i.kind = 'secret' AND i.pressed AND i.frame BETWEEN first_frame AND $frame) AS secret_key_frame,
     coalesce((SELECT paused FROM frames WHERE frame = least($frame, last_frame)), false) AS is_paused,
     (SELECT time_scale FROM frames WHERE frame = least($frame, last_frame)) AS time_scale,

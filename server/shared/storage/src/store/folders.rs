@@ -36,9 +36,9 @@ const KEPT_KINDS: [&str; 21] = [
     "dialogue",
     "dtl",
 ];
-/// Without these as they were, a class or a file that has been renamed since is not found.
+/// A replay needs these as they were, or it cannot find a class or a file that has been renamed since.
 const ENGINE_CACHES: [&str; 2] = [".godot/global_script_class_cache.cfg", ".godot/uid_cache.bin"];
-/// A replay runs today's.
+/// Theatre's own addons are not stored, because a replay runs the installed version.
 const OWN_ADDONS: [&str; 2] = ["addons/stage/", "addons/director/"];
 
 #[derive(Clone, Copy)]
@@ -47,10 +47,10 @@ pub enum Folder {
     Saves,
 }
 
-pub(super) struct Found {
+pub(super) struct FoundFile {
     pub(super) name: String,
     pub(super) path: PathBuf,
-    /// Its size and its time.
+    /// The file's size and modification time.
     pub(super) stamp: (u64, u64),
     pub(super) is_kept: bool,
     pub(super) is_folder: bool,
@@ -64,7 +64,7 @@ impl Folder {
         }
     }
 
-    pub(super) fn files(self, root: &Path) -> io::Result<Vec<Found>> {
+    pub(super) fn files(self, root: &Path) -> io::Result<Vec<FoundFile>> {
         match self {
             Self::Project => Ok(listed_files(root)),
             Self::Saves => saves(root),
@@ -73,15 +73,15 @@ impl Folder {
 }
 
 /// Whether Godot itself keeps this file in `user://`. A game may put its own files into `logs` too.
-pub fn is_engines(name: &Path) -> bool {
+pub fn is_engine_file(name: &Path) -> bool {
     let is_log = name.strip_prefix("logs").is_ok_and(|log| log.extension().is_some_and(|kind| kind == "log"));
     is_log || ENGINE_FOLDERS.iter().any(|folder| name.starts_with(folder))
 }
 
-fn saves(root: &Path) -> io::Result<Vec<Found>> {
-    let is_games = |entry: &DirEntry| !is_engines(entry.path().strip_prefix(root).unwrap_or(entry.path()));
+fn saves(root: &Path) -> io::Result<Vec<FoundFile>> {
+    let is_save = |entry: &DirEntry| !is_engine_file(entry.path().strip_prefix(root).unwrap_or(entry.path()));
     let found: Vec<_> =
-        walk(root, root, is_games).filter(|file| file.name != "logs").take(MAX_SAVED_FILES + 1).collect();
+        walk(root, root, is_save).filter(|file| file.name != "logs").take(MAX_SAVED_FILES + 1).collect();
     if found.len() > MAX_SAVED_FILES || found.iter().map(|file| file.stamp.0).sum::<u64>() > MAX_SAVED_BYTES {
         let limit = format!("it holds more than {} MiB or {MAX_SAVED_FILES} files", MAX_SAVED_BYTES >> 20);
         return Err(io::Error::other(limit));
@@ -89,8 +89,8 @@ fn saves(root: &Path) -> io::Result<Vec<Found>> {
     Ok(found)
 }
 
-/// What is kept, and the assets and C# whose change is worth a word.
-fn listed_files(root: &Path) -> Vec<Found> {
+/// Returns the files to store, and also the assets and C# files, whose changes a replay reports.
+fn listed_files(root: &Path) -> Vec<FoundFile> {
     let mut files: Vec<_> = project_files(root).filter(|file| !is_own(&file.name)).collect();
     let imported: HashSet<_> =
         files.iter().filter_map(|file| Some(file.name.strip_suffix(".import")?.to_owned())).collect();
@@ -100,7 +100,7 @@ fn listed_files(root: &Path) -> Vec<Found> {
 }
 
 /// Godot does not import from a folder with a `.gdignore`, but a game may read its files.
-fn project_files(root: &Path) -> impl Iterator<Item = Found> {
+fn project_files(root: &Path) -> impl Iterator<Item = FoundFile> {
     let is_seen = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
         entry.depth() == 0
@@ -108,7 +108,7 @@ fn project_files(root: &Path) -> impl Iterator<Item = Found> {
                 || name == "node_modules"
                 || entry.file_type().is_dir() && entry.path().join("CACHEDIR.TAG").exists())
     };
-    walk(root, root, is_seen).filter(|file| !file.is_folder).map(|file| Found {
+    walk(root, root, is_seen).filter(|file| !file.is_folder).map(|file| FoundFile {
         is_kept: is_of_kept_kind(&file.name) && !is_own(&file.name) && file.stamp.0 <= MAX_CODE_FILE_BYTES,
         ..file
     })
@@ -122,12 +122,16 @@ fn is_of_kept_kind(name: &str) -> bool {
     name.rsplit_once('.').is_some_and(|(_, kind)| KEPT_KINDS.contains(&kind))
 }
 
-fn walk<F: FnMut(&DirEntry) -> bool>(root: &Path, from: &Path, is_wanted: F) -> impl Iterator<Item = Found> + use<F> {
+fn walk<F: FnMut(&DirEntry) -> bool>(
+    root: &Path,
+    from: &Path,
+    is_wanted: F,
+) -> impl Iterator<Item = FoundFile> + use<F> {
     let root = root.to_owned();
     WalkDir::new(from).follow_links(true).into_iter().filter_entry(is_wanted).flatten().filter_map(move |entry| {
         let name = entry.path().strip_prefix(&root).ok()?.to_str().filter(|name| !name.is_empty())?.replace('\\', "/");
         let file = entry.metadata().ok().filter(|file| file.is_dir() || file.is_file())?;
         let stamp = if file.is_dir() { (0, 0) } else { (file.len(), nanoseconds(file.modified())) };
-        Some(Found { name, path: entry.into_path(), stamp, is_kept: true, is_folder: file.is_dir() })
+        Some(FoundFile { name, path: entry.into_path(), stamp, is_kept: true, is_folder: file.is_dir() })
     })
 }

@@ -1,5 +1,5 @@
-//! `.theatre/store/`: a project's code and a player's saved data as each run found them. A file is
-//! kept under the digest of its content, and so is the list of a folder's files.
+//! `.theatre/store/` holds a project's code and a player's saved data as each run found them. Each file is stored under
+//! the digest of its contents, and so is each listing of a folder.
 
 mod checks;
 mod folders;
@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 pub use self::checks::Checks;
-pub use self::folders::{Folder, MAX_SAVED_BYTES, is_engines};
+pub use self::folders::{Folder, MAX_SAVED_BYTES, is_engine_file};
 
 pub struct Store {
     state: StateDir,
@@ -46,7 +46,7 @@ pub enum Entry {
     Deleted,
 }
 
-/// What was found the last time, so that a file of the same size and time is not read again.
+/// The size, time and entry of each file at the last scan, so that an unchanged file is not read again.
 type Index = BTreeMap<String, ((u64, u64), Entry)>;
 
 impl Entry {
@@ -68,7 +68,7 @@ impl Listing {
         self.0.iter().filter(|(name, entry)| entry.digest().is_some() && later.0.get(*name) != Some(entry))
     }
 
-    /// The files that were changed, made or deleted, less those that Godot keeps for itself.
+    /// Returns the files that were changed, added or deleted, except those that Godot keeps for itself.
     pub fn changes(&self, later: &Self) -> Vec<String> {
         let added = later.0.keys().filter(|path| !self.0.contains_key(*path));
         let paths = self.0.keys().chain(added).filter(|path| self.0.get(*path) != later.0.get(*path));
@@ -87,7 +87,7 @@ impl Store {
         Self { state: state.clone(), root: state.path("store") }
     }
 
-    /// Keeps what `root` holds now, and gives the digest of its listing.
+    /// Stores the files that `root` holds now, and returns their listing with its digest.
     pub fn keep(&self, folder: Folder, root: &Path) -> io::Result<(String, Listing)> {
         let files = folder.files(root)?;
         let lock = self.lock()?;
@@ -95,7 +95,7 @@ impl Store {
         let index_file = self.root.join(folder.index_name());
         let known: Index = serde_json::from_slice(&fs::read(&index_file).unwrap_or_default()).unwrap_or_default();
         let indexed_at = nanoseconds(index_file.metadata().and_then(|file| file.modified()));
-        // A copy that has been written to since the index was may be damaged, and is compared with its original again.
+        // A copy that is newer than the index may be damaged, so it is compared with its original again.
         let is_intact = |entry: &Entry, length: u64| {
             let copy = entry.digest().and_then(|digest| self.object(digest).metadata().ok());
             copy.is_some_and(|copy| copy.len() == length && nanoseconds(copy.modified()) < indexed_at)
@@ -129,7 +129,7 @@ impl Store {
         let bytes = serde_json::to_vec(listing)?;
         let digest = digest_of(&bytes);
         let file = self.listing_file(&digest);
-        // Its time tells a sweep that a run which has no spool yet may need it.
+        // A recent modification time stops a sweep from deleting the listing before its run has a spool.
         match File::options().write(true).open(&file) {
             Ok(kept) if holds(&file, &bytes) => kept.set_modified(SystemTime::now())?,
             _ => write_whole(&file, &bytes)?,
@@ -141,7 +141,7 @@ impl Store {
         Ok(serde_json::from_slice(&read_checked(&self.listing_file(digest), digest)?)?)
     }
 
-    /// A file of a listing. A copy that is damaged or missing is made again if the project still has the same file.
+    /// Reads a file of a listing. A damaged or missing copy is stored again if the project still has the same file.
     pub fn read(&self, listing: &Listing, name: &str) -> io::Result<Vec<u8>> {
         let digest = listing.0.get(name).and_then(Entry::digest).ok_or(io::ErrorKind::NotFound)?;
         let copy = self.object(digest);
@@ -160,7 +160,7 @@ impl Store {
         })
     }
 
-    /// The text of each script that can be read, and of each file that has one in it.
+    /// Returns the path and the text of each readable script, and of each file with a built-in script.
     pub fn read_code(&self, listing: &Listing) -> Vec<(String, String)> {
         let read = |path: &str| Some((path.into(), String::from_utf8(self.read(listing, path).ok()?).ok()?));
         listing.code().filter_map(read).collect()

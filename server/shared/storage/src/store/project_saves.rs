@@ -42,7 +42,8 @@ impl Store {
         self.restore(&listing, user_dir)
     }
 
-    /// Writes those under `res://` into a private copy, except the ones that have been `edited` in the project since.
+    /// Writes the saved files under `res://` into a private copy, except those that have been `edited` in the project
+    /// since.
     pub fn restore_project_saves(&self, listing: &Listing, edited: &[String], root: &Path) -> io::Result<()> {
         let saves = listing.0.iter().filter(|(name, _)| !edited.contains(name));
         self.replace(saves.filter_map(|(name, entry)| Some((name.strip_prefix(PREFIX)?, entry))), root)

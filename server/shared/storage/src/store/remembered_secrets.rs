@@ -12,7 +12,7 @@ use super::{Folder, Store, write_whole};
 const MOST_KEPT: usize = 64;
 /// A script that fills a field anew in every frame must not push out the secrets of other runs.
 const MOST_OF_ONE_RUN: usize = 8;
-/// The kinds of files that have the game's own words. A game may save a password into a file of another kind.
+/// The kinds of files that hold the game's own text. A game may save a password into a file of another kind.
 const SOURCE_KINDS: [&str; 7] = ["gd", "cs", "tscn", "godot", "csv", "dialogue", "dtl"];
 
 #[derive(Serialize, Deserialize)]
@@ -22,13 +22,13 @@ struct Remembered {
 }
 
 impl Store {
-    /// Replaces what `run` has given before, since that may have been only the start of a text. The newest comes last.
+    /// Replaces the texts that `run` stored before, since those may have been half typed. `texts` has the newest last.
     pub fn remember_secrets(&self, run: &str, texts: &[String]) -> io::Result<()> {
         let lock = owner_only::create(self.state.create("store")?.join("remembered_secrets.lock"))?;
         lock.lock()?;
         let newest = texts.iter().rev().take(MOST_OF_ONE_RUN);
         let own = newest.map(|text| Remembered { run: run.into(), text: text.clone() });
-        // Another run's equal text stays, since this run may yet take its own back.
+        // An equal text of another run is kept, since this run may still replace its own.
         let mut seen = HashSet::new();
         let others = self.remembered().into_iter().filter(|it| it.run != run && seen.insert(it.text.clone()));
         let all: Vec<_> = own.chain(others).take(MOST_KEPT).collect();

@@ -1,4 +1,4 @@
-//! What a replay or a scenario needs and no clip or scenario file may hold.
+//! Stores the secrets that a replay or a scenario needs, and that no clip or scenario file may hold.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -16,7 +16,7 @@ impl Store {
         read_framed::<InputRow>(&bytes).map(|row| (row.sequence, row)).collect()
     }
 
-    /// No sweep deletes it, since the scenario outlives its clip.
+    /// Stores a scenario's secret. No sweep deletes it, since the scenario outlives its clip.
     pub fn keep_scenario_secret(&self, name: &str, value: &str) -> io::Result<()> {
         write_whole(&self.scenario_secret_file(name)?, value.as_bytes())
     }

@@ -15,24 +15,20 @@ use super::{Store, write_whole};
 const HOUR: Duration = Duration::from_secs(3600);
 /// People rename and move the clips that they keep, so one that has vanished keeps its files this long.
 const GRACE_FOR_A_MISSING_CLIP: Duration = Duration::from_secs(30 * 24 * 3600);
-const FIRST_FORMAT_WITH_SECRETS: i32 = 4;
 
 impl Store {
-    /// Keeps the files of a clip's run for as long as the clip.
+    /// Protects the files of a clip's run from sweeps for as long as the clip exists.
     pub fn hold(&self, clip: &ClipRow) -> io::Result<()> {
-        let digests: Vec<_> = digests_of(clip.clone()).collect();
-        if digests.is_empty() {
-            Ok(())
-        } else {
-            write_whole(&self.hold_file(&clip.clip_id), digests.join("\n").as_bytes())
-        }
+        let digests: Vec<_> = stored_names(clip.clone()).collect();
+        write_whole(&self.hold_file(&clip.clip_id), digests.join("\n").as_bytes())
     }
 
-    pub fn let_go(&self, clip_id: &str) {
+    pub fn release(&self, clip_id: &str) {
         let _ = fs::remove_file(self.hold_file(clip_id));
     }
 
-    /// Does nothing if it was done within the hour, or if a run is being kept.
+    /// Deletes unneeded files. It does nothing within an hour of the last sweep, or while a run's files are being
+    /// stored.
     pub fn sweep(&self) -> io::Result<()> {
         let stamp = self.root.join("swept");
         if stamp.exists() && age(&stamp) < HOUR {
@@ -48,7 +44,7 @@ impl Store {
 
     pub(super) fn sweep_older_than(&self, least_age: Duration) -> io::Result<()> {
         let runs = SpoolDir::all(&self.state).into_iter().filter_map(|run| run.header()?.clip);
-        let mut needed: HashSet<_> = runs.flat_map(digests_of).collect();
+        let mut needed: HashSet<_> = runs.flat_map(stored_names).collect();
         for (clip_id, hold) in files(&self.root.join("holds")) {
             if self.state.path("clips").join(format!("{clip_id}.duckdb")).exists() {
                 File::options().write(true).open(&hold)?.set_modified(SystemTime::now())?;
@@ -86,9 +82,8 @@ impl Store {
 }
 
 /// The names under which the store has a run's code, its saved data and its secret inputs.
-fn digests_of(clip: ClipRow) -> impl Iterator<Item = String> {
-    let game_id = Some(clip.game_id).filter(|_| clip.format_version >= FIRST_FORMAT_WITH_SECRETS);
-    clip.code.into_iter().chain(clip.saved_data).chain(game_id)
+fn stored_names(clip: ClipRow) -> impl Iterator<Item = String> {
+    clip.code.into_iter().chain(clip.saved_data).chain([clip.game_id])
 }
 
 fn age(file: &Path) -> Duration {

@@ -93,7 +93,7 @@ fn a_sweep_deletes_the_secret_inputs_that_no_clip_holds() {
         ["game_1", "game_2", "../secrets/game_1"].map(|id| store.secret_inputs(id).contains_key(&3))
     };
     assert_eq!(kept(), [true, false, false]);
-    store.let_go("clip_1");
+    store.release("clip_1");
     assert_eq!(kept(), [false; 3]);
 }
 

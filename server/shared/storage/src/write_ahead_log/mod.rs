@@ -16,23 +16,22 @@ use std::time::Duration;
 
 use prost::Message;
 
-use self::replacement::{Site, prune_above};
+use self::replacement::{FilePaths, prune_above};
 pub use self::replacement::{check_inside, check_writable};
 use crate::state_dir::StateDir;
 use theatre_schema::{Error, ErrorCode, LoggedWrite, Replacement, Result, Transacted};
 
 const FOLDER: &str = "landing";
-/// The record while it is being written.
+/// The name of the record while it is being written.
 const DRAFT: &str = "draft";
 const UNFINISHED: &str = "unfinished";
 const RECEIPT: &str = "receipt";
-/// What was recovered, until an answer has said so.
-const ACCOUNT: &str = "account";
-/// Longer than any server waits for an answer.
-const RECEIPT_LIFE: Duration = Duration::from_secs(900);
+/// This file describes each recovery, until an answer has reported it.
+const RECOVERY_NOTES: &str = "account";
+/// A receipt is kept for longer than any server waits for an answer.
+const RECEIPT_LIFETIME: Duration = Duration::from_secs(900);
 const NAMED_FILES: usize = 5;
 
-/// Those of one project.
 pub struct WriteAheadLog<'a> {
     project: &'a Path,
     state: StateDir,
@@ -43,60 +42,60 @@ impl<'a> WriteAheadLog<'a> {
         Self { project, state: StateDir::of(project) }
     }
 
-    /// Fails, with no file changed, if one no longer has the contents that it is to be changed from.
-    pub fn land(&self, mut landing: LoggedWrite) -> Result<()> {
-        if landing.files.is_empty() {
+    /// Writes all of the files. It fails and changes nothing if one of them no longer has its expected contents.
+    pub fn commit(&self, mut write: LoggedWrite) -> Result<()> {
+        if write.files.is_empty() {
             return Ok(());
         }
         let _lock = self.lock().map_err(Error::io(self.path("")))?;
-        // An undo in the open editor may come before any server has looked.
-        self.settle_unfinished("")?;
-        self.record(&mut landing).map_err(Error::io(self.path("")))?;
-        if let Err(error) = self.stage(&landing.files) {
-            self.clear(&landing.files);
-            return self.close(&landing, false).and(Err(error));
+        // An undo in the open editor can get here before any server has run a recovery.
+        self.recover_locked("")?;
+        self.record(&mut write).map_err(Error::io(self.path("")))?;
+        if let Err(error) = self.stage(&write.files) {
+            self.clear(&write.files);
+            return self.close(&write, false).and(Err(error));
         }
-        if let Err(error) = self.swap(&landing.files) {
-            self.take_back(&landing.files)?;
-            return self.close(&landing, false).and(Err(error));
+        if let Err(error) = self.swap(&write.files) {
+            self.roll_back(&write.files)?;
+            return self.close(&write, false).and(Err(error));
         }
-        // The files are saved, also if `.theatre/` has just been deleted.
-        let _ = self.close(&landing, true);
+        // The files are saved even if this fails, as it does when `.theatre/` has just been deleted.
+        let _ = self.close(&write, true);
         Ok(())
     }
 
-    /// Finishes or takes back what an editor left when it died. The caller repeats the request `asking`, if that is
-    /// taken back, so nobody need be told of that.
-    pub fn recover(&self, asking: &str) -> Result<()> {
+    /// Finishes or rolls back the write that an editor left when it died. A rollback of `retried_request` is not
+    /// reported, because the caller sends that request again.
+    pub fn recover(&self, retried_request: &str) -> Result<()> {
         if !self.is_unfinished() {
             return Ok(());
         }
         let _lock = self.lock().map_err(Error::io(self.path("")))?;
-        self.settle_unfinished(asking)
+        self.recover_locked(retried_request)
     }
 
-    /// An editor is saving files, or has died doing so.
+    /// Whether an editor is saving files, or has died while it did.
     pub fn is_unfinished(&self) -> bool {
         self.path(UNFINISHED).exists() || self.path(DRAFT).exists()
     }
 
-    /// What has been recovered since this was last asked.
-    pub fn take_account(&self) -> Option<String> {
-        let account = fs::read_to_string(self.path(ACCOUNT)).ok()?;
-        fs::remove_file(self.path(ACCOUNT)).ok().map(|()| account.trim().into())
+    /// Returns what has been recovered since the last call, in sentences for the user.
+    pub fn take_recovery_notes(&self) -> Option<String> {
+        let notes = fs::read_to_string(self.path(RECOVERY_NOTES)).ok()?;
+        fs::remove_file(self.path(RECOVERY_NOTES)).ok().map(|()| notes.trim().into())
     }
 
-    /// The answer to a request whose files have been saved.
+    /// Returns the answer to a request, if its files have been saved.
     pub fn receipt(&self, request_id: &str) -> Option<Transacted> {
         LoggedWrite::decode(&*fs::read(self.receipt_path(request_id)).ok()?).ok()?.answer
     }
 
-    /// Also those that their servers never came for.
+    /// Deletes this receipt, and any old receipt that no server has collected.
     pub fn discard_receipt(&self, request_id: &str) {
         let _ = fs::remove_file(self.receipt_path(request_id));
         for path in fs::read_dir(self.path("")).into_iter().flatten().flatten().map(|entry| entry.path()) {
             let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
-            if path.extension() == Some(RECEIPT.as_ref()) && age() > Some(RECEIPT_LIFE) {
+            if path.extension() == Some(RECEIPT.as_ref()) && age() > Some(RECEIPT_LIFETIME) {
                 let _ = fs::remove_file(path);
             }
         }
@@ -115,26 +114,26 @@ impl<'a> WriteAheadLog<'a> {
         lock.lock().map(|()| lock)
     }
 
-    fn record(&self, landing: &mut LoggedWrite) -> io::Result<()> {
-        for file in &mut landing.files {
-            file.new_folders = Site::of(self.project, file).missing_folders();
+    fn record(&self, write: &mut LoggedWrite) -> io::Result<()> {
+        for file in &mut write.files {
+            file.new_folders = FilePaths::of(self.project, file).missing_folders();
         }
         let mut draft = File::create(self.path(DRAFT))?;
-        draft.write_all(&landing.encode_to_vec())?;
-        // One file is all or nothing by itself, whatever becomes of the record in a power cut.
-        if landing.files.len() > 1 {
+        draft.write_all(&write.encode_to_vec())?;
+        // A single file is replaced atomically, so its record need not survive a power cut.
+        if write.files.len() > 1 {
             draft.sync_data()?;
         }
         drop(draft);
         fs::rename(self.path(DRAFT), self.path(UNFINISHED))
     }
 
-    fn close(&self, landing: &LoggedWrite, is_saved: bool) -> Result<()> {
-        let vacated = landing.vacated.iter().filter(|path| is_saved && check_inside(self.project, path).is_ok());
+    fn close(&self, write: &LoggedWrite, is_saved: bool) -> Result<()> {
+        let vacated = write.vacated.iter().filter(|path| is_saved && check_inside(self.project, path).is_ok());
         vacated.for_each(|path| prune_above(self.project, path));
         let record = self.path(UNFINISHED);
-        if is_saved && !landing.request_id.is_empty() {
-            return fs::rename(&record, self.receipt_path(&landing.request_id)).map_err(Error::io(&record));
+        if is_saved && !write.request_id.is_empty() {
+            return fs::rename(&record, self.receipt_path(&write.request_id)).map_err(Error::io(&record));
         }
         fs::remove_file(&record).map_err(Error::io(&record))
     }
@@ -146,7 +145,7 @@ impl<'a> WriteAheadLog<'a> {
 
     fn stage(&self, files: &[Replacement]) -> Result<()> {
         for file in files {
-            Site::of(self.project, file).stage(file).map_err(Error::io(&file.path))?;
+            FilePaths::of(self.project, file).stage(file).map_err(Error::io(&file.path))?;
         }
         if let Some(file) = files.iter().find(|file| !self.is_as_before(file)) {
             let message = format!("{} has been changed by something else.", file.path);
@@ -156,23 +155,23 @@ impl<'a> WriteAheadLog<'a> {
     }
 
     fn swap(&self, files: &[Replacement]) -> Result<()> {
-        files.iter().try_for_each(|file| Site::of(self.project, file).swap(file).map_err(Error::io(&file.path)))
+        files.iter().try_for_each(|file| FilePaths::of(self.project, file).swap(file).map_err(Error::io(&file.path)))
     }
 
     fn clear(&self, files: &[Replacement]) {
-        files.iter().for_each(|file| Site::of(self.project, file).clear(file));
+        files.iter().for_each(|file| FilePaths::of(self.project, file).clear(file));
     }
 
     fn is_as_before(&self, file: &Replacement) -> bool {
-        Site::of(self.project, file).is_as_before(file)
+        FilePaths::of(self.project, file).is_as_before(file)
     }
 
-    fn has_landed(&self, file: &Replacement) -> bool {
-        Site::of(self.project, file).has_landed(file)
+    fn is_written(&self, file: &Replacement) -> bool {
+        FilePaths::of(self.project, file).is_written(file)
     }
 
     fn may_touch(&self, file: &Replacement) -> bool {
-        // What is renamed or replaced is an entry of its folder, wherever it leads as a link.
+        // A move or a link changes an entry of its folder, so only the folder has to be inside the project.
         let is_in_project = |path: &String| {
             let (folder, name) = path.split_at(path.rfind(['/', '\\']).map_or(0, |slash| slash + 1));
             !matches!(name, "" | "." | "..") && check_inside(self.project, folder).is_ok()
@@ -183,51 +182,55 @@ impl<'a> WriteAheadLog<'a> {
         check_writable(self.project, &file.path).is_ok()
     }
 
-    /// Leaves alone a file that something else has changed.
-    fn take_back(&self, files: &[Replacement]) -> Result<()> {
-        let landed: Vec<_> = files.iter().filter(|file| self.has_landed(file)).map(Replacement::reversed).collect();
-        let outcome = self.replace(&landed);
+    /// Restores the files that were written, except those that something else has changed since.
+    fn roll_back(&self, files: &[Replacement]) -> Result<()> {
+        let written: Vec<_> = files.iter().filter(|file| self.is_written(file)).map(Replacement::reversed).collect();
+        let outcome = self.replace(&written);
         self.clear(files);
         outcome
     }
 
-    /// Needs the lock. It can be repeated, so a kill in the middle of it does no harm either.
-    fn settle_unfinished(&self, asking: &str) -> Result<()> {
+    /// The caller must hold the lock. A recovery can be repeated, so a kill in the middle of it does no harm.
+    fn recover_locked(&self, retried_request: &str) -> Result<()> {
         let _ = fs::remove_file(self.path(DRAFT));
         let Ok(bytes) = fs::read(self.path(UNFINISHED)) else { return Ok(()) };
-        let is_safe = |landing: &LoggedWrite| landing.files.iter().all(|file| self.may_touch(file));
-        let Some(landing) = LoggedWrite::decode(&*bytes).ok().filter(|read| is_safe(read) && !read.files.is_empty())
+        let is_safe = |write: &LoggedWrite| write.files.iter().all(|file| self.may_touch(file));
+        let Some(write) = LoggedWrite::decode(&*bytes).ok().filter(|read| is_safe(read) && !read.files.is_empty())
         else {
-            self.tell("An editor ended while it saved an edit, and its record of that is damaged. Check the files.")?;
+            self.add_recovery_note(
+                "An editor ended while it saved an edit, and its record of that is damaged. Check the files.",
+            )?;
             return self.close(&LoggedWrite::default(), false);
         };
-        let (landed, rest): (Vec<_>, Vec<_>) = landing.files.iter().cloned().partition(|file| self.has_landed(file));
-        let is_saved = !landed.is_empty() && self.replace(&rest).is_ok();
-        let began = format!("An editor ended while it saved {}.", named(&landing.files));
+        let (written, rest): (Vec<_>, Vec<_>) = write.files.iter().cloned().partition(|file| self.is_written(file));
+        let is_saved = !written.is_empty() && self.replace(&rest).is_ok();
+        let began = format!("An editor ended while it saved {}.", file_list(&write.files));
         if is_saved {
-            self.tell(&format!("{began} That edit has been finished: all of it is saved."))?;
-            return self.close(&landing, true);
+            self.add_recovery_note(&format!("{began} That edit has been finished: all of it is saved."))?;
+            return self.close(&write, true);
         }
-        self.take_back(&landing.files)?;
-        let mut changed = landing.files.clone();
+        self.roll_back(&write.files)?;
+        let mut changed = write.files.clone();
         changed.retain(|file| !self.is_as_before(file));
         if !changed.is_empty() {
-            let changed = named(&changed);
-            self.tell(&format!("{began} That edit has been taken back, except in what has changed since: {changed}."))?;
-        } else if landing.request_id != asking || asking.is_empty() {
-            self.tell(&format!("{began} That edit has been taken back: none of it is saved."))?;
+            let changed = file_list(&changed);
+            self.add_recovery_note(&format!(
+                "{began} That edit has been taken back, except in what has changed since: {changed}."
+            ))?;
+        } else if write.request_id != retried_request || retried_request.is_empty() {
+            self.add_recovery_note(&format!("{began} That edit has been taken back: none of it is saved."))?;
         }
-        self.close(&landing, false)
+        self.close(&write, false)
     }
 
-    fn tell(&self, account: &str) -> Result<()> {
-        let path = self.path(ACCOUNT);
+    fn add_recovery_note(&self, notes: &str) -> Result<()> {
+        let path = self.path(RECOVERY_NOTES);
         let file = File::options().create(true).append(true).open(&path);
-        file.and_then(|mut file| write!(file, "{account} ")).map_err(Error::io(&path))
+        file.and_then(|mut file| write!(file, "{notes} ")).map_err(Error::io(&path))
     }
 }
 
-fn named(files: &[Replacement]) -> String {
+fn file_list(files: &[Replacement]) -> String {
     let names: Vec<_> = files.iter().take(NAMED_FILES).map(|file| file.path.as_str()).collect();
     match files.len() - names.len() {
         0 => names.join(", "),

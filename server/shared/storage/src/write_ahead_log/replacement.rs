@@ -16,7 +16,8 @@ pub fn check_writable(project: &Path, path: &str) -> Result<()> {
     Ok(())
 }
 
-/// A move also takes a folder's hidden files along, and the bin is hidden.
+/// Refuses a path that leads out of the project. It allows hidden files, because a move takes those along and deleted
+/// files go to a hidden folder.
 pub fn check_inside(project: &Path, path: &str) -> Result<()> {
     let real = |path: &Path| path.ancestors().find_map(|known| known.canonicalize().ok());
     let inside = real(&on_disk(project, path)).zip(real(project));
@@ -45,7 +46,8 @@ fn make_symlink(target: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, link)
 }
 
-/// Windows has two kinds of link. The target may not be in place yet, and then its name has to tell the kind.
+/// Windows has one kind of link for files and one for folders. If the target does not exist yet, its name decides the
+/// kind.
 #[cfg(windows)]
 fn make_symlink(target: &Path, link: &Path) -> io::Result<()> {
     use std::os::windows::fs::{symlink_dir, symlink_file};
@@ -54,7 +56,7 @@ fn make_symlink(target: &Path, link: &Path) -> io::Result<()> {
     if is_folder { symlink_dir(target, link) } else { symlink_file(target, link) }
 }
 
-/// Removes the folders that the file at `path` has been the last to leave.
+/// Removes the folders above `path` that have become empty.
 pub(super) fn prune_above(project: &Path, path: &str) {
     let folders = Path::new(path.trim_start_matches("res://")).ancestors().skip(1);
     for folder in folders.filter(|folder| *folder != Path::new("")).map(|folder| project.join(folder)) {
@@ -64,15 +66,15 @@ pub(super) fn prune_above(project: &Path, path: &str) {
     }
 }
 
-/// Where a file is, and where its new contents wait: beside it, under a name that the editor ignores.
-pub(super) struct Site {
+/// The paths of one replacement. The new contents are staged beside the target, under a name that the editor ignores.
+pub(super) struct FilePaths {
     target: PathBuf,
     staged: PathBuf,
-    /// Where a file that is moved comes from.
+    /// The old path of a file that is moved.
     source: Option<PathBuf>,
 }
 
-impl Site {
+impl FilePaths {
     pub(super) fn of(project: &Path, file: &Replacement) -> Self {
         let link = on_disk(project, &file.path);
         let target = if file.is_move() || file.is_symlink { link } else { link.canonicalize().unwrap_or(link) };
@@ -93,7 +95,7 @@ impl Site {
         }
     }
 
-    pub(super) fn has_landed(&self, file: &Replacement) -> bool {
+    pub(super) fn is_written(&self, file: &Replacement) -> bool {
         match &self.source {
             Some(source) => !exists(source) && exists(&self.target),
             None => self.contents(file) == file.after,

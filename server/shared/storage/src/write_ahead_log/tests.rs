@@ -6,7 +6,7 @@ use super::*;
 
 type Files = BTreeMap<String, String>;
 
-fn landing() -> LoggedWrite {
+fn write() -> LoggedWrite {
     let file = |path: &str, before: Option<&str>, after: Option<&str>| Replacement {
         path: format!("res://{path}"),
         before: before.map(Into::into),
@@ -52,12 +52,12 @@ fn project() -> TempDir {
 
 /// As an editor leaves it that dies after staging and swapping so many files.
 fn killed(staged: usize, swapped: usize) -> TempDir {
-    let (project, mut landing) = (project(), landing());
-    let landings = WriteAheadLog::of(project.path());
-    drop(landings.lock().unwrap());
-    landings.record(&mut landing).unwrap();
-    landing.files[..staged].iter().for_each(|file| Site::of(project.path(), file).stage(file).unwrap());
-    landing.files[..swapped].iter().for_each(|file| Site::of(project.path(), file).swap(file).unwrap());
+    let (project, mut write) = (project(), write());
+    let log = WriteAheadLog::of(project.path());
+    drop(log.lock().unwrap());
+    log.record(&mut write).unwrap();
+    write.files[..staged].iter().for_each(|file| FilePaths::of(project.path(), file).stage(file).unwrap());
+    write.files[..swapped].iter().for_each(|file| FilePaths::of(project.path(), file).swap(file).unwrap());
     project
 }
 
@@ -65,28 +65,28 @@ fn killed(staged: usize, swapped: usize) -> TempDir {
 fn a_kill_at_any_step_leaves_all_or_nothing_and_says_which() {
     for (staged, swapped) in (0..=5).map(|staged| (staged, 0)).chain((1..=5).map(|swapped| (5, swapped))) {
         let project = killed(staged, swapped);
-        let landings = WriteAheadLog::of(project.path());
-        landings.recover("another").unwrap();
+        let log = WriteAheadLog::of(project.path());
+        log.recover("another").unwrap();
         let (expected, words) = if swapped == 0 { (old(), "taken back") } else { (new(), "finished") };
         assert_eq!(found(project.path()), expected, "{staged} staged, {swapped} swapped");
-        assert_eq!(landings.receipt("one").is_some(), swapped > 0);
-        assert!(landings.take_account().unwrap().contains(words));
-        assert!(!landings.is_unfinished() && landings.take_account().is_none());
+        assert_eq!(log.receipt("one").is_some(), swapped > 0);
+        assert!(log.take_recovery_notes().unwrap().contains(words));
+        assert!(!log.is_unfinished() && log.take_recovery_notes().is_none());
     }
 }
 
 #[test]
 fn a_recovered_move_leaves_no_empty_folder() {
     let project = project();
-    let (landings, mut landing) = (WriteAheadLog::of(project.path()), landing());
+    let (log, mut write) = (WriteAheadLog::of(project.path()), write());
     fs::create_dir_all(project.path().join("old/deep")).unwrap();
     fs::rename(project.path().join("e.png"), project.path().join("old/deep/e.png")).unwrap();
-    landing.files[4].moved_from = "res://old/deep/e.png".into();
-    landing.vacated = vec![landing.files[4].moved_from.clone()];
-    drop(landings.lock().unwrap());
-    landings.record(&mut landing).unwrap();
-    landings.replace(&landing.files[..1]).unwrap();
-    landings.recover("").unwrap();
+    write.files[4].moved_from = "res://old/deep/e.png".into();
+    write.vacated = vec![write.files[4].moved_from.clone()];
+    drop(log.lock().unwrap());
+    log.record(&mut write).unwrap();
+    log.replace(&write.files[..1]).unwrap();
+    log.recover("").unwrap();
     assert_eq!(found(project.path()), new());
 }
 
@@ -94,30 +94,30 @@ fn a_recovered_move_leaves_no_empty_folder() {
 fn a_file_that_was_changed_after_the_kill_is_kept_and_named() {
     let project = killed(4, 3);
     fs::write(project.path().join("d.tscn"), "mine").unwrap();
-    let landings = WriteAheadLog::of(project.path());
-    landings.recover("one").unwrap();
+    let log = WriteAheadLog::of(project.path());
+    log.recover("one").unwrap();
     assert_eq!(found(project.path()), files(&[("a.tscn", "a"), ("c.tres", "c"), ("d.tscn", "mine"), ("e.png", "e")]));
-    assert!(landings.take_account().unwrap().ends_with("changed since: res://d.tscn."));
-    assert!(landings.receipt("one").is_none());
+    assert!(log.take_recovery_notes().unwrap().ends_with("changed since: res://d.tscn."));
+    assert!(log.receipt("one").is_none());
 }
 
 #[test]
 fn a_landing_that_fails_changes_nothing() {
     let project = project();
-    let (landings, mut stale) = (WriteAheadLog::of(project.path()), landing());
+    let (log, mut stale) = (WriteAheadLog::of(project.path()), write());
     stale.files[3].before = Some("older".into());
-    assert_eq!(landings.land(stale).unwrap_err().code(), ErrorCode::Conflict);
+    assert_eq!(log.commit(stale).unwrap_err().code(), ErrorCode::Conflict);
     assert_eq!(found(project.path()), old());
-    landings.land(landing()).unwrap();
+    log.commit(write()).unwrap();
     assert_eq!(found(project.path()), new());
-    assert!(landings.receipt("one").is_some() && landings.take_account().is_none());
+    assert!(log.receipt("one").is_some() && log.take_recovery_notes().is_none());
 }
 
 #[test]
 fn a_conflict_leaves_alone_a_file_that_something_else_gave_the_same_contents() {
     let project = project();
     fs::write(project.path().join("a.tscn"), "A").unwrap();
-    assert!(WriteAheadLog::of(project.path()).land(landing()).is_err());
+    assert!(WriteAheadLog::of(project.path()).commit(write()).is_err());
     assert_eq!(found(project.path()), files(&[("a.tscn", "A"), ("c.tres", "c"), ("d.tscn", "d"), ("e.png", "e")]));
 }
 
@@ -125,12 +125,12 @@ fn a_conflict_leaves_alone_a_file_that_something_else_gave_the_same_contents() {
 fn a_record_cannot_reach_outside_the_project() {
     let outer = project();
     let inner = outer.path().join("game");
-    let (landings, mut landing) = (WriteAheadLog::of(&inner), landing());
-    drop(landings.lock().unwrap());
-    landing.files.iter_mut().for_each(|file| file.path = file.path.replace("res://", "res://../"));
-    landing.files[0].after = Some("a".into());
-    landings.record(&mut landing).unwrap();
-    landings.recover("").unwrap();
+    let (log, mut write) = (WriteAheadLog::of(&inner), write());
+    drop(log.lock().unwrap());
+    write.files.iter_mut().for_each(|file| file.path = file.path.replace("res://", "res://../"));
+    write.files[0].after = Some("a".into());
+    log.record(&mut write).unwrap();
+    log.recover("").unwrap();
     assert_eq!(fs::read_to_string(outer.path().join("d.tscn")).unwrap(), "d");
-    assert!(landings.take_account().unwrap().contains("damaged"));
+    assert!(log.take_recovery_notes().unwrap().contains("damaged"));
 }

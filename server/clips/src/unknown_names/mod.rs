@@ -1,5 +1,5 @@
-//! What a user's query names and the run never had. Such a slip gives no rows and no error, so an
-//! assertion with one could never fail.
+//! Finds the names in a user's query that the run never had. Such a name gives no rows and no error, so an assertion
+//! with one could never fail.
 
 mod mentions;
 
@@ -18,15 +18,15 @@ const OF_PLACES: [&str; 4] = ["motion", "state_at", "transforms", "distance"];
 const OF_POSES: [&str; 6] = ["exists", "position", "rotation", "scale", "velocity", "visible"];
 const LEVELS: [&str; 3] = ["info", "warning", "error"];
 
-pub struct Slips {
-    /// Each names a slip and the nearest names.
+pub struct UnknownNames {
+    /// Each message gives an unknown name and the nearest known ones.
     pub messages: Vec<String>,
-    /// The query reads nothing but `nodes`, where to ask for what is not there is the point.
+    /// Whether the query reads only `nodes` and `clip`, and so may ask for an absent node on purpose.
     pub asks_what_exists: bool,
 }
 
 impl Reader {
-    pub fn slips(&self, query: &str) -> Result<Slips> {
+    pub fn unknown_names(&self, query: &str) -> Result<UnknownNames> {
         let parse = "SELECT json_serialize_sql($sql::VARCHAR, skip_null := true, skip_empty := true)";
         let tree =
             self.column(parse, &[("sql", query.trim_start_matches('\u{feff}').into())])?.pop().unwrap_or_default();
@@ -37,43 +37,44 @@ impl Reader {
         }
         let mut messages = Vec::new();
         for mention in mentions.iter().filter(|it| !it.sources.iter().any(|source| source.starts_with("other."))) {
-            messages.extend(self.slip(mention)?.filter(|message| !messages.contains(message)));
+            messages.extend(self.check(mention)?.filter(|message| !messages.contains(message)));
         }
         let asks_what_exists = sources.iter().all(|source| source == "nodes" || source == "clip");
-        Ok(Slips { messages, asks_what_exists })
+        Ok(UnknownNames { messages, asks_what_exists })
     }
 
-    fn slip(&self, mention: &Mention) -> Result<Option<String>> {
+    fn check(&self, mention: &Mention) -> Result<Option<String>> {
         let (text, is_from) = (&mention.text, |source: &str| mention.sources.iter().any(|own| own == source));
-        let outside =
-            |what: &str, known: &[String]| Some(lacking(what, text, "", known)).filter(|_| !known.contains(text));
+        let unless_known = |what: &str, known: &[String]| {
+            Some(unknown_name_message(what, text, "", known)).filter(|_| !known.contains(text))
+        };
         match mention.column.as_str() {
-            "path" => self.path_slip(mention),
+            "path" => self.check_path(mention),
             FRAME_ARGUMENT => {
                 let (first, last) = (self.info.first_frame, self.info.last_frame);
                 let outside = text.parse().ok().filter(|frame: &i64| !(first.into()..=last.into()).contains(frame));
                 Ok(outside.map(|frame| format!("The clip has no frame {frame}. It holds frames {first} to {last}.")))
             }
-            "name" if !WITH_OTHER_NAMES.into_iter().any(is_from) => self.name_slip(mention),
+            "name" if !WITH_OTHER_NAMES.into_iter().any(is_from) => self.check_name(mention),
             "kind" if is_from("events") && !is_from("inputs") => {
                 let kinds = (0..).map_while(|number| EventKind::try_from(number).ok());
                 let kinds = kinds.map(|kind| kind.as_str_name().trim_start_matches("EVENT_KIND_").to_lowercase());
-                Ok(outside("kind of event", &kinds.collect::<Vec<_>>()))
+                Ok(unless_known("kind of event", &kinds.collect::<Vec<_>>()))
             }
-            "level" if is_from("logs") => Ok(outside("level", &LEVELS.map(String::from))),
+            "level" if is_from("logs") => Ok(unless_known("level", &LEVELS.map(String::from))),
             column @ ("class" | "script" | "groups" | "inherits") if is_from("nodes") || is_from("state_at") => {
                 let (what, values) = match column {
                     "groups" => ("group", "unnest(groups)"),
                     "inherits" => ("class", "unnest(inherits)"),
                     single => (single, single),
                 };
-                Ok(outside(what, &self.names(&format!("SELECT {values} AS name FROM nodes"), &[])?))
+                Ok(unless_known(what, &self.names(&format!("SELECT {values} AS name FROM nodes"), &[])?))
             }
             _ => Ok(None),
         }
     }
 
-    fn path_slip(&self, Mention { text, matcher, sources, .. }: &Mention) -> Result<Option<String>> {
+    fn check_path(&self, Mention { text, matcher, sources, .. }: &Mention) -> Result<Option<String>> {
         let condition = matcher.map_or("path = $text".into(), |matcher| format!("\"{matcher}\"(path, $text)"));
         let query = format!("SELECT max(dimensions) FROM nodes WHERE {condition}");
         let dimensions = self.column(&query, &[("text", text.as_str().into())])?[0].as_i64();
@@ -94,9 +95,9 @@ impl Reader {
         })
     }
 
-    fn name_slip(&self, Mention { text, sources, node, .. }: &Mention) -> Result<Option<String>> {
+    fn check_name(&self, Mention { text, sources, node, .. }: &Mention) -> Result<Option<String>> {
         let is_from = |source: &str| sources.iter().any(|own| own == source);
-        let has_signals = !self.lacking.has("nodes", "recorded_signals");
+        let has_signals = !self.missing.has("nodes", "recorded_signals");
         let (what, query) = match (WITH_PROPERTY_NAMES.into_iter().any(is_from), is_from("events") && has_signals) {
             _ if is_from("diff_frames") && OF_POSES.contains(&text.as_str()) => return Ok(None),
             (true, false) if !is_from("events") => ("recorded property", sql::PROPERTY_NAMES.to_owned()),
@@ -106,14 +107,14 @@ impl Reader {
             }
             _ => return Ok(None),
         };
-        // A slip in the path is told by itself.
+        // An unknown path gets a message of its own.
         let node = node.as_ref().and_then(|typed| self.resolve_path(typed).ok());
         let parameters = [("path", node.clone().into()), ("name", text.as_str().into())];
         if !self.column(&format!("FROM ({query}) WHERE name = $name LIMIT 1"), &parameters)?.is_empty() {
             return Ok(None);
         }
         let owner = node.map_or(String::new(), |path| format!(" of `{path}`"));
-        Ok(Some(lacking(what, text, &owner, &self.names(&query, &parameters)?)))
+        Ok(Some(unknown_name_message(what, text, &owner, &self.names(&query, &parameters)?)))
     }
 
     fn names(&self, query: &str, parameters: &[(&str, Value)]) -> Result<Vec<String>> {
@@ -126,7 +127,7 @@ impl Reader {
     }
 }
 
-fn lacking(what: &str, text: &str, owner: &str, known: &[String]) -> String {
+fn unknown_name_message(what: &str, text: &str, owner: &str, known: &[String]) -> String {
     let hint = did_you_mean(text, known.iter().map(String::as_str)).unwrap_or_else(|| match known.len() {
         0 => "There is none.".into(),
         1..=LISTED_NAMES => format!("There are: {}.", known.join(", ")),

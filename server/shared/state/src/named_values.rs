@@ -1,4 +1,4 @@
-//! A node's values by the names that watches and plots take.
+//! Looks up a node's values by the names that watches and plots accept.
 
 use theatre_schema::Variant;
 use theatre_schema::variant::Kind;
@@ -6,7 +6,7 @@ use theatre_schema::variant::Kind;
 use crate::{Node, coordinates};
 
 impl Node {
-    /// A recorded property, a value of the transform, or a part of either such as `position.y`.
+    /// Returns a recorded property, a value of the transform, or a part of either such as `position.y`.
     pub fn read(&self, property: &str) -> Option<Variant> {
         let mut steps = property.split('.');
         let name = steps.next()?;

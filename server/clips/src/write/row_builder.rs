@@ -1,5 +1,5 @@
-//! Ticks, which hold changes, into rows that say for which frames they hold. A row is written when
-//! it ends, so memory depends on the number of nodes and not on the clip's length.
+//! Turns ticks, which hold changes, into rows with a first and a last frame. A row is written when it ends, so memory
+//! use depends on the number of nodes and not on the clip's length.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -12,14 +12,14 @@ use theatre_state::{Node, NodeId, World, moved_nodes, property_changes};
 use super::rows::Rows;
 use crate::values::{enumerations_json, property_row};
 
-pub(super) struct Unroller {
+pub(super) struct RowBuilder {
     wanted: RangeInclusive<i32>,
     world: World,
     /// No tick can be decoded before a keyframe.
     has_keyframe: bool,
     first_written: Option<i32>,
     open: FxHashMap<NodeId, OpenRows>,
-    /// The frame at which each began, by its key.
+    /// The first frame of each current state, by the state's key.
     open_states: BTreeMap<u32, i32>,
     /// How many nodes have been seen with 2 dimensions and with 3, not counting Controls.
     spatial_counts: [usize; 2],
@@ -29,7 +29,7 @@ pub(super) struct Unroller {
 struct OpenRows {
     node: i32,
     transform: i32,
-    /// By the id of the name.
+    /// The id of each property's name, and the first frame of its current value.
     properties: Vec<(u32, i32)>,
 }
 
@@ -41,7 +41,7 @@ struct RowEnd<'a> {
     rows: &'a mut Rows,
 }
 
-impl Unroller {
+impl RowBuilder {
     pub(super) fn new(wanted: RangeInclusive<i32>) -> Self {
         let (world, open, open_states) = Default::default();
         Self { wanted, world, has_keyframe: false, first_written: None, open, open_states, spatial_counts: [0; 2] }
@@ -55,7 +55,7 @@ impl Unroller {
         if self.spatial_counts[1] > self.spatial_counts[0] { 3 } else { 2 }
     }
 
-    /// A keyframe says nothing new, unless it is the first or ticks before it are lost. Returns that loss.
+    /// Applies a keyframe if it is the first one, or if ticks before it were lost. Returns the gap of those ticks.
     pub(super) fn keyframe(&mut self, state: &Tick, rows: &mut Rows) -> Option<GapRow> {
         let (frame, latest) = (state.frame.map_or(0, |row| row.frame), self.world.frame);
         if self.has_keyframe && frame <= latest || !(0..=*self.wanted.end()).contains(&frame) {
@@ -76,7 +76,7 @@ impl Unroller {
             }
             present.contains(id)
         });
-        std::mem::take(&mut self.open_states).into_iter().for_each(|(key, began)| end.other_state(key, began));
+        std::mem::take(&mut self.open_states).into_iter().for_each(|(key, began)| end.state_row(key, began));
         (self.world, self.has_keyframe) = (World::default(), true);
         self.apply(state, frame, rows);
         let lost = GapRow { frame: latest.saturating_add(1), end_frame: frame - 1, ..GapRow::default() };
@@ -92,7 +92,7 @@ impl Unroller {
     }
 
     fn apply(&mut self, tick: &Tick, frame: i32, rows: &mut Rows) {
-        self.world.admit(tick);
+        self.world.add_nodes(tick);
         for node in tick.nodes.iter().filter_map(|record| self.world.nodes.get(&record.node_id)) {
             self.open.entry(node.id).or_insert_with(|| {
                 if node.kind.dimensions > 0 && !node.is("Control") {
@@ -133,7 +133,7 @@ impl Unroller {
             }
         }
         for key in &tick.ended {
-            self.open_states.remove(key).into_iter().for_each(|began| end.other_state(*key, began));
+            self.open_states.remove(key).into_iter().for_each(|began| end.state_row(*key, began));
         }
         self.open_states.extend(tick.begun.iter().map(|state| (state.key, frame)));
         // In order, the ids compress to almost nothing.
@@ -154,7 +154,7 @@ impl Unroller {
         }
     }
 
-    /// The rows that hold at the latest frame, as if they ended there.
+    /// Adds the rows that are still open, with the latest frame as their end.
     pub(super) fn open_rows(&self, rows: &mut Rows) {
         let Some((_, last)) = self.frames() else { return };
         let frame = last.saturating_add(1);
@@ -162,12 +162,13 @@ impl Unroller {
         let mut open: Vec<_> = self.open.iter().collect();
         open.sort_unstable_by_key(|(id, _)| **id);
         open.into_iter().for_each(|(id, open)| end.node(*id, open));
-        self.open_states.iter().for_each(|(key, began)| end.other_state(*key, *began));
+        self.open_states.iter().for_each(|(key, began)| end.state_row(*key, *began));
     }
 }
 
 impl<'a> RowEnd<'a> {
-    /// The node and the wanted frames of a row of it that began at `began`, if it has any.
+    /// Returns the node and the first and last frame of its row that began at `began`, unless the row ends before the
+    /// clip.
     fn span(&self, id: NodeId, began: i32) -> Option<(&'a Node, i32, i32)> {
         let first = began.max(self.first_wanted);
         if first < self.frame { Some((self.world.nodes.get(&id)?, first, self.frame - 1)) } else { None }
@@ -203,7 +204,7 @@ impl<'a> RowEnd<'a> {
         open.properties.iter().for_each(|(name, began)| self.property(id, *name, *began));
     }
 
-    fn other_state(&mut self, key: u32, began: i32) {
+    fn state_row(&mut self, key: u32, began: i32) {
         let frame = began.max(self.first_wanted);
         let Some(state) = self.world.states.get(&key).filter(|_| frame < self.frame) else { return };
         self.rows.states.push(StateRow {

@@ -1,4 +1,5 @@
-//! Signals whose time the renderer or the sound card decides. With neither, a replay emits them from the tape.
+//! Records the signals whose timing the renderer or the sound card decides. A replay has neither, and emits them from
+//! the tape.
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
@@ -13,7 +14,7 @@ use godot::classes::{
 use godot::init::is_main_thread;
 use godot::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use theatre_schema::Echo;
+use theatre_schema::RecordedSignal;
 
 use super::navigation::{self, MAP_CHANGED};
 use super::tape::with_tape;
@@ -30,28 +31,30 @@ fn with_sources<T>(work: impl FnOnce(&mut Sources) -> T) -> T {
     Local::SignalSources.with_default(work)
 }
 
-/// The nodes that have such signals, by the names that the tape knows them by.
+/// The nodes that have such signals, each with the path and the ordinal that identify it on the tape.
 #[derive(Default)]
 struct Sources {
     names: FxHashMap<InstanceId, (String, u32)>,
     counts: FxHashMap<String, u32>,
     alive_when_pruned: usize,
-    /// Those that have been found to have none, since each cast is dear. An engine's string would outlive the engine here.
+    /// The classes that have no such signal, cached because casts are slow. The key is no `StringName`, since this set
+    /// outlives the engine.
     other_classes: FxHashSet<String>,
-    /// Notifiers that a replay's own window must not set off.
+    /// The notifiers whose signals are blocked while a replay's own window draws.
     silenced: Vec<InstanceId>,
 }
 
-pub(super) struct Echoes {
+pub(super) struct RecordedSignals {
     headless: bool,
     before_drawing: Callable,
     /// The notifiers that are on a virtual screen, if there is one.
     on_screen: Option<BTreeSet<InstanceId>>,
 }
 
-impl Echoes {
+impl RecordedSignals {
     pub(super) fn listen(tree: &Gd<SceneTree>, headless: bool, has_virtual_screen: bool) -> Self {
-        let on_added = |arguments: &[&Variant]| arguments.first().and_then(|node| node.try_to().ok()).map_or((), admit);
+        let on_added =
+            |arguments: &[&Variant]| arguments.first().and_then(|node| node.try_to().ok()).map_or((), register);
         tree.clone().connect("node_added", &Callable::from_fn("Theatre", on_added));
         if with_tape(|tape| tape.playing.is_some()) == Some(true) {
             tree.clone().connect("physics_frame", &Callable::from_fn("Theatre", |_| end_sounds(true)));
@@ -65,7 +68,7 @@ impl Echoes {
     pub(super) fn frame_ended(&mut self) {
         if let Some(before) = &mut self.on_screen {
             let now: BTreeSet<_> =
-                living_sources().into_iter().filter(screen::shows).map(|node| node.instance_id()).collect();
+                living_sources().into_iter().filter(screen::is_on_screen).map(|node| node.instance_id()).collect();
             for id in now.symmetric_difference(before) {
                 let signal = if now.contains(id) { ENTERED } else { EXITED };
                 alive(*id).filter(|node| node.is_inside_tree()).into_iter().for_each(|node| notify(node, signal));
@@ -74,25 +77,25 @@ impl Echoes {
         }
         let silenced = with_sources(|sources| std::mem::take(&mut sources.silenced));
         silenced.into_iter().filter_map(alive).for_each(|mut notifier| notifier.set_block_signals(false));
-        for echo in take_due(|_, echo| echo.signal != FINISHED && echo.signal != MAP_CHANGED) {
-            if echo.signal != DRAWN {
-                find(&echo).into_iter().for_each(|notifier| notify(notifier, &echo.signal));
+        for recorded in take_due(|_, recorded| recorded.signal != FINISHED && recorded.signal != MAP_CHANGED) {
+            if recorded.signal != DRAWN {
+                find(&recorded).into_iter().for_each(|notifier| notify(notifier, &recorded.signal));
             } else if self.headless {
-                with_tape(|tape| tape.written.echoes.push(echo));
+                with_tape(|tape| tape.written.echoes.push(recorded));
                 RenderingServer::singleton().emit_signal(DRAWN, &[]);
             }
         }
     }
 }
 
-impl Drop for Echoes {
+impl Drop for RecordedSignals {
     fn drop(&mut self) {
-        // The server outlives the library.
+        // The rendering server outlives this library, so it must not keep its callable.
         RenderingServer::singleton().disconnect("frame_pre_draw", &self.before_drawing);
     }
 }
 
-fn admit(mut node: Gd<Node>) {
+fn register(mut node: Gd<Node>) {
     let class = node.get_class().to_string();
     if with_sources(|sources| sources.other_classes.contains(&class)) {
         return;
@@ -118,24 +121,24 @@ fn admit(mut node: Gd<Node>) {
         }
     });
     for signal in signals {
-        node.connect_flags(*signal, &Callable::from_custom(Heard(id, signal)), ConnectFlags::REFERENCE_COUNTED);
+        node.connect_flags(*signal, &Callable::from_custom(Listener(id, signal)), ConnectFlags::REFERENCE_COUNTED);
     }
 }
 
-/// Two for one signal are equal, so that a node which comes back into the tree is heard only once.
+/// Two listeners for one signal are equal, so a node that enters the tree again is not connected twice.
 #[derive(PartialEq, Hash)]
-struct Heard(InstanceId, &'static str);
+struct Listener(InstanceId, &'static str);
 
-impl Display for Heard {
+impl Display for Listener {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("Theatre")
     }
 }
 
-impl RustCallable for Heard {
+impl RustCallable for Listener {
     fn invoke(&mut self, _: &[&Variant]) -> Variant {
         if let Some((node, ordinal)) = with_sources(|sources| sources.names.get(&self.0).cloned()) {
-            with_tape(|tape| tape.written.echoes.push(Echo { signal: self.1.into(), node, ordinal }));
+            with_tape(|tape| tape.written.echoes.push(RecordedSignal { signal: self.1.into(), node, ordinal }));
         }
         Variant::nil()
     }
@@ -147,7 +150,9 @@ fn drawing_begins() {
     }
     random::drawing_begins();
     if RenderingServer::singleton().has_connections(DRAWN) {
-        with_tape(|tape| tape.written.echoes.push(Echo { signal: DRAWN.into(), ..Echo::default() }));
+        with_tape(|tape| {
+            tape.written.echoes.push(RecordedSignal { signal: DRAWN.into(), ..RecordedSignal::default() })
+        });
     }
     if is_same_code() {
         for mut notifier in
@@ -159,15 +164,18 @@ fn drawing_begins() {
     }
 }
 
-/// A player finds that it has ended while nodes are processed, and a timer is the next thing after that.
+/// Emits the `finished` signals that are due. The engine emits them while nodes are processed, and a timer of zero
+/// seconds is the nearest later moment.
 fn end_sounds(in_physics: bool) {
-    let is_due = |tick: i32, echo: &Echo| {
-        let has_place = |player: Gd<Node>| !player.is_class("AudioStreamPlayer");
-        echo.signal == FINISHED && (!in_physics || tick <= clock::frame() && find(echo).is_some_and(has_place))
+    let is_due = |tick: i32, recorded: &RecordedSignal| {
+        let is_positional = |player: Gd<Node>| !player.is_class("AudioStreamPlayer");
+        recorded.signal == FINISHED
+            && (!in_physics || tick <= clock::frame() && find(recorded).is_some_and(is_positional))
     };
-    for echo in take_due(is_due) {
+    for recorded in take_due(is_due) {
         let end = move |_: &[&Variant]| {
-            if let Some(mut player) = find(&echo).filter(|player| is_same_code() || player.get("playing").booleanize())
+            if let Some(mut player) =
+                find(&recorded).filter(|player| is_same_code() || player.get("playing").booleanize())
             {
                 player.call("stop", &[]);
                 player.emit_signal(FINISHED, &[]);
@@ -179,7 +187,8 @@ fn end_sounds(in_physics: bool) {
     }
 }
 
-/// As the renderer would, also for a `VisibleOnScreenEnabler`.
+/// Emits a notifier's signal as the renderer would. For a `VisibleOnScreenEnabler` it also sets the target's process
+/// mode.
 fn notify(mut notifier: Gd<Node>, signal: &str) {
     let enabled =
         notifier.get("enable_node_path").try_to::<NodePath>().ok().and_then(|path| notifier.get_node_or_null(&path));
@@ -193,10 +202,10 @@ fn notify(mut notifier: Gd<Node>, signal: &str) {
     enabled.filter(Gd::is_instance_valid).into_iter().for_each(|mut node| node.set_process_mode(mode));
 }
 
-fn take_due(is_due: impl Fn(i32, &Echo) -> bool) -> Vec<Echo> {
+fn take_due(is_due: impl Fn(i32, &RecordedSignal) -> bool) -> Vec<RecordedSignal> {
     let due = with_tape(|tape| {
-        let echoes = tape.playing.as_mut()?.echoes.extract_if(.., |(tick, echo)| is_due(*tick, echo));
-        Some(echoes.map(|(_, echo)| echo).collect())
+        let signals = tape.playing.as_mut()?.signals.extract_if(.., |(tick, recorded)| is_due(*tick, recorded));
+        Some(signals.map(|(_, recorded)| recorded).collect())
     });
     due.flatten().unwrap_or_default()
 }
@@ -205,10 +214,10 @@ fn is_same_code() -> bool {
     with_tape(|tape| tape.playing.as_ref().is_some_and(|playing| playing.is_same_code)).unwrap_or(false)
 }
 
-fn find(echo: &Echo) -> Option<Gd<Node>> {
-    let is_meant =
-        |(_, (node, ordinal)): &(&InstanceId, &(String, u32))| *ordinal == echo.ordinal && *node == echo.node;
-    with_sources(|sources| alive(*sources.names.iter().find(is_meant)?.0)).filter(|node| node.is_inside_tree())
+fn find(recorded: &RecordedSignal) -> Option<Gd<Node>> {
+    let matches =
+        |(_, (node, ordinal)): &(&InstanceId, &(String, u32))| *ordinal == recorded.ordinal && *node == recorded.node;
+    with_sources(|sources| alive(*sources.names.iter().find(matches)?.0)).filter(|node| node.is_inside_tree())
 }
 
 fn living_sources() -> Vec<Gd<Node>> {

@@ -13,10 +13,10 @@ use super::{random, scripts};
 use crate::globals::SHARED;
 use crate::{isolation, script_events, secrets};
 
-/// One that the engine has merged with another is never heard of again.
+/// The limit on remembered events. An event that the engine merges with another never arrives, and so is never removed.
 const MOST_OWN_EVENTS: usize = 256;
 
-/// Such an event will be made again, so a replay must not send it too.
+/// Whether a script sent this event. The script sends it again in a replay, so the input log must leave it out.
 pub(crate) fn was_made_by_the_game(event: &Gd<InputEvent>) -> bool {
     let mut own = SHARED.scripted_inputs.lock();
     own.iter().position(|id| *id == event.instance_id()).and_then(|place| own.remove(place)).is_some()
@@ -31,59 +31,59 @@ struct TheatreOutside;
 impl TheatreOutside {
     #[func]
     fn read_int(source: u32, real: Variant) -> i64 {
-        let told = whole(source, real.try_to_relaxed().unwrap_or(0));
+        let value = read_integer(source, real.try_to_relaxed().unwrap_or(0));
         if source == PROCESS_ID {
-            isolation::remember_process_id(told);
+            isolation::remember_process_id(value);
         }
-        told
+        value
     }
 
     #[func]
     fn read_bool(source: u32, real: Variant) -> bool {
-        whole(source, real.booleanize().into()) != 0
+        read_integer(source, real.booleanize().into()) != 0
     }
 
     #[func]
     fn read_float(source: u32, real: Variant) -> f64 {
         let real = real.try_to_relaxed().unwrap_or(0.0);
         match with_tape(|tape| tape.read(source, Reading::Real(real))) {
-            Some(Reading::Real(told)) => told,
+            Some(Reading::Real(value)) => value,
             _ => real,
         }
     }
 
     #[func]
     fn read_string(source: u32, real: Variant) -> GString {
-        let told = other(source, real);
+        let value = read_encoded(source, real);
         if source == CLIPBOARD {
-            secrets::add_clipboard(&told);
+            secrets::add_clipboard(&value);
         }
-        told
+        value
     }
 
     #[func]
     fn read_vector2(source: u32, real: Variant) -> Vector2 {
-        other(source, real)
+        read_encoded(source, real)
     }
 
     #[func]
     fn read_vector2i(source: u32, real: Variant) -> Vector2i {
-        other(source, real)
+        read_encoded(source, real)
     }
 
     #[func]
     fn read_rect2i(source: u32, real: Variant) -> Rect2i {
-        other(source, real)
+        read_encoded(source, real)
     }
 
     #[func]
     fn read_dictionary(source: u32, real: Variant) -> VarDictionary {
-        other(source, real)
+        read_encoded(source, real)
     }
 
     #[func]
     fn read_ints(source: u32, real: Variant) -> Array<i64> {
-        other(source, real)
+        read_encoded(source, real)
     }
 
     #[func]
@@ -157,18 +157,18 @@ impl TheatreOutside {
     }
 }
 
-fn whole(source: u32, real: i64) -> i64 {
-    match with_tape(|tape| tape.read(source, Reading::Whole(real))) {
-        Some(Reading::Whole(told)) => told,
+fn read_integer(source: u32, real: i64) -> i64 {
+    match with_tape(|tape| tape.read(source, Reading::Integer(real))) {
+        Some(Reading::Integer(value)) => value,
         _ => real,
     }
 }
 
-fn other<T: FromGodot + Default>(source: u32, real: Variant) -> T {
+fn read_encoded<T: FromGodot + Default>(source: u32, real: Variant) -> T {
     let bytes = var_to_bytes(&real).to_vec();
-    let told = match with_tape(|tape| tape.read(source, Reading::Other(bytes.clone()))) {
-        Some(Reading::Other(told)) if told != bytes => bytes_to_var(&told.into()),
+    let value = match with_tape(|tape| tape.read(source, Reading::Other(bytes.clone()))) {
+        Some(Reading::Other(value)) if value != bytes => bytes_to_var(&value.into()),
         _ => real,
     };
-    told.try_to_relaxed().unwrap_or_default()
+    value.try_to_relaxed().unwrap_or_default()
 }

@@ -40,8 +40,12 @@ fn each_slip_is_named_with_the_nearest_name() {
         ),
     ] {
         clip.sql(query);
-        let slips = clip.slips(query).unwrap();
-        assert_eq!((slips.messages, slips.asks_what_exists), (vec![message.to_owned()], false), "{query}");
+        let unknown_names = clip.unknown_names(query).unwrap();
+        assert_eq!(
+            (unknown_names.messages, unknown_names.asks_what_exists),
+            (vec![message.to_owned()], false),
+            "{query}"
+        );
     }
 }
 
@@ -62,12 +66,13 @@ fn what_could_have_happened_and_did_not_is_no_slip() {
         "DESCRIBE nodes",
     ] {
         clip.sql(query);
-        assert_eq!(clip.slips(query).unwrap().messages, [""; 0], "{query}");
+        assert_eq!(clip.unknown_names(query).unwrap().messages, [""; 0], "{query}");
     }
 }
 
 #[test]
 fn nodes_alone_may_be_asked_for_what_never_came() {
-    let slips = Clip::of(&walk()).slips("WITH n AS (FROM nodes) FROM n WHERE path = 'GameOver'").unwrap();
-    assert!(slips.asks_what_exists && slips.messages.len() == 1);
+    let unknown_names =
+        Clip::of(&walk()).unknown_names("WITH n AS (FROM nodes) FROM n WHERE path = 'GameOver'").unwrap();
+    assert!(unknown_names.asks_what_exists && unknown_names.messages.len() == 1);
 }

@@ -12,43 +12,44 @@ use std::time::Duration;
 use duckdb::Connection;
 use parking_lot::Mutex;
 
-use crate::stamp::Stamp;
+use crate::stamp::FileStamp;
 
-/// After which its memory is given back.
-const IDLE_LIFE: Duration = Duration::from_secs(30);
+/// The clip is closed after this long without a query, which frees its memory.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 
-static KEPT: Mutex<Option<Kept>> = Mutex::new(None);
+static CACHED: Mutex<Option<Cached>> = Mutex::new(None);
 
-struct Kept {
+struct Cached {
     path: PathBuf,
-    stamp: Stamp,
+    stamp: FileStamp,
     threads: usize,
     database: Connection,
     on_use: Sender<()>,
 }
 
-/// A connection of its own to the file, if that is kept and is still as `stamp` says.
-pub(crate) fn connect(path: &Path, stamp: Stamp, threads: usize) -> Option<Connection> {
-    let kept = KEPT.lock();
-    let kept = kept.as_ref().filter(|kept| (&*kept.path, kept.stamp, kept.threads) == (path, stamp, threads))?;
-    kept.on_use.send(()).ok()?;
-    kept.database.try_clone().ok()
+/// Returns a new connection to the file, if it is the cached one and has not changed.
+pub(crate) fn connect(path: &Path, stamp: FileStamp, threads: usize) -> Option<Connection> {
+    let cached = CACHED.lock();
+    let cached =
+        cached.as_ref().filter(|cached| (&*cached.path, cached.stamp, cached.threads) == (path, stamp, threads))?;
+    cached.on_use.send(()).ok()?;
+    cached.database.try_clone().ok()
 }
 
 /// `stamp` was taken before the file was opened.
-pub(crate) fn keep(path: &Path, stamp: Stamp, threads: usize, connection: &Connection) {
+pub(crate) fn insert(path: &Path, stamp: FileStamp, threads: usize, connection: &Connection) {
     // Closing any descriptor of a file ends all of the process's POSIX locks on it, and so DuckDB's.
     if cfg!(windows) || File::open(path).is_err() {
         return;
     }
     let Ok(database) = connection.try_clone() else { return };
     let (on_use, uses) = mpsc::channel();
-    let earlier = KEPT.lock().replace(Kept { path: path.into(), stamp, threads, database, on_use });
+    let earlier = CACHED.lock().replace(Cached { path: path.into(), stamp, threads, database, on_use });
     let path = path.to_owned();
     thread::spawn(move || {
         drop(earlier);
         loop {
-            match uses.recv_timeout(IDLE_LIFE) {
+            match uses.recv_timeout(IDLE_TIMEOUT) {
                 Ok(()) => {}
                 Err(RecvTimeoutError::Timeout) => return close(&path),
                 Err(RecvTimeoutError::Disconnected) => return,
@@ -57,8 +58,8 @@ pub(crate) fn keep(path: &Path, stamp: Stamp, threads: usize, connection: &Conne
     });
 }
 
-/// For a file that is about to change or to go.
+/// Closes the file if it is the cached one. Call this before the file is changed or deleted.
 pub(crate) fn close(path: &Path) {
-    let kept = KEPT.lock().take_if(|kept| kept.path == path);
-    drop(kept);
+    let cached = CACHED.lock().take_if(|cached| cached.path == path);
+    drop(cached);
 }

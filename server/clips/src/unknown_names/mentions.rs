@@ -1,4 +1,4 @@
-//! The names that a query takes for granted, read from DuckDB's own parse of it.
+//! Finds the names that a query expects to exist, in DuckDB's own syntax tree of it.
 
 use std::collections::HashMap;
 
@@ -12,7 +12,8 @@ const MACROS: [(&str, &[(&str, &str)]); 5] = [
     ("properties_at", &[("at_frame", FRAME_ARGUMENT)]),
     ("diff_frames", &[("frame_a", FRAME_ARGUMENT), ("frame_b", FRAME_ARGUMENT)]),
 ];
-/// No column has this name, since to compare `frame` with one that the clip lacks is usual.
+/// Stands for a macro's frame argument. It is not `frame`, because queries often compare that column with a frame
+/// outside the clip.
 pub(super) const FRAME_ARGUMENT: &str = "the frame of a macro";
 /// DuckDB's names of the functions that match a text to a pattern. `~~` is LIKE, `~~*` ILIKE and `~~~` GLOB.
 const MATCHERS: [&str; 10] = [
@@ -54,17 +55,17 @@ pub(super) struct Query {
     pub(super) mentions: Vec<Mention>,
     /// Every table and macro that it reads, with `other.` before those of the second clip.
     pub(super) sources: Vec<String>,
-    /// The names that it gives to columns. `None` for one that is more than another column.
+    /// The column that each alias stands for, or `None` if it stands for a longer expression.
     aliases: HashMap<String, Option<String>>,
     common_tables: Vec<String>,
-    /// It follows a link from one node to another, so a path in it may be that of either.
+    /// Whether the query uses `other_id` or `parent_id`, so that a path in it may belong to either of two nodes.
     has_links: bool,
 }
 
 /// What one SELECT reads.
 #[derive(Default)]
 struct Scope {
-    /// Each by its alias. A subquery or a common table has no name here.
+    /// The alias and the name of each source. A subquery or a common table has no name.
     sources: Vec<(String, Option<String>)>,
     node: Option<String>,
 }
@@ -92,7 +93,7 @@ impl Query {
         let scope = own.as_ref().unwrap_or(scope);
         let function = word(&part["function_name"]);
         let arguments: Vec<_> = arguments(part).map(|(_, argument)| argument).collect();
-        // To leave out what is not there is no slip.
+        // A negated pattern may well match nothing, so it is not checked.
         let matcher = MATCHERS.into_iter().find(|matcher| *matcher == function && !is_negated);
         match arguments.as_slice() {
             _ if part["type"] == "TABLE_FUNCTION" => self.note_macro(part),
@@ -135,7 +136,7 @@ impl Query {
         Scope { sources, node }
     }
 
-    /// Its table's alias, if that is given, and the column that it is or stands for.
+    /// Returns the alias of a column's table, which may be empty, and the column's real name.
     fn column(&self, expression: &Value) -> Option<(String, String)> {
         let (table, name) = column_of(expression)?;
         Some((table, self.aliases.get(&name).cloned().unwrap_or(Some(name))?))
@@ -235,7 +236,7 @@ fn operands(expression: &Value) -> Vec<&Value> {
     [&expression["left"], &expression["right"]].into_iter().chain(children(&expression["children"])).collect()
 }
 
-/// Each with its name, which is empty unless it was given.
+/// Returns a function's arguments, each with its name if it was given by name.
 fn arguments(function: &Value) -> impl Iterator<Item = (String, &Value)> {
     children(&function["arguments"]).map(|argument| (word(&argument["name"]), &argument["expression"]))
 }
