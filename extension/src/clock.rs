@@ -1,4 +1,5 @@
-//! When the next frame may run: freezing, exact stepping, and real-time pace for a fixed step.
+//! Decides when the next frame may run. It freezes the game, steps it exactly, and keeps a fixed step at real-time
+//! pace.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -10,13 +11,14 @@ use theatre_schema::{GameState, Launch};
 use crate::globals::SHARED;
 use crate::{fixed_step, paths};
 
-/// How often a frozen game looks after its window and its clients.
+/// How often a frozen game updates its window and checks its clients.
 const FROZEN_POLL: Duration = Duration::from_millis(20);
-/// A paced game that is further behind than this forgoes the lost time, so that it never races.
+/// A game that is further behind than this gives up the lost time, so that it never runs visibly fast.
 const LONGEST_CATCH_UP: Duration = Duration::from_millis(250);
 /// However far behind it is, a game draws again after this long, or after as long as its last drawn frame took.
 const LONGEST_UNDRAWN: Duration = Duration::from_millis(33);
-/// The share of each frame that is forgiven, so that a display of 59.94 Hz does not cost a drawn frame now and then.
+/// A frame may be late by this share of its period. Without that, a 59.94 Hz display would skip a drawn frame now and
+/// then.
 const SLACK: f64 = 0.005;
 
 /// The process frame that is running or, between two, the coming one.
@@ -40,12 +42,12 @@ pub(crate) fn tick_rate() -> u32 {
 pub(crate) struct Clock {
     frozen: bool,
     stepping: bool,
-    /// `--fixed-fps` is uncapped, so a game that has it is paced here.
+    /// The engine runs a game with `--fixed-fps` as fast as it can, so Theatre keeps the pace for such a game.
     pace: Option<Pace>,
     windowed: bool,
-    /// The game's own `max_physics_steps_per_frame`, while ours of 1 stops it from catching up.
-    held_max_steps: Option<i32>,
-    was_held: bool,
+    /// The game's own `max_physics_steps_per_frame`. After a freeze Theatre sets 1, so that the game does not catch up.
+    saved_max_steps: Option<i32>,
+    was_frozen: bool,
 }
 
 struct Pace {
@@ -66,8 +68,8 @@ impl Clock {
             stepping: false,
             pace: period.map(|period| Pace { period, due: now, frame_began: now, draw_by: now, skipping_draws: false }),
             windowed: !headless,
-            held_max_steps: None,
-            was_held: false,
+            saved_max_steps: None,
+            was_frozen: false,
         }
     }
 
@@ -95,7 +97,7 @@ impl Clock {
         self.frozen = frozen;
     }
 
-    /// Frames run as fast as they can.
+    /// During a step, frames run as fast as they can.
     pub(crate) fn begin_step(&mut self) {
         (self.frozen, self.stepping) = (true, true);
     }
@@ -105,39 +107,40 @@ impl Clock {
     }
 
     pub(crate) fn time_to_next_frame(&mut self) -> Duration {
-        self.was_held |= self.frozen || self.stepping;
+        self.was_frozen |= self.frozen || self.stepping;
         match &self.pace {
             _ if self.is_stepping() || frame() == 0 => Duration::ZERO,
             _ if self.frozen => FROZEN_POLL,
-            Some(pace) if !self.was_held => pace.due.saturating_duration_since(Instant::now()),
+            Some(pace) if !self.was_frozen => pace.due.saturating_duration_since(Instant::now()),
             _ => Duration::ZERO,
         }
     }
 
     pub(crate) fn frame_begins(&mut self) {
-        let held = std::mem::take(&mut self.was_held);
+        let was_frozen = std::mem::take(&mut self.was_frozen);
         let mut engine = Engine::singleton();
         if let Some(pace) = &mut self.pace {
-            pace.advance(held, self.windowed);
-        } else if held {
-            self.held_max_steps.get_or_insert(engine.get_max_physics_steps_per_frame());
+            pace.advance(was_frozen, self.windowed);
+        } else if was_frozen {
+            self.saved_max_steps.get_or_insert(engine.get_max_physics_steps_per_frame());
             engine.set_max_physics_steps_per_frame(1);
-        } else if let Some(steps) = self.held_max_steps.take() {
+        } else if let Some(steps) = self.saved_max_steps.take() {
             engine.set_max_physics_steps_per_frame(steps);
         }
     }
 }
 
 impl Pace {
-    fn advance(&mut self, held: bool, windowed: bool) {
+    fn advance(&mut self, was_frozen: bool, windowed: bool) {
         let now = Instant::now();
-        let behind = if held { Duration::ZERO } else { now.saturating_duration_since(self.due).min(LONGEST_CATCH_UP) };
+        let behind =
+            if was_frozen { Duration::ZERO } else { now.saturating_duration_since(self.due).min(LONGEST_CATCH_UP) };
         self.due = now - behind.saturating_sub(self.period.mul_f64(SLACK)) + self.period;
         if !self.skipping_draws {
             self.draw_by = now + LONGEST_UNDRAWN.max((now - self.frame_began).min(LONGEST_CATCH_UP));
         }
         self.frame_began = now;
-        // Every frame has the same delta, so a slow renderer would slow the game unless some go undrawn.
+        // Every frame has the same delta, so a slow renderer would slow the game unless some frames are not drawn.
         let skip = windowed && behind > self.period.mul_f64(1.5) && now < self.draw_by;
         if skip != self.skipping_draws {
             self.skipping_draws = skip;

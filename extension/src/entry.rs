@@ -9,8 +9,7 @@ use crate::{game, probes};
 
 struct Theatre;
 
-// SAFETY: gdext asks that the library be loaded by a compatible engine, which the
-// `compatibility_minimum` of its .gdextension file sees to.
+// SAFETY: gdext requires a compatible engine, which `compatibility_minimum` in the .gdextension file ensures.
 #[gdextension]
 unsafe impl ExtensionLibrary for Theatre {
     fn on_stage_init(stage: InitStage) {

@@ -1,16 +1,16 @@
-//! The names that an integer property's values have: an enum's, flags' or layers'.
+//! Finds the names of an integer property's values, which come from an enum, from flags or from layers.
 
 use godot::prelude::*;
 use godot::register::info::{PropertyHint as Hint, PropertyUsageFlags as Usage};
 use theatre_engine::value::{Target, choices, name_in, named_layers};
 use theatre_schema::Enumeration;
 
-/// Of those in a property list that are `wanted` and have names.
+/// Gives the value names of each wanted property in the list that has any.
 pub(crate) fn among(properties: &Array<VarDictionary>, wanted: impl Fn(&str) -> bool) -> Vec<Enumeration> {
     properties.iter_shared().filter(|info| wanted(&name_in(info))).filter_map(|info| of(&info)).collect()
 }
 
-/// Takes a path such as `material:blend_mode` too. The result is named `typed`.
+/// Gives the value names of one property, which may be a path such as `material:blend_mode`.
 pub(crate) fn at(object: &Gd<Object>, typed: &str) -> Option<Enumeration> {
     let path = typed.trim().replace('.', ":");
     let (owner, name) = match path.rsplit_once(':') {

@@ -9,11 +9,11 @@ use std::sync::LazyLock;
 
 const FLAG: &str = "--fixed-fps";
 
-/// The engine keeps those that it has understood to itself.
+/// The engine's own arguments. `OS.get_cmdline_args` leaves out those that the engine has understood.
 static ENGINE_ARGUMENTS: LazyLock<Vec<OsString>> =
     LazyLock::new(|| env::args_os().skip(1).take_while(|argument| argument != "--" && argument != "++").collect());
 
-/// Process frames a second, if the engine was started with a fixed number.
+/// The number of process frames per second, if the engine was started with a fixed one.
 pub(crate) fn fps() -> Option<u32> {
     static FPS: LazyLock<Option<u32>> = LazyLock::new(|| {
         let given = ENGINE_ARGUMENTS.windows(2).rfind(|pair| pair[0] == FLAG)?;
@@ -22,7 +22,7 @@ pub(crate) fn fps() -> Option<u32> {
     *FPS
 }
 
-/// Such a game is meant to take the time that its frames take.
+/// A game that is writing a movie must not be held to real time.
 pub(crate) fn is_making_a_movie() -> bool {
     has_any(&["--write-movie"])
 }
@@ -31,8 +31,9 @@ fn has_any(flags: &[&str]) -> bool {
     ENGINE_ARGUMENTS.iter().any(|argument| flags.iter().any(|flag| argument == flag))
 }
 
-/// The editor's plugin adds the flag itself. A game that was started without it becomes one that has it, and keeps its
-/// process. That would cut a debugger off, and change what a test runner or a timed run is there to do.
+/// Restarts a game that lacks `--fixed-fps` with that flag, in the same process. The editor's plugin adds the flag
+/// itself. A game with a debugger, a test script or a time limit is left alone, because a restart would cut off the
+/// debugger or change what the run does.
 #[cfg(target_os = "linux")]
 pub(crate) fn restart_with_fixed_step() {
     use std::os::unix::process::CommandExt;
@@ -62,7 +63,7 @@ pub(crate) fn restart_with_fixed_step() {
     };
     let fps = if engine.get_max_fps() > 0 { rate.min(engine.get_max_fps()) } else { rate };
     let mut arguments: Vec<_> = env::args_os().skip(1).collect();
-    // The engine has gone into the project's folder.
+    // The engine has changed to the project's folder, so a relative `--path` would now be wrong.
     if let Some(at) = ENGINE_ARGUMENTS.windows(2).position(|pair| pair[0] == "--path") {
         arguments[at + 1] = crate::startup::project_dir().into();
     }

@@ -1,4 +1,4 @@
-//! The GDExtension. It answers "what does the engine say?" and does what it is told.
+//! The GDExtension that Godot loads. It reports what the engine says, and carries out the server's requests.
 
 mod capture;
 mod clock;

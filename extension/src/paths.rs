@@ -6,20 +6,20 @@ pub(crate) use theatre_engine::nodes::{descendants, find, groups_of, path_of, ro
 use theatre_schema::{Error, Result};
 use theatre_state::node_path;
 
-const NAMED_NAMESAKES: usize = 5;
+const MOST_LISTED_MATCHES: usize = 5;
 
-/// Of the current scene; empty if there is none.
+/// The file of the current scene. It is empty if there is no current scene.
 pub(crate) fn scene_file() -> String {
     let scene = scene_tree().and_then(|tree| tree.get_current_scene());
     scene.map_or(String::new(), |scene| scene.get_scene_file_path().to_string())
 }
 
-/// What paths are relative to: the current scene or, with none, the tree's root.
+/// The node that paths are relative to: the current scene or, if there is none, the tree's root.
 pub(crate) fn origin() -> Option<Gd<Node>> {
     scene_tree()?.get_current_scene().or_else(root)
 }
 
-/// As `resolve`, and cheap when there is no such node.
+/// Finds a node like `resolve`, but builds no error, and so is cheap when there is no such node.
 pub(crate) fn look_up(typed: &str) -> Option<Gd<Node>> {
     let origin = origin()?;
     candidates(typed, &origin).iter().find_map(|path| find(&origin, path))
@@ -30,12 +30,12 @@ fn candidates(typed: &str, origin: &Gd<Node>) -> Vec<String> {
     node_path::candidates(typed, scene_root.as_deref())
 }
 
-/// Takes every form that `node_path` reads.
+/// Finds a node by a path in any form that `node_path` accepts.
 pub(crate) fn resolve(typed: &str) -> Result<Gd<Node>> {
     let (origin, root) = origin().zip(root()).ok_or_else(|| Error::node_not_found(typed, []))?;
     look_up(typed).ok_or_else(|| {
         if let several @ [_, _, ..] = &with_unique_name(&origin, &node_path::plain(typed))[..] {
-            let paths: Vec<_> = several.iter().take(NAMED_NAMESAKES).map(path_of).collect();
+            let paths: Vec<_> = several.iter().take(MOST_LISTED_MATCHES).map(path_of).collect();
             return Error::node_not_found(typed, []).suggest(format!("Several scenes have it: {}.", paths.join(", ")));
         }
         let known: Vec<_> = descendants(&root).iter().map(path_of).collect();

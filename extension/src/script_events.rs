@@ -1,4 +1,5 @@
-//! What only the game's scripts are told by the engine, on its way from adapted scripts to the recording.
+//! Passes timers, tweens and `move_and_collide` results from the rewritten scripts to the recorder. The engine reports
+//! these only to the script that caused them.
 
 use godot::classes::Engine;
 use godot::prelude::*;
@@ -7,7 +8,7 @@ use theatre_schema::Variant as Value;
 
 use crate::globals::{Guard, SHARED};
 
-/// In one tick.
+/// The limit on the events of one tick.
 const MOST_PENDING: usize = 4096;
 
 fn pending() -> Guard<Vec<ScriptEvent>> {
@@ -15,7 +16,7 @@ fn pending() -> Guard<Vec<ScriptEvent>> {
 }
 
 pub(crate) enum ScriptEvent {
-    /// A timer or a tween.
+    /// A script has created a timer or a tween.
     Created {
         object: InstanceId,
         line: String,
@@ -56,7 +57,7 @@ fn add(describe: impl FnOnce() -> Option<ScriptEvent>) {
     }
 }
 
-/// As `script:line`, or empty if no script is running.
+/// Gives the running line as `script:line`, or an empty string if no script is running.
 pub(crate) fn running_line() -> String {
     let stacks = Engine::singleton().capture_script_backtraces();
     let stack = stacks.iter_shared().find(|stack| !stack.is_empty());

@@ -50,7 +50,7 @@ pub(crate) fn close() {
     Local::Addon.take::<Addon>();
 }
 
-/// Tells the addon how things stand, and returns whether it has asked to freeze or to resume.
+/// Updates the status that the addon shows. It gives `Some` if the addon has asked to freeze or to resume.
 pub(crate) fn exchange(port: u16, clients: usize, frozen: bool) -> Option<bool> {
     let mut shared = status();
     let shared = shared.as_mut()?;
@@ -65,7 +65,7 @@ pub(crate) fn attend_frozen() {
     }
 }
 
-/// Each time that it has come or gone since this was last called. It may do both in one frame.
+/// Gives each change of the application's focus since the last call. There may be several in one frame.
 pub(crate) fn take_application_focus() -> Vec<bool> {
     with_addon(|addon| std::mem::take(&mut addon.focus_changes))
 }
@@ -116,13 +116,13 @@ impl TheatreStage {
         with_addon(|addon| addon.callbacks.replace(AddonCallbacks { while_frozen, on_agent_change }));
     }
 
-    /// The engine tells only scripts of this.
+    /// The addon passes this on, because the engine sends the notification only to nodes.
     #[func]
     fn hear_application_focus(has_focus: bool) {
         with_addon(|addon| addon.focus_changes.push(has_focus));
     }
 
-    /// Empty if Stage is off.
+    /// Gives an empty dictionary if Stage is off.
     #[func]
     fn status() -> VarDictionary {
         let Some(shared) = &*status() else { return VarDictionary::new() };

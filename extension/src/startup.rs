@@ -1,4 +1,4 @@
-//! What the process was started as, and with which settings.
+//! Reads how the process was started, and applies its start-up settings.
 
 use std::env;
 use std::path::PathBuf;
@@ -19,7 +19,7 @@ pub(crate) fn own_project(launch: Option<&Launch>) -> PathBuf {
         .map_or_else(project_dir, |isolation| (&isolation.project).into())
 }
 
-/// Whether a game that the user started is to listen and record. An export never is.
+/// Whether a game that the user started should listen and record. An exported game never does.
 pub(crate) fn is_stage_wanted() -> bool {
     Os::singleton().has_feature("editor")
         && ProjectSettings::singleton().has_setting("autoload/StageRuntime")
@@ -36,9 +36,9 @@ pub(crate) fn have_scripts_run() -> bool {
 }
 
 /// Ends a launched game that must not run.
-pub(crate) fn refuse(since_theatre: &str) -> ! {
-    eprintln!("ERROR: Theatre {since_theatre}");
-    // An exit in the middle of the engine's start would bury that under errors of its own.
+pub(crate) fn refuse(reason: &str) -> ! {
+    eprintln!("ERROR: Theatre {reason}");
+    // A normal exit during the engine's start would bury the message under the engine's own errors.
     Os::singleton().kill(std::process::id() as i32);
     std::process::exit(1)
 }
@@ -55,7 +55,8 @@ pub(crate) fn project_setting<T: FromGodot>(key: &str) -> Option<T> {
     ProjectSettings::singleton().get_setting(&format!("theatre/stage/{key}")).try_to().ok()
 }
 
-/// The size that the root window is about to have. A headless one would be 64 by 64, whatever the project says.
+/// Gives the size that the root window is about to have. A headless launched game's window is resized to it, because it
+/// would otherwise be 64 by 64 whatever the project says.
 pub(crate) fn size_window(root: &Gd<Window>, launch: Option<&Launch>, headless: bool) -> Vector2i {
     let Some(launch) = launch.filter(|_| headless) else {
         return DisplayServer::singleton().window_get_size().coord_max(Vector2i::splat(64));
@@ -78,7 +79,7 @@ pub(crate) fn usual_window_size() -> Vector2i {
     if chosen.x > 0 && chosen.y > 0 { chosen } else { size("viewport_width", "viewport_height") }
 }
 
-/// A launch has put its boot script in the place of the project's own.
+/// Gives the tree the project's own main loop script, which a launch replaces with its boot script.
 pub(crate) fn restore_main_loop(tree: &Gd<SceneTree>) {
     let settings = ProjectSettings::singleton();
     let wanted = settings.get_setting_with_override("application/run/main_loop_type").to_string();
@@ -88,7 +89,7 @@ pub(crate) fn restore_main_loop(tree: &Gd<SceneTree>) {
         Some(script) if script.get_instance_base_type() == "SceneTree" => tree.clone().set_script(&script),
         _ if matches!(wanted.as_str(), "" | "SceneTree") => {}
         _ => godot_error!(
-            "Theatre runs a plain SceneTree, since the main loop `{wanted}` is no script that extends one."
+            "Theatre runs a plain SceneTree, since the main loop `{wanted}` is not a script that extends SceneTree."
         ),
     }
 }

@@ -1,4 +1,4 @@
-//! The cells of a tile map or grid map, which the engine changes without a signal.
+//! Records the cells of a tile map or a grid map, which the engine changes without a signal.
 
 use std::collections::BTreeMap;
 
@@ -8,37 +8,39 @@ use theatre_schema::{State, Variant as Value};
 use super::states::{Section, States, state};
 
 const MOST_CELLS: usize = 100_000;
-/// Looking at so many costs about as much as sampling a hundred nodes.
+/// Checking this many cells costs about as much as sampling a hundred nodes.
 const CELLS_PER_TICK: usize = 2048;
 const QUIET_TICKS: i32 = 240;
-/// A change rewrites the cells of its chunk alone.
+/// Cells are stored in chunks, so that a change rewrites only its own chunk.
 const CHUNK_BITS: u32 = 5;
 
-/// Its z, y and x, and then the source, the atlas coordinates and the alternative.
+/// A cell's z, y and x, and then its source, atlas coordinates and alternative. In a GridMap the source is the item,
+/// and the alternative is the orientation.
 pub(crate) type Cell = ([i32; 3], [i32; 4]);
 
 #[derive(Default)]
 pub(super) struct CellWatch {
-    digest: Option<u32>,
+    hash: Option<u32>,
     due: i32,
     has_changed: bool,
 }
 
 impl CellWatch {
-    /// A map is looked at seldom, unless the project's code `may_change` cells or this one has changed before.
+    /// Checks the map for changes. It does so seldom, unless the project's code `may_change` cells or this map has
+    /// changed before.
     pub(super) fn poll(&mut self, map: &Gd<Node>, node_id: i32, frame: i32, may_change: bool, states: &mut States) {
         if frame < self.due {
             return;
         }
         let bytes = stored(map);
-        let (count, digest) = (bytes.len() / 12, Some(bytes.to_variant().hash_u32()));
+        let (count, hash) = (bytes.len() / 12, Some(bytes.to_variant().hash_u32()));
         if count > MOST_CELLS {
             self.due = i32::MAX;
             states.replace(node_id, Section::Cells, Vec::new());
             return;
         }
-        if digest != self.digest {
-            self.has_changed = std::mem::replace(&mut self.digest, digest).is_some();
+        if hash != self.hash {
+            self.has_changed = std::mem::replace(&mut self.hash, hash).is_some();
             states.replace(node_id, Section::Cells, chunks(node_id, decode(map, &bytes)));
         }
         let stride = 1 + (count / CELLS_PER_TICK) as i32;
@@ -46,7 +48,7 @@ impl CellWatch {
     }
 }
 
-/// As a scene file has them, twelve bytes each. Asking for each cell would take twenty times as long.
+/// Gives the cells packed as in a scene file, twelve bytes each. Asking for each cell would take twenty times as long.
 pub(crate) fn stored(map: &Gd<Node>) -> PackedByteArray {
     if !map.is_class("GridMap") {
         return map.get("tile_map_data").try_to().unwrap_or_default();
@@ -68,7 +70,7 @@ pub(crate) fn decode(map: &Gd<Node>, bytes: &PackedByteArray) -> Vec<Cell> {
     cells.filter(|cell| cell[2] != -1).map(|[x, y, tile @ ..]| ([0, y, x], tile)).collect()
 }
 
-/// Each is JSON text of runs along x: `[x, y, z, length, source, atlas_x, atlas_y, alternative]`.
+/// Encodes each chunk as JSON text of runs along x: `[x, y, z, length, source, atlas_x, atlas_y, alternative]`.
 fn chunks(node_id: i32, mut cells: Vec<Cell>) -> Vec<State> {
     cells.sort_unstable();
     let chunk_of = |(place, _): &Cell| place.map(|axis| axis >> CHUNK_BITS);

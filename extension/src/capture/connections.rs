@@ -1,5 +1,5 @@
-//! The signals that are connected to each node, and the groups that nodes join and leave. The engine gives notice
-//! of neither, and asking is dear, so only what is likely to change is asked after in every tick.
+//! Reads the signals that are connected to each node, and the groups that nodes join and leave. The engine sends no
+//! notification of either, and asking it is slow, so only what is likely to change is checked in every tick.
 
 use std::collections::VecDeque;
 
@@ -11,12 +11,12 @@ use theatre_schema::{Property, State, Variant as Value};
 
 use super::states::state;
 
-/// In a tick: a node counts one, and so does each of its connections.
+/// The limit on the work of one tick. A node counts as one reading, and so does each of its connections.
 pub(super) const MOST_READINGS: usize = 64;
 /// A larger group is only listed when its count changes.
 const SMALL_GROUP: usize = 64;
 
-/// The nodes whose connections are read by turns.
+/// The nodes that are waiting to have their connections read.
 #[derive(Default)]
 pub(super) struct ConnectionQueue {
     queue: VecDeque<InstanceId>,
@@ -39,8 +39,8 @@ impl ConnectionQueue {
     }
 }
 
-/// The game's own among those `listed` as leading to a node, and whether one of them is one-shot. `node_id` finds a
-/// recorded node.
+/// Picks the game's own connections from those that lead to a node, and says whether any is one-shot. `node_id` gives a
+/// recorded node's id.
 pub(super) fn incoming(
     node: &Gd<Node>,
     listed: &Array<VarDictionary>,
@@ -66,7 +66,7 @@ pub(super) fn incoming(
     (connections, has_one_shot)
 }
 
-/// `None` for the engine's own connections, and for Theatre's.
+/// Names a connection's handler. It gives `None` for the engine's own connections and for Theatre's.
 pub(crate) fn handler_of(callable: &Callable) -> Option<String> {
     if callable.is_rust_callable() {
         return None;
@@ -76,7 +76,7 @@ pub(crate) fn handler_of(callable: &Callable) -> Option<String> {
     if is_a_method {
         return method;
     }
-    // Nothing but its spelling tells a lambda from one of the engine's own methods.
+    // Only a Callable's text tells a lambda from one of the engine's own methods.
     if callable.to_string().ends_with("lambda)") {
         return Some(method.unwrap_or("<lambda>".into()));
     }
@@ -95,7 +95,7 @@ impl GroupWatch {
         }
     }
 
-    /// The nodes that have joined or left one since this was last asked.
+    /// Gives the nodes that have joined or left a watched group since the last call.
     pub(super) fn changes(&mut self, tree: &Gd<SceneTree>) -> Vec<InstanceId> {
         let mut changed = Vec::new();
         for (group, members) in &mut self.0 {

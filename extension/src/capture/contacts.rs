@@ -1,4 +1,4 @@
-//! What a character body touched in its last `move_and_slide`. The engine has no signal for that.
+//! Reads what a character body touched in its last `move_and_slide`, because the engine has no signal for that.
 
 use godot::classes::{CharacterBody2D, CharacterBody3D};
 use godot::prelude::*;
@@ -11,8 +11,8 @@ pub(super) struct Contact {
     is_floor: bool,
 }
 
-/// The contacts that hold now, each new one with its position and normal.
-pub(super) fn touching(body: Gd<Node>, before: &[Contact]) -> Vec<(Contact, Option<Value>)> {
+/// Gives the body's current contacts. Each new one comes with its position and normal.
+pub(super) fn current_contacts(body: Gd<Node>, before: &[Contact]) -> Vec<(Contact, Option<Value>)> {
     let mut found: Vec<(Contact, Option<Value>)> = Vec::new();
     let mut touch = |collider: u64, is_floor: bool, position: Variant, normal: Variant| {
         let Some(other) = InstanceId::try_from_i64(collider as i64) else { return };

@@ -1,6 +1,6 @@
-//! The engine's properties and signals that explain bugs, by class. A `?` in a class stands for 2 and 3,
-//! and a space for "or". What depends on real time, such as whether a sound plays, is no property, or no replay
-//! would match its clip.
+//! Lists by class the engine's properties and signals that are recorded. In a class name, `?` stands for 2 or 3, and a
+//! space separates alternatives. A value that depends on real time, such as whether a sound is playing, must not be a
+//! property here, because no replay would then match its clip.
 
 use godot::classes::TileSet;
 use godot::prelude::*;
@@ -15,17 +15,17 @@ use super::raw::Returns::{self, Bool, Color, Float, Int, MouseFilter, ProcessMod
 pub(super) enum Access {
     Method(&'static str, Returns),
     Resource(&'static str, ResourceKind),
-    /// By a getter that gives a `StringName` in all versions of Godot from this one on.
+    /// A getter that returns a `StringName`, and the first version of Godot in which it does.
     Name(&'static str, &'static str),
     /// An animation's position, while it plays.
     Playhead,
-    /// As a property, which costs ten times as much.
+    /// Reading the property by name, which costs ten times as much as a getter.
     Named,
-    /// Dearer still, and so only for rare classes.
+    /// A function that computes the value. It is slower still, so only rare classes use one.
     Computed(fn(Gd<Node>) -> Variant),
     Shape(ResourceKind),
     Polygon,
-    /// Not one property, but all that steer an AnimationTree.
+    /// All the parameters of an AnimationTree.
     Parameters,
 }
 
@@ -151,7 +151,7 @@ pub(super) const SIGNALS: &[(&str, &str, EventKind)] = &[
     ("AcceptDialog", "canceled", Signal),
 ];
 
-/// The first that fits gives a body's own velocity.
+/// The getters of a body's own velocity. The first row that fits its class is used.
 pub(super) const VELOCITIES: &[(&str, &str)] =
     &[("CharacterBody?D", "get_velocity"), ("RigidBody?D", "get_linear_velocity")];
 
@@ -178,7 +178,7 @@ fn first_collider(mut cast: Gd<Node>) -> Variant {
     if has_one { cast.call("get_collider", &[0.to_variant()]) } else { Variant::nil() }
 }
 
-/// All that a tile map's tiles can be on.
+/// Gives the union of the collision layers that a tile map's tiles can be on.
 pub(crate) fn tile_layers(map: Gd<Node>) -> Variant {
     let Ok(tiles) = map.get("tile_set").try_to::<Gd<TileSet>>() else { return 0.to_variant() };
     let layers = (0..tiles.get_physics_layers_count()).map(|index| tiles.get_physics_layer_collision_layer(index));

@@ -1,5 +1,5 @@
-//! Telling whether a value has changed, without keeping it: a reference to an object or a container
-//! would keep that alive, and so change the game.
+//! Detects that a value has changed, without keeping the value. A reference to an object or a container would keep it
+//! alive, and so change the game.
 
 use std::hash::{Hash, Hasher};
 
@@ -16,15 +16,15 @@ pub(super) struct Fingerprint {
     bits: [u64; 2],
 }
 
-/// What is left of the limits of a recorded value.
+/// How much more of a container fits within the limits of a recorded value.
 struct Budget {
     items: usize,
-    is_too_shallow: bool,
+    is_too_deep: bool,
 }
 
 impl Budget {
     fn full() -> Self {
-        Self { items: Limits::BRIEF.items, is_too_shallow: false }
+        Self { items: Limits::BRIEF.items, is_too_deep: false }
     }
 }
 
@@ -35,20 +35,20 @@ impl Fingerprint {
         Self { kind: 0, bits }
     }
 
-    /// Text is told by its address, which is sound while a copy of it is held: see [`Self::is_text`].
+    /// A text's fingerprint is its address. That is sound only while the caller holds a copy of the text.
     #[inline(always)]
     pub(super) fn of(value: &Variant) -> Self {
-        within(value, &mut Budget::full(), 0)
+        fingerprint_within(value, &mut Budget::full(), 0)
     }
 
     /// Whether all of a container is within the limits of a recorded value.
     pub(super) fn covers(container: &Variant) -> bool {
         let mut budget = Budget::full();
-        within(container, &mut budget, 0);
-        budget.items > 0 && !budget.is_too_shallow
+        fingerprint_within(container, &mut budget, 0);
+        budget.items > 0 && !budget.is_too_deep
     }
 
-    /// For where no copy of a text is held.
+    /// Hashes a text's characters, for callers that hold no copy of it.
     pub(super) fn of_content(value: &Variant) -> Self {
         let fingerprint = Self::of(value);
         if fingerprint.is_text() { Self { bits: [value.hash_u32().into(), 0], ..fingerprint } } else { fingerprint }
@@ -74,7 +74,7 @@ fn is_text(kind: i32) -> bool {
 
 /// Looks no further into a container than the recording does.
 #[inline(always)]
-fn within(value: &Variant, budget: &mut Budget, depth: usize) -> Fingerprint {
+fn fingerprint_within(value: &Variant, budget: &mut Budget, depth: usize) -> Fingerprint {
     use VariantType as T;
     let kind = type_of(value);
     if let Some(bits) = raw::plain_bits(value) {
@@ -88,7 +88,7 @@ fn within(value: &Variant, budget: &mut Budget, depth: usize) -> Fingerprint {
         _ if depth == 0 && is_text(kind) => [raw::identity_bits(value), 0],
         _ if kind < T::DICTIONARY.ord => [value.hash_u32().into(), 0],
         _ if depth >= Limits::BRIEF.depth => {
-            budget.is_too_shallow = true;
+            budget.is_too_deep = true;
             [0, 0]
         }
         T::DICTIONARY => dictionary(value, budget, depth + 1),
@@ -104,7 +104,7 @@ fn list(value: &Variant, budget: &mut Budget, depth: usize) -> [u64; 2] {
     while budget.items > 0 {
         let fingerprint = raw::with_item(value, length, |item| {
             budget.items -= 1;
-            within(item, budget, depth)
+            fingerprint_within(item, budget, depth)
         });
         let Some(fingerprint) = fingerprint else { return [hasher.finish(), length as u64] };
         fingerprint.hash(&mut hasher);
@@ -122,7 +122,7 @@ fn dictionary(value: &Variant, budget: &mut Budget, depth: usize) -> [u64; 2] {
             break;
         }
         budget.items -= 1;
-        (within(&key, budget, depth), within(&value, budget, depth)).hash(&mut hasher);
+        (fingerprint_within(&key, budget, depth), fingerprint_within(&value, budget, depth)).hash(&mut hasher);
     }
     [hasher.finish(), dictionary.len() as u64]
 }

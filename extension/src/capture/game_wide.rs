@@ -1,4 +1,5 @@
-//! What belongs to no node: static variables, the tree's timers and tweens, the buses, and which node is current.
+//! Records the state that belongs to no node: static variables, the tree's timers and tweens, the audio buses, and
+//! which nodes have the focus, are hovered or are the current cameras.
 
 use godot::classes::{AudioServer, ResourceLoader, SceneTreeTimer, Script, Tween, Window};
 use godot::prelude::*;
@@ -16,7 +17,7 @@ const ROLES: [&str; 4] = ["focus", "hover", "camera_2d", "camera_3d"];
 
 pub(super) struct GameWide {
     statics: Vec<Statics>,
-    /// Each with its state, once it has been looked at.
+    /// Each timer or tween, with the line that created it and its last recorded state.
     timers: Vec<(InstanceId, String, Option<Value>)>,
     audio: Gd<AudioServer>,
     buses: BusWatch,
@@ -25,7 +26,7 @@ pub(super) struct GameWide {
 
 struct Statics {
     path: GString,
-    /// No reference, which would keep the script and its values alive.
+    /// Only the id is kept, because a reference would keep the script and its values alive.
     script: Option<InstanceId>,
     variables: Vec<(StringName, Fingerprint)>,
 }
@@ -48,7 +49,7 @@ impl GameWide {
         }
     }
 
-    /// A timer or a tween that `line` has just made.
+    /// Starts to record a timer or a tween that `line` has just created.
     pub(super) fn add(&mut self, object: InstanceId, line: String) {
         if self.timers.len() < MOST_TIMERS {
             self.timers.push((object, line, None));
@@ -80,7 +81,7 @@ pub(super) fn current_nodes(root: &Window) -> [Option<InstanceId>; 4] {
     ]
 }
 
-/// Whether it is still going.
+/// Records the state of a timer or a tween, and says whether it is still alive.
 fn poll_timer(id: InstanceId, line: &str, known: &mut Option<Value>, states: &mut States) -> bool {
     let object = Gd::<RefCounted>::try_from_instance_id(id).ok();
     let now = object.and_then(|object| match object.try_cast::<Tween>().map_err(Gd::try_cast::<SceneTreeTimer>) {
@@ -122,7 +123,7 @@ impl Statics {
         }
     }
 
-    /// One that another thread is still compiling is not to be touched.
+    /// Gives the script once it is loaded. A script that another thread is still compiling must not be touched.
     fn loaded(&mut self) -> Option<Variant> {
         if let Some(script) = self.script.and_then(|id| Gd::<Object>::try_from_instance_id(id).ok()) {
             return Some(script.to_variant());

@@ -1,4 +1,4 @@
-//! What is read from an object that is no node.
+//! Decides which members are recorded of an object that is not a node.
 
 use std::rc::Rc;
 
@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::{raw, script};
 
-/// Of the engine's classes, those that games change as they run.
+/// The properties of the engine's resources that games often change as they run.
 const OF_ENGINE: [(&str, &[&str]); 6] = [
     ("BaseMaterial3D", &["albedo_color"]),
     ("StyleBoxFlat", &["bg_color"]),
@@ -20,21 +20,21 @@ const OF_ENGINE: [(&str, &[&str]); 6] = [
 ];
 const MOST_UNIFORMS: usize = 16;
 const MOST_KNOWN: usize = 20_000;
-/// How far above a node a script may be that changes its material.
+/// A script that changes a node's material is looked for on this many nodes: the node and its nearest ancestors.
 const NEAR_SCRIPTS: usize = 4;
 
 pub(super) struct Member {
     pub(super) name: String,
     key: StringName,
-    /// With these, `key` is a method and no property.
+    /// If there are arguments, `key` names a method to call with them. Otherwise it names a property.
     arguments: Option<Vec<Variant>>,
 }
 
 #[derive(Default)]
 pub(super) struct Members {
-    /// By the object.
+    /// The members of each object.
     known: FxHashMap<InstanceId, Rc<[Member]>>,
-    /// By the script, the shader or the AnimationTree.
+    /// The members by the script, the shader or the AnimationTree that determines them.
     of_kinds: FxHashMap<InstanceId, Rc<[Member]>>,
     names_materials: FxHashMap<InstanceId, bool>,
 }
@@ -57,7 +57,7 @@ impl Member {
 }
 
 impl Members {
-    /// A node has none, unless `is_own` asks for an AnimationTree's parameters.
+    /// Lists an object's members. A node has none, unless `is_node_itself` asks for an AnimationTree's parameters.
     pub(super) fn of(&mut self, id: InstanceId, is_node_itself: bool) -> Rc<[Member]> {
         if self.known.len() + self.of_kinds.len() > MOST_KNOWN {
             *self = Self::default();
@@ -101,7 +101,8 @@ impl Members {
     }
 }
 
-/// From the text, since listing a material's properties gives its parameters their default values.
+/// Reads the uniforms from the shader's text, because listing a material's properties would set its parameters to their
+/// default values.
 fn uniforms(code: &str) -> Rc<[Member]> {
     let declared = code.lines().filter_map(|line| line.trim().strip_prefix("uniform "));
     let names = declared.filter_map(|rest| rest.split([':', '=', ';', '[']).next()?.split_whitespace().last());

@@ -1,5 +1,5 @@
-//! Recording the game. Nodes are registered as they enter the tree and sampled after each physics
-//! tick; nothing walks the tree or lists properties on the way.
+//! Records the game. Nodes are registered as they enter the tree and sampled after each physics tick, so no tick has to
+//! walk the tree or list properties.
 //!
 //! A game with one tick in each process frame is sampled at the end of the frame, and any other game at the end of each
 //! tick. Sampling keeps no reference to a game's object or container, because that would keep it alive.
@@ -59,7 +59,7 @@ pub(crate) fn is_ours(callable: &Callable) -> bool {
     callable.is_rust_callable()
 }
 
-/// Records until it is dropped.
+/// Records the game for as long as it exists.
 pub(crate) struct Capture {
     frame_ended: Instant,
     fixed_step: bool,
@@ -132,14 +132,15 @@ impl Capture {
         with_sampler(|sampler| {
             sampler.frozen_for += self.frame_ended.elapsed();
             sampler.stepping = stepping;
-            // Contacts are signalled before `physics_frame`. Any other game may sleep first.
+            // The physics phase starts now, because contacts are signalled before `physics_frame`. A game without a
+            // fixed step may sleep first, so its phase starts at that signal.
             if self.fixed_step {
                 sampler.stopwatch.enter(Some(Phase::Physics), Instant::now());
             }
         });
     }
 
-    /// What has happened since the last tick, to one node or to any. The recording will give it to the next.
+    /// Gives the events since the last tick, of one node or of all. The recording will assign them to the next tick.
     pub(crate) fn unrecorded_events(&self, node: Option<InstanceId>) -> Vec<RecentEvent> {
         let events = with_sampler(|sampler| {
             sampler.registry.take_notifications();
@@ -154,14 +155,15 @@ impl Capture {
         with_sampler(|sampler| sampler.registry.writer.for_step = Some(Vec::new()));
     }
 
-    /// Of the ticks since this was last called.
+    /// Gives the step's events since the last call.
     pub(crate) fn take_step_events(&self) -> Vec<RecentEvent> {
         with_sampler(|sampler| sampler.registry.writer.for_step.as_mut().map(std::mem::take))
             .flatten()
             .unwrap_or_default()
     }
 
-    /// The step's last events, with those of the releases at its end, which belong to the frame after it.
+    /// Gives the step's last events. They include those caused by releasing inputs at its end, which belong to the next
+    /// frame.
     pub(crate) fn step_ends(&self) -> Vec<RecentEvent> {
         let events = with_sampler(|sampler| {
             sampler.registry.take_notifications();
@@ -171,7 +173,7 @@ impl Capture {
         events.flatten().unwrap_or_default()
     }
 
-    /// Those that can be read without running the game's code.
+    /// Lists the node's script variables that can be read without running the game's code.
     pub(crate) fn script_variables(&self, node: &Gd<Node>) -> Rc<[ScriptVariable]> {
         let plan = with_sampler(|sampler| sampler.registry.plans.plain(node, &mut sampler.registry.writer));
         plan.map(|plan| plan.variables.clone()).unwrap_or_default()
@@ -181,7 +183,7 @@ impl Capture {
 impl Drop for Capture {
     fn drop(&mut self) {
         Local::Sampler.take::<Sampler>();
-        // The server outlives the library.
+        // The RenderingServer outlives this library, and must not call into it afterwards.
         RenderingServer::singleton().disconnect("frame_pre_draw", &self.before_drawing);
     }
 }
@@ -195,7 +197,8 @@ fn follow_tree(registry: &mut Registry) {
     paths::root().iter().flat_map(paths::descendants).for_each(|node| registry.add(node.instance_id()));
 }
 
-/// A tick's timers fire near its end, and what they defer runs after its tweens and deletions.
+/// Gives a timer's callback that samples at the very end of a tick. Timers fire near the end, and a call that they
+/// defer runs after the tick's tweens and deletions.
 fn after_tick() -> Callable {
     let sample = Callable::from_fn("Theatre", |_| _ = with_sampler(|sampler| sampler.sample(clock::frame())));
     Callable::from_fn("Theatre", move |_| sample.call_deferred(&[]))

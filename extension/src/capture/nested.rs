@@ -1,5 +1,5 @@
-//! What lies behind a variable: the members of the objects that it holds, and the parts of a container that is too
-//! large to be one value. Each is recorded as a property of the node, such as `stats:health` or `grid:3`.
+//! Records the values nested in a variable: the members of the objects that it holds, and the items of a container that
+//! is too large to be one value. Each becomes a property of the node, such as `stats:health` or `grid:3`.
 
 use std::hash::BuildHasher;
 
@@ -19,13 +19,13 @@ use super::writer::TickWriter;
 
 const MOST_VISITS: usize = 256;
 const DEEPEST: usize = 6;
-/// Keys may be without end, and every keyframe has all the names.
+/// Names are limited, because a game may make up keys without end and every keyframe repeats all names.
 const MOST_NAMES: usize = 20_000;
 
 #[derive(Default)]
 pub(super) struct NestedValues {
     parts: Vec<Part>,
-    /// Of the objects and their places.
+    /// A hash of the nested objects and their paths.
     objects: u64,
 }
 
@@ -35,7 +35,7 @@ struct Part {
     fingerprint: Fingerprint,
 }
 
-/// The way from the variable to a value, backwards.
+/// The path from the variable to a nested value, as a list that is linked from the last step to the first.
 struct ValuePath<'a> {
     above: Option<&'a ValuePath<'a>>,
     step: &'a dyn Fn() -> String,
@@ -49,12 +49,12 @@ struct Walk<'a> {
     node_id: i32,
     members: &'a mut Members,
     writer: &'a mut TickWriter,
-    /// The last comes first.
+    /// The parts from the previous walk, in reverse order.
     before: Vec<Part>,
     now: NestedValues,
     visits: usize,
     has_changed: bool,
-    /// Only on a walk that is to name them.
+    /// The nested objects. They are collected only when they have changed.
     objects: Option<Vec<State>>,
 }
 
@@ -63,7 +63,7 @@ impl NestedValues {
         self.parts.is_empty()
     }
 
-    /// Records what has changed, and says if anything has. With `is_own`, the value is the node itself.
+    /// Records the nested values that have changed, and says whether any has.
     pub(super) fn follow(
         &mut self,
         (node_id, name_id): (i32, u32),
@@ -125,7 +125,7 @@ impl Walk<'_> {
                 let is_cut = is_cut(value);
                 value.to::<AnyDictionary>().iter_shared().all(|(key, item)| {
                     let step = || masked(&key.stringify());
-                    // An object's name would differ in each run.
+                    // An entry with an object as its key is skipped, because the key's text would differ in each run.
                     let item = if type_of(&key) == VariantType::OBJECT.ord { Variant::nil() } else { item };
                     self.item(&item, &path.child(&step, key.hash_u32().into()), is_cut)
                 });
@@ -134,7 +134,7 @@ impl Walk<'_> {
         }
     }
 
-    /// Whether to go on.
+    /// Visits an item of a container, and says whether the walk may continue.
     fn item(&mut self, item: &Variant, path: &ValuePath, is_cut: bool) -> bool {
         self.visits += 1;
         if is_cut && type_of(item) >= VariantType::DICTIONARY.ord {
@@ -184,8 +184,8 @@ impl Walk<'_> {
 }
 
 impl<'a> ValuePath<'a> {
-    fn child(&'a self, step: &'a dyn Fn() -> String, digest: u64) -> Self {
-        let path_hash = FxBuildHasher.hash_one((self.path_hash, self.depth, digest));
+    fn child(&'a self, step: &'a dyn Fn() -> String, hash: u64) -> Self {
+        let path_hash = FxBuildHasher.hash_one((self.path_hash, self.depth, hash));
         Self { above: Some(self), step, path_hash, depth: self.depth + 1, object: None }
     }
 

@@ -1,4 +1,4 @@
-//! One recorded node: what was last read from it, and reading it again.
+//! Samples one recorded node, and remembers what was last read from it.
 #![allow(unsafe_code)]
 
 use std::rc::Rc;
@@ -24,11 +24,11 @@ use super::writer::{NodeRef, TickWriter};
 use crate::paths;
 
 pub(super) struct Tracked {
-    /// The frames of its latest sample and change; 0 before the first.
+    /// The frames of its latest sample and of its latest change. Each is 0 until the first.
     pub(super) sampled: i32,
     pub(super) changed: i32,
     pub(super) node_id: i32,
-    /// Always one for the class of the node in `handle`, which the raw calls rely on.
+    /// The plan is always for the class of the node in `handle`. The raw calls rely on that.
     plan: Rc<Plan>,
     handle: Handle,
     pub(super) pose: Pose,
@@ -38,14 +38,14 @@ pub(super) struct Tracked {
     pub(super) details: Box<Details>,
 }
 
-/// What a sample does not need.
+/// The data that most samples do not need. It is boxed to keep `Tracked` small.
 pub(super) struct Details {
     pub(super) path: Rc<str>,
     pub(super) parent: Option<NodeRef>,
     pub(super) groups: Vec<String>,
-    /// Its connections have changed since it came, or one of them is one-shot.
+    /// Whether its connections have changed since it entered the tree, or one of them is one-shot.
     pub(super) has_changing_connections: bool,
-    /// The digest of its connections, if all of them were the engine's own.
+    /// The hash of its connections, if all of them were the engine's own.
     pub(super) engine_connections_hash: Option<u32>,
     sound: SoundWatch,
     cells: CellWatch,
@@ -104,7 +104,7 @@ impl Tracked {
         }
     }
 
-    /// Looks at what seldom changes and raises no signal: groups and the script.
+    /// Checks the node's groups and script, which seldom change and send no signal when they do.
     pub(super) fn review(&mut self, plans: &mut Plans, writer: &mut TickWriter) {
         let mut needs_record = self.sampled == 0;
         let node = self.node();
@@ -149,7 +149,8 @@ impl Tracked {
         }
     }
 
-    /// A sound may start in the tick in which its player goes.
+    /// Ends the node's states. Its sound is read once more, because one may start in the tick in which its player is
+    /// removed.
     pub(super) fn leave(&mut self, writer: &mut TickWriter) {
         if let Some(player) = self.plan.is_playing.and_then(|_| self.node()) {
             self.details.sound.poll(player, self.node_id, &mut writer.states);
@@ -163,7 +164,7 @@ impl Tracked {
         stale.for_each(|slot| slot.fingerprint = Fingerprint::UNREAD);
     }
 
-    /// Whether it is a character body that touches something, or did.
+    /// Samples the node. It returns true for a character body that touches something, or did in the previous sample.
     pub(super) fn sample(&mut self, pass: Pass, plans: &mut Plans, writer: &mut TickWriter) -> bool {
         let Some(address) = self.handle.address() else { return false };
         let is_first = self.sampled == 0;
@@ -225,7 +226,7 @@ impl Tracked {
     }
 }
 
-/// Whether the engine's getters were enough, so that no code of the game has run.
+/// Reads one field. It returns true if it used only the engine's getters, so that no code of the game has run.
 ///
 /// # Safety
 /// `field` is of a plan for this node's class, and no code of the game has run since `node` was taken.

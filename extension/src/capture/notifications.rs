@@ -1,4 +1,5 @@
-//! What the engine tells us, in order. A signal may come on any thread, or in the middle of a sample.
+//! Queues the engine's signals in order for the sampler. A signal may arrive on any thread, or in the middle of a
+//! sample.
 
 use std::fmt::{self, Display};
 
@@ -46,12 +47,12 @@ pub(super) fn take_notifications() -> Vec<Notification> {
     std::mem::take(&mut queue().notifications)
 }
 
-/// Starts the count anew, and says how many signals were past the limit.
+/// Resets the count of signals, and says how many were dropped for being over the limit.
 pub(super) fn take_dropped_signals() -> usize {
     std::mem::take(&mut queue().signals).saturating_sub(MAX_SIGNALS_PER_TICK)
 }
 
-/// Two listeners of one kind are equal, so that a node which comes back into the tree is heard only once.
+/// Listeners compare by value, so that a node which re-enters the tree is not connected twice.
 #[derive(Clone, Copy, PartialEq, Hash)]
 pub(super) enum Listener {
     Added,
@@ -114,7 +115,7 @@ fn has_room_for_signal() -> bool {
     queue.signals <= MAX_SIGNALS_PER_TICK
 }
 
-/// The object of each connection that the signal has at this moment, but for Theatre's.
+/// Lists the target of each of the signal's connections, except Theatre's own.
 fn listeners(source: InstanceId, name_id: u32) -> Option<Vec<Option<InstanceId>>> {
     if queue().signals > COUNTED_SIGNALS_PER_TICK || !is_main_thread() {
         return None;

@@ -1,5 +1,5 @@
-//! What to read from a node, worked out once for each class and script: listing a node's
-//! properties costs as much as sampling a thousand nodes.
+//! Plans what to read from a node. A plan is made once for each class and script, because listing a node's properties
+//! costs as much as sampling a thousand nodes.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -21,13 +21,13 @@ use crate::enums;
 pub(super) struct Plan {
     pub(super) type_id: u32,
     pub(super) spatial: Option<Spatial>,
-    /// Those that the engine answers by a method, then the others.
+    /// The fields that are read through an engine getter come first.
     pub(super) fields: Vec<Field>,
     pub(super) signals: Vec<RecordedSignal>,
     pub(super) variables: Rc<[ScriptVariable]>,
-    /// Only a character body has it.
+    /// The getter of the number of slide collisions, which only a character body has.
     pub(super) slide_count: Option<Getter>,
-    /// Only an audio player has it.
+    /// The getter of whether a sound is playing, which only an audio player has.
     pub(super) is_playing: Option<Getter>,
     pub(super) has_cells: bool,
     /// Its script connects or disconnects a signal after the node is ready.
@@ -71,7 +71,7 @@ pub(super) struct RecordedSignal {
 #[derive(Default)]
 pub(super) struct Plans {
     known: FxHashMap<(GString, Option<InstanceId>, Vec<String>), Rc<Plan>>,
-    /// More to record, by group, class or `*`.
+    /// The extra properties that the user wants recorded, by group, class or `*`.
     pub(super) state_properties: BTreeMap<String, Vec<String>>,
     pub(super) members: Members,
     /// See `CodeHints`.
@@ -79,7 +79,7 @@ pub(super) struct Plans {
 }
 
 impl Plans {
-    /// Without `state_properties`, which depend on the node's groups.
+    /// Gives the node's plan without `state_properties`, which depend on its groups.
     pub(super) fn plain(&mut self, node: &Gd<Node>, writer: &mut TickWriter) -> Rc<Plan> {
         self.with_extras(node, Vec::new(), writer)
     }

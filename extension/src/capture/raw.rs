@@ -1,5 +1,5 @@
-//! The hot loop's calls, straight through the engine's C interface. Through gdext's safeguards each
-//! costs over 100 ns, which makes a sample slower than the same loop in GDScript; here it is about 7.
+//! Makes the sampler's calls directly through the engine's C interface, at about 7 ns each. Through gdext's safeguards
+//! each costs over 100 ns, which would make a sample slower than the same loop in GDScript.
 #![allow(unsafe_code)]
 
 use std::mem::{MaybeUninit, offset_of};
@@ -26,7 +26,7 @@ pub(super) enum Returns {
     MouseFilter = 1_572_545_674,
 }
 
-/// Likewise, for a getter that gives a resource.
+/// The same signature hashes as in [`Returns`], for getters that return a resource.
 #[derive(Clone, Copy)]
 #[repr(i64)]
 pub(super) enum ResourceKind {
@@ -41,7 +41,7 @@ pub(super) enum ResourceKind {
 #[derive(Clone, Copy)]
 pub(super) struct ResourceGetter(sys::GDExtensionMethodBindPtr);
 
-/// Likewise, one that gives a `StringName`.
+/// A getter that returns a `StringName`.
 #[derive(Clone, Copy)]
 pub(super) struct NameGetter(sys::GDExtensionMethodBindPtr);
 
@@ -56,7 +56,7 @@ pub(super) struct Getter {
     pub(super) returns: Returns,
 }
 
-/// Room for the largest of [`Returns`]. What a smaller result leaves is zero.
+/// A buffer for the largest of [`Returns`]. A smaller result leaves the rest zero.
 #[derive(Clone, Copy)]
 #[repr(C, align(8))]
 pub(super) struct Returned(pub(super) [f32; 12]);
@@ -96,11 +96,11 @@ fn bind(class: &StringName, method: &str, hash: i64) -> Option<sys::GDExtensionM
 pub(super) struct Handle {
     pub(super) id: InstanceId,
     as_variant: Variant,
-    /// Finding it by its id would cost a cast.
+    /// The node is kept, because finding it by its id would cost a cast.
     node: Gd<Node>,
 }
 
-/// The address of a node, which is good until code of the game next runs.
+/// The address of a node. It is valid only until the game's code next runs.
 #[derive(Clone, Copy)]
 pub(super) struct Address(sys::GDExtensionObjectPtr);
 
@@ -113,20 +113,20 @@ impl Handle {
         self.address().map(|_| self.node.clone())
     }
 
-    /// `None` if the node is gone.
+    /// Gives `None` if the node has been freed.
     pub(super) fn address(&self) -> Option<Address> {
         let object = object_of(self.id.to_i64() as u64);
         if object.is_null() { None } else { Some(Address(object)) }
     }
 
-    /// `None` if the node is gone or has no such property.
+    /// Reads a property. It gives `None` if the node has been freed or has no such property.
     #[inline(always)]
     pub(super) fn with_value<T>(&self, name: &StringName, read: impl FnOnce(&Variant) -> T) -> Option<T> {
         with_member(&self.as_variant, name, read)
     }
 }
 
-/// `None` if the object is gone or has no such property.
+/// Reads a member. It gives `None` if the object has been freed or has no such member.
 #[inline(always)]
 pub(crate) fn with_member<T>(object: &Variant, name: &StringName, read: impl FnOnce(&Variant) -> T) -> Option<T> {
     let mut value = MaybeUninit::<Variant>::uninit();

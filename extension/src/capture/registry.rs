@@ -16,31 +16,31 @@ use super::plan::Plans;
 use super::writer::{NodeRef, PendingEvent, TickWriter};
 use crate::paths::descendants;
 
-/// The addon's overlay is no part of the game.
+/// The addon's overlay is not part of the game, so it is not recorded.
 pub(super) const OWN_AUTOLOAD: &str = "/root/StageRuntime";
 
 pub(super) struct Registry {
     pub(super) nodes: Vec<Tracked>,
     pub(super) plans: Plans,
     pub(super) writer: TickWriter,
-    /// Registered since the last sample.
+    /// The nodes that have been registered since the last sample.
     pub(super) new_nodes: Vec<InstanceId>,
     pub(super) tree: Gd<SceneTree>,
     pub(super) connection_queue: ConnectionQueue,
     indices: FxHashMap<InstanceId, usize>,
     /// The nodes that left in this tick, since they may come back elsewhere or be named by an event.
-    departed: FxHashMap<InstanceId, Departure>,
-    /// The places, among the tick's events, of departures that turned out to be moves.
-    false_departures: Vec<usize>,
+    removed: FxHashMap<InstanceId, Removal>,
+    /// The indices of the tick's `NodeRemoved` events that turned out to be moves.
+    moves: Vec<usize>,
     scene: Option<InstanceId>,
     exclude: PathPatterns,
     last_id: i32,
 }
 
-struct Departure {
+struct Removal {
     node: NodeRef,
     parent: Option<InstanceId>,
-    /// The place of its `NodeRemoved` among the tick's events.
+    /// The index of its `NodeRemoved` among the tick's events.
     event: usize,
 }
 
@@ -56,8 +56,8 @@ impl Registry {
             scene: tree.get_current_scene().map(|scene| scene.instance_id()),
             tree,
             indices: FxHashMap::default(),
-            departed: FxHashMap::default(),
-            false_departures: Vec::new(),
+            removed: FxHashMap::default(),
+            moves: Vec::new(),
             exclude: PathPatterns::new(&exclude),
             last_id: 0,
         }
@@ -72,7 +72,7 @@ impl Registry {
     }
 
     pub(super) fn node_ref(&self, instance: InstanceId) -> Option<NodeRef> {
-        self.find(instance).map(Tracked::node_ref).or_else(|| Some(self.departed.get(&instance)?.node.clone()))
+        self.find(instance).map(Tracked::node_ref).or_else(|| Some(self.removed.get(&instance)?.node.clone()))
     }
 
     pub(super) fn take_notifications(&mut self) {
@@ -105,7 +105,7 @@ impl Registry {
         }
     }
 
-    /// Call it before a sample.
+    /// Applies the pending notifications and any change of scene. It must run before each sample.
     pub(super) fn catch_up(&mut self) {
         self.take_notifications();
         // Paths are relative to the current scene, and a game may name another at any time.
@@ -119,29 +119,29 @@ impl Registry {
         }
     }
 
-    /// Call it after a sample.
+    /// Drops the removals that were really moves. It must run after each sample.
     pub(super) fn end_tick(&mut self) {
-        if !self.false_departures.is_empty() {
-            self.false_departures.sort_unstable();
+        if !self.moves.is_empty() {
+            self.moves.sort_unstable();
             let mut indices = 0..;
-            let is_false = |location: usize| self.false_departures.binary_search(&location).is_ok();
-            self.writer.events.retain(|_| !indices.next().is_some_and(is_false));
-            self.false_departures.clear();
+            let is_move = |location: usize| self.moves.binary_search(&location).is_ok();
+            self.writer.events.retain(|_| !indices.next().is_some_and(is_move));
+            self.moves.clear();
         }
-        self.departed.clear();
+        self.removed.clear();
     }
 
     pub(super) fn add(&mut self, instance: InstanceId) {
         let Some(index) = self.register(instance) else { return };
         let (node, parent) = (self.nodes[index].node_ref(), self.nodes[index].details.parent.as_ref());
-        let event = match self.departed.remove(&instance).filter(|departure| departure.node.path != node.path) {
+        let event = match self.removed.remove(&instance).filter(|removal| removal.node.path != node.path) {
             None => PendingEvent::of_node(EventKind::NodeAdded, node, None),
-            Some(departure) => {
-                self.false_departures.push(departure.event);
-                if departure.parent == parent.map(|parent| parent.instance) {
+            Some(removal) => {
+                self.moves.push(removal.event);
+                if removal.parent == parent.map(|parent| parent.instance) {
                     return;
                 }
-                PendingEvent::of_node(EventKind::NodeReparented, node, Some(departure.node))
+                PendingEvent::of_node(EventKind::NodeReparented, node, Some(removal.node))
             }
         };
         self.writer.events.push(event);
@@ -150,8 +150,7 @@ impl Registry {
     fn remove(&mut self, instance: InstanceId) {
         if let Some(gone) = self.unregister(instance) {
             let parent = gone.details.parent.as_ref().map(|parent| parent.instance);
-            self.departed
-                .insert(instance, Departure { node: gone.node_ref(), parent, event: self.writer.events.len() });
+            self.removed.insert(instance, Removal { node: gone.node_ref(), parent, event: self.writer.events.len() });
             self.writer.events.push(PendingEvent::of_node(EventKind::NodeRemoved, gone.node_ref(), None));
         }
     }
@@ -162,8 +161,8 @@ impl Registry {
         }
     }
 
-    /// Gives a node whose path has changed, and those under it, new rows. Returns its former row, if
-    /// that was ever sampled: a node that is named as it is spawned just takes the name.
+    /// Starts new rows for a node whose path has changed, and for its descendants. It returns the node's former row if
+    /// that was ever sampled. A node that is named right after it is spawned keeps its row.
     fn follow_path(&mut self, instance: InstanceId) -> Option<NodeRef> {
         let node = Gd::<Node>::try_from_instance_id(instance).ok()?;
         let former = self.find(instance).filter(|tracked| tracked.sampled > 0).map(Tracked::node_ref);
@@ -188,7 +187,7 @@ impl Registry {
         former
     }
 
-    /// Its path and parent; `None` for a node that is not recorded.
+    /// Gives the node's path and parent, or `None` if the node is not to be recorded.
     fn locate(&self, node: &Gd<Node>) -> Option<(Rc<str>, Option<NodeRef>)> {
         let parent = node.get_parent().filter(|_| node.is_inside_tree())?;
         let above = self.find(parent.instance_id());
@@ -234,7 +233,7 @@ impl Registry {
     pub(super) fn follow_contacts(&mut self, index: usize) {
         let Some(body) = self.nodes[index].node() else { return };
         let before = std::mem::take(&mut self.nodes[index].contacts);
-        let now = contacts::touching(body, &before);
+        let now = contacts::current_contacts(body, &before);
         let ended = before.iter().filter(|old| now.iter().all(|(contact, _)| contact.other != old.other));
         let begun = now.iter().filter(|(_, location)| location.is_some());
         let changes = ended

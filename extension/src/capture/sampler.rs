@@ -1,4 +1,6 @@
-//! One sample after each physics tick, within the time budget.
+//! Takes one sample after each physics tick, within the time budget. A large scene is sampled in two lanes: first the
+//! active nodes, which have changed lately, and then the quiet ones. A few nodes in each tick are also reviewed, which
+//! checks their groups, scripts and connections.
 
 use std::time::{Duration, Instant};
 
@@ -19,15 +21,16 @@ use crate::replay;
 
 /// A node counts as active for this many ticks after it last changed.
 const ACTIVE_TICKS: i32 = 60;
-/// The shares of the budget by which the active nodes, and then the quiet ones, must be done.
+/// The shares of the budget by which the active lane, and then the quiet lane, must have finished.
 const LANE_DEADLINES: [f64; 2] = [0.65, 0.85];
-/// A scene of this many nodes is sampled whole, so that a stall of the machine costs it nothing.
+/// A scene with at most this many nodes is always sampled whole, so that a stall of the machine leaves no gap.
 const SMALL_SCENE: usize = 256;
-/// Each lane gets this many whatever the time. The quiet lane's must fit in what the active one leaves.
+/// Each lane samples this many nodes even after its deadline. The quiet lane's must fit in the rest of the budget.
 const LEAST_PER_LANE: [usize; 2] = [256, 64];
 const NODES_PER_CLOCK_READ: usize = 64;
-/// The slow lane reviews every node within this many ticks, and so many at least in each.
+/// Every node is reviewed within this many ticks.
 const REVIEW_TICKS: usize = 240;
+/// At least this many nodes are reviewed in each tick.
 const LEAST_REVIEWS: usize = 2;
 
 pub(super) struct Sampler {
@@ -36,7 +39,7 @@ pub(super) struct Sampler {
     /// A stepped game is sampled in full.
     pub(super) stepping: bool,
     pub(super) poll_interval: i32,
-    /// The time since the last sample that the game was held, which is not the game's.
+    /// How long Theatre has held the game since the last sample. That time does not count as the game's.
     pub(super) frozen_for: Duration,
     pub(super) stopwatch: Stopwatch,
     pub(super) recorder: Recorder,
@@ -49,7 +52,7 @@ pub(super) struct Sampler {
     last_sampled: Instant,
     /// The tick rate, and the frame and game time from which it holds.
     epoch: (f32, i32, f64),
-    /// Where the active lane, the quiet lane and the slow lane go on.
+    /// The indices at which the active lane, the quiet lane and the reviews continue.
     cursors: [usize; 3],
 }
 
@@ -178,8 +181,8 @@ impl Sampler {
         }
     }
 
-    /// Goes round from where the lane last stopped. Returns the longest that a node had waited, and
-    /// whether it got all the way round.
+    /// Samples a lane's nodes, starting where it last stopped. It returns the most ticks that a node had waited, and
+    /// whether it reached every node.
     fn sample_lane(&mut self, lane: usize, pass: Pass, deadline: Instant) -> (i32, bool) {
         let count = self.registry.nodes.len();
         let start = self.cursors[lane].min(count);

@@ -1,5 +1,5 @@
-//! A collision shape's extent in its own space: `class`, `min` and `max`, then `radius`, `height`
-//! and `points` where it has them. A shape with no bounds has no `min` and `max`.
+//! Describes a collision shape in its own space, as `class`, `min` and `max`, and as `radius`, `height` and `points`
+//! where it has them. A shape with no bounds has no `min` and `max`.
 
 use godot::classes::{Shape2D, Shape3D};
 use godot::prelude::*;
@@ -24,7 +24,7 @@ pub(crate) fn describe(shape: &Variant) -> Value {
     }
 }
 
-/// Of a CollisionPolygon2D or 3D.
+/// Describes a CollisionPolygon2D or a CollisionPolygon3D.
 pub(crate) fn describe_polygon(node: &Gd<Node>) -> Value {
     let points: PackedVector2Array = node.get("polygon").try_to().unwrap_or_default();
     let depth = node.get("depth").try_to::<f32>().ok().filter(|_| node.is_class("Node3D"));

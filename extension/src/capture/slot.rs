@@ -1,4 +1,4 @@
-//! What was last read of one property of one node, and reading it again.
+//! Reads one property of one node, and records it if it has changed.
 
 use godot::prelude::*;
 use theatre_engine::value::{Limits, encode};
@@ -16,7 +16,7 @@ use super::writer::TickWriter;
 
 pub(super) struct Slot {
     pub(super) fingerprint: Fingerprint,
-    /// Keeps the text at its address.
+    /// A copy of the last text. Its fingerprint is its address, which this copy keeps from being reused.
     text: Option<Box<Variant>>,
     nested: Option<Box<NestedValues>>,
 }
@@ -68,13 +68,13 @@ impl Slot {
         }
     }
 
-    /// Whether nothing is to be read, the property having the resource with that instance id.
+    /// Whether the property still holds the resource with this id, and none of that resource's members are recorded.
     #[inline(always)]
     pub(super) fn has_resource(&self, id: u64) -> bool {
         self.fingerprint == Fingerprint::from_bits([id, 0]) && self.nested.is_none()
     }
 
-    /// `id` is that of the resource that the property has now.
+    /// `id` is the instance id of the resource that the property holds now.
     pub(super) fn read_resource(&mut self, name_id: u32, name: &StringName, id: u64, reading: &mut Reading) {
         let fingerprint = Fingerprint::from_bits([id, 0]);
         reading.node.with_value(name, |value| {
@@ -106,8 +106,8 @@ impl Slot {
                 });
             }
             Source::Polygon(name) => {
-                let digest = reading.node.with_value(name, Variant::hash_u32).unwrap_or(0);
-                let fingerprint = Fingerprint::from_bits([digest.into(), 0]);
+                let hash = reading.node.with_value(name, Variant::hash_u32).unwrap_or(0);
+                let fingerprint = Fingerprint::from_bits([hash.into(), 0]);
                 if std::mem::replace(&mut self.fingerprint, fingerprint) != fingerprint
                     && let Some(node) = reading.node()
                 {
@@ -122,7 +122,7 @@ impl Slot {
         }
     }
 
-    /// Ends the rows of what lies behind it.
+    /// Ends the rows of the nested values.
     pub(super) fn end_nested(&mut self, owner: (i32, u32), members: &mut Members, writer: &mut TickWriter) {
         self.nested.take().map(|mut nested| nested.follow(owner, &Variant::nil(), false, members, writer));
     }
@@ -134,7 +134,7 @@ impl Slot {
         self.nested.take_if(|nested| nested.is_empty());
     }
 
-    /// The same text at another address is not.
+    /// Stores the fingerprint, and says whether the value has changed. The same text at another address has not.
     fn is_new(&mut self, fingerprint: Fingerprint, value: &Variant) -> bool {
         if std::mem::replace(&mut self.fingerprint, fingerprint) == fingerprint {
             return false;

@@ -1,4 +1,5 @@
-//! What an audio player is playing, and the buses. Sounds end in real time, so a replay is not held to them.
+//! Records what each audio player is playing, and the audio buses. Sounds end in real time, so a replay need not match
+//! them.
 
 use godot::classes::AudioServer;
 use godot::prelude::*;
@@ -7,7 +8,7 @@ use theatre_schema::{Property, State, Variant as Value};
 
 use super::states::{GAME, Section, States, state};
 
-/// Each `play` makes a playback of its own.
+/// The player's current playback. Each call of `play` creates a new one.
 #[derive(Default)]
 pub(super) struct SoundWatch(Option<InstanceId>);
 
@@ -33,7 +34,7 @@ impl SoundWatch {
     }
 }
 
-/// Each with its mute, its solo and the bits of its volume.
+/// Whether each bus is muted, whether it is solo, and the bits of its volume.
 #[derive(Default)]
 pub(super) struct BusWatch(Vec<(bool, bool, u32)>);
 

@@ -1,4 +1,4 @@
-//! All that is recorded beside the nodes' own values, once in each tick.
+//! Records everything other than the nodes' own values: groups, connections, scripts' events and game-wide state.
 
 use godot::classes::Window;
 use godot::prelude::*;
@@ -17,7 +17,7 @@ pub(super) struct StateSampler {
     game_wide: GameWide,
     groups: GroupWatch,
     root: Option<Gd<Window>>,
-    /// The bodies that met something by `move_and_collide` in the tick before, each with what it met.
+    /// Each body that collided in `move_and_collide` in the previous tick, with what it hit.
     colliding: Vec<[InstanceId; 2]>,
 }
 
@@ -28,7 +28,7 @@ impl StateSampler {
         Self { game_wide: GameWide::new(&hints.statics), groups, root: registry.tree.get_root(), colliding: Vec::new() }
     }
 
-    /// Events are never skipped, so this is for every tick.
+    /// This must run in every tick, even one that is not sampled, because events are never skipped.
     pub(super) fn take_script_events(&mut self, registry: &mut Registry) {
         let before = std::mem::take(&mut self.colliding);
         for event in script_events::take() {
@@ -70,7 +70,7 @@ impl StateSampler {
         self.game_wide.poll(current.map(|node| Some(registry.find(node?)?.node_id)), &mut registry.writer.states);
     }
 
-    /// A node's turn in the slow lane. What is found changed there is followed closely from then on.
+    /// Reviews a node. A group or a connection that turns out to have changed is checked in every tick from then on.
     pub(super) fn review(&mut self, registry: &mut Registry, index: usize) {
         let node = &mut registry.nodes[index];
         let (is_new, groups) = (node.sampled == 0, node.details.groups.clone());
@@ -79,25 +79,25 @@ impl StateSampler {
             let is_change = |group: &&String| groups.contains(group) != node.details.groups.contains(group);
             groups.iter().chain(&node.details.groups).filter(is_change).for_each(|group| self.groups.add(group));
         }
-        // Few connections lead to a node with no script, and a level has thousands of those.
+        // A new node without a script is skipped, because few connections lead to such nodes and a level has thousands.
         if !is_new || node.plan().has_script() {
             read_connections(registry, index, is_new);
         }
     }
 }
 
-/// Gives their count.
+/// Records the connections that lead to a node, and gives their number.
 fn read_connections(registry: &mut Registry, index: usize, is_new: bool) -> usize {
     let Some(node) = registry.nodes[index].node() else { return 0 };
     let listed = node.get_incoming_connections();
-    let digest = Some(listed.hash_u32());
-    let (connections, has_one_shot) = if digest == registry.nodes[index].details.engine_connections_hash {
+    let hash = Some(listed.hash_u32());
+    let (connections, has_one_shot) = if hash == registry.nodes[index].details.engine_connections_hash {
         Default::default()
     } else {
         incoming(&node, &listed, |node| Some(registry.find(node)?.node_id))
     };
     let (tracked, count) = (&mut registry.nodes[index], connections.len());
-    tracked.details.engine_connections_hash = digest.filter(|_| count == 0);
+    tracked.details.engine_connections_hash = hash.filter(|_| count == 0);
     let has_changed = registry.writer.states.replace(tracked.node_id, Section::Connections, connections);
     tracked.details.has_changing_connections |= has_one_shot || has_changed && !is_new && tracked.plan().has_script();
     if tracked.details.has_changing_connections || tracked.plan().rewires {

@@ -1,11 +1,11 @@
-//! What holds for a while and is no property of a node. Whoever reads some of it says all that holds now in a
-//! place of its own, and the differences are written.
+//! Records state that lasts for a range of frames and is not a node's property. Each reader replaces its own section
+//! with all that is true now, and only the differences are written.
 
 use std::collections::BTreeMap;
 
 use theatre_schema::{State, Tick};
 
-/// The owner of what belongs to no node.
+/// The owner id for state that belongs to no node.
 pub(super) const GAME: i32 = 0;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,17 +16,17 @@ pub(super) enum Section {
     Cells,
     Buses,
     Current,
-    /// By the id of the variable's name.
+    /// The objects in one variable, which is given by the id of its name.
     HeldObjects(u32),
-    /// By the places of the script and the variable.
+    /// One static variable, given by the indices of its script and of itself.
     Static(usize, usize),
-    /// By its instance id.
+    /// One timer or tween, given by its instance id.
     TimerOrTween(i64),
 }
 
 #[derive(Default)]
 pub(super) struct States {
-    /// By the id of the node with which they end.
+    /// The current states, by their section and the id of the node that owns them.
     current: BTreeMap<(i32, Section), Vec<State>>,
     begun: Vec<State>,
     ended: Vec<u32>,
@@ -38,7 +38,7 @@ pub(super) fn state(kind: &str, node_id: Option<i32>, name: impl Into<String>) -
 }
 
 impl States {
-    /// Whether that is a change.
+    /// Replaces a section's states, and says whether anything has changed.
     pub(super) fn replace(&mut self, owner: i32, section: Section, mut now: Vec<State>) -> bool {
         let mut before = self.current.remove(&(owner, section)).unwrap_or_default();
         let begun = self.begun.len();
@@ -67,7 +67,8 @@ impl States {
         self.ended.extend(own.flat_map(|(_, states)| states).map(|state| state.key));
     }
 
-    /// One that has begun and ended within the tick lasts for it, or it would have no row.
+    /// Writes the tick's changes. A state that both began and ended in this tick is ended in the next, so that it gets
+    /// a row.
     pub(super) fn write(&mut self, tick: &mut Tick) {
         let first_new = self.begun.first().map_or(u32::MAX, |state| state.key);
         (tick.ended, self.ended) = self.ended.iter().partition(|key| **key < first_new);

@@ -1,5 +1,5 @@
-//! How long the game spent on physics and on `_process` since the last sample. The engine's own
-//! monitors give the longest step of the second before, and so blame the wrong frames.
+//! Measures how long the game has spent on physics and on `_process` since the last sample. The engine's own monitors
+//! give the longest step of the previous second, and so would blame the wrong frames.
 
 use std::time::{Duration, Instant};
 

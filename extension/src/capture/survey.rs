@@ -1,5 +1,5 @@
-//! The recorded nodes as they are at this moment, read by the same plans as a sample, so that the
-//! present and a clip's past have one form.
+//! Reads the recorded nodes as they are at this moment. It uses the same plans as a sample, so that the present has the
+//! same form as a clip's past.
 #![allow(unsafe_code)]
 
 use godot::prelude::*;
@@ -17,7 +17,7 @@ use crate::paths::groups_of;
 use crate::{clock, paths};
 
 impl Capture {
-    /// Fills `state` and `changed`.
+    /// Fills only the result's `state` and `changed`.
     pub(crate) fn survey(&self) -> Surveyed {
         let surveyed = with_sampler(|sampler| {
             let time_ms = sampler.time_ms(clock::frame());
@@ -55,7 +55,7 @@ fn list(registry: &Registry, tick: &mut Tick) {
     }
 }
 
-/// With the dashcam off, no node is registered.
+/// Walks the tree, because no node is registered while the dashcam is off.
 fn walk(registry: &mut Registry, tick: &mut Tick) {
     let tops = paths::root().map_or(Vec::new(), |root| root.get_children().iter_shared().collect());
     let mut waiting: Vec<_> = tops.into_iter().rev().map(|top| (top, None)).collect();
@@ -78,7 +78,7 @@ fn identity(node: &Gd<Node>) -> NodeRecord {
     NodeRecord { instance_id: node.instance_id().to_i64(), groups: groups_of(node), scene, ..NodeRecord::default() }
 }
 
-/// `last_velocity` serves for a node that is no physics body.
+/// `last_velocity` is used for a node that is not a physics body.
 ///
 /// # Safety
 /// `plan` is for the class of the node in `handle`.

@@ -24,7 +24,7 @@ pub(super) struct PendingEvent {
     pub(super) other: Option<NodeRef>,
     pub(super) data: Option<Variant>,
     pub(super) listeners: Option<i32>,
-    /// A step that ended before its tick has reported it.
+    /// Whether a step has already reported the event, because the step ended before the event's tick did.
     pub(super) is_reported: bool,
 }
 
@@ -32,7 +32,7 @@ pub(super) struct PendingEvent {
 pub(super) struct TickWriter {
     pub(super) sample: Sample,
     pub(super) states: States,
-    /// Of the tick that is being written.
+    /// The events of the tick that is being written.
     pub(super) events: Vec<PendingEvent>,
     /// While a game is stepped, the events of finished ticks also go here, for the step to take.
     pub(super) for_step: Option<Vec<RecentEvent>>,
@@ -84,7 +84,7 @@ impl TickWriter {
         self.sample.gaps.push(GapRow { reason: reason.into(), ..gap });
     }
 
-    /// Hands the step those events of the tick that it has not had.
+    /// Gives the running step the tick's events that have not been reported yet.
     pub(super) fn report_to_step(&mut self, frame: i32) {
         let Some(for_step) = &mut self.for_step else { return };
         for event in self.events.iter_mut().filter(|event| !event.is_reported) {

@@ -1,4 +1,4 @@
-//! The extension in a running game: its life, and the loop that serves requests between frames.
+//! Starts and ends the extension in a game, and serves requests between its frames.
 
 mod services;
 
@@ -27,12 +27,12 @@ use crate::globals::Local;
 use crate::replay::{self, InitialConditions, Replay};
 use crate::{clock, explore_events, fixed_step, isolation, observe, paths, secrets, stage, startup};
 
-/// The longest that a running game serves requests before it gets on with the next frame.
+/// The longest time for which a running game serves requests before its next frame.
 const SERVING_SLICE: Duration = Duration::from_millis(8);
-/// A frame that no game gets to.
+/// A frame number that no game reaches.
 const NEVER: i32 = 1 << 30;
 
-/// What exists before the scene is loaded, so that its parse errors are heard.
+/// The parts that are set up before the first scene is loaded, so that its parse errors are logged.
 struct Prepared {
     launch: Option<Launch>,
     recorder: Recorder,
@@ -49,7 +49,7 @@ struct Game {
     clock: Clock,
     drive: Drive,
     replay: Replay,
-    /// Absent in a game that the user started.
+    /// How the server launched the game. It is absent if the user started it.
     launch: Option<Launch>,
     headless: bool,
     had_clients: bool,
@@ -61,7 +61,7 @@ struct Game {
 pub(crate) fn prepare() {
     let launch = startup::take_launch();
     if launch.is_some() || startup::is_stage_wanted() {
-        // Now, since a script may hang before the first frame.
+        // The tie to the server is made now, because a script may hang before the first frame.
         if let Some(Err(cause)) = launch.as_ref().filter(|launch| launch.tethered).map(|_| tether()) {
             godot_warn!("This game will outlive its server: {cause}");
         }
@@ -117,7 +117,7 @@ pub(crate) fn on_frame() {
 }
 
 fn with_game(work: fn(&mut Game)) {
-    // A handler may make the engine run a frame inside it.
+    // A handler may make the engine run a frame inside it. The game is borrowed then, and `work` is skipped.
     Local::Game.with(work);
 }
 
@@ -156,7 +156,7 @@ impl Game {
         let clock = Clock::new(launch.as_ref(), headless);
         let mut root = tree.get_root().ok_or(io::ErrorKind::NotFound)?;
         let window_size = startup::size_window(&root, launch.as_ref(), headless);
-        let of_run = ClipRow {
+        let run = ClipRow {
             game_id: id,
             mode: Some(launch.as_ref().map_or("play", Launch::mode_name).into()),
             window_width: window_size.x,
@@ -178,7 +178,7 @@ impl Game {
         isolation::guard_links(&tree);
         let hints = CodeHints::of(&initial.code);
         let replay = initial.start(&tree, headless);
-        let capture = Capture::start(&tree, recorder.clone(), &settings, &of_run, hints);
+        let capture = Capture::start(&tree, recorder.clone(), &settings, &run, hints);
         // Input may come before the first frame too.
         let first_input = Callable::from_fn("Theatre", |_| with_game(|game| game.driver().run_begins()));
         root.connect_flags("ready", &first_input, ConnectFlags::ONE_SHOT);
@@ -196,11 +196,11 @@ impl Game {
             _log: log,
             link,
         };
-        game.recorder.start(state, game.spool_header(of_run), settings)?;
+        game.recorder.start(state, game.spool_header(run), settings)?;
         Ok(game)
     }
 
-    fn spool_header(&self, of_run: ClipRow) -> SpoolHeader {
+    fn spool_header(&self, run: ClipRow) -> SpoolHeader {
         let engine = Engine::singleton();
         let clip = ClipRow {
             format_version: FORMAT_VERSION,
@@ -211,7 +211,7 @@ impl Game {
             headless: self.headless,
             screen_width: observe::designed_screen_size().x,
             screen_height: observe::designed_screen_size().y,
-            ..of_run
+            ..run
         };
         SpoolHeader { clip: Some(clip), started_unix_ms: unix_ms(), ..SpoolHeader::default() }
     }
@@ -230,7 +230,7 @@ impl Game {
             self.follow_clients();
             let wait = self.clock.time_to_next_frame();
             let job = match wait {
-                // There is nothing to tell of before the first tick.
+                // Requests wait for the first tick, because there is no state to report before it.
                 _ if clock::frame() == 0 => None,
                 Duration::ZERO => self.link.inbox.try_recv().ok(),
                 _ => self.link.inbox.recv_timeout(wait).ok(),
@@ -258,7 +258,8 @@ impl Game {
         }
     }
 
-    /// A launched game goes with its server. One that the user started is handed back to them.
+    /// A launched game quits when its server ends. A game that the user started returns to their control when the last
+    /// client leaves.
     fn follow_clients(&mut self) {
         let has_clients = self.link.lasting_clients() > 0;
         if self.link.is_orphaned() {
