@@ -173,7 +173,7 @@ fn write(
     let is_first_value = change.was.is_none() && !watches_node;
     let mut blame: Blame = match sites.first() {
         _ if is_first_value => FIRST_VALUE.to_owned().into(),
-        Some(site) => engine_call(program, *site, change.next_function).unwrap_or_default().into(),
+        Some(site) => engine_call(program, *site).unwrap_or_default().into(),
         None if watches_node => tree_change_cause(change).to_owned().into(),
         None => {
             let around = change.surroundings.and_then(|index| log.surroundings.get(index as usize));
@@ -224,7 +224,7 @@ fn onready(program: &Program, property: &str, next_function: Option<u32>) -> Opt
 }
 
 /// Names the engine function through which the statement made the change. A plain assignment has none.
-fn engine_call(program: &Program, site: Site, next_function: Option<u32>) -> Option<String> {
+fn engine_call(program: &Program, site: Site) -> Option<String> {
     let outline = &site.script.outline;
     let (words, head) = (&outline.words, outline.statements[site.index].head.clone());
     let outermost: Vec<_> = words.outermost(head.clone()).collect();
@@ -232,9 +232,8 @@ fn engine_call(program: &Program, site: Site, next_function: Option<u32>) -> Opt
     let calls: Vec<_> = outline.calls(site.index).collect();
     let moves = calls.iter().find(|name| ["move_and_slide", "move_and_collide"].contains(&words.text(**name)));
     let name = words.text(*moves.or(calls.iter().rfind(|name| !is_assignment && outermost.contains(name)))?);
-    // If a function that the statement calls was about to begin, then evaluating its arguments made the change.
-    let next_name = next_function.map(|function| program.function(function).1.short_name());
-    let is_of_a_script = calls.iter().any(|call| Some(words.text(*call)) == next_name);
+    // A script's function has probes of its own, so a change that is seen here came from a call in its arguments.
+    let is_of_a_script = calls.len() > 1 && program.functions().any(|(.., function)| function.short_name() == name);
     if is_of_a_script { None } else { Some(format!("{name}()")) }
 }
 
