@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use theatre_harness::json;
 
-/// Of cells of 16 pixels. Those from the column `drawn` on are transparent.
+/// A sprite sheet with cells of 16 pixels. The cells from the column `drawn` onwards are transparent.
 pub fn sheet(columns: u32, rows: u32, drawn: u32) -> Vec<u8> {
     let (width, height, mut bytes) = (columns * 16, rows * 16, Vec::new());
     let pixels: Vec<_> =

@@ -33,7 +33,7 @@ fn a_platformer_is_built_tidied_and_won() {
     let project = empty_folder();
     project.write("hero.png", sheet(4, 1, 4)).write("tiles.png", sheet(5, 4, 4)).write("sketch.png", sheet(1, 1, 1));
     project.write("music.wav", wav()).write("step.wav", wav());
-    // Godot never lets go of a sound that is still playing when it quits.
+    // Godot reports a leak for a sound that is still playing when it quits.
     project.expect_error("leaked at exit").expect_error("still in use at exit");
     let agent = follow(&project, 0);
     let tile = |x, y| {

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::studio::Studio;
+use crate::session::Session;
 
 /// Defines a module of tests for each named way to start an editor.
 ///
@@ -35,11 +35,11 @@ macro_rules! checks {
 
 pub(crate) use checks;
 
-type Check = (&'static str, fn(&Studio));
+type Check = (&'static str, fn(&Session));
 
 /// Goes on after a check has failed, and names all that failed.
-pub fn run_all(studio: &Studio, checks: &[Check]) {
-    let failed = checks.iter().filter(|(_, check)| catch_unwind(AssertUnwindSafe(|| check(studio))).is_err());
+pub fn run_all(session: &Session, checks: &[Check]) {
+    let failed = checks.iter().filter(|(_, check)| catch_unwind(AssertUnwindSafe(|| check(session))).is_err());
     let failed: Vec<_> = failed.map(|(name, _)| name).collect();
     assert!(failed.is_empty(), "These checks failed: {failed:?}. Run one by itself with `cargo xtask test NAME`.");
 }

@@ -1,4 +1,4 @@
-//! The life of the headless editor.
+//! Tests how the headless editor is started, shared and stopped.
 
 use theatre_harness::{Project, eventually, is_running, json, kill};
 

@@ -1,7 +1,7 @@
 extends SceneTree
 ## Saves a resource or a scene of every class of the engine into res://made, with seeded values.
 
-## These stand for a file or a device, or need a script, so there is nothing of them to store.
+## These stand for a file or a device, or need a script, so they have nothing to store.
 const LEFT_OUT := [
 	"Script", "PackedScene", "MissingResource", "MissingNode", "GDExtension", "CameraTexture"
 ]
@@ -117,7 +117,7 @@ func part_for(info, depth):
 	return part
 
 
-## What only methods can put into a resource.
+## Adds the contents that a resource takes only through its methods.
 func add_parts(object):
 	var clip := AnimationNodeAnimation.new()
 	clip.animation = &"walk"

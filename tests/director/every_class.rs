@@ -1,18 +1,19 @@
-//! What Director prints of any class, written to a new file, reads back equal or is refused by name.
+//! For every class, writes the properties that Director prints to a new file. Each must read back equal, or be
+//! refused with an error that names it.
 
 use std::fs;
 
 use theatre_harness::{Value, json, tool};
 
-use crate::studio::{Studio, operations};
+use crate::session::{Session, operations};
 
-/// Of all classes. Refusing everything would keep the promise too.
+/// This limit applies to all classes together. Without it, refusing every write would pass the test.
 const MOST_REFUSED_PERCENT: usize = 3;
 
-/// Has the engine itself make the files, and gives their classes.
-fn made(studio: &Studio, ending: &str) -> Vec<String> {
+/// Has the engine save a file of each class, and returns the classes.
+fn made(session: &Session, ending: &str) -> Vec<String> {
     let seed = std::env::var("PROPTEST_RNG_SEED").unwrap_or("1".into());
-    let (project, script) = (&studio.project, studio.project.scratch().join("every_class.gd"));
+    let (project, script) = (&session.project, session.project.scratch().join("every_class.gd"));
     fs::write(&script, include_str!("every_class.gd")).unwrap();
     let output = project
         .program(tool("godot"))
@@ -36,25 +37,25 @@ fn made(studio: &Studio, ending: &str) -> Vec<String> {
 }
 
 /// `read` gives the properties in a file, and `write` the call that puts them in a new one.
-fn round_trip(ending: &str, least: usize, read: fn(&Studio, &str) -> Value, write: fn(&str, &str, &Value) -> Value) {
-    let studio = Studio::headless();
-    // Values at random make the engine complain. A script error or a panic still fails the test.
-    studio.project.expect_error("   at: ");
-    let classes = made(&studio, ending);
+fn round_trip(ending: &str, least: usize, read: fn(&Session, &str) -> Value, write: fn(&str, &str, &Value) -> Value) {
+    let session = Session::headless();
+    // Random values make the engine complain. A script error or a panic still fails the test.
+    session.project.expect_error("   at: ");
+    let classes = made(&session, ending);
     let (mut refused, mut wrong, mut values) = (Vec::new(), Vec::new(), 0);
     for class in &classes {
-        let (printed, copy) = (read(&studio, &format!("made/{class}.{ending}")), format!("copy/{class}.{ending}"));
-        let reply = studio.reply("batch", json!({"operations": operations(write(&copy, class, &printed))}));
+        let (printed, copy) = (read(&session, &format!("made/{class}.{ending}")), format!("copy/{class}.{ending}"));
+        let reply = session.reply("batch", json!({"operations": operations(write(&copy, class, &printed))}));
         let names: Vec<_> = printed.as_object().into_iter().flat_map(|properties| properties.keys()).collect();
         values += names.len();
         if reply.is_error {
             let message = reply.json["error"]["message"].as_str().unwrap();
             let is_named = names.iter().any(|name| message.contains(*name));
-            let list = if is_named && !studio.project.root().join(&copy).exists() { &mut refused } else { &mut wrong };
+            let list = if is_named && !session.project.root().join(&copy).exists() { &mut refused } else { &mut wrong };
             list.push(format!("{class}: {message}"));
             continue;
         }
-        let again = read(&studio, &copy);
+        let again = read(&session, &copy);
         let all = names.into_iter().chain(again.as_object().into_iter().flat_map(|properties| properties.keys()));
         let mut differing = all.filter(|name| !is_equal(&printed[*name], &again[*name]));
         wrong.extend(differing.next().map(|name| format!("{class}.{name}: {} became {}", printed[name], again[name])));
@@ -64,7 +65,7 @@ fn round_trip(ending: &str, least: usize, read: fn(&Studio, &str) -> Value, writ
     assert!(
         classes.len() >= least && values > 2 * least && refused.len() * 100 <= classes.len() * MOST_REFUSED_PERCENT
     );
-    let logs = fs::read_dir(studio.project.root().join(".theatre/logs")).unwrap();
+    let logs = fs::read_dir(session.project.root().join(".theatre/logs")).unwrap();
     for log in logs.map(|entry| String::from_utf8_lossy(&fs::read(entry.unwrap().path()).unwrap()).into_owned()) {
         assert!(!["SCRIPT ERROR", "panic", "handle_crash"].iter().any(|fault| log.contains(fault)), "{log}");
     }
@@ -83,8 +84,8 @@ fn whole(page: &Value) -> &Value {
 
 #[test]
 fn of_resource() {
-    let read = |studio: &Studio, path: &str| {
-        let page = studio.call("resource_read", json!({"resource_path": path, "depth": 3, "token_budget": 5000}));
+    let read = |session: &Session, path: &str| {
+        let page = session.call("resource_read", json!({"resource_path": path, "depth": 3, "token_budget": 5000}));
         whole(&page)["properties"].clone()
     };
     round_trip(
@@ -97,8 +98,8 @@ fn of_resource() {
 
 #[test]
 fn of_node() {
-    let read = |studio: &Studio, path: &str| {
-        let page = studio.call("scene_read", json!({"scene_path": path, "node_path": "It", "token_budget": 5000}));
+    let read = |session: &Session, path: &str| {
+        let page = session.call("scene_read", json!({"scene_path": path, "node_path": "It", "token_budget": 5000}));
         whole(&page)["root"]["properties"].clone()
     };
     round_trip("tscn", 200, read, |path, class, properties| {

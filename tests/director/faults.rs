@@ -1,4 +1,4 @@
-//! Every call ends, in an answer that names the cause, and the next call works.
+//! When the editor hangs or is killed, a call must fail with the cause, and the next call must work.
 
 use std::fs;
 use std::time::Duration;
@@ -6,7 +6,7 @@ use std::time::Duration;
 use theatre_harness::{Agent, Project, Value, eventually, is_running, json, kill};
 
 use crate::fixtures::{PLAIN, scripted};
-use crate::studio::operations;
+use crate::session::operations;
 
 const LOOP: &str = "@tool\nextends Node2D\n# while it loads\nfunc _init() -> void:\n\tprint(\"looping\")\n\twhile true:\n\t\tOS.delay_msec(10)\n";
 
@@ -28,7 +28,7 @@ fn looping() -> Project {
 #[test]
 fn an_endless_loop_in_a_tool_script_ends_the_call_and_is_named() {
     let project = looping();
-    // A class has the project imported first, by an editor that would open the main scene.
+    // A new class makes Theatre import the project first, in an editor that would open the main scene.
     project.write("named.gd", "class_name Named\nextends Node\n");
     let agent = project.set_env("THEATRE_EDITOR_HANG_SEC", "15").agent();
     let before = project.files();
@@ -151,8 +151,8 @@ fn a_merge_conflict_is_refused_before_godot_starts() {
 
 const FILES: usize = 60;
 
-/// Starts a batch that adds a node to every scene, and calls `strike` as soon as its files are being saved.
-fn strike_a_batch(project: &Project, agent: &Agent, name: &str, strike: impl FnOnce()) -> Option<Value> {
+/// Starts a batch that adds a node to every scene, and calls `interrupt` as soon as its files are being saved.
+fn interrupt_a_batch(project: &Project, agent: &Agent, name: &str, interrupt: impl FnOnce()) -> Option<Value> {
     let step =
         |index| json!(["node_add", {"scene_path": format!("s{index}.tscn"), "node_type": "Node", "node_name": name}]);
     let batch = json!({"operations": operations((0..FILES).map(step).collect())});
@@ -161,12 +161,12 @@ fn strike_a_batch(project: &Project, agent: &Agent, name: &str, strike: impl FnO
         while !project.root().join(".s0.tscn.theatre").exists() && !call.is_finished() {
             std::thread::sleep(Duration::from_micros(200));
         }
-        strike();
+        interrupt();
         call.join().unwrap().map(|reply| reply.json)
     })
 }
 
-/// Each moment of a kill is tried in `theatre-schema`. Here it comes when it comes, while the files are being saved.
+/// Unit tests try a kill at each step of a save. This test kills a real process at whichever step it has reached.
 #[test]
 fn a_batch_is_all_or_nothing_across_a_kill() {
     let project = Project::blank();
@@ -184,11 +184,12 @@ fn a_batch_is_all_or_nothing_across_a_kill() {
         project.engine_pids()[0]
     };
     let first = editor();
-    let answer = strike_a_batch(&project, &agent, "Once", || kill(first)).unwrap();
+    let answer = interrupt_a_batch(&project, &agent, "Once", || kill(first)).unwrap();
     assert_eq!((&answer["saved"], &answer["completed"], count("Once")), (&json!(true), &json!(FILES), FILES));
 
     let second = editor();
-    let answer = strike_a_batch(&project, &agent, "Twice", || [second, agent.server_pid()].into_iter().for_each(kill));
+    let answer =
+        interrupt_a_batch(&project, &agent, "Twice", || [second, agent.server_pid()].into_iter().for_each(kill));
     eventually("the editor to exit", || (!is_running(second)).then_some(()));
     let is_unfinished = project.root().join(".theatre/landing/unfinished").exists();
     let next = project.cli_call("clips", json!({"action": "list"}));

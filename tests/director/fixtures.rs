@@ -1,6 +1,6 @@
 //! Scenes that many tests start from.
 
-use crate::studio::Studio;
+use crate::session::Session;
 
 pub const PLAIN: &str = r#"[gd_scene format=3]
 
@@ -22,7 +22,7 @@ z_index = 3
 [connection signal="ready" from="." to="Sprite" method="show"]
 "#;
 
-/// As Godot 4.4 saved it.
+/// A scene in the format that Godot 4.4 saves.
 pub const LEVEL: &str = r#"[gd_scene load_steps=4 format=3 uid="uid://blevel1"]
 
 [ext_resource type="PackedScene" uid="uid://bcoin1" path="res://coin.tscn" id="1_coin"]
@@ -46,9 +46,9 @@ position = Vector2(10, 20)
 [connection signal="mouse_entered" from="Coin" to="." method="hide"]
 "#;
 
-pub fn level(studio: &Studio, path: &str) {
-    studio.project.write("coin.tscn", COIN);
-    studio.scene(path, &LEVEL.replace("blevel1", &format!("b{}", &path[..3])));
+pub fn level(session: &Session, path: &str) {
+    session.project.write("coin.tscn", COIN);
+    session.scene(path, &LEVEL.replace("blevel1", &format!("b{}", &path[..3])));
 }
 
 pub fn scripted(script: &str, class: &str, values: &str) -> String {

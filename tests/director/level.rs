@@ -2,7 +2,7 @@
 
 use theatre_harness::json;
 
-use crate::studio::Studio;
+use crate::session::Session;
 
 const PLAYER: &str = "extends CharacterBody2D
 func _physics_process(delta: float) -> void:
@@ -24,15 +24,15 @@ func celebrate() -> void:
 
 #[test]
 fn a_level_built_from_nothing_is_won() {
-    let studio = Studio::headless();
-    studio.project.write("player.gd", PLAYER).write("level.gd", LEVEL);
-    studio.png("tiles.png", 16, 16);
+    let session = Session::headless();
+    session.project.write("player.gd", PLAYER).write("level.gd", LEVEL);
+    session.png("tiles.png", 16, 16);
     let add = |scene, class, name, parent, properties| json!(["node_add", {"scene_path": scene, "node_type": class, "node_name": name, "parent_path": parent, "properties": properties}]);
     let tiles =
         |at: [i32; 2], size: [i32; 2]| json!({"coords": at, "size": size, "source_id": 0, "atlas_coords": [0, 0]});
     let track = |kind, path, keys| json!(["animation_add_track", {"resource_path": "fade.tres", "track_type": kind, "node_path": path, "keyframes": keys}]);
     let (player, level) = ("player.tscn", "level.tscn");
-    studio.batch(json!([
+    session.batch(json!([
         ["input_action_set", {"name": "left", "events": ["A"]}],
         ["input_action_set", {"name": "right", "events": ["D"]}],
         ["input_action_set", {"name": "jump", "events": ["Space", "joy:a"]}],
@@ -56,15 +56,15 @@ fn a_level_built_from_nothing_is_won() {
         track("method", ".", json!([{"time": 0.4, "method": "celebrate"}])),
         ["project_settings_set", {"settings": {"application/run/main_scene": "res://level.tscn"}}],
     ]));
-    assert_eq!(studio.call("project_reload", json!({}))["errors"], json!([]));
+    assert_eq!(session.call("project_reload", json!({}))["errors"], json!([]));
 
-    studio.launch();
+    session.launch();
     let walk = json!({"key": "D", "hold": 300});
     let blocked =
-        studio.call("game_step", json!({"frames": 120, "until": "$Player.position.x > 96", "inputs": [walk]}));
+        session.call("game_step", json!({"frames": 120, "until": "$Player.position.x > 96", "inputs": [walk]}));
     assert_eq!(blocked["stopped_by"], "frames", "the wall stops a player who does not jump");
     let jump = json!({"key": "Space", "frame": 1});
-    let played = studio
+    let played = session
         .call("game_step", json!({"frames": 300, "until": "won and $Coin.modulate.a == 0", "inputs": [walk, jump]}));
     assert_eq!(played["stopped_by"], "until", "{played}");
 }

@@ -1,9 +1,9 @@
-//! Changes to the tree, and to what hangs on it.
+//! Tests changes to the scene tree, and to the groups, scripts and connections of nodes.
 
 use theatre_harness::json;
 
 use crate::fixtures::{COIN, PLAIN, scripted};
-use crate::studio::Studio;
+use crate::session::Session;
 
 const WIRED: &str = r#"[gd_scene format=3]
 
@@ -53,10 +53,10 @@ libraries = {
 [connection signal="hidden" from="Stage" to="Hero/Hat" method="hide"]
 "#;
 
-pub fn wired(studio: &Studio, path: &str) {
-    studio.project.write("wired.gd", "extends Node2D\n@export var hero: Node2D\n@export var paths: Array[NodePath]\n");
-    studio.project.write("coin.tscn", COIN);
-    studio.scene(path, WIRED);
+pub fn wired(session: &Session, path: &str) {
+    session.project.write("wired.gd", "extends Node2D\n@export var hero: Node2D\n@export var paths: Array[NodePath]\n");
+    session.project.write("coin.tscn", COIN);
+    session.scene(path, WIRED);
 }
 
 #[track_caller]
@@ -64,18 +64,18 @@ fn assert_has(text: &str, parts: &[&str]) {
     parts.iter().for_each(|part| assert!(text.contains(part), "no {part} in {text}"));
 }
 
-pub fn references_follow_a_node(studio: &Studio) {
-    wired(studio, "follow.tscn");
-    let before = studio.project.read("follow.tscn");
-    studio.call("node_rename", json!({"scene_path": "follow.tscn", "node_path": "Hero", "new_name": "Héro 世"}));
-    assert_eq!(studio.project.read("follow.tscn"), before.replace("Hero", "Héro 世"));
-    studio.batch(json!([
+pub fn references_follow_a_node(session: &Session) {
+    wired(session, "follow.tscn");
+    let before = session.project.read("follow.tscn");
+    session.call("node_rename", json!({"scene_path": "follow.tscn", "node_path": "Hero", "new_name": "Héro 世"}));
+    assert_eq!(session.project.read("follow.tscn"), before.replace("Hero", "Héro 世"));
+    session.batch(json!([
         ["animation_create", {"resource_path": "spin.tres", "length": 1, "scene_path": "follow.tscn", "node_path": "Player"}],
         ["animation_add_track", {"resource_path": "spin.tres", "node_path": "Héro 世:rotation", "track_type": "value", "keyframes": [{"time": 0, "value": 0}]}],
     ]));
     let moved =
         json!({"scene_path": "follow.tscn", "node_path": "Héro 世", "new_parent_path": "Stage", "new_name": "Star"});
-    assert_eq!(studio.call("node_reparent", moved)["new_path"], "Stage/Star");
+    assert_eq!(session.call("node_reparent", moved)["new_path"], "Stage/Star");
     let expected = [
         "hero = NodePath(\"Stage/Star\")",
         "hero = NodePath(\"..\")",
@@ -85,57 +85,59 @@ pub fn references_follow_a_node(studio: &Studio) {
         "from=\"Stage\" to=\"Stage/Star/Hat\"",
         "[node name=\"Coin\" parent=\"Stage/Star\" instance=ExtResource(\"2\")]",
     ];
-    assert_has(&studio.project.read("follow.tscn"), &expected);
-    assert_has(&studio.project.read("spin.tres"), &["NodePath(\"Stage/Star:rotation\")"]);
+    assert_has(&session.project.read("follow.tscn"), &expected);
+    assert_has(&session.project.read("spin.tres"), &["NodePath(\"Stage/Star:rotation\")"]);
 }
 
-pub fn a_removed_node_leaves_nothing_behind(studio: &Studio) {
-    wired(studio, "remove.tscn");
-    let result = studio.call("node_remove", json!({"scene_path": "remove.tscn", "node_path": "Hero"}));
+pub fn a_removed_node_leaves_nothing_behind(session: &Session) {
+    wired(session, "remove.tscn");
+    let result = session.call("node_remove", json!({"scene_path": "remove.tscn", "node_path": "Hero"}));
     assert_eq!(result["children_removed"], 3);
     assert_has(&result["notes"].to_string(), &["`hero` of .", "`bob`"]);
-    let text = studio.project.read("remove.tscn");
+    let text = session.project.read("remove.tscn");
     assert!(!text.contains("[connection") && !text.contains("coin.tscn") && !text.contains("hero"), "{text}");
 }
 
-pub fn what_cannot_follow_is_pointed_out(studio: &Studio) {
-    studio
+pub fn references_that_cannot_be_updated_are_reported(session: &Session) {
+    session
         .project
         .write("named.gd", "extends Node2D\n@onready var hat: Node2D = $Hat\n@onready var other: Node = $Hatch\n");
-    studio.scene("named.tscn", &scripted("named.gd", "Node2D", "\n[node name=\"Hat\" type=\"Node2D\" parent=\".\"]\n"));
-    studio.call("scene_create", json!({"scene_path": "heir.tscn", "inherits": "named.tscn"}));
-    studio.set("heir.tscn", "Hat", json!({"z_index": 1}));
-    let result = studio.call("node_rename", json!({"scene_path": "named.tscn", "node_path": "Hat", "new_name": "Cap"}));
+    session
+        .scene("named.tscn", &scripted("named.gd", "Node2D", "\n[node name=\"Hat\" type=\"Node2D\" parent=\".\"]\n"));
+    session.call("scene_create", json!({"scene_path": "heir.tscn", "inherits": "named.tscn"}));
+    session.set("heir.tscn", "Hat", json!({"z_index": 1}));
+    let result =
+        session.call("node_rename", json!({"scene_path": "named.tscn", "node_path": "Hat", "new_name": "Cap"}));
     assert_eq!(result["notes"], json!(["These may still name `Hat`: res://named.gd:2, res://heir.tscn:7."]));
 }
 
-pub fn a_built_in_animation_is_edited(studio: &Studio) {
-    wired(studio, "inner.tscn");
-    let before = studio.project.read("inner.tscn");
+pub fn a_built_in_animation_is_edited(session: &Session) {
+    wired(session, "inner.tscn");
+    let before = session.project.read("inner.tscn");
     let keyframes = json!([{"time": 0, "value": false}]);
     let track = json!({"resource_path": "inner.tscn::bob", "node_path": "Stage:visible", "track_type": "value", "keyframes": keyframes});
-    studio.call("animation_add_track", track);
-    assert_has(&studio.project.read("inner.tscn"), &["tracks/1/path = NodePath(\"Stage:visible\")"]);
+    session.call("animation_add_track", track);
+    assert_has(&session.project.read("inner.tscn"), &["tracks/1/path = NodePath(\"Stage:visible\")"]);
     assert_eq!(
-        studio.call("animation_read", json!({"resource_path": "inner.tscn::Player/bob"}))["tracks"][1]["keyframes"],
+        session.call("animation_read", json!({"resource_path": "inner.tscn::Player/bob"}))["tracks"][1]["keyframes"],
         keyframes
     );
-    studio.refuses("animation_read", json!({"resource_path": "inner.tscn"}), "Player/bob");
-    studio.call("animation_remove_track", json!({"resource_path": "inner.tscn::bob", "track_index": 1}));
-    assert_eq!(studio.project.read("inner.tscn"), before);
+    session.refuses("animation_read", json!({"resource_path": "inner.tscn"}), "Player/bob");
+    session.call("animation_remove_track", json!({"resource_path": "inner.tscn::bob", "track_index": 1}));
+    assert_eq!(session.project.read("inner.tscn"), before);
 }
 
-pub fn a_duplicate_is_whole(studio: &Studio) {
-    wired(studio, "twice.tscn");
-    let copy = || studio.call("node_duplicate", json!({"scene_path": "twice.tscn", "node_path": "Hero"}));
-    let lines = studio.lines_changed("twice.tscn", copy).join("\n");
+pub fn a_duplicate_has_its_children_and_connections(session: &Session) {
+    wired(session, "twice.tscn");
+    let copy = || session.call("node_duplicate", json!({"scene_path": "twice.tscn", "node_path": "Hero"}));
+    let lines = session.lines_changed("twice.tscn", copy).join("\n");
     assert_has(
         &lines,
         &["+hero = NodePath(\"../Stage\")", "name=\"Coin\" parent=\"Hero2\"", "from=\"Hero2\" to=\".\"", "[false]"],
     );
     assert!(!lines.contains("\n-") && !lines.contains("z_index") && !lines.contains("Sprite"), "{lines}");
-    studio.call("node_move", json!({"scene_path": "twice.tscn", "node_path": "Hero", "index": -1}));
-    let order: Vec<_> = studio
+    session.call("node_move", json!({"scene_path": "twice.tscn", "node_path": "Hero", "index": -1}));
+    let order: Vec<_> = session
         .project
         .read("twice.tscn")
         .lines()
@@ -145,16 +147,16 @@ pub fn a_duplicate_is_whole(studio: &Studio) {
     assert_eq!(order, ["Hero2", "Stage", "Player", "Hero"]);
 }
 
-pub fn groups_scripts_and_connections_are_stored(studio: &Studio) {
+pub fn groups_scripts_and_connections_are_stored(session: &Session) {
     let scene = "hung.tscn";
-    studio
+    session
         .project
         .write("hung.gd", "extends Node2D\n@export var speed := 1\nfunc hit(at: Vector2) -> void:\n\tposition = at\n");
-    studio.scene(scene, PLAIN);
+    session.scene(scene, PLAIN);
     let ends = json!({"scene_path": scene, "source_path": "B", "signal_name": "timeout", "target_path": "A", "method_name": "hit"});
     let mut bound = ends.clone();
     (bound["binds"], bound["flags"]) = (json!([[3, 4]]), json!(1));
-    studio.batch(json!([
+    session.batch(json!([
         ["node_set_script", {"scene_path": scene, "node_path": "A", "script_path": "hung.gd"}],
         ["node_set_properties", {"scene_path": scene, "node_path": "A", "properties": {"speed": 4}}],
         ["node_set_groups", {"scene_path": scene, "node_path": "A", "add": ["foes", "loud"]}],
@@ -162,16 +164,16 @@ pub fn groups_scripts_and_connections_are_stored(studio: &Studio) {
         ["signal_connect", bound],
     ]));
     let expected = ["groups=[\"foes\", \"loud\"]", "speed = 4", "metadata/tier = 2", "flags=3 binds= [Vector2(3, 4)]"];
-    assert_has(&studio.project.read(scene), &expected);
-    let listed = studio.call("signal_list", json!({"scene_path": scene, "node_path": "A"}));
+    assert_has(&session.project.read(scene), &expected);
+    let listed = session.call("signal_list", json!({"scene_path": scene, "node_path": "A"}));
     assert_eq!(listed["connections"][0]["binds"], json!(["Vector2(3, 4)"]));
     let wanted = json!({"scene_path": scene, "class_name": "CanvasItem", "group": "foes", "property": "speed", "property_value": 4});
-    assert_eq!(studio.call("node_find", wanted)["results"][0]["node_path"], "A");
-    studio.batch(json!([
+    assert_eq!(session.call("node_find", wanted)["results"][0]["node_path"], "A");
+    session.batch(json!([
         ["signal_disconnect", ends],
         ["node_set_meta", {"scene_path": scene, "node_path": "A", "meta": {"tier": null}}],
         ["node_set_groups", {"scene_path": scene, "node_path": "A", "remove": ["foes", "loud"]}],
         ["node_set_script", {"scene_path": scene, "node_path": "A"}],
     ]));
-    assert_eq!(studio.project.read(scene), PLAIN);
+    assert_eq!(session.project.read(scene), PLAIN);
 }

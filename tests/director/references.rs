@@ -1,4 +1,4 @@
-//! Every kind of reference is seen, and a move leaves the game doing what it did.
+//! Director must find every kind of reference to a file, and a game must behave the same after a move.
 
 use std::fs;
 
@@ -6,9 +6,9 @@ use theatre_harness::{Value, json, tool};
 
 use crate::checks::checks;
 use crate::fixtures::PLAIN;
-use crate::studio::Studio;
+use crate::session::Session;
 
-checks!(in_a_headless_editor: Studio::headless => [
+checks!(in_a_headless_editor: Session::headless => [
     a_game_runs_as_before_once_its_files_have_moved,
     a_table_moves_with_its_translations,
     an_export_has_the_same_files_after_a_move,
@@ -18,14 +18,14 @@ checks!(in_a_headless_editor: Studio::headless => [
 ]);
 
 #[track_caller]
-fn moved(studio: &Studio, from: &str, to: &str) -> Value {
-    studio.call("file_move", json!({"source_path": from, "dest_path": to}))
+fn moved(session: &Session, from: &str, to: &str) -> Value {
+    session.call("file_move", json!({"source_path": from, "dest_path": to}))
 }
 
-/// Each as `file text`, with a `?` for a part of a path.
+/// The references to a file, each as `file text`. A `?` marks one that matches only part of the path.
 #[track_caller]
-fn users(studio: &Studio, path: &str) -> Vec<String> {
-    let answer = studio.call("file_references", json!({"file_path": path}));
+fn users(session: &Session, path: &str) -> Vec<String> {
+    let answer = session.call("file_references", json!({"file_path": path}));
     let place = |it: &Value| {
         let [file, text] = ["file", "text"].map(|key| it[key].as_str().unwrap());
         format!("{} {text}{}", &file["res://".len()..], if it["partial"] == true { "?" } else { "" })
@@ -33,18 +33,18 @@ fn users(studio: &Studio, path: &str) -> Vec<String> {
     answer["used_by"].as_array().into_iter().flatten().map(place).collect()
 }
 
-/// What plain Godot prints for these statements, which must log no error.
+/// Runs statements in Godot without Theatre, and returns what they print. They must log no error.
 #[track_caller]
-fn printed(studio: &Studio, statements: &str) -> String {
+fn printed(session: &Session, statements: &str) -> String {
     // The editor has to have scanned the last move.
-    assert_eq!(studio.call("project_reload", json!({}))["errors"], json!([]));
-    let script = studio.project.scratch().join("run.gd");
+    assert_eq!(session.call("project_reload", json!({}))["errors"], json!([]));
+    let script = session.project.scratch().join("run.gd");
     fs::write(
         &script,
         format!("extends SceneTree\nfunc _initialize():\n\t{}\n\tquit()\n", statements.replace('\n', "\n\t")),
     )
     .unwrap();
-    let mut godot = studio.project.program(tool("godot"));
+    let mut godot = session.project.program(tool("godot"));
     let output =
         godot.args(["--headless", "--no-header", "--quit-after", "5", "--script"]).arg(script).output().unwrap();
     assert_eq!(String::from_utf8_lossy(&output.stderr), "");
@@ -86,13 +86,13 @@ func play():
 	door.free()
 "#;
 
-fn a_game_runs_as_before_once_its_files_have_moved(studio: &Studio) {
-    let project = &studio.project;
-    // As it compiles a built-in script, the editor looks for that as a file, and once more for what it used before.
+fn a_game_runs_as_before_once_its_files_have_moved(session: &Session) {
+    let project = &session.project;
+    // When the editor compiles a built-in script, it looks for the script as a file, and for the files that it used before.
     for words in ["(expected type: Script)", "res://g/rules.gd", "depended scripts"] {
         project.expect_error(words);
     }
-    studio.png("g/Hero.PNG", 1, 1);
+    session.png("g/Hero.PNG", 1, 1);
     project.write("g/rules.gd", "class_name Rules\nconst SPEED = 3\n").write("g/more.gd", "const MORE = 4\n");
     project.write("g/levels/1.tscn", PLAIN).write("g/boss.tscn", PLAIN).write("g/cave.tscn", PLAIN);
     project.write(
@@ -102,26 +102,29 @@ fn a_game_runs_as_before_once_its_files_have_moved(studio: &Studio) {
     );
     project.write("g/mods/.gdignore", "").write("g/mods/mod.json", r#"{"scene": "res://g/cave.tscn"}"#);
     project.write("g/intro.dialogue", "Guide: [img]res://G/hero.png[/img]\n");
-    printed(studio, MAKE_BINARY_FILES);
+    printed(session, MAKE_BINARY_FILES);
     project.write("g/game.gd", GAME);
-    let play = |script: &str| printed(studio, &format!("load(\"res://{script}\").new().play()"));
+    let play = |script: &str| printed(session, &format!("load(\"res://{script}\").new().play()"));
     let before = play("g/game.gd");
     assert_eq!(before, "[true, true, true, true, true, true, true]73true43");
 
     let art = ["g/data.res res://g/Hero.PNG", "g/game.gd Hero.PNG", "g/intro.dialogue res://G/hero.png"];
-    assert_eq!(users(studio, "g/Hero.PNG"), art);
-    assert_eq!(users(studio, "g/rules.gd"), ["g/door.tscn Rules", "g/portal.scn Rules"]);
-    assert_eq!(users(studio, "g/levels/1.tscn"), ["g/game.gd res://g/levels/%d.tscn?", "g/game.gd g/levels/{0}.tscn?"]);
+    assert_eq!(users(session, "g/Hero.PNG"), art);
+    assert_eq!(users(session, "g/rules.gd"), ["g/door.tscn Rules", "g/portal.scn Rules"]);
     assert_eq!(
-        users(studio, "g/cave.tscn"),
+        users(session, "g/levels/1.tscn"),
+        ["g/game.gd res://g/levels/%d.tscn?", "g/game.gd g/levels/{0}.tscn?"]
+    );
+    assert_eq!(
+        users(session, "g/cave.tscn"),
         ["data.res", "mods/mod.json", "portal.scn"].map(|it| format!("g/{it} res://g/cave.tscn"))
     );
     for file in ["Hero.PNG", "rules.gd", "levels/1.tscn", "cave.tscn", "more.gd", "mods/mod.json"] {
-        studio.refuses("file_delete", json!({"file_path": format!("g/{file}")}), "in use");
+        session.refuses("file_delete", json!({"file_path": format!("g/{file}")}), "in use");
     }
-    assert_eq!(studio.call("file_references", json!({}))["unused"], json!(["res://g/boss.tscn", "res://g/game.gd"]));
+    assert_eq!(session.call("file_references", json!({}))["unused"], json!(["res://g/boss.tscn", "res://g/game.gd"]));
     let trial = json!({"source_path": "g/levels/1.tscn", "dest_path": "g/", "dry_run": true});
-    assert_eq!(studio.call("file_move", trial)["not_followed"][0]["text"], "res://g/levels/%d.tscn");
+    assert_eq!(session.call("file_move", trial)["not_followed"][0]["text"], "res://g/levels/%d.tscn");
 
     for (from, to) in [
         ("g/cave.tscn", "g/deep/er/cavern.tscn"),
@@ -131,12 +134,12 @@ fn a_game_runs_as_before_once_its_files_have_moved(studio: &Studio) {
         ("g/more.gd", "m.gd"),
         ("g", "game"),
     ] {
-        assert_eq!(moved(studio, from, to)["not_followed"], json!([]), "{from}");
+        assert_eq!(moved(session, from, to)["not_followed"], json!([]), "{from}");
     }
     assert_eq!(play("game/game.gd"), before);
     assert_eq!(project.read("game/intro.dialogue"), "Guide: [img]res://art/Hero.PNG[/img]\n");
     assert!(project.files()["game/data.res"].starts_with(b"RSCC"));
-    studio.call(
+    session.call(
         "resource_set_properties",
         json!({"resource_path": "game/data.res", "properties": {"resource_name": "Data"}}),
     );
@@ -144,29 +147,29 @@ fn a_game_runs_as_before_once_its_files_have_moved(studio: &Studio) {
     assert_eq!(play("game/game.gd"), before);
 }
 
-fn a_table_moves_with_its_translations(studio: &Studio) {
-    let project = &studio.project;
-    studio.png("t/coin.png", 1, 1);
+fn a_table_moves_with_its_translations(session: &Session) {
+    let project = &session.project;
+    session.png("t/coin.png", 1, 1);
     project
         .write("t/ui.csv", "keys,en,fr\nCOIN,[img]res://t/coin.png[/img],Pièce\n")
         .write("t/spare.csv", "keys,en\nA,B\n");
     let tables = ["res://t/ui.en.translation", "res://t/ui.fr.translation"];
-    studio.call("project_settings_set", json!({"settings": {"internationalization/locale/translations": tables}}));
-    assert_eq!(users(studio, "t/ui.csv"), tables.map(|table| format!("project.godot {table}")));
-    assert_eq!(users(studio, "t/coin.png"), ["t/ui.csv res://t/coin.png"]);
-    let unused = studio.call("file_references", json!({}))["unused"].to_string();
+    session.call("project_settings_set", json!({"settings": {"internationalization/locale/translations": tables}}));
+    assert_eq!(users(session, "t/ui.csv"), tables.map(|table| format!("project.godot {table}")));
+    assert_eq!(users(session, "t/coin.png"), ["t/ui.csv res://t/coin.png"]);
+    let unused = session.call("file_references", json!({}))["unused"].to_string();
     assert!(
         unused.contains("t/spare.csv") && !unused.contains("t/ui.") && !unused.contains(".translation"),
         "{unused}"
     );
-    studio.refuses("file_delete", json!({"file_path": "t/ui.csv"}), "project.godot");
-    studio.refuses("file_move", json!({"source_path": tables[0], "dest_path": "text/"}), "Name res://t/ui.csv");
+    session.refuses("file_delete", json!({"file_path": "t/ui.csv"}), "project.godot");
+    session.refuses("file_move", json!({"source_path": tables[0], "dest_path": "text/"}), "Name res://t/ui.csv");
 
-    moved(studio, "t/ui.csv", "text/menus.csv");
-    moved(studio, "t/coin.png", "art/");
+    moved(session, "t/ui.csv", "text/menus.csv");
+    moved(session, "t/coin.png", "art/");
     assert!(!project.files().keys().any(|file| file.starts_with("t/ui.")));
     let said =
-        printed(studio, "for locale in ['en', 'fr']:\n\tTranslationServer.set_locale(locale)\n\tprint(tr('COIN'))");
+        printed(session, "for locale in ['en', 'fr']:\n\tTranslationServer.set_locale(locale)\n\tprint(tr('COIN'))");
     assert_eq!(said.lines().collect::<Vec<_>>(), ["[img]res://art/coin.png[/img]", "Pièce"]);
 }
 
@@ -179,50 +182,50 @@ fn presets(include: &str, exclude: &str) -> String {
 
 #[test]
 fn the_open_editor_has_the_export_filters_of_a_move() {
-    let mut studio = Studio::headless();
-    studio.project.write("dev/cheats.tscn", PLAIN).write("export_presets.cfg", presets("", "dev/*"));
-    studio.open_editor();
-    moved(&studio, "dev", "tools");
-    let fields = studio.person("export_fields()");
+    let mut session = Session::headless();
+    session.project.write("dev/cheats.tscn", PLAIN).write("export_presets.cfg", presets("", "dev/*"));
+    session.open_editor();
+    moved(&session, "dev", "tools");
+    let fields = session.person("export_fields()");
     assert!(fields.as_array().unwrap().contains(&json!("tools/*")), "{fields}");
 }
 
-fn an_export_has_the_same_files_after_a_move(studio: &Studio) {
-    let project = &studio.project;
+fn an_export_has_the_same_files_after_a_move(session: &Session) {
+    let project = &session.project;
     project
         .write("dev/cheats.tscn", PLAIN)
         .write("dev/lab.tscn", PLAIN)
         .write("data/items.txt", "")
         .write("menu.tscn", PLAIN);
     project.write("export_presets.cfg", presets("data/*.txt", "*.psd, dev/*"));
-    assert_eq!(users(studio, "dev/lab.tscn"), ["export_presets.cfg dev/*?"]);
-    studio.refuses("file_delete", json!({"file_path": "data/items.txt"}), "data/*.txt");
-    studio.call("file_delete", json!({"file_path": "dev/lab.tscn", "dry_run": true}));
+    assert_eq!(users(session, "dev/lab.tscn"), ["export_presets.cfg dev/*?"]);
+    session.refuses("file_delete", json!({"file_path": "data/items.txt"}), "data/*.txt");
+    session.call("file_delete", json!({"file_path": "dev/lab.tscn", "dry_run": true}));
 
-    assert_eq!(moved(studio, "dev", "tools")["updated"], json!(["res://export_presets.cfg"]));
-    moved(studio, "tools/lab.tscn", "lab/");
-    moved(studio, "data/items.txt", "items.txt");
+    assert_eq!(moved(session, "dev", "tools")["updated"], json!(["res://export_presets.cfg"]));
+    moved(session, "tools/lab.tscn", "lab/");
+    moved(session, "data/items.txt", "items.txt");
     assert_eq!(project.read("export_presets.cfg"), presets("data/*.txt, items.txt", "*.psd, tools/*, lab/lab.tscn"));
-    assert_eq!(moved(studio, "menu.tscn", "tools/")["not_followed"][0]["text"], "tools/*");
+    assert_eq!(moved(session, "menu.tscn", "tools/")["not_followed"][0]["text"], "tools/*");
 }
 
-fn a_folder_moves_whole(studio: &Studio) {
-    let project = &studio.project;
+fn a_folder_moves_whole(session: &Session) {
+    let project = &session.project;
     project.write("f/one.tscn", PLAIN);
     fs::create_dir_all(project.root().join("f/empty/inner")).unwrap();
     project.write(
         "project.godot",
         project.read("project.godot") + "\n[file_customization]\n\nfolder_colors={\n\"res://f/\": \"red\"\n}\n",
     );
-    assert_eq!(users(studio, "f/one.tscn"), [""; 0]);
-    assert_eq!(moved(studio, "f", "h")["moved"], 1);
+    assert_eq!(users(session, "f/one.tscn"), [""; 0]);
+    assert_eq!(moved(session, "f", "h")["moved"], 1);
     assert!(!project.root().join("f").exists() && project.root().join("h/empty/inner").is_dir());
     assert!(project.read("project.godot").contains("\"res://h/\": \"red\""));
 }
 
 #[cfg(unix)]
-fn symbolic_links_follow(studio: &Studio) {
-    let project = &studio.project;
+fn symbolic_links_follow(session: &Session) {
+    let project = &session.project;
     let link = |target: &str, path: &str| std::os::unix::fs::symlink(target, project.root().join(path)).unwrap();
     let held = |path: &str| project.root().join(path).read_link().unwrap().display().to_string();
     let script = |own: &str| format!("const OWN = \"res://{own}\"\n");
@@ -231,20 +234,20 @@ fn symbolic_links_follow(studio: &Studio) {
         .write("s/user.gd", "const A = preload(\"res://s/folder/a.gd\")\n");
     link("real/a.gd", "s/twin.gd");
     link("real", "s/folder");
-    assert_eq!(users(studio, "s/real/a.gd"), ["s/twin.gd res://s/real/a.gd", "s/user.gd res://s/folder/a.gd"]);
+    assert_eq!(users(session, "s/real/a.gd"), ["s/twin.gd res://s/real/a.gd", "s/user.gd res://s/folder/a.gd"]);
 
-    moved(studio, "s/folder", "s/door");
+    moved(session, "s/folder", "s/door");
     assert_eq!(project.read("s/user.gd"), "const A = preload(\"res://s/door/a.gd\")\n");
-    moved(studio, "s/real", "s/true");
+    moved(session, "s/real", "s/true");
     assert_eq!([held("s/twin.gd"), held("s/door")], ["true/a.gd", "true"]);
-    moved(studio, "s/true/a.gd", "s/true/b.gd");
-    moved(studio, "s/twin.gd", "far/away/");
+    moved(session, "s/true/a.gd", "s/true/b.gd");
+    moved(session, "s/twin.gd", "far/away/");
     assert_eq!(
         (held("far/away/twin.gd"), project.read("s/true/b.gd")),
         ("../../s/true/b.gd".into(), script("s/true/b.gd"))
     );
     assert_eq!(
-        printed(studio, "print(load('res://s/user.gd').A.OWN, load('res://far/away/twin.gd').OWN)"),
+        printed(session, "print(load('res://s/user.gd').A.OWN, load('res://far/away/twin.gd').OWN)"),
         "res://s/true/b.gd".repeat(2)
     );
 }

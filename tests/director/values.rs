@@ -4,24 +4,24 @@ use fastrand::Rng;
 use theatre_harness::{Value, json};
 
 use crate::fixtures::scripted;
-use crate::studio::Studio;
+use crate::session::Session;
 
 const SPATIAL: &str = "[gd_scene format=3]\n\n[node name=\"Root\" type=\"Node3D\"]\n\n[node name=\"Timer\" type=\"Timer\" parent=\".\"]\n";
 
-pub fn a_position_is_understood_in_every_form(studio: &Studio) {
-    studio.scene("forms.tscn", SPATIAL);
+pub fn a_position_is_understood_in_every_form(session: &Session) {
+    session.scene("forms.tscn", SPATIAL);
     let (list, object) = (json!([5, 5, 5]), json!({"x": 5, "y": 5, "z": 5}));
     for form in [list.to_string().into(), object.to_string().into(), list, object, json!("Vector3(5,5,5)")] {
-        let added = studio.lines_changed("forms.tscn", || studio.set("forms.tscn", ".", json!({"position": form})));
+        let added = session.lines_changed("forms.tscn", || session.set("forms.tscn", ".", json!({"position": form})));
         assert_eq!(added, ["+transform = Transform3D(1, 0, 0, 0, 1, 0, 0, 0, 1, 5, 5, 5)"]);
-        studio.set("forms.tscn", ".", json!({"position": [0, 0, 0]}));
+        session.set("forms.tscn", ".", json!({"position": [0, 0, 0]}));
     }
 }
 
-pub fn a_wrong_value_or_name_is_refused(studio: &Studio) {
-    studio.scene("wrong.tscn", SPATIAL);
+pub fn a_wrong_value_or_name_is_refused(session: &Session) {
+    session.scene("wrong.tscn", SPATIAL);
     let set = |node, properties: Value, words| {
-        studio.refuses(
+        session.refuses(
             "node_set_properties",
             json!({"scene_path": "wrong.tscn", "node_path": node, "properties": properties}),
             words,
@@ -36,19 +36,19 @@ pub fn a_wrong_value_or_name_is_refused(studio: &Studio) {
     set("Timer", json!({"paused": true}), "does not store");
     let connect = |signal, method, words| {
         let ends = json!({"scene_path": "wrong.tscn", "source_path": "Timer", "signal_name": signal, "target_path": ".", "method_name": method});
-        studio.refuses("signal_connect", ends, words);
+        session.refuses("signal_connect", ends, words);
     };
     connect("timout", "hide", "`timeout`");
     connect("timeout", "hyde", "`hide`");
     connect("timeout", "rotate_x", "takes 1 arguments, and would be given 0");
-    assert_eq!(studio.call("scene_read", json!({"scene_path": "wrong.tscn"}))["root"]["properties"], Value::Null);
+    assert_eq!(session.call("scene_read", json!({"scene_path": "wrong.tscn"}))["root"]["properties"], Value::Null);
 }
 
-pub fn values_are_decoded_by_their_target(studio: &Studio) {
-    studio.png("dot.png", 4, 4);
-    studio.call("scene_create", json!({"scene_path": "kinds.tscn", "root_type": "Control"}));
-    studio.show("kinds.tscn");
-    let uid = studio.call("uid_get", json!({"file_path": "dot.png"}))["uid"].take();
+pub fn values_are_decoded_by_their_target(session: &Session) {
+    session.png("dot.png", 4, 4);
+    session.call("scene_create", json!({"scene_path": "kinds.tscn", "root_type": "Control"}));
+    session.show("kinds.tscn");
+    let uid = session.call("uid_get", json!({"file_path": "dot.png"}))["uid"].take();
     let (red, square) = (json!([1, 0, 0, 1]), json!([[0, 0], [4, 0], [4, 4]]));
     let circle = json!({"type": "CircleShape2D", "properties": {"radius": 8.0}});
     let cases = [
@@ -71,18 +71,18 @@ pub fn values_are_decoded_by_their_target(studio: &Studio) {
     ];
     for (index, (class, property, given, _)) in cases.iter().enumerate() {
         let node = json!({"scene_path": "kinds.tscn", "node_type": class, "node_name": format!("N{index}"), "properties": {*property: given}});
-        studio.call("node_add", node);
+        session.call("node_add", node);
     }
     let anchored = json!({"scene_path": "kinds.tscn", "node_path": "N11", "properties": {"size": [9, 9]}});
-    studio.refuses("node_set_properties", anchored, "offset_left");
-    studio.project.write("kinds_copy.tscn", studio.project.read("kinds.tscn").replacen(" uid=", " was=", 1));
-    let read = studio.call("scene_read", json!({"scene_path": "kinds_copy.tscn", "token_budget": 5000}));
+    session.refuses("node_set_properties", anchored, "offset_left");
+    session.project.write("kinds_copy.tscn", session.project.read("kinds.tscn").replacen(" uid=", " was=", 1));
+    let read = session.call("scene_read", json!({"scene_path": "kinds_copy.tscn", "token_budget": 5000}));
     for (index, (_, property, given, expected)) in cases.iter().enumerate() {
         assert_eq!(read["root"]["children"][index]["properties"][property], *expected, "{property} = {given}");
     }
 }
 
-/// Each type that is a fixed count of numbers.
+/// The types that consist of a fixed count of numbers.
 const TUPLES: [(&str, usize); 16] = [
     ("Vector2", 2),
     ("Vector2i", 2),
@@ -102,7 +102,7 @@ const TUPLES: [(&str, usize); 16] = [
     ("Projection", 16),
 ];
 
-/// With the tuples, every type but RID, Callable and Signal, which no file can hold.
+/// These and the tuples cover every type except RID, Callable and Signal, which no file can hold.
 const OTHERS: [&str; 25] = [
     "bool",
     "int",
@@ -175,26 +175,26 @@ fn random(kind: &str, rng: &mut Rng) -> Value {
     }
 }
 
-pub fn every_type_reads_back_equal(studio: &Studio) {
+pub fn every_type_reads_back_equal(session: &Session) {
     const SEEDS: u64 = 12;
     let kinds: Vec<_> = TUPLES.iter().map(|(name, _)| *name).chain(OTHERS).collect();
     let exports = kinds.iter().enumerate().map(|(index, kind)| format!("@export var v{index}: {kind}\n"));
-    studio.project.write("types.gd", format!("extends Node\n{}", String::from_iter(exports)));
-    studio.scene("types.tscn", &scripted("types.gd", "Node", ""));
+    session.project.write("types.gd", format!("extends Node\n{}", String::from_iter(exports)));
+    session.scene("types.tscn", &scripted("types.gd", "Node", ""));
     for seed in 0..SEEDS {
         let rng = &mut Rng::with_seed(seed);
         let mut values = json!({"script": "res://types.gd"});
         for (index, kind) in kinds.iter().enumerate() {
             values[format!("v{index}")] = random(kind, rng);
         }
-        studio.set("types.tscn", ".", values.clone());
-        let stored = studio.stored("types.tscn", ".");
+        session.set("types.tscn", ".", values.clone());
+        let stored = session.stored("types.tscn", ".");
         for (index, kind) in kinds.iter().enumerate() {
             assert_eq!(stored[format!("v{index}")], values[format!("v{index}")], "{kind}, seed {seed}");
         }
     }
     // The file has Godot's types, and not just values that print alike.
-    let text = studio.project.read("types.tscn");
+    let text = session.project.read("types.tscn");
     for kind in kinds
         .iter()
         .filter(|kind| kind.starts_with("Packed") || kind.contains('[') || TUPLES.iter().any(|t| t.0 == **kind))

@@ -5,13 +5,13 @@ use std::ops::Deref;
 
 use theatre_harness::{Agent, Project, Started, Value, eventually, json};
 
-pub struct Studio {
+pub struct Session {
     agent: Agent,
     editor: Option<Started>,
     pub project: Project,
 }
 
-impl Deref for Studio {
+impl Deref for Session {
     type Target = Agent;
 
     fn deref(&self) -> &Agent {
@@ -19,17 +19,17 @@ impl Deref for Studio {
     }
 }
 
-impl Studio {
+impl Session {
     pub fn headless() -> Self {
         let project = Project::blank();
         project.write("project.godot", "config_version=5\n");
         Self { agent: project.agent(), editor: None, project }
     }
 
-    pub fn attended() -> Self {
-        let mut studio = Self::headless();
-        studio.open_editor();
-        studio
+    pub fn with_open_editor() -> Self {
+        let mut session = Self::headless();
+        session.open_editor();
+        session
     }
 
     /// Installs the addons, and starts an editor as a person would.
@@ -47,7 +47,7 @@ impl Studio {
         assert_eq!(self.call("editor_status", json!({}))["editor_connected"], true);
     }
 
-    pub fn is_attended(&self) -> bool {
+    pub fn has_open_editor(&self) -> bool {
         self.editor.is_some()
     }
 
@@ -62,14 +62,14 @@ impl Studio {
         eventually(expression, answer)[0].take()
     }
 
-    /// Writes a scene and, where there is a person, has them open it.
+    /// Writes a scene, and opens it if the session has an open editor.
     pub fn scene(&self, path: &str, text: &str) {
         self.project.write(path, text);
         self.show(path);
     }
 
     pub fn show(&self, path: &str) {
-        if self.is_attended() {
+        if self.has_open_editor() {
             self.call("scene_list", json!({}));
             self.person(&format!("editor.open_scene_from_path(\"res://{path}\")"));
             assert_eq!(self.call("editor_status", json!({}))["active_scene"], format!("res://{path}"));
@@ -81,7 +81,7 @@ impl Studio {
         self.call("node_set_properties", json!({"scene_path": scene, "node_path": node, "properties": properties}))
     }
 
-    /// A node's stored properties, from a copy of its file so that nothing in memory answers.
+    /// A node's stored properties. They are read from a copy of the file, so that a scene in memory cannot supply them.
     #[track_caller]
     pub fn stored(&self, scene: &str, node: &str) -> Value {
         let text = self.project.read(scene);

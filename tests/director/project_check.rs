@@ -1,14 +1,14 @@
-//! `project_reload`.
+//! Tests the errors and warnings that `project_reload` reports.
 
 use theatre_harness::json;
 
 use crate::fixtures::{PLAIN, scripted};
-use crate::studio::Studio;
+use crate::session::Session;
 
 #[test]
 fn every_fault_is_placed_and_none_is_invented() {
-    let studio = Studio::headless();
-    let project = &studio.project;
+    let session = Session::headless();
+    let project = &session.project;
     project.expect_error("");
     project.write("project.godot", "config_version=5\n\n[autoload]\n\nState=\"*res://state.gd\"\n");
     project.write("state.gd", "extends Node\nvar score := 0\nvar hero: Hero\n");
@@ -19,7 +19,7 @@ fn every_fault_is_placed_and_none_is_invented() {
     );
     project.write("fine.gdshader", "shader_type canvas_item;\n");
     let faults = || {
-        let result = studio.call("project_reload", json!({}));
+        let result = session.call("project_reload", json!({}));
         assert_eq!(result["warnings"], json!([]));
         assert_eq!(result["result"] == "ok", result["errors"] == json!([]));
         let errors = result["errors"].as_array().unwrap().iter();
@@ -27,10 +27,10 @@ fn every_fault_is_placed_and_none_is_invented() {
     };
     assert_eq!(faults(), [""; 0]);
 
-    // A class and an autoload that the running editor has not seen.
+    // The running editor has not yet seen this class and this autoload.
     project.write("boss.gd", "class_name Boss\nextends Hero\nfunc lose() -> void:\n\tLate.boss = self\n");
     project.write("late.gd", "extends Node\nvar boss: Boss\n");
-    studio.call("autoload_add", json!({"name": "Late", "script_path": "late.gd"}));
+    session.call("autoload_add", json!({"name": "Late", "script_path": "late.gd"}));
     assert_eq!(faults(), [""; 0]);
 
     project.write("syntax.gd", "extends Node\n\nfunc (:\n");
@@ -106,10 +106,10 @@ friend = NodePath("Nobody")
 libraries = {&"": SubResource("all")}
 "#;
 
-fn what_will_go_wrong_is_a_warning(studio: &Studio) {
-    studio.scene("plain.tscn", PLAIN);
-    studio.project.write("actor.gd", ACTOR).write("actor.tscn", ACTOR_SCENE);
-    let result = studio.call("project_reload", json!({}));
+fn what_will_go_wrong_is_a_warning(session: &Session) {
+    session.scene("plain.tscn", PLAIN);
+    session.project.write("actor.gd", ACTOR).write("actor.tscn", ACTOR_SCENE);
+    let result = session.call("project_reload", json!({}));
     assert_eq!((&result["result"], &result["errors"]), (&json!("warnings"), &json!([])));
     let expected = [
         ("actor.gd", 4, "`Sprite`?"),
@@ -133,13 +133,13 @@ fn what_will_go_wrong_is_a_warning(studio: &Studio) {
 
 #[test]
 fn warnings_are_found_headless() {
-    what_will_go_wrong_is_a_warning(&Studio::headless());
+    what_will_go_wrong_is_a_warning(&Session::headless());
 }
 
 #[test]
 fn warnings_are_found_without_disturbing_a_person() {
-    let studio = Studio::attended();
-    what_will_go_wrong_is_a_warning(&studio);
-    assert_eq!(studio.person("[root.name, root == get_tree().edited_scene_root]"), json!(["Root", true]));
-    assert_eq!(studio.call("editor_status", json!({}))["unsaved_scenes"], json!(null));
+    let session = Session::with_open_editor();
+    what_will_go_wrong_is_a_warning(&session);
+    assert_eq!(session.person("[root.name, root == get_tree().edited_scene_root]"), json!(["Root", true]));
+    assert_eq!(session.call("editor_status", json!({}))["unsaved_scenes"], json!(null));
 }
