@@ -34,6 +34,6 @@ pub use document::{Document, ParseError, check_merged};
 pub use merge::{Grain, merge};
 pub use moves::Moves;
 pub use nodes::NodeSection;
-pub use resources::Dependency;
+pub use resources::{Dependency, absolute_path};
 pub use scripts::{BUILT_IN_SCRIPT_MARK, BuiltInScript};
 pub use uses::{Holder, Use};

@@ -25,7 +25,7 @@ impl Document {
     /// The files that this one, at `own_path`, refers to.
     pub fn dependencies(&self, own_path: &str) -> Vec<Dependency> {
         let dependency = |section: &Section| Dependency {
-            path: absolute(own_path, &section.attribute("path").unwrap_or_default()),
+            path: absolute_path(own_path, &section.attribute("path").unwrap_or_default()),
             uid: section.attribute("uid"),
             line: section.line,
         };
@@ -49,7 +49,19 @@ impl Document {
     pub fn base_scene(&self, own_path: &str) -> Option<String> {
         let id = references(&self.nodes().next()?.attribute("instance")?).pop()?.id;
         let base = self.externals().find(|section| section.attribute("id").as_ref() == Some(&id))?;
-        Some(absolute(own_path, &base.attribute("path")?))
+        Some(absolute_path(own_path, &base.attribute("path")?))
+    }
+
+    /// The path of the script of the root node, or of the main resource, of this file at `own_path`.
+    pub fn root_script(&self, own_path: &str) -> Option<String> {
+        let root = self.sections.iter().find(|section| matches!(section.tag.as_str(), "node" | "resource"))?;
+        let value = &root.entries.iter().find(|entry| entry.key == "script")?.value;
+        let id = references(value).pop()?.id;
+        if value.trim_start().starts_with("SubResource") {
+            return Some(format!("{own_path}::{id}"));
+        }
+        let script = self.externals().find(|section| section.attribute("id").as_ref() == Some(&id))?;
+        Some(absolute_path(own_path, &script.attribute("path")?))
     }
 
     /// The keys of a sub-resource, each with the text of its value.
@@ -74,7 +86,7 @@ impl Document {
         let mut copy = self.clone();
         for section in copy.externals_mut() {
             if let Some(path) = relative(section) {
-                section.set_attribute("path", quote(&absolute(own_path, &path)));
+                section.set_attribute("path", quote(&absolute_path(own_path, &path)));
             }
         }
         copy.body()
@@ -133,7 +145,8 @@ impl Document {
     }
 }
 
-pub(crate) fn absolute(own_path: &str, path: &str) -> String {
+/// The `res://` path that the file at `own_path` means by `path`, which may be relative.
+pub fn absolute_path(own_path: &str, path: &str) -> String {
     if path.contains("://") {
         return path.to_owned();
     }

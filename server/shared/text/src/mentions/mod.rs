@@ -11,7 +11,7 @@ use std::ops::Range;
 pub use self::scanners::{class_names, mentions};
 pub use self::syntax::Syntax;
 pub use self::template::Template;
-use crate::resources::absolute;
+use crate::resources::absolute_path;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
@@ -100,7 +100,7 @@ impl Mention {
 
     /// The `res://` path or the uid that it means in the file at `own_path`, without a slash at the end.
     pub fn path(&self, own_path: &str) -> String {
-        let path = absolute(if self.role == Role::NearbyPath { own_path } else { "res://" }, &self.text);
+        let path = absolute_path(if self.role == Role::NearbyPath { own_path } else { "res://" }, &self.text);
         path.strip_suffix('/').filter(|folder| !folder.ends_with('/')).unwrap_or(&path).to_owned()
     }
 
