@@ -112,14 +112,16 @@ impl Builder {
         let operator = after_first_child.map_or(Kind::Eof, |token| self.kind_at(token));
         let parent_kind = self.nodes[parent].kind;
         let is_first_child = self.nodes.len() == parent + 1 && self.nodes[parent].key.is_none();
+        // A receiver is also the first child of its call, but a dot follows it.
+        let is_callee = is_first_child && parent_kind == Kind::CallExpr && self.kind_at(tokens.end) != Kind::Dot;
         let (kind, key) = match node.kind() {
             Kind::ErrorNode => return,
             Kind::Name => return self.nodes[parent].key = Some(tokens.end - 1),
             // The name of a member or of a called function is no expression of its own.
-            Kind::NameRef if is_first_child && parent_kind == Kind::CallExpr || self.follows_dot(&tokens) => {
+            Kind::NameRef if is_callee || self.follows_dot(&tokens) => {
                 return self.nodes[parent].key = Some(tokens.start);
             }
-            Kind::FieldExpr if is_first_child && parent_kind == Kind::CallExpr => {
+            Kind::FieldExpr if is_callee => {
                 return self.add_children(node, parent);
             }
             Kind::ArgList | Kind::ParamList | Kind::ClassBody | Kind::PropertyBody | Kind::PatternLiteral => {
