@@ -100,7 +100,8 @@ fn the_next_call_deletes_the_folders_that_a_killed_server_left() {
         agent.call("game", json!({"action": "list"}));
         assert_eq!(folders(), 3, "those of a call that is running stay");
         kill(doomed.server_pid());
-        eventually("the replay to end", || (!is_running(game)).then_some(()));
+        // A process counts as ended before its last thread has exited and released its run lock.
+        eventually("the replay to end", || (!is_running(game) && project.engine_pids().is_empty()).then_some(()));
     });
     agent.call("game", json!({"action": "list"}));
     assert_eq!(folders(), 0);

@@ -29,7 +29,7 @@ struct Activity {
 
 #[derive(Serialize, Deserialize)]
 struct Entry {
-    /// In Unix seconds.
+    /// When the call ended, in Unix seconds.
     time: i64,
     text: String,
     /// Empty if the call succeeded.

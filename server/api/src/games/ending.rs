@@ -1,4 +1,4 @@
-//! How games end: stopping one, and saying how one ended by itself.
+//! Stops a game, and explains how a game ended by itself.
 
 use std::fs;
 use std::process::ExitStatus;

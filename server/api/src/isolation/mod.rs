@@ -137,7 +137,7 @@ pub(crate) fn command(godot: &Path, launch: &Launch) -> Command {
     command
 }
 
-/// Makes the copy hold the code that a replay is to run, and the saves under `res://` that its run began with.
+/// Puts into the copy the code that a replay is to run, and the saves under `res://` that its run began with.
 fn restore_run(store: &Store, replay: &Replay, root: &Path) -> io::Result<()> {
     if let Some(present) = &replay.replaced_code {
         store.revert(&store.listing(present)?, &store.listing(&replay.code)?, root)?;

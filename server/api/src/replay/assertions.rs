@@ -31,7 +31,7 @@ pub(crate) fn check(clip: &Reader, name: &str, query: &str) -> Result<Option<Sce
     Ok(Some(failure(name, message, shown)))
 }
 
-/// What an assertion names that the run never had. With any such slip, it could not fail.
+/// A message for each name in the assertion that the run never had. An assertion with such a name could never fail.
 pub(crate) fn unknown_names(clip: &Reader, query: &str) -> Result<Vec<String>> {
     let UnknownNames { messages, asks_what_exists } = clip.unknown_names(query)?;
     Ok(if asks_what_exists { Vec::new() } else { messages })

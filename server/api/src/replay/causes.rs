@@ -28,7 +28,7 @@ struct NodeScript {
     script: String,
 }
 
-/// The likeliest first.
+/// The possible causes of the first difference between two clips, the likeliest first.
 pub(super) fn causes(project: &Project, clip: &Reader, other: &Info, gaps: &Gaps, first: &Divergence) -> Vec<String> {
     let info = &clip.info;
     let mut causes = Vec::new();
@@ -88,31 +88,31 @@ fn changed_files(project: &Project, info: &Info, other: &Info) -> Option<String>
     if let Some((then, now)) = listing(info).zip(listing(other)) {
         return listed(then.changes(&now).iter().map(|path| format!("res://{path}")).collect());
     }
-    let since = began(project, info).or_else(|| saved(project, info))?;
+    let since = run_started_at(project, info).or_else(|| clip_saved_at(project, info))?;
     files_written(project, |time| time > since)
 }
 
-/// The editor has a running game reload them.
+/// The files that were edited during the run. The editor makes a running game reload such files.
 fn edited_meanwhile(project: &Project, info: &Info) -> Option<String> {
-    let (began, saved) = began(project, info).zip(saved(project, info))?;
-    files_written(project, |time| began < time && time < saved)
+    let (run_started_at, clip_saved_at) = run_started_at(project, info).zip(clip_saved_at(project, info))?;
+    files_written(project, |time| run_started_at < time && time < clip_saved_at)
 }
 
-fn began(project: &Project, info: &Info) -> Option<Duration> {
+fn run_started_at(project: &Project, info: &Info) -> Option<Duration> {
     Some(Duration::from_millis(SpoolDir::of(&project.state, &info.game_id).header()?.started_unix_ms as u64))
 }
 
-fn saved(project: &Project, info: &Info) -> Option<Duration> {
+fn clip_saved_at(project: &Project, info: &Info) -> Option<Duration> {
     let file = project.state.path("clips").join(format!("{}.duckdb", info.clip_id));
     file.metadata().ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok()
 }
 
-fn files_written(project: &Project, is_meant: impl Fn(Duration) -> bool) -> Option<String> {
+fn files_written(project: &Project, is_in_period: impl Fn(Duration) -> bool) -> Option<String> {
     let files = sources(project, &["gd", "cs", "tscn", "scn", "tres", "res", "godot"]).into_iter();
     let written = files.filter_map(|(name, path)| {
         Some((name, path.metadata().ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok()?))
     });
-    listed(written.filter(|(_, time)| is_meant(*time)).map(|(name, _)| name).collect())
+    listed(written.filter(|(_, time)| is_in_period(*time)).map(|(name, _)| name).collect())
 }
 
 /// What may have made the difference, and could not be searched.

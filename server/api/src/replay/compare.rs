@@ -1,4 +1,4 @@
-//! Where two recordings differ.
+//! Finds where two clips differ.
 
 use std::cmp::Reverse;
 

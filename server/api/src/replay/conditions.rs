@@ -4,7 +4,7 @@ use theatre_schema::Condition;
 use theatre_schema::condition::Test;
 use theatre_schema::observation::ConditionStatus;
 
-/// Why the assertion fails, if it does. With no outlook, the game ended before it could be asked.
+/// Why the assertion fails, if it does. `status` is `None` if the game ended before it could be asked.
 pub(super) fn judge(condition: &Condition, status: Option<&ConditionStatus>) -> Option<String> {
     let Some(status) = status else { return Some("The game ended early, so this is not known.".into()) };
     if let Some(error) = &status.error {

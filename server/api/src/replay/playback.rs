@@ -1,4 +1,4 @@
-//! One game that plays given input by itself, as fast as the engine goes.
+//! Runs one hidden game that plays given input by itself, as fast as the engine can.
 
 use theatre_clips::{Info, ScratchRun};
 use theatre_core::step::click_notes;
@@ -22,7 +22,7 @@ pub(crate) struct Playback<'a> {
     ends_on_drop: bool,
     /// The frame that the game has reached. It can be past the requested one, when a process frame has several ticks.
     pub(crate) frame: i32,
-    /// How the game ended by itself, if it has.
+    /// The error that says how the game ended, if it has quit, crashed or hung.
     pub(crate) ending: Option<Error>,
     /// The inputs that could not be delivered.
     pub(crate) failed_inputs: Vec<String>,

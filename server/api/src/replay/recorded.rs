@@ -49,7 +49,7 @@ pub(crate) struct RecordedInput {
     /// Whether the input came from the store's secrets, and so must not be written anywhere else.
     #[serde(skip)]
     pub(super) is_secret: bool,
-    /// In Base64.
+    /// The event's text or the action's encoded request, in Base64.
     data: String,
 }
 
@@ -58,7 +58,7 @@ struct RecordedTape {
     frame: i32,
     process_frame: i32,
     sequence: i32,
-    /// In Base64.
+    /// An encoded `TapeEntry`, in Base64.
     data: String,
 }
 

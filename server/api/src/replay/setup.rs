@@ -19,7 +19,7 @@ const LEAD_IN_FRAMES: i32 = 3;
 const MOST_CHANGED_FILES: usize = 8;
 
 pub(crate) struct ReplaySetup {
-    /// The launch without its mode, which is `replay`.
+    /// The launch message without its mode. [`Self::launch`] adds `replay` as the mode.
     pub(crate) launch: Launch,
     pub(crate) replay: Replay,
     pub(super) source: Info,

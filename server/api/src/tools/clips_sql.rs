@@ -9,7 +9,7 @@ use crate::clips::{Clips, context, read, rounded_rows};
 use crate::work::blocking;
 
 const MAX_ROWS: usize = 10_000;
-const MAX_SLIPS: usize = 3;
+const MAX_NOTES: usize = 3;
 
 pub(super) struct Handler<'a> {
     pub(super) client: &'a Client,
@@ -29,7 +29,7 @@ impl ClipsSqlTool for Handler<'_> {
             let mut table = clip.select(&request.sql, MAX_ROWS + 1)?;
             // The rows are returned even if the check for unknown names fails.
             let mut notes = clip.unknown_names(&request.sql).map_or(Vec::new(), |unknown_names| unknown_names.messages);
-            notes.truncate(MAX_SLIPS);
+            notes.truncate(MAX_NOTES);
             if table.rows.len() > MAX_ROWS {
                 notes.push(format!("Only the first {MAX_ROWS} rows are given. Aggregate, or narrow the query."));
             }

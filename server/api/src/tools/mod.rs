@@ -1,4 +1,4 @@
-//! The tools' handlers. Each tool that does any work in the server has a module of its own, and is given its services
+//! The tools' handlers. Each tool that does any work in the server has a handler, which is given its services
 //! here. Calls to the other tools are forwarded to the engine unchanged.
 
 mod batch;
@@ -12,15 +12,8 @@ mod plot;
 mod project;
 mod replay;
 mod scene;
-mod spatial_action;
-mod spatial_config;
-mod spatial_delta;
-mod spatial_inspect;
-mod spatial_query;
-mod spatial_snapshot;
-mod spatial_watch;
+mod spatial;
 mod trace;
-mod ui_snapshot;
 
 use std::path::Path;
 
@@ -40,6 +33,7 @@ struct Router<'a> {
     call: &'a CallContext<'a>,
     invocation: &'a Invocation,
     budget: Budget,
+    spatial: spatial::Handler<'a>,
 }
 
 /// Runs an action on its encoded request, and encodes its result.
@@ -49,7 +43,15 @@ pub(crate) async fn dispatch(
     budget: Budget,
     request: Vec<u8>,
 ) -> Result<Vec<u8>> {
-    tools::dispatch(&Router { call, invocation, budget }, invocation.action, request).await
+    let spatial = spatial::Handler {
+        games: &call.games,
+        observing: &call.server.observing,
+        configuration: &call.server.configuration,
+        arguments: &invocation.arguments,
+        is_later_page: call.common.cursor.as_ref().is_some_and(|cursor| !cursor.is_empty()),
+        is_transient: call.server.client.transient,
+    };
+    tools::dispatch(&Router { call, invocation, budget, spatial }, invocation.action, request).await
 }
 
 /// The token budget of a call that gives none. For some actions it depends on the request.
@@ -125,7 +127,7 @@ impl Handlers for Router<'_> {
     }
 
     fn replay(&self) -> impl tools::ReplayTool {
-        replay::Handler { client: &self.call.server.client, games: &self.call.games, clips: self.call.clips() }
+        replay::Handler { games: &self.call.games, clips: self.call.clips() }
     }
 
     fn scene(&self) -> impl tools::DirectorSceneTool {
@@ -133,41 +135,31 @@ impl Handlers for Router<'_> {
     }
 
     fn spatial_action(&self) -> impl tools::SpatialActionTool {
-        spatial_action::Handler { games: &self.call.games, observing: &self.call.server.observing }
+        self.spatial
     }
 
     fn spatial_config(&self) -> impl tools::SpatialConfigTool {
-        spatial_config::Handler {
-            client: &self.call.server.client,
-            configuration: &self.call.server.configuration,
-            games: &self.call.games,
-            arguments: &self.invocation.arguments,
-        }
+        self.spatial
     }
 
     fn spatial_delta(&self) -> impl tools::SpatialDeltaTool {
-        let is_later_page = self.call.common.cursor.as_ref().is_some_and(|cursor| !cursor.is_empty());
-        spatial_delta::Handler { games: &self.call.games, observing: &self.call.server.observing, is_later_page }
+        self.spatial
     }
 
     fn spatial_inspect(&self) -> impl tools::SpatialInspectTool {
-        spatial_inspect::Handler { games: &self.call.games, configuration: &self.call.server.configuration }
+        self.spatial
     }
 
     fn spatial_query(&self) -> impl tools::SpatialQueryTool {
-        spatial_query::Handler { games: &self.call.games, configuration: &self.call.server.configuration }
+        self.spatial
     }
 
     fn spatial_snapshot(&self) -> impl tools::SpatialSnapshotTool {
-        spatial_snapshot::Handler {
-            games: &self.call.games,
-            observing: &self.call.server.observing,
-            configuration: &self.call.server.configuration,
-        }
+        self.spatial
     }
 
     fn spatial_watch(&self) -> impl tools::SpatialWatchTool {
-        spatial_watch::Handler { games: &self.call.games, observing: &self.call.server.observing }
+        self.spatial
     }
 
     fn trace(&self) -> impl tools::TraceTool {
@@ -175,6 +167,6 @@ impl Handlers for Router<'_> {
     }
 
     fn ui_snapshot(&self) -> impl tools::UiSnapshotTool {
-        ui_snapshot::Handler { games: &self.call.games }
+        self.spatial
     }
 }

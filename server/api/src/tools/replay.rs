@@ -11,7 +11,6 @@ use theatre_schema::{
 use theatre_storage::store::Store;
 
 use crate::call_games::CallGames;
-use crate::client::Client;
 use crate::clips::{Clips, read};
 use crate::games::{Games, has_display};
 use crate::project::relative_path;
@@ -28,7 +27,6 @@ use theatre_storage::files::create_file;
 const REWOUND_HISTORY_SEC: i32 = 5;
 
 pub(super) struct Handler<'a> {
-    pub(super) client: &'a Client,
     pub(super) games: &'a CallGames<'a>,
     pub(super) clips: Clips<'a>,
 }
@@ -41,14 +39,14 @@ impl ReplayTool for Handler<'_> {
             return Err(Error::invalid(format!("`to_frame` is {last}, and the clip begins at {first}."))
                 .suggest("Give a later frame, or use `rewind`."));
         }
-        let mut setup = ReplaySetup::of(self.client.project()?, &recorded, request.code(), first, last).await?;
+        let mut setup = ReplaySetup::of(self.games.project()?, &recorded, request.code(), first, last).await?;
         setup.replay.headless = request.headless.unwrap_or(recorded.info.has_tape() || defaults_to_headless(&recorded));
         let (scratch, mut playback) = Playback::replay(self.games, setup).await?;
         let clip_id = playback.record(self.clips, &format!("replay of {}", recorded.info.clip_id), first, last).await?;
         playback.end().await?;
         scratch.keep()?;
         let replayed =
-            compare(self.client.project()?, self.clips, &recorded.source, &clip_id, Some(last), request.ignore).await?;
+            compare(self.games.project()?, self.clips, &recorded.source, &clip_id, Some(last), request.ignore).await?;
         Ok(Replayed { clip_id, ..playback.complete_report(replayed, last) })
     }
 
@@ -56,14 +54,14 @@ impl ReplayTool for Handler<'_> {
         let recorded = RecordedRun::open(self.games, self.clips, &request.clip_id).await?;
         let frame = recorded.end(Some(request.to_frame))?;
         let sampled_from = frame - REWOUND_HISTORY_SEC * recorded.info.tick_rate;
-        let mut setup = ReplaySetup::of(self.client.project()?, &recorded, request.code(), sampled_from, frame).await?;
-        setup.launch.tethered = !self.client.transient;
+        let mut setup = ReplaySetup::of(self.games.project()?, &recorded, request.code(), sampled_from, frame).await?;
+        setup.launch.tethered = !self.games.all.client.transient;
         setup.replay.headless = request.headless.unwrap_or(defaults_to_headless(&recorded));
         let (scratch, mut playback) = Playback::replay(self.games, setup).await?;
         let temporary_clip = playback.record(self.clips, "", frame, frame).await?;
         let (frame, Info { first_frame, last_frame, .. }) = (playback.frame, &recorded.info);
         let replayed = if (first_frame..=last_frame).contains(&&frame) {
-            compare(self.client.project()?, self.clips, &recorded.source, &temporary_clip, Some(frame), request.ignore)
+            compare(self.games.project()?, self.clips, &recorded.source, &temporary_clip, Some(frame), request.ignore)
                 .await
         } else {
             let notes =
@@ -82,7 +80,7 @@ impl ReplayTool for Handler<'_> {
     async fn compare(&self, request: CompareClipsRequest) -> Result<Replayed> {
         let source = default_source(self.games, self.clips, &request.clip_id).await?;
         let replayed =
-            compare(self.client.project()?, self.clips, &source, &request.other_clip_id, None, request.ignore).await?;
+            compare(self.games.project()?, self.clips, &source, &request.other_clip_id, None, request.ignore).await?;
         Ok(Replayed { clip_id: request.other_clip_id, ..replayed })
     }
 
@@ -95,7 +93,7 @@ impl ReplayTool for Handler<'_> {
             queries.iter().try_for_each(|query| assertions::check(clip, "", query).map(drop))
         })
         .await?;
-        let project = self.client.project()?;
+        let project = self.games.project()?;
         let path = project.root.join(&relative);
         let (text, secrets) = export::scenario_text(&recorded, last, &request.assertions)?;
         secrets.keep(&Store::of(&project.state), || create(&path, &text))?;
@@ -105,7 +103,7 @@ impl ReplayTool for Handler<'_> {
             .await
             .map_err(|error| error.with_prefix(format!("{relative} was written, but does not run.")))?;
         let mut replayed = match compare(
-            self.client.project()?,
+            self.games.project()?,
             self.clips,
             &recorded.source,
             &verdict.clip_id,

@@ -86,7 +86,7 @@ fn draw_shapes(canvas: &Canvas, content: &MapContent) -> DrawResult {
         let own = trail.map_or(INK, colour_of);
         let (fill, edge) = match role {
             Role::Solid => {
-                // In 3D what is nearer to the viewer is darker, which tells a wall from a floor.
+                // In 3D, a shape that is nearer to the viewer is darker, so that walls stand out from floors.
                 let nearness =
                     if highest > lowest { ((height - lowest) / (highest - lowest)).clamp(0.0, 1.0) } else { 0.5 };
                 let grey = (236.0 - nearness * 70.0) as u8;

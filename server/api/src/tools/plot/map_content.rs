@@ -234,7 +234,7 @@ impl MapContent {
         let marks = self.spots.iter().filter(|spot| spot.symbol == Symbol::QueryRow).map(|spot| spot.place);
         let mut points: Vec<_> =
             self.trails.iter().flat_map(|trail| &trail.points).map(|(_, point)| *point).chain(marks).collect();
-        // With nothing to follow, it is a map of the level.
+        // Without trails or query rows, the map shows the whole level.
         if points.is_empty() {
             points.extend(self.shapes.iter().filter(|shape| shape.role < Role::Area).flat_map(|shape| &shape.outline));
         }

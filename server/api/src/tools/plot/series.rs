@@ -27,7 +27,7 @@ pub(super) struct Chart {
 pub(super) struct Panel {
     pub(super) title: String,
     pub(super) lines: Vec<Line>,
-    /// For text, what the values 0, 1, 2 and so on stand for.
+    /// For a panel of text values, the text that each of the levels 0, 1, 2 and so on stands for.
     pub(super) categories: Vec<String>,
 }
 

@@ -44,7 +44,8 @@ impl Trail {
     }
 }
 
-/// The things that have moved: the one that the camera is on first, and then the widest travelled.
+/// The nodes that have moved. The one that carries the camera comes first, then the characters, and then the rest.
+/// Nodes of the same rank are ordered by the distance that they covered.
 pub(super) fn movers(
     clip: &Reader,
     entities: &EntityIndex,
@@ -56,17 +57,15 @@ pub(super) fn movers(
         .rows
         .iter()
         .filter_map(|row| Some((entities.world.nodes.get(&(row[0].as_i64()? as i32))?, real(&row[1]))));
-    let is_thing = |node: &Node| {
+    let is_shown = |node: &Node| {
         entities.member(node).is_some_and(|member| member.is_entity) && !node.is("Camera2D") && !node.is("Camera3D")
     };
     let mut travels: Vec<_> =
-        travels.filter(|(node, _)| node.kind.dimensions == entities.dimensions && is_thing(node)).collect();
+        travels.filter(|(node, _)| node.kind.dimensions == entities.dimensions && is_shown(node)).collect();
     let camera = view.and_then(|view| view.camera);
-    let is_hero = |node: &Node| {
-        node.name().eq_ignore_ascii_case("player")
-            || camera.is_some_and(|camera| entities.world.is_within(camera, node))
-    };
-    travels.sort_by(|a, b| is_hero(b.0).cmp(&is_hero(a.0)).then(b.1.total_cmp(&a.1)).then(a.0.id.cmp(&b.0.id)));
+    let has_camera = |node: &Node| camera.is_some_and(|camera| entities.world.is_within(camera, node));
+    let rank = |node: &Node| (has_camera(node), node.is("CharacterBody2D") || node.is("CharacterBody3D"));
+    travels.sort_by(|a, b| rank(b.0).cmp(&rank(a.0)).then(b.1.total_cmp(&a.1)).then(a.0.id.cmp(&b.0.id)));
     Ok(travels.into_iter().map(|(node, _)| node.id).collect())
 }
 

@@ -1,4 +1,4 @@
-//! One replay with probes, checked against its clip.
+//! Runs one replay with probes, and compares it with its clip.
 
 use std::sync::Arc;
 
@@ -82,7 +82,8 @@ impl<'a> Handler<'a> {
         let Self { games, clips, .. } = self;
         let recorded = RecordedRun::open(games, clips, clip_id).await?;
         let info = &recorded.info;
-        // What is logged after a clip's last tick, such as the cause of a crash, has the next frame's number.
+        // One frame past the clip's end is allowed, because an event after the last tick, such as the cause of a crash,
+        // has that number.
         let to = if to == Some(info.last_frame + 1) { info.last_frame + 1 } else { recorded.end(to)? };
         let main_frame = from.unwrap_or(if info.first_frame <= to { info.first_frame } else { 1 });
         let from = from.unwrap_or(match start {

@@ -6,9 +6,8 @@ use theatre_schema::tools::SpatialActionTool;
 use theatre_schema::variant::Kind;
 use theatre_schema::*;
 
-use crate::call_games::CallGames;
+use super::Handler;
 use crate::isolation;
-use crate::observing::Observing;
 use crate::work::blocking;
 
 /// Defines the actions that the game carries out by itself. The server only adds notes and the delta.
@@ -18,11 +17,6 @@ macro_rules! forwarded_actions {
             self.act(stringify!($action), request.return_delta, self.games.ask(request)).await
         }
     )*};
-}
-
-pub(super) struct Handler<'a> {
-    pub(super) games: &'a CallGames<'a>,
-    pub(super) observing: &'a Observing,
 }
 
 impl SpatialActionTool for Handler<'_> {

@@ -1,18 +1,10 @@
-//! The `spatial_snapshot` tool.
+//! The tools `spatial_snapshot`, `spatial_delta` and `ui_snapshot`.
 
 use theatre_core::snapshot::draft;
-use theatre_schema::tools::SpatialSnapshotTool;
-use theatre_schema::{Result, Snapshot, SnapshotRequest};
+use theatre_schema::tools::{SpatialDeltaTool, SpatialSnapshotTool, UiSnapshotTool};
+use theatre_schema::{Delta, DeltaRequest, Result, Snapshot, SnapshotRequest, Ui, UiRequest, UiSurveyRequest};
 
-use crate::call_games::CallGames;
-use crate::configuration::Configuration;
-use crate::observing::Observing;
-
-pub(super) struct Handler<'a> {
-    pub(super) games: &'a CallGames<'a>,
-    pub(super) observing: &'a Observing,
-    pub(super) configuration: &'a Configuration,
-}
+use super::Handler;
 
 impl SpatialSnapshotTool for Handler<'_> {
     async fn snapshot(&self, mut request: SnapshotRequest) -> Result<Snapshot> {
@@ -29,5 +21,18 @@ impl SpatialSnapshotTool for Handler<'_> {
         draft.take_wiring(wirings?);
         self.observing.set_baseline(game, world)?;
         Ok(draft.snapshot)
+    }
+}
+
+impl SpatialDeltaTool for Handler<'_> {
+    async fn compare(&self, request: DeltaRequest) -> Result<Delta> {
+        self.observing.delta(self.games.selected().await?, request, self.is_later_page).await
+    }
+}
+
+impl UiSnapshotTool for Handler<'_> {
+    async fn show(&self, request: UiRequest) -> Result<Ui> {
+        let survey = self.games.ask(UiSurveyRequest { node: request.node }).await?;
+        Ok(theatre_core::ui::describe(survey, request.include_hidden))
     }
 }

@@ -6,13 +6,7 @@ use theatre_schema::inspection::SpatialContext;
 use theatre_schema::tools::SpatialInspectTool;
 use theatre_schema::{InspectRequest, InspectSection, Inspection, Result};
 
-use crate::call_games::CallGames;
-use crate::configuration::Configuration;
-
-pub(super) struct Handler<'a> {
-    pub(super) games: &'a CallGames<'a>,
-    pub(super) configuration: &'a Configuration,
-}
+use super::Handler;
 
 impl SpatialInspectTool for Handler<'_> {
     async fn inspect(&self, mut request: InspectRequest) -> Result<Inspection> {

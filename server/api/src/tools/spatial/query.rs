@@ -10,8 +10,7 @@ use theatre_schema::{
 };
 use theatre_storage::settings::Tracking;
 
-use crate::call_games::CallGames;
-use crate::configuration::Configuration;
+use super::Handler;
 
 const RADIUS_IN_3D: f32 = 20.0;
 
@@ -64,11 +63,6 @@ impl Query {
     }
 }
 
-pub(super) struct Handler<'a> {
-    pub(super) games: &'a CallGames<'a>,
-    pub(super) configuration: &'a Configuration,
-}
-
 impl SpatialQueryTool for Handler<'_> {
     async fn nearest(&self, request: NearestRequest) -> Result<Neighbours> {
         let filter = Filter { groups: &request.groups, classes: &request.class_filter };
@@ -85,7 +79,7 @@ impl SpatialQueryTool for Handler<'_> {
         let query = Query::new(self, request.from, request.to).await?;
         let entities = query.entities();
         let pair = query.pair(&entities)?;
-        let hit = first_hit(self.games, pair.ray(request.collision_mask)).await?;
+        let hit = first_hit(self, pair.ray(request.collision_mask)).await?;
         Ok(RaycastAnswer { echo: query.echo("raycast"), result: Some(pair.raycast(hit)) })
     }
 
@@ -101,11 +95,11 @@ impl SpatialQueryTool for Handler<'_> {
         let query = Query::new(self, request.from, request.to).await?;
         let entities = query.entities();
         let pair = query.pair(&entities)?;
-        let result = pair.relationship(first_hit(self.games, pair.ray(None)).await?, query.tracking.bearing_format);
+        let result = pair.relationship(first_hit(self, pair.ray(None)).await?, query.tracking.bearing_format);
         Ok(RelationshipAnswer { echo: query.echo("relationship"), result: Some(result) })
     }
 }
 
-async fn first_hit(games: &CallGames<'_>, request: TraceRequest) -> Result<Hit> {
-    Ok(games.ask(request).await?.hits.pop().unwrap_or_default())
+async fn first_hit(handler: &Handler<'_>, request: TraceRequest) -> Result<Hit> {
+    Ok(handler.games.ask(request).await?.hits.pop().unwrap_or_default())
 }

@@ -1,7 +1,5 @@
 //! The `spatial_watch` tool.
 
-use std::sync::Arc;
-
 use theatre_core::changes::prepare;
 use theatre_schema::tools::SpatialWatchTool;
 use theatre_schema::{
@@ -9,13 +7,7 @@ use theatre_schema::{
     WatchRemoved, WatchesCleared,
 };
 
-use crate::call_games::CallGames;
-use crate::observing::Observing;
-
-pub(super) struct Handler<'a> {
-    pub(super) games: &'a CallGames<'a>,
-    pub(super) observing: &'a Arc<Observing>,
-}
+use super::Handler;
 
 impl SpatialWatchTool for Handler<'_> {
     async fn add(&self, request: AddWatchRequest) -> Result<WatchEntry> {
