@@ -8,7 +8,7 @@ use theatre_instrument::adapt::ScriptText;
 use theatre_instrument::adapt::for_compiler::with_preload;
 use theatre_storage::store::Store;
 
-use super::{compiler, loader, read_text};
+use super::{compiler, placeholders, read_text};
 
 pub(super) struct Candidate<'a> {
     pub(super) path: &'a str,
@@ -73,7 +73,7 @@ fn judge_unloaded(candidates: &[&Candidate], scripts: &[ScriptText]) -> Vec<Verd
         judge(candidate)
     };
     let verdicts = compiler::quietly(|| {
-        let verdicts = loader::with_placeholders(|| candidates.iter().map(judge_one).collect());
+        let verdicts = placeholders::with_placeholders(|| candidates.iter().map(judge_one).collect());
         unloaded.iter().for_each(|path| compiler::forget(path));
         verdicts
     });
@@ -82,7 +82,7 @@ fn judge_unloaded(candidates: &[&Candidate], scripts: &[ScriptText]) -> Vec<Verd
 
 /// To be called inside `compiler::quietly`.
 pub(super) fn judge(Candidate { path, original, adapted }: &Candidate) -> Verdict {
-    if compiler::accepts(path, &with_preload(adapted, &loader::address(None))) {
+    if compiler::accepts(path, &with_preload(adapted, &placeholders::address(None))) {
         Verdict::Accepted
     } else if compiler::accepts(path, original) {
         Verdict::Refused

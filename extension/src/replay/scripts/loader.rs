@@ -1,21 +1,11 @@
 //! A resource loader in front of the engine's own. It hears of loads, and leaves nearly all of them to the engine.
 
 use godot::classes::resource_loader::CacheMode;
-use godot::classes::{ClassDb, IResourceFormatLoader, ResourceFormatLoader, ResourceLoader};
+use godot::classes::{IResourceFormatLoader, ResourceFormatLoader, ResourceLoader};
 use godot::prelude::*;
 
+use super::placeholders::{SCHEME, expect_load, placeholder};
 use super::{built_in, registry};
-use crate::globals::Local;
-
-/// A rewritten script preloads such an address, which tells that its text has been parsed.
-const SCHEME: &str = "theatre://";
-
-#[derive(Default)]
-struct Placeholders {
-    /// The class that the current load asks for.
-    class: StringName,
-    made: Vec<Gd<Resource>>,
-}
 
 /// The loader is removed when this is dropped.
 pub(super) struct Installed(Gd<ResourceFormatLoader>);
@@ -42,7 +32,7 @@ impl Drop for Installed {
 #[godot_api]
 impl IResourceFormatLoader for TheatreScriptLoader {
     fn recognize_path(&self, path: GString, class: StringName) -> bool {
-        let is_placeholder = Local::Placeholders.with(|it: &mut Placeholders| it.class = class).is_some();
+        let is_placeholder = expect_load(class);
         let path = path.to_string();
         is_placeholder || path.starts_with(SCHEME) || registry::is_wanted(&path)
     }
@@ -84,28 +74,4 @@ impl IResourceFormatLoader for TheatreScriptLoader {
         };
         loaded.to_variant()
     }
-}
-
-/// What the script with this number in the registry preloads. A script that is only being checked has no number.
-pub(super) fn address(number: Option<usize>) -> String {
-    number.map_or(format!("{SCHEME}check"), |number| format!("{SCHEME}{number}"))
-}
-
-/// While `work` runs, each load on this thread gives an empty resource of the class that it asks for.
-pub(super) fn with_placeholders<T>(work: impl FnOnce() -> T) -> T {
-    Local::Placeholders.set(Placeholders::default());
-    let result = work();
-    for mut placeholder in Local::Placeholders.take::<Placeholders>().unwrap_or_default().made {
-        placeholder.set_path("");
-    }
-    result
-}
-
-fn placeholder() -> Option<Gd<Resource>> {
-    let (class, classes) = (Local::Placeholders.with(|it: &mut Placeholders| it.class.clone())?, ClassDb::singleton());
-    let is_possible = classes.is_parent_class(&class, "Resource") && classes.can_instantiate(&class);
-    let made = is_possible.then(|| classes.instantiate(&class).try_to().ok()).flatten();
-    let placeholder = made.unwrap_or_else(Resource::new_gd);
-    Local::Placeholders.with(|it: &mut Placeholders| it.made.push(placeholder.clone()));
-    Some(placeholder)
 }

@@ -16,6 +16,7 @@ mod bypass;
 mod check;
 mod compiler;
 mod loader;
+mod placeholders;
 mod registry;
 
 use std::collections::HashMap;

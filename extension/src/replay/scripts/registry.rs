@@ -13,7 +13,7 @@ use theatre_instrument::adapt::{Adapter, ScriptText};
 
 use super::bypass;
 use super::check::{self, Candidate, Verdict};
-use super::{compiler, file_of, loader, read_text};
+use super::{compiler, file_of, placeholders, read_text};
 use crate::globals::{Guard, SHARED};
 use crate::startup;
 
@@ -90,7 +90,7 @@ pub(super) fn open(scripts: Vec<(ScriptText, String)>, preloaded: HashSet<String
         }
         let is_sound = |number: &usize| {
             let original = registry().entries[*number].original.clone();
-            let is_accepted = loader::with_placeholders(|| compiler::accepts(&paths[*number], &original));
+            let is_accepted = placeholders::with_placeholders(|| compiler::accepts(&paths[*number], &original));
             compiler::forget(&paths[*number]);
             is_accepted
         };
@@ -210,7 +210,7 @@ pub(super) fn adapt_reloaded() {
 
 fn give_rewritten_source(number: usize, script: &mut Gd<GDScript>) {
     let entry = &mut registry().entries[number];
-    let text = with_preload(&entry.rewritten, &loader::address(Some(number)));
+    let text = with_preload(&entry.rewritten, &placeholders::address(Some(number)));
     script.set_source_code(&with_hash_of(&text, &entry.original));
     entry.state = State::Waiting(script.instance_id());
 }
