@@ -27,6 +27,8 @@ fn a_run_replays_identically_and_a_changed_jump_is_caught_at_its_frame() {
     let ignore = json!(["@Node@*"]);
     let changed = replay(&agent, "run", json!({"ignore": ignore}));
     assert_eq!(changed["source_clip_id"], same["source_clip_id"], "a replay is not the default source");
+    assert_eq!(agent.sql_on(&changed["clip_id"], "SELECT mode FROM clip"), json!([["replay"]]));
+    assert_eq!(agent.sql_on(&changed["source_clip_id"], "SELECT mode FROM clip"), json!([["play"]]));
     let first = &changed["first_divergence"];
     assert_eq!(
         (&first["frame"], &first["node"], &first["property"]),

@@ -47,7 +47,7 @@ pub(crate) struct Replay {
 
 impl InitialConditions {
     pub(crate) fn prepare(launch: Option<&Launch>, state: &StateDir, recorder: &Recorder, is_recorded: bool) -> Self {
-        let replay = launch.and_then(|launch| launch.replay());
+        let replay = launch.and_then(Launch::replay);
         let seed = launch.map_or_else(|| fastrand::u32(..).into(), |launch| launch.seed);
         let mut plan = replay.map(|replay| read_plan(replay.plan.as_ref()));
         let mut clip = ClipRow { seed: Some(seed), reseeds_from_global: true, ..ClipRow::default() };
@@ -78,9 +78,8 @@ impl InitialConditions {
         let swept = Store::of(state);
         let _ = thread::Builder::new().name("theatre-sweep".into()).spawn(move || swept.sweep());
 
-        let (guards, has_game_clock) =
-            (isolation::guards(launch), launch.is_some_and(|launch| launch.has_game_clock()));
-        let has_virtual_screen = launch.is_some_and(|launch| launch.has_virtual_screen());
+        let (guards, has_game_clock) = (isolation::guards(launch), launch.is_some_and(Launch::has_game_clock));
+        let has_virtual_screen = launch.is_some_and(Launch::has_virtual_screen);
         clip.scripts_adapted = clip.code.is_some()
             && (has_game_clock
                 || has_virtual_screen
@@ -101,11 +100,8 @@ impl InitialConditions {
         // Saved scenarios rely on this: in a launched game that calls `randomize()`, the seed starts over here.
         random::begin_run(self.is_launched && self.scripts.randomizes);
         tape::advance();
-        let listeners = if self.clip.scripts_adapted {
-            Some((RecordedSignals::listen(tree, headless, self.has_virtual_screen), Navigation::listen(tree)))
-        } else {
-            None
-        };
+        let listen = || (RecordedSignals::listen(tree, headless, self.has_virtual_screen), Navigation::listen(tree));
+        let listeners = self.clip.scripts_adapted.then(listen);
         scripts::follow_reloads(tree);
         Replay { scripts: self.scripts, listeners }
     }

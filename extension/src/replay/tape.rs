@@ -32,7 +32,7 @@ pub(super) struct Tape {
     pub(super) playing: Option<Playback>,
     /// Answers a script that reads a clock when the tape has no reading for it.
     game_time: Option<GameTime>,
-    tape_mismatch: Option<TapeMismatch>,
+    mismatch: Option<TapeMismatch>,
 }
 
 #[derive(Default)]
@@ -87,7 +87,7 @@ pub(super) fn open(recorder: &Recorder, plan: Option<ReplayPlan>, has_readings: 
         is_suspended: false,
         playing,
         game_time,
-        tape_mismatch: None,
+        mismatch: None,
     };
     tape.playing.iter_mut().for_each(|playing| playing.load(0));
     Local::Tape.set(tape);
@@ -136,7 +136,7 @@ pub(crate) fn without_taping<T>(work: impl FnOnce() -> T) -> T {
 }
 
 pub(crate) fn tape_mismatch() -> Option<TapeMismatch> {
-    with_tape(|tape| tape.tape_mismatch.clone()).flatten()
+    with_tape(|tape| tape.mismatch.clone()).flatten()
 }
 
 impl Tape {
@@ -164,7 +164,7 @@ impl Tape {
     }
 
     pub(super) fn note_mismatch(&mut self, source: String) {
-        self.tape_mismatch.get_or_insert_with(|| TapeMismatch {
+        self.mismatch.get_or_insert_with(|| TapeMismatch {
             frame: clock::frame().max(1),
             source,
             place: script_events::running_line(),

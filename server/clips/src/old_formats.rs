@@ -74,3 +74,18 @@ impl Info {
         if is_persons { replay.from_global } else { replay.from_run_seed }.filter(|_| self.has_old_seeding())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::Summary;
+
+    #[test]
+    fn only_a_clip_with_no_mode_is_judged_by_its_games_id() {
+        let was_played = |game_id: &str, mode: Option<&str>| {
+            let row = serde_json::json!({"game_id": game_id, "mode": mode});
+            serde_json::from_value::<Summary>(row).unwrap().was_played()
+        };
+        assert!(was_played("game_1f03a9c4", None) && !was_played("game_replay_1f03a9c4", None));
+        assert!(was_played("game_replay_1f03a9c4", Some("play")) && !was_played("game_1f03a9c4", Some("scenario")));
+    }
+}

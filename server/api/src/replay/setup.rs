@@ -152,7 +152,7 @@ fn choose_code(project: &Project, recorded: Option<String>, code: Code) -> Resul
     then.files_to_restore(&now)
         .try_for_each(|(name, _)| store.read(&then, name).map(drop))
         .map_err(|cause| unavailable(&format!("The clip's code cannot be restored from .theatre/store: {cause}.")))?;
-    let unkept = changes.iter().zip(&changed).filter(|(path, _)| matches!(then.0.get(*path), Some(Entry::Seen(..))));
+    let unkept = changes.iter().zip(&changed).filter(|(path, _)| matches!(then.0.get(*path), Some(Entry::Asset(..))));
     let unkept = listed(unkept.map(|(_, name)| name.clone()).collect());
     let notes = unkept.map(|files| format!("Assets and C# are not kept, so these ran as they are now: {files}."));
     Ok(ChosenCode { digest, replaced: Some(current.digest), changed, is_same: true, notes: Vec::from_iter(notes) })

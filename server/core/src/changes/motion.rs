@@ -27,12 +27,13 @@ impl<'w> Motion<'w> {
 
     /// Whether it lies as before in the space of `carrier`.
     pub(super) fn rides_on(self, carrier: Motion) -> bool {
-        let frame = |node: &Node| Affine3A::from_scale_rotation_translation(node.scale, node.turn(), node.position);
+        let frame =
+            |node: &Node| Affine3A::from_scale_rotation_translation(node.scale, node.orientation(), node.position);
         let carried = (frame(carrier.new) * frame(carrier.old).inverse()).transform_point3(self.old.position);
         // Far from the origin, or at the end of a long arm, 32-bit floats are coarser than the threshold.
         let slack =
             LEAST_MOVE + self.new.position.length() * 1e-5 + self.new.position.distance(carrier.new.position) * 2e-4;
-        let own_turn = |node: &Node, carrier: &Node| carrier.turn().inverse() * node.turn();
+        let own_turn = |node: &Node, carrier: &Node| carrier.orientation().inverse() * node.orientation();
         carried.distance(self.new.position) < slack
             && degrees_between(own_turn(self.old, carrier.old), own_turn(self.new, carrier.new)) < LEAST_TURN_DEG
     }
@@ -55,7 +56,7 @@ impl<'w> Motion<'w> {
     fn turned(self) -> f32 {
         match self.new.kind.dimensions {
             _ if self.old.rotation == self.new.rotation => 0.0,
-            3 => degrees_between(self.old.turn(), self.new.turn()),
+            3 => degrees_between(self.old.orientation(), self.new.orientation()),
             _ => (self.new.yaw() - self.old.yaw() + 180.0).rem_euclid(360.0) - 180.0,
         }
     }
@@ -89,7 +90,7 @@ mod tests {
             arm in prop::array::uniform3(-20f32..20.0),
         ) {
             let [old, new] = [0, 1].map(|when| at(places[when].into(), turns[when].into()));
-            let child = |parent: &Node, arm: Vec3| at(parent.position + parent.turn() * arm, parent.rotation);
+            let child = |parent: &Node, arm: Vec3| at(parent.position + parent.orientation() * arm, parent.rotation);
             let rides = |shift: Vec3| {
                 let (before, after) = (child(&old, arm.into()), child(&new, Vec3::from(arm) + shift));
                 Motion { old: &before, new: &after, strayed: 0.0 }.rides_on(Motion { old: &old, new: &new, strayed: 0.0 })

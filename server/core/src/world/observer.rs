@@ -66,7 +66,7 @@ impl<'w> Observer<'w> {
         let view = View::of(entities, dimensions);
         let (node, position, turn) = match (focus, node, view) {
             (Focus::Point(point), ..) => (None, position(point, dimensions)?, Quat::IDENTITY),
-            (_, Some(node), _) => (Some(node), node.position, node.turn()),
+            (_, Some(node), _) => (Some(node), node.position, node.orientation()),
             (_, None, Some(view)) => (view.camera, view.position, view.turn),
             _ => (None, Vec3::ZERO, Quat::IDENTITY),
         };
@@ -145,7 +145,7 @@ mod tests {
     fn seen_from(dimensions: i32, rotation: Vec3, target: impl Fn(Quat) -> Vec3) -> String {
         let kind = theatre_schema::NodeType { dimensions, ..Default::default() }.into();
         let node = Node { path: "Eye".into(), kind, rotation, position: Vec3::new(3.0, -2.0, 0.0), ..Node::default() };
-        let point = node.position + target(node.turn());
+        let point = node.position + target(node.orientation());
         let mut world = World::default();
         world.nodes.insert(0, node);
         let observer = Observer::new(&EntityIndex::of(&world, &[]), Focus::Node("Eye")).unwrap();

@@ -45,7 +45,7 @@ impl Solid {
             }
             None => extruded(&corners, least.z, most.z),
         };
-        let to_world = Affine3A::from_scale_rotation_translation(node.scale, node.turn(), node.position);
+        let to_world = Affine3A::from_scale_rotation_translation(node.scale, node.orientation(), node.position);
         Some(Self { points: local.into_iter().map(|point| to_world.transform_point3(point)).collect(), is_rough })
     }
 }

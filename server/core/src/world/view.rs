@@ -57,7 +57,7 @@ impl<'w> View<'w> {
         Self {
             camera,
             position: read("screen_center").unwrap_or(size / 2.0).extend(0.0),
-            turn: turning.map_or(Quat::IDENTITY, Node::turn),
+            turn: turning.map_or(Quat::IDENTITY, Node::orientation),
             lens: Lens::Flat { half: size / 2.0 / read("zoom").unwrap_or(Vec2::ONE).abs() },
         }
     }
@@ -77,7 +77,7 @@ impl<'w> View<'w> {
         let half = size * kept / if camera.number("keep_aspect") == Some(KEEP_WIDTH) { size.x } else { size.y };
         let far = camera.number("far").unwrap_or(4000.0);
         let lens = Lens::Deep { half, perspective: projection != ORTHOGONAL, near, far };
-        Self { camera: Some(camera), position: camera.position, turn: camera.turn(), lens }
+        Self { camera: Some(camera), position: camera.position, turn: camera.orientation(), lens }
     }
 
     pub fn contains(&self, point: Vec3) -> bool {

@@ -65,7 +65,7 @@ impl Node {
         numbers(self.property(name)?)
     }
 
-    pub fn turn(&self) -> Quat {
+    pub fn orientation(&self) -> Quat {
         let [x, y, z] = self.rotation.to_array().map(f32::to_radians);
         Quat::from_euler(EulerRot::YXZ, y, x, z)
     }

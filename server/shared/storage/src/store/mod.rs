@@ -36,11 +36,14 @@ pub struct Listing(pub BTreeMap<String, Entry>);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Entry {
-    Kept(String),
+    /// A stored file, by its digest.
+    #[serde(rename = "kept")]
+    File(String),
     /// A script, or a scene or a resource with one in it.
     Code(String),
     /// An asset, of which only the size and the time are known.
-    Seen(u64, u64),
+    #[serde(rename = "seen")]
+    Asset(u64, u64),
     Folder,
     /// A file of the project that a launched game has deleted from its private copy.
     Deleted,
@@ -52,8 +55,8 @@ type Index = BTreeMap<String, ((u64, u64), Entry)>;
 impl Entry {
     fn digest(&self) -> Option<&str> {
         match self {
-            Self::Kept(digest) | Self::Code(digest) => Some(digest),
-            Self::Seen(..) | Self::Folder | Self::Deleted => None,
+            Self::File(digest) | Self::Code(digest) => Some(digest),
+            Self::Asset(..) | Self::Folder | Self::Deleted => None,
         }
     }
 }
@@ -63,7 +66,7 @@ impl Listing {
         self.0.iter().filter(|(_, entry)| matches!(entry, Entry::Code(_))).map(|(path, _)| path.as_str())
     }
 
-    /// The kept files that `later` lacks or has in another version.
+    /// Returns the stored files that `later` lacks or has in another version.
     pub fn files_to_restore<'a>(&'a self, later: &'a Self) -> impl Iterator<Item = (&'a String, &'a Entry)> {
         self.0.iter().filter(|(name, entry)| entry.digest().is_some() && later.0.get(*name) != Some(entry))
     }
@@ -105,7 +108,7 @@ impl Store {
             let unchanged = known.get(&file.name).filter(|(stamp, _)| *stamp == file.stamp).map(|(_, entry)| entry);
             let entry = match unchanged.filter(|entry| is_intact(entry, file.stamp.0)) {
                 _ if file.is_folder => Entry::Folder,
-                _ if !file.is_kept => Entry::Seen(file.stamp.0, file.stamp.1),
+                _ if !file.is_kept => Entry::Asset(file.stamp.0, file.stamp.1),
                 Some(entry) => entry.clone(),
                 None => match fs::read(&file.path) {
                     // Another game may delete a save meanwhile.
@@ -189,7 +192,7 @@ impl Store {
         let embeds_script =
             || str::from_utf8(contents).is_ok_and(|text| text.contains(theatre_text::BUILT_IN_SCRIPT_MARK));
         let is_code = name.ends_with(".gd") || (name.ends_with(".tscn") || name.ends_with(".tres")) && embeds_script();
-        Ok(if is_code { Entry::Code(digest) } else { Entry::Kept(digest) })
+        Ok(if is_code { Entry::Code(digest) } else { Entry::File(digest) })
     }
 
     fn lock(&self) -> io::Result<File> {
