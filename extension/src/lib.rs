@@ -1,5 +1,6 @@
 //! The GDExtension that Godot loads. It reports what the engine says, and carries out the server's requests.
 
+mod api_usage;
 mod capture;
 mod clock;
 mod drive;

@@ -45,15 +45,3 @@ pub(crate) fn resolve(typed: &str) -> Result<Gd<Node>> {
         }
     })
 }
-
-/// Whether the source of a script that is in the tree has one of `words`.
-pub(crate) fn any_script_mentions(words: &[&str]) -> bool {
-    let nodes = root().as_ref().map_or(Vec::new(), descendants);
-    let scripts =
-        nodes.iter().flat_map(|node| std::iter::successors(node.get_script(), |script| script.get_base_script()));
-    let mut seen = rustc_hash::FxHashSet::default();
-    scripts.filter(|script| seen.insert(script.instance_id())).any(|script| {
-        let source = script.get_source_code().to_string();
-        words.iter().any(|word| source.contains(word))
-    })
-}

@@ -8,6 +8,7 @@ use godot::register::info::PropertyUsageFlags;
 use rustc_hash::FxHashMap;
 
 use super::{raw, script};
+use crate::api_usage::script_uses;
 
 /// The properties of the engine's resources that games often change as they run.
 const OF_ENGINE: [(&str, &[&str]); 6] = [
@@ -17,6 +18,18 @@ const OF_ENGINE: [(&str, &[&str]); 6] = [
     ("BoxShape3D", &["size"]),
     ("CircleShape2D", &["radius"]),
     ("SphereShape3D", &["radius"]),
+];
+/// A script that uses one of these may change a node's material.
+const MATERIAL_ACCESS: [&str; 9] = [
+    "material",
+    "material_override",
+    "get_material",
+    "set_material",
+    "get_material_override",
+    "set_material_override",
+    "get_active_material",
+    "set_shader_parameter",
+    "albedo_color",
 ];
 const MOST_UNIFORMS: usize = 16;
 const MOST_KNOWN: usize = 20_000;
@@ -36,7 +49,7 @@ pub(super) struct Members {
     known: FxHashMap<InstanceId, Rc<[Member]>>,
     /// The members by the script, the shader or the AnimationTree that determines them.
     of_kinds: FxHashMap<InstanceId, Rc<[Member]>>,
-    names_materials: FxHashMap<InstanceId, bool>,
+    uses_materials: FxHashMap<InstanceId, bool>,
 }
 
 impl Member {
@@ -95,8 +108,8 @@ impl Members {
     pub(super) fn may_change_material(&mut self, node: Gd<Node>) -> bool {
         let near = std::iter::successors(Some(node), |node| node.get_parent()).take(NEAR_SCRIPTS);
         near.filter_map(|node| node.get_script()).any(|script| {
-            let names_one = || script::whole_source(&script).contains("material");
-            *self.names_materials.entry(script.instance_id()).or_insert_with(names_one)
+            let uses_one = || script_uses(&script, &MATERIAL_ACCESS);
+            *self.uses_materials.entry(script.instance_id()).or_insert_with(uses_one)
         })
     }
 }

@@ -6,8 +6,9 @@ use godot::prelude::*;
 use rustc_hash::FxHashSet;
 use theatre_schema::step_log::Sound;
 
+use crate::api_usage::any_script_uses;
 use crate::capture::is_ours;
-use crate::paths::{any_script_mentions, path_of, root};
+use crate::paths::{path_of, root};
 
 /// Finding the players takes a walk of the tree, which steps in quick succession are spared.
 const LOOK_AFTER: Duration = Duration::from_millis(40);
@@ -44,7 +45,7 @@ impl Sounds {
         if playing.is_empty() || frozen_for < SHORTEST_FREEZE {
             return Vec::new();
         }
-        let is_time_read = any_script_mentions(&["get_playback_position", "GetPlaybackPosition"]);
+        let is_time_read = any_script_uses(&["get_playback_position"]);
         let sound = |(id, from_sec): (InstanceId, f32)| {
             let player = Gd::<Node>::try_from_instance_id(id).ok().filter(|player| player.is_inside_tree())?;
             let to_sec = position(&player);

@@ -10,6 +10,7 @@ use theatre_schema::examined::Facts;
 use theatre_schema::{ExamineRequest, Examined, NavigateRequest, Navigated, Property, Result, SweepRequest, Swept};
 
 use super::{Observer, animations, by_instance_id, fact, inspect, screen_size, space};
+use crate::api_usage::script_uses;
 use crate::capture::{shape, tile_layers};
 use crate::paths;
 
@@ -54,6 +55,16 @@ const PROPERTIES: [&str; 37] = [
     "reverb_bus_enabled",
 ];
 
+/// A script that calls one of these asks an area for its overlaps, and so needs none of its signals.
+const OVERLAP_QUERIES: [&str; 6] = [
+    "get_overlapping_areas",
+    "get_overlapping_bodies",
+    "has_overlapping_areas",
+    "has_overlapping_bodies",
+    "overlaps_area",
+    "overlaps_body",
+];
+
 const OF_VIEWPORT: [&str; 3] = ["canvas_cull_mask", "gui_disable_input", "physics_object_picking"];
 
 impl ExaminingHandler for Observer<'_> {
@@ -88,7 +99,7 @@ fn examine(node: &Gd<Node>) -> Vec<Property> {
     facts.extend([
         fact("connected", connected),
         fact("callbacks", callbacks),
-        fact("asks_for_overlaps", asks_for_overlaps(node)),
+        fact("asks_for_overlaps", node.get_script().is_some_and(|script| script_uses(&script, &OVERLAP_QUERIES))),
         fact("can_process", node.can_process()),
         fact("mouse_mode", Input::singleton().get_mouse_mode().ord()),
     ]);
@@ -104,14 +115,6 @@ fn examine(node: &Gd<Node>) -> Vec<Property> {
         facts.extend(in_space(&spatial));
     }
     facts
-}
-
-/// Whether its script names one of the methods by which an area is asked, in place of being listened to.
-fn asks_for_overlaps(node: &Gd<Node>) -> bool {
-    let asks = |source: String| {
-        ["_overlapping_", "overlaps_", "Overlapping", "Overlaps"].iter().any(|part| source.contains(part))
-    };
-    super::scripts_of(node).any(|script| asks(script.get_source_code().to_string()))
 }
 
 fn physics(node: &Gd<Node>) -> Vec<Property> {

@@ -17,9 +17,10 @@ use theatre_schema::{Click, Error, Result};
 
 use super::log::{InputLog, identity};
 use super::{Delivery, Injection, Input, Intent, MouseGoal, click, events};
+use crate::api_usage::any_script_uses;
 use crate::clock::frame;
 use crate::drive::places;
-use crate::paths::{any_script_mentions, path_of, resolve};
+use crate::paths::{path_of, resolve};
 
 /// How many ticks it is taken to stay true that no script asks where the mouse is.
 const POLLING_RECHECK: i32 = 30;
@@ -249,7 +250,8 @@ impl Injector {
             return false;
         }
         if self.polls_mouse.is_none_or(|(polls, as_of)| !polls && frame() - as_of > POLLING_RECHECK) {
-            let polls = any_script_mentions(&["_mouse_position", "MousePosition"]);
+            let polls =
+                any_script_uses(&["get_mouse_position", "get_global_mouse_position", "get_local_mouse_position"]);
             self.polls_mouse = Some((polls, frame()));
         }
         self.polls_mouse.is_some_and(|(polls, _)| polls)

@@ -21,7 +21,16 @@ pub(super) use injector::Injector;
 use surroundings::Happening;
 pub(super) use text::parse;
 
-use crate::paths::any_script_mentions;
+use crate::api_usage::any_script_uses;
+use crate::paths::{descendants, root};
+
+/// These methods are true only in the frame in which an action was pressed or released.
+const EDGE_POLLS: [&str; 4] = [
+    "is_action_just_pressed",
+    "is_action_just_released",
+    "is_action_just_pressed_by_event",
+    "is_action_just_released_by_event",
+];
 
 /// One thing that a hand does. Where the mouse goes is worked out only when its time comes.
 pub(super) enum Input {
@@ -54,8 +63,8 @@ pub(super) enum Delivery {
 impl Delivery {
     /// An action's effect shows in its answer, unless the game might then miss it.
     pub(super) fn for_an_action() -> Self {
-        let polls = any_script_mentions(&["is_action_just_", "IsActionJust"]);
-        if polls && any_script_mentions(&["func _process", "void _Process"]) { Self::Queued } else { Self::AtOnce }
+        let has_process = || root().iter().flat_map(descendants).any(|node| node.has_method("_process"));
+        if any_script_uses(&EDGE_POLLS) && has_process() { Self::Queued } else { Self::AtOnce }
     }
 }
 

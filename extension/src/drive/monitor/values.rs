@@ -10,10 +10,11 @@ use theatre_schema::Observation;
 use theatre_schema::observation::{GameError, StateValue};
 
 use super::{node_in_tree, position_of};
+use crate::api_usage::any_script_uses;
 use crate::capture::variables;
 use crate::clock::frame;
 use crate::drive::places::is_shown;
-use crate::paths::{any_script_mentions, path_of};
+use crate::paths::path_of;
 
 /// In a larger game, nodes take turns.
 const READS_PER_OBSERVATION: usize = 400;
@@ -81,7 +82,7 @@ impl WatchedNode {
             let sum = sum_of(&value);
             if !sum.is_finite() {
                 let (index, word) = if sum.is_nan() { (0, "NAN") } else { (1, "INF") };
-                if !*sentinels[index].get_or_insert_with(|| any_script_mentions(&[word])) {
+                if !*sentinels[index].get_or_insert_with(|| any_script_uses(&[word])) {
                     flaw = Some(name.to_string());
                 }
             }

@@ -36,6 +36,7 @@
 //! A byte order mark and CRLF line endings change only the offsets. Code that is nested more than a few hundred
 //! levels deep is a syntax error, so a function may recurse over any tree.
 
+mod engine_names;
 mod index;
 mod lexer;
 mod literal;
@@ -49,6 +50,7 @@ mod syntax;
 mod tests;
 mod tree;
 
+pub use engine_names::uses_engine_name;
 pub use index::Index;
 pub use literal::Literal;
 pub use node::Node;

@@ -1,0 +1,29 @@
+//! Finds out whether the game's scripts use some of the engine's methods or properties.
+
+use godot::classes::Script;
+use godot::prelude::*;
+use rustc_hash::FxHashSet;
+
+use crate::paths::{descendants, root};
+
+/// Whether the script, or one that it extends, uses one of the engine's `names`, which are spelt as in GDScript.
+pub(crate) fn script_uses(script: &Gd<Script>, names: &[&str]) -> bool {
+    std::iter::successors(Some(script.clone()), |script| script.get_base_script()).any(|script| {
+        let source = script.get_source_code().to_string();
+        if script.is_class("GDScript") {
+            return theatre_gdscript::uses_engine_name(&source, names);
+        }
+        // Theatre has no parser for C#, so it looks for whole words outside line comments.
+        let names: Vec<_> = names.iter().map(|name| GString::from(*name).to_pascal_case().to_string()).collect();
+        let code = source.lines().filter_map(|line| line.split("//").next());
+        let mut words = code.flat_map(|line| line.split(|it: char| !it.is_alphanumeric() && it != '_'));
+        words.any(|word| names.iter().any(|name| name == word))
+    })
+}
+
+/// Whether the script of any node in the tree uses one of the engine's `names`.
+pub(crate) fn any_script_uses(names: &[&str]) -> bool {
+    let (nodes, mut seen) = (root().as_ref().map_or(Vec::new(), descendants), FxHashSet::default());
+    let scripts = nodes.iter().filter_map(|node| node.get_script());
+    scripts.filter(|script| seen.insert(script.instance_id())).any(|script| script_uses(&script, names))
+}
