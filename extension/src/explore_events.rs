@@ -1,4 +1,4 @@
-//! What a game that `explore` plays has done, from wherever that shows, until its scout collects it.
+//! Collects the coverage, errors and blocked calls of a game that `explore` plays, from any thread, for the monitor.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -7,7 +7,7 @@ use theatre_schema::LogLevel;
 
 use crate::globals::{Guard, SHARED};
 
-const MOST_ERRORS: usize = 64;
+const MAX_ERRORS: usize = 64;
 
 fn pending() -> Guard<ExploreEvents> {
     SHARED.exploration_events.lock()
@@ -29,7 +29,7 @@ pub(crate) fn take() -> ExploreEvents {
     std::mem::take(&mut pending())
 }
 
-/// False in any other game.
+/// Records that a probe has run. It returns false, and does nothing, unless `explore` is playing this game.
 pub(crate) fn probe_ran(site: u32) -> bool {
     if !SHARED.is_explored.load(Relaxed) {
         return false;
@@ -48,15 +48,15 @@ pub(crate) fn probe_ran(site: u32) -> bool {
 pub(crate) fn logged(line: &LogLine) {
     if SHARED.is_explored.load(Relaxed) && line.level == LogLevel::Error && !line.from_headless {
         let errors = &mut pending().errors;
-        if errors.len() < MOST_ERRORS && !errors.contains(line) {
+        if errors.len() < MAX_ERRORS && !errors.contains(line) {
             errors.push(line.clone());
         }
     }
 }
 
-pub(crate) fn call_blocked(what: &str) {
+pub(crate) fn call_blocked(call: &str) {
     let blocked_calls = &mut pending().blocked_calls;
-    if !blocked_calls.iter().any(|known| known == what) {
-        blocked_calls.push(what.into());
+    if !blocked_calls.iter().any(|known| known == call) {
+        blocked_calls.push(call.into());
     }
 }

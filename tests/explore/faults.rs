@@ -56,6 +56,16 @@ fn a_crash_a_hang_a_nan_and_a_breach_are_each_found_once() {
 }
 
 #[test]
+fn an_infinity_is_a_fault_only_in_a_variable_that_no_script_stores_it_in() {
+    let project = Project::scripted(
+        "extends Node\nconst INFO = 0.0\nvar limit = INF\nvar best = 0.0\nvar ratio = 1.0\nfunc _physics_process(_delta):\n    \
+         if Engine.get_physics_frames() == 20: best = INF\n    if Engine.get_physics_frames() == 200: ratio /= INFO\n",
+    );
+    let answer = explore(&project.agent(), "faults", json!({"ticks": 400}));
+    assert_eq!(only_finding(&answer)["message"], "`ratio` of the scene's root became infinite.");
+}
+
+#[test]
 fn what_a_fresh_start_does_not_repeat_is_no_finding_and_the_clock_is_the_games() {
     let seen = "OS.get_environment('SEEN')";
     let project = lock(&format!(

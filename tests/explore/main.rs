@@ -1,6 +1,7 @@
-//! `explore`, and the assertions that its scenarios have.
+//! Tests of `explore`, and of the assertions that its scenarios use.
 
 mod faults;
+mod player;
 mod reaching;
 mod running;
 
@@ -19,13 +20,13 @@ fn explore(agent: &Agent, action: &str, mut arguments: Value) -> Value {
     agent.call("explore", arguments)
 }
 
-/// Its exit code and what it printed.
+/// Runs `theatre test` on a scenario, and returns the exit code and the output.
 fn run_scenario(project: &Project, scenario: &Value) -> (i32, String) {
     let output = project.cli(&["test", project.root().join(scenario.as_str().unwrap()).to_str().unwrap()]);
     (output.status.code().unwrap(), String::from_utf8_lossy(&output.stdout).into())
 }
 
-/// Without what differs from run to run.
+/// Removes the ids from an answer, because they differ from run to run.
 fn steady(answer: &Value) -> Value {
     let mut answer: Value =
         serde_json::from_str(&answer.to_string().replace(answer["explore_id"].as_str().unwrap(), "ID")).unwrap();

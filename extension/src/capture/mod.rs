@@ -45,7 +45,7 @@ pub(crate) use self::engine_table::{read_pseudo_property, tile_layers};
 use self::notifications::Listener;
 use self::registry::Registry;
 use self::sampler::Sampler;
-pub(crate) use self::script::{ScriptVariable, variables, whole_source};
+pub(crate) use self::script::{ScriptVariable, variables};
 use self::stopwatch::Phase;
 use crate::globals::Local;
 use crate::{clock, paths, script_events};

@@ -53,6 +53,15 @@ impl Sources {
         self.read_bytes(path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
     }
 
+    /// The paths and texts of the game's own scripts and scenes, and of the files that an index needs to link them.
+    pub(crate) fn game_files(&self) -> Vec<(String, String)> {
+        let is_theatres =
+            |path: &String| ["res://addons/stage/", "res://addons/director/"].iter().any(|it| path.starts_with(it));
+        let paths =
+            self.paths(&["gd", "cs", "tscn", "tres", "uid", "godot"]).into_iter().filter(|path| !is_theatres(path));
+        paths.filter_map(|path| self.read(&path).map(|text| (path, text))).collect()
+    }
+
     pub(crate) fn settings(&self) -> Settings {
         Settings::read(|path| self.read(path).unwrap_or_default())
     }

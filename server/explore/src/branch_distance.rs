@@ -1,40 +1,37 @@
-//! An expression for how far a goal is from being true, made from its comparisons.
+//! Builds a goal's branch distance: an expression that measures by how much the goal's comparisons miss.
 
-use theatre_text::gdscript::{Kind, Token, tokens};
+use theatre_gdscript::{Literal, Node, Script, Syntax};
 
-/// Empty for a goal that compares nothing.
+/// The result is empty if the goal compares no numbers.
 pub(crate) fn branch_distance(goal: &str) -> String {
-    let mut depth = 0;
-    let is_outermost = |token: &Token| {
-        let before = depth;
-        depth += i32::from(matches!(token.text, "(" | "[" | "{")) - i32::from(matches!(token.text, ")" | "]" | "}"));
-        before == 0 && token.is_code()
-    };
-    let outer: Vec<_> = tokens(goal).filter(is_outermost).collect();
-    let (mut sums, mut options, mut start, mut compares) = (Vec::new(), Vec::new(), 0, false);
-    let joins = outer.iter().filter(|token| matches!(token.text, "and" | "or")).map(|it| (it.span(), it.text));
-    for (join, word) in joins.chain([(goal.len()..goal.len(), "or")]) {
-        let whole = goal[start..join.start].trim();
-        let within: Vec<_> = outer.iter().filter(|token| (start..join.start).contains(&token.offset)).collect();
-        let is_sign = |token: &&&Token| token.kind == Kind::Symbol && matches!(token.text, "<" | ">" | "=");
-        let signs: Vec<_> = within.iter().filter(is_sign).collect();
-        let is_plain = within.iter().all(|token| !matches!(token.text, "not" | "!" | "&" | "|"));
-        let has_number = within.iter().any(|token| token.kind == Kind::Number);
-        options.push(match signs.first().zip(signs.last()) {
-            // Only numbers are ordered, while anything may be equal.
-            Some((first, last)) if is_plain && last.offset <= first.offset + 1 && (has_number || first.text != "=") => {
-                compares = true;
-                let (left, right) = (goal[start..first.offset].trim(), goal[last.span().end..join.start].trim());
-                format!("float(not ({whole})) * abs(({left}) - ({right}))")
-            }
-            _ => format!("float(not ({whole}))"),
-        });
-        if word == "or" {
-            sums.push(std::mem::take(&mut options).join(" + "));
-        }
-        start = join.end;
+    let script = Script::from_statements(goal);
+    let mut has_comparison = false;
+    let distance = script.expression().map(|goal| distance(goal, &mut has_comparison));
+    distance.filter(|_| has_comparison).unwrap_or_default()
+}
+
+fn distance(condition: Node, has_comparison: &mut bool) -> String {
+    let condition = condition.without_parentheses();
+    let is_false = format!("float(not ({}))", condition.text());
+    let Syntax::Binary { left, operator, right } = condition.syntax() else { return is_false };
+    // Values of any type can be equal, so `==` has a distance only if one side is plainly a number.
+    if matches!(operator, "<" | "<=" | ">" | ">=") || operator == "==" && (is_number(left) || is_number(right)) {
+        *has_comparison = true;
+        return format!("{is_false} * abs(({}) - ({}))", left.text(), right.text());
     }
-    sums.into_iter().reduce(|a, b| format!("minf({a}, {b})")).filter(|_| compares).unwrap_or_default()
+    match operator {
+        "and" => format!("{} + {}", distance(left, has_comparison), distance(right, has_comparison)),
+        "or" => format!("minf({}, {})", distance(left, has_comparison), distance(right, has_comparison)),
+        _ => is_false,
+    }
+}
+
+fn is_number(node: Node) -> bool {
+    match node.without_parentheses().syntax() {
+        Syntax::Unary { operator: "-", operand } => is_number(operand),
+        Syntax::Binary { left, operator: "+" | "-" | "*" | "/", right } => is_number(left) || is_number(right),
+        syntax => matches!(syntax, Syntax::Literal(Literal::Int(_) | Literal::Float(_))),
+    }
 }
 
 #[cfg(test)]
@@ -49,5 +46,9 @@ mod tests {
             "minf(float(not (open)) + float(not (n == 3)) * abs((n) - (3)), float(not (s == \"a<b\")))"
         );
         assert_eq!([branch_distance("$Door.open"), branch_distance("n != 3"), branch_distance("")], ["", "", ""]);
+        assert_eq!(
+            branch_distance("(a < 1 || b) && c"),
+            "minf(float(not (a < 1)) * abs((a) - (1)), float(not (b))) + float(not (c))"
+        );
     }
 }

@@ -88,9 +88,10 @@ pub struct SceneMap {
 }
 
 impl Search {
+    /// Whether a finding is of the kind that this search looks for.
     pub fn covers(&self, candidate: &Candidate) -> bool {
         match self.objective {
-            Objective::Faults(_) => candidate.finding.symptom.kind().is_some(),
+            Objective::Faults(_) => candidate.is_fault(),
             _ => self.symptoms().contains(&candidate.finding.symptom),
         }
     }
@@ -112,19 +113,10 @@ impl Exploration {
     /// Starts again after the project has changed. The model may be wrong now, so only the findings are kept, to retry.
     pub fn after_edit(self, code: String, input_space: InputSpace) -> Self {
         let is_playable = self.input_space.controls == input_space.controls;
-        let candidates = self
-            .candidates
-            .into_iter()
-            .filter(|candidate| is_playable && !matches!(candidate.status, Status::Unrepeatable));
-        let candidates = candidates
-            .map(|candidate| Candidate { status: Status::Open, failed_confirmations: 0, ..candidate })
-            .collect();
-        Self {
-            candidates,
-            ticks_run: self.ticks_run,
-            episodes: self.episodes,
-            ..Self::new(self.setup, code, input_space)
-        }
+        let Self { setup, ticks_run, episodes, candidates, .. } = self;
+        let kept = candidates.into_iter().filter(|it| is_playable && !matches!(it.status, Status::Unrepeatable));
+        let candidates = kept.map(|it| Candidate { status: Status::Open, failed_confirmations: 0, ..it }).collect();
+        Self { candidates, ticks_run, episodes, ..Self::new(setup, code, input_space) }
     }
 
     /// Clears the previous call's goal, because the next call may have another.
@@ -196,7 +188,7 @@ impl Exploration {
     pub fn shrink_job(&self, candidate: usize, search: &Search) -> ShrinkJob {
         let finding = self.candidates[candidate].finding.clone();
         let objective = if finding.symptom.kind().is_none() { search.objective.clone() } else { Objective::Map };
-        let search = Search { objective, is_shrinking: true, counts_ticks: true, is_random: false };
+        let search = Search { objective, is_shrinking: true, counts_ticks: true, is_random: false, ..search.clone() };
         let entry_route =
             self.archive.route_into(&finding.scene).filter(|route| route.inputs() > 0).unwrap_or_default();
         let ticks = entry_route.ticks() + self.input_space.ticks(LONGEST_EPISODE);
@@ -249,8 +241,13 @@ impl Exploration {
     }
 
     pub fn moves_into(&self, scene: &str) -> PlayMovesRequest {
-        let steps = self.archive.route_into(scene).unwrap_or_default().steps(&self.input_space.controls);
-        PlayMovesRequest { steps, ground_scan_step: 0.0 }
+        self.archive.route_into(scene).unwrap_or_default().request(&self.input_space.controls)
+    }
+
+    /// The player's path for a finding's scenario. It is empty if the scenario can find the player by itself.
+    pub fn player_of(&self, candidate: usize) -> &str {
+        let level = self.model.levels.get(&self.candidates[candidate].finding.scene);
+        level.map(|level| &level.player).filter(|path| self.model.players.contains(*path)).unwrap_or(&self.setup.player)
     }
 
     pub fn input_space(&self) -> &InputSpace {
@@ -262,18 +259,22 @@ impl Exploration {
         let exit = |(exit, cause): (&String, &Option<String>)| {
             let after = cause.as_ref().map_or(String::new(), |name| format!(" after `{name}`"));
             match exit.as_str() {
-                "quit" => format!("The game quits{after}, and play went no further there."),
+                "quit" => format!("The game quits{after}, so exploration stopped there."),
                 call => format!("Blocked: {call}{after}."),
             }
         };
         let mut notes: Vec<_> = self.model.exits.iter().map(exit).collect();
         if self.model.levels.is_empty() {
-            notes.push("No player was found, so it only pressed and clicked. If there is one, give `player`.".into());
+            notes.push(
+                "No player was found, so Theatre only pressed and clicked. If there is one, give `player`.".into(),
+            );
         } else if self.model.levels.values().all(|level| level.controls.movement() == 0) && self.places() > 1 {
-            notes.push("No input was seen to move the player one way, so it was not steered.".into());
+            notes.push("No input moved the player in a fixed direction, so Theatre could not steer it.".into());
         }
         if let count @ 1.. = self.input_space.left_out {
-            notes.push(format!("{count} more actions and keys were not pressed; choose with `input_actions`."));
+            notes.push(format!(
+                "{count} more actions and keys were never pressed. Use `input_actions` to choose the ones that matter."
+            ));
         }
         notes
     }
@@ -287,7 +288,37 @@ impl InputSpace {
 }
 
 impl Candidate {
+    pub fn is_open(&self) -> bool {
+        matches!(self.status, Status::Open)
+    }
+
+    /// Whether it is a fault, as opposed to a reached goal.
+    pub fn is_fault(&self) -> bool {
+        self.finding.symptom.kind().is_some()
+    }
+
     fn needs_new_route(&self) -> bool {
         matches!(self.status, Status::Unrepeatable) && self.failed_confirmations < MAX_FAILED_CONFIRMATIONS
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_exploration_that_an_earlier_release_saved_opens_whole() {
+        let saved = include_str!("../../../tests/formats/exploration.json");
+        let exploration: Exploration = serde_json::from_str(saved).unwrap();
+        assert_eq!((exploration.places(), exploration.candidates.len()), (19, 1));
+        let mut saved_again: Value = serde_json::from_str(&serde_json::to_string(&exploration).unwrap()).unwrap();
+        saved_again["knowledge"].as_object_mut().unwrap().remove("players");
+        // A hash set may come back in another order.
+        let sorted = |mut state: Value| {
+            let levels = state["knowledge"]["levels"].as_object_mut().unwrap();
+            levels.values_mut().for_each(|level| level["sounded"].as_array_mut().unwrap().sort_by_key(Value::as_u64));
+            state
+        };
+        assert_eq!(sorted(saved_again), sorted(serde_json::from_str(saved).unwrap()));
     }
 }

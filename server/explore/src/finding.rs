@@ -4,6 +4,7 @@ use glam::Vec3;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use theatre_schema::condition::Test;
+use theatre_schema::observation::GameError;
 use theatre_schema::{Condition, FaultKind, Observation};
 
 use crate::branch_distance::branch_distance;
@@ -60,6 +61,10 @@ impl Symptom {
             Self::BrokenInvariant(_) => FaultKind::Invariant,
             Self::Goal(_) | Self::Touch(_) => return None,
         })
+    }
+
+    pub(crate) fn node(&self) -> Option<&str> {
+        if let Self::Touch(node) = self { Some(node) } else { None }
     }
 
     pub(crate) fn condition(&self, from_frame: i32) -> Option<Condition> {
@@ -136,7 +141,7 @@ impl Finding {
             (Symptom::Crash | Symptom::Hang, _) | (_, Err(_)) => None,
             (_, Ok(last)) if last.has_failed_input => None,
             (Symptom::Error, Ok(last)) => {
-                let mut errors = first.errors.iter().chain(&last.errors).filter(|it| it.finite_check.is_empty());
+                let mut errors = game_errors(first).chain(game_errors(last));
                 errors.find(|it| self.is_error(&it.script, it.line, &it.message)).map(|error| error.frame)
             }
             (Symptom::Trap { .. }, Ok(last)) => {
@@ -151,18 +156,41 @@ impl Finding {
     pub fn assertion(&self) -> Option<Value> {
         Some(match &self.symptom {
             Symptom::Error | Symptom::Crash | Symptom::Hang => return None,
-            Symptom::NotANumber(text) => json!({"name": "it stays a number", "always": text}),
+            Symptom::NotANumber(text) => json!({"name": "the value stays finite", "always": text}),
             Symptom::Fall(text) => json!({"name": "the player stays in the world", "always": text}),
             Symptom::BrokenInvariant(text) => json!({"name": "the invariant holds", "always": text}),
             Symptom::Trap { escape_check, .. } => {
-                json!({"name": "the player gets out", "eventually": escape_check, "from_frame": self.route.last_frame()})
+                json!({"name": "the player can get away", "eventually": escape_check, "from_frame": self.route.last_frame()})
             }
             Symptom::Goal(goal) => json!({"name": "the goal is met", "eventually": goal}),
-            Symptom::Touch(node) => json!({"name": "the player gets there", "reaches": node}),
+            Symptom::Touch(node) => json!({"name": "the player reaches the node", "reaches": node}),
         })
     }
 }
 
+/// The errors that are the game's own. What the engine logs before the first tick is about the computer that it runs on.
+pub(crate) fn game_errors(observation: &Observation) -> impl Iterator<Item = &GameError> {
+    observation.errors.iter().filter(|error| !error.script.is_empty() || error.frame > 1)
+}
+
 fn without_digits(text: &str) -> String {
     text.replace(|it: char| it.is_ascii_digit(), "")
+}
+
+#[cfg(test)]
+mod tests {
+    use theatre_core::causes::Question;
+
+    use super::*;
+
+    #[test]
+    fn the_kinds_of_fault_are_those_of_the_catalogue() {
+        let kinds = (0..).map_while(|number| FaultKind::try_from(number).ok());
+        let mut kinds: Vec<_> =
+            kinds.map(|kind| kind.as_str_name().replace("FAULT_KIND_", "").to_lowercase()).collect();
+        let mut causes: Vec<_> = Question::Faults.causes().map(|cause| cause.name).collect();
+        kinds.sort();
+        causes.sort_unstable();
+        assert_eq!(kinds, causes);
+    }
 }

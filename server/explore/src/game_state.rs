@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use glam::Vec3;
 use rustc_hash::FxHashMap;
-use theatre_schema::Observation;
+use theatre_schema::{NodeKind, Observation};
 
 use crate::graph::{Flight, FlightStep, PlaceId, Point, cell_of};
 use crate::level::Level;
@@ -85,6 +85,10 @@ impl PlayerState {
         self.record_flight_step(level, steered);
         (self.has_teleported, self.peak) = (false, self.position.y);
         let furthest = if level.has_gravity { TELEPORT } else { TOP_DOWN_TELEPORT };
+        // A platformer's player may hang in the air until the level begins, but its scripts then test for the floor.
+        let may_hover = observation.player.as_ref().is_some_and(|player| {
+            level.is_2d && player.kind() == NodeKind::CharacterBody && player.is_active && !player.uses_floor
+        });
         for tick in observation.trajectory.chunks_exact(4) {
             let position = level.in_cells(tick);
             let is_teleport = position.distance(self.position + self.velocity / rate) > furthest;
@@ -93,7 +97,7 @@ impl PlayerState {
             self.has_teleported |= is_teleport;
             let is_airborne = tick[3] == 0.0 && level.has_gravity;
             self.ticks_falling = if is_airborne && self.velocity.y < 0.0 { self.ticks_falling + 1 } else { 0 };
-            let is_gliding = is_airborne && self.velocity.y == 0.0 && self.velocity != Vec3::ZERO;
+            let is_gliding = is_airborne && self.velocity.y == 0.0 && (may_hover || self.velocity != Vec3::ZERO);
             self.ticks_gliding = if is_gliding { self.ticks_gliding + 1 } else { 0 };
             if self.ticks_gliding as f32 > GLIDE * rate && level.graph.places.is_empty() {
                 level.disable_gravity();
@@ -151,5 +155,39 @@ impl PlayerState {
             let ticks: u32 = flight.0.iter().map(|step| step.ticks).sum();
             level.graph.link(*from, place, ticks as f32 / rate, Some(flight));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use theatre_schema::observation::Player;
+
+    use super::*;
+
+    /// Whether the level still has gravity after half a second off the floor, at this many pixels a tick.
+    fn keeps_gravity(velocity: [f32; 2], uses_floor: bool) -> bool {
+        let kind = NodeKind::CharacterBody.into();
+        let player = Player {
+            kind,
+            dimensions: 2,
+            size: 32.0,
+            has_gravity: true,
+            is_active: true,
+            uses_floor,
+            right: vec![1.0, 0.0, 0.0],
+            ..Player::default()
+        };
+        let mut level = Level::of(&player, 0);
+        let trajectory =
+            (1..30u8).map(f32::from).flat_map(|tick| [velocity[0] * tick, velocity[1] * tick, 0.0, 0.0]).collect();
+        let observation = Observation { player: Some(player), trajectory, ..Observation::default() };
+        PlayerState::default().follow(&mut level, &SteeredMove::default(), &observation, 60.0);
+        level.has_gravity
+    }
+
+    #[test]
+    fn a_player_that_hovers_or_glides_is_in_a_top_down_game_unless_it_waits_for_a_floor() {
+        assert_eq!([keeps_gravity([0.0, 0.0], false), keeps_gravity([2.0, 0.0], true)], [false; 2]);
+        assert_eq!([keeps_gravity([0.0, 0.0], true), keeps_gravity([0.0, 2.0], false)], [true; 2]);
     }
 }

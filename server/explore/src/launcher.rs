@@ -1,6 +1,6 @@
 //! The traits through which the explorer starts and plays games, so that it does no I/O itself.
 
-use theatre_schema::{Condition, Error, Observation, PlayMovesRequest, Result};
+use theatre_schema::{Error, Observation, PlayMovesRequest, Result, StartMonitorRequest};
 
 /// A script's path and a line number, if they are known.
 pub type SourceLine = Option<(String, i32)>;
@@ -18,7 +18,7 @@ pub trait GameLauncher: Sync {
     type Game: Game;
 
     /// Starts a fresh game, and returns it with the observation after its first tick.
-    fn start(&self, conditions: Vec<Condition>) -> impl Future<Output = Result<(Self::Game, Observation)>> + Send;
+    fn start(&self, monitor: StartMonitorRequest) -> impl Future<Output = Result<(Self::Game, Observation)>> + Send;
 
     fn is_time_up(&self) -> bool;
 

@@ -18,10 +18,14 @@ mod input_space;
 mod launcher;
 mod level;
 mod model;
+mod name_check;
+mod player;
+mod project_facts;
 mod random;
 mod route;
 mod search;
 mod shrink;
+mod value_faults;
 mod value_history;
 
 pub use bot::{Episode, EpisodeReport};
@@ -29,6 +33,8 @@ pub use exploration::{Candidate, Confirmation, Exploration, SceneMap, Setup, Sta
 pub use finding::{Finding, Symptom};
 pub use input_space::InputSpace;
 pub use launcher::{Game, GameFailure, GameLauncher, SourceLine};
+pub use name_check::check_names;
+pub use project_facts::ProjectFacts;
 pub use route::Route;
 pub use search::{Objective, Search};
 pub use shrink::{Outcome, ShrinkJob};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
-use theatre_schema::Observation;
+use theatre_schema::{NodeKind, Observation};
 
 use crate::control_model::Trial;
 use crate::game_state::{GameState, PlayerState, SteeredMove};
@@ -25,6 +25,9 @@ pub(crate) struct GameModel {
     pub(crate) levels: BTreeMap<String, Level>,
     #[serde(rename = "stages")]
     pub(crate) history: ValueHistory,
+    /// The nodes that were found to be the player because they follow the input.
+    #[serde(default)]
+    pub(crate) players: BTreeSet<String>,
     pub(crate) sites: BTreeSet<u32>,
     /// The key is a control's name or a button's path.
     #[serde(rename = "uses")]
@@ -61,6 +64,7 @@ pub(crate) enum ModelUpdate {
         has_worked: bool,
     },
     VariableChosen(u64),
+    PlayerFound(String),
 }
 
 /// How much a move revealed that no episode had seen before.
@@ -86,6 +90,7 @@ impl GameModel {
                     *known = known.take().or(causes.first().filter(|_| causes.len() == 1).cloned());
                 }
             }
+            (ModelUpdate::PlayerFound(path), _) => _ = self.players.insert(path.clone()),
             (ModelUpdate::Skipped, _) => state.body = None,
             (ModelUpdate::VariableChosen(key), _) => self.history.count_attempt(*key),
             (ModelUpdate::TrialStarted(control), Some(level)) => level.controls.count_trial(*control),
@@ -180,7 +185,7 @@ impl GameModel {
             level.add_ground(level.in_cells(ground));
         }
         for landmark in &observation.landmarks {
-            level.add_landmark(&landmark.path, level.in_cells(&landmark.position), landmark.is_area);
+            level.add_landmark(&landmark.path, level.in_cells(&landmark.position), landmark.kind() == NodeKind::Area);
         }
         novelty.weight += observation.touched.iter().filter(|path| level.touch(path)).count() as f32;
         match goal {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use theatre_schema::play_moves_request::InputStep;
-use theatre_schema::{Gesture, PointerButton};
+use theatre_schema::{Gesture, PlayMovesRequest, PointerButton};
 
 /// The first frame that can get input, because a game runs one tick before the explorer connects.
 const FIRST_FRAME: i32 = 2;
@@ -138,8 +138,9 @@ impl Route {
         self
     }
 
-    pub(crate) fn steps(&self, controls: &[Control]) -> Vec<InputStep> {
-        self.0.iter().map(|step| step.to_step(controls)).collect()
+    pub(crate) fn request(&self, controls: &[Control]) -> PlayMovesRequest {
+        let steps = self.0.iter().map(|step| step.to_step(controls)).collect();
+        PlayMovesRequest { steps, ..PlayMovesRequest::default() }
     }
 
     /// Converts the route into the `inputs` of a scenario.

@@ -1,8 +1,11 @@
 //! What one call of `explore` searches for.
 
+use std::sync::Arc;
+
 use theatre_schema::Condition;
 
 use crate::finding::Symptom;
+use crate::project_facts::ProjectFacts;
 
 #[derive(Clone, PartialEq)]
 pub enum Objective {
@@ -16,6 +19,9 @@ pub enum Objective {
 #[derive(Clone)]
 pub struct Search {
     pub objective: Objective,
+    /// The path that the user gave for the player. It may be empty.
+    pub(crate) player: String,
+    pub(crate) facts: Arc<ProjectFacts>,
     /// The budget is in ticks, so no episode may run longer than it was planned to.
     pub counts_ticks: bool,
     /// The bot gives only random input, which is the benchmark's baseline.
@@ -24,8 +30,14 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn new(objective: Objective, counts_ticks: bool, is_random: bool) -> Self {
-        Self { objective, counts_ticks, is_random, is_shrinking: false }
+    pub fn new(
+        objective: Objective,
+        player: String,
+        facts: Arc<ProjectFacts>,
+        counts_ticks: bool,
+        is_random: bool,
+    ) -> Self {
+        Self { objective, player, facts, counts_ticks, is_random, is_shrinking: false }
     }
 
     /// The symptoms that the game tests for, in the same order as `conditions`.

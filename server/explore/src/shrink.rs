@@ -1,6 +1,6 @@
 //! Shrinks a finding by reproducing it in fresh games with less and less input.
 
-use theatre_schema::{PlayMovesRequest, Result};
+use theatre_schema::Result;
 
 use crate::bot::{Bot, EffectiveInput, Episode};
 use crate::finding::{Finding, Symptom};
@@ -90,9 +90,8 @@ impl<S: GameLauncher> Shrinker<'_, S> {
     async fn reproduces(&mut self, route: Route) -> Result<bool> {
         let whole = route.then(&self.finding.tail.0);
         let conditions = self.finding.symptom.condition(route.last_frame()).into_iter().collect();
-        let (mut game, first) = self.launcher.start(conditions).await?;
-        let steps = whole.steps(&self.episode.input_space.controls);
-        let last = game.play(PlayMovesRequest { steps, ground_scan_step: 0.0 }).await;
+        let (mut game, first) = self.launcher.start(self.episode.monitor(conditions)).await?;
+        let last = game.play(whole.request(&self.episode.input_space.controls)).await;
         game.end().await;
         if let Err(GameFailure::Internal(error)) = last {
             return Err(error);

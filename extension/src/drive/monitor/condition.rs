@@ -1,9 +1,9 @@
-//! Looks after each tick for an expression to be true or untrue, or for the player to touch a node.
+//! Tests after each tick whether an expression is true or false, or whether the player touches a node.
 
 use godot::prelude::*;
-use theatre_schema::Condition;
 use theatre_schema::condition::Test;
 use theatre_schema::observation::ConditionStatus;
+use theatre_schema::{Condition, Error};
 
 use super::player::Player;
 use super::position_of;
@@ -13,11 +13,11 @@ use crate::paths;
 
 pub(super) struct ConditionCheck {
     condition: Condition,
-    /// The formulas are of this scene, since a name may be a member of one scene's root alone.
+    /// The scene for which the formulas were parsed. They are parsed again in the next, whose root has other members.
     scene: Option<InstanceId>,
     formula: Option<Formula>,
     distance_expression: Option<Formula>,
-    /// As the node was last seen. What the player picks up is often gone by the end of the tick.
+    /// The last known path of the condition's node. A pickup is often freed in the tick in which it is touched.
     path: Option<String>,
     was_evaluated: bool,
     status: ConditionStatus,
@@ -68,7 +68,7 @@ impl ConditionCheck {
         Some(self.formula.as_mut()?.try_evaluate()?.booleanize())
     }
 
-    /// An area has to be entered. Anything else is reached from as far off as the player is tall.
+    /// Tests whether the player has reached a node. It must enter an area, or come within its own size of another node.
     fn approach(&mut self, typed: &str, player: Option<&Player>, touched: &[String]) -> (Option<bool>, Option<f64>) {
         let node = paths::look_up(typed);
         self.path = node.as_ref().map(paths::path_of).or(self.path.take());
@@ -80,16 +80,20 @@ impl ConditionCheck {
         let gap = place.zip(player).map(|(place, player)| (place.distance_to(player.position()), player.size));
         let is_monitoring = node.is_some_and(|node| node.get("monitoring").booleanize());
         let is_near = gap.is_some_and(|(distance, size)| distance <= size * if is_monitoring { 0.25 } else { 1.0 });
-        (Some(is_near || touched.iter().any(is_within)), gap.map(|(distance, _)| distance.into()))
+        let is_reached = is_near || touched.iter().any(is_within);
+        (Some(is_reached).filter(|_| is_reached || player.is_some()), gap.map(|(distance, _)| distance.into()))
     }
 
-    /// Finds out why there has been no looking, which takes too long for every tick.
+    /// Finds out why the condition could not be evaluated. This is too slow to do in every tick.
     pub(super) fn diagnose(&mut self) {
         if self.was_evaluated {
             self.status.error = None;
         } else if self.status.error.is_none() && frame() >= self.condition.from_frame {
             (self.status.error, self.status.missing_member) = match (&self.condition.test, &self.formula) {
-                (Some(Test::Node(path)), _) => (paths::resolve(path).err(), None),
+                (Some(Test::Node(path)), _) => {
+                    let no_player = Error::invalid("No player was found.").suggest("Give its path as `player`.");
+                    (paths::resolve(path).err().or(Some(no_player)), None)
+                }
                 (_, Some(formula)) => {
                     let members: Option<Vec<_>> = formula.slips().into_iter().map(|slip| slip.member).collect();
                     (Some(formula.failure()), members.and_then(|members| members.into_iter().next()))

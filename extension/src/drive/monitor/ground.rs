@@ -1,17 +1,18 @@
-//! Finds the ground around the player with rays, so that an explorer has something to jump at.
+//! Finds the ground around the player with rays, which gives the explorer places to jump to.
 
 use godot::classes::{PhysicsRayQueryParameters2D, PhysicsRayQueryParameters3D};
 use godot::prelude::*;
 use theatre_engine::logger::divert;
+use theatre_schema::NodeKind;
 
 use super::player::Player;
-use super::to_3d;
+use super::{kind_of, to_3d};
 
-/// In columns: to each side, and both above and below.
+/// The scan covers `REACH` columns to each side, and `HEIGHT` column widths above and below the player.
 const REACH: i32 = 7;
 const HEIGHT: f32 = 9.0;
-const MOST_HITS_A_COLUMN: usize = 14;
-/// The upward part of the normal of the steepest ground.
+const MAX_HITS_PER_COLUMN: usize = 14;
+/// A surface is too steep to stand on if the upward part of its normal is less than this.
 const MIN_GROUND_NORMAL: f32 = 0.65;
 
 struct Hit {
@@ -20,9 +21,9 @@ struct Hit {
     is_fixed: bool,
 }
 
-/// Where the player's origin would be, standing in the middle of each column.
+/// The positions that the player would have if it stood on each surface that the rays hit.
 pub(super) fn ground_points(player: &Player, step: f32) -> Vec<Vector3> {
-    // Physics that has a thread of its own refuses, and that is no error of the game's.
+    // Physics on a separate thread refuses these queries. That error is Theatre's, so it is kept out of the log.
     divert(|| scan(player, step)).0
 }
 
@@ -35,9 +36,9 @@ fn scan(player: &Player, step: f32) -> Vec<Vector3> {
         let z = if player.is_2d { 0.0 } else { middle(origin.z, deep) };
         let column = Vector3::new(middle(origin.x, across), origin.y, z);
         let (mut from, bottom) = (column + up * step * HEIGHT, column - up * step * HEIGHT);
-        for _ in 0..MOST_HITS_A_COLUMN {
+        for _ in 0..MAX_HITS_PER_COLUMN {
             let Some(hit) = cast(player, from, bottom, false).filter(|_| (from - bottom).dot(up) > 0.0) else { break };
-            // A wall of tiles has a top on each of them.
+            // Each tile inside a wall has a top face, so a surface counts only if there is room above it.
             let has_room = || {
                 let [low, high] = [0.1, 0.8].map(|share| hit.position + up * player.size * share);
                 cast(player, low, high, true).is_none_or(|above| !above.is_fixed)
@@ -51,7 +52,7 @@ fn scan(player: &Player, step: f32) -> Vec<Vector3> {
     ground_points
 }
 
-/// Against what the player collides with.
+/// Casts a ray against the layers that the player collides with.
 fn cast(player: &Player, from: Vector3, to: Vector3, hits_from_inside: bool) -> Option<Hit> {
     let mask: u32 = player.node.get("collision_mask").try_to().ok()?;
     let own = array![player.node.clone().call("get_rid", &[]).to::<Rid>()];
@@ -66,8 +67,7 @@ fn cast(player: &Player, from: Vector3, to: Vector3, hits_from_inside: bool) -> 
         player.node.clone().cast::<Node3D>().get_world_3d()?.get_direct_space_state()?.intersect_ray(&ray)
     };
     let point = |key: &str| found.get(key).and_then(|it| it.try_to().or_else(|_| it.try_to().map(to_3d)).ok());
-    let collider = found.get("collider")?.try_to::<Gd<Object>>().ok();
-    let movers = ["CharacterBody2D", "CharacterBody3D", "RigidBody2D", "RigidBody3D"];
-    let is_fixed = collider.is_none_or(|collider| !movers.iter().any(|class| collider.is_class(*class)));
+    let collider = found.get("collider")?.try_to::<Gd<Node>>().ok();
+    let is_fixed = collider.is_none_or(|node| !matches!(kind_of(&node), NodeKind::CharacterBody | NodeKind::RigidBody));
     Some(Hit { position: point("position")?, normal: point("normal")?, is_fixed })
 }

@@ -1,4 +1,4 @@
-//! The eyes of `explore`: plays a few ticks of input, and tells what has changed. Scenarios look through them too.
+//! Plays a few ticks of input at a time, and reports what has changed. `explore` and scenarios both use it.
 
 mod condition;
 mod ground;
@@ -6,14 +6,15 @@ mod player;
 mod registry;
 mod values;
 
+use std::iter::successors;
 use std::mem::take;
 
-use godot::classes::{InputMap, SceneTree};
+use godot::classes::{InputMap, ProjectSettings, SceneTree};
 use godot::prelude::*;
 use theatre_background::LogLine;
 use theatre_schema::engine::{MonitoringHandler, Responder};
 use theatre_schema::observation::GameError;
-use theatre_schema::{Error, Gesture, Observation, PlayMovesRequest, Result, StartMonitorRequest};
+use theatre_schema::{Error, Gesture, NodeKind, Observation, PlayMovesRequest, Result, StartMonitorRequest};
 
 use self::condition::ConditionCheck;
 use self::registry::NodeRegistry;
@@ -23,7 +24,7 @@ use super::schedule::Schedule;
 use crate::clock::{frame, tick_rate};
 use crate::{explore_events, paths, replay};
 
-/// In ticks. Of a longer walk only the end is wanted.
+/// After a longer request, only about this many of the last ticks are reported.
 const LONGEST_TRAJECTORY: usize = 4096;
 const MAX_ERRORS: usize = 64;
 
@@ -31,24 +32,24 @@ pub(super) struct Monitor {
     tree: Gd<SceneTree>,
     registry: NodeRegistry,
     conditions: Vec<ConditionCheck>,
-    down: Vec<(Gesture, Input)>,
-    /// The last frame that was looked at. Not every process frame has a tick.
-    seen: i32,
+    held: Vec<(Gesture, Input)>,
+    /// The last frame that was observed. A process frame without a tick is skipped.
+    last_frame: i32,
     pending: Option<PendingMoves>,
-    /// What has gathered since the last one.
+    /// Everything that has been collected since the previous observation was sent.
     observation: Observation,
 }
 
 struct PendingMoves {
-    to: i32,
+    last_frame: i32,
     ground_scan_step: f32,
     responder: Responder<Observation>,
 }
 
 impl Monitor {
-    /// Whether a walk has come to its end.
+    /// Collects the facts of the tick that has just ended, and returns whether the pending moves are finished.
     pub(super) fn observe(&mut self) -> bool {
-        if std::mem::replace(&mut self.seen, frame()) == frame() {
+        if std::mem::replace(&mut self.last_frame, frame()) == frame() {
             return false;
         }
         self.registry.register_new_nodes();
@@ -74,26 +75,24 @@ impl Monitor {
         let is_blocked = !self.observation.blocked_calls.is_empty();
         self.pending
             .as_ref()
-            .is_some_and(|pending| frame() >= pending.to || is_blocked || pending.responder.is_cancelled())
+            .is_some_and(|pending| frame() >= pending.last_frame || is_blocked || pending.responder.is_cancelled())
     }
 
     fn collect_events(&mut self) {
         let explore_events::ExploreEvents { sites, errors, blocked_calls } = explore_events::take();
         self.observation.sites.extend(sites);
         self.observation.blocked_calls.extend(blocked_calls);
-        // What the engine says as it starts is about this machine.
-        let is_the_games = |error: &LogLine| error.from_script || frame() > 1;
-        for LogLine { message, file, line, from_script, .. } in errors.into_iter().filter(is_the_games) {
+        for LogLine { message, file, line, from_script, .. } in errors {
             let (script, line) = if from_script { (file.unwrap_or_default(), line) } else { (String::new(), None) };
             let errors = &mut self.observation.errors;
             let is_known = errors.iter().any(|it| it.script == script && it.line == line && it.message == message);
             if !is_known && errors.len() < MAX_ERRORS {
-                errors.push(GameError { frame: frame(), message, script, line, finite_check: String::new() });
+                errors.push(GameError { frame: frame(), message, script, line });
             }
         }
     }
 
-    /// The tree may be gone, so this tells only of what has gathered.
+    /// Returns only what has been collected, without reading the tree, which is gone when the game quits.
     fn take_observation(&mut self) -> Observation {
         self.collect_events();
         let statuses = self.conditions.iter_mut().map(ConditionCheck::take_status).collect();
@@ -117,37 +116,43 @@ impl MonitoringHandler for Driver<'_> {
     fn start_monitor(&mut self, request: StartMonitorRequest) -> Result<Observation> {
         let tree = paths::scene_tree().ok_or_else(|| Error::node_not_found("/root", []))?;
         let viewport = tree.get_root().map(|root| root.get_visible_rect().size).unwrap_or_default();
-        let registry = NodeRegistry::of(&tree, request.player);
+        let registry = NodeRegistry::of(&tree, request.player.unwrap_or_default());
         let conditions = request.conditions.into_iter().map(ConditionCheck::new).collect();
-        let monitor = Monitor {
-            tree,
-            registry,
-            conditions,
-            down: Vec::new(),
-            seen: 0,
-            pending: None,
-            observation: Observation::default(),
-        };
+        let (held, observation) = Default::default();
+        let monitor = Monitor { tree, registry, conditions, held, last_frame: 0, pending: None, observation };
         let monitor = self.drive.monitor.insert(monitor);
         monitor.observe();
-        let actions = InputMap::singleton().get_actions().iter_shared().map(|action| action.to_string()).collect();
-        Ok(Observation { actions, viewport: viewport.to_array().into(), tick_rate: tick_rate(), ..monitor.report(0.0) })
+        let actions: Vec<_> = InputMap::singleton().get_actions().iter_shared().map(|it| it.to_string()).collect();
+        // Only the engine's own actions have a default value to revert to.
+        let default_of = |action: &String| ProjectSettings::singleton().property_get_revert(&format!("input/{action}"));
+        let built_in_actions = actions.iter().filter(|action| !default_of(action).is_nil()).cloned().collect();
+        let viewport = viewport.to_array().into();
+        Ok(Observation { actions, built_in_actions, viewport, tick_rate: tick_rate(), ..monitor.report(0.0) })
     }
 
     fn play_moves(&mut self, request: PlayMovesRequest, responder: Responder<Observation>) {
         let Some(monitor) = &mut self.drive.monitor else {
-            return responder.send(Err(Error::internal("The game has had no briefing.")));
+            return responder.send(Err(Error::internal("The monitor has not been started.")));
         };
+        if request.lists_movable_nodes {
+            let movable_nodes = registry::movable_nodes();
+            return responder.send(Ok(Observation { movable_nodes, ..Observation::default() }));
+        } else if !request.player.is_empty() {
+            monitor.registry.set_player(request.player);
+        }
         let ticks: u32 = request.steps.iter().map(|step| step.ticks).sum();
         if ticks == 0 {
             return responder.send(Ok(monitor.report(request.ground_scan_step)));
         }
-        match Schedule::of_input_steps(&request.steps, &mut monitor.down) {
+        match Schedule::of_input_steps(&request.steps, &mut monitor.held) {
             Ok(inputs) => self.drive.playback = Some(inputs),
             Err(error) => return responder.send(Err(error)),
         }
-        monitor.pending =
-            Some(PendingMoves { to: frame() + ticks as i32, ground_scan_step: request.ground_scan_step, responder });
+        monitor.pending = Some(PendingMoves {
+            last_frame: frame() + ticks as i32,
+            ground_scan_step: request.ground_scan_step,
+            responder,
+        });
         self.clock.begin_step();
     }
 }
@@ -167,17 +172,34 @@ impl Driver<'_> {
     }
 }
 
-/// One that is still in the game.
 fn node_in_tree(id: InstanceId) -> Option<Gd<Node>> {
     Gd::<Node>::try_from_instance_id(id).ok().filter(|node| node.is_inside_tree())
 }
 
-/// `None` for a node that has no place in a world.
+/// The global position of a Node2D or Node3D.
 fn position_of(node: &Gd<Node>) -> Option<Vector3> {
     match node.clone().try_cast::<Node2D>() {
         Ok(flat) => Some(to_3d(flat.get_global_position())),
         Err(node) => node.try_cast::<Node3D>().ok().map(|spatial| spatial.get_global_position()),
     }
+}
+
+fn is_a<const N: usize>(node: &Gd<Node>, classes: [&str; N]) -> bool {
+    classes.iter().any(|class| node.is_class(*class))
+}
+
+fn kind_of(node: &Gd<Node>) -> NodeKind {
+    let kinds = [
+        (["CharacterBody2D", "CharacterBody3D"], NodeKind::CharacterBody),
+        (["RigidBody2D", "RigidBody3D"], NodeKind::RigidBody),
+        (["Area2D", "Area3D"], NodeKind::Area),
+    ];
+    kinds.into_iter().find(|(classes, _)| is_a(node, *classes)).map_or(NodeKind::Other, |(_, kind)| kind)
+}
+
+/// The paths of a node's script and of the scripts that it extends.
+fn scripts_of(node: &Gd<Node>) -> impl Iterator<Item = String> + use<> {
+    successors(node.get_script(), |script| script.get_base_script()).map(|script| script.get_path().to_string())
 }
 
 fn to_3d(point: Vector2) -> Vector3 {

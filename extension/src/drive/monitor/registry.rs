@@ -1,4 +1,4 @@
-//! The nodes that matter to an explorer, as they come and go: the player, what it can touch, and what can be clicked.
+//! Keeps track of the player, the nodes that it can touch, and the nodes that can be clicked.
 
 use std::cell::RefCell;
 use std::mem::take;
@@ -7,19 +7,19 @@ use std::rc::Rc;
 use godot::classes::SceneTree;
 use godot::prelude::*;
 use rustc_hash::FxHashSet;
-use theatre_schema::Observation;
-use theatre_schema::observation::Landmark;
+use theatre_schema::observation::PlacedNode;
+use theatre_schema::{NodeKind, Observation, PlayerSelector};
 
-use super::player::{LEAST_LIKELIHOOD, Player, likelihood};
+use super::player::{Player, traits_of};
 use super::values::StateReader;
-use super::{node_in_tree, position_of};
+use super::{is_a, kind_of, node_in_tree, position_of};
 use crate::drive::places::{is_shown, point_of};
 use crate::paths::{self, descendants, path_of};
 
-const MOST_BUTTONS: usize = 200;
+const MAX_BUTTONS: usize = 200;
 const MAX_LANDMARKS: usize = 2000;
 
-/// What the engine's signals bring during a tick.
+/// What the engine's signals have reported during a tick.
 #[derive(Default)]
 struct Inbox {
     arrivals: Vec<InstanceId>,
@@ -30,20 +30,19 @@ struct Inbox {
 pub(super) struct NodeRegistry {
     inbox: Rc<RefCell<Inbox>>,
     known: FxHashSet<InstanceId>,
-    /// Empty if the player is to be worked out.
-    named_player: String,
-    /// Each with its likelihood.
-    candidates: Vec<(InstanceId, i32)>,
+    selector: PlayerSelector,
+    /// The nodes whose traits are in the selector's ranking, each with its index there.
+    candidates: Vec<(InstanceId, usize)>,
     player: Option<Player>,
     values: StateReader,
     clickable: Vec<InstanceId>,
     buttons: Vec<String>,
-    /// Those that have yet to be told of.
+    /// The landmarks that have not been reported yet.
     landmarks: Vec<InstanceId>,
 }
 
 impl NodeRegistry {
-    pub(super) fn of(tree: &Gd<SceneTree>, named_player: String) -> Self {
+    pub(super) fn of(tree: &Gd<SceneTree>, selector: PlayerSelector) -> Self {
         let arrivals = paths::root().as_ref().map_or(Vec::new(), descendants).iter().map(Gd::instance_id).collect();
         let inbox = Rc::new(RefCell::new(Inbox { arrivals, ..Inbox::default() }));
         let shared = inbox.clone();
@@ -52,7 +51,7 @@ impl NodeRegistry {
         };
         tree.clone().connect("node_added", &Callable::from_fn("Theatre", on_added));
         let (known, candidates, values, clickable, buttons, landmarks) = Default::default();
-        Self { inbox, known, named_player, candidates, player: None, values, clickable, buttons, landmarks }
+        Self { inbox, known, selector, candidates, player: None, values, clickable, buttons, landmarks }
     }
 
     pub(super) fn player(&self) -> Option<&Player> {
@@ -63,64 +62,67 @@ impl NodeRegistry {
         take(&mut self.inbox.borrow_mut().touched)
     }
 
-    /// Takes in the nodes of the last tick.
+    /// Registers the nodes that entered the tree in the last tick, and selects the player again if necessary.
     pub(super) fn register_new_nodes(&mut self) {
         let arrivals = take(&mut self.inbox.borrow_mut().arrivals);
         let (candidates, is_any) = (self.candidates.len(), !arrivals.is_empty());
         for node in arrivals.into_iter().filter_map(node_in_tree) {
-            if self.known.insert(node.instance_id()) && !is_theatres(&node) {
+            if self.known.insert(node.instance_id()) && !is_theatre_node(&node) {
                 self.register(node);
             }
         }
         let is_lost = self.player().is_none() && (is_any || self.player.is_some());
         if is_lost || self.candidates.len() > candidates {
-            self.choose_player();
+            self.select_player();
         }
     }
 
     fn register(&mut self, mut node: Gd<Node>) {
         let id = node.instance_id();
         self.values.register(&node);
-        if self.named_player.is_empty() {
-            self.candidates.extend(Some((id, likelihood(&node))).filter(|(_, points)| *points >= LEAST_LIKELIHOOD));
+        if !self.selector.ranking.is_empty() && is_movable(&node) {
+            let traits = traits_of(&node, &self.selector);
+            self.candidates.extend(self.selector.ranking.iter().position(|it| *it == traits).map(|rank| (id, rank)));
         }
         let takes_clicks = |signal: &str, method: &str| {
             node.has_signal(signal) && (node.has_method(method) || node.has_connections(signal))
         };
-        if ["BaseButton", "Slider", "TabBar", "ItemList"].iter().any(|class| node.is_class(*class))
+        if is_a(&node, ["BaseButton", "Slider", "TabBar", "ItemList"])
             || takes_clicks("gui_input", "_gui_input")
             || takes_clicks("input_event", "_input_event")
         {
             self.clickable.push(id);
         }
-        if (is_area(&node) || node.get_script().is_some()) && self.landmarks.len() < MAX_LANDMARKS {
+        let is_area = kind_of(&node) == NodeKind::Area;
+        if (is_area || node.get_script().is_some()) && self.landmarks.len() < MAX_LANDMARKS {
             self.landmarks.push(id);
         }
-        if is_area(&node) {
+        if is_area {
             for signal in ["body_entered", "area_entered"] {
                 let inbox = self.inbox.clone();
                 let on_entered = move |arguments: &[&Variant]| {
                     let other = arguments.first().and_then(|other| other.object_id()).and_then(node_in_tree);
-                    node_in_tree(id)
-                        .zip(other)
-                        .into_iter()
-                        .for_each(|(area, other)| inbox.borrow_mut().record_overlap(&area, &other));
+                    if let Some((area, other)) = node_in_tree(id).zip(other) {
+                        inbox.borrow_mut().record_overlap(&area, &other);
+                    }
                 };
                 node.connect(signal, &Callable::from_fn("Theatre", on_entered));
             }
         }
     }
 
-    /// Of equals, the earliest.
-    fn choose_player(&mut self) {
+    pub(super) fn set_player(&mut self, path: String) {
+        self.selector.paths.insert(0, path);
+        self.select_player();
+    }
+
+    fn select_player(&mut self) {
         self.candidates.retain(|(id, _)| id.lookup_validity());
-        let present = self.candidates.iter().rev().filter_map(|(id, points)| Some((node_in_tree(*id)?, points)));
-        let chosen = match self.named_player.as_str() {
-            "" => present.max_by_key(|(_, points)| **points).map(|(node, _)| node),
-            path => paths::look_up(path),
-        };
+        let present = self.candidates.iter().filter_map(|(id, rank)| Some((node_in_tree(*id)?, rank)));
+        let named = self.selector.paths.iter().find_map(|path| paths::look_up(path));
+        let chosen = named.or_else(|| present.min_by_key(|(_, rank)| **rank).map(|(node, _)| node));
         if chosen.as_ref() != self.player().map(|player| &player.node) || chosen.is_none() {
-            self.player = chosen.and_then(Player::of);
+            self.player = chosen.and_then(|node| Player::of(node, &self.selector));
             self.inbox.borrow_mut().player = self.player.as_ref().map(|player| player.node.instance_id());
         }
     }
@@ -132,7 +134,7 @@ impl NodeRegistry {
         self.values.report(observation);
         self.clickable.retain(|id| id.lookup_validity());
         let clickable = self.clickable.iter().filter_map(|id| node_in_tree(*id)).filter(can_be_clicked);
-        observation.buttons = clickable.take(MOST_BUTTONS).map(|node| path_of(&node)).collect();
+        observation.buttons = clickable.take(MAX_BUTTONS).map(|node| path_of(&node)).collect();
         observation.has_ui_changed |= observation.buttons != self.buttons;
         self.buttons.clone_from(&observation.buttons);
 
@@ -143,15 +145,8 @@ impl NodeRegistry {
                 && !node.is_ancestor_of(&player)
                 && node.is_class("Node2D") == player.is_class("Node2D")
         };
-        let describe = |node: Gd<Node>| {
-            Some(Landmark {
-                position: position_of(&node)?.to_array().into(),
-                is_area: is_area(&node),
-                path: path_of(&node),
-            })
-        };
         observation.landmarks =
-            self.landmarks.drain(..).filter_map(node_in_tree).filter(is_apart).filter_map(describe).collect();
+            self.landmarks.drain(..).filter_map(node_in_tree).filter(is_apart).filter_map(placed).collect();
     }
 }
 
@@ -170,11 +165,23 @@ fn is_part_of(whole: &Gd<Node>, node: &Gd<Node>) -> bool {
     whole == node || whole.is_ancestor_of(node)
 }
 
-fn is_area(node: &Gd<Node>) -> bool {
-    node.is_class("Area2D") || node.is_class("Area3D")
+pub(super) fn movable_nodes() -> Vec<PlacedNode> {
+    paths::root().iter().flat_map(descendants).filter(is_movable).filter_map(placed).collect()
 }
 
-fn is_theatres(node: &Gd<Node>) -> bool {
+/// Whether a node could be a player. A camera or a sound often follows the input, but is not one.
+fn is_movable(node: &Gd<Node>) -> bool {
+    (node.get_script().is_some() || kind_of(node) != NodeKind::Other)
+        && is_a(node, ["Node2D", "Node3D"])
+        && !is_a(node, ["Camera2D", "Camera3D", "AudioStreamPlayer2D", "AudioStreamPlayer3D"])
+}
+
+fn placed(node: Gd<Node>) -> Option<PlacedNode> {
+    let position = position_of(&node)?.to_array().into();
+    Some(PlacedNode { position, kind: kind_of(&node).into(), path: path_of(&node) })
+}
+
+fn is_theatre_node(node: &Gd<Node>) -> bool {
     paths::root().and_then(|root| root.get_node_or_null("StageRuntime")).is_some_and(|own| is_part_of(&own, node))
 }
 

@@ -1,4 +1,4 @@
-//! Script variables and labels, read so coarsely that a new value means a new state of the game.
+//! Reads script variables and labels. It rounds the values so coarsely that a new one means a new state of the game.
 
 use std::hash::{BuildHasher, Hash};
 use std::rc::Rc;
@@ -6,54 +6,68 @@ use std::rc::Rc;
 use godot::builtin::{AnyArray, AnyDictionary};
 use godot::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use theatre_schema::Observation;
-use theatre_schema::observation::{GameError, StateValue};
+use theatre_schema::observation::{NonFiniteValue, StateValue};
+use theatre_schema::{NodeKind, Observation};
 
-use super::{node_in_tree, position_of};
-use crate::api_usage::any_script_uses;
+use super::{is_a, kind_of, node_in_tree, position_of, scripts_of};
 use crate::capture::variables;
-use crate::clock::frame;
 use crate::drive::places::is_shown;
 use crate::paths::path_of;
 
-/// In a larger game, nodes take turns.
+/// One observation reads at most this many values. In a larger game, the nodes take turns.
 const READS_PER_OBSERVATION: usize = 400;
-/// Larger numbers count by their order of magnitude.
+/// Larger numbers, and fractions, are rounded to a power of two.
 const LARGEST_EXACT: f64 = 16.0;
 
 #[derive(Default)]
 pub(super) struct StateReader {
-    /// By script.
+    /// The names of each script's variables.
     names: FxHashMap<InstanceId, Rc<[StringName]>>,
     nodes: Vec<WatchedNode>,
     turn: usize,
-    /// Whether scripts use NAN, and INF, on purpose.
-    sentinels: [Option<bool>; 2],
 }
 
 struct WatchedNode {
     id: InstanceId,
-    /// Of its path. Numbered twins have the same.
+    /// A hash of the node's path. Spawned nodes whose generated names differ only in a number share a key.
     key: u64,
     names: Rc<[StringName]>,
-    values: Vec<Option<i64>>,
-    /// Of a label: its text, and that without its digits.
+    variables: Vec<Variable>,
+    /// For a label, the hashes of its text with and without the digits.
     text: Option<[i64; 2]>,
-    is_unsound: bool,
+    position: Variable,
+}
+
+/// What is remembered of a variable, so that only its changes are reported.
+#[derive(Clone, Default)]
+struct Variable {
+    value: Option<i64>,
+    /// These two are `None` until the variable has been read.
+    first: Option<Finiteness>,
+    last: Option<Finiteness>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Finiteness {
+    Finite,
+    Infinite,
+    Nan,
 }
 
 impl StateReader {
     pub(super) fn register(&mut self, node: &Gd<Node>) {
-        let is_label = ["Label", "RichTextLabel", "Label3D"].iter().any(|class| node.is_class(*class));
+        let is_label = is_a(node, ["Label", "RichTextLabel", "Label3D"]);
         let names = node.get_script().map(|mut script| {
             let listed = self.names.entry(script.instance_id());
             listed.or_insert_with(|| variables(&mut script, node).into_iter().map(|it| it.name).collect()).clone()
         });
-        if names.is_some() || is_label || node.is_class("CharacterBody2D") || node.is_class("CharacterBody3D") {
+        if names.is_some() || is_label || kind_of(node) == NodeKind::CharacterBody {
             let (names, path) = (names.unwrap_or_default(), path_of(node));
             let key = hash(if path.contains('@') { without_digits(&path) } else { path }) as u64;
-            let (values, text) = (vec![None; names.len()], is_label.then_some([hash(""); 2]));
-            self.nodes.push(WatchedNode { id: node.instance_id(), key, names, values, text, is_unsound: false });
+            let (variables, text) = (vec![Variable::default(); names.len()], is_label.then_some([hash(""); 2]));
+            // A position that starts out infinite is never intended.
+            let position = Variable { first: Some(Finiteness::Finite), ..Variable::default() };
+            self.nodes.push(WatchedNode { id: node.instance_id(), key, names, variables, text, position });
         }
     }
 
@@ -64,7 +78,7 @@ impl StateReader {
             self.turn = (self.turn + 1) % self.nodes.len();
             let watched = &mut self.nodes[self.turn];
             if let Some(node) = node_in_tree(watched.id) {
-                watched.read(&node, &mut self.sentinels, observation);
+                watched.read(&node, observation);
             }
             reads += watched.names.len() + 1;
             if reads > READS_PER_OBSERVATION {
@@ -75,21 +89,16 @@ impl StateReader {
 }
 
 impl WatchedNode {
-    fn read(&mut self, node: &Gd<Node>, sentinels: &mut [Option<bool>; 2], observation: &mut Observation) {
-        let mut flaw = position_of(node).filter(|place| !place.is_finite()).map(|_| "global_position".to_owned());
-        for ((name, known), place) in self.names.iter().zip(&mut self.values).zip(1..) {
+    fn read(&mut self, node: &Gd<Node>, observation: &mut Observation) {
+        for ((name, variable), index) in self.names.iter().zip(&mut self.variables).zip(1..) {
             let value = node.get(name);
-            let sum = sum_of(&value);
-            if !sum.is_finite() {
-                let (index, word) = if sum.is_nan() { (0, "NAN") } else { (1, "INF") };
-                if !*sentinels[index].get_or_insert_with(|| any_script_uses(&[word])) {
-                    flaw = Some(name.to_string());
-                }
-            }
-            if let Some(value) = coarse(&value).filter(|value| known.replace(*value) != Some(*value)) {
-                observation.values.push(StateValue { key: self.key.wrapping_add(place), value });
+            observation.non_finite.extend(variable.newly_non_finite(node, name, &value));
+            if let Some(value) = coarse(&value).filter(|value| variable.value.replace(*value) != Some(*value)) {
+                observation.values.push(StateValue { key: self.key.wrapping_add(index), value });
             }
         }
+        let position = position_of(node).unwrap_or_default().to_variant();
+        observation.non_finite.extend(self.position.newly_non_finite(node, "global_position", &position));
         if let Some(known) = &mut self.text {
             let text = if is_shown(node) { node.get("text").to_string() } else { String::new() };
             let value = hash(&text);
@@ -100,34 +109,36 @@ impl WatchedNode {
                 *known = [value, wording];
             }
         }
-        if let Some(name) = flaw.filter(|_| !std::mem::replace(&mut self.is_unsound, true)) {
-            observation.errors.push(unsound(node, &name));
-        }
     }
 }
 
-fn unsound(node: &Gd<Node>, name: &str) -> GameError {
-    let (value, path) = (node.get(name), path_of(node));
-    let read = format!("${}.{name}", serde_json::Value::from(path.as_str()));
-    let is_float = value.get_type() == VariantType::FLOAT;
-    let owner = if path == "." { "the scene's root" } else { &path };
-    GameError {
-        frame: frame(),
-        message: format!("`{name}` of {owner} is {}.", if sum_of(&value).is_nan() { "NaN" } else { "infinite" }),
-        script: node.get_script().map(|script| script.get_path().to_string()).unwrap_or_default(),
-        line: None,
-        finite_check: if is_float { format!("is_finite({read})") } else { format!("{read}.is_finite()") },
+impl Variable {
+    fn newly_non_finite(&mut self, node: &Gd<Node>, name: impl ToString, value: &Variant) -> Option<NonFiniteValue> {
+        let now = finiteness(value);
+        let is_initial = *self.first.get_or_insert(now) == now;
+        (self.last.replace(now) != Some(now) && now != Finiteness::Finite).then(|| NonFiniteValue {
+            path: path_of(node),
+            property: name.to_string(),
+            scripts: scripts_of(node).collect(),
+            is_nan: now == Finiteness::Nan,
+            is_vector: value.get_type() != VariantType::FLOAT,
+            is_initial,
+        })
     }
 }
 
-/// It is finite if all of the value's numbers are.
-fn sum_of(value: &Variant) -> f64 {
-    let sum = |parts: &[f32]| parts.iter().copied().map(f64::from).sum();
-    match value.get_type() {
+fn finiteness(value: &Variant) -> Finiteness {
+    let sum = |parts: &[f32]| parts.iter().map(|part| f64::from(part.abs())).sum();
+    let magnitude: f64 = match value.get_type() {
         VariantType::FLOAT => value.to(),
         VariantType::VECTOR2 => sum(&value.to::<Vector2>().to_array()),
         VariantType::VECTOR3 => sum(&value.to::<Vector3>().to_array()),
         _ => 0.0,
+    };
+    match magnitude {
+        _ if magnitude.is_nan() => Finiteness::Nan,
+        _ if magnitude.is_infinite() => Finiteness::Infinite,
+        _ => Finiteness::Finite,
     }
 }
 

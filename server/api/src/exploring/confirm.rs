@@ -1,4 +1,4 @@
-//! Writes a suspect as a scenario, and believes it only if that shows the same in a recorded game with no probes.
+//! Writes a finding as a scenario, and accepts it only if a recorded game without probes reproduces it.
 
 use std::fmt::Write;
 use std::fs;
@@ -16,7 +16,7 @@ use crate::replay::export::toml;
 use crate::replay::scenario::{SUFFIX, Scenario, ScenarioOutcome};
 use theatre_storage::files::replace_file;
 
-/// What is logged after a tick has the next one's number, and a click is let go a tick later.
+/// The scenario runs this many frames longer, because a late error or a click's release belongs to the next frame.
 const FRAMES_AFTER: i32 = 2;
 
 pub(super) struct Confirmer<'a> {
@@ -36,12 +36,14 @@ struct LoggedError {
 }
 
 impl<'a> Confirmer<'a> {
-    pub(super) fn of(games: &'a CallGames<'a>, clips: Clips<'a>, saved: &SavedExploration) -> Self {
-        let (setup, input_space) = (saved.exploration.setup.clone(), saved.exploration.input_space().clone());
+    pub(super) fn of(games: &'a CallGames<'a>, clips: Clips<'a>, saved: &SavedExploration, candidate: usize) -> Self {
+        let exploration = &saved.exploration;
+        let setup = Setup { player: exploration.player_of(candidate).into(), ..exploration.setup.clone() };
+        let input_space = exploration.input_space().clone();
         Self { games, clips, folder: saved.folder(), setup, input_space }
     }
 
-    /// With the frame in which it shows in the clip.
+    /// Returns the finding with its frame in the new clip, or `None` if the scenario did not reproduce it.
     pub(super) async fn confirm(
         &self,
         candidate: usize,
@@ -66,7 +68,7 @@ impl<'a> Confirmer<'a> {
     fn text(&self, finding: &Finding) -> String {
         let (Setup { scene, seed, player, .. }, route) = (&self.setup, finding.whole_route());
         let is_goal = finding.symptom.kind().is_none();
-        let purpose = if is_goal { "It passes while these inputs get there." } else { &finding.message };
+        let purpose = if is_goal { "It passes as long as these inputs reach the goal." } else { &finding.message };
         let mut text = format!(
             "# Found by `explore`. {}\n",
             purpose.lines().next().unwrap_or_default().replace(char::is_control, " ")
@@ -80,7 +82,7 @@ impl<'a> Confirmer<'a> {
             ("game_clock", json!(true), true),
             ("virtual_screen", json!(true), true),
             ("player", json!(player), !player.is_empty() && matches!(finding.symptom, Symptom::Touch(_))),
-            // They are findings of their own.
+            // Errors are reported as separate findings, so they must not fail this scenario.
             ("allow_errors", json!(true), finding.symptom != Symptom::Error),
         ];
         for (key, value, _) in settings.iter().filter(|(.., is_wanted)| *is_wanted) {

@@ -1,4 +1,4 @@
-//! The hidden games that an exploration plays.
+//! Starts and plays the hidden games of an exploration, and detects their crashes and hangs.
 
 use std::fs;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -12,7 +12,7 @@ use theatre_core::world::World;
 use theatre_explore::{Game, GameFailure, GameLauncher, Setup, SourceLine};
 use theatre_schema::launch::{Exploration, Mode, Scenario};
 use theatre_schema::{
-    Condition, ErrorCode, Launch, Observation, PlayMovesRequest, ProbePlan, RecorderReport, ReportRequest, Result,
+    ErrorCode, Launch, Observation, PlayMovesRequest, ProbePlan, RecorderReport, ReportRequest, Result,
     StartMonitorRequest, Terrain, TerrainRequest,
 };
 use theatre_storage::spool::SpoolDir;
@@ -25,7 +25,7 @@ use crate::probes::{Probes, read_program};
 use crate::replay::playback::Playback;
 use crate::sources::Sources;
 
-/// A frame that takes this long is suspected of never ending. Its scenario then waits as long as any step does.
+/// A frame that takes this long is treated as a hang. The run that confirms it waits for the full timeout.
 const SUSPICIOUS_FRAME: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(250);
 
@@ -44,19 +44,19 @@ pub(crate) struct GamePool<'a> {
 
 pub(crate) struct HiddenGame<'a> {
     playback: Playback<'a>,
-    /// Its requests tell the caller of no progress.
+    /// A second handle to the game, whose requests send no progress reports to the caller.
     game: GameHandle,
     program: Arc<Program>,
     allows_long_frames: Arc<AtomicBool>,
 }
 
 impl<'a> GamePool<'a> {
-    /// With a first game, which has shown which scripts take probes.
+    /// Runs a first game, to learn which scripts accept probes, and returns that game's first observation.
     pub(super) async fn open(
         games: &'a CallGames<'a>,
         setup: Setup,
-        conditions: Vec<Condition>,
-    ) -> Result<(Self, HiddenGame<'a>, Observation)> {
+        monitor: StartMonitorRequest,
+    ) -> Result<(Self, Observation)> {
         let project = games.project()?;
         let mut program = read_program(Sources::current(project.clone())).await?;
         let launch = |probes: Arc<Probes>| Playback::begin(games, exploration(&setup, &probes), Vec::new());
@@ -65,33 +65,27 @@ impl<'a> GamePool<'a> {
         let (playback, probes) = (run.outcome?, run.probes);
         let (program, (is_found, allows_long_frames)) = (Arc::new(program), Default::default());
         let pool = Self { games, setup, program, probes, deadline: None, is_found, allows_long_frames };
-        let (hidden, first_observation) = pool.start_monitor(playback, conditions).await?;
-        Ok((pool, hidden, first_observation))
+        let (hidden, first_observation) = pool.start_monitor(playback, monitor).await?;
+        hidden.end().await;
+        Ok((pool, first_observation))
     }
 
     async fn start_monitor(
         &self,
         playback: Playback<'a>,
-        conditions: Vec<Condition>,
+        monitor: StartMonitorRequest,
     ) -> Result<(HiddenGame<'a>, Observation)> {
         let game = GameHandle::new(Arc::clone(&playback.game), Arc::new(drop));
-        let first_observation = game.ask(StartMonitorRequest { player: self.setup.player.clone(), conditions }).await?;
-        Ok((
-            HiddenGame {
-                playback,
-                game,
-                program: self.program.clone(),
-                allows_long_frames: self.allows_long_frames.clone(),
-            },
-            first_observation,
-        ))
+        let first_observation = game.ask(monitor).await?;
+        let (program, allows_long_frames) = (self.program.clone(), self.allows_long_frames.clone());
+        Ok((HiddenGame { playback, game, program, allows_long_frames }, first_observation))
     }
 
-    /// The level as it is after a walk, for a map.
+    /// Plays some moves in a fresh game, and returns the level's nodes and terrain for a map.
     pub(crate) async fn survey(&self, moves: PlayMovesRequest, dimensions: i32) -> Result<(World, Terrain)> {
         let mode = Mode::Scenario(Scenario { game_clock: true, virtual_screen: true, ..Scenario::default() });
         let playback = Playback::begin(self.games, launch(&self.setup, mode), Vec::new()).await?;
-        let (hidden, _) = self.start_monitor(playback, Vec::new()).await?;
+        let (hidden, _) = self.start_monitor(playback, StartMonitorRequest::default()).await?;
         hidden.game.ask(moves).await?;
         let level = (hidden.game.survey(&mut []).await?, hidden.game.ask(TerrainRequest { dimensions }).await?);
         hidden.end().await;
@@ -130,9 +124,9 @@ fn exploration(setup: &Setup, probes: &Probes) -> Launch {
 impl<'a> GameLauncher for GamePool<'a> {
     type Game = HiddenGame<'a>;
 
-    async fn start(&self, conditions: Vec<Condition>) -> Result<(HiddenGame<'a>, Observation)> {
+    async fn start(&self, monitor: StartMonitorRequest) -> Result<(HiddenGame<'a>, Observation)> {
         let launch = exploration(&self.setup, &self.probes);
-        self.start_monitor(Playback::begin(self.games, launch, Vec::new()).await?, conditions).await
+        self.start_monitor(Playback::begin(self.games, launch, Vec::new()).await?, monitor).await
     }
 
     fn is_time_up(&self) -> bool {
@@ -145,7 +139,7 @@ impl<'a> GameLauncher for GamePool<'a> {
 }
 
 impl HiddenGame<'_> {
-    async fn stall(&self) -> RecorderReport {
+    async fn wait_for_stall(&self) -> RecorderReport {
         loop {
             tokio::time::sleep(POLL).await;
             if let Ok(report) = self.game.ask_within(ReportRequest {}, SUSPICIOUS_FRAME).await
@@ -179,21 +173,21 @@ impl Game for HiddenGame<'_> {
                 Ok(observation) => return Ok(observation),
                 Err(error) => error,
             },
-            report = self.stall() => return Err(self.hang(report).await),
+            report = self.wait_for_stall() => return Err(self.hang(report).await),
         };
         Err(match error.code() {
             ErrorCode::GameCrashed => GameFailure::Crash(self.crash_site()),
             ErrorCode::GameHung => {
                 self.hang(self.game.ask_within(ReportRequest {}, SUSPICIOUS_FRAME).await.unwrap_or_default()).await
             }
-            // It quit between two walks, or has removed an action that was pressed.
+            // The game quit between two requests, or it removed an action that the request presses.
             ErrorCode::GameExited => return Ok(Observation { has_quit: true, ..Observation::default() }),
             ErrorCode::InvalidArgument => return Ok(Observation { has_failed_input: true, ..Observation::default() }),
             _ => GameFailure::Internal(error),
         })
     }
 
-    /// Hundreds of these would crowd out the output and the spools of the user's own games.
+    /// Deletes the game's spool and output, because hundreds of them would displace those of the user's own games.
     async fn end(mut self) {
         let (project, id) = (&self.game.project, &self.game.run.id);
         if self.playback.end().await.is_ok() {

@@ -1,4 +1,4 @@
-//! One call's work on an exploration: outings and inquiries on every core, until the time or the ticks are spent.
+//! A campaign is one call of `explore`. It plays episodes and shrinks findings on every core until its budget is spent.
 
 mod confirm;
 mod game_pool;
@@ -6,6 +6,7 @@ mod saved;
 
 use std::collections::HashSet;
 use std::num::NonZero;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
@@ -13,11 +14,11 @@ use futures_util::StreamExt;
 use futures_util::future::{BoxFuture, FutureExt};
 use futures_util::stream::{FuturesOrdered, FuturesUnordered};
 use theatre_explore::{
-    Candidate, Confirmation, EpisodeReport, Exploration, Finding, Game, InputSpace, Objective, Outcome, Search, Setup,
-    Status, Symptom,
+    Candidate, Confirmation, EpisodeReport, Exploration, Finding, InputSpace, Objective, Outcome, ProjectFacts, Search,
+    Setup, Status, Symptom, check_names,
 };
-use theatre_schema::observation::ConditionStatus;
-use theatre_schema::{Error, ErrorCode, Observation, Result};
+use theatre_gdscript::Index;
+use theatre_schema::{Error, ErrorCode, Result, StartMonitorRequest};
 use theatre_storage::store::{Folder, Store};
 
 use self::confirm::Confirmer;
@@ -26,17 +27,18 @@ use self::saved::SavedExploration;
 use crate::call_games::CallGames;
 use crate::clips::Clips;
 use crate::configuration::Configuration;
+use crate::sources::Sources;
 use crate::work::{Progress, blocking};
 
-const USUAL_SECONDS: f64 = 60.0;
-const SECONDS_FOR_TICKS: f64 = 3600.0;
-/// With a budget of ticks, so many pieces of work are under way whatever the machine, so that the result is the same.
-const FIXED_WIDTH: usize = 4;
+const DEFAULT_SECONDS: f64 = 60.0;
+const SECONDS_WITH_TICKS: f64 = 3600.0;
+/// With a budget in ticks, this many jobs run at once on any machine, so that the result is the same everywhere.
+const FIXED_CONCURRENCY: usize = 4;
 const SAVE_PERIOD: Duration = Duration::from_secs(10);
 /// How long after the time limit a fault may still be confirmed. That takes a recorded run, which lasts 20 s for a
 /// hang, and many minutes in a game with tens of thousands of nodes.
 const OVERTIME: Duration = Duration::from_secs(45);
-/// For the benchmark.
+/// The benchmark sets this variable to get its baseline of random input.
 const RANDOM_ONLY: &str = "THEATRE_EXPLORE_AT_RANDOM";
 
 /// The services that an exploration uses.
@@ -48,7 +50,7 @@ pub(crate) struct Services<'a> {
     pub(crate) progress: &'a Progress,
 }
 
-/// What every action takes.
+/// The parameters that all actions of `explore` share.
 pub(crate) struct Options {
     pub(crate) player: String,
     pub(crate) input_actions: Vec<String>,
@@ -63,23 +65,23 @@ pub(crate) struct Campaign<'a> {
     pub(crate) saved: SavedExploration,
     pub(crate) pool: GamePool<'a>,
     pub(crate) search: Search,
-    /// For each lookout, why it has never been possible to look.
+    /// For each condition, the error that has so far prevented every game from evaluating it.
     pub(crate) errors: Vec<Option<Error>>,
     pub(crate) notes: Vec<String>,
 }
 
-enum Done {
+enum JobResult {
     Episode(EpisodeReport),
     Shrink(usize, Option<(Finding, Confirmation)>),
-    /// An inquiry ran out of time, and its case stays open.
+    /// The time ran out before a finding was confirmed, so it stays open.
     Unfinished,
 }
 
-/// Work under way. In order, a result waits for all that began before it.
+/// The running jobs. When the queue is ordered, results are taken in the order in which their jobs began.
 struct JobQueue<'a> {
     is_ordered: bool,
-    ordered: FuturesOrdered<BoxFuture<'a, Result<Done>>>,
-    unordered: FuturesUnordered<BoxFuture<'a, Result<Done>>>,
+    ordered: FuturesOrdered<BoxFuture<'a, Result<JobResult>>>,
+    unordered: FuturesUnordered<BoxFuture<'a, Result<JobResult>>>,
 }
 
 impl<'a> Campaign<'a> {
@@ -87,44 +89,39 @@ impl<'a> Campaign<'a> {
         let Services { games, clips, configuration, .. } = services;
         let project = games.project()?;
         if !configuration.settings()?.dashcam.enabled && objective != Objective::Map {
-            return Err(Error::new(
-                ErrorCode::Unavailable,
-                "What `explore` finds comes as clips, and recording is off.",
-            )
-            .suggest("Set `enabled = true` under [dashcam] in stage.toml."));
+            return Err(Error::new(ErrorCode::Unavailable, "`explore` needs recording for its clips, but it is off.")
+                .suggest("Set `enabled = true` under [dashcam] in stage.toml."));
         }
         let (folder, earlier) = saved::open(&project, &options.explore_id).await?;
         let setup = options.setup(earlier.as_ref())?;
-        let search = Search::new(objective, options.ticks.is_some(), env::var_os(RANDOM_ONLY).is_some());
-        let (mut pool, first_game, first_observation) =
-            GamePool::open(games, setup.clone(), search.conditions()).await?;
-        first_game.end().await;
         let reading = move || {
-            let store = Store::of(&project.state);
-            let (digest, listing) = store.keep(Folder::Project, &project.root).map_err(Error::io(&project.root))?;
-            Ok((digest, store.read_code(&listing)))
+            let kept = Store::of(&project.state).keep(Folder::Project, &project.root);
+            let (digest, _) = kept.map_err(Error::io(&project.root))?;
+            let files = Sources::current(project).game_files();
+            let index = Index::new(files.iter().cloned());
+            Ok((digest, Arc::new(ProjectFacts::of(&index)), index, files))
         };
-        let (digest, code) = blocking(reading).await?;
-        check_names(&search, &setup, &first_observation, &code)?;
-        let scripts =
-            code.iter().filter(|(path, _)| !path.starts_with("addons/stage/") && !path.starts_with("addons/director/"));
-        let input_space =
-            InputSpace::of(&first_observation, scripts.map(|(_, text)| text.as_str()), &setup.input_actions)?;
+        let (digest, facts, index, files) = blocking(reading).await?;
+        let (counts_ticks, is_random) = (options.ticks.is_some(), env::var_os(RANDOM_ONLY).is_some());
+        let search = Search::new(objective, setup.player.clone(), facts.clone(), counts_ticks, is_random);
+        let monitor =
+            StartMonitorRequest { player: Some(facts.player_selector(&setup.player)), conditions: search.conditions() };
+        let (mut pool, first) = GamePool::open(games, setup.clone(), monitor).await?;
+        check_names(&search, &first, &index, &files)?;
+        let input_space = InputSpace::of(&first, &facts, &setup.input_actions)?;
 
         let mut notes = Vec::new();
         let mut exploration = match earlier {
             Some(earlier) if earlier.code == digest => earlier,
             Some(earlier) => {
-                notes.push(
-                    "The project has changed, so it was explored afresh, and earlier findings were tried again.".into(),
-                );
+                notes.push("The project has changed, so Theatre started over and retried the earlier findings.".into());
                 earlier.after_edit(digest, input_space)
             }
             None => Exploration::new(setup, digest, input_space),
         };
         exploration.forget_goal();
         let library = clips.library()?;
-        // One whose clip has been deleted gets a new one, and one that time cut short is shrunk further.
+        // A finding is reopened if its clip has been deleted, or if the time ran out while it was being shrunk.
         for candidate in exploration.candidates.iter_mut().filter(|candidate| search.covers(candidate)) {
             if let Status::Confirmed(confirmation) = &candidate.status
                 && (!confirmation.is_shrunk || library.find(&confirmation.clip_id).is_err())
@@ -133,61 +130,55 @@ impl<'a> Campaign<'a> {
             }
         }
         let seconds =
-            options.seconds.unwrap_or(if options.ticks.is_some() { SECONDS_FOR_TICKS } else { USUAL_SECONDS });
+            options.seconds.unwrap_or(if options.ticks.is_some() { SECONDS_WITH_TICKS } else { DEFAULT_SECONDS });
         pool.set_time_limit(Duration::from_secs_f64(seconds));
-        let errors = first_observation.statuses.into_iter().map(|status| status.error).collect();
+        let errors = first.statuses.into_iter().map(|status| status.error).collect();
         let mut campaign = Self { saved: SavedExploration::of(folder, exploration)?, pool, search, errors, notes };
         campaign.work(services, options.ticks).await?;
         Ok(campaign)
     }
 
+    /// The findings of the kind that this call looks for.
+    pub(crate) fn candidates(&self) -> impl Iterator<Item = &Candidate> {
+        self.saved.exploration.candidates.iter().filter(|candidate| self.search.covers(candidate))
+    }
+
     async fn work(&mut self, services: Services<'a>, mut ticks_left: Option<u32>) -> Result<()> {
         let Self { saved, pool, search, errors, notes } = self;
         let (pool, is_ordered) = (&*pool, ticks_left.is_some());
-        let width = if is_ordered { FIXED_WIDTH } else { thread::available_parallelism().map_or(2, NonZero::get) };
+        let concurrency =
+            if is_ordered { FIXED_CONCURRENCY } else { thread::available_parallelism().map_or(2, NonZero::get) };
         let mut jobs = JobQueue { is_ordered, ordered: FuturesOrdered::new(), unordered: FuturesUnordered::new() };
         let (mut in_progress, mut saved_at) = (HashSet::new(), Instant::now());
         loop {
-            let is_reached = |candidate: &Candidate| {
-                search.covers(candidate)
-                    && candidate.finding.symptom.kind().is_none()
-                    && !matches!(candidate.status, Status::Unrepeatable)
-            };
-            let is_reached = saved.exploration.candidates.iter().any(is_reached);
+            let mut goals = saved.exploration.candidates.iter().filter(|it| search.covers(it) && !it.is_fault());
+            let is_reached = goals.any(|goal| !matches!(goal.status, Status::Unrepeatable));
             pool.set_found(is_reached && !is_ordered);
-            while jobs.ordered.len() + jobs.unordered.len() < width {
-                let confirmer = Confirmer::of(services.games, services.clips, saved);
-                let exploration = &mut saved.exploration;
-                let is_due = |(number, candidate): &(usize, &Candidate)| {
-                    matches!(candidate.status, Status::Open)
-                        && search.covers(candidate)
-                        && !in_progress.contains(number)
+            while jobs.ordered.len() + jobs.unordered.len() < concurrency {
+                let exploration = &saved.exploration;
+                let is_due = |(number, it): &(usize, &Candidate)| {
+                    it.is_open() && search.covers(it) && !in_progress.contains(number)
                 };
-                let job = if let Some((number, _)) = exploration.candidates.iter().enumerate().find(is_due) {
+                let job = if let Some((number, candidate)) = exploration.candidates.iter().enumerate().find(is_due) {
                     in_progress.insert(number);
+                    let confirmer = Confirmer::of(services.games, services.clips, saved, number);
                     let shrink_job = exploration.shrink_job(number, search);
-                    let is_fault = exploration.candidates[number].finding.symptom.kind().is_some();
                     let shrinking = async move {
-                        Ok(Done::Shrink(
-                            number,
-                            match shrink_job.run(pool).await? {
-                                Outcome::Repeats { finding, is_shrunk } => {
-                                    confirmer.confirm(number, *finding, is_shrunk).await?
-                                }
-                                Outcome::Unrepeatable => None,
-                            },
-                        ))
+                        let Outcome::Repeats { finding, is_shrunk } = shrink_job.run(pool).await? else {
+                            return Ok(JobResult::Shrink(number, None));
+                        };
+                        Ok(JobResult::Shrink(number, confirmer.confirm(number, *finding, is_shrunk).await?))
                     };
-                    match pool.deadline().filter(|_| is_fault) {
+                    match pool.deadline().filter(|_| candidate.is_fault()) {
                         Some(deadline) => tokio::time::timeout_at((deadline + OVERTIME).into(), shrinking)
-                            .map(|done| done.unwrap_or(Ok(Done::Unfinished)))
+                            .map(|done| done.unwrap_or(Ok(JobResult::Unfinished)))
                             .boxed(),
                         None => shrinking.boxed(),
                     }
                 } else if !is_reached && ticks_left != Some(0) && !pool.is_late() {
-                    let (episode, ticks) = exploration.next_episode(search, ticks_left.unwrap_or(u32::MAX));
+                    let (episode, ticks) = saved.exploration.next_episode(search, ticks_left.unwrap_or(u32::MAX));
                     ticks_left = ticks_left.map(|left| left - ticks);
-                    async move { episode.play(pool).await.map(Done::Episode) }.boxed()
+                    async move { episode.play(pool).await.map(JobResult::Episode) }.boxed()
                 } else {
                     break;
                 };
@@ -196,17 +187,15 @@ impl<'a> Campaign<'a> {
             let done = if jobs.is_ordered { jobs.ordered.next().await } else { jobs.unordered.next().await };
             let exploration = &mut saved.exploration;
             match done.transpose()? {
-                Some(Done::Episode(report)) => {
-                    errors
-                        .iter_mut()
-                        .zip(report.evaluated())
-                        .filter(|(_, has_looked)| *has_looked)
-                        .for_each(|(it, _)| *it = None);
+                Some(JobResult::Episode(report)) => {
+                    for (error, was_evaluated) in errors.iter_mut().zip(report.evaluated()) {
+                        error.take_if(|_| was_evaluated);
+                    }
                     let unused = exploration.absorb(report);
                     ticks_left = ticks_left.map(|left| left + unused);
                 }
-                Some(Done::Shrink(number, confirmed)) => {
-                    // It was a long load.
+                Some(JobResult::Shrink(number, confirmed)) => {
+                    // An unconfirmed hang was only a slow frame, such as a load, so later games wait for those.
                     if confirmed.is_none() && exploration.candidates[number].finding.symptom == Symptom::Hang {
                         pool.allow_long_frames();
                     }
@@ -214,7 +203,7 @@ impl<'a> Campaign<'a> {
                     exploration.close(number, confirmed);
                     saved.save()?;
                 }
-                Some(Done::Unfinished) => {}
+                Some(JobResult::Unfinished) => {}
                 None => break,
             }
             if saved_at.elapsed() > SAVE_PERIOD {
@@ -224,7 +213,7 @@ impl<'a> Campaign<'a> {
             (services.progress)(progress(saved, search));
         }
         if is_ordered && pool.is_late() {
-            notes.push("The time limit came before the work was done, so this result may not repeat.".into());
+            notes.push("The time limit came before the ticks were used up, so this result may not repeat.".into());
         }
         saved.save()
     }
@@ -244,43 +233,13 @@ impl Options {
             ("input_actions", !input_actions.is_empty() && input_actions != setup.input_actions),
         ];
         match differences.into_iter().find(|(_, differs)| *differs) {
-            Some((name, _)) => Err(Error::invalid(format!("`{name}` is not what that exploration began with."))
-                .suggest("Leave it out, or leave out `explore_id`.")),
+            Some((name, _)) => {
+                Err(Error::invalid(format!("`{name}` differs from the value that this exploration began with."))
+                    .suggest("Leave it out, or leave out `explore_id`."))
+            }
             None => Ok(setup.clone()),
         }
     }
-}
-
-/// Refuses at once what no later scene can make right. A node may yet come if the project's text has its name.
-fn check_names(
-    search: &Search,
-    setup: &Setup,
-    first_observation: &Observation,
-    code: &[(String, String)],
-) -> Result<()> {
-    let is_written = |path: &str| {
-        let name = path.rsplit('/').next().unwrap_or_default().trim_start_matches(['$', '%']);
-        code.iter().any(|(_, text)| text.contains(name.trim_end_matches(|it: char| it.is_ascii_digit())))
-    };
-    if !setup.player.is_empty() && first_observation.player.is_none() && !is_written(&setup.player) {
-        return Err(
-            Error::node_not_found(&setup.player, []).suggest("Give the path of a Node2D or a Node3D as `player`.")
-        );
-    }
-    let may_move_on = code.iter().any(|(_, text)| text.contains("change_scene"));
-    for (symptom, ConditionStatus { error, missing_member, .. }) in
-        search.symptoms().iter().zip(&first_observation.statuses)
-    {
-        let is_hopeless = |error: &&Error| match symptom {
-            Symptom::Touch(node) => !is_written(node),
-            _ => match missing_member {
-                Some(member) => member.is_empty() || !may_move_on || !is_written(member),
-                None => !error.missing_node.is_empty() && !is_written(&error.missing_node),
-            },
-        };
-        error.as_ref().filter(is_hopeless).cloned().map_or(Ok(()), Err)?;
-    }
-    Ok(())
 }
 
 fn progress(saved: &SavedExploration, search: &Search) -> String {

@@ -1,4 +1,4 @@
-//! An exploration's folder, `.theatre/explore/<id>/`: its state, and the scenarios of its findings.
+//! Saves an exploration in `.theatre/explore/<id>/`, which holds its state and the scenarios of its findings.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -16,23 +16,23 @@ const STATE: &str = "state.json";
 const LOCK: &str = "lock";
 const LATEST: &str = "latest";
 const KEPT: usize = 20;
-/// A call that has just been cancelled may need this long to let go.
+/// How long to wait for the lock, which a call that was just cancelled may still hold.
 const LOCK_WAIT: Duration = Duration::from_secs(10);
 
-/// A folder, which is made only when there is something to keep in it.
+/// The folder of a new exploration is created only after the call's arguments have been accepted.
 pub(super) struct ExplorationFolder {
     id: String,
     folder: PathBuf,
     lock: Option<File>,
 }
 
-/// It is saved when it is dropped too, as by a call that is cancelled.
+/// An exploration and its folder. Dropping it saves it, so that a cancelled call keeps its work.
 pub(crate) struct SavedExploration {
     location: ExplorationFolder,
     pub(crate) exploration: Exploration,
 }
 
-/// With no id, a new one.
+/// Opens the exploration with this id. If the id is empty, it deletes the oldest ones and names a new folder.
 pub(super) async fn open(project: &Project, typed: &str) -> Result<(ExplorationFolder, Option<Exploration>)> {
     let (all, typed) = (project.state_folder(FOLDER)?, typed.trim());
     let known = newest_first(&all);
@@ -46,7 +46,7 @@ pub(super) async fn open(project: &Project, typed: &str) -> Result<(ExplorationF
         let newest: Vec<_> = known.iter().take(3).map(id_of).collect();
         Error::new(ErrorCode::FileNotFound, format!("There is no exploration `{typed}`.")).suggest(match newest[..] {
             [] => "Leave out `explore_id`.".into(),
-            _ => format!("The newest of the {KEPT} that are kept: {}.", newest.join(", ")),
+            _ => format!("Theatre keeps the last {KEPT}, and the newest are: {}.", newest.join(", ")),
         })
     })?;
     let began = Instant::now();
@@ -72,8 +72,7 @@ fn newest_first(all: &Path) -> Vec<PathBuf> {
 fn lock(folder: &Path) -> Result<File> {
     let file = File::create(folder.join(LOCK)).map_err(Error::io(folder))?;
     file.try_lock().map_err(|_| {
-        Error::new(ErrorCode::Conflict, "Another call is going on with that exploration.")
-            .suggest("Wait for it to end.")
+        Error::new(ErrorCode::Conflict, "Another call is using that exploration.").suggest("Wait for it to end.")
     })?;
     Ok(file)
 }
@@ -85,7 +84,7 @@ impl SavedExploration {
             location.lock = Some(lock(&location.folder)?);
         }
         let saved = Self { location, exploration };
-        // From now on it is the latest.
+        // Saving at once makes this the exploration that `latest` refers to.
         saved.save().map(|()| saved)
     }
 
@@ -93,7 +92,7 @@ impl SavedExploration {
         &self.location.id
     }
 
-    /// Relative to the project.
+    /// The folder's path, relative to the project.
     pub(super) fn folder(&self) -> String {
         format!(".theatre/{FOLDER}/{}", self.id())
     }

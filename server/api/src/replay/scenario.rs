@@ -10,6 +10,8 @@ use serde_json::{Map, Value};
 use theatre_clips::{Reader, Table, sql};
 use theatre_core::catalog::Invocation;
 use theatre_core::json;
+use theatre_explore::ProjectFacts;
+use theatre_gdscript::Index;
 use theatre_schema::condition::Test;
 use theatre_schema::launch::{self, Mode, Permission, ProbeFiles};
 use theatre_schema::observation::ConditionStatus;
@@ -30,6 +32,8 @@ use crate::call_games::CallGames;
 use crate::clips::{Clips, read};
 use crate::games::window_size;
 use crate::project::Project;
+use crate::sources::Sources;
+use crate::work::blocking;
 
 pub(crate) const SUFFIX: &str = ".scenario.toml";
 /// A launched game has run its first tick before it can be given input.
@@ -165,6 +169,10 @@ impl Scenario {
         let mut playback = Playback::begin(games, launch, self.timed_inputs).await?;
         let conditions: Vec<_> = assertions.iter().filter_map(Assertion::condition).collect();
         let is_watched = !conditions.is_empty();
+        let needs_player = assertions.iter().any(|assertion| assertion.reaches.is_some());
+        let sources = Sources::current(games.project()?);
+        let select = move || Ok(ProjectFacts::of(&Index::new(sources.game_files())).player_selector(&player));
+        let player = if needs_player { Some(blocking(select).await?) } else { None };
         playback.game.ask_if(Some(StartMonitorRequest { player, conditions }).filter(|_| is_watched)).await?;
         let clip_id = playback.record(clips, &self.name, 1, frames.get() as i32).await?;
         let ending = playback.ending.as_ref().map(Error::code);

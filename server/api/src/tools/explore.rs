@@ -22,7 +22,7 @@ pub(super) struct Handler<'a> {
     pub(super) services: Services<'a>,
 }
 
-/// The three requests have these fields alike.
+/// Copies the fields that the three requests have in common.
 macro_rules! options {
     ($request:ident) => {
         Options {
@@ -41,7 +41,7 @@ impl ExploreTool for Handler<'_> {
     async fn reach(&self, request: ExploreReachRequest) -> Result<ExploredWay> {
         let (objective, wanted) = match (request.goal.trim(), request.node.trim()) {
             (goal, "") if !goal.is_empty() => (Objective::Goal(goal.into()), format!("make `{goal}` true")),
-            ("", node) if !node.is_empty() => (Objective::Node(node.into()), format!("get to `{node}`")),
+            ("", node) if !node.is_empty() => (Objective::Node(node.into()), format!("reach `{node}`")),
             _ => return Err(Error::invalid("`reach` takes `goal` or `node`.").suggest("Give one of the two.")),
         };
         let campaign = Campaign::run(self.services, options!(request), objective).await?;
@@ -51,7 +51,7 @@ impl ExploreTool for Handler<'_> {
                 0 => format!("It takes no input to {wanted}, in frame {frame}."),
                 _ => format!("It takes {} to {wanted}, in frame {frame}.", counted(inputs as usize, "input")),
             };
-            let (summary, clip_id, scenario) = (summary(&campaign, verdict), clip_id.clone(), scenario.clone());
+            let (summary, clip_id, scenario) = (Some(summary(&campaign, verdict)), clip_id.clone(), scenario.clone());
             let (frame, inputs) = (Some(frame), Some(inputs));
             return Ok(ExploredWay { summary, reached: true, frame, inputs, clip_id, scenario, nearest: None });
         }
@@ -64,12 +64,13 @@ impl ExploreTool for Handler<'_> {
                 .collect(),
             distance: *distance,
         });
-        let how_near = nearest.as_ref().map_or(String::new(), |it| format!(" The nearest was {:.2} off.", it.distance));
+        let how_near =
+            nearest.as_ref().map_or(String::new(), |it| format!(" The closest attempt missed by {:.2}.", it.distance));
         let verdict = format!(
-            "{}No inputs were found that {wanted}, which does not show that there are none.{how_near} Give `explore_id` to go on.",
+            "{}No inputs were found that {wanted}, which does not show that there are none.{how_near} Pass `explore_id` to continue.",
             untested(&campaign)
         );
-        Ok(ExploredWay { summary: summary(&campaign, verdict), nearest, ..ExploredWay::default() })
+        Ok(ExploredWay { summary: Some(summary(&campaign, verdict)), nearest, ..ExploredWay::default() })
     }
 
     async fn faults(&self, request: ExploreFaultsRequest) -> Result<ExploredFaults> {
@@ -90,14 +91,14 @@ impl ExploreTool for Handler<'_> {
             0 => "No fault was found, which does not show that there is none.".into(),
             count => format!("{} found. Ask `explain` or `trace` about a finding's clip.", counted(count, "fault")),
         };
-        let excused = match self.services.games.blocked_calls().iter().map(|call| call.errors.len()).sum() {
+        let excluded = match self.services.games.blocked_calls().iter().map(|call| call.errors.len()).sum() {
             0 => String::new(),
-            count => format!(" Not counted: {} after a blocked call, listed in `outside`.", counted(count, "error")),
+            count => {
+                format!(" This leaves out {} that followed a blocked call. See `outside`.", counted(count, "error"))
+            }
         };
-        Ok(ExploredFaults {
-            summary: summary(&campaign, untested(&campaign) + &unconfirmed(&campaign) + &verdict + &excused),
-            findings,
-        })
+        let verdict = untested(&campaign) + &unconfirmed(&campaign) + &verdict + &excluded;
+        Ok(ExploredFaults { summary: Some(summary(&campaign, verdict)), findings })
     }
 
     async fn map(&self, request: ExploreMapRequest) -> Result<ExploredMap> {
@@ -112,7 +113,7 @@ impl ExploreTool for Handler<'_> {
         let unrun = never_run(&campaign.pool.program, |site| exploration.sites().contains(&site));
         let never_run: Vec<_> = unrun.into_iter().map(|(script, lines)| Unrun { script, lines }).collect();
         let verdict = format!(
-            "The player stood in {} of {}. Never touched: {}. With lines that never ran: {}. More time may get further.",
+            "The player stood in {} in {}, and never touched {}. Some lines never ran in {}. A longer search may get further.",
             counted(exploration.places(), "place"),
             counted(scene_maps.len(), "scene"),
             counted(untouched.len(), "area"),
@@ -126,35 +127,30 @@ impl ExploreTool for Handler<'_> {
         }
         let mut summary = summary(&campaign, verdict);
         let not_probed = campaign.pool.program.not_probed().into_iter().take(5);
-        summary
-            .iter_mut()
-            .for_each(|it| it.notes.extend(not_probed.clone().map(|script| format!("Not counted: {script}"))));
-        Ok(ExploredMap { summary, untouched, never_run, image })
+        summary.notes.extend(not_probed.map(|script| format!("Coverage was not measured for {script}")));
+        Ok(ExploredMap { summary: Some(summary), untouched, never_run, image })
     }
 }
 
 fn confirmed<'a>(campaign: &'a Campaign) -> impl Iterator<Item = (&'a Finding, &'a Confirmation)> {
-    let candidates = campaign.saved.exploration.candidates.iter().filter(|candidate| campaign.search.covers(candidate));
-    candidates.filter_map(|candidate| match &candidate.status {
+    campaign.candidates().filter_map(|candidate| match &candidate.status {
         Status::Confirmed(confirmation) => Some((&candidate.finding, confirmation)),
         _ => None,
     })
 }
 
-/// Comes first in a verdict, which would else seem to be about these expressions too.
+/// Names the conditions that could never be evaluated. It comes first, so that the verdict does not seem to cover them.
 fn untested(campaign: &Campaign) -> String {
-    // An earlier call may have got further than this one.
+    // A condition that an earlier call has met is not listed, even if this call did not get as far.
     let is_unfound = |symptom: &Symptom| confirmed(campaign).all(|(finding, _)| finding.symptom != *symptom);
     let errors = campaign.errors.iter().zip(campaign.search.symptoms());
     let errors = errors.filter_map(|(error, symptom)| error.as_ref().filter(|_| is_unfound(&symptom)));
     errors.map(|it| format!("One condition could never be tested: {} {} ", it.message, it.suggestion)).collect()
 }
 
-/// Names the first of the faults that were seen, and that there was no time to confirm.
+/// Names the first of the faults that there was no time to confirm.
 fn unconfirmed(campaign: &Campaign) -> String {
-    let is_open =
-        |candidate: &&Candidate| campaign.search.covers(candidate) && matches!(candidate.status, Status::Open);
-    let open: Vec<_> = campaign.saved.exploration.candidates.iter().filter(is_open).collect();
+    let open: Vec<_> = campaign.candidates().filter(|candidate| candidate.is_open()).collect();
     open.first().map_or(String::new(), |Candidate { finding, .. }| {
         let place = finding.line.map_or(String::new(), |line| format!(" at {}:{line}", finding.script));
         let message: String = finding.message.chars().take(MESSAGE_CHARS).collect();
@@ -165,38 +161,27 @@ fn unconfirmed(campaign: &Campaign) -> String {
     })
 }
 
-fn summary(campaign: &Campaign, verdict: String) -> Option<ExploreSummary> {
+fn summary(campaign: &Campaign, verdict: String) -> ExploreSummary {
     let exploration = &campaign.saved.exploration;
     let mut notes = [campaign.notes.clone(), exploration.notes()].concat();
-    let count = |is_meant: &dyn Fn(&Candidate) -> bool| {
-        exploration.candidates.iter().filter(|candidate| is_meant(candidate)).count()
-    };
-    if let count @ 1.. =
-        count(&|candidate| campaign.search.covers(candidate) && matches!(candidate.status, Status::Unrepeatable))
-    {
-        notes.push(format!("Left out, since a fresh start did not repeat it: {}.", counted(count, "sighting")));
+    if let count @ 1.. = campaign.candidates().filter(|it| matches!(it.status, Status::Unrepeatable)).count() {
+        notes.push(format!("Theatre left out {} that a fresh game did not repeat.", counted(count, "result")));
     }
-    if let count @ 1.. =
-        count(&|candidate| candidate.finding.symptom.kind().is_some() && matches!(candidate.status, Status::Open))
-    {
-        notes.push(format!(
-            "Seen on the way: {}. `faults` with this `explore_id` looks into it.",
-            counted(count, "possible fault")
-        ));
+    if let count @ 1.. = exploration.candidates.iter().filter(|it| it.is_fault() && it.is_open()).count() {
+        let faults = counted(count, "possible fault");
+        notes.push(format!("Theatre has not confirmed {faults}. To do that, call `faults` with this `explore_id`."));
     }
     if confirmed(campaign).any(|(_, confirmation)| !confirmation.is_shrunk) {
-        notes.push(
-            "Time ran out while inputs were being shrunk. Going on with `explore_id` shrinks them further.".into(),
-        );
+        notes.push("Time ran out while the inputs were being shrunk. Pass `explore_id` to continue.".into());
     }
-    Some(ExploreSummary {
+    ExploreSummary {
         verdict,
         explore_id: campaign.saved.id().into(),
         ticks_run: exploration.ticks_run,
         places: exploration.places() as u32,
         player: exploration.scene_maps().into_iter().next().map(|scene_map| scene_map.player).unwrap_or_default(),
         notes,
-    })
+    }
 }
 
 fn counted(count: usize, noun: &str) -> String {

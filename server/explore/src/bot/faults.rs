@@ -1,7 +1,7 @@
 //! Detects faults during an episode.
 
 use glam::Vec3;
-use serde_json::Value;
+use theatre_core::causes::{Attempt, ESCAPE_SECONDS, FALL_SECONDS, FailedMove, Fall, RESCUE_SECONDS};
 use theatre_schema::observation::GameError;
 
 use super::{Bot, EpisodeEnd, Played};
@@ -10,13 +10,10 @@ use crate::launcher::GameLauncher;
 use crate::level::Level;
 use crate::random::between;
 use crate::route::{Held, Move, Route, indices_of};
+use crate::value_faults::node_expression;
 
-/// In seconds: a fall that is watched, and one that has gone on too long.
-const SUSPICIOUS_FALL: f32 = 2.0;
-const ENDLESS_FALL: f32 = 10.0;
-/// After `LONG_STAY` seconds in one spot, the bot tries to escape for `ESCAPE_SECONDS`.
+/// The bot tries to escape once the player has stayed in one spot for this many seconds.
 const LONG_STAY: f32 = 12.0;
-const ESCAPE_SECONDS: f32 = 60.0;
 /// A player that ranges over more cells than this is not stuck.
 const WIDEST_TRAP: f32 = 12.0;
 const MAX_PLACES_IN_A_TRAP: usize = 24;
@@ -35,17 +32,9 @@ impl<S: GameLauncher> Bot<'_, S> {
         }
     }
 
-    /// Whether what was sought has been found.
-    pub(super) fn check_observation(&mut self, errors: Vec<GameError>) -> bool {
-        // One value that is no number soon makes others so.
-        let first_nan = errors.iter().position(|error| !error.finite_check.is_empty()).filter(|_| !self.has_seen_nan);
-        self.has_seen_nan |= first_nan.is_some();
-        for (index, GameError { frame, message, script, line, finite_check }) in errors.into_iter().enumerate() {
-            let symptom = match finite_check.as_str() {
-                "" if !self.has_seen_nan || line.is_some() => Symptom::Error,
-                _ if first_nan == Some(index) => Symptom::NotANumber(finite_check),
-                _ => continue,
-            };
+    /// Records these faults and the conditions that have been met, and returns whether the goal has been reached.
+    pub(super) fn record_findings(&mut self, faults: Vec<(Symptom, GameError)>) -> bool {
+        for (symptom, GameError { frame, message, script, line }) in faults {
             self.add_finding(Finding { script, line, ..self.finding(symptom, message, frame) });
         }
         let mut is_done = false;
@@ -53,10 +42,9 @@ impl<S: GameLauncher> Bot<'_, S> {
         for (symptom, frame) in self.episode.search.symptoms().into_iter().zip(frames) {
             let Some(frame) = frame else { continue };
             is_done |= symptom.kind().is_none();
-            let message = if let Symptom::BrokenInvariant(text) = &symptom {
-                format!("`{text}` turns false.")
-            } else {
-                String::new()
+            let message = match &symptom {
+                Symptom::BrokenInvariant(text) => format!("The invariant `{text}` became false."),
+                _ => String::new(),
             };
             if !self.episode.known.iter().chain(&self.report.findings).any(|known| known.symptom == symptom) {
                 self.add_finding(self.finding(symptom, message, frame));
@@ -69,7 +57,7 @@ impl<S: GameLauncher> Bot<'_, S> {
     pub(super) async fn check_fall(&mut self) -> Played {
         let falling = |bot: &Self| bot.level_and_player().map_or(0, |(_, body)| body.ticks_falling);
         let ticks = falling(self);
-        if ticks < self.ticks(SUSPICIOUS_FALL) {
+        if ticks < self.ticks(FALL_SECONDS) {
             return Ok(());
         }
         let (began, watched_from) = (self.state.frame - ticks as i32, self.state.frame);
@@ -78,28 +66,31 @@ impl<S: GameLauncher> Bot<'_, S> {
         let Some((level, body)) = self.level_and_player() else { return Ok(()) };
         let past = |frame: i32| body.past.iter().find(|(then, _)| *then >= frame).map_or(body.position, |(_, at)| *at);
         let (edge, beyond) = (format_point(level, past(began)), past(began + self.ticks(0.3) as i32));
-        let mut depth = 0.0;
-        while self.seconds_since(began) < ENDLESS_FALL {
+        let lowest_ground = level.graph.places.iter().map(|place| place.at[1]).fold(past(began).y, f32::min);
+        let mut limit = 0.0;
+        while self.seconds_since(began) < RESCUE_SECONDS {
             self.hold(0, 0.5).await?;
             let Some((level, body)) = self.level_and_player().filter(|(_, body)| body.ticks_falling > ticks) else {
                 return Ok(());
             };
             if self.state.ui_changed_at > watched_from {
                 return Ok(());
-            } else if is_known && self.seconds_since(began) > 2.0 * SUSPICIOUS_FALL {
+            } else if is_known && self.seconds_since(began) > 2.0 * FALL_SECONDS {
                 return Err(EpisodeEnd(None));
-            } else if self.seconds_since(began) < ENDLESS_FALL * 0.9 {
-                depth = level.in_world(body.position).y.round();
+            } else if self.seconds_since(began) < RESCUE_SECONDS * 0.9 {
+                limit = level.in_world(body.position).y.round();
             }
         }
         let Some((level, body)) = self.level_and_player() else { return Ok(()) };
+        let (depth, dimensions) = ((lowest_ground - body.position.y) * level.cell, if level.is_2d { 2 } else { 3 });
+        let fall = Fall { seconds: self.seconds_since(began), depth, dimensions };
+        if !fall.is_out_of_the_world() {
+            return Ok(());
+        }
         let sign = if level.is_2d { '<' } else { '>' };
-        finding.symptom = Symptom::Fall(format!("{}.global_position.y {sign} {depth}", node(&body.path)));
-        finding.message = format!(
-            "{} falls from {edge} for {ENDLESS_FALL} s and more, and the game does nothing about it.",
-            body.path
-        );
-        finding.tail = Route(vec![Move::holding(0, self.ticks(ENDLESS_FALL))]);
+        finding.symptom = Symptom::Fall(format!("{}.global_position.y {sign} {limit}", node_expression(&body.path)));
+        finding.message = format!("{} It fell from {edge}, and the game did not react.", fall.evidence(&body.path));
+        finding.tail = Route(vec![Move::holding(0, self.ticks(RESCUE_SECONDS))]);
         (finding.frame, finding.at) = (self.state.frame, Some(beyond.into()));
         self.add_finding(finding);
         Err(EpisodeEnd(None))
@@ -141,10 +132,8 @@ impl<S: GameLauncher> Bot<'_, S> {
         let entered = body.past.iter().rfind(is_outside).map_or(0, |(frame, _)| *frame);
         // If the game hid the player or changed its text, this is probably an intended ending.
         if body.is_active && entered > 0 && self.state.ui_changed_at < entered - self.ticks(1.0) as i32 {
-            let message = format!(
-                "{path} gets to {}, and {ESCAPE_SECONDS} s of trying every input did not get it away.",
-                format_point(level, body.position)
-            );
+            let attempt = Attempt::EveryInput { place: &format_point(level, body.position) };
+            let message = FailedMove { seconds: self.seconds_since(began), attempt }.evidence(&path);
             let symptom =
                 Symptom::Trap { escape_check: escape_check(level, &path, corners), corners: corners.map(Into::into) };
             let tail = self.escape_route(level);
@@ -207,10 +196,6 @@ fn widened([least, most]: [Vec3; 2], point: Vec3) -> [Vec3; 2] {
     [least.min(point), most.max(point)]
 }
 
-fn node(path: &str) -> String {
-    format!("${}", Value::from(path))
-}
-
 fn format_point(level: &Level, point: Vec3) -> String {
     let Vec3 { x, y, z } = level.in_world(point);
     if level.is_2d { format!("({x:.0}, {y:.0})") } else { format!("({x:.1}, {y:.1}, {z:.1})") }
@@ -224,6 +209,6 @@ fn escape_check(level: &Level, path: &str, corners: [Vec3; 2]) -> String {
         true => format!("Vector2({x:.0}, {y:.0})"),
         false => format!("Vector3({x:.1}, {y:.1}, {z:.1})"),
     });
-    let (player, class) = (node(path), if level.is_2d { "Rect2" } else { "AABB" });
+    let (player, class) = (node_expression(path), if level.is_2d { "Rect2" } else { "AABB" });
     format!("{player} == null or get_tree().paused or not {class}({least}, {size}).has_point({player}.global_position)")
 }

@@ -4,12 +4,15 @@ mod effective_inputs;
 mod faults;
 mod interaction;
 mod navigation;
+mod player_search;
 mod steering;
+
+use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use glam::Vec3;
 use theatre_schema::observation::ConditionStatus;
-use theatre_schema::{Error, Observation, PlayMovesRequest, Result};
+use theatre_schema::{Condition, Error, Observation, PlayMovesRequest, Result, StartMonitorRequest};
 
 pub(crate) use self::effective_inputs::EffectiveInput;
 use crate::finding::{Finding, Symptom};
@@ -22,6 +25,7 @@ use crate::model::{GameModel, ModelUpdate};
 use crate::random::best;
 use crate::route::{Held, Move, Route};
 use crate::search::{Objective, Search};
+use crate::value_faults;
 
 /// A return route is sent in parts of this many ticks, so that the bot can stop at the time limit.
 const RETURN_PART: u32 = 2000;
@@ -40,6 +44,7 @@ pub struct Episode {
     pub(crate) ticks: u32,
 }
 
+#[derive(Default)]
 pub struct EpisodeReport {
     pub(crate) number: u64,
     pub(crate) allowed_ticks: u32,
@@ -67,6 +72,8 @@ pub(crate) struct Bot<'a, S: GameLauncher> {
     /// The last frame in which the player was known not to be stuck.
     free_at: i32,
     has_seen_nan: bool,
+    /// The scenes in which this episode has searched for a player.
+    searched_scenes: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -80,6 +87,12 @@ enum Tactic {
 }
 
 impl Episode {
+    pub(crate) fn monitor(&self, conditions: Vec<Condition>) -> StartMonitorRequest {
+        let mut player = self.search.facts.player_selector(&self.search.player);
+        player.paths.extend(self.model.players.iter().cloned());
+        StartMonitorRequest { player: Some(player), conditions }
+    }
+
     pub async fn play<S: GameLauncher>(self, launcher: &S) -> Result<EpisodeReport> {
         let mut bot = Bot::start(launcher, self).await?;
         let ending = bot.explore().await;
@@ -89,20 +102,21 @@ impl Episode {
 
 impl<'a, S: GameLauncher> Bot<'a, S> {
     pub(crate) async fn start(launcher: &'a S, episode: Episode) -> Result<Self> {
-        let (game, first) = launcher.start(episode.search.conditions()).await?;
-        let (route, updates, findings, statuses) = Default::default();
-        let report = EpisodeReport {
-            number: episode.number,
-            allowed_ticks: episode.ticks,
-            ticks: 0,
-            route,
-            updates,
-            findings,
-            statuses,
+        let (game, first) = launcher.start(episode.monitor(episode.search.conditions())).await?;
+        let report = EpisodeReport { number: episode.number, allowed_ticks: episode.ticks, ..EpisodeReport::default() };
+        let (rng, (state, free_at, has_seen_nan, searched_scenes)) = (Rng::with_seed(episode.seed), Default::default());
+        let mut bot = Self {
+            launcher,
+            game,
+            episode,
+            rng,
+            state,
+            report,
+            target_value: 1.0,
+            free_at,
+            has_seen_nan,
+            searched_scenes,
         };
-        let (rng, state) = (Rng::with_seed(episode.seed), GameState::default());
-        let mut bot =
-            Self { launcher, game, episode, rng, state, report, target_value: 1.0, free_at: 0, has_seen_nan: false };
         // A call that is blocked during start-up is noted, but must not end every episode.
         for call in &first.blocked_calls {
             bot.learn(ModelUpdate::Ended(Some(call.clone())));
@@ -114,7 +128,7 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
     /// Ends the game. It also returns the episode, whose model now includes what the bot has learnt.
     pub(crate) async fn finish(self, ending: Played) -> Result<(EpisodeReport, Episode)> {
         self.game.end().await;
-        ending.err().and_then(|over| over.0).map_or(Ok((self.report, self.episode)), Err)
+        ending.err().and_then(|end| end.0).map_or(Ok((self.report, self.episode)), Err)
     }
 
     /// Steers the player straight to a point, and there repeats the last moves of a route.
@@ -134,16 +148,10 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
     }
 
     async fn explore(&mut self) -> Played {
+        use Tactic::*;
         self.play_return_route().await?;
-        let mut spent = [
-            Tactic::ExploreGround,
-            Tactic::ApproachGoal,
-            Tactic::VisitLandmark,
-            Tactic::AdvanceVariable,
-            Tactic::RandomInput,
-            Tactic::RepeatInput,
-        ]
-        .map(|it| (it, 0.0));
+        let mut spent =
+            [ExploreGround, ApproachGoal, VisitLandmark, AdvanceVariable, RandomInput, RepeatInput].map(|it| (it, 0.0));
         // A random head start makes episodes begin with different tactics.
         spent.iter_mut().for_each(|(_, seconds)| *seconds = self.rng.f32());
         loop {
@@ -151,6 +159,7 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
                 self.play_randomly().await?;
                 continue;
             }
+            self.search_for_player().await?;
             self.check_fall().await?;
             self.check_stuck().await?;
             if self.leave_pause().await? || self.try_control().await? {
@@ -159,12 +168,12 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
             let due = spent.iter().map(|(tactic, seconds)| self.share(*tactic) / (0.5 + seconds));
             let (index, began) = (best(due.enumerate()).map_or(0, |(index, _)| index), self.state.frame);
             match spent[index].0 {
-                Tactic::ExploreGround => self.explore_ground().await?,
-                Tactic::ApproachGoal => self.approach_goal().await?,
-                Tactic::VisitLandmark => self.visit_landmark().await?,
-                Tactic::AdvanceVariable => self.advance_variable().await?,
-                Tactic::RandomInput => self.play_randomly().await?,
-                Tactic::RepeatInput => self.repeat_input().await?,
+                ExploreGround => self.explore_ground().await?,
+                ApproachGoal => self.approach_goal().await?,
+                VisitLandmark => self.visit_landmark().await?,
+                AdvanceVariable => self.advance_variable().await?,
+                RandomInput => self.play_randomly().await?,
+                RepeatInput => self.repeat_input().await?,
             }
             if self.state.frame == began {
                 self.play_randomly().await?;
@@ -239,15 +248,17 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
         }
         self.report.route.0.extend_from_slice(moves);
         self.report.ticks += moves.iter().map(|step| step.ticks).sum::<u32>();
-        let steps = moves.iter().map(|step| step.to_step(&self.episode.input_space.controls)).collect();
-        let (symptom, message, origin, frame) = match self.game.play(PlayMovesRequest { steps, ground_scan_step }).await
-        {
+        let request =
+            PlayMovesRequest { ground_scan_step, ..Route(moves.into()).request(&self.episode.input_space.controls) };
+        let (symptom, message, origin, frame) = match self.game.play(request).await {
             Ok(observation) => return Ok(observation),
             Err(GameFailure::Internal(error)) => return Err(EpisodeEnd(Some(error))),
             Err(GameFailure::Crash(origin)) => {
-                (Symptom::Crash, "The game crashes.", origin, self.report.route.last_frame())
+                (Symptom::Crash, "The game crashed.", origin, self.report.route.last_frame())
             }
-            Err(GameFailure::Hang(origin, frame)) => (Symptom::Hang, "The game hangs.", origin, frame),
+            Err(GameFailure::Hang(origin, frame)) => {
+                (Symptom::Hang, "The game hung, because one frame never ended.", origin, frame)
+            }
         };
         let mut finding = self.finding(symptom, message.into(), frame);
         finding.locate(&origin);
@@ -264,7 +275,8 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
 
     fn absorb(&mut self, steered: SteeredMove, observation: Observation) -> Played {
         let exit = observation.blocked_calls.first().cloned().or(observation.has_quit.then(|| "quit".into()));
-        let (errors, has_failed_input) = (observation.errors.clone(), observation.has_failed_input);
+        let faults = value_faults::judge(&observation, &self.episode.search.facts, &mut self.has_seen_nan);
+        let has_failed_input = observation.has_failed_input;
         let had_body =
             self.state.body.is_some() && observation.player.is_some() && observation.scene == self.state.scene;
         self.report.statuses.clone_from(&observation.statuses);
@@ -272,7 +284,7 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
         if has_failed_input {
             return Err(EpisodeEnd(None));
         }
-        let is_done = self.check_observation(errors);
+        let is_done = self.record_findings(faults);
         if exit.is_some() {
             self.learn(ModelUpdate::Ended(exit));
             return Err(EpisodeEnd(None));
