@@ -4,6 +4,7 @@ mod anomalies;
 mod causes;
 mod conduct;
 mod moments;
+mod names;
 mod reported;
 mod scenes;
 mod stories;

@@ -86,8 +86,11 @@ fn a_contact_that_has_ended_is_not_told_as_one_that_lasts() {
         let question = json!({"question": "collision", "node": "Player", "other": "Floor", "at_frame": at_frame});
         agent.call("explain", question)["verdict"].take()
     };
-    assert_eq!(verdict(20), "They meet as they should, and have since frame 15.");
-    assert_eq!(verdict(40), "Nothing in their set-up keeps them apart. They met at frame 15, and parted at 31.");
+    assert_eq!(verdict(20), "Player and Floor collide as they should, and have touched since frame 15.");
+    assert_eq!(
+        verdict(40),
+        "Nothing in their set-up keeps Player and Floor apart. They touched at frame 15, and parted at frame 31."
+    );
 }
 
 #[test]

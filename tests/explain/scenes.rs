@@ -82,7 +82,10 @@ fn a_fix_names_the_scene_that_holds_the_value_live_and_in_a_clip() {
     agent.call("game", json!({"action": "restart"}));
     agent.step(5);
     for coin in ["Plain", "Spawned", "Odd"] {
-        assert_eq!(ask(coin, None)["verdict"], "They meet as they should, and have since frame 2.", "{coin}");
+        assert_eq!(
+            ask(coin, None)["verdict"],
+            format!("Player and {coin} collide as they should, and have touched since frame 2.")
+        );
     }
     assert_eq!(causes(&ask("Spoilt", None)), ["layer_mismatch"]);
 }

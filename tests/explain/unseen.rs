@@ -52,7 +52,7 @@ fn a_run_is_explained_by_the_code_that_it_ran() {
 #[test]
 fn an_action_whose_name_is_worked_out_is_not_called_unread() {
     let answer = launched(&asking_for("\"ju\" + \"mp\"")).call("explain", json!({"question": "input", "name": "jump"}));
-    let verdict = "`jump` was pressed at frame 2. What reads it is not known. res://main.gd:3 asks about an action whose name it works out.";
+    let verdict = "`jump` was pressed at frame 2. What reads it is not known. res://main.gd:3 reads an action whose name is computed at run time.";
     assert_eq!(answer["verdict"], verdict);
 }
 

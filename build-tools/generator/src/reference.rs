@@ -40,7 +40,7 @@ impl<'a> SharedTypes<'a> {
 
 pub(crate) fn index(schema: &Schema) -> String {
     let mut page = format!(
-        "{HEADER}# Reference\n\n[Shared types](types.md) · [Clip tables](tables.md)\n\n## Tools\n\n| Tool | Actions |\n|---|---|\n"
+        "{HEADER}# Reference\n\n[Shared types](types.md) · [Clip tables](tables.md) · [Causes](causes.md)\n\n## Tools\n\n| Tool | Actions |\n|---|---|\n"
     );
     for tool in &schema.tools {
         let actions = tool.actions.iter().filter(|_| !tool.selector.is_empty());

@@ -6,6 +6,9 @@ use anyhow::{Result, ensure};
 use theatre_fetch::files;
 use theatre_generator::{OUTPUT_FOLDERS, committed_outputs, undescribed_fields};
 
+/// A test of `server/core` generates this page, because its source is the catalogue of causes and not the schema.
+const CAUSES_PAGE: &str = "docs/reference/causes.md";
+
 pub(crate) fn run(check: bool) -> Result<()> {
     let root = crate::root();
     let outputs = committed_outputs(&root)?;
@@ -15,7 +18,7 @@ pub(crate) fn run(check: bool) -> Result<()> {
         for orphan in present
             .iter()
             .map(|file| std::path::Path::new(folder).join(file))
-            .filter(|file| !outputs.contains_key(file))
+            .filter(|file| !outputs.contains_key(file) && file != std::path::Path::new(CAUSES_PAGE))
         {
             if !check {
                 fs::remove_file(root.join(&orphan))?;

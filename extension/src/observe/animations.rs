@@ -9,7 +9,7 @@ use theatre_schema::{Property, Variant as Value};
 use super::fact;
 use crate::paths;
 
-/// `animations` has each by its name, with whether it `loops`, its `seconds` and the tracks that are `astray`.
+/// `animations` has each by its name, with whether it `loops`, its `seconds` and its `broken_tracks`.
 pub(super) fn facts(node: &Gd<Node>) -> Vec<Property> {
     if let Ok(mixer) = node.clone().try_cast::<AnimationMixer>() {
         let names = mixer.get_animation_list();
@@ -35,19 +35,19 @@ fn of_mixer(mixer: &Gd<AnimationMixer>, name: &GString) -> Option<Property> {
     let animation = mixer.get_animation(&StringName::from(name))?;
     let root = mixer.get_node_or_null(&mixer.get_root_node());
     let tracks = (0..animation.get_track_count()).map(|track| animation.track_get_path(track).to_string());
-    let is_astray = |path: &String| {
+    let is_broken = |path: &String| {
         let node = path.split(':').next().unwrap_or_default();
         root.as_ref().is_none_or(|root| !node.is_empty() && !root.has_node(node))
     };
     let loops = animation.get_loop_mode() != LoopMode::NONE;
-    Some(described(name, loops, animation.get_length().into(), tracks.filter(is_astray).take(3).collect()))
+    Some(described(name, loops, animation.get_length().into(), tracks.filter(is_broken).take(3).collect()))
 }
 
-fn described(name: &GString, loops: bool, seconds: f64, astray: Vec<String>) -> Property {
+fn described(name: &GString, loops: bool, seconds: f64, broken_tracks: Vec<String>) -> Property {
     let facts = [
         Property::new("loops", Value::boolean(loops)),
         Property::new("seconds", Kind::Real(seconds)),
-        Property::new("astray", Value::list(astray.into_iter().map(Value::text))),
+        Property::new("broken_tracks", Value::list(broken_tracks.into_iter().map(Value::text))),
     ];
     Property::new(name.to_string(), Value::map(facts))
 }

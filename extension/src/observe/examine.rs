@@ -1,4 +1,4 @@
-//! The facts about a node that `explain` needs beyond those of a survey.
+//! Reads the facts about a node that `explain` needs and that a survey leaves out.
 
 use godot::classes::{
     BaseMaterial3D, Camera3D, CanvasItem, ClassDb, Control, Input, MeshInstance3D, Node3D, VisualInstance3D,
@@ -10,11 +10,10 @@ use theatre_schema::examined::Facts;
 use theatre_schema::{ExamineRequest, Examined, NavigateRequest, Navigated, Property, Result, SweepRequest, Swept};
 
 use super::{Observer, animations, by_instance_id, fact, inspect, screen_size, space};
-use crate::api_usage::script_uses;
 use crate::capture::{shape, tile_layers};
 use crate::paths;
 
-/// Each is read from whichever class has it.
+/// Each property is read from the nodes whose engine class has it.
 const PROPERTIES: [&str; 37] = [
     "visible",
     "process_mode",
@@ -55,17 +54,7 @@ const PROPERTIES: [&str; 37] = [
     "reverb_bus_enabled",
 ];
 
-/// A script that calls one of these asks an area for its overlaps, and so needs none of its signals.
-const OVERLAP_QUERIES: [&str; 6] = [
-    "get_overlapping_areas",
-    "get_overlapping_bodies",
-    "has_overlapping_areas",
-    "has_overlapping_bodies",
-    "overlaps_area",
-    "overlaps_body",
-];
-
-const OF_VIEWPORT: [&str; 3] = ["canvas_cull_mask", "gui_disable_input", "physics_object_picking"];
+const VIEWPORT_PROPERTIES: [&str; 3] = ["canvas_cull_mask", "gui_disable_input", "physics_object_picking"];
 
 impl ExaminingHandler for Observer<'_> {
     fn examine(&mut self, request: ExamineRequest) -> Result<Examined> {
@@ -84,7 +73,7 @@ impl ExaminingHandler for Observer<'_> {
 
 fn examine(node: &Gd<Node>) -> Vec<Property> {
     let class = StringName::from(&node.get_class());
-    // A script's variable or getter of the same name is not the engine's, and is left alone.
+    // A script's variable or getter of the same name is not read, because it is not the engine's.
     let is_builtin = |name: &&&str| !ClassDb::singleton().class_get_property_getter(&class, **name).is_empty();
     let mut facts: Vec<_> = PROPERTIES.iter().filter(is_builtin).map(|name| fact(name, node.get(*name))).collect();
     let connected: PackedStringArray = inspect::connections(node).iter().map(|it| GString::from(&it.signal)).collect();
@@ -99,12 +88,12 @@ fn examine(node: &Gd<Node>) -> Vec<Property> {
     facts.extend([
         fact("connected", connected),
         fact("callbacks", callbacks),
-        fact("asks_for_overlaps", node.get_script().is_some_and(|script| script_uses(&script, &OVERLAP_QUERIES))),
         fact("can_process", node.can_process()),
         fact("mouse_mode", Input::singleton().get_mouse_mode().ord()),
     ]);
-    facts
-        .extend(node.get_viewport().iter().flat_map(|viewport| OF_VIEWPORT.map(|name| fact(name, viewport.get(name)))));
+    facts.extend(
+        node.get_viewport().iter().flat_map(|viewport| VIEWPORT_PROPERTIES.map(|name| fact(name, viewport.get(name)))),
+    );
     let signals: PackedStringArray = node.get_signal_list().iter_shared().map(|it| it.at("name").stringify()).collect();
     facts.push(Property::new("signals", encode(&signals.to_variant(), Limits::FULL)));
     facts.extend(physics(node));

@@ -4,6 +4,7 @@ pub mod budget;
 pub mod catalog;
 pub mod causes;
 pub mod changes;
+pub mod data_flow;
 pub mod explain;
 pub mod history;
 pub mod inspection;

@@ -19,7 +19,7 @@ use crate::work::Progress;
 
 /// A main thread that has not finished a frame for this long counts as stuck. A long step keeps finishing frames, but
 /// one frame that loads a level can take many seconds.
-const HUNG_AFTER: Duration = Duration::from_secs(20);
+const HUNG_AFTER: Duration = Duration::from_secs(theatre_core::causes::HANG_SECONDS as u64);
 const BREAKPOINT_AFTER: Duration = Duration::from_millis(1500);
 const WATCH_PERIOD: Duration = Duration::from_millis(500);
 const RECORDER_DEADLINE: Duration = Duration::from_secs(10);

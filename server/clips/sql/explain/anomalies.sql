@@ -1,5 +1,6 @@
--- What is odd in a clip. Stored in every clip. Each macro gives `frame`, `node_id` and `path`, and what
--- it has of `other`, `amount`, `extent` and `seconds`. Thresholds are in metres, of which a 2D one is 50 pixels.
+-- The anomalies of bodies and frames. These macros are stored in every clip. Each returns `frame`, `node_id` and `path`,
+-- and some of `other`, `amount`, `extent` and `seconds`. Distances are in metres, and `metre` converts them to pixels in
+-- 2D. A name in braces after a dollar sign is a threshold from `server/core/src/causes/definitions.rs`.
 
 -- A row for each change of a body or area, with how far it moved in that tick.
 CREATE MACRO body_steps() AS TABLE
@@ -18,25 +19,41 @@ FROM (
     WINDOW own AS (PARTITION BY node_id ORDER BY frame)
 );
 
--- `other` is what is not a number. Infinity in a variable is usually meant, and does not count.
-CREATE MACRO anomaly_nan() AS TABLE
+-- NaN or infinity if a row of `properties` holds such a number, and otherwise NULL. JSON has these numbers as text.
+CREATE MACRO non_finite_of(as_number, as_json, type_name) AS CASE
+    WHEN NOT isfinite(as_number) THEN as_number
+    WHEN as_json::VARCHAR ILIKE '[%"nan"%' AND type_name IS DISTINCT FROM 'PackedStringArray' THEN 'nan'::DOUBLE
+    WHEN type_name IN ('Vector2', 'Vector3') AND as_json::VARCHAR ILIKE '%inf%' THEN 'inf'::DOUBLE
+END;
+
+-- The property `other` became `amount`, which is NaN or infinite. A variable that starts at infinity does not count.
+-- `intended` lists the variables in which scripts store such a value on purpose, as in ['res://a.gd:best=INF'].
+CREATE MACRO anomaly_nan(intended := NULL) AS TABLE
 WITH
-    lost AS (
-        SELECT node_id, min(frame) AS frame, arg_min(CASE WHEN isfinite(x + y + z) THEN 'velocity' ELSE 'position' END, frame) AS other
+    in_motion AS (
+        SELECT node_id, min(frame) AS frame, arg_min(CASE WHEN isfinite(x + y + z) THEN 'velocity' ELSE 'position' END, frame) AS other,
+            arg_min(x + y + z + velocity.x + velocity.y + velocity.z, frame) AS amount
         FROM transforms WHERE NOT isfinite(x + y + z + velocity.x + velocity.y + velocity.z) GROUP BY node_id
     ),
-    spoilt AS (
-        SELECT node_id, min(frame) AS frame, name AS other
-        FROM properties WHERE isnan(number) OR json::VARCHAR ILIKE '[%"nan"%' GROUP BY node_id, name
+    non_finite AS (
+        SELECT node_id, min(frame) AS frame, name, non_finite_of(number, json, value_type) AS amount
+        FROM properties WHERE amount IS NOT NULL GROUP BY node_id, name, amount
+    ),
+    in_properties AS (
+        SELECT node_id, min(f.frame), f.name, arg_min(amount, f.frame) FROM non_finite f JOIN nodes n USING (node_id)
+        WHERE NOT coalesce(list_contains(intended::VARCHAR[], n.script || ':' || f.name || if(isnan(amount), '=NAN', '=INF')), false)
+            AND (isnan(amount) OR list_contains(n.variables, f.name)
+                AND EXISTS (FROM properties p WHERE p.node_id = f.node_id AND p.name = f.name AND p.frame < f.frame))
+        GROUP BY node_id, f.name
     )
-SELECT f.frame, node_id, n.path, f.other
-FROM (FROM lost UNION ALL FROM spoilt) f JOIN nodes n USING (node_id)
-WHERE NOT EXISTS (FROM lost up WHERE up.node_id = n.parent_id AND up.frame <= f.frame);
+SELECT f.frame, node_id, n.path, f.other, f.amount
+FROM (FROM in_motion UNION ALL FROM in_properties) f JOIN nodes n USING (node_id)
+WHERE NOT EXISTS (FROM in_motion up WHERE up.node_id = n.parent_id AND up.frame <= f.frame);
 
--- It moved `amount` in one tick, through `other`, which is `extent` thick.
+-- The node moved `amount` in one tick, through `other`, which is `extent` thick.
 CREATE MACRO anomaly_tunnelling() AS TABLE FROM crossings(NULL, NULL);
 
--- From `frame` it fell for `seconds`, gathering speed, to `amount` below all known ground.
+-- From `frame` the body fell for `seconds`, gathering speed, to `amount` below all known ground.
 -- `other` is an agent's action that put it in the air. A rigid body that the game goes on to free is debris,
 -- and does not count.
 CREATE MACRO anomaly_fell_out() AS TABLE
@@ -44,12 +61,12 @@ WITH
     falls AS (
         SELECT
             node_id, path, metre, down, min(frame) AS frame, count(*) / tick_rate AS seconds, max(y * down) AS depth,
-            max(move.y * down) FILTER (NOT is_put) * tick_rate AS top_speed,
-            arg_min(move.y * down, frame) FILTER (NOT is_put) * tick_rate AS first_speed,
-            max(frame) FILTER (is_put AND step > metre + 3 * sqrt(dot_of(velocity, velocity)) / tick_rate) AS put_at
+            max(move.y * down) FILTER (NOT is_moved_by_agent) * tick_rate AS top_speed,
+            arg_min(move.y * down, frame) FILTER (NOT is_moved_by_agent) * tick_rate AS first_speed,
+            max(frame) FILTER (is_moved_by_agent AND step > metre + 3 * sqrt(dot_of(velocity, velocity)) / tick_rate) AS moved_by_agent_at
         FROM (
             SELECT *, frame - row_number() OVER (PARTITION BY node_id ORDER BY frame) AS run,
-                frame IN (SELECT frame FROM agent_frames()) AS is_put
+                frame IN (SELECT frame FROM agent_frames()) AS is_moved_by_agent
             FROM body_steps()
             WHERE move.y * down > 0 AND (is_character OR is_rigid AND last_frame = (SELECT last_frame FROM clip))
         )
@@ -59,24 +76,24 @@ WITH
         SELECT CASE b.dimensions WHEN 2 THEN 1 ELSE -1 END AS side, centre.y * side + reach.y AS depth
         FROM shape_boxes() b JOIN nodes n ON n.node_id = b.body_id
         WHERE list_has_any(n.inherits, ['StaticBody2D', 'StaticBody3D'])
-        -- A tile map's extent is not recorded, but someone has stood on it.
+        -- A tile map's extent is not recorded, so every place where a character stood counts as ground.
         UNION ALL
         SELECT s.down, s.y * s.down
-        FROM body_steps() s JOIN properties p USING (node_id)
+        FROM body_steps() s JOIN engine_properties() p USING (node_id)
         WHERE p.name = 'on_floor' AND p.number = 1 AND s.frame BETWEEN p.frame AND p.end_frame
     )
 SELECT
     frame, node_id, path, seconds, f.depth - coalesce(g.depth, 0) AS amount,
     (
         SELECT max(action) FROM agent_frames() a
-        WHERE a.frame = f.put_at OR f.frame - a.frame BETWEEN 0 AND 2 AND action IN ('teleport', 'spawn_node')
+        WHERE a.frame = f.moved_by_agent_at OR f.frame - a.frame BETWEEN 0 AND 2 AND action IN ('teleport', 'spawn_node')
     ) AS other
 FROM falls f LEFT JOIN (SELECT side, max(depth) AS depth FROM ground GROUP BY side) g ON g.side = f.down
 WHERE seconds >= ${FALL_SECONDS} AND top_speed > 8 * metre AND top_speed > 1.5 * first_speed AND amount > ${FALL_METRES} * metre;
 
 -- For `seconds` a character stayed where it was, with a speed of `amount`, or against a wall on its way to a
--- target of the navigation agent `other`. One that leans on something is not stuck, though a floating body, or one
--- that uses move_and_collide, keeps its velocity there.
+-- target of the navigation agent `other`. A character that pushes against an obstacle is not stuck, although it keeps
+-- its velocity there if it is floating or uses move_and_collide.
 CREATE MACRO anomaly_stuck() AS TABLE
 WITH
     stays AS (
@@ -97,7 +114,7 @@ WITH
         SELECT s.node_id, s.frame, any_value(agent.path) AS other
         FROM stays s
         JOIN nodes agent ON agent.parent_id = s.node_id AND agent.class LIKE 'NavigationAgent%'
-        JOIN properties wall ON wall.node_id = s.node_id AND wall.name = 'on_wall' AND wall.number = 1
+        JOIN engine_properties() wall ON wall.node_id = s.node_id AND wall.name = 'on_wall' AND wall.number = 1
             AND wall.frame <= s.frame + 10 AND wall.end_frame >= s.end_frame - 10
         WHERE NOT EXISTS (
             FROM events e WHERE e.node_id = agent.node_id AND e.kind = 'signal' AND e.frame BETWEEN s.frame - 10 AND s.end_frame
@@ -108,11 +125,12 @@ WITH
     boxes AS (FROM shape_boxes() WHERE EXISTS (FROM pushing)),
     leaning AS (
         SELECT s.node_id, s.frame
-        FROM pushing s JOIN properties p ON p.node_id = s.node_id AND s.end_frame BETWEEN p.frame AND p.end_frame
-        WHERE p.number = 1
+        FROM pushing s JOIN nodes n USING (node_id) JOIN properties p ON p.node_id = s.node_id AND s.end_frame BETWEEN p.frame AND p.end_frame
+        -- A script variable of the same name hides the engine's value, which may then be true.
+        WHERE (p.number = 1 OR list_contains(n.variables, p.name))
             AND (p.name IN ('on_wall', 'on_ceiling') OR p.name = 'on_floor' AND sqrt(push.x ** 2 + push.z ** 2) < 0.5 * metre)
         UNION ALL
-        -- Its box is clear of another body's, and would not be a hand's breadth further on.
+        -- The character's box does not overlap another body's box, but would do so 0.1 m further on.
         SELECT s.node_id, s.frame
         FROM (SELECT *, 0.1 * metre / sqrt(dot_of(push, push)) AS nudge FROM pushing) s
         JOIN boxes own ON own.body_id = s.node_id AND s.end_frame BETWEEN own.frame AND own.end_frame
@@ -128,7 +146,7 @@ FROM stays s LEFT JOIN waiting USING (node_id, frame)
 WHERE (other IS NOT NULL OR (node_id, frame) IN (SELECT (node_id, frame) FROM (SELECT node_id, frame FROM pushing EXCEPT FROM leaning)))
     AND NOT EXISTS (FROM frames f WHERE f.paused AND f.frame BETWEEN s.frame AND s.end_frame);
 
--- For `seconds` it turned back on every tick, by `amount` each time.
+-- For `seconds` the body reversed on every tick, by `amount` each time.
 CREATE MACRO anomaly_jitter() AS TABLE
 WITH
     turns AS (
@@ -136,16 +154,16 @@ WITH
         WINDOW own AS (PARTITION BY node_id ORDER BY frame)
         QUALIFY step > 0.005 * metre AND dot_of(move, (lag(move) OVER own)) < 0
     ),
-    spells AS (
+    stretches AS (
         SELECT node_id, path, parent_id, min(frame) AS frame, count(*) / tick_rate AS seconds, median(step) AS amount
         FROM (SELECT *, frame - row_number() OVER (PARTITION BY node_id ORDER BY frame) AS run FROM turns)
         GROUP BY node_id, path, parent_id, tick_rate, run
         HAVING count(*) >= 20 AND seconds >= ${JITTER_SECONDS}
     )
-SELECT frame, node_id, path, amount, seconds FROM spells s
-WHERE NOT EXISTS (FROM spells up WHERE up.frame = s.frame AND starts_with(s.path, up.path || '/'));
+SELECT frame, node_id, path, amount, seconds FROM stretches s
+WHERE NOT EXISTS (FROM stretches up WHERE up.frame = s.frame AND starts_with(s.path, up.path || '/'));
 
--- A body in plain sight jumped `amount` in one tick, ten times as far as in the ticks on either side.
+-- A visible body jumped `amount` in one tick, ten times as far as in the ticks on either side.
 CREATE MACRO anomaly_teleport() AS TABLE
 WITH jumps AS (
     SELECT frame, node_id, path, step AS amount FROM body_steps()
@@ -161,7 +179,7 @@ WHERE j.frame NOT IN (SELECT frame FROM agent_frames())
         AND (g.reason IN ('overrun', 'lost') OR greatest(g.active_stride, g.quiet_stride) > 10))
     AND NOT EXISTS (FROM jumps up WHERE up.frame = j.frame AND starts_with(j.path, up.path || '/'));
 
--- Over `seconds`, `amount` nodes of the kind `other` kept coming under `path`, and only `extent` of them went.
+-- Over `seconds`, `amount` nodes of the kind `other` were added under `path`, and only `extent` of them were removed.
 CREATE MACRO anomaly_node_leak() AS TABLE
 SELECT
     min(n.first_frame) AS frame, up.node_id, up.path, coalesce(n.scene, n.script, n.class) AS other,
@@ -184,7 +202,7 @@ FROM (
 )
 HAVING count(*) FILTER (growth > 0) >= 3 AND min(growth) >= 0 AND amount >= 20;
 
--- A tick took `amount` ms, where `extent` is usual. A short stall counts if it keeps coming, about every `seconds`.
+-- A tick took `amount` ms, where `extent` is usual. A short stall counts if it repeats, about every `seconds`.
 -- The first ticks of a scene are its loading, and do not count.
 CREATE MACRO anomaly_hitch() AS TABLE
 WITH
@@ -195,14 +213,14 @@ WITH
             AND frame NOT IN (SELECT frame FROM agent_frames())
             AND NOT EXISTS (FROM events e WHERE e.kind = 'scene_changed' AND f.frame BETWEEN e.frame - 2 AND e.frame + 10)
     ),
-    rhythm AS (
+    period AS (
         SELECT CASE WHEN count(*) >= 4 AND median(pause / tick_rate) <= 10 THEN median(pause / tick_rate) END AS seconds FROM stalls
     )
 SELECT frame, NULL::INTEGER AS node_id, NULL::VARCHAR AS path, amount, usual AS extent, seconds
-FROM stalls, rhythm
+FROM stalls, period
 WHERE seconds IS NOT NULL OR amount > greatest(100, 3 * slow);
 
--- For `seconds` of game time the usual tick took `amount` ms, half as long again as the `extent` that real time allows.
+-- For `seconds` of game time the usual tick took `amount` ms, more than 1.5 times the `extent` that real time allows.
 CREATE MACRO anomaly_slow() AS TABLE
 WITH slow_seconds AS (
     SELECT second, min(frame) AS frame, count(*) / tick_rate AS seconds, median(tick_ms - sample_ms) AS amount, 1000 / tick_rate AS extent

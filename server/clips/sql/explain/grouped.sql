@@ -1,5 +1,5 @@
--- The rows of one anomaly at or below $path, one for each kind of node, with their count. It is the one
--- nearest to the frame $moment or, with none, the first; of those that concern no node, the greatest.
+-- One row of an anomaly for each kind of node at or below $path, with the number of rows that it stands for. The row
+-- nearest to the frame $moment is chosen. Without $moment it is the first row, or the largest if it concerns no node.
 -- The anomaly's macro goes in place of `anomaly()`.
 SELECT
     a.*,

@@ -1,25 +1,30 @@
--- Collision shapes over time. Stored in every clip, for the anomalies and for `explain` collision.
+-- Collision shapes over time. These macros are stored in every clip, for the anomalies and for `explain` collision.
 
 CREATE MACRO dot_of(a, b) AS a.x * b.x + a.y * b.y + a.z * b.z;
 
 CREATE MACRO offset_of(a, b) AS {'x': a.x - b.x, 'y': a.y - b.y, 'z': a.z - b.z};
 
--- How far two boxes along the world's axes reach into each other. Below zero, they are apart.
+-- How far two boxes along the world's axes reach into each other. A negative result means that they are apart.
 CREATE MACRO depth_of(centre_a, reach_a, centre_b, reach_b) AS least(
     reach_a.x + reach_b.x - abs(centre_a.x - centre_b.x),
     reach_a.y + reach_b.y - abs(centre_a.y - centre_b.y),
     reach_a.z + reach_b.z - abs(centre_a.z - centre_b.z)
 );
 
--- The frames in which a change may be an agent's doing, and not the game's. Where nodes took turns, it shows late.
+-- The rows of `properties` that are the engine's. A script variable may have the name of one, such as `on_floor`.
+CREATE MACRO engine_properties() AS TABLE
+SELECT p.* FROM properties p JOIN nodes n USING (node_id) WHERE NOT coalesce(list_contains(n.variables, p.name), false);
+
+-- The frames in which an agent, and not the game, may have caused a change. If nodes were not sampled on every tick,
+-- the change is recorded late.
 CREATE MACRO agent_frames() AS TABLE
 SELECT i.name AS action, unnest(range(i.frame, i.frame + coalesce((
     SELECT max(greatest(g.active_stride, g.quiet_stride, 1)) FROM gaps g WHERE i.frame BETWEEN g.frame AND g.end_frame
 ), 1))) AS frame
 FROM inputs i WHERE i.kind = 'agent';
 
--- A row for each stay of a shape in one place, as a box: its `centre`, its axes `u`, `v` and `w`, its
--- half extents along them, and its `reach` along the world's axes. A 2D box is as good as endlessly deep.
+-- A row for each range of frames in which a shape kept its pose, as a box: its `centre`, its axes `u`, `v` and `w`, its
+-- half extents along them, and its `reach` along the world's axes. A 2D box has a practically infinite depth.
 CREATE MACRO shape_boxes() AS TABLE
 WITH
     outlines AS (
@@ -65,8 +70,8 @@ SELECT
     } AS reach
 FROM turned;
 
--- The ticks in which a body's centre leapt past the middle of something that it should have met.
--- With NULL for a node's id: any moving body or area, and any static body or area that is at rest.
+-- The ticks in which a body's centre jumped past the middle of an obstacle that it should have hit.
+-- A NULL `mover_id` means any moving body or area, and a NULL `obstacle_id` any static body or area that is at rest.
 CREATE MACRO crossings(mover_id, obstacle_id) AS TABLE
 WITH
     bodies AS (
@@ -93,7 +98,7 @@ WITH
                 AND step > 10 * greatest(coalesce(lag(step) OVER own, 0), coalesce(lead(step) OVER own, 0)))
     ),
     obstacles AS (
-        -- A round shape holds the box of 0.57 its size. Any other may be hollow where its box is not.
+        -- A round shape contains a box of 0.57 times its size. Other shapes may not fill their boxes, and are left out.
         SELECT *, CASE WHEN regexp_matches(class, '^(Box|Rectangle|Segment)') THEN 1 ELSE 0.57 END AS fit
         FROM shape_boxes() JOIN bodies USING (body_id)
         WHERE coalesce(body_id = obstacle_id, (is_static OR is_area) AND end_frame > frame)
@@ -128,13 +133,13 @@ WITH
                 & max(number) FILTER (p.node_id = body_id AND name = 'collision_layer')::BIGINT AS obstacle_sees,
             bool_or(name IN ('disabled', 'one_way_collision') AND number = 1 OR name IN ('monitoring', 'monitorable') AND number = 0) AS is_off
         FROM (SELECT *, unnest([node_id, body_id, shape_id, other_id]) AS involved FROM through) t
-        JOIN properties p ON p.node_id = involved AND t.frame BETWEEN p.frame AND p.end_frame
+        JOIN engine_properties() p ON p.node_id = involved AND t.frame BETWEEN p.frame AND p.end_frame
         GROUP BY t.frame, t.body_id, t.other_id, t.shape_id, t.node_id
     )
 SELECT s.frame, s.body_id AS node_id, m.path, o.path AS other, max(step) AS amount, min(thickness) AS extent
 FROM set_up s JOIN bodies m USING (body_id) JOIN bodies o ON o.body_id = s.other_id
 WHERE NOT is_off
-    -- Where the recording skipped ticks, the way between two samples is unknown.
+    -- Where the recording skipped ticks, the path between two samples is unknown.
     AND NOT EXISTS (FROM gaps g WHERE s.frame BETWEEN g.frame AND g.end_frame + 1 AND (g.active_stride > 1 OR g.reason IN ('overrun', 'lost')))
     AND CASE WHEN m.is_area OR o.is_area
         -- An area's signal comes up to two ticks late.

@@ -1,7 +1,7 @@
 
--- What is odd in the course of a variable. Stored in every clip, and with the columns of anomalies.sql.
+-- The anomalies of variables. These macros are stored in every clip, and have the columns that anomalies.sql describes.
 
--- Of an array or a dictionary, with the items that were cut.
+-- The length of an array or a dictionary, including the items that the recording cut off.
 CREATE MACRO length_of(as_json) AS
     CASE WHEN json_type(as_json) = 'ARRAY' THEN json_array_length(as_json)::BIGINT ELSE len(json_keys(as_json)) END
     + coalesce(try_cast(regexp_extract(as_json::VARCHAR, '<cut: (\d+) more (items|keys)>"[\]}]$', 1) AS BIGINT) - 1, 0);
@@ -9,23 +9,25 @@ CREATE MACRO length_of(as_json) AS
 -- The rows of script variables and their members, with a container's length or a number's magnitude as `size`.
 CREATE MACRO variable_rows() AS TABLE
 SELECT
-    p.*, n.path, coalesce(p.value_type IN ('Array', 'Dictionary'), false) AS is_container,
+    p.*, n.path, n.script, coalesce(p.value_type IN ('Array', 'Dictionary'), false) AS is_container,
     CASE WHEN is_container THEN length_of(p.json) ELSE abs(p.number) END AS size
 FROM properties p JOIN nodes n USING (node_id)
 WHERE list_contains(n.variables, split_part(p.name, ':', 1)) AND p.value_type IS DISTINCT FROM 'bool';
 
 -- All `amount` items were taken from the list `other`, and none came back. With no `other`, the pool is of hidden
--- children, which were shown one by one and still move.
-CREATE MACRO anomaly_pool_drains() AS TABLE
+-- children, which were shown one by one and still move. `pools` lists the arrays to check, as in ['res://a.gd:bullets'].
+CREATE MACRO anomaly_pool_drains(pools := NULL) AS TABLE
 SELECT max(frame) AS frame, node_id, path, name AS other, max(size) AS amount
 FROM (
     SELECT *, size - lag(size) OVER own AS change, row_number() OVER own AS place FROM variable_rows()
-    WHERE is_container AND regexp_matches(name, '(?i)pool|free|avail|inactive|spare|unused|idle')
+    WHERE is_container AND list_contains(pools::VARCHAR[], script || ':' || name)
     WINDOW own AS (PARTITION BY node_id, name ORDER BY frame)
 )
 GROUP BY node_id, path, name
 HAVING count(*) FILTER (change < 0) >= 4 AND arg_max(size, frame) = 0
     AND coalesce(max(place) FILTER (change > 0), 0) < min(place) FILTER (change < 0)
+    -- A pool holds objects or their ids. An array of texts or vectors is a queue, which is meant to run empty.
+    AND bool_or(regexp_full_match(json ->> 0, '\d+|<\w+>') OR (json ->> 0) IN (SELECT path FROM nodes))
 UNION ALL
 SELECT max(shown) AS frame, up.node_id, up.path, NULL AS other, count(*) AS amount
 FROM (
@@ -38,18 +40,19 @@ GROUP BY up.node_id, up.path, coalesce(n.scene, n.script)
 HAVING count(DISTINCT shown) >= 5 AND bool_and(coalesce(hidden < shown, false))
     AND min(moved) = (SELECT last_frame FROM clip) AND min(shown) < (SELECT last_frame - 3 * tick_rate FROM clip);
 
--- Over `seconds`, `other` grew from `extent` to `amount`, never fell, and is growing still. Of numbers, only one that
--- grows ever faster or is a speed counts, since clocks and scores only grow too.
-CREATE MACRO anomaly_only_grows() AS TABLE
+-- Over `seconds`, `other` grew from `extent` to `amount`, never fell, and is growing still. Clocks and scores only grow
+-- too, so a number counts only if it grows ever faster, or is a velocity or one of `speeds`, as in ['res://a.gd:fall'].
+CREATE MACRO anomaly_only_grows(speeds := NULL) AS TABLE
 WITH
     sizes AS (
-        SELECT node_id, path, name, is_container, frame, size FROM variable_rows() WHERE isfinite(size)
+        SELECT node_id, path, name, is_container, frame, size, list_contains(speeds::VARCHAR[], script || ':' || name) AS is_speed
+        FROM variable_rows() WHERE isfinite(size)
         UNION ALL
-        SELECT node_id, path, 'velocity', false, frame, sqrt(dot_of(velocity, velocity))
+        SELECT node_id, path, 'velocity', false, frame, sqrt(dot_of(velocity, velocity)), true
         FROM body_steps() WHERE is_character AND step * tick_rate < 0.05 * metre
     ),
     growing AS (
-        SELECT node_id, path, name, bool_or(is_container) AS is_container, min(frame) AS frame, max(size) AS amount,
+        SELECT node_id, path, name, bool_or(is_container) AS is_container, bool_or(is_speed) AS is_speed, min(frame) AS frame, max(size) AS amount,
             min(size) AS extent, median(size) AS halfway, (max(frame) - min(frame)) / (SELECT tick_rate FROM clip) AS seconds
         FROM (SELECT *, size - lag(size) OVER (PARTITION BY node_id, name ORDER BY frame) AS change FROM sizes)
         GROUP BY node_id, path, name
@@ -59,7 +62,7 @@ WITH
 SELECT frame, node_id, path, name AS other, amount, extent, seconds FROM growing
 WHERE seconds >= 5 AND CASE
     WHEN is_container THEN amount - extent >= 100
-    WHEN regexp_matches(name, '(?i)speed|velocity') THEN amount > 1.8 * halfway AND amount > 10 * extent
+    WHEN is_speed THEN amount > 1.8 * halfway AND amount > 10 * extent
     ELSE amount > 20 * halfway AND halfway > 0
 END;
 
@@ -80,7 +83,7 @@ WITH
     ),
     entries AS (
         SELECT * FROM (SELECT *, regexp_extract(name, '^(.*):[^:]*$', 1) AS container FROM held_objects) h
-        -- The members of an object are no entries: one often points at another, as the current one of several states.
+        -- The members of an object do not count, because one often refers to another, such as the current one of several states.
         WHERE container <> '' AND NOT EXISTS (FROM held_objects o WHERE o.node_id = h.node_id AND o.name = h.container)
     ),
     repeated AS (FROM entries QUALIFY count(DISTINCT name) OVER (PARTITION BY node_id, container, object_id) > 1),
@@ -100,7 +103,7 @@ WITH
     held AS (
         SELECT node_id, name, frame, end_frame, hash(number, text, json) AS digest FROM variable_rows()
         UNION ALL
-        SELECT node_id, name, frame, end_frame, hash(number, text, json) FROM properties
+        SELECT node_id, name, frame, end_frame, hash(number, text, json) FROM engine_properties()
         WHERE name IN ('animation', 'current_animation', 'modulate', 'text')
     ),
     flips AS (

@@ -250,7 +250,7 @@ fn a_meeting_is_told_as_it_stood_at_the_frame_asked_for() {
     let clip = Clip::of(&run);
     let query = format!(
         "SELECT contact, parting, nearest.frame AS at, nearest.gap::INT AS gap, crossing.frame AS leap FROM ({})",
-        sql::MEETING
+        sql::CONTACT_HISTORY
     );
     let until = |frame: i32| clip.ask(&query, json!({"a": run.id("Wall"), "b": run.id("Hero"), "frame": frame}));
     assert_eq!(until(2), json!([{"at": 2, "gap": 2}]));
@@ -284,5 +284,5 @@ fn the_moment_of_a_question_is_the_last_with_both_nodes_or_a_marker_set_on_purpo
     let clip = Clip::of(&run);
     let last = |other: &str| clip.ask(sql::LAST_FRAME_WITH, json!({"node": "Bullet", "other": other}));
     assert_eq!([last("Wall"), last("Late")], [json!([{"frame": 3}]), json!([{}])]);
-    assert_eq!(clip.ask(sql::POINTED_AT, json!({})), json!([{"frame": 6}, {"frame": 9}]));
+    assert_eq!(clip.ask(sql::DELIBERATE_MARKERS, json!({})), json!([{"frame": 6}, {"frame": 9}]));
 }

@@ -50,8 +50,9 @@ catalogue! {
         "One change affected several nodes or entries because they share an object. This may be intended.",
         "To give each node its own copy, turn on resource_local_to_scene, or call duplicate() in _ready.";
     POOL_DRAINS = "pool_drains" in [Anomalies] needs [],
-        "Every node of an object pool was taken, and none was returned.",
-        "Return each node to the pool when it is no longer needed: on a hit, on a timer, and when it leaves the screen.";
+        "Every item of a pool was taken, and none was returned. A pool is a set of hidden children, or an array of objects or \
+         ids that scripts both pop from and add to.",
+        "Return each item to the pool when it is no longer needed: on a hit, on a timer, and when it leaves the screen.";
     NODE_LEAK = "node_leak" in [Anomalies] needs [Seconds(5.0)],
         "Nodes of one kind keep being added, and few are removed.",
         "Call queue_free on each node when it is no longer needed, such as on a timer or when it leaves the screen.";
@@ -62,7 +63,7 @@ catalogue! {
         "A visible body jumped a long way in one tick. A respawn looks the same.",
         "Unless this is a respawn, look for a write to the position, or for a local position that is used as a global one.";
     ONLY_GROWS = "only_grows" in [Anomalies] needs [Seconds(5.0)],
-        "A container or a number keeps growing.",
+        "A container keeps growing, or a number that grows ever faster or is used as a speed.",
         "Reset the value or cap it. Look for a += or *= where = was meant, or for an append with no erase.";
     HITCH = "hitch" in [Anomalies] needs [],
         "Single ticks took far longer than usual.",
@@ -268,7 +269,7 @@ catalogue! {
         "The node has no animation of that name.", "Add the animation, or play an existing one.";
     BROKEN_TRACK = "broken_track" in [Animation] needs [Game, Class("AnimationPlayer")],
         "A track's path leads to no node.", "Correct the track's path, or the player's root_node.";
-    ENGINE_ERROR = "engine_error" in [Animation] needs [Playback, EveryEvent].symptom(),
+    ENGINE_ERROR = "engine_error" in [Animation] needs [AnyAnimation, EveryEvent].symptom(),
         "The engine's animation code logged an error.", "Fix that error, if it concerns this node.";
     TREE_IN_CHARGE = "tree_in_charge" in [Animation] needs [Game, Class("AnimationPlayer")],
         "An active AnimationTree controls this player.", "Call travel() on that tree or set its parameters, instead of calling play(). Then ask about that tree.";

@@ -54,6 +54,11 @@ pub fn subject(path: &str) -> &str {
     if path == "." { "the scene's root" } else { path }
 }
 
+/// Capitalises a sentence that begins with the scene's root. Any other node's path must keep its case.
+pub fn sentence(text: &str) -> String {
+    text.strip_prefix(subject(".")).map_or(text.into(), |rest| format!("The scene's root{rest}"))
+}
+
 /// One uninterrupted fall of a body.
 pub struct Fall {
     pub seconds: f32,
@@ -70,7 +75,7 @@ impl Fall {
 
     pub fn evidence(&self, node: &str) -> String {
         let depth = length(self.depth, self.dimensions);
-        format!("{} fell for {:.1} s, to {depth} below all known ground.", subject(node), self.seconds)
+        sentence(&format!("{} fell for {:.1} s, to {depth} below all known ground.", subject(node), self.seconds))
     }
 }
 

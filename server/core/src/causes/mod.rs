@@ -66,6 +66,8 @@ pub enum Need {
     Starts,
     /// The question names an animation, and the node's list of animations is known.
     AnimationName,
+    /// The question names no animation, so it is about all of the node's animations.
+    AnyAnimation,
     /// It is known from where the game hears positional sounds.
     AudioListener,
     /// The clip holds which objects the script variables refer to.
@@ -133,7 +135,7 @@ impl Cause {
     /// A finding of this cause with its usual fix. `evidence` is a whole sentence that names its subject.
     pub fn finding(&self, node: &str, evidence: impl Into<String>) -> Finding {
         let (cause, node, fix) = (self.name.into(), node.into(), self.fix.into());
-        Finding { cause, node, evidence: evidence.into(), fix, ..Finding::default() }
+        Finding { cause, node, evidence: sentence(&evidence.into()), fix, ..Finding::default() }
     }
 }
 

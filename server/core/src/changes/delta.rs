@@ -17,6 +17,8 @@ use crate::world::{EntityIndex, Filter, Focus, Node, Observer, World};
 /// Recorded engine properties that change all the time, or with nothing that a player would notice.
 const RESTLESS: [&str; 8] =
     ["time_left", "modulate", "size", "screen_center", "colliding", "sleeping", "shape", "target_position"];
+const ANIMATION_SIGNALS: [&str; 4] =
+    ["animation_started", "animation_finished", "animation_changed", "animation_looped"];
 /// So many entries fit in the default budget.
 const SURELY_ONE_PAGE: usize = 15;
 
@@ -221,7 +223,9 @@ fn add_events(delta: &mut Delta, between: &Interval, scope: &mut Scope) {
             (event.clone(), Some(Repeats { count: *count, last_frame: *last_frame }).filter(|_| *count > 1));
         match event.kind() {
             // Animations start and finish all the time, and would push the rest off the page.
-            _ if event.name.starts_with("animation_") => delta.events.push(Occurrence { event: Some(event), repeats }),
+            _ if ANIMATION_SIGNALS.contains(&event.name.as_str()) => {
+                delta.events.push(Occurrence { event: Some(event), repeats })
+            }
             EventKind::Signal | EventKind::AreaEnter | EventKind::AreaExit => delta.signals_emitted.push(Emission {
                 args: event.data.filter(|data| *data != Variant::list([])),
                 node: event.node,

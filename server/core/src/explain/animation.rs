@@ -1,226 +1,205 @@
-//! Why an animation does not play, or does not play through.
+//! Why an animation does not play, or does not play to its end.
 
 use serde_json::{Value, json};
 use theatre_schema::{Explanation, Finding, Result, did_you_mean};
 
-use super::past::{Past, Stay, longest_run};
-use super::processing::stopped;
-use super::{Case, Code, at, checked, fact, finding, is, is_off, otherwise, part, switch_on, traced, wrong_value};
+use super::context::{Context, Outcome};
+use super::history::{History, LogEntry, ValueSpan, longest_run};
+use super::nodes::{fact, is, is_off};
+use super::processing::time_not_passing;
+use super::wording::{FindingExt, finding, name as name_of, switched_off};
+use crate::causes::*;
 use crate::world::Node;
 
-/// A game may waver between two animations for less than this, as when it touches a wall.
-const SPELL_SECONDS: f32 = 0.4;
-/// An animation that lasts no longer than so many ticks was never seen.
-const GLIMPSE: i32 = 2;
+/// A game may alternate between two animations for a shorter time without a bug, as when a character touches a wall.
+const LEAST_SECONDS: f32 = 0.4;
+/// Nobody sees an animation that lasts for no more ticks than this.
+const UNSEEN_TICKS: i32 = 2;
+/// How the errors of Godot's animation classes begin. A log entry's file is the calling script, if there is one.
+const ENGINE_ERRORS: [&str; 5] =
+    ["Animation not found", "Animation '", "There is no animation with name", "AnimationMixer", "AnimationPlayer "];
 
 struct Player<'a> {
-    past: &'a Past,
-    code: &'a Code,
+    context: &'a Context<'a>,
+    history: &'a History,
     node: &'a Node,
+    /// The animation that the question names.
     name: Option<&'a str>,
-    /// The property that says what is playing, and its values.
+    /// The property that says what is playing. `spans` has its values.
     property: &'static str,
-    stays: Vec<&'a Stay>,
-    /// The signals that something has begun: frames, with the name where the signal has one.
+    spans: Vec<&'a ValueSpan>,
+    /// The frames in which an animation started, each with the animation's name if the signal gives it.
     starts: Vec<(i32, Option<&'a str>)>,
 }
 
 /// `name` may be empty.
-pub fn explain(case: &Case, past: &Past, code: &Code, node: &Node, name: &str) -> Result<Explanation> {
+pub fn explain(context: &Context, history: &History, node: &Node, name: &str) -> Result<Explanation> {
     let plays = |node: &Node| node.is("AnimationMixer") || is(node, "AnimatedSprite");
     let has_it = |node: &Node| plays(node) && fact(node, "animations").is_some_and(|all| all.get(name).is_some());
     let what = "AnimationPlayer, AnimationTree or animated sprite";
-    let node = part(case, node, what, has_it).or_else(|_| part(case, node, what, plays))?;
-    let (property, signal) = if node.is("AnimationTree") {
+    let node = context.find_below(node, what, has_it).or_else(|_| context.find_below(node, what, plays))?;
+    let is_tree = node.is("AnimationTree");
+    let (property, signal) = if is_tree {
         ("parameters/playback:current_node", "")
     } else if node.is("AnimationPlayer") {
         ("current_animation", "animation_started")
     } else {
         ("animation", "animation_changed")
     };
-    let starts = past.emissions(node, signal).iter().map(|start| (start.frame, start.data[0].as_str())).collect();
+    let starts = history.emissions(node, signal).iter().map(|start| (start.frame, start.data[0].as_str())).collect();
     let name = Some(name).filter(|name| !name.is_empty());
-    let player = Player { past, code, node, name, property, stays: past.stays(node, property), starts };
-    let rules = [
+    let player = Player { context, history, node, name, property, spans: history.spans(node, property), starts };
+    let checks = [
         Player::missing,
-        Player::switched_off,
+        Player::inactive,
         Player::restarted,
-        Player::glimpsed,
-        Player::astray,
+        Player::replaced,
+        Player::broken_track,
         Player::never_played,
     ];
-    let findings = stopped(case, past, node).or_else(|| rules.iter().find_map(|rule| rule(&player)));
-    let sound = match player.shown().last() {
-        Some(stay) => format!(
-            "{} played `{}` from frame {} to {}.",
-            node.path,
-            text(stay),
-            stay.frame,
-            stay.end_frame.min(past.frame)
-        ),
-        None => format!("Nothing is known of what {} plays.", node.path),
+    let found = time_not_passing(context, history, node).or_else(|| checks.iter().find_map(|check| check(&player)));
+    let all_clear = match player.played().last() {
+        Some(span) => {
+            let last = span.end_frame.min(history.frame);
+            format!("{} played `{}` from frame {} to {last}.", name_of(node), text(span), span.frame)
+        }
+        None => format!("The recording does not show what {} plays.", name_of(node)),
     };
     let mut not_checked =
-        vec!["Whether its keys or frames are the right ones, and a script that sets the same properties."];
-    if !case.is_live {
-        not_checked.push("Its animations and their tracks, which need a running game or a saved clip.");
+        vec!["Whether the animation's keys or frames are right, and whether a script sets the same properties."];
+    if !context.is_live {
+        not_checked.push("The node's animations and their tracks, which need a running game or a saved clip.");
     }
-    let (is_known, is_tree) = (!player.stays.is_empty(), node.is("AnimationTree"));
     if is_tree {
         not_checked.push("Restarts of a state, and the animations and tracks behind the tree's states.");
     }
-    let causes = checked(&[
-        (node.property("process_mode").is_some(), "paused"),
-        (node.property("active").is_some(), "inactive"),
-        (node.property("speed_scale").is_some(), "speed_zero"),
-        (is_known && !is_tree, "restarted interrupted"),
-        (is_known, "never_played"),
-        (case.is_live && !is_tree && name.is_some(), "no_such_animation"),
-        (case.is_live && node.is("AnimationPlayer"), "broken_track tree_in_charge"),
-    ]);
-    let explanation = case.conclude(
-        Vec::from_iter(findings),
-        &format!("The animation of {} goes wrong", node.path),
-        &sound,
-        &not_checked,
-    );
-    Ok(otherwise(explanation, &causes, "`trace` writes for a property that it animates, or `explain` visibility."))
+    let outcome = Outcome {
+        question: Question::Animation,
+        node,
+        findings: Vec::from_iter(found),
+        problem: "",
+        all_clear: &all_clear,
+        not_checked: &not_checked,
+        ask_next: "`trace` writes for a property that it animates, or `explain` visibility.",
+    };
+    Ok(context.answer(outcome, |need| match need {
+        Need::ProcessModes => node.property("process_mode").is_some(),
+        Need::TimeScale => history.time_scale.is_some(),
+        Need::Playback => !player.spans.is_empty(),
+        Need::Starts => !player.spans.is_empty() && !is_tree,
+        Need::AnimationName => context.is_live && !is_tree && name.is_some(),
+        Need::AnyAnimation => name.is_none(),
+        _ => false,
+    }))
 }
 
-fn text(stay: &Stay) -> &str {
-    stay.text.as_deref().unwrap_or_default()
+fn text(span: &ValueSpan) -> &str {
+    span.text.as_deref().unwrap_or_default()
+}
+
+fn is_animation_error(entry: &&LogEntry) -> bool {
+    let is_in_engine = entry.file.as_ref().is_some_and(|file| file.replace('\\', "/").starts_with("scene/animation/"));
+    entry.is_error && (is_in_engine || ENGINE_ERRORS.iter().any(|start| entry.message.starts_with(start)))
 }
 
 impl Player<'_> {
-    /// The stays of the animation that was asked about, or of any.
-    fn shown(&self) -> impl Iterator<Item = &Stay> {
-        self.stays.iter().copied().filter(|stay| self.name.map_or(!text(stay).is_empty(), |name| text(stay) == name))
+    /// The spans of the animation that the question names, or of any animation if it names none.
+    fn played(&self) -> impl Iterator<Item = &ValueSpan> {
+        self.spans.iter().copied().filter(|span| self.name.map_or(!text(span).is_empty(), |name| text(span) == name))
     }
 
-    fn writes(&self, frame: i32, finding: Finding) -> Finding {
+    fn trace_writes(&self, frame: i32, finding: Finding) -> Finding {
         let call = json!({"action": "writes", "node": self.node.path, "property": self.property, "from_frame": frame, "to_frame": frame + 2});
-        if self.node.is("AnimationTree") { at(frame, finding) } else { traced(at(frame, finding), call) }
+        if self.node.is("AnimationTree") { finding } else { finding.with_trace(call) }.with_frame(frame)
     }
 
     fn missing(&self) -> Option<Finding> {
         let Some(name) = self.name else {
-            let error =
-                self.past.errors.iter().find(|it| it.is_error && it.message.to_lowercase().contains("animation"))?;
-            return Some(error.blame("engine_error", self.node, "Mend that, if it is of this node."));
+            let error = self.history.errors.iter().find(is_animation_error)?;
+            return Some(error.finding(ENGINE_ERROR, self.node, "Godot logged an animation error"));
         };
         let all = fact(self.node, "animations").filter(|_| !self.node.is("AnimationTree"))?;
         let names: Vec<_> = all.as_object().filter(|all| !all.contains_key(name))?.keys().map(String::as_str).collect();
-        let fix = did_you_mean(name, names.iter().copied()).unwrap_or("Add it, or play one of those.".into());
-        Some(finding("no_such_animation", self.node, format!("It has no `{name}`, but: {}.", names.join(", ")), fix))
+        let fix = did_you_mean(name, names.iter().copied()).unwrap_or(NO_SUCH_ANIMATION.fix.into());
+        let predicate = format!("has no animation `{name}`. Its animations are: {}.", names.join(", "));
+        Some(finding(NO_SUCH_ANIMATION, self.node, predicate).with_fix(fix))
     }
 
-    fn switched_off(&self) -> Option<Finding> {
+    fn inactive(&self) -> Option<Finding> {
         if let Some(Value::String(tree)) = fact(self.node, "driven_by") {
-            let evidence = format!("{tree} is active, and sets what this player's animations set.");
-            let fix =
-                "Travel in that tree or set its parameters, and do not call play() here. Ask again about that tree.";
-            return Some(finding("tree_in_charge", self.node, evidence, fix));
+            return Some(finding(
+                TREE_IN_CHARGE,
+                self.node,
+                format!("is controlled by the active AnimationTree {tree}."),
+            ));
         } else if is_off(self.node, "active") {
-            return Some(switch_on("inactive", self.node, "active", "Its active is false."));
+            return Some(switched_off(INACTIVE, self.node, "active", "it plays nothing"));
         }
-        let still =
-            || wrong_value("speed_zero", self.node, "speed_scale", "Its speed_scale is 0.", "Set speed_scale to 1.");
-        (self.node.number("speed_scale") == Some(0.0)).then(still)
+        (self.node.number("speed_scale") == Some(0.0))
+            .then(|| finding(SPEED_ZERO, self.node, "has speed_scale set to 0.").with_property("speed_scale"))
     }
 
     fn restarted(&self) -> Option<Finding> {
         let (frame, count) = longest_run(self.starts.iter().map(|(frame, _)| *frame));
-        if self.past.seconds(count as i32) < SPELL_SECONDS {
+        if self.history.seconds(count as i32) < LEAST_SECONDS {
             return None;
         }
         let mut names: Vec<_> =
             self.starts.iter().filter(|(at, _)| *at >= frame).take(4).filter_map(|start| start.1).collect();
         names.sort_unstable();
         names.dedup();
-        let (cause, what, fix) = match names.as_slice() {
-            [only] => (
-                "restarted",
-                format!("`{only}` was started again"),
-                "Do not call stop() or seek() before play() on every tick.",
-            ),
-            [] => (
-                "interrupted",
-                "its animation changed".into(),
-                "Choose one animation in each tick: use elif, not a second if.",
-            ),
-            _ => (
-                "interrupted",
-                format!("it started {}", names.join(" and ")),
-                "Choose one animation in each tick: use elif, not a second if.",
-            ),
+        let (cause, what) = match names.as_slice() {
+            [only] => (RESTARTED, format!("restarted `{only}`")),
+            [] => (INTERRUPTED, "changed its animation".into()),
+            _ => (INTERRUPTED, format!("started `{}`", names.join("` and `"))),
         };
-        Some(self.writes(
-            frame,
-            finding(cause, self.node, format!("In each of {count} ticks {what}, so none gets past its start."), fix),
+        let predicate =
+            format!("{what} in each of {count} ticks from frame {frame}, so no animation gets past its start.");
+        Some(self.trace_writes(frame, finding(cause, self.node, predicate)))
+    }
+
+    fn replaced(&self) -> Option<Finding> {
+        let name = self.name?;
+        let is_brief =
+            |span: &ValueSpan| span.end_frame - span.frame < UNSEEN_TICKS && span.end_frame < self.history.frame;
+        let started = self.starts.iter().rfind(|start| start.1 == Some(name)).map(|start| start.0);
+        let known = self.played().last().map(|span| span.frame).or(started);
+        // A sprite's signal does not say which animation was started and replaced within one tick.
+        let unnamed = self.starts.windows(2).rfind(|pair| pair[0].0 == pair[1].0 && pair[0].1.is_none());
+        let frame = known.or(unnamed.map(|pair| pair[0].0)).filter(|_| self.played().all(is_brief))?;
+        let next =
+            self.spans.iter().find(|span| span.end_frame >= frame && text(span) != name && !text(span).is_empty())?;
+        let what = known.map_or("an animation".into(), |_| format!("`{name}`"));
+        let predicate = format!("started {what} at frame {frame}, and `{}` replaced it at once.", text(next));
+        let fix = "Keep the code that picks the usual animation from running until this one has finished.";
+        Some(self.trace_writes(frame, finding(INTERRUPTED, self.node, predicate).with_fix(fix)))
+    }
+
+    fn broken_track(&self) -> Option<Finding> {
+        let (all, name) = (fact(self.node, "animations")?, self.name.or_else(|| self.played().last().map(text))?);
+        let track = all[name]["broken_tracks"].get(0)?;
+        Some(finding(
+            BROKEN_TRACK,
+            self.node,
+            format!("has the track {track} in `{name}`, whose path leads to no node."),
         ))
     }
 
-    fn glimpsed(&self) -> Option<Finding> {
-        let name = self.name?;
-        let is_brief = |stay: &Stay| stay.end_frame - stay.frame < GLIMPSE && stay.end_frame < self.past.frame;
-        let started = self.starts.iter().rfind(|start| start.1 == Some(name)).map(|start| start.0);
-        // A sprite does not say which animation has come and gone within a tick.
-        let flickered =
-            self.starts.windows(2).rfind(|pair| pair[0].0 == pair[1].0 && pair[0].1.is_none()).map(|pair| pair[0].0);
-        let frame = self
-            .shown()
-            .last()
-            .map(|stay| stay.frame)
-            .or(started)
-            .or(flickered)
-            .filter(|_| self.shown().all(is_brief))?;
-        let next =
-            self.stays.iter().find(|stay| stay.end_frame >= frame && text(stay) != name && !text(stay).is_empty())?;
-        let what = if started.is_some() || self.shown().next().is_some() {
-            format!("`{name}`")
-        } else {
-            "Another animation".into()
-        };
-        let evidence = format!("{what} was started at frame {frame}, and `{}` took its place at once.", text(next));
-        let fix = "Keep the code that picks the usual animation from running until this one has finished.";
-        Some(self.writes(frame, finding("interrupted", self.node, evidence, fix)))
-    }
-
-    fn astray(&self) -> Option<Finding> {
-        let (all, name) = (fact(self.node, "animations")?, self.name.or_else(|| self.shown().last().map(text))?);
-        let evidence = format!("The track {} of `{name}` leads to no node.", all[name]["astray"].get(0)?);
-        Some(finding("broken_track", self.node, evidence, "Mend the track's path, or the player's root_node."))
-    }
-
     fn never_played(&self) -> Option<Finding> {
-        let playing = self.past.stays(self.node, "playing");
-        let is_idle_sprite = !playing.is_empty() && playing.iter().all(|stay| stay.number == Some(0.0));
-        if self.stays.is_empty() || self.shown().next().is_some() && !is_idle_sprite {
+        let playing = self.history.spans(self.node, "playing");
+        let is_idle_sprite = !playing.is_empty() && playing.iter().all(|span| span.number == Some(0.0));
+        if self.spans.is_empty() || self.played().next().is_some() && !is_idle_sprite {
             return None;
         }
-        let what = self.name.filter(|_| !is_idle_sprite).map_or("Nothing".into(), |name| format!("No `{name}`"));
-        let evidence = format!("{what} was played in {}.", self.past.range_of(&self.stays));
-        let line = self
-            .code
-            .mentions(self.name.unwrap_or("play"))
-            .into_iter()
-            .find(|it| it.text.contains("play(") || it.text.contains("travel("));
-        Some(match line.filter(|_| self.name.is_some()) {
-            Some(line) => {
-                let found = finding(
-                    "never_played",
-                    self.node,
-                    evidence,
-                    format!("See whether {line} runs, and for this node."),
-                );
-                traced(found, json!({"action": "ran", "script": line.script, "line": line.line}))
-            }
-            None => finding(
-                "never_played",
-                self.node,
-                evidence,
-                "Call play(), or set autoplay. Choosing an animation does not start it.",
-            ),
+        let what = self.name.filter(|_| !is_idle_sprite).map_or("anything".into(), |name| format!("`{name}`"));
+        let found =
+            finding(NEVER_PLAYED, self.node, format!("did not play {what} in {}.", self.history.range_of(&self.spans)));
+        let calls = self.context.code.calls_with(&["play", "play_backwards", "travel"], self.name.as_slice());
+        Some(match calls.first() {
+            Some(line) => found
+                .with_fix(format!("See whether {line} runs, and whether it runs for this node."))
+                .with_trace(line.trace_ran()),
+            None => found.with_fix("Call play(), or set autoplay. Choosing an animation does not start it."),
         })
     }
 }

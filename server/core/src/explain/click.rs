@@ -1,4 +1,4 @@
-//! Why a click on a Control, or on a body or area, does nothing.
+//! Why a click on a Control, a body or an area does nothing.
 
 use std::collections::HashMap;
 
@@ -6,17 +6,17 @@ use glam::Vec2;
 use theatre_schema::ui_survey::Widget;
 use theatre_schema::{Error, Explanation, Finding, Result, UiControl, UiSurvey};
 
-use super::polling::{Poller, poller};
+use super::context::{Context, Outcome};
+use super::nodes::{bits, is, is_off, lists};
+use super::polling::{Polling, find_polling};
 use super::processing::by_process_mode;
-use super::{
-    Case, bits, checked, collision, figure, finding, is, is_off, lists, otherwise, switch_on, visibility, wrong_value,
-};
+use super::wording::{FindingExt, finding, name, switched_off};
+use super::{collision, visibility};
+use crate::causes::*;
 use crate::ui;
 use crate::world::Node;
 
-type Rule = fn(&Case, &Node) -> Option<Finding>;
-
-const RULES: [Rule; 8] = [
+const CHECKS: [fn(&Context, &Node) -> Option<Finding>; 8] = [
     visibility::hidden,
     disabled,
     ignores_mouse,
@@ -27,7 +27,7 @@ const RULES: [Rule; 8] = [
     mouse_captured,
 ];
 
-/// The path of the Control that a click at `point` is meant for, or else all that there is to say.
+/// The path of the Control that a click at `point` is meant for. If there is none, the error is the whole answer.
 pub fn meant_at(survey: &UiSurvey, point: Vec2) -> Result<String, Box<Explanation>> {
     let widget = ui::meant_at(survey, point);
     let verdict = match widget.and_then(|widget| Some((widget.clickable, widget.control.as_ref()?))) {
@@ -36,114 +36,107 @@ pub fn meant_at(survey: &UiSurvey, point: Vec2) -> Result<String, Box<Explanatio
         None if point.cmplt(Vec2::ZERO).any()
             || survey.viewport.iter().zip(point.to_array()).any(|(most, at)| at > *most) =>
         {
-            format!("{point} is outside the viewport, which is {:?}.", survey.viewport)
+            format!("{point} is outside the viewport, whose size is {:?}.", survey.viewport)
         }
-        None => {
-            format!("No Control takes a click at {point}: it goes on to _unhandled_input, and to bodies and areas.")
-        }
+        None => format!("No Control takes a click at {point}, so it goes on to _unhandled_input, bodies and areas."),
     };
-    let not_checked = vec!["A body or area there, unless `node` names it.".into()];
+    let not_checked = vec!["A body or area at that position. Name it as `node` to check it.".into()];
     Err(Box::new(Explanation { verdict, frame: Some(survey.frame), not_checked, ..Explanation::default() }))
 }
 
 /// `survey` is absent in a clip. With no `point`, the click is on the middle of the node.
-pub fn explain(case: &Case, node: &Node, survey: Option<UiSurvey>, point: Option<Vec2>) -> Result<Explanation> {
+pub fn explain(context: &Context, node: &Node, survey: Option<UiSurvey>, point: Option<Vec2>) -> Result<Explanation> {
     let takes_clicks = |node: &&Node| node.is("Control") || is(node, "CollisionObject");
-    let target = case.family(node).into_iter().chain(case.lineage(node)).find(takes_clicks).ok_or_else(|| {
-        Error::invalid(format!("`{}` is a {}, which takes no clicks.", node.path, node.kind.class))
-            .suggest("Name a Control, or give it an Area with a shape and connect that area's input_event.")
-    })?;
-    let mut findings: Vec<_> = RULES.iter().filter_map(|rule| rule(case, target)).collect();
-    if !target.is("Control") {
-        findings.extend(collision::faults(case, target));
+    let node =
+        context.subtree(node).into_iter().chain(context.ancestors(node)).find(takes_clicks).ok_or_else(|| {
+            Error::invalid(format!("`{}` is a {}, which takes no clicks.", node.path, node.kind.class))
+                .suggest("Name a Control, or give it an Area with a shape and connect that area's input_event.")
+        })?;
+    let mut findings: Vec<_> = CHECKS.iter().filter_map(|check| check(context, node)).collect();
+    if !node.is("Control") {
+        findings.extend(collision::check_node(context, node));
     }
-    let has_place = target.is("Control") || point.is_some() || target.numbers("screen_position").is_some();
+    let has_place = node.is("Control") || point.is_some() || node.numbers("screen_position").is_some();
     let is_surveyed = survey.is_some() && has_place;
-    findings.extend(survey.and_then(|survey| obstacle(case, target, survey, point)));
-    findings.extend(not_connected(case, target).filter(|_| findings.is_empty()));
-    let not_checked = if point.is_some() && !target.is("Control") {
-        "Whether its shape is at that position, and a script whose _input takes the event first."
-    } else if case.is_live && !has_place {
-        "What covers it, since its place on the screen is not known, and a script whose _input takes the event first."
-    } else if case.is_live {
-        "A script whose _input takes the event first."
+    findings.extend(survey.and_then(|survey| unreachable(context, node, survey, point)));
+    findings.extend(not_connected(context, node).filter(|_| findings.is_empty()));
+    let not_checked = if point.is_some() && !node.is("Control") {
+        "Whether the node's shape is at that position, and whether a script's _input takes the event first."
+    } else if context.is_live && !has_place {
+        "What covers the node, since its position on the screen is unknown, and whether a script's _input takes the event first."
+    } else if context.is_live {
+        "Whether a script's _input takes the event first."
     } else {
-        "What covers it, process modes and connections. They need a running game or a saved clip."
+        "What covers the node, its process mode and its connections, which need a running game or a saved clip."
     };
-    let sound =
-        format!("Nothing {}keeps a click from {}.", if case.is_live { "" } else { "in the clip " }, target.path);
-    let explanation = case.conclude(findings, &format!("A click on {} is lost", target.path), &sound, &[not_checked]);
-    let causes = checked(&[
-        (true, "hidden"),
-        (target.is("Control"), "disabled mouse_filter zero_size"),
-        (is_surveyed, "covered off_screen"),
-        (case.is_live, "paused process_disabled mouse_captured"),
-        (case.is_live && needs_a_listener(target), "not_connected"),
-    ]);
-    let next = "`explain` signal with its `pressed` or `input_event` shows whether the handler runs.";
-    Ok(otherwise(explanation, &causes, next))
+    let outcome = Outcome {
+        question: Question::Click,
+        node,
+        findings,
+        problem: &format!("A click on {} has no effect.", name(node)),
+        all_clear: &format!(
+            "Nothing {}keeps a click from {}.",
+            if context.is_live { "" } else { "in the clip " },
+            name(node)
+        ),
+        not_checked: &[not_checked],
+        ask_next: "Ask `explain` signal about its `pressed` or `input_event` to see whether the handler runs.",
+    };
+    Ok(context.answer(outcome, |need| match need {
+        Need::Layout => is_surveyed,
+        Need::Shapes => !node.is("Control"),
+        Need::ProcessModes => context.is_live,
+        Need::Connections => context.is_live && needs_a_listener(node),
+        _ => false,
+    }))
 }
 
-fn disabled(_: &Case, node: &Node) -> Option<Finding> {
-    if !node.is("BaseButton") || !node.flag("disabled") {
-        return None;
-    }
-    Some(wrong_value("disabled", node, "disabled", "Its disabled is true.", "Set disabled to false."))
+fn disabled(_: &Context, node: &Node) -> Option<Finding> {
+    (node.is("BaseButton") && node.flag("disabled"))
+        .then(|| finding(DISABLED, node, "is disabled.").with_property("disabled"))
 }
 
-fn ignores_mouse(_: &Case, node: &Node) -> Option<Finding> {
+fn ignores_mouse(_: &Context, node: &Node) -> Option<Finding> {
     const IGNORE: u32 = 2;
     bits(node, "mouse_filter").filter(|filter| *filter == IGNORE)?;
-    let fix = "Set mouse_filter to Stop (0), and check mouse_behavior_recursive above it.";
-    Some(wrong_value("mouse_filter", node, "mouse_filter", "Its mouse_filter is Ignore.", fix))
+    Some(finding(MOUSE_FILTER, node, "has mouse_filter set to Ignore.").with_property("mouse_filter"))
 }
 
-fn zero_size(_: &Case, node: &Node) -> Option<Finding> {
+fn zero_size(_: &Context, node: &Node) -> Option<Finding> {
     let size = node.numbers("size").filter(|size| node.is("Control") && size.iter().any(|side| *side < 1.0))?;
-    Some(finding("zero_size", node, format!("Its size is {size:?}."), "Set its custom_minimum_size, or its anchors."))
+    Some(finding(ZERO_SIZE, node, format!("has the size {size:?}.")))
 }
 
-fn not_pickable(_: &Case, node: &Node) -> Option<Finding> {
-    if let Some(name) = ["input_pickable", "input_ray_pickable"].into_iter().find(|name| is_off(node, name)) {
-        return Some(switch_on("not_pickable", node, name, format!("Its {name} is false.")));
+fn not_pickable(_: &Context, node: &Node) -> Option<Finding> {
+    if let Some(property) = ["input_pickable", "input_ray_pickable"].into_iter().find(|it| is_off(node, it)) {
+        return Some(switched_off(NOT_PICKABLE, node, property, "the mouse cannot pick it"));
     }
     let layers = bits(node, "collision_layer").filter(|_| is(node, "CollisionObject"))?;
     if is_off(node, "physics_object_picking") {
-        return Some(finding(
-            "not_pickable",
-            node,
-            "Its viewport's physics_object_picking is false.",
-            "Set that to true.",
-        ));
+        return Some(finding(NOT_PICKABLE, node, "is in a viewport that has physics_object_picking set to false."));
     }
-    if layers != 0 {
-        return None;
-    }
-    let fix = "Set its collision_layer to 1.";
-    Some(wrong_value("not_pickable", node, "collision_layer", "It is on no collision layer.", fix))
+    let found = finding(NOT_PICKABLE, node, "is on no collision layer, so the mouse cannot pick it.");
+    (layers == 0).then(|| found.with_property("collision_layer").with_fix("Set its collision_layer to 1."))
 }
 
-fn not_processing(case: &Case, node: &Node) -> Option<Finding> {
-    let is_halted = is_off(node, "can_process");
-    by_process_mode(case, node, false).or_else(|| by_process_mode(case, node, true)).filter(|_| is_halted)
+fn not_processing(context: &Context, node: &Node) -> Option<Finding> {
+    let found = by_process_mode(context, node, false).or_else(|| by_process_mode(context, node, true));
+    found.filter(|_| is_off(node, "can_process"))
 }
 
-fn input_disabled(_: &Case, node: &Node) -> Option<Finding> {
-    if !node.flag("gui_disable_input") {
-        return None;
-    }
-    Some(finding("input_disabled", node, "Its viewport's gui_disable_input is true.", "Set that to false."))
+fn input_disabled(_: &Context, node: &Node) -> Option<Finding> {
+    node.flag("gui_disable_input")
+        .then(|| finding(INPUT_DISABLED, node, "is in a viewport that has gui_disable_input set to true."))
 }
 
-fn mouse_captured(_: &Case, node: &Node) -> Option<Finding> {
+fn mouse_captured(_: &Context, node: &Node) -> Option<Finding> {
     const CAPTURED: u32 = 2;
     bits(node, "mouse_mode").filter(|mode| *mode == CAPTURED)?;
-    let fix = "Set Input.mouse_mode to MOUSE_MODE_VISIBLE while it is shown.";
-    Some(finding("mouse_captured", node, "The mouse is captured, so there is no pointer.", fix))
+    Some(MOUSE_CAPTURED.finding(&node.path, "The mouse is captured, so there is no pointer."))
 }
 
-/// What `ui_snapshot` says of it. A body counts as a point that lies under every Control.
-fn obstacle(case: &Case, node: &Node, mut survey: UiSurvey, point: Option<Vec2>) -> Option<Finding> {
+/// Checks the node as `ui_snapshot` would. A body or area is treated as a point that lies under every Control.
+fn unreachable(context: &Context, node: &Node, mut survey: UiSurvey, point: Option<Vec2>) -> Option<Finding> {
     let listed = survey.widgets.iter().filter_map(|widget| widget.control.as_ref());
     let rects: HashMap<_, _> = listed.map(|control| (control.path.clone(), control.rect.clone())).collect();
     let mut controls = survey.widgets.iter_mut().filter_map(|widget| widget.control.as_mut());
@@ -151,8 +144,7 @@ fn obstacle(case: &Case, node: &Node, mut survey: UiSurvey, point: Option<Vec2>)
         point.zip(controls.find(|control| control.path == node.path && !control.rect.is_empty()))
     {
         if !ui::has_point(control, point) {
-            let evidence = format!("{point} is outside its rect {:?}.", control.rect);
-            return Some(finding("missed", node, evidence, "Click inside it, or make it larger."));
+            return Some(finding(MISSED, node, format!("has the rect {:?}, and {point} is outside it.", control.rect)));
         }
         control.rect = vec![point.x, point.y, 0.0, 0.0];
     }
@@ -171,47 +163,35 @@ fn obstacle(case: &Case, node: &Node, mut survey: UiSurvey, point: Option<Vec2>)
     let clickable: Vec<_> = clickable.filter_map(|widget| Some(widget.control.as_ref()?.path.clone())).collect();
     let control = ui::describe(survey, false).controls.into_iter().find(|control| control.path == node.path)?;
     if control.offscreen {
-        let evidence = format!("Its rect {:?} is outside the window, or clipped away.", control.rect);
-        return Some(finding("off_screen", node, evidence, "Move or scroll it into view."));
+        let predicate = format!("has the rect {:?}, which is outside the window or clipped away.", control.rect);
+        return Some(finding(OFF_SCREEN, node, predicate));
     }
     let cover = Some(control.covered_by).filter(|path| !path.is_empty())?;
-    let covering = case.entities.world.find(&cover).ok().filter(|cover| cover.is("Control"));
-    if let Some(collapsed) = covering.and_then(|cover| collapsed(case, node, cover, &rects)) {
-        return Some(collapsed);
-    }
-    let (property, fix) = if covering.is_none() {
-        ("", "Close that window first.")
-    } else if clickable.contains(&cover) {
-        (
-            "",
-            "It has its own use for clicks. Move one of the two so that they do not overlap, or hide it while it is not needed.",
-        )
-    } else if node.is("Control") {
-        (
-            "mouse_filter",
-            "Set its mouse_filter to Ignore (2), hide it, or move it earlier in the tree. z_index does not affect clicks.",
-        )
-    } else {
-        (
-            "mouse_filter",
-            "Set its mouse_filter to Ignore (2). Controls get a click before the world does, even those drawn behind it.",
-        )
-    };
     let place = point.map_or("on the middle of".into(), |point| format!("at {point}, over"));
-    let evidence = format!("It takes the click {place} {}.", node.path);
-    Some(Finding { node: cover, ..wrong_value("covered", node, property, evidence, fix) })
+    let covered = COVERED.finding(&cover, format!("{} takes the click {place} {}.", subject(&cover), name(node)));
+    let Some(covering) = context.entities.world.find(&cover).ok().filter(|cover| cover.is("Control")) else {
+        return Some(covered);
+    };
+    Some(collapsed(context, node, covering, &rects).unwrap_or(if clickable.contains(&cover) {
+        covered.with_fix("Both nodes need clicks. Move one so that they do not overlap, or hide the upper one while it is not needed.")
+    } else {
+        covered.with_property("mouse_filter").with_fix(if node.is("Control") {
+            "Set its mouse_filter to Ignore (2), hide it, or move it earlier in the tree. z_index does not affect clicks."
+        } else {
+            "Set its mouse_filter to Ignore (2). Controls get a click before the world does, even those drawn behind it."
+        })
+    }))
 }
 
-/// `node` and `cover` are in two items of a container that sets its items side by side, and one of them hangs out
-/// of its item. `rects` has the Controls' rects by their paths.
-fn collapsed(case: &Case, node: &Node, cover: &Node, rects: &HashMap<String, Vec<f32>>) -> Option<Finding> {
-    let world = case.entities.world;
-    let container = case.lineage(node).find(|up| world.is_within(cover, up))?;
+/// Detects that `node` and `cover` are in two items of one container, and that one of them sticks out of its item.
+/// `rects` has the rect of each Control by its path.
+fn collapsed(context: &Context, node: &Node, cover: &Node, rects: &HashMap<String, Vec<f32>>) -> Option<Finding> {
+    let container = context.ancestors(node).find(|up| context.entities.world.is_within(cover, up))?;
     if !["BoxContainer", "GridContainer", "FlowContainer"].iter().any(|class| container.is(class)) {
         return None;
     }
     [node, cover].into_iter().find_map(|part| {
-        let item = case.lineage(part).find(|up| up.parent == Some(container.id)).filter(|item| !item.is("Container"))?;
+        let item = context.ancestors(part).find(|up| up.parent == Some(container.id)).filter(|item| !item.is("Container"))?;
         let rect = |node: &Node| <[f32; 4]>::try_from(rects.get(&node.path)?.as_slice()).ok();
         let ([x, y, width, height], [part_x, part_y, part_width, part_height]) = (rect(item)?, rect(part)?);
         let (needed_width, needed_height) = (part_x + part_width - x, part_y + part_height - y);
@@ -219,38 +199,35 @@ fn collapsed(case: &Case, node: &Node, cover: &Node, rects: &HashMap<String, Vec
             return None;
         }
         let size = |width, height| format!("({}, {})", figure(width), figure(height));
-        let evidence = format!(
-            "{} gives it the size {}, which is too small for {}. So the items overlap, and {} takes the click.",
-            container.path,
+        let predicate = format!(
+            "gets the size {} from its container, which is too small for {}. The items overlap, so {} takes the click.",
             size(width, height),
-            part.path,
-            cover.path
+            name(part),
+            name(cover)
         );
         let least = |needed: f32, given: f32| if needed > given + 1.0 { needed } else { 0.0 };
         let fix = format!(
             "Set its custom_minimum_size to at least {}. A container ignores the size of an item, and of that item's children.",
             size(least(needed_width, width), least(needed_height, height))
         );
-        Some(wrong_value("collapsed", item, "custom_minimum_size", evidence, fix))
+        Some(finding(COLLAPSED, item, predicate).with_property("custom_minimum_size").with_fix(fix))
     })
 }
 
-/// A toggle may be read when it is needed, and other Controls act by themselves.
+/// A script may read a toggle button when it needs to, and Controls other than buttons handle clicks themselves.
 fn needs_a_listener(node: &Node) -> bool {
     !node.is("Control") || node.is("BaseButton") && is_off(node, "toggle_mode")
 }
 
-fn not_connected(case: &Case, node: &Node) -> Option<Finding> {
+fn not_connected(context: &Context, node: &Node) -> Option<Finding> {
     let (signals, callbacks): (&[&str], &[&str]) = if node.is("Control") {
         (&["pressed", "toggled", "button_down", "button_up", "gui_input"], &["_pressed", "_toggled", "_gui_input"])
     } else {
         (&["input_event"], &["_input_event"])
     };
-    let is_polled = || matches!(poller(case, node, &["button_pressed", "is_pressed"]), Some(Poller::Certain(_)));
+    let is_polled = || matches!(find_polling(context, node, &["button_pressed", "is_pressed"]), Polling::Certain(_));
     let lacks = |list: &str, names: &[&str]| names.iter().all(|name| lists(node, list, name) == Some(false));
-    if !(needs_a_listener(node) && lacks("connected", signals) && lacks("callbacks", callbacks)) || is_polled() {
-        return None;
-    }
-    let fix = format!("Connect its {} signal.", signals[0]);
-    Some(finding("not_connected", node, "The click arrives, but nothing listens for it.", fix))
+    let found = finding(NOT_CONNECTED, node, "receives the click, but no handler is connected to it.");
+    (needs_a_listener(node) && lacks("connected", signals) && lacks("callbacks", callbacks) && !is_polled())
+        .then(|| found.with_fix(format!("Connect its {} signal.", signals[0])))
 }

@@ -1,132 +1,278 @@
-//! Where the project's scripts and scenes name something.
+//! Answers the checks' questions about the project's scripts, from the syntax trees in the index.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Display};
+use std::sync::LazyLock;
 
-use theatre_text::Document;
-use theatre_text::gdscript::{Kind, tokens};
+use heck::ToUpperCamelCase;
+use regex::Regex;
+use serde_json::{Value, json};
+use theatre_gdscript::{Call, Definition, FunctionKind, Index, Node as Expression, Syntax, Type};
 
-/// The functions that ask about an action by its name.
-const ACTION_QUERIES: [&str; 4] = ["is_action", "get_action_", "get_axis", "get_vector"];
+use crate::world::Node;
+
+/// The methods that read input actions, each with the positions of the arguments that name an action.
+const ACTION_READS: [(&str, &[usize]); 12] = [
+    ("is_action", &[0]),
+    ("is_action_pressed", &[0]),
+    ("is_action_released", &[0]),
+    ("is_action_just_pressed", &[0]),
+    ("is_action_just_released", &[0]),
+    ("is_action_just_pressed_by_event", &[0]),
+    ("is_action_just_released_by_event", &[0]),
+    ("get_action_strength", &[0]),
+    ("get_action_raw_strength", &[0]),
+    ("event_is_action", &[1]),
+    ("get_axis", &[0, 1]),
+    ("get_vector", &[0, 1, 2, 3]),
+];
+
+/// A comment, a string or an identifier of C#, for which there is no parser here.
+static CSHARP_TOKEN: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"//.*|/\*(?s:.*?)\*/|'(\\.|[^'\\])'|"(\\.|[^"\\\n])*"|\w+"#).expect("valid"));
 
 #[derive(Default)]
 pub struct Code {
-    /// Paths with their texts. A built-in script is there by itself too, under its own path.
-    files: Vec<(String, String)>,
-    /// A sentence that says why these files may not be all that ran. No rule then concludes from what they lack.
+    pub(super) index: Index,
+    /// For each script that a node has: that script, and the scripts from which it inherits.
+    inheritance: HashMap<String, Vec<String>>,
+    /// The path and the tokens of each C# script.
+    csharp: Vec<(String, HashSet<String>)>,
+    /// The scenes and resources that name an input action, as a button's shortcut does, each with that action.
+    stored_actions: Vec<(String, String)>,
+    /// A sentence that says why these files may not be all the code that ran. If it is set, no check concludes
+    /// anything from the absence of a line.
     pub doubt: Option<String>,
 }
 
-pub(super) struct Mention<'a> {
+/// A line of a script.
+#[derive(Clone, Copy)]
+pub(super) struct Place<'a> {
     pub(super) script: &'a str,
     pub(super) line: usize,
-    pub(super) text: &'a str,
-    /// Empty outside any.
+    /// The method of the script's own class that holds the line. It is empty in a lambda or an inner class.
     pub(super) function: &'a str,
 }
 
-fn is_gdscript(path: &str) -> bool {
-    path.ends_with(".gd") || path.contains("::")
+/// The object on which a line uses a member.
+#[derive(PartialEq)]
+pub(super) enum Receiver<'a> {
+    /// A node path from the node that has the script.
+    Path(String),
+    /// A member variable of the script.
+    Variable(&'a str),
+    Unknown,
+}
+
+pub(super) struct SignalUses<'a> {
+    pub(super) emits: Vec<Place<'a>>,
+    pub(super) connects: Vec<Place<'a>>,
+    pub(super) awaits: Vec<Place<'a>>,
+    /// Whether the emitter's script declares the signal.
+    pub(super) is_declared: bool,
 }
 
 impl Code {
-    pub(super) const NONE: &Self = &Self { files: Vec::new(), doubt: None };
-
-    /// `used` has the scripts of the nodes.
-    pub fn new<'a>(mut files: Vec<(String, String)>, mut used: impl Iterator<Item = &'a str>) -> Self {
-        let holders = files.iter().filter(|(_, text)| text.contains("[sub_resource type=\"GDScript\""));
-        let built_in = holders.flat_map(|(path, text)| {
-            let scripts = Document::parse(text).map(|document| document.built_in_scripts()).unwrap_or_default();
-            scripts.into_iter().map(move |script| (format!("{path}::{}", script.id), script.source))
-        });
-        let built_in: Vec<_> = built_in.collect();
-        files.extend(built_in);
-        let known: HashSet<_> = files.iter().map(|(path, _)| path.as_str()).collect();
-        let is_own =
-            |script: &str| ["res://addons/stage/", "res://addons/director/"].iter().any(|it| script.starts_with(it));
-        let doubt = used.find(|script| !known.contains(script) && !is_own(script)).map(|script| match script {
-            "" => "A script that the game made while it ran could not be read.".into(),
-            _ => format!("The script {script} could not be read."),
-        });
-        Self { files, doubt }
-    }
-
-    /// The lines of scripts that have it as a word or as a whole string.
-    pub(super) fn mentions<'a>(&'a self, name: &str) -> Vec<Mention<'a>> {
-        let scripts = self.files.iter().filter(|(path, source)| is_gdscript(path) && source.contains(name));
-        let mut found: Vec<Mention> = Vec::new();
-        for (script, source) in scripts {
-            let (mut function, mut before, lines) = ("", "", source.lines().collect::<Vec<_>>());
-            for token in tokens(source).filter(|token| token.is_code()) {
-                if before == "func" && token.kind == Kind::Word {
-                    function = token.text;
-                }
-                let is_new = found.last().is_none_or(|last| (last.script, last.line) != (script, token.line));
-                if token.text.trim_matches(['"', '\'']) == name && is_new {
-                    let text = lines.get(token.line - 1).map_or("", |line| line.trim());
-                    found.push(Mention { script, line: token.line, text, function });
-                }
-                before = token.text;
+    /// `files` has paths and texts. `used` has the scripts of the nodes, with an empty path for one that has no file.
+    pub fn new<'a>(files: Vec<(String, String)>, used: impl Iterator<Item = &'a str>) -> Self {
+        let mut code = Self::default();
+        for (path, text) in &files {
+            if path.ends_with(".cs") {
+                code.csharp.push((path.clone(), CSHARP_TOKEN.find_iter(text).map(|it| it.as_str().into()).collect()));
+            } else if path.ends_with(".tscn") || path.ends_with(".tres") {
+                let actions = text.lines().filter_map(|line| line.strip_prefix("action = "));
+                code.stored_actions.extend(actions.map(|it| (path.clone(), it.trim_matches(['&', '"']).into())));
             }
         }
-        found
+        code.index = Index::new(files);
+        let is_theatres =
+            |path: &&str| ["res://addons/stage/", "res://addons/director/"].iter().any(|it| path.starts_with(it));
+        for path in used.filter(|path| !is_theatres(path) && code.csharp.iter().all(|(known, _)| known != path)) {
+            let types = code.index.script(path).map(|script| code.index.inheritance(script.root())).unwrap_or_default();
+            let scripts =
+                types.iter().filter_map(|it| if let Type::Class(class) = it { Some(class.script()) } else { None });
+            if !matches!(types.last(), Some(Type::Engine(_))) || scripts.clone().any(|script| script.error().is_some())
+            {
+                code.doubt.get_or_insert(match path {
+                    "" => "A script that the game created while it ran could not be read.".into(),
+                    _ => format!("The script {path}, or one that it extends, could not be read."),
+                });
+            }
+            code.inheritance.insert(path.into(), scripts.map(|script| script.path().into()).collect());
+        }
+        code
     }
 
-    /// Those of one script.
-    pub(super) fn mentions_in<'a>(&'a self, script: Option<&str>, name: &str) -> Vec<Mention<'a>> {
-        self.mentions(name).into_iter().filter(|mention| Some(mention.script) == script).collect()
+    /// Whether the node has this script, or a script that inherits from it.
+    pub(super) fn is_run_by(&self, script: &str, node: &Node) -> bool {
+        let inherits = |own: &str| self.inheritance.get(own).is_some_and(|bases| bases.iter().any(|it| it == script));
+        node.kind.script.as_deref().is_some_and(|own| own == script || inherits(own))
     }
 
-    /// Whether a scene, a resource or a script in another language has it.
-    pub(super) fn is_elsewhere(&self, name: &str) -> bool {
-        self.files.iter().any(|(path, text)| !is_gdscript(path) && text.contains(name))
+    /// Pairs each of the nodes with those of the lines that it runs.
+    pub(super) fn with_nodes<'a, 'n>(&self, lines: &[Place<'a>], nodes: &[&'n Node]) -> Vec<(&'n Node, Place<'a>)> {
+        let pairs = nodes.iter().flat_map(|node| lines.iter().map(move |line| (*node, *line)));
+        pairs.filter(|(node, line)| self.is_run_by(line.script, node)).collect()
     }
 
-    /// The first C# script that has this text.
-    pub(super) fn in_csharp(&self, part: &str) -> Option<&str> {
-        let found = self.files.iter().find(|(path, text)| path.ends_with(".cs") && text.contains(part));
-        found.map(|(path, _)| path.as_str())
+    /// The references to these names that do not resolve to a declaration in a script.
+    pub(super) fn engine_references(&self, names: &[&str]) -> Vec<Expression<'_>> {
+        let named = names.iter().flat_map(|name| self.index.nodes_named(name)).filter(|it| it.is_reference());
+        named.filter(|it| matches!(self.index.definition(*it), Definition::Engine | Definition::Unknown)).collect()
     }
 
-    /// The first place that asks about an action whose name is not written out there.
-    pub(super) fn computed_action(&self) -> Option<String> {
-        self.files.iter().filter(|(path, _)| is_gdscript(path)).find_map(|(path, source)| {
-            let words: Vec<_> = tokens(source).filter(|token| token.is_code()).collect();
-            let is_query = |at: &usize| {
-                let is_call = words[*at - 1].text == "." && words.get(at + 1).is_some_and(|next| next.text == "(");
-                is_call && ACTION_QUERIES.iter().any(|query| words[*at].text.starts_with(query))
+    /// The uses of one of Godot's global names, such as `Input` or `KEY_W`.
+    pub(super) fn global_uses(&self, name: &str) -> Vec<Place<'_>> {
+        self.engine_references(&[name]).into_iter().filter(|it| it.receiver().is_none()).map(Place::of).collect()
+    }
+
+    /// The uses of these methods and properties of the engine, on any object.
+    pub(super) fn member_uses(&self, members: &[&str]) -> Vec<(Place<'_>, Receiver<'_>)> {
+        self.engine_references(members).into_iter().map(|it| (Place::of(it), self.receiver(it))).collect()
+    }
+
+    /// The lines on which the node's script uses these members of its own node.
+    pub(super) fn own_uses(&self, node: &Node, members: &[&str]) -> Vec<Place<'_>> {
+        self.engine_references(members).into_iter().filter(|it| self.is_own(*it, node)).map(Place::of).collect()
+    }
+
+    /// The lines on which the node's script assigns to these properties of its own node.
+    pub(super) fn own_writes(&self, node: &Node, properties: &[&str]) -> Vec<Place<'_>> {
+        let writes = self.engine_references(properties).into_iter().filter(|it| it.written_by().is_some());
+        writes.filter(|it| self.is_own(*it, node)).map(Place::of).collect()
+    }
+
+    /// Whether it is certain that no script calls any of these methods on the node.
+    pub(super) fn never_calls(&self, node: &Node, methods: &[&str]) -> bool {
+        let may_be_on_it =
+            |(line, receiver): &(Place, Receiver)| *receiver != Receiver::own() || self.is_run_by(line.script, node);
+        self.doubt.is_none()
+            && self.csharp_using(methods).is_none()
+            && !self.member_uses(methods).iter().any(may_be_on_it)
+    }
+
+    /// The calls of these methods of the engine that have one of the strings as an argument.
+    pub(super) fn calls_with(&self, methods: &[&str], strings: &[&str]) -> Vec<Place<'_>> {
+        let is_wanted =
+            |argument: &Expression| self.index.constant_string(*argument).is_some_and(|it| strings.contains(&&*it));
+        let calls = self.engine_references(methods).into_iter().filter_map(Expression::as_call);
+        let mut lines: Vec<_> =
+            calls.filter(|call| call.arguments.iter().any(is_wanted)).map(|call| Place::of(call.node)).collect();
+        lines.sort_by_key(|it| (it.script, it.line));
+        lines
+    }
+
+    pub(super) fn action_reads(&self, actions: &[&str]) -> Vec<Place<'_>> {
+        self.calls_with(&ACTION_READS.map(|(method, _)| method), actions)
+    }
+
+    /// The first line that reads an action whose name is not a constant.
+    pub(super) fn computed_action_read(&self) -> Option<Place<'_>> {
+        ACTION_READS.iter().find_map(|(method, positions)| {
+            let is_computed = |call: &Call| {
+                positions
+                    .iter()
+                    .filter_map(|at| call.arguments.get(*at))
+                    .any(|it| self.index.constant_string(*it).is_none())
             };
-            let is_computed = |at: &usize| {
-                let arguments = words[at + 2..].iter().take_while(|word| word.text != ")");
-                // The numbers and booleans are a dead zone and flags.
-                arguments.into_iter().any(|word| match word.kind {
-                    Kind::Word => {
-                        !matches!(word.text, "true" | "false") && !word.text.starts_with(|it: char| it.is_ascii_digit())
-                    }
-                    _ => matches!(word.text, "+" | "%"),
-                })
-            };
-            (1..words.len()).filter(is_query).find(is_computed).map(|at| format!("{path}:{}", words[at].line))
+            let mut calls = self.engine_references(&[method]).into_iter().filter_map(Expression::as_call);
+            calls.find(is_computed).map(|call| Place::of(call.node))
         })
     }
 
-    /// Whether another script extends this one.
-    pub(super) fn is_extended(&self, script: &str) -> bool {
-        let declared = self.mentions_in(Some(script), "class_name");
-        let class =
-            declared.first().and_then(|line| line.text.split_whitespace().skip_while(|it| *it != "class_name").nth(1));
-        let names: Vec<_> = script.rsplit('/').take(1).chain(class).collect();
-        let names_it = |line: &Mention| names.iter().any(|name| line.text.contains(name));
-        self.mentions("extends").iter().any(|line| line.script != script && names_it(line))
+    /// The first scene, resource or C# script that uses one of the actions or the key.
+    pub(super) fn action_used_elsewhere(&self, actions: &[&str], key: Option<&str>) -> Option<&str> {
+        let stored = self.stored_actions.iter().find(|(_, action)| actions.contains(&action.as_str()));
+        let tokens = actions.iter().map(|action| format!("\"{action}\"")).chain(key.map(String::from));
+        stored.map(|(path, _)| path.as_str()).or_else(|| self.csharp_with(tokens.collect()))
     }
 
-    /// Whether the script is GDScript that extends one of the engine's classes, so that its text is all that it does.
-    pub(super) fn is_whole(&self, script: Option<&str>, class: &str) -> bool {
-        self.doubt.is_none() && self.mentions_in(script, class).iter().any(|mention| mention.text.contains("extends"))
+    /// The first C# script that uses one of these members or signals, which are given as GDScript spells them.
+    pub(super) fn csharp_using(&self, members: &[&str]) -> Option<&str> {
+        self.csharp_with(members.iter().flat_map(|it| [it.to_upper_camel_case(), format!("\"{it}\"")]).collect())
+    }
+
+    fn csharp_with(&self, wanted: HashSet<String>) -> Option<&str> {
+        self.csharp.iter().find(|(_, tokens)| !tokens.is_disjoint(&wanted)).map(|(path, _)| path.as_str())
+    }
+
+    pub(super) fn signal_uses(&self, emitter: &Node, name: &str) -> SignalUses<'_> {
+        let is_the_signal = |declaration: Expression| {
+            matches!(declaration.syntax(), Syntax::Signal { .. })
+                && self.is_run_by(declaration.script().path(), emitter)
+        };
+        let mut uses = SignalUses {
+            emits: self.calls_with(&["emit_signal", "call_deferred"], &[name]),
+            connects: self.calls_with(&["connect"], &[name]),
+            awaits: Vec::new(),
+            is_declared: self.index.members_named(name).any(is_the_signal),
+        };
+        let references = self.index.nodes_named(name).filter(|it| it.is_reference() && it.as_call().is_none());
+        for reference in references.filter(|it| self.index.definition(*it).declaration().is_none_or(is_the_signal)) {
+            let Some(parent) = reference.parent() else { continue };
+            match parent.name().filter(|_| parent.receiver() == Some(reference)) {
+                Some("emit") => uses.emits.push(Place::of(reference)),
+                Some("connect") => uses.connects.push(Place::of(reference)),
+                _ if matches!(parent.syntax(), Syntax::Await(_)) => uses.awaits.push(Place::of(reference)),
+                _ => {}
+            }
+        }
+        uses
+    }
+
+    fn is_own(&self, member: Expression, node: &Node) -> bool {
+        self.receiver(member) == Receiver::own() && self.is_run_by(member.script().path(), node)
+    }
+
+    fn receiver<'a>(&'a self, member: Expression<'a>) -> Receiver<'a> {
+        if member.enclosing_class() != Some(member.script().root()) {
+            return Receiver::Unknown;
+        }
+        let Some(receiver) = member.receiver().map(Expression::without_parentheses) else { return Receiver::own() };
+        match receiver.syntax() {
+            Syntax::SelfObject | Syntax::Super => Receiver::own(),
+            Syntax::GetNode(path) => Receiver::Path(path),
+            Syntax::Call(Call { receiver: None, name: "get_parent", .. }) => Receiver::Path("..".into()),
+            Syntax::Call(Call { receiver: None, name: "get_node", arguments, .. }) => arguments
+                .first()
+                .and_then(|path| self.index.constant_string(*path))
+                .map_or(Receiver::Unknown, Receiver::Path),
+            Syntax::Name(name)
+                if matches!(self.index.definition(receiver), Definition::Member(_) | Definition::Inherited(_)) =>
+            {
+                Receiver::Variable(name)
+            }
+            _ => Receiver::Unknown,
+        }
     }
 }
 
-impl Display for Mention<'_> {
+impl Receiver<'_> {
+    fn own() -> Self {
+        Self::Path(".".into())
+    }
+}
+
+impl<'a> Place<'a> {
+    fn of(expression: Expression<'a>) -> Self {
+        let script = expression.script();
+        let method = expression
+            .enclosing_function()
+            .filter(|it| it.kind == FunctionKind::Method && it.node.parent() == Some(script.root()));
+        Self {
+            script: script.path(),
+            line: expression.line(),
+            function: method.and_then(|it| it.name).unwrap_or_default(),
+        }
+    }
+
+    /// The arguments of the `trace` call that shows whether this line ran.
+    pub(super) fn trace_ran(&self) -> Value {
+        json!({"action": "ran", "script": self.script, "line": self.line})
+    }
+}
+
+impl Display for Place<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}:{}", self.script, self.line)
     }

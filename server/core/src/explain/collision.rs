@@ -1,16 +1,20 @@
-//! Why two things do not collide, or why one detects nothing.
+//! Why two nodes do not collide, or why one node detects nothing.
 
 use serde::Deserialize;
 use theatre_schema::{Error, Explanation, Finding, Result};
 
-use super::anomalies::{Anomaly, tunnelling};
+use super::anomalies::Anomaly;
+use super::context::{Context, Outcome};
 use super::layers::including;
-use super::listeners::{Audience, audience, contact_monitor_off, listens, not_connected, wrong_signal};
-use super::{Case, bits, checked, fact, finding, is, is_off, length, lists, otherwise, switch_on, wrong_value};
+use super::listeners::{self, Listeners, contact_monitor_off, is_listened_to, not_connected, wrong_signal};
+use super::nodes::{Pair, area_or_body, bits, fact, is, is_area, is_off, is_ray, is_shape, is_terrain, lists};
+use super::processing::by_process_mode;
+use super::wording::{FindingExt, finding, name, switched_off};
+use crate::causes::*;
 use crate::world::Node;
 
-const ON_ONE: [fn(&Case, &Node) -> Option<Finding>; 3] = [shapes, switched_off, out_of_physics];
-const ON_PAIR: [fn(&Case, Pair) -> Option<Finding>; 9] = [
+const NODE_CHECKS: [fn(&Context, &Node) -> Option<Finding>; 3] = [shapes, collision_off, removed_from_physics];
+const PAIR_CHECKS: [fn(&Context, Pair) -> Option<Finding>; 9] = [
     layer_mismatch,
     monitoring_off,
     not_monitorable,
@@ -22,15 +26,18 @@ const ON_PAIR: [fn(&Case, Pair) -> Option<Finding>; 9] = [
     contact_monitor_off,
 ];
 
-/// What the recording says of the two, from `meeting.sql`.
+/// What the recording says about two colliders. It is the row of `contact_history.sql`.
 #[derive(Default, Deserialize)]
-pub struct Meeting {
+pub struct ContactHistory {
     first_frame: i32,
+    /// The last frame in which a contact began.
     pub(super) contact: Option<i32>,
+    /// The last frame in which a contact ended.
     parting: Option<i32>,
     nearest: Option<Nearest>,
+    /// The last tick in which one collider passed through the other.
     crossing: Option<Anomaly>,
-    /// What the engine found of a shape that the recording does not have.
+    /// What a sweep in the engine found, for a shape that the recording does not hold.
     #[serde(skip)]
     pub swept: Option<Finding>,
 }
@@ -41,17 +48,10 @@ struct Nearest {
     gap: f32,
 }
 
-/// Godot's collisions are one-sided: the `seeker`'s mask must have the `target`'s layer.
-#[derive(Clone, Copy)]
-pub(super) struct Pair<'w> {
-    pub(super) seeker: &'w Node,
-    pub(super) target: &'w Node,
-}
-
-/// The node itself, the body of a shape, or the first collider below a plain node.
-pub fn collider<'w>(case: &Case<'w>, node: &'w Node) -> Result<&'w Node> {
-    let owner = case.entities.world.parent_of(node).filter(|_| is_shape(node));
-    let mut candidates = owner.into_iter().chain(case.family(node)).chain(case.lineage(node));
+/// The body of a shape, or else the node itself or the nearest collider below or above it.
+pub fn collider<'w>(context: &Context<'w>, node: &'w Node) -> Result<&'w Node> {
+    let owner = context.entities.world.parent_of(node).filter(|_| is_shape(node));
+    let mut candidates = owner.into_iter().chain(context.subtree(node)).chain(context.ancestors(node));
     candidates.find(|node| is(node, "CollisionObject") || is_ray(node) || is_terrain(node)).ok_or_else(|| {
         Error::invalid(format!("`{}` is a {}, and has no body or area above or below it.", node.path, node.kind.class))
             .suggest(
@@ -60,328 +60,253 @@ pub fn collider<'w>(case: &Case<'w>, node: &'w Node) -> Result<&'w Node> {
     })
 }
 
-/// What keeps one collider from meeting anything.
-pub fn alone(case: &Case, node: &Node) -> Explanation {
-    let mut findings = faults(case, node);
-    findings.extend(monitoring_off(case, Pair { seeker: node, target: node }).filter(|_| is_off(node, "monitorable")));
-    let is_blind = bits(node, "collision_mask") == Some(0) || !(is_ray(node) || is_area(node) || is_mover(node));
-    if is_blind && bits(node, "collision_layer").map_or(is_ray(node), |layers| layers == 0) {
-        let evidence = "It is on no layer and looks for none.";
-        findings.push(wrong_value(
-            "no_layers",
-            node,
-            if is_ray(node) { "collision_mask" } else { "collision_layer" },
-            evidence,
-            "Set its collision_layer or its collision_mask.",
-        ));
+/// Checks what would keep one collider from touching anything.
+pub fn alone(context: &Context, node: &Node) -> Explanation {
+    let mut findings = check_node(context, node);
+    findings
+        .extend(monitoring_off(context, Pair { detector: node, target: node }).filter(|_| is_off(node, "monitorable")));
+    let detects_nothing = bits(node, "collision_mask") == Some(0) || !(is_ray(node) || is_area(node) || is_mover(node));
+    let layers = if is_ray(node) { "collision_mask" } else { "collision_layer" };
+    if detects_nothing && bits(node, "collision_layer").map_or(is_ray(node), |layers| layers == 0) {
+        findings.push(finding(NO_LAYERS, node, "is on no layer and detects no layer.").with_property(layers));
     }
-    let sound = if is_area(node) && matches!(audience(case, node), Audience::Nobody) {
+    let all_clear = if is_area(node) && matches!(listeners::of(context, node), Listeners::Nobody) {
         format!(
-            "{} can meet things, but nothing listens to it. That is right only if others are to detect it.",
-            node.path
+            "{} can detect things, but nothing listens to it. That is fine if it only needs to be detected.",
+            name(node)
         )
     } else {
-        format!("Nothing is wrong with {} by itself.", node.path)
+        format!("Nothing is wrong with {} by itself.", name(node))
     };
-    let explanation = case.conclude(
+    let outcome = Outcome {
+        question: Question::Collision,
+        node,
         findings,
-        &format!("{} meets nothing", node.path),
-        &sound,
-        &["Layers and contact: name `other`."],
-    );
-    let causes = checked(&[
-        (is(node, "CollisionObject"), "no_shape shape_disabled"),
-        (case.is_live || !node.is("CSGShape3D"), "collision_off"),
-        (bits(node, if is_ray(node) { "collision_mask" } else { "collision_layer" }).is_some(), "no_layers"),
-    ]);
-    otherwise(explanation, &causes, "The same, with what it should meet as `other`.")
+        problem: &format!("{} cannot collide with anything.", name(node)),
+        all_clear: &all_clear,
+        not_checked: &["Layers and contacts, which need a second node as `other`."],
+        ask_next: "Ask again, with the node that it should collide with as `other`.",
+    };
+    context.answer(outcome, |need| match need {
+        Need::Shapes => is(node, "CollisionObject"),
+        Need::CollisionSwitch => context.is_live || !node.is("CSGShape3D"),
+        Need::Layers => bits(node, layers).is_some(),
+        _ => false,
+    })
 }
 
-/// `meeting` is absent if there is no recording.
-pub fn between(case: &Case, node: &Node, other: &Node, meeting: Option<Meeting>) -> Result<Explanation> {
+/// `history` is absent if there is no recording.
+pub fn between(context: &Context, node: &Node, other: &Node, history: Option<ContactHistory>) -> Result<Explanation> {
     if node.id == other.id {
-        return Err(
-            Error::invalid(format!("`node` and `other` are both the collider `{}`.", node.path)).suggest("Name two.")
-        );
+        let message = format!("`node` and `other` are both the collider `{}`.", node.path);
+        return Err(Error::invalid(message).suggest("Name two different colliders."));
     }
-    let oriented = orient(node, other);
-    let detecting = oriented.as_ref().ok().filter(|pair| is_area(pair.seeker));
-    let hearing = detecting.map(|pair| (*pair, audience(case, pair.seeker)));
-    let has_layers = oriented.as_ref().is_ok_and(|pair| {
-        bits(pair.seeker, "collision_mask").is_some() && bits(pair.target, "collision_layer").is_some()
-    });
-    let mut findings = match oriented {
+    let (pair, mut findings) = match orient(context, node, other) {
         Ok(pair) => {
-            let of_pair = ON_PAIR.iter().filter_map(|rule| rule(case, pair));
-            [faults(case, node), faults(case, other), of_pair.collect()].concat()
+            let of_pair = PAIR_CHECKS.iter().filter_map(|check| check(context, pair));
+            (Some(pair), [check_node(context, node), check_node(context, other), of_pair.collect()].concat())
         }
-        Err(finding) => vec![*finding],
+        Err(finding) => (None, vec![*finding]),
     };
-    let dimensions = node.kind.dimensions;
+    let listeners =
+        pair.filter(|pair| is_area(pair.detector)).map(|pair| (pair, listeners::of(context, pair.detector)));
+    let has_layers =
+        pair.and_then(|it| bits(it.detector, "collision_mask").zip(bits(it.target, "collision_layer"))).is_some();
     let mut not_checked = Vec::new();
-    if !case.is_live {
-        not_checked
-            .push("Signal connections, collision exceptions and the shapes of maps, which need a running game or a saved clip.");
+    if !context.is_live {
+        not_checked.push("Signal connections, collision exceptions and the shapes of maps, which need a running game or a saved clip.");
     }
     if !has_layers {
-        not_checked.push("Their layers, which are not known for both.");
+        not_checked.push("The layers, which are not known for both nodes.");
     }
-    let Meeting { first_frame, contact, parting, nearest, crossing, swept } = meeting.unwrap_or_default();
-    // A body comes to rest a margin away from what stops it.
+    let ContactHistory { first_frame, contact, parting, nearest, crossing, swept } = history.unwrap_or_default();
+    let (dimensions, both) = (node.kind.dimensions, format!("{} and {}", name(node), name(other)));
+    // A body comes to rest a small margin away from the obstacle that stops it.
     let margin = if dimensions == 2 { 1.0 } else { 0.05 };
-    let swept = swept.filter(|_| findings.is_empty() && crossing.is_none());
-    let mut sound = match (crossing, contact, nearest) {
-        _ if swept.is_some() => {
-            findings.extend(swept);
-            String::new()
-        }
-        (Some(crossing), ..) => {
-            findings.insert(0, tunnelling(&crossing, dimensions));
-            String::new()
-        }
+    let mut all_clear = format!("Nothing in their set-up keeps {both} apart.");
+    match (crossing, contact, nearest) {
+        (Some(crossing), ..) => findings.insert(0, crossing.tunnelling(dimensions)),
+        _ if swept.is_some() && findings.is_empty() => findings.extend(swept),
         (_, Some(met), _) => match parting.filter(|parted| *parted >= met) {
-            Some(parted) => {
-                format!("Nothing in their set-up keeps them apart. They met at frame {met}, and parted at {parted}.")
+            Some(parted) => all_clear += &format!(" They touched at frame {met}, and parted at frame {parted}."),
+            None if matches!(listeners, None | Some((_, Listeners::Connected | Listeners::PolledAt(_)))) => {
+                all_clear = format!("{both} collide as they should, and have touched since frame {met}.");
             }
-            None if !matches!(hearing, None | Some((_, Audience::Present | Audience::Asked(_)))) => {
-                format!("They have overlapped since frame {met}.")
-            }
-            None => format!("They meet as they should, and have since frame {met}."),
+            None => all_clear = format!("{both} have overlapped since frame {met}."),
         },
-        (.., Some(Nearest { frame, gap })) if gap <= margin => format!(
-            "Nothing keeps them apart now, and their bounds touched at frame {frame}. If they did not collide then, \
-             ask with that `at_frame`."
-        ),
-        (.., Some(Nearest { frame, gap })) => {
-            let evidence =
-                format!("Since frame {first_frame} their shapes have come no nearer than {}.", length(gap, dimensions));
-            let fix = "Check that each shape is where its picture is, and as large. Or they have yet to meet.";
-            if findings.is_empty() {
-                findings.push(Finding { frame: Some(frame), ..finding("no_overlap", other, evidence, fix) });
-            }
-            String::new()
+        (.., Some(Nearest { frame, gap })) if gap <= margin => {
+            all_clear += &format!(
+                " Their bounds touched at frame {frame}. If they did not collide then, ask with that `at_frame`."
+            );
         }
-        (None, None, None) => {
-            not_checked.push("Whether they overlap: that needs a recording, and bounded shapes on both.");
-            "Nothing in their set-up keeps them apart.".into()
+        (.., Some(Nearest { frame, gap })) if findings.is_empty() => {
+            let evidence = format!(
+                "Since frame {first_frame}, the shapes of {both} have stayed at least {} apart.",
+                length(gap, dimensions)
+            );
+            findings.push(NO_OVERLAP.finding(&other.path, evidence).with_frame(frame));
         }
-    };
-    let mut problem = format!("{} misses {}", node.path, other.path);
-    match hearing {
-        // What keeps them apart comes first. This is left for when it has been mended.
-        Some((pair, Audience::Nobody)) if findings.iter().all(|finding| finding.cause == "no_overlap") => {
+        _ => not_checked.push("Whether the two overlap, which needs a recording and bounded shapes on both."),
+    }
+    let mut problem = format!("{} does not collide with {}.", name(node), name(other));
+    match listeners {
+        // A missing listener matters only once nothing keeps the two apart.
+        Some((pair, Listeners::Nobody)) if findings.iter().all(|finding| finding.cause == NO_OVERLAP.name) => {
             if findings.is_empty() {
-                problem = format!("Nothing hears of it when {} detects {}", pair.seeker.path, pair.target.path);
+                problem = format!("Nothing reacts when {} detects {}.", name(pair.detector), name(pair.target));
             }
             findings.push(not_connected(pair));
         }
-        Some((pair, Audience::Polling(asker))) => {
-            sound += &format!(
-                " No signal of {} is connected, so the game knows only if the script of {} asks this area for its overlaps.",
-                pair.seeker.path, asker.path
-            );
-        }
-        Some((pair, Audience::Asked(line))) => sound += &format!(" {line} asks {} for its overlaps.", pair.seeker.path),
-        Some((pair, Audience::Uncertain(doubt))) => {
-            sound += &format!(" No signal of {} is connected. {doubt}", pair.seeker.path);
-        }
-        Some((pair, Audience::Unknown)) => {
-            sound += &format!(" A clip does not hold whether anything listens to {}.", pair.seeker.path);
-        }
-        _ => {}
+        Some((pair, listeners)) => all_clear += &listeners.remark(name(pair.detector)),
+        None => {}
     }
-    let causes = checked(&[
-        (!is_terrain(node) && !is_terrain(other), "no_shape shape_disabled"),
-        (has_layers, "layer_mismatch"),
-        (true, "monitoring_off not_monitorable"),
-        (case.is_live, "process_disabled collision_exception wrong_signal contact_monitor_off"),
-    ]);
-    let next = "`explain` signal for the handler that should run, or motion for the one that moves.";
-    Ok(otherwise(case.conclude(findings, &problem, &sound, &not_checked), &causes, next))
-}
-
-pub(super) fn faults(case: &Case, node: &Node) -> Vec<Finding> {
-    ON_ONE.iter().filter_map(|rule| rule(case, node)).collect()
-}
-
-fn orient<'w>(node: &'w Node, other: &'w Node) -> Result<Pair<'w>, Box<Finding>> {
-    let classes = format!("Their classes are {} and {}.", node.kind.class, other.kind.class);
-    let never = |why: &str, fix: &str| Err(finding("kinds_never_meet", node, format!("{classes} {why}"), fix).into());
-    let seeks = |seeker: &Node, target: &Node| {
-        !is_ray(target) && (is_ray(seeker) || is_area(seeker) || is_mover(seeker) && !is_area(target))
+    let outcome = Outcome {
+        question: Question::Collision,
+        node,
+        findings,
+        problem: &problem,
+        all_clear: &all_clear,
+        not_checked: &not_checked,
+        ask_next: "Ask `explain` signal about the handler that should run, or `explain` motion about the node that moves.",
     };
-    // Of a hitbox and a hurtbox, the one that listens is meant to do the finding.
-    let is_heard = |area: &Node| listens(area) || area.flag("asks_for_overlaps");
-    let is_reversed = is_area(node) && !is_heard(node) && (is_heard(other) || bits(node, "collision_mask") == Some(0));
-    match (seeks(node, other), seeks(other, node)) {
+    Ok(context.answer(outcome, |need| match need {
+        Need::Pair => true,
+        Need::Shapes => !is_terrain(node) && !is_terrain(other),
+        Need::Layers => has_layers,
+        Need::Contact => contact.is_some(),
+        Need::ProcessModes | Need::CollisionSwitch => context.is_live,
+        _ => false,
+    }))
+}
+
+pub(super) fn check_node(context: &Context, node: &Node) -> Vec<Finding> {
+    NODE_CHECKS.iter().filter_map(|check| check(context, node)).collect()
+}
+
+/// Decides which of the two nodes should detect the other. The error says that neither can.
+fn orient<'w>(context: &Context, node: &'w Node, other: &'w Node) -> Result<Pair<'w>, Box<Finding>> {
+    let never = |why: &str| {
+        let classes = format!("and {} have the classes {} and {}", name(other), node.kind.class, other.kind.class);
+        finding(KINDS_NEVER_MEET, node, format!("{classes}, and {why}."))
+    };
+    let detects = |detector: &Node, target: &Node| {
+        !is_ray(target) && (is_ray(detector) || is_area(detector) || is_mover(detector) && !is_area(target))
+    };
+    // Of two areas, such as a hitbox and a hurtbox, the one with a listener is meant to detect the other.
+    let is_used = |area: &Node| is_listened_to(context, area);
+    let is_reversed = || is_area(node) && !is_used(node) && (is_used(other) || bits(node, "collision_mask") == Some(0));
+    match (detects(node, other), detects(other, node)) {
         _ if node.kind.dimensions != other.kind.dimensions => {
-            never("2D and 3D physics are separate.", "Use one kind for both.")
+            Err(never("2D and 3D physics are separate").with_fix("Make both nodes 2D, or both 3D.").into())
         }
-        (true, true) if is_reversed => Ok(Pair { seeker: other, target: node }),
-        (true, _) => Ok(Pair { seeker: node, target: other }),
-        (_, true) => Ok(Pair { seeker: other, target: node }),
-        _ => never(
-            "Neither kind is stopped by the other or detects it, however it is moved.",
-            "Make the one that moves a CharacterBody or a RigidBody, or give it an Area.",
-        ),
+        (true, true) if is_reversed() => Ok(Pair { detector: other, target: node }),
+        (true, _) => Ok(Pair { detector: node, target: other }),
+        (_, true) => Ok(Pair { detector: other, target: node }),
+        _ => Err(never("neither class detects the other or is stopped by it").into()),
     }
-}
-
-pub(super) fn is_area(node: &Node) -> bool {
-    is(node, "Area")
-}
-
-pub(super) fn kind_of(node: &Node) -> &'static str {
-    if is_area(node) { "an area" } else { "a body" }
 }
 
 fn is_mover(node: &Node) -> bool {
     is(node, "CharacterBody") || is(node, "RigidBody") || is(node, "PhysicalBone")
 }
 
-pub(super) fn is_terrain(node: &Node) -> bool {
-    ["TileMapLayer", "TileMap", "GridMap", "CSGShape3D"].iter().any(|class| node.is(class))
-}
-
-pub(super) fn is_ray(node: &Node) -> bool {
-    is(node, "RayCast") || is(node, "ShapeCast")
-}
-
-pub(super) fn is_shape(node: &Node) -> bool {
-    is(node, "CollisionShape") || is(node, "CollisionPolygon")
-}
-
-fn shapes(case: &Case, body: &Node) -> Option<Finding> {
-    let shapes: Vec<_> = case.entities.children_of(body).iter().filter(|child| is_shape(child)).collect();
+fn shapes(context: &Context, body: &Node) -> Option<Finding> {
+    let world = context.entities.world;
+    let shapes: Vec<_> = context.entities.children_of(body).iter().filter(|child| is_shape(child)).collect();
     let is_set = |shape: &Node| fact(shape, "shape").is_none_or(|outline| !outline.is_null());
     let has_one = shapes.iter().any(|shape| is_set(shape) && !shape.flag("disabled"));
     if !is(body, "CollisionObject") || has_one || body.number("live_shapes") > Some(0.0) {
         return None;
     }
-    let is_astray = |node: &&Node| {
-        is_shape(node) && case.entities.world.parent_of(node).is_some_and(|up| !is(up, "CollisionObject"))
-    };
-    let mut below = case.entities.world.nodes.values().filter(is_astray);
+    let has_no_body =
+        |node: &&Node| is_shape(node) && world.parent_of(node).is_some_and(|up| !is(up, "CollisionObject"));
     Some(if let Some(shape) = shapes.iter().find(|shape| is_set(shape)) {
-        wrong_value(
-            "shape_disabled",
-            shape,
-            "disabled",
-            "It is disabled, and its body has no other shape.",
-            "Set disabled to false.",
-        )
+        finding(SHAPE_DISABLED, shape, "is disabled, and its body has no other shape.").with_property("disabled")
     } else if let Some(shape) = shapes.first() {
         let property = if is(shape, "CollisionShape") { "shape" } else { "" };
-        wrong_value("no_shape", shape, property, "Its shape or polygon is empty.", "Give it one.")
-    } else if let Some(shape) = below.find(|shape| case.entities.world.is_within(shape, body)) {
-        finding(
-            "shape_misplaced",
-            shape,
-            "A shape counts only as a direct child of its body.",
-            format!("Reparent it to {}.", body.path),
-        )
+        finding(NO_SHAPE, shape, "has an empty shape or polygon.").with_property(property)
+    } else if let Some(shape) = world.nodes.values().filter(has_no_body).find(|shape| world.is_within(shape, body)) {
+        finding(SHAPE_MISPLACED, shape, "is not a direct child of a body, so Godot ignores it.")
+            .with_fix(format!("Reparent it to {}.", name(body)))
     } else {
-        finding(
-            "no_shape",
-            body,
-            "It has no collision shape.",
-            format!("Add a CollisionShape{}D to it.", body.kind.dimensions),
-        )
+        let fix = format!("Add a CollisionShape{}D as its child.", body.kind.dimensions);
+        finding(NO_SHAPE, body, "has no collision shape.").with_fix(fix)
     })
 }
 
-fn switched_off(_: &Case, node: &Node) -> Option<Finding> {
-    let name = ["use_collision", "collision_enabled", "enabled"]
-        .into_iter()
-        .find(|name| fact(node, name) == Some(false.into()))?;
-    Some(switch_on("collision_off", node, name, format!("Its {name} is false.")))
+fn collision_off(_: &Context, node: &Node) -> Option<Finding> {
+    let property = ["use_collision", "collision_enabled", "enabled"].into_iter().find(|it| is_off(node, it))?;
+    Some(switched_off(COLLISION_OFF, node, property, "it does not collide"))
 }
 
-fn out_of_physics(case: &Case, node: &Node) -> Option<Finding> {
-    const DISABLED: u32 = 4;
+fn removed_from_physics(context: &Context, node: &Node) -> Option<Finding> {
     const REMOVE: u32 = 0;
-    let deciding = case.lineage(node).find(|up| bits(up, "process_mode").is_some_and(|mode| mode != 0))?;
-    if bits(deciding, "process_mode") != Some(DISABLED) || bits(node, "disable_mode") != Some(REMOVE) {
-        return None;
-    }
-    let evidence = format!("Its process_mode is Disabled, which takes {} out of the physics world.", node.path);
-    let fix = "Set process_mode to Inherit, or change the body's disable_mode.";
-    Some(wrong_value("process_disabled", deciding, "process_mode", evidence, fix))
+    // Of the process modes, only Disabled stops a node both in and out of a pause.
+    let is_disabled = by_process_mode(context, node, true).is_some() && bits(node, "disable_mode") == Some(REMOVE);
+    let mut found = by_process_mode(context, node, false).filter(|_| is_disabled)?;
+    found.evidence += &format!(" That takes {} out of the physics world.", name(node));
+    Some(found.with_fix("Set process_mode to Inherit (0), or change the body's disable_mode."))
 }
 
-fn layer_mismatch(case: &Case, Pair { seeker, target }: Pair) -> Option<Finding> {
-    let (mask, layers) = (bits(seeker, "collision_mask")?, bits(target, "collision_layer")?);
+fn layer_mismatch(context: &Context, Pair { detector, target }: Pair) -> Option<Finding> {
+    let (mask, layers) = (bits(detector, "collision_mask")?, bits(target, "collision_layer")?);
     if mask & layers != 0 {
         return None;
     }
-    let named = |bits| case.layer_names.describe(bits, seeker.kind.dimensions, "physics");
-    let evidence = format!("{} looks for {}, and {} is on {}.", seeker.path, named(mask), target.path, named(layers));
+    let named = |bits| context.layer_names.describe(bits, detector.kind.dimensions, "physics");
+    let evidence =
+        format!("{} looks for {}, and {} is on {}.", name(detector), named(mask), name(target), named(layers));
     let (node, property, value) = match layers {
         0 if target.is("TileMapLayer") => {
-            let fix = "Give its TileSet a physics layer, and its tiles polygons.";
-            return Some(finding("layer_mismatch", target, evidence, fix));
+            let fix = "Give its TileSet a physics layer, and give the tiles collision polygons.";
+            return Some(LAYER_MISMATCH.finding(&target.path, evidence).with_fix(fix));
         }
         0 => (target, "collision_layer", including(0, mask).max(1)),
-        _ => (seeker, "collision_mask", including(mask, layers)),
+        _ => (detector, "collision_mask", including(mask, layers)),
     };
-    Some(wrong_value("layer_mismatch", node, property, evidence, format!("Set its {property} to {value}.")))
+    let found = LAYER_MISMATCH.finding(&node.path, evidence).with_property(property);
+    Some(found.with_fix(format!("Set its {property} to {value}.")))
 }
 
-fn monitoring_off(_: &Case, Pair { seeker, .. }: Pair) -> Option<Finding> {
-    if !is_off(seeker, "monitoring") {
-        return None;
-    }
-    Some(switch_on("monitoring_off", seeker, "monitoring", "Its monitoring is false, so it detects nothing."))
+fn monitoring_off(_: &Context, Pair { detector, .. }: Pair) -> Option<Finding> {
+    is_off(detector, "monitoring").then(|| switched_off(MONITORING_OFF, detector, "monitoring", "it detects nothing"))
 }
 
-fn not_monitorable(_: &Case, Pair { seeker, target }: Pair) -> Option<Finding> {
-    if !is_area(seeker) || !is_off(target, "monitorable") {
-        return None;
-    }
-    Some(switch_on("not_monitorable", target, "monitorable", "Its monitorable is false, so no area detects it."))
+fn not_monitorable(_: &Context, Pair { detector, target }: Pair) -> Option<Finding> {
+    (is_area(detector) && is_off(target, "monitorable"))
+        .then(|| switched_off(NOT_MONITORABLE, target, "monitorable", "no area detects it"))
 }
 
-/// Godot Physics files an area that is not monitorable among the static things, and never pairs two of those.
-fn static_unpaired(case: &Case, Pair { seeker, target }: Pair) -> Option<Finding> {
+/// Godot Physics treats an area that is not monitorable as static, and never tests two static objects for overlap.
+fn static_unpaired(context: &Context, Pair { detector, target }: Pair) -> Option<Finding> {
     let is_static = is(target, "StaticBody") && !is(target, "AnimatableBody") || is_terrain(target);
-    if !is_area(seeker) || !is_off(seeker, "monitorable") || !is_static || case.uses_jolt && seeker.kind.dimensions == 3
-    {
-        return None;
-    }
-    let evidence = format!(
-        "Its monitorable is false, and Godot Physics then never pairs it with what is static, as {} is.",
-        target.path
-    );
-    Some(switch_on("not_monitorable", seeker, "monitorable", evidence))
+    let is_jolt = context.uses_jolt && detector.kind.dimensions == 3;
+    let consequence = format!("Godot Physics does not test it against static objects such as {}", name(target));
+    (is_area(detector) && is_off(detector, "monitorable") && is_static && !is_jolt)
+        .then(|| switched_off(NOT_MONITORABLE, detector, "monitorable", &consequence))
 }
 
-fn both_concave(case: &Case, Pair { seeker, target }: Pair) -> Option<Finding> {
+fn both_concave(context: &Context, Pair { detector, target }: Pair) -> Option<Finding> {
     let is_concave = |body: &Node| {
-        let mut shapes = case.entities.children_of(body).iter().filter(|child| is_shape(child)).peekable();
+        let mut shapes = context.entities.children_of(body).iter().filter(|child| is_shape(child)).peekable();
         let is_mesh = |shape: &&Node| {
             fact(shape, "shape")
                 .is_some_and(|it| it["class"].as_str().is_some_and(|class| class.starts_with("Concave")))
         };
         body.is("CSGShape3D") || shapes.peek().is_some() && shapes.all(is_mesh)
     };
-    let evidence = format!("Its shapes are concave, as those of {} are, and two such never meet.", target.path);
-    let fix = "Give the one that moves a convex or a primitive shape.";
-    (is_concave(seeker) && is_concave(target)).then(|| finding("both_concave", seeker, evidence, fix))
+    let predicate = format!("and {} have only concave shapes, which never collide with each other.", name(target));
+    (is_concave(detector) && is_concave(target)).then(|| finding(BOTH_CONCAVE, detector, predicate))
 }
 
-fn ray_ignores(_: &Case, Pair { seeker, target }: Pair) -> Option<Finding> {
-    let name = if is_area(target) { "collide_with_areas" } else { "collide_with_bodies" };
-    if !is_off(seeker, name) {
-        return None;
-    }
-    let evidence = format!("Its {name} is false, and {} is {}.", target.path, kind_of(target));
-    Some(switch_on("ray_ignores_kind", seeker, name, evidence))
+fn ray_ignores(_: &Context, Pair { detector, target }: Pair) -> Option<Finding> {
+    let property = if is_area(target) { "collide_with_areas" } else { "collide_with_bodies" };
+    let consequence = format!("it ignores {}, which is {}", name(target), area_or_body(target));
+    is_off(detector, property).then(|| switched_off(RAY_IGNORES_KIND, detector, property, &consequence))
 }
 
-fn exception(_: &Case, Pair { seeker, target }: Pair) -> Option<Finding> {
-    let (holder, spared) = [(seeker, target), (target, seeker)]
-        .into_iter()
-        .find(|(a, b)| lists(a, "exceptions", &b.path) == Some(true))?;
-    let evidence = format!("It has a collision exception for {}.", spared.path);
-    Some(finding("collision_exception", holder, evidence, "Call remove_collision_exception_with, or do not add it."))
+fn exception(_: &Context, Pair { detector, target }: Pair) -> Option<Finding> {
+    let orders = [(detector, target), (target, detector)];
+    let (holder, excepted) = orders.into_iter().find(|(a, b)| lists(a, "exceptions", &b.path) == Some(true))?;
+    Some(finding(COLLISION_EXCEPTION, holder, format!("has a collision exception for {}.", name(excepted))))
 }

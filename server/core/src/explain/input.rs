@@ -1,218 +1,202 @@
-//! What became of a key or an action.
+//! What happened to a key press or an input action.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::json;
 use theatre_schema::{Explanation, Finding, did_you_mean};
 
-use super::code::Mention;
-use super::past::{Past, Press};
-use super::processing::{halted, switched_off};
-use super::{Case, Code, at, bits, finding, otherwise, spoken, traced, wrong_value};
+use super::code::Place;
+use super::context::{Context, Outcome};
+use super::history::{History, Press};
+use super::nodes::bits;
+use super::processing::{CALLBACKS, callback_off, not_running};
+use super::wording::{FindingExt, finding, name as name_of};
+use crate::causes::*;
 use crate::world::Node;
 
-/// The project's actions, each with its setting as it is written.
+/// The project's actions, each with the text of its setting.
 pub type InputMap = BTreeMap<String, String>;
 
-const NAMED_KEYS: usize = 8;
-const SECRET_FIELD: &str = "secret_field";
+const MOST_KEYS_LISTED: usize = 8;
+const EVENT_CALLBACKS: [&str; 6] =
+    ["_input", "_shortcut_input", "_unhandled_input", "_unhandled_key_input", "_gui_input", "_input_event"];
 
-pub fn explain(case: &Case, past: &Past, code: &Code, map: &InputMap, name: &str, node: Option<&Node>) -> Explanation {
-    let key = name.to_lowercase();
-    let is_meant = |press: &&Press| {
-        press.pressed
-            && (press.actions.iter().any(|it| it == name)
-                || press.name.to_lowercase() == key.trim_start_matches("key_"))
+/// Godot's own actions, which Controls read. A project may start the names of its actions with `ui_` too.
+static BUILT_IN_ACTION: LazyLock<Regex> = LazyLock::new(|| {
+    let names = "accept|select|cancel|close_dialog|focus_(next|prev|mode)|left|right|up|down|page_(up|down)|home|end|cut|\
+                 copy|paste|undo|redo|menu|swap_input_direction|unicode_start";
+    Regex::new(&format!(r"^ui_({names}|(text|graph|filedialog|colorpicker|accessibility)_[\w.]+)$")).expect("valid")
+});
+
+/// `name` is an action, a key or a button. With a `node`, only the scripts of its subtree count as readers.
+pub fn explain(context: &Context, history: &History, map: &InputMap, name: &str, node: Option<&Node>) -> Explanation {
+    let (code, key) = (context.code, name.to_lowercase());
+    let is_action = |press: &Press| press.actions.iter().any(|action| action == name);
+    let is_meant = |press: &&Press| is_action(press) || press.name.to_lowercase() == key.trim_start_matches("key_");
+    let Some(press) = history.inputs.iter().filter(|press| press.pressed).rfind(is_meant) else {
+        return context.report("", vec![never_arrived(context, history, map, name)]);
     };
-    let Some(press) = past.inputs.iter().rfind(is_meant) else {
-        let finding = absent(past, code, map, name);
-        let outcome = if finding.cause == SECRET_FIELD { "was not seen to arrive" } else { "never arrived" };
-        return case.conclude(vec![finding], &format!("`{name}` {outcome}"), "", &[]);
-    };
-    let is_action = press.actions.iter().any(|action| action == name);
+    let is_action = is_action(press);
+    let actions: Vec<_> = press.actions.iter().map(String::as_str).filter(|it| !is_action || *it == name).collect();
     let constant =
         format!("{}_{}", if press.kind == "key" { "KEY" } else { "MOUSE_BUTTON" }, press.name.to_uppercase());
-    let mut names: Vec<_> = press.actions.iter().map(String::as_str).filter(|it| !is_action || *it == name).collect();
-    let is_quoted = |it: &Mention, name: &str| {
-        [format!("\"{name}\""), format!("'{name}'")].iter().any(|quoted| it.text.contains(quoted))
-    };
-    let mut readers: Vec<_> =
-        names.iter().flat_map(|name| code.mentions(name).into_iter().filter(|it| is_quoted(it, name))).collect();
-    // A line may also name an action to bind it, or to pass it on.
-    if readers.iter().any(asks_for_it) {
-        readers.retain(asks_for_it);
-    }
+    let mut readers = code.action_reads(&actions);
     if !is_action {
-        readers.extend(code.mentions(&constant));
-        names.push(&constant);
+        readers.extend(code.global_uses(&constant));
     }
-    let reads = |node: &Node, reader: &Mention| node.kind.script.as_deref() == Some(reader.script);
-    let mut nodes: Vec<_> = node.map_or_else(|| case.entities.world.nodes.values().collect(), |node| case.family(node));
+    let mut nodes = node.map_or_else(|| context.entities.world.nodes.values().collect(), |node| context.subtree(node));
     nodes.sort_by_key(|node| node.id);
-    let reading: Vec<_> =
-        nodes.iter().flat_map(|node| readers.iter().filter(|it| reads(node, it)).map(move |it| (*node, it))).collect();
+    let reading = code.with_nodes(&readers, &nodes);
 
-    let obstacles: Vec<_> = reading.iter().map(|(node, reader)| obstacle(case, past, press, node, reader)).collect();
+    let obstacles: Vec<_> = reading.iter().map(|(node, line)| obstacle(context, history, press, node, *line)).collect();
     let reached = reading.iter().zip(&obstacles).find(|(_, obstacle)| obstacle.is_none()).map(|(pair, _)| *pair);
     let mut findings: Vec<Finding> = obstacles.into_iter().flatten().filter(|_| reached.is_none()).collect();
     findings.dedup_by(|a, b| a.cause == b.cause);
-    findings.extend(reading.iter().find_map(|(node, reader)| polled_in_event(node, reader)));
-    findings.extend(presses_button(case, past, press).filter(|_| reached.is_some()));
-    let elsewhere = "A scene, a resource or a C# script names it.".to_owned();
-    let computed =
-        || code.computed_action().map(|line| format!("{line} asks about an action whose name it works out."));
-    let doubt = names.iter().any(|name| code.is_elsewhere(name)).then_some(elsewhere);
-    let doubt = doubt
+    let mut polls = code.calls_with(&["is_action_just_pressed", "is_action_just_released"], &actions);
+    polls.retain(|line| EVENT_CALLBACKS.contains(&line.function));
+    findings.extend(code.with_nodes(&polls, &nodes).first().map(|(node, line)| polled_in_event(node, *line)));
+    findings.extend(presses_button(context, history, press).filter(|_| reached.is_some()));
+
+    let elsewhere = code.action_used_elsewhere(&actions, (!is_action).then_some(press.name.as_str()));
+    let computed = code.computed_action_read().filter(|_| is_action || actions.iter().any(|it| map.contains_key(*it)));
+    let doubt = (elsewhere.map(|file| format!("{file} uses it.")))
         .or(code.doubt.clone())
-        .or_else(|| computed().filter(|_| press.actions.iter().any(|it| is_action || map.contains_key(it))));
+        .or(computed.map(|line| format!("{line} reads an action whose name is computed at run time.")));
     if readers.is_empty() && doubt.is_none() {
         findings.extend(unread(press, map, is_action.then_some(name)));
     }
     let arrived = format!("`{name}` was pressed at frame {}", press.frame);
-    let (sound, next) = match (reached, readers.first()) {
-        (Some((node, reader)), _) => (
-            format!("{arrived}, and {} reads it at {reader}.", spoken(node)),
-            format!("`trace` ran with {} and line {} shows the condition that stops it.", reader.script, reader.line),
+    let (all_clear, ask_next) = match (reached, readers.first()) {
+        (Some((node, line)), _) => (
+            format!("{arrived}, and {} reads it at {line}.", name_of(node)),
+            format!("`trace` ran with {} and line {} shows the condition that stops it.", line.script, line.line),
         ),
-        (None, Some(reader)) => (
-            format!(
-                "{arrived}. It is read at {reader}, but no node{} has just that script.",
-                node.map_or("", |_| " there")
-            ),
-            format!("`trace` ran with {} shows whether that script runs at all.", reader.script),
+        (None, Some(line)) => (
+            format!("{arrived}. {line} reads it, but no node{} has that script.", node.map_or("", |_| " there")),
+            format!("`trace` ran with {} shows whether that script runs at all.", line.script),
         ),
-        (None, None) => {
-            let verdict = doubt.map_or(format!("{arrived}, and no script names it."), |doubt| {
-                format!("{arrived}. What reads it is not known. {doubt}")
-            });
-            (verdict, "`ui_snapshot` shows which Control has the focus.".into())
-        }
+        (None, None) => (
+            doubt.map_or(format!("{arrived}, and no script reads it."), |it| {
+                format!("{arrived}. What reads it is not known. {it}")
+            }),
+            "`ui_snapshot` shows which Control has the focus.".into(),
+        ),
     };
-    let is_checked = reached.is_some_and(|(_, reader)| is_callback(reader));
-    let causes = if is_checked { "paused process_disabled processing_off taken_by_control" } else { "" };
-    let not_checked =
-        ["A script that calls set_input_as_handled() first, and the conditions around the line that reads it."];
-    let findings = findings.into_iter().map(|finding| at(press.frame, finding)).collect();
-    let explanation = case.conclude(findings, &format!("{arrived}, and goes wrong"), &sound, &not_checked);
-    otherwise(explanation, &format!("no_such_action unbound not_pressed {causes}"), &next)
+    let outcome = Outcome {
+        question: Question::Input,
+        node: &Node::default(),
+        findings: findings.into_iter().map(|finding| finding.with_frame(press.frame)).collect(),
+        problem: &format!("{arrived}."),
+        all_clear: &all_clear,
+        not_checked: &[
+            "Whether a script calls set_input_as_handled() first, and the conditions around the line that reads the input.",
+        ],
+        ask_next: &ask_next,
+    };
+    context.answer(outcome, |need| match need {
+        Need::InputReader => reached.is_some(),
+        Need::InputCallback | Need::ProcessModes => reached.is_some_and(|(_, line)| is_in_callback(line)),
+        _ => false,
+    })
 }
 
-fn asks_for_it(line: &Mention) -> bool {
-    ["is_action", "get_action", "get_axis", "get_vector"].iter().any(|call| line.text.contains(call))
+fn is_in_callback(line: Place) -> bool {
+    CALLBACKS.iter().any(|[callback, ..]| *callback == line.function)
 }
 
-fn is_callback(line: &Mention) -> bool {
-    ["_process", "_physics_process", "_input", "_unhandled_input", "_unhandled_key_input"].contains(&line.function)
-}
-
-fn of_game(cause: &str, evidence: String, fix: impl Into<String>) -> Finding {
-    Finding { cause: cause.into(), evidence, fix: fix.into(), ..Finding::default() }
-}
-
-fn absent(past: &Past, code: &Code, map: &InputMap, name: &str) -> Finding {
-    let is_map_fixed = ["add_action", "action_add_event"].iter().all(|call| code.mentions(call).is_empty())
-        && code.in_csharp("InputMap").is_none()
-        && code.doubt.is_none();
-    let asked = code.mentions(name).into_iter().find(|it| it.text.contains("action") || it.text.contains("Input."));
-    match (map.get(name), asked) {
+fn never_arrived(context: &Context, history: &History, map: &InputMap, name: &str) -> Finding {
+    let (code, changes) = (context.code, ["add_action", "action_add_event"]);
+    let is_map_fixed =
+        code.member_uses(&changes).is_empty() && code.csharp_using(&changes).is_none() && code.doubt.is_none();
+    match (map.get(name), code.action_reads(&[name]).first()) {
         (Some(setting), _) if is_map_fixed && !setting.contains("Object(") => {
-            return of_game("unbound", "The action has no key or button.".into(), "Give it one with input_action_set.");
+            return UNBOUND.finding("", format!("The action `{name}` has no key or button."));
         }
-        (None, Some(line)) if is_map_fixed && !name.starts_with("ui_") => {
-            let hint =
-                did_you_mean(name, map.keys().map(String::as_str)).unwrap_or("Add it with input_action_set.".into());
-            return of_game(
-                "no_such_action",
-                format!("{line} asks for it, and the input map has no such action."),
-                hint,
-            );
+        (None, Some(line)) if is_map_fixed && !BUILT_IN_ACTION.is_match(name) => {
+            let fix = did_you_mean(name, map.keys().map(String::as_str)).unwrap_or(NO_SUCH_ACTION.fix.into());
+            return NO_SUCH_ACTION
+                .finding("", format!("{line} reads `{name}`, but the input map has no such action."))
+                .with_fix(fix);
         }
         _ => {}
     }
-    if let Some(frame) = past.secret_key_frame {
-        let evidence =
-            format!("Keys went to a secret field until frame {frame}, and a clip does not say which they were.");
-        return of_game(
-            SECRET_FIELD,
-            evidence,
-            "If it was meant for the game, call `release_focus` on that LineEdit first.",
+    if let Some(frame) = history.secret_key_frame {
+        let evidence = format!(
+            "`{name}` was not recorded, but keys went to a secret field until frame {frame}, and a clip does not say which."
         );
+        return SECRET_FIELD.finding("", evidence);
     }
-    let pressed: BTreeSet<_> = past.inputs.iter().rev().filter(|it| it.pressed).map(described).collect();
-    let instead = if pressed.is_empty() {
-        "Nothing was.".into()
-    } else {
-        format!("These were: {}.", pressed.into_iter().take(NAMED_KEYS).collect::<Vec<_>>().join(", "))
+    let pressed: BTreeSet<_> = history.inputs.iter().filter(|it| it.pressed).map(with_actions).collect();
+    let instead = match pressed.into_iter().take(MOST_KEYS_LISTED).collect::<Vec<_>>().join(", ") {
+        list if list.is_empty() => "Nothing else was pressed either.".into(),
+        list => format!("These were pressed: {list}."),
     };
-    let fix = "If one of those was meant, bind it with input_action_set. A window without the focus gets no keys.";
-    of_game("not_pressed", format!("It was not pressed in {}. {instead}", past.range()), fix)
+    NOT_PRESSED.finding("", format!("`{name}` was not pressed in {}. {instead}", history.range()))
 }
 
-fn described(press: &Press) -> String {
-    let own: Vec<_> = press.actions.iter().map(String::as_str).filter(|action| !action.starts_with("ui_")).collect();
-    format!("{} ({})", press.name, if own.is_empty() { "no action of the project's".into() } else { own.join(", ") })
+fn with_actions(press: &Press) -> String {
+    let own: Vec<_> =
+        press.actions.iter().map(String::as_str).filter(|action| !BUILT_IN_ACTION.is_match(action)).collect();
+    format!("{} ({})", press.name, if own.is_empty() { "none of the project's actions".into() } else { own.join(", ") })
 }
 
-/// The engine's own actions are read by Controls.
+/// For a press that no script reads. `asked` is the action that the question names, if it names one.
 fn unread(press: &Press, map: &InputMap, asked: Option<&str>) -> Option<Finding> {
-    let own = asked.or_else(|| press.actions.iter().map(String::as_str).find(|action| map.contains_key(*action)));
-    match own {
-        Some(action) if !action.starts_with("ui_") => {
-            let evidence = format!("No script or scene has \"{action}\" written out.");
-            Some(of_game("never_read", evidence, "Read it in a script, or mend its spelling there."))
+    match asked.or_else(|| press.actions.iter().map(String::as_str).find(|action| map.contains_key(*action))) {
+        Some(action) if !BUILT_IN_ACTION.is_match(action) => {
+            Some(NEVER_READ.finding("", format!("No script reads the action `{action}`.")))
         }
-        None if press.actions.iter().all(|action| action.starts_with("ui_")) => {
-            let evidence = format!("{} is bound to no action of the project's, and no script names it.", press.name);
-            Some(of_game("no_action", evidence, "Bind it with input_action_set."))
+        None if press.actions.iter().all(|action| BUILT_IN_ACTION.is_match(action)) => {
+            Some(NO_ACTION.finding(
+                "",
+                format!("{} is bound to none of the project's actions, and no script reads it.", press.name),
+            ))
         }
         _ => None,
     }
 }
 
-fn obstacle(case: &Case, past: &Past, press: &Press, node: &Node, reader: &Mention) -> Option<Finding> {
-    // Any other function may be called from a node that does run.
-    if !is_callback(reader) {
+/// What keeps the press from reaching this line in this node.
+fn obstacle(context: &Context, history: &History, press: &Press, node: &Node, line: Place) -> Option<Finding> {
+    // Any other function may be called by another node, which does run.
+    if !is_in_callback(line) {
         return None;
     }
-    let stop = halted(case, node, past.is_paused).or_else(|| switched_off(node, reader.function));
-    stop.or_else(|| taken(case, past, press, reader).filter(|_| reader.function.starts_with("_unhandled")))
+    let is_after_controls = matches!(line.function, "_unhandled_input" | "_unhandled_key_input");
+    let stopped = not_running(context, node, history.is_paused).or_else(|| callback_off(node, line.function));
+    stopped.or_else(|| taken_by_control(context, history, press, line).filter(|_| is_after_controls))
 }
 
-fn taken(case: &Case, past: &Past, press: &Press, reader: &Mention) -> Option<Finding> {
+fn taken_by_control(context: &Context, history: &History, press: &Press, line: Place) -> Option<Finding> {
     const STOP: u32 = 0;
-    let current = |role: &str| past.current(case.entities.world, role);
-    let evidence = |why: &str| format!("{why}, and so it never comes to {} at {reader}.", reader.function);
+    let current = |role: &str| history.current(context.entities.world, role);
+    let taken = |control: &Node, how: &str| {
+        finding(TAKEN_BY_CONTROL, control, format!("{how}, so the event never reaches {} at {line}.", line.function))
+    };
     if press.kind == "mouse_button" && !press.name.starts_with("wheel") {
-        let stopper = case.branch(current("hover")?).find(|up| bits(up, "mouse_filter") == Some(STOP))?;
-        let why = evidence("It is under the mouse and stops clicks");
-        return Some(wrong_value("taken_by_control", stopper, "mouse_filter", why, "Set mouse_filter to Ignore (2)."));
+        let control = context.spatial_ancestors(current("hover")?).find(|up| bits(up, "mouse_filter") == Some(STOP))?;
+        let found = taken(control, "is under the mouse and stops clicks");
+        return Some(found.with_property("mouse_filter").with_fix("Set mouse_filter to Ignore (2)."));
     }
-    let focus = current("focus")?;
+    let focus = current("focus").filter(|focus| focus.is("LineEdit") || focus.is("TextEdit"))?;
     let is_typed = press.kind == "key" && (press.name.chars().count() == 1 || press.name == "Space");
-    let takes_it = (focus.is("LineEdit") || focus.is("TextEdit")) && is_typed;
-    let fix = "Call release_focus() when the typing is done, or read the action in _input.";
-    takes_it.then(|| finding("taken_by_control", focus, evidence("It has the focus and takes this key"), fix))
+    is_typed.then(|| taken(focus, "has the focus and takes this key"))
 }
 
-/// A button lets the key through as well.
-fn presses_button(case: &Case, past: &Past, press: &Press) -> Option<Finding> {
+/// A focused button reacts to `ui_accept`, and lets the game see the key as well.
+fn presses_button(context: &Context, history: &History, press: &Press) -> Option<Finding> {
     let is_accept = press.actions.iter().any(|action| action == "ui_accept");
-    let button = past.current(case.entities.world, "focus").filter(|focus| is_accept && focus.is("BaseButton"))?;
-    let evidence = format!("It has the focus, so {} presses it too, as ui_accept.", press.name);
-    Some(wrong_value(
-        "presses_button",
-        button,
-        "focus_mode",
-        evidence,
-        "Set focus_mode to None (0), or call release_focus().",
-    ))
+    let button =
+        history.current(context.entities.world, "focus").filter(|focus| is_accept && focus.is("BaseButton"))?;
+    let predicate = format!("has the focus, so {} also presses this button, as ui_accept.", press.name);
+    Some(finding(PRESSES_BUTTON, button, predicate).with_property("focus_mode"))
 }
 
-fn polled_in_event(node: &Node, reader: &Mention) -> Option<Finding> {
-    if !reader.function.ends_with("_input") || !reader.text.contains("Input.is_action_just_") {
-        return None;
-    }
-    let evidence = format!("{reader} polls Input in {}, which runs for every event of the frame.", reader.function);
-    let found = finding("polled_in_event", node, evidence, "Ask the event: event.is_action_pressed(...).");
-    Some(traced(found, json!({"action": "line", "script": reader.script, "line": reader.line})))
+fn polled_in_event(node: &Node, line: Place) -> Finding {
+    let evidence = format!("{line} polls Input in {}, which runs once for every event of the frame.", line.function);
+    POLLED_IN_EVENT
+        .finding(&node.path, evidence)
+        .with_trace(json!({"action": "line", "script": line.script, "line": line.line}))
 }

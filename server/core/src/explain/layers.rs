@@ -1,13 +1,13 @@
-//! Layers as the editor shows them: by number, and by the project's names for them.
+//! Describes layers as the editor shows them: by number, and by the project's names for them.
 
 use std::collections::BTreeMap;
 
-/// By setting, such as `2d_physics/layer_3`.
+/// The names of the layers, keyed by their settings, such as `2d_physics/layer_3`.
 #[derive(Clone, Default)]
 pub struct LayerNames(pub BTreeMap<String, String>);
 
 impl LayerNames {
-    /// Such as `layers 1 'world', 3`. `kind` is physics, render or navigation.
+    /// Returns a phrase such as `layers 1 'world', 3`. `kind` is physics, render or navigation.
     pub(super) fn describe(&self, mask: u32, dimensions: i32, kind: &str) -> String {
         let named = |layer: u32| match self.0.get(&format!("{dimensions}d_{kind}/layer_{layer}")) {
             Some(name) => format!("{layer} '{name}'"),

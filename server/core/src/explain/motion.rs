@@ -6,157 +6,157 @@ use glam::Vec3;
 use serde_json::json;
 use theatre_schema::{Error, Explanation, Finding, Result};
 
-use super::past::{Past, Press, longest_run};
-use super::processing::{stopped, switched_off};
-use super::{Case, Code, at, bits, checked, finding, is, length, metre, otherwise, point, spoken, traced, wrong_value};
+use super::anomalies::jitter_evidence;
+use super::context::{Context, Outcome};
+use super::history::{History, Press, longest_run};
+use super::nodes::{bits, is};
+use super::processing::{callback_off, time_not_passing};
+use super::wording::{FindingExt, finding, name, point};
+use crate::causes::*;
 use crate::world::Node;
 
+/// How far back the checks look.
 const WINDOW_SECONDS: i32 = 5;
-/// What lasts for fewer ticks is an ordinary bump or turn.
-const SPELL: usize = 15;
-/// In metres a second.
-const CREEPING: f32 = 0.25;
+/// A state that lasts for fewer ticks than this is an ordinary bump or turn.
+const LEAST_TICKS: usize = 15;
+/// A body that is slower than this, in metres per second, barely moves.
+const LEAST_SPEED: f32 = 0.25;
+const FRAME_CALLBACKS: [&str; 2] = ["_physics_process", "_process"];
 
 struct Tick {
     frame: i32,
-    /// As a speed.
+    /// How far the body really moved in this tick, per second.
     moved: Vec3,
     velocity: Vec3,
 }
 
-struct Track<'a> {
-    case: &'a Case<'a>,
-    past: &'a Past,
-    code: &'a Code,
+struct Motion<'a> {
+    context: &'a Context<'a>,
+    history: &'a History,
     body: &'a Node,
     ticks: Vec<Tick>,
 }
 
-/// The node if it is a body, else a body below or above it, else any node with a place.
-pub fn mover<'w>(case: &Case<'w>, node: &'w Node) -> Result<&'w Node> {
+/// The node if it is a body, or else the body that it is a part of, or else the node if it has a position.
+pub fn mover<'w>(context: &Context<'w>, node: &'w Node) -> Result<&'w Node> {
     let moves = |node: &&Node| is(node, "CharacterBody") || is(node, "RigidBody");
     let is_part = node.kind.script.is_none() && !is(node, "CollisionObject") && !is(node, "Camera");
-    let near =
-        case.family(node).into_iter().chain(case.lineage(node)).filter(|it| is_part || it.id == node.id).find(moves);
-    near.or(Some(node).filter(|node| node.kind.dimensions > 0)).ok_or_else(|| {
+    let mut nearby =
+        context.subtree(node).into_iter().chain(context.ancestors(node)).filter(|it| is_part || it.id == node.id);
+    nearby.find(moves).or(Some(node).filter(|node| node.kind.dimensions > 0)).ok_or_else(|| {
         Error::invalid(format!("`{}` has no position.", node.path)).suggest("Name a Node2D or a Node3D.")
     })
 }
 
-/// `past` has the poses of `body`.
-pub fn explain(case: &Case, past: &Past, code: &Code, body: &Node) -> Explanation {
-    let track = Track { case, past, code, body, ticks: ticks(past) };
-    let rules = [
-        Track::halted,
-        Track::failing,
-        Track::jitter,
-        Track::thwarted,
-        Track::against_a_wall,
-        Track::no_floor,
-        Track::too_slow,
-        Track::keeps_velocity,
-        Track::fights_physics,
-        Track::never_driven,
+/// `history` must have the poses of `body`.
+pub fn explain(context: &Context, history: &History, body: &Node) -> Explanation {
+    let motion = Motion { context, history, body, ticks: ticks(history) };
+    let checks = [
+        Motion::not_running,
+        Motion::script_error,
+        Motion::jitter,
+        Motion::velocity_without_movement,
+        Motion::against_a_wall,
+        Motion::no_floor,
+        Motion::too_slow,
+        Motion::keeps_velocity,
+        Motion::position_set,
+        Motion::at_rest,
     ];
-    let findings = Vec::from_iter(rules.iter().find_map(|rule| rule(&track)));
-    let (first, dimensions) = (track.ticks.first().map_or(past.frame, |tick| tick.frame), body.kind.dimensions);
-    let way = length(past.seconds(1) * track.ticks.iter().map(|tick| tick.moved.length()).sum::<f32>(), dimensions);
-    let (from, to) = (point(body.position, dimensions), point(body.velocity, dimensions));
-    let sound =
-        format!("Since frame {first}, {} has moved {way}. It is at {from}, with a velocity of {to}.", spoken(body));
-    let not_checked =
-        ["Whether that is the motion that was meant, and what a camera or the display's rate adds to it."];
-    let explanation =
-        case.conclude(findings, &format!("The motion of {} goes wrong", spoken(body)), &sound, &not_checked);
-    let causes = checked(&[
-        (body.property("process_mode").is_some(), "paused processing_off"),
-        (is(body, "RigidBody"), "frozen"),
-        (true, "script_error jitter"),
-        (track.is_character(), "blocked never_moved overridden too_slow keeps_velocity"),
-    ]);
-    otherwise(
-        explanation,
-        &causes,
-        "`trace` writes for its `velocity` or `global_position`, or `plot` series for its speed.",
-    )
+    let (first, dimensions) = (motion.ticks.first().map_or(history.frame, |tick| tick.frame), body.kind.dimensions);
+    let distance =
+        length(history.seconds(1) * motion.ticks.iter().map(|tick| tick.moved.length()).sum::<f32>(), dimensions);
+    let (position, velocity) = (point(body.position, dimensions), point(body.velocity, dimensions));
+    let outcome = Outcome {
+        question: Question::Motion,
+        node: body,
+        findings: Vec::from_iter(checks.iter().find_map(|check| check(&motion))),
+        problem: "",
+        all_clear: &format!(
+            "Since frame {first}, {} has moved {distance}. It is at {position}, with a velocity of {velocity}.",
+            name(body)
+        ),
+        not_checked: &[
+            "Whether this is the intended motion, and how a camera or the display's refresh rate makes it look.",
+        ],
+        ask_next: "`trace` writes for its `velocity` or `global_position`, or `plot` series for its speed.",
+    };
+    context.answer(outcome, |need| match need {
+        Need::ProcessModes => body.property("process_mode").is_some(),
+        Need::TimeScale => history.time_scale.is_some(),
+        Need::Seconds(seconds) => history.seconds(motion.ticks.len() as i32) >= seconds,
+        _ => false,
+    })
 }
 
-fn ticks(past: &Past) -> Vec<Tick> {
-    let (first, mut ticks) = (past.frame - WINDOW_SECONDS * past.tick_rate, Vec::new());
-    for (index, pose) in past.poses.iter().enumerate() {
-        let before = past.poses[index.saturating_sub(1)].position();
-        let step = if pose.is_put { pose.velocity() } else { (pose.position() - before) * past.tick_rate as f32 };
-        for frame in pose.frame.max(first)..=pose.end_frame.min(past.frame) {
-            ticks.push(Tick {
-                frame,
-                moved: if frame == pose.frame { step } else { Vec3::ZERO },
-                velocity: pose.velocity(),
-            });
+fn ticks(history: &History) -> Vec<Tick> {
+    let (first, mut ticks) = (history.frame - WINDOW_SECONDS * history.tick_rate, Vec::new());
+    for (index, pose) in history.poses.iter().enumerate() {
+        let (before, velocity) = (history.poses[index.saturating_sub(1)].position(), pose.velocity());
+        let step =
+            if pose.is_moved_by_agent { velocity } else { (pose.position() - before) * history.tick_rate as f32 };
+        for frame in pose.frame.max(first)..=pose.end_frame.min(history.frame) {
+            ticks.push(Tick { frame, moved: if frame == pose.frame { step } else { Vec3::ZERO }, velocity });
         }
     }
     ticks
 }
 
-impl Track<'_> {
-    fn script(&self) -> Option<&str> {
-        self.body.kind.script.as_deref()
-    }
-
+impl Motion<'_> {
     fn is_character(&self) -> bool {
         is(self.body, "CharacterBody")
     }
 
-    /// In metres a second.
-    fn speed(&self, velocity: Vec3) -> f32 {
-        velocity.length() / metre(self.body)
+    fn metres_per_second(&self, velocity: Vec3) -> f32 {
+        velocity.length() / metre(self.body.kind.dimensions)
     }
 
-    fn spell(&self, holds: impl Fn(&Tick) -> bool) -> Option<(&Tick, f32)> {
+    /// The longest stretch in which `holds` is true, if it has `LEAST_TICKS`: a tick within it, and its seconds.
+    fn longest_stretch(&self, holds: impl Fn(&Tick) -> bool) -> Option<(&Tick, f32)> {
         let (first, count) = longest_run(self.ticks.iter().filter(|tick| holds(tick)).map(|tick| tick.frame));
-        let last = self.ticks.iter().filter(|tick| tick.frame >= first).nth(SPELL - 1).filter(|_| count >= SPELL)?;
-        Some((last, self.past.seconds(count as i32)))
+        let tick = self.ticks.iter().filter(|tick| tick.frame >= first).nth(LEAST_TICKS - 1)?;
+        (count >= LEAST_TICKS).then(|| (tick, self.history.seconds(count as i32)))
     }
 
-    fn writes(&self, property: &str, frame: i32, finding: Finding) -> Finding {
+    fn trace_writes(&self, property: &str, frame: i32, finding: Finding) -> Finding {
         let call = json!({"action": "writes", "node": self.body.path, "property": property, "from_frame": frame, "to_frame": frame});
-        traced(at(frame, finding), call)
+        finding.with_frame(frame).with_trace(call)
     }
 
     fn has_stopped(&self) -> bool {
         self.ticks.last().is_none_or(|tick| tick.moved == Vec3::ZERO)
     }
 
-    fn halted(&self) -> Option<Finding> {
-        let frozen = || wrong_value("frozen", self.body, "freeze", "Its freeze is true.", "Set freeze to false.");
+    fn not_running(&self) -> Option<Finding> {
         let is_frozen = is(self.body, "RigidBody") && self.body.flag("freeze");
-        let callback = || ["_physics_process", "_process"].iter().find_map(|name| switched_off(self.body, name));
-        stopped(self.case, self.past, self.body)
-            .or(is_frozen.then(frozen))
-            .or_else(callback)
+        time_not_passing(self.context, self.history, self.body)
+            .or(is_frozen.then(|| finding(FROZEN, self.body, "has freeze set to true.").with_property("freeze")))
+            .or_else(|| FRAME_CALLBACKS.iter().find_map(|callback| callback_off(self.body, callback)))
             .filter(|_| self.has_stopped())
     }
 
-    fn failing(&self) -> Option<Finding> {
-        let mut errors = self.past.errors.iter().filter(|error| error.is_error && error.frame >= self.past.frame - 1);
-        let error = errors.find(|error| error.file.is_some() && error.file.as_deref() == self.script())?;
-        Some(error.blame("script_error", self.body, "Mend that: the rest of the function does not run."))
-            .filter(|_| self.has_stopped())
+    fn script_error(&self) -> Option<Finding> {
+        let mut errors = self.history.errors.iter().filter(|it| it.is_error && it.frame >= self.history.frame - 1);
+        let error =
+            errors.find(|it| it.file.as_ref().is_some_and(|file| self.context.code.is_run_by(file, self.body)))?;
+        self.has_stopped()
+            .then(|| error.finding(SCRIPT_ERROR, self.body, &format!("The script of {} failed", name(self.body))))
     }
 
     fn jitter(&self) -> Option<Finding> {
-        let turns_back =
-            |pair: &&[Tick]| pair[0].moved.dot(pair[1].moved) < 0.0 && self.speed(pair[1].moved) > CREEPING;
-        let (frame, count) = longest_run(self.ticks.windows(2).filter(turns_back).map(|pair| pair[1].frame));
-        let evidence = format!("For {:.1} s it turned back on every tick.", self.past.seconds(count as i32));
-        let fix = "It overshoots a target, or two things push it. Use move_toward, or stop within a small distance.";
-        (count as i32 >= self.past.tick_rate / 2)
-            .then(|| self.writes("global_position", frame, finding("jitter", self.body, evidence, fix)))
+        let reverses = |pair: &&[Tick]| {
+            pair[0].moved.dot(pair[1].moved) < 0.0 && self.metres_per_second(pair[1].moved) > LEAST_SPEED
+        };
+        let (frame, count) = longest_run(self.ticks.windows(2).filter(reverses).map(|pair| pair[1].frame));
+        let seconds = self.history.seconds(count as i32);
+        let found = JITTER.finding(&self.body.path, jitter_evidence(name(self.body), seconds, frame));
+        (seconds >= JITTER_SECONDS).then(|| self.trace_writes("global_position", frame, found))
     }
 
-    /// What it touches at a frame, each with the normal at which it met that.
-    fn contacts(&self, frame: i32) -> Vec<(String, Vec3)> {
+    /// The nodes that the body touches at a frame, each with the normal of the contact when it began.
+    fn contacts(&self, frame: i32) -> Vec<(&str, Vec3)> {
         let mut touching = BTreeMap::new();
-        for event in self.past.events.iter().filter(|it| it.node_id == self.body.id && it.frame <= frame) {
+        for event in self.history.events.iter().filter(|it| it.node_id == self.body.id && it.frame <= frame) {
             let normal =
                 Vec3::from_array([0, 1, 2].map(|axis| event.data["normal"][axis].as_f64().unwrap_or(0.0) as f32));
             match event.kind.as_str() {
@@ -165,158 +165,132 @@ impl Track<'_> {
                 _ => {}
             }
         }
-        let path =
-            |id: Option<i32>| id.and_then(|id| self.case.entities.world.nodes.get(&id)).map(|node| node.path.clone());
-        touching.into_iter().map(|(id, normal)| (path(id).unwrap_or("a body".into()), normal)).collect()
+        let other =
+            |id: Option<i32>| id.and_then(|id| self.context.entities.world.nodes.get(&id)).map_or("a body", name);
+        touching.into_iter().map(|(id, normal)| (other(id), normal)).collect()
     }
 
-    fn blocked(&self, frame: i32, evidence: String) -> Finding {
-        let fix = "If it should pass, change the layers or the shapes. A round shape gets over small edges, and \
-                   move_and_slide goes along what move_and_collide stops at.";
-        at(frame, finding("blocked", self.body, evidence, fix))
-    }
-
-    /// It has a velocity, and stays where it is.
-    fn thwarted(&self) -> Option<Finding> {
-        let is_thwarted =
-            |tick: &Tick| self.speed(tick.velocity) > CREEPING && tick.moved.length() < 0.1 * tick.velocity.length();
-        let (tick, seconds) = self.spell(is_thwarted).filter(|_| self.is_character())?;
-        let had = format!(
-            "For {seconds:.1} s it had a velocity, such as {}, and stayed put",
-            point(tick.velocity, self.body.kind.dimensions)
-        );
-        if let Some((other, _)) =
-            self.contacts(tick.frame).into_iter().find(|(_, normal)| normal.dot(tick.velocity) < 0.0)
-        {
-            return Some(self.blocked(tick.frame, format!("{had} against {other}.")));
-        }
-        let calls = ["move_and_slide", "move_and_collide"].map(|call| self.code.mentions_in(self.script(), call));
-        Some(match calls.iter().flatten().next() {
-            None if self.code.is_whole(self.script(), &self.body.kind.class) => {
-                let fix = "Call move_and_slide() in _physics_process. A velocity alone moves nothing.";
-                at(
-                    tick.frame,
-                    finding("never_moved", self.body, format!("{had}. Its script never calls move_and_slide."), fix),
-                )
+    fn velocity_without_movement(&self) -> Option<Finding> {
+        let stays = |tick: &Tick| {
+            self.metres_per_second(tick.velocity) > LEAST_SPEED && tick.moved.length() < 0.1 * tick.velocity.length()
+        };
+        let (tick, seconds) = self.longest_stretch(stays).filter(|_| self.is_character())?;
+        let velocity = point(tick.velocity, self.body.kind.dimensions);
+        let found = |cause, why: &str| {
+            let predicate =
+                format!("did not move for {seconds:.1} s, although it had a velocity such as {velocity}. {why}");
+            finding(cause, self.body, predicate).with_frame(tick.frame)
+        };
+        let contacts = self.contacts(tick.frame);
+        Some(match contacts.iter().find(|(_, normal)| normal.dot(tick.velocity) < 0.0) {
+            Some((other, _)) => found(BLOCKED, &format!("It was pushing against {other}.")),
+            None if self.context.code.never_calls(self.body, &["move_and_slide", "move_and_collide"]) => {
+                found(NEVER_MOVED, "No script calls move_and_slide on it.")
             }
-            _ => {
-                let fix = "Either move_and_slide is not reached, or a script or an animation puts it back.";
-                self.writes(
-                    "global_position",
-                    tick.frame,
-                    finding("overridden", self.body, format!("{had}, touching nothing."), fix),
-                )
-            }
+            None => self.trace_writes("global_position", tick.frame, found(OVERRIDDEN, "Nothing was in its way.")),
         })
     }
 
-    /// `move_and_slide` takes away the velocity that a wall stops.
+    /// This is a check of its own because `move_and_slide` sets the velocity into a wall to zero.
     fn against_a_wall(&self) -> Option<Finding> {
-        let stays = self.past.stays(self.body, "on_wall");
+        let spans = self.history.spans(self.body, "on_wall");
         let is_on_wall =
-            |frame| stays.iter().any(|stay| stay.number == Some(1.0) && (stay.frame..=stay.end_frame).contains(&frame));
-        let (tick, seconds) = self.spell(|tick| is_on_wall(tick.frame) && self.speed(tick.moved) < CREEPING)?;
+            |frame| spans.iter().any(|it| it.number == Some(1.0) && (it.frame..=it.end_frame).contains(&frame));
+        let (tick, seconds) =
+            self.longest_stretch(|tick| is_on_wall(tick.frame) && self.metres_per_second(tick.moved) < LEAST_SPEED)?;
         let contacts = self.contacts(tick.frame);
         let (wall, _) = contacts.iter().min_by(|a, b| a.1.y.abs().total_cmp(&b.1.y.abs()))?;
-        let is_standing = contacts.iter().all(|(_, normal)| normal.y * self.up() > 0.7);
-        let evidence = format!("For {seconds:.1} s it pushed against {wall}, which it takes for a wall.");
-        Some(self.blocked(tick.frame, evidence)).filter(|_| !is_standing || self.body.flag("on_floor"))
+        let is_standing = contacts.iter().all(|(_, normal)| self.points_up(normal.y));
+        let found =
+            finding(BLOCKED, self.body, format!("pushed against {wall} for {seconds:.1} s, and treats it as a wall."));
+        (!is_standing || self.body.flag("on_floor")).then(|| found.with_frame(tick.frame))
     }
 
-    fn up(&self) -> f32 {
-        if self.body.kind.dimensions == 2 { -1.0 } else { 1.0 }
+    /// Whether a unit vector with this y points upwards, to within 45 degrees.
+    fn points_up(&self, y: f32) -> bool {
+        0.7 < if self.body.kind.dimensions == 2 { -y } else { y }
     }
 
     fn no_floor(&self) -> Option<Finding> {
         const FLOATING: u32 = 1;
-        let asks = self.code.mentions_in(self.script(), "is_on_floor");
-        let (ground, _) = self.contacts(self.past.frame).into_iter().find(|(_, normal)| normal.y * self.up() > 0.7)?;
-        if asks.is_empty() || self.past.stays(self.body, "on_floor").iter().any(|stay| stay.number == Some(1.0)) {
+        let (ground, _) = self.contacts(self.history.frame).into_iter().find(|(_, normal)| self.points_up(normal.y))?;
+        let spans = self.history.spans(self.body, "on_floor");
+        if spans.is_empty() || spans.iter().any(|span| span.number == Some(1.0)) {
             return None;
         }
-        let evidence = format!("It stands on {ground}, and is_on_floor() at {} has never been true.", asks[0]);
-        let is_upright = self.body.numbers("up_direction").map(|up| up.get(1).is_some_and(|y| y * self.up() > 0.7));
+        let line = *self.context.code.own_uses(self.body, &["is_on_floor"]).first()?;
+        let found = finding(
+            NO_FLOOR,
+            self.body,
+            format!("stands on {ground}, but is_on_floor() at {line} has never been true."),
+        );
+        let is_upright = self.body.numbers("up_direction").map(|up| up.get(1).is_some_and(|y| self.points_up(*y)));
         Some(match (bits(self.body, "motion_mode")?, is_upright?) {
-            (FLOATING, _) => {
-                wrong_value("no_floor", self.body, "motion_mode", evidence, "Set motion_mode to Grounded (0).")
-            }
-            (_, false) => {
-                wrong_value("no_floor", self.body, "up_direction", evidence, "Set up_direction to its default.")
-            }
-            _ => finding("no_floor", self.body, evidence, "Move it with move_and_slide: nothing else finds a floor."),
+            (FLOATING, _) => found.with_property("motion_mode").with_fix("Set motion_mode to Grounded (0)."),
+            (_, false) => found.with_property("up_direction").with_fix("Set up_direction to its default."),
+            _ => found,
         })
     }
 
     fn too_slow(&self) -> Option<Finding> {
-        let level = |tick: &Tick| if self.body.flag("on_floor") { tick.velocity.with_y(0.0) } else { tick.velocity };
-        let (tick, _) = self.spell(|tick| (0.001..CREEPING).contains(&self.speed(level(tick))))?;
-        let evidence = format!(
-            "Its speed was never more than about {}/s.",
-            length(level(tick).length(), self.body.kind.dimensions)
-        );
-        let found =
-            finding("too_slow", self.body, evidence, "Do not multiply velocity by delta: move_and_slide does that.");
-        let is_always_slow = self.ticks.iter().all(|tick| self.speed(level(tick)) < CREEPING);
-        Some(self.writes("velocity", tick.frame, found)).filter(|_| self.is_character() && is_always_slow)
+        let velocity = |tick: &Tick| if self.body.flag("on_floor") { tick.velocity.with_y(0.0) } else { tick.velocity };
+        let speed = |tick: &Tick| self.metres_per_second(velocity(tick));
+        let (tick, _) = self.longest_stretch(|tick| (0.001..LEAST_SPEED).contains(&speed(tick)))?;
+        let predicate =
+            format!("moves at only about {}/s.", length(velocity(tick).length(), self.body.kind.dimensions));
+        (self.is_character() && self.ticks.iter().all(|tick| speed(tick) < LEAST_SPEED))
+            .then(|| self.trace_writes("velocity", tick.frame, finding(TOO_SLOW, self.body, predicate)))
     }
 
-    /// It was at rest until a press, and has gone on at one speed since the last release.
+    /// Detects a body that was at rest until a press, and has kept one horizontal velocity since the release.
     fn keeps_velocity(&self) -> Option<Finding> {
-        let release = self.past.inputs.last().filter(|last| !last.pressed && self.is_character())?;
-        let pressed = self.past.inputs.iter().rfind(|it| it.pressed && it.name == release.name)?;
-        let is_held =
-            |press: &Press| self.past.inputs.iter().rfind(|it| it.name == press.name).is_some_and(|it| it.pressed);
-        let along = |tick: &Tick| tick.velocity.with_y(0.0);
+        let inputs = &self.history.inputs;
+        let release = inputs.last().filter(|last| !last.pressed && self.is_character())?;
+        let pressed = inputs.iter().rfind(|it| it.pressed && it.name == release.name)?;
+        let is_held = |press: &Press| inputs.iter().rfind(|it| it.name == press.name).is_some_and(|it| it.pressed);
+        let horizontal = |tick: &Tick| tick.velocity.with_y(0.0);
         let before = self.ticks.iter().rfind(|tick| tick.frame < pressed.frame)?;
         let since: Vec<_> = self.ticks.iter().filter(|tick| tick.frame > release.frame).collect();
+        let kept = horizontal(since.first()?);
         let is_steady =
-            since.len() as i32 >= self.past.tick_rate / 2 && since.iter().all(|tick| along(tick) == along(since[0]));
+            since.len() as i32 >= self.history.tick_rate / 2 && since.iter().all(|tick| horizontal(tick) == kept);
+        let code = self.context.code;
         if !is_steady
-            || self.speed(along(since[0])) < CREEPING
-            || along(before) != Vec3::ZERO
-            || self.past.inputs.iter().any(is_held)
-            || self.code.mentions_in(self.script(), "Input").is_empty()
+            || self.metres_per_second(kept) < LEAST_SPEED
+            || horizontal(before) != Vec3::ZERO
+            || inputs.iter().any(is_held)
+            || code.with_nodes(&code.global_uses("Input"), &[self.body]).is_empty()
         {
             return None;
         }
-        let evidence = format!(
-            "{} was let go at frame {}, and its velocity has stayed the same since.",
-            release.name, release.frame
-        );
-        let fix = "If it is meant to stop, set velocity to zero or move_toward it when there is no input.";
-        Some(self.writes("velocity", release.frame - 1, finding("keeps_velocity", self.body, evidence, fix)))
+        let predicate =
+            format!("has kept the same velocity since {} was released at frame {}.", release.name, release.frame);
+        Some(self.trace_writes("velocity", release.frame - 1, finding(KEEPS_VELOCITY, self.body, predicate)))
     }
 
-    fn fights_physics(&self) -> Option<Finding> {
-        let lines = ["position", "global_position"].into_iter().flat_map(|name| {
-            let sets = move |text: &str| text.strip_prefix(name).is_some_and(|rest| rest.contains('='));
-            self.code.mentions_in(self.script(), name).into_iter().filter(move |it| sets(it.text))
-        });
-        let is_simulated = is(self.body, "RigidBody") && !self.body.flag("freeze");
-        let line = lines.into_iter().find(|it| is_simulated && it.function.ends_with("_process"))?;
-        let evidence = format!("{line} sets the position of a rigid body, which the physics step sets too.");
-        let fix = "Apply a force or set linear_velocity. To teleport it, set state.transform in _integrate_forces.";
-        Some(self.writes("global_position", self.past.frame, finding("position_set", self.body, evidence, fix)))
+    fn position_set(&self) -> Option<Finding> {
+        if !is(self.body, "RigidBody") || self.body.flag("freeze") {
+            return None;
+        }
+        let writes = self.context.code.own_writes(self.body, &["position", "global_position"]);
+        let line = writes.iter().find(|line| FRAME_CALLBACKS.contains(&line.function))?;
+        let predicate = format!("is a rigid body, which physics moves, but {line} also sets its position.");
+        Some(self.trace_writes("global_position", self.history.frame, finding(POSITION_SET, self.body, predicate)))
     }
 
-    fn never_driven(&self) -> Option<Finding> {
+    fn at_rest(&self) -> Option<Finding> {
         let is_at_rest =
-            self.ticks.iter().rev().take(2 * self.past.tick_rate as usize).all(|tick| tick.moved == Vec3::ZERO);
+            self.ticks.iter().rev().take(2 * self.history.tick_rate as usize).all(|tick| tick.moved == Vec3::ZERO);
         let first = self.ticks.first().filter(|_| is_at_rest && !is(self.body, "RigidBody"))?.frame;
-        let property = if self.is_character() { "velocity" } else { "global_position" };
-        let has_moved = self.ticks.iter().rfind(|tick| tick.moved != Vec3::ZERO);
-        let evidence = format!(
-            "Nothing has moved it since frame {}{}.",
-            has_moved.map_or(first, |it| it.frame),
-            // Only a character's contacts tell what it pushes against.
-            if self.is_character() { ", and nothing is in its way" } else { "" }
-        );
-        let pressed = self.past.inputs.iter().rfind(|press| press.pressed && press.frame >= first);
-        let fix = match pressed {
+        let since = self.ticks.iter().rfind(|tick| tick.moved != Vec3::ZERO).map_or(first, |tick| tick.frame);
+        // Only a character's contacts show what it pushes against.
+        let (property, remark) =
+            if self.is_character() { ("velocity", ", and nothing is in its way") } else { ("global_position", "") };
+        let fix = match self.history.inputs.iter().rfind(|press| press.pressed && press.frame >= first) {
             Some(press) => format!("See what sets its {property}, and ask `explain` input about {}.", press.name),
             None => format!("No key or button was pressed in that time. See what sets its {property}."),
         };
-        let call = json!({"action": "writes", "node": self.body.path, "property": property});
-        Some(traced(finding("at_rest", self.body, evidence, fix), call))
+        let found = finding(AT_REST, self.body, format!("has not moved since frame {since}{remark}.")).with_fix(fix);
+        Some(found.with_trace(json!({"action": "writes", "node": self.body.path, "property": property})))
     }
 }

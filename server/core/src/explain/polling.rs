@@ -1,75 +1,45 @@
-//! The scripts that ask a node about its state, in place of listening to its signals.
+//! Finds the lines that ask a node for its state instead of listening to its signals.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use theatre_schema::variant::Kind;
 
-use super::Case;
-use super::code::Mention;
+use super::code::{Place, Receiver};
+use super::context::Context;
+use super::nodes::variable;
 use crate::world::Node;
 
-/// The end of the text before a member: a node path, `get_parent()` or a name, none of them a member itself.
-static RECEIVER: LazyLock<Regex> = LazyLock::new(|| {
-    let path = r#"\$"(?<quoted>[^"]+)"|\$(?<bare>[\w/]+)|get_node\(\^?"(?<argument>[^"]+)"\)"#;
-    Regex::new(&format!(r"(?:^|[^.\w$%/])(?:{path}|(?<parent>get_parent\(\))|(?<name>\w+))\.$")).expect("valid")
-});
-
-/// Each has the place in the code.
-pub(super) enum Poller {
-    /// It names the very node.
-    Certain(String),
-    /// Which node it asks cannot be told from its text.
-    Possible(String),
+pub(super) enum Polling<'w> {
+    /// This line asks this very node.
+    Certain(Place<'w>),
+    /// These lines ask some node, and the code does not show which. There may be none.
+    Possible(Vec<Place<'w>>),
 }
 
-enum Receiver<'a> {
-    Path(&'a str),
-    Variable(&'a str),
-    Unknown,
-}
-
-/// A line that uses one of `members` of `target`, or else one that may.
-pub(super) fn poller(case: &Case, target: &Node, members: &[&str]) -> Option<Poller> {
-    let mut possible = None;
-    for (member, line) in members.iter().flat_map(|it| case.code.mentions(it).into_iter().map(move |line| (it, line))) {
-        let receiver = receiver(&line, member);
-        let owners = case.entities.world.nodes.values().filter(|node| node.kind.script.as_deref() == Some(line.script));
-        let asked: Vec<_> = owners.map(|owner| resolve(case, owner, &receiver)).collect();
+/// Looks for a use of one of the engine's `members` on `target`.
+pub(super) fn find_polling<'w>(context: &Context<'w>, target: &Node, members: &[&str]) -> Polling<'w> {
+    let mut possible = Vec::new();
+    for (place, receiver) in context.code.member_uses(members) {
+        let owners = context.entities.world.nodes.values().filter(|node| context.code.is_run_by(place.script, node));
+        let asked: Vec<_> = owners.map(|owner| resolve(context, owner, &receiver)).collect();
         if asked.iter().flatten().any(|node| node.id == target.id) {
-            return Some(Poller::Certain(line.to_string()));
+            return Polling::Certain(place);
         }
-        // A script that no node has may still run, as a base class or in a plain object.
-        let may_run = || !matches!(receiver, Receiver::Path(_)) || case.code.is_extended(line.script);
-        if asked.iter().any(Option::is_none) || asked.is_empty() && may_run() {
-            possible.get_or_insert(line.to_string());
+        // A script that no node has may still run in a plain object, which cannot follow a node path.
+        if asked.iter().any(Option::is_none) || asked.is_empty() && !matches!(receiver, Receiver::Path(_)) {
+            possible.push(place);
         }
     }
-    possible.map(Poller::Possible)
+    Polling::Possible(possible)
 }
 
-fn receiver<'a>(line: &Mention<'a>, member: &str) -> Receiver<'a> {
-    let before = line.text.split(member).next().unwrap_or_default();
-    if !before.ends_with('.') {
-        return Receiver::Path(".");
-    }
-    let Some(found) = RECEIVER.captures(before) else { return Receiver::Unknown };
-    match ["quoted", "bare", "argument", "name"].map(|group| found.name(group).map(|it| it.as_str())) {
-        [.., Some("self")] => Receiver::Path("."),
-        [.., Some(name)] => Receiver::Variable(name),
-        paths => Receiver::Path(paths.into_iter().flatten().next().unwrap_or("..")),
-    }
-}
-
-fn resolve<'w>(case: &Case<'w>, owner: &'w Node, receiver: &Receiver) -> Option<&'w Node> {
-    let world = case.entities.world;
+fn resolve<'w>(context: &Context<'w>, owner: &'w Node, receiver: &Receiver) -> Option<&'w Node> {
+    let world = context.entities.world;
     match receiver {
         Receiver::Path(path) => path.split('/').try_fold(owner, |node, step| match step {
             "." => Some(node),
             ".." => world.parent_of(node),
-            name => case.entities.children_of(node).iter().copied().find(|child| child.name() == name),
+            name => context.entities.children_of(node).iter().copied().find(|child| child.name() == name),
         }),
-        Receiver::Variable(name) => match owner.property(name)?.kind.as_ref()? {
+        Receiver::Variable(name) => match variable(owner, name)?.kind.as_ref()? {
             Kind::Object(object) => world.find(&object.path).ok(),
             _ => None,
         },

@@ -1,27 +1,31 @@
-//! A body's recorded way, held against a map or a mesh. The recording lacks such shapes, and the engine has them.
+//! Tests a body's recorded path against a map or a mesh. This needs the engine, because a clip holds no such shapes.
 
 use glam::Vec3;
 use theatre_schema::{Finding, SweepRequest, Swept};
 
-use super::collision::{Meeting, is_area, is_ray, is_shape, is_terrain};
-use super::past::{Past, Pose};
-use super::{Case, at, fact, finding, is, length};
+use super::collision::ContactHistory;
+use super::context::Context;
+use super::history::{History, Pose};
+use super::nodes::{fact, is, is_area, is_ray, is_shape, is_terrain};
+use super::wording::{FindingExt, finding, name};
+use crate::causes::{TILE_WITHOUT_SHAPE, TUNNELLING, length};
 use crate::world::Node;
 
 const PRIMITIVES: [&str; 6] = ["Box", "Rectangle", "Circle", "Sphere", "Capsule", "Cylinder"];
 
 pub struct Sweep<'w> {
     mover: &'w Node,
-    /// The mover's shape, whose way is that of its middle.
+    /// The mover's first shape. The path of this shape's centre is what is tested.
     pub shape: &'w Node,
     obstacle: &'w Node,
 }
 
 impl<'w> Sweep<'w> {
-    /// `None` if the recording is enough, or the two are not one that moves and one at rest.
-    pub fn plan(case: &Case<'w>, pair: [&'w Node; 2], meeting: &Meeting) -> Option<Self> {
-        let shapes =
-            |body: &Node| case.entities.children_of(body).iter().copied().filter(|it| is_shape(it)).collect::<Vec<_>>();
+    /// Returns `None` if the recording is enough, or unless one node moves and the other is at rest.
+    pub fn plan(context: &Context<'w>, pair: [&'w Node; 2], contacts: &ContactHistory) -> Option<Self> {
+        let shapes = |body: &Node| {
+            context.entities.children_of(body).iter().copied().filter(|it| is_shape(it)).collect::<Vec<_>>()
+        };
         let is_primitive = |shape: &Node| {
             fact(shape, "shape")
                 .is_none_or(|it| PRIMITIVES.iter().any(|name| it["class"].as_str().unwrap_or(name).starts_with(name)))
@@ -32,35 +36,33 @@ impl<'w> Sweep<'w> {
             (is_terrain(node) || is_mesh) && node.velocity == Vec3::ZERO
         };
         let [mover, obstacle] = [pair, [pair[1], pair[0]]].into_iter().find(|[_, obstacle]| is_obstacle(obstacle))?;
-        // An area is meant to go into what it detects.
-        if is_ray(mover) || is_area(mover) && meeting.contact.is_some() {
+        // An area is meant to enter what it detects.
+        if is_ray(mover) || is_area(mover) && contacts.contact.is_some() {
             return None;
         }
         Some(Self { mover, shape: shapes(mover).first()?, obstacle })
     }
 
-    pub fn request(&self, past: &Past) -> SweepRequest {
-        let steps = steps(past).flat_map(|step| [&step[0], &step[1]]).flat_map(|pose| pose.position().to_array());
+    pub fn request(&self, history: &History) -> SweepRequest {
+        let steps = steps(history).flatten().flat_map(|pose| pose.position().to_array());
         SweepRequest { obstacle: self.obstacle.instance_id, steps: steps.collect() }
     }
 
-    pub fn finding(&self, past: &Past, meeting: &Meeting, swept: &Swept) -> Option<Finding> {
-        let (path, dimensions) = (&self.obstacle.path, self.mover.kind.dimensions);
-        if let Some([from, to]) = swept.crossing.and_then(|place| steps(past).nth(place as usize)) {
-            let step = length(from.position().distance(to.position()), dimensions);
-            let evidence = format!("It moved {step} in one tick, and its middle went through the surface of {path}.");
-            let fix = "Sweep the move: move_and_slide or move_and_collide instead of setting position, continuous_cd on a \
-                       rigid body, a ShapeCast for an area.";
-            return Some(at(to.frame, finding("tunnelling", self.mover, evidence, fix)));
+    pub fn finding(&self, history: &History, contacts: &ContactHistory, swept: &Swept) -> Option<Finding> {
+        if let Some([from, to]) = swept.crossing.and_then(|index| steps(history).nth(index as usize)) {
+            let step = length(from.position().distance(to.position()), self.mover.kind.dimensions);
+            let predicate =
+                format!("moved {step} in frame {}, and its centre passed through {}.", to.frame, name(self.obstacle));
+            return Some(finding(TUNNELLING, self.mover, predicate).with_frame(to.frame));
         }
-        let step = steps(past).nth(swept.hollow? as usize).filter(|_| meeting.contact.is_none())?;
-        let evidence =
-            format!("{} was in the cell {}, whose tile has no collision shape.", self.mover.path, swept.hollow_cell);
-        let fix = "If that tile is to be solid, give it a polygon in the TileSet, or a shape in the MeshLibrary.";
-        Some(at(step[1].frame, finding("tile_without_shape", self.obstacle, evidence, fix)))
+        let frame = steps(history).nth(swept.hollow? as usize).filter(|_| contacts.contact.is_none())?[1].frame;
+        let (cell, mover) = (&swept.hollow_cell, name(self.mover));
+        let predicate =
+            format!("has no collision shape on the tile in cell {cell}, which {mover} entered at frame {frame}.");
+        Some(finding(TILE_WITHOUT_SHAPE, self.obstacle, predicate).with_frame(frame))
     }
 }
 
-fn steps(past: &Past) -> impl Iterator<Item = &[Pose]> {
-    past.poses.windows(2).filter(|step| !step[1].is_put)
+fn steps(history: &History) -> impl Iterator<Item = &[Pose]> {
+    history.poses.windows(2).filter(|step| !step[1].is_moved_by_agent)
 }

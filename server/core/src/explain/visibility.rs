@@ -3,15 +3,16 @@
 use glam::Vec3;
 use theatre_schema::{Explanation, Finding};
 
-use super::framing::{VIEW_UNKNOWN, clipped, how_much_is_seen, mostly_outside, off_camera};
+use super::context::{Context, Outcome};
 use super::layers::including;
-use super::{Case, bits, checked, fact, figure, finding, is_off, lists, otherwise, point, wrong_value};
+use super::nodes::{bits, fact, is_off, lists};
+use super::view::{VIEW_UNKNOWN, clipped, how_much_is_seen, mostly_outside, off_camera};
+use super::wording::{FindingExt, finding, name, point};
+use crate::causes::*;
 use crate::world::{Node, View};
 
-type Rule = fn(&Case, &Node) -> Option<Finding>;
-
-/// Those that follow from an earlier one come later: a node with no mesh has no bounds.
-const RULES: [Rule; 10] = [
+/// A check comes after those whose causes would also trigger it. For example, a node with no mesh has no bounds.
+const CHECKS: [fn(&Context, &Node) -> Option<Finding>; 10] = [
     hidden,
     transparent,
     no_picture,
@@ -23,9 +24,9 @@ const RULES: [Rule; 10] = [
     off_camera,
     mostly_outside,
 ];
-const FAINTEST: f32 = 0.02;
-/// What draws, with the property that holds its picture.
-const DRAWERS: [(&str, &str); 19] = [
+const LEAST_OPACITY: f32 = 0.02;
+/// The classes that draw something, each with the property that holds its picture.
+const DRAWING_CLASSES: [(&str, &str); 19] = [
     ("Sprite2D", "texture"),
     ("Sprite3D", "texture"),
     ("TextureRect", "texture"),
@@ -47,78 +48,78 @@ const DRAWERS: [(&str, &str); 19] = [
     ("Control", ""),
 ];
 
-/// A node is seen if any part of it is.
-pub fn explain(case: &Case, node: &Node) -> Explanation {
-    let parts: Vec<_> = case.family(node).into_iter().filter(|part| draws(case, part)).collect();
+/// A node counts as visible if it or any of its descendants can be seen.
+pub fn explain(context: &Context, node: &Node) -> Explanation {
+    let parts: Vec<_> = context.subtree(node).into_iter().filter(|part| draws(context, part)).collect();
     let faults: Vec<Vec<_>> =
-        parts.iter().map(|part| RULES.iter().filter_map(|rule| rule(case, part)).collect()).collect();
+        parts.iter().map(|part| CHECKS.iter().filter_map(|check| check(context, part)).collect()).collect();
     let seen = parts.iter().zip(&faults).find(|(_, faults)| faults.is_empty()).map(|(part, _)| *part);
     let mut findings = Vec::new();
     if parts.is_empty() {
-        findings.extend(hidden(case, node));
-        let evidence = format!("Neither this {} nor anything below it draws.", node.kind.class);
-        findings.push(finding("nothing_to_draw", node, evidence, "Give it a sprite or a mesh as a child."));
+        findings.extend(hidden(context, node));
+        let predicate = format!("is a {}, and neither it nor any descendant draws anything.", node.kind.class);
+        findings.push(finding(NOTHING_TO_DRAW, node, predicate));
     }
     for fault in faults.into_iter().flatten().filter(|_| seen.is_none()) {
-        // What is off screen or hidden takes all of its parts along.
+        // A hidden or off-screen node gives the same cause for each of its parts, and once is enough.
         if !findings.iter().any(|known| known.cause == fault.cause) {
             findings.push(fault);
         }
     }
-    // A panel that hangs out of the window is not made good by one label that is still inside.
-    let is_one_piece = node.is("Container") || node.is("Control") && draws(case, node);
-    findings.extend(mostly_outside(case, node).filter(|_| is_one_piece && seen.is_some()));
-    let sound = match seen {
+    // A panel that sticks out of the window is a finding even if one of its labels is still inside.
+    let is_one_piece = node.is("Container") || node.is("Control") && draws(context, node);
+    findings.extend(mostly_outside(context, node).filter(|_| is_one_piece && seen.is_some()));
+    let all_clear = match seen {
         Some(part) if part.id != node.id => format!(
             "Nothing hides {}: {} is drawn{}. Ask about any other part by name.",
-            node.path,
-            part.path,
-            how_much_is_seen(case, part)
+            name(node),
+            name(part),
+            how_much_is_seen(context, part)
         ),
-        _ => format!("{} is drawn{}.", node.path, how_much_is_seen(case, node)),
+        _ => format!("{} is drawn{}.", name(node), how_much_is_seen(context, node)),
     };
     let mut not_checked =
-        vec!["What is drawn in front of it, shaders and lighting. `game` screenshot shows the picture."];
-    if !case.is_live {
+        vec!["What is drawn in front of the node, shaders and lighting. `game` screenshot shows the picture."];
+    if !context.is_live {
         not_checked.push("Materials, clipping and 2D cull masks, which need the running game.");
     }
-    let is_partly_seen = findings.iter().all(|finding| finding.cause.starts_with("mostly_"));
-    let problem = format!("{}{} cannot be seen", if is_partly_seen { "Most of " } else { "" }, node.path);
-    let causes = checked(&[
-        (true, "hidden transparent no_texture no_mesh zero_scale no_camera"),
-        (!sound.contains(VIEW_UNKNOWN), "off_camera"),
-        (case.is_live, "clipped cull_layers"),
-    ]);
-    otherwise(case.conclude(findings, &problem, &sound, &not_checked), &causes, "`game` screenshot with this `node`.")
+    let is_partly_seen =
+        findings.iter().all(|it| [MOSTLY_CLIPPED.name, MOSTLY_OFF_SCREEN.name].contains(&it.cause.as_str()));
+    let outcome = Outcome {
+        question: Question::Visibility,
+        node,
+        findings,
+        problem: &format!("{}{} cannot be seen.", if is_partly_seen { "Most of " } else { "" }, name(node)),
+        all_clear: &all_clear,
+        not_checked: &not_checked,
+        ask_next: "`game` screenshot with this `node`.",
+    };
+    context.answer(outcome, |need| need == Need::View && !all_clear.contains(VIEW_UNKNOWN))
 }
 
-fn draws(case: &Case, node: &Node) -> bool {
+fn draws(context: &Context, node: &Node) -> bool {
     let only_arranges = node.kind.class == "Control"
         || node.is("Container") && !node.is("PanelContainer") && !node.is("SubViewportContainer");
     // A clip does not say whether a script has `_draw`.
     let may_paint =
-        node.kind.dimensions == 2 && node.kind.script.is_some() && case.entities.children_of(node).is_empty();
+        node.kind.dimensions == 2 && node.kind.script.is_some() && context.entities.children_of(node).is_empty();
     lists(node, "callbacks", "_draw").unwrap_or(may_paint)
-        || !only_arranges && DRAWERS.iter().any(|(class, _)| node.is(class))
+        || !only_arranges && DRAWING_CLASSES.iter().any(|(class, _)| node.is(class))
 }
 
-pub(super) fn hidden(case: &Case, node: &Node) -> Option<Finding> {
+pub(super) fn hidden(context: &Context, node: &Node) -> Option<Finding> {
     if node.visible || node.kind.dimensions == 0 {
         return None;
     }
-    let topmost = case.branch(node).take_while(|up| !up.visible).last()?;
-    let culprit = case.lineage(topmost).find(|up| is_off(up, "visible")).unwrap_or(topmost);
-    let evidence = if culprit.id == node.id {
-        "Its visible is false.".into()
-    } else {
-        format!("Its visible is false, which hides {}.", node.path)
-    };
-    Some(wrong_value("hidden", culprit, "visible", evidence, "Set visible to true, or call show()."))
+    let topmost = context.spatial_ancestors(node).take_while(|up| !up.visible).last()?;
+    let culprit = context.ancestors(topmost).find(|up| is_off(up, "visible")).unwrap_or(topmost);
+    let effect = if culprit.id == node.id { String::new() } else { format!(", which hides {}", name(node)) };
+    Some(finding(HIDDEN, culprit, format!("has visible set to false{effect}.")).with_property("visible"))
 }
 
-fn transparent(case: &Case, node: &Node) -> Option<Finding> {
+fn transparent(context: &Context, node: &Node) -> Option<Finding> {
     let alpha = |node: &Node, name: &str| node.numbers(name)?.get(3).copied();
-    let inherited = case.branch(node).map(|up| (up, "modulate alpha", alpha(up, "modulate"), 1));
+    let inherited = context.spatial_ancestors(node).map(|up| (up, "modulate alpha", alpha(up, "modulate"), 1));
     let own = [
         (node, "self_modulate alpha", alpha(node, "self_modulate"), 1),
         (node, "material's albedo alpha", node.number("albedo_alpha"), 1),
@@ -127,69 +128,64 @@ fn transparent(case: &Case, node: &Node) -> Option<Finding> {
     let known: Vec<_> =
         inherited.chain(own).filter_map(|(at, name, opacity, opaque)| Some((at, name, opacity?, opaque))).collect();
     let (culprit, name, opacity, opaque) = known.iter().min_by(|a, b| a.2.total_cmp(&b.2))?;
-    if known.iter().map(|entry| entry.2).product::<f32>() >= FAINTEST {
+    if known.iter().map(|entry| entry.2).product::<f32>() >= LEAST_OPACITY {
         return None;
     }
     let value = figure(if *opaque == 1 { *opacity } else { 1.0 - opacity });
-    // A material is a resource, which many nodes may share, and no property of this one.
+    // A material is a resource, which many nodes may share, and not a property of this node.
     let property = name.split(' ').next().filter(|property| culprit.property(property).is_some()).unwrap_or_default();
-    Some(wrong_value(
-        "transparent",
-        culprit,
-        property,
-        format!("Its {name} is {value}."),
-        format!("Set it to {opaque}."),
-    ))
+    let found = finding(TRANSPARENT, culprit, format!("has its {name} set to {value}.")).with_property(property);
+    Some(found.with_fix(format!("Set its {name} to {opaque}.")))
 }
 
-fn no_picture(_: &Case, node: &Node) -> Option<Finding> {
-    let (_, name) = DRAWERS.iter().find(|(class, _)| node.is(class))?;
+fn no_picture(_: &Context, node: &Node) -> Option<Finding> {
+    let (_, name) = DRAWING_CLASSES.iter().find(|(class, _)| node.is(class))?;
     fact(node, name).filter(|picture| picture.is_null())?;
-    let cause = if name.ends_with("mesh") { "no_mesh" } else { "no_texture" };
-    Some(wrong_value(cause, node, name, format!("Its {name} is empty."), format!("Assign its {name}.")))
+    let cause = if name.ends_with("mesh") { NO_MESH } else { NO_TEXTURE };
+    Some(finding(cause, node, format!("has no {name}.")).with_property(name).with_fix(format!("Assign its {name}.")))
 }
 
-fn zero_scale(case: &Case, node: &Node) -> Option<Finding> {
+fn zero_scale(context: &Context, node: &Node) -> Option<Finding> {
     // A 3D mesh that is flat along one axis can still be seen.
     let is_flat = |node: &&Node| {
         node.scale.abs().cmplt(Vec3::splat(1e-4)).bitmask().count_ones() + 1 >= node.kind.dimensions as u32
     };
-    let culprit = case.branch(node).take_while(is_flat).last()?;
-    let evidence = format!("Its global scale is {}.", point(culprit.scale, culprit.kind.dimensions));
-    Some(finding("zero_scale", culprit, evidence, "Set its scale to 1, and look for a tween that ends at 0."))
+    let culprit = context.spatial_ancestors(node).take_while(is_flat).last()?;
+    Some(finding(
+        ZERO_SCALE,
+        culprit,
+        format!("has the global scale {}.", point(culprit.scale, culprit.kind.dimensions)),
+    ))
 }
 
-fn no_camera(case: &Case, node: &Node) -> Option<Finding> {
+fn no_camera(context: &Context, node: &Node) -> Option<Finding> {
     let is_missing =
-        || fact(node, "camera").map_or_else(|| View::of(&case.entities, 3).is_none(), |camera| camera.is_null());
-    if node.kind.dimensions != 3 || !is_missing() {
-        return None;
-    }
-    let fix = "Add a Camera3D, or set one's current to true.";
-    Some(finding("no_camera", node, "Its viewport has no current Camera3D.", fix))
+        || fact(node, "camera").map_or_else(|| View::of(&context.entities, 3).is_none(), |camera| camera.is_null());
+    (node.kind.dimensions == 3 && is_missing())
+        .then(|| finding(NO_CAMERA, node, "is in a viewport that has no current Camera3D."))
 }
 
-fn culled(case: &Case, node: &Node) -> Option<Finding> {
+fn culled(context: &Context, node: &Node) -> Option<Finding> {
     let layers = bits(node, "layers").filter(|_| node.is("VisualInstance3D"))?;
-    let examined = fact(node, "camera").and_then(|path| case.entities.world.find(path.as_str()?).ok());
-    let camera = examined.or_else(|| View::of(&case.entities, 3)?.camera)?;
+    let examined = fact(node, "camera").and_then(|path| context.entities.world.find(path.as_str()?).ok());
+    let camera = examined.or_else(|| View::of(&context.entities, 3)?.camera)?;
     let mask = bits(node, "camera_cull_mask").or(bits(camera, "cull_mask"))?;
-    let named = |bits| case.layer_names.describe(bits, 3, "render");
+    let named = |bits| context.layer_names.describe(bits, 3, "render");
     if mask & layers != 0 {
         return None;
     }
-    let evidence = format!("It is on {}, and {} shows {}.", named(layers), camera.path, named(mask));
+    let predicate = format!("is on {}, and {} shows {}.", named(layers), name(camera), named(mask));
     let fix = format!("Set its layers to {}, or change the camera's cull_mask.", including(layers, mask));
-    Some(wrong_value("cull_layers", node, "layers", evidence, fix))
+    Some(finding(CULL_LAYERS, node, predicate).with_property("layers").with_fix(fix))
 }
 
-fn canvas_culled(case: &Case, node: &Node) -> Option<Finding> {
+fn canvas_culled(context: &Context, node: &Node) -> Option<Finding> {
     let mask = bits(node, "canvas_cull_mask")?;
-    let (culprit, layers) = case
-        .branch(node)
+    let (culprit, layers) = context
+        .spatial_ancestors(node)
         .find_map(|up| Some((up, bits(up, "visibility_layer").filter(|layers| layers & mask == 0)?)))?;
-    let named = |bits| case.layer_names.describe(bits, 2, "render");
-    let evidence = format!("It is on {}, and its viewport shows {}.", named(layers), named(mask));
+    let named = |bits| context.layer_names.describe(bits, 2, "render");
+    let predicate = format!("is on {}, and its viewport shows {}.", named(layers), named(mask));
     let fix = format!("Set its visibility_layer to {}.", including(layers, mask));
-    Some(wrong_value("cull_layers", culprit, "visibility_layer", evidence, fix))
+    Some(finding(CULL_LAYERS, culprit, predicate).with_property("visibility_layer").with_fix(fix))
 }

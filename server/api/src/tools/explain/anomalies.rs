@@ -1,50 +1,65 @@
 //! Runs each anomaly's macro on a clip.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use theatre_clips::{Reader, sql};
-use theatre_core::explain::anomalies;
+use theatre_core::causes::{Need, Question};
+use theatre_core::explain::{Variable, anomalies};
 use theatre_schema::{AnomaliesQuestion, ErrorCode, Explanation, Result};
 
+use super::run_files::RunFiles;
 use crate::clips;
+use crate::project::Project;
 
-pub(super) fn find(reader: &Reader, question: &AnomaliesQuestion) -> Result<Explanation> {
+pub(super) fn find(reader: &Reader, project: Project, question: &AnomaliesQuestion) -> Result<Explanation> {
     let info = &reader.info;
     let path = if question.node.is_empty() { ".".into() } else { reader.resolve_path(&question.node)? };
-    let moments = match question.at_frame {
+    let markers = match question.at_frame {
         Some(frame) => vec![reader.check_frame("at_frame", frame)?],
-        None => {
-            reader.table(sql::POINTED_AT, &[])?.rows.iter().filter_map(|row| Some(row[0].as_i64()? as i32)).collect()
-        }
+        None => reader
+            .table(sql::DELIBERATE_MARKERS, &[])?
+            .rows
+            .iter()
+            .filter_map(|row| Some(row[0].as_i64()? as i32))
+            .collect(),
     };
-    let parameters = [("path", json!(path)), ("moment", json!(moments.last()))];
-    let (mut found, mut not_checked) = (Vec::new(), Vec::new());
-    for kind in &anomalies::KINDS {
-        found.push(match reader.rows(&sql::GROUPED.replace("FROM anomaly()", &kind.query()), &parameters) {
+    let parameters = [("path", json!(path)), ("moment", json!(markers.last()))];
+    let variables: Vec<Variable> = reader.rows(sql::SUSPICIOUS_VARIABLES, &[])?;
+    let scripts: BTreeSet<_> = variables.iter().map(|variable| variable.script.as_str()).collect();
+    let files = || RunFiles::kept(project, info.code.as_deref());
+    let code = if scripts.is_empty() { Default::default() } else { files().code(scripts.into_iter()) };
+    let (mut found, mut not_checked, mut too_heavy) = (Vec::new(), Vec::new(), Vec::new());
+    for cause in Question::Anomalies.causes() {
+        let query = anomalies::query(cause, &code, &variables);
+        let rows = match reader.rows(&sql::GROUPED.replace("FROM anomaly()", &query), &parameters) {
             Err(heavy) if matches!(heavy.code(), ErrorCode::Timeout | ErrorCode::LimitExceeded) => {
-                not_checked.push(format!("{}: {}", kind.name, heavy.message));
+                not_checked.push(format!("{}: {}", cause.name, heavy.message));
+                too_heavy.push(cause);
                 Vec::new()
             }
             rows => rows?,
-        });
+        };
+        found.push((query, rows));
     }
+    not_checked.extend(code.doubt);
     let has_gaps = !clips::context(reader, (info.first_frame, info.last_frame))?.gaps.is_empty();
     let is_whole = !has_gaps && not_checked.is_empty();
     if has_gaps {
         not_checked.push("What the recording skipped: see the table `gaps`.".into());
     }
-    let mut findings = anomalies::rank(found, &moments, info.tick_rate);
+    let mut findings = anomalies::rank(found, &markers, info.tick_rate);
     clips::trace_source(reader).point(&mut findings);
     let range = format!("frames {} to {}", info.first_frame, info.last_frame);
-    let verdict = match findings.first() {
-        None if is_whole => format!("Nothing odd in {range}."),
-        None => format!("Nothing odd was found in {range}, but not all of it could be checked."),
-        Some(first) => format!(
-            "{} found in {range}. Look first at the {} at frame {}.",
+    let verdict = match findings.as_slice() {
+        [] if is_whole => format!("No anomaly was found in {range}."),
+        [] => format!("No anomaly was found in {range}, but not everything could be checked."),
+        [only] => format!("1 anomaly was found in {range}, at frame {}. {}", only.frame(), only.evidence),
+        [first, ..] => format!(
+            "{} anomalies were found in {range}. Start at frame {}. {}",
             findings.len(),
-            first.cause,
-            first.frame()
+            first.frame(),
+            first.evidence
         ),
     };
     let mut explanation =
@@ -52,23 +67,24 @@ pub(super) fn find(reader: &Reader, question: &AnomaliesQuestion) -> Result<Expl
     if explanation.findings.is_empty() {
         let seconds = (info.last_frame - info.first_frame + 1) as f32 / info.tick_rate as f32;
         let has_complex_shapes = reader.one::<Value>(sql::COMPLEX_SHAPES, &[])?["has_any"] == true;
+        let why_unmet = |need: &Need| match *need {
+            Need::Seconds(least) if seconds < least => Some("the clip is too short to show it"),
+            Need::EveryTick if has_gaps => Some("it may have happened in a gap"),
+            Need::Objects if !info.has_states() => Some("the clip is too old to hold objects"),
+            Need::SimpleShapes if has_complex_shapes => {
+                Some("only `collision` finds it for a map, a mesh or a polygon")
+            }
+            _ => None,
+        };
         let mut unchecked = BTreeMap::<_, Vec<_>>::new();
-        for kind in &anomalies::KINDS {
-            let obstacle = match kind.name {
-                name if explanation.not_checked.iter().any(|left| left.starts_with(name)) => continue,
-                _ if seconds < kind.least_seconds() => "the clip is too short to show it",
-                _ if has_gaps && kind.needs_every_tick() => "it may have happened in a gap",
-                "shared_resource" if !info.has_states() => "the clip is too old to hold objects",
-                "tunnelling" if has_complex_shapes => "only `collision` finds it for a map, a mesh or a polygon",
-                name => {
-                    explanation.ruled_out.push(name.into());
-                    continue;
-                }
-            };
-            unchecked.entry(obstacle).or_default().push(kind.name);
+        for cause in Question::Anomalies.causes().filter(|cause| !too_heavy.contains(cause)) {
+            match cause.needs.iter().find_map(why_unmet) {
+                Some(why) => unchecked.entry(why).or_default().push(cause.name),
+                None => explanation.ruled_out.push(cause.name.into()),
+            }
         }
         explanation.not_checked.extend(unchecked.iter().map(|(why, names)| format!("{}: {why}.", names.join(", "))));
-        explanation.ask_next = "`game` logs, and then the question that fits what was seen.".into();
+        explanation.ask_next = "Read `game` logs, and then ask the question that fits the symptom.".into();
     }
     Ok(explanation)
 }

@@ -1,26 +1,24 @@
-//! The `explain` tool: gathers the facts, and leaves the reasoning to `theatre_core::explain`.
+//! The `explain` tool. It gathers the facts, and `theatre_core::explain` checks them.
 
 mod anomalies;
-mod judging;
+mod moment;
+mod questions;
 mod run_files;
-mod scene;
 
 use serde_json::Value;
 use theatre_clips::sql;
-use theatre_core::explain::{admit_gaps, locate};
+use theatre_core::causes::Cause;
+use theatre_core::explain::{account_for_gaps, add_scene_files};
 use theatre_core::trace::next_calls::Source;
 use theatre_schema::tools::ExplainTool;
 use theatre_schema::*;
 
-use self::judging::Question;
-use self::scene::{Asked, Scene};
+use self::moment::{Arguments, Moment};
+use self::questions::Question;
 use crate::call_games::CallGames;
 use crate::client::Client;
 use crate::clips::{self, Clips, LIVE};
 use crate::work::{Progress, blocking};
-
-/// These say only that something did not happen. The running game may know why.
-const SYMPTOMS: [&str; 5] = ["no_overlap", "never_emitted", "never_played", "at_rest", "engine_error"];
 
 pub(super) struct Handler<'a> {
     pub(super) client: &'a Client,
@@ -31,7 +29,7 @@ pub(super) struct Handler<'a> {
 
 impl ExplainTool for Handler<'_> {
     async fn collision(&self, PairQuestion { node, other, clip_id, at_frame }: PairQuestion) -> Result<Explanation> {
-        self.answer(Question::Collision, Asked { node, other, clip_id, at_frame }).await
+        self.answer(Question::Collision, Arguments { node, other, clip_id, at_frame }).await
     }
 
     async fn visibility(
@@ -41,27 +39,27 @@ impl ExplainTool for Handler<'_> {
         if !position.is_empty() {
             return Err(Error::invalid("Only a click has a `position`.").suggest("Leave it out."));
         }
-        self.answer(Question::Visibility, Asked::of(required(node)?, clip_id, at_frame)).await
+        self.answer(Question::Visibility, Arguments::of(required(node)?, clip_id, at_frame)).await
     }
 
     async fn click(&self, NodeQuestion { node, clip_id, at_frame, position }: NodeQuestion) -> Result<Explanation> {
         if position.is_empty() {
-            return self.answer(Question::Click(None), Asked::of(required(node)?, clip_id, at_frame)).await;
+            return self.answer(Question::Click(None), Arguments::of(required(node)?, clip_id, at_frame)).await;
         }
         let point = <[f32; 2]>::try_from(position).map_err(|_| Error::invalid("`position` is [x, y]."))?.into();
-        self.answer(Question::Click(Some(point)), Asked::of(node, clip_id, at_frame)).await
+        self.answer(Question::Click(Some(point)), Arguments::of(node, clip_id, at_frame)).await
     }
 
     async fn navigation(&self, question: NavigationQuestion) -> Result<Explanation> {
         let NavigationQuestion { node, other, clip_id, at_frame } = question;
-        self.answer(Question::Navigation, Asked { node, other, clip_id, at_frame }).await
+        self.answer(Question::Navigation, Arguments { node, other, clip_id, at_frame }).await
     }
 
     async fn signal(
         &self,
         SignalQuestion { node, name, other, clip_id, at_frame }: SignalQuestion,
     ) -> Result<Explanation> {
-        self.answer(Question::Signal(name.trim().into()), Asked { node, other, clip_id, at_frame }).await
+        self.answer(Question::Signal(name.trim().into()), Arguments { node, other, clip_id, at_frame }).await
     }
 
     async fn input(&self, InputQuestion { name, node, clip_id, at_frame }: InputQuestion) -> Result<Explanation> {
@@ -72,27 +70,28 @@ impl ExplainTool for Handler<'_> {
             let press: Value = clip.one(sql::LAST_PRESS, &[("name", typed.into()), ("frame", last.into())])?;
             Ok(press["frame"].as_i64().map_or(last, |frame| frame as i32))
         });
-        self.answer(Question::Input(name), Asked::of(node, clip_id, Some(frame.await?))).await
+        self.answer(Question::Input(name), Arguments::of(node, clip_id, Some(frame.await?))).await
     }
 
     async fn motion(&self, MotionQuestion { node, clip_id, at_frame }: MotionQuestion) -> Result<Explanation> {
-        self.answer(Question::Motion, Asked::of(node, clip_id, at_frame)).await
+        self.answer(Question::Motion, Arguments::of(node, clip_id, at_frame)).await
     }
 
     async fn animation(
         &self,
         AnimationQuestion { node, name, clip_id, at_frame }: AnimationQuestion,
     ) -> Result<Explanation> {
-        self.answer(Question::Animation(name.trim().into()), Asked::of(node, clip_id, at_frame)).await
+        self.answer(Question::Animation(name.trim().into()), Arguments::of(node, clip_id, at_frame)).await
     }
 
     async fn sound(&self, SoundQuestion { node, clip_id, at_frame }: SoundQuestion) -> Result<Explanation> {
-        self.answer(Question::Sound, Asked::of(node, clip_id, at_frame)).await
+        self.answer(Question::Sound, Arguments::of(node, clip_id, at_frame)).await
     }
 
     async fn anomalies(&self, question: AnomaliesQuestion) -> Result<Explanation> {
         let reader = self.clips.open(self.clips.live_by_default(&question.clip_id)?).await?;
-        clips::read(reader, move |reader| anomalies::find(reader, &question)).await
+        let project = self.client.project()?;
+        clips::read(reader, move |reader| anomalies::find(reader, project, &question)).await
     }
 }
 
@@ -105,40 +104,43 @@ fn required(node: String) -> Result<String> {
 }
 
 impl Handler<'_> {
-    /// A replay takes seconds, so a clip is first asked by itself.
-    async fn answer(&self, question: Question, asked: Asked) -> Result<Explanation> {
-        let mut scene = self.scene(asked).await?;
+    /// A replay takes seconds, so it is used only if the clip alone shows no cause.
+    async fn answer(&self, question: Question, arguments: Arguments) -> Result<Explanation> {
+        let mut moment = self.moment(arguments).await?;
         if question.reads_code() {
-            scene.read_code().await?;
+            moment.read_code().await?;
         }
         let mut first = None;
-        if scene.game.is_some() || !question.needs_a_game() {
-            let explanation = self.judge(&question, &scene).await?;
-            let has_cause = explanation.findings.iter().any(|finding| !SYMPTOMS.contains(&finding.cause.as_str()));
-            if has_cause || scene.source.eq_ignore_ascii_case(LIVE) || question.is_all_in_the_clip() {
-                return self.signed(&question, &scene, explanation).await;
+        if moment.game.is_some() || !question.needs_a_game() {
+            let explanation = self.run_checks(&question, &moment).await?;
+            let has_cause = explanation
+                .findings
+                .iter()
+                .any(|finding| Cause::named(&finding.cause).is_some_and(|it| !it.is_symptom));
+            if has_cause || moment.source.eq_ignore_ascii_case(LIVE) || question.is_all_in_the_clip() {
+                return self.finish(&question, &moment, explanation).await;
             }
             first = Some(explanation);
         }
-        let explanation = match (self.replay_to(&mut scene).await, first) {
+        let explanation = match (self.replay_to(&mut moment).await, first) {
             (Ok((mut playback, _scratch)), _) => {
-                let explanation = self.judge(&question, &scene).await;
+                let explanation = self.run_checks(&question, &moment).await;
                 playback.end().await?;
                 Explanation { replayed: true, ..explanation? }
             }
             (Err(failure), Some(mut explanation)) => {
-                explanation.not_checked.push(format!("What only a replay shows. {}", failure.message));
+                explanation.not_checked.push(format!("The causes that need a replay. {}", failure.message));
                 explanation
             }
             (Err(failure), None) => return Err(failure),
         };
-        self.signed(&question, &scene, explanation).await
+        self.finish(&question, &moment, explanation).await
     }
 
-    /// Those from the start of the recording to the scene's frame.
-    async fn gaps(&self, scene: &Scene) -> Result<Vec<Gap>> {
-        let frame = scene.world.frame;
-        match self.clips.open(&scene.source).await {
+    /// The gaps between the start of the recording and the moment.
+    async fn gaps(&self, moment: &Moment) -> Result<Vec<Gap>> {
+        let frame = moment.world.frame;
+        match self.clips.open(&moment.source).await {
             Err(unrecorded) if unrecorded.code() == ErrorCode::Unavailable => Ok(Vec::new()),
             clip => {
                 clips::read(clip?, move |clip| Ok(clips::context(clip, (clip.info.first_frame, frame))?.gaps)).await
@@ -146,25 +148,25 @@ impl Handler<'_> {
         }
     }
 
-    /// With the clip that it is about, what could not be seen, and the scene file for each fix.
-    async fn signed(&self, question: &Question, scene: &Scene, mut explanation: Explanation) -> Result<Explanation> {
+    /// Adds the clip's id, what could not be seen, and the scene file for each fix.
+    async fn finish(&self, question: &Question, moment: &Moment, mut explanation: Explanation) -> Result<Explanation> {
         if question.reads_history() {
-            explanation = admit_gaps(explanation, &self.gaps(scene).await?);
+            explanation = account_for_gaps(explanation, &self.gaps(moment).await?);
         }
-        explanation.not_checked.extend(scene.code.doubt.clone());
-        let files = scene.files.clone();
+        explanation.not_checked.extend(moment.code.doubt.clone());
+        let files = moment.files.clone();
         explanation.changed_files = blocking(move || Ok(files.changed())).await?;
         let root = self.client.project()?.root;
         let read = |path: &str| {
             let file = path.strip_prefix("res://").filter(|file| file.ends_with(".tscn"))?;
             std::fs::read_to_string(root.join(file)).ok()
         };
-        locate(&mut explanation, &scene.world, &read);
-        let saved = scene.clip_id.as_deref().filter(|_| !scene.source.eq_ignore_ascii_case(LIVE));
+        add_scene_files(&mut explanation, &moment.world, &read);
+        let saved = moment.clip_id.as_deref().filter(|_| !moment.source.eq_ignore_ascii_case(LIVE));
         Source(saved.unwrap_or_default()).point(&mut explanation.findings);
-        if scene.is_in_gap {
+        if moment.is_in_gap {
             explanation.not_checked.push("This frame was not recorded in full: see the table `gaps`.".into());
         }
-        Ok(Explanation { clip_id: scene.clip_id.clone().unwrap_or_default(), ..explanation })
+        Ok(Explanation { clip_id: moment.clip_id.clone().unwrap_or_default(), ..explanation })
     }
 }

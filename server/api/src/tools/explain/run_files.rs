@@ -1,4 +1,4 @@
-//! The project's files as a run had them, which may not be as they are now.
+//! The project's files as a run had them, which may differ from the files on disk.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +20,7 @@ pub(super) struct RunFiles {
 }
 
 impl RunFiles {
-    /// `digest` is that of the run's code.
+    /// `digest` identifies the run's code in the store.
     pub(super) fn kept(project: Project, digest: Option<&str>) -> Self {
         Self::new(Sources::of_run(project, digest), false)
     }
@@ -46,10 +46,8 @@ impl RunFiles {
     pub(super) fn code<'a>(&self, used: impl Iterator<Item = &'a str>) -> Code {
         let mut doubt = (!self.sources.is_recorded() && !self.is_current).then(|| NOT_KEPT.to_owned());
         let mut files = Vec::new();
-        for path in self.sources.paths(&["cs", "gd", "tscn", "tres", "godot"]) {
+        for path in self.sources.paths(&["cs", "gd", "tscn", "tres", "godot", "uid"]) {
             match self.sources.read(&path) {
-                // The settings name every action, and read none.
-                Some(_) if path.ends_with(".godot") => {}
                 Some(text) => files.push((path, text)),
                 None => doubt = Some(format!("The run's {path} could not be read from .theatre/store.")),
             }
@@ -59,7 +57,7 @@ impl RunFiles {
         code
     }
 
-    /// The first few in which the project now differs.
+    /// The first few files that have changed since the run began.
     pub(super) fn changed(&self) -> Vec<String> {
         first_few(self.sources.changed_files(), MOST_CHANGED_FILES)
     }

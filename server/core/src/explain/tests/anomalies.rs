@@ -1,14 +1,15 @@
 use serde_json::{Value, json};
 use theatre_schema::Finding;
 
-use crate::explain::anomalies::{KINDS, rank};
+use crate::causes::Question;
+use crate::explain::anomalies::rank;
 
 fn ranked(rows: &[(&str, Value)], moments: &[i32]) -> Vec<Finding> {
     let of_kind = |name: &str| {
         let rows = rows.iter().filter(|(kind, _)| *kind == name);
         rows.map(|(_, row)| serde_json::from_value(row.clone()).unwrap()).collect()
     };
-    rank(KINDS.iter().map(|kind| of_kind(kind.name)).collect(), moments, 60)
+    rank(Question::Anomalies.causes().map(|cause| (String::new(), of_kind(cause.name))).collect(), moments, 60)
 }
 
 #[test]
@@ -34,7 +35,10 @@ fn the_evidence_has_the_rhythm_of_a_stall_and_the_agents_part_in_a_fall() {
         "For 5.0 s the usual tick took 60 ms, where real time allows 17."
     );
     assert_eq!(
-        evidence("fell_out", json!({"amount": 900, "seconds": 2, "dimensions": 2, "other": "teleport"})),
-        "It fell for 2.0 s, to 900 px below all known ground. An agent's teleport put it in the air."
+        evidence(
+            "fell_out",
+            json!({"path": "Hero", "amount": 900, "seconds": 2, "dimensions": 2, "other": "teleport"})
+        ),
+        "Hero fell for 2.0 s, to 900 px below all known ground. An agent's teleport put it in the air."
     );
 }

@@ -2,16 +2,16 @@ use serde_json::json;
 use theatre_schema::ui_survey::Widget;
 use theatre_schema::{UiControl, UiSurvey};
 
-use super::{Facts, told};
+use super::{Fixture, summary};
 use crate::explain::click::explain;
 
-fn button() -> Facts {
-    let facts = json!({"size": [100, 40], "connected": ["pressed"], "callbacks": [], "toggle_mode": false});
-    Facts::live().with("A", "Button", facts).with("Veil", "Panel", json!({}))
+fn button() -> Fixture {
+    let fixture = json!({"size": [100, 40], "connected": ["pressed"], "callbacks": [], "toggle_mode": false});
+    Fixture::live().with("A", "Button", fixture).with("Veil", "Panel", json!({}))
 }
 
-fn chest() -> Facts {
-    Facts::live().with(
+fn chest() -> Fixture {
+    Fixture::live().with(
         "A",
         "Area2D",
         json!({"live_shapes": 1, "collision_layer": 1, "connected": ["input_event"], "callbacks": []}),
@@ -19,7 +19,7 @@ fn chest() -> Facts {
 }
 
 /// Each of `controls` is a path and its left edge.
-fn ask(facts: &Facts, controls: &[(&str, f32)]) -> String {
+fn ask(fixture: &Fixture, controls: &[(&str, f32)]) -> String {
     let widget = |(path, x): &(&str, f32)| Widget {
         control: Some(UiControl { path: (*path).into(), rect: vec![*x, 0.0, 100.0, 40.0], ..UiControl::default() }),
         takes_mouse: true,
@@ -27,12 +27,12 @@ fn ask(facts: &Facts, controls: &[(&str, f32)]) -> String {
         ..Widget::default()
     };
     let survey = UiSurvey { frame: 60, viewport: vec![800.0, 600.0], widgets: controls.iter().map(widget).collect() };
-    told(&explain(&facts.case(), facts.node("A"), Some(survey), None).unwrap())
+    summary(&explain(&fixture.context(), fixture.node("A"), Some(survey), None).unwrap())
 }
 
 #[test]
 fn each_reason_is_named_with_the_node_and_the_property_to_change() {
-    for (facts, change, wanted) in [
+    for (fixture, change, wanted) in [
         (button(), json!({}), ""),
         (chest(), json!({}), ""),
         (button(), json!({"disabled": true}), "disabled A.disabled"),
@@ -50,7 +50,7 @@ fn each_reason_is_named_with_the_node_and_the_property_to_change() {
         (chest(), json!({"collision_layer": 0}), "not_pickable A.collision_layer"),
         (chest(), json!({"live_shapes": 0}), "no_shape A"),
     ] {
-        assert_eq!(ask(&facts.set("A", change), &[]), wanted);
+        assert_eq!(ask(&fixture.set("A", change), &[]), wanted);
     }
 }
 

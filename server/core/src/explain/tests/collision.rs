@@ -1,33 +1,40 @@
 use serde_json::{Value, json};
 use theatre_schema::Explanation;
 
-use super::{Facts, told};
+use super::{Fixture, summary};
 use crate::explain::collision::{alone, between};
 
+const POLLS_SOME_AREA: (&str, &str) = ("res://b.gd", "extends Area2D\nfunc hit(zone): zone.get_overlapping_areas()");
+
 /// A body A, and a B of this class that it should meet.
-fn pair(facts: Facts, class: &str) -> Facts {
+fn pair(fixture: Fixture, class: &str) -> Fixture {
     let layers = json!({"collision_layer": 1, "collision_mask": 1, "disable_mode": 0});
-    let solid = |facts: Facts, path: &str, class: &str| {
-        facts.with(path, class, layers.clone()).with(&format!("{path}/Shape"), "CollisionShape2D", json!({"shape": {}}))
+    let solid = |fixture: Fixture, path: &str, class: &str| {
+        fixture.with(path, class, layers.clone()).with(
+            &format!("{path}/Shape"),
+            "CollisionShape2D",
+            json!({"shape": {}}),
+        )
     };
-    solid(solid(facts, "A", "CharacterBody2D"), "B", class)
+    solid(solid(fixture, "A", "CharacterBody2D"), "B", class)
 }
 
-fn wall() -> Facts {
-    pair(Facts::live(), "StaticBody2D")
+fn wall() -> Fixture {
+    pair(Fixture::live(), "StaticBody2D")
 }
 
-fn area(connected: &[&str]) -> Facts {
-    pair(Facts::live(), "Area2D").set("B", json!({"connected": connected}))
+fn area(connected: &[&str]) -> Fixture {
+    pair(Fixture::live(), "Area2D").set("B", json!({"connected": connected}))
 }
 
-fn ask(facts: &Facts, mut meeting: Value) -> Explanation {
+fn ask(fixture: &Fixture, mut meeting: Value) -> Explanation {
     meeting["first_frame"] = 1.into();
-    between(&facts.case(), facts.node("A"), facts.node("B"), Some(serde_json::from_value(meeting).unwrap())).unwrap()
+    between(&fixture.context(), fixture.node("A"), fixture.node("B"), Some(serde_json::from_value(meeting).unwrap()))
+        .unwrap()
 }
 
-fn met(facts: &Facts) -> Explanation {
-    ask(facts, json!({"contact": 20}))
+fn met(fixture: &Fixture) -> Explanation {
+    ask(fixture, json!({"contact": 20}))
 }
 
 #[test]
@@ -35,9 +42,9 @@ fn each_fault_of_the_set_up_is_named_with_the_node_and_the_property_to_change() 
     let pickup = || area(&["body_entered"]);
     let rigid =
         json!({"connected": ["body_entered"], "contact_monitor": true, "max_contacts_reported": 0, "live_shapes": 1});
-    let astray =
-        Facts::live().with("A", "CharacterBody2D", json!({"live_shapes": 1})).with("B", "StaticBody2D", json!({}));
-    for (facts, wanted) in [
+    let misplaced =
+        Fixture::live().with("A", "CharacterBody2D", json!({"live_shapes": 1})).with("B", "StaticBody2D", json!({}));
+    for (fixture, wanted) in [
         (wall(), ""),
         (pickup(), ""),
         (wall().set("B", json!({"collision_layer": 4})), "layer_mismatch A.collision_mask"),
@@ -46,8 +53,11 @@ fn each_fault_of_the_set_up_is_named_with_the_node_and_the_property_to_change() 
         (pickup().set("B", json!({"collision_mask": 2})), "layer_mismatch B.collision_mask"),
         (wall().set("B/Shape", json!({"disabled": true})), "shape_disabled B/Shape.disabled"),
         (wall().set("B/Shape", json!({"shape": null})), "no_shape B/Shape.shape"),
-        (astray.clone(), "no_shape B"),
-        (astray.with("B/P", "Node2D", json!({})).with("B/P/S", "CollisionShape2D", json!({})), "shape_misplaced B/P/S"),
+        (misplaced.clone(), "no_shape B"),
+        (
+            misplaced.with("B/P", "Node2D", json!({})).with("B/P/S", "CollisionShape2D", json!({})),
+            "shape_misplaced B/P/S",
+        ),
         (wall().with("A", "StaticBody2D", json!({})), "kinds_never_meet A"),
         (wall().with("B", "GridMap3D", json!({})), "kinds_never_meet A"),
         (wall().with("B", "TileMapLayer", json!({"collision_enabled": false})), "collision_off B.collision_enabled"),
@@ -63,51 +73,54 @@ fn each_fault_of_the_set_up_is_named_with_the_node_and_the_property_to_change() 
             "ray_ignores_kind A.collide_with_areas",
         ),
     ] {
-        assert_eq!(told(&ask(&facts, json!({}))), wanted);
+        assert_eq!(summary(&ask(&fixture, json!({}))), wanted);
     }
     let nowhere = wall().set("B", json!({"collision_layer": 0}));
-    assert_eq!(told(&alone(&nowhere.case(), nowhere.node("B"))), "no_layers B.collision_layer");
+    assert_eq!(summary(&alone(&nowhere.context(), nowhere.node("B"))), "no_layers B.collision_layer");
 }
 
 #[test]
 fn the_recording_decides_between_a_miss_and_a_leap() {
-    assert_eq!(told(&ask(&wall(), json!({"nearest": {"frame": 9, "gap": 30}}))), "no_overlap B");
-    assert_eq!(told(&ask(&wall(), json!({"nearest": {"frame": 9, "gap": 0.5}}))), "");
+    assert_eq!(summary(&ask(&wall(), json!({"nearest": {"frame": 9, "gap": 30}}))), "no_overlap B");
+    assert_eq!(summary(&ask(&wall(), json!({"nearest": {"frame": 9, "gap": 0.5}}))), "");
     let crossing = json!({"frame": 9, "path": "A", "other": "B", "amount": 50, "extent": 10});
-    assert_eq!(told(&ask(&wall(), json!({"crossing": crossing}))), "tunnelling A");
-    assert_eq!(met(&wall()).verdict, "They meet as they should, and have since frame 20.");
+    assert_eq!(summary(&ask(&wall(), json!({"crossing": crossing}))), "tunnelling A");
+    assert_eq!(met(&wall()).verdict, "A and B collide as they should, and have touched since frame 20.");
 }
 
 #[test]
 fn an_area_meets_as_it_should_only_if_that_has_some_effect() {
     let unheard = met(&area(&["tree_exited"]));
-    assert_eq!(told(&unheard), "not_connected B");
-    assert_eq!(unheard.verdict, "Nothing hears of it when B detects A: not_connected.");
+    assert_eq!(summary(&unheard), "not_connected B");
+    assert_eq!(
+        unheard.verdict,
+        "Nothing reacts when B detects A. B has no overlap signal connected, and no script asks it for its overlaps."
+    );
     assert_eq!(unheard.findings[0].fix, "Connect its body_entered signal.");
-    assert_eq!(told(&ask(&area(&[]), json!({"contact": 20, "parting": 30}))), "not_connected B");
-    assert_eq!(told(&ask(&area(&[]), json!({"nearest": {"frame": 9, "gap": 30}}))), "no_overlap B, not_connected B");
+    assert_eq!(summary(&ask(&area(&[]), json!({"contact": 20, "parting": 30}))), "not_connected B");
+    assert_eq!(summary(&ask(&area(&[]), json!({"nearest": {"frame": 9, "gap": 30}}))), "no_overlap B, not_connected B");
     let deaf = area(&[]);
-    assert!(alone(&deaf.case(), deaf.node("B")).verdict.contains("nothing listens"));
+    assert!(alone(&deaf.context(), deaf.node("B")).verdict.contains("nothing listens"));
 
     for effective in [area(&["body_shape_exited"]), area(&[]).set("B", json!({"gravity_space_override": 3}))] {
-        assert_eq!(met(&effective).verdict, "They meet as they should, and have since frame 20.");
+        assert_eq!(met(&effective).verdict, "A and B collide as they should, and have touched since frame 20.");
     }
     assert_eq!(
-        met(&area(&[]).set("B", json!({"asks_for_overlaps": true}))).verdict,
-        "They have overlapped since frame 20. No signal of B is connected, so the game knows only if the script of B \
+        met(&area(&[]).with_scripts("B", &[POLLS_SOME_AREA])).verdict,
+        "A and B have overlapped since frame 20. No signal of B is connected, so the game knows only if the script of B \
          asks this area for its overlaps."
     );
     assert_eq!(
-        met(&pair(Facts::recorded(), "Area2D")).verdict,
-        "They have overlapped since frame 20. A clip does not hold whether anything listens to B."
+        met(&pair(Fixture::recorded(), "Area2D")).verdict,
+        "A and B have overlapped since frame 20. A clip does not record whether anything listens to B."
     );
 }
 
 #[test]
 fn of_two_areas_one_listener_is_enough_whichever_is_named_first() {
     let hitbox = |connected: &[&str]| area(&[]).with("A", "Area2D", json!({"connected": connected}));
-    assert_eq!(told(&met(&hitbox(&["area_entered"]))), "");
-    assert_eq!(told(&met(&hitbox(&[]).set("B", json!({"connected": ["area_shape_entered"]})))), "");
-    assert_eq!(told(&met(&hitbox(&[]).set("B", json!({"asks_for_overlaps": true})))), "");
+    assert_eq!(summary(&met(&hitbox(&["area_entered"]))), "");
+    assert_eq!(summary(&met(&hitbox(&[]).set("B", json!({"connected": ["area_shape_entered"]})))), "");
+    assert_eq!(summary(&met(&hitbox(&[]).with_scripts("B", &[POLLS_SOME_AREA]))), "");
     assert_eq!(met(&hitbox(&[])).findings[0].fix, "Connect its area_entered signal.");
 }

@@ -1,7 +1,7 @@
 use theatre_schema::{Explanation, Finding, Gap};
 
-use super::Facts;
-use crate::explain::{admit_gaps, visibility};
+use super::Fixture;
+use crate::explain::{account_for_gaps, visibility};
 
 fn gap(reason: &str) -> [Gap; 1] {
     [Gap { reason: reason.into(), frames: vec![10, 20], ..Gap::default() }]
@@ -11,8 +11,8 @@ fn gap(reason: &str) -> [Gap; 1] {
 fn a_signal_is_not_called_unemitted_where_signals_were_dropped() {
     let findings = vec![Finding { cause: "never_emitted".into(), ..Finding::default() }];
     let silent = Explanation { findings, ..Explanation::default() };
-    assert_eq!(admit_gaps(silent.clone(), &gap("budget")).findings, silent.findings);
-    let doubted = admit_gaps(silent, &gap("events"));
+    assert_eq!(account_for_gaps(silent.clone(), &gap("budget")).findings, silent.findings);
+    let doubted = account_for_gaps(silent, &gap("events"));
     assert_eq!(doubted.findings, []);
     assert_eq!(
         doubted.verdict,
@@ -24,15 +24,15 @@ fn a_signal_is_not_called_unemitted_where_signals_were_dropped() {
 fn a_cause_that_could_hide_in_a_gap_is_not_ruled_out() {
     let sound =
         Explanation { ruled_out: ["paused", "jitter", "blocked"].map(String::from).into(), ..Explanation::default() };
-    assert_eq!(admit_gaps(sound.clone(), &[]), sound);
-    assert_eq!(admit_gaps(sound.clone(), &gap("budget")).ruled_out, ["paused", "blocked"]);
-    assert_eq!(admit_gaps(sound, &gap("lost")).ruled_out, ["paused"]);
+    assert_eq!(account_for_gaps(sound.clone(), &[]), sound);
+    assert_eq!(account_for_gaps(sound.clone(), &gap("budget")).ruled_out, ["paused", "blocked"]);
+    assert_eq!(account_for_gaps(sound, &gap("lost")).ruled_out, ["paused"]);
 }
 
 #[test]
 fn off_camera_is_not_ruled_out_where_the_view_is_not_known() {
-    let facts = Facts::recorded().with("Map", "TileMapLayer", serde_json::Value::Null);
-    let explanation = visibility::explain(&facts.case(), facts.node("Map"));
+    let fixture = Fixture::recorded().with("Map", "TileMapLayer", serde_json::Value::Null);
+    let explanation = visibility::explain(&fixture.context(), fixture.node("Map"));
     assert_eq!(explanation.verdict, "Map is drawn, but whether it is in view is not known.");
     assert!(explanation.ruled_out.contains(&"hidden".into()) && !explanation.ruled_out.contains(&"off_camera".into()));
 }

@@ -2,10 +2,11 @@
 
 mod anomalies;
 mod click;
+mod code;
 mod collision;
 mod gaps;
 mod navigation;
-mod origins;
+mod scene_files;
 mod visibility;
 
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use glam::Vec3;
 use serde_json::Value;
 use theatre_schema::{Explanation, NodeType};
 
-use super::{Case, LayerNames};
+use super::{Code, Context, LayerNames};
 use crate::json::json_to_variant;
 use crate::world::{Node, World};
 
@@ -31,16 +32,17 @@ const BASES: [(&str, &str); 7] = [
 const CONTROLS: [&str; 5] = ["Control", "Button", "Panel", "Label", "VBoxContainer"];
 
 #[derive(Clone)]
-struct Facts {
+struct Fixture {
     world: World,
     is_live: bool,
+    code: Arc<Code>,
 }
 
-impl Facts {
+impl Fixture {
     fn live() -> Self {
         let mut world = World::default();
         (world.frame, world.screen_size) = (60, [800.0, 600.0].into());
-        Self { world, is_live: true }.with(".", "Node", Value::Null)
+        Self { world, is_live: true, code: Arc::default() }.with(".", "Node", Value::Null)
     }
 
     fn recorded() -> Self {
@@ -80,17 +82,24 @@ impl Facts {
         self
     }
 
+    /// Gives the node at `path` the first of the scripts.
+    fn with_scripts(self, path: &str, scripts: &[(&str, &str)]) -> Self {
+        let files = scripts.iter().map(|(path, source)| ((*path).to_owned(), (*source).to_owned())).collect();
+        let code = Arc::new(Code::new(files, [scripts[0].0].into_iter()));
+        Self { code, ..self }.change(path, |node| Arc::make_mut(&mut node.kind).script = Some(scripts[0].0.into()))
+    }
+
     fn node(&self, path: &str) -> &Node {
         self.world.find(path).unwrap()
     }
 
-    fn case(&self) -> Case<'_> {
-        Case::new(&self.world, LayerNames::default(), self.is_live)
+    fn context(&self) -> Context<'_> {
+        Context::new(&self.world, &self.code, LayerNames::default(), self.is_live)
     }
 }
 
 /// Each finding as `cause node.property`.
-fn told(explanation: &Explanation) -> String {
+fn summary(explanation: &Explanation) -> String {
     let findings = explanation.findings.iter().map(|it| format!("{} {}.{}", it.cause, it.node, it.property));
     findings.map(|text| text.trim_end_matches('.').to_owned()).collect::<Vec<_>>().join(", ")
 }

@@ -2,8 +2,8 @@ use serde_json::json;
 use theatre_schema::Navigated;
 use theatre_schema::navigated::Region;
 
-use super::{Facts, told};
-use crate::explain::navigation::Journey;
+use super::{Fixture, summary};
+use crate::explain::navigation::Route;
 
 fn at(x: f32) -> Vec<f32> {
     vec![x, 0.0, 0.0]
@@ -12,9 +12,9 @@ fn at(x: f32) -> Vec<f32> {
 /// A goes from the origin to `target` along x.
 fn ask(target: f32, map: Navigated) -> String {
     let agent = json!({"target_position": [target, 0], "navigation_layers": 1});
-    let facts = Facts::live().with("A", "CharacterBody2D", json!({})).with("A/Agent", "NavigationAgent2D", agent);
-    let case = facts.case();
-    told(&Journey::plan(&case, facts.node("A"), None).unwrap().explain(&case, &map))
+    let fixture = Fixture::live().with("A", "CharacterBody2D", json!({})).with("A/Agent", "NavigationAgent2D", agent);
+    let context = fixture.context();
+    summary(&Route::plan(&context, fixture.node("A"), None).unwrap().explain(&context, &map))
 }
 
 #[test]

@@ -2,36 +2,36 @@ use glam::Vec3;
 use serde_json::{Value, json};
 use theatre_schema::Explanation;
 
-use super::{Facts, told};
+use super::{Fixture, summary};
 use crate::explain::visibility::explain;
 
-fn ask(facts: &Facts, path: &str) -> Explanation {
-    explain(&facts.case(), facts.node(path))
+fn ask(fixture: &Fixture, path: &str) -> Explanation {
+    explain(&fixture.context(), fixture.node(path))
 }
 
 fn on_screen(rect: [i32; 4]) -> Value {
     json!({"bounds": rect, "screen": [800, 600], "screen_position": rect[..2]})
 }
 
-fn sprite() -> Facts {
-    Facts::live().with("A", "Node2D", json!({})).with("A/Look", "Sprite2D", on_screen([0, 0, 10, 10]))
+fn sprite() -> Fixture {
+    Fixture::live().with("A", "Node2D", json!({})).with("A/Look", "Sprite2D", on_screen([0, 0, 10, 10]))
 }
 
 /// The camera sees ten metres either way along x.
-fn mesh(x: f32) -> Facts {
+fn mesh(x: f32) -> Fixture {
     let frustum = json!([[0, 0, 1, 9], [0, 0, -1, 9], [-1, 0, 0, 10], [0, 1, 0, 9], [1, 0, 0, 10], [0, -1, 0, 9]]);
-    let facts = json!({"camera": "Eye", "frustum": frustum, "bounds": [x, 0, 0, 2, 2, 2], "layers": 1});
-    Facts::live().with("Eye", "Camera3D", json!({"cull_mask": 1})).with("A", "MeshInstance3D", facts)
+    let fixture = json!({"camera": "Eye", "frustum": frustum, "bounds": [x, 0, 0, 2, 2, 2], "layers": 1});
+    Fixture::live().with("Eye", "Camera3D", json!({"cull_mask": 1})).with("A", "MeshInstance3D", fixture)
 }
 
-fn panel(rect: [i32; 4]) -> Facts {
-    Facts::live().with("A", "Panel", on_screen(rect))
+fn panel(rect: [i32; 4]) -> Fixture {
+    Fixture::live().with("A", "Panel", on_screen(rect))
 }
 
 #[test]
 fn each_reason_is_named_with_the_node_and_the_property_to_change() {
-    let hide = |facts: Facts, path| facts.change(path, |node| node.visible = false);
-    for (facts, wanted) in [
+    let hide = |fixture: Fixture, path| fixture.change(path, |node| node.visible = false);
+    for (fixture, wanted) in [
         (sprite(), ""),
         (mesh(0.0), ""),
         (hide(hide(sprite(), "A"), "A/Look"), "hidden A.visible"),
@@ -51,7 +51,7 @@ fn each_reason_is_named_with_the_node_and_the_property_to_change() {
         (sprite().set("A/Look", on_screen([900, 0, 10, 10])), "off_camera A/Look"),
         (mesh(11.0), "off_camera A"),
     ] {
-        assert_eq!(told(&ask(&facts, "A")), wanted);
+        assert_eq!(summary(&ask(&fixture, "A")), wanted);
     }
 }
 
@@ -59,49 +59,52 @@ fn each_reason_is_named_with_the_node_and_the_property_to_change() {
 fn a_control_that_is_mostly_outside_is_a_finding_even_if_a_part_of_it_is_inside() {
     let hanging = panel([760, 0, 200, 100]);
     let answer = ask(&hanging, "A");
-    assert_eq!(answer.verdict, "Most of A cannot be seen: mostly_off_screen.");
+    assert_eq!(answer.verdict, format!("Most of A cannot be seen. {}", answer.findings[0].evidence));
     assert_eq!(
         answer.findings[0].evidence,
-        "Its rect, from (760, 0) to (960, 100), is 20% inside a screen of 800 by 600."
+        "A reaches from (760, 0) to (960, 100), and is only 20% inside a screen of 800 by 600."
     );
-    assert_eq!(told(&ask(&panel([800, 0, 200, 100]), "A")), "mostly_off_screen A");
+    assert_eq!(summary(&ask(&panel([800, 0, 200, 100]), "A")), "mostly_off_screen A");
     let titled = hanging.with("A/Title", "Label", on_screen([760, 0, 30, 20]));
-    assert_eq!(told(&ask(&titled, "A")), "mostly_off_screen A");
+    assert_eq!(summary(&ask(&titled, "A")), "mostly_off_screen A");
     assert_eq!(
-        told(&ask(&titled.clone().with("A", "VBoxContainer", on_screen([760, 0, 200, 100])), "A")),
+        summary(&ask(&titled.clone().with("A", "VBoxContainer", on_screen([760, 0, 200, 100])), "A")),
         "mostly_off_screen A"
     );
     // A bare Control draws nothing, so its own rect does not matter.
-    assert_eq!(told(&ask(&titled.with("A", "Control", on_screen([760, 0, 200, 100])), "A")), "");
+    assert_eq!(summary(&ask(&titled.with("A", "Control", on_screen([760, 0, 200, 100])), "A")), "");
 
     let list = panel([0, 0, 100, 100]).set("A", json!({"clip_contents": true}));
     let row = |rect| list.clone().with("A/Row", "Label", on_screen(rect));
-    assert_eq!(told(&ask(&row([0, 95, 100, 20]), "A/Row")), "mostly_clipped A/Row");
-    assert_eq!(told(&ask(&row([0, -900, 100, 2000]), "A/Row")), "");
+    assert_eq!(summary(&ask(&row([0, 95, 100, 20]), "A/Row")), "mostly_clipped A/Row");
+    assert_eq!(summary(&ask(&row([0, -900, 100, 2000]), "A/Row")), "");
 }
 
 #[test]
 fn in_view_is_said_only_of_what_is_known_to_be_wholly_so() {
     let hud = |x: f32| {
-        let facts =
-            Facts::recorded().with("Hud", "CanvasLayer", json!({})).with("Hud/A", "Panel", json!({"size": [200, 100]}));
-        facts.change("Hud/A", |node| node.position.x = x)
+        let fixture = Fixture::recorded().with("Hud", "CanvasLayer", json!({})).with(
+            "Hud/A",
+            "Panel",
+            json!({"size": [200, 100]}),
+        );
+        fixture.change("Hud/A", |node| node.position.x = x)
     };
     let supposing = ", if the window has the project's size and its CanvasLayer is not moved.";
-    let recorded = Facts::recorded().with("A", "Panel", json!({"size": [200, 100]}));
-    for (facts, path, wanted) in [
+    let recorded = Fixture::recorded().with("A", "Panel", json!({"size": [200, 100]}));
+    for (fixture, path, wanted) in [
         (panel([0, 0, 200, 100]), "A", ", and in view.".into()),
         (panel([-500, -500, 2000, 2000]), "A", ", and in view.".into()),
         (panel([660, 0, 200, 100]), "A", ", but only 70% of it is in view.".into()),
         (sprite().set("A/Look", on_screen([799, 0, 10, 10])), "A/Look", ", but only 10% of it is in view.".into()),
         (mesh(0.0), "A", ", and in view.".into()),
         (mesh(9.0), "A", ", and its bounds are partly in view.".into()),
-        (Facts::live().with("A", "TileMapLayer", json!({})), "A", ", but whether it is in view is not known.".into()),
-        (Facts::recorded().with("A", "Sprite2D", json!({})), "A", ", and its origin is in view.".into()),
+        (Fixture::live().with("A", "TileMapLayer", json!({})), "A", ", but whether it is in view is not known.".into()),
+        (Fixture::recorded().with("A", "Sprite2D", json!({})), "A", ", and its origin is in view.".into()),
         (recorded.change("A", |node| node.position.x = -160.0), "A", ", but only 20% of it is in view.".into()),
         (hud(760.0), "Hud/A", format!(", but only 20% of it is in view{supposing}")),
         (hud(0.0).with("Hud/A", "Sprite2D", json!({})), "Hud/A", ", but whether it is in view is not known.".into()),
     ] {
-        assert_eq!(ask(&facts, path).verdict, format!("{path} is drawn{wanted}"));
+        assert_eq!(ask(&fixture, path).verdict, format!("{path} is drawn{wanted}"));
     }
 }

@@ -1,51 +1,53 @@
-//! What the recording says of a few nodes up to a frame, from the queries in `sql/explain/past/`.
+//! What the recording says about a few nodes up to a frame. The queries are in `sql/explain/history/`.
 
 use glam::Vec3;
 use serde::Deserialize;
 use serde_json::Value;
 use theatre_schema::Finding;
 
-use super::{at, finding};
+use super::wording::FindingExt;
+use crate::causes::Cause;
 use crate::trace::next_calls::Source;
 use crate::world::{Node, World};
 
-/// `events.sql` gives no more emissions of one signal.
+/// `events.sql` returns at most this many emissions of one signal.
 pub(super) const MOST_EMISSIONS: usize = 300;
-/// `values.sql` gives no more values of one property.
-const MOST_STAYS: usize = 600;
+/// `values.sql` returns at most this many values of one property.
+const MOST_SPANS: usize = 600;
 
-/// Each list is in order, but for the errors.
+/// Each list is in the order of frames, except `errors`, which has the latest first.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Past {
+pub struct History {
     pub(super) first_frame: i32,
     pub(super) frame: i32,
     pub(super) last_frame: i32,
     pub(super) tick_rate: i32,
-    /// False for a clip that is too old to have the table `states`.
+    /// Whether the clip holds connections, sounds and buses, which the oldest formats do not.
     pub has_states: bool,
     pub(super) is_paused: bool,
     pub(super) time_scale: Option<f32>,
     /// The last frame in which a key went to a secret field. The clip does not say which key.
     pub(super) secret_key_frame: Option<i32>,
-    lives: Vec<Life>,
-    pub values: Vec<Stay>,
+    lifetimes: Vec<NodeLifetime>,
+    pub values: Vec<ValueSpan>,
     pub events: Vec<Event>,
     pub states: Vec<State>,
-    pub errors: Vec<Logged>,
+    pub errors: Vec<LogEntry>,
     pub inputs: Vec<Press>,
     pub poses: Vec<Pose>,
 }
 
 #[derive(Deserialize)]
-struct Life {
+struct NodeLifetime {
     node_id: i32,
     last_frame: i32,
     signals: Vec<String>,
 }
 
+/// A range of frames in which an engine property kept one value.
 #[derive(Deserialize)]
-pub struct Stay {
+pub struct ValueSpan {
     node_id: i32,
     name: String,
     pub(super) frame: i32,
@@ -80,7 +82,7 @@ pub struct State {
 }
 
 #[derive(Deserialize)]
-pub struct Logged {
+pub struct LogEntry {
     pub(super) frame: i32,
     pub(super) is_error: bool,
     pub(super) message: String,
@@ -104,12 +106,12 @@ pub struct Pose {
     pub(super) end_frame: i32,
     position: [f32; 3],
     velocity: [f32; 3],
-    pub(super) is_put: bool,
+    pub(super) is_moved_by_agent: bool,
 }
 
-impl Past {
-    pub(super) fn stays(&self, node: &Node, name: &str) -> Vec<&Stay> {
-        self.values.iter().filter(|stay| stay.node_id == node.id && stay.name == name).collect()
+impl History {
+    pub(super) fn spans(&self, node: &Node, name: &str) -> Vec<&ValueSpan> {
+        self.values.iter().filter(|span| span.node_id == node.id && span.name == name).collect()
     }
 
     pub(super) fn emissions(&self, node: &Node, name: &str) -> Vec<&Event> {
@@ -120,22 +122,22 @@ impl Past {
         self.states.iter().filter(move |state| state.kind == kind)
     }
 
-    /// The node that has the focus, or another role of `current_nodes`.
+    /// The node that has a role from the view `current_nodes`, such as `focus`.
     pub(super) fn current<'w>(&self, world: &'w World, role: &str) -> Option<&'w Node> {
         world.nodes.get(&self.states("current").find(|it| it.name == role)?.node_id?)
     }
 
-    /// The signals that `events` would have.
+    /// The node's signals whose emissions are recorded.
     pub(super) fn signals_of(&self, node: &Node) -> &[String] {
-        self.lives.iter().find(|life| life.node_id == node.id).map_or(&[], |life| &life.signals)
+        self.lifetimes.iter().find(|lifetime| lifetime.node_id == node.id).map_or(&[], |lifetime| &lifetime.signals)
     }
 
-    /// Its last frame, if it goes before the clip ends.
+    /// The node's last frame, if it leaves the tree before the clip ends.
     pub(super) fn end_of(&self, node: &Node) -> Option<i32> {
-        self.lives
+        self.lifetimes
             .iter()
-            .find(|life| life.node_id == node.id)
-            .map(|life| life.last_frame)
+            .find(|lifetime| lifetime.node_id == node.id)
+            .map(|lifetime| lifetime.last_frame)
             .filter(|last| *last < self.last_frame)
     }
 
@@ -144,8 +146,8 @@ impl Past {
     }
 
     /// The frames that these values of one property cover.
-    pub(super) fn range_of(&self, stays: &[&Stay]) -> String {
-        let first = if stays.len() < MOST_STAYS { self.first_frame } else { stays[0].frame };
+    pub(super) fn range_of(&self, spans: &[&ValueSpan]) -> String {
+        let first = if spans.len() < MOST_SPANS { self.first_frame } else { spans[0].frame };
         format!("frames {first} to {}", self.frame)
     }
 
@@ -154,13 +156,16 @@ impl Past {
     }
 }
 
-impl Logged {
-    pub(super) fn blame(&self, cause: &str, node: &Node, fix: &str) -> Finding {
+impl LogEntry {
+    /// `what` begins the evidence, which goes on with the frame, the line and the message.
+    pub(super) fn finding(&self, cause: Cause, node: &Node, what: &str) -> Finding {
         let place = self.file.as_ref().zip(self.line).filter(|(file, _)| file.starts_with("res://"));
-        let evidence =
-            format!("{}{}", place.map_or(String::new(), |(file, line)| format!("{file}:{line}: ")), self.message);
-        let trace = place.and_then(|(file, line)| Source("").locals(file, line, self.frame));
-        Finding { trace, ..at(self.frame, finding(cause, node, evidence, fix)) }
+        let at = place.map_or(String::new(), |(file, line)| format!(", at {file}:{line}"));
+        let found = cause.finding(&node.path, format!("{what} in frame {}{at}: {}", self.frame, self.message));
+        Finding {
+            trace: place.and_then(|(file, line)| Source("").locals(file, line, self.frame)),
+            ..found.with_frame(self.frame)
+        }
     }
 }
 
@@ -174,7 +179,7 @@ impl Pose {
     }
 }
 
-/// The longest run of frames that follow each other closely, as its first frame and its count.
+/// The first frame and the length of the longest run of frames that are at most `NEAR` apart.
 pub(super) fn longest_run(frames: impl IntoIterator<Item = i32>) -> (i32, usize) {
     const NEAR: i32 = 2;
     let mut frames: Vec<_> = frames.into_iter().collect();

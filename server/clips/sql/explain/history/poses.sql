@@ -1,7 +1,7 @@
--- The latest places of the node $id up to frame $frame, in order. `is_put` is true where an agent may have moved it.
+-- The latest poses of the node $id up to frame $frame, in order.
 FROM (
     SELECT frame, end_frame, [x, y, z] AS position, [velocity.x, velocity.y, velocity.z] AS velocity,
-        frame IN (SELECT frame FROM agent_frames()) AS is_put
+        frame IN (SELECT frame FROM agent_frames()) AS is_moved_by_agent
     FROM transforms
     WHERE node_id = $id AND frame <= $frame AND isfinite(x + y + z + velocity.x + velocity.y + velocity.z)
     ORDER BY frame DESC LIMIT 3600

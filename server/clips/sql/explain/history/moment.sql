@@ -1,4 +1,4 @@
--- What held for the whole game at frame $frame, and which signals of the nodes $ids are recorded.
+-- The state of the whole game at frame $frame, and which signals of the nodes $ids are recorded.
 SELECT
     first_frame, $frame AS frame, last_frame, tick_rate,
     (SELECT max(i.frame) FROM inputs i WHERE i.kind = 'secret' AND i.pressed AND i.frame BETWEEN first_frame AND $frame) AS secret_key_frame,
@@ -7,5 +7,5 @@ SELECT
     (
         SELECT coalesce(list({'node_id': node_id, 'last_frame': n.last_frame, 'signals': coalesce(recorded_signals, [])}), [])
         FROM nodes n WHERE node_id IN (SELECT unnest($ids::JSON::INTEGER[]))
-    ) AS lives
+    ) AS lifetimes
 FROM clip

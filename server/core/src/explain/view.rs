@@ -3,16 +3,19 @@
 use glam::{Vec2, Vec3, Vec4, Vec4Swizzles};
 use theatre_schema::Finding;
 
-use super::{Case, fact, finding, is, point};
+use super::context::Context;
+use super::nodes::{fact, is};
+use super::wording::{finding, name, point};
+use crate::causes::{CLIPPED, MOSTLY_CLIPPED, MOSTLY_OFF_SCREEN, OFF_CAMERA};
 use crate::world::{Node, View};
 
-/// Their extent is not known, and is usually large.
-const SPRAWLING: [&str; 4] = ["TileMapLayer", "TileMap", "GridMap", "Line2D"];
+/// The extent of nodes of these classes is not known, and is usually large.
+const UNBOUNDED: [&str; 4] = ["TileMapLayer", "TileMap", "GridMap", "Line2D"];
 pub(super) const VIEW_UNKNOWN: &str = ", but whether it is in view is not known";
-/// A Control with less than this in sight has been misplaced.
+/// A Control is misplaced if a smaller share of it than this can be seen.
 const LEAST_FIT: f32 = 0.5;
 const WHOLE_FIT: f32 = 0.99;
-/// In the order of the planes of a frustum.
+/// Where a node is if it lies beyond each plane of a frustum, in Godot's order of the planes.
 const SIDES: [&str; 6] = [
     "behind",
     "beyond the far plane of",
@@ -46,7 +49,7 @@ impl Rect {
         !shared.least.cmple(shared.most).all()
     }
 
-    /// The part of it that the frame shows, out of what the frame has room for. A backdrop fits wholly.
+    /// The share of this rect that the frame shows, out of what the frame has room for. A large backdrop gives 1.
     fn fit(self, frame: Self) -> f32 {
         let room = self.size().min(frame.size()).element_product();
         if room > 0.0 { self.within(frame).size().element_product() / room } else { 1.0 }
@@ -61,7 +64,7 @@ fn pair(node: &Node, name: &str) -> Option<Vec2> {
     node.numbers(name)?.try_into().ok().map(Vec2::from_array)
 }
 
-/// Of an examined 2D node, in its viewport.
+/// The bounds of an examined 2D node, in the coordinates of its viewport.
 fn bounds(node: &Node) -> Option<Rect> {
     let [x, y, width, height] = node.numbers("bounds")?.try_into().ok()?;
     Some(Rect::new(Vec2::new(x, y), Vec2::new(width, height)))
@@ -71,37 +74,36 @@ fn screen(node: &Node) -> Option<Rect> {
     Some(Rect::new(Vec2::ZERO, pair(node, "screen")?))
 }
 
-/// The Controls above it that clip it, the nearest first.
-fn clippers<'w>(case: &Case<'w>, node: &'w Node) -> Vec<(&'w Node, Rect)> {
-    let branch: Vec<_> = case.branch(node).collect();
+/// The ancestors that clip the node, the nearest first.
+fn clippers<'w>(context: &Context<'w>, node: &'w Node) -> Vec<(&'w Node, Rect)> {
+    let branch: Vec<_> = context.spatial_ancestors(node).collect();
     let attached = branch.windows(2).take_while(|link| !link[0].flag("top_level")).map(|link| link[1]);
     attached.filter(|up| up.flag("clip_contents")).filter_map(|up| Some((up, bounds(up)?))).collect()
 }
 
-fn is_overlay(case: &Case, node: &Node) -> bool {
-    case.lineage(node).any(|up| up.is("CanvasLayer") || is(up, "Parallax"))
+fn is_overlay(context: &Context, node: &Node) -> bool {
+    context.ancestors(node).any(|up| up.is("CanvasLayer") || is(up, "Parallax"))
 }
 
-pub(super) fn clipped(case: &Case, node: &Node) -> Option<Finding> {
+pub(super) fn clipped(context: &Context, node: &Node) -> Option<Finding> {
     let own = bounds(node)?;
-    let (clipper, _) = clippers(case, node).into_iter().find(|(_, frame)| own.is_apart_from(*frame))?;
-    let evidence = format!("It lies outside {}, which clips its contents.", clipper.path);
-    Some(finding("clipped", node, evidence, "Move or scroll it inside, or turn clip_contents off there."))
+    let (clipper, _) = clippers(context, node).into_iter().find(|(_, frame)| own.is_apart_from(*frame))?;
+    Some(finding(CLIPPED, node, format!("lies outside {}, which clips its contents.", name(clipper))))
 }
 
-/// Only for a Control: sprites and meshes pass the edge of the screen all the time.
-pub(super) fn mostly_outside(case: &Case, node: &Node) -> Option<Finding> {
+/// Checks only Controls, because sprites and meshes cross the edge of the screen all the time.
+pub(super) fn mostly_outside(context: &Context, node: &Node) -> Option<Finding> {
     let (own, screen) = (bounds(node).filter(|_| node.is("Control"))?, screen(node)?);
-    if own.is_apart_from(screen) || clipped(case, node).is_some() {
+    if own.is_apart_from(screen) || clipped(context, node).is_some() {
         return None;
     }
-    let rect = format!("Its rect, from {} to {},", point(own.least.extend(0.0), 2), point(own.most.extend(0.0), 2));
+    let rect =
+        format!("reaches from {} to {}, and is only", point(own.least.extend(0.0), 2), point(own.most.extend(0.0), 2));
     let mut shown = own;
-    for (clipper, frame) in clippers(case, node) {
+    for (clipper, frame) in clippers(context, node) {
         if shown.fit(frame) < LEAST_FIT {
-            let evidence = format!("{rect} is {}% inside {}, which clips it.", own.percent_in(frame), clipper.path);
-            let fix = "Move or scroll it inside, or turn clip_contents off there.";
-            return Some(finding("mostly_clipped", node, evidence, fix));
+            let predicate = format!("{rect} {}% inside {}, which clips it.", own.percent_in(frame), name(clipper));
+            return Some(finding(MOSTLY_CLIPPED, node, predicate));
         }
         shown = shown.within(frame);
     }
@@ -109,34 +111,32 @@ pub(super) fn mostly_outside(case: &Case, node: &Node) -> Option<Finding> {
         return None;
     }
     let Vec2 { x, y } = screen.most;
-    let evidence = format!("{rect} is {}% inside a screen of {x} by {y}.", own.percent_in(screen));
-    let fix = "Check its anchors, offsets and grow direction, and those of the Controls above it.";
-    Some(finding("mostly_off_screen", node, evidence, fix))
+    Some(finding(MOSTLY_OFF_SCREEN, node, format!("{rect} {}% inside a screen of {x} by {y}.", own.percent_in(screen))))
 }
 
-pub(super) fn off_camera(case: &Case, node: &Node) -> Option<Finding> {
-    if SPRAWLING.iter().any(|class| node.is(class)) {
+pub(super) fn off_camera(context: &Context, node: &Node) -> Option<Finding> {
+    if UNBOUNDED.iter().any(|class| node.is(class)) {
         return None;
     }
     let at = point(node.position, node.kind.dimensions);
-    let evidence = match node.kind.dimensions {
-        _ if !node.position.is_finite() => format!("Its position is {at}."),
-        2 if case.is_live => {
+    let predicate = match node.kind.dimensions {
+        _ if !node.position.is_finite() => format!("has the position {at}."),
+        2 if context.is_live => {
             let (origin, screen) = (pair(node, "screen_position")?, screen(node)?);
             if !bounds(node).unwrap_or(Rect::new(origin, Vec2::ZERO)).is_apart_from(screen) {
                 return None;
             }
             let extent = if bounds(node).is_some() { "" } else { " Its extent is not known." };
             let (origin, Vec2 { x, y }) = (point(origin.extend(0.0), 2), screen.most);
-            format!("It is at {at}, which is {origin} on a screen of {x} by {y}.{extent}")
+            format!("is at {at}, which is {origin} on a screen of {x} by {y}.{extent}")
         }
-        _ if case.is_live => {
+        _ if context.is_live => {
             let (_, side) = overhangs(node)?.into_iter().zip(SIDES).find(|((nearest, _), _)| *nearest > 0.0)?;
-            format!("It is at {at}, {side} {}.", fact(node, "camera")?.as_str()?)
+            format!("is at {at}, {side} {}.", fact(node, "camera")?.as_str()?)
         }
         dimensions => {
-            let view = View::of(&case.entities, dimensions).filter(|_| !is_overlay(case, node))?;
-            let is_in_view = match recorded_rects(case, node) {
+            let view = View::of(&context.entities, dimensions).filter(|_| !is_overlay(context, node))?;
+            let is_in_view = match recorded_rects(context, node) {
                 Some((own, screen)) => !own.is_apart_from(screen),
                 None => view.contains(node.position),
             };
@@ -144,10 +144,10 @@ pub(super) fn off_camera(case: &Case, node: &Node) -> Option<Finding> {
                 return None;
             }
             let from = point(view.position, dimensions);
-            format!("Its origin {at} is outside the view from {from}. A clip does not hold its extent.")
+            format!("has its origin at {at}, outside the view from {from}. A clip does not hold its extent.")
         }
     };
-    Some(finding("off_camera", node, evidence, "Move it or the camera, and check the positions of its parents."))
+    Some(finding(OFF_CAMERA, node, predicate))
 }
 
 /// For each plane of the frustum, how far beyond it the nearest and the farthest corner of a 3D node's bounds are.
@@ -163,18 +163,18 @@ fn overhangs(node: &Node) -> Option<Vec<(f32, f32)>> {
     Some(planes.into_iter().map(Vec4::from_array).map(overhang).collect())
 }
 
-/// A recorded Control and the screen, in the Control's canvas.
-fn recorded_rects(case: &Case, node: &Node) -> Option<(Rect, Rect)> {
+/// The rects of a recorded Control and of the screen, in the coordinates of the Control's canvas.
+fn recorded_rects(context: &Context, node: &Node) -> Option<(Rect, Rect)> {
     let size = pair(node, "size").filter(|_| node.is("Control"))? * node.scale.truncate();
     let turn = Vec2::from_angle(node.rotation.z.to_radians());
     let corners = [Vec2::ZERO, size.with_x(0.0), size.with_y(0.0), size].map(|corner| turn.rotate(corner));
     let own = around(corners.map(|corner| corner + node.position.truncate()));
-    if !is_overlay(case, node) {
-        return Some((own, around(View::of(&case.entities, 2)?.corners()?.map(Vec3::truncate))));
+    if !is_overlay(context, node) {
+        return Some((own, around(View::of(&context.entities, 2)?.corners()?.map(Vec3::truncate))));
     }
-    let screen = case.entities.world.screen_size;
+    let screen = context.entities.world.screen_size;
     let is_elsewhere = |up: &Node| is(up, "Parallax") || up.is("Viewport") && up.parent.is_some();
-    if screen.min_element() <= 0.0 || case.lineage(node).any(is_elsewhere) {
+    if screen.min_element() <= 0.0 || context.ancestors(node).any(is_elsewhere) {
         return None;
     }
     Some((own, Rect::new(Vec2::ZERO, screen)))
@@ -185,9 +185,8 @@ fn around(corners: [Vec2; 4]) -> Rect {
     corners.into_iter().fold(Rect::new(corners[0], Vec2::ZERO), widen)
 }
 
-/// Ends a sentence that begins "It is drawn", for a node that no rule has found fault with. It claims no more
-/// than is known.
-pub(super) fn how_much_is_seen(case: &Case, node: &Node) -> String {
+/// Ends a sentence that begins "It is drawn", for a node that passed every check.
+pub(super) fn how_much_is_seen(context: &Context, node: &Node) -> String {
     let by_share = |own: Rect, frame: Rect| {
         if own.fit(frame) >= WHOLE_FIT {
             ", and in view".to_owned()
@@ -195,22 +194,22 @@ pub(super) fn how_much_is_seen(case: &Case, node: &Node) -> String {
             format!(", but only {}% of it is in view", own.percent_in(frame))
         }
     };
-    if SPRAWLING.iter().any(|class| node.is(class)) {
+    if UNBOUNDED.iter().any(|class| node.is(class)) {
         return VIEW_UNKNOWN.into();
     }
     if let Some((own, screen)) = bounds(node).zip(screen(node)) {
-        return by_share(own, clippers(case, node).into_iter().fold(screen, |all, (_, frame)| all.within(frame)));
+        return by_share(own, clippers(context, node).into_iter().fold(screen, |all, (_, frame)| all.within(frame)));
     }
     if let Some(overhangs) = overhangs(node).filter(|_| node.property("bounds").is_some()) {
         let is_whole = overhangs.iter().all(|(_, farthest)| *farthest <= 0.0);
         return if is_whole { ", and in view" } else { ", and its bounds are partly in view" }.into();
     }
-    match recorded_rects(case, node).filter(|_| !case.is_live) {
-        Some((own, screen)) if is_overlay(case, node) => {
+    match recorded_rects(context, node).filter(|_| !context.is_live) {
+        Some((own, screen)) if is_overlay(context, node) => {
             by_share(own, screen) + ", if the window has the project's size and its CanvasLayer is not moved"
         }
         Some((own, screen)) => by_share(own, screen),
-        None if !case.is_live && is_overlay(case, node) => VIEW_UNKNOWN.into(),
+        None if !context.is_live && is_overlay(context, node) => VIEW_UNKNOWN.into(),
         None => ", and its origin is in view".into(),
     }
 }

@@ -1,8 +1,10 @@
 use serde_json::json;
 use theatre_schema::{Explanation, Finding};
 
-use super::Facts;
-use crate::explain::{locate, wrong_value};
+use super::Fixture;
+use crate::causes::NOT_CONNECTED;
+use crate::explain::add_scene_files;
+use crate::explain::wording::FindingExt;
 
 const SCENES: [(&str, &str); 4] = [
     (
@@ -32,9 +34,9 @@ const SCENES: [(&str, &str); 4] = [
     ),
 ];
 
-fn level() -> Facts {
-    let from = |facts: Facts, path: &str, scene: &str| facts.change(path, |node| node.scene = Some(scene.into()));
-    let mut facts = from(Facts::live(), ".", "res://level.tscn");
+fn level() -> Fixture {
+    let from = |fixture: Fixture, path: &str, scene: &str| fixture.change(path, |node| node.scene = Some(scene.into()));
+    let mut fixture = from(Fixture::live(), ".", "res://level.tscn");
     for (path, scene, mask) in [
         ("Plain", "coin.tscn", 4),
         ("Odd", "coin.tscn", 8),
@@ -43,18 +45,18 @@ fn level() -> Facts {
         ("Loop", "loop.tscn", 1),
         ("Binary", "coin.scn", 4),
     ] {
-        facts = facts.with(path, "Area2D", json!({"collision_mask": mask, "modulate": [1, 1, 0, 0]}));
-        facts = from(facts, path, &format!("res://{scene}"));
-        facts = facts.with(&format!("{path}/Shape"), "CollisionShape2D", json!({"disabled": true}));
+        fixture = fixture.with(path, "Area2D", json!({"collision_mask": mask, "modulate": [1, 1, 0, 0]}));
+        fixture = from(fixture, path, &format!("res://{scene}"));
+        fixture = fixture.with(&format!("{path}/Shape"), "CollisionShape2D", json!({"disabled": true}));
     }
-    facts.with("Pit", "Area2D", json!({"collision_mask": 1})).with("Made", "Area2D", json!({"collision_mask": 2}))
+    fixture.with("Pit", "Area2D", json!({"collision_mask": 1})).with("Made", "Area2D", json!({"collision_mask": 2}))
 }
 
-fn located(facts: &Facts, path: &str, property: &str) -> Finding {
-    let findings = vec![wrong_value("not_connected", facts.node(path), property, "", "Mend it.")];
+fn located(fixture: &Fixture, path: &str, property: &str) -> Finding {
+    let findings = vec![NOT_CONNECTED.finding(path, "").with_property(property).with_fix("Mend it.")];
     let mut explanation = Explanation { findings, ..Explanation::default() };
     let read = |scene: &str| SCENES.iter().find(|(path, _)| *path == scene).map(|(_, text)| (*text).to_owned());
-    locate(&mut explanation, &facts.world, &read);
+    add_scene_files(&mut explanation, &fixture.world, &read);
     explanation.findings.remove(0)
 }
 

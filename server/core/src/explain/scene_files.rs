@@ -1,5 +1,5 @@
-//! Which scene file a fix belongs in. A finding names a node of the running game, which is often one
-//! instance among many, and the value may come from its own scene, from an override, or from a script.
+//! Finds the scene file in which a fix belongs. A finding names a node of the running game, which is often one instance
+//! among many. Its value may come from its own scene, from an override in another scene, or from a script.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -8,23 +8,14 @@ use theatre_schema::variant::Kind;
 use theatre_schema::{Explanation, Finding};
 use theatre_text::{Document, NodeSection};
 
+use crate::causes::Cause;
 use crate::world::{Node, World};
 
-/// These are mended where the node is made, though no one property is wrong.
-const STRUCTURAL: [&str; 7] = [
-    "no_shape",
-    "shape_misplaced",
-    "kinds_never_meet",
-    "tunnelling",
-    "wrong_signal",
-    "not_connected",
-    "nothing_to_draw",
-];
-/// Ends a circle of scenes that instance each other.
+/// This limit stops the search when scenes instance each other in a circle.
 const DEEPEST_NESTING: u32 = 16;
 
-/// What one scene says of the node.
-struct Mention {
+/// What one scene file stores for the node.
+struct Definition {
     scene: String,
     path: String,
     has_type: bool,
@@ -37,23 +28,24 @@ struct Scenes<'a> {
 }
 
 /// `read` gives the text of a scene by its `res://` path.
-pub fn locate(explanation: &mut Explanation, world: &World, read: &dyn Fn(&str) -> Option<String>) {
+pub fn add_scene_files(explanation: &mut Explanation, world: &World, read: &dyn Fn(&str) -> Option<String>) {
     let mut scenes = Scenes { read, parsed: HashMap::new() };
     for finding in &mut explanation.findings {
-        let is_in_a_file = !finding.property.is_empty() || STRUCTURAL.contains(&finding.cause.as_str());
+        let is_in_a_file =
+            !finding.property.is_empty() || Cause::named(&finding.cause).is_some_and(|it| it.is_structural);
         if is_in_a_file && let Ok(node) = world.find(&finding.node) {
-            let mentions = scenes.mentions_of(world, node, &finding.property);
-            place(finding, node, &mentions);
+            let definitions = scenes.definitions_of(world, node, &finding.property);
+            add_scene_file(finding, node, &definitions);
         }
     }
 }
 
-/// `mentions` has the outermost scene first, whose value wins.
-fn place(finding: &mut Finding, node: &Node, mentions: &[Mention]) {
-    let Some(maker) = mentions.last() else { return };
-    let holder = mentions.iter().find(|mention| mention.value.is_some()).unwrap_or(maker);
+/// `definitions` starts with the outermost scene, whose value overrides the others.
+fn add_scene_file(finding: &mut Finding, node: &Node, definitions: &[Definition]) {
+    let Some(creator) = definitions.last() else { return };
+    let holder = definitions.iter().find(|definition| definition.value.is_some()).unwrap_or(creator);
     let (property, scene) = (&finding.property, &holder.scene);
-    let stored = holder.value.as_deref().or(default_of(property).filter(|_| maker.has_type));
+    let stored = holder.value.as_deref().or(default_of(property).filter(|_| creator.has_type));
     if let Some(stored) = stored.filter(|stored| has_changed(node, property, stored)) {
         finding.fix += &format!(
             " In {scene} its {property} is {stored}, so a script or an animation has changed it, or the file is newer \
@@ -61,9 +53,9 @@ fn place(finding: &mut Finding, node: &Node, mentions: &[Mention]) {
         );
         return;
     }
-    finding.fix += &if *scene != maker.scene {
-        format!(" Do so in {scene}, which overrides {}.", maker.scene)
-    } else if mentions.len() > 1 || holder.path != node.path {
+    finding.fix += &if *scene != creator.scene {
+        format!(" Do so in {scene}, which overrides {}.", creator.scene)
+    } else if definitions.len() > 1 || holder.path != node.path {
         format!(" Do so in {scene}, for all of its instances.")
     } else {
         format!(" Do so in {scene}.")
@@ -72,7 +64,7 @@ fn place(finding: &mut Finding, node: &Node, mentions: &[Mention]) {
     finding.node_path.clone_from(&holder.path);
 }
 
-/// As a file would have it. One that differs by class is not known.
+/// A property's default, as a scene file would write it. Defaults that differ by class are left out.
 fn default_of(property: &str) -> Option<&'static str> {
     Some(match property {
         "visible" | "enabled" | "monitoring" | "monitorable" => "true",
@@ -87,7 +79,7 @@ fn default_of(property: &str) -> Option<&'static str> {
 
 fn has_changed(node: &Node, property: &str, stored: &str) -> bool {
     let Some(value) = node.property(property) else {
-        // A rule may know from other facts that a switch is off.
+        // A check may know from other facts that the property is false.
         return stored == "true" && default_of(property) == Some("true");
     };
     match &value.kind {
@@ -104,40 +96,41 @@ fn has_changed(node: &Node, property: &str, stored: &str) -> bool {
 }
 
 impl Scenes<'_> {
-    /// Empty for a node that a script has made, and below a scene that cannot be read.
-    fn mentions_of(&mut self, world: &World, node: &Node, property: &str) -> Vec<Mention> {
+    /// Returns nothing for a node that a script created, or that is part of a scene that cannot be read.
+    fn definitions_of(&mut self, world: &World, node: &Node, property: &str) -> Vec<Definition> {
         let mut lineage: Vec<_> = world.lineage(node).collect();
         lineage.reverse();
         for (depth, top) in lineage.iter().enumerate() {
             let Some(scene) = &top.scene else { continue };
             let names: Vec<_> = lineage[depth + 1..].iter().map(|link| link.name()).collect();
-            let mentions = self.mentions_in(scene, &names, property, 0);
-            if !mentions.is_empty() || self.sections(scene).is_none() {
-                return mentions;
+            let definitions = self.definitions_in(scene, &names, property, 0);
+            if !definitions.is_empty() || self.sections(scene).is_none() {
+                return definitions;
             }
         }
         Vec::new()
     }
 
     /// `names` lead from the scene's root to the node.
-    fn mentions_in(&mut self, scene: &str, names: &[&str], property: &str, nesting: u32) -> Vec<Mention> {
+    fn definitions_in(&mut self, scene: &str, names: &[&str], property: &str, nesting: u32) -> Vec<Definition> {
         let Some(sections) = self.sections(scene).filter(|_| nesting < DEEPEST_NESTING) else { return Vec::new() };
         let section_at = |depth: usize| {
             let path = if depth == 0 { ".".into() } else { names[..depth].join("/") };
             sections.iter().find(|section| section.path == path)
         };
-        let own = section_at(names.len()).map(|section| Mention {
+        let own = section_at(names.len()).map(|section| Definition {
             scene: scene.into(),
             path: section.path.clone(),
             has_type: section.has_type,
             value: section.values.iter().find(|(key, _)| key == property).map(|(_, value)| value.clone()),
         });
-        let mut mentions = Vec::from_iter(own);
+        let mut definitions = Vec::from_iter(own);
         let instances =
             (0..=names.len()).rev().filter_map(|depth| Some((depth, section_at(depth)?.instance.as_ref()?)));
-        let mut inner = instances.map(|(depth, part)| self.mentions_in(part, &names[depth..], property, nesting + 1));
-        mentions.extend(inner.find(|found| !found.is_empty()).unwrap_or_default());
-        mentions
+        let mut inner =
+            instances.map(|(depth, part)| self.definitions_in(part, &names[depth..], property, nesting + 1));
+        definitions.extend(inner.find(|found| !found.is_empty()).unwrap_or_default());
+        definitions
     }
 
     fn sections(&mut self, scene: &str) -> Option<Rc<[NodeSection]>> {

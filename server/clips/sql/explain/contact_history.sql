@@ -1,4 +1,4 @@
--- What passed between the bodies $a and $b up to frame $frame: when they last met and parted, how near
+-- The history of the bodies $a and $b up to frame $frame: when they last touched and parted, how near
 -- their boxes came, and the latest tick in which one went through the other.
 WITH
     shared AS (

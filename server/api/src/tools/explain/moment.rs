@@ -1,11 +1,11 @@
-//! The moment that a question is about: the present, a recorded frame, or that frame played again.
+//! The moment that a question is about: the present, a recorded frame, or a replay of that frame.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 use theatre_clips::{ScratchRun, sql};
-use theatre_core::explain::{self, Case, LayerNames};
+use theatre_core::explain::{self, Context, LayerNames};
 use theatre_core::world::{Node, World};
 use theatre_schema::{Code, Error, ErrorCode, ExamineRequest, Result};
 use theatre_storage::spool::SpoolDir;
@@ -20,54 +20,55 @@ use crate::replay::recorded::RecordedRun;
 use crate::replay::setup::ReplaySetup;
 use crate::work::blocking;
 
-/// As they were typed. Either node may be empty.
+/// A question's arguments, as they were given. `node` and `other` may be empty.
 #[derive(Clone)]
-pub(super) struct Asked {
+pub(super) struct Arguments {
     pub(super) node: String,
     pub(super) other: String,
     pub(super) clip_id: String,
     pub(super) at_frame: Option<i32>,
 }
 
-impl Asked {
+impl Arguments {
     pub(super) fn of(node: String, clip_id: String, at_frame: Option<i32>) -> Self {
         Self { node, other: String::new(), clip_id, at_frame }
     }
 }
 
 #[derive(Clone)]
-pub(super) struct Scene {
+pub(super) struct Moment {
     pub(super) world: World,
-    /// As the tools print them. Either may be empty.
+    /// `node` and `other` are paths as the tools print them. Either may be empty.
     pub(super) node: String,
     pub(super) other: String,
     /// Absent for the running game as it is now.
     pub(super) clip_id: Option<String>,
     /// What opens the recording: an id, a file or `live`.
     pub(super) source: String,
-    /// One that stands at this moment. The nodes then have its instance ids.
+    /// A game that is frozen at this moment. If there is one, the nodes have its instance ids.
     pub(super) game: Option<GameHandle>,
-    /// The frame is in a gap of the recording, so some of its values may be older.
+    /// Whether the frame is in a gap of the recording, so some of its values may be older.
     pub(super) is_in_gap: bool,
     pub(super) files: Arc<RunFiles>,
     /// Empty until `read_code`.
     pub(super) code: Arc<explain::Code>,
 }
 
-impl Scene {
-    fn new(world: World, node: String, other: String, source: &str, files: RunFiles) -> Self {
+impl Moment {
+    fn new(mut world: World, node: String, other: String, source: &str, files: RunFiles) -> Self {
+        explain::set_variables_aside(&mut world);
         let (source, files, (clip_id, game, is_in_gap, code)) = (source.into(), Arc::new(files), Default::default());
         Self { world, node, other, clip_id, source, game, is_in_gap, files, code }
     }
 
-    pub(super) fn case(&self) -> Case<'_> {
+    pub(super) fn context(&self) -> Context<'_> {
         let uses_jolt = self.files.setting("physics/3d/physics_engine").is_some_and(|engine| engine.contains("Jolt"));
         let layer_names = LayerNames(self.files.texts_under("layer_names/"));
-        Case { uses_jolt, code: &self.code, ..Case::new(&self.world, layer_names, self.game.is_some()) }
+        Context { uses_jolt, ..Context::new(&self.world, &self.code, layer_names, self.game.is_some()) }
     }
 
     pub(super) async fn read_code(&mut self) -> Result<()> {
-        // A script that has no file shows only by its variables.
+        // A script that has no file can be detected only by its variables.
         let script = |node: &Node| node.kind.script.clone().or((!node.kind.variables.is_empty()).then(String::new));
         let used: BTreeSet<_> = self.world.nodes.values().filter_map(script).collect();
         let files = self.files.clone();
@@ -78,14 +79,14 @@ impl Scene {
     /// Adds the game's facts to the nodes that the question is about.
     pub(super) async fn examine(&mut self, game: &GameHandle) -> Result<()> {
         let (ids, instance_ids): (Vec<_>, _) = {
-            let case = self.case();
+            let context = self.context();
             let named = [&self.node, &self.other].into_iter().filter_map(|path| self.world.find(path).ok());
-            named.flat_map(|node| case.involved(node)).map(|node| (node.id, node.instance_id)).unzip()
+            named.flat_map(|node| context.involved(node)).map(|node| (node.id, node.instance_id)).unzip()
         };
         for (id, examined) in ids.iter().zip(game.ask(ExamineRequest { instance_ids }).await?.nodes) {
             let Some(node) = self.world.nodes.get_mut(id) else { continue };
             let facts = examined.facts.into_iter().map(|fact| (fact.name.into(), fact.value.unwrap_or_default()));
-            // The first of a name is the one that is read.
+            // The examined facts go first, so that they override recorded values of the same name.
             node.properties.splice(..0, facts);
         }
         self.game = Some(game.clone());
@@ -94,63 +95,67 @@ impl Scene {
 }
 
 impl<'a> Handler<'a> {
-    /// The present if there is one and it has the nodes, or else the last recorded frame that does.
-    pub(super) async fn scene(&self, asked: Asked) -> Result<Scene> {
-        let clip_id = self.clips.live_by_default(&asked.clip_id)?.to_owned();
-        if !clip_id.eq_ignore_ascii_case(LIVE) || asked.at_frame.is_some() {
-            return self.recorded_scene(&clip_id, asked).await;
+    /// The running game if it has the nodes, or else the last recorded frame that has them.
+    pub(super) async fn moment(&self, arguments: Arguments) -> Result<Moment> {
+        let clip_id = self.clips.live_by_default(&arguments.clip_id)?.to_owned();
+        if !clip_id.eq_ignore_ascii_case(LIVE) || arguments.at_frame.is_some() {
+            return self.recorded_moment(&clip_id, arguments).await;
         }
-        match self.live_scene(asked.clone()).await {
+        match self.live_moment(arguments.clone()).await {
             // A bullet that missed has usually been freed by the time that anyone asks.
-            Err(gone) if gone.code() == ErrorCode::NodeNotFound => self.recorded_scene(LIVE, asked).await.or(Err(gone)),
-            scene => scene,
+            Err(gone) if gone.code() == ErrorCode::NodeNotFound => {
+                self.recorded_moment(LIVE, arguments).await.or(Err(gone))
+            }
+            moment => moment,
         }
     }
 
-    async fn live_scene(&self, Asked { mut node, mut other, .. }: Asked) -> Result<Scene> {
+    async fn live_moment(&self, Arguments { mut node, mut other, .. }: Arguments) -> Result<Moment> {
         let game = self.games.selected().await?;
         let world = game.survey(&mut [&mut node, &mut other]).await?;
         let project = self.client.project()?;
         let digest = SpoolDir::of(&project.state, &game.run.id).header().and_then(|header| header.clip?.code);
-        // The editor has a game that it started reload the scripts that are edited.
+        // A game that the editor started reloads its scripts when they are edited.
         let files = match digest.filter(|_| game.run.launch.is_some()) {
             Some(digest) => RunFiles::kept(project, Some(&digest)),
             None => RunFiles::current(project),
         };
-        let mut scene = Scene::new(world, node, other, LIVE, files);
-        scene.examine(game).await?;
-        Ok(scene)
+        let mut moment = Moment::new(world, node, other, LIVE, files);
+        moment.examine(game).await?;
+        Ok(moment)
     }
 
-    async fn recorded_scene(&self, clip_id: &str, asked: Asked) -> Result<Scene> {
+    async fn recorded_moment(&self, clip_id: &str, arguments: Arguments) -> Result<Moment> {
         let (project, source) = (self.client.project()?, clip_id.to_owned());
         clips::read(self.clips.open(clip_id).await?, move |reader| {
             let resolve = |typed: &str| if typed.is_empty() { Ok(String::new()) } else { reader.resolve_path(typed) };
-            let (node, other) = (resolve(&asked.node)?, resolve(&asked.other)?);
+            let (node, other) = (resolve(&arguments.node)?, resolve(&arguments.other)?);
             let both = [("node", json!(node)), ("other", json!(if other.is_empty() { &node } else { &other }))];
             let last = reader.one::<Value>(sql::LAST_FRAME_WITH, &both)?["frame"].as_i64().map(|frame| frame as i32);
-            let frame = reader.check_frame("at_frame", asked.at_frame.or(last).unwrap_or(reader.info.last_frame))?;
+            let frame =
+                reader.check_frame("at_frame", arguments.at_frame.or(last).unwrap_or(reader.info.last_frame))?;
             let files = RunFiles::kept(project, reader.info.code.as_deref());
-            Ok(Scene {
+            Ok(Moment {
                 clip_id: Some(reader.info.clip_id.clone()),
                 is_in_gap: !clips::context(reader, (frame, frame))?.gaps.is_empty(),
-                ..Scene::new(reader.world(frame, frame)?, node, other, &source, files)
+                ..Moment::new(reader.world(frame, frame)?, node, other, &source, files)
             })
         })
         .await
     }
 
-    /// Brings a hidden game to a recorded scene, and examines that. It fails unless the two are the same.
-    pub(super) async fn replay_to(&self, scene: &mut Scene) -> Result<(Playback<'a>, ScratchRun)> {
-        let (recorded, frame) = (RecordedRun::open(self.games, self.clips, &scene.source).await?, scene.world.frame);
+    /// Replays a hidden game to a recorded moment and examines it. This fails if the replay differs from the clip.
+    pub(super) async fn replay_to(&self, moment: &mut Moment) -> Result<(Playback<'a>, ScratchRun)> {
+        let (recorded, frame) = (RecordedRun::open(self.games, self.clips, &moment.source).await?, moment.world.frame);
         let code = if recorded.info.code.is_some() { Code::Recorded } else { Code::Current };
         (self.progress)(format!("Replaying to frame {frame}"));
         let setup = ReplaySetup::of(self.client.project()?, &recorded, code, frame, frame).await?;
         let (scratch, mut playback) = Playback::replay(self.games, setup).await?;
-        let moment = playback.record(self.clips, "", frame, frame).await?;
+        let replayed_clip = playback.record(self.clips, "", frame, frame).await?;
         let compared =
-            compare(self.client.project()?, self.clips, &recorded.source, &moment, Some(frame), Vec::new()).await;
-        self.clips.library()?.delete(&moment)?;
+            compare(self.client.project()?, self.clips, &recorded.source, &replayed_clip, Some(frame), Vec::new())
+                .await;
+        self.clips.library()?.delete(&replayed_clip)?;
         if let Some(first) = compared?.first_divergence {
             let message = format!(
                 "The replay differs from the clip at frame {frame}, in `{}` of `{}`.",
@@ -160,12 +165,12 @@ impl<'a> Handler<'a> {
         }
         let replayed = playback.game.survey(&mut []).await?;
         let instances: HashMap<_, _> = replayed.nodes.values().map(|it| (&it.path, it.instance_id)).collect();
-        scene
+        moment
             .world
             .nodes
             .values_mut()
             .for_each(|node| node.instance_id = instances.get(&node.path).copied().unwrap_or(0));
-        scene.examine(&playback.game).await?;
+        moment.examine(&playback.game).await?;
         Ok((playback, scratch))
     }
 }
