@@ -2,11 +2,11 @@ use theatre_harness::{Project, Value, eventually, json};
 
 use crate::{explore, run_scenario, steady, walking};
 
-/// Does `deed` after the keys A, B and C in that order.
-fn lock(deed: &str) -> Project {
+/// A game that runs `statement` after the keys A, B and C in that order.
+fn combination_lock(statement: &str) -> Project {
     Project::scripted(&format!(
         "extends Node\nvar step = 0\nvar level = 1.0\nfunc _unhandled_key_input(event):\n    if event.pressed:\n        \
-         step = step + 1 if event.keycode == [KEY_A, KEY_B, KEY_C, KEY_D][step % 4] else 0\n        if step == 3:\n            {deed}\n"
+         step = step + 1 if event.keycode == [KEY_A, KEY_B, KEY_C, KEY_D][step % 4] else 0\n        if step == 3:\n            {statement}\n"
     ))
 }
 
@@ -18,7 +18,7 @@ fn only_finding(answer: &Value) -> &Value {
 
 #[test]
 fn an_error_comes_with_its_three_inputs_a_clip_for_trace_and_a_scenario_that_passes_once_it_is_mended() {
-    let project = lock("print([1][step])");
+    let project = combination_lock("print([1][step])");
     project.expect_error("Invalid access of index");
     let agent = project.agent();
     let answer = explore(&agent, "faults", json!({"ticks": 6000}));
@@ -36,14 +36,14 @@ fn an_error_comes_with_its_three_inputs_a_clip_for_trace_and_a_scenario_that_pas
 }
 
 #[test]
-fn a_crash_a_hang_a_nan_and_a_breach_are_each_found_once() {
-    for (deed, kind, line) in [
+fn a_crash_a_hang_a_nan_and_a_broken_invariant_are_each_found_once() {
+    for (statement, kind, line) in [
         ("OS.crash('planted')", "crash", json!(8)),
         ("while level > 0: level += 1", "hang", json!(8)),
         ("level = sqrt(-level)", "nan", Value::Null),
         ("level = -1.0", "invariant", Value::Null),
     ] {
-        let project = lock(deed);
+        let project = combination_lock(statement);
         project.expect_error("planted").expect_error("handle_crash");
         let answer = explore(&project.agent(), "faults", json!({"ticks": 3000, "invariants": ["not level < 0"]}));
         let finding = only_finding(&answer);
@@ -68,7 +68,7 @@ fn an_infinity_is_a_fault_only_in_a_variable_that_no_script_stores_it_in() {
 #[test]
 fn what_a_fresh_start_does_not_repeat_is_no_finding_and_the_clock_is_the_games() {
     let seen = "OS.get_environment('SEEN')";
-    let project = lock(&format!(
+    let project = combination_lock(&format!(
         "if not FileAccess.file_exists({seen}): FileAccess.open({seen}, FileAccess.WRITE); push_error('once')"
     ));
     project.set_env("SEEN", project.scratch().join("seen")).write("stage.toml", "[isolation]\nallow = ['files']\n");

@@ -25,7 +25,7 @@ fn a_call_that_is_given_up_leaves_no_game_and_keeps_its_work() {
     let project = Project::game("keep");
     let agent = project.agent();
     let endless = walking(json!({"action": "map", "seconds": 3600}));
-    // The first outing may end early.
+    // The first episode may end early.
     let ticks = |report: &String| report.split_once(" ticks, ")?.0.rsplit(' ').next()?.parse::<u64>().ok();
     let is_under_way = || agent.take_progress().iter().any(|report| ticks(report) > Some(1000));
     agent.cancel_when("explore", endless, is_under_way);

@@ -160,11 +160,8 @@ impl Level {
 
     pub(crate) fn add_landmark(&mut self, path: &str, at: Vec3, is_area: bool) {
         // A name with `@` was generated for a spawned node, which may have another name or position in the next game.
-        if !path.contains('@')
-            && self.landmarks.len() < MAX_LANDMARKS
-            && !self.landmarks.contains_key(path)
-            && at.is_finite()
-        {
+        let is_new = !path.contains('@') && !self.landmarks.contains_key(path);
+        if is_new && self.landmarks.len() < MAX_LANDMARKS && at.is_finite() {
             self.landmarks.insert(path.into(), Landmark { at: at.into(), is_area, is_touched: false });
             self.add_target(key_of_landmark(path), at - self.reach(), if is_area { 3.0 } else { 0.0 });
         }
@@ -222,9 +219,8 @@ impl Level {
     }
 
     fn value(&self, target: &Target) -> f32 {
-        let pull = self
-            .attractor
-            .map_or(1.0, |attractor| 0.1 + 30.0 / (3.0 + Vec3::from(attractor).distance(target.at.into())).powf(1.5));
+        let distance = self.attractor.map(|attractor| Vec3::from(attractor).distance(target.at.into()));
+        let pull = distance.map_or(1.0, |distance| 0.1 + 30.0 / (3.0 + distance).powf(1.5));
         let odds = 1.0 / ((1.0 + target.tries as f32).powi(2) * (1.0 + (target.difficulty / 5.0).powi(4)));
         if target.difficulty > MAX_DIFFICULTY { 0.0 } else { target.reward * pull * odds }
     }
@@ -254,10 +250,8 @@ impl Level {
     pub(crate) fn attempt(&self, to: Vec3, tries: u32, paths: &Paths, rng: &mut Rng) -> Option<Attempt> {
         let leeway = (tries as f32 * 2.0).min(6.0);
         let ease = |(place, seconds): (PlaceId, f32)| {
-            (
-                place,
-                leeway * rng.f32() - seconds.min(1.0) * 2.0 - difficulty(self.jump_height, self.graph.at(place), to),
-            )
+            let difficulty = difficulty(self.jump_height, self.graph.at(place), to);
+            (place, leeway * rng.f32() - seconds.min(1.0) * 2.0 - difficulty)
         };
         let (from, _) = best(paths.reachable().map(ease)).filter(|(_, ease)| *ease > -MAX_DIFFICULTY - 2.0)?;
         Some(Attempt { from, to, tries })

@@ -25,32 +25,32 @@ impl<S: GameLauncher> Bot<'_, S> {
     /// Plays the moves, and lists the effective inputs of their last scene. The final press is always included.
     pub(crate) async fn find_effective_inputs(&mut self, moves: &[Move], inputs: &mut Vec<EffectiveInput>) -> Played {
         let mut changes = FxHashMap::<u64, u32>::default();
-        let mut is_last_idle = false;
+        let mut last_had_no_effect = false;
         for step in moves.iter().flat_map(|step| step.in_parts(self.ticks(STEP))).collect::<Vec<_>>() {
             let locomotion =
                 self.level_and_player().map_or(0, |(level, _)| level.controls.movement() | level.controls.jumps());
             let press = Move { held: step.held & !self.state.held & !locomotion, ..step.clone() };
             let is_press = press.held != 0 || press.mouse.is_some();
             if is_press {
-                inputs.truncate(inputs.len() - usize::from(is_last_idle));
+                inputs.truncate(inputs.len() - usize::from(last_had_no_effect));
                 inputs.push(EffectiveInput { at: self.position().filter(|_| press.mouse.is_none()), step: press });
             }
             let (values, scene) = (self.state.values.clone(), self.state.scene.clone());
             let frame = self.state.frame;
-            self.make(step).await?;
+            self.play_move(step).await?;
             let changed =
                 self.state.values.iter().filter(|(key, value)| values.get(key).is_some_and(|it| it != *value));
             let changed: Vec<_> = changed.map(|(key, _)| *key).collect();
             if self.state.scene != scene {
                 inputs.clear();
-                is_last_idle = false;
+                last_had_no_effect = false;
             } else if is_press {
-                is_last_idle = changed.is_empty() && self.state.ui_changed_at <= frame;
+                last_had_no_effect = changed.is_empty() && self.state.ui_changed_at <= frame;
             } else {
                 changed.iter().for_each(|key| *changes.entry(*key).or_default() += 1);
                 if changed.iter().any(|key| changes[key] <= MAX_SPONTANEOUS_CHANGES) {
                     inputs.push(EffectiveInput { step: Move::default(), at: self.position() });
-                    is_last_idle = false;
+                    last_had_no_effect = false;
                 }
             }
         }

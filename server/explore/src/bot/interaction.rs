@@ -19,7 +19,7 @@ impl<S: GameLauncher> Bot<'_, S> {
             let held = (0..self.rng.usize(..3)).fold(kept, |held, _| held | self.random_control(0));
             let seconds = self.rng.choice(LENGTHS).unwrap_or(TAP);
             let mouse = if self.rng.f32() < self.mouse_share() / 2.0 { self.random_mouse_input() } else { None };
-            self.make(Move { ticks: self.ticks(seconds), held, mouse }).await?;
+            self.play_move(Move { ticks: self.ticks(seconds), held, mouse }).await?;
         }
         Ok(())
     }
@@ -110,7 +110,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         }
         let is_there = |it: &MouseInput| !matches!(it, MouseInput::Click(path) if self.button_weight(path) == 0.0);
         let mouse = input.mouse.clone().filter(is_there);
-        self.make(Move { ticks: self.ticks(TAP), held: input.held, mouse }).await?;
+        self.play_move(Move { ticks: self.ticks(TAP), held: input.held, mouse }).await?;
         self.hold(0, rest).await
     }
 

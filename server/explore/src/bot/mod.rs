@@ -142,7 +142,7 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
         self.steer(self.stop_at(point, 0.0), 0, self.ticks(0.2)).await?;
         let movement = self.level_and_player().map_or(0, |(level, _)| level.controls.movement());
         for step in ending.iter().filter(|step| step.mouse.is_none()) {
-            self.make(Move { held: step.held & !movement, ..step.clone() }).await?;
+            self.play_move(Move { held: step.held & !movement, ..step.clone() }).await?;
         }
         self.hold(0, 0.5).await
     }
@@ -221,14 +221,14 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
     }
 
     async fn hold(&mut self, held: Held, seconds: f32) -> Played {
-        self.make(Move::holding(held, self.ticks(seconds))).await
+        self.play_move(Move::holding(held, self.ticks(seconds))).await
     }
 
-    async fn make(&mut self, step: Move) -> Played {
-        self.act(SteeredMove { step, heading: Vec3::ZERO }).await
+    async fn play_move(&mut self, step: Move) -> Played {
+        self.play_steered(SteeredMove { step, heading: Vec3::ZERO }).await
     }
 
-    async fn act(&mut self, mut steered: SteeredMove) -> Played {
+    async fn play_steered(&mut self, mut steered: SteeredMove) -> Played {
         steered.step.ticks = steered.step.ticks.min(self.episode.ticks.saturating_sub(self.report.ticks));
         if steered.step.ticks < 2 {
             steered.step.mouse = None;

@@ -55,18 +55,17 @@ impl<S: GameLauncher> Bot<'_, S> {
         let cut_off = best(level.target_values().filter(|(place, _)| paths.seconds_to(*place).is_none()));
         let value = next.map_or(0.0, |(.., value)| value);
         // If better targets are cut off, the bot looks for a new edge back to the places near them.
-        let return_route =
-            cut_off.filter(|(_, elsewhere)| *elsewhere > 2.0 * value && rng.f32() < 0.5).and_then(|_| {
-                let others = (0..40).map(|_| rng.usize(..level.graph.places.len())).collect::<Vec<_>>();
-                let others = others.into_iter().filter(|place| paths.seconds_to(*place).is_none());
-                let near = best(others.map(|place| (place, -level.graph.at(place).distance(body.position))))?;
-                level.attempt(level.graph.at(near.0), 2, &paths, &mut rng)
-            });
+        let way_back = cut_off.filter(|(_, elsewhere)| *elsewhere > 2.0 * value && rng.f32() < 0.5).and_then(|_| {
+            let others = (0..40).map(|_| rng.usize(..level.graph.places.len())).collect::<Vec<_>>();
+            let others = others.into_iter().filter(|place| paths.seconds_to(*place).is_none());
+            let near = best(others.map(|place| (place, -level.graph.at(place).distance(body.position))))?;
+            level.attempt(level.graph.at(near.0), 2, &paths, &mut rng)
+        });
         self.target_value = value.max(self.target_value * 0.7);
         if cut_off.is_some_and(|(_, elsewhere)| elsewhere > WORTH_A_RESTART * value) && rng.f32() < 0.15 {
             return Err(EpisodeEnd(None));
         }
-        match (return_route, next) {
+        match (way_back, next) {
             (Some(attempt), _) => self.make_attempt(attempt, None).await,
             (None, Some((key, attempt, _))) => {
                 self.learn(ModelUpdate::TargetTried(key));
@@ -176,7 +175,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         let (steering_delay, backing) = (if rng.f32() < 0.4 { between(rng, 0.1, 0.6) } else { 0.0 }, rng.f32() < 0.5);
         let longest_press = if rng.f32() < 0.15 { between(rng, 0.05, 0.3) } else { LONGEST_ATTEMPT };
         if self.state.held & jump != 0 {
-            self.make(Move::holding(self.state.held & !jump, 2)).await?;
+            self.play_move(Move::holding(self.state.held & !jump, 2)).await?;
         }
         let (began, mut released_at) = (self.state.frame, None);
         let mut pressed_at = began;

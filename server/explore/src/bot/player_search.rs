@@ -14,11 +14,13 @@ use crate::route::{Move, Route};
 const HOLD: f32 = 0.2;
 
 impl<S: GameLauncher> Bot<'_, S> {
-    /// The twin costs a game's start and a replay, and many scenes have no player, so ever fewer episodes search.
+    /// Starting the twin is slow and many scenes have no player, so later episodes search less and less often.
     pub(super) async fn search_for_player(&mut self) -> Played {
         let is_due = self.episode.number <= 4 || self.episode.number.is_power_of_two();
-        let is_needed = self.state.body.is_none() && self.episode.search.player.is_empty() && !self.state.is_paused;
-        if !is_due || !is_needed || self.episode.input_space.controls.is_empty() {
+        // A scene whose player has died needs no search.
+        let has_player =
+            !self.episode.search.player.is_empty() || self.episode.model.levels.contains_key(&self.state.scene);
+        if !is_due || has_player || self.state.is_paused || self.episode.input_space.controls.is_empty() {
             return Ok(());
         }
         if !self.searched_scenes.insert(self.state.scene.clone()) || movable_nodes(&mut self.game).await.is_empty() {

@@ -24,7 +24,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         let movement =
             self.level_and_player().map_or(0, |(level, body)| level.controls.toward(body.to_camera_space(direction)));
         let heading = if movement == 0 { Vec3::ZERO } else { direction.normalize_or_zero() };
-        self.act(SteeredMove { step: Move::holding(movement | buttons, ticks), heading }).await
+        self.play_steered(SteeredMove { step: Move::holding(movement | buttons, ticks), heading }).await
     }
 
     /// The offset to a point and the player's velocity, both without the part that steering cannot change.
