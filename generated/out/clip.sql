@@ -37,7 +37,7 @@ COMMENT ON COLUMN clip."format_version" IS 'The layout of the file, which tells 
 COMMENT ON COLUMN clip."clip_id" IS 'The id that tools know it by.';
 COMMENT ON COLUMN clip."name" IS 'The label that it was kept under.';
 COMMENT ON COLUMN clip."scene" IS 'The scene that the game started with.';
-COMMENT ON COLUMN clip."godot_version" IS 'Of the engine that ran the game.';
+COMMENT ON COLUMN clip."godot_version" IS 'The version of the engine that ran the game.';
 COMMENT ON COLUMN clip."tick_rate" IS 'Physics ticks a second.';
 COMMENT ON COLUMN clip."seed" IS 'What the global random generator was seeded with.';
 COMMENT ON COLUMN clip."first_frame" IS 'The first frame that it has the state of. Only `inputs` reach back further.';
@@ -51,13 +51,13 @@ COMMENT ON COLUMN clip."args" IS 'The game''s user arguments.';
 COMMENT ON COLUMN clip."headless" IS 'Whether the game ran with no window.';
 COMMENT ON COLUMN clip."fixed_step" IS 'Whether each process frame was exactly one tick.';
 COMMENT ON COLUMN clip."screen_width" IS 'The width of the root viewport in pixels, by the project''s settings.';
-COMMENT ON COLUMN clip."screen_height" IS 'Its height, likewise.';
+COMMENT ON COLUMN clip."screen_height" IS 'The height that goes with that width.';
 COMMENT ON COLUMN clip."definitions" IS 'A digest of the tables, views and macros that the file carries. Null before format 2.';
 COMMENT ON COLUMN clip."fps" IS 'Process frames a second, each with the same `delta`. Null if they followed the real clock, and before format 3.';
 COMMENT ON COLUMN clip."window_width" IS 'The width of the window at the start, in pixels. Null before format 3.';
-COMMENT ON COLUMN clip."window_height" IS 'Its height, likewise.';
+COMMENT ON COLUMN clip."window_height" IS 'The height that goes with that width.';
 COMMENT ON COLUMN clip."code" IS 'The digest under which `.theatre/store` has the scripts and scenes that ran. Null if they were not kept.';
-COMMENT ON COLUMN clip."saved_data" IS 'The same for `user://` as the run found it.';
+COMMENT ON COLUMN clip."saved_data" IS 'The digest under which the store has `user://` as the run found it.';
 COMMENT ON COLUMN clip."reseeds_from_global" IS 'Whether `randomize()` took its seeds from the global generator. It is false only for a person''s game in format 3.';
 COMMENT ON COLUMN clip."scripts_adapted" IS 'Whether the clock, the mouse and the like reached its scripts through Theatre, and so are in `tape`.';
 COMMENT ON COLUMN clip."replay_doubts" IS 'What was known at the start that may keep the run from replaying exactly.';
@@ -95,7 +95,7 @@ COMMENT ON COLUMN frames."orphan_count" IS 'The engine''s monitor: nodes outside
 COMMENT ON COLUMN frames."object_count" IS 'The engine''s monitor: all objects, nodes and resources among them.';
 COMMENT ON COLUMN frames."draw_calls" IS 'The engine''s monitor: draw calls of the last drawn frame; 0 if headless.';
 COMMENT ON COLUMN frames."memory_bytes" IS 'The engine''s monitor of static memory.';
-COMMENT ON COLUMN frames."paused" IS 'The game''s own pause.';
+COMMENT ON COLUMN frames."paused" IS 'Whether the game had paused its scene tree.';
 COMMENT ON COLUMN frames."time_scale" IS '`Engine.time_scale`. Null before format 3.';
 
 CREATE TABLE nodes (
@@ -117,8 +117,8 @@ CREATE TABLE nodes (
     "has_unique_name" BOOLEAN,
     "enumerations" JSON
 );
-COMMENT ON TABLE nodes IS 'A row for each stay of a node at one path. Renaming or reparenting it starts another.';
-COMMENT ON COLUMN nodes."node_id" IS 'What the other tables name this stay by.';
+COMMENT ON TABLE nodes IS 'A row for each period that a node spent at one path. Renaming or reparenting it starts another row.';
+COMMENT ON COLUMN nodes."node_id" IS 'The id by which the other tables refer to this row.';
 COMMENT ON COLUMN nodes."path" IS 'Relative to the current scene, whose root is "."; from /root for a node outside it.';
 COMMENT ON COLUMN nodes."class" IS 'Its engine class.';
 COMMENT ON COLUMN nodes."script" IS 'The script''s file, if it has one.';
@@ -126,14 +126,14 @@ COMMENT ON COLUMN nodes."parent_id" IS 'The `node_id` of its parent; null at the
 COMMENT ON COLUMN nodes."groups" IS 'The groups that it is in, as last seen.';
 COMMENT ON COLUMN nodes."first_frame" IS 'The first frame of the clip whose state has it.';
 COMMENT ON COLUMN nodes."last_frame" IS 'The last frame whose state has it. A node that came and went within one tick has first_frame - 1.';
-COMMENT ON COLUMN nodes."instance_id" IS 'The same in every row of one object.';
-COMMENT ON COLUMN nodes."dimensions" IS '3 for a Node3D, 2 for a Node2D or Control, 0 for a node with no place.';
+COMMENT ON COLUMN nodes."instance_id" IS 'Godot''s id of the object, which is the same in all of its rows.';
+COMMENT ON COLUMN nodes."dimensions" IS '3 for a Node3D, 2 for a Node2D or Control, and 0 for a node with no position.';
 COMMENT ON COLUMN nodes."inherits" IS 'Its class_names, its class and their ancestors.';
 COMMENT ON COLUMN nodes."scene" IS 'The scene that it is the root of, if any.';
 COMMENT ON COLUMN nodes."variables" IS 'The names in `properties` that are its script''s variables; any other is the engine''s.';
 COMMENT ON COLUMN nodes."recorded_signals" IS 'The signals that `events` would have if it emitted them. Null before format 2.';
 COMMENT ON COLUMN nodes."scene_root_name" IS 'The node''s name, if its path is ".". Null before format 2.';
-COMMENT ON COLUMN nodes."has_unique_name" IS 'Whether its scene knows it as %Name. Null before format 2.';
+COMMENT ON COLUMN nodes."has_unique_name" IS 'Whether its scene can refer to it as %Name. Null before format 2.';
 COMMENT ON COLUMN nodes."enumerations" IS 'For each variable that is an enum or flags: its `property`, its `names` and their `values`, and `is_flags`. Null for none.';
 
 CREATE TABLE transforms (
@@ -156,9 +156,9 @@ COMMENT ON COLUMN transforms."x" IS 'Its position: to the right, in pixels in 2D
 COMMENT ON COLUMN transforms."y" IS 'Up in 3D, and down in 2D.';
 COMMENT ON COLUMN transforms."z" IS 'Towards the viewer in 3D.';
 COMMENT ON COLUMN transforms."rotation" IS 'Euler angles in degrees, in Godot''s YXZ order. A 2D angle is z.';
-COMMENT ON COLUMN transforms."scale" IS 'Global, for each axis.';
+COMMENT ON COLUMN transforms."scale" IS 'Its global scale on each axis.';
 COMMENT ON COLUMN transforms."velocity" IS 'A physics body''s own velocity; for any other node, its movement since the sample before, per second. Over a wrap or a teleport it keeps the value before.';
-COMMENT ON COLUMN transforms."visible" IS 'Visible in the tree.';
+COMMENT ON COLUMN transforms."visible" IS 'Whether it is visible in the tree.';
 
 CREATE TABLE properties (
     "frame" INTEGER,
@@ -209,7 +209,7 @@ CREATE TABLE states (
     "name" VARCHAR,
     "value" JSON
 );
-COMMENT ON TABLE states IS 'What holds for a while and is no property of a node. Each kind has a view that names its parts.';
+COMMENT ON TABLE states IS 'What lasts for a range of frames and is not a property of a node. Each kind has a view with named columns.';
 COMMENT ON COLUMN states."frame" IS 'The first frame for which the row holds.';
 COMMENT ON COLUMN states."end_frame" IS 'The last frame for which the row holds.';
 COMMENT ON COLUMN states."kind" IS 'held, static, group, connection, timer, tween, sound, bus, current or cells.';
@@ -218,7 +218,7 @@ COMMENT ON COLUMN states."other_id" IS 'The node that a connection leads to.';
 COMMENT ON COLUMN states."object_id" IS 'The instance id of a held object, a timer, a tween, or one playing of a sound.';
 COMMENT ON COLUMN states."source" IS 'Where it is from: a resource''s file, a static variable''s script, or the line that made a timer or tween.';
 COMMENT ON COLUMN states."name" IS 'The variable, group, signal, bus or role.';
-COMMENT ON COLUMN states."value" IS 'What there is to say beside that.';
+COMMENT ON COLUMN states."value" IS 'The details, which depend on the kind.';
 
 CREATE TABLE inputs (
     "frame" INTEGER,
@@ -254,7 +254,7 @@ CREATE TABLE tape (
     "data" BLOB,
     "sequence" INTEGER
 );
-COMMENT ON TABLE tape IS 'What else the run took from outside, from its start: clocks, the mouse, the ends of sounds. Only a replay reads it.';
+COMMENT ON TABLE tape IS 'What the run took from outside besides input, from its start: clocks, the mouse and the ends of sounds. Only a replay reads it.';
 COMMENT ON COLUMN tape."frame" IS 'The first frame that it acts on.';
 COMMENT ON COLUMN tape."process_frame" IS 'The process frame that it is from; 0 is before the first.';
 COMMENT ON COLUMN tape."data" IS 'An encoded `TapeEntry`, or `<secret>` if only `.theatre/store` has it.';
@@ -284,10 +284,10 @@ CREATE TABLE markers (
     "label" VARCHAR,
     "tier" VARCHAR
 );
-COMMENT ON TABLE markers IS 'Moments that someone pointed at.';
+COMMENT ON TABLE markers IS 'The moments that a person, an agent or the game marked.';
 COMMENT ON COLUMN markers."frame" IS 'The frame that was marked.';
 COMMENT ON COLUMN markers."source" IS 'human, agent, code or system.';
-COMMENT ON COLUMN markers."label" IS 'The words that came with it.';
+COMMENT ON COLUMN markers."label" IS 'The text that the marker was given.';
 COMMENT ON COLUMN markers."tier" IS 'deliberate, system or silent.';
 
 CREATE TABLE screenshots (
@@ -310,8 +310,8 @@ CREATE TABLE gaps (
     "quiet_stride" INTEGER,
     "count" INTEGER
 );
-COMMENT ON TABLE gaps IS 'Stretches in which something was not recorded in full.';
-COMMENT ON COLUMN gaps."frame" IS 'The stretch''s first frame.';
+COMMENT ON TABLE gaps IS 'Ranges of frames in which something was not recorded in full.';
+COMMENT ON COLUMN gaps."frame" IS 'The gap''s first frame.';
 COMMENT ON COLUMN gaps."end_frame" IS 'Its last frame.';
 COMMENT ON COLUMN gaps."reason" IS 'budget, interval, events, logs, inputs, overrun or lost.';
 COMMENT ON COLUMN gaps."active_stride" IS 'The most frames that a moving node went unsampled, plus one.';
