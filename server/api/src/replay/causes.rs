@@ -57,11 +57,14 @@ pub(super) fn causes(project: &Project, clip: &Reader, other: &Info, gaps: &Gaps
     if info.godot_version != other.godot_version {
         causes.push(format!("Godot was {} and is {}.", info.godot_version, other.godot_version));
     }
-    causes.extend(gaps.inputs.map(|frame| format!("The source lacks its input from frame {frame} on.")));
-    causes.extend(info.replay_doubts.iter().flatten().map(|doubt| format!("Of the source's run: {doubt}")));
+    causes.extend(gaps.inputs.map(|frame| format!("The source clip lacks its input from frame {frame} on.")));
+    causes.extend(
+        info.replay_doubts.iter().flatten().map(|doubt| format!("The recorded run may not be repeatable: {doubt}")),
+    );
     if causes.is_empty() {
         causes.extend(
-            edited_meanwhile(project, info).map(|files| format!("Edited while the source's game ran: {files}.")),
+            edited_meanwhile(project, info)
+                .map(|files| format!("These files were edited while the recorded game ran: {files}.")),
         );
         causes.extend(unrepeatable_code(project, clip, other, first));
         causes.extend(unread_code(project, info));
@@ -72,7 +75,7 @@ pub(super) fn causes(project: &Project, clip: &Reader, other: &Info, gaps: &Gaps
 pub(crate) fn mismatch_cause(TapeMismatch { frame, source, place }: &TapeMismatch) -> String {
     match (source.as_str(), place.as_str()) {
         ("", _) => {
-            format!("By frame {frame}, the global random generator had been drawn on a different number of times.")
+            format!("By frame {frame}, the global random generator had been called a different number of times.")
         }
         (_, "") => format!("At frame {frame}, the recorded run had asked for `{source}` more often."),
         _ => format!("At frame {frame}, {place} asked for `{source}` more often than in the recorded run."),

@@ -93,7 +93,7 @@ fn prepare(step: &BatchStep) -> Result<Operation> {
     let invocation = Invocation::resolve(step.operation.trim(), arguments)?;
     if !Operation::is_for_an_editor(invocation.action) {
         return Err(Error::invalid(format!("`{}` cannot be a step.", step.operation))
-            .suggest("Steps are Director's operations, but for project_create: call that by itself first."));
+            .suggest("Steps are Director's operations, except project_create. Call that by itself first."));
     }
     Operation::new(&invocation, invocation.request()?)
 }

@@ -37,7 +37,9 @@ pub(super) fn run(mut plan: Plan) -> Result<()> {
     if has_clips {
         println!("Kept .theatre/, which has clips. Delete it if you do not need them.");
     } else if fs::read_dir(project.state.path("bin")).is_ok_and(|mut bin| bin.next().is_some()) {
-        println!("Kept .theatre/, whose bin has deleted files. Delete it if you do not need them.");
+        println!(
+            "Kept .theatre/, because .theatre/bin holds files that Director deleted. Delete it if you do not need them."
+        );
     } else if installation::is_in_use(&project) {
         println!("Kept .theatre/, which a running Godot is using. Delete it afterwards.");
     } else if state.exists() {

@@ -58,8 +58,8 @@ impl GameTool for Handler<'_> {
             (run, _) => run?,
         };
         let launch = run.launch.clone().ok_or_else(|| {
-            Error::new(ErrorCode::Unavailable, "The user started this game, so it is theirs to restart.")
-                .suggest("Ask them to, or `launch` another.")
+            Error::new(ErrorCode::Unavailable, "The user started this game, so Theatre cannot restart it.")
+                .suggest("Ask the user to restart it, or `launch` another game.")
         })?;
         self.games.all.end(&run).await?;
         start(self.games, for_restart(launch)).await

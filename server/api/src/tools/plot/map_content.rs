@@ -99,7 +99,7 @@ impl MapContent {
         let dimensions = ids.first().map_or(entities.dimensions, |id| world.nodes[id].kind.dimensions);
         if let Some(node) = ids.iter().map(|id| &world.nodes[id]).find(|node| node.kind.dimensions != dimensions.max(2))
         {
-            return Err(Error::invalid(format!("`{}` has no place on this map.", node.path))
+            return Err(Error::invalid(format!("`{}` has no position on this map.", node.path))
                 .suggest("Name 2D nodes, or 3D nodes."));
         }
         if dimensions == 2 && request.view() != MapView::Top {

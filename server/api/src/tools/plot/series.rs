@@ -63,7 +63,7 @@ impl Chart {
                 ErrorCode::LimitExceeded,
                 format!("A picture holds {MOST_PANELS} strips: one for each column, property or axis of a vector."),
             )
-            .suggest("Make two."));
+            .suggest("Split the question into two plots."));
         }
         let left_out =
             chart.panels.iter_mut().map(|panel| panel.lines.drain(panel.lines.len().min(PALETTE.len())..).count());
