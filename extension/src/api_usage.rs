@@ -11,7 +11,7 @@ pub(crate) fn script_uses(script: &Gd<Script>, names: &[&str]) -> bool {
     std::iter::successors(Some(script.clone()), |script| script.get_base_script()).any(|script| {
         let source = script.get_source_code().to_string();
         if script.is_class("GDScript") {
-            return theatre_gdscript::uses_engine_name(&source, names);
+            return theatre_gdscript::Script::new("", source).uses_engine_name(names);
         }
         // Theatre has no parser for C#, so it looks for whole words outside line comments.
         let names: Vec<_> = names.iter().map(|name| GString::from(*name).to_pascal_case().to_string()).collect();

@@ -4,3 +4,4 @@ mod launching;
 mod limits;
 mod logging;
 mod losses;
+mod syntax;

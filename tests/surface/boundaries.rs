@@ -24,6 +24,7 @@ fn each_crate_knows_nothing_of_the_others_libraries() {
         ("theatre-director", "godot", &["theatre-extension", "theatre-core"]),
         ("theatre-engine", "godot", &["theatre-extension", "theatre-director"]),
         ("theatre-text", "similar", &["godot", "tokio", "theatre-schema"]),
+        ("theatre-gdscript", "gdscript-syntax", &["godot", "tokio", "theatre-schema"]),
         ("theatre-background", "tokio", &["godot", "duckdb", "rmcp"]),
         ("theatre-schema", "prost", &["godot", "duckdb", "rmcp"]),
         ("theatre-state", "glam", &["godot", "duckdb", "rmcp", "tokio"]),

@@ -11,9 +11,9 @@ use godot::classes::{ProjectSettings, ResourceLoader, ResourceUid};
 use godot::prelude::*;
 use rustc_hash::FxHashMap;
 use theatre_engine::value::{named_path, on_disk};
+use theatre_gdscript::mentions::{self, Mention, Role, Syntax, Template};
 use theatre_text::binary::{self, BinaryResource};
 use theatre_text::export_filters;
-use theatre_text::mentions::{self, Mention, Role, Syntax, Template};
 
 use crate::inventory::Inventory;
 use crate::scratch::{self, extension};

@@ -4,10 +4,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use theatre_engine::value::{Aliases, on_disk};
+use theatre_gdscript::mentions::{self, Mention, Role, Syntax};
 use theatre_schema::{Error, ErrorCode, Replacement, Result};
 use theatre_text::binary::BinaryResource;
 use theatre_text::export_filters::{self, Moved};
-use theatre_text::mentions::{self, Mention, Role, Syntax};
 use theatre_text::unified_diff;
 
 use crate::files::{SIDECARS, below, import_base, owner_of};

@@ -172,7 +172,10 @@ impl Plan {
         let file = script.as_ref().map(|script| script.get_path().to_string()).filter(|path| !path.is_empty());
         let declared = script.as_mut().map(|script| script.get_script_property_list()).unwrap_or_default();
         let enumerations = enums::among(&declared, |name| variable_names.iter().any(|variable| variable == name));
-        let source = script.as_ref().map(script::whole_source).unwrap_or_default();
+        let rewires = script
+            .iter()
+            .flat_map(script::sources)
+            .any(|source| source.engine_name_uses(&["connect", "disconnect"]).any(script::may_run_after_ready));
         Self {
             type_id: writer.type_id(NodeType {
                 class: class.to_string(),
@@ -194,7 +197,7 @@ impl Plan {
             },
             is_playing: if is(engine_table::AUDIO) { Getter::of(&class, "is_playing", Returns::Bool) } else { None },
             has_cells: is("TileMapLayer GridMap"),
-            rewires: script::later_code(&source).iter().any(|word| ["connect", "disconnect"].contains(word)),
+            rewires,
             has_internal_children: is("Control") || is("Window"),
             script: script.map(|script| script.instance_id()),
             ancestry,

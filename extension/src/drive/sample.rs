@@ -5,7 +5,7 @@ use theatre_background::secrets;
 use theatre_schema::step_log::Doubt;
 use theatre_schema::{Enumeration, Result, SampleTrace, Variant as Value};
 
-use super::code::{Formula, Slip};
+use super::code::{Formula, UnknownName};
 use crate::clock::frame;
 use theatre_engine::value::{Limits, encode};
 
@@ -13,7 +13,7 @@ pub(super) struct Sample {
     formula: Formula,
     pub(super) latest: Value,
     has_changed: bool,
-    slips_at_start: Vec<Slip>,
+    unknown_at_start: Vec<UnknownName>,
     first_failure: Option<Doubt>,
 }
 
@@ -21,7 +21,7 @@ impl Sample {
     pub(super) fn begin(expression: &str) -> Result<Self> {
         let mut formula = Formula::parse(expression, None)?;
         let latest = encode(&formula.evaluate()?, Limits::BRIEF);
-        Ok(Self { slips_at_start: formula.slips(), formula, latest, has_changed: false, first_failure: None })
+        Ok(Self { unknown_at_start: formula.unknown_names(), formula, latest, has_changed: false, first_failure: None })
     }
 
     /// Whether the value has changed. A failure, as when a node has gone, gives null.
@@ -39,15 +39,20 @@ impl Sample {
         is_new
     }
 
-    /// A node that the expression has seen come or go is no slip.
+    /// A node that the expression has seen come or go is no unknown.
     pub(super) fn doubts(&self) -> Vec<Doubt> {
         if let Some(failure) = &self.first_failure {
             return vec![failure.clone()];
         }
-        let was_never_there =
-            |slip: &Slip| !self.has_changed && self.slips_at_start.iter().any(|first| first.is_like(slip));
-        let slips = self.formula.slips().into_iter().filter(|slip| !slip.comes_and_goes() || was_never_there(slip));
-        slips.map(|slip| self.formula.doubt(slip.error)).collect()
+        let was_never_there = |unknown: &UnknownName| {
+            !self.has_changed && self.unknown_at_start.iter().any(|first| first.is_same_as(unknown))
+        };
+        let unknown_names = self
+            .formula
+            .unknown_names()
+            .into_iter()
+            .filter(|unknown| !unknown.may_appear_later() || was_never_there(unknown));
+        unknown_names.map(|unknown| self.formula.doubt(unknown.error)).collect()
     }
 
     pub(super) fn enumeration(&self) -> Option<Enumeration> {

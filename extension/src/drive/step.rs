@@ -8,7 +8,7 @@ use theatre_schema::step_log::{Change, Doubt};
 use theatre_schema::{Click, Error, ErrorCode, RecentEvent, Result, StepLog, StepRequest, Stepped, StoppedBy};
 
 use super::Driver;
-use super::code::{Formula, Slip};
+use super::code::{Formula, UnknownName};
 use super::input::Delivery;
 use super::outbox::Outbox;
 use super::sample::Sample;
@@ -41,23 +41,32 @@ struct Plan {
 struct Until {
     formula: Formula,
     was_true: bool,
-    slips_at_start: Vec<Slip>,
+    unknown_at_start: Vec<UnknownName>,
 }
 
 impl Until {
     fn begin(expression: &str) -> Result<Self> {
         let mut formula = Formula::parse(expression, None)?;
-        Ok(Self { was_true: formula.evaluate()?.booleanize(), slips_at_start: formula.slips(), formula })
+        Ok(Self { was_true: formula.evaluate()?.booleanize(), unknown_at_start: formula.unknown_names(), formula })
     }
 
-    /// To wait for a node to go is no slip.
+    /// To wait for a node to go is no unknown.
     fn doubts(&self) -> Vec<Doubt> {
-        let at_start =
-            self.slips_at_start.iter().map(|slip| Doubt { at_start: true, ..self.formula.doubt(slip.error.clone()) });
-        let is_new =
-            |slip: &Slip| !slip.comes_and_goes() && !self.slips_at_start.iter().any(|first| first.is_like(slip));
+        let at_start = self
+            .unknown_at_start
+            .iter()
+            .map(|unknown| Doubt { at_start: true, ..self.formula.doubt(unknown.error.clone()) });
+        let is_new = |unknown: &UnknownName| {
+            !unknown.may_appear_later() && !self.unknown_at_start.iter().any(|first| first.is_same_as(unknown))
+        };
         at_start
-            .chain(self.formula.slips().into_iter().filter(is_new).map(|slip| self.formula.doubt(slip.error)))
+            .chain(
+                self.formula
+                    .unknown_names()
+                    .into_iter()
+                    .filter(is_new)
+                    .map(|unknown| self.formula.doubt(unknown.error)),
+            )
             .collect()
     }
 }

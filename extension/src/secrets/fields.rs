@@ -6,25 +6,25 @@ use godot::classes::{Button, Label, LineEdit, RichTextLabel};
 use godot::prelude::*;
 use rustc_hash::FxHashSet;
 use theatre_background::secrets::{self, KnownSecrets};
-use theatre_text::gdscript::{Kind, tokens};
+use theatre_gdscript::{Script, TokenKind};
 
 use super::remembered::Writer;
 use crate::clock::frame;
 use crate::paths;
 
-/// So many of the newest plain fields are asked whether they have become secret each time that a text leaves.
-/// All others are asked once in each frame, since a tool may have hundreds.
+/// Whenever text leaves the game, this many of the newest plain fields are checked for having become secret.
+/// The other fields are checked once per frame, because an application may have hundreds.
 const LIKELY_FIELDS: usize = 16;
 const MOST_BUFFERS: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Fields {
     pub(super) known: KnownSecrets,
-    /// A hidden game has none.
+    /// Stores the secrets for replays. A hidden game has no writer.
     pub(super) writer: Option<Writer>,
     in_tree: FxHashSet<InstanceId>,
     plain: Vec<Gd<LineEdit>>,
-    /// Each with its text as it was last read.
+    /// The secret fields, each with its text as it was last read.
     secret: Vec<(Gd<LineEdit>, GString)>,
     /// A field stays secret while it shows its text, and while it is outside the tree.
     ever_secret: FxHashSet<InstanceId>,
@@ -93,7 +93,7 @@ impl Fields {
         secrets::enforce(&self.known);
     }
 
-    /// Once a secret field has appeared, takes the words on the screen and in the scripts' strings for the game's own.
+    /// Once a secret field has appeared, marks the text on the screen and in the scripts' strings as public.
     pub(super) fn learn_public_text(&mut self) {
         if !std::mem::take(&mut self.has_new_secret_field) {
             return;
@@ -109,8 +109,8 @@ impl Fields {
             };
             self.known.add_public_text(&shown.to_string());
             if let Some(script) = node.get_script().filter(|script| scripts.insert(script.instance_id())) {
-                let source = script.get_source_code().to_string();
-                let strings = tokens(&source).filter(|token| token.kind == Kind::String);
+                let script = Script::new("", script.get_source_code());
+                let strings = script.tokens().filter(|token| token.kind == TokenKind::String);
                 self.known.add_public_text(&strings.map(|token| token.text).collect::<String>());
             }
         }

@@ -7,6 +7,7 @@ mod display;
 mod locations;
 mod person;
 mod project;
+mod scripts;
 mod soak;
 
 use std::time::{Duration, Instant};
@@ -16,6 +17,7 @@ pub use display::Display;
 pub use locations::{repository, theatre, tool};
 pub use person::Person;
 pub use project::{Project, Started};
+pub use scripts::read_scripts;
 pub use serde_json::{Value, json};
 pub use soak::{Soaked, soak};
 

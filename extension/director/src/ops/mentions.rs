@@ -2,6 +2,7 @@
 
 use godot::prelude::*;
 use theatre_engine::value::Class;
+use theatre_gdscript::{Script, TokenKind};
 use theatre_schema::Result;
 
 use crate::transaction::Transaction;
@@ -20,7 +21,7 @@ pub(super) fn note(transaction: &mut Transaction, root: &Gd<Node>, node: &Gd<Nod
     scripts.dedup();
     let mut places = Vec::new();
     for script in &scripts {
-        places.extend(lines_of(script, &text_of(script), |line| is_in_path(line, &name)));
+        places.extend(lines_in_script(&Script::new(script, text_of(script)), &name));
     }
     let scene = transaction.current().path.clone();
     for other in files::files_in("res://", &["tscn"])?.iter().filter(|other| **other != scene) {
@@ -50,7 +51,16 @@ fn lines_of(path: &str, text: &str, test: impl Fn(&str) -> bool) -> Vec<String> 
     text.lines().zip(1..).filter(|(line, _)| test(line)).map(|(_, number)| format!("{path}:{number}")).collect()
 }
 
-/// As in `$Name`, `%Name`, `"Name"` and `Parent/Name`.
+/// The lines on which a node path or a string has the node's name.
+fn lines_in_script(script: &Script, name: &str) -> Vec<String> {
+    let paths = script.tokens().filter(|token| matches!(token.kind, TokenKind::NodePath | TokenKind::String));
+    let naming = paths.filter(|token| is_in_path(&token.text.replace('\'', "\""), name));
+    let mut lines: Vec<_> = naming.map(|token| format!("{}:{}", script.path(), script.line_at(token.offset))).collect();
+    lines.dedup();
+    lines
+}
+
+/// Whether the text has the name as in `$Name`, `%Name`, `"Name"` or `Parent/Name`.
 fn is_in_path(line: &str, name: &str) -> bool {
     line.match_indices(name).any(|(at, _)| {
         let (before, after) = (&line[..at], &line[at + name.len()..]);

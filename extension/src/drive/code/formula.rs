@@ -1,37 +1,39 @@
-//! Godot's `Expression`, taught the names that GDScript knows. Unlike a script, it fails without
-//! logging an error or stopping the game in the debugger.
+//! Evaluates an agent's expression with Godot's `Expression`, adding the names that GDScript knows. Unlike a script,
+//! `Expression` fails without logging an error or stopping the game in the debugger.
 
 use godot::classes::{ClassDb, Engine, Expression, ProjectSettings, ResourceLoader};
 use godot::global::type_string;
 use godot::obj::EngineEnum;
 use godot::prelude::*;
 use theatre_background::secrets::mask;
+use theatre_gdscript::{Node as Code, Script, Syntax, TokenKind};
 use theatre_schema::step_log::Doubt;
 use theatre_schema::{Enumeration, Error, ErrorCode, Result, did_you_mean};
-use theatre_text::gdscript::{Kind, Token, tokens};
 
-use super::names::{Names, Slip, has};
+use super::names::{Names, UnknownName, has};
 use super::{Program, eval_error};
 use crate::{enums, paths, secrets};
 
-const BUILT_IN: [&str; 12] = ["true", "false", "null", "self", "and", "or", "not", "in", "PI", "TAU", "INF", "NAN"];
+const BUILT_IN: [&str; 4] = ["PI", "TAU", "INF", "NAN"];
 const ONLY_IN_SCRIPTS: [&str; 8] = ["if", "else", "is", "as", "func", "var", "await", "return"];
 const USE_A_SCRIPT: &str = "For all of GDScript, use `spatial_action` eval with `script`.";
-/// The engine's parser recurses, and would overflow the stack on much more.
+/// The engine's parser recurses, so a much longer expression could overflow the stack.
 const MAX_LENGTH: usize = 2000;
 
 pub(crate) struct Formula {
+    /// The text in parentheses, so that it may have line breaks.
+    script: Script,
     text: String,
-    /// Absent for whichever scene is the current one.
+    /// The node that names are relative to. `None` means whichever scene is current.
     base: Option<Gd<Node>>,
-    /// Alternatives of conditions. `Expression` would evaluate both sides of `and` and `or`.
+    /// The operands of `or`, each split at `and`. `Expression` by itself would always evaluate both sides.
     clauses: Vec<Vec<Gd<Expression>>>,
     inputs: Vec<Binding>,
     last_failure: String,
 }
 
 enum Binding {
-    /// Looked up on each evaluation, and null while there is none.
+    /// The path is looked up on each evaluation, and gives null while no node is there.
     Node(String),
     Value(Variant),
 }
@@ -42,18 +44,28 @@ impl Formula {
             let message = format!("An expression has at most {MAX_LENGTH} bytes.");
             return Err(Error::new(ErrorCode::LimitExceeded, message).suggest(USE_A_SCRIPT));
         }
-        let mut formula =
-            Self { text: text.into(), base, clauses: Vec::new(), inputs: Vec::new(), last_failure: String::new() };
-        let sources = formula.translate(text)?;
+        let script = Script::from_statements(format!("({text}\n)"));
+        let (clauses, inputs, last_failure) = Default::default();
+        let mut formula = Self {
+            script: Script::from_statements(script.source()),
+            text: text.into(),
+            base,
+            clauses,
+            inputs,
+            last_failure,
+        };
+        let mut sources = Vec::new();
+        for alternative in operands(whole_expression(&script, text)?, "or") {
+            let conditions = operands(alternative, "and").into_iter().map(|condition| formula.translate(condition));
+            sources.push(conditions.collect::<Result<Vec<_>>>()?);
+        }
         let names: PackedStringArray =
             (0..formula.inputs.len()).map(|index| GString::from(&format!("_{index}"))).collect();
         let compile = |source: &String| {
             let mut expression = Expression::new_gd();
-            // Without the brackets, whatever follows a whole expression is ignored.
-            match expression.parse_ex(&format!("({source})")).input_names(&names).done() {
+            match expression.parse_ex(source).input_names(&names).done() {
                 godot::global::Error::OK => Ok(expression),
-                _ => Err(eval_error(format!("`{text}` is not an expression: {}", expression.get_error_text()))
-                    .suggest(USE_A_SCRIPT)),
+                _ => Err(not_an_expression(text, expression.get_error_text())),
             }
         };
         formula.clauses = sources.iter().map(|clause| clause.iter().map(compile).collect()).collect::<Result<_>>()?;
@@ -68,7 +80,7 @@ impl Formula {
         self.try_evaluate().ok_or_else(|| self.failure())
     }
 
-    /// Cheap when it fails, too.
+    /// Evaluates without working out the reason for a failure, which is slow.
     pub(crate) fn try_evaluate(&mut self) -> Option<Variant> {
         secrets::prepare_for_code(&self.text);
         let base = self.base()?;
@@ -97,8 +109,8 @@ impl Formula {
 
     /// Why the last evaluation failed.
     pub(crate) fn failure(&self) -> Error {
-        match self.slips().into_iter().find(|slip| slip.is_fatal) {
-            Some(slip) => slip.error,
+        match self.unknown_names().into_iter().find(|unknown| unknown.is_fatal) {
+            Some(unknown) => unknown.error,
             None => {
                 eval_error(format!("`{}` failed: {}.", self.text, self.last_failure.trim_end_matches([':', '.', ' '])))
                     .suggest(
@@ -108,9 +120,9 @@ impl Formula {
         }
     }
 
-    /// What it names that the game does not have now.
-    pub(crate) fn slips(&self) -> Vec<Slip> {
-        self.base().map_or(Vec::new(), |base| Names::in_expression(&self.text, base).slips)
+    /// The names in the expression that the game does not have now.
+    pub(crate) fn unknown_names(&self) -> Vec<UnknownName> {
+        self.base().map_or(Vec::new(), |base| Names::in_expression(&self.script, base).unknown_names)
     }
 
     pub(crate) fn doubt(&self, error: Error) -> Doubt {
@@ -118,9 +130,9 @@ impl Formula {
         Doubt { expression: mask(self.text.clone()), error: Some(error), ..Doubt::default() }
     }
 
-    /// If it is just a property whose values have names.
+    /// The names of the values, if the expression is a single property of an enum type.
     pub(crate) fn enumeration(&self) -> Option<Enumeration> {
-        let (object, property) = Names::in_expression(&self.text, self.base()?).whole_property?;
+        let (object, property) = Names::in_expression(&self.script, self.base()?).whole_property?;
         Some(Enumeration { property: self.text.clone(), ..enums::at(&object, &property)? })
     }
 
@@ -128,88 +140,98 @@ impl Formula {
         self.base.clone().or_else(paths::origin).filter(Gd::is_instance_valid)
     }
 
-    /// Splits at the outermost `or` and `and`, and makes an input of each name that `Expression` lacks.
-    fn translate(&mut self, text: &str) -> Result<Vec<Vec<String>>> {
-        let tokens: Vec<_> = tokens(text).filter(|token| token.is_code() && token.kind != Kind::Sigil).collect();
-        let (mut clauses, mut clause, mut source) = (Vec::new(), Vec::new(), String::new());
-        let (mut index, mut depth) = (0, 0);
-        while let Some(token) = tokens.get(index) {
-            let is_member = index > 0 && tokens[index - 1].text == ".";
-            let following = &tokens[index + 1..];
-            index += 1;
-            match (token.kind, token.text) {
-                (Kind::Word, "and" | "or") if depth == 0 => {
-                    clause.push(std::mem::take(&mut source));
-                    if token.text == "or" {
-                        clauses.push(std::mem::take(&mut clause));
-                    }
-                }
-                (Kind::Node, _) => source += &self.bind(Binding::Node(token.path())),
-                (Kind::Word, word) if !is_member => {
-                    let (name, also_used) = self.name(word, following)?;
-                    source += &format!(" {name} ");
-                    index += also_used;
-                }
-                (_, text) => {
-                    depth += i32::from(["(", "[", "{"].contains(&text)) - i32::from([")", "]", "}"].contains(&text));
-                    source += text;
-                    // Two values in a row must not run together.
-                    let is_literal = |next: &Token| matches!(next.kind, Kind::String | Kind::Number);
-                    if token.kind != Kind::Symbol && following.first().is_some_and(is_literal) {
-                        source.push(' ');
-                    }
-                }
+    /// Writes the code for `Expression`, with an input in place of each name that `Expression` does not know.
+    fn translate(&mut self, code: Code) -> Result<String> {
+        match code.syntax() {
+            Syntax::GetNode(path) => return Ok(self.bind(Binding::Node(path))),
+            Syntax::Name(name) => return self.translate_name(name),
+            Syntax::Member { receiver, name } if is_constant(name) && is_engine_type(receiver.text()) => {
+                return Ok(self.bind(Binding::Value(constant(&format!("{}.{name}", receiver.text()))?)));
             }
-            if depth < 0 {
-                return Err(
-                    eval_error(format!("`{text}` closes a bracket that it has not opened.")).suggest("Mend it.")
-                );
+            _ => {}
+        }
+        let (mut parts, mut children, mut end) = (Vec::new(), code.children().peekable(), 0);
+        for token in code.tokens() {
+            if let Some(child) = children.next_if(|child| child.range().start == token.offset) {
+                parts.push(self.translate(child)?);
+                end = child.range().end;
+            } else if token.offset >= end {
+                // `Expression` has no prefixes for a `StringName` or a `NodePath`.
+                let is_string = token.kind == TokenKind::String;
+                parts.push(if is_string { token.text.trim_start_matches(['&', '^']) } else { token.text }.into());
             }
         }
-        clause.push(source);
-        clauses.push(clause);
-        Ok(clauses)
+        Ok(parts.join(" "))
     }
 
     fn bind(&mut self, binding: Binding) -> String {
         self.inputs.push(binding);
-        format!(" _{} ", self.inputs.len() - 1)
+        format!("_{}", self.inputs.len() - 1)
     }
 
-    /// What stands for a name, and how many of the following tokens that takes in.
-    fn name(&mut self, word: &str, following: &[Token]) -> Result<(String, usize)> {
-        if ONLY_IN_SCRIPTS.contains(&word) {
-            return Err(eval_error(format!("An expression cannot have `{word}`.")).suggest(USE_A_SCRIPT));
-        }
+    fn translate_name(&mut self, name: &str) -> Result<String> {
         let base = self.base().ok_or_else(|| Error::node_not_found(".", []))?;
-        let is_member = has(&base.to_variant(), word);
-        if BUILT_IN.contains(&word) || is_member || following.first().is_some_and(|next| next.text == "(") {
-            return Ok((word.into(), 0));
-        }
-        let member = match following {
-            [dot, member, ..] if dot.text == "." => member.text,
-            _ => "",
-        };
-        let is_constant = |name: &str| name.starts_with(char::is_uppercase) && !name.contains(char::is_lowercase);
-        let is_type = (1..VariantType::MAX.ord()).any(|kind| type_string(kind.into()) == word);
-        let (binding, also_used) = if ProjectSettings::singleton().has_setting(&format!("autoload/{word}")) {
-            (Binding::Node(format!("/root/{word}")), 0)
-        } else if Engine::singleton().has_singleton(word) {
-            (Binding::Value(Engine::singleton().get_singleton(word).to_variant()), 0)
-        } else if let Some(script) = global_class(word) {
-            (Binding::Value(script), 0)
-        } else if is_constant(member) && (is_type || ClassDb::singleton().class_exists(word)) {
-            (Binding::Value(constant(&format!("{word}.{member}"))?), 2)
-        } else if is_type {
+        let binding = if BUILT_IN.contains(&name) || has(&base.to_variant(), name) {
+            return Ok(name.into());
+        } else if ProjectSettings::singleton().has_setting(&format!("autoload/{name}")) {
+            Binding::Node(format!("/root/{name}"))
+        } else if Engine::singleton().has_singleton(name) {
+            Binding::Value(Engine::singleton().get_singleton(name).to_variant())
+        } else if let Some(script) = global_class(name) {
+            Binding::Value(script)
+        } else if is_variant_type(name) {
             // A value of a built-in type has the type's static methods.
-            return Ok((format!("{word}()"), 0));
-        } else if is_constant(word) && !base.has_node(word) {
-            (Binding::Value(constant(word)?), 0)
+            return Ok(format!("{name}()"));
+        } else if is_constant(name) && !base.has_node(name) {
+            Binding::Value(constant(name)?)
         } else {
-            return Err(unknown(word, &base));
+            return Err(unknown(name, &base));
         };
-        Ok((self.bind(binding), also_used))
+        Ok(self.bind(binding))
     }
+}
+
+/// The expression in the parentheses that [`Formula::parse`] has put around `text`.
+fn whole_expression<'a>(script: &'a Script, text: &str) -> Result<Code<'a>> {
+    if let Some(token) = script.tokens().find(|it| it.kind == TokenKind::Keyword && ONLY_IN_SCRIPTS.contains(&it.text))
+    {
+        return Err(eval_error(format!("An expression cannot have `{}`.", token.text)).suggest(USE_A_SCRIPT));
+    }
+    match (script.error(), script.expression().map(Code::syntax)) {
+        (Some(error), _) => Err(not_an_expression(text, &error.message)),
+        (None, Some(Syntax::Parenthesized(inner))) => Ok(inner),
+        _ => {
+            Err(eval_error(format!("`{text}` closes a bracket that it has not opened."))
+                .suggest("Remove that bracket."))
+        }
+    }
+}
+
+fn not_an_expression(text: &str, reason: impl std::fmt::Display) -> Error {
+    eval_error(format!("`{text}` is not an expression: {reason}")).suggest(USE_A_SCRIPT)
+}
+
+/// The operands of a chain such as `a or b or c`, or else the code itself.
+fn operands<'a>(code: Code<'a>, joined_by: &str) -> Vec<Code<'a>> {
+    match code.syntax() {
+        Syntax::Binary { left, operator, right } if operator == joined_by => {
+            [operands(left, joined_by), vec![right]].concat()
+        }
+        _ => vec![code],
+    }
+}
+
+/// The engine writes the names of its constants in capitals.
+fn is_constant(name: &str) -> bool {
+    name.starts_with(char::is_uppercase) && !name.contains(char::is_lowercase)
+}
+
+fn is_variant_type(name: &str) -> bool {
+    (1..VariantType::MAX.ord()).any(|kind| type_string(kind.into()) == name)
+}
+
+fn is_engine_type(name: &str) -> bool {
+    is_variant_type(name) || ClassDb::singleton().class_exists(name) && !Engine::singleton().has_singleton(name)
 }
 
 fn global_class(name: &str) -> Option<Variant> {

@@ -5,7 +5,7 @@ mod names;
 mod script;
 
 pub(crate) use formula::Formula;
-pub(super) use names::Slip;
+pub(super) use names::UnknownName;
 pub(super) use script::Program;
 
 use theatre_schema::{Error, ErrorCode};

@@ -1,38 +1,38 @@
-//! Follows the names in an expression through the game, to find those that lead nowhere. Godot gives
-//! null or false for many of them, and of the rest it does not say what was meant.
+//! Follows the names in an expression through the game, to find the names that the game does not have.
+//! Godot silently gives null or false for many such names, and suggests no correction for the others.
 
 use godot::builtin::{AnyDictionary, VariantOperator};
 use godot::classes::{Engine, Expression};
 use godot::prelude::*;
+use theatre_gdscript::{Call, Node as Code, Script, Syntax};
 use theatre_schema::{Error, did_you_mean};
-use theatre_text::gdscript::{Kind, Token, tokens};
 
 use super::eval_error;
 use crate::paths::{self, path_of};
 use theatre_engine::value::{Target, name_in};
 
-pub(crate) struct Slip {
+pub(crate) struct UnknownName {
     pub(crate) error: Error,
-    /// It makes the expression fail, if that part of it is evaluated.
+    /// The expression fails if the part with this name is evaluated.
     pub(super) is_fatal: bool,
-    /// The member that its owner's class and script lack, if that is the slip.
+    /// The name, if it is a member that its owner's class and script lack.
     pub(crate) member: Option<String>,
 }
 
-impl Slip {
-    /// A game may lack it for a while, as it may a node.
-    pub(crate) fn comes_and_goes(&self) -> bool {
+impl UnknownName {
+    /// Whether the game may have it later, as it may a node, a group or a dictionary's key.
+    pub(crate) fn may_appear_later(&self) -> bool {
         self.member.is_none()
     }
 
-    pub(crate) fn is_like(&self, other: &Self) -> bool {
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         self.error.message == other.error.message
     }
 }
 
 pub(super) struct Names {
     base: Gd<Node>,
-    pub(super) slips: Vec<Slip>,
+    pub(super) unknown_names: Vec<UnknownName>,
     /// The owner and the name, if the expression is one property and no more.
     pub(super) whole_property: Option<(Gd<Object>, String)>,
 }
@@ -45,53 +45,52 @@ enum Member {
 }
 
 impl Names {
-    pub(super) fn in_expression(text: &str, base: Gd<Node>) -> Self {
-        let tokens: Vec<_> = tokens(text).filter(|token| token.is_code() && token.kind != Kind::Sigil).collect();
-        let mut names = Self { base, slips: Vec::new(), whole_property: None };
-        let (mut index, mut is_one_chain) = (0, true);
-        // What the tokens so far stand for, where that is known without calling anything.
-        let mut subject: Option<Variant> = None;
-        while let Some(token) = tokens.get(index) {
-            let is_member = index > 0 && tokens[index - 1].text == ".";
-            let following = &tokens[index + 1..];
-            let owner = if is_member { subject.clone() } else { Some(names.base.to_variant()) };
-            let object = owner.as_ref().and_then(|owner| owner.try_to::<Gd<Object>>().ok());
-            index += 1;
-            subject = match (token.kind, following.first().map(|next| next.text)) {
-                _ if token.text == "." => subject,
-                (Kind::Node, _) => names.node(&names.base.clone(), &token.path(), true),
-                (Kind::Word, Some("(")) if !is_member && is_built_in_function(token.text) => None,
-                (Kind::Word, Some("(")) => {
-                    let found = names.call(object, token.text, following);
-                    // Past the argument and its brackets.
-                    index += if found.is_some() { 3 } else { 0 };
-                    found
-                }
-                (Kind::Word, next) => {
-                    if let (Some(object), None, true) = (&object, next, is_one_chain) {
-                        names.whole_property = Some((object.clone(), token.text.into()));
-                    }
-                    is_one_chain &= next == Some(".");
-                    match owner {
-                        Some(owner) if is_member => names.member(&owner, token.text, next == Some(".")),
-                        _ if is_member || next != Some(".") => None,
-                        _ => names.first_name(token.text),
-                    }
-                }
-                _ => {
-                    is_one_chain = false;
-                    None
-                }
-            };
+    pub(super) fn in_expression(script: &Script, base: Gd<Node>) -> Self {
+        let mut names = Self { base, unknown_names: Vec::new(), whole_property: None };
+        if let Some(whole) = script.expression().map(Code::without_parentheses) {
+            let owner = names.follow_owner(whole);
+            if let (Syntax::Name(name) | Syntax::Member { name, .. }, Some(owner)) = (whole.syntax(), &owner) {
+                names.whole_property = owner.try_to().ok().map(|object| (object, name.into()));
+            }
+            names.follow_from(owner, whole, false);
         }
         names
     }
 
-    /// One that is unknown has been refused already.
+    /// Checks the names in `code`. Returns its value if that `is_needed` and is known without calling anything.
+    fn follow(&mut self, code: Code, is_needed: bool) -> Option<Variant> {
+        let owner = self.follow_owner(code);
+        self.follow_from(owner, code, is_needed)
+    }
+
+    /// The value before the dot, or else the base node.
+    fn follow_owner(&mut self, code: Code) -> Option<Variant> {
+        match code.receiver() {
+            Some(receiver) => self.follow(receiver, code.is_reference()),
+            None => Some(self.base.to_variant()),
+        }
+    }
+
+    fn follow_from(&mut self, owner: Option<Variant>, code: Code, is_needed: bool) -> Option<Variant> {
+        let value = match code.syntax() {
+            Syntax::SelfObject => owner,
+            Syntax::GetNode(path) => self.node(&self.base.clone(), &path, true),
+            Syntax::Name(name) if is_needed => self.first_name(name),
+            Syntax::Member { name, .. } => self.member(&owner?, name, is_needed),
+            Syntax::Call(call) if call.receiver.is_some() || !is_built_in_function(call.name) => {
+                self.call(owner.and_then(|owner| owner.try_to().ok()), &call, is_needed)
+            }
+            _ => None,
+        };
+        for child in code.children().filter(|child| Some(*child) != code.receiver()) {
+            self.follow(child, false);
+        }
+        value
+    }
+
+    /// The value of a name that stands alone. Parsing has already refused a name that is unknown.
     fn first_name(&self, word: &str) -> Option<Variant> {
-        if word == "self" {
-            Some(self.base.to_variant())
-        } else if has(&self.base.to_variant(), word) {
+        if has(&self.base.to_variant(), word) {
             Some(self.base.get(word))
         } else if Engine::singleton().has_singleton(word) {
             Some(Engine::singleton().get_singleton(word).to_variant())
@@ -106,19 +105,19 @@ impl Names {
             let is_whole = *from == self.base || path.starts_with(['/', '%']);
             let path = if is_whole { path.into() } else { format!("{}/{path}", path_of(from)) };
             let error = paths::resolve(&path).err().unwrap_or_else(|| Error::node_not_found(&path, []));
-            self.slips.push(Slip { error, is_fatal, member: None });
+            self.unknown_names.push(UnknownName { error, is_fatal, member: None });
         }
         found.map(|node| node.to_variant())
     }
 
-    /// Its value, if that `is_needed` to go on.
+    /// Checks that the member exists. Reads it only if its value `is_needed`, because a getter may run code.
     fn member(&mut self, owner: &Variant, name: &str, is_needed: bool) -> Option<Variant> {
         if let Ok(dictionary) = owner.try_to::<AnyDictionary>() {
             let value = dictionary.iter_shared().find(|(key, _)| key.to_string() == name).map(|(_, value)| value);
             if value.is_none() {
                 let keys: Vec<_> = dictionary.iter_shared().map(|(key, _)| key.to_string()).collect();
                 let error = missing(format!("The dictionary has no key `{name}`."), name, &keys);
-                self.slips.push(Slip { error, is_fatal: true, member: None });
+                self.unknown_names.push(UnknownName { error, is_fatal: true, member: None });
             }
             return value;
         }
@@ -127,15 +126,13 @@ impl Names {
         if is_there && is_needed { Some(object.get(name)) } else { None }
     }
 
-    /// Checks the method, and the name that some methods take first. Gives the node that `get_node("…")` does.
-    fn call(&mut self, object: Option<Gd<Object>>, method: &str, following: &[Token]) -> Option<Variant> {
+    /// Checks the method, and the name that some methods take as their first argument. Returns the node of a `get_node`.
+    fn call(&mut self, object: Option<Gd<Object>>, call: &Call, is_needed: bool) -> Option<Variant> {
+        let method = call.name;
         if object.as_ref().is_some_and(|object| !self.check(object, Member::Method, method, true)) {
             return None;
         }
-        let [_, argument, after, rest @ ..] = following else { return None };
-        let is_text = argument.kind == Kind::String && argument.text.starts_with(['"', '\'']);
-        let name =
-            Some(argument.text.trim_matches(['"', '\''])).filter(|_| is_text && [")", ","].contains(&after.text))?;
+        let name = &call.arguments.first()?.as_string()?;
         let member = match method {
             "is_in_group"
             | "has_group"
@@ -146,9 +143,8 @@ impl Names {
                 return None;
             }
             "get_node" | "get_node_or_null" | "has_node" => {
-                let is_used = rest.first().is_some_and(|next| next.text == ".");
-                let node = self.node(&object?.try_cast().ok()?, name, is_used);
-                return node.filter(|_| method != "has_node" && after.text == ")");
+                let node = self.node(&object?.try_cast().ok()?, name, is_needed);
+                return node.filter(|_| method != "has_node");
             }
             "get" => Member::Property,
             "has_method" | "call" => Member::Method,
@@ -174,7 +170,7 @@ impl Names {
         let node = object.clone().try_cast::<Node>().ok().filter(|node| node.is_inside_tree());
         let owner = node.map_or_else(|| object.get_class().to_string(), |node| path_of(&node));
         let error = missing(format!("`{owner}` has no {what} `{name}`."), name, &known);
-        self.slips.push(Slip { error, is_fatal, member: Some(name.into()) });
+        self.unknown_names.push(UnknownName { error, is_fatal, member: Some(name.into()) });
         false
     }
 
@@ -183,7 +179,7 @@ impl Names {
             let nodes = paths::root().as_ref().map_or(Vec::new(), paths::descendants);
             let known: Vec<_> = nodes.iter().flat_map(paths::groups_of).collect();
             let error = missing(format!("No node is in the group `{name}`."), name, &known);
-            self.slips.push(Slip { error, is_fatal: false, member: None });
+            self.unknown_names.push(UnknownName { error, is_fatal: false, member: None });
         }
     }
 }
@@ -193,12 +189,13 @@ fn missing(message: String, name: &str, known: &[String]) -> Error {
     eval_error(message).suggest(nearest.unwrap_or("`spatial_inspect` lists a node's variables and methods.".into()))
 }
 
-/// A property, a constant, a signal or a method.
+/// Whether the object has a property, a constant, a signal or a method with this name.
 pub(super) fn has(object: &Variant, name: &str) -> bool {
     name.to_variant().evaluate(object, VariantOperator::IN).is_some_and(|has| has.booleanize())
 }
 
-/// An operator, or such as `abs` and `Vector2`, which unlike any other word cannot stand alone.
-fn is_built_in_function(word: &str) -> bool {
-    ["not", "and", "or", "in"].contains(&word) || Expression::new_gd().parse(word) != godot::global::Error::OK
+/// Whether the name is a global function or a constructor, such as `abs` or `Vector2`. `Expression` parses any other
+/// name when it stands alone.
+fn is_built_in_function(name: &str) -> bool {
+    Expression::new_gd().parse(name) != godot::global::Error::OK
 }

@@ -4,13 +4,13 @@ use godot::classes::GDScript;
 use godot::prelude::*;
 use theatre_background::LogLine;
 use theatre_engine::logger;
+use theatre_gdscript::{Script, TokenKind};
 use theatre_schema::{Error, LogLevel, Result};
-use theatre_text::gdscript::{Kind, tokens};
 
 use super::eval_error;
 use crate::secrets;
 
-/// A project may count any warning as an error, which an agent's few lines should be spared.
+/// The preamble turns off common warnings, because a project may treat any warning as an error.
 const PREAMBLE: &str = r#"extends RefCounted
 @warning_ignore_start("untyped_declaration", "inferred_declaration", "inference_on_variant", "unsafe_method_access", "unsafe_property_access", "unsafe_call_argument", "unsafe_cast", "return_value_discarded", "unused_variable", "integer_division")
 var node: Node
@@ -22,22 +22,24 @@ const MAX_OUTPUT_LINES: usize = 200;
 
 pub(crate) struct Program {
     script: Gd<GDScript>,
-    /// What it has printed.
+    /// The lines that the last run printed.
     pub(crate) output: Vec<String>,
 }
 
 impl Program {
     pub(crate) fn compile(statements: &str) -> Result<Self> {
         secrets::prepare_for_code(statements);
-        let mut body = String::new();
-        for token in tokens(statements.trim_start_matches('\u{feff}')) {
+        let mut body = statements.trim_start_matches('\u{feff}').to_owned();
+        for token in Script::from_statements(body.clone()).tokens().rev() {
             match token.kind {
-                Kind::Node => body += &format!("get_node(\"{}\")", token.path()),
-                Kind::Word if token.text == "await" => {
+                TokenKind::NodePath => {
+                    body.replace_range(token.range(), &format!("get_node(\"{}\")", token.node_path()))
+                }
+                TokenKind::Keyword if token.text == "await" => {
                     return Err(eval_error("A script runs between two frames, and cannot `await`.")
                         .suggest("Wait with `game_step` and `until`."));
                 }
-                _ => body += token.text,
+                _ => {}
             }
         }
         // GDScript takes tabs or spaces, but not both.

@@ -95,7 +95,8 @@ impl ConditionCheck {
                     (paths::resolve(path).err().or(Some(no_player)), None)
                 }
                 (_, Some(formula)) => {
-                    let members: Option<Vec<_>> = formula.slips().into_iter().map(|slip| slip.member).collect();
+                    let members: Option<Vec<_>> =
+                        formula.unknown_names().into_iter().map(|unknown| unknown.member).collect();
                     (Some(formula.failure()), members.and_then(|members| members.into_iter().next()))
                 }
                 (Some(Test::BecomesTrue(text) | Test::BecomesFalse(text)), None) => {

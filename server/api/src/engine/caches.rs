@@ -1,4 +1,4 @@
-//! The two caches under `.godot/` that an edit can outdate. Neither is worth an import if it can be helped.
+//! The two caches under `.godot/` that an edit can outdate. Theatre checks or updates them itself, because an import is slow.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -6,8 +6,7 @@ use std::sync::LazyLock;
 use std::{fs, io};
 
 use regex::Regex;
-use theatre_text::gdscript::{Kind, Token, tokens};
-
+use theatre_gdscript::Script;
 use theatre_storage::files::replace_file;
 
 const UIDS: &str = ".godot/uid_cache.bin";
@@ -23,7 +22,7 @@ static CACHED_CLASS: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) struct Class {
     path: String,
     name: String,
-    /// As it is written.
+    /// The class or path after `extends`.
     base: String,
 }
 
@@ -32,17 +31,16 @@ impl Class {
         if !source.contains("class_name") {
             return None;
         }
-        let code: Vec<_> = tokens(source).filter(Token::is_code).take_while(|token| token.text != "class").collect();
-        let after = |keyword: &'static str| code.iter().skip_while(move |token| token.text != keyword).skip(1);
-        let name = after("class_name").next().filter(|name| name.kind == Kind::Word)?.text.into();
-        let line = after("extends").next().map(|first| first.line);
-        let base = after("extends").take_while(|token| Some(token.line) == line && token.text != "class_name");
-        let base: String = base.map(|token| token.text).collect();
-        Some(Self { path, name, base: if base.is_empty() { "RefCounted".into() } else { base } })
+        // The class is declared before its first function, so the rest is parsed only if that part cannot stand alone.
+        let head = Script::new("", source.split("\nfunc ").next()?);
+        let script = if head.error().is_none() { head } else { Script::new("", source) };
+        let class = script.root().as_class()?;
+        let base = Vec::from_iter(class.base_path.as_deref().into_iter().chain(class.base_names)).join(".");
+        Some(Self { path, name: class.name?.into(), base: if base.is_empty() { "RefCounted".into() } else { base } })
     }
 }
 
-/// Whether an editor has listed just these already.
+/// Whether the class cache lists exactly these classes.
 pub(super) fn has_classes(root: &Path, classes: &BTreeSet<Class>) -> bool {
     let text = fs::read_to_string(root.join(CLASSES)).unwrap_or_default();
     let entries = CACHED_CLASS.captures_iter(&text).map(|entry| entry.extract().1);
@@ -52,8 +50,8 @@ pub(super) fn has_classes(root: &Path, classes: &BTreeSet<Class>) -> bool {
     cached.collect::<BTreeSet<_>>() == *classes
 }
 
-/// Adds the `wanted` uids, each with its path, that the cache lacks. It is a count and then entries, of which a later
-/// one overrides an earlier. An editor appends to it too, and then writes its own count, so no entry is ever taken out.
+/// Adds the `wanted` uids, each with its path, that the cache lacks. The file holds a count and then entries,
+/// and a later entry overrides an earlier one. An editor appends to it too, and then writes its own count, so no entry is ever taken out.
 pub(super) fn add_uids(root: &Path, wanted: &[(String, String)]) -> io::Result<()> {
     let bytes = fs::read(root.join(UIDS)).unwrap_or_default();
     let (count, body) =
@@ -88,7 +86,7 @@ fn read_entries(mut bytes: &[u8]) -> Vec<(u64, &[u8])> {
     std::iter::from_fn(&mut next).collect()
 }
 
-/// Its digits are `a` to `y` and then `0` to `8`.
+/// A uid is a number in base 34, whose digits are `a` to `y` and then `0` to `8`.
 fn uid_number(uid: &str) -> Option<u64> {
     let digit = |letter: u8| match letter {
         b'a'..=b'z' => Some(u64::from(letter - b'a')),

@@ -9,7 +9,7 @@ use theatre_text::Document;
 use super::{sources, uid_of};
 use crate::project::Project;
 
-/// `roots` and the autoloads, and all that these refer to, the nearest first. Roots may be given by uid.
+/// Lists `roots`, the autoloads and every file that they refer to, nearest first. A root may be given by its uid.
 pub(crate) fn loaded_with(project: &Project, roots: &[String]) -> Vec<String> {
     let by_uid = LazyCell::new(|| {
         let texts =

@@ -1,6 +1,6 @@
 //! The scripts that run in an editor, and so can hang one.
 
-use theatre_text::gdscript::{Token, tokens};
+use theatre_gdscript::{Node, Script, Syntax};
 
 use crate::project::Project;
 
@@ -12,14 +12,14 @@ pub(crate) struct ToolScript {
     pub(super) loops: Vec<usize>,
 }
 
-/// Those among `files`: first those with a loop, and of each sort the project's own before addons.
+/// The `@tool` scripts among `files`. Scripts with a loop come first, and then the project's own come before addons.
 pub(crate) fn tool_scripts(project: &Project, files: impl IntoIterator<Item = String>) -> Vec<ToolScript> {
     let mut scripts = Vec::new();
     for path in files.into_iter().filter(|path| path.ends_with(".gd")) {
-        let source = project.read(&path);
-        let code: Vec<_> = tokens(&source).filter(Token::is_code).collect();
-        if code.windows(2).any(|pair| pair[0].text == "@" && pair[1].text == "tool") {
-            let loops = code.iter().filter(|token| token.text == "while").map(|token| token.line).collect();
+        let script = Script::new(&path, project.read(&path));
+        if script.source().contains("@tool") && script.root().has_annotation("tool") {
+            let loops =
+                script.nodes().filter(|node| matches!(node.syntax(), Syntax::While { .. })).map(Node::line).collect();
             scripts.push(ToolScript { path, loops });
         }
     }
@@ -27,7 +27,7 @@ pub(crate) fn tool_scripts(project: &Project, files: impl IntoIterator<Item = St
     scripts
 }
 
-/// A sentence on an editor that has hung.
+/// A sentence that names the places where a hung editor may be stuck.
 pub(crate) fn blame(scripts: &[ToolScript]) -> String {
     let places = scripts.iter().flat_map(|ToolScript { path, loops }| match loops.as_slice() {
         [] => vec![path.clone()],

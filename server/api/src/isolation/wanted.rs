@@ -8,12 +8,13 @@ use std::time::UNIX_EPOCH;
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
+use theatre_gdscript::{Script, TokenKind};
 use theatre_storage::isolation::CopyDir;
 use walkdir::{DirEntry, WalkDir};
 
 /// The folders of `.godot/` that a game does not read.
 const EDITOR_FOLDERS: [&str; 3] = ["editor", "shader_cache", "exported"];
-/// No game reads these, at any depth.
+/// No game reads the folders with these names, at any depth.
 const TOOL_FOLDERS: [&str; 5] = [".git", ".godot", ".theatre", ".venv", "node_modules"];
 
 /// A path in a script that leads out of the project or into a folder that is left out, as far as its first placeholder.
@@ -27,9 +28,9 @@ pub(super) type Tree = BTreeMap<String, Item>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum Item {
     Folder,
-    /// Its size, and the time of its last change in nanoseconds.
+    /// The file's size, and the time of its last change in nanoseconds.
     File(u64, u128),
-    /// Only a game makes one, in its copy.
+    /// A symbolic link. A copy has one only if its game has made it.
     Link,
 }
 
@@ -44,7 +45,7 @@ impl Item {
     }
 }
 
-/// The project's files, and those outside it or in a folder that is left out if a script or an extension names them.
+/// The project's files. Files outside the project or in a skipped folder are added if a script or an extension names them.
 /// Links are followed, so that no write to the copy can go through one.
 pub(super) fn wanted(root: &Path) -> Tree {
     let mut tree: Tree = walk(root, "").collect();
@@ -92,7 +93,12 @@ fn paths_named_in(root: &Path, file: &str) -> Vec<String> {
         Some("gdextension") => (&QUOTED, false),
         _ => return Vec::new(),
     };
-    let text = fs::read_to_string(root.join(file)).unwrap_or_default();
+    let mut text = fs::read_to_string(root.join(file)).unwrap_or_default();
+    if file.ends_with(".gd") && pattern.is_match(&text) {
+        // Only strings can name a path, so a path in a comment must not bring a folder into the copy.
+        let script = Script::new(file, text);
+        text = script.tokens().filter(|token| token.kind == TokenKind::String).map(|token| token.text).collect();
+    }
     let resolved = |typed: &str| match typed.strip_prefix("res://") {
         Some(path) => PathBuf::from(path),
         None if is_script => typed.into(),
@@ -105,7 +111,7 @@ fn paths_named_in(root: &Path, file: &str) -> Vec<String> {
     pattern.captures_iter(&text).filter_map(|found| simplified(&existing(resolved(&found[1]))?)).collect()
 }
 
-/// Without `.`, and with `..` only at the start. `None` for an absolute path.
+/// Returns the path without `.` and with `..` only at its start, or `None` for an absolute path.
 fn simplified(path: &Path) -> Option<String> {
     let mut parts = Vec::new();
     for part in path.components() {

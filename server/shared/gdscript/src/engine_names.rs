@@ -4,19 +4,23 @@ use crate::index::Index;
 use crate::node::Node;
 use crate::script::Script;
 
-/// Whether `source` refers to one of `names` without declaring it. A string counts if it is such a name or a property
-/// path with such a step, as in `call("name")` or `tween_property(self, "name:x", 1, 1)`.
-pub fn uses_engine_name(source: &str, names: &[&str]) -> bool {
-    // Most scripts need not be parsed.
-    if !names.iter().any(|name| source.contains(name)) {
-        return false;
+impl Script {
+    pub fn uses_engine_name(&self, names: &[&str]) -> bool {
+        self.engine_name_uses(names).next().is_some()
     }
-    let (script, index) = (Script::new("", source), Index::default());
-    let is_use = |node: Node| match node.name().filter(|_| node.is_reference()) {
-        Some(name) => names.contains(&name) && index.definition(node).declaration().is_none(),
-        None => node.as_string().is_some_and(|text| text.split(':').any(|step| names.contains(&step))),
-    };
-    script.nodes().any(is_use)
+
+    /// The references to one of `names` that the script does not declare itself. A string counts if it is such a name
+    /// or a property path with such a step, as in `call("name")` or `tween_property(self, "name:x", 1, 1)`.
+    pub fn engine_name_uses<'a>(&'a self, names: &[&str]) -> impl Iterator<Item = Node<'a>> {
+        let index = Index::default();
+        let is_use = move |node: &Node| match node.name().filter(|_| node.is_reference()) {
+            Some(name) => names.contains(&name) && index.definition(*node).declaration().is_none(),
+            None => node.as_string().is_some_and(|text| text.split(':').any(|step| names.contains(&step))),
+        };
+        // Most scripts need not be parsed.
+        let may_use = names.iter().any(|name| self.source().contains(name));
+        may_use.then(|| self.nodes()).into_iter().flatten().filter(is_use)
+    }
 }
 
 #[cfg(test)]
@@ -37,7 +41,11 @@ mod tests {
             ("get_overlapping_areas()\nfunc get_overlapping_areas(): pass", false),
         ] {
             let source = format!("extends Node2D\nfunc run():\n\t{body}\n");
-            assert_eq!(uses_engine_name(&source, &["material", "get_overlapping_areas"]), is_used, "{body}");
+            assert_eq!(
+                Script::new("", source).uses_engine_name(&["material", "get_overlapping_areas"]),
+                is_used,
+                "{body}"
+            );
         }
     }
 }

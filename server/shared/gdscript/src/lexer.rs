@@ -28,13 +28,22 @@ pub(crate) fn lex(source: &str) -> (Vec<Lexeme>, Vec<Range<usize>>) {
             Kind::LineContinuation => is_continued = true,
             Kind::Whitespace => indent = indent.map(|indent| indent + width(&source[range])),
             kind if kind.is_trivia() => comments.push(range),
-            kind => {
-                // Godot allows a line break in any string, but the library ends a string with single quotes there.
-                if matches!(kind, Kind::String | Kind::StringName | Kind::NodePath) {
-                    let end = string_end(source, range.start).unwrap_or(range.end);
-                    if end != range.end {
-                        (range.end, base, tokens) = (end, end, tokenize(&source[end..]).into_iter());
+            mut kind => {
+                let mut end = range.end;
+                match kind {
+                    // Godot allows a line break in any string, but the library allows one only in triple quotes.
+                    Kind::String | Kind::StringName | Kind::NodePath => {
+                        end = string_end(source, range.start).unwrap_or(end);
                     }
+                    Kind::Dollar | Kind::Percent => {
+                        if let Some(length) = irregular_path(&source[range.start..]) {
+                            (kind, end) = (Kind::GetNodeExpr, range.start + length);
+                        }
+                    }
+                    _ => {}
+                }
+                if end != range.end {
+                    (range.end, base, tokens) = (end, end, tokenize(&source[end..]).into_iter());
                 }
                 code.push(Lexeme { kind, range, indent: indent.take() });
                 is_continued = false;
@@ -42,6 +51,15 @@ pub(crate) fn lex(source: &str) -> (Vec<Lexeme>, Vec<Range<usize>>) {
         }
     }
     (code, comments)
+}
+
+/// The length of a node path with a name that is no identifier, as in `$Enemies/@Area2D@3` or `$Slots/1`. Godot wants
+/// quotes around such a path, but an agent's expression may use the path as Theatre reports it.
+fn irregular_path(text: &str) -> Option<usize> {
+    let path = text[1..].split(|it: char| !it.is_alphanumeric() && !"_/%@".contains(it)).next()?;
+    let has_number =
+        text.starts_with('$') && path.split('/').any(|name| name.starts_with(|it: char| it.is_ascii_digit()));
+    (has_number || path.contains('@')).then_some(1 + path.len())
 }
 
 fn width(blanks: &str) -> usize {

@@ -40,17 +40,18 @@ mod engine_names;
 mod index;
 mod lexer;
 mod literal;
+pub mod mentions;
 mod node;
 mod normalize;
 mod resolve;
 mod scope;
 mod script;
+pub mod script_names;
 mod syntax;
 #[cfg(test)]
 mod tests;
 mod tree;
 
-pub use engine_names::uses_engine_name;
 pub use index::Index;
 pub use literal::Literal;
 pub use node::Node;

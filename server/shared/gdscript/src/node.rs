@@ -28,6 +28,12 @@ impl Script {
         Node { script: self, id }
     }
 
+    /// The innermost node that holds a byte offset.
+    pub fn node_at(&self, offset: usize) -> Node<'_> {
+        let inner = successors(Some(self.root()), |node| node.children().find(|child| child.range().contains(&offset)));
+        inner.last().unwrap_or(self.root())
+    }
+
     /// Every node, in the order of the source, with each node before its children.
     pub fn nodes(&self) -> impl Iterator<Item = Node<'_>> {
         self.root().descendants()
@@ -52,7 +58,7 @@ impl<'a> Node<'a> {
 
     /// The bytes from the node's first token to its last. A declaration's annotations are not part of it.
     pub fn range(self) -> Range<usize> {
-        let tokens = &self.script.tree().tokens[self.data().tokens.clone()];
+        let tokens = &self.script.normalized().tokens[self.data().tokens.clone()];
         tokens.first().zip(tokens.last()).map_or(0..0, |(first, last)| first.range.start..last.range.end)
     }
 

@@ -4,9 +4,11 @@
 //! layouts of lambdas. It also recurses without a limit. So it is given each statement on one line, with placeholders
 //! for names and strings. Its tree is then mapped back to the script's own tokens.
 
+use std::ops::Range;
+
 use gdscript_syntax::SyntaxKind as Kind;
 
-use crate::lexer::{Lexeme, is_word, string_end};
+use crate::lexer::{Lexeme, is_word, lex, string_end};
 
 /// The limit on the nesting of a statement, which keeps every recursion over the tree well within a small stack.
 /// An operator counts as one level.
@@ -19,6 +21,7 @@ pub(crate) struct Normalized {
     pub(crate) text: String,
     /// The script's tokens, with each `$Node/Path` joined into one.
     pub(crate) tokens: Vec<Lexeme>,
+    pub(crate) comments: Vec<Range<usize>>,
     /// The offset in `text` of each token.
     pub(crate) offsets: Vec<usize>,
     /// The index of the token at which each error was found, and the message.
@@ -65,8 +68,10 @@ struct Writer<'a> {
 }
 
 /// With `as_statements`, the text is made the body of a function.
-pub(crate) fn normalize(source: &str, mut rest: &[Lexeme], as_statements: bool) -> Normalized {
-    let mut writer = Writer { source, ..Writer::default() };
+pub(crate) fn normalize(source: &str, as_statements: bool) -> Normalized {
+    let (tokens, comments) = lex(source);
+    let mut writer = Writer { source, output: Normalized { comments, ..Normalized::default() }, ..Writer::default() };
+    let mut rest = tokens.as_slice();
     if as_statements {
         writer.output.text.push_str("func _():");
         writer.blocks.push((0, None));

@@ -8,7 +8,7 @@ use crate::node::Node;
 use crate::syntax::{Call, Syntax, Variable};
 
 /// How many declarations one query may follow. Broken code can define a name in terms of itself.
-const MAX_STEPS: usize = 64;
+const MAX_STEPS: usize = 128;
 
 #[rustfmt::skip]
 const VARIANT_TYPES: [&str; 37] = [
@@ -131,21 +131,22 @@ impl<'a> Resolver<'a> {
         match self.type_of(receiver) {
             Some(Type::Class(class)) => self.member(class, name),
             Some(Type::Engine(_)) => Definition::Engine,
-            None if receiver.is_reference() && self.definition(receiver) == Definition::Engine => {
-                // The engine's own names have the engine's members, but what its functions return may have a script.
-                if receiver.kind() == Kind::NameRef && self.is_engine_global(receiver) {
-                    Definition::Engine
-                } else {
-                    Definition::Unknown
-                }
-            }
-            None => Definition::Unknown,
+            None if self.is_engine_global(receiver) => Definition::Engine,
+            None => self.enum_value(receiver, name).map_or(Definition::Unknown, Definition::Member),
         }
     }
 
-    /// The engine's classes and singletons start with a capital, and its properties, such as `owner`, do not.
-    fn is_engine_global(&self, name: Node<'a>) -> bool {
-        name.text().starts_with(char::is_uppercase)
+    fn enum_value(&mut self, receiver: Node<'a>, name: &str) -> Option<Node<'a>> {
+        self.step()?;
+        let declaration = self.definition(receiver).declaration().filter(|it| it.kind() == Kind::EnumDecl)?;
+        declaration.children().find(|value| value.name() == Some(name))
+    }
+
+    /// Whether the node names a class or a singleton of the engine. These start with a capital, while a property such
+    /// as `owner`, whose value may have a script, does not.
+    fn is_engine_global(&mut self, node: Node<'a>) -> bool {
+        matches!(node.syntax(), Syntax::Name(name) if name.starts_with(char::is_uppercase))
+            && self.definition(node) == Definition::Engine
     }
 
     fn lookup(&mut self, place: Node<'a>, name: &str) -> Definition<'a> {

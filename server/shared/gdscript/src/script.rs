@@ -7,6 +7,7 @@ use gdscript_syntax::SyntaxKind as Kind;
 use theatre_text::{BUILT_IN_SCRIPT_MARK, BuiltInScript, Document};
 
 use crate::lexer::is_word;
+use crate::normalize::{Normalized, normalize};
 use crate::tree::{SyntaxError, Tree};
 
 pub struct Script {
@@ -16,6 +17,7 @@ pub struct Script {
     /// For each line of a built-in script, the line of the file that holds it.
     file_lines: Vec<usize>,
     line_starts: OnceLock<Vec<usize>>,
+    normalized: OnceLock<Normalized>,
     tree: OnceLock<Tree>,
 }
 
@@ -52,8 +54,9 @@ impl Token<'_> {
 impl Script {
     /// A whole script. Offsets count from the start of `source`, including any byte order mark.
     pub fn new(path: impl Into<String>, source: impl Into<String>) -> Self {
-        let (path, source, (file_lines, line_starts, tree)) = (path.into(), source.into(), Default::default());
-        Self { path, source, is_statements: false, file_lines, line_starts, tree }
+        let (path, source, (file_lines, line_starts, normalized, tree)) =
+            (path.into(), source.into(), Default::default());
+        Self { path, source, is_statements: false, file_lines, line_starts, normalized, tree }
     }
 
     /// A run of statements or a lone expression, outside any function. Its root is a block.
@@ -110,17 +113,17 @@ impl Script {
         line.checked_sub(1).and_then(|index| self.file_lines.get(index)).copied().unwrap_or(line)
     }
 
-    /// The tokens of the code, without comments and white space.
+    /// The tokens of the code, without comments and white space. They cost much less than the tree.
     pub fn tokens(&self) -> impl DoubleEndedIterator<Item = Token<'_>> {
-        (0..self.tree().tokens.len()).map(|index| self.token(index))
+        (0..self.normalized().tokens.len()).map(|index| self.token(index))
     }
 
     pub fn comments(&self) -> impl Iterator<Item = Token<'_>> {
-        self.tree().comments.iter().map(|range| self.token_in(TokenKind::Comment, range))
+        self.normalized().comments.iter().map(|range| self.token_in(TokenKind::Comment, range))
     }
 
     pub(crate) fn token(&self, index: usize) -> Token<'_> {
-        let lexeme = &self.tree().tokens[index];
+        let lexeme = &self.normalized().tokens[index];
         let kind = match lexeme.kind {
             Kind::Ident => TokenKind::Name,
             Kind::Int | Kind::Float => TokenKind::Number,
@@ -137,7 +140,11 @@ impl Script {
     }
 
     pub(crate) fn tree(&self) -> &Tree {
-        self.tree.get_or_init(|| Tree::parse(&self.source, self.is_statements))
+        self.tree.get_or_init(|| Tree::parse(&self.source, self.normalized(), self.is_statements))
+    }
+
+    pub(crate) fn normalized(&self) -> &Normalized {
+        self.normalized.get_or_init(|| normalize(&self.source, self.is_statements))
     }
 
     fn line_starts(&self) -> &[usize] {

@@ -359,7 +359,9 @@ impl<'a> Node<'a> {
 
     /// The value of a string literal of any kind, which may be in parentheses.
     pub fn as_string(self) -> Option<String> {
-        match self.without_parentheses().syntax() {
+        let node =
+            Some(self.without_parentheses()).filter(|node| matches!(node.kind(), Kind::Literal | Kind::NameRef))?;
+        match node.syntax() {
             Syntax::Literal(Literal::String(value)) => Some(value),
             _ => None,
         }

@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use gdscript_syntax::{GdNode, SyntaxKind as Kind};
 
-use crate::lexer::{Lexeme, lex};
-use crate::normalize::{Normalized, normalize};
+use crate::normalize::Normalized;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct SyntaxError {
@@ -15,8 +14,6 @@ pub struct SyntaxError {
 
 pub(crate) struct Tree {
     pub(crate) nodes: Vec<NodeData>,
-    pub(crate) tokens: Vec<Lexeme>,
-    pub(crate) comments: Vec<Range<usize>>,
     pub(crate) error: Option<SyntaxError>,
 }
 
@@ -34,37 +31,37 @@ pub(crate) struct NodeData {
 pub(crate) const ASSIGNMENT: Kind = Kind::Eq;
 
 impl Tree {
-    pub(crate) fn parse(source: &str, as_statements: bool) -> Self {
-        let (lexemes, comments) = lex(source);
-        let mut builder = Builder { input: normalize(source, &lexemes, as_statements), nodes: Vec::new() };
+    pub(crate) fn parse(source: &str, input: &Normalized, as_statements: bool) -> Self {
+        let mut builder = Builder { input, nodes: Vec::new(), errors: input.errors.clone() };
         let kind = if as_statements { Kind::Block } else { Kind::SourceFile };
-        builder.nodes.push(NodeData { kind, tokens: 0..builder.input.tokens.len(), key: None, parent: None, end: 1 });
+        builder.nodes.push(NodeData { kind, tokens: 0..input.tokens.len(), key: None, parent: None, end: 1 });
         // The library panics when it looks at one token too often, which some broken code makes it do.
-        match std::panic::catch_unwind(|| gdscript_syntax::parse(&builder.input.text)) {
+        match std::panic::catch_unwind(|| gdscript_syntax::parse(&input.text)) {
             Ok(parsed) => {
                 for error in parsed.errors() {
                     let token = builder.token_at(error.range.start().into());
-                    builder.input.errors.push((token, error.message.clone()));
+                    builder.errors.push((token, error.message.clone()));
                 }
                 builder.add_root(&parsed.syntax_node(), as_statements);
             }
-            Err(_) => builder.input.errors.push((0, "The parser could not make sense of the script.".into())),
+            Err(_) => builder.errors.push((0, "The parser could not make sense of the script.".into())),
         }
-        let Builder { input: Normalized { tokens, errors, .. }, nodes } = builder;
+        let Builder { input: Normalized { tokens, .. }, nodes, errors } = builder;
         let error = errors.into_iter().min_by_key(|(token, _)| *token).map(|(token, message)| {
             let offset = tokens.get(token).or(tokens.last()).map_or(0, |token| token.range.start);
             SyntaxError { line: 1 + source[..offset].matches('\n').count(), message }
         });
-        Self { nodes, tokens, comments, error }
+        Self { nodes, error }
     }
 }
 
-struct Builder {
-    input: Normalized,
+struct Builder<'a> {
+    input: &'a Normalized,
+    errors: Vec<(usize, String)>,
     nodes: Vec<NodeData>,
 }
 
-impl Builder {
+impl Builder<'_> {
     fn token_at(&self, offset: usize) -> usize {
         self.input.offsets.partition_point(|start| *start < offset)
     }
@@ -81,7 +78,7 @@ impl Builder {
         let body = root.first_child().and_then(|function| function.last_child()).filter(|it| it.kind() == Kind::Block);
         self.add_children(body.filter(|_| as_statements).unwrap_or(root), 0);
         if as_statements && let Some(stray) = root.children().nth(1) {
-            self.input.errors.push((self.tokens_of(stray).start, "Expected a statement.".into()));
+            self.errors.push((self.tokens_of(stray).start, "Expected a statement.".into()));
         }
         self.nodes[0].end = self.nodes.len();
     }
@@ -95,7 +92,7 @@ impl Builder {
                 let start = self.tokens_of(child).start;
                 let is_joined = self.input.tokens.get(start).is_some_and(|token| token.indent.is_none());
                 if is_joined && start > 0 && self.kind_at(start - 1) != Kind::Semicolon {
-                    self.input.errors.push((start, "Expected the end of the statement.".into()));
+                    self.errors.push((start, "Expected the end of the statement.".into()));
                 }
             }
             needs_separator = has_statements && child.kind() != Kind::Annotation;

@@ -21,7 +21,6 @@ mod moves;
 mod nodes;
 mod resources;
 mod scan;
-pub mod script_names;
 mod scripts;
 #[cfg(test)]
 mod tests;

@@ -6,8 +6,9 @@ use godot::classes::ProjectSettings;
 use godot::prelude::*;
 use theatre_engine::nodes::groups_of;
 use theatre_engine::value::{Class, name_in};
+use theatre_gdscript::Script;
+use theatre_gdscript::script_names::{NameUse, Usage, names_in};
 use theatre_schema::Problem;
-use theatre_text::script_names::{Named, Usage, names_in};
 
 use super::{Lead, exists, hint, hint_below, problem};
 use crate::scratch::Scratch;
@@ -15,35 +16,37 @@ use crate::tree;
 
 #[derive(Default)]
 pub(super) struct ScriptNames {
-    scripts: BTreeMap<String, Script>,
-    /// Those that a scene puts a node in.
+    scripts: BTreeMap<String, CheckedScript>,
+    /// The groups that a scene puts a node in.
     groups: BTreeSet<String>,
     /// The names of the scenes' roots, which a node has when a script adds it.
     roots: BTreeSet<String>,
 }
 
-struct Script {
-    named: Vec<Named>,
+struct CheckedScript {
+    uses: Vec<NameUse>,
     adds_nodes: bool,
     /// For each node path that has been tried, what is missing, or `None` once one scene may have it.
-    paths: BTreeMap<String, Option<Missing>>,
+    paths: BTreeMap<String, Option<MissingNode>>,
 }
 
-struct Missing {
+struct MissingNode {
     scene: String,
     name: String,
     hint: String,
-    /// The script of the node that lacks it adds nodes.
-    parent_adds: bool,
+    /// The script of the node that lacks this child adds nodes.
+    parent_adds_nodes: bool,
 }
 
 impl ScriptNames {
     pub fn read(&mut self, path: &str, source: &str) {
-        let adds_nodes = adds_nodes(source);
-        self.scripts.insert(path.into(), Script { named: names_in(source), adds_nodes, paths: BTreeMap::new() });
+        let script = Script::new(path, source);
+        let checked =
+            CheckedScript { uses: names_in(&script), adds_nodes: adds_nodes(&script), paths: BTreeMap::new() };
+        self.scripts.insert(path.into(), checked);
     }
 
-    /// Follows the paths of every script in a scene, also of those in its instances.
+    /// Follows the paths of every script in a scene, including the scripts in the scenes that it instances.
     pub fn try_in(&mut self, scene: &str, root: &Gd<Node>) {
         self.roots.insert(root.get_name().to_string());
         for node in tree::scene_nodes(root) {
@@ -68,19 +71,19 @@ impl ScriptNames {
         let under =
             |prefix: &'static str| keys.iter().filter_map(move |key| key.strip_prefix(prefix).map(String::from));
         let groups =
-            Known::of(self, Usage::GroupJoined, under("global_group/").chain(self.groups.clone()), has_other_code);
-        let actions = Known::of(self, Usage::ActionAdded, under("input/"), has_other_code);
-        let given = Known::of(self, Usage::NameGiven, std::iter::empty(), false);
+            KnownNames::of(self, Usage::GroupJoined, under("global_group/").chain(self.groups.clone()), has_other_code);
+        let actions = KnownNames::of(self, Usage::ActionAdded, under("input/"), has_other_code);
+        let given = KnownNames::of(self, Usage::NameGiven, std::iter::empty(), false);
         let mut faults = Vec::new();
         for (path, script) in &self.scripts {
-            for Named { usage, name, line } in &script.named {
+            for NameUse { usage, name, line } in &script.uses {
                 let Some(name) = name.as_ref().filter(|name| !name.is_empty()) else { continue };
                 let fault = match usage {
                     Usage::Node | Usage::NodeAtStart => self.node_fault(script, name, *usage, &given),
-                    Usage::GroupAsked => {
+                    Usage::GroupQueried => {
                         groups.lacks(name).map(|hint| format!("No node joins the group `{name}`.{hint}"))
                     }
-                    Usage::ActionAsked => {
+                    Usage::ActionQueried => {
                         actions.lacks(name).map(|hint| format!("There is no input action `{name}`.{hint}"))
                     }
                     Usage::FileLoaded if name.starts_with("res://") || name.starts_with("uid://") => {
@@ -94,35 +97,42 @@ impl ScriptNames {
         faults
     }
 
-    fn node_fault(&self, script: &Script, path: &str, usage: Usage, given: &Known) -> Option<String> {
-        let Missing { scene, name, hint, parent_adds } = script.paths.get(path)?.as_ref()?;
-        let is_asked = |it: &Named| {
-            it.usage == Usage::OptionalNode && it.name.as_ref().is_none_or(|asked| path.starts_with(asked))
+    fn node_fault(&self, script: &CheckedScript, path: &str, usage: Usage, given: &KnownNames) -> Option<String> {
+        let MissingNode { scene, name, hint, parent_adds_nodes } = script.paths.get(path)?.as_ref()?;
+        let is_tested = |it: &NameUse| {
+            it.usage == Usage::OptionalNode && it.name.as_ref().is_none_or(|tested| path.starts_with(tested))
         };
         let is_added_later = usage == Usage::Node
-            && (script.adds_nodes || *parent_adds)
-            && (self.roots.contains(name) || given.is_open && hint.is_empty());
-        if given.names.contains(name) || is_added_later || script.named.iter().any(is_asked) {
+            && (script.adds_nodes || *parent_adds_nodes)
+            && (self.roots.contains(name) || given.is_incomplete && hint.is_empty());
+        if given.names.contains(name) || is_added_later || script.uses.iter().any(is_tested) {
             return None;
         }
         Some(format!("No scene with this script has `{path}`; {scene} is one.{hint}"))
     }
 
     fn all(&self, usage: Usage) -> impl Iterator<Item = &Option<String>> {
-        self.scripts.values().flat_map(|script| &script.named).filter(move |it| it.usage == usage).map(|it| &it.name)
+        self.scripts.values().flat_map(|script| &script.uses).filter(move |it| it.usage == usage).map(|it| &it.name)
     }
 }
 
-impl Script {
+impl CheckedScript {
     fn try_on(&mut self, scene: &str, node: &Gd<Node>) {
-        let needed = self.named.iter().filter(|it| matches!(it.usage, Usage::Node | Usage::NodeAtStart));
+        let needed = self.uses.iter().filter(|it| matches!(it.usage, Usage::Node | Usage::NodeAtStart));
         for path in needed.filter_map(|it| it.name.as_ref()) {
             match Lead::of(node, path) {
                 Lead::Nowhere(parent, name) => {
                     let mut scripts = Class::of(&parent.clone().upcast()).scripts();
-                    let parent_adds = scripts.any(|script| adds_nodes(&script.get_source_code().to_string()));
-                    let missing =
-                        || Some(Missing { scene: scene.into(), hint: hint_below(&parent, &name), name, parent_adds });
+                    let parent_adds_nodes =
+                        scripts.any(|script| adds_nodes(&Script::new("", script.get_source_code())));
+                    let missing = || {
+                        Some(MissingNode {
+                            scene: scene.into(),
+                            hint: hint_below(&parent, &name),
+                            name,
+                            parent_adds_nodes,
+                        })
+                    };
                     self.paths.entry(path.clone()).or_insert_with(missing);
                 }
                 _ => drop(self.paths.insert(path.clone(), None)),
@@ -131,30 +141,30 @@ impl Script {
     }
 }
 
-fn adds_nodes(source: &str) -> bool {
-    ["add_child", "add_sibling", "reparent", "instantiate"].iter().any(|call| source.contains(call))
+fn adds_nodes(script: &Script) -> bool {
+    script.uses_engine_name(&["add_child", "add_sibling", "reparent", "instantiate"])
 }
 
-struct Known {
+struct KnownNames {
     names: BTreeSet<String>,
-    /// A script works out more of them as the game runs.
-    is_open: bool,
+    /// A script computes more names while the game runs.
+    is_incomplete: bool,
 }
 
-impl Known {
-    fn of(scripts: &ScriptNames, adding: Usage, declared: impl Iterator<Item = String>, is_open: bool) -> Self {
+impl KnownNames {
+    fn of(scripts: &ScriptNames, adding: Usage, declared: impl Iterator<Item = String>, is_incomplete: bool) -> Self {
         Self {
             names: declared.chain(scripts.all(adding).flatten().cloned()).collect(),
-            is_open: is_open || scripts.all(adding).any(Option::is_none),
+            is_incomplete: is_incomplete || scripts.all(adding).any(Option::is_none),
         }
     }
 
-    /// A hint, if `name` is none of them. Where there may be more, only a slip of the finger counts.
+    /// Returns a hint if `name` is not known. If the list is incomplete, only a likely typo counts as unknown.
     fn lacks(&self, name: &str) -> Option<String> {
         let letters = |name: &str| name.replace(|letter: char| letter.is_ascii_digit(), "");
-        let is_slip =
+        let is_typo =
             || self.names.iter().any(|known| strsim::damerau_levenshtein(&letters(known), &letters(name)) == 1);
-        if self.names.contains(name) || self.is_open && !is_slip() {
+        if self.names.contains(name) || self.is_incomplete && !is_typo() {
             return None;
         }
         Some(hint(name, &self.names))

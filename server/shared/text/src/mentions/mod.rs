@@ -3,12 +3,10 @@
 mod scanners;
 mod syntax;
 mod template;
-#[cfg(test)]
-mod tests;
 
 use std::ops::Range;
 
-pub use self::scanners::{class_names, mentions};
+pub use self::scanners::{ScriptScanner, in_script_string, mentions};
 pub use self::syntax::Syntax;
 pub use self::template::Template;
 use crate::resources::absolute_path;
@@ -47,15 +45,21 @@ pub struct Mention {
     pub text: String,
     pub role: Role,
     pub line: usize,
-    span: Range<usize>,
+    /// The bytes of the source in which it is written.
+    pub span: Range<usize>,
     escape: Option<Escape>,
 }
 
 /// `source` with each mention replaced by what `replace` gives for it. `None` if a new path would not be read back
 /// whole, as one with a comma would not in a table's cell.
-pub fn rewritten(syntax: Syntax, source: &str, replace: impl Fn(&Mention) -> Option<String>) -> Option<String> {
+pub fn rewritten(
+    syntax: Syntax,
+    source: &str,
+    in_script: ScriptScanner,
+    replace: impl Fn(&Mention) -> Option<String>,
+) -> Option<String> {
     let (mut text, mut copied, mut written) = (String::with_capacity(source.len()), 0, Vec::new());
-    for mention in mentions(syntax, source) {
+    for mention in mentions(syntax, source, in_script) {
         let Some(path) = replace(&mention) else { continue };
         text += &source[copied..mention.span.start];
         let start = text.len();
@@ -64,7 +68,7 @@ pub fn rewritten(syntax: Syntax, source: &str, replace: impl Fn(&Mention) -> Opt
         copied = mention.span.end;
     }
     text += &source[copied..];
-    let mut read_back = if written.is_empty() { Vec::new() } else { mentions(syntax, &text) }.into_iter();
+    let mut read_back = if written.is_empty() { Vec::new() } else { mentions(syntax, &text, in_script) }.into_iter();
     written.iter().all(|span| read_back.any(|mention| mention.span == *span)).then_some(text)
 }
 

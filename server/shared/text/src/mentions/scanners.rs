@@ -1,36 +1,25 @@
 //! Finds the mentions in each kind of text.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
 use super::{Escape, Mention, Role, Syntax, has_ending, unescaped};
-use crate::Document;
-use crate::gdscript::{Kind, Token, tokens};
 use crate::scan::{line_end, string_end, unquote};
 
 const LONGEST_PATH: usize = 400;
 const SCHEMES: [&str; 2] = ["res://", "uid://"];
-/// The engine's methods whose first argument is a path from the project's folder, with the class that they need.
-const LOADERS: [(&str, &str); 8] = [
-    ("ResourceLoader", "load"),
-    ("ResourceLoader", "exists"),
-    ("", "load_threaded_request"),
-    ("", "load_threaded_get"),
-    ("", "load_threaded_get_status"),
-    ("", "change_scene_to_file"),
-    ("", "get_file_as_string"),
-    ("", "get_file_as_bytes"),
-];
 /// The settings whose keys are folders, and only say how the editor treats them.
 const ANNOTATIONS: [&str; 2] = ["\nfolder_colors={", "/directory_rules={"];
 
-/// In the order of the text.
-pub fn mentions(syntax: Syntax, source: &str) -> Vec<Mention> {
+/// Finds the mentions in GDScript. The crate that parses GDScript builds on this one, so the caller passes it in.
+pub type ScriptScanner = fn(&str) -> Vec<Mention>;
+
+/// The mentions in `source`, in the order of the text.
+pub fn mentions(syntax: Syntax, source: &str, in_script: ScriptScanner) -> Vec<Mention> {
     let mut found = match syntax {
         Syntax::GdScript => in_script(source),
         Syntax::Shader => in_shader(source),
-        Syntax::Stored => in_stored(source),
-        Syntax::Manifest => in_stored(source).iter().map(|it| it.with_role(Role::NearbyPath)).collect(),
+        Syntax::Stored => in_stored(source, in_script),
+        Syntax::Manifest => in_stored(source, in_script).iter().map(|it| it.with_role(Role::NearbyPath)).collect(),
         Syntax::Linking(keys) => in_linking(source, keys),
         Syntax::Wavefront => in_wavefront(source),
         Syntax::Table => {
@@ -47,35 +36,6 @@ pub fn mentions(syntax: Syntax, source: &str) -> Vec<Mention> {
         (mention.line, counted) = (line, mention.span.start);
     }
     found
-}
-
-/// The classes that the code in `source` names, each with the line of its first use.
-pub fn class_names(syntax: Syntax, source: &str, is_class: &dyn Fn(&str) -> bool) -> Vec<(String, usize)> {
-    let mut seen = HashSet::new();
-    let mut is_new = |word: &str| is_class(word) && seen.insert(word.to_owned());
-    let mut in_script = |code: &str, file_lines: &[usize]| {
-        let used = tokens(code).filter(|token| token.kind == Kind::Word && is_new(token.text));
-        used.map(|word| (word.text.to_owned(), file_lines.get(word.line - 1).copied().unwrap_or(word.line)))
-            .collect::<Vec<_>>()
-    };
-    match syntax {
-        Syntax::GdScript => in_script(source, &[]),
-        Syntax::Stored if source.contains("script/source") => {
-            let scripts = Document::parse(source).map(|text| text.built_in_scripts()).unwrap_or_default();
-            scripts.iter().flat_map(|script| in_script(&script.source, &script.lines)).collect()
-        }
-        Syntax::Stored => {
-            let named = |(line, number): (&str, _)| Some((unquote(line.strip_prefix("run/main_loop_type=")?), number));
-            source.lines().zip(1..).filter_map(named).filter(|(name, _)| is_class(name)).collect()
-        }
-        Syntax::CSharp => {
-            let words = source.lines().zip(1..).flat_map(|(line, number)| {
-                line.split(|it: char| !it.is_alphanumeric() && it != '_').map(move |word| (word, number))
-            });
-            words.filter(|(word, _)| is_new(word)).map(|(word, number)| (word.to_owned(), number)).collect()
-        }
-        _ => Vec::new(),
-    }
 }
 
 /// A name with an ending counts, and so does what can be the start of a path, such as `levels/` or `levels/%s`.
@@ -131,31 +91,14 @@ fn embedded(source: &str, span: Range<usize>) -> Vec<Mention> {
     found
 }
 
-fn in_script(source: &str) -> Vec<Mention> {
-    let code: Vec<_> = tokens(source).filter(|token| Token::is_code(token) && token.kind != Kind::Sigil).collect();
-    let word = |at: usize, back: usize| at.checked_sub(back).map_or("", |at| code[at].text);
-    let mut found = Vec::new();
-    for (at, token) in code.iter().enumerate().filter(|(_, token)| token.kind == Kind::String) {
-        let inside = token.text.trim_start_matches('r');
-        let quotes = if inside.starts_with("\"\"\"") || inside.starts_with("'''") { 3 } else { 1 };
-        let span = token.span().end - inside.len() + quotes..token.span().end.saturating_sub(quotes);
-        if source.get(span.clone()).is_none() {
-            continue;
-        }
-        let is_argument = word(at, 1) == "(" && code.get(at + 1).is_some_and(|next| matches!(next.text, ")" | ","));
-        let is_loader = |(class, method): &(&str, &str)| word(at, 2) == *method && [word(at, 4), ""].contains(class);
-        let role = match word(at, 2) {
-            _ if word(at, 1) == "extends" => Role::NearbyPath,
-            "preload" | "icon" if is_argument => Role::NearbyPath,
-            "load" if is_argument && word(at, 3) != "." => Role::Path,
-            _ if is_argument && LOADERS.iter().any(is_loader) => Role::Path,
-            before if word(at, 1) == "+" || before == "path_join" => Role::Suffix,
-            _ => Role::Text,
-        };
-        let quote = inside.starts_with('\'').then_some(Escape::QUOTE);
-        found.extend(in_string(source, span).into_iter().map(|it| Mention { role, escape: it.escape.or(quote), ..it }));
-    }
-    found
+/// The mentions in the GDScript string literal at `literal`, which includes its prefix and its quotes.
+pub fn in_script_string(source: &str, literal: Range<usize>) -> Vec<Mention> {
+    let quoted = source[literal.clone()].trim_start_matches(['r', '&', '^']);
+    let quotes = if quoted.starts_with("\"\"\"") || quoted.starts_with("'''") { 3 } else { 1 };
+    let span = literal.end - quoted.len() + quotes..literal.end.saturating_sub(quotes);
+    let found = if source.get(span.clone()).is_some() { in_string(source, span) } else { Vec::new() };
+    let quote = quoted.starts_with('\'').then_some(Escape::QUOTE);
+    found.into_iter().map(|mention| Mention { escape: mention.escape.or(quote), ..mention }).collect()
 }
 
 fn in_shader(source: &str) -> Vec<Mention> {
@@ -224,7 +167,7 @@ fn in_words(source: &str, span: Range<usize>) -> Vec<Mention> {
     split(source, span, " \t,;:='()[]").flat_map(|word| in_string(source, word)).collect()
 }
 
-fn in_stored(source: &str) -> Vec<Mention> {
+fn in_stored(source: &str, in_script: ScriptScanner) -> Vec<Mention> {
     let (mut found, mut at) = (Vec::new(), 0);
     while let Some(offset) = source.as_bytes()[at..].iter().position(|byte| matches!(byte, b'"' | b';' | b'#')) {
         let start = at + offset;

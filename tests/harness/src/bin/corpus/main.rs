@@ -8,6 +8,7 @@ mod moves;
 mod played;
 mod route;
 mod scenes;
+mod syntax;
 mod traces;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,6 +25,7 @@ use crate::route::Route;
 type Check = fn(&[PathBuf], &Options) -> usize;
 
 const CHECKS: &[(&str, Check)] = &[
+    ("syntax", |projects, _| syntax::check(projects)),
     ("scenes", |projects, _| scenes::check(projects)),
     ("moves", |projects, _| moves::check(projects)),
     ("games", |projects, _| games::check(projects)),

@@ -106,7 +106,11 @@ proptest! {
         source in r#"(res://|uid://|a\.gd|\ncode = |\nscript/source = |load\(|map_a |%d|[é"'\\\n;*:)r/, {}]){0,16}"#
     ) {
         for extension in ["gd", "tscn", "gdshader", "json", "csv", "txt", "gltf", "mtl"] {
-            let own = |mention: &Mention| mention.escape.is_none().then(|| source[mention.span.clone()].to_owned());
+            let own = |mention: &Mention| {
+                let written = &source[mention.span.clone()];
+                let is_escaped = written.contains('\'') || written.contains("\\/");
+                (!is_escaped).then(|| written.to_owned())
+            };
             prop_assert_eq!(rewritten(syntax(extension), &source, own), Some(source.clone()));
             for template in mentions(syntax(extension), &source).iter().filter_map(Mention::template) {
                 template.matches(&source);
