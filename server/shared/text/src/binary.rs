@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::mentions::Syntax;
 
 pub const MAGIC: &[u8] = b"RSRC";
-/// A compressed file has this in front, and what it holds starts without [`MAGIC`].
+/// A compressed file starts with this, and its decompressed content lacks [`MAGIC`].
 pub const COMPRESSED_MAGIC: &[u8] = b"RSCC";
 
 const NEWEST_FORMAT: usize = 6;
@@ -14,29 +14,29 @@ const HAS_UIDS: usize = 2;
 const HAS_DOUBLES: usize = 4;
 const HAS_SCRIPT_CLASS: usize = 8;
 const RESERVED_BYTES: usize = 44;
-/// On the number of a name, it says that the name itself follows, and the rest of the number is its length.
+/// When a name's index has this bit, the name itself follows, and the other bits are its length.
 const INLINE_NAME: usize = 1 << 31;
 const DEEPEST: u32 = 256;
 
 pub struct BinaryResource<'a> {
     bytes: &'a [u8],
-    /// In the order of the file.
+    /// The strings, in the order of the file.
     pub strings: Vec<BinaryString<'a>>,
-    /// The uids of its dependencies.
+    /// The uids of the file's dependencies.
     pub uids: Vec<i64>,
-    /// Where the file notes the offset of a resource, and that offset.
+    /// For each resource, the position at which the file stores its offset, and that offset.
     offsets: Vec<(usize, usize)>,
 }
 
 pub struct BinaryString<'a> {
     pub text: &'a str,
     pub syntax: Syntax,
-    /// With the length before it and the NUL after it.
+    /// The string's bytes, including the length before it and the NUL after it.
     span: Range<usize>,
 }
 
 impl<'a> BinaryResource<'a> {
-    /// `None` for a file that is damaged, big-endian or of a later format.
+    /// Returns `None` for a file that is damaged, big-endian or of a later format.
     pub fn parse(bytes: &'a [u8]) -> Option<Self> {
         let file = Self { bytes, strings: Vec::new(), uids: Vec::new(), offsets: Vec::new() };
         let at = if bytes.starts_with(MAGIC) { MAGIC.len() } else { 0 };
@@ -72,7 +72,7 @@ impl<'a> BinaryResource<'a> {
 struct Reader<'a> {
     file: BinaryResource<'a>,
     at: usize,
-    /// The size of one part of a vector.
+    /// The size in bytes of one component of a vector.
     real: usize,
     names: Vec<&'a str>,
 }
@@ -113,10 +113,10 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The header, the names of properties, the dependencies and the list of resources.
+    /// Reads the header, the names of properties, the dependencies and the list of resources.
     fn tables(&mut self) -> Option<()> {
         let is_big_endian = self.number()? != 0;
-        // Whether reals are wide, and the engine's version.
+        // These fields say whether reals have 64 bits, and give the engine's version.
         self.take(12)?;
         if is_big_endian || self.number()? > NEWEST_FORMAT {
             return None;

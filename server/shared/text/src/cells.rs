@@ -10,10 +10,10 @@ pub type Cell = [i32; 3];
 
 const TILES: &str = "tile_map_data = PackedByteArray(";
 const GRID: &str = "\"cells\": PackedInt32Array(";
-/// Of each sign, in a diff.
+/// A diff shows at most this many added boxes, and as many removed ones.
 const MOST_BOXES: usize = 24;
 
-/// Neighbours with the same content as boxes, each with its start and its size.
+/// Merges neighbouring cells with the same content into boxes, each with its start and its size.
 pub fn joined<T: Copy + PartialEq>(cells: impl IntoIterator<Item = (Cell, T)>) -> Vec<(Cell, Cell, T)> {
     let mut boxes: Vec<_> = cells.into_iter().map(|(start, content)| (start, [1; 3], content)).collect();
     for axis in 0..3 {
@@ -81,7 +81,7 @@ fn tile_cells(line: &str) -> Option<BTreeMap<Cell, String>> {
     Some(bytes.get(2..).unwrap_or_default().chunks_exact(12).map(cell).collect())
 }
 
-/// Each cell is three 32-bit numbers: x and y, z, and the item below its orientation.
+/// Each cell is three 32-bit numbers. They hold x and y, then z, then the item with its orientation in the higher bits.
 fn grid_cells(line: &str) -> Option<BTreeMap<Cell, String>> {
     let words: Vec<i32> = numbers(line.strip_prefix(GRID)?.split(')').next()?)?;
     let cell = |words: &[i32]| {

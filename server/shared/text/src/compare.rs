@@ -1,4 +1,4 @@
-//! What a save by the engine says, apart from the ids that differ from one save to the next.
+//! The content of a file that the engine saved, without the ids that differ from one save to the next.
 
 use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -15,7 +15,7 @@ pub struct Content(HashMap<Place, String>);
 
 impl Content {
     pub fn of(save: &Document) -> Self {
-        // A reference stands for the path of a file, or for a digest of a sub-resource.
+        // Each reference is replaced by the path of its file, or by a digest of its sub-resource.
         let mut meanings = HashMap::new();
         let mut places = HashMap::new();
         let mut previous_node = String::new();
@@ -59,7 +59,7 @@ impl Content {
     }
 }
 
-/// Godot 4.6 draws these at random for a node from an older file.
+/// Godot 4.6 gives a node from an older file random values for these keys.
 fn is_id(key: &str) -> bool {
     matches!(key, "unique_id" | "parent_id_path" | "owner_uid_path" | "from_uid_path" | "to_uid_path")
 }

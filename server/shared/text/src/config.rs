@@ -3,21 +3,21 @@
 use crate::document::{Document, Field, ParseError, Section, Strays};
 use crate::scan::{string_end, unquote};
 
-/// Changing one setting leaves every other byte alone.
+/// A settings file. Changing one setting leaves every other byte alone.
 #[derive(Clone, Debug, Default)]
 pub struct Config(Document);
 
 #[derive(Debug, PartialEq)]
 pub struct Setting<'a> {
-    /// With its section, as in `application/config/name`.
+    /// The key with its section, as in `application/config/name`.
     pub key: String,
-    /// As it is written.
+    /// The value as it is written.
     pub value: &'a str,
     pub line: usize,
 }
 
 impl Setting<'_> {
-    /// Without its quotes, if it is a string.
+    /// The value, without its quotes if it is a string.
     pub fn text(&self) -> String {
         unquote(self.value)
     }
@@ -34,7 +34,7 @@ impl Setting<'_> {
 }
 
 impl Config {
-    /// Godot opens a project with a line that is no setting, so that is no error here.
+    /// Godot opens a project that has a line which is not a setting, so such a line is not an error here.
     pub fn parse(text: &str) -> Result<Self, ParseError> {
         Document::read(text, Strays::Kept).map(Self)
     }
@@ -43,7 +43,7 @@ impl Config {
         self.0.text()
     }
 
-    /// In the order of the file. Lines are as they were when it was parsed.
+    /// The settings, in the order of the file. Their line numbers do not reflect changes made since parsing.
     pub fn settings(&self) -> impl Iterator<Item = Setting<'_>> {
         self.0.sections.iter().flat_map(|section| {
             let setting = |entry| Setting { key: full_key(section, entry), value: &entry.value, line: entry.line };
@@ -51,12 +51,12 @@ impl Config {
         })
     }
 
-    /// Of two with one key, Godot takes the last.
+    /// If a key appears twice, this returns the last, as Godot does.
     pub fn get(&self, key: &str) -> Option<Setting<'_>> {
         self.settings().filter(|setting| setting.key == key).last()
     }
 
-    /// A new key comes first in its section, and a new section in alphabetical order.
+    /// A new key is put first in its section, and a new section is put in alphabetical order.
     pub fn set(&mut self, key: &str, value: &str) {
         if let Some((section, entry)) = self.places(key).pop() {
             self.0.sections[section].entries[entry].value = value.into();
@@ -72,7 +72,7 @@ impl Config {
         entries.insert(0, Field { lead, key, equals, value, end, line: 0 });
     }
 
-    /// A section goes with its last key, unless it has a comment.
+    /// Removing a section's last key also removes the section, unless it has a comment.
     pub fn remove(&mut self, key: &str) {
         for (index, entry) in self.places(key).into_iter().rev() {
             let Document { sections, tail, .. } = &mut self.0;

@@ -5,7 +5,7 @@ use crate::scan::{line_end, string_end};
 const OPENING: &str = "<<<<<<<";
 const MARKS: [&str; 4] = [OPENING, "|||||||", "=======", ">>>>>>>"];
 
-/// The line at which the first conflict begins. What lies wholly inside a string is that string's text.
+/// The line at which the first conflict begins. Conflict marks that lie wholly inside a string are ignored.
 pub(crate) fn conflict_line(text: &str) -> Option<usize> {
     if !MARKS.iter().any(|mark| text.contains(mark)) {
         return None;

@@ -1,4 +1,4 @@
-//! A change to a file, as short as it can be told.
+//! A short diff of a change to a file.
 
 use std::fmt::Write;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use similar::{DiffTag, TextDiff};
 
 use crate::cells;
 
-/// Packed arrays put a whole tile map or mesh on one line.
+/// Longer lines are cut, because a packed array puts a whole tile map or mesh on one line.
 const LONGEST_LINE: usize = 240;
 
 /// The lines removed and added. In place of context, each hunk names its line and its section.
@@ -44,7 +44,7 @@ pub fn unified_diff(before: &str, after: &str) -> String {
     text
 }
 
-/// A section's header, up to the attributes that say nothing about which one it is.
+/// A section's header, cut before the attributes that do not help to identify the section.
 fn name_of(header: &str) -> &str {
     let header = header.trim().trim_start_matches('[').trim_end_matches(']');
     let noise = [" unique_id=", " parent_id_path=", " instance=", " groups="];

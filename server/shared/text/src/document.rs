@@ -11,7 +11,7 @@ const BOM: char = '\u{feff}';
 pub struct Document {
     bom: bool,
     pub(crate) crlf: bool,
-    /// The first has no header, and holds the keys that `project.godot` has before any section.
+    /// The first section has no header, and holds the keys that `project.godot` has before any section.
     pub(crate) sections: Vec<Section>,
     /// Comments and blank lines after the last entry.
     pub(crate) tail: String,
@@ -37,15 +37,15 @@ pub(crate) struct Field {
     pub equals: String,
     pub value: String,
     pub end: String,
-    /// Of an entry that was parsed.
+    /// The line of an entry that was parsed from the file.
     pub line: usize,
 }
 
-/// What becomes of a line that is neither a header nor an entry.
+/// How the parser treats a line that is neither a header nor an entry.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Strays {
     Refused,
-    /// As a comment is.
+    /// The line is kept, as a comment is.
     Kept,
 }
 
@@ -112,7 +112,7 @@ impl Document {
         Self::read(text, Strays::Refused)
     }
 
-    /// Only as far as its `[ext_resource]` lines go, which is quick for a file of any size.
+    /// Parses only as far as the last `[ext_resource]`, which is quick for a file of any size.
     pub fn parse_head(text: &str) -> Result<Self, ParseError> {
         let is_body = |line: &str| ["[sub_resource", "[node", "[resource"].iter().any(|tag| line.starts_with(tag));
         let length = text.split_inclusive('\n').take_while(|line| !is_body(line)).map(str::len).sum();

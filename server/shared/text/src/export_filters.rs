@@ -16,10 +16,10 @@ pub struct FilterList<'a> {
     span: Range<usize>,
 }
 
-/// Each is from where and to where, with `res://`.
+/// Files and folders that have moved, as pairs of the old and the new `res://` path.
 pub struct Moved<'a> {
     pub files: &'a [(String, String)],
-    /// In the order that they moved in.
+    /// The folders, in the order in which they moved.
     pub folders: &'a [(String, String)],
 }
 
@@ -53,7 +53,7 @@ fn matcher(list: &str) -> impl Fn(&str) -> bool + use<> {
     move |path| templates.iter().any(|template| template.matches(path))
 }
 
-/// A comma would end the filter.
+/// A comma would end the filter, so it becomes a wildcard.
 fn as_filter(path: &str) -> String {
     path.trim_start_matches("res://").replace(',', "?")
 }
@@ -70,7 +70,7 @@ impl FilterList<'_> {
         filters_in(self.text)
     }
 
-    /// Whether it adds files to an export, which says that the game needs them.
+    /// Whether the list adds files to an export, which shows that the game needs them.
     pub fn is_inclusion(&self) -> bool {
         self.key == INCLUDE
     }
@@ -118,7 +118,7 @@ impl FilterList<'_> {
 mod tests {
     use super::*;
 
-    /// The list afterwards, and its filters that have begun to match.
+    /// Returns the list after the move, and the filters that match a file only since the move.
     fn check(list: &str, files: &[(&str, &str)], folders: &[(&str, &str)]) -> (String, Vec<String>) {
         let [files, folders] = [files, folders].map(|moves| {
             Vec::from_iter(moves.iter().map(|(from, to)| (format!("res://{from}"), format!("res://{to}"))))

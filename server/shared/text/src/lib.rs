@@ -1,4 +1,4 @@
-//! Godot's text formats (`.tscn`, `.tres`, `project.godot`) as sections and keys, and its scripts as tokens.
+//! Godot's text formats (`.tscn`, `.tres`, `project.godot`) as sections and keys.
 //!
 //! Saving a file again changes lines that nobody edited. So the engine saves it twice, before and
 //! after an edit, and [`merge`] carries only that difference over to the text on disk. Values stay

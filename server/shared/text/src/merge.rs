@@ -7,16 +7,16 @@ use crate::moves::{Moves, identity};
 use crate::resources::{is_resource, used_by};
 use crate::scan::{quote, unquote, with_crlf};
 
-/// How much of the original gives way to the engine's text.
+/// How much of the original is replaced by the engine's text.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Grain {
     /// Only the keys that changed.
     Keys,
-    /// The sections that changed, for one that spells a property as an older Godot did.
+    /// The whole of each section that changed. This is needed where a section spells a property as an older Godot did.
     Sections,
 }
 
-/// `original`, which lives at `own_path`, with the changes that lead from `base` to `edited`.
+/// Returns `original`, the file at `own_path`, with the changes that lead from `base` to `edited`.
 pub fn merge(
     original: &Document,
     base: &Document,
@@ -57,7 +57,7 @@ pub fn merge(
 
 struct Slot {
     identity: String,
-    /// Its index in the original.
+    /// The section's index in the original.
     origin: Option<usize>,
     section: Section,
 }
@@ -78,7 +78,7 @@ impl Merger<'_> {
         self.slots.iter().position(|slot| slot.identity == identity)
     }
 
-    /// Covers the sections that the engine would not write, and so are in neither save.
+    /// Follows the moves in the sections that the engine would not write, which are therefore in neither save.
     fn follow_moves(&mut self, moves: &Moves) {
         if moves.0.is_empty() {
             return;
@@ -166,7 +166,7 @@ impl Merger<'_> {
     fn settle_resources(&mut self, original: &Document) {
         let edited = by_identity(&self.edited);
         let mut released: HashSet<_> = by_identity(&self.base).into_keys().collect();
-        // One whose file is gone is in neither save.
+        // A resource whose file is missing is in neither save.
         released.extend(original.sections.iter().flat_map(Section::fields).flat_map(used_by));
         released.retain(|identity| !edited.contains_key(identity));
         loop {
@@ -205,7 +205,7 @@ impl Merger<'_> {
         self.reorder("node", place);
     }
 
-    /// A sub-resource has to come before the first that uses it.
+    /// A sub-resource has to come before the first section that uses it.
     fn order_sub_resources(&mut self) {
         fn visit(id: &str, unseen: &mut HashMap<&str, &Section>, order: &mut Vec<String>) {
             if let Some(section) = unseen.remove(id) {
@@ -241,7 +241,7 @@ impl Merger<'_> {
         self.slots.splice(first..first, sorted);
     }
 
-    /// Spaces as the engine does wherever two sections have newly become neighbours.
+    /// Puts blank lines as the engine does between any two sections that have become neighbours.
     fn finish(mut self, newline: &str) -> Vec<Section> {
         for index in 2..self.slots.len() {
             let (before, after) = self.slots.split_at_mut(index);

@@ -9,7 +9,7 @@ use crate::document::Section;
 pub struct Moves(pub HashMap<String, Option<String>>);
 
 impl Moves {
-    /// `None` for a node that was removed.
+    /// The node's path after the edit, or `None` if the node was removed.
     pub fn follow(&self, path: &str) -> Option<String> {
         let mut ancestor = path;
         loop {
@@ -23,7 +23,7 @@ impl Moves {
         }
     }
 
-    /// What names `section` in the edited file. `None` if it went with a removed node.
+    /// The identity of `section` in the edited file, or `None` if it was removed with its node.
     pub(crate) fn identity(&self, section: &Section) -> Option<String> {
         let text = |key| section.attribute(key).unwrap_or_default();
         let path = |key| self.follow(&text(key));

@@ -5,9 +5,9 @@ use crate::scan::{quote, references};
 
 /// A `[node]`.
 pub struct NodeSection {
-    /// From the root, which is `.`.
+    /// The path from the root, which is `.`.
     pub path: String,
-    /// It states its class, so the node is made here and not in a scene that this one builds on.
+    /// The section states a class, so the node is created here and not in an inherited or instanced scene.
     pub has_type: bool,
     /// The scene that it instances or, for a root, inherits.
     pub instance: Option<String>,
@@ -53,7 +53,7 @@ impl Document {
         }
     }
 
-    /// Those of this scene, at `own_path`.
+    /// The nodes of this scene, whose own path is `own_path`.
     pub fn node_sections(&self, own_path: &str) -> Vec<NodeSection> {
         let files: Vec<_> = self.externals().zip(self.dependencies(own_path)).collect();
         let instance = |node: &Section| {

@@ -40,7 +40,7 @@ impl Document {
         self.nodes().count()
     }
 
-    /// An inherited scene states none.
+    /// The class of the root node. An inherited scene does not state one.
     pub fn root_type(&self) -> Option<String> {
         self.nodes().next()?.attribute("type")
     }
@@ -102,7 +102,7 @@ impl Document {
         }
     }
 
-    /// Leaves these dependencies to be found by their paths.
+    /// Removes the uids of these dependencies, so that the engine finds them by their paths.
     pub fn drop_uids(&mut self, of: impl Fn(&str) -> bool) {
         for section in self.externals_mut().filter(|section| section.attribute("path").is_some_and(|path| of(&path))) {
             section.attributes.retain(|attribute| attribute.key != "uid");
@@ -110,7 +110,7 @@ impl Document {
     }
 
     /// The engine numbers dependencies afresh in each save. This gives them the ids that they have
-    /// in `original`, and the others ids that are free there and kept in `assigned` by path.
+    /// in `original`. A new dependency gets an id that is free there, which `assigned` remembers by path.
     pub(crate) fn adopt_ids(&mut self, original: &Self, own_path: &str, assigned: &mut HashMap<String, String>) {
         let mut known = HashMap::new();
         let mut taken: HashSet<String> = assigned.values().cloned().collect();

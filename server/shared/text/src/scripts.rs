@@ -8,10 +8,10 @@ const SOURCE: &str = "script/source";
 pub const BUILT_IN_SCRIPT_MARK: &str = "\nscript/source = \"";
 
 pub struct BuiltInScript {
-    /// What follows `::` in its path.
+    /// What follows `::` in the script's path.
     pub id: String,
     pub source: String,
-    /// For each of its lines, the line of the file on which it stands. Those that `\n` separates share one.
+    /// For each line of the script, the line of the file that holds it. Lines that an escaped `\n` separates share one.
     pub lines: Vec<usize>,
 }
 

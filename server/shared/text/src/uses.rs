@@ -1,18 +1,18 @@
-//! Which values of a file refer to which other files. The engine's save leaves out those that it could not load.
+//! Which values of a file refer to which other files. When the engine saves, it drops references that it could not load.
 
 use std::collections::HashMap;
 
 use crate::document::{Document, Section};
 use crate::scan::{references, unquote};
 
-/// What has a value.
+/// The node or resource that holds a value.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Holder {
-    /// By its path.
+    /// A node, by its path.
     Node(String),
-    /// By its id.
+    /// A built-in resource, by its id.
     SubResource(String),
-    /// The resource that the file itself is.
+    /// The file's main resource.
     Main,
 }
 
@@ -38,9 +38,9 @@ impl Holder {
 }
 
 impl Document {
-    /// Each use, however indirect, of the `wanted` among the files that this one, at `own_path`, refers to.
+    /// Every direct or indirect use of the `wanted` files in this file, whose own path is `own_path`.
     pub fn uses(&self, own_path: &str, wanted: impl Fn(&str) -> bool) -> Vec<Use> {
-        // By whether it is external and by its id, the files that a resource leads to.
+        // The files that each resource leads to. The key is whether the resource is external, and its id.
         let mut files: HashMap<(bool, String), Vec<String>> = HashMap::new();
         for (section, dependency) in self.externals().zip(self.dependencies(own_path)) {
             if wanted(dependency.uid.as_deref().unwrap_or(&dependency.path)) && wanted(&dependency.path) {
@@ -74,7 +74,7 @@ impl Document {
         uses
     }
 
-    /// Gives this save the value that `original` has and the engine left out, so that an edit is seen to change it.
+    /// Restores a value of `original` that the engine dropped from this save, so that an edit of it shows as a change.
     pub fn restore_value(&mut self, original: &Self, holder: &Holder, key: &str) {
         let is_it = |section: &Section| Holder::of(section).as_ref() == Some(holder);
         let Some(source) = original.sections.iter().find(|section| is_it(section)) else { return };

@@ -13,15 +13,15 @@ use crate::resources::absolute_path;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
-    /// The engine takes it for a path, which starts at the project's folder if it is relative.
+    /// The engine uses the string as a path. A relative one starts at the project's folder.
     Path,
-    /// The same, but at the folder of its own file.
+    /// The engine uses the string as a path. A relative one starts at the folder of the file that holds it.
     NearbyPath,
-    /// Only the game knows what it means.
+    /// Only the game knows what the string means.
     Text,
-    /// The script puts something in front of it, so it is the end of a path at most.
+    /// The script appends the string to something, so it is at most the end of a path.
     Suffix,
-    /// A setting of the editor, such as a folder's colour, which does not use what it names.
+    /// The string is in an editor setting, such as a folder's colour, which does not need what it names.
     Annotation,
 }
 
@@ -41,7 +41,7 @@ impl Escape {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mention {
-    /// Without quotes and escapes.
+    /// The string without its quotes and escapes.
     pub text: String,
     pub role: Role,
     pub line: usize,
@@ -50,8 +50,8 @@ pub struct Mention {
     escape: Option<Escape>,
 }
 
-/// `source` with each mention replaced by what `replace` gives for it. `None` if a new path would not be read back
-/// whole, as one with a comma would not in a table's cell.
+/// Returns `source` with each mention replaced by what `replace` gives for it. Returns `None` if a new path would not
+/// be read back whole, such as a path with a comma in a table's cell.
 pub fn rewritten(
     syntax: Syntax,
     source: &str,
@@ -87,7 +87,7 @@ impl Mention {
         !self.text.contains("://")
     }
 
-    /// Whether the game alone decides which folder it starts at.
+    /// Whether the path is relative to a folder that only the game knows.
     pub fn is_ambiguous(&self) -> bool {
         self.is_relative() && matches!(self.role, Role::Text | Role::Suffix)
     }
@@ -108,7 +108,7 @@ impl Mention {
         path.strip_suffix('/').filter(|folder| !folder.ends_with('/')).unwrap_or(&path).to_owned()
     }
 
-    /// In its own form, the path of `target` from the file at `own_path`.
+    /// The path of `target`, written as this mention is written in the file at `own_path`: absolute or relative.
     pub fn respelt(&self, own_path: &str, target: &str) -> String {
         let parts = |path: &'_ str| path.trim_start_matches("res://").split('/').map(String::from).collect::<Vec<_>>();
         if !self.is_relative() {
@@ -130,7 +130,7 @@ fn unescaped(written: &str) -> String {
     [Escape::QUOTE, Escape::SLASH].iter().fold(written.into(), |text, it| text.replace(it.written, it.plain))
 }
 
-/// Whether `text` ends as a file's name does, in either letter case.
+/// Whether `text` ends in a file extension, in either letter case.
 fn has_ending(text: &str) -> bool {
     text.rsplit_once('.').is_some_and(|(_, ending)| {
         (2..=11).contains(&ending.len())

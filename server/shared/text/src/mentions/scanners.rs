@@ -38,14 +38,14 @@ pub fn mentions(syntax: Syntax, source: &str, in_script: ScriptScanner) -> Vec<M
     found
 }
 
-/// A name with an ending counts, and so does what can be the start of a path, such as `levels/` or `levels/%s`.
+/// A name with a file extension counts, and so does a possible start of a path, such as `levels/` or `levels/%s`.
 fn is_relative_path(text: &str) -> bool {
     let is_start = text.split_once('/').is_some_and(|(folder, _)| !folder.is_empty() && !folder.contains(['%', '{']))
         && (text.ends_with(['/', '_']) || text.contains(['%', '{']));
     text.len() <= LONGEST_PATH && (has_ending(text) || is_start) && !text.contains(['\n', ':', '\\'])
 }
 
-/// The string at `span` is a path, or has paths inside.
+/// The mentions in the string at `span`, which may be a path or have paths inside it.
 fn in_string(source: &str, mut span: Range<usize>) -> Vec<Mention> {
     // An autoload starts with a star.
     span.start += usize::from(source[span.clone()].starts_with('*'));
@@ -55,7 +55,7 @@ fn in_string(source: &str, mut span: Range<usize>) -> Vec<Mention> {
     }
     let text = unescaped(written);
     match SCHEMES.iter().find_map(|scheme| text.strip_prefix(scheme)) {
-        // A sentence that starts with a path has a space after the path's ending, and has no ending of its own.
+        // A sentence that starts with a path has a space after the path's extension, and does not end in an extension.
         Some(rest) if !rest.contains("://") && !rest.contains(['\n', '\\']) && !is_sentence(rest) => {
             // A translated file ends with its locale, and a built-in resource with its id.
             span.end = written.match_indices(':').nth(1).map_or(span.end, |(colon, _)| span.start + colon);
@@ -127,7 +127,7 @@ fn in_linking(source: &str, keys: &[&str]) -> Vec<Mention> {
     found
 }
 
-/// A material's file or a texture is the rest of its line, after any options.
+/// The name of a material's file or of a texture is the rest of its line, after any options.
 fn in_wavefront(source: &str) -> Vec<Mention> {
     let named = |line: Range<usize>| {
         let (keyword, rest) = source[line.clone()].split_once(' ')?;
@@ -187,7 +187,7 @@ fn in_stored(source: &str, in_script: ScriptScanner) -> Vec<Mention> {
         } else if before.ends_with("\ncode = ") {
             found.extend(in_built_in(source, span, in_shader));
         } else if before.ends_with(" path=") || before.ends_with("\nscript=") {
-            // A scene's dependency, or the script of a plugin.
+            // The string names a scene's dependency, or the script of a plugin.
             found.extend(in_string(source, span).iter().map(|it| it.with_role(Role::NearbyPath)));
         } else if !before.ends_with("_filter=") && !before.ends_with("_filters=") {
             found.extend(in_string(source, span));
@@ -201,7 +201,7 @@ fn in_stored(source: &str, in_script: ScriptScanner) -> Vec<Mention> {
     found
 }
 
-/// In the code that is the string at `span`.
+/// The mentions in a built-in script or shader, whose code is the string at `span`.
 fn in_built_in(source: &str, span: Range<usize>, read: fn(&str) -> Vec<Mention>) -> Vec<Mention> {
     let code = unquote(&source[span.start - 1..span.end + 1]);
     let (mut places, mut at) = (Vec::with_capacity(code.len() + 1), span.start);

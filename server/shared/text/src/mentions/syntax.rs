@@ -13,9 +13,9 @@ pub enum Syntax {
     Linking(&'static [&'static str]),
     /// An `.obj` or its `.mtl`.
     Wavefront,
-    /// Cells that need no quotes.
+    /// A table whose cells need no quotes.
     Table,
-    /// Words that need no quotes.
+    /// Text in which a path needs no quotes.
     Words,
     /// Any other text, in which a relative path has quotes.
     Quoted,
@@ -26,7 +26,7 @@ pub enum Syntax {
 }
 
 impl Syntax {
-    /// For the files that are known to be text, by an ending in lower case.
+    /// The syntax of a known kind of text file, by its extension in lower case.
     pub fn of(extension: &str) -> Option<Self> {
         Some(match extension {
             "gd" => Self::GdScript,

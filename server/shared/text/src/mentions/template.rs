@@ -5,13 +5,13 @@ use super::has_ending;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Part {
     Literal(String),
-    /// Any text, also none.
+    /// Any text, which may be empty.
     Any,
     Number,
     OneCharacter,
 }
 
-/// It is matched against a path with `res://`.
+/// A pattern that is matched against a whole `res://` path.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Template {
     parts: Vec<Part>,
@@ -19,7 +19,7 @@ pub struct Template {
 }
 
 impl Template {
-    /// `None` for a string such as `res://%s`, which says nothing of a file's name.
+    /// Returns `None` for a string such as `res://%s`, which says nothing about a file's name.
     pub(super) fn of_string(text: &str) -> Option<Self> {
         let relative = text.strip_prefix("res://");
         let own = relative.unwrap_or(text).trim_start_matches(['.', '/']);
@@ -38,7 +38,7 @@ impl Template {
         Some(Self { parts, is_wildcard: false })
     }
 
-    /// As an export preset reads it: with `*` and `?`, in any letter case, and with or without `res://`.
+    /// Reads a filter as an export preset does: with `*` and `?`, in any letter case, and with or without `res://`.
     pub fn of_wildcard(filter: &str) -> Self {
         let mut parts = Vec::new();
         for character in filter.to_lowercase().chars() {
@@ -113,7 +113,7 @@ fn with_placeholders(mut text: &str) -> Vec<Part> {
     parts
 }
 
-/// One such as `%02d` or `{name}` that begins with `first`, and the text after it.
+/// Reads a placeholder such as `%02d` or `{name}` that begins with `first`, and also returns the text after it.
 fn placeholder(first: char, rest: &str) -> Option<(Part, &str)> {
     match first {
         '{' => Some((Part::Any, rest.split_once('}')?.1)),
