@@ -43,11 +43,6 @@ pub(crate) fn variables(script: &mut Gd<Script>, owner: &Object) -> Vec<ScriptVa
     variables.collect()
 }
 
-/// With that of the scripts that it extends.
-pub(crate) fn whole_source(script: &Gd<Script>) -> String {
-    chain(Some(script.clone())).map(|script| script.get_source_code().to_string() + "\n").collect()
-}
-
 /// The source of the script, and of each script that it extends.
 pub(super) fn sources(script: &Gd<Script>) -> impl Iterator<Item = theatre_gdscript::Script> + use<> {
     chain(Some(script.clone())).map(|script| theatre_gdscript::Script::new("", script.get_source_code()))

@@ -303,14 +303,9 @@ impl<'a> Resolver<'a> {
                 self.script_at(call.node, &call.arguments.first()?.as_string()?)
             }
             (None, name) if VARIANT_TYPES.contains(&name) => Some(Type::Engine(name)),
-            (Some(class), "new") => match class.syntax() {
-                Syntax::Name(name) => {
-                    let definition = self.lookup(class, name);
-                    self.named_type(definition, name)
-                }
-                _ => self.type_of(class),
-            }
-            .filter(|made| !matches!(made, Type::Engine("Script" | "GDScript")) || class.text() == "GDScript"),
+            (Some(class), "new") if self.is_engine_global(class) => Some(Type::Engine(class.text())),
+            // A variable of the type `Script` may hold any class.
+            (Some(class), "new") => self.type_of(class).filter(|made| matches!(made, Type::Class(_))),
             _ => {
                 let function = self.definition(call.node).declaration()?.as_function()?;
                 self.type_of(function.return_type?)
