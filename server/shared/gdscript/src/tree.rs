@@ -39,7 +39,10 @@ impl Tree {
         match std::panic::catch_unwind(|| gdscript_syntax::parse(&input.text)) {
             Ok(parsed) => {
                 for error in parsed.errors() {
-                    let token = builder.token_at(error.range.start().into());
+                    // What is missing at the end of a line is an error of that line.
+                    let offset = usize::from(error.range.start());
+                    let is_at_line_end = input.text[offset..].starts_with('\n');
+                    let token = builder.token_at(offset).saturating_sub(is_at_line_end.into());
                     builder.errors.push((token, error.message.clone()));
                 }
                 builder.add_root(&parsed.syntax_node(), as_statements);
