@@ -108,6 +108,8 @@ pub(crate) enum Local {
     IsEvaluating,
     /// `isolation`: the paths that this thread is about to open, until the guard of each call's mode takes them.
     PathsToOpen,
+    /// `replay`: whether the member that a script is about to read on this thread goes on the tape.
+    IsReceiverTaped,
     /// `replay`: the empty resources that this thread's loads give, while it checks whether a script compiles.
     Placeholders,
 }

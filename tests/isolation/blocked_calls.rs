@@ -70,6 +70,34 @@ func fetch():
 }
 
 #[test]
+fn a_name_or_a_comment_does_not_put_an_error_down_to_a_blocked_request() {
+    let project = Project::scripted(
+        "extends Node
+var http = HTTPRequest.new()
+var settings = {}
+func _ready():
+    add_child(http)
+func _physics_process(_delta):
+    if Engine.get_physics_frames() == 10:
+        http.request(OS.get_environment('SCORES'))
+        # We do not await the reply.
+        print(settings.nullable)
+func _process(_delta):
+    if Engine.get_process_frames() == 30:
+        var outcome = http.request(OS.get_environment('SCORES'))
+        var is_sent = outcome == OK
+        assert(is_sent and false)
+",
+    );
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    project.set_env("SCORES", format!("http://{}/a", server.local_addr().unwrap()));
+    project.expect_error("main.gd").expect_error(".cpp:");
+    let answer = project.agent().call("explore", json!({"action": "faults", "ticks": 300}));
+    let lines: Vec<_> = answer["findings"].as_array().unwrap().iter().map(|it| &it["line"]).collect();
+    assert_eq!(lines, [10], "{answer}");
+}
+
+#[test]
 fn a_replay_that_differs_after_a_blocked_call_names_it() {
     let project = Project::scripted("extends Node\nvar status = OS.execute(OS.get_executable_path(), ['--version'])\n");
     let agent = project.agent();

@@ -58,6 +58,60 @@ func _process(_delta):
     assert_eq!(project.read("main.gd"), script);
 }
 
+/// The sound plays only if the environment says so, and so a replay without that variable has to follow the tape.
+fn game_with_a_sound(reads: &str) -> Project {
+    let project = Project::scripted(&format!(
+        "extends Node
+var heard := []
+var player = AudioStreamPlayer.new()
+var state = {{playing = 'intro'}}
+func _ready():
+    player.name = 'Music'
+    player.stream = AudioStreamGenerator.new()
+    add_child(player)
+    if OS.get_environment('SOUND') == 'on': player.play()
+func any_player(): return player
+func _physics_process(_delta):
+{reads}"
+    ));
+    project.expect_error("ObjectDB instances leaked").set_env("SOUND", "on");
+    project
+}
+
+#[test]
+fn whether_a_sound_plays_is_on_the_tape_whatever_its_player_is_called() {
+    let project = game_with_a_sound(
+        "    var typed: AudioStreamPlayer = player
+    var inferred := typed.playing
+    heard = [inferred, player.playing, any_player().is_playing(), get_child(0).playing, state.playing, [state][0].playing]
+",
+    );
+    let agent = project.agent();
+    assert_eq!(agent.launch()["note"], json!(null));
+    agent.step(3);
+    assert_eq!(eval(&agent, "heard"), json!([true, true, true, true, "intro", "intro"]));
+    let clip_id = save(&agent);
+    assert_identical(&replay(&project.set_env("SOUND", "off").agent(), "run", json!({"clip_id": clip_id})));
+}
+
+#[test]
+fn a_tape_that_chose_its_sounds_by_name_still_replays() {
+    // An earlier release left the first read off the tape, so it must not take the reading of the second.
+    let project = game_with_a_sound(
+        "    if OS.get_environment('SOUND') == 'off' and player.playing: pass\n    if $Music.playing: heard.append(1)\n",
+    );
+    let agent = project.agent();
+    agent.launch();
+    agent.step(3);
+    assert_eq!(eval(&agent, "heard.size()"), 4);
+    let (saved, old) = (agent.call("clips", json!({"action": "save"})), project.scratch().join("old.duckdb"));
+    std::fs::copy(project.root().join(saved["path"].as_str().unwrap()), &old).unwrap();
+    // These are the ids of `playing` as varints, today and in that release.
+    let to_old_id = "UPDATE tape SET data = unhex(replace(hex(data), '94A85E', 'EBFB38'))";
+    assert!(project.program(tool("duckdb_cli")).arg(&old).arg(to_old_id).status().unwrap().success());
+    assert_identical(&replay(&project.set_env("SOUND", "off").agent(), "run", json!({"clip_id": old})));
+}
+
 #[test]
 fn a_thread_is_named_with_its_line() {
     let script = "extends Node

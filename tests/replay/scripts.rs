@@ -292,6 +292,27 @@ func write(path: String, TheatreOutside := 1):
 }
 
 #[test]
+fn a_script_that_theatre_cannot_parse_runs_and_is_named_as_unguarded() {
+    // Godot accepts an expression that is longer than Theatre's parser allows.
+    let project = Project::scripted(&format!(
+        "extends Node
+var began := Time.get_ticks_msec() * 0
+func _ready():
+    FileAccess.open(OS.get_environment('BESIDE'), FileAccess.WRITE)
+var total = {}
+",
+        ["1"; 450].join(" + ")
+    ));
+    let beside = project.scratch().join("beside.txt");
+    let agent = project.set_env("THEATRE_NO_SANDBOX", "1").set_env("BESIDE", &beside).agent();
+    assert!(agent.launch()["note"].as_str().unwrap().contains("res://main.gd runs as it was written"));
+    assert_eq!(eval(&agent, "total"), 450);
+    let replayed = replay(&agent, "run", json!({"clip_id": save(&agent)}));
+    let unguarded = replayed["outside"].as_array().unwrap().iter().find(|it| it["action"] == "unguarded");
+    assert_eq!(unguarded.map(|it| &it["target"]), Some(&json!("res://main.gd")), "{replayed}");
+}
+
+#[test]
 fn a_traced_game_has_its_own_files_and_probes_in_its_built_in_scripts() {
     let project = with_room(
         "extends Node2D

@@ -29,7 +29,7 @@ fn each_crate_knows_nothing_of_the_others_libraries() {
         ("theatre-schema", "prost", &["godot", "duckdb", "rmcp"]),
         ("theatre-state", "glam", &["godot", "duckdb", "rmcp", "tokio"]),
         ("theatre-storage", "sha2", &["godot", "duckdb", "rmcp", "tokio"]),
-        ("theatre-instrument", "theatre-text", &["godot", "duckdb", "rmcp", "tokio"]),
+        ("theatre-instrument", "theatre-gdscript", &["godot", "duckdb", "rmcp", "tokio"]),
         ("theatre-core", "prost", &["godot", "duckdb", "rmcp", "tokio"]),
         ("theatre-explore", "glam", &["godot", "duckdb", "rmcp", "tokio"]),
         ("theatre-clips", "duckdb", &["godot", "rmcp", "tokio"]),

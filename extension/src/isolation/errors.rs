@@ -1,7 +1,7 @@
 //! Logs an error that a blocked call caused as a warning, in the games that are judged by their errors.
 //!
-//! A scenario passes over only what the engine itself says of the failed call, so that no test passes wrongly.
-//! `explore` also passes over the errors of scripts that could not cope with the failure, and lists them.
+//! A scenario ignores only the engine's own error about the failed call, so that no test passes wrongly.
+//! `explore` also ignores the errors of scripts that could not cope with the failure, and lists them.
 
 use std::collections::HashMap;
 use std::fs;
@@ -11,6 +11,7 @@ use godot::classes::Engine;
 use godot::prelude::*;
 use theatre_background::{ErrorSource, LogLine};
 use theatre_engine::logger::stack_of;
+use theatre_gdscript::{Node, Script, Syntax};
 use theatre_schema::LogLevel;
 use theatre_storage::attempts::{Action, Attempt, AttemptLog, Kind};
 
@@ -19,20 +20,20 @@ use crate::globals::SHARED;
 
 /// A connection's failure reaches a script this many frames later at most.
 const NETWORK_DELAY: i32 = 2;
-/// A game that has got over this many failures of a call copes with them. Without this limit, a game that sends a
+/// A game that has survived this many failures of a call is taken to cope with them. Without this limit, a game that sends a
 /// packet in each frame could have no error of its own.
-const MOST_EXCUSING: u32 = 8;
-const MOST_CALLS: usize = 256;
+const MAX_FAILURES_BLAMED: u32 = 8;
+const MAX_CALLS: usize = 256;
 
 #[derive(Default)]
 pub(super) struct BlockedCalls {
-    excuses_scripts: bool,
+    covers_script_errors: bool,
     /// How much of the log has been read.
     offset: u64,
     /// The latest attempt from each place on each target, with the count of all. The newest is last.
     latest: Vec<Attempt>,
-    /// The target that each error has been put down to, by the error's place and source.
-    excused: HashMap<(Option<String>, Option<i32>, ErrorSource), String>,
+    /// The target that each error has been attributed to, by the error's place and source.
+    blamed_targets: HashMap<(Option<String>, Option<i32>, ErrorSource), String>,
 }
 
 /// An entry of a stack, which is written `file:line in function`.
@@ -47,11 +48,11 @@ pub(crate) fn excuse(error: &mut LogLine) {
     let Some(game) = isolated().filter(|_| error.level == LogLevel::Error && !error.from_parser) else { return };
     let Some(mut calls) = game.blocked_calls.as_ref().map(|calls| calls.lock()) else { return };
     let (place, mut log) = ((error.file.clone(), error.line, error.source), game.log.lock());
-    if !calls.excused.contains_key(&place) {
+    if !calls.blamed_targets.contains_key(&place) {
         calls.read(&log);
         let source_of = |file: &str| fs::read_to_string(game.copy.root.join(file.strip_prefix("res://")?)).ok();
         let is_cause = |call: &&Attempt| {
-            is_said_by_the_call(error, call) || calls.excuses_scripts && follows_from(error, call, source_of)
+            is_logged_by_the_call(error, call) || calls.covers_script_errors && follows_from(error, call, source_of)
         };
         let Some(cause) = calls.latest.iter().rfind(is_cause).cloned() else { return };
         // Any error but the engine's own on the line of the call may still be a bug, so the answer shows it.
@@ -60,15 +61,15 @@ pub(crate) fn excuse(error: &mut LogLine) {
             let origin = origin.map_or(String::new(), |(file, line)| format!("{file}:{line}: "));
             log.append(&Attempt { count: 0, errors: vec![format!("{origin}{}", error.message)], ..cause.clone() });
         }
-        calls.excused.insert(place.clone(), cause.target);
+        calls.blamed_targets.insert(place.clone(), cause.target);
     }
-    error.message = format!("{} (after Theatre blocked {})", error.message, calls.excused[&place]);
+    error.message = format!("{} (after Theatre blocked {})", error.message, calls.blamed_targets[&place]);
     (error.level, error.from_script) = (LogLevel::Warning, false);
 }
 
 impl BlockedCalls {
-    pub(super) fn new(excuses_scripts: bool) -> Self {
-        Self { excuses_scripts, ..Self::default() }
+    pub(super) fn new(covers_script_errors: bool) -> Self {
+        Self { covers_script_errors, ..Self::default() }
     }
 
     fn read(&mut self, log: &AttemptLog) {
@@ -77,18 +78,18 @@ impl BlockedCalls {
             let is_same = |it: &mut Attempt| it.target == attempt.target && it.stack == attempt.stack;
             let earlier = self.latest.extract_if(.., is_same).next().map_or(0, |it| it.count);
             self.latest.push(Attempt { count: earlier + 1, ..attempt });
-            self.latest.drain(..self.latest.len().saturating_sub(MOST_CALLS));
+            self.latest.drain(..self.latest.len().saturating_sub(MAX_CALLS));
         }
     }
 }
 
 fn is_recent(call: &Attempt) -> bool {
     let delay = if call.kind == Kind::Network { NETWORK_DELAY } else { 0 };
-    SHARED.supervised_frame.load(Relaxed) - call.frame <= delay && call.count <= MOST_EXCUSING
+    SHARED.supervised_frame.load(Relaxed) - call.frame <= delay && call.count <= MAX_FAILURES_BLAMED
 }
 
 /// Whether the engine logged the error about the call itself. The supervisor knows no call's stack.
-fn is_said_by_the_call(error: &LogLine, call: &Attempt) -> bool {
+fn is_logged_by_the_call(error: &LogLine, call: &Attempt) -> bool {
     let places = error.stack.first().zip(call.stack.first());
     error.source == ErrorSource::Engine && places.map_or(is_recent(call), |(error, call)| error == call)
 }
@@ -101,23 +102,47 @@ fn follows_from(error: &LogLine, call: &Attempt, source_of: impl Fn(&str) -> Opt
     }
     // These functions made the call, or were waiting for it, and have gone on since.
     let pairs = then.iter().flat_map(|then| now.iter().map(move |now| (then, now)));
-    let gone_on: Vec<_> = pairs
+    let continued: Vec<_> = pairs
         .filter(|(then, now)| (then.file, then.function) == (now.file, now.function) && then.line <= now.line)
         .collect();
     if call.kind != Kind::Network {
-        return is_recent(call) && !gone_on.is_empty();
+        return is_recent(call) && !continued.is_empty();
     }
     // A reply comes later, so a function that goes straight on has seen no more than the call's result.
-    let has_awaited = |(then, now): &(&StackFrame, &StackFrame)| {
-        let source = source_of(then.file).unwrap_or_default();
-        source.lines().take(now.line).skip(then.line.saturating_sub(1)).any(|line| line.contains("await "))
+    let statements_between = |test: fn(&[Node]) -> bool| {
+        continued.iter().any(|(then, now)| {
+            let script = Script::new(then.file, source_of(then.file).unwrap_or_default());
+            let is_between = |it: &Node| it.line() <= now.line && it.own_nodes().any(|own| own.line() >= then.line);
+            test(&Vec::from_iter(script.nodes().filter(|it| it.is_statement()).filter(is_between)))
+        })
     };
-    let is_about_the_result = error.source != ErrorSource::Script
-        || ["Assertion failed", "null"].iter().any(|words| error.message.contains(words));
+    let is_about_the_result = || error.source != ErrorSource::Script || statements_between(last_depends_on_first);
     let is_in_its_scripts = now.iter().any(|now| then.iter().any(|then| then.file == now.file));
-    gone_on.iter().any(has_awaited)
+    statements_between(has_await)
         || now.iter().any(|now| call.handlers.iter().any(|handler| handler == now.function))
-        || is_recent(call) && is_in_its_scripts && (gone_on.is_empty() || is_about_the_result)
+        || is_recent(call) && is_in_its_scripts && (continued.is_empty() || is_about_the_result())
+}
+
+fn has_await(statements: &[Node]) -> bool {
+    statements.iter().flat_map(|it| it.own_nodes()).any(|node| matches!(node.syntax(), Syntax::Await(_)))
+}
+
+/// Whether the last statement is inside the first, or uses a value that comes from a call in the first.
+fn last_depends_on_first(statements: &[Node]) -> bool {
+    let [first, rest @ ..] = statements else { return false };
+    let assigned = |it: Node| it.as_assignment().map_or(it, |assignment| assignment.target).name().map(String::from);
+    // A call may also leave its failure in its receiver, as a connection's status.
+    let receivers = first.own_nodes().filter_map(|node| node.as_call()?.receiver?.name().map(String::from));
+    let mut variables: Vec<_> = receivers.chain(assigned(*first)).collect();
+    let mut dependent = vec![*first];
+    for statement in rest {
+        let is_used = |node: Node| node.name().is_some_and(|name| variables.iter().any(|it| it == name));
+        if statement.own_nodes().any(is_used) || dependent.iter().any(|it| it.contains(*statement)) {
+            variables.extend(assigned(*statement));
+            dependent.push(*statement);
+        }
+    }
+    dependent.last() == statements.last()
 }
 
 fn frames(stack: &[String]) -> Vec<StackFrame<'_>> {

@@ -1,4 +1,4 @@
-//! The class that a guarded call goes through. See `theatre_instrument::adapt::guards`.
+//! The class that a guarded call goes through. See `theatre_instrument::guards`.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use godot::classes::file_access::ModeFlags;
 use godot::classes::{DirAccess, ENetMultiplayerPeer, Os, ProjectSettings};
 use godot::prelude::*;
-use theatre_instrument::adapt::guards::{Argument, argument};
+use theatre_instrument::guards::{Argument, argument};
 use theatre_schema::launch::Permission;
 use theatre_storage::attempts::{Action, DISCARDING_ADDRESS, Kind, UNREACHABLE_HOST, UNRESOLVABLE_NAME, private_name};
 
@@ -25,8 +25,8 @@ struct TheatreGuard;
 // Arguments are untyped, so that no script gets a warning that it did not have.
 #[godot_api]
 impl TheatreGuard {
-    /// Gives back an argument of a call, or one with which the call fails. `subject` is the call's receiver, or null
-    /// if it has none or the script could not pass it.
+    /// Returns an argument of a call unchanged, or replaces it with one that makes the call fail. `subject` is the
+    /// call's receiver. It is null if the call has none, or if the script could not pass it.
     #[func]
     fn check(subject: Variant, function: String, place: u32, value: Variant) -> Variant {
         let receiver = subject.try_to::<Gd<Object>>().ok();
@@ -58,7 +58,7 @@ impl TheatreGuard {
         replacement.unwrap_or(value)
     }
 
-    /// Stands for a function of `OS`. Unless programs are allowed, it fails as that function would.
+    /// Returns a Callable that replaces a function of `OS`. Unless programs are allowed, it reports a failure.
     #[func]
     fn program(function: String) -> Callable {
         Callable::from_sync_fn("Theatre", move |arguments| {

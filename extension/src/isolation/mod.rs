@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use godot::builtin::Variant;
 use parking_lot::Mutex;
 use theatre_background::secrets;
-use theatre_instrument::adapt::guards::Guards;
+use theatre_instrument::Guards;
 use theatre_schema::Launch;
 use theatre_schema::launch::{Isolation, Permission};
 use theatre_storage::attempts::{Action, Attempt, AttemptLog, Kind, Started};
@@ -85,6 +85,13 @@ pub(crate) fn guards(launch: Option<&Launch>) -> Guards {
         files: !isolation.is_supervised,
         network: !isolation.allows(Permission::Network),
         programs: launch.is_hidden(),
+    }
+}
+
+/// Tells the caller of a script that may lack guards, if no supervisor makes up for them.
+pub(crate) fn note_unguarded(script: &str) {
+    if let Some(game) = isolated().filter(|game| !game.isolation.is_supervised) {
+        game.note(Kind::Script, script.into(), Action::Unguarded);
     }
 }
 

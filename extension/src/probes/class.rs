@@ -1,4 +1,4 @@
-//! What a probe calls. `theatre_core::trace::writer` writes the calls.
+//! What a probe calls. `theatre_instrument` writes the calls.
 //!
 //! A function whose calls are traced starts with `enter`, and passes the resulting call id to each later probe. It
 //! keeps the result of `guard` in a local, which the engine destroys however the function ends.

@@ -14,6 +14,7 @@ use std::{fs, thread};
 use godot::classes::{Os, SceneTree};
 use godot::prelude::*;
 use theatre_background::Recorder;
+use theatre_instrument::{Passes, sources};
 use theatre_schema::{ClipRow, Launch, ReplayPlan, TimedInput, decode};
 use theatre_storage::state_dir::StateDir;
 use theatre_storage::store::{Folder, Listing, Store};
@@ -85,12 +86,15 @@ impl InitialConditions {
                 || has_virtual_screen
                 || startup::project_setting("replay/adapt_scripts").unwrap_or(true));
         let code: Vec<_> = listing.code().filter_map(scripts::read).collect();
-        let scripts = Scripts::rewrite(&code, launch, guards, &store, &mut clip);
+        let taped_sources = plan.as_ref().map(tape::sources_in).unwrap_or_default();
+        let plays_old_tape = taped_sources.iter().any(|source| sources::is_chosen_by_name(*source));
+        let passes = Passes { recording: clip.scripts_adapted, plays_old_tape, guards, probes: None };
+        let scripts = Scripts::rewrite(&code, launch, passes, &store, &mut clip);
         if guards.are_only_barrier() && (clip.code.is_none() || scripts.has_failed) {
             startup::refuse(&format!("cannot guard the calls of a hidden game. {}", clip.replay_doubts.join(" ")));
         }
         let has_readings = clip.scripts_adapted && replay.is_some_and(|replay| replay.scripts_adapted);
-        tape::open(recorder, plan, has_readings, has_game_clock);
+        tape::open(recorder, plan, taped_sources, has_readings, has_game_clock);
         random::open(seed, launch.is_none() && startup::have_scripts_run());
         Self { clip, timed_inputs, code, scripts, has_virtual_screen, is_launched: launch.is_some() }
     }

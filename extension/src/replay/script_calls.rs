@@ -1,16 +1,16 @@
-//! The class that adapted scripts call. See `theatre_instrument::adapt`.
+//! The class that adapted scripts call. `theatre_instrument` writes the calls.
 
 use godot::classes::{
     InputEvent, KinematicCollision2D, KinematicCollision3D, RandomNumberGenerator, SceneTreeTimer, Tween,
 };
 use godot::global::{bytes_to_var, var_to_bytes};
 use godot::prelude::*;
-use theatre_instrument::adapt::sources::{CLIPBOARD, PROCESS_ID};
+use theatre_instrument::sources::{CLIPBOARD, PROCESS_ID};
 use theatre_storage::readings::Reading;
 
 use super::tape::with_tape;
 use super::{random, scripts};
-use crate::globals::SHARED;
+use crate::globals::{Local, SHARED};
 use crate::{isolation, script_events, secrets};
 
 /// The limit on remembered events. An event that the engine merges with another never arrives, and so is never removed.
@@ -86,6 +86,31 @@ impl TheatreOutside {
         read_encoded(source, real)
     }
 
+    /// `classes` has the names of engine classes, with spaces between them.
+    #[func]
+    fn has_class(value: Variant, classes: String) -> bool {
+        value.try_to::<Gd<Object>>().is_ok_and(|object| classes.split(' ').any(|class| object.is_class(class)))
+    }
+
+    /// Passes a receiver on, and notes for `read_member` whether it has one of the classes.
+    #[func]
+    fn receiver(receiver: Variant, classes: String) -> Variant {
+        let is_taped = Self::has_class(receiver.clone(), classes);
+        Local::IsReceiverTaped.with_default(|noted| *noted = is_taped);
+        receiver
+    }
+
+    #[func]
+    fn read_member(source: u32, real: Variant) -> Variant {
+        match real.get_type() {
+            _ if !Local::IsReceiverTaped.with_default(std::mem::take::<bool>) => real,
+            VariantType::BOOL => Self::read_bool(source, real).to_variant(),
+            VariantType::INT => Self::read_int(source, real).to_variant(),
+            VariantType::FLOAT => Self::read_float(source, real).to_variant(),
+            _ => read_encoded(source, real),
+        }
+    }
+
     #[func]
     fn seed(seed: Variant) {
         random::seed(seed.try_to_relaxed().unwrap_or(0));
@@ -111,8 +136,8 @@ impl TheatreOutside {
 
     /// Takes the result of `load_resource_pack`. The pack may have replaced scripts that are not loaded yet.
     #[func]
-    fn mounted(is_loaded: bool) -> bool {
-        scripts::pack_mounted();
+    fn pack_loaded(is_loaded: bool) -> bool {
+        scripts::pack_loaded();
         is_loaded
     }
 
@@ -136,19 +161,19 @@ impl TheatreOutside {
     }
 
     #[func]
-    fn met_2d(body: Variant, collision: Variant) -> Option<Gd<KinematicCollision2D>> {
+    fn collision_2d(body: Variant, collision: Variant) -> Option<Gd<KinematicCollision2D>> {
         script_events::collided(&body, &collision);
         collision.try_to().ok()
     }
 
     #[func]
-    fn met_3d(body: Variant, collision: Variant) -> Option<Gd<KinematicCollision3D>> {
+    fn collision_3d(body: Variant, collision: Variant) -> Option<Gd<KinematicCollision3D>> {
         script_events::collided(&body, &collision);
         collision.try_to().ok()
     }
 
     #[func]
-    fn own(event: Variant) -> Option<Gd<InputEvent>> {
+    fn own_event(event: Variant) -> Option<Gd<InputEvent>> {
         let event = event.try_to::<Gd<InputEvent>>().ok()?;
         let mut own = SHARED.scripted_inputs.lock();
         own.push_front(event.instance_id());

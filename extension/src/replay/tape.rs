@@ -1,14 +1,14 @@
 //! The tape holds what scripts read from outside the game. Every run writes one, and a replay also plays that of its
 //! clip.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::time::Instant;
 
 use godot::classes::AudioServer;
 use godot::prelude::*;
 use prost::Message;
 use theatre_background::{Note, Recorder};
-use theatre_instrument::adapt::sources::{CLIPBOARD, TICKS_MSEC, TICKS_USEC, UNIX_TIME, name_of};
+use theatre_instrument::sources::{CLIPBOARD, TICKS_MSEC, TICKS_USEC, UNIX_TIME, is_of_object, name_of};
 use theatre_schema::{InputRow, RecordedSignal, ReplayPlan, TapeEntry, TapeMismatch, TapeRow};
 use theatre_storage::readings::{Reading, Readings};
 use theatre_storage::spool::TAPE;
@@ -41,6 +41,8 @@ pub(super) struct Playback {
     last_frame: i32,
     pub(super) is_same_code: bool,
     has_readings: bool,
+    /// The sources that have a reading anywhere on the tape.
+    sources: HashSet<u32>,
     /// This field and the following ones belong to the current process frame.
     readings: Readings,
     /// The signals that are due, each with the tick in which it was recorded.
@@ -65,11 +67,22 @@ pub(super) fn with_tape<T>(work: impl FnOnce(&mut Tape) -> T) -> Option<T> {
     Local::Tape.with(work)
 }
 
+pub(super) fn sources_in(plan: &ReplayPlan) -> HashSet<u32> {
+    let entries = plan.tape.iter().filter_map(|row| TapeEntry::decode(row.data.as_slice()).ok());
+    entries.flat_map(|entry| entry.readings).map(|readings| readings.source).collect()
+}
+
 /// `has_readings` says that both the recorded run and this one have adapted scripts.
-pub(super) fn open(recorder: &Recorder, plan: Option<ReplayPlan>, has_readings: bool, has_game_clock: bool) {
+pub(super) fn open(
+    recorder: &Recorder,
+    plan: Option<ReplayPlan>,
+    sources: HashSet<u32>,
+    has_readings: bool,
+    has_game_clock: bool,
+) {
     let playing = plan.map(|ReplayPlan { tape, last_frame, is_same_code, .. }| {
         let is_same_code = is_same_code && has_readings;
-        Playback { rows: tape.into(), last_frame, is_same_code, has_readings, ..Playback::default() }
+        Playback { rows: tape.into(), last_frame, is_same_code, has_readings, sources, ..Playback::default() }
     });
     if playing.as_ref().is_some_and(|playing| playing.is_same_code) {
         AudioServer::singleton().set_playback_speed_scale(HELD_AUDIO_SPEED);
@@ -148,7 +161,8 @@ impl Tape {
                 .readings
                 .pop(source)
                 .filter(|taped| std::mem::discriminant(taped) == std::mem::discriminant(&real));
-            if taped.is_none() {
+            // A tape of an earlier release may lack a member that the game did read.
+            if taped.is_none() && (playing.sources.contains(&source) || !is_of_object(source)) {
                 self.note_mismatch(name_of(source).unwrap_or_default());
             }
         }

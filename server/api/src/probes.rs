@@ -1,4 +1,4 @@
-//! A project's scripts with probes in them, as the files that a game is started with.
+//! The files that tell a game which probes to put into its scripts, and that take what the probes saw.
 
 use std::fs::{self, File};
 use std::io::ErrorKind;
@@ -15,7 +15,7 @@ use crate::sources::Sources;
 use crate::work::blocking;
 use crate::work_folder::WorkFolder;
 
-const SOURCES: &str = "sources.json";
+const SELECTION: &str = "selection.json";
 const PLAN: &str = "plan";
 const LOG: &str = "log";
 
@@ -34,7 +34,7 @@ pub(crate) async fn read_program(sources: Sources) -> Result<Program> {
     .await
 }
 
-/// For one game. The files go with it.
+/// The probe files of one game. They are deleted when this is dropped.
 pub(crate) struct Probes(WorkFolder);
 
 impl Probes {
@@ -43,7 +43,7 @@ impl Probes {
         let write = || -> std::io::Result<()> {
             fs::write(folder.path().join(PLAN), plan.encode_to_vec())?;
             File::create(folder.path().join(LOG))?;
-            fs::write(folder.path().join(SOURCES), serde_json::to_vec(&program.with_probes(probing))?)
+            fs::write(folder.path().join(SELECTION), serde_json::to_vec(&program.selection(probing))?)
         };
         write().map_err(Error::io(folder.path()))?;
         Ok(Self(folder))
@@ -51,10 +51,10 @@ impl Probes {
 
     pub(crate) fn files(&self) -> ProbeFiles {
         let file = |name: &str| self.0.path().join(name).display().to_string();
-        ProbeFiles { sources: file(SOURCES), plan: file(PLAN), log: file(LOG) }
+        ProbeFiles { selection: file(SELECTION), plan: file(PLAN), log: file(LOG) }
     }
 
-    /// As far as the game got. One that was killed may have left half an entry.
+    /// Reads the log as far as the game wrote it. A game that was killed may have left half an entry.
     pub(crate) async fn log(self: Arc<Self>) -> Result<ProbeLog> {
         blocking(move || self.read()).await
     }

@@ -10,6 +10,7 @@ pub mod history;
 pub mod inspection;
 pub mod json;
 pub mod lists;
+pub mod nondeterminism;
 pub mod query;
 pub mod scene_diff;
 pub mod snapshot;

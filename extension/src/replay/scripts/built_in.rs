@@ -11,16 +11,15 @@ use godot::classes::{GDScript, ResourceLoader, WorkerThreadPool};
 use godot::global::str_to_var;
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags;
-use theatre_instrument::adapt::for_compiler::has_static_initializer;
 use theatre_text::Document;
 
 use super::{compiler, read_text, registry};
 use crate::globals::SHARED;
 
-/// Comes just before the engine loads the file. Its loader takes a sub-resource that is already loaded as it is.
+/// Compiles the file's scripts just before the engine loads it. The engine then uses them, since they are already loaded.
 pub(super) fn compile_ahead(file: &str) {
     let Some(document) = read_text(file).and_then(|text| Document::parse(&text).ok()) else { return };
-    // The engine loads these first too. One that preloads this very file gets it only if the file's own load compiles it.
+    // The engine also loads the file's external scripts first. One that preloads this file can get it only during this load.
     let mut loader = ResourceLoader::singleton();
     for path in document.dependencies(file).into_iter().map(|dependency| dependency.path) {
         if path.ends_with(".gd") && !compiler::is_loaded(&path) && loader.exists(&path) {
@@ -80,10 +79,7 @@ fn recompile_within(value: &Variant, file: &str, seen: &mut HashSet<InstanceId>)
             }
             match resource.try_cast::<GDScript>() {
                 Ok(mut script) => {
-                    let source = script.get_source_code().to_string();
-                    if let Some(number) =
-                        registry::number_of(&path, &source).filter(|_| !has_static_initializer(&source))
-                    {
+                    if let Some(number) = registry::number_of(&path, &script.get_source_code().to_string()) {
                         registry::compile_copy(number, &mut script);
                     }
                 }

@@ -2,6 +2,8 @@
 
 use crate::globals::SHARED;
 
+pub(super) const REPLACED: &str = "the game replaced it, by writing its file or with a pack";
+
 /// `listener` is given the script's path and the reason.
 pub(crate) fn listen_for_bypasses(listener: fn(&str, &str)) {
     let _ = SHARED.bypass_listener.set(listener);

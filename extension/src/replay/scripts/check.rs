@@ -4,75 +4,75 @@
 
 use godot::classes::Engine;
 use godot::prelude::*;
-use theatre_instrument::adapt::ScriptText;
-use theatre_instrument::adapt::for_compiler::with_preload;
+use theatre_gdscript::{Index, Script};
+use theatre_instrument::Instrumented;
 use theatre_storage::store::Store;
 
 use super::{compiler, placeholders, read_text};
 
 pub(super) struct Candidate<'a> {
-    pub(super) path: &'a str,
-    pub(super) original: &'a str,
-    pub(super) adapted: String,
+    pub(super) script: &'a Script,
+    pub(super) rewritten: Instrumented,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Verdict {
     Accepted,
+    /// The original compiles, but the rewritten text does not, or Theatre could not parse the script.
     Refused,
     /// The original fails too. It has an error of its own, or needs what only the running game has.
     Unknown,
 }
 
-/// The paths of those that have to run as they were written. `scripts` are all of the project's, and `code` their digest.
-/// Verdicts are remembered only if `has_own_warnings`, since a traced game has its warnings turned off.
-pub(super) fn refused(
-    candidates: &[Candidate],
-    scripts: &[ScriptText],
+/// Removes the candidates that are refused, and returns them. `code` is the digest of the project's files.
+/// Verdicts are remembered only if `has_own_warnings`, because a traced game has its warnings turned off.
+pub(super) fn take_refused<'a>(
+    candidates: &mut Vec<Candidate<'a>>,
+    index: &Index,
     store: &Store,
     code: Option<&str>,
     has_own_warnings: bool,
-) -> Vec<String> {
+) -> Vec<Candidate<'a>> {
     let version = Engine::singleton().get_version_info().at("string");
     let settings = format!("{version}\n{}", read_text("res://project.godot").unwrap_or_default());
     // An unknown verdict may change with any other file.
-    let grounds = |verdict| if verdict == Verdict::Accepted { &settings } else { code.unwrap_or_default() };
+    let depends_on = |verdict| if verdict == Verdict::Accepted { &settings } else { code.unwrap_or_default() };
     let mut checks = store.checks();
-    let is_due = |it: &&Candidate| {
-        ![Verdict::Accepted, Verdict::Unknown].iter().any(|known| checks.has(&[grounds(*known), it.path, &it.adapted]))
+    let is_due = |(it, text): &(&Candidate, String)| {
+        let is_known = |verdict| checks.has(&[depends_on(verdict), it.script.path(), text]);
+        !(is_known(Verdict::Unknown) || !it.rewritten.is_unread && is_known(Verdict::Accepted))
     };
-    let due: Vec<_> = candidates.iter().filter(is_due).collect();
+    let (due, texts): (Vec<_>, Vec<_>) = candidates.iter().map(|it| (it, it.rewritten.text())).filter(is_due).unzip();
     if due.is_empty() {
         return Vec::new();
     }
 
     let mut refused = Vec::new();
-    for (candidate, verdict) in due.iter().zip(judge_unloaded(&due, scripts)) {
+    for ((candidate, text), verdict) in due.iter().zip(texts).zip(judge_unloaded(&due, index)) {
         match verdict {
-            Verdict::Refused => refused.push(candidate.path.to_owned()),
-            _ => checks.add(&[grounds(verdict), candidate.path, &candidate.adapted]),
+            Verdict::Refused => refused.push(candidate.script.path()),
+            _ => checks.add(&[depends_on(verdict), candidate.script.path(), &text]),
         }
     }
     if has_own_warnings {
         // If they cannot be saved, the next start checks again.
         let _ = checks.save();
     }
-    refused
+    candidates.extract_if(.., |it| refused.contains(&it.script.path())).collect()
 }
 
 /// Loading what these scripts preload would run the game's code early, so the compiler gets placeholders. It keeps them
 /// in what it has parsed, and so it has to forget all of that afterwards.
-fn judge_unloaded(candidates: &[&Candidate], scripts: &[ScriptText]) -> Vec<Verdict> {
-    let unloaded: Vec<_> =
-        scripts.iter().map(|script| &script.path).filter(|path| !compiler::is_loaded(path)).collect();
+fn judge_unloaded(candidates: &[&Candidate], index: &Index) -> Vec<Verdict> {
+    let unloaded: Vec<_> = index.scripts().map(Script::path).filter(|path| !compiler::is_loaded(path)).collect();
     let judge_one = |candidate: &&Candidate| {
         // A script that names its own classes finds them in its shallow script.
-        if candidate.path.ends_with(".gd") {
-            compiler::shallow(candidate.path);
+        if candidate.script.path().ends_with(".gd") {
+            compiler::shallow(candidate.script.path());
         }
         judge(candidate)
     };
-    let verdicts = compiler::quietly(|| {
+    let verdicts = compiler::without_error_log(|| {
         let verdicts = placeholders::with_placeholders(|| candidates.iter().map(judge_one).collect());
         unloaded.iter().for_each(|path| compiler::forget(path));
         verdicts
@@ -80,11 +80,13 @@ fn judge_unloaded(candidates: &[&Candidate], scripts: &[ScriptText]) -> Vec<Verd
     verdicts.unwrap_or_default()
 }
 
-/// To be called inside `compiler::quietly`.
-pub(super) fn judge(Candidate { path, original, adapted }: &Candidate) -> Verdict {
-    if compiler::accepts(path, &with_preload(adapted, &placeholders::address(None))) {
+/// Call this inside `compiler::without_error_log`.
+pub(super) fn judge(Candidate { script, rewritten }: &Candidate) -> Verdict {
+    if !rewritten.is_unread
+        && compiler::accepts(script.path(), &rewritten.text_with_preload(&placeholders::address(None)))
+    {
         Verdict::Accepted
-    } else if compiler::accepts(path, original) {
+    } else if compiler::accepts(script.path(), script.source()) {
         Verdict::Refused
     } else {
         Verdict::Unknown

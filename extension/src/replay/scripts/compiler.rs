@@ -1,14 +1,14 @@
-//! Works GDScript's compiler and its cache of scripts, through what the engine exposes of them.
+//! Drives GDScript's compiler and its cache of scripts through the engine's public API.
 //!
-//! The cache holds a *shallow* script for each one that another names but that is not compiled yet. Whatever needs that
-//! script later, the engine compiles the `source_code` that the shallow script has then.
+//! The cache holds a *shallow* script for each one that another names but that is not compiled yet. When that script is
+//! needed later, the engine compiles the `source_code` that the shallow script has at that moment.
 
 use std::thread;
 
 use godot::classes::{Engine, GDScript, ResourceLoader};
 use godot::global::Error as Outcome;
 use godot::prelude::*;
-use theatre_instrument::adapt::for_compiler::with_late_error;
+use theatre_instrument::with_late_error;
 
 /// The compiler recurses through the scripts that a script names.
 const STACK_BYTES: usize = 32 << 20;
@@ -19,7 +19,7 @@ pub(super) fn is_loaded(path: &str) -> bool {
 
 /// Runs `work` while errors are not logged, and on a thread of its own, where a parse error does not stop the game in
 /// the editor's debugger. It must not be called while a script is being compiled, since it waits for that thread.
-pub(super) fn quietly<T: Send>(work: impl FnOnce() -> T + Send) -> Option<T> {
+pub(super) fn without_error_log<T: Send>(work: impl FnOnce() -> T + Send) -> Option<T> {
     let mut engine = Engine::singleton();
     let was_printing = engine.is_printing_error_messages();
     engine.set_print_error_messages(false);

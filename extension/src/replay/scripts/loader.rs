@@ -1,4 +1,4 @@
-//! A resource loader in front of the engine's own. It hears of loads, and leaves nearly all of them to the engine.
+//! A resource loader in front of the engine's own. It is told of every load, and leaves nearly all of them to the engine.
 
 use godot::classes::resource_loader::CacheMode;
 use godot::classes::{IResourceFormatLoader, ResourceFormatLoader, ResourceLoader};
@@ -54,7 +54,7 @@ impl IResourceFormatLoader for TheatreScriptLoader {
         -1
     }
 
-    /// After null, the engine asks its next loader.
+    /// If this returns null, the engine asks its next loader.
     fn load(&self, path: GString, _original_path: GString, _use_sub_threads: bool, cache_mode: i32) -> Variant {
         let (path, mode) = (path.to_string(), CacheMode::from_ord(cache_mode));
         let ignores_cache = mode == CacheMode::IGNORE || mode == CacheMode::IGNORE_DEEP;

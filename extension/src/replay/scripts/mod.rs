@@ -1,4 +1,4 @@
-//! Has the engine compile scripts from rewritten text: adapted, and with probes in a traced game.
+//! Has the engine compile scripts from the text that `theatre_instrument` makes of them.
 //!
 //! No file changes, and a script's `source_code` is the rewritten text only until the compiler has parsed it. So
 //! whatever a game reads, copies or saves is the text as it was written.
@@ -19,29 +19,31 @@ mod loader;
 mod placeholders;
 mod registry;
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::fs;
 
-use godot::classes::{EngineDebugger, FileAccess, SceneTree};
+use godot::classes::{ClassDb, EngineDebugger, FileAccess, SceneTree};
 use godot::prelude::*;
-use theatre_instrument::adapt::guards::Guards;
-use theatre_instrument::adapt::{Adapter, ScriptText, not_adapted, preloaded_holders, scripts_in};
+use theatre_gdscript::{Index, Script};
+use theatre_instrument::{Instrumenter, Passes, ProbeSelection, not_adapted, string_hash};
 use theatre_schema::launch::ProbeFiles;
 use theatre_schema::{ClipRow, Launch};
 use theatre_storage::store::Store;
+use theatre_text::Document;
 
 pub(crate) use self::bypass::listen_for_bypasses;
 use self::check::Candidate;
 use self::loader::Installed;
-pub(super) use self::registry::{frame_ended, pack_mounted};
-use crate::startup;
+pub(super) use self::registry::{frame_ended, pack_loaded};
+use crate::{isolation, startup};
 
-/// Scripts are rewritten until it is dropped.
+/// The engine compiles scripts from their rewritten text until this is dropped.
 pub(super) struct Scripts {
+    /// Some script of the game has a line that starts with a call of `randomize()`.
     pub(super) randomizes: bool,
     /// The engine could not be made to compile any rewritten text.
     pub(super) has_failed: bool,
-    /// The paths of those that did not compile once adapted.
+    /// The paths of the scripts that Theatre could not parse, or that did not compile once adapted.
     pub(super) unadapted: Vec<String>,
     _loader: Installed,
 }
@@ -51,61 +53,53 @@ impl Scripts {
     pub(super) fn rewrite(
         files: &[(String, String)],
         launch: Option<&Launch>,
-        guards: Guards,
+        passes: Passes<'static>,
         store: &Store,
         clip: &mut ClipRow,
     ) -> Self {
         let _loader = Installed::new();
-        let probes = launch.and_then(|launch| launch.probes());
-        let mut scripts: Vec<_> =
-            files.iter().flat_map(|(path, text)| scripts_in(&format!("res://{path}"), text)).collect();
-        let mut probed = probes.map(|files| read_probed(files, &mut scripts)).unwrap_or_default();
-        let adapter = Adapter::of(scripts.iter().map(|it| it.source.as_str())).guarding(guards, !clip.scripts_adapted);
+        let mut probes = launch.and_then(Launch::probes).map(read_probe_selection);
+        let instrumenter = Instrumenter::new(index_of(files, probes.as_ref()), class_ancestry);
+        let index = instrumenter.index();
 
         let (mut randomizes, mut candidates) = (false, Vec::new());
-        for ScriptText { path, source, .. } in &scripts {
-            let Some(adapted) = adapter.adapt(source) else { continue };
-            randomizes |= adapted.randomizes && path.ends_with(".gd") && !path.starts_with("res://addons/");
+        for (script, rewritten) in instrumenter.instrument_all(&Vec::from_iter(index.scripts()), passes) {
+            let path = script.path();
+            randomizes |= rewritten.randomizes && path.ends_with(".gd") && !path.starts_with("res://addons/");
             if !compiler::is_loaded(path) {
-                candidates.push(Candidate { path, original: source, adapted: adapted.text });
-            } else if adapted.is_needed {
+                candidates.push(Candidate { script, rewritten });
+            } else if rewritten.affects_replay {
                 clip.replay_doubts.push(format!(
-                    "{path} was loaded before Theatre, so its clock and its chance were not recorded. \
+                    "{path} was loaded before Theatre, so its clock readings and random seeds were not recorded. \
                      Make StageRuntime the first autoload."
                 ));
             }
         }
-        let refused = |candidates: &[Candidate]| {
-            check::refused(candidates, &scripts, store, clip.code.as_deref(), probes.is_none())
-        };
-        let unadapted = refused(&candidates);
+        let take_refused =
+            |candidates: &mut _| check::take_refused(candidates, index, store, clip.code.as_deref(), probes.is_none());
+        let refused = take_refused(&mut candidates);
+        let unadapted: Vec<_> = refused.iter().map(|it| it.script.path().to_owned()).collect();
+        let only_guards = Passes { recording: false, ..passes };
+        candidates.extend(with_only_guards(&refused, &instrumenter, only_guards, take_refused));
 
-        // A script that does not compile once adapted keeps its guards, if it compiles with them or must not run without.
-        let guarding = adapter.clone().guarding(guards, true);
-        let (failed, mut candidates): (Vec<_>, Vec<_>) =
-            candidates.into_iter().partition(|it| unadapted.iter().any(|path| path == it.path));
-        let guarded: Vec<_> = failed
-            .into_iter()
-            .filter_map(|it| Some(Candidate { adapted: guarding.adapt(it.original)?.text, ..it }))
-            .collect();
-        let unguarded = if guards.are_only_barrier() { Vec::new() } else { refused(&guarded) };
-        candidates.extend(guarded.into_iter().filter(|it| unguarded.iter().all(|path| path != it.path)));
-
-        for path in probed.keys().filter(|path| compiler::is_loaded(path)) {
-            bypass::report(path, "it was loaded before Theatre");
+        let mut rewritten: registry::Rewritten =
+            candidates.into_iter().map(|it| (it.script.path().to_owned(), it.rewritten)).collect();
+        if let Some(probes) = &mut probes {
+            probes.scripts.retain(|path, probed| takes_probes(path, probed.hash, index));
+            // The check has shown which of the other passes each script compiles with.
+            let (rest, adapted): (Vec<_>, Vec<_>) = index
+                .scripts()
+                .filter(|script| probes.scripts.contains_key(script.path()))
+                .partition(|script| unadapted.iter().any(|path| path == script.path()));
+            let (guarded, plain): (Vec<_>, Vec<_>) = rest.into_iter().partition(|it| rewritten.contains_key(it.path()));
+            for (scripts, passes) in [(adapted, passes), (guarded, only_guards), (plain, Passes::default())] {
+                let probed = instrumenter.instrument_all(&scripts, Passes { probes: Some(probes), ..passes });
+                rewritten.extend(probed.into_iter().map(|(script, probed)| (script.path().to_owned(), probed)));
+            }
         }
-        let mut adapted: HashMap<_, _> = candidates.into_iter().map(|it| (it.path.to_owned(), it.adapted)).collect();
-        let rewrite = |script: ScriptText| {
-            let adapter = if unadapted.contains(&script.path) { &guarding } else { &adapter };
-            let text = match (adapted.remove(&script.path), probed.remove(&script.path)) {
-                (Some(_), Some(probed)) => adapter.adapt(&probed).map_or(probed, |adapted| adapted.text),
-                (adapted, probed) => adapted.or(probed)?,
-            };
-            Some((script, text))
-        };
-        let preloaded = preloaded_holders(files, &scripts).map(|path| format!("res://{path}")).collect();
-        let rewritten = scripts.into_iter().filter(|script| !compiler::is_loaded(&script.path)).filter_map(rewrite);
-        let has_failed = !registry::open(rewritten.collect(), preloaded, adapter.clone());
+        let preloaded = preloaded_holders(files, index);
+        let reloading = EngineDebugger::singleton().is_active().then_some((instrumenter, passes));
+        let has_failed = !registry::open(rewritten, preloaded, reloading);
         if has_failed {
             if probes.is_some() {
                 startup::refuse("cannot put probes into scripts with this version of Godot.");
@@ -118,7 +112,73 @@ impl Scripts {
     }
 }
 
-/// The editor has scripts reloaded from their files between two frames. They are adapted again before the next one.
+/// A script that cannot be adapted keeps its guards if it compiles with them. Where they are a hidden game's only
+/// barrier, it keeps them in any case, unless the parser could not read it and so may have put them in the wrong places.
+fn with_only_guards<'a>(
+    refused: &[Candidate<'a>],
+    instrumenter: &Instrumenter,
+    passes: Passes,
+    take_refused: impl Fn(&mut Vec<Candidate<'a>>) -> Vec<Candidate<'a>>,
+) -> Vec<Candidate<'a>> {
+    let (mut guarded, mut optional) = (Vec::new(), Vec::new());
+    for script in refused.iter().map(|it| it.script) {
+        let Some(mut rewritten) = instrumenter.instrument(script, passes) else { continue };
+        let is_unread = std::mem::take(&mut rewritten.is_unread);
+        if is_unread {
+            isolation::note_unguarded(script.path());
+        }
+        let list = if passes.guards.are_only_barrier() && !is_unread { &mut guarded } else { &mut optional };
+        list.push(Candidate { script, rewritten });
+    }
+    let unguarded = take_refused(&mut optional).into_iter().filter(|it| it.script.error().is_none());
+    unguarded.for_each(|it| isolation::note_unguarded(it.script.path()));
+    guarded.into_iter().chain(optional).collect()
+}
+
+/// Whether the game can still get probes into the text that the server has numbered. If not, the server is told why.
+fn takes_probes(path: &str, hash: u32, index: &Index) -> bool {
+    let reason = match index.script(path) {
+        _ if compiler::is_loaded(path) => "it was loaded before Theatre",
+        Some(script) if string_hash(script.source()) == hash => return true,
+        _ => bypass::REPLACED,
+    };
+    bypass::report(path, reason);
+    false
+}
+
+/// Indexes the files, the project's autoloads, and any script with probes that is not among the files.
+fn index_of(files: &[(String, String)], probes: Option<&ProbeSelection>) -> Index {
+    let listed: HashSet<_> = files.iter().map(|(path, _)| path.as_str()).collect();
+    let probed = probes.iter().flat_map(|it| it.scripts.keys()).map(|path| file_of(path).trim_start_matches("res://"));
+    let unlisted = probed.chain(["project.godot"]).filter(|path| !listed.contains(path)).filter_map(read);
+    let all = files.iter().cloned().chain(unlisted);
+    Index::new(all.map(|(path, text)| (format!("res://{path}"), without_byte_order_mark(text))))
+}
+
+fn class_ancestry(class: &str) -> Vec<String> {
+    let classes = ClassDb::singleton();
+    let first = Some(StringName::from(class)).filter(|class| classes.class_exists(class));
+    let parent = |class: &StringName| Some(classes.get_parent_class(class)).filter(|parent| !parent.is_empty());
+    std::iter::successors(first, parent).map(|class| class.to_string()).collect()
+}
+
+/// The scenes and resources with a built-in script that some script may preload, by their file name or their uid.
+fn preloaded_holders(files: &[(String, String)], index: &Index) -> HashSet<String> {
+    let is_preloaded = |(path, text): &&(String, String)| {
+        let uid = Document::parse_head(text).ok().and_then(|head| head.uid());
+        path.rsplit('/').next().into_iter().chain(uid.as_deref()).any(|name| {
+            let nodes = index.scripts().filter(|script| script.source().contains(name)).flat_map(Script::nodes);
+            let mut preloads = nodes.filter_map(|node| node.as_call()).filter(|call| call.name == "preload");
+            preloads.any(|call| {
+                call.arguments.iter().any(|it| index.constant_string(*it).is_some_and(|it| it.ends_with(name)))
+            })
+        })
+    };
+    let holders = files.iter().filter(|(path, _)| !path.ends_with(".gd"));
+    holders.filter(is_preloaded).map(|(path, _)| format!("res://{path}")).collect()
+}
+
+/// The editor makes a running game reload scripts between two frames. This adapts them again before the next frame.
 pub(super) fn follow_reloads(tree: &Gd<SceneTree>) {
     if EngineDebugger::singleton().is_active() {
         for signal in ["physics_frame", "process_frame"] {
@@ -127,30 +187,26 @@ pub(super) fn follow_reloads(tree: &Gd<SceneTree>) {
     }
 }
 
-/// Reads a file of the project, by its path there.
+/// Takes a path relative to the project, and returns it with the file's text.
 pub(super) fn read(path: &str) -> Option<(String, String)> {
     Some((path.to_owned(), read_text(&format!("res://{path}"))?))
 }
 
-/// Through the engine, since the game may have mounted a pack.
+/// Reads through the engine, because the game may have mounted a pack.
 fn read_text(path: &str) -> Option<String> {
     let bytes = FileAccess::file_exists(path).then(|| FileAccess::get_file_as_bytes(path))?;
     String::from_utf8(bytes.to_vec()).ok()
 }
 
-/// The texts with probes, by their scripts' paths. Adds to `scripts` those of them that it lacks.
-fn read_probed(files: &ProbeFiles, scripts: &mut Vec<ScriptText>) -> HashMap<String, String> {
-    let read = fs::read(&files.sources).and_then(|json| Ok(serde_json::from_slice::<HashMap<String, String>>(&json)?));
+/// The engine skips that mark when it reads a script.
+fn without_byte_order_mark(text: String) -> String {
+    text.strip_prefix('\u{feff}').map(String::from).unwrap_or(text)
+}
+
+fn read_probe_selection(files: &ProbeFiles) -> ProbeSelection {
+    let read = fs::read(&files.selection).and_then(|json| Ok(serde_json::from_slice(&json)?));
     // Without its probes, the game would seem to have run no code.
-    let texts = read.unwrap_or_else(|cause| startup::refuse(&format!("could not read its probes: {cause}")));
-    let probed = texts.iter().flat_map(|(path, text)| scripts_in(path, text));
-    let probed = probed.map(|script| (script.path, script.source)).collect();
-    for path in texts.keys() {
-        if !scripts.iter().any(|script| file_of(&script.path) == path) {
-            scripts.extend(read_text(path).iter().flat_map(|text| scripts_in(path, text)));
-        }
-    }
-    probed
+    read.unwrap_or_else(|cause| startup::refuse(&format!("could not read its probes: {cause}")))
 }
 
 /// The file that is the script, or that holds it.

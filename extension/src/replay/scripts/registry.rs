@@ -1,21 +1,24 @@
 //! The rewritten scripts of this game, and how far the engine has got with each. Any thread may load one, so the lock is
 //! never held during a call that may load or compile.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::SystemTime;
 
 use godot::classes::GDScript;
 use godot::global::Error as Outcome;
 use godot::prelude::*;
-use theatre_instrument::adapt::for_compiler::{has_static_initializer, with_hash_of, with_preload};
-use theatre_instrument::adapt::{Adapter, ScriptText};
+use theatre_gdscript::Script;
+use theatre_instrument::{Instrumented, Instrumenter, Passes};
 
 use super::bypass;
 use super::check::{self, Candidate, Verdict};
-use super::{compiler, file_of, placeholders, read_text};
+use super::{compiler, file_of, placeholders, read_text, without_byte_order_mark};
 use crate::globals::{Guard, SHARED};
 use crate::startup;
+
+/// The rewritten scripts by their paths.
+pub(super) type Rewritten = BTreeMap<String, Instrumented>;
 
 fn registry() -> Guard<Registry> {
     SHARED.rewritten_scripts.lock()
@@ -30,15 +33,15 @@ struct Registry {
     files: HashSet<String>,
     /// The scenes and resources with a script in them that some script preloads.
     preloaded: HashSet<String>,
-    adapter: Adapter,
+    /// Only a game under the editor's debugger needs these, for the scripts that the editor reloads.
+    reloading: Option<(Instrumenter, Passes<'static>)>,
     root: PathBuf,
     has_looked_for_changes: bool,
 }
 
 struct Entry {
     path: String,
-    original: String,
-    rewritten: String,
+    rewritten: Instrumented,
     /// The size and the time of the file, when it last had the original text.
     stamp: Option<(u64, SystemTime)>,
     state: State,
@@ -54,23 +57,21 @@ enum State {
     Compiled(InstanceId, usize),
 }
 
-/// Takes each script with its rewritten text, and gives that text to the shallow scripts of files. False if the engine
-/// has no shallow script for any that it accepts.
-pub(super) fn open(scripts: Vec<(ScriptText, String)>, preloaded: HashSet<String>, adapter: Adapter) -> bool {
-    let paths: Vec<_> = scripts.iter().map(|(script, _)| script.path.clone()).collect();
-    let entry = |(ScriptText { path, source, .. }, rewritten)| Entry {
-        path,
-        original: source,
-        rewritten,
-        stamp: None,
-        state: State::Idle,
-    };
+/// Gives each rewritten text to the shallow script of its file. Returns false if the engine has no shallow script for
+/// any script that it accepts, which means that this method does not work in its version.
+pub(super) fn open(
+    scripts: Rewritten,
+    preloaded: HashSet<String>,
+    reloading: Option<(Instrumenter, Passes<'static>)>,
+) -> bool {
+    let paths: Vec<_> = scripts.keys().cloned().collect();
+    let entry = |(path, rewritten)| Entry { path, rewritten, stamp: None, state: State::Idle };
     *registry() = Registry {
         entries: scripts.into_iter().map(entry).collect(),
         numbers: paths.iter().cloned().zip(0..).collect(),
         files: paths.iter().map(|path| file_of(path).to_owned()).collect(),
         preloaded,
-        adapter,
+        reloading,
         root: startup::project_dir(),
         has_looked_for_changes: true,
     };
@@ -88,24 +89,25 @@ pub(super) fn open(scripts: Vec<(ScriptText, String)>, preloaded: HashSet<String
                 }
             }
         }
-        let is_sound = |number: &usize| {
-            let original = registry().entries[*number].original.clone();
+        let compiles = |number: &usize| {
+            let original = registry().entries[*number].rewritten.original.clone();
             let is_accepted = placeholders::with_placeholders(|| compiler::accepts(&paths[*number], &original));
             compiler::forget(&paths[*number]);
             is_accepted
         };
-        has_any || !without.iter().any(is_sound)
+        has_any || !without.iter().any(compiles)
     };
-    compiler::quietly(give_texts).unwrap_or(false)
+    compiler::without_error_log(give_texts).unwrap_or(false)
 }
 
-/// Without the loader, a script that is still waiting would not compile.
+/// Restores every original source, because a script that is still waiting would not compile without the loader.
 pub(super) fn close() {
     let count = registry().entries.len();
     (0..count).for_each(restore_source);
 }
 
-/// Whether the loader has to hear of a load of this file. Any script may need another that is waiting.
+/// Whether the loader has to handle a load of this file. Any script may need one that is waiting, so the first load of
+/// a script in each frame also looks for files that have changed.
 pub(super) fn is_wanted(path: &str) -> bool {
     let (is_rewritten, is_due) = {
         let mut registry = registry();
@@ -123,7 +125,7 @@ pub(in crate::replay) fn frame_ended() {
     registry().has_looked_for_changes = false;
 }
 
-pub(in crate::replay) fn pack_mounted() {
+pub(in crate::replay) fn pack_loaded() {
     drop_changed(|_, _| true);
 }
 
@@ -134,11 +136,11 @@ pub(super) fn is_preloaded(file: &str) -> bool {
 /// The number of the script at `path`, if it has been rewritten from this very source.
 pub(super) fn number_of(path: &str, source: &str) -> Option<usize> {
     let registry = registry();
-    registry.numbers.get(path).copied().filter(|number| registry.entries[*number].original == source)
+    registry.numbers.get(path).copied().filter(|number| registry.entries[*number].rewritten.original == source)
 }
 
-/// Comes before the engine loads a script's file. A load that ignores the cache would compile the file's text, so it is
-/// done here.
+/// Runs before the engine loads a script's file. A load that ignores the cache would compile the file's text, so this
+/// function does such a load itself.
 pub(super) fn load_file(path: &str, ignores_cache: bool) -> Option<Gd<GDScript>> {
     let number = *registry().numbers.get(path)?;
     if !is_unchanged(number) || !ignores_cache {
@@ -163,10 +165,13 @@ pub(super) fn compile(number: usize, script: &mut Gd<GDScript>) -> bool {
     outcome == Outcome::OK
 }
 
-/// Compiles a script that is not the one in the engine's cache, and so is not followed further.
+/// Recompiles a script that is not the one in the engine's cache, unless that would run its static initializer again.
 pub(super) fn compile_copy(number: usize, script: &mut Gd<GDScript>) {
     let (original, rewritten) = (script.get_source_code(), registry().entries[number].rewritten.clone());
-    script.set_source_code(&rewritten);
+    if rewritten.has_static_initializer {
+        return;
+    }
+    script.set_source_code(&rewritten.text());
     script.reload_ex().keep_state(true).done();
     script.set_source_code(&original);
 }
@@ -177,12 +182,12 @@ pub(super) fn restore_source(number: usize) {
         && let State::Waiting(id) = entry.state
         && let Ok(mut script) = Gd::<GDScript>::try_from_instance_id(id)
     {
-        script.set_source_code(&entry.original);
+        script.set_source_code(&entry.rewritten.original);
         entry.state = State::Compiled(id, source_address(&script));
     }
 }
 
-/// Adapts the scripts that the editor has had reloaded. One with a static initializer is left, since that would run again.
+/// Adapts the scripts that the editor has reloaded. It skips one with a static initializer, which would run again.
 pub(super) fn adapt_reloaded() {
     let reloaded = |(number, entry): (usize, &mut Entry)| {
         let State::Compiled(id, address) = entry.state else { return None };
@@ -192,17 +197,14 @@ pub(super) fn adapt_reloaded() {
     };
     let reloaded: Vec<_> = registry().entries.iter_mut().enumerate().filter_map(reloaded).collect();
     for (number, path, mut script) in reloaded {
-        let original = script.get_source_code().to_string();
+        let original = Script::new(&path, script.get_source_code().to_string());
         // The game may have set a source of its own, which it has not asked to be compiled.
-        let is_of_file = !path.ends_with(".gd") || read_source(&path).as_ref() == Some(&original);
-        let adapted = registry().adapter.adapt(&original);
-        let Some(adapted) = adapted.filter(|_| is_of_file && !has_static_initializer(&original)) else { continue };
-        let candidate = Candidate { path: &path, original: &original, adapted: adapted.text };
-        if compiler::quietly(|| check::judge(&candidate)) == Some(Verdict::Accepted) {
-            let (rewritten, mut registry) = (candidate.adapted, registry());
-            let entry = &mut registry.entries[number];
-            (entry.original, entry.rewritten) = (original, rewritten);
-            drop(registry);
+        let is_of_file = !path.ends_with(".gd") || read_source(&path).as_deref() == Some(original.source());
+        let rewritten = registry().reloading.as_ref().and_then(|(it, passes)| it.instrument(&original, *passes));
+        let Some(rewritten) = rewritten.filter(|it| is_of_file && !it.has_static_initializer) else { continue };
+        let candidate = Candidate { script: &original, rewritten };
+        if compiler::without_error_log(|| check::judge(&candidate)) == Some(Verdict::Accepted) {
+            registry().entries[number].rewritten = candidate.rewritten;
             compile(number, &mut script);
         }
     }
@@ -210,12 +212,12 @@ pub(super) fn adapt_reloaded() {
 
 fn give_rewritten_source(number: usize, script: &mut Gd<GDScript>) {
     let entry = &mut registry().entries[number];
-    let text = with_preload(&entry.rewritten, &placeholders::address(Some(number)));
-    script.set_source_code(&with_hash_of(&text, &entry.original));
+    script.set_source_code(&entry.rewritten.text_for_cache(&placeholders::address(Some(number))));
     entry.state = State::Waiting(script.instance_id());
 }
 
-/// Looks at the files of those waiting scripts that `may_differ`, which also gets the file's size and time.
+/// Drops the rewritten text of each waiting script whose file has changed. It reads a file only if `may_differ`, which
+/// is given the file's size and time, returns true.
 fn drop_changed(may_differ: impl Fn(&mut Entry, Option<(u64, SystemTime)>) -> bool) {
     let mut registry = registry();
     let (root, mut numbers) = (registry.root.clone(), Vec::new());
@@ -236,10 +238,10 @@ fn is_unchanged(number: usize) -> bool {
     let path = registry().entries[number].path.clone();
     let (source, mut registry) = (read_source(&path), registry());
     let entry = &mut registry.entries[number];
-    if source.as_ref() == Some(&entry.original) {
+    if source.as_ref() == Some(&entry.rewritten.original) {
         return true;
     }
-    bypass::report(&path, "the game replaced it, by writing its file or with a pack");
+    bypass::report(&path, bypass::REPLACED);
     if let State::Waiting(id) = entry.state {
         entry.state = State::Idle;
         drop(registry);
@@ -253,7 +255,7 @@ fn is_unchanged(number: usize) -> bool {
 }
 
 fn read_source(path: &str) -> Option<String> {
-    Some(ScriptText::of_file(path, &read_text(path)?).source)
+    read_text(path).map(without_byte_order_mark)
 }
 
 /// The engine's strings share their characters, so each copy of a source has the same address.

@@ -67,11 +67,16 @@ pub(crate) fn to_json(attempts: Vec<Attempt>) -> Option<Value> {
 
 /// Describes an attempt in one line of text.
 pub(crate) fn describe(attempt: &Attempt) -> String {
-    let action = if attempt.action == Action::Blocked { "Blocked" } else { "Redirected" };
+    let action = match attempt.action {
+        Action::Blocked => "Blocked",
+        Action::Redirected => "Redirected",
+        Action::Unguarded => "Unguarded",
+    };
     let kind = match attempt.kind {
         Kind::File => "file",
         Kind::Network => "network",
         Kind::Program => "program",
+        Kind::Script => "script",
     };
     let times = if attempt.count > 1 { format!("{} times from", attempt.count) } else { "in".into() };
     let errors: String = attempt.errors.iter().map(|error| format!(" The engine then logged: {error}")).collect();

@@ -7,7 +7,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use serde::Deserialize;
 use theatre_clips::{Info, Reader, sql};
 use theatre_core::lists::first_few_in_words;
-use theatre_instrument::suspects::{Suspect, suspects_in};
+use theatre_core::nondeterminism::{self, Source};
 use theatre_schema::{Divergence, TapeMismatch};
 use theatre_storage::spool::SpoolDir;
 use theatre_storage::store::Store;
@@ -17,7 +17,7 @@ use crate::engine::sources;
 use crate::project::Project;
 
 const NAMED_FILES: usize = 3;
-const MOST_SUSPECTS: usize = 3;
+const MOST_SOURCES: usize = 3;
 const OWN_ADDONS: [&str; 2] = ["res://addons/stage/", "res://addons/director/"];
 
 pub(crate) const NO_CAUSE: &str = "No cause was found. The text of the scripts was searched for threads, the network and \
@@ -145,23 +145,21 @@ fn unrepeatable_code(project: &Project, clip: &Reader, other: &Info, first: &Div
         distance(path).unwrap_or(near.len() + usize::from(path.starts_with("res://addons/") && !is_used))
     };
     let has_same_saves = clip.info.saved_data.is_some() && clip.info.saved_data == other.saved_data;
-    let mut places: BTreeMap<Suspect, Vec<_>> = BTreeMap::new();
-    for (path, text) in code_of(project, other) {
+    let mut places: BTreeMap<Source, Vec<_>> = BTreeMap::new();
+    for ((path, source), line) in nondeterminism::find(&code_of(project, other)) {
         let is_adapted = clip.info.scripts_adapted == Some(true) && !path.ends_with(".cs");
-        for (suspect, line) in suspects_in(&path, &text) {
-            let is_cleared = suspect.is_taped() && is_adapted || suspect == Suspect::SavedData && has_same_saves;
-            if !is_cleared && !is_own(&path) {
-                places.entry(suspect).or_default().push((rank(&path), format!("{path}:{line}")));
-            }
+        let is_cleared = source.is_taped() && is_adapted || source == Source::SavedData && has_same_saves;
+        if !is_cleared && !is_own(&path) {
+            places.entry(source).or_default().push((rank(&path), format!("{path}:{line}")));
         }
     }
     let mut found: Vec<_> = places.into_iter().collect();
     found.iter_mut().for_each(|(_, places)| places.sort());
     found.sort_by_key(|(_, places)| places[0].0);
-    let cause = |(suspect, places): (Suspect, Vec<(usize, String)>)| {
-        Some(format!("{} {}.", suspect.wording(), listed(places.into_iter().map(|(_, place)| place).collect())?))
+    let cause = |(source, places): (Source, Vec<(usize, String)>)| {
+        Some(format!("{} {}.", source.wording(), listed(places.into_iter().map(|(_, place)| place).collect())?))
     };
-    found.into_iter().take(MOST_SUSPECTS).filter_map(cause).collect()
+    found.into_iter().take(MOST_SOURCES).filter_map(cause).collect()
 }
 
 /// Each file's path and text.

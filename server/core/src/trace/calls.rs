@@ -3,12 +3,14 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
+use theatre_gdscript::FunctionKind;
+use theatre_instrument::statements::calls;
 use theatre_schema::probe_log::{self, Emission};
 use theatre_schema::probe_plan::Calls;
 use theatre_schema::traced_calls::Call;
 use theatre_schema::{Error, ProbeLog, Property, Result, TraceCallsRequest, TracedCalls, Variant};
 
-use super::outline::{Function, Role};
+use super::outline::Function;
 use super::program::{Program, Script, Site, no_function};
 use super::value_summary::{FEW, distinct, is_nan, summarise};
 use super::{
@@ -53,10 +55,12 @@ fn methods_used_as_values(program: &Program) -> HashMap<&str, Site<'_>> {
     let methods: HashSet<_> = program.functions().map(|(.., function)| function.short_name()).collect();
     let mut found = HashMap::new();
     for script in &program.scripts {
-        let words = &script.outline.words;
         for statement in 0..script.outline.statements.len() {
-            let named = script.outline.own_words(statement).filter(|index| words.text(index + 1) != "(");
-            for name in named.filter_map(|index| methods.get(words.text(index).trim_matches(['"', '\'']))) {
+            let values = script.outline.node(statement).own_nodes().filter(|it| it.as_call().is_none());
+            // A string may name a method too, as in `Callable(self, "hit")`.
+            let names =
+                values.filter_map(|it| if it.is_reference() { it.name().map(String::from) } else { it.as_string() });
+            for name in names.filter_map(|name| methods.get(name.as_str())) {
                 found.entry(*name).or_insert(script.site(statement));
             }
         }
@@ -225,12 +229,10 @@ fn cause(program: &Program, used_as_values: &HashMap<&str, Site>, call: &probe_l
     }
     let (script, function) = program.function(call.function);
     let (name, caller) = (function.short_name(), call.caller_site.map(|site| program.site(site)));
-    let calls = |site: Site, names: &[&str]| {
-        site.script.outline.calls(site.index).any(|word| names.contains(&site.script.outline.words.text(word)))
-    };
     let plain = || caller.filter(|_| is_root).map_or(String::new(), |site| format!("a call at {}", site.address()));
     let direct = [name, "super", if name == "_init" { "new" } else { name }];
-    if caller.is_some_and(|site| function.role == Role::Accessor || calls(site, &direct)) {
+    let is_accessor = matches!(function.kind, FunctionKind::Getter | FunctionKind::Setter);
+    if caller.is_some_and(|site| is_accessor || calls(site.node()).any(|it| direct.contains(&it.name))) {
         return plain();
     }
     let mut connected = call.signals.clone();
@@ -254,10 +256,8 @@ fn cause(program: &Program, used_as_values: &HashMap<&str, Site>, call: &probe_l
 
 /// Gives the name on which the statement calls `method`, such as `died` in `died.emit()`.
 fn receiver_of_call(site: Site<'_>, method: &str) -> Option<String> {
-    let (outline, words) = (&site.script.outline, &site.script.outline.words);
-    let is_meant =
-        |word: &usize| words.text(*word) == method && words.text_before(*word) == "." && words.is_name(word - 2);
-    outline.calls(site.index).find(is_meant).map(|word| words.text(word - 2).into())
+    let receivers = calls(site.node()).filter(|call| call.name == method).filter_map(|call| call.receiver);
+    receivers.filter(|it| it.as_call().is_none()).find_map(|it| it.name()).map(String::from)
 }
 
 /// Names the signals that may have caused a call. If several are connected, the probes cannot tell which was emitted.

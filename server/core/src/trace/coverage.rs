@@ -31,7 +31,9 @@ pub fn coverage(program: &Program, log: &ProbeLog) -> Coverage {
         for (number, function) in (program.site_count() + script.first_function..).zip(&outline.functions) {
             record.functions.push((script.line_in_file(function.line), function.name.clone(), count(number)));
         }
-        for site in (0..outline.statements.len()).filter(|index| outline.is_step(*index)).map(|it| script.site(it)) {
+        for site in
+            (0..outline.statements.len()).filter(|index| outline.is_executable(*index)).map(|it| script.site(it))
+        {
             // Of several statements on one line, the one that ran most often counts.
             let runs = record.lines.entry(script.line_in_file(site.line())).or_default();
             *runs = count(site.number()).max(*runs);
@@ -64,7 +66,9 @@ pub fn coverage(program: &Program, log: &ProbeLog) -> Coverage {
 pub fn never_run(program: &Program, has_run: impl Fn(u32) -> bool) -> Vec<(String, String)> {
     let of_script = |script: &Script| {
         let (outline, mut lines) = (&script.outline, BTreeMap::<u32, bool>::new());
-        for site in (0..outline.statements.len()).filter(|index| outline.is_step(*index)).map(|it| script.site(it)) {
+        for site in
+            (0..outline.statements.len()).filter(|index| outline.is_executable(*index)).map(|it| script.site(it))
+        {
             *lines.entry(site.line()).or_default() |= has_run(site.number());
         }
         let lines: Vec<_> = lines.into_iter().collect();

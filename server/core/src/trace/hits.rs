@@ -3,15 +3,14 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
+use theatre_gdscript::{Definition, Index, Node, Script, Syntax};
 use theatre_schema::probe_plan::Look;
 use theatre_schema::traced_hits::Hit;
 use theatre_schema::variant::Kind;
 use theatre_schema::{Error, ErrorCode, ProbeLog, Property, Result, TraceLineRequest, TracedHits, Variant, probe_log};
-use theatre_text::gdscript::{self, Token, tokens};
 
 use super::outline::Outline;
 use super::program::{Program, statements_at};
-use super::words::Words;
 use super::{Answer, Probing, Rows, at_least, counted, in_frames, json_cell, repeats, text_cell};
 
 /// An answer lists this many entries from the start, and as many from the end. The SQL table has all of them.
@@ -32,15 +31,14 @@ impl Question {
         let outline = &script.outline;
         let expressions = request.expressions.iter().map(|typed| one_line(typed)).collect::<Result<Vec<_>>>()?;
         let condition = if request.condition.trim().is_empty() { String::new() } else { one_line(&request.condition)? };
-        // If a statement and a lambda share the line, choose the one that has more of the requested names in scope.
-        let asked: Vec<_> =
-            expressions.iter().chain([&condition]).flat_map(|text| tokens(text)).map(|it| it.text).collect();
-        let names_in_scope =
-            |index: &usize| outline.locals(*index).iter().filter(|name| asked.contains(&name.as_str())).count();
-        let statement =
-            statements_at(script, request.line)?.into_iter().rev().max_by_key(names_in_scope).unwrap_or_default();
+        // If a statement and a lambda share the line, this picks the one that can see more of the variables asked for.
+        let asked: Vec<_> = expressions.iter().chain([&condition]).map(Script::from_statements).collect();
+        let is_asked =
+            |name: &&String| asked.iter().flat_map(Script::nodes).any(|it| it.syntax() == Syntax::Name(name));
+        let visible = |index: &usize| outline.locals(*index).iter().filter(is_asked).count();
+        let statement = statements_at(script, request.line)?.into_iter().rev().max_by_key(visible).unwrap_or_default();
         let are_names = expressions.is_empty();
-        let values = if are_names { default_expressions(outline, statement) } else { expressions };
+        let values = if are_names { default_values(outline, statement) } else { expressions };
         let names =
             if are_names { values.clone() } else { request.expressions.iter().map(|it| it.trim().into()).collect() };
         let (first_line, last_line) = (outline.line(statement) as i32, outline.last_line(statement) as i32);
@@ -147,33 +145,35 @@ fn runs(hits: &[probe_log::Hit]) -> Vec<Vec<&probe_log::Hit>> {
     runs
 }
 
-/// Lists the statement's locals and the member variables that it uses. Variables with a getter are left out, because
-/// reading them would run it.
-fn default_expressions(outline: &Outline, statement: usize) -> Vec<String> {
-    let mut names = outline.locals(statement);
-    let function = outline.statements[statement].function;
-    for member in outline.members.iter().filter(|it| it.class == outline.functions[function].class && !it.has_getter) {
-        let is_named = outline.own_words(statement).any(|index| outline.words.is_keyword(index, &member.name));
-        if is_named && (member.is_static || outline.has_self(function)) && !names.contains(&member.name) {
-            names.push(member.name.clone());
-        }
-    }
+/// The statement's locals, and the script's variables that it uses. A variable with a getter is left out, because
+/// reading it would run the game's code.
+fn default_values(outline: &Outline, statement: usize) -> Vec<String> {
+    let (mut names, index) = (outline.locals(statement), Index::default());
+    let used = outline.node(statement).own_nodes().filter(|node| matches!(node.syntax(), Syntax::Name(_)));
+    let members = used.filter_map(|node| match index.definition(node) {
+        Definition::Member(member) => member.as_variable().filter(|it| !it.is_constant && it.getter.is_none()),
+        _ => None,
+    });
+    let mut members: Vec<_> = members.collect();
+    members.sort_by_key(|member| member.node.id());
+    members.dedup();
+    names.extend(members.into_iter().map(|member| member.name.to_owned()));
     names
 }
 
-/// Puts an expression on one line for a probe, and refuses one that could break out of the probe's brackets.
+/// Checks that the text is one expression that can stand in a probe, and puts it on one line.
 fn one_line(typed: &str) -> Result<String> {
     let refuse = |why: &str| {
         Error::new(ErrorCode::EvalError, format!("`{typed}` {why}.")).suggest("Give one GDScript expression.")
     };
-    // A string that is left open would swallow the bracket.
-    let is_closed = tokens(&format!("{typed}\n)")).last().is_some_and(|token| token.text == ")");
-    let words = Words::of(typed.into()).ok().filter(|_| is_closed);
-    let words = words.ok_or_else(|| refuse("has a bracket or a quote that is not closed"))?;
-    let is_unfit =
-        |token: Token| token.text == "await" || token.kind == gdscript::Kind::String && token.text.contains('\n');
-    if words.all.is_empty() || tokens(typed).any(is_unfit) {
-        return Err(refuse("is empty, or has an `await` or a string of several lines"));
+    // The parentheses let the expression span several lines.
+    let script = Script::from_statements(format!("({typed}\n)"));
+    let Some(Syntax::Parenthesized(expression)) = script.expression().map(Node::syntax) else {
+        return Err(refuse("is not a valid expression"));
+    };
+    let text = expression.text_on_one_line();
+    if text.contains('\n') || expression.descendants().any(|node| matches!(node.syntax(), Syntax::Await(_))) {
+        return Err(refuse("has an `await` or a string of several lines"));
     }
-    Ok(words.joined(0..words.all.len()))
+    Ok(text)
 }

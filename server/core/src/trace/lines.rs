@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
+use theatre_gdscript::{FunctionKind, Node};
+use theatre_instrument::statements::{awaited, condition_operands};
 use theatre_schema::probe_log::{Operand, Tally};
 use theatre_schema::traced_lines::{Never, Obstacle, Ran};
 use theatre_schema::{Error, ProbeLog, Property, Result, TraceRanRequest, TracedLines, Variant};
 
-use super::conditions::operands;
-use super::outline::{Form, Outline, Role};
+use super::outline::{Form, Outline};
 use super::program::{Program, Script, Site, no_function, statements_at};
 use super::{Answer, Probing, Rows, capitalised, counted, in_frames, totals};
 
@@ -27,12 +28,13 @@ impl Question {
     pub fn new(program: &Program, request: &TraceRanRequest) -> Result<Self> {
         let script = program.script(&request.script)?;
         let outline = &script.outline;
-        let mut statements: Vec<_> = (0..outline.statements.len()).filter(|index| outline.is_step(*index)).collect();
+        let mut statements: Vec<_> =
+            (0..outline.statements.len()).filter(|index| outline.is_executable(*index)).collect();
         let (mut subject, name) = (script.path.clone(), request.function.trim().trim_end_matches("()"));
         if !name.is_empty() {
             let named: Vec<_> = outline.functions.iter().filter(|function| function.is_named(name)).collect();
             named.first().ok_or_else(|| no_function(name, outline.functions.iter()))?;
-            statements.retain(|index| named.iter().any(|it| it.words.contains(&outline.statements[*index].head.start)));
+            statements.retain(|index| named.iter().any(|it| it.statements.contains(index)));
             subject = format!("`{name}`");
         }
         if let Some(line) = request.line {
@@ -147,7 +149,7 @@ impl Run<'_> {
     fn reason(&self, statement: usize) -> Reason {
         let (this, earlier) = (&self.outline.statements[statement], self.outline.earlier(statement));
         if let Some(last) = earlier.iter().rposition(|sibling| self.has_run(*sibling)) {
-            let is_branch = |index: &usize| matches!(self.outline.statements[*index].form, Form::Elif | Form::Else);
+            let is_branch = |index: &usize| self.outline.statements[*index].form == Form::Alternative;
             let is_same_choice = earlier[last + 1..].iter().chain([&statement]).all(is_branch);
             return match this.form {
                 Form::Arm => self.blame(this.parent.unwrap_or(statement), "never matched this branch"),
@@ -167,7 +169,7 @@ impl Run<'_> {
     /// Explains why execution left the block after the last of `statements`, which did run.
     fn why_block_was_left(&self, statements: &[usize]) -> Reason {
         let outline = self.outline;
-        let is_first_branch = |index: &usize| !matches!(outline.statements[*index].form, Form::Elif | Form::Else);
+        let is_first_branch = |index: &usize| outline.statements[*index].form != Form::Alternative;
         let choice = &statements[statements.iter().rposition(is_first_branch).unwrap_or(0)..];
         let inside = choice.iter().flat_map(|index| [*index].into_iter().chain(outline.descendants(*index)));
         let ran: Vec<_> = inside.filter(|index| self.tally(*index).is_some()).collect();
@@ -179,12 +181,13 @@ impl Run<'_> {
             form => form == Form::Return,
         };
         if let Some(exit) = ran.iter().rfind(leaves) {
-            let keyword = outline.words.text(outline.statements[*exit].head.start);
-            let guard = self.enclosing(*exit).skip(1).find(|index| *index >= choice[0] && outline.is_step(*index));
+            let keyword = outline.node(*exit).tokens().next().map_or("", |token| token.text);
+            let guard =
+                self.enclosing(*exit).skip(1).find(|index| *index >= choice[0] && outline.is_executable(*index));
             let why = format!("the `{keyword}` on line {} came first", outline.line(*exit));
             return Reason(why, Some(guard.unwrap_or(*exit)));
         }
-        match ran.iter().rfind(|index| !outline.awaited(**index).is_empty()) {
+        match ran.iter().rfind(|index| awaited(outline.node(**index)).next().is_some()) {
             Some(waiting) => self.blame(*waiting, "was never resumed"),
             None => self.blame(*ran.last().unwrap_or(&choice[0]), "never ended, or raised an error"),
         }
@@ -200,7 +203,7 @@ impl Run<'_> {
         match function.made_in {
             _ if has_begun => Reason(format!("`{}` never got that far", function.name), None),
             Some(maker) if self.tally(maker).is_none() => self.reason(maker),
-            _ if function.role == Role::Lambda => {
+            _ if function.kind == FunctionKind::Lambda => {
                 Reason(format!("nothing called the lambda on line {}", function.line), None)
             }
             _ => Reason(format!("nothing called `{}`", function.name), None),
@@ -208,12 +211,11 @@ impl Run<'_> {
     }
 
     fn obstacle(&self, statement: usize) -> Obstacle {
-        let seen = |words: std::ops::Range<usize>| {
-            let operand = self.operands.get(&(words.start as u32))?;
-            Some(Property::new(self.outline.words.joined(words), summary(operand)))
+        let seen = |operand: Node| {
+            Some(Property::new(operand.text_on_one_line(), summary(self.operands.get(&(operand.id() as u32))?)))
         };
         let site = self.script.site(statement);
-        let values = operands(self.outline, statement).into_iter().filter_map(seen).collect();
+        let values = condition_operands(site.node()).into_iter().filter_map(seen).collect();
         Obstacle { line: site.line(), text: site.text(), values }
     }
 }

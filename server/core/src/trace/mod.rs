@@ -1,15 +1,13 @@
-//! `trace`: reading scripts, writing probes into them, and making answers of what the probes saw.
+//! `trace`: numbers a project's statements for the probes, and turns what the probes saw into answers.
 
 mod blame;
 pub mod calls;
-mod conditions;
 pub mod coverage;
 pub mod flame;
 pub mod hits;
 pub mod lines;
 pub mod next_calls;
 mod outline;
-mod parser;
 mod program;
 pub mod reliability;
 #[cfg(test)]
@@ -17,19 +15,17 @@ mod tests;
 pub mod times;
 mod value_summary;
 pub mod waits;
-mod words;
-mod writer;
 pub mod writes;
 
 use std::collections::HashMap;
 use std::hash::Hash;
 
 use serde_json::Value;
+pub use theatre_instrument::Probing;
 use theatre_schema::probe_log::Tally;
 use theatre_schema::{ProbeLog, Variant};
 
 pub use self::program::Program;
-pub use self::writer::Probing;
 use crate::json::variant_to_json;
 
 /// Up to this many similar entries are listed one by one. More are folded into one entry.

@@ -1,92 +1,75 @@
-//! A script as functions and statements, and what can be told of them without running it.
+//! A script's functions and statements as lists, in the order in which the probes number them.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
-use theatre_text::gdscript::Kind;
-
-use super::words::Words;
-
-/// Before a bracket, these make no call, or one that can change nothing.
-const HARMLESS: [&str; 34] = [
-    "if", "elif", "else", "while", "match", "when", "return", "and", "or", "not", "in", "func", "range", "len", "int",
-    "float", "bool", "min", "max", "mini", "maxi", "minf", "maxf", "abs", "absf", "sign", "sin", "cos", "sqrt",
-    "clamp", "clampf", "lerp", "lerpf", "preload",
-];
+use theatre_gdscript::{FunctionKind, Node, Script, Syntax};
+use theatre_instrument::statements::{is_executable, numbered_functions, numbered_statements};
 
 pub(super) struct Outline {
-    pub(super) words: Words,
+    pub(super) tree: Script,
     pub(super) functions: Vec<Function>,
-    /// In the order in which they start.
     pub(super) statements: Vec<Statement>,
-    pub(super) members: Vec<Member>,
-    pub(super) class_name: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Role {
-    Method,
-    Lambda,
-    Accessor,
 }
 
 pub(super) struct Function {
-    /// As `run`, `Inner.run`, `health.set` or `<lambda>`.
+    /// The name in answers, such as `run`, `Inner.run`, `health.set` or `<lambda>`.
     pub(super) name: String,
-    /// The inner class that it is in, as `Inner.`, or empty.
-    pub(super) class: String,
-    pub(super) role: Role,
+    /// The length of the part of `name` that names inner classes.
+    class_length: usize,
+    pub(super) kind: FunctionKind,
     pub(super) line: u32,
-    pub(super) is_static: bool,
     pub(super) parameters: Vec<String>,
-    /// The type that a result is converted to. Absent if there is none, or it is not known.
-    pub(super) result_type: Option<String>,
-    pub(super) words: Range<usize>,
+    /// All the statements in it, including those of its lambdas.
+    pub(super) statements: Range<usize>,
     pub(super) body: Vec<usize>,
-    /// The statement that makes a lambda.
+    /// For a lambda, the statement that creates it.
     pub(super) made_in: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Form {
-    Simple,
     Return,
     /// `break` or `continue`.
     Jump,
-    If,
-    Elif,
-    Else,
+    /// `elif` or `else`. It follows its `if` in the same body.
+    Alternative,
     While,
     For,
     Match,
-    /// The patterns of one branch of a `match`.
+    /// One branch of a `match`.
     Arm,
+    Other,
 }
 
 pub(super) struct Statement {
+    node: usize,
     pub(super) form: Form,
     pub(super) function: usize,
-    /// The statement in whose body it is.
+    /// The statement in whose body this one is.
     pub(super) parent: Option<usize>,
-    /// Without its body, and the colon before that.
-    pub(super) head: Range<usize>,
     pub(super) body: Vec<usize>,
-    pub(super) lambdas: Vec<usize>,
-}
-
-pub(super) struct Member {
-    pub(super) name: String,
-    pub(super) class: String,
-    /// Its declaration's first line.
-    pub(super) words: Range<usize>,
-    pub(super) is_static: bool,
-    pub(super) is_onready: bool,
-    pub(super) has_getter: bool,
 }
 
 impl Function {
-    /// What a call names it by.
+    fn new(function: &theatre_gdscript::Function, statements: Range<usize>, made_in: Option<usize>) -> Self {
+        let (node, kind) = (function.node, function.kind);
+        let inner_classes = node.ancestors().filter(|it| it.parent().is_some()).filter_map(|it| it.as_class()?.name);
+        let class = inner_classes.fold(String::new(), |inner, outer| format!("{outer}.{inner}"));
+        let variable = node.parent().and_then(Node::name).unwrap_or_default();
+        let name = match kind {
+            FunctionKind::Getter => format!("{class}{variable}.get"),
+            FunctionKind::Setter => format!("{class}{variable}.set"),
+            FunctionKind::Method | FunctionKind::Lambda => format!("{class}{}", function.name.unwrap_or("<lambda>")),
+        };
+        let parameters = function.parameters.iter().filter_map(|it| it.name()).map(String::from).collect();
+        let (class_length, line) = (class.len(), node.line() as u32);
+        Self { name, class_length, kind, line, parameters, statements, body: Vec::new(), made_in }
+    }
+
+    /// The name without its classes, as a call writes it.
     pub(super) fn short_name(&self) -> &str {
-        &self.name[self.class.len()..]
+        &self.name[self.class_length..]
     }
 
     pub(super) fn is_named(&self, typed: &str) -> bool {
@@ -94,99 +77,72 @@ impl Function {
     }
 }
 
+impl Form {
+    fn of(statement: Node) -> Self {
+        match statement.syntax() {
+            Syntax::Return(_) => Self::Return,
+            Syntax::Break | Syntax::Continue => Self::Jump,
+            Syntax::Elif { .. } | Syntax::Else { .. } => Self::Alternative,
+            Syntax::While { .. } => Self::While,
+            Syntax::For { .. } => Self::For,
+            Syntax::Match { .. } => Self::Match,
+            Syntax::MatchArm { .. } => Self::Arm,
+            _ => Self::Other,
+        }
+    }
+}
+
 impl Outline {
+    pub(super) fn new(tree: Script) -> Self {
+        let nodes: Vec<_> = numbered_statements(&tree).collect();
+        let statement_around = |node: Node| {
+            node.ancestors().skip(1).find_map(|it| nodes.binary_search_by_key(&it.id(), |it| it.id()).ok())
+        };
+        let (mut functions, mut function_numbers) = (Vec::new(), HashMap::new());
+        for function in numbered_functions(&tree) {
+            let first = nodes.partition_point(|it| it.id() < function.node.id());
+            let count = nodes[first..].partition_point(|it| function.node.contains(*it));
+            function_numbers.insert(function.node.id(), functions.len());
+            functions.push(Function::new(&function, first..first + count, statement_around(function.node)));
+        }
+        let mut statements = Vec::<Statement>::new();
+        for (index, node) in nodes.iter().enumerate() {
+            let function = node.ancestors().find_map(|it| function_numbers.get(&it.id()).copied()).unwrap_or_default();
+            let (form, around) =
+                (Form::of(*node), statement_around(*node).filter(|it| statements[*it].function == function));
+            let parent = if form == Form::Alternative { around.and_then(|it| statements[it].parent) } else { around };
+            match parent {
+                Some(parent) => statements[parent].body.push(index),
+                None => functions[function].body.push(index),
+            }
+            statements.push(Statement { node: node.id(), form, function, parent, body: Vec::new() });
+        }
+        Self { tree, functions, statements }
+    }
+
+    pub(super) fn node(&self, statement: usize) -> Node<'_> {
+        self.tree.node(self.statements[statement].node)
+    }
+
     pub(super) fn line(&self, statement: usize) -> u32 {
-        self.words.all[self.statements[statement].head.start].line
+        self.node(statement).line() as u32
     }
 
+    /// The last line of the statement without its body.
     pub(super) fn last_line(&self, statement: usize) -> u32 {
-        self.words.all[self.statements[statement].head.end - 1].line
+        self.tree.line_at(self.node(statement).header_end()) as u32
     }
 
-    /// Those of its head that are not in a lambda.
-    pub(super) fn own_words(&self, statement: usize) -> impl Iterator<Item = usize> {
-        let Statement { head, lambdas, .. } = &self.statements[statement];
-        head.clone().filter(|index| !lambdas.iter().any(|lambda| self.functions[*lambda].words.contains(index)))
+    pub(super) fn is_executable(&self, statement: usize) -> bool {
+        is_executable(self.node(statement))
     }
 
+    /// Whether the statement itself, without its body, uses or declares this name.
     pub(super) fn mentions(&self, statement: usize, name: &str) -> bool {
-        self.own_words(statement).any(|index| self.words.text(index) == name)
+        self.node(statement).own_nodes().any(|node| node.name() == Some(name))
     }
 
-    /// Whatever is put after it would become part of the lambda.
-    pub(super) fn ends_in_lambda(&self, statement: usize) -> bool {
-        let Statement { head, lambdas, .. } = &self.statements[statement];
-        lambdas.last().is_some_and(|lambda| self.functions[*lambda].words.end >= head.end)
-    }
-
-    /// Whether it is something that runs: no mere label of a branch, and no string that serves as a comment.
-    pub(super) fn is_step(&self, statement: usize) -> bool {
-        let Statement { form, head, .. } = &self.statements[statement];
-        let is_remark = head.len() == 1 && self.words.all[head.start].kind == Kind::String;
-        !matches!(form, Form::Else | Form::Arm) && !is_remark
-    }
-
-    /// The words that name what it calls.
-    pub(super) fn calls(&self, statement: usize) -> impl Iterator<Item = usize> {
-        self.own_words(statement).filter(|index| {
-            let name = self.words.text(*index);
-            let is_plain = self.words.text_before(*index) != ".";
-            let is_harmless = is_plain && (HARMLESS.contains(&name) || name.starts_with(char::is_uppercase));
-            self.words.is_name(*index) && self.words.text(index + 1) == "(" && name != "await" && !is_harmless
-        })
-    }
-
-    /// The expression before the dot that precedes the word `member`.
-    pub(super) fn receiver(&self, statement: usize, member: usize) -> Option<Range<usize>> {
-        const KEYWORDS: [&str; 11] =
-            ["if", "elif", "else", "while", "match", "return", "await", "and", "or", "not", "in"];
-        let words = &self.words;
-        let dot = member.checked_sub(1).filter(|dot| words.text(*dot) == ".")?;
-        let begins_operand = |start: &usize| match words.all[*start].kind {
-            Kind::Word => words.text_before(*start) != "." && !KEYWORDS.contains(&words.text(*start)),
-            kind => kind == Kind::Node || matches!(words.text(*start), "(" | "[" | "{"),
-        };
-        let leads_to_dot = |start: &usize| {
-            let mut end = words.after(*start);
-            while end < dot && matches!(words.text(end), "." | "(" | "[") {
-                end = if words.text(end) == "." { end + 2 } else { words.after(end) };
-            }
-            end == dot
-        };
-        self.own_words(statement).filter(begins_operand).find(leads_to_dot).map(|start| start..dot)
-    }
-
-    /// Whether it can change nothing but a local.
-    pub(super) fn is_inert(&self, statement: usize) -> bool {
-        let Statement { form, head, .. } = &self.statements[statement];
-        let (first, second) = (self.words.text(head.start), self.words.text(head.start + 1));
-        let sets_local = || !matches!(second, "." | "[") && self.own_locals(statement).iter().any(|name| name == first);
-        let sets_nothing_else = *form != Form::Simple || matches!(first, "var" | "const" | "pass") || sets_local();
-        sets_nothing_else && self.calls(statement).next().is_none() && self.awaited(statement).is_empty()
-    }
-
-    /// What follows each `await`. That binds more tightly than any operator.
-    pub(super) fn awaited(&self, statement: usize) -> Vec<Range<usize>> {
-        let (words, limit) = (&self.words, self.statements[statement].head.end);
-        let operand = |start: usize| {
-            let mut end = words.after(start);
-            while end < limit && matches!(words.text(end), "." | "(" | "[") {
-                end = if words.text(end) == "." { end + 2 } else { words.after(end) };
-            }
-            start..end.min(limit)
-        };
-        let awaits = self.own_words(statement).filter(|index| words.is_keyword(*index, "await") && index + 1 < limit);
-        awaits.map(|index| operand(index + 1)).collect()
-    }
-
-    pub(super) fn statements_of(&self, function: usize) -> impl Iterator<Item = usize> {
-        let Function { body, words, .. } = &self.functions[function];
-        let within = (body.first().copied().unwrap_or(usize::MAX)..self.statements.len())
-            .take_while(|index| self.statements[*index].head.start < words.end);
-        within.filter(move |index| self.statements[*index].function == function)
-    }
-
-    /// All that its body holds, at any depth, but for the bodies of lambdas.
+    /// The statements in its body at any depth, except for those in lambdas.
     pub(super) fn descendants(&self, statement: usize) -> Vec<usize> {
         let below = |child: &usize| [*child].into_iter().chain(self.descendants(*child));
         self.statements[statement].body.iter().flat_map(below).collect()
@@ -199,46 +155,15 @@ impl Outline {
         &block[..block.partition_point(|sibling| *sibling < statement)]
     }
 
-    /// The parameters and variables of its own function that it can see, in the order of their declarations.
-    pub(super) fn own_locals(&self, statement: usize) -> Vec<String> {
-        let lineage: Vec<_> = std::iter::successors(Some(statement), |index| self.statements[*index].parent).collect();
-        let mut locals = self.functions[self.statements[statement].function].parameters.clone();
-        for index in lineage.into_iter().rev() {
-            let starts = self.earlier(index).iter().map(|sibling| self.statements[*sibling].head.start);
-            let mut declarations: Vec<_> = starts.filter(|start| self.words.text(*start) == "var").collect();
-            let Statement { form, head, .. } = &self.statements[index];
-            match form {
-                _ if index == statement => {}
-                Form::For => declarations.push(head.start),
-                Form::Arm => declarations.extend(head.clone().filter(|word| self.words.text(*word) == "var")),
-                _ => {}
-            }
-            locals.extend(declarations.into_iter().map(|keyword| self.words.text(keyword + 1).into()));
-        }
-        locals
-    }
-
-    /// With those that a lambda has captured. Naming any other would keep it alive for longer.
+    /// The parameters and local variables that the statement can see, in the order of their declarations. In a lambda,
+    /// this leaves out those that it does not capture, because a probe that named them would keep them alive.
     pub(super) fn locals(&self, statement: usize) -> Vec<String> {
-        let function = &self.functions[self.statements[statement].function];
-        let mut locals = function.made_in.map_or(Vec::new(), |outer| self.locals(outer));
-        locals.retain(|name| function.words.clone().any(|index| self.words.is_keyword(index, name)));
-        locals.extend(self.own_locals(statement));
-        locals
-    }
-
-    /// A lambda that names `self` keeps its object alive, so a probe may do so only where the lambda does already.
-    pub(super) fn has_self(&self, function: usize) -> bool {
-        let Function { role, is_static, class, words, .. } = &self.functions[function];
-        let is_own = |index: usize| {
-            let name = self.words.text(index);
-            let is_variable = self.members.iter().any(|it| it.name == name && it.class == *class && !it.is_static);
-            let is_method =
-                self.functions.iter().any(|it| it.short_name() == name && it.class == *class && !it.is_static);
-            let is_plain = self.words.text_before(index) != ".";
-            self.words.all[index].kind == Kind::Node
-                || is_plain && (matches!(name, "self" | "get_tree") || is_variable || is_method)
-        };
-        !is_static && (*role != Role::Lambda || words.clone().skip(2).any(is_own))
+        let node = self.node(statement);
+        let Some(function) = node.enclosing_function().map(|function| function.node) else { return Vec::new() };
+        let is_used = |name| function.descendants().any(|it| it.syntax() == Syntax::Name(name));
+        let variables = node.visible_locals().filter_map(Node::as_variable).filter(|it| !it.is_constant);
+        let mut locals: Vec<_> = variables.filter(|it| function.contains(it.node) || is_used(it.name)).collect();
+        locals.sort_by_key(|it| it.node.id());
+        locals.into_iter().map(|it| it.name.into()).collect()
     }
 }

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
+use theatre_gdscript::Node;
+use theatre_instrument::{PROBE_CLASS, ProbeSelection, ProbedScript, Probing, string_hash};
 use theatre_schema::probe_log::Refusal;
 use theatre_schema::{CodePlace, Error, ErrorCode, ProbeLog, Result, did_you_mean};
-use theatre_text::Document;
+use theatre_text::{BUILT_IN_SCRIPT_MARK, Document};
 
 use super::outline::{Function, Outline};
-use super::parser::parse;
 use super::shortened;
-use super::writer::{CLASS, Probing, TWEEN_PROPERTY, probed};
 
 const TEXT_CHARS: usize = 120;
 const OWN_ADDONS: [&str; 2] = ["res://addons/stage/", "res://addons/director/"];
@@ -22,18 +22,14 @@ static CONNECTED: LazyLock<Regex> =
 #[derive(Default)]
 pub struct Program {
     pub(super) scripts: Vec<Script>,
-    /// The files that have scripts built in.
-    holders: BTreeMap<String, Document>,
     /// The methods that a scene connects a signal to.
     pub(super) connected: HashSet<String>,
-    /// By path, why a script has no probes.
-    spared: BTreeMap<String, String>,
+    /// The reason why a script has no probes, by the script's path.
+    unprobed: BTreeMap<String, String>,
 }
 
 pub(super) struct Script {
     pub(super) path: String,
-    /// For each line of a built-in script, the line of the file that holds it.
-    file_lines: Vec<usize>,
     pub(super) outline: Outline,
     pub(super) first_site: u32,
     pub(super) first_function: u32,
@@ -52,11 +48,11 @@ impl Script {
     }
 
     pub(super) fn line_in_file(&self, line: u32) -> u32 {
-        self.file_lines.get(line as usize - 1).map_or(line, |line| *line as u32)
+        self.outline.tree.line_in_file(line as usize) as u32
     }
 
     pub(super) fn file(&self) -> &str {
-        self.path.split_once("::").map_or(&self.path, |(file, _)| file)
+        self.outline.tree.file()
     }
 }
 
@@ -65,13 +61,16 @@ impl<'a> Site<'a> {
         self.script.first_site + self.index as u32
     }
 
+    pub(super) fn node(self) -> Node<'a> {
+        self.script.outline.node(self.index)
+    }
+
     pub(super) fn line(self) -> u32 {
         self.script.outline.line(self.index)
     }
 
     pub(super) fn text(self) -> String {
-        let outline = &self.script.outline;
-        shortened(&outline.words.joined(outline.statements[self.index].head.clone()), TEXT_CHARS)
+        shortened(&self.node().header_on_one_line(), TEXT_CHARS)
     }
 
     pub(super) fn function(self) -> &'a Function {
@@ -82,7 +81,7 @@ impl<'a> Site<'a> {
         CodePlace { script: self.script.path.clone(), line: self.line(), text: self.text() }
     }
 
-    /// As `res://player.gd:12`.
+    /// The statement's place, such as `res://player.gd:12`.
     pub(super) fn address(self) -> String {
         format!("{}:{}", self.script.path, self.line())
     }
@@ -97,9 +96,15 @@ impl Program {
             return;
         }
         match String::from_utf8(contents) {
-            _ if path.ends_with(".cs") => self.spare(path, "it is C#".into()),
-            Ok(source) if path.ends_with(".gd") => self.add_script(path.into(), source, Vec::new()),
-            Err(_) if path.ends_with(".gd") => self.spare(path, "it is not UTF-8".into()),
+            _ if path.ends_with(".cs") => self.leave_unprobed(path, "it is C#".into()),
+            // The engine skips a byte order mark, and so does the extension.
+            Ok(source) if path.ends_with(".gd") => {
+                self.add_script(theatre_gdscript::Script::new(
+                    path,
+                    source.strip_prefix('\u{feff}').unwrap_or(&source),
+                ));
+            }
+            Err(_) if path.ends_with(".gd") => self.leave_unprobed(path, "it is not UTF-8".into()),
             Ok(text) => self.add_resource(path, &text),
             Err(_) => {}
         }
@@ -107,44 +112,39 @@ impl Program {
 
     fn add_resource(&mut self, path: &str, text: &str) {
         self.connected.extend(CONNECTED.captures_iter(text).map(|found| found[1].to_owned()));
-        if !text.contains("[sub_resource type=\"GDScript\"") {
-            return;
+        let scripts = theatre_gdscript::Script::all_in_file(path, text);
+        if scripts.is_empty()
+            && text.contains(BUILT_IN_SCRIPT_MARK)
+            && let Err(problem) = Document::parse(text)
+        {
+            self.leave_unprobed(path, problem.to_string());
         }
-        match Document::parse(text) {
-            Ok(document) => {
-                for script in document.built_in_scripts() {
-                    self.add_script(format!("{path}::{}", script.id), script.source, script.lines);
-                }
-                self.holders.insert(path.into(), document);
-            }
-            Err(problem) => self.spare(path, problem.to_string()),
-        }
+        scripts.into_iter().for_each(|script| self.add_script(script));
     }
 
-    fn add_script(&mut self, path: String, source: String, file_lines: Vec<usize>) {
-        match parse(source) {
-            Ok(outline) if (0..outline.words.all.len()).any(|index| outline.words.text(index) == CLASS) => {
-                self.spare(&path, format!("it uses the name {CLASS}"));
-            }
-            Ok(outline) => {
-                let (first_site, first_function) = (self.site_count(), self.function_count());
-                self.scripts.push(Script { path, file_lines, outline, first_site, first_function });
-            }
-            Err(line) => self.spare(&path, format!("line {line} could not be read")),
+    fn add_script(&mut self, tree: theatre_gdscript::Script) {
+        let path = tree.path().to_owned();
+        if let Some(error) = tree.error() {
+            self.leave_unprobed(&path, format!("line {} could not be read", error.line));
+        } else if tree.tokens().any(|token| token.text == PROBE_CLASS) {
+            self.leave_unprobed(&path, format!("it uses the name {PROBE_CLASS}"));
+        } else {
+            let (first_site, first_function) = (self.site_count(), self.function_count());
+            self.scripts.push(Script { path, outline: Outline::new(tree), first_site, first_function });
         }
     }
 
     /// Notes a script that a recorded node had. It has no probes unless it is among the files that were added.
     pub fn note_used(&mut self, path: &str) {
         let file = path.split_once("::").map_or(path, |(file, _)| file);
-        let is_known = self.spared.contains_key(file) || self.scripts.iter().any(|script| script.path == path);
+        let is_known = self.unprobed.contains_key(file) || self.scripts.iter().any(|script| script.path == path);
         if is_known || OWN_ADDONS.iter().any(|folder| path.starts_with(folder)) {
             return;
         }
         match file.rsplit_once('.') {
-            None => self.spare("A script with no file", "the game made it while it ran".into()),
-            Some((_, "scn" | "res")) => self.spare(path, "it is built into a binary file".into()),
-            Some(_) => self.spare(
+            None => self.leave_unprobed("A script with no file", "the game made it while it ran".into()),
+            Some((_, "scn" | "res")) => self.leave_unprobed(path, "it is built into a binary file".into()),
+            Some(_) => self.leave_unprobed(
                 path,
                 "it is not among the project's scripts, as one in a pack or a linked or ignored folder is not".into(),
             ),
@@ -153,13 +153,13 @@ impl Program {
 
     /// Notes the scripts that a game turned out to run without probes.
     pub fn note_unprobed(&mut self, log: &ProbeLog) {
-        log.bypassed.iter().for_each(|it| self.spare(&it.script, it.message.clone()));
+        log.bypassed.iter().for_each(|it| self.leave_unprobed(&it.script, it.message.clone()));
         log.node_scripts.iter().for_each(|script| self.note_used(script));
     }
 
     /// A sentence to put after a statement that something was not seen. It is empty if every script has probes.
     pub(super) fn blind_spot(&self) -> String {
-        let mut paths = self.spared.keys();
+        let mut paths = self.unprobed.keys();
         match (paths.next(), paths.len()) {
             (None, _) => String::new(),
             (Some(only), 0) => format!(" {only} has no probes, so what it did was not seen."),
@@ -168,71 +168,69 @@ impl Program {
     }
 
     pub(super) fn is_all_probed(&self) -> bool {
-        self.spared.is_empty()
+        self.unprobed.is_empty()
     }
 
-    fn spare(&mut self, path: &str, reason: String) {
-        self.spared.entry(path.into()).or_insert(reason);
+    fn leave_unprobed(&mut self, path: &str, reason: String) {
+        self.unprobed.entry(path.into()).or_insert(reason);
     }
 
     /// Takes the probes out of the scripts that did not compile, and says whether that changed anything.
     /// The compiler checks a script against the files of those that it uses, so its errors are never due to their probes.
     pub fn spare_refused(&mut self, refusals: &[Refusal]) -> bool {
-        let spared_before = self.spared.len();
+        let count_before = self.unprobed.len();
         for Refusal { script, line, message } in refusals {
             if self.scripts.iter().any(|known| known.path == *script) {
-                self.spare(script, format!("line {line} did not compile: {message}"));
+                self.leave_unprobed(script, format!("line {line} did not compile: {message}"));
             }
         }
-        self.spared.len() > spared_before
+        self.unprobed.len() > count_before
     }
 
     /// Each script that has no probes, with the reason.
     pub fn not_probed(&self) -> Vec<String> {
-        self.spared.iter().map(|(path, reason)| format!("{path}: {reason}")).collect()
+        self.unprobed.iter().map(|(path, reason)| format!("{path}: {reason}")).collect()
     }
 
     pub(super) fn probed_scripts(&self) -> impl Iterator<Item = &Script> {
-        self.scripts.iter().filter(|script| !self.spared.contains_key(&script.path))
+        self.scripts.iter().filter(|script| !self.unprobed.contains_key(&script.path))
     }
 
-    /// The files that differ with probes, by their paths.
-    pub fn with_probes(&self, probing: &Probing) -> BTreeMap<String, String> {
-        let (mut files, mut holders) = (BTreeMap::new(), BTreeMap::new());
-        let has_own_tween_property = self.functions().any(|(.., function)| function.short_name() == TWEEN_PROPERTY);
-        for script in self.probed_scripts() {
-            let Some(source) = probed(script, probing, self.site_count(), has_own_tween_property) else { continue };
-            match script.path.split_once("::") {
-                Some((file, id)) => {
-                    holders.entry(file).or_insert_with(|| self.holders[file].clone()).set_built_in_script(id, &source)
-                }
-                None => _ = files.insert(script.path.clone(), source),
-            }
-        }
-        files.extend(holders.into_iter().map(|(file, document)| (file.into(), document.body())));
-        files
+    /// Tells a game which scripts to put the probes into, and how their statements are numbered.
+    pub fn selection(&self, probing: &Probing) -> ProbeSelection {
+        let is_wanted = |script: &&Script| match probing {
+            Probing::Lines { script: path } => *path == script.path,
+            Probing::Look { site, .. } => *site < self.site_count() && self.site(*site).script.path == script.path,
+            _ => !script.outline.functions.is_empty(),
+        };
+        let entry = |Script { path, outline, first_site, first_function }: &Script| {
+            let hash = string_hash(outline.tree.source());
+            (path.clone(), ProbedScript { first_site: *first_site, first_function: *first_function, hash })
+        };
+        let scripts = self.probed_scripts().filter(is_wanted).map(entry).collect();
+        ProbeSelection { probing: probing.clone(), site_count: self.site_count(), scripts }
     }
 
-    /// By its path, with or without `res://`, or by the end of that, or by its `class_name`.
+    /// Finds a script by its path, with or without `res://`, by the end of its path, or by its `class_name`.
     pub(super) fn script(&self, typed: &str) -> Result<&Script> {
         let typed = typed.trim().replace('\\', "/");
         let relative = typed.trim_start_matches("res://").trim_start_matches("./");
         let (path, ending) = (format!("res://{relative}"), format!("/{relative}"));
         let is_like = |script: &&Script| {
             [&script.path, script.file()].iter().any(|name| name.ends_with(&ending))
-                || script.outline.class_name.as_deref() == Some(relative)
+                || script.outline.tree.root().name() == Some(relative)
         };
         let exact = self.scripts.iter().find(|script| script.path == path);
         let found: Vec<_> = exact.map_or_else(|| self.scripts.iter().filter(is_like).collect(), |script| vec![script]);
         let meant = if let [only] = found.as_slice() { &only.path } else { &path };
         // A script that could not be read is known only by its path, or by that of the file that holds it.
-        let is_meant = |spared: &String| {
-            let mut names = [spared, spared.split("::").next().unwrap_or(spared)].into_iter();
-            let holds_it = path.split_once("::").is_some_and(|(file, _)| file == spared);
-            spared == meant
+        let is_meant = |unprobed: &String| {
+            let mut names = [unprobed, unprobed.split("::").next().unwrap_or(unprobed)].into_iter();
+            let holds_it = path.split_once("::").is_some_and(|(file, _)| file == unprobed);
+            unprobed == meant
                 || found.is_empty() && (holds_it || names.any(|name| name.ends_with(&ending) || name == path))
         };
-        if let Some((meant, reason)) = self.spared.iter().find(|(spared, _)| is_meant(spared)) {
+        if let Some((meant, reason)) = self.unprobed.iter().find(|(unprobed, _)| is_meant(unprobed)) {
             return Err(Error::new(ErrorCode::Unavailable, format!("{meant} cannot be probed: {reason}."))
                 .suggest("`project_reload` checks that the scripts compile."));
         }
@@ -259,13 +257,13 @@ impl Program {
         self.scripts.last().map_or(0, |last| last.first_function + last.outline.functions.len() as u32)
     }
 
-    /// `number` is one that a probe of this program has.
+    /// `number` must come from a probe of this program.
     pub(super) fn site(&self, number: u32) -> Site<'_> {
         let script = &self.scripts[self.scripts.partition_point(|script| script.first_site <= number) - 1];
         script.site((number - script.first_site) as usize)
     }
 
-    /// Likewise.
+    /// `number` must come from a probe of this program.
     pub(super) fn function(&self, number: u32) -> (&Script, &Function) {
         let script = &self.scripts[self.scripts.partition_point(|script| script.first_function <= number) - 1];
         (script, &script.outline.functions[(number - script.first_function) as usize])
@@ -284,25 +282,27 @@ pub(super) fn no_function<'a>(typed: &str, known: impl Iterator<Item = &'a Funct
         .suggest(hint.unwrap_or("Give a name such as `_ready`, `Inner.run` or `health.set`.".into()))
 }
 
-/// The statements that start on a line, the outermost first, or else the one that the line leads to or is part of.
+/// The statements that start on a line, outermost first. If none does, this gives the statement that continues on the
+/// line, or the first one of the function or branch that the line opens.
 pub(super) fn statements_at(script: &Script, line: u32) -> Result<Vec<usize>> {
     let outline = &script.outline;
     let all = || 0..outline.statements.len();
-    let first_step = |body: &[usize]| body.iter().copied().find(|index| outline.is_step(*index));
-    let starting: Vec<_> = all().filter(|index| outline.line(*index) == line && outline.is_step(*index)).collect();
+    let first_executable = |body: &[usize]| body.iter().copied().find(|index| outline.is_executable(*index));
+    let starting: Vec<_> =
+        all().filter(|index| outline.line(*index) == line && outline.is_executable(*index)).collect();
     if !starting.is_empty() {
         return Ok(starting);
     }
     let around = all().rfind(|index| (outline.line(*index)..=outline.last_line(*index)).contains(&line));
     let declared = outline.functions.iter().find(|function| function.line == line);
     let meant = match around {
-        Some(index) if outline.is_step(index) => Some(index),
-        Some(label) => first_step(&outline.statements[label].body),
-        None => declared.and_then(|function| first_step(&function.body)),
+        Some(index) if outline.is_executable(index) => Some(index),
+        Some(label) => first_executable(&outline.statements[label].body),
+        None => declared.and_then(|function| first_executable(&function.body)),
     };
     meant.map(|index| vec![index]).ok_or_else(|| {
         let nearest =
-            all().filter(|index| outline.is_step(*index)).min_by_key(|index| outline.line(*index).abs_diff(line));
+            all().filter(|index| outline.is_executable(*index)).min_by_key(|index| outline.line(*index).abs_diff(line));
         let hint =
             nearest.map(|index| format!("The nearest is line {}: {}", outline.line(index), script.site(index).text()));
         Error::invalid(format!("Line {line} of {} has no statement of a function.", script.path))

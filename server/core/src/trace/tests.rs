@@ -1,11 +1,15 @@
+use std::collections::BTreeMap;
+
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
+use theatre_gdscript::{Index, Script};
+use theatre_instrument::statements::condition_operands;
+use theatre_instrument::{Instrumenter, Passes};
 use theatre_schema::probe_log::{Refusal, Span, Tally};
 use theatre_schema::{ErrorCode, ProbeLog, TraceLineRequest, TraceRanRequest};
 
-use super::conditions::operands;
-use super::parser::parse;
+use super::outline::Outline;
 use super::{Probing, Program, coverage, flame, folded, hits, lines};
 
 const PATH: &str = "res://a.gd";
@@ -16,9 +20,23 @@ fn program(source: &str) -> Program {
     program
 }
 
-/// With short names, to be read.
+fn parse(source: &str) -> Outline {
+    let script = Script::new(PATH, source);
+    assert_eq!(script.error(), None, "{source}");
+    Outline::new(script)
+}
+
+/// The text of each script that gets probes, as the extension would make it.
+fn with_probes(program: &Program, probing: &Probing) -> BTreeMap<String, String> {
+    let instrumenter = Instrumenter::new(Index::default(), |_| Vec::new());
+    let passes = Passes { probes: Some(&program.selection(probing)), ..Passes::default() };
+    let text = |tree: &Script| Some((tree.path().into(), instrumenter.instrument(tree, passes)?.text()));
+    program.scripts.iter().filter_map(|script| text(&script.outline.tree)).collect()
+}
+
+/// Shortens the probes' names, so that a snapshot is easy to read.
 fn probed(source: &str, probing: Probing) -> String {
-    program(source).with_probes(&probing)[PATH].replace("TheatreProbe.", "").replace("_theatre_", "t")
+    with_probes(&program(source), &probing)[PATH].replace("TheatreProbe.", "").replace("_theatre_", "t")
 }
 
 fn every_probing() -> [Probing; 7] {
@@ -39,8 +57,9 @@ fn functions_are_found_in_all_their_forms() {
     let source = "\u{feff}var a: int:\r\n  get: return 1\r\n  set(v):\r\n    a = v\r\n\
                   class In:\r\n  static func é(x, y := [1, 2]): pass\r\n\
                   @abstract func none() -> int\r\nvar b = func named(...rest): return func(): pass\r\n";
-    let outline = parse(source.into()).unwrap();
-    let found = outline.functions.iter().map(|it| (it.name.as_str(), it.line, it.parameters.join(","), it.is_static));
+    let outline = parse(source);
+    let functions = outline.functions.iter().zip(theatre_instrument::statements::numbered_functions(&outline.tree));
+    let found = functions.map(|(it, tree)| (it.name.as_str(), it.line, it.parameters.join(","), tree.node.is_static()));
     assert_eq!(
         found.collect::<Vec<_>>(),
         [
@@ -57,7 +76,7 @@ fn functions_are_found_in_all_their_forms() {
 fn a_statement_sees_the_locals_that_are_declared_above_it() {
     let source = "func f(p):\n\tvar a\n\tif p:\n\t\tvar hidden\n\tfor i: int in p:\n\t\tmatch i:\n\t\t\t[var m]:\n\
                   \t\t\t\tvar g = func(q): return a + q\n\tvar late";
-    let outline = parse(source.into()).unwrap();
+    let outline = parse(source);
     let on_line_8: Vec<_> = (0..outline.statements.len()).filter(|index| outline.line(*index) == 8).collect();
     assert_eq!(outline.locals(on_line_8[0]), ["p", "a", "i", "m"]);
     assert_eq!(outline.locals(on_line_8[1]), ["a", "q"]);
@@ -66,8 +85,8 @@ fn a_statement_sees_the_locals_that_are_declared_above_it() {
 #[test]
 fn a_condition_splits_at_its_comparisons() {
     let parts = |condition: &str| {
-        let outline = parse(format!("func f():\n\tif {condition}: pass")).unwrap();
-        operands(&outline, 0).into_iter().map(|words| outline.words.joined(words)).collect::<Vec<_>>()
+        let outline = parse(&format!("func f():\n\tif {condition}: pass"));
+        condition_operands(outline.node(0)).into_iter().map(|it| it.text_on_one_line()).collect::<Vec<_>>()
     };
     assert_eq!(parts("a.b(c > 1) >= 2 and not (d << 1 != e || !$F.g)"), ["a.b(c > 1)", "d << 1", "e", "$F.g"]);
     assert_eq!(parts("a is not Node and b & 4 and c not in [1]"), ["a", "b & 4", "c"]);
@@ -101,7 +120,7 @@ fn a_script_that_cannot_take_probes_is_named_and_left_alone() {
     program.add("res://user.gd", "func f(): pass\nfunc g(): Good.new()".into());
     let refusals = [Refusal { script: "res://user.gd".into(), line: 2, message: "No.".into() }];
     assert!(program.spare_refused(&refusals) && !program.spare_refused(&refusals));
-    assert_eq!(Vec::from_iter(program.with_probes(&Probing::Calls).into_keys()), [PATH]);
+    assert_eq!(Vec::from_iter(with_probes(&program, &Probing::Calls).into_keys()), [PATH]);
     assert_eq!(program.script("open.gd").err().unwrap().code(), ErrorCode::Unavailable);
     assert_eq!(
         program.not_probed(),
@@ -158,7 +177,7 @@ fn coverage_counts_a_built_in_script_by_the_lines_of_its_scene() {
     program.add("res://a.tscn", scene.into());
     let lcov = coverage::coverage(&program, &log_of(&program, &[2])).lcov;
     assert_eq!(lcov, "SF:a.tscn\nFN:4,f\nFNDA:0,f\nFNF:1\nFNH:0\nDA:5,1\nDA:6,0\nLF:2\nLH:1\nend_of_record\n");
-    assert!(program.with_probes(&Probing::Coverage)["res://a.tscn"].contains("count(0); g(\\\"\\\\n\\\")\n"));
+    assert!(with_probes(&program, &Probing::Coverage)["res://a.tscn::s"].contains("count(0); g(\"\\n\")\n"));
 }
 
 #[test]
@@ -218,7 +237,7 @@ proptest! {
         let body = lines.iter().map(|(depth, text)| format!("{}{text}{ending}", indent.repeat(depth + 1)));
         let source = format!("func f():{ending}{}", body.collect::<String>());
         let starts = |source: &str| {
-            let outline = parse(source.into()).unwrap();
+            let outline = parse(source);
             let mut starts: Vec<_> = (0..outline.statements.len()).map(|index| outline.line(index)).collect();
             starts.dedup();
             starts
@@ -226,7 +245,7 @@ proptest! {
         let expected: Vec<_> = (2..).zip(&lines).filter(|(_, (_, text))| text != ")").map(|(line, _)| line).collect();
         prop_assert_eq!(&starts(&source), &expected);
         for probing in every_probing() {
-            for probed in program(&source).with_probes(&probing).values() {
+            for probed in with_probes(&program(&source), &probing).values() {
                 // A probe may follow a lambda's closing bracket.
                 let mut starts = starts(probed);
                 starts.retain(|line| lines[*line as usize - 2].1 != ")");
@@ -242,7 +261,7 @@ proptest! {
         for start in ["", "func f():", "var a:\n\tget:\n\t\t"] {
             let source = format!("{start}{}", pieces.concat());
             for probing in every_probing() {
-                for probed in program(&source).with_probes(&probing).values() {
+                for probed in with_probes(&program(&source), &probing).values() {
                     prop_assert_eq!(probed.matches('\n').count(), source.matches('\n').count());
                 }
             }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use theatre_gdscript::{Node, Syntax};
+use theatre_instrument::statements::calls;
 use theatre_schema::probe_log::{Change, MissingStep, Phase, Surroundings};
 use theatre_schema::probe_plan::Watch;
 use theatre_schema::traced_writes::Write;
@@ -211,9 +213,9 @@ fn onready(program: &Program, property: &str, next_function: Option<u32>) -> Opt
     let next_script = next_function.map(|function| &program.function(function).0.path);
     let mut found = Vec::new();
     for script in &program.scripts {
-        let words = &script.outline.words;
-        for member in script.outline.members.iter().filter(|member| member.is_onready && member.name == property) {
-            let (line, text) = (words.all[member.words.start].line, words.joined(member.words.clone()));
+        let members = script.outline.tree.root().member(property).into_iter();
+        for member in members.filter(|member| member.has_annotation("onready")) {
+            let (line, text) = (member.line() as u32, member.header_on_one_line());
             found.push(CodePlace { script: script.path.clone(), line, text });
         }
     }
@@ -225,13 +227,18 @@ fn onready(program: &Program, property: &str, next_function: Option<u32>) -> Opt
 
 /// Names the engine function through which the statement made the change. A plain assignment has none.
 fn engine_call(program: &Program, site: Site) -> Option<String> {
-    let outline = &site.script.outline;
-    let (words, head) = (&outline.words, outline.statements[site.index].head.clone());
-    let outermost: Vec<_> = words.outermost(head.clone()).collect();
-    let is_assignment = words.text(head.start) != "var" && outermost.iter().any(|index| words.text(*index) == "=");
-    let calls: Vec<_> = outline.calls(site.index).collect();
-    let moves = calls.iter().find(|name| ["move_and_slide", "move_and_collide"].contains(&words.text(**name)));
-    let name = words.text(*moves.or(calls.iter().rfind(|name| !is_assignment && outermost.contains(name)))?);
+    let (statement, calls) = (site.node(), Vec::from_iter(calls(site.node())));
+    let is_in_brackets = |call: Node| {
+        call.ancestors().take_while(|it| *it != statement).any(|it| {
+            it.parent().is_some_and(|outer| match outer.syntax() {
+                Syntax::Call(_) | Syntax::Subscript { .. } => outer.receiver() != Some(it),
+                other => matches!(other, Syntax::Array(_) | Syntax::Dictionary | Syntax::Parenthesized(_)),
+            })
+        })
+    };
+    let outermost = calls.iter().filter(|call| statement.as_assignment().is_none() && !is_in_brackets(call.node));
+    let moves = calls.iter().find(|call| ["move_and_slide", "move_and_collide"].contains(&call.name));
+    let name = moves.or(outermost.max_by_key(|call| call.node.range().end))?.name;
     // A script's function has probes of its own, so a change that is seen here came from a call in its arguments.
     let is_of_a_script = calls.len() > 1 && program.functions().any(|(.., function)| function.short_name() == name);
     if is_of_a_script { None } else { Some(format!("{name}()")) }

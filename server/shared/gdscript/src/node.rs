@@ -69,8 +69,25 @@ impl<'a> Node<'a> {
     /// The node's text without comments, and with one space in place of each gap between tokens.
     /// This is not valid code if the node holds a block, and a string keeps its line breaks.
     pub fn text_on_one_line(self) -> String {
+        self.one_line_up_to(self.range().end)
+    }
+
+    /// Likewise the text of a statement or a declaration without its body, such as `if health < 0`.
+    pub fn header_on_one_line(self) -> String {
+        self.one_line_up_to(self.header_end())
+    }
+
+    /// The offset of the colon before the node's body or accessors, or else the node's end.
+    pub fn header_end(self) -> usize {
+        let is_body = |it: &Self| matches!(it.kind(), Kind::Block | Kind::MatchArm | Kind::Getter | Kind::Setter);
+        let Some(body) = self.children().find(is_body) else { return self.range().end };
+        let before_body = self.tokens().take_while(|token| token.offset < body.range().start);
+        before_body.filter(|token| token.text == ":").last().map_or(body.range().start, |colon| colon.offset)
+    }
+
+    fn one_line_up_to(self, limit: usize) -> String {
         let (mut text, mut end) = (String::new(), self.range().start);
-        for token in self.tokens() {
+        for token in self.tokens().take_while(|token| token.offset < limit) {
             let is_snug = text.ends_with(['(', '[']) || matches!(token.text, ")" | "]");
             text.extend([if token.offset > end && !is_snug { " " } else { "" }, token.text]);
             end = token.range().end;

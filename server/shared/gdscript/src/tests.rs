@@ -235,3 +235,9 @@ proptest! {
         prop_assert_eq!(facts(&format!("{}{changed}", if has_mark { "\u{feff}" } else { "" })), facts(source));
     }
 }
+
+#[test]
+fn a_header_ends_at_the_colon_before_its_body() {
+    let script = Script::from_statements("for i: int in a.b.c(): # Why.\n\td.e(i)");
+    assert_eq!(script.node(1).header_on_one_line(), "for i: int in a.b.c()");
+}

@@ -1,4 +1,173 @@
 //! Rewrites a game's scripts so that Theatre can record, replay, isolate and trace them.
+//!
+//! A script is parsed once, as the user wrote it. Each pass reads that tree and adds to one list of edits, and the list
+//! is then applied to the original text. No edit adds a line break, so every line keeps its number.
 
-pub mod adapt;
-pub mod suspects;
+mod edits;
+mod passes;
+mod resolver;
+pub mod sources;
+pub mod statements;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashSet;
+use std::panic::resume_unwind;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use theatre_gdscript::{Index, Node, Script};
+
+use self::edits::Edits;
+pub use self::passes::compiler::{string_hash, with_late_error};
+pub use self::passes::guards::{self, Guards};
+pub use self::passes::probes::{PROBE_CLASS, ProbeSelection, ProbedScript, Probing};
+use self::passes::{compiler, hooks, old_tapes, probes, random, tape};
+pub use self::resolver::ClassAncestry;
+use self::resolver::Resolver;
+
+/// Which passes to run.
+#[derive(Clone, Copy, Default)]
+pub struct Passes<'a> {
+    /// Runs the passes that a recording needs: the tape, the random seeds and the hooks for timers and tweens.
+    pub recording: bool,
+    /// The game replays a tape that has readings for which [`sources::is_chosen_by_name`] is true.
+    pub plays_old_tape: bool,
+    pub guards: Guards,
+    pub probes: Option<&'a ProbeSelection>,
+}
+
+pub struct Instrumenter {
+    resolver: Resolver,
+}
+
+/// A script's original text, with the edits that the passes have made to it.
+#[derive(Clone)]
+pub struct Instrumented {
+    pub original: String,
+    edits: Edits,
+    /// The offset of the first member's declaration.
+    first_member: Option<usize>,
+    /// The parser could not read all of the script, so it has only the guards that could be placed.
+    pub is_unread: bool,
+    /// The script uses the tape or a random seed, so a replay may differ unless these edits are in effect.
+    pub affects_replay: bool,
+    /// A line of the script starts with a call of `randomize()`.
+    pub randomizes: bool,
+    /// Compiling the script runs some of its code.
+    pub has_static_initializer: bool,
+}
+
+impl Instrumenter {
+    pub fn new(index: Index, ancestry: ClassAncestry) -> Self {
+        Self { resolver: Resolver::new(index, ancestry) }
+    }
+
+    pub fn index(&self) -> &Index {
+        &self.resolver.index
+    }
+
+    /// Returns `None` if the script needs no change. The script does not have to be in the index.
+    pub fn instrument(&self, script: &Script, passes: Passes) -> Option<Instrumented> {
+        let names = passes.names();
+        let probes = passes.probes.filter(|probes| probes.scripts.contains_key(script.path()));
+        // Most scripts have none of these names, and leaving them unparsed makes a game start sooner.
+        let mut words = script.source().split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
+        if probes.is_none() && !words.any(|word| word.len() > 3 && names.contains(word)) {
+            return None;
+        }
+        let (mut edits, is_unread) = (Edits::default(), script.error().is_some());
+        if let Some(probes) = probes.filter(|_| !is_unread) {
+            let adapt = |expression: &str| self.instrument_expression(expression, passes);
+            probes::add(script, probes, &self.resolver, &adapt, &mut edits);
+        }
+        let passes = Passes { recording: passes.recording && !is_unread, ..passes };
+        let replayed = self.add_to_references(script, passes, &mut edits);
+        (is_unread || !edits.is_empty()).then(|| Instrumented {
+            original: script.source().into(),
+            edits,
+            first_member: compiler::first_member(script),
+            is_unread,
+            affects_replay: !replayed.is_empty(),
+            randomizes: replayed.into_iter().any(random::randomizes_at_line_start),
+            has_static_initializer: compiler::has_static_initializer(script),
+        })
+    }
+
+    /// Instruments the scripts on all cores, because the game's start waits for this. Returns those that changed.
+    pub fn instrument_all<'a>(&self, scripts: &[&'a Script], passes: Passes) -> Vec<(&'a Script, Instrumented)> {
+        let next = AtomicUsize::new(0);
+        let work = || -> Vec<_> {
+            let taken = std::iter::from_fn(|| scripts.get(next.fetch_add(1, Ordering::Relaxed)));
+            taken.filter_map(|script| Some((*script, self.instrument(script, passes)?))).collect()
+        };
+        let mut changed = thread::scope(|scope| {
+            let count = thread::available_parallelism().map_or(1, usize::from).min(scripts.len());
+            let helpers: Vec<_> = (1..count).flat_map(|_| thread::Builder::new().spawn_scoped(scope, work)).collect();
+            let own = work();
+            let others = helpers.into_iter().flat_map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            Vec::from_iter(others.chain(own))
+        });
+        changed.sort_by_key(|(script, _)| script.path());
+        changed
+    }
+
+    /// An agent's expression in a probe runs in the game, so it needs the same guards and the same clock.
+    fn instrument_expression(&self, expression: &str, passes: Passes) -> String {
+        let (script, mut edits) = (Script::from_statements(format!("return {expression}")), Edits::default());
+        self.add_to_references(&script, passes, &mut edits);
+        edits.apply(script.source())
+    }
+
+    /// Runs the passes that work on single calls and properties. Returns the references that a replay depends on.
+    fn add_to_references<'a>(&self, script: &'a Script, passes: Passes, edits: &mut Edits) -> Vec<Node<'a>> {
+        let (resolver, names, mut replayed) = (&self.resolver, passes.names(), Vec::new());
+        let is_wanted = |node: &Node| node.name().is_some_and(|name| name == "new" || names.contains(name));
+        for reference in script.nodes().filter(is_wanted).filter(|node| node.is_reference()) {
+            guards::add(reference, passes.guards, resolver, edits);
+            if !passes.recording {
+                continue;
+            }
+            let add_reading = if passes.plays_old_tape { old_tapes::add } else { tape::add };
+            if add_reading(reference, resolver, edits).or_else(|| random::add(reference, resolver, edits)).is_some() {
+                replayed.push(reference);
+            }
+            hooks::add(reference, resolver, edits);
+        }
+        replayed
+    }
+}
+
+impl Passes<'_> {
+    /// The names of the engine's functions, properties and classes that these passes look for.
+    fn names(self) -> HashSet<&'static str> {
+        let recorded = tape::names().chain(random::NAMES).chain(hooks::NAMES).filter(|_| self.recording);
+        recorded.chain(guards::names(self.guards)).collect()
+    }
+}
+
+impl Instrumented {
+    pub fn text(&self) -> String {
+        self.edits.apply(&self.original)
+    }
+
+    /// The text with an addition that makes the compiler preload `address` as soon as it has parsed it.
+    pub fn text_with_preload(&self, address: &str) -> String {
+        let mut edits = self.edits.clone();
+        self.first_member.into_iter().for_each(|offset| compiler::add_preload(offset, address, &mut edits));
+        edits.apply(&self.original)
+    }
+
+    /// The same text, with a comment at its end that gives it the hash of the original.
+    pub fn text_for_cache(&self, address: &str) -> String {
+        compiler::with_hash_of(&self.text_with_preload(address), &self.original)
+    }
+}
+
+/// The note about a script that runs without the passes for recording.
+pub fn not_adapted(path: &str) -> String {
+    format!(
+        "{path} runs as it was written, because Theatre could not parse it or it did not compile with Theatre's changes. \
+         Its clock readings, random seeds, timers and tweens are not recorded."
+    )
+}

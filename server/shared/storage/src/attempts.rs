@@ -29,6 +29,7 @@ pub enum Kind {
     File,
     Network,
     Program,
+    Script,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -36,6 +37,8 @@ pub enum Kind {
 pub enum Action {
     Blocked,
     Redirected,
+    /// The script runs without some of its guards, so its calls may get through unlisted.
+    Unguarded,
 }
 
 /// An entry of the log, and of an answer's `outside`.

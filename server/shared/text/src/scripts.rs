@@ -1,7 +1,7 @@
 //! The scripts that are built into a scene or a resource.
 
 use crate::document::{Document, Section};
-use crate::scan::{quote, unescaped, unquote};
+use crate::scan::{unescaped, unquote};
 
 const SOURCE: &str = "script/source";
 /// A file that lacks this text has no built-in script, and need not be parsed to find that out.
@@ -30,12 +30,6 @@ impl Document {
             Some(BuiltInScript { id: section.attribute("id")?, source: unquote(&entry.value), lines })
         };
         self.sections.iter().filter(|section| is_script(section)).filter_map(script).collect()
-    }
-
-    pub fn set_built_in_script(&mut self, id: &str, source: &str) {
-        let is_meant = |section: &&mut Section| is_script(section) && section.attribute("id").as_deref() == Some(id);
-        let entries = self.sections.iter_mut().filter(is_meant).flat_map(|section| &mut section.entries);
-        entries.filter(|entry| entry.key == SOURCE).for_each(|entry| entry.value = quote(source));
     }
 }
 

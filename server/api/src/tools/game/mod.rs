@@ -106,7 +106,7 @@ async fn start(games: &CallGames<'_>, launch: Launch) -> Result<Launched> {
         games.launch(launch).await?;
     games.adopt(&game).await;
     let mut notes = Vec::from_iter(game.project.uses_csharp().then(|| CSHARP_NOTE.to_owned()));
-    notes.extend(unadapted_scripts.iter().map(|path| theatre_instrument::adapt::not_adapted(path)));
+    notes.extend(unadapted_scripts.iter().map(|path| theatre_instrument::not_adapted(path)));
     let (game_id, pid, note) = (game.run.id.clone(), game.run.pid, notes.join(" "));
     let private_files = game.run.launch.iter().flat_map(|it| isolation::private_files(&game.project, it)).collect();
     let private_files = first_few(private_files, MOST_PRIVATE_FILES);

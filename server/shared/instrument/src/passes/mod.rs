@@ -1,0 +1,10 @@
+//! The passes. Each reads a script's tree and adds to the list of edits.
+
+pub(crate) mod compiler;
+pub mod guards;
+pub(crate) mod hooks;
+pub(crate) mod old_tapes;
+pub(crate) mod probes;
+pub(crate) mod random;
+pub(crate) mod tape;
+mod wrapping;

@@ -1,0 +1,66 @@
+//! Passes each reading from `sources` through the extension, which records it or replaces it with the recorded one.
+
+use theatre_gdscript::{Node, Syntax};
+
+use super::wrapping::{OUTSIDE, class_list, is_inferred_from, is_unused, wrap_if_of_class, wrap_keeping_type};
+use crate::edits::Edits;
+use crate::resolver::{Meant, Member, Resolver};
+use crate::sources::{Owner, PROPERTIES, SOURCES, id};
+
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    SOURCES.iter().flat_map(|(_, _, names)| names.iter().copied())
+}
+
+/// Returns `None` if the reference is not put on the tape.
+pub(crate) fn add(reference: Node, resolver: &Resolver, edits: &mut Edits) -> Option<()> {
+    let name = reference.name()?;
+    let is_property = PROPERTIES.contains(&name);
+    if is_property == reference.as_call().is_some() || is_property && !is_read_at_run_time(reference) {
+        return None;
+    }
+    let (owner, result, _) = SOURCES.iter().find(|(owner, _, names)| {
+        names.contains(&name) && !matches!(owner, Owner::Singleton(global) if !resolver.is_on_global(reference, global))
+    })?;
+    let (source, is_enum) = (id(owner.name(), name), result.starts_with(char::is_uppercase));
+    let opening = format!("{OUTSIDE}.read_{}({source}, ", if is_enum { "int" } else { result });
+    match *owner {
+        // A cast whose result is not used is a warning, which a project may count as an error.
+        Owner::Singleton(_) if is_enum && !is_unused(reference) => {
+            edits.wrap(reference.range(), format!("({opening}"), format!(") as {result})"));
+        }
+        Owner::Singleton(_) => edits.wrap(reference.range(), opening, ")"),
+        Owner::Object(member) => match resolver.means(reference, member) {
+            Meant::Yes => wrap_keeping_type(reference, &opening, edits),
+            Meant::Maybe => wrap_if_of_class(reference, member, &opening, resolver, edits)
+                .or_else(|| wrap_with_receiver(reference, member, source, edits))?,
+            Meant::No => return None,
+        },
+    }
+    Some(())
+}
+
+/// Whether the property is read where a call may stand, which it may not in a constant or a pattern.
+fn is_read_at_run_time(property: Node) -> bool {
+    let needs_constant = |node: Node| match node.syntax() {
+        Syntax::Variable(variable) => variable.is_constant,
+        Syntax::MatchArm { patterns, .. } => patterns.iter().any(|pattern| pattern.contains(property)),
+        syntax => matches!(syntax, Syntax::Annotation { .. }),
+    };
+    // The engine's properties on the tape are numbers and booleans, which have no members.
+    let has_member = property.parent().is_some_and(|parent| parent.receiver() == Some(property));
+    property.written_by().is_none() && !has_member && !property.ancestors().any(needs_constant)
+}
+
+/// For a receiver that may be evaluated only once. The extension notes its class as it passes, and then decides
+/// whether the value goes on the tape. The value loses its static type.
+fn wrap_with_receiver(reference: Node, member: Member, source: u32, edits: &mut Edits) -> Option<()> {
+    let is_awaited = matches!(reference.parent()?.syntax(), Syntax::Await(_));
+    let receiver = reference.receiver().filter(|_| !is_awaited && !is_unused(reference))?;
+    // The compiler gives no static type to a member of `$Node` anyway.
+    if is_inferred_from(reference) && !matches!(receiver.syntax(), Syntax::GetNode(_)) {
+        return None;
+    }
+    edits.wrap(reference.range(), format!("{OUTSIDE}.read_member({source}, "), ")");
+    edits.wrap(receiver.range(), format!("{OUTSIDE}.receiver("), format!(", {})", class_list(member)));
+    Some(())
+}
