@@ -66,7 +66,10 @@ func fetch():
     let answer = project.agent().call("explore", json!({"action": "faults", "ticks": 300}));
     let lines: Vec<_> = answer["findings"].as_array().unwrap().iter().map(|it| &it["line"]).collect();
     assert_eq!(lines, [11], "{answer}");
-    assert!(answer["verdict"].as_str().unwrap().contains("Not counted: 3 errors after a blocked call"), "{answer}");
+    assert!(
+        answer["verdict"].as_str().unwrap().contains("leaves out 3 errors that followed a blocked call"),
+        "{answer}"
+    );
 }
 
 #[test]
