@@ -1,4 +1,4 @@
-//! Follows values through a project's scripts. `explain` and `explore` use this to tell an intended `INF` or `NAN`.
+//! Follows values through a project's scripts. Both `explain` and `explore` use this.
 #![allow(clippy::mutable_key_type, reason = "A syntax node hashes by its identity, which never changes.")]
 
 use std::collections::BTreeSet;
@@ -16,6 +16,13 @@ pub fn uses_of<'a>(index: &'a Index, declaration: Node<'a>) -> impl Iterator<Ite
     let named = declaration.name().into_iter().flat_map(|name| index.nodes_named(name));
     let reads = named.filter(|node| node.is_reference() && node.written_by().is_none());
     reads.filter(move |node| index.definition(*node).declaration() == Some(declaration))
+}
+
+/// The arguments that calls pass for a parameter. There are none for any other declaration.
+pub(crate) fn arguments_for<'a>(index: &'a Index, parameter: Node<'a>) -> Vec<Node<'a>> {
+    let Some(function) = parameter.parent().and_then(Node::as_function) else { return Vec::new() };
+    let position = function.parameters.iter().position(|it| *it == parameter);
+    uses_of(index, function.node).filter_map(|it| it.as_call()?.arguments.get(position?).copied()).collect()
 }
 
 /// Follows an engine constant through assignments and returns, and lists the script and name of each member

@@ -9,6 +9,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 use theatre_gdscript::{Call, Definition, FunctionKind, Index, Node as Expression, Syntax, Type};
 
+use crate::data_flow::arguments_for;
 use crate::world::Node;
 
 /// The methods that read input actions, each with the positions of the arguments that name an action.
@@ -26,6 +27,9 @@ const ACTION_READS: [(&str, &[usize]); 12] = [
     ("get_axis", &[0, 1]),
     ("get_vector", &[0, 1, 2, 3]),
 ];
+
+/// How many variables and operators a string is followed through.
+const MOST_STEPS: u32 = 6;
 
 /// A comment, a string or an identifier of C#, for which there is no parser here.
 static CSHARP_TOKEN: LazyLock<Regex> =
@@ -151,15 +155,29 @@ impl Code {
             && !self.member_uses(methods).iter().any(may_be_on_it)
     }
 
-    /// The calls of these methods of the engine that have one of the strings as an argument.
+    /// The calls of these methods of the engine that have an argument which is made from one of the strings.
     pub(super) fn calls_with(&self, methods: &[&str], strings: &[&str]) -> Vec<Place<'_>> {
-        let is_wanted =
-            |argument: &Expression| self.index.constant_string(*argument).is_some_and(|it| strings.contains(&&*it));
+        let is_wanted = |argument: &Expression| self.may_hold(*argument, strings, MOST_STEPS);
         let calls = self.engine_references(methods).into_iter().filter_map(Expression::as_call);
         let mut lines: Vec<_> =
             calls.filter(|call| call.arguments.iter().any(is_wanted)).map(|call| Place::of(call.node)).collect();
         lines.sort_by_key(|it| (it.script, it.line));
         lines
+    }
+
+    /// Follows a value back through joined strings, initial values, loops and the arguments of a helper function.
+    fn may_hold(&self, value: Expression, strings: &[&str], steps_left: u32) -> bool {
+        let sources = match value.syntax() {
+            _ if steps_left == 0 => Vec::new(),
+            Syntax::Binary { left, operator: "+", right } => vec![left, right],
+            Syntax::Ternary { if_true, if_false, .. } => vec![if_true, if_false],
+            Syntax::Parenthesized(inner) | Syntax::For { iterable: inner, .. } => vec![inner],
+            Syntax::Array(items) => items,
+            Syntax::Name(_) | Syntax::Member { .. } => Vec::from_iter(self.index.definition(value).declaration()),
+            Syntax::Variable(variable) => variable.value.into_iter().chain(arguments_for(&self.index, value)).collect(),
+            _ => return value.as_string().is_some_and(|it| strings.contains(&it.as_str())),
+        };
+        sources.into_iter().any(|source| self.may_hold(source, strings, steps_left - 1))
     }
 
     pub(super) fn action_reads(&self, actions: &[&str]) -> Vec<Place<'_>> {

@@ -61,7 +61,7 @@ pub fn explain(context: &Context, history: &History, map: &InputMap, name: &str,
 
     let elsewhere = code.action_used_elsewhere(&actions, (!is_action).then_some(press.name.as_str()));
     let computed = code.computed_action_read().filter(|_| is_action || actions.iter().any(|it| map.contains_key(*it)));
-    let doubt = (elsewhere.map(|file| format!("{file} uses it.")))
+    let doubt = (elsewhere.map(|file| format!("{file} names it.")))
         .or(code.doubt.clone())
         .or(computed.map(|line| format!("{line} reads an action whose name is computed at run time.")));
     if readers.is_empty() && doubt.is_none() {

@@ -81,6 +81,19 @@ fn an_action_is_read_only_by_a_call_that_reads_actions() {
 }
 
 #[test]
+fn an_action_is_followed_through_a_suffix_a_variable_a_loop_and_a_helper() {
+    for source in [
+        "var suffix = ''\nfunc f(): Input.is_action_pressed('jump' + suffix)",
+        "@export var action = 'jump'\nfunc f(): Input.is_action_pressed(action)",
+        "func f():\n\tfor action in ['duck', 'jump']: Input.is_action_pressed(action)",
+        "func f(): held(1, 'jump')\nfunc held(_device, action): return Input.is_action_pressed(action)",
+    ] {
+        let answer = ask_input(&scripted("Node", json!({}), source), "jump");
+        assert_eq!(answer.verdict, "`jump` was pressed at frame 5, and A reads it at res://a.gd:3.", "{source}");
+    }
+}
+
+#[test]
 fn a_node_runs_the_lines_of_its_base_script() {
     let base = "extends Node\nfunc _process(_delta): Input.is_action_pressed('jump')";
     let scripts = [(SCRIPT, "extends 'base.gd'"), ("res://base.gd", base)];
