@@ -55,3 +55,40 @@ fn every_script_of_the_test_games_and_the_addons_is_read() {
         assert_eq!(index.nodes().find(|node| node.syntax() == Syntax::Incomplete), None);
     }
 }
+
+const DECLARATIONS: &str = "extends Node
+const LATE = &'late'
+static  var plain := 1
+static var computed: int:
+\tget: return count_read()
+static var reads := 0
+var named: int: get = count_read
+static func count_read() -> int:
+\treads += 1
+\treturn reads
+func _ready():
+\tadd_child(Timer.new()) # res://.notes/todo.txt
+func _physics_process(_delta):
+\tif Engine.get_physics_frames() == 7: add_to_group(LATE)
+";
+
+#[test]
+fn the_recorder_and_expressions_go_by_the_code_and_not_by_its_spelling() {
+    let project = Project::scripted(DECLARATIONS);
+    project.write(".notes/todo.txt", "");
+    let agent = project.agent();
+    agent.launch();
+    agent.step(10);
+    let value = |expression: &str| {
+        agent.call("game_step", json!({"frames": 1, "sample": [expression]}))["samples"][expression]["value"].take()
+    };
+    let generated_name = value("str(get_child(0).name)");
+    assert_eq!(value(&format!("${}.wait_time", generated_name.as_str().unwrap())), 1.0);
+    assert_eq!(value("reads == 0 # The recorder runs no getter.\n|| $Missing.x"), true);
+
+    let script = "return FileAccess.file_exists('res://.notes/todo.txt')";
+    assert_eq!(agent.call("spatial_action", json!({"action": "eval", "script": script}))["details"]["value"], false);
+
+    assert_eq!(agent.sql("SELECT DISTINCT name FROM static_values ORDER BY name"), json!([["plain"], ["reads"]]));
+    assert_eq!(agent.sql("SELECT frame FROM group_members WHERE name = 'late'"), json!([[7]]));
+}
