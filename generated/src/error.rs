@@ -54,31 +54,25 @@ impl Display for Error {
 
 impl std::error::Error for Error {}
 
-/// Up to three names or paths that `typed` may have meant, the likeliest first.
-fn near_matches<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+/// Suggests up to three of the `known` names or paths that `typed` may have meant, the likeliest first.
+pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
     const LEAST_SIMILARITY: f64 = 0.5;
     const LONGEST_NAME: usize = 200;
     let typed: String = typed.to_lowercase().chars().take(LONGEST_NAME).collect();
     let leaf = |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned();
     let typed_leaf = leaf(&typed);
-    let mut scored: Vec<_> = known
-        .into_iter()
-        .map(|name| {
-            let lower = name.to_lowercase();
-            let by_leaf = strsim::normalized_damerau_levenshtein(&typed_leaf, &leaf(&lower));
-            let contained = typed_leaf.len() > 2 && leaf(&lower).contains(&typed_leaf);
-            let score = by_leaf.max(if contained { 0.6 } else { 0.0 });
-            (score, lower, name)
-        })
-        .filter(|(score, ..)| *score >= LEAST_SIMILARITY)
-        .map(|(score, lower, name)| (score + strsim::jaro(&typed, &lower) / 10.0, name))
-        .collect();
+    let mut scored = Vec::new();
+    for name in known {
+        let lower = name.to_lowercase();
+        let by_leaf = strsim::normalized_damerau_levenshtein(&typed_leaf, &leaf(&lower));
+        let contained = typed_leaf.len() > 2 && leaf(&lower).contains(&typed_leaf);
+        let score = by_leaf.max(if contained { 0.6 } else { 0.0 });
+        if score >= LEAST_SIMILARITY {
+            scored.push((score + strsim::jaro(&typed, &lower) / 10.0, name));
+        }
+    }
     scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
     scored.dedup_by_key(|(_, name)| *name);
-    scored.into_iter().take(3).map(|(_, name)| name).collect()
-}
-
-pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    let names = near_matches(typed, known);
+    let names: Vec<_> = scored.into_iter().take(3).map(|(_, name)| name).collect();
     if names.is_empty() { None } else { Some(format!("Did you mean `{}`?", names.join("`, `"))) }
 }

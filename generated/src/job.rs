@@ -39,11 +39,8 @@ impl Job {
     }
 
     pub(crate) fn defer<Q: Message + Default, A: Message>(mut self, handler: impl FnOnce(Q, Responder<A>)) {
-        let responder = Responder {
-            reply: self.responder.reply.take(),
-            cancelled: self.responder.cancelled.clone(),
-            result: PhantomData,
-        };
+        let (reply, cancelled) = (self.responder.reply.take(), self.responder.cancelled.clone());
+        let responder = Responder { reply, cancelled, result: PhantomData };
         // A call that has been given up must not take effect later.
         if responder.is_cancelled() {
             return;

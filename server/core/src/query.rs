@@ -14,7 +14,7 @@ use theatre_schema::{
 use theatre_storage::settings::BearingFormat;
 
 use crate::json::variant_to_json;
-use crate::world::{EntityIndex, Filter, Focus, Member, Node, Observer, bearing, coordinates};
+use crate::world::{EntityIndex, Filter, Focus, Member, Node, Observer, coordinates};
 
 /// How far off the navigation mesh an end of a path may lie. A mesh keeps an agent's radius from
 /// walls, and a node's origin may be at head height.
@@ -95,16 +95,14 @@ pub fn neighbours(
     };
     let near = tree.nearest_neighbor_iter(from.position.to_array()).map(|point| point.data);
     let near = near.take_while(|node| from.distance_to(node.position) <= radius).filter(|node| !is_kin(node));
-    let mut found: Vec<_> = near
-        .take(most)
-        .map(|node| Neighbour {
-            path: node.path.clone(),
-            class: node.kind.class.clone(),
-            distance: from.distance_to(node.position),
-            bearing: Some(bearing(from.degrees_to(node.position), format)),
-            hidden: !node.visible,
-        })
-        .collect();
+    let neighbour = |node: &Node| Neighbour {
+        path: node.path.clone(),
+        class: node.kind.class.clone(),
+        distance: from.distance_to(node.position),
+        bearing: Some(from.bearing_to(node.position, format)),
+        hidden: !node.visible,
+    };
+    let mut found: Vec<_> = near.take(most).map(neighbour).collect();
     found.sort_by(|a, b| a.distance.total_cmp(&b.distance).then_with(|| a.path.cmp(&b.path)));
     found
 }
@@ -134,9 +132,7 @@ impl<'a, 'w> Pair<'a, 'w> {
     pub fn new(entities: &'a EntityIndex<'w>, from: &Spot, to: &Spot) -> Result<Self> {
         let (from, to) = (Observer::new(entities, from.focus())?, Observer::new(entities, to.focus())?);
         if from.dimensions != to.dimensions {
-            return Err(
-                Error::invalid("One end is in 2D and the other in 3D.").suggest("Name two places of one space.")
-            );
+            return Err(Error::invalid("One end is in 2D and the other in 3D.").suggest("Give both in 2D, or in 3D."));
         }
         if !(from.position.is_finite() && to.position.is_finite()) {
             return Err(Error::new(ErrorCode::Unavailable, "One end's position is NaN or infinite.")
@@ -175,8 +171,8 @@ impl<'a, 'w> Pair<'a, 'w> {
     }
 
     pub fn relationship(&self, hit: Hit, format: BearingFormat) -> relationship_answer::Result {
-        let there = bearing(self.from.degrees_to(self.to.position), format);
-        let back = bearing(self.to.degrees_to(self.from.position), format);
+        let there = self.from.bearing_to(self.to.position, format);
+        let back = self.to.bearing_to(self.from.position, format);
         relationship_answer::Result {
             distance: self.from.distance_to(self.to.position),
             bearing_from_a: there.bearing,

@@ -86,9 +86,8 @@ pub fn telling_frames(histories: &[History], (from, to): (i32, i32), most: usize
         let share = (most * 3 / 4).saturating_sub(frames.len()) / (histories.len() - done) + 1;
         let usual = if history.stays.len() <= share { share } else { 2 };
         let points = history.stays.iter().map(|stay| (stay.first, &stay.value));
-        frames.extend(
-            telling_points(points, Room { most: share, usual }).into_iter().map(|place| history.stays[place].first),
-        );
+        let selected = telling_points(points, Room { most: share, usual });
+        frames.extend(selected.into_iter().map(|place| history.stays[place].first));
     }
     let step = length.div_ceil(most.saturating_sub(frames.len()) + 1);
     frames.extend((from..=to).step_by(step));
@@ -103,11 +102,8 @@ pub fn samples(histories: &[History], frames: &[i32], time_ms: impl Fn(i32) -> i
             let key = if OWN_KEYS.contains(&name.as_str()) { format!("property:{name}") } else { name.clone() };
             Some(Property::new(key, history.stays[history.place_at(*frame)?].value.clone()))
         };
-        TrajectorySample {
-            frame: *frame,
-            time_ms: time_ms(*frame),
-            values: histories.iter().filter_map(value).collect(),
-        }
+        let values = histories.iter().filter_map(value).collect();
+        TrajectorySample { frame: *frame, time_ms: time_ms(*frame), values }
     };
     frames.iter().map(sample).filter(|sample| !sample.values.is_empty()).collect()
 }

@@ -46,10 +46,8 @@ impl Observing {
             let mut state = self.state();
             let observed = state.of_game(&game.run.id);
             let asked = request.since_frame.or(observed.previous_baseline.filter(|_| is_later_page));
-            (
-                asked.map(Baseline::Frame).or(observed.baseline.clone()).unwrap_or(Baseline::Frame(0)),
-                observed.follower.take(),
-            )
+            let baseline = asked.map(Baseline::Frame).or(observed.baseline.clone()).unwrap_or(Baseline::Frame(0));
+            (baseline, observed.follower.take())
         };
         let from = baseline.frame().max(1);
         if from > now.frame {

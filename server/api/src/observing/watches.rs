@@ -32,11 +32,9 @@ impl Observing {
         }
         let Some(game) = game else {
             if node_path::needs_tree(&spec.node) {
-                return Err(Error::new(
-                    ErrorCode::NotConnected,
-                    format!("`{}` can only be looked up in a running game.", spec.node),
-                )
-                .suggest("Launch the game first, or give a path from the scene's root."));
+                let message = format!("`{}` can only be looked up in a running game.", spec.node);
+                return Err(Error::new(ErrorCode::NotConnected, message)
+                    .suggest("Launch the game first, or give a path from the scene's root."));
             }
             let note = "No game is running, so its names are not checked.".into();
             let entry = WatchEntry { note, ..self.register(spec, None) };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 pub enum Document {
     Plain(Value),
@@ -104,7 +104,7 @@ impl Document {
             return None;
         }
         Some(if keyed {
-            Value::Object(shown.into_iter().map(|(key, value)| (key.clone(), value)).collect::<Map<_, _>>())
+            Value::Object(shown.into_iter().map(|(key, value)| (key.clone(), value)).collect())
         } else {
             shown.into_iter().map(|(_, value)| value).collect()
         })

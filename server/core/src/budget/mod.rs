@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 pub use document::Document;
 
 /// Counts are cl100k's. Other tokenizers need a few percent more for the same JSON.
-const HEADROOM: f64 = 0.95;
+pub(crate) const HEADROOM: f64 = 0.95;
 /// No text fits in a budget with more bytes than this for each token, and counting it would be slow.
 const MOST_BYTES_PER_TOKEN: usize = 12;
 /// More than could stand in the place of `pagination`, which a page of all entries does without.

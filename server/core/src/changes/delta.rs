@@ -1,5 +1,7 @@
 //! The difference between two looks, with what happened in between.
 
+use std::sync::{Arc, LazyLock};
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use theatre_schema::delta::{Emission, Move, Occurrence, Passage, StateChange};
 use theatre_schema::variant::Kind;
@@ -21,6 +23,8 @@ const ANIMATION_SIGNALS: [&str; 4] =
     ["animation_started", "animation_finished", "animation_changed", "animation_looped"];
 /// So many entries fit in the default budget.
 const SURELY_ONE_PAGE: usize = 15;
+
+static VISIBLE: LazyLock<Arc<str>> = LazyLock::new(|| "visible".into());
 
 /// Decides what the caller has asked about, and keeps count of the rest.
 struct Scope<'a, 'w> {
@@ -112,11 +116,8 @@ fn moves(pairs: &[(&Node, &Node)], between: &Interval, scope: &mut Scope) -> Vec
         Some(_) => filter.admits(node),
         None => false,
     };
-    let motions = pairs.iter().map(|(old, new)| Motion {
-        old,
-        new,
-        strayed: between.strayed.get(&old.id).copied().unwrap_or(0.0),
-    });
+    let strayed = |node: &Node| between.strayed.get(&node.id).copied().unwrap_or(0.0);
+    let motions = pairs.iter().map(|(old, new)| Motion { old, new, strayed: strayed(old) });
     let motions: Vec<_> = motions.filter(|motion| motion.is_news() && counts(motion.new)).collect();
     let by_id: FxHashMap<_, _> = motions.iter().map(|motion| (motion.new.id, *motion)).collect();
     let is_own = |motion: &&Motion| {
@@ -134,7 +135,7 @@ fn state_change(
     tracking: &Tracking,
 ) -> Option<StateChange> {
     let mut change = StateChange::default();
-    let mut note = |name: &std::sync::Arc<str>, was: &Variant, is: &Variant| {
+    let mut note = |name: &Arc<str>, was: &Variant, is: &Variant| {
         let detour = between.detours.get(&(old.id, name.clone()));
         let is_back = is_same(was, is, LEAST_CHANGE);
         let is_news = || shows_in_state(new, name, tracking) || !(new.is_variable(name) || RESTLESS.contains(&&**name));
@@ -165,8 +166,6 @@ fn state_change(
     Some(StateChange { path: new.path.clone(), ..change })
 }
 
-static VISIBLE: std::sync::LazyLock<std::sync::Arc<str>> = std::sync::LazyLock::new(|| "visible".into());
-
 /// A part that comes or goes with its thing is not listed.
 fn add_passages(delta: &mut Delta, (come, gone): (&[&Node], &[&Node]), between: &Interval, scope: &mut Scope) {
     let at_an_end = between.before.nodes.values().chain(come.iter().copied());
@@ -181,10 +180,8 @@ fn add_passages(delta: &mut Delta, (come, gone): (&[&Node], &[&Node]), between: 
         nodes.sort_by_key(|node| node.id);
         let ids: FxHashSet<_> = nodes.iter().map(|node| node.id).collect();
         nodes.retain(|node| {
-            let is_thing = [scope.old, scope.new]
-                .iter()
-                .filter_map(|entities| entities.member(node))
-                .any(|it| it.is_entity && !it.is_static);
+            let mut members = [scope.old, scope.new].into_iter().filter_map(|entities| entities.member(node));
+            let is_thing = members.any(|member| member.is_entity && !member.is_static);
             let is_whole =
                 is_thing || !scope.filter.is_empty() || node.parent.is_none_or(|parent| !ids.contains(&parent));
             is_whole && scope.admits(&[node])
@@ -221,20 +218,19 @@ fn add_events(delta: &mut Delta, between: &Interval, scope: &mut Scope) {
     for Repeated { event, count, last_frame } in admitted.into_iter().chain(rest) {
         let (event, repeats) =
             (event.clone(), Some(Repeats { count: *count, last_frame: *last_frame }).filter(|_| *count > 1));
-        match event.kind() {
-            // Animations start and finish all the time, and would push the rest off the page.
-            _ if ANIMATION_SIGNALS.contains(&event.name.as_str()) => {
-                delta.events.push(Occurrence { event: Some(event), repeats })
-            }
-            EventKind::Signal | EventKind::AreaEnter | EventKind::AreaExit => delta.signals_emitted.push(Emission {
+        let is_signal = matches!(event.kind(), EventKind::Signal | EventKind::AreaEnter | EventKind::AreaExit);
+        // Animations start and finish all the time, and would push the other signals off the page.
+        if is_signal && !ANIMATION_SIGNALS.contains(&event.name.as_str()) {
+            delta.signals_emitted.push(Emission {
                 args: event.data.filter(|data| *data != Variant::list([])),
                 node: event.node,
                 signal: event.name,
                 frame: event.frame,
                 other: event.other,
                 repeats,
-            }),
-            _ => delta.events.push(Occurrence { event: Some(event), repeats }),
+            });
+        } else {
+            delta.events.push(Occurrence { event: Some(event), repeats });
         }
     }
 }

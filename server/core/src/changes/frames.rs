@@ -48,10 +48,9 @@ fn difference(old: &Node, new: &Node) -> NodeChange {
     let differing = property_pairs(old, new).filter(|(_, a, b)| !is_same(a, b, 0.0));
     let state_pair = |(name, a, b): (&Arc<str>, &Variant, &Variant)| {
         let enumeration = new.kind.enumerations.iter().find(|enumeration| enumeration.property == **name);
-        let names = enumeration
-            .into_iter()
-            .flat_map(|it| [a, b].map(|value| name_of(it, value).map_or(value.clone(), Variant::text)));
-        StatePair { name: name.to_string(), a: Some(a.clone()), b: Some(b.clone()), names: names.collect() }
+        let named = |it| [a, b].map(|value| name_of(it, value).map_or(value.clone(), Variant::text));
+        let names = enumeration.into_iter().flat_map(named).collect();
+        StatePair { name: name.to_string(), a: Some(a.clone()), b: Some(b.clone()), names }
     };
     let mut state: Vec<_> = differing.map(state_pair).collect();
     state.sort_by(|a, b| a.name.cmp(&b.name));
@@ -59,13 +58,8 @@ fn difference(old: &Node, new: &Node) -> NodeChange {
     let pair = |a: Variant, b: Variant| {
         if is_same(&a, &b, LEAST_PRINTED) { None } else { Some(ValuePair { a: Some(a), b: Some(b) }) }
     };
-    let vectors = |a: Vec3, b: Vec3| {
-        if a == b {
-            None
-        } else {
-            pair(Variant::vector(&coordinates(a, dimensions)), Variant::vector(&coordinates(b, dimensions)))
-        }
-    };
+    let vector = |vector: Vec3| Variant::vector(&coordinates(vector, dimensions));
+    let vectors = |a: Vec3, b: Vec3| if a == b { None } else { pair(vector(a), vector(b)) };
     let angle = |node: &Node| Variant::measure(node.rotation.z);
     let position = vectors(old.position, new.position);
     // Of the printed numbers, so that the three add up.
@@ -93,11 +87,7 @@ fn leave_out_inherited(change: &mut NodeChange, parent: &NodeChange, is_carried:
         (change.position, change.delta_pos) = (None, Vec::new());
     }
     change.rotation.take_if(|own| is_carried || Some(&*own) == parent.rotation.as_ref());
-    for (own, of_parent) in [
-        (&mut change.scale, &parent.scale),
-        (&mut change.velocity, &parent.velocity),
-        (&mut change.visible, &parent.visible),
-    ] {
-        own.take_if(|own| Some(&*own) == of_parent.as_ref());
-    }
+    change.scale.take_if(|own| Some(&*own) == parent.scale.as_ref());
+    change.velocity.take_if(|own| Some(&*own) == parent.velocity.as_ref());
+    change.visible.take_if(|own| Some(&*own) == parent.visible.as_ref());
 }

@@ -91,13 +91,8 @@ pub fn is_readable(node: &Node, condition: &Condition) -> Result<bool> {
     if may_change || value.is_some_and(|value| !wants_number || value.as_number().is_some()) {
         return Ok(true);
     }
-    Err(Error::invalid(format!(
-        "`{}` cannot hold: `{whole}` of `{}` is {}.",
-        wording(condition),
-        node.path,
-        shown(&held)
-    ))
-    .suggest("lt and gt compare numbers. Name one part of a vector, as in position.y."))
+    let message = format!("`{}` cannot hold: `{whole}` of `{}` is {}.", wording(condition), node.path, shown(&held));
+    Err(Error::invalid(message).suggest("lt and gt compare numbers. Name one part of a vector, as in position.y."))
 }
 
 /// Whether the step from `was` to `is` is worth a trigger. A node that is first seen has no `was`.

@@ -80,9 +80,9 @@ impl Watcher {
     pub fn check(&mut self, survey: &World, watches: &[Watch], tracking: &Tracking) {
         let world = if survey.frame >= self.follower.world.frame { survey } else { &self.follower.world };
         for rules in rules_of(watches, tracking) {
-            members(world, rules.spec)
-                .into_iter()
-                .for_each(|node| self.observations.test(&rules, node, world.frame, false));
+            for node in members(world, rules.spec) {
+                self.observations.test(&rules, node, world.frame, false);
+            }
         }
     }
 
@@ -143,24 +143,21 @@ impl Observations {
             let on_roster = |id: &NodeId| roster.binary_search(id).ok().and(world.nodes.get(id));
             // A node that came and went within the tick was never read.
             let is_read = |node: &&Node| !tick.removed.contains(&node.id);
-            roster
-                .iter()
-                .filter_map(|id| world.nodes.get(id))
-                .filter(is_read)
-                .for_each(|node| self.test(&rules, node, world.frame, quiet));
+            for node in roster.iter().filter_map(|id| world.nodes.get(id)).filter(is_read) {
+                self.test(&rules, node, world.frame, quiet);
+            }
             let hears = !quiet && rules.spec.conditions.is_empty() && rules.tracks(WatchTrack::Signals);
             for event in tick.events.iter().filter(|event| hears && event.name_id.is_some()) {
                 if let Some(node) = event.node_id.as_ref().and_then(on_roster) {
                     let event = world.with_paths(event);
-                    let with =
-                        [event.other].into_iter().find(|other| !other.is_empty()).or(event.data.as_ref().map(shown));
+                    let with = if event.other.is_empty() { event.data.as_ref().map(shown) } else { Some(event.other) };
                     self.log.add_signal(&rules, node, world.frame, &event.name, with.unwrap_or_default());
                 }
             }
             for node in tick.removed.iter().filter_map(on_roster) {
                 self.subjects.remove(&(rules.id.into(), node.instance_id));
                 if !quiet && (rules.spec.conditions.is_empty() || !rules.spec.node.starts_with(GROUP)) {
-                    self.log.add(&rules, node, world.frame, ("", "left the tree".into()));
+                    self.log.add(&rules, node, world.frame, "", "left the tree".into());
                 }
             }
         }
@@ -180,7 +177,7 @@ impl Observations {
             let Some(value) = node.read(&condition.property) else {
                 let whole = condition.property.split('.').next().unwrap_or_default();
                 if frame > 1 && !quiet && node.read(whole).is_none() && !std::mem::replace(&mut subject.warned, true) {
-                    self.log.add(rules, node, frame, ("?", lack_of(whole, node)));
+                    self.log.add(rules, node, frame, "?", lack_of(whole, node));
                 }
                 continue;
             };
@@ -188,7 +185,7 @@ impl Observations {
             if fired && !quiet {
                 let from = noted.as_ref().map_or(String::new(), |was| format!("{} -> ", shown(was)));
                 let cause = wording(condition);
-                self.log.add(rules, node, frame, (&cause, format!("{cause} ({from}{})", shown(&value))));
+                self.log.add(rules, node, frame, &cause, format!("{cause} ({from}{})", shown(&value)));
             }
             // A slow drift must add up to a change.
             if fired || noted.is_none() || condition.operator() != WatchOperator::Changed {
@@ -216,11 +213,8 @@ impl Rules<'_> {
 
     /// With no conditions, a change of anything that is tracked counts.
     fn conditions_for(&self, node: &Node) -> Vec<Condition> {
-        let changed = |tracked: Property| Condition {
-            property: tracked.name,
-            operator: WatchOperator::Changed.into(),
-            value: None,
-        };
+        let operator = WatchOperator::Changed.into();
+        let changed = |tracked: Property| Condition { property: tracked.name, operator, value: None };
         match self.spec.conditions.as_slice() {
             [] => self.state(node).into_iter().map(changed).collect(),
             given => given.into(),
@@ -237,10 +231,10 @@ impl TriggerLog {
         }
         let with = if listed.contains(&with) { with.as_str() } else { "with other arguments" };
         let text = format!("{signal} {with}").trim_end_matches(" []").trim_end().to_owned();
-        self.add(rules, node, frame, (&text, text.clone()));
+        self.add(rules, node, frame, &text, text.clone());
     }
 
-    fn add(&mut self, rules: &Rules, node: &Node, frame: i32, (cause, text): (&str, String)) {
+    fn add(&mut self, rules: &Rules, node: &Node, frame: i32, cause: &str, text: String) {
         let most_listed = if rules.spec.conditions.is_empty() { 1 } else { LISTED_TIMES };
         let key = (rules.id.to_owned(), node.path.clone(), cause.to_owned());
         let (listed, latest) = self.runs.get(&key).copied().unwrap_or_default();

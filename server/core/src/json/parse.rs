@@ -23,9 +23,8 @@ fn object(
     // Some clients send null for every parameter of a tool, those of its other actions too.
     entries.retain(|key, value| !value.is_null() || descriptor.get_field_by_name(key).is_some());
     let is_public = |field: &FieldDescriptor| !option::<OutOptions>(&field.options(), "out").internal;
-    if let Some(unknown) =
-        entries.keys().find(|key| !descriptor.get_field_by_name(key).is_some_and(|it| is_public(&it)))
-    {
+    let is_known = |key: &str| descriptor.get_field_by_name(key).is_some_and(|field| is_public(&field));
+    if let Some(unknown) = entries.keys().find(|key| !is_known(key)) {
         let fields: Vec<_> = descriptor.fields().filter(is_public).collect();
         let valid: Vec<_> = fields.iter().map(FieldDescriptor::name).chain(also_valid.iter().copied()).collect();
         let hint = did_you_mean(unknown, valid.iter().copied()).map_or(String::new(), |hint| hint + " ");
@@ -37,14 +36,13 @@ fn object(
     for field in descriptor.fields() {
         let rules: ArgOptions = option(&field.options(), "arg");
         let path = format!("{prefix}{}", field.name());
-        let takes_null = !field.is_list() && is_message(&field.kind(), "Variant");
+        let takes_null = !field.is_list() && field.kind().as_message().is_some_and(|it| it.name() == "Variant");
         let given = entries.shift_remove(field.name()).filter(|value| takes_null || !value.is_null());
         let value = match given {
             Some(value) => value,
             None if rules.required => {
-                return Err(
-                    Error::invalid(format!("`{path}` is required.")).suggest(format!("Add `{path}` to the arguments."))
-                );
+                let hint = format!("Add `{path}` to the arguments.");
+                return Err(Error::invalid(format!("`{path}` is required.")).suggest(hint));
             }
             None if rules.default.is_empty() => continue,
             None => rules.default.as_str().into(),
@@ -195,10 +193,6 @@ fn depth(value: &Value) -> usize {
         Value::Object(entries) => 1 + entries.values().map(depth).max().unwrap_or(0),
         _ => 0,
     }
-}
-
-fn is_message(kind: &Kind, name: &str) -> bool {
-    kind.as_message().is_some_and(|message| message.name() == name)
 }
 
 pub(super) fn transcoded(descriptor: &MessageDescriptor, message: &impl prost::Message) -> Result<DynamicMessage> {

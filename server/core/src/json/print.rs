@@ -68,11 +68,10 @@ impl Printer {
         // A page shows a few dozen of what may be thousands.
         let is_deferred = layout.paged && kind.as_message().is_some_and(|entry| is_plain(entry, &mut Vec::new()));
         let entry = |item: Proto| {
-            let first = item
-                .as_message()
-                .filter(|_| keyed)
-                .and_then(|entry| Some(entry.get_field(&entry.descriptor().fields().next()?)));
-            let (key, kind) = (first.map_or(String::new(), |key| key_text(&key)), kind.clone());
+            let keyed_entry = item.as_message().filter(|_| keyed);
+            let first = keyed_entry.and_then(|entry| Some(entry.get_field(&entry.descriptor().fields().next()?)));
+            let key = first.map_or(String::new(), |key| key.as_str().map_or_else(|| key.to_string(), String::from));
+            let kind = kind.clone();
             let print = move |printer: &mut Self| match item {
                 Proto::Message(entry) if keyed => printer.keyed_entry(entry, decimals),
                 item => printer.single(&kind, item, decimals),
@@ -155,8 +154,4 @@ fn is_shown(message: &DynamicMessage, field: &FieldDescriptor, layout: &OutOptio
         _ => true,
     };
     message.has_field(field) || layout.always || (shown_at_zero && !layout.quiet)
-}
-
-fn key_text(key: &Proto) -> String {
-    key.as_str().map_or_else(|| key.to_string(), String::from)
 }

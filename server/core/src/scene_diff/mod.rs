@@ -64,14 +64,8 @@ fn changes(was: &Node, now: &Node) -> Vec<ChangedValue> {
     let change = |property: &str| {
         let [(old_value, old_name), (new_value, new_name)] = [was, now].map(|node| node.shown(property));
         let (old_value, new_value) = (Some(old_value), Some(new_value));
-        ChangedValue {
-            node_path: now.path().into(),
-            property: property.into(),
-            old_value,
-            new_value,
-            old_name,
-            new_name,
-        }
+        let (node_path, property) = (now.path().into(), property.into());
+        ChangedValue { node_path, property, old_value, new_value, old_name, new_name }
     };
     properties.into_iter().filter(|property| differs(property) && is_own_change(property)).map(change).collect()
 }

@@ -10,7 +10,7 @@ use theatre_storage::settings::{ClusterBy, Tracking};
 
 use super::Sighting;
 use super::entity::is_moving;
-use crate::world::{Observer, bearing};
+use crate::world::Observer;
 
 const SCENERY: &str = "static_geometry";
 const UNGROUPED: &str = "other";
@@ -92,7 +92,7 @@ impl Cluster<'_> {
             nearest: Some(Nearest {
                 node: nearest.node.path.clone(),
                 distance: nearest.distance,
-                bearing: Some(bearing(observer.degrees_to(nearest.node.position), tracking.bearing_format)),
+                bearing: Some(observer.bearing_to(nearest.node.position, tracking.bearing_format)),
             }),
             farthest_dist: self.members[self.members.len() - 1].distance,
             note: if moving > 0 { format!("{moving} moving") } else { String::new() },

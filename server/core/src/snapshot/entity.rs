@@ -7,7 +7,7 @@ use theatre_storage::settings::Tracking;
 
 use super::Sighting;
 use crate::value_names::value_names;
-use crate::world::{EntityIndex, Node, Observer, bearing, coordinates};
+use crate::world::{EntityIndex, Node, Observer, coordinates};
 
 /// A thing within this height of the observer is level with it.
 const LEVEL: f32 = 2.0;
@@ -37,7 +37,7 @@ pub(super) fn describe(
         state,
         relative: Some(Relative {
             distance: seen.distance,
-            bearing: Some(bearing(observer.degrees_to(node.position), tracking.bearing_format)),
+            bearing: Some(observer.bearing_to(node.position, tracking.bearing_format)),
             elevation: deep.then(|| elevation(node.position.y - observer.position.y)),
             occluded: None,
         }),

@@ -11,12 +11,10 @@ use theatre_schema::{Enumeration, StepLog, StepRequest, Stepped};
 
 pub use self::notes::{click_note, click_notes, sound_notes};
 use self::samples::Series;
-use crate::budget::count_tokens;
+use crate::budget::{HEADROOM, count_tokens};
 use crate::json;
 use crate::thinning::{Tally, without_parts};
 
-/// Of the budget, what a page may fill.
-const USABLE_SHARE: f64 = 0.95;
 /// For the keys that are added to every answer.
 const FRAME_TOKENS: usize = 40;
 
@@ -48,11 +46,10 @@ impl StepReport {
         self.add(stepped.log.take().unwrap_or_default());
         stepped.notes = self.notes;
         if stepped.frames_run > request.frames {
-            stepped
-                .notes
-                .push("This game runs several ticks in a process frame, and stops only between two frames.".into());
+            let note = "This game runs several ticks in a process frame, and stops only between two frames.";
+            stepped.notes.push(note.into());
         }
-        let room = ((budget as f64 * USABLE_SHARE) as usize).saturating_sub(FRAME_TOKENS);
+        let room = ((budget as f64 * HEADROOM) as usize).saturating_sub(FRAME_TOKENS);
         if self.series.iter().any(Series::has_changed) {
             let free = room.saturating_sub(count_tokens(&printed(&stepped)));
             let for_samples = if self.events.entries.is_empty() { free * 3 / 4 } else { free / 2 };

@@ -160,10 +160,8 @@ impl<'w> EntityIndex<'w> {
 /// `ordered` has parents first, each node with its parent's index.
 fn classify<'w>(ordered: &[(&'w Node, Option<usize>)], static_patterns: &PathPatterns) -> Vec<Member<'w>> {
     let mut known: FxHashMap<*const NodeType, Traits> = FxHashMap::default();
-    let traits: Vec<_> = ordered
-        .iter()
-        .map(|(node, _)| *known.entry(Arc::as_ptr(&node.kind)).or_insert_with(|| Traits::of(node)))
-        .collect();
+    let mut traits_of = |node: &Node| *known.entry(Arc::as_ptr(&node.kind)).or_insert_with(|| Traits::of(node));
+    let traits: Vec<_> = ordered.iter().map(|(node, _)| traits_of(node)).collect();
     let mut things_below = vec![0u32; ordered.len()];
     for (index, (node, parent)) in ordered.iter().enumerate().rev() {
         let own = traits[index];
@@ -206,15 +204,8 @@ fn classify<'w>(ordered: &[(&'w Node, Option<usize>)], static_patterns: &PathPat
             let may_act = own.mobile || own.area || node.kind.script.is_some();
             let is_static = is_ignored || !(may_act || node.changed);
             let is_part = !is_entity && around.holder != Holder::Nothing;
-            members.push(Member {
-                node,
-                is_entity,
-                is_part,
-                is_static,
-                is_ignored,
-                is_overlay,
-                viewport: around.viewport,
-            });
+            let viewport = around.viewport;
+            members.push(Member { node, is_entity, is_part, is_static, is_ignored, is_overlay, viewport });
         }
     }
     members

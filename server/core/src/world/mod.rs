@@ -8,7 +8,7 @@ mod view;
 
 pub use entities::{EntityIndex, Member};
 pub use filter::Filter;
-pub use observer::{Focus, Observer, bearing, position};
+pub use observer::{Focus, Observer, position};
 pub use outline::{Solid, hull};
 pub use theatre_state::{Node, NodeId, World, coordinates, numbers};
 pub use view::View;

@@ -85,11 +85,17 @@ impl<'w> Observer<'w> {
         self.position.distance(point)
     }
 
-    /// Clockwise from its heading, from 0 to 360.
-    pub(crate) fn degrees_to(&self, point: Vec3) -> f32 {
+    /// The direction of a point, clockwise from the observer's heading.
+    pub(crate) fn bearing_to(&self, point: Vec3, format: BearingFormat) -> Bearing {
         let offset = point - self.position;
         let across = if self.dimensions == 3 { offset.with_y(0.0) } else { offset };
-        if across.length() < 1e-4 { 0.0 } else { whole_turn(direction(offset, self.dimensions) - self.heading) }
+        let degrees =
+            if across.length() < 1e-4 { 0.0 } else { whole_turn(direction(offset, self.dimensions) - self.heading) };
+        let name = if degrees.is_finite() { SECTORS[sector(degrees)] } else { "unknown" };
+        Bearing {
+            bearing: if format == BearingFormat::Degrees { String::new() } else { name.into() },
+            bearing_deg: (format != BearingFormat::Cardinal).then_some(degrees.round() % 360.0),
+        }
     }
 
     pub(crate) fn compass(&self) -> &'static str {
@@ -99,14 +105,6 @@ impl<'w> Observer<'w> {
     /// `in_3d`, or in 2D, whose units are pixels, as far as the screen reaches.
     pub fn usual_radius(&self, in_3d: f32) -> f32 {
         self.view.and_then(|view| view.reach()).unwrap_or(in_3d)
-    }
-}
-
-pub fn bearing(degrees: f32, format: BearingFormat) -> Bearing {
-    let name = if degrees.is_finite() { SECTORS[sector(degrees)] } else { "unknown" };
-    Bearing {
-        bearing: if format == BearingFormat::Degrees { String::new() } else { name.into() },
-        bearing_deg: (format != BearingFormat::Cardinal).then_some(degrees.round() % 360.0),
     }
 }
 
@@ -149,7 +147,7 @@ mod tests {
         let mut world = World::default();
         world.nodes.insert(0, node);
         let observer = Observer::new(&EntityIndex::of(&world, &[]), Focus::Node("Eye")).unwrap();
-        bearing(observer.degrees_to(point), BearingFormat::Cardinal).bearing
+        observer.bearing_to(point, BearingFormat::Cardinal).bearing
     }
 
     proptest! {

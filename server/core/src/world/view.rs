@@ -21,16 +21,10 @@ pub struct View<'w> {
 
 #[derive(Clone, Copy)]
 enum Lens {
-    Flat {
-        half: Vec2,
-    },
-    /// The half extents are those at a depth of 1, or at any depth without perspective.
-    Deep {
-        half: Vec2,
-        perspective: bool,
-        near: f32,
-        far: f32,
-    },
+    /// `half` is half the size of what the screen shows.
+    Flat { half: Vec2 },
+    /// `half` is half the size of the view at a depth of 1, or at any depth without perspective.
+    Deep { half: Vec2, perspective: bool, near: f32, far: f32 },
 }
 
 impl<'w> View<'w> {

@@ -140,11 +140,8 @@ impl World {
     }
 
     pub fn timestamp_ms(&self) -> f64 {
-        if self.time_ms > 0.0 {
-            self.time_ms
-        } else {
-            f64::from(self.frame) * 1000.0 / f64::from(self.tick_rate.max(1))
-        }
+        let from_ticks = f64::from(self.frame) * 1000.0 / f64::from(self.tick_rate.max(1));
+        if self.time_ms > 0.0 { self.time_ms } else { from_ticks }
     }
 
     /// Finds a node by its path, in the form that the tools print.

@@ -24,7 +24,7 @@ const SCREEN: RGBColor = RGBColor(190, 170, 90);
 /// More labels would hide the picture.
 const MOST_LABELS: usize = 45;
 const LABELS_PER_NAME: u32 = 3;
-const FRAME_LABELS: i32 = 8;
+const FRAME_LABELS: usize = 8;
 /// Samples that are at least this many pixels apart each get a dot, so that a jump through a wall looks like a jump.
 const DOT_SPACING: f32 = 7.0;
 const TELEPORT_PIXELS: f32 = 40.0;
@@ -120,11 +120,8 @@ fn draw_trail(canvas: &Canvas, trail: &Trail, place: usize) -> DrawResult {
         let is_teleport = segment_length(first) > TELEPORT_PIXELS.max(5.0 * segment_length(first + 1))
             && first.checked_sub(1).is_none_or(|earlier| segment_length(first) > 5.0 * segment_length(earlier));
         if apart(last) >= 2.5 {
-            canvas.line(
-                std::mem::replace(&mut last, point),
-                point,
-                if is_teleport { colour.mix(0.3).stroke_width(1) } else { style },
-            )?;
+            canvas.line(last, point, if is_teleport { colour.mix(0.3).stroke_width(1) } else { style })?;
+            last = point;
         }
         if apart(before) >= DOT_SPACING {
             [before, point].into_iter().try_for_each(|end| dot(end, 2, colour.filled()))?;
@@ -142,7 +139,7 @@ fn draw_points(canvas: &mut Canvas, content: &MapContent) -> DrawResult {
     let mut spots: Vec<_> =
         content.spots.iter().filter_map(|spot| Some((spot, canvas.visible_pixel(spot.place)?))).collect();
     spots.sort_by(|(a, _), (b, _)| {
-        (a.symbol as u8).cmp(&(b.symbol as u8)).then(a.place.distance(centre).total_cmp(&b.place.distance(centre)))
+        a.symbol.cmp(&b.symbol).then(a.place.distance(centre).total_cmp(&b.place.distance(centre)))
     });
     for (spot, pixel) in spots.iter().rev() {
         match spot.symbol {
@@ -161,11 +158,8 @@ fn draw_points(canvas: &mut Canvas, content: &MapContent) -> DrawResult {
     }
     let (important, rest) = spots.split_at(spots.partition_point(|(spot, _)| spot.symbol <= Symbol::Contact));
     for (spot, _) in important.iter().filter(|(spot, _)| !spot.label.is_empty()).take(MOST_LABELS / 2) {
-        canvas.label(
-            spot.place,
-            &shortened(&spot.label, 30),
-            if spot.symbol == Symbol::Contact { BLACK } else { MARKER },
-        )?;
+        let colour = if spot.symbol == Symbol::Contact { BLACK } else { MARKER };
+        canvas.label(spot.place, &shortened(&spot.label, 30), colour)?;
     }
     content.trails.first().map_or(Ok(()), |trail| label_frames(canvas, trail))?;
     // Of many nodes with numbered names, such as Coin1 to Coin40, only the nearest few are labelled.
@@ -181,13 +175,10 @@ fn draw_points(canvas: &mut Canvas, content: &MapContent) -> DrawResult {
 
 /// Labels some frames along the visible part of the trail, and keeps the labels apart.
 fn label_frames(canvas: &mut Canvas, trail: &Trail) -> DrawResult {
-    let seen: Vec<_> = trail
-        .points
-        .iter()
-        .filter_map(|(frame, point)| Some((*frame, *point, canvas.visible_pixel(*point)?)))
-        .collect();
+    let with_pixel = |&(frame, point): &(i32, Vec2)| Some((frame, point, canvas.visible_pixel(point)?));
+    let seen: Vec<_> = trail.points.iter().filter_map(with_pixel).collect();
     let mut labelled: Vec<Vec2> = Vec::new();
-    for (frame, point, pixel) in seen.iter().step_by(seen.len().div_ceil(FRAME_LABELS as usize).max(1)) {
+    for (frame, point, pixel) in seen.iter().step_by(seen.len().div_ceil(FRAME_LABELS).max(1)) {
         if seen.len() > 1 && labelled.iter().all(|other| other.distance(canvas.pixel(*point)) > 30.0) {
             labelled.push(canvas.pixel(*point));
             canvas.area.draw(&Circle::new(*pixel, 3, PALETTE[0].filled()))?;
@@ -203,11 +194,8 @@ fn draw_legend(area: &Area, content: &MapContent) -> DrawResult {
         let x = LEFT as i32 + (place % LEGEND_COLUMNS) as i32 * BODY_WIDTH as i32 / LEGEND_COLUMNS as i32;
         let y = (place / LEGEND_COLUMNS + 1) as i32 * LEGEND_ROW as i32 + 8;
         area.draw(&PathElement::new([(x, y), (x + 16, y)], colour.stroke_width(3)))?;
-        area.draw_text(
-            &shortened(&(trail.node.path.clone() + trail.suffix()), 36),
-            &(FONT, 15).into(),
-            (x + 21, y - 6),
-        )?;
+        let label = shortened(&(trail.node.path.clone() + trail.suffix()), 36);
+        area.draw_text(&label, &(FONT, 15).into(), (x + 21, y - 6))?;
     }
     Ok(())
 }

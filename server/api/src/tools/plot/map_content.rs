@@ -1,6 +1,6 @@
 //! Collects what a map shows, projected onto the picture's plane: shapes, trails and labelled points.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use glam::{Vec2, Vec3, Vec3Swizzles};
 use rstar::RTree;
@@ -10,7 +10,7 @@ use theatre_core::world::{EntityIndex, Member, Node, Solid, View, World, coordin
 use theatre_schema::{Error, MapPlotRequest, MapView, Result, Terrain, plotted};
 use theatre_state::path_length;
 
-use super::plane::Plane;
+use super::plane::{Plane, bounding_box};
 use super::series::{chosen_nodes, real};
 use super::trails::{Contact, Trail, movers};
 use super::{Frames, PALETTE, PoseRow, markers, of_other, rows_of};
@@ -27,7 +27,7 @@ const HEADROOM: f32 = 1.5;
 /// A side view shows only the slice that the trails run through, and bodies and areas up to this far outside it.
 const SLICE_MARGIN: f32 = 2.0;
 
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Role {
     Solid,
     Walkable,
@@ -47,7 +47,7 @@ pub(super) struct Shape {
     pub(super) trail: Option<usize>,
 }
 
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Symbol {
     Marker,
     QueryRow,
@@ -64,7 +64,13 @@ pub(super) struct Point {
     pub(super) symbol: Symbol,
     pub(super) label: String,
     /// The depth towards the viewer. A point without one is shown whatever the slice.
-    pub(super) depth: Option<f32>,
+    depth: Option<f32>,
+}
+
+impl Point {
+    pub(super) fn new(place: Vec2, symbol: Symbol, label: impl Into<String>) -> Self {
+        Self { place, symbol, label: label.into(), depth: None }
+    }
 }
 
 pub(super) struct MapContent {
@@ -118,11 +124,8 @@ impl MapContent {
         }
         content.add_trails(clip, &world, &ids, frames, false)?;
         // If the call names no nodes, only the first trail gets its contacts, since more would be unreadable.
-        content.add_contacts_and_markers(
-            clip,
-            &ids[..ids.len().min(if request.nodes.is_empty() { 1 } else { PALETTE.len() })],
-            frames,
-        )?;
+        let with_contacts = ids.len().min(if request.nodes.is_empty() { 1 } else { PALETTE.len() });
+        content.add_contacts_and_markers(clip, &ids[..with_contacts], frames)?;
         if let Some(other) = other {
             content.add_other_trails(other, request).map_err(of_other)?;
         }
@@ -169,29 +172,20 @@ impl MapContent {
     }
 
     fn add_contacts_and_markers(&mut self, clip: &Reader, named: &[i32], frames: Frames) -> Result<()> {
-        let mut met = std::collections::HashSet::new();
+        let mut met = HashSet::new();
         for contact in rows_of::<Contact>(clip, sql::PLOT_CONTACTS, named, frames, "")? {
             let Contact { frame, node_id, other, .. } = &contact;
             let Some(trail) = self.trails.iter().find(|trail| trail.node.id == *node_id) else { continue };
-            // Only the first contact with each node is labelled, since a walking body touches the floor again and
-            // again.
+            // Only the first contact with each node is labelled, since a walking body touches the floor repeatedly.
             let is_new = met.insert((*node_id, other.clone()));
-            let label = if is_new {
-                format!("{} f{frame}", other.rsplit('/').next().unwrap_or_default())
-            } else {
-                String::new()
-            };
-            let place = contact.place(trail, self.plane);
-            self.spots.push(Point { place, symbol: Symbol::Contact, depth: None, label });
+            let name = other.rsplit('/').next().unwrap_or_default();
+            let label = if is_new { format!("{name} f{frame}") } else { String::new() };
+            self.spots.push(Point::new(contact.place(trail, self.plane), Symbol::Contact, label));
         }
         for marker in markers(clip, frames)? {
             let label = format!("{} f{}", marker.label, marker.frame);
-            self.spots.extend(self.trails.first().map(|trail| Point {
-                place: trail.at(marker.frame),
-                symbol: Symbol::Marker,
-                depth: None,
-                label,
-            }));
+            self.spots
+                .extend(self.trails.first().map(|trail| Point::new(trail.at(marker.frame), Symbol::Marker, label)));
         }
         Ok(())
     }
@@ -203,23 +197,17 @@ impl MapContent {
             return Err(Error::invalid(format!("The query has no column `{missing}`."))
                 .suggest("Select x, y and z, and if you like a label: SELECT x, y, z, frame AS label FROM motion WHERE speed > 50."));
         }
-        if table.rows.is_empty() || table.rows.len() > MOST_QUERY_ROWS {
-            self.notes.push(format!(
-                "{} rows of the query are drawn.",
-                if table.rows.is_empty() { "No".into() } else { format!("Only {MOST_QUERY_ROWS}") }
-            ));
+        if table.rows.is_empty() {
+            self.notes.push("No rows of the query are drawn.".into());
+        } else if table.rows.len() > MOST_QUERY_ROWS {
+            self.notes.push(format!("Only {MOST_QUERY_ROWS} rows of the query are drawn."));
         }
         for row in table.rows.iter().take(MOST_QUERY_ROWS) {
             let place =
                 Vec2::from_array(self.plane.axes().map(|axis| column(axis).map_or(0.0, |at| real(&row[at]) as f32)));
             let label = column("label").map(|at| row[at].as_str().map_or_else(|| row[at].to_string(), String::from));
             if place.is_finite() {
-                self.spots.push(Point {
-                    place,
-                    symbol: Symbol::QueryRow,
-                    depth: None,
-                    label: label.unwrap_or_default(),
-                });
+                self.spots.push(Point::new(place, Symbol::QueryRow, label.unwrap_or_default()));
             }
         }
         Ok(())
@@ -239,19 +227,14 @@ impl MapContent {
             points.extend(self.shapes.iter().filter(|shape| shape.role < Role::Area).flat_map(|shape| &shape.outline));
         }
         if request.nodes.is_empty() {
-            let moving = entities
-                .members
-                .iter()
-                .filter(|member| self.shows(member) && !member.is_static)
-                .map(|member| member.node.position);
-            let near = moving.filter(|place| {
+            let moving = entities.members.iter().filter(|member| self.shows(member) && !member.is_static);
+            let near = moving.map(|member| member.node.position).filter(|place| {
                 view.is_none() || self.plane.dimensions == 3 && place.distance(eye) < CAMERA_REACH_IN_3D
             });
             let screen = view.and_then(|view| view.corners()).into_iter().flatten();
             points.extend(near.chain(screen).chain([eye]).map(|place| self.plane.project(place)));
         }
-        let finite = points.into_iter().filter(|point| point.is_finite()).map(|point| [point, point]);
-        let [least, most] = finite.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or_default();
+        let [least, most] = bounding_box(points.into_iter().filter(|point| point.is_finite()));
         let least_reach = view.and_then(|view| view.reach()).map_or(LEAST_REACH_IN_3D, |reach| reach / 3.0);
         let reach = ((most - least) * 0.5 + (most - least).max_element() * 0.08).max(Vec2::splat(least_reach));
         [least.midpoint(most) - reach, least.midpoint(most) + reach]
@@ -262,13 +245,8 @@ impl MapContent {
     }
 
     pub(super) fn add_world(&mut self, entities: &EntityIndex, view: Option<View>, terrain: Option<Terrain>) {
-        let colours: HashMap<_, _> = self
-            .trails
-            .iter()
-            .filter(|trail| !trail.is_other)
-            .enumerate()
-            .map(|(place, trail)| (trail.node.id, place))
-            .collect();
+        let own_trails = self.trails.iter().filter(|trail| !trail.is_other);
+        let colours: HashMap<_, _> = own_trails.map(|trail| trail.node.id).zip(0..).collect();
         let mut solids = Vec::new();
         for member in entities.members.iter().filter(|member| member.node.kind.dimensions == self.plane.dimensions) {
             let node = member.node;
@@ -292,9 +270,8 @@ impl MapContent {
             if is_named && !colours.contains_key(&node.id) && !is_any(node, &["Camera"]) {
                 let symbol = if member.is_static { Symbol::Static } else { Symbol::Dynamic };
                 let at = self.plane.to_view_space(node.position);
-                let spot = Point { place: at.xy(), depth: Some(at.z), symbol, label: node.name().into() };
                 if at.is_finite() {
-                    self.spots.push(spot);
+                    self.spots.push(Point { depth: Some(at.z), ..Point::new(at.xy(), symbol, node.name()) });
                 }
             }
         }
@@ -315,12 +292,7 @@ impl MapContent {
         }
         solids.extend(view.and_then(|view| view.corners()).map(|corners| (corners.into(), Role::Screen, None)));
         let eye = view.filter(|_| self.plane.dimensions == 3).map(|view| self.plane.project(view.position));
-        self.spots.extend(eye.map(|place| Point {
-            place,
-            symbol: Symbol::Camera,
-            depth: None,
-            label: "camera".into(),
-        }));
+        self.spots.extend(eye.map(|place| Point::new(place, Symbol::Camera, "camera")));
         self.add_solids(solids);
     }
 
@@ -351,7 +323,7 @@ impl MapContent {
             }
         }
         self.spots.retain(|spot| spot.depth.is_none_or(|depth| !is_cut(Role::Body, spot.place, depth, depth)));
-        self.shapes.sort_by(|a, b| (a.role as u8).cmp(&(b.role as u8)).then(a.height.total_cmp(&b.height)));
+        self.shapes.sort_by(|a, b| a.role.cmp(&b.role).then(a.height.total_cmp(&b.height)));
     }
 
     pub(super) fn summary(&self) -> Vec<plotted::Trail> {

@@ -92,9 +92,8 @@ impl PlotTool for Handler<'_> {
             let mut chart = series::Chart::gather(clip, &request, frames)?;
             if let Some(other) = &other {
                 let frames = other.frame_range(request.from_frame, request.to_frame);
-                chart.add_other(
-                    frames.and_then(|frames| series::Chart::gather(other, &request, frames)).map_err(of_other)?,
-                );
+                let other_chart = frames.and_then(|frames| series::Chart::gather(other, &request, frames));
+                chart.add_other(other_chart.map_err(of_other)?);
             }
             let image = picture(strips::size(&chart), |area| strips::draw(area, &chart))?;
             Ok(Plotted { lines: chart.summary(), note: chart.notes.join(" "), ..plotted(clip, frames, image)? })

@@ -35,3 +35,8 @@ impl Plane {
         self.view == MapView::Top
     }
 }
+
+/// The least and the greatest corner of the box around `points`.
+pub(super) fn bounding_box(points: impl Iterator<Item = Vec2>) -> [Vec2; 2] {
+    points.map(|point| [point, point]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or_default()
+}

@@ -1,12 +1,11 @@
 //! The map of an exploration: where the player has stood, and what it never touched.
 
-use glam::Vec2;
 use theatre_core::world::{EntityIndex, World};
 use theatre_explore::SceneMap;
 use theatre_schema::{Image, MapView, Result, Terrain};
 
 use super::map_content::{MapContent, Point, Role, Symbol};
-use super::plane::Plane;
+use super::plane::{Plane, bounding_box};
 use super::{map, picture};
 
 const KEY: &str = "blue: the player stood here   magenta: an area never touched   grey solid   green area";
@@ -19,26 +18,15 @@ pub(in crate::tools) fn reach_map(world: &World, terrain: Terrain, scene_map: &S
     let places = scene_map.places.iter().map(|place| (*place, Symbol::Visited, ""));
     let untouched =
         scene_map.untouched.iter().map(|(path, at)| (*at, Symbol::Marker, path.rsplit('/').next().unwrap_or_default()));
-    let spot = |(at, symbol, label): (_, _, &str)| Point {
-        place: plane.project(at),
-        symbol,
-        label: label.into(),
-        depth: None,
-    };
+    let spot = |(at, symbol, label): (_, _, &str)| Point::new(plane.project(at), symbol, label);
     (content.spots, content.key) = (places.chain(untouched).map(spot).collect(), KEY);
 
     // The bounds include the nearby solids, so that the map also shows what lies just beyond the player's reach.
-    let enclose = |points: &mut dyn Iterator<Item = Vec2>| {
-        points.map(|it| [it, it]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
-    };
-    let [least, most] = enclose(&mut content.spots.iter().map(|spot| spot.place)).unwrap_or_default();
+    let [least, most] = bounding_box(content.spots.iter().map(|spot| spot.place));
     let width = (most - least).max_element().max(if scene_map.dimensions == 2 { 300.0 } else { 10.0 });
-    let corners = content
-        .shapes
-        .iter()
-        .flat_map(|shape| &shape.outline)
-        .map(|it| it.clamp(least - width / 2.0, most + width / 2.0));
-    let [least, most] = enclose(&mut corners.chain([least, most])).unwrap_or_default();
+    let corners = content.shapes.iter().flat_map(|shape| &shape.outline);
+    let nearby = corners.map(|corner| corner.clamp(least - width / 2.0, most + width / 2.0));
+    let [least, most] = bounding_box(nearby.chain([least, most]));
     content.bounds = [least - width * 0.04, most + width * 0.04];
     picture(map::size(&content), |area| map::draw(area, &content))
 }

@@ -52,18 +52,15 @@ impl Chart {
             ("", false) => Self::of_nodes(clip, request, frames)?,
             (sql, true) if !sql.is_empty() && request.properties.is_empty() && !has_range => Self::of_query(clip, sql)?,
             _ => {
-                return Err(Error::invalid(
-                    "A series takes either `nodes`, with `properties` and frames, or `sql` alone.",
-                )
-                .suggest(r#"For example: {"nodes": ["Player"], "properties": ["position.y"]}."#));
+                let message = "A series takes either `nodes`, with `properties` and frames, or `sql` alone.";
+                return Err(Error::invalid(message)
+                    .suggest(r#"For example: {"nodes": ["Player"], "properties": ["position.y"]}."#));
             }
         };
         if chart.panels.len() > MOST_PANELS {
-            return Err(Error::new(
-                ErrorCode::LimitExceeded,
-                format!("A picture holds {MOST_PANELS} strips: one for each column, property or axis of a vector."),
-            )
-            .suggest("Split the question into two plots."));
+            let message =
+                format!("A picture holds {MOST_PANELS} strips: one for each column, property or axis of a vector.");
+            return Err(Error::new(ErrorCode::LimitExceeded, message).suggest("Split the question into two plots."));
         }
         let left_out =
             chart.panels.iter_mut().map(|panel| panel.lines.drain(panel.lines.len().min(PALETTE.len())..).count());
@@ -108,12 +105,8 @@ impl Chart {
         let (names, values): (Vec<_>, Vec<_>) = (0..table.columns.len()).partition(is_text);
         let Some((x, values)) = values.split_first().filter(|(_, values)| !values.is_empty() && !table.rows.is_empty())
         else {
-            return Err(Error::invalid(format!(
-                "The query gave {} rows and {} columns of numbers.",
-                table.rows.len(),
-                values.len()
-            ))
-            .suggest(
+            let message = format!("The query gave {} rows and {} columns of numbers.", table.rows.len(), values.len());
+            return Err(Error::invalid(message).suggest(
                 "A series needs rows, and two such columns: SELECT frame, speed FROM motion WHERE path = 'Player'.",
             ));
         };
@@ -161,12 +154,8 @@ impl Chart {
         let describe = |panel: &Panel, line: &Line| {
             let values = || line.points.iter().map(|(_, y)| *y).filter(|_| panel.categories.is_empty());
             let label = format!("{}: {}", panel.title, line.label).trim_end_matches(": ").into();
-            plotted::Line {
-                label,
-                min: values().reduce(f64::min),
-                max: values().reduce(f64::max),
-                last: values().next_back(),
-            }
+            let (min, max) = (values().reduce(f64::min), values().reduce(f64::max));
+            plotted::Line { label, min, max, last: values().next_back() }
         };
         self.panels.iter().flat_map(|panel| panel.lines.iter().map(move |line| describe(panel, line))).collect()
     }
@@ -211,10 +200,8 @@ impl Panel {
     /// The y value at which to draw a value. Each distinct value that is not a number gets a level of its own.
     fn level(&mut self, value: &Variant) -> f64 {
         let json = variant_to_json(value, None);
-        if json.is_null()
-            || json.is_number()
-            || json.as_str().is_some_and(|text| ["NaN", "nan", "Infinity", "inf", "-Infinity", "-inf"].contains(&text))
-        {
+        let is_not_finite = matches!(json.as_str(), Some("NaN" | "nan" | "Infinity" | "inf" | "-Infinity" | "-inf"));
+        if json.is_null() || json.is_number() || is_not_finite {
             return real(&json);
         }
         let mut name = json.as_str().map_or_else(|| json.to_string(), String::from);

@@ -25,9 +25,8 @@ pub(super) fn draw(area: &Area, chart: &Chart) -> DrawResult {
     for (place, (strip, panel)) in strips.split_evenly((chart.panels.len(), 1)).iter().zip(&chart.panels).enumerate() {
         let (strip, legend) = strip.split_horizontally(WIDTH - LEGEND_WIDTH);
         draw_panel(&strip, panel, across.clone(), chart, place == 0)?;
-        for (row, (line, colour)) in
-            panel.lines.iter().zip(PALETTE).filter(|(line, _)| !line.label.is_empty()).enumerate()
-        {
+        let labelled = panel.lines.iter().zip(PALETTE).filter(|(line, _)| !line.label.is_empty());
+        for (row, (line, colour)) in labelled.enumerate() {
             let y = 30 + row as i32 * 15;
             legend.draw(&PathElement::new([(0, y), (14, y)], colour.stroke_width(3)))?;
             legend.draw_text(&shortened(&line.label, 26), &(FONT, 15).into(), (19, y - 6))?;
@@ -57,17 +56,13 @@ fn draw_panel(area: &Area, panel: &Panel, across: Range<f64>, chart: &Chart, nam
         .x_label_formatter(&|x| tick_label(*x))
         .y_label_formatter(&y_label)
         .draw()?;
-    for (row, marker) in
-        chart.markers.iter().filter(|marker| (across.start..=across.end).contains(&marker.frame.into())).enumerate()
-    {
+    let markers = chart.markers.iter().filter(|marker| (across.start..=across.end).contains(&marker.frame.into()));
+    for (row, marker) in markers.enumerate() {
         let x = f64::from(marker.frame);
         plot.draw_series([PathElement::new([(x, up.start), (x, up.end)], MARKER)])?;
         if names_markers {
-            let text = Text::new(
-                shortened(&marker.label, 24),
-                (3, 2 + row as i32 % 4 * 15),
-                (FONT, 15).into_font().color(&MARKER),
-            );
+            let style = (FONT, 15).into_font().color(&MARKER);
+            let text = Text::new(shortened(&marker.label, 24), (3, 2 + row as i32 % 4 * 15), style);
             plot.draw_series([EmptyElement::at((x, up.end)) + text])?;
         }
     }
@@ -75,12 +70,8 @@ fn draw_panel(area: &Area, panel: &Panel, across: Range<f64>, chart: &Chart, nam
         let style = colour.stroke_width(2);
         // The line is drawn one segment at a time, because a thick path gets spikes at sharp turns.
         let points = thinned(line, &across);
-        plot.draw_series(
-            points
-                .windows(2)
-                .filter(|segment| (segment[0].1 + segment[1].1).is_finite())
-                .map(|segment| PathElement::new(segment, style)),
-        )?;
+        let segments = points.windows(2).filter(|segment| (segment[0].1 + segment[1].1).is_finite());
+        plot.draw_series(segments.map(|segment| PathElement::new(segment, style)))?;
         let dots = points.iter().filter(|(_, y)| y.is_finite() && points.len() <= 60);
         plot.draw_series(dots.map(|point| Circle::new(*point, 2, colour.filled())))?;
     }

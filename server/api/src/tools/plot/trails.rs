@@ -53,10 +53,8 @@ pub(super) fn movers(
     (from, to): Frames,
 ) -> Result<Vec<i32>> {
     let table = clip.table(sql::PLOT_TRAVEL, &[("from", from.into()), ("to", to.into())])?;
-    let travels = table
-        .rows
-        .iter()
-        .filter_map(|row| Some((entities.world.nodes.get(&(row[0].as_i64()? as i32))?, real(&row[1]))));
+    let node_of = |id: Option<i64>| entities.world.nodes.get(&(id? as i32));
+    let travels = table.rows.iter().filter_map(|row| Some((node_of(row[0].as_i64())?, real(&row[1]))));
     let is_shown = |node: &Node| {
         entities.member(node).is_some_and(|member| member.is_entity) && !node.is("Camera2D") && !node.is("Camera3D")
     };

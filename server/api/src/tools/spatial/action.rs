@@ -75,12 +75,10 @@ impl Handler<'_> {
         acted.details.extend(names_of_values(&acted));
         // A failed delta becomes a note. The action has already happened, and an error would make the agent repeat it.
         let failed = |error: Error| Delta { note: error.to_string(), ..Delta::default() };
-        let delta = if with_delta {
-            Some(self.observing.delta(game, DeltaRequest::default(), false).await.unwrap_or_else(failed))
-        } else {
-            None
-        };
-        Ok(Acted { action: action.into(), result: "ok".into(), delta, ..acted })
+        if with_delta {
+            acted.delta = Some(self.observing.delta(game, DeltaRequest::default(), false).await.unwrap_or_else(failed));
+        }
+        Ok(Acted { action: action.into(), result: "ok".into(), ..acted })
     }
 
     /// Updates a launched game's private copy, because the agent may be about to load a file that it has just written.
