@@ -28,7 +28,7 @@ impl Error {
         }
     }
 
-    /// `known` are the paths that exist.
+    /// The `known` paths are those that exist. The suggestion names the nearest of them.
     pub fn node_not_found<'a>(path: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         let hint = did_you_mean(path, known);
         Self { missing_node: path.into(), ..Self::new(ErrorCode::NodeNotFound, format!("There is no node `{path}`.")) }

@@ -1,4 +1,4 @@
-//! What follows from the mode of a launch.
+//! The properties of a launch that depend on its mode.
 
 use crate::launch::{Isolation, Mode, Permission, ProbeFiles, Replay};
 use crate::{Launch, SavesMode};
@@ -17,7 +17,7 @@ impl Launch {
         }
     }
 
-    /// Whether nobody asked to see the process, so that it may reach no network and start no program.
+    /// Whether the process runs in the background. Such a process may not use the network or start a program.
     pub fn is_hidden(&self) -> bool {
         !matches!(self.mode, Some(Mode::Play(_) | Mode::Editor(_)))
     }

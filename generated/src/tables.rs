@@ -17,7 +17,7 @@ pub struct Table {
 pub struct Column {
     pub name: &'static str,
     pub sql_type: &'static str,
-    /// The first format whose games record it.
+    /// The first clip format in which games record this column.
     pub since: i32,
 }
 

@@ -3,7 +3,7 @@
 use crate::probe_log::Tally;
 
 impl Tally {
-    /// `later` is of the same site, unless this one is still empty.
+    /// Adds a later tally of the same site. An empty tally takes its site from `later`.
     pub fn add(&mut self, later: &Self) {
         if self.last_frame == 0 {
             (self.site, self.first_frame) = (later.site, later.first_frame);

@@ -14,7 +14,7 @@ pub struct Tool {
     /// The parameter that picks the action; empty for a tool with a single one.
     pub selector: &'static str,
     pub suite: Suite,
-    /// Its entry in `tools/list`, as JSON.
+    /// The tool's entry in `tools/list`, as JSON.
     pub listing: &'static str,
     pub actions: &'static [Action],
 }
@@ -23,14 +23,14 @@ pub struct Action {
     pub name: &'static str,
     pub aliases: &'static [&'static str],
     pub method: &'static str,
-    /// The names of its messages.
+    /// The names of the action's request and response messages.
     pub request: &'static str,
     pub response: &'static str,
     pub place: Place,
     pub writes: bool,
     /// The default token budget; 0 for a result that is always small.
     pub budget: u32,
-    /// The fields of `CommonParams` that it takes.
+    /// The fields of `CommonParams` that the action takes.
     pub common_params: &'static [&'static str],
     pub help: &'static str,
 }

@@ -28,7 +28,7 @@ impl Variant {
         Kind::Map(VariantMap { entries: entries.into_iter().map(entry).collect() }).into()
     }
 
-    /// A number that Theatre has worked out, such as a distance. Where a float of the game's is 2.0, this is 2.
+    /// A number that Theatre has computed, such as a distance. A whole one prints as 2, and a game's float as 2.0.
     pub fn measure(number: f32) -> Self {
         let is_whole = (number - number.round()).abs() < 0.0005 && number.abs() < 1e15;
         if is_whole { Kind::Integer(number.round() as i64) } else { Kind::Real(number.into()) }.into()

@@ -2,7 +2,7 @@
 
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::Int32Type;
-use theatre_core::trajectory::{History, Stay, pose_value};
+use theatre_core::trajectory::{History, Span, pose_value};
 use theatre_schema::{Enumeration, Result, Variant};
 
 use crate::columns::{column, poses, values};
@@ -13,7 +13,7 @@ impl Reader {
     pub fn property_history(&self, path: &str, name: &str, (from, to): (i32, i32)) -> Result<History> {
         let parameters = [("path", path.into()), ("name", name.into()), ("from", from.into()), ("to", to.into())];
         let batches = self.batches(sql::TRAJECTORY_VALUES, &parameters)?;
-        Ok(History::new(name, batches.iter().flat_map(|batch| stays(batch, values(batch)))))
+        Ok(History::new(name, batches.iter().flat_map(|batch| spans(batch, values(batch)))))
     }
 
     /// Returns the value names of each enum or flags variable of the node at `path`.
@@ -39,7 +39,7 @@ impl Reader {
         let history = |name: &&str| {
             let of_batch = |batch| {
                 let pose = poses(batch);
-                stays(batch, move |row| pose_value(&pose(row), name, dimensions))
+                spans(batch, move |row| pose_value(&pose(row), name, dimensions))
             };
             History::new(name, batches.iter().flat_map(of_batch))
         };
@@ -47,7 +47,7 @@ impl Reader {
     }
 }
 
-fn stays(batch: &RecordBatch, value: impl Fn(usize) -> Variant) -> impl Iterator<Item = Stay> {
+fn spans(batch: &RecordBatch, value: impl Fn(usize) -> Variant) -> impl Iterator<Item = Span> {
     let [first, last] = ["frame", "end_frame"].map(|name| column(batch, name).as_primitive::<Int32Type>());
-    (0..batch.num_rows()).map(move |row| Stay { first: first.value(row), last: last.value(row), value: value(row) })
+    (0..batch.num_rows()).map(move |row| Span { first: first.value(row), last: last.value(row), value: value(row) })
 }

@@ -1,4 +1,4 @@
-//! From a tool's name and JSON arguments to the action meant and its encoded request.
+//! Turns a tool's name and JSON arguments into the action that they mean and its encoded request.
 
 use prost::Message;
 use serde_json::{Map, Value};

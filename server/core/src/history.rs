@@ -1,4 +1,4 @@
-//! A running game's latest events, kept up from its ring, for the live tools to show.
+//! Keeps a running game's latest events, read from its ring, for the live tools.
 
 use std::collections::VecDeque;
 
@@ -14,9 +14,9 @@ const MOST_FOR_A_SNAPSHOT: usize = 256;
 
 pub struct EventHistory {
     follower: Follower,
-    /// Each with the instance id of its node, the oldest first.
+    /// Each event with the instance id of its node, the oldest first.
     events: VecDeque<(i64, RecentEvent)>,
-    /// The events by which a path came to name no node, also those of parts.
+    /// The removals, renames and reparentings, including those of a node's parts.
     departures: VecDeque<RecentEvent>,
 }
 
@@ -31,7 +31,7 @@ impl EventHistory {
         PullRequest { latest_events: MOST_KEPT as u32, ..self.follower.request() }
     }
 
-    /// The answer to [`Self::request`].
+    /// Applies the game's answer to [`Self::request`].
     pub fn take(&mut self, pulled: &Pulled) {
         self.follower.take(pulled);
         self.follower.advance(i32::MAX, |world, tick| {
@@ -46,7 +46,7 @@ impl EventHistory {
         });
     }
 
-    /// What led up to a survey's world, the oldest first.
+    /// The latest events up to a survey's frame, the oldest first.
     pub fn before(&self, now: &World) -> Vec<RecentEvent> {
         let recorded = self.events.iter().map(|(_, event)| event).rev().filter(|event| event.frame <= now.frame);
         let mut events: Vec<_> = recorded.take(MOST_FOR_A_SNAPSHOT).cloned().collect();
@@ -55,12 +55,13 @@ impl EventHistory {
         events
     }
 
-    /// The oldest first.
+    /// The events of one node, the oldest first.
     pub fn of_instance(&self, instance_id: i64) -> Vec<RecentEvent> {
         self.events.iter().filter(|(of, _)| *of == instance_id).map(|(_, event)| event.clone()).collect()
     }
 
-    /// How the last node at `path` left it. The path may also start with an autoload's name, or be `%Unique`.
+    /// The latest event that took a node away from `path`, which may also start with an autoload's name or be
+    /// `%Unique`.
     pub fn departure(&self, path: &str, now: &World) -> Option<RecentEvent> {
         let is_meant = |former: &str| match path.strip_prefix('%') {
             Some(name) => former.rsplit('/').next() == Some(name),
@@ -70,7 +71,7 @@ impl EventHistory {
     }
 }
 
-/// The path that the event leaves without a node.
+/// The path at which there is no longer a node after this event.
 fn left(event: &RecentEvent) -> Option<&str> {
     match event.kind() {
         EventKind::NodeRemoved => Some(&event.node),

@@ -1,9 +1,9 @@
-//! What the server makes of the game's answer to `spatial_inspect`.
+//! Completes the game's answer to `spatial_inspect` with enum names and recorded signals.
 
 use theatre_schema::inspection::Signals;
 use theatre_schema::{Inspection, RecentEvent};
 
-use crate::thinning::keep_telling_events;
+use crate::thinning::thin_events;
 use crate::value_names::value_names;
 
 const MOST_EMISSIONS: usize = 5;
@@ -26,7 +26,7 @@ pub fn finish(inspection: &mut Inspection, recorded: Vec<RecentEvent>) {
 }
 
 fn add_emissions(signals: &mut Signals, mut events: Vec<RecentEvent>) {
-    // A running game may have recorded by now what it had not when it answered.
+    // A running game may have recorded these events since it answered, so the recorded copies are dropped.
     let unrecorded = std::mem::take(&mut signals.recent_emissions);
     events.retain(|event| unrecorded.first().is_none_or(|first| event.frame < first.frame));
     events.extend(unrecorded);
@@ -40,7 +40,7 @@ fn add_emissions(signals: &mut Signals, mut events: Vec<RecentEvent>) {
         }
     }
     latest.reverse();
-    keep_telling_events(&mut latest, MOST_EMISSIONS, |event| event);
+    thin_events(&mut latest, MOST_EMISSIONS, |event| event);
     latest.iter_mut().for_each(|event| event.node.clear());
     (signals.unlisted_emissions, signals.recent_emissions) = ((all - latest.len()) as u32, latest);
 }

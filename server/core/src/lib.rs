@@ -1,4 +1,4 @@
-//! Theatre's reasoning, as plain functions over plain values. Nothing here does I/O.
+//! Theatre's analysis and formatting, as plain functions over plain values. Nothing here does I/O.
 
 pub mod budget;
 pub mod catalog;

@@ -9,7 +9,7 @@ pub fn first_few(mut names: Vec<String>, most: usize) -> Vec<String> {
     names
 }
 
-/// The same as a phrase, such as `a, b and 3 more`. `None` if there are no names.
+/// Joins [`first_few`] into a phrase such as `a, b and 3 more`. Returns `None` if there are no names.
 pub fn first_few_in_words(names: Vec<String>, most: usize) -> Option<String> {
     let names = first_few(names, most);
     let (shown, count) = names.split_at(names.len().min(most));

@@ -48,7 +48,7 @@ const CSHARP_NAMES: &[(Source, &[&str])] = &[
 
 impl Source {
     /// Whether a replay repeats this source if the run's scripts were adapted.
-    pub fn is_taped(self) -> bool {
+    pub fn is_replayed(self) -> bool {
         matches!(self, Self::Clock | Self::Generator | Self::AudioPosition)
     }
 

@@ -1,4 +1,4 @@
-//! `spatial_query`: what is near a place, and what the engine's rays and paths mean.
+//! `spatial_query`: finds the nodes near a place, and interprets the engine's raycasts and navigation paths.
 
 use glam::Vec3;
 use rstar::RTree;
@@ -23,12 +23,12 @@ const OFF_MESH_IN_2D: Vec3 = Vec3::splat(48.0);
 const NEARBY_IN_CONTEXT: usize = 5;
 
 /// The value of `from` or `to`.
-pub enum Spot {
+pub enum Location {
     Node(String),
     Point(Vec<f32>),
 }
 
-impl Spot {
+impl Location {
     /// A position may be `[1,2]`, `{"x":1,"y":2}` or `Vector2(1,2)`, also inside a string.
     pub fn parse(name: &str, value: &Variant) -> Result<Self> {
         let json = variant_to_json(value, None);
@@ -68,8 +68,8 @@ impl Spot {
     }
 }
 
-/// Nearest first. It leaves out the node asked from, its parts and what it is a part of, and
-/// without a filter, scenery that nothing can collide with.
+/// Lists the nearest nodes first. It leaves out the observer's own node with its parts and ancestors. Without a filter,
+/// it also leaves out scenery that nothing can collide with.
 pub fn neighbours(
     entities: &EntityIndex,
     from: &Observer,
@@ -88,13 +88,13 @@ pub fn neighbours(
     });
     let points = candidates.map(|member| GeomWithData::new(member.node.position.to_array(), member.node));
     let tree = RTree::bulk_load(points.collect());
-    // The scene's root has everything below it, and none of that is a part of it.
+    // Every node is below the scene's root, but those nodes are not its parts.
     let own = from.node.filter(|own| entities.member(own).is_some_and(|member| member.is_entity || member.is_part));
-    let is_kin = |node: &Node| {
+    let is_related = |node: &Node| {
         from.node.is_some_and(|from| world.is_within(from, node)) || own.is_some_and(|own| world.is_within(node, own))
     };
     let near = tree.nearest_neighbor_iter(from.position.to_array()).map(|point| point.data);
-    let near = near.take_while(|node| from.distance_to(node.position) <= radius).filter(|node| !is_kin(node));
+    let near = near.take_while(|node| from.distance_to(node.position) <= radius).filter(|node| !is_related(node));
     let neighbour = |node: &Node| Neighbour {
         path: node.path.clone(),
         class: node.kind.class.clone(),
@@ -107,7 +107,7 @@ pub fn neighbours(
     found
 }
 
-/// All of `spatial_inspect`'s section but `in_areas`. A node with no place in the world has none.
+/// The `spatial_context` of `spatial_inspect`, without `in_areas`. A node outside the game's space has none.
 pub fn context(entities: &EntityIndex, path: &str, format: BearingFormat) -> Option<SpatialContext> {
     let member = entities.member(entities.world.find(path).ok()?)?;
     let node = Some(member.node).filter(|node| !member.is_overlay && !node.is("Control"))?;
@@ -120,7 +120,7 @@ pub fn context(entities: &EntityIndex, path: &str, format: BearingFormat) -> Opt
     })
 }
 
-/// Two places in one space.
+/// The two ends of a query, which are both 2D or both 3D.
 pub struct Pair<'a, 'w> {
     entities: &'a EntityIndex<'w>,
     from: Observer<'w>,
@@ -129,7 +129,7 @@ pub struct Pair<'a, 'w> {
 }
 
 impl<'a, 'w> Pair<'a, 'w> {
-    pub fn new(entities: &'a EntityIndex<'w>, from: &Spot, to: &Spot) -> Result<Self> {
+    pub fn new(entities: &'a EntityIndex<'w>, from: &Location, to: &Location) -> Result<Self> {
         let (from, to) = (Observer::new(entities, from.focus())?, Observer::new(entities, to.focus())?);
         if from.dimensions != to.dimensions {
             return Err(Error::invalid("One end is in 2D and the other in 3D.").suggest("Give both in 2D, or in 3D."));
@@ -148,7 +148,7 @@ impl<'a, 'w> Pair<'a, 'w> {
     }
 
     fn aims(&self) -> [Vec3; 2] {
-        [self.from, self.to].map(|end| end.node.map_or(end.position, |node| self.entities.aim_of(node)))
+        [self.from, self.to].map(|end| end.node.map_or(end.position, |node| self.entities.ray_target(node)))
     }
 
     pub fn ray(&self, collision_mask: Option<u32>) -> TraceRequest {

@@ -1,4 +1,4 @@
-//! `ui_snapshot`: which Controls are worth listing, and which would not get a click.
+//! `ui_snapshot`: chooses the Controls to list, and finds those that a click would not reach.
 
 use glam::Vec2;
 use rstar::RTree;
@@ -40,13 +40,16 @@ pub fn describe(survey: UiSurvey, include_hidden: bool) -> Ui {
     let seen = seen_areas(&widgets, &controls, &viewport);
     let depth = |at: usize| depth(&widgets, at);
     let is_shown = |at: &usize| !controls[*at].hidden && seen[*at].exists();
-    let takers = (0..widgets.len()).filter(is_shown).filter(|at| widgets[*at].takes_mouse);
+    let mouse_targets = (0..widgets.len()).filter(is_shown).filter(|at| widgets[*at].takes_mouse);
     let corners = |at: usize| Rectangle::from_corners(seen[at].least.to_array(), seen[at].most.to_array());
-    let takers = RTree::bulk_load(takers.map(|at| GeomWithData::new(corners(at), at)).collect());
+    let mouse_targets = RTree::bulk_load(mouse_targets.map(|at| GeomWithData::new(corners(at), at)).collect());
     let modal = (0..widgets.len()).filter(is_shown).filter(|at| widgets[*at].modal).max_by_key(|at| depth(*at));
     let cover = |at: usize| {
         let centre = seen[at].least.midpoint(seen[at].most);
-        let top = takers.locate_all_at_point(centre.to_array()).map(|taker| taker.data).max_by_key(|top| depth(*top));
+        let top = mouse_targets
+            .locate_all_at_point(centre.to_array())
+            .map(|target| target.data)
+            .max_by_key(|top| depth(*top));
         let top = top.filter(|top| depth(*top) > depth(at) && !reaches(&widgets, *top, at));
         top.or(modal.filter(|modal| widgets[*modal].window > widgets[at].window))
     };
@@ -64,7 +67,7 @@ pub fn describe(survey: UiSurvey, include_hidden: bool) -> Ui {
         controls[*at].cut_off = seen.exists() && !controls[*at].rect.is_empty() && !is_whole && !scrolls;
     }
     let mut listed = if include_hidden { [shown, hidden.clone()].concat() } else { shown };
-    // What can be used comes first, so that the first page of a crowded screen has the open dialog.
+    // Usable Controls come first, so that the first page of a crowded screen has the open dialog.
     listed.sort_by_key(|at| {
         let control = &controls[*at];
         (control.hidden, control.offscreen, std::cmp::Reverse(widgets[*at].window), *at)
@@ -77,7 +80,7 @@ pub fn describe(survey: UiSurvey, include_hidden: bool) -> Ui {
     }
 }
 
-/// The topmost widget at `point` that has a use for a click or, with none, the topmost that keeps one from the world.
+/// The topmost clickable widget at `point`, or if there is none, the topmost that stops the mouse.
 pub(crate) fn meant_at(survey: &UiSurvey, point: Vec2) -> Option<&Widget> {
     let widgets = &survey.widgets;
     let controls: Vec<_> = widgets.iter().map(|widget| widget.control.clone().unwrap_or_default()).collect();
@@ -95,7 +98,7 @@ fn depth(widgets: &[Widget], at: usize) -> (i32, i32, bool, usize) {
     (widgets[at].window, widgets[at].layer, widgets[at].top_level, at)
 }
 
-/// A widget and those above it, as far as a click is passed on.
+/// A widget and its ancestors, as far up as a click is passed on.
 fn lineage(widgets: &[Widget], at: usize) -> impl Iterator<Item = usize> {
     let above = |at: &usize| widgets[*at].parent.filter(|_| !widgets[*at].detached).map(|parent| parent as usize);
     std::iter::successors(Some(at), above)
@@ -118,7 +121,7 @@ fn seen_areas(widgets: &[Widget], controls: &[UiControl], viewport: &[f32]) -> V
     seen
 }
 
-/// Whether `top` is a part of `target` that does not cover it: it passes the click on, or `target` has no use for one.
+/// Whether `top` is inside `target` without covering it, because it passes clicks on or `target` is not clickable.
 fn reaches(widgets: &[Widget], top: usize, target: usize) -> bool {
     let between: Vec<_> = lineage(widgets, top).take_while(|at| *at != target).collect();
     let is_part = !between.is_empty() && lineage(widgets, top).nth(between.len()) == Some(target);

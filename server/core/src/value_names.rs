@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use theatre_schema::variant::Kind;
 use theatre_schema::{Enumeration, Property, Variant};
 
-/// The name of each value that has one, once, by its number.
+/// Maps each distinct value that has a name to that name, in numeric order.
 pub(crate) fn legend<'a>(enumeration: &Enumeration, values: impl Iterator<Item = &'a Variant>) -> Vec<Property> {
     let names: BTreeMap<_, _> =
         values.filter_map(|value| Some((value.as_number()? as i64, name_of(enumeration, value)?))).collect();
@@ -33,7 +33,7 @@ pub fn name_of(enumeration: &Enumeration, value: &Variant) -> Option<String> {
     Some(parts.join(" | "))
 }
 
-/// For each of `properties` whose value has a name, that name.
+/// Maps each of `properties` whose value has a name to that name.
 pub fn value_names<'a>(
     enumerations: &[Enumeration],
     properties: impl IntoIterator<Item = &'a Property>,

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use theatre_core::changes::{Watcher, absence, describe, is_readable, members};
+use theatre_core::changes::{Watcher, describe, is_readable, members, no_match_note};
 use theatre_core::world::World;
 use theatre_schema::{
     Error, ErrorCode, InspectRequest, Result, StateSelection, Watch, WatchEntry, WatchSpec, WatchTrigger,
@@ -43,7 +43,7 @@ impl Observing {
         let mut path = Some(&mut spec.node).filter(|node| !node.starts_with("group:"));
         let world = game.survey(path.as_mut_slice()).await?;
         let needs = unrecorded_properties(game, &spec, &world).await?;
-        let note = absence(&world, &spec).unwrap_or_default();
+        let note = no_match_note(&world, &spec).unwrap_or_default();
         {
             // The first watch starts at the current frame, and ignores the earlier frames in the ring.
             let mut state = self.state();

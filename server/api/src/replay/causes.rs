@@ -148,7 +148,7 @@ fn unrepeatable_code(project: &Project, clip: &Reader, other: &Info, first: &Div
     let mut places: BTreeMap<Source, Vec<_>> = BTreeMap::new();
     for ((path, source), line) in nondeterminism::find(&code_of(project, other)) {
         let is_adapted = clip.info.scripts_adapted == Some(true) && !path.ends_with(".cs");
-        let is_cleared = source.is_taped() && is_adapted || source == Source::SavedData && has_same_saves;
+        let is_cleared = source.is_replayed() && is_adapted || source == Source::SavedData && has_same_saves;
         if !is_cleared && !is_own(&path) {
             places.entry(source).or_default().push((rank(&path), format!("{path}:{line}")));
         }

@@ -7,12 +7,12 @@ use serde_json::Value;
 
 pub enum Document {
     Plain(Value),
-    /// Made only if a page shows it.
+    /// A value that is computed only if a page shows it.
     Deferred(Box<LazyLock<Value, Box<dyn FnOnce() -> Value + Send>>>),
     /// The number of paged entries on the page.
     PageLength,
     Object(Vec<(String, Document)>),
-    /// An object if `keyed`, else an array. Left out of a page that has none of it, unless `always`.
+    /// An object if `keyed`, or else an array. A page with none of its entries leaves it out, unless `always` is set.
     Collection {
         keyed: bool,
         paged: bool,
@@ -21,7 +21,7 @@ pub enum Document {
     },
 }
 
-/// A walk in pre-order that numbers the paged entries.
+/// The state of a pre-order walk, which numbers the paged entries and keeps the wanted ones.
 struct Window {
     wanted: Range<usize>,
     next: usize,
@@ -49,12 +49,12 @@ impl Document {
         own + self.children().iter().map(|(_, child)| child.paged_entries()).sum::<usize>()
     }
 
-    /// With the wanted paged entries, and the entries that enclose them.
+    /// Renders the wanted paged entries, and the entries that enclose them.
     pub(super) fn render(&self, wanted: Range<usize>, length: usize) -> Value {
         self.walk(&mut Window { wanted, next: 0, length }).unwrap_or_default()
     }
 
-    /// How far away the paged entry at `index` is, where it is a thing in space.
+    /// The distance that the paged entry at `index` reports, if it has one.
     pub(super) fn distance_of(&self, mut index: usize) -> Option<Value> {
         for (_, list) in self.children().iter().filter(|(_, member)| member.is_paged()) {
             if let Some((_, entry)) = list.children().get(index) {

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 pub use document::Document;
 
-/// Counts are cl100k's. Other tokenizers need a few percent more for the same JSON.
+/// The share of a budget that a page may fill. Theatre counts with cl100k, and other tokenizers need a little more.
 pub(crate) const HEADROOM: f64 = 0.95;
-/// No text fits in a budget with more bytes than this for each token, and counting it would be slow.
+/// Text with more bytes than this for each token of the budget cannot fit, so its tokens are not counted.
 const MOST_BYTES_PER_TOKEN: usize = 12;
-/// More than could stand in the place of `pagination`, which a page of all entries does without.
+/// Leaving out `pagination` frees room for fewer entries than this. If no more are left, the whole result is tried.
 const FEW_ENTRIES: usize = 128;
 
 #[derive(Clone, Copy)]
@@ -33,8 +33,8 @@ pub fn count_tokens(text: &str) -> usize {
 }
 
 impl Budget {
-    /// The most paged entries from `offset` on that fit, with `budget` and, if any are left,
-    /// `pagination`. `cursor` names the page that starts at an offset.
+    /// Returns a page with as many entries from `offset` on as fit. It has the key `budget`, and `pagination` if any
+    /// entries are left. `cursor` names the page that starts at an offset.
     pub fn page(self, document: &Document, offset: usize, cursor: impl Fn(usize) -> String) -> Value {
         let total = document.paged_entries();
         let available = total.saturating_sub(offset);
@@ -54,9 +54,9 @@ impl Budget {
         };
         let attempt = |count: usize| {
             let page = framed(body(count), count, false);
-            self.size_if_held(&page).map(|tokens| Fit { page, count, tokens })
+            self.tokens_if_fits(&page).map(|tokens| Fit { page, count, tokens })
         };
-        // One entry is always shown, if need be cut short, so that paging makes progress.
+        // One entry is always shown, even if it has to be cut short, so that paging makes progress.
         let least = available.min(1);
         let whole = || attempt(available);
         let part = || attempt(least).map(|first| self.largest(first, available, attempt));
@@ -68,8 +68,8 @@ impl Budget {
         let (tokens, mut page) = match fit {
             Some(fit) => (fit.tokens, fit.page),
             None => {
-                let holds = |page: &Value| self.size_if_held(page).is_some();
-                let page = shrink::until(&body(least), |smaller| framed(smaller, least, true), holds);
+                let fits = |page: &Value| self.tokens_if_fits(page).is_some();
+                let page = shrink::until(&body(least), |smaller| framed(smaller, least, true), fits);
                 (count_tokens(&page.to_string()), page)
             }
         };
@@ -81,7 +81,7 @@ impl Budget {
         (f64::from(self.limit) * HEADROOM) as usize
     }
 
-    fn size_if_held(self, page: &Value) -> Option<usize> {
+    fn tokens_if_fits(self, page: &Value) -> Option<usize> {
         let text = page.to_string();
         if text.len() > self.allowed() * MOST_BYTES_PER_TOKEN {
             return None;
@@ -89,8 +89,8 @@ impl Budget {
         Some(count_tokens(&text)).filter(|tokens| *tokens <= self.allowed())
     }
 
-    /// The fullest page with fewer than `failing` entries. An attempt costs in proportion to its
-    /// entries, so each is aimed by the size of those that were added last.
+    /// Finds the fullest page with fewer than `failing` entries. An attempt takes time in proportion to its entries, so
+    /// each count is estimated from the size of the entries that were added last.
     fn largest(self, mut best: Fit, mut failing: usize, attempt: impl Fn(usize) -> Option<Fit>) -> Fit {
         let mut more = 3;
         while best.count + 1 < failing {

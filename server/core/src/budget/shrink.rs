@@ -1,16 +1,16 @@
-//! The last resort for a result that paging cannot make fit: cutting inside its values, with marks.
+//! Shortens the values of a result that paging cannot make fit, and marks each cut.
 
 use serde_json::{Map, Value};
 
 /// Vectors, colours and the like are never cut.
 const SHORTEST_LIST: usize = 4;
 
-/// The first of ever smaller forms of `page` that fits once framed, or else the smallest.
+/// Cuts `page` more and more until it fits with the keys that `framed` adds. The last form is only a message.
 pub(super) fn until(page: &Value, framed: impl Fn(Value) -> Value, fits: impl Fn(&Value) -> bool) -> Value {
     let mut width = 512;
     loop {
         let smaller = framed(match page {
-            // The result's own keys all stay, while there is any other choice.
+            // The result keeps all its top-level keys until the last attempt.
             Value::Object(members) if width > 0 => {
                 Value::Object(members.iter().map(|(key, value)| (key.clone(), cut(value, width))).collect())
             }

@@ -1,4 +1,4 @@
-//! The difference between two looks, with what happened in between.
+//! Builds a delta: the differences between a baseline and the current world, and the events between the two.
 
 use std::sync::{Arc, LazyLock};
 
@@ -12,21 +12,21 @@ use super::difference::{Pairing, property_pairs};
 use super::motion::Motion;
 use super::{Interval, LEAST_CHANGE, is_same};
 use crate::snapshot::{RADIUS_IN_3D, placed, shows_in_state};
-use crate::thinning::{Repeated, keep_telling_events};
+use crate::thinning::{Repeated, thin_events};
 use crate::value_names::name_of;
 use crate::world::{EntityIndex, Filter, Focus, Node, Observer, World};
 
 /// Recorded engine properties that change all the time, or with nothing that a player would notice.
-const RESTLESS: [&str; 8] =
+const NOISY_PROPERTIES: [&str; 8] =
     ["time_left", "modulate", "size", "screen_center", "colliding", "sleeping", "shape", "target_position"];
 const ANIMATION_SIGNALS: [&str; 4] =
     ["animation_started", "animation_finished", "animation_changed", "animation_looped"];
-/// So many entries fit in the default budget.
+/// This many entries always fit in the default budget.
 const SURELY_ONE_PAGE: usize = 15;
 
 static VISIBLE: LazyLock<Arc<str>> = LazyLock::new(|| "visible".into());
 
-/// Decides what the caller has asked about, and keeps count of the rest.
+/// Selects the changes that the caller has asked about, and counts the others.
 struct Scope<'a, 'w> {
     old: &'a EntityIndex<'w>,
     new: &'a EntityIndex<'w>,
@@ -37,29 +37,29 @@ struct Scope<'a, 'w> {
     static_changed: bool,
 }
 
-/// `focal_node` is a path as the tools print it.
+/// The request's `focal_node` must already be in the form that the tools print.
 pub fn compare(mut between: Interval, now: &World, request: &DeltaRequest, tracking: &Tracking) -> Result<Delta> {
-    now.unrecorded_events.iter().for_each(|event| between.hear(event.clone()));
+    now.unrecorded_events.iter().for_each(|event| between.add_event(event.clone()));
     let before = between.before;
     let (old, new) =
         (EntityIndex::of(before, &tracking.static_patterns), EntityIndex::of(now, &tracking.static_patterns));
     let observer = Observer::new(&new, Focus::new(request.perspective(), &request.focal_node, &request.focal_point)?)?;
-    let usual = if observer.is_blind() { f32::INFINITY } else { observer.usual_radius(RADIUS_IN_3D) };
+    let usual = if observer.lacks_camera() { f32::INFINITY } else { observer.default_radius(RADIUS_IN_3D) };
     let filter = Filter { groups: &request.groups, classes: &request.class_filter };
     let radius = request.radius.unwrap_or(usual);
     let mut scope = Scope { old: &old, new: &new, observer, filter, radius, beyond_radius: 0, static_changed: false };
 
-    let Pairing { lasting: mut pairs, come, gone } = Pairing::of(before, now, |node| node.instance_id);
+    let Pairing { kept: mut pairs, added, removed } = Pairing::of(before, now, |node| node.instance_id);
     pairs.sort_by_cached_key(|(_, new)| (scope.distance(new).to_bits(), new.id));
     let mut delta = Delta {
         from_frame: before.frame,
         to_frame: now.frame,
         moved: moves(&pairs, &between, &mut scope),
         state_changed: pairs.iter().filter_map(|pair| state_change(*pair, &between, &mut scope, tracking)).collect(),
-        note: filter.doubt(now),
+        note: filter.unknown_name_note(now),
         ..Delta::default()
     };
-    add_passages(&mut delta, (&come, &gone), &between, &mut scope);
+    add_entered_and_exited(&mut delta, (&added, &removed), &between, &mut scope);
     add_events(&mut delta, &between, &mut scope);
     if between.overflowed || !between.events.forgotten.is_empty() {
         delta.note = "Too much happened to list it all; clips_sql has the rest.".into();
@@ -68,7 +68,7 @@ pub fn compare(mut between: Interval, now: &World, request: &DeltaRequest, track
     Ok(Delta { beyond_radius: scope.beyond_radius, static_changed: scope.static_changed, ..delta })
 }
 
-/// For an answer that may not fit on a page, so that a long section does not hide that there are others.
+/// The length of each section of a long delta, so that a first page does not hide that there are other sections.
 fn totals(delta: &Delta) -> Vec<Property> {
     let sections = [
         ("state_changed", delta.state_changed.len()),
@@ -84,7 +84,8 @@ fn totals(delta: &Delta) -> Vec<Property> {
 }
 
 impl Scope<'_, '_> {
-    /// Of the node or of the thing that it is a part of. What has no place in the world is always near.
+    /// The distance to the node, or to its nearest ancestor with a position. It is 0 for a node outside the game's
+    /// space.
     fn distance(&self, node: &Node) -> f32 {
         let entities = if self.new.world.nodes.contains_key(&node.id) { self.new } else { self.old };
         let anchor = entities.world.lineage(node).find(|link| link.kind.dimensions > 0).filter(|anchor| {
@@ -95,7 +96,7 @@ impl Scope<'_, '_> {
         anchor.map(|anchor| self.observer.distance_to(anchor.position)).filter(|it| it.is_finite()).unwrap_or(0.0)
     }
 
-    /// `states` are those of one node that has changed. It counts if it was near in any of them.
+    /// Whether to list a change. `states` are the states of one node, and it is enough that one is within the radius.
     fn admits(&mut self, states: &[&Node]) -> bool {
         let node = states[0];
         let members = [self.old, self.new].map(|entities| entities.member(node).copied());
@@ -116,13 +117,13 @@ fn moves(pairs: &[(&Node, &Node)], between: &Interval, scope: &mut Scope) -> Vec
         Some(_) => filter.admits(node),
         None => false,
     };
-    let strayed = |node: &Node| between.strayed.get(&node.id).copied().unwrap_or(0.0);
-    let motions = pairs.iter().map(|(old, new)| Motion { old, new, strayed: strayed(old) });
-    let motions: Vec<_> = motions.filter(|motion| motion.is_news() && counts(motion.new)).collect();
+    let farthest = |node: &Node| between.farthest.get(&node.id).copied().unwrap_or(0.0);
+    let motions = pairs.iter().map(|(old, new)| Motion { old, new, farthest: farthest(old) });
+    let motions: Vec<_> = motions.filter(|motion| motion.is_significant() && counts(motion.new)).collect();
     let by_id: FxHashMap<_, _> = motions.iter().map(|motion| (motion.new.id, *motion)).collect();
     let is_own = |motion: &&Motion| {
         let carrier = entities.world.lineage(motion.new).skip(1).find_map(|ancestor| by_id.get(&ancestor.id));
-        carrier.is_none_or(|carrier| !motion.rides_on(*carrier))
+        carrier.is_none_or(|carrier| !motion.is_carried_by(*carrier))
     };
     let own = motions.iter().filter(is_own);
     own.filter(|motion| scope.admits(&[motion.new, motion.old])).map(|motion| motion.describe()).collect()
@@ -136,24 +137,26 @@ fn state_change(
 ) -> Option<StateChange> {
     let mut change = StateChange::default();
     let mut note = |name: &Arc<str>, was: &Variant, is: &Variant| {
-        let detour = between.detours.get(&(old.id, name.clone()));
+        let first_change = between.first_changes.get(&(old.id, name.clone()));
         let is_back = is_same(was, is, LEAST_CHANGE);
-        let is_news = || shows_in_state(new, name, tracking) || !(new.is_variable(name) || RESTLESS.contains(&&**name));
-        if (!is_back || detour.is_some()) && is_news() {
+        let is_significant =
+            || shows_in_state(new, name, tracking) || !(new.is_variable(name) || NOISY_PROPERTIES.contains(&&**name));
+        if (!is_back || first_change.is_some()) && is_significant() {
             change.changes.push(Property::new(&**name, Variant::list([was.clone(), is.clone()])));
             if let Some(enumeration) = new.kind.enumerations.iter().find(|known| known.property == **name) {
                 let named = |value: &Variant| name_of(enumeration, value).map_or(value.clone(), Variant::text);
                 change.value_names.push(Property::new(&**name, Variant::list([named(was), named(is)])));
             }
-            change.between.extend(detour.filter(|_| is_back).map(|(frame, value)| {
+            change.between.extend(first_change.filter(|_| is_back).map(|(frame, value)| {
                 let frame = Property::new("frame", Kind::Integer((*frame).into()));
                 Property::new(&**name, Variant::map([frame, Property::new("value", value.clone())]))
             }));
         }
     };
     property_pairs(old, new).for_each(|(name, was, is)| note(name, was, is));
-    let flipped =
-        |old: &Node, new: &Node| old.visible != new.visible || between.detours.contains_key(&(old.id, VISIBLE.clone()));
+    let flipped = |old: &Node, new: &Node| {
+        old.visible != new.visible || between.first_changes.contains_key(&(old.id, VISIBLE.clone()))
+    };
     let parents = between.before.parent_of(old).zip(scope.new.world.parent_of(new));
     let is_whole =
         || scope.new.member(new).is_some_and(|member| !member.is_part || member.is_overlay || new.is("Control"));
@@ -166,31 +169,36 @@ fn state_change(
     Some(StateChange { path: new.path.clone(), ..change })
 }
 
-/// A part that comes or goes with its thing is not listed.
-fn add_passages(delta: &mut Delta, (come, gone): (&[&Node], &[&Node]), between: &Interval, scope: &mut Scope) {
-    let at_an_end = between.before.nodes.values().chain(come.iter().copied());
+/// Lists the nodes that entered or left the tree. A part that did so with its entity is not listed.
+fn add_entered_and_exited(
+    delta: &mut Delta,
+    (added, removed): (&[&Node], &[&Node]),
+    between: &Interval,
+    scope: &mut Scope,
+) {
+    let at_an_end = between.before.nodes.values().chain(added.iter().copied());
     let at_an_end: FxHashSet<_> = at_an_end.map(|node| node.instance_id).collect();
     let last_seen: FxHashMap<_, _> =
         between.departures.iter().map(|(node, frame)| (node.instance_id, (node, *frame))).collect();
-    let fleeting = last_seen.values().map(|(node, _)| *node);
-    let fleeting: Vec<_> = fleeting.filter(|node| !at_an_end.contains(&node.instance_id)).collect();
-    let come = come.iter().copied();
-    let gone = gone.iter().map(|node| last_seen.get(&node.instance_id).map_or(*node, |(last, _)| *last));
+    let short_lived = last_seen.values().map(|(node, _)| *node);
+    let short_lived: Vec<_> = short_lived.filter(|node| !at_an_end.contains(&node.instance_id)).collect();
+    let added = added.iter().copied();
+    let removed = removed.iter().map(|node| last_seen.get(&node.instance_id).map_or(*node, |(last, _)| *last));
     let mut list = |mut nodes: Vec<&Node>, frame_of: &dyn Fn(i64) -> Option<i32>| {
         nodes.sort_by_key(|node| node.id);
         let ids: FxHashSet<_> = nodes.iter().map(|node| node.id).collect();
         nodes.retain(|node| {
             let mut members = [scope.old, scope.new].into_iter().filter_map(|entities| entities.member(node));
-            let is_thing = members.any(|member| member.is_entity && !member.is_static);
+            let is_actor = members.any(|member| member.is_entity && !member.is_static);
             let is_whole =
-                is_thing || !scope.filter.is_empty() || node.parent.is_none_or(|parent| !ids.contains(&parent));
+                is_actor || !scope.filter.is_empty() || node.parent.is_none_or(|parent| !ids.contains(&parent));
             is_whole && scope.admits(&[node])
         });
         nodes.into_iter().map(|node| Passage { node: Some(placed(node)), frame: frame_of(node.instance_id) }).collect()
     };
-    delta.entered = list(come.chain(fleeting.iter().copied()).collect(), &|id| between.arrivals.get(&id).copied());
+    delta.entered = list(added.chain(short_lived.iter().copied()).collect(), &|id| between.arrivals.get(&id).copied());
     delta.exited =
-        list(gone.chain(fleeting.iter().copied()).collect(), &|id| last_seen.get(&id).map(|(_, frame)| *frame));
+        list(removed.chain(short_lived.iter().copied()).collect(), &|id| last_seen.get(&id).map(|(_, frame)| *frame));
 }
 
 fn add_events(delta: &mut Delta, between: &Interval, scope: &mut Scope) {
@@ -204,7 +212,7 @@ fn add_events(delta: &mut Delta, between: &Interval, scope: &mut Scope) {
     for repeated in &between.events.entries {
         let event = &repeated.event;
         let [node, other] = [&event.node, &event.other].map(|path| by_path.get(path.as_str()).copied());
-        // With a filter, a coin's `body_entered` is news of the player too.
+        // An event passes the filter if either of its nodes does, as a coin's `body_entered` does for the player.
         let subject = node.filter(|node| scope.filter.admits(node)).or(other);
         let static_changed = scope.static_changed;
         let is_admitted = subject.map_or(scope.filter.is_empty(), |subject| scope.admits(&[subject]));
@@ -213,8 +221,8 @@ fn add_events(delta: &mut Delta, between: &Interval, scope: &mut Scope) {
             admitted.push(repeated);
         }
     }
-    // What says most comes first, so that the end of a page does not cut in time order.
-    let rest = keep_telling_events(&mut admitted, SURELY_ONE_PAGE, |repeated| &repeated.event);
+    // The most informative events come first, so that the first page is not just the earliest events.
+    let rest = thin_events(&mut admitted, SURELY_ONE_PAGE, |repeated| &repeated.event);
     for Repeated { event, count, last_frame } in admitted.into_iter().chain(rest) {
         let (event, repeats) =
             (event.clone(), Some(Repeats { count: *count, last_frame: *last_frame }).filter(|_| *count > 1));

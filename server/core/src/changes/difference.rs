@@ -1,4 +1,4 @@
-//! Two worlds side by side: which nodes are the same ones, and which of their values are the same.
+//! Pairs the nodes of two worlds, and compares their values.
 
 use std::sync::Arc;
 
@@ -8,30 +8,30 @@ use theatre_schema::variant::Kind;
 
 use crate::world::{Node, World};
 
-/// Each list is in no particular order.
+/// The nodes of two worlds, divided into those in both and those in only one. The lists are not sorted.
 pub(super) struct Pairing<'w> {
-    /// Each as it was and as it is.
-    pub(super) lasting: Vec<(&'w Node, &'w Node)>,
-    pub(super) come: Vec<&'w Node>,
-    pub(super) gone: Vec<&'w Node>,
+    /// Each pair holds a node's old and new state.
+    pub(super) kept: Vec<(&'w Node, &'w Node)>,
+    pub(super) added: Vec<&'w Node>,
+    pub(super) removed: Vec<&'w Node>,
 }
 
 impl<'w> Pairing<'w> {
-    /// A node that is renamed or reparented keeps its instance id, and gets another id.
+    /// `identity` chooses what makes two nodes the same. A renamed or reparented node keeps only its instance id.
     pub(super) fn of(before: &'w World, after: &'w World, identity: fn(&Node) -> i64) -> Self {
         let mut unmatched: FxHashMap<_, _> = before.nodes.values().map(|node| (identity(node), node)).collect();
-        let (mut lasting, mut come) = (Vec::new(), Vec::new());
+        let (mut kept, mut added) = (Vec::new(), Vec::new());
         for new in after.nodes.values() {
             match unmatched.remove(&identity(new)) {
-                Some(old) => lasting.push((old, new)),
-                None => come.push(new),
+                Some(old) => kept.push((old, new)),
+                None => added.push(new),
             }
         }
-        Self { lasting, come, gone: unmatched.into_values().collect() }
+        Self { kept, added, removed: unmatched.into_values().collect() }
     }
 }
 
-/// The properties that both states of a node have, each as it was and as it is.
+/// The name, the old value and the new value of each property that both states of a node have.
 pub(super) fn property_pairs<'w>(
     old: &'w Node,
     new: &'w Node,
@@ -39,7 +39,7 @@ pub(super) fn property_pairs<'w>(
     new.properties.iter().filter_map(|(name, is)| Some((name, old.property(name)?, is)))
 }
 
-/// Numbers that are closer than `slack` are the same, and so is NaN to itself.
+/// Compares two values. Numbers that differ by less than `slack` are equal, and so are two NaNs.
 pub(super) fn is_same(a: &Variant, b: &Variant, slack: f64) -> bool {
     let close = |a: f64, b: f64| a == b || (a - b).abs() < slack || (a.is_nan() && b.is_nan());
     let same =

@@ -1,4 +1,4 @@
-//! A copy of a game's state that is kept up by the records of its ring.
+//! A copy of a game's state that is kept up to date with the records of its ring.
 
 use std::collections::VecDeque;
 
@@ -15,14 +15,14 @@ pub struct Follower {
     pub world: World,
     /// The latest frame that was not recorded in full.
     pub thinned_at: i32,
-    /// The ring had forgotten the frames up to this one by the time that they were asked for.
+    /// The frames up to this one had left the ring before they were requested.
     pub lost_until: i32,
     request: PullRequest,
     unread: VecDeque<Kind>,
 }
 
 impl Follower {
-    /// It starts at or before `frame`, if the ring reaches back so far.
+    /// The follower starts at or before `frame`, if the ring reaches back that far.
     pub fn from_frame(frame: i32) -> Self {
         let request = PullRequest { from: None, from_frame: Some(frame), latest_events: 0 };
         Self { world: World::default(), thinned_at: 0, lost_until: 0, request, unread: VecDeque::new() }
@@ -32,13 +32,14 @@ impl Follower {
         self.request
     }
 
-    /// The answer to [`Self::request`].
+    /// Queues the records that the game sent in answer to [`Self::request`].
     pub fn take(&mut self, pulled: &Pulled) {
         self.request.from = pulled.next;
         self.unread.extend(read_framed::<Record>(&pulled.records).filter_map(|record| record.kind));
     }
 
-    /// Goes no further than `until`. `see` gets the world after each tick, with the nodes that left in it.
+    /// Applies the queued records up to the frame `until`. `see` gets the world after each tick, which still has the
+    /// nodes that the tick removed.
     pub fn advance(&mut self, until: i32, mut see: impl FnMut(&World, &Tick)) {
         let is_due = |kind: &mut Kind| frame_of(kind).is_none_or(|frame| frame <= until);
         while let Some(kind) = self.unread.pop_front_if(is_due) {
@@ -63,7 +64,7 @@ impl Follower {
         }
     }
 
-    /// The first frame that it has taken and not been let to reach.
+    /// The frame of the first queued record.
     pub fn next_frame(&self) -> Option<i32> {
         frame_of(self.unread.front()?)
     }

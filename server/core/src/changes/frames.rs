@@ -13,13 +13,13 @@ use super::motion::Motion;
 use crate::value_names::name_of;
 use crate::world::{Node, World, coordinates};
 
-/// Answers have three decimals.
+/// Answers have three decimals, so a smaller difference would not show.
 const LEAST_PRINTED: f64 = 0.0005;
 
-/// The changes, those of scripted nodes first, and how many nodes are in both worlds and the same.
+/// Returns the changes, with those of scripted nodes first, and the number of unchanged nodes.
 pub fn diff_frames(a: &World, b: &World) -> (Vec<NodeChange>, u32) {
-    let Pairing { lasting, come, gone } = Pairing::of(a, b, |node| node.id.into());
-    let both: FxHashMap<_, _> = lasting.iter().map(|pair| (pair.1.id, (*pair, difference(pair.0, pair.1)))).collect();
+    let Pairing { kept, added, removed } = Pairing::of(a, b, |node| node.id.into());
+    let both: FxHashMap<_, _> = kept.iter().map(|pair| (pair.1.id, (*pair, difference(pair.0, pair.1)))).collect();
     let mut changes = Vec::new();
     let mut unchanged = 0;
     for ((old, new), change) in both.values() {
@@ -27,14 +27,14 @@ pub fn diff_frames(a: &World, b: &World) -> (Vec<NodeChange>, u32) {
         let mut change = change.clone();
         if let Some((parent, of_parent)) = new.parent.and_then(|parent| both.get(&parent)) {
             let is_carried = (of_parent.position.is_some() || of_parent.rotation.is_some())
-                && Motion::between(old, new).rides_on(Motion::between(parent.0, parent.1));
+                && Motion::between(old, new).is_carried_by(Motion::between(parent.0, parent.1));
             leave_out_inherited(&mut change, of_parent, is_carried);
         }
         if change != NodeChange::default() {
             changes.push((*new, change));
         }
     }
-    for (nodes, absent_from, was) in [(come, a, false), (gone, b, true)] {
+    for (nodes, absent_from, was) in [(added, a, false), (removed, b, true)] {
         let is_whole = |node: &&Node| node.parent.is_none_or(|parent| absent_from.nodes.contains_key(&parent));
         let exists = Some(ValuePair { a: Some(Variant::boolean(was)), b: Some(Variant::boolean(!was)) });
         let change = NodeChange { exists, ..NodeChange::default() };
@@ -62,7 +62,7 @@ fn difference(old: &Node, new: &Node) -> NodeChange {
     let vectors = |a: Vec3, b: Vec3| if a == b { None } else { pair(vector(a), vector(b)) };
     let angle = |node: &Node| Variant::measure(node.rotation.z);
     let position = vectors(old.position, new.position);
-    // Of the printed numbers, so that the three add up.
+    // The shift is computed from the rounded positions, so that the printed numbers add up.
     let printed = |node: &Node| (node.position.as_dvec3() * 1000.0).round() / 1000.0;
     let shift = &(printed(new) - printed(old)).to_array()[..if position.is_some() { dimensions as usize } else { 0 }];
     // Only a body has a velocity of its own.

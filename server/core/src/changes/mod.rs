@@ -17,7 +17,7 @@ use difference::is_same;
 pub use follower::Follower;
 pub use frames::diff_frames;
 pub use interval::Interval;
-pub use watch::{absence, describe, is_readable, members, prepare};
+pub use watch::{describe, is_readable, members, no_match_note, prepare};
 pub use watcher::Watcher;
 
 const LEAST_MOVE: f32 = 0.01;

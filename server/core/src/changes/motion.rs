@@ -1,4 +1,4 @@
-//! Whether a node has moved, and whether only because its parent has.
+//! Decides whether a node has moved, and whether only its parent's motion has moved it.
 
 use glam::{Affine3A, Quat};
 use theatre_schema::delta::Move;
@@ -10,27 +10,27 @@ use crate::world::{Node, coordinates};
 pub(super) struct Motion<'w> {
     pub(super) old: &'w Node,
     pub(super) new: &'w Node,
-    /// How far it got from where it was, at any time between.
-    pub(super) strayed: f32,
+    /// The node's greatest distance from its old position at any time between the two states.
+    pub(super) farthest: f32,
 }
 
 impl<'w> Motion<'w> {
-    /// When only the two ends are known.
+    /// A motion of which only the two ends are known.
     pub(super) fn between(old: &'w Node, new: &'w Node) -> Self {
-        Self { old, new, strayed: 0.0 }
+        Self { old, new, farthest: 0.0 }
     }
 
-    pub(super) fn is_news(self) -> bool {
+    pub(super) fn is_significant(self) -> bool {
         let was_lost_or_found = self.old.position.is_finite() != self.new.position.is_finite();
-        was_lost_or_found || self.distance().max(self.strayed) >= LEAST_MOVE || self.turned().abs() >= LEAST_TURN_DEG
+        was_lost_or_found || self.distance().max(self.farthest) >= LEAST_MOVE || self.turned().abs() >= LEAST_TURN_DEG
     }
 
-    /// Whether it lies as before in the space of `carrier`.
-    pub(super) fn rides_on(self, carrier: Motion) -> bool {
+    /// Whether the node's position and rotation relative to `carrier` are unchanged.
+    pub(super) fn is_carried_by(self, carrier: Motion) -> bool {
         let frame =
             |node: &Node| Affine3A::from_scale_rotation_translation(node.scale, node.orientation(), node.position);
         let carried = (frame(carrier.new) * frame(carrier.old).inverse()).transform_point3(self.old.position);
-        // Far from the origin, or at the end of a long arm, 32-bit floats are coarser than the threshold.
+        // Far from the origin or from the carrier, 32-bit floats are coarser than the threshold.
         let slack =
             LEAST_MOVE + self.new.position.length() * 1e-5 + self.new.position.distance(carrier.new.position) * 2e-4;
         let own_turn = |node: &Node, carrier: &Node| carrier.orientation().inverse() * node.orientation();
@@ -45,7 +45,7 @@ impl<'w> Motion<'w> {
             pos: self.new.place(),
             delta_pos: coordinates(self.new.position - self.old.position, self.new.kind.dimensions),
             turned_deg: Some(turned).filter(|turned| turned.abs() >= LEAST_TURN_DEG),
-            farthest: Some(self.strayed).filter(|strayed| *strayed > self.distance() * 1.25 + LEAST_MOVE),
+            farthest: Some(self.farthest).filter(|farthest| *farthest > self.distance() * 1.25 + LEAST_MOVE),
         }
     }
 
@@ -62,7 +62,7 @@ impl<'w> Motion<'w> {
     }
 }
 
-/// By the sine, since a cosine near 1 cannot tell a tenth of a degree.
+/// This uses the sine, because a cosine near 1 is too coarse to show a tenth of a degree.
 fn degrees_between(a: Quat, b: Quat) -> f32 {
     let step = a.inverse() * b;
     (step.xyz().length().atan2(step.w.abs()) * 2.0).to_degrees()
@@ -93,7 +93,7 @@ mod tests {
             let child = |parent: &Node, arm: Vec3| at(parent.position + parent.orientation() * arm, parent.rotation);
             let rides = |shift: Vec3| {
                 let (before, after) = (child(&old, arm.into()), child(&new, Vec3::from(arm) + shift));
-                Motion { old: &before, new: &after, strayed: 0.0 }.rides_on(Motion { old: &old, new: &new, strayed: 0.0 })
+                Motion { old: &before, new: &after, farthest: 0.0 }.is_carried_by(Motion { old: &old, new: &new, farthest: 0.0 })
             };
             prop_assert!(rides(Vec3::ZERO));
             prop_assert!(!rides(Vec3::X * 0.05));

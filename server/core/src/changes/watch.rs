@@ -1,4 +1,4 @@
-//! A watch: the nodes that it means, the values that it reads and the tests that it puts them to.
+//! Checks and describes a watch, finds its nodes, and evaluates its conditions.
 
 use serde_json::Value;
 use theatre_schema::variant::Kind;
@@ -12,7 +12,7 @@ use crate::world::{Filter, Node, World, numbers};
 
 pub(super) const GROUP: &str = "group:";
 
-/// Checks a new watch, and writes its names in one way.
+/// Validates a new watch, and normalises its node path and property names.
 pub fn prepare(mut spec: WatchSpec) -> Result<WatchSpec> {
     spec.node = match spec.node.trim().strip_prefix(GROUP) {
         Some(group) => format!("{GROUP}{}", group.trim()),
@@ -53,7 +53,7 @@ pub fn describe(watch: &Watch) -> WatchEntry {
 
 pub fn members<'w>(world: &'w World, spec: &WatchSpec) -> Vec<&'w Node> {
     let group = spec.node.strip_prefix(GROUP);
-    // With no game to ask when it was made, an autoload may have been given by its name alone.
+    // A watch that was made without a running game may name an autoload without `/root/`.
     let paths = node_path::candidates(&spec.node, None);
     let is_meant =
         |node: &&Node| group.map_or(paths.contains(&node.path), |group| node.groups.iter().any(|own| own == group));
@@ -62,24 +62,24 @@ pub fn members<'w>(world: &'w World, spec: &WatchSpec) -> Vec<&'w Node> {
     found
 }
 
-/// Why the watch has nothing to look at in this world, if it has not, with the nearest name.
-pub fn absence(world: &World, spec: &WatchSpec) -> Option<String> {
+/// If the watch matches no node in this world, this says so and suggests a similar name.
+pub fn no_match_note(world: &World, spec: &WatchSpec) -> Option<String> {
     if !members(world, spec).is_empty() {
         return None;
     }
     Some(match spec.node.strip_prefix(GROUP) {
-        Some(group) => Filter { groups: &[group.into()], classes: &[] }.doubt(world),
+        Some(group) => Filter { groups: &[group.into()], classes: &[] }.unknown_name_note(world),
         None => Error::node_not_found(&spec.node, world.nodes.values().map(|node| node.path.as_str())).to_string(),
     })
 }
 
-/// Such as "has no recorded property `life`. Did you mean `lives`?".
-pub(super) fn lack_of(name: &str, node: &Node) -> String {
+/// The end of a sentence, such as "has no recorded property `life`. Did you mean `lives`?".
+pub(super) fn missing_property(name: &str, node: &Node) -> String {
     let hint = did_you_mean(name, node.properties.iter().map(|(known, _)| &**known));
     format!("has no recorded property `{name}`{}", hint.map_or(String::new(), |hint| format!(". {hint}")))
 }
 
-/// Whether the recording has the property, and if it has, why the condition could never hold.
+/// Whether the node's recording has the condition's property. A condition that could never hold is an error.
 pub fn is_readable(node: &Node, condition: &Condition) -> Result<bool> {
     let (whole, _) = condition.property.split_once('.').unwrap_or((&condition.property, ""));
     let Some(held) = node.read(whole) else { return Ok(false) };
@@ -95,7 +95,7 @@ pub fn is_readable(node: &Node, condition: &Condition) -> Result<bool> {
     Err(Error::invalid(message).suggest("lt and gt compare numbers. Name one part of a vector, as in position.y."))
 }
 
-/// Whether the step from `was` to `is` is worth a trigger. A node that is first seen has no `was`.
+/// Whether the change from `was` to `is` triggers the condition. A node has no `was` when it is first seen.
 pub(super) fn fires(condition: &Condition, was: Option<&Variant>, is: &Variant) -> bool {
     let holds = |value: &Variant| {
         let given = condition.value.clone().unwrap_or_default();

@@ -1,4 +1,4 @@
-//! The watches at work on one game.
+//! Checks the watches against each tick of one game, and collects their triggers.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use theatre_schema::watch_spec::Condition;
@@ -6,47 +6,47 @@ use theatre_schema::{Property, Repeats, Tick, Variant, Watch, WatchOperator, Wat
 use theatre_storage::settings::Tracking;
 
 use super::Follower;
-use super::watch::{GROUP, absence, fires, lack_of, members, shown, wording};
+use super::watch::{GROUP, fires, members, missing_property, no_match_note, shown, wording};
 use crate::snapshot::state_of;
 use crate::world::{Node, NodeId, World};
 
-/// How often one condition on one node is listed before its further times are only counted.
+/// One condition on one node is listed this many times, and after that it is only counted.
 const LISTED_TIMES: usize = 5;
 const MOST_TRIGGERS: usize = 10_000;
 const PHYSICS: [&str; 4] = ["velocity", "on_floor", "on_wall", "on_ceiling"];
 
 pub struct Watcher {
     pub follower: Follower,
-    /// Up to this frame the watches only take note of values: it has been reported on, or came before them.
+    /// No watch fires up to this frame, which has already been reported or came before the watches.
     quiet_until: i32,
     observations: Observations,
 }
 
 #[derive(Default)]
 struct Observations {
-    /// By watch and instance id.
+    /// The keys are a watch's id and a node's instance id.
     subjects: FxHashMap<(String, i64), Subject>,
-    /// The nodes of each watch in the follower's world; `None` once nodes have come or gone.
-    rosters: Option<Vec<(String, Vec<NodeId>)>>,
-    /// The watches that have had a node to look at.
+    /// The nodes of each watch in the follower's world. They are looked up again when nodes or watches change.
+    node_lists: Option<Vec<(String, Vec<NodeId>)>>,
+    /// The ids of the watches that have matched a node at some time.
     matched: FxHashSet<String>,
     log: TriggerLog,
 }
 
-/// One node under one watch.
+/// The state of one watch for one node.
 struct Subject {
-    /// Each with the value that it last took note of.
+    /// Each condition, with the value that the next one is compared to.
     tests: Vec<(Condition, Option<Variant>)>,
-    /// It has been said that a property is not recorded.
+    /// Whether the warning about a property that is not recorded has been given, or is not wanted.
     warned: bool,
 }
 
 #[derive(Default)]
 struct TriggerLog {
     triggers: Vec<WatchTrigger>,
-    /// By watch, node and cause: how many are listed, and the place of the latest.
+    /// For each watch, node and cause, the number of listed triggers and the index of the latest.
     runs: FxHashMap<(String, String, String), (usize, usize)>,
-    /// By watch, node and signal: the unlike arguments that are listed.
+    /// For each watch, node and signal, the distinct arguments that are listed.
     arguments: FxHashMap<(String, String, String), Vec<String>>,
     dropped: u32,
 }
@@ -55,7 +55,7 @@ struct Rules<'a> {
     id: &'a str,
     spec: &'a WatchSpec,
     tracking: &'a Tracking,
-    /// The game is told to record more for it, which takes a tick or two.
+    /// Whether the game has been told to record more properties for this watch, which takes a tick or two.
     has_needs: bool,
 }
 
@@ -66,7 +66,7 @@ impl Watcher {
         Self { follower: Follower::from_frame((frame - 1).max(0)), quiet_until: frame, observations }
     }
 
-    /// Goes through the ticks that the follower has taken.
+    /// Checks the watches against the follower's queued ticks.
     pub fn advance(&mut self, until: i32, watches: &[Watch], tracking: &Tracking) {
         let Self { follower, quiet_until, observations } = self;
         follower.advance(until, |world, tick| {
@@ -76,7 +76,7 @@ impl Watcher {
         });
     }
 
-    /// Tests a survey, which shows what has been done to a frozen game since its last tick.
+    /// Checks the watches against a survey, which shows what has been done to a frozen game since its last tick.
     pub fn check(&mut self, survey: &World, watches: &[Watch], tracking: &Tracking) {
         let world = if survey.frame >= self.follower.world.frame { survey } else { &self.follower.world };
         for rules in rules_of(watches, tracking) {
@@ -94,14 +94,14 @@ impl Watcher {
         &self.observations.log.triggers
     }
 
-    /// Those of watches that still stand, and notes on why some may be missing.
+    /// Takes the triggers of the watches that still exist, with notes on why some may be missing.
     pub fn report(&mut self, now: &World, watches: &[Watch], tracking: &Tracking) -> (Vec<WatchTrigger>, Vec<String>) {
-        let stands = |id: &String| watches.iter().any(|watch| watch.id == *id);
+        let exists = |id: &String| watches.iter().any(|watch| watch.id == *id);
         let TriggerLog { mut triggers, dropped, .. } = std::mem::take(&mut self.observations.log);
-        triggers.retain(|trigger| stands(&trigger.watch_id));
-        self.observations.subjects.retain(|(id, _), _| stands(id));
+        triggers.retain(|trigger| exists(&trigger.watch_id));
+        self.observations.subjects.retain(|(id, _), _| exists(id));
         let mut notes: Vec<_> =
-            rules_of(watches, tracking).filter_map(|rules| self.observations.slip(&rules, now)).collect();
+            rules_of(watches, tracking).filter_map(|rules| self.observations.cannot_fire_note(&rules, now)).collect();
         match std::mem::take(&mut self.follower.lost_until) {
             0 if dropped > 0 => notes.push(format!("{dropped} more triggers were dropped.")),
             0 => {}
@@ -118,50 +118,53 @@ fn rules_of<'a>(watches: &'a [Watch], tracking: &'a Tracking) -> impl Iterator<I
 }
 
 impl Observations {
-    /// Why a watch cannot fire, if it names what the game has not had.
-    fn slip(&self, rules: &Rules, now: &World) -> Option<String> {
+    /// Explains why a watch cannot fire, if it names a node or a property that the game has never had.
+    fn cannot_fire_note(&self, rules: &Rules, now: &World) -> Option<String> {
         if !self.matched.contains(rules.id) {
-            return Some(format!("{} has nothing to watch. {}", rules.id, absence(now, rules.spec)?));
+            return Some(format!("{} has nothing to watch. {}", rules.id, no_match_note(now, rules.spec)?));
         }
-        // A single node's lack is told as a trigger.
+        // A property that a single node lacks is reported as a trigger, so only a group needs a note.
         let group =
             Some(members(now, rules.spec)).filter(|_| rules.spec.node.starts_with(GROUP) && !rules.has_needs)?;
         let mut names = rules.spec.conditions.iter().filter_map(|condition| condition.property.split('.').next());
         let unknown = names.find(|name| group.iter().all(|node| node.read(name).is_none()))?;
-        Some(format!("The group of {} {}", rules.id, lack_of(unknown, group.first()?)))
+        Some(format!("The group of {} {}", rules.id, missing_property(unknown, group.first()?)))
     }
 
     fn see(&mut self, world: &World, tick: &Tick, watches: &[Watch], tracking: &Tracking, quiet: bool) {
-        let is_current =
-            |rosters: &Vec<(String, _)>| rosters.iter().map(|(id, _)| id).eq(watches.iter().map(|watch| &watch.id));
-        let rosters =
-            self.rosters.take().filter(|rosters| tick.nodes.is_empty() && is_current(rosters)).unwrap_or_else(|| {
-                let ids = |rules: &Rules| members(world, rules.spec).iter().map(|node| node.id).collect();
-                rules_of(watches, tracking).map(|rules| (rules.id.to_owned(), ids(&rules))).collect()
-            });
-        for (rules, (_, roster)) in rules_of(watches, tracking).zip(&rosters) {
-            let on_roster = |id: &NodeId| roster.binary_search(id).ok().and(world.nodes.get(id));
+        let is_current = |node_lists: &Vec<(String, _)>| {
+            node_lists.iter().map(|(id, _)| id).eq(watches.iter().map(|watch| &watch.id))
+        };
+        let node_lists =
+            self.node_lists.take().filter(|node_lists| tick.nodes.is_empty() && is_current(node_lists)).unwrap_or_else(
+                || {
+                    let ids = |rules: &Rules| members(world, rules.spec).iter().map(|node| node.id).collect();
+                    rules_of(watches, tracking).map(|rules| (rules.id.to_owned(), ids(&rules))).collect()
+                },
+            );
+        for (rules, (_, node_ids)) in rules_of(watches, tracking).zip(&node_lists) {
+            let watched_node = |id: &NodeId| node_ids.binary_search(id).ok().and(world.nodes.get(id));
             // A node that came and went within the tick was never read.
             let is_read = |node: &&Node| !tick.removed.contains(&node.id);
-            for node in roster.iter().filter_map(|id| world.nodes.get(id)).filter(is_read) {
+            for node in node_ids.iter().filter_map(|id| world.nodes.get(id)).filter(is_read) {
                 self.test(&rules, node, world.frame, quiet);
             }
-            let hears = !quiet && rules.spec.conditions.is_empty() && rules.tracks(WatchTrack::Signals);
-            for event in tick.events.iter().filter(|event| hears && event.name_id.is_some()) {
-                if let Some(node) = event.node_id.as_ref().and_then(on_roster) {
+            let wants_signals = !quiet && rules.spec.conditions.is_empty() && rules.tracks(WatchTrack::Signals);
+            for event in tick.events.iter().filter(|event| wants_signals && event.name_id.is_some()) {
+                if let Some(node) = event.node_id.as_ref().and_then(watched_node) {
                     let event = world.with_paths(event);
                     let with = if event.other.is_empty() { event.data.as_ref().map(shown) } else { Some(event.other) };
                     self.log.add_signal(&rules, node, world.frame, &event.name, with.unwrap_or_default());
                 }
             }
-            for node in tick.removed.iter().filter_map(on_roster) {
+            for node in tick.removed.iter().filter_map(watched_node) {
                 self.subjects.remove(&(rules.id.into(), node.instance_id));
                 if !quiet && (rules.spec.conditions.is_empty() || !rules.spec.node.starts_with(GROUP)) {
                     self.log.add(&rules, node, world.frame, "", "left the tree".into());
                 }
             }
         }
-        self.rosters = Some(rosters);
+        self.node_lists = Some(node_lists);
     }
 
     fn test(&mut self, rules: &Rules, node: &Node, frame: i32, quiet: bool) {
@@ -177,7 +180,7 @@ impl Observations {
             let Some(value) = node.read(&condition.property) else {
                 let whole = condition.property.split('.').next().unwrap_or_default();
                 if frame > 1 && !quiet && node.read(whole).is_none() && !std::mem::replace(&mut subject.warned, true) {
-                    self.log.add(rules, node, frame, "?", lack_of(whole, node));
+                    self.log.add(rules, node, frame, "?", missing_property(whole, node));
                 }
                 continue;
             };
@@ -187,7 +190,7 @@ impl Observations {
                 let cause = wording(condition);
                 self.log.add(rules, node, frame, &cause, format!("{cause} ({from}{})", shown(&value)));
             }
-            // A slow drift must add up to a change.
+            // `changed` keeps the old value until it fires, so that a slow drift adds up to a change.
             if fired || noted.is_none() || condition.operator() != WatchOperator::Changed {
                 *noted = Some(value);
             }

@@ -59,7 +59,7 @@ impl<'w> Context<'w> {
 
     /// The node itself, and then its descendants.
     pub fn subtree(&self, node: &'w Node) -> Vec<&'w Node> {
-        self.entities.family_of(node).into_iter().take(MOST_DESCENDANTS).collect()
+        self.entities.subtree_of(node).into_iter().take(MOST_DESCENDANTS).collect()
     }
 
     /// The first node of the subtree that `fits`. `what` describes such a node for the error message.

@@ -1,4 +1,4 @@
-//! Natural JSON to and from the schema's messages, driven by their descriptors.
+//! Converts between plain JSON and the schema's messages, using their descriptors.
 
 #[cfg(test)]
 mod fuzz;

@@ -5,12 +5,12 @@ use serde_json::Value;
 /// Every whole number below this is exact in an `f64`.
 const EXACT_INTEGERS: f64 = 9e15;
 
-/// For a measure, such as a distance: without a fraction when it is whole, since ".0" costs tokens.
+/// Rounds a computed number, such as a distance. A whole number gets no fraction, since ".0" costs tokens.
 pub fn rounded_number(number: f64, decimals: u32) -> Value {
     without_zero_fraction(rounded_float(number, decimals))
 }
 
-/// For a value of the game's, where 2.0 is not 2.
+/// Rounds one of the game's floats. It keeps its ".0", which distinguishes it from an integer.
 pub fn rounded_float(number: f64, decimals: u32) -> Value {
     let scale = 10f64.powi(decimals as i32);
     let rounded = if (number * scale).abs() < EXACT_INTEGERS { (number * scale).round() / scale } else { number };
@@ -18,8 +18,8 @@ pub fn rounded_float(number: f64, decimals: u32) -> Value {
     exact_number(rounded + 0.0)
 }
 
-/// The shortest digits that give the value back. Most of Godot's floats are 32 bits wide, and
-/// print as 0.1 rather than 0.10000000149. JSON has no NaN or infinity, so those are strings.
+/// Prints the fewest digits that identify the value. Most of Godot's floats are 32 bits wide, and print as 0.1 rather
+/// than 0.10000000149. JSON has no NaN or infinity, so those are strings.
 pub fn exact_number(number: f64) -> Value {
     let narrow = number as f32;
     match number {

@@ -1,4 +1,4 @@
-//! Arguments to a message: lenient about the forms that clients send, strict about meaning.
+//! Parses a call's arguments into a message. It accepts the many forms that clients send, and checks their meaning.
 
 use prost_reflect::{DynamicMessage, FieldDescriptor, Kind, MessageDescriptor, Value as Proto};
 use serde_json::{Map, Value};
@@ -6,7 +6,7 @@ use theatre_schema::{ArgOptions, Error, ErrorCode, Json, OutOptions, Result, did
 
 use super::{choice_name, descriptor, is_keyed, json_to_variant, option};
 
-/// Protobuf decodes 100 levels, and a level of a value takes up to three.
+/// Protobuf decodes at most 100 nested messages, and each level of a value needs up to three.
 const MAX_DEPTH: usize = 24;
 
 /// `also_valid` names the parameters that the caller has taken out, for the hint on an unknown one.
@@ -20,7 +20,7 @@ fn object(
     prefix: &str,
     also_valid: &[&str],
 ) -> Result<DynamicMessage> {
-    // Some clients send null for every parameter of a tool, those of its other actions too.
+    // Some clients send null for every parameter of a tool, including those of its other actions.
     entries.retain(|key, value| !value.is_null() || descriptor.get_field_by_name(key).is_some());
     let is_public = |field: &FieldDescriptor| !option::<OutOptions>(&field.options(), "out").internal;
     let is_known = |key: &str| descriptor.get_field_by_name(key).is_some_and(|field| is_public(&field));

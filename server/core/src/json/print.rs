@@ -1,4 +1,4 @@
-//! A result message to a document that can be paged, and its pictures.
+//! Converts a result message into a document that can be paged, and extracts its pictures.
 
 use std::cell::RefCell;
 
@@ -65,7 +65,7 @@ impl Printer {
             _ => return self.single(&kind, value, decimals),
         };
         let keyed = kind.as_message().is_some_and(is_keyed);
-        // A page shows a few dozen of what may be thousands.
+        // Entries are printed lazily, because a page shows a few dozen of what may be thousands.
         let is_deferred = layout.paged && kind.as_message().is_some_and(|entry| is_plain(entry, &mut Vec::new()));
         let entry = |item: Proto| {
             let keyed_entry = item.as_message().filter(|_| keyed);
@@ -133,7 +133,7 @@ fn layout(field: &FieldDescriptor) -> OutOptions {
     })
 }
 
-/// Whether it holds no picture, and prints the same on any page.
+/// Whether a message has no picture and prints the same on every page, so that it can be printed lazily.
 fn is_plain(message: &MessageDescriptor, seen: &mut Vec<MessageDescriptor>) -> bool {
     if seen.contains(message) {
         return true;

@@ -1,4 +1,4 @@
-//! A row of one of Theatre's own queries as the message of the same shape.
+//! Converts a row of one of Theatre's own queries into the message with the same fields.
 
 use prost_reflect::{DynamicMessage, FieldDescriptor, Kind, MessageDescriptor, Value as Proto};
 use serde_json::Value;
@@ -7,7 +7,7 @@ use theatre_schema::{Error, Result};
 use super::parse::transcoded;
 use super::{descriptor, is_keyed, json_to_variant};
 
-/// `T` is the message named `message`. A null is left out, and a column that the message lacks is a fault.
+/// `T` is the message named `message`. Null cells are skipped, and a column without a field is an internal error.
 pub fn from_row<T: prost::Message + Default>(message: &str, row: &Value) -> Result<T> {
     object(&descriptor(message), row)?.transcode_to().map_err(Error::internal)
 }

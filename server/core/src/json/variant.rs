@@ -7,7 +7,7 @@ use theatre_schema::{Variant, VariantMap};
 
 use super::number::{exact_number, rounded_float, without_zero_fraction};
 
-/// Text stays text: only the extension knows the type that it is meant for.
+/// A string stays a string, because only the extension knows which type it should be converted to.
 pub fn json_to_variant(value: &Value) -> Variant {
     let entry =
         |(key, value): (&String, &Value)| Entry { key: Some(Variant::text(key)), value: Some(json_to_variant(value)) };
@@ -24,7 +24,7 @@ pub fn json_to_variant(value: &Value) -> Variant {
     }
 }
 
-/// Exact without `decimals`.
+/// Floats are rounded to `decimals`, and are exact if that is `None`.
 pub fn variant_to_json(variant: &Variant, decimals: Option<u32>) -> Value {
     let number =
         |number: f64| decimals.map_or_else(|| exact_number(number), |decimals| rounded_float(number, decimals));

@@ -1,4 +1,4 @@
-//! What differs between two scenes, given what each holds.
+//! Compares the contents of two scenes.
 
 mod pairing;
 #[cfg(test)]
@@ -36,7 +36,7 @@ pub fn between(a: &SceneContents, b: &SceneContents) -> SceneDiffResult {
 
 fn moves(kept: &[(&Node, &Node)], pairs: &Pairs) -> Vec<MovedNode> {
     let stays = |was: &Node, now: &Node| pairs.expected_path(was).as_deref() == Some(now.path());
-    // A place among the siblings that both scenes have, so that an added one moves nothing.
+    // Order is compared only among the siblings that both scenes have, so that adding a node moves no other.
     let mut siblings: HashMap<&str, Vec<u32>> = HashMap::new();
     for (was, now) in kept.iter().filter(|(was, now)| was.path() != "." && stays(was, now)) {
         siblings.entry(was.parent()).or_default().push(now.facts.index);

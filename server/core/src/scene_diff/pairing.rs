@@ -1,4 +1,4 @@
-//! Which node of the newer scene each node of the older one has become.
+//! Finds which node of the newer scene corresponds to each node of the older one.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -9,7 +9,7 @@ const BARE_VALUES: usize = 2;
 
 pub(super) struct Node<'a> {
     pub(super) facts: &'a NodeContents,
-    /// By property, what is compared: the value as it is printed, and its digest.
+    /// The printed value and the digest of each stored property, which are what is compared.
     pub(super) stored: BTreeMap<&'a str, (&'a Option<Variant>, u32)>,
 }
 
@@ -27,7 +27,7 @@ impl<'a> Node<'a> {
         self.path().rsplit_once('/').map_or(".", |(parent, _)| parent)
     }
 
-    /// A value, and its name if it is an enum's. It is null where the node has no such property.
+    /// A property's value, and the value's name if it is an enum. The value is null if the node has no such property.
     pub(super) fn shown(&self, property: &str) -> (Variant, String) {
         let Some(found) = self.facts.values.iter().find(|value| value.property == property) else {
             return Default::default();
@@ -39,17 +39,17 @@ impl<'a> Node<'a> {
         self.path().rsplit('/').next().unwrap_or_default()
     }
 
-    /// Two bare nodes of one class are no evidence of a rename.
+    /// Two nodes of one class with no properties or children are no evidence of a rename.
     fn has_contents(&self) -> bool {
         self.stored.len() > BARE_VALUES || self.facts.has_children
     }
 }
 
-/// By old path.
+/// The new node for each old path.
 pub(super) struct Pairs<'a>(HashMap<&'a str, &'a Node<'a>>);
 
 impl<'a> Pairs<'a> {
-    /// A node is the one in the same place, else the one with the same name, else the one with the same contents.
+    /// Nodes are paired by their path, or failing that by their name, or failing that by their contents.
     pub(super) fn of(old: &'a [Node], new: &'a [Node]) -> Self {
         let mut free: BTreeMap<_, _> = new.iter().map(|node| (node.path(), node)).collect();
         let mut pairs = Self(old.iter().filter_map(|was| Some((was.path(), free.remove(was.path())?))).collect());
@@ -77,7 +77,7 @@ impl<'a> Pairs<'a> {
         self.0.get(old_path).copied()
     }
 
-    /// Where a node would be if it had only gone along with its parent.
+    /// The path that a node would have if only its parent had moved.
     pub(super) fn expected_path(&self, was: &Node) -> Option<String> {
         match was.path().rsplit_once('/') {
             Some((parent, name)) => Some(format!("{}/{name}", self.get(parent)?.path())),

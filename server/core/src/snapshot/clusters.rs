@@ -1,4 +1,4 @@
-//! The summary tier: things gathered under a few labels.
+//! Groups the entities into the clusters that a `summary` snapshot lists.
 
 use std::collections::HashMap;
 
@@ -14,16 +14,16 @@ use crate::world::Observer;
 
 const SCENERY: &str = "static_geometry";
 const UNGROUPED: &str = "other";
-/// A cluster by proximity reaches this part of the snapshot's radius from its nearest member.
+/// A cluster by proximity extends this share of the snapshot's radius from its nearest member.
 const PROXIMITY: f32 = 0.2;
 
 pub(super) struct Cluster<'w> {
     label: String,
-    /// Nearest first, and never empty.
+    /// The members are sorted by distance, and there is at least one.
     members: Vec<Sighting<'w>>,
 }
 
-/// In the order of their nearest members, and the scenery last.
+/// The clusters are in the order of their nearest members, and the scenery comes last.
 pub(super) fn gather<'w>(
     things: &[Sighting<'w>],
     scenery: &[Sighting<'w>],

@@ -1,4 +1,4 @@
-//! One thing, as a snapshot describes it.
+//! Describes one entity for a snapshot.
 
 use theatre_schema::entity::{Child, Relative, Transform};
 use theatre_schema::variant::Kind;
@@ -9,7 +9,7 @@ use super::Sighting;
 use crate::value_names::value_names;
 use crate::world::{EntityIndex, Node, Observer, coordinates};
 
-/// A thing within this height of the observer is level with it.
+/// An entity within this height of the observer counts as level with it.
 const LEVEL: f32 = 2.0;
 const LEAST_SPEED: f32 = 0.005;
 const MOST_CHILDREN: usize = 12;
@@ -22,15 +22,15 @@ pub(super) fn describe(
     full: bool,
 ) -> Entity {
     let node = seen.node;
-    let deep = observer.dimensions == 3;
+    let is_3d = observer.dimensions == 3;
     let vector = |vector| coordinates(vector, observer.dimensions);
     let state = state_of(node, tracking);
     let entity = Entity {
         path: node.path.clone(),
         class: node.kind.class.clone(),
         global_position: node.place(),
-        rotation_y_deg: deep.then(|| node.yaw()),
-        rotation_deg: (!deep).then(|| node.yaw()),
+        rotation_y_deg: is_3d.then(|| node.yaw()),
+        rotation_deg: (!is_3d).then(|| node.yaw()),
         velocity: if is_moving(node) { vector(node.velocity) } else { Vec::new() },
         groups: node.groups.clone(),
         value_names: value_names(&node.kind.enumerations, &state),
@@ -38,7 +38,7 @@ pub(super) fn describe(
         relative: Some(Relative {
             distance: seen.distance,
             bearing: Some(observer.bearing_to(node.position, tracking.bearing_format)),
-            elevation: deep.then(|| elevation(node.position.y - observer.position.y)),
+            elevation: is_3d.then(|| elevation(node.position.y - observer.position.y)),
             occluded: None,
         }),
         hidden: !node.visible,
@@ -53,7 +53,7 @@ pub(super) fn describe(
     Entity {
         transform: Some(Transform {
             origin: node.place(),
-            rotation_deg: if deep { vector(node.rotation) } else { vec![node.yaw()] },
+            rotation_deg: if is_3d { vector(node.rotation) } else { vec![node.yaw()] },
             scale: vector(node.scale),
         }),
         children: children.iter().take(MOST_CHILDREN).map(child).collect(),
@@ -74,10 +74,10 @@ fn elevation(height: f32) -> Variant {
     Variant::map([Property::new(if height > 0.0 { "above" } else { "below" }, Variant::measure(height.abs()))])
 }
 
-/// Its script variables in their order, and then the properties that `state_properties` names.
+/// A node's script variables in their declared order, and then the properties that `state_properties` names.
 pub fn state_of(node: &Node, tracking: &Tracking) -> Vec<Property> {
     let mut shown: Vec<_> = node.properties.iter().filter(|(name, _)| shows_in_state(node, name, tracking)).collect();
-    shown.retain(|(name, value)| is_chosen(node, name, tracking) || !is_fitting(node, value));
+    shown.retain(|(name, value)| is_chosen(node, name, tracking) || !is_descendant(node, value));
     let rank = |name: &str| node.kind.variables.iter().position(|variable| variable == name).unwrap_or(usize::MAX);
     shown.sort_by_key(|(name, _)| (rank(name), name.clone()));
     shown.into_iter().map(|(name, value)| Property::new(&**name, value.clone())).collect()
@@ -92,8 +92,8 @@ fn is_chosen(node: &Node, name: &str, tracking: &Tracking) -> bool {
     tracking.state_properties.iter().any(|(key, names)| names.iter().any(|chosen| chosen == name) && applies(key))
 }
 
-/// A variable that holds one of the node's own parts, as `@onready` ones do, is wiring and not state.
-fn is_fitting(node: &Node, value: &Variant) -> bool {
+/// Whether a value is one of the node's descendants, as in most `@onready` variables. That is not shown as state.
+fn is_descendant(node: &Node, value: &Variant) -> bool {
     let Some(Kind::Object(object)) = &value.kind else { return false };
     object.path.strip_prefix(&node.path).is_some_and(|rest| rest.starts_with('/'))
 }

@@ -27,12 +27,12 @@ const MOST_EXAMINED: usize = 500;
 const NAMED_LEFT_OUT: usize = 3;
 const MOST_CATEGORIES: usize = 8;
 
-/// A snapshot that lacks only what a running game alone can tell.
+/// A snapshot, with the requests for the parts that only a running game can supply.
 pub struct Draft {
     pub snapshot: Snapshot,
-    /// Whose answer goes to [`Draft::take_occlusion`].
+    /// The answer to this request goes to [`Draft::take_occlusion`].
     pub sight_lines: Option<TraceRequest>,
-    /// Whose answer goes to [`Draft::take_wiring`].
+    /// The answer to this request goes to [`Draft::take_wiring`].
     pub wiring: Option<WiringRequest>,
 }
 
@@ -52,14 +52,14 @@ pub fn default_budget(detail: Detail) -> u32 {
     }
 }
 
-/// `focal_node` is a path as the tools print it.
+/// The request's `focal_node` must already be in the form that the tools print.
 pub fn draft(world: &World, request: &SnapshotRequest, tracking: &Tracking) -> Result<Draft> {
     let entities = EntityIndex::of(world, &tracking.static_patterns);
     let observer =
         Observer::new(&entities, Focus::new(request.perspective(), &request.focal_node, &request.focal_point)?)?;
     let filter = Filter { groups: &request.groups, classes: &request.class_filter };
     let radius = radius(request, &observer);
-    let (sightings, left_out) = sight(&entities, &observer, filter, radius, request.include_offscreen);
+    let (sightings, left_out) = select_nodes(&entities, &observer, filter, radius, request.include_offscreen);
     let (scenery, things): (Vec<_>, Vec<_>) = sightings.iter().copied().partition(|sighting| sighting.is_static);
     let detail = request.detail();
     let mut snapshot = Snapshot {
@@ -122,12 +122,13 @@ impl Draft {
 
 fn radius(request: &SnapshotRequest, observer: &Observer) -> f32 {
     // In 2D the usual radius is the view, so keeping it would undo `include_offscreen`.
-    let boundless = if observer.dimensions == 2 { request.include_offscreen } else { observer.is_blind() };
-    request.radius.unwrap_or(if boundless { f32::INFINITY } else { observer.usual_radius(RADIUS_IN_3D) })
+    let boundless = if observer.dimensions == 2 { request.include_offscreen } else { observer.lacks_camera() };
+    request.radius.unwrap_or(if boundless { f32::INFINITY } else { observer.default_radius(RADIUS_IN_3D) })
 }
 
-/// Nearest first. A node at NaN is nowhere, which is worth seeing, so it passes every test and leads.
-fn sight<'w>(
+/// Lists the nodes to show, the nearest first, and counts the others. A node whose position is NaN or infinite is
+/// probably a bug, so it comes first, whatever the radius and the view.
+fn select_nodes<'w>(
     entities: &EntityIndex<'w>,
     observer: &Observer<'w>,
     filter: Filter,
@@ -144,12 +145,13 @@ fn sight<'w>(
         }
         let is_static = if filter.is_empty() { member.is_static } else { member.is_ignored };
         let distance = observer.distance_to(node.position);
-        let lost = !node.position.is_finite();
-        // The origin of a floor or a tile map says little about where it reaches.
-        let view = observer.view.filter(|_| observer.is_camera && !is_static && !lost && !member.is_overlay);
+        let is_not_finite = !node.position.is_finite();
+        // Scenery is never counted as off screen, since the origin of a floor or a tile map says little about its
+        // extent.
+        let view = observer.view.filter(|_| observer.is_camera && !is_static && !is_not_finite && !member.is_overlay);
         let offscreen = view.is_some_and(|view| !view.shows(entities, node) && !is_at_camera(entities, observer, node));
         let count = match () {
-            () if distance > radius && !lost => &mut left_out.beyond_radius,
+            () if distance > radius && !is_not_finite => &mut left_out.beyond_radius,
             () if !node.visible && !include_offscreen => &mut left_out.hidden,
             () if offscreen && !include_offscreen => &mut left_out.offscreen,
             () => {
@@ -172,7 +174,7 @@ fn sight<'w>(
     (sightings, left_out)
 }
 
-/// In a first-person game the camera cannot see the player, who matters most.
+/// Whether a node is the player of a first-person game, which is listed although the camera cannot see it.
 fn is_at_camera(entities: &EntityIndex, observer: &Observer, node: &Node) -> bool {
     const BODY_HEIGHT: f32 = 2.5;
     let carries_it = node.path != "." && observer.node.is_some_and(|camera| entities.world.is_within(camera, node));
@@ -180,20 +182,20 @@ fn is_at_camera(entities: &EntityIndex, observer: &Observer, node: &Node) -> boo
     observer.dimensions == 3 && (carries_it || is_around_it)
 }
 
-/// A 2D camera looks down on everything, so its rays are empty: nothing is in their way.
+/// The rays that test each target for occlusion. Nothing blocks a 2D camera's view, so its rays are empty.
 fn sight_lines<'w>(
     entities: &EntityIndex<'w>,
     observer: &Observer<'w>,
     targets: &[Sighting<'w>],
 ) -> Option<TraceRequest> {
-    let within = targets.first().filter(|_| !observer.is_blind())?.node.instance_id;
+    let within = targets.first().filter(|_| !observer.lacks_camera())?.node.instance_id;
     let own = observer.node.map_or(Vec::new(), |node| entities.bodies_of(node));
-    let eye = observer.node.map_or(observer.position, |node| entities.aim_of(node));
+    let eye = observer.node.map_or(observer.position, |node| entities.ray_target(node));
     let ray = |target: &Sighting<'w>| match observer.is_camera && observer.dimensions == 2 {
         true => Ray::default(),
         false => Ray {
             from: eye.to_array().into(),
-            to: entities.aim_of(target.node).to_array().into(),
+            to: entities.ray_target(target.node).to_array().into(),
             ignored: [own.as_slice(), &entities.bodies_of(target.node)].concat(),
         },
     };
@@ -211,11 +213,11 @@ fn viewpoint(observer: &Observer) -> Viewpoint {
 
 fn note(entities: &EntityIndex, observer: &Observer, filter: Filter) -> String {
     match () {
-        () if !filter.is_empty() => filter.doubt(entities.world),
+        () if !filter.is_empty() => filter.unknown_name_note(entities.world),
         () if !entities.members.iter().any(|member| member.is_entity) => {
             "The scene has no 2D or 3D things. Try ui_snapshot or scene_tree.".into()
         }
-        () if observer.is_blind() => "There is no camera, so this is seen from the origin.".into(),
+        () if observer.lacks_camera() => "There is no camera, so this is seen from the origin.".into(),
         () => String::new(),
     }
 }
@@ -239,7 +241,7 @@ pub(crate) fn placed(node: &Node) -> PlacedNode {
     PlacedNode { path: node.path.clone(), class: node.kind.class.clone(), position: node.place() }
 }
 
-/// The last few unlike events, without their data.
+/// The last few distinct events, without their data.
 fn latest(events: &[RecentEvent], most: usize) -> Vec<RecentEvent> {
     let mut kept: Vec<RecentEvent> = Vec::new();
     for event in events.iter().rev() {

@@ -1,4 +1,4 @@
-//! Which of a step's events are listed.
+//! Chooses which of a step's events are listed.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -9,9 +9,9 @@ use regex::Regex;
 use theatre_schema::variant::Kind;
 use theatre_schema::{EventKind, Property, RecentEvent, StepEvent, StepRequest, Stepped, Variant};
 
-use crate::thinning::{Repeated, Tally, by_worth, is_routine, label};
+use crate::thinning::{Repeated, Tally, by_priority, is_routine, label};
 
-/// With more events than the budget has this for, those that are beside the point are left out.
+/// If the budget has fewer tokens than this for each event, routine events of unrelated nodes are left out.
 const BUDGET_PER_EVENT: usize = 120;
 const LEAST_TOKENS_PER_EVENT: usize = 12;
 const MOST_UNLISTED_NAMES: usize = 5;
@@ -31,14 +31,14 @@ pub(super) fn fill(
         return stepped;
     }
     let subjects = subjects(request);
-    // What happens as a step ends is often why it did.
+    // An event in the last frame is often the reason that the step ended, so it counts as relevant.
     let is_asked_about = |place: usize| {
         let Repeated { event, last_frame, .. } = &entries[place];
         let mut names = event.node.split('/').chain(event.other.split('/'));
         *last_frame >= stepped.frame || names.any(|name| subjects.contains(&name))
     };
     let events: Vec<_> = entries.iter().map(|entry| &entry.event).collect();
-    let mut ranked = by_worth(&events, is_asked_about);
+    let mut ranked = by_priority(&events, is_asked_about);
     if !subjects.is_empty() && entries.len() * BUDGET_PER_EVENT > budget {
         ranked.retain(|place| is_asked_about(*place) || !is_routine(events[*place]));
     }

@@ -1,4 +1,4 @@
-//! `game_step`: from the game's log of everything to an answer that fits its budget.
+//! `game_step`: turns the game's full log of a step into an answer that fits its budget.
 
 mod events;
 mod notes;
@@ -15,7 +15,7 @@ use crate::budget::{HEADROOM, count_tokens};
 use crate::json;
 use crate::thinning::{Tally, without_parts};
 
-/// For the keys that are added to every answer.
+/// The tokens that are reserved for the keys that every answer gets.
 const FRAME_TOKENS: usize = 40;
 
 /// Takes a step's log in parts, in bounded memory.

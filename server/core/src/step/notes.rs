@@ -1,4 +1,4 @@
-//! Words for what may not have gone as meant in a step.
+//! Notes about the parts of a step that may not have done what the caller meant.
 
 use theatre_schema::step_log::{Doubt, Sound};
 use theatre_schema::{Click, ErrorCode, StepLog};
@@ -6,7 +6,7 @@ use theatre_schema::{Click, ErrorCode, StepLog};
 const MOST_SOUND_NOTES: usize = 3;
 const MOST_CLICK_NOTES: usize = 5;
 
-/// Of a step that plays given input by itself: the clicks that are unlikely to have done what was meant.
+/// Notes about the clicks of a replayed step that probably missed their targets.
 pub fn click_notes(log: &StepLog) -> impl Iterator<Item = String> {
     log.clicks.iter().filter_map(click_note).take(MOST_CLICK_NOTES)
 }
@@ -38,7 +38,7 @@ pub(super) fn add(notes: &mut Vec<String>, log: &StepLog) {
 fn doubt_note(Doubt { expression, error, at_start, null_at_frame }: &Doubt) -> String {
     let error = error.clone().unwrap_or_default();
     match null_at_frame {
-        // It had its node when the step began, so no other was meant.
+        // The node existed when the step began, so the path is not misspelt and needs no suggestion.
         Some(frame) if error.code() == ErrorCode::NodeNotFound => {
             format!("`{expression}` is null at frame {frame}: {}", error.message)
         }
@@ -59,7 +59,7 @@ fn sound_note(Sound { node, from_sec, to_sec, frozen_sec }: &Sound) -> String {
     )
 }
 
-/// Why a click is unlikely to have done what was meant, if it is.
+/// Explains why a click probably did not do what was meant. Returns `None` if nothing suggests that.
 pub fn click_note(click: &Click) -> Option<String> {
     let Click { target, receivers, .. } = click;
     let is_used = receivers.iter().any(|receiver| receiver.uses_clicks);

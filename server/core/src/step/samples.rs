@@ -5,16 +5,16 @@ use theatre_schema::{Enumeration, SampleTrace, Variant};
 
 use crate::budget::count_tokens;
 use crate::json::variant_to_json;
-use crate::thinning::{Room, keep_telling_points};
+use crate::thinning::{PointLimits, thin_points};
 use crate::value_names::legend;
 
-/// A series that has grown to this many points is thinned to the second number, which is more than an answer shows.
+/// A series that reaches the first number of points is thinned to the second, which is more than an answer shows.
 const MOST_HELD: (usize, usize) = (16_384, 1024);
-/// A value that changes smoothly gets a point for each so many tokens of the budget, since more would say
-/// little more. Several such values get half of it together, at some 14 tokens for a point with a vector.
+/// A smoothly changing value gets one point for every this many tokens of the budget, since more would add little.
 const BUDGET_PER_SMOOTH_POINT: usize = 120;
+/// Several such values get half of the budget together, at about 14 tokens for a point with a vector.
 const BUDGET_PER_POINT_OF_EACH: usize = 28;
-/// For the keys `series`, `changes`, `min` and `max`.
+/// The tokens that the keys `series`, `changes`, `min` and `max` take.
 const KEY_TOKENS: usize = 16;
 
 #[derive(Default)]
@@ -27,7 +27,7 @@ impl Series {
     pub(super) fn add(&mut self, frame: i32, value: Variant) {
         self.points.push((frame, value));
         if self.points.len() >= MOST_HELD.0 {
-            self.thin(Room { most: MOST_HELD.1, usual: MOST_HELD.1 });
+            self.thin(PointLimits { most: MOST_HELD.1, usual: MOST_HELD.1 });
         }
     }
 
@@ -35,11 +35,11 @@ impl Series {
         self.points.len() > 1
     }
 
-    fn thin(&mut self, room: Room) {
-        self.left_out += keep_telling_points(&mut self.points, room);
+    fn thin(&mut self, limits: PointLimits) {
+        self.left_out += thin_points(&mut self.points, limits);
     }
 
-    /// Judged by a few of them.
+    /// Estimates the size of a point from a few of them.
     fn tokens_per_point(&self) -> usize {
         let some: Vec<_> =
             self.points.iter().rev().step_by(self.points.len().div_ceil(8)).cloned().map(point).collect();
@@ -52,7 +52,7 @@ fn point((frame, value): (i32, Variant)) -> Variant {
     Variant::list([Kind::Integer(frame.into()).into(), value])
 }
 
-/// The series share `tokens`. The shortest go first, and leave to the others what they do not need.
+/// Divides `tokens` among the series. The shortest go first, so that the longer ones get what they do not need.
 pub(super) fn fill(traces: &mut [SampleTrace], series: Vec<Series>, mut tokens: usize, budget: usize) {
     let usual = budget / (BUDGET_PER_POINT_OF_EACH * traces.len()).max(BUDGET_PER_SMOOTH_POINT);
     let mut changed: Vec<_> = traces.iter_mut().zip(series).filter(|(_, series)| series.has_changed()).collect();
@@ -61,7 +61,7 @@ pub(super) fn fill(traces: &mut [SampleTrace], series: Vec<Series>, mut tokens: 
         let numbers = series.points.iter().filter_map(|(_, value)| value.as_number());
         let (min, max) = (numbers.clone().reduce(f64::min), numbers.reduce(f64::max));
         let (share, each) = (tokens / (changed.len() + 1), series.tokens_per_point());
-        series.thin(Room { most: share.saturating_sub(KEY_TOKENS) / each, usual });
+        series.thin(PointLimits { most: share.saturating_sub(KEY_TOKENS) / each, usual });
         tokens = tokens.saturating_sub(series.points.len() * each + KEY_TOKENS);
         if series.left_out > 0 {
             (trace.changes, trace.min, trace.max) = ((series.points.len() + series.left_out - 1) as u32, min, max);

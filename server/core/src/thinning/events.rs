@@ -1,4 +1,4 @@
-//! Thinning events: every sort of event gets its turn before any sort gets a second.
+//! Thins a list of events, so that each category of event is shown once before any is shown often.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -13,23 +13,23 @@ use super::split_off_all_but;
 
 const ROUTINE_SIGNALS: [&str; 6] =
     ["timeout", "animation_changed", "animation_started", "animation_finished", "screen_entered", "screen_exited"];
-/// A tally with this many unlike events is thinned to half.
+/// A tally with this many distinct events is thinned to half.
 const MOST_TALLIED: usize = 20_000;
 
-/// An event, as it was the first time, and how often it came.
+/// The first occurrence of an event, with how often it happened.
 pub struct Repeated {
     pub event: RecentEvent,
     pub count: u32,
     pub last_frame: i32,
 }
 
-/// Counts an event that comes again with its first time, in bounded memory. Signals are the same only if
-/// their arguments are. Unnamed nodes of one class that come or go are the same.
+/// Counts repeated events, in bounded memory. Signals are the same event only if their arguments are equal. Nodes of
+/// one class with automatic names count together when they enter or leave the tree.
 #[derive(Default)]
 pub struct Tally {
-    /// In the order of their first times.
+    /// The entries are in the order of their first occurrences.
     pub entries: Vec<Repeated>,
-    /// How many entries had to go to make room, by their [`label`].
+    /// How many entries were dropped to make room, by their [`label`].
     pub forgotten: BTreeMap<String, usize>,
     places: FxHashMap<Identity, usize>,
 }
@@ -50,7 +50,7 @@ impl Tally {
         self.places.insert(identity, self.entries.len());
         self.entries.push(Repeated { last_frame: event.frame, event, count: 1 });
         if self.entries.len() >= MOST_TALLIED {
-            for gone in keep_telling_events(&mut self.entries, MOST_TALLIED / 2, |entry| &entry.event) {
+            for gone in thin_events(&mut self.entries, MOST_TALLIED / 2, |entry| &entry.event) {
                 *self.forgotten.entry(label(&gone.event).into()).or_default() += 1;
             }
             self.places = self.entries.iter().map(|entry| self::identity(&entry.event)).zip(0..).collect();
@@ -67,7 +67,7 @@ pub fn label(event: &RecentEvent) -> Cow<'_, str> {
 }
 
 fn identity(event: &RecentEvent) -> Identity {
-    let node = if is_coming_or_going(event) { without_automatic_numbers(&event.node) } else { event.node.clone() };
+    let node = if is_added_or_removed(event) { without_automatic_numbers(&event.node) } else { event.node.clone() };
     let arguments = event.data.as_ref().filter(|_| event.kind() == EventKind::Signal);
     (event.kind, [node, event.name.clone(), event.other.clone()], arguments.map_or(Vec::new(), Message::encode_to_vec))
 }
@@ -81,7 +81,7 @@ fn without_automatic_numbers(path: &str) -> String {
     path.split('/').map(plain).collect::<Vec<_>>().join("/")
 }
 
-fn is_coming_or_going(event: &RecentEvent) -> bool {
+fn is_added_or_removed(event: &RecentEvent) -> bool {
     matches!(event.kind(), EventKind::NodeAdded | EventKind::NodeRemoved)
 }
 
@@ -89,44 +89,44 @@ fn parent_of(path: &str) -> &str {
     node_path::parent(path).unwrap_or_default()
 }
 
-/// Leaves out each node that comes or goes with its parent, and the first frame's, which are the scene itself.
+/// Leaves out nodes that enter or leave the tree with their parents, and those of the first frame, which are the scene.
 pub fn without_parts<T>(mut items: Vec<T>, event_of: impl Fn(&T) -> &RecentEvent) -> Vec<T> {
-    let passages = items.iter().map(&event_of).filter(|event| is_coming_or_going(event));
-    let passages: FxHashSet<_> = passages.map(|event| (event.frame, event.kind, event.node.as_str())).collect();
+    let tree_changes = items.iter().map(&event_of).filter(|event| is_added_or_removed(event));
+    let tree_changes: FxHashSet<_> = tree_changes.map(|event| (event.frame, event.kind, event.node.as_str())).collect();
     let is_part = |event: &RecentEvent| {
         let follows_parent =
-            || event.node != "." && passages.contains(&(event.frame, event.kind, parent_of(&event.node)));
-        is_coming_or_going(event) && (event.frame <= 1 || follows_parent())
+            || event.node != "." && tree_changes.contains(&(event.frame, event.kind, parent_of(&event.node)));
+        is_added_or_removed(event) && (event.frame <= 1 || follows_parent())
     };
     let kept: Vec<_> = (0..items.len()).filter(|place| !is_part(event_of(&items[*place]))).collect();
     split_off_all_but(&mut items, kept);
     items
 }
 
-/// Keeps the `most` that say most, in their order, and returns the others. `items` are in order of time.
-pub fn keep_telling_events<T>(items: &mut Vec<T>, most: usize, event_of: impl Fn(&T) -> &RecentEvent) -> Vec<T> {
+/// Keeps the `most` items of the highest priority, and returns the others. `items` are and stay in order of time.
+pub fn thin_events<T>(items: &mut Vec<T>, most: usize, event_of: impl Fn(&T) -> &RecentEvent) -> Vec<T> {
     let events: Vec<_> = items.iter().map(event_of).collect();
-    let kept = by_worth(&events, |_| false).into_iter().take(most);
+    let kept = by_priority(&events, |_| false).into_iter().take(most);
     split_off_all_but(items, kept)
 }
 
-/// The places of `events`, which are in order of time, from the one most worth showing to the least.
-/// `is_asked_about` says of a place whether it bears on the caller's question.
-pub fn by_worth(events: &[&RecentEvent], is_asked_about: impl Fn(usize) -> bool) -> Vec<usize> {
-    let mut sorts: FxHashMap<_, Vec<usize>> = FxHashMap::default();
+/// Returns the indices of `events`, which are in order of time, from the highest priority to the lowest.
+/// `is_asked_about` says whether the event at an index bears on the caller's question.
+pub fn by_priority(events: &[&RecentEvent], is_asked_about: impl Fn(usize) -> bool) -> Vec<usize> {
+    let mut categories: FxHashMap<_, Vec<usize>> = FxHashMap::default();
     for (place, event) in events.iter().enumerate() {
-        sorts.entry((is_asked_about(place), sort_of(event))).or_default().push(place);
+        categories.entry((is_asked_about(place), category_of(event))).or_default().push(place);
     }
     let mut ranked = Vec::new();
-    for ((is_asked_about, _), members) in &sorts {
-        let turns = in_turn(members, events).into_iter().zip(1usize..);
-        ranked.extend(turns.map(|(place, turn)| (turn * patience(events[place], *is_asked_about), turn, place)));
+    for ((is_asked_about, _), members) in &categories {
+        let ranks = ranked_within_category(members, events).into_iter().zip(1usize..);
+        ranked.extend(ranks.map(|(place, rank)| (rank * rank_factor(events[place], *is_asked_about), rank, place)));
     }
     ranked.sort_unstable();
     ranked.into_iter().map(|(.., place)| place).collect()
 }
 
-/// Whether an event happens all the time in a game that is well.
+/// Whether an event happens all the time in a game that works correctly.
 pub fn is_routine(event: &RecentEvent) -> bool {
     match event.kind() {
         EventKind::Signal => ROUTINE_SIGNALS.contains(&event.name.as_str()),
@@ -134,9 +134,9 @@ pub fn is_routine(event: &RecentEvent) -> bool {
     }
 }
 
-/// How many rounds an event's sort waits for each of its turns.
-fn patience(event: &RecentEvent, is_asked_about: bool) -> usize {
-    if is_overlap_of_areas(event) && stem(&event.node) == stem(&event.other) {
+/// An event's rank within its category is multiplied by this, so a larger factor means a lower priority.
+fn rank_factor(event: &RecentEvent, is_asked_about: bool) -> usize {
+    if is_overlap_of_areas(event) && without_digits(&event.node) == without_digits(&event.other) {
         if is_asked_about { 8 } else { 32 }
     } else if is_asked_about {
         1
@@ -153,21 +153,24 @@ fn is_overlap_of_areas(event: &RecentEvent) -> bool {
     event.kind() != EventKind::Signal && ["area_entered", "area_exited"].contains(&event.name.as_str())
 }
 
-/// Numbered nodes are of one sort, and so are all overlaps among the areas under one parent, such as pickups.
-fn sort_of(event: &RecentEvent) -> (i32, &str, String, String) {
+/// Nodes whose names differ only in digits share a category. So do overlaps among sibling areas, such as pickups.
+fn category_of(event: &RecentEvent) -> (i32, &str, String, String) {
     let parent = parent_of(&event.node);
-    if is_overlap_of_areas(event) && parent == parent_of(&event.other) && stem(&event.node) != stem(&event.other) {
-        return (event.kind, &event.name, stem(parent), String::new());
+    if is_overlap_of_areas(event)
+        && parent == parent_of(&event.other)
+        && without_digits(&event.node) != without_digits(&event.other)
+    {
+        return (event.kind, &event.name, without_digits(parent), String::new());
     }
-    (event.kind, &event.name, stem(&event.node), stem(&event.other))
+    (event.kind, &event.name, without_digits(&event.node), without_digits(&event.other))
 }
 
-fn stem(path: &str) -> String {
+fn without_digits(path: &str) -> String {
     path.replace(|character: char| character.is_ascii_digit(), "")
 }
 
-/// The last, the first, those with extreme arguments, and then the middles of ever shorter stretches.
-fn in_turn(members: &[usize], events: &[&RecentEvent]) -> Vec<usize> {
+/// Orders a category: the last event, the first, those with extreme arguments, and then the rest by bisection.
+fn ranked_within_category(members: &[usize], events: &[&RecentEvent]) -> Vec<usize> {
     let nothing = Variant::default();
     let arguments = members.iter().map(|place| match (events[*place].kind(), &events[*place].data) {
         (EventKind::Signal, Some(arguments)) => arguments,
@@ -198,7 +201,7 @@ mod tests {
     fn kept_frames(mut events: Vec<RecentEvent>, most: usize) -> Vec<i32> {
         events.sort_by_key(|event| event.frame);
         let all = events.len();
-        assert_eq!(keep_telling_events(&mut events, most, |event| event).len(), all - most);
+        assert_eq!(thin_events(&mut events, most, |event| event).len(), all - most);
         events.iter().map(|event| event.frame).collect()
     }
 

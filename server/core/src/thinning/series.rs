@@ -1,4 +1,4 @@
-//! Thinning a value's history: its changes and extremes first, then its corners, then even steps.
+//! Thins a value's history. It keeps the changes and extremes first, then the corners, and then evenly spaced points.
 
 use std::collections::{BTreeSet, BinaryHeap};
 use std::hash::{Hash, Hasher};
@@ -9,65 +9,65 @@ use theatre_schema::variant::Kind;
 
 use super::{split_off_all_but, spread};
 
-/// A point that is nearer than this share of the range to the line between its neighbours says nothing new.
+/// A point is a corner if it is more than this share of the range from the line between its neighbours.
 const LEAST_CORNER: f64 = 0.02;
 
-/// In points. Both ends are kept, whatever it says.
+/// Limits on the number of points. The first and the last point are always kept.
 #[derive(Clone, Copy)]
-pub struct Room {
-    /// For changes, extremes and corners.
+pub struct PointLimits {
+    /// The limit for changes, extremes and corners.
     pub most: usize,
-    /// Points that show none of those only fill up to this many.
+    /// Evenly spaced points are added only until there are this many in all.
     pub usual: usize,
 }
 
-/// A value as the numbers in it, and a hash of everything else.
+/// A value split into its numbers and a hash of everything else.
 struct Reading {
     frame: i32,
     numbers: Vec<f64>,
     state: u64,
 }
 
-struct Choice {
+struct Selection {
     places: BTreeSet<usize>,
     most: usize,
 }
 
-/// Thins `points`, and says how many it has left out.
-pub fn keep_telling_points(points: &mut Vec<(i32, Variant)>, room: Room) -> usize {
-    let kept = telling_points(points.iter().map(|(frame, value)| (*frame, value)), room);
+/// Thins `points`, and returns how many it has left out.
+pub fn thin_points(points: &mut Vec<(i32, Variant)>, limits: PointLimits) -> usize {
+    let kept = select_points(points.iter().map(|(frame, value)| (*frame, value)), limits);
     split_off_all_but(points, kept).len()
 }
 
-/// The places of the points to keep, in order. `points` are frames and values, in order of time. For a row
-/// of several values, give a list of them.
-pub fn telling_points<'a>(points: impl IntoIterator<Item = (i32, &'a Variant)>, room: Room) -> Vec<usize> {
+/// Returns the indices of the points to keep, in order. `points` are frames and values, in order of time. For a row of
+/// several values, give a list of them.
+pub fn select_points<'a>(points: impl IntoIterator<Item = (i32, &'a Variant)>, limits: PointLimits) -> Vec<usize> {
     let readings: Vec<_> = points.into_iter().map(|(frame, value)| Reading::of(frame, value)).collect();
-    let (length, most) = (readings.len(), room.most.max(2));
-    let usual = room.usual.clamp(2, most);
+    let (length, most) = (readings.len(), limits.most.max(2));
+    let usual = limits.usual.clamp(2, most);
     if length <= usual {
         return (0..length).collect();
     }
-    let mut choice = Choice { places: [0, length - 1].into(), most };
+    let mut selection = Selection { places: [0, length - 1].into(), most };
     let mut seen = FxHashSet::from_iter([readings[0].state, readings[length - 1].state]);
     let new_states: Vec<_> = (0..length).filter(|place| seen.insert(readings[*place].state)).collect();
-    choice.add(spread(new_states.len(), choice.left().div_ceil(2)).map(|nth| new_states[nth]));
+    selection.add(spread(new_states.len(), selection.left().div_ceil(2)).map(|nth| new_states[nth]));
     let ranges = ranges(&readings);
-    choice.add(ranges.iter().flat_map(|range| range.places));
-    add_changes(&mut choice, &readings, !ranges.is_empty());
-    add_corners(&mut choice, &readings, &ranges);
-    let fillers = usual.saturating_sub(choice.places.len());
-    choice.add(spread(length, fillers + 2));
-    choice.places.into_iter().collect()
+    selection.add(ranges.iter().flat_map(|range| range.places));
+    add_changes(&mut selection, &readings, !ranges.is_empty());
+    add_corners(&mut selection, &readings, &ranges);
+    let fillers = usual.saturating_sub(selection.places.len());
+    selection.add(spread(length, fillers + 2));
+    selection.places.into_iter().collect()
 }
 
-/// The places at which a number among `values` is least or greatest.
+/// The indices at which a number among `values` is least or greatest.
 pub(super) fn extremes<'a>(values: impl Iterator<Item = &'a Variant>) -> Vec<usize> {
     let readings: Vec<_> = values.map(|value| Reading::of(0, value)).collect();
     ranges(&readings).iter().flat_map(|range| range.places).collect()
 }
 
-impl Choice {
+impl Selection {
     fn left(&self) -> usize {
         self.most - self.places.len()
     }
@@ -84,8 +84,8 @@ impl Choice {
 impl Reading {
     fn of(frame: i32, value: &Variant) -> Self {
         let (mut numbers, mut rest) = (Vec::new(), FxHasher::default());
-        take_apart(value, &mut numbers, &mut rest);
-        // To become infinite or NaN is a change of state.
+        split_value(value, &mut numbers, &mut rest);
+        // Becoming infinite or NaN counts as a change of state.
         numbers.iter().for_each(|number| number.is_finite().hash(&mut rest));
         Self { frame, numbers, state: rest.finish() }
     }
@@ -95,7 +95,7 @@ impl Reading {
     }
 }
 
-fn take_apart(value: &Variant, numbers: &mut Vec<f64>, rest: &mut FxHasher) {
+fn split_value(value: &Variant, numbers: &mut Vec<f64>, rest: &mut FxHasher) {
     value.kind.as_ref().map(std::mem::discriminant).hash(rest);
     match &value.kind {
         None => {}
@@ -104,19 +104,19 @@ fn take_apart(value: &Variant, numbers: &mut Vec<f64>, rest: &mut FxHasher) {
         Some(Kind::Boolean(boolean)) => boolean.hash(rest),
         Some(Kind::Text(text) | Kind::Cut(text)) => text.hash(rest),
         Some(Kind::Object(object)) => (&object.class, &object.path).hash(rest),
-        Some(Kind::List(list)) => list.items.iter().for_each(|item| take_apart(item, numbers, rest)),
+        Some(Kind::List(list)) => list.items.iter().for_each(|item| split_value(item, numbers, rest)),
         Some(Kind::Map(map)) => {
             let parts = map.entries.iter().flat_map(|entry| entry.key.iter().chain(&entry.value));
-            parts.for_each(|part| take_apart(part, numbers, rest));
+            parts.for_each(|part| split_value(part, numbers, rest));
         }
     }
 }
 
-/// Of one of the numbers in a value, if that ever changes.
+/// The range of one of the numbers in a value. A number that never changes has none.
 struct Range {
     channel: usize,
     width: f64,
-    /// Where it is least and greatest: at an end if it is so there, else for the first time.
+    /// The indices of the minimum and the maximum. A tie goes to an end of the series, or else to the earliest point.
     places: [usize; 2],
 }
 
@@ -132,51 +132,51 @@ fn ranges(readings: &[Reading]) -> Vec<Range> {
     (0..channels).filter_map(range).filter(|range| range.width > 0.0).collect()
 }
 
-/// A change is one of state, or of a number that had been still.
-fn add_changes(choice: &mut Choice, readings: &[Reading], has_numbers: bool) {
+/// Adds the points at which the state changes, or at which a number changes after it has been constant.
+fn add_changes(selection: &mut Selection, readings: &[Reading], has_numbers: bool) {
     let where_pair = |holds: &dyn Fn(&Reading, &Reading) -> bool| -> Vec<usize> {
         (1..readings.len()).filter(|place| holds(&readings[place - 1], &readings[*place])).collect()
     };
-    let fits = |choice: &Choice, places: &[usize]| {
-        places.iter().filter(|place| !choice.places.contains(place)).count() <= choice.left()
+    let fits = |selection: &Selection, places: &[usize]| {
+        places.iter().filter(|place| !selection.places.contains(place)).count() <= selection.left()
     };
     let of_state = where_pair(&|before, after| before.state != after.state);
-    if fits(choice, &of_state) {
-        choice.add(of_state);
+    if fits(selection, &of_state) {
+        selection.add(of_state);
     } else {
-        // In pairs, or a value that goes to and fro could seem to stand still.
-        let pairs = choice.left().div_ceil(if has_numbers { 4 } else { 2 });
+        // Changes are kept in pairs, or a value that alternates could seem constant.
+        let pairs = selection.left().div_ceil(if has_numbers { 4 } else { 2 });
         let starts = spread(of_state.len() - 1, pairs + 2).skip(1).take(pairs);
-        choice.add(starts.flat_map(|nth| [of_state[nth], of_state[nth + 1]]));
+        selection.add(starts.flat_map(|nth| [of_state[nth], of_state[nth + 1]]));
     }
     let jumps = where_pair(&|before, after| after.frame - before.frame > 1 && before.numbers != after.numbers);
-    if fits(choice, &jumps) {
-        choice.add(jumps);
+    if fits(selection, &jumps) {
+        selection.add(jumps);
     }
 }
 
-/// Adds the point that is furthest from the lines through those chosen, again and again.
-fn add_corners(choice: &mut Choice, readings: &[Reading], ranges: &[Range]) {
+/// Repeatedly adds the point that is furthest from the lines through the chosen points.
+fn add_corners(selection: &mut Selection, readings: &[Reading], ranges: &[Range]) {
     let corner = |from: usize, to: usize| {
         let (start, end) = (&readings[from], &readings[to]);
-        let worth = |place: usize| {
+        let score = |place: usize| {
             let share = f64::from(readings[place].frame - start.frame) / f64::from((end.frame - start.frame).max(1));
             let off = |range: &Range| {
                 let [start, here, end] = [start, &readings[place], end].map(|reading| reading.number(range.channel));
                 Some((here? - (start? + (end? - start?) * share)).abs() / range.width)
             };
             let distance = ranges.iter().filter_map(off).fold(0.0, f64::max);
-            // Of a wave's equal peaks, those far from any chosen point win, so that they do not bunch.
+            // Among equal peaks, those far from any chosen point win, so that the points do not bunch up.
             let remoteness = (place - from).min(to - place) as f64 / readings.len() as f64;
             // The bits of positive numbers sort as the numbers do.
             Some(((distance * (1.0 + 2.0 * remoteness)).to_bits(), place, from, to)).filter(|_| distance > LEAST_CORNER)
         };
-        (from + 1..to).filter_map(worth).max()
+        (from + 1..to).filter_map(score).max()
     };
-    let stretches = choice.places.iter().zip(choice.places.iter().skip(1));
+    let stretches = selection.places.iter().zip(selection.places.iter().skip(1));
     let mut corners: BinaryHeap<_> = stretches.filter_map(|(from, to)| corner(*from, *to)).collect();
-    while let Some((_, place, from, to)) = corners.pop().filter(|_| choice.left() > 0) {
-        choice.add([place]);
+    while let Some((_, place, from, to)) = corners.pop().filter(|_| selection.left() > 0) {
+        selection.add([place]);
         corners.extend(corner(from, place).into_iter().chain(corner(place, to)));
     }
 }
@@ -195,7 +195,7 @@ mod tests {
     fn kept_frames(points: impl IntoIterator<Item = (i32, Variant)>, most: usize, usual: usize) -> Vec<i32> {
         let mut points: Vec<_> = points.into_iter().collect();
         let all = points.len();
-        assert_eq!(keep_telling_points(&mut points, Room { most, usual }), all - points.len());
+        assert_eq!(thin_points(&mut points, PointLimits { most, usual }), all - points.len());
         points.into_iter().map(|(frame, _)| frame).collect()
     }
 

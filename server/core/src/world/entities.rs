@@ -1,4 +1,4 @@
-//! Which nodes are things that a designer would name, and which are only their parts.
+//! Divides nodes into entities, which a designer would name, such as a player or a wall, and their parts.
 
 use std::sync::Arc;
 
@@ -8,14 +8,14 @@ use theatre_state::PathPatterns;
 
 use super::{Node, NodeId, World};
 
-/// A node with this many things below it is a level or a folder, and they are not its parts.
-const CONTAINER_THINGS: u32 = 3;
+/// A node with this many entities below it is a level or a folder, and they are not its parts.
+const CONTAINER_ENTITIES: u32 = 3;
 
 pub struct EntityIndex<'w> {
     pub world: &'w World,
-    /// Of the space that the game mostly plays in.
+    /// This is 2 or 3, whichever most of the entities have.
     pub dimensions: i32,
-    /// Every node that has a place, parents first.
+    /// Every 2D or 3D node, with parents before their children.
     pub members: Vec<Member<'w>>,
     children: FxHashMap<NodeId, Vec<&'w Node>>,
     places: FxHashMap<NodeId, usize>,
@@ -24,21 +24,21 @@ pub struct EntityIndex<'w> {
 #[derive(Clone, Copy)]
 pub struct Member<'w> {
     pub node: &'w Node,
-    /// It is a thing or a piece of scenery in its own right.
+    /// Whether the node is an actor or a piece of scenery in its own right.
     pub is_entity: bool,
-    /// It folds into an entity above it.
+    /// Whether the node belongs to an entity above it.
     pub is_part: bool,
-    /// It is scenery that has not changed, or `is_ignored`.
+    /// Whether the node is scenery that has not changed, or is ignored.
     pub is_static: bool,
-    /// It matches `static_patterns`.
+    /// Whether the node matches `static_patterns`.
     pub is_ignored: bool,
-    /// It is drawn on the screen and not in the world, as a HUD or a backdrop is.
+    /// Whether the node is drawn on the screen and not in the world, as a HUD or a backdrop is.
     pub is_overlay: bool,
-    /// The nearest viewport above it.
+    /// The nearest viewport above the node.
     pub viewport: Option<NodeId>,
 }
 
-/// What a class says of its nodes.
+/// The facts about a node that follow from its class.
 #[derive(Clone, Copy)]
 struct Traits {
     body: bool,
@@ -53,18 +53,19 @@ struct Traits {
 
 /// What a node passes down to its children.
 #[derive(Clone, Copy, Default)]
-struct Surroundings {
+struct Inherited {
     holder: Holder,
     overlay: bool,
     viewport: Option<NodeId>,
 }
 
+/// The kind of entity that a node is inside.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Holder {
     #[default]
     Nothing,
     Scenery,
-    Thing,
+    Actor,
 }
 
 impl Traits {
@@ -82,7 +83,7 @@ impl Traits {
         }
     }
 
-    /// It is a thing even inside another, as a bullet or a passenger is and a plain hitbox is not.
+    /// Whether the node is an entity even inside another, as a bullet or a passenger is and a plain hitbox is not.
     fn stands_alone(self, node: &Node) -> bool {
         self.mobile || (self.body && (node.scene.is_some() || has_identity(node)))
     }
@@ -131,28 +132,28 @@ impl<'w> EntityIndex<'w> {
         self.children.get(&node.id).map_or(&[], Vec::as_slice)
     }
 
-    /// The node and all below it.
-    pub(crate) fn family_of(&self, node: &'w Node) -> Vec<&'w Node> {
-        let mut family = vec![node];
+    /// The node and all its descendants.
+    pub(crate) fn subtree_of(&self, node: &'w Node) -> Vec<&'w Node> {
+        let mut subtree = vec![node];
         let mut next = 0;
-        while let Some(member) = family.get(next) {
-            family.extend(self.children_of(member));
+        while let Some(member) = subtree.get(next) {
+            subtree.extend(self.children_of(member));
             next += 1;
         }
-        family
+        subtree
     }
 
-    /// Where a ray is aimed: a character's origin is often at its feet, where the floor would stop it.
-    pub(crate) fn aim_of(&self, node: &Node) -> glam::Vec3 {
+    /// The point to aim a ray at. A character's origin is often at its feet, where the floor would stop the ray.
+    pub(crate) fn ray_target(&self, node: &Node) -> glam::Vec3 {
         let is_shape = |child: &&&Node| child.is("CollisionShape2D") || child.is("CollisionShape3D");
         self.children_of(node).iter().find(is_shape).map_or(node.position, |shape| shape.position)
     }
 
-    /// The instance ids of what must not stop a ray from or to a node: its parts, and what carries it.
+    /// The instance ids that a ray from or to a node must ignore: the node's parts, and the bodies that carry it.
     pub(crate) fn bodies_of(&self, node: &'w Node) -> Vec<i64> {
         const MOST_PARTS: usize = 256;
         let carriers = self.world.lineage(node).skip(1).filter(|ancestor| Traits::of(ancestor).mobile);
-        let parts = self.family_of(node).into_iter().take(MOST_PARTS).filter(|part| part.kind.dimensions > 0);
+        let parts = self.subtree_of(node).into_iter().take(MOST_PARTS).filter(|part| part.kind.dimensions > 0);
         parts.chain(carriers).map(|body| body.instance_id).collect()
     }
 }
@@ -162,49 +163,49 @@ fn classify<'w>(ordered: &[(&'w Node, Option<usize>)], static_patterns: &PathPat
     let mut known: FxHashMap<*const NodeType, Traits> = FxHashMap::default();
     let mut traits_of = |node: &Node| *known.entry(Arc::as_ptr(&node.kind)).or_insert_with(|| Traits::of(node));
     let traits: Vec<_> = ordered.iter().map(|(node, _)| traits_of(node)).collect();
-    let mut things_below = vec![0u32; ordered.len()];
+    let mut entities_below = vec![0u32; ordered.len()];
     for (index, (node, parent)) in ordered.iter().enumerate().rev() {
         let own = traits[index];
         let weight = match () {
             () if own.mobile || own.area => 1,
-            () if own.terrain => CONTAINER_THINGS,
-            () => things_below[index] + u32::from(own.is_notable(node)),
+            () if own.terrain => CONTAINER_ENTITIES,
+            () => entities_below[index] + u32::from(own.is_notable(node)),
         };
-        parent.iter().for_each(|parent| things_below[*parent] += weight);
+        parent.iter().for_each(|parent| entities_below[*parent] += weight);
     }
-    let mut passed: Vec<Surroundings> = Vec::with_capacity(ordered.len());
+    let mut passed: Vec<Inherited> = Vec::with_capacity(ordered.len());
     let mut members = Vec::new();
     for (index, (node, parent)) in ordered.iter().enumerate() {
         let own = traits[index];
-        let around = parent.map_or_else(Surroundings::default, |parent| passed[parent]);
+        let inherited = parent.map_or_else(Inherited::default, |parent| passed[parent]);
         let is_root = node.path == ".";
-        let contains = !(own.mobile || own.area) && (is_root || things_below[index] >= CONTAINER_THINGS);
-        let is_overlay = (around.overlay || own.overlay) && !own.body;
+        let contains = !(own.mobile || own.area) && (is_root || entities_below[index] >= CONTAINER_ENTITIES);
+        let is_overlay = (inherited.overlay || own.overlay) && !own.body;
         let notable = own.is_notable(node);
-        let is_entity = match around.holder {
+        let is_entity = match inherited.holder {
             _ if node.kind.dimensions == 0 || own.control || is_overlay => false,
-            _ if is_root => own.body || (node.changed && things_below[index] == 0),
-            Holder::Thing => own.stands_alone(node),
+            _ if is_root => own.body || (node.changed && entities_below[index] == 0),
+            Holder::Actor => own.stands_alone(node),
             _ if contains => has_identity(node) || !own.folder,
             Holder::Scenery => notable,
             Holder::Nothing => notable || !own.folder,
         };
-        passed.push(Surroundings {
+        passed.push(Inherited {
             holder: match () {
-                () if !is_entity => around.holder,
+                () if !is_entity => inherited.holder,
                 () if contains => Holder::Nothing,
-                () if notable => Holder::Thing,
+                () if notable => Holder::Actor,
                 () => Holder::Scenery,
             },
             overlay: is_overlay && !own.viewport,
-            viewport: if own.viewport { Some(node.id) } else { around.viewport },
+            viewport: if own.viewport { Some(node.id) } else { inherited.viewport },
         });
         if node.kind.dimensions > 0 {
             let is_ignored = static_patterns.matches(&node.path);
             let may_act = own.mobile || own.area || node.kind.script.is_some();
             let is_static = is_ignored || !(may_act || node.changed);
-            let is_part = !is_entity && around.holder != Holder::Nothing;
-            let viewport = around.viewport;
+            let is_part = !is_entity && inherited.holder != Holder::Nothing;
+            let viewport = inherited.viewport;
             members.push(Member { node, is_entity, is_part, is_static, is_ignored, is_overlay, viewport });
         }
     }

@@ -15,19 +15,19 @@ impl Filter<'_> {
         self.groups.is_empty() && self.classes.is_empty()
     }
 
-    /// In any of the groups, and of any of the classes.
+    /// Whether a node is in one of the groups and has one of the classes.
     pub fn admits(self, node: &Node) -> bool {
         (self.groups.is_empty() || self.groups.iter().any(|group| node.groups.contains(group)))
             && (self.classes.is_empty() || self.classes.iter().any(|class| node.is(class)))
     }
 
-    /// Whoever names a group or a class wants those nodes, even the ones that are parts of others.
+    /// An empty filter selects the entities. Any other selects every node that matches, even a part of an entity.
     pub fn selects(self, member: &Member) -> bool {
         if self.is_empty() { member.is_entity } else { self.admits(member.node) }
     }
 
     /// Names a group or class that no node has, since a misspelling would look like an empty world.
-    pub fn doubt(self, world: &World) -> String {
+    pub fn unknown_name_note(self, world: &World) -> String {
         let nodes = || world.nodes.values();
         let hint = |typed: &str, known: Vec<&String>| {
             let known: std::collections::BTreeSet<_> = known.into_iter().map(String::as_str).collect();

@@ -1,4 +1,4 @@
-//! Looking at a `World`: which of its nodes are things, where they are seen from, and their outlines.
+//! Interprets a `World`: its entities, the observer and camera that they are seen from, and their outlines.
 
 mod entities;
 mod filter;

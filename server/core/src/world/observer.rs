@@ -27,7 +27,7 @@ pub struct Observer<'w> {
     /// The focal node or the camera.
     pub node: Option<&'w Node>,
     pub view: Option<View<'w>>,
-    /// It was asked to look through the camera, though a 3D game may have none.
+    /// Whether the caller asked for the camera's perspective. A 3D game may still have no camera.
     pub is_camera: bool,
 }
 
@@ -50,7 +50,7 @@ impl<'a> Focus<'a> {
 }
 
 impl<'w> Observer<'w> {
-    /// A node's path is one as the tools print it.
+    /// A focal node's path must be in the form that the tools print.
     pub fn new(entities: &EntityIndex<'w>, focus: Focus) -> Result<Self> {
         let (node, dimensions) = match focus {
             Focus::Node(path) => {
@@ -77,7 +77,7 @@ impl<'w> Observer<'w> {
         Ok(Self { dimensions, position, heading: direction(ahead, dimensions), node, view, is_camera })
     }
 
-    pub(crate) fn is_blind(&self) -> bool {
+    pub(crate) fn lacks_camera(&self) -> bool {
         self.is_camera && self.view.is_none()
     }
 
@@ -102,8 +102,8 @@ impl<'w> Observer<'w> {
         COMPASS[sector(self.heading + if self.dimensions == 3 { 0.0 } else { 90.0 })]
     }
 
-    /// `in_3d`, or in 2D, whose units are pixels, as far as the screen reaches.
-    pub fn usual_radius(&self, in_3d: f32) -> f32 {
+    /// The default radius. In 2D, whose units are pixels, it reaches the corners of the screen.
+    pub fn default_radius(&self, in_3d: f32) -> f32 {
         self.view.and_then(|view| view.reach()).unwrap_or(in_3d)
     }
 }
@@ -122,7 +122,7 @@ fn direction(vector: Vec3, dimensions: i32) -> f32 {
     whole_turn(if dimensions == 3 { vector.x.atan2(-vector.z) } else { vector.y.atan2(vector.x) }.to_degrees())
 }
 
-/// From 0 to just short of 360, also once rounded.
+/// Wraps an angle into the range from 0 to 360, so that it stays below 360 even when it is rounded.
 fn whole_turn(degrees: f32) -> f32 {
     let turn = degrees.rem_euclid(360.0);
     if turn > 359.95 { 0.0 } else { turn }

@@ -10,16 +10,16 @@ use super::{Node, numbers};
 
 const CIRCLE_STEPS: usize = 24;
 
-/// In the world's coordinates.
+/// A collision shape in global coordinates.
 pub struct Solid {
     /// A polygon's corners in order or, in 3D, those of a convex body.
     pub points: Vec<Vec3>,
-    /// Only its bounds are known, and they may be mostly empty.
-    pub is_rough: bool,
+    /// Whether only the shape's bounds are known, which may be mostly empty.
+    pub is_bounds_only: bool,
 }
 
 impl Solid {
-    /// From the recorded `shape` of a collision shape or polygon. An endless one has no outline.
+    /// Reads the recorded `shape` of a collision shape or polygon. An infinite shape has no outline.
     pub fn of(node: &Node) -> Option<Self> {
         let Some(Kind::Map(map)) = &node.property("shape")?.kind else { return None };
         let field =
@@ -33,12 +33,12 @@ impl Solid {
             Some(Kind::List(list)) => list.items.iter().filter_map(point).collect(),
             _ => Vec::new(),
         };
-        let is_deep = node.kind.dimensions == 3;
+        let is_3d = node.kind.dimensions == 3;
         let radius = field("radius").and_then(Variant::as_number).map(|radius| radius as f32);
-        let is_rough =
+        let is_bounds_only =
             radius.is_none() && corners.is_empty() && !class.starts_with("Box") && !class.starts_with("Rect");
         let local = match radius {
-            Some(radius) => round(radius, most.y, class.starts_with("Cylinder"), is_deep),
+            Some(radius) => round(radius, most.y, class.starts_with("Cylinder"), is_3d),
             None if corners.is_empty() => {
                 let face = [(least.x, least.y), (most.x, least.y), (most.x, most.y), (least.x, most.y)];
                 extruded(&face.map(|(x, y)| Vec3::new(x, y, 0.0)), least.z, most.z)
@@ -46,7 +46,7 @@ impl Solid {
             None => extruded(&corners, least.z, most.z),
         };
         let to_world = Affine3A::from_scale_rotation_translation(node.scale, node.orientation(), node.position);
-        Some(Self { points: local.into_iter().map(|point| to_world.transform_point3(point)).collect(), is_rough })
+        Some(Self { points: local.into_iter().map(|point| to_world.transform_point3(point)).collect(), is_bounds_only })
     }
 }
 
@@ -56,12 +56,12 @@ fn extruded(face: &[Vec3], near: f32, far: f32) -> Vec<Vec3> {
 }
 
 /// A circle, a sphere, a capsule or a cylinder, upright, whose top is at `top`.
-fn round(radius: f32, top: f32, flat_ended: bool, is_deep: bool) -> Vec<Vec3> {
+fn round(radius: f32, top: f32, flat_ended: bool, is_3d: bool) -> Vec<Vec3> {
     let circle =
         || (0..CIRCLE_STEPS).map(|step| Vec2::from_angle((step as f32 + 0.5) * TAU / CIRCLE_STEPS as f32) * radius);
     let shaft = if flat_ended { top } else { top - radius };
     let profile = circle().map(|point| Vec3::new(point.x, point.y + shaft.copysign(point.y), 0.0));
-    if !is_deep {
+    if !is_3d {
         return profile.collect();
     }
     let rings = [-shaft, shaft].into_iter().flat_map(|y| circle().map(move |point| Vec3::new(point.x, y, point.y)));

@@ -11,9 +11,9 @@ const USUAL_SIZE: Vec2 = Vec2::new(1152.0, 648.0);
 
 #[derive(Clone, Copy)]
 pub struct View<'w> {
-    /// A 2D game needs none.
+    /// A 2D game has a view even without a camera.
     pub camera: Option<&'w Node>,
-    /// In 2D, the middle of the screen.
+    /// The camera's position, or in 2D the middle of the screen.
     pub position: Vec3,
     pub turn: Quat,
     lens: Lens,
@@ -22,19 +22,19 @@ pub struct View<'w> {
 #[derive(Clone, Copy)]
 enum Lens {
     /// `half` is half the size of what the screen shows.
-    Flat { half: Vec2 },
+    In2d { half: Vec2 },
     /// `half` is half the size of the view at a depth of 1, or at any depth without perspective.
-    Deep { half: Vec2, perspective: bool, near: f32, far: f32 },
+    In3d { half: Vec2, perspective: bool, near: f32, far: f32 },
 }
 
 impl<'w> View<'w> {
-    /// Through the viewport that holds most of the game, or for a split screen the first that has a camera.
+    /// The view of the viewport with the most entities or, if that has no camera, of the first current camera.
     pub fn of(entities: &EntityIndex<'w>, dimensions: i32) -> Option<Self> {
-        let mut crowds = BTreeMap::new();
+        let mut entity_counts = BTreeMap::new();
         for member in entities.members.iter().filter(|member| member.is_entity) {
-            *crowds.entry(member.viewport).or_insert(0) += i32::from(member.node.kind.dimensions == dimensions);
+            *entity_counts.entry(member.viewport).or_insert(0) += i32::from(member.node.kind.dimensions == dimensions);
         }
-        let busiest = crowds.into_iter().max_by_key(|(_, count)| *count).and_then(|(viewport, _)| viewport);
+        let busiest = entity_counts.into_iter().max_by_key(|(_, count)| *count).and_then(|(viewport, _)| viewport);
         let class = if dimensions == 3 { "Camera3D" } else { "Camera2D" };
         let cameras = entities.members.iter().filter(|member| member.node.is(class) && member.node.flag("current"));
         let camera = cameras.min_by_key(|camera| camera.viewport != busiest);
@@ -42,21 +42,21 @@ impl<'w> View<'w> {
         let sizes = [viewport.and_then(|viewport| pair(viewport, "size")), Some(entities.world.screen_size)];
         let size = sizes.into_iter().flatten().find(|size| size.min_element() > 0.0).unwrap_or(USUAL_SIZE);
         let camera = camera.map(|camera| camera.node);
-        if dimensions == 3 { camera.map(|camera| Self::deep(camera, size)) } else { Some(Self::flat(camera, size)) }
+        if dimensions == 3 { camera.map(|camera| Self::in_3d(camera, size)) } else { Some(Self::in_2d(camera, size)) }
     }
 
-    fn flat(camera: Option<&'w Node>, size: Vec2) -> Self {
+    fn in_2d(camera: Option<&'w Node>, size: Vec2) -> Self {
         let read = |name| camera.and_then(|camera| pair(camera, name));
         let turning = camera.filter(|camera| !camera.flag("ignore_rotation"));
         Self {
             camera,
             position: read("screen_center").unwrap_or(size / 2.0).extend(0.0),
             turn: turning.map_or(Quat::IDENTITY, Node::orientation),
-            lens: Lens::Flat { half: size / 2.0 / read("zoom").unwrap_or(Vec2::ONE).abs() },
+            lens: Lens::In2d { half: size / 2.0 / read("zoom").unwrap_or(Vec2::ONE).abs() },
         }
     }
 
-    fn deep(camera: &'w Node, size: Vec2) -> Self {
+    fn in_3d(camera: &'w Node, size: Vec2) -> Self {
         const PERSPECTIVE: f32 = 0.0;
         const ORTHOGONAL: f32 = 1.0;
         const KEEP_WIDTH: f32 = 0.0;
@@ -70,15 +70,15 @@ impl<'w> View<'w> {
         };
         let half = size * kept / if camera.number("keep_aspect") == Some(KEEP_WIDTH) { size.x } else { size.y };
         let far = camera.number("far").unwrap_or(4000.0);
-        let lens = Lens::Deep { half, perspective: projection != ORTHOGONAL, near, far };
+        let lens = Lens::In3d { half, perspective: projection != ORTHOGONAL, near, far };
         Self { camera: Some(camera), position: camera.position, turn: camera.orientation(), lens }
     }
 
     pub fn contains(&self, point: Vec3) -> bool {
         let local = self.turn.inverse() * (point - self.position);
         match self.lens {
-            Lens::Flat { half } => local.xy().abs().cmple(half).all(),
-            Lens::Deep { half, perspective, near, far } => {
+            Lens::In2d { half } => local.xy().abs().cmple(half).all(),
+            Lens::In3d { half, perspective, near, far } => {
                 let depth = -local.z;
                 let bounds = if perspective { half * depth } else { half };
                 (near..=far).contains(&depth) && local.xy().abs().cmple(bounds).all()
@@ -95,13 +95,13 @@ impl<'w> View<'w> {
 
     /// In 2D, the distance from the middle of the screen to its corners.
     pub fn reach(&self) -> Option<f32> {
-        let Lens::Flat { half } = self.lens else { return None };
+        let Lens::In2d { half } = self.lens else { return None };
         Some(half.length().ceil())
     }
 
     /// In 2D, the corners of the screen.
     pub fn corners(&self) -> Option<[Vec3; 4]> {
-        let Lens::Flat { half: Vec2 { x, y } } = self.lens else { return None };
+        let Lens::In2d { half: Vec2 { x, y } } = self.lens else { return None };
         Some([(-x, -y), (x, -y), (x, y), (-x, y)].map(|(x, y)| self.position + self.turn * Vec3::new(x, y, 0.0)))
     }
 }

@@ -16,11 +16,11 @@ pub struct Node {
     pub kind: Arc<NodeType>,
     pub instance_id: i64,
     pub groups: Vec<String>,
-    /// The file of the scene that it is the root of.
+    /// The file of the scene whose root this node is.
     pub scene: Option<String>,
     /// The node's name if it is the current scene's root, whose path is only ".".
     pub scene_root_name: Option<String>,
-    /// Whether its scene can refer to it as `%Name`.
+    /// Whether the node's scene can refer to it as `%Name`.
     pub has_unique_name: bool,
     /// The position, the rotation and the scale are global. The rotation is in Euler degrees, and a 2D angle is z.
     pub position: Vec3,
@@ -28,7 +28,7 @@ pub struct Node {
     pub scale: Vec3,
     pub velocity: Vec3,
     pub visible: bool,
-    /// Whether it has moved or changed since it entered the tree.
+    /// Whether the node has moved or changed since it entered the tree.
     pub changed: bool,
     /// The last frame of a node that has left the tree. Only a world that covers several frames has such nodes.
     pub gone_after: Option<i32>,

@@ -32,9 +32,8 @@ pub struct World {
 impl World {
     pub fn surveyed(survey: Surveyed) -> Self {
         let screen_size = Vec2::from_array(survey.screen_size.try_into().unwrap_or_default());
-        let mut world =
-            Self { tick_rate: survey.tick_rate, screen_size, recent_events: survey.recent_events, ..Self::default() };
-        world.unrecorded_events = survey.unrecorded_events;
+        let (tick_rate, unrecorded_events) = (survey.tick_rate, survey.unrecorded_events);
+        let mut world = Self { tick_rate, screen_size, unrecorded_events, ..Self::default() };
         world.apply(&survey.state.unwrap_or_default());
         for id in survey.changed {
             world.nodes.entry(id).and_modify(|node| node.changed = true);
@@ -60,7 +59,7 @@ impl World {
         world
     }
 
-    /// The ring does not say which nodes have changed before its start, and a survey does.
+    /// Copies each node's `changed` flag from a survey, since the ring does not know what changed before its start.
     pub fn take_changed_from(&mut self, survey: &Self) {
         for node in self.nodes.values_mut() {
             node.changed = survey.nodes.get(&node.id).is_some_and(|later| later.changed);

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use theatre_clips::{Reader, sql};
 use theatre_core::budget::count_tokens;
 use theatre_core::json;
-use theatre_core::trajectory::{History, POSE_NAMES, samples, telling_frames};
+use theatre_core::trajectory::{History, POSE_NAMES, samples, select_frames};
 use theatre_schema::variant::Kind;
 use theatre_schema::{ClipTrajectory, Error, ErrorCode, Property, Result, TrajectoryRequest, did_you_mean};
 
@@ -102,5 +102,5 @@ fn frames_within(tokens: usize, histories: &[History], (from, to): (i32, i32)) -
         let printed = json::print("TrajectorySample", &sample.encode_to_vec())?.document.whole();
         longest = longest.max(count_tokens(&printed.to_string()));
     }
-    Ok(telling_frames(histories, (from, to), (tokens / longest).max(2)))
+    Ok(select_frames(histories, (from, to), (tokens / longest).max(2)))
 }

@@ -15,7 +15,7 @@ pub(super) struct Canvas<'a> {
     /// Pixels per unit. It is negative for an axis that points up.
     scale: Vec2,
     size: Vec2,
-    /// The corners of the labels so far.
+    /// The corners of the labels that have been drawn.
     taken: Vec<[(i32, i32); 2]>,
 }
 

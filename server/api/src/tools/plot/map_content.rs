@@ -257,7 +257,7 @@ impl MapContent {
                 let trail = colours.get(&body.id).copied();
                 let role = match () {
                     () if node.gone_after.is_some() && trail.is_none() => continue,
-                    () if node.flag("disabled") || solid.is_rough || node.gone_after.is_some() => Role::Outline,
+                    () if node.flag("disabled") || solid.is_bounds_only || node.gone_after.is_some() => Role::Outline,
                     () if trail.is_some() || is_any(body, &["CharacterBody", "RigidBody", "AnimatableBody"]) => {
                         Role::Body
                     }

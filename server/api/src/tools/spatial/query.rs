@@ -1,6 +1,6 @@
 //! The `spatial_query` tool.
 
-use theatre_core::query::{Pair, Spot, neighbours};
+use theatre_core::query::{Location, Pair, neighbours};
 use theatre_core::world::{EntityIndex, Filter, Observer, World};
 use theatre_schema::tools::SpatialQueryTool;
 use theatre_schema::traced::Hit;
@@ -18,16 +18,16 @@ const RADIUS_IN_3D: f32 = 20.0;
 struct Query {
     world: World,
     tracking: Tracking,
-    from: Spot,
-    to: Option<Spot>,
+    from: Location,
+    to: Option<Location>,
 }
 
 impl Query {
     async fn new(handler: &Handler<'_>, from: Option<Variant>, to: Option<Variant>) -> Result<Self> {
-        let mut from = Spot::parse("from", &from.unwrap_or_default())?;
-        let mut to = to.map(|to| Spot::parse("to", &to)).transpose()?;
+        let mut from = Location::parse("from", &from.unwrap_or_default())?;
+        let mut to = to.map(|to| Location::parse("to", &to)).transpose()?;
         let mut paths: Vec<_> =
-            [Some(&mut from), to.as_mut()].into_iter().flatten().filter_map(Spot::path_mut).collect();
+            [Some(&mut from), to.as_mut()].into_iter().flatten().filter_map(Location::path_mut).collect();
         let world = handler.games.selected().await?.survey(&mut paths).await?;
         Ok(Self { world, tracking: handler.configuration.tracking()?, from, to })
     }
@@ -41,7 +41,7 @@ impl Query {
     }
 
     fn echo(&self, query: &str) -> Option<QueryEcho> {
-        Some(QueryEcho { query: query.into(), from: Some(self.from.echo()), to: self.to.as_ref().map(Spot::echo) })
+        Some(QueryEcho { query: query.into(), from: Some(self.from.echo()), to: self.to.as_ref().map(Location::echo) })
     }
 
     fn around(
@@ -58,7 +58,7 @@ impl Query {
             echo: self.echo(query),
             radius: Some(radius).filter(|radius| radius.is_finite()),
             results: neighbours(&entities, &from, filter, (most, radius), self.tracking.bearing_format),
-            note: filter.doubt(&self.world),
+            note: filter.unknown_name_note(&self.world),
         })
     }
 }
@@ -71,7 +71,7 @@ impl SpatialQueryTool for Handler<'_> {
 
     async fn radius(&self, request: RadiusRequest) -> Result<Neighbours> {
         let filter = Filter { groups: &request.groups, classes: &request.class_filter };
-        let radius = |from: &Observer| request.radius.unwrap_or_else(|| from.usual_radius(RADIUS_IN_3D));
+        let radius = |from: &Observer| request.radius.unwrap_or_else(|| from.default_radius(RADIUS_IN_3D));
         Query::new(self, request.from, None).await?.around("radius", filter, usize::MAX, radius)
     }
 
