@@ -23,9 +23,7 @@ pub(crate) fn is_layout(path: &str) -> bool {
 
 /// With no file, there is only the master bus.
 pub(crate) fn reload() {
-    let path = layout_path();
-    let loaded = scratch::read(&path).and_then(|bytes| scratch::load_copy(&path, &bytes));
-    adopt(loaded.map_or_else(|_| AudioBusLayout::new_gd().upcast(), |(layout, _)| layout));
+    adopt(scratch::load_file(&layout_path()).unwrap_or_else(|_| AudioBusLayout::new_gd().upcast()));
 }
 
 pub(crate) fn adopt(layout: Gd<Resource>) {

@@ -64,12 +64,9 @@ impl Transaction {
         }
         let sidecars: BTreeMap<_, _> = self.sidecars.drain(..).map(|file| (file.path.clone(), file)).collect();
         for sidecar in sidecars.into_values().filter(|file| file.before != file.after) {
-            let [before, after] =
-                [&sidecar.before, &sidecar.after].map(|it| String::from_utf8_lossy(it.as_deref().unwrap_or_default()));
-            diffs.push((
-                sidecar.path.clone(),
-                if before.is_empty() { format!("+{after}") } else { unified_diff(&before, &after) },
-            ));
+            let [before, after] = [sidecar.before(), sidecar.after()].map(String::from_utf8_lossy);
+            let diff = if before.is_empty() { format!("+{after}") } else { unified_diff(&before, &after) };
+            diffs.push((sidecar.path.clone(), diff));
             committed.files.push(sidecar);
         }
         if !self.relocations.is_empty() {

@@ -11,7 +11,7 @@ use theatre_schema::{Error, ErrorCode, Replacement, Result};
 use theatre_text::{Content, Document, Grain, Holder, Moves, Place, Use, merge, unified_diff};
 
 use crate::scratch::{self, is_text};
-use crate::{compression, files, settings, tree};
+use crate::{compression, files, settings, stored, tree};
 
 pub(crate) enum Subject {
     Scene(Scene),
@@ -28,8 +28,11 @@ pub(crate) struct Scene {
 
 impl Scene {
     pub fn new(root: Gd<Node>, live: bool) -> Self {
-        let inherited = None;
-        Self { root, live, inherited }
+        Self { root, live, inherited: None }
+    }
+
+    pub fn instantiate(packed: &Gd<PackedScene>, state: GenEditState) -> Result<Self> {
+        Ok(Self::new(scratch::instantiate(packed, state)?, false))
     }
 
     /// Whether the node at `path` comes from a scene that this one inherits.
@@ -37,11 +40,7 @@ impl Scene {
         if self.inherited.is_none() {
             let own = scratch::pack(&self.root)?.get_state();
             let bases = successors(own, |state| state.get_base_scene_state()).skip(1);
-            let paths = bases.flat_map(|state| {
-                let path = move |index| crate::stored::node_path(&state, index);
-                (0..).map_while(path)
-            });
-            self.inherited = Some(paths.collect());
+            self.inherited = Some(bases.flat_map(stored::node_paths).collect());
         }
         Ok(self.inherited.iter().any(|paths| paths.contains(path)))
     }
@@ -58,10 +57,7 @@ impl Drop for Scene {
 impl Subject {
     pub fn of(resource: Gd<Resource>) -> Result<Self> {
         Ok(match resource.try_cast::<PackedScene>() {
-            Ok(packed) => {
-                let root = scratch::instantiate(&packed, GenEditState::MAIN)?;
-                Self::Scene(Scene::new(root, false))
-            }
+            Ok(packed) => Self::Scene(Scene::instantiate(&packed, GenEditState::MAIN)?),
             Err(resource) => Self::Resource(resource),
         })
     }
@@ -117,10 +113,10 @@ impl Draft {
         Self { path: path.to_owned(), on_disk, subject, uid: String::new(), original: None, base: None, edited: false }
     }
 
-    pub fn scene(&mut self) -> Option<&mut Scene> {
+    pub fn scene(&mut self) -> Result<&mut Scene> {
         match &mut self.subject {
-            Subject::Scene(scene) => Some(scene),
-            _ => None,
+            Subject::Scene(scene) => Ok(scene),
+            _ => Err(Error::invalid(format!("{} is not a scene.", self.path))),
         }
     }
 
@@ -141,8 +137,7 @@ impl Draft {
     }
 
     fn set_base(&mut self, text: Document) {
-        let paths = Vec::new();
-        self.base = Some(Base { text, paths });
+        self.base = Some(Base { text, paths: Vec::new() });
     }
 
     /// Has to come before a node is renamed, moved or removed.
@@ -270,14 +265,11 @@ impl Draft {
             }
             let touched = base.map(|base| base.differences(&meant));
             let altered = wrong.iter().filter(|at| touched.as_ref().is_none_or(|t| t.contains(at)));
-            if let Some((section, _)) =
-                altered.clone().find(|(section, key)| key == "name" && section.starts_with("node "))
-            {
-                return Err(Error::new(
-                    ErrorCode::InvalidFile,
-                    format!("Godot would drop {section} when it loads {}.", self.path),
-                )
-                .suggest("Nothing was written. project_reload lists the errors in the project's files."));
+            let is_node_name = |(section, key): &&Place| key == "name" && section.starts_with("node ");
+            if let Some((section, _)) = altered.clone().find(is_node_name) {
+                let message = format!("Godot would drop {section} when it loads {}.", self.path);
+                return Err(Error::new(ErrorCode::InvalidFile, message)
+                    .suggest("Nothing was written. project_reload lists the errors in the project's files."));
             }
             let note =
                 |(section, key): &Place| format!("Godot changes `{key}` of {section} when it loads {}.", self.path);
@@ -327,11 +319,8 @@ impl Draft {
         let is_compressed = self.on_disk.as_deref().is_some_and(compression::is_compressed);
         let bytes = scratch::save_binary(&self.subject.resource()?, &self.path, id, is_compressed)?;
         Subject::of(scratch::load_bytes(&self.path, &bytes)?)?;
-        Ok(Rendering {
-            bytes: self.on_disk.clone().filter(|_| diff.is_empty()).unwrap_or(bytes),
-            diff,
-            ..Rendering::default()
-        })
+        let bytes = self.on_disk.clone().filter(|_| diff.is_empty()).unwrap_or(bytes);
+        Ok(Rendering { bytes, diff, ..Rendering::default() })
     }
 
     fn unfaithful(&self, (section, key): &Place) -> Error {
@@ -349,5 +338,6 @@ pub(crate) fn unloaded_in(text: &Document, path: &str) -> Vec<Use> {
 /// The error for a copy that would lack what `used` refers to.
 pub(crate) fn incomplete_copy(of: &str, used: &Use) -> Error {
     let message = format!("A copy of {of} would lose its `{}`, since {} does not load.", used.key, used.file);
-    Error::new(ErrorCode::InvalidFile, message).suggest("Restore or mend that file first, or give the value another.")
+    Error::new(ErrorCode::InvalidFile, message)
+        .suggest("Restore or fix that file first, or set the property to another value.")
 }

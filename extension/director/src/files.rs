@@ -7,7 +7,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use godot::prelude::*;
 use rustc_hash::FxHashMap;
-use theatre_engine::value::{on_disk, res_path};
+use theatre_engine::value::{on_disk, res_path, siblings};
 use theatre_schema::{Error, ErrorCode, Replacement, Result};
 
 use crate::scratch;
@@ -44,16 +44,9 @@ pub(crate) fn is_made_from(path: &str, table: &str) -> bool {
     stem.is_some() && stem == table.rsplit_once('.').map(|(stem, _)| stem) && scratch::extension(table) == "csv"
 }
 
-/// The files in the folder of `path`.
-pub(crate) fn beside(path: &str) -> impl Iterator<Item = String> {
-    let folder = &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
-    let entries = fs::read_dir(on_disk(folder)).into_iter().flatten().flatten();
-    entries.map(move |entry| format!("{folder}{}", entry.file_name().display()))
-}
-
 /// The table that the file at `path` is made from, if it is such a translation.
 pub(crate) fn table_of(path: &str) -> Option<String> {
-    path.ends_with(".translation").then(|| beside(path).find(|table| is_made_from(path, table))).flatten()
+    path.ends_with(".translation").then(|| siblings(path).find(|table| is_made_from(path, table))).flatten()
 }
 
 /// How the paths of what is imported from an asset begin.
@@ -132,12 +125,15 @@ pub(crate) fn project_files() -> FxHashMap<String, Stamp> {
 pub(crate) fn files_in(folder: &str, endings: &[&str]) -> Result<Vec<String>> {
     let folder = res_path(folder)?;
     if !on_disk(&folder).is_dir() {
-        let message = format!("There is no folder {folder}.");
-        return Err(Error::new(ErrorCode::FileNotFound, message));
+        return Err(Error::new(ErrorCode::FileNotFound, format!("There is no folder {folder}.")));
     }
     let prefix = format!("{}/", folder.strip_suffix('/').unwrap_or(&folder));
     let mut files: Vec<_> = project_files().into_keys().collect();
     files.retain(|path| path.starts_with(&prefix) && endings.contains(&&*scratch::extension(path)));
     files.sort();
     Ok(files)
+}
+
+pub(crate) fn is_imported(path: &str) -> bool {
+    on_disk(&format!("{path}.import")).exists()
 }

@@ -11,7 +11,7 @@ use theatre_schema::engine::Job;
 use theatre_storage::state_dir::StateDir;
 use theatre_storage::time::{editor_patience, seconds_in};
 
-use crate::{open_editor, refresh, watchdog};
+use crate::{open_editor, refresh, tree, watchdog};
 
 const PLUGINS: &str = "editor_plugins/enabled";
 const RESTORES_SCENES: &str = "interface/scene_tabs/restore_scenes_on_load";
@@ -111,7 +111,7 @@ fn swap_editor_setting(name: &str, value: &Variant) -> Option<Variant> {
 fn stop_saving() {
     let editor_node = EditorInterface::singleton().get_base_control().and_then(|base| base.get_parent());
     for owner in editor_node.into_iter().chain(open_editor::part("ProjectSettingsEditor")) {
-        for mut timer in owner.get_children().iter_shared().filter_map(|child| child.try_cast::<Timer>().ok()) {
+        for mut timer in tree::children_of::<Timer>(&owner) {
             timer.set_paused(true);
         }
     }

@@ -59,9 +59,7 @@ impl History {
             return;
         }
         let editor = EditorInterface::singleton();
-        let Some(mut history) = editor.get_editor_undo_redo() else {
-            return;
-        };
+        let Some(mut history) = editor.get_editor_undo_redo() else { return };
         self.0.retain(|edit| edit.root.as_ref().is_none_or(Gd::is_instance_valid));
         let front = editor.get_edited_scene_root();
         for edit in self.0.extract_if(.., |edit| edit.root.is_none() || edit.root == front) {

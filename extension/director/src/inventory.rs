@@ -25,9 +25,8 @@ impl Inventory {
                 inventory.symlinks.push(path.clone());
             }
             if metadata.is_dir() {
-                inventory
-                    .linked_folders
-                    .extend(is_symlink.then(|| symlinks::real_path(&path)).flatten().map(|real| (path, real)));
+                let real = is_symlink.then(|| symlinks::real_path(&path)).flatten();
+                inventory.linked_folders.extend(real.map(|real| (path, real)));
                 return;
             }
             inventory.ignored.extend(is_ignored.then(|| path.clone()));

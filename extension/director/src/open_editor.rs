@@ -1,10 +1,12 @@
 //! The editor that a person is using, and its open scenes.
 
+use std::collections::VecDeque;
+
 use godot::classes::{EditorInterface, TabBar};
 use godot::prelude::*;
 use theatre_schema::{Error, ErrorCode};
 
-use crate::tree::children;
+use crate::tree::{children, descendants};
 
 pub(crate) fn open_scenes() -> Vec<String> {
     let paths = EditorInterface::singleton().get_open_scenes().to_vec();
@@ -18,8 +20,7 @@ pub(crate) fn root_of(path: &str) -> Option<Gd<Node>> {
 
 /// The first node of this class in the editor's own interface.
 pub(crate) fn part(class: &str) -> Option<Gd<Node>> {
-    let mut waiting = std::collections::VecDeque::new();
-    waiting.push_back(EditorInterface::singleton().get_base_control()?.upcast::<Node>());
+    let mut waiting = VecDeque::from([EditorInterface::singleton().get_base_control()?.upcast::<Node>()]);
     while let Some(node) = waiting.pop_front() {
         if node.is_class(class) {
             return Some(node);
@@ -56,10 +57,8 @@ pub(crate) fn is_unsaved(path: &str) -> bool {
         let unsaved = editor.call("get_unsaved_scenes", &[]);
         return unsaved.to::<PackedStringArray>().contains(path);
     }
-    let inside = part("EditorSceneTabs").map(|tabs| crate::tree::descendants(&tabs));
-    let Some(tabs) = inside.into_iter().flatten().find_map(|n| n.try_cast::<TabBar>().ok()) else {
-        return true;
-    };
+    let inside = part("EditorSceneTabs").map(|tabs| descendants(&tabs));
+    let Some(tabs) = inside.into_iter().flatten().find_map(|n| n.try_cast::<TabBar>().ok()) else { return true };
     let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
     let titles = (0..tabs.get_tab_count()).map(|tab| tabs.get_tab_title(tab).to_string());
     let own = titles.filter_map(|title| {

@@ -24,6 +24,13 @@ pub(crate) fn file_system() -> Gd<EditorFileSystem> {
     files.expect("a running editor has a file system")
 }
 
+/// Starts a scan. `done` runs once the editor has also imported what it found, which is after the scan's own end.
+pub(crate) fn scan_then(done: impl Fn() + 'static) {
+    let done = Callable::from_fn("scanned", move |_| done());
+    file_system().connect_flags("sources_changed", &done, ConnectFlags::ONE_SHOT);
+    file_system().scan();
+}
+
 pub(crate) fn is_scene(path: &str) -> bool {
     matches!(scratch::extension(path).as_str(), "tscn" | "scn")
 }
@@ -58,9 +65,7 @@ pub(crate) fn landed<'a>(files: &'a [Replacement], moves: &[Move], attended: boo
         reload_export_presets();
     }
     if attended {
-        let then = Callable::from_fn("moved", move |_| reload_scenes());
-        file_system().connect_flags("sources_changed", &then, ConnectFlags::ONE_SHOT);
-        file_system().scan();
+        scan_then(reload_scenes);
     }
     Vec::new()
 }
@@ -134,9 +139,7 @@ pub(crate) fn reload(path: &str) {
     if cached.is_none() && !is_scene(path) {
         return;
     }
-    let Ok(bytes) = scratch::read(path) else {
-        return evict(path);
-    };
+    let Ok(bytes) = scratch::read(path) else { return evict(path) };
     match cached {
         // Instances compare themselves with the state that they came from, so that has to stay.
         _ if is_scene(path) => {
@@ -155,10 +158,10 @@ pub(crate) fn reload(path: &str) {
             }
         }
         // The engine's own reload keeps a value that the file no longer has.
-        Some(mut cached) if !on_disk(&format!("{path}.import")).exists() => match scratch::load_copy(path, &bytes) {
+        Some(mut cached) if !files::is_imported(path) => match scratch::load_copy(path, &bytes) {
             Ok((fresh, _)) if fresh.get_class() == cached.get_class() => {
                 reset(&mut cached);
-                for (name, value) in stored_values(&fresh.upcast()) {
+                for (name, value) in stored_values(&fresh) {
                     cached.set(&name, &value);
                 }
                 cached.emit_changed();
@@ -171,7 +174,7 @@ pub(crate) fn reload(path: &str) {
 
 /// After `path` has changed. A scan adds no uid from a changed `.uid` file, and forgets none that a file has given up.
 pub(crate) fn uid(path: &str) {
-    let source = path.strip_suffix(".uid").or(path.strip_suffix(".import")).unwrap_or(path);
+    let source = files::owner_of(path);
     let known = ResourceSaver::singleton().get_resource_id_for_path(source);
     if known < 0 || !on_disk(source).is_file() {
         return;

@@ -51,9 +51,13 @@ impl Relocations {
         known.unwrap_or_else(|| self.folders.iter().fold(path.into(), follow))
     }
 
+    fn place_unless_deleted(&self, path: &str) -> String {
+        Some(self.place(path)).filter(|place| !is_binned(place)).unwrap_or(path.into())
+    }
+
     /// What a mention of `target` in `file` has to say. One of a deleted file stays.
     pub fn spelling(&self, file: &str, mention: &Mention, target: &str) -> String {
-        let place = Some(self.place(target)).filter(|place| !is_binned(place)).unwrap_or(target.into());
+        let place = self.place_unless_deleted(target);
         let slash = if mention.text.ends_with('/') && !place.ends_with('/') { "/" } else { "" };
         mention.respelt(&self.place(file), &place) + slash
     }
@@ -71,7 +75,7 @@ impl Relocations {
 
     /// What the link at `path` has to hold. One to or in the bin stays, so that a restored file is found again.
     pub fn link_contents(&self, path: &str) -> Option<String> {
-        let place = |path: &str| Some(self.place(path)).filter(|place| !is_binned(place)).unwrap_or(path.into());
+        let place = |path: &str| self.place_unless_deleted(path);
         let follows = !is_binned(path) && !is_binned(&self.place(path));
         follows.then(|| symlinks::contents_after(path, place)).flatten().or_else(|| symlinks::contents(path))
     }
@@ -129,10 +133,8 @@ impl Relocations {
                 };
                 let after = if may_change && !is_binned(&place) { self.rewrite(path, &now)? } else { now.clone() };
                 if after != now && !links::is_binary(&now) && !path.ends_with(".import") {
-                    diffs.push((
-                        path.clone(),
-                        unified_diff(&String::from_utf8_lossy(&now), &String::from_utf8_lossy(&after)),
-                    ));
+                    let diff = unified_diff(&String::from_utf8_lossy(&now), &String::from_utf8_lossy(&after));
+                    diffs.push((path.clone(), diff));
                 }
                 contents =
                     Some((before, after)).filter(|(before, after)| !is_plain_move || before.as_ref() != Some(after));

@@ -142,3 +142,17 @@ pub(crate) fn load_copy(path: &str, bytes: &[u8]) -> Result<(Gd<Resource>, Optio
     let text = parse(path, bytes)?;
     Ok((load_text(path, &text)?, Some(text)))
 }
+
+/// The file's text, with any bytes that are not UTF-8 replaced.
+pub(crate) fn read_text(path: &str) -> Result<String> {
+    Ok(String::from_utf8_lossy(&read(path)?).into_owned())
+}
+
+pub(crate) fn parse_file(path: &str) -> Result<Document> {
+    parse(path, &read(path)?)
+}
+
+/// A private copy of the resource as it is on disk.
+pub(crate) fn load_file(path: &str) -> Result<Gd<Resource>> {
+    Ok(load_copy(path, &read(path)?)?.0)
+}

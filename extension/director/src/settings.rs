@@ -72,9 +72,7 @@ pub(crate) fn adopt(before: &[u8], after: &[u8]) {
 /// The same, but it loads no autoload. Returns whether one has changed.
 pub(crate) fn adopt_values(before: &[u8], after: &[u8]) -> bool {
     let [old, new] = [before, after].map(|bytes| values(&String::from_utf8_lossy(bytes)));
-    let (old, Ok(new)) = (old.unwrap_or_default(), new) else {
-        return false;
-    };
+    let (old, Ok(new)) = (old.unwrap_or_default(), new) else { return false };
     let mut autoloads_changed = false;
     for key in differing(&old, &new) {
         let value = new.get(key).cloned().unwrap_or_else(|| default_of(key));

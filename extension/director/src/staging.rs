@@ -78,23 +78,21 @@ fn build_now(mut node: Gd<Node>) {
 }
 
 fn has_tool_script(node: &Gd<Node>) -> bool {
-    Class::of(&node.clone().upcast()).script.is_some_and(|script| script.is_tool())
+    Class::of(node).script.is_some_and(|script| script.is_tool())
 }
 
 impl Dock {
     pub fn find() -> Option<Self> {
         let dock = open_editor::part("SceneTreeDock")?;
         let is_in_dialog = |node: &Gd<Node>| node.get_window() != dock.get_window();
-        tree::descendants(&dock)
-            .into_iter()
-            .find(|node| node.is_class("SceneTreeEditor") && !is_in_dialog(node))
-            .map(Self)
+        let is_the_tree = |node: &Gd<Node>| node.is_class("SceneTreeEditor") && !is_in_dialog(node);
+        tree::descendants(&dock).into_iter().find(is_the_tree).map(Self)
     }
 
     /// Each with its node's path. A node that a silenced script might have set up has none.
     pub fn warnings(&mut self, staged: Staged) -> Vec<(String, String)> {
         self.0.call("update_tree", &[]);
-        let rows = tree::children(&self.0).into_iter().find_map(|child| child.try_cast::<Tree>().ok()?.get_root());
+        let rows = tree::children_of::<Tree>(&self.0).find_map(|child| child.get_root());
         let (mut found, mut waiting) = (Vec::new(), Vec::from_iter(rows));
         while let Some(row) = waiting.pop() {
             let node = row.get_metadata(0).try_to::<NodePath>().ok().and_then(|path| self.0.get_node_or_null(&path));

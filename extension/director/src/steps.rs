@@ -4,7 +4,7 @@ use godot::classes::ProjectSettings;
 use godot::prelude::*;
 use theatre_engine::value::stored_values;
 
-use crate::tree::descendants;
+use crate::tree::{Connection, descendants};
 
 const BLEND_SPACES: [&str; 2] = ["AnimationNodeBlendSpace1D", "AnimationNodeBlendSpace2D"];
 
@@ -20,13 +20,11 @@ pub(crate) struct Spot {
 
 impl Spot {
     pub fn of(node: &Gd<Node>) -> Option<Self> {
-        let (parent, index) = (node.get_parent()?, node.get_index());
-        Some(Self { parent, index })
+        Some(Self { parent: node.get_parent()?, index: node.get_index() })
     }
 
     pub fn last_in(parent: &Gd<Node>) -> Self {
-        let parent = parent.clone();
-        Self { parent, index: -1 }
+        Self { parent: parent.clone(), index: -1 }
     }
 }
 
@@ -37,7 +35,8 @@ pub(crate) enum Step {
     Place(Placement),
     Group(Gd<Node>, StringName, [bool; 2]),
     Editable(Gd<Node>, Gd<Node>),
-    Connection(Signal, Callable, i64, [bool; 2]),
+    Connect(Connection),
+    Disconnect(Connection),
     Setting(String, [Variant; 2]),
 }
 
@@ -110,13 +109,9 @@ impl Step {
             Self::Editable(root, instance) if instance.is_instance_valid() => {
                 root.set_editable_instance(&*instance, forward);
             }
-            Self::Connection(signal, callable, flags, connected) if connected[side] => {
-                signal.to_variant().call("connect", &[callable.to_variant(), flags.to_variant()]);
-            }
-            Self::Connection(signal, callable, ..) => signal.disconnect(callable),
-            Self::Setting(key, values) => {
-                ProjectSettings::singleton().set_setting(&*key, &values[side]);
-            }
+            Self::Connect(connection) => connection.set_connected(forward),
+            Self::Disconnect(connection) => connection.set_connected(!forward),
+            Self::Setting(key, values) => ProjectSettings::singleton().set_setting(&*key, &values[side]),
             _ => {}
         }
     }

@@ -5,7 +5,7 @@ use std::iter::successors;
 
 use godot::classes::SceneState;
 use godot::prelude::*;
-use theatre_engine::value::{Class, Exact, name_in};
+use theatre_engine::value::{Class, name_in, print_exact};
 use theatre_schema::{Result, StoredConnection};
 
 use crate::{scratch, tree};
@@ -26,7 +26,7 @@ pub(crate) struct StoredValue {
 impl Stored {
     pub fn of(root: Gd<Node>) -> Result<Self> {
         let state = scratch::pack(&root)?.get_state().expect("a packed scene has a state");
-        let indices = (0..).map_while(|index| Some((node_path(&state, index)?, index))).collect();
+        let indices = node_paths(state.clone()).zip(0..).collect();
         Ok(Self { root, state, indices })
     }
 
@@ -60,7 +60,7 @@ impl Stored {
 
     pub fn values(&self, node: &Gd<Node>) -> Vec<StoredValue> {
         let Some(index) = self.index(node) else { return Vec::new() };
-        let scripts = Class::of(&node.clone().upcast()).scripts();
+        let scripts = Class::of(node).scripts();
         let variables = scripts.flat_map(|script| Vec::from_iter(script.get_script_property_list().iter_shared()));
         let untyped: Vec<_> =
             variables.filter(|info| !info.get_or_nil("type").booleanize()).map(|i| name_in(&i)).collect();
@@ -90,7 +90,7 @@ pub(crate) fn connections(state: &Gd<SceneState>) -> Vec<StoredConnection> {
         target_path: plain(&state.get_connection_target(index)),
         method_name: state.get_connection_method(index).to_string(),
         flags: state.get_connection_flags(index) as u32,
-        binds: state.get_connection_binds(index).iter_shared().map(|b| Exact::opening(1).value(&b, false)).collect(),
+        binds: state.get_connection_binds(index).iter_shared().map(|b| print_exact(&b, false)).collect(),
         unbinds: state.get_connection_unbinds(index) as u32,
     };
     (0..state.get_connection_count()).map(connection).collect()
@@ -100,8 +100,9 @@ fn plain(path: &NodePath) -> String {
     path.to_string().trim_start_matches("./").to_owned()
 }
 
-pub(crate) fn node_path(state: &Gd<SceneState>, index: i32) -> Option<String> {
-    (index < state.get_node_count()).then(|| plain(&state.get_node_path(index)))
+/// The path of each node of a packed scene, in the order of their indices.
+pub(crate) fn node_paths(state: Gd<SceneState>) -> impl Iterator<Item = String> {
+    (0..state.get_node_count()).map(move |index| plain(&state.get_node_path(index)))
 }
 
 /// Whether `scene` instances or inherits the scene at `path`, however indirectly.

@@ -1,6 +1,7 @@
 //! The files that a request works on. Operations change them in memory, through this.
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use godot::prelude::*;
 use theatre_engine::value::{on_disk, res_path, stored_values};
@@ -12,8 +13,9 @@ use crate::pending::Pending;
 use crate::relocation::Relocations;
 use crate::scratch::{self, extension, is_text};
 use crate::steps::{Step, Values};
-use crate::{disk, open_editor, refresh, settings, tree, watchdog};
+use crate::{disk, files, open_editor, refresh, settings, tree, watchdog};
 
+#[derive(Default)]
 pub(crate) struct Transaction {
     /// A person is using this editor.
     pub attended: bool,
@@ -28,7 +30,7 @@ pub(crate) struct Transaction {
     pub sidecars: Vec<Replacement>,
     pub relocations: Relocations,
     /// Once a step has needed them, and the files that have been edited since.
-    pub links: Option<Links>,
+    pub links: Option<Rc<Links>>,
     pub unlinked: HashSet<String>,
     /// The file of the previous request, still loaded.
     pub warm: Option<Draft>,
@@ -51,27 +53,12 @@ pub(crate) struct Transaction {
 
 impl Transaction {
     pub fn new(attended: bool, keep_going: bool, revisions: Vec<Revision>, warm: Option<Draft>) -> Self {
-        Self {
-            attended,
-            keep_going,
-            revisions,
-            notes: Vec::new(),
-            steps: Vec::new(),
-            drafts: Vec::new(),
-            sidecars: Vec::new(),
-            relocations: Relocations::default(),
-            links: None,
-            unlinked: HashSet::new(),
-            warm,
-            pending: Pending::default(),
-            autoplaying: Vec::new(),
-            has_tried_buses: false,
-            current: 0,
-            touched: Vec::new(),
-            replaced: None,
-            unpublished: HashSet::new(),
-            outdated: HashSet::new(),
-        }
+        let mut transaction = Self::default();
+        transaction.attended = attended;
+        transaction.keep_going = keep_going;
+        transaction.revisions = revisions;
+        transaction.warm = warm;
+        transaction
     }
 
     /// Runs one operation, and takes back whatever it did unless it succeeds.
@@ -134,13 +121,16 @@ impl Transaction {
         self.drafts.iter().position(|draft| draft.path == path)
     }
 
+    /// Whether the file is on disk, or an earlier operation has created it.
+    pub fn has_file(&self, path: &str) -> bool {
+        on_disk(path).exists() || self.position(path).is_some()
+    }
+
     /// Shows the changes in every scene but `except` to whatever is loaded from now on.
     pub fn publish_scenes(&mut self, except: Option<usize>) -> Result<()> {
         let changed = self.unpublished.extract_if(|index| Some(*index) != except);
         for index in changed.collect::<Vec<_>>() {
-            let Draft { path, subject: subject @ Subject::Scene(_), .. } = &self.drafts[index] else {
-                continue;
-            };
+            let Draft { path, subject: subject @ Subject::Scene(_), .. } = &self.drafts[index] else { continue };
             self.pending.publish(path, subject.resource()?);
             let users = self.drafts.iter().enumerate();
             let users = users.filter(|(at, draft)| *at != index && instances(draft, path));
@@ -213,9 +203,9 @@ impl Transaction {
         let draft = self.open(typed)?;
         if !draft.edited {
             disk::check_writable(&draft.path)?;
-            let extension = extension(&draft.path);
-            let imported = on_disk(&format!("{}.import", draft.path)).exists();
-            if imported || matches!(extension.as_str(), "gd" | "cs" | "gdshader" | "json") {
+            if files::is_imported(&draft.path)
+                || matches!(extension(&draft.path).as_str(), "gd" | "cs" | "gdshader" | "json")
+            {
                 return Err(Error::invalid(format!("{} is not a file that Godot saves.", draft.path))
                     .suggest("Edit a scene that inherits it, or a copy from resource_duplicate."));
             }
@@ -238,11 +228,11 @@ impl Transaction {
     }
 
     pub fn read_scene(&mut self, typed: &str) -> Result<Gd<Node>> {
-        root_of(self.open(typed)?)
+        Ok(self.open(typed)?.scene()?.root.clone())
     }
 
     pub fn edit_scene(&mut self, typed: &str) -> Result<Gd<Node>> {
-        root_of(self.edit(typed)?)
+        Ok(self.edit(typed)?.scene()?.root.clone())
     }
 
     /// The root of a scene, and a node of it whose changes will be stored.
@@ -284,21 +274,14 @@ impl Transaction {
     /// Starts a file that will hold `subject`.
     pub fn create(&mut self, typed: &str, subject: Subject, overwrite: bool) -> Result<&Draft> {
         let path = res_path(typed)?;
-        let endings = match subject {
-            Subject::Scene(_) => ["tscn", "scn"],
-            _ => ["tres", "res"],
-        };
-        if !endings.contains(&extension(&path).as_str()) {
-            let [text, binary] = endings;
+        let (text, binary) = if matches!(subject, Subject::Scene(_)) { ("tscn", "scn") } else { ("tres", "res") };
+        if ![text, binary].contains(&extension(&path).as_str()) {
             return Err(Error::invalid(format!("{path} has to end in .{text} or .{binary}.")));
         }
         disk::check_writable(&path)?;
         if self.relocations.place(&path) != path {
-            return Err(Error::new(
-                ErrorCode::Conflict,
-                format!("An earlier step has moved a file to or from `{typed}`."),
-            )
-            .suggest("Make the new file in another call."));
+            let message = format!("An earlier step has moved a file to or from `{typed}`.");
+            return Err(Error::new(ErrorCode::Conflict, message).suggest("Make the new file in another call."));
         }
         let (exists, known) = (on_disk(&path).exists(), self.position(&path));
         if !overwrite && (exists || known.is_some()) {
@@ -310,7 +293,7 @@ impl Transaction {
                 .suggest("Have it closed there first, or edit its nodes."));
         }
         if self.attended && exists && matches!(subject, Subject::Resource(_)) && known.is_none() {
-            refuse_unsaved(&path, &scratch::load_copy(&path, &scratch::read(&path)?)?.0)?;
+            refuse_unsaved(&path, &scratch::load_file(&path)?)?;
         }
         if let Subject::Resource(resource) = &subject {
             self.pending.publish(&path, resource.clone());
@@ -336,21 +319,14 @@ impl Transaction {
             (None, Some(root)) => Ok(scratch::pack(&root)?.upcast()),
             (None, None) => {
                 self.publish_scenes(None)?;
-                Ok(scratch::load_copy(&path, &scratch::read(&path)?)?.0)
+                scratch::load_file(&path)
             }
         }
     }
 }
 
-fn root_of(draft: &mut Draft) -> Result<Gd<Node>> {
-    let root = draft.scene().map(|scene| scene.root.clone());
-    root.ok_or_else(|| Error::invalid(format!("{} is not a scene.", draft.path)))
-}
-
 fn instances(draft: &Draft, path: &str) -> bool {
-    let Subject::Scene(scene) = &draft.subject else {
-        return false;
-    };
+    let Subject::Scene(scene) = &draft.subject else { return false };
     let mut listed = draft.original.iter().flat_map(|text| text.dependencies(&draft.path));
     listed.any(|dependency| dependency.path == path)
         || (tree::descendants(&scene.root).iter()).any(|node| node.get_scene_file_path() == path)

@@ -12,6 +12,17 @@ pub(crate) fn children(node: &Gd<Node>) -> Vec<Gd<Node>> {
     node.get_children().iter_shared().collect()
 }
 
+pub(crate) fn children_of<T: Inherits<Node>>(node: &Node) -> impl Iterator<Item = Gd<T>> + use<T> {
+    Vec::from_iter(node.get_children().iter_shared()).into_iter().filter_map(|child| child.try_cast().ok())
+}
+
+/// The root and the nodes that it owns, without those inside instanced scenes.
+pub(crate) fn own_nodes(root: &Gd<Node>) -> Vec<Gd<Node>> {
+    let mut nodes = descendants(root);
+    nodes.retain(|node| node == root || node.get_owner().as_ref() == Some(root));
+    nodes
+}
+
 /// Leaves out the helpers that nodes and tool scripts make for themselves.
 pub(crate) fn scene_nodes(root: &Gd<Node>) -> Vec<Gd<Node>> {
     let mut nodes = descendants(root);
@@ -53,14 +64,13 @@ pub(crate) fn find(root: &Gd<Node>, typed: &str) -> Result<Gd<Node>> {
 }
 
 pub(crate) fn cast<T: Inherits<Node>>(node: Gd<Node>) -> Result<Gd<T>> {
-    node.try_cast().map_err(|node| {
-        let (name, is, wanted) = (node.get_name(), node.get_class(), T::class_id());
-        Error::invalid(format!("{name} is a {is}, not a {wanted}."))
-    })
+    let wrong_class =
+        |node: Gd<Node>| format!("{} is a {}, not a {}.", node.get_name(), node.get_class(), T::class_id());
+    node.try_cast().map_err(|node| Error::invalid(wrong_class(node)))
 }
 
-pub(crate) fn type_of(node: &Gd<Node>) -> String {
-    Class::of(&node.clone().upcast()).name()
+pub(crate) fn type_of(object: &Object) -> String {
+    Class::of(object).name()
 }
 
 /// Refuses a name that Godot would alter, or that a child of `parent` other than `node` has.
@@ -117,6 +127,14 @@ impl Connection {
 
     pub fn to(node: &Gd<Node>) -> Vec<Self> {
         Self::stored(node.get_incoming_connections())
+    }
+
+    pub fn set_connected(&self, is_connected: bool) {
+        if is_connected {
+            self.signal.to_variant().call("connect", &[self.callable.to_variant(), self.flags.to_variant()]);
+        } else {
+            self.signal.disconnect(&self.callable);
+        }
     }
 
     pub fn is_inherited(&self) -> bool {

@@ -6,7 +6,6 @@ use std::fs;
 use std::rc::Rc;
 use std::time::UNIX_EPOCH;
 
-use godot::classes::object::ConnectFlags;
 use godot::classes::{EditorInterface, ResourceLoader};
 use godot::prelude::*;
 use rustc_hash::FxHashMap;
@@ -86,7 +85,7 @@ impl Watch {
         let loader = ResourceLoader::singleton();
         let is_resource = |path: &str| path.ends_with(".tres") || path.ends_with(".res");
         for (path, known) in self.stamps.iter_mut().filter(|(path, _)| is_resource(path) && loader.has_cached(*path)) {
-            let differs = || refresh::is_shown_otherwise(path, &scratch::load_copy(path, &scratch::read(path)?)?.0);
+            let differs = || refresh::is_shown_otherwise(path, &scratch::load_file(path)?);
             let now = on_disk(path).metadata().map_or(*known, |metadata| stamp(&metadata));
             if now != *known && differs() == Ok(false) {
                 *known = now;
@@ -141,18 +140,11 @@ impl Watch {
                 file_system().update_file(path);
             }
         }
-        self.scan();
-        false
-    }
-
-    fn scan(&mut self) {
-        // The editor reports the end of a scan before it has imported what it found.
         let scanning = self.scanning.clone();
         scanning.set(true);
         self.untidy = true;
-        let done = Callable::from_fn("scanned", move |_| scanning.set(false));
-        file_system().connect_flags("sources_changed", &done, ConnectFlags::ONE_SHOT);
-        file_system().scan();
+        refresh::scan_then(move || scanning.set(false));
+        false
     }
 
     fn reload_changed(&mut self) {
@@ -180,7 +172,7 @@ impl Watch {
 
 /// Whether an open scene says something other than its file.
 fn is_outdated(path: &str) -> Result<bool> {
-    let stored = Subject::of(scratch::load_copy(path, &scratch::read(path)?)?.0)?.resource()?;
+    let stored = Subject::of(scratch::load_file(path)?)?.resource()?;
     let Some(root) = open_editor::root_of(path) else { return Ok(false) };
     Ok(Content::of(&scratch::text_of(&stored)?) != Content::of(&scratch::text_of(&scratch::pack(&root)?.upcast())?))
 }

@@ -101,36 +101,20 @@ impl ILogger for TheatreLogger {
     }
 
     fn log_message(&mut self, message: GString, error: bool) {
-        (self.sink)(LogLine {
-            level: if error { LogLevel::Warning } else { LogLevel::Info },
-            message: bounded(&message),
-            file: None,
-            line: None,
-            stack: Vec::new(),
-            source: ErrorSource::Engine,
-            from_script: false,
-            from_parser: false,
-            from_headless: false,
-        });
+        let level = if error { LogLevel::Warning } else { LogLevel::Info };
+        (self.sink)(LogLine { level, message: bounded(&message), ..LogLine::default() });
     }
 }
 
 /// The innermost calls, each as `file:line in function`.
 pub fn stack_of(trace: &Gd<ScriptBacktrace>) -> Vec<String> {
     let entry = |depth| {
-        format!(
-            "{}:{} in {}",
-            trace.get_frame_file(depth),
-            trace.get_frame_line(depth),
-            trace.get_frame_function(depth)
-        )
+        let (file, line) = (trace.get_frame_file(depth), trace.get_frame_line(depth));
+        format!("{file}:{line} in {}", trace.get_frame_function(depth))
     };
     (0..trace.get_frame_count().min(MAX_STACK_FRAMES)).map(entry).collect()
 }
 
 fn bounded(message: &GString) -> String {
-    match masking::shown(message, MAX_MESSAGE_CHARS) {
-        (kept, 0) => kept.trim_end().into(),
-        (kept, more) => format!("{kept}<cut: {more} more characters>"),
-    }
+    masking::masked_and_cut(message, MAX_MESSAGE_CHARS).trim_end().into()
 }

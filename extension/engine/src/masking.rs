@@ -11,15 +11,16 @@ pub fn set_filter(filter: fn(&GString) -> Option<String>) {
     let _ = FILTER.set(filter);
 }
 
-/// The first `most` characters of the text, and how many more it has. The text is masked before it is cut,
+/// The first `most` characters of the text, and a note of how many more it has. The text is masked before it is cut,
 /// since the first half of a secret would not be recognised.
-pub fn shown(text: &GString, most: usize) -> (String, usize) {
-    match FILTER.get().and_then(|filter| filter(text)) {
-        Some(masked) => (masked.chars().take(most).collect(), masked.chars().count().saturating_sub(most)),
-        None => (text.chars().iter().take(most).collect(), text.len().saturating_sub(most)),
-    }
+pub(crate) fn masked_and_cut(text: &GString, most: usize) -> String {
+    let (kept, length): (String, _) = match FILTER.get().and_then(|filter| filter(text)) {
+        Some(masked) => (masked.chars().take(most).collect(), masked.chars().count()),
+        None => (text.chars().iter().take(most).collect(), text.len()),
+    };
+    if length <= most { kept } else { format!("{kept}<cut: {} more characters>", length - most) }
 }
 
 pub fn masked(text: &GString) -> String {
-    shown(text, usize::MAX).0
+    masked_and_cut(text, usize::MAX)
 }

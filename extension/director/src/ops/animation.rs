@@ -3,7 +3,7 @@
 use godot::classes::animation::{InterpolationType, LoopMode, TrackType, UpdateMode};
 use godot::classes::{Animation, AnimationLibrary, AnimationMixer};
 use godot::prelude::*;
-use theatre_engine::value::res_path;
+use theatre_engine::value::{cast_resource, res_path};
 use theatre_schema::engine::DirectorAnimationHandler;
 use theatre_schema::{
     AnimationAddTrackRequest, AnimationAddTrackResult, AnimationCreateRequest, AnimationCreateResult,
@@ -13,7 +13,7 @@ use theatre_schema::{
 };
 
 use super::sheet::Sheet;
-use super::{keyframes, resource, stem};
+use super::{keyframes, stem};
 use crate::transaction::Transaction;
 use crate::{refresh, tree};
 
@@ -41,8 +41,8 @@ impl Transaction {
             return tree::cast(self.edit_node(scene, node)?.1);
         }
         let root = self.edit_scene(scene)?;
-        let mut players = tree::scene_nodes(&root);
-        players.retain(|it| it.is_class("AnimationPlayer") && (*it == root || it.get_owner().as_ref() == Some(&root)));
+        let mut players = tree::own_nodes(&root);
+        players.retain(|node| node.is_class("AnimationPlayer"));
         match players.as_slice() {
             [only] => tree::cast(only.clone()),
             [] => Err(Error::invalid(format!("{scene} has no AnimationPlayer.")).suggest("Add one with node_add.")),
@@ -112,11 +112,9 @@ impl DirectorAnimationHandler for Transaction {
         let (kind, path) = (request.track_type(), NodePath::from(&request.node_path));
         let names_property = matches!(kind, TrackKind::Value | TrackKind::Bezier | TrackKind::BlendShape);
         if path.is_empty() || names_property && path.get_subname_count() == 0 {
-            return Err(Error::invalid(format!(
-                "`{path}` names no {}.",
-                if names_property { "property" } else { "node" }
-            ))
-            .suggest("Give a path such as Sprite:position, or .:visible for the root."));
+            let missing = if names_property { "property" } else { "node" };
+            return Err(Error::invalid(format!("`{path}` names no {missing}."))
+                .suggest("Give a path such as Sprite:position, or .:visible for the root."));
         }
         if kind != TrackKind::Value && request.update_mode() != TrackUpdate::Continuous {
             return Err(Error::invalid("Only a value track has an `update_mode`."));
@@ -143,19 +141,17 @@ impl DirectorAnimationHandler for Transaction {
         let path = res_path(&request.resource_path)?;
         let animation = match in_scene(&path) {
             Some((scene, name)) => find(&self.read_scene(scene)?, name)?.1,
-            None => resource::cast::<Animation>(self.snapshot(&path)?, &path)?,
+            None => cast_resource::<Animation>(self.snapshot(&path)?, &path)?,
         };
         let describe = |track| {
-            let (kind, interpolation) =
-                (animation.track_get_type(track), animation.track_get_interpolation_type(track));
+            let kind = animation.track_get_type(track);
+            let interpolation =
+                INTERPOLATIONS.iter().find(|pair| pair.1 == animation.track_get_interpolation_type(track));
             AnimationTrack {
                 track_index: track as u32,
                 r#type: kind.as_str().to_lowercase(),
                 node_path: animation.track_get_path(track).to_string(),
-                interpolation: INTERPOLATIONS
-                    .iter()
-                    .find(|pair| pair.1 == interpolation)
-                    .map_or(0, |pair| pair.0.into()),
+                interpolation: interpolation.map_or(0, |pair| pair.0.into()),
                 update_mode: (kind == TrackType::VALUE).then(|| animation.value_track_get_update_mode(track).ord()),
                 keyframes: keyframes::read(&animation, track),
             }
@@ -203,11 +199,10 @@ fn find(root: &Gd<Node>, wanted: &str) -> Result<(Gd<AnimationLibrary>, Gd<Anima
         for key in mixer.get_animation_library_list().iter_shared() {
             let Some(library) = mixer.get_animation_library(&key) else { continue };
             for name in library.get_animation_list().iter_shared() {
+                let Some(animation) = library.get_animation(&name) else { continue };
                 let played = format!("{key}/{name}").trim_start_matches('/').to_owned();
                 let full = format!("{}/{played}", tree::path_of(root, &mixer.clone().upcast()));
-                all.extend(
-                    library.get_animation(&name).map(|animation| ([played, full], (library.clone(), animation))),
-                );
+                all.push(([played, full], (library.clone(), animation)));
             }
         }
     }

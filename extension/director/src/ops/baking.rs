@@ -27,17 +27,14 @@ impl Transaction {
         } else if region.is_class("NavigationRegion2D") {
             ("navigation_polygon", NavigationPolygon::new_gd().upcast(), HOW_IN_2D)
         } else {
-            return Err(Error::invalid(format!(
-                "{} is a {}, not a navigation region.",
-                region.get_name(),
-                region.get_class()
-            ))
-            .suggest("Add a NavigationRegion2D or a NavigationRegion3D with node_add."));
+            let message = format!("{} is a {}, not a navigation region.", region.get_name(), region.get_class());
+            return Err(
+                Error::invalid(message).suggest("Add a NavigationRegion2D or a NavigationRegion3D with node_add.")
+            );
         };
         let own = region.get(property).try_to::<Gd<Resource>>().ok();
         let (mut baked, mark) = (own.as_ref().map_or(blank, |own| own.duplicate_resource()), Mark::now());
-        let staged =
-            Staged::new(Scene::new(scratch::instantiate(&scratch::pack(root)?, GenEditState::DISABLED)?, false), true);
+        let staged = Staged::new(Scene::instantiate(&scratch::pack(root)?, GenEditState::DISABLED)?, true);
         tree::descendants(staged.root()).into_iter().filter_map(|node| node.try_cast().ok()).for_each(add_colliders);
         // A large level takes as long as a scan may.
         watchdog::set_scanning(true);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use godot::prelude::*;
 use theatre_engine::nodes::groups_of;
-use theatre_engine::value::{Class, Exact, Target, stored_properties, value_name};
+use theatre_engine::value::{Exact, Target, print_exact, stored_properties, value_name};
 use theatre_schema::engine::SceneReadingHandler;
 use theatre_schema::{
     Error, NodeContents, PropertyContents, ReadScenePairRequest, Result, SceneContents, ScenePair, Variant as Value,
@@ -81,7 +81,7 @@ impl Reading {
 
 fn property(node: &Gd<Node>, property: &str, stored: Option<&(Value, u32)>) -> Option<PropertyContents> {
     let current = node.get_indexed(property);
-    let printed = || Some(Exact::opening(1).value(&current, true));
+    let printed = || Some(print_exact(&current, true));
     let name = if current.get_type() == VariantType::INT { name_at(node, property) } else { None };
     let named = PropertyContents { property: property.into(), name: name.unwrap_or_default(), ..Default::default() };
     match stored {
@@ -96,7 +96,7 @@ fn property(node: &Gd<Node>, property: &str, stored: Option<&(Value, u32)>) -> O
 }
 
 fn name_at(node: &Gd<Node>, path: &str) -> Option<String> {
-    let (holder, name) = match path.rsplit_once(':') {
+    let (holder, name): (Gd<Object>, _) = match path.rsplit_once(':') {
         Some((holder, name)) => (node.get_indexed(holder).try_to().ok()?, name),
         None => (node.clone().upcast(), path),
     };
@@ -127,11 +127,10 @@ fn stored_values(scene: &Stored, node: &Gd<Node>) -> StoredValues {
 fn flatten(name: String, value: &Variant, typed: bool, depth: u32, values: &mut StoredValues) {
     match value.try_to::<Gd<Resource>>() {
         Ok(resource) if resource.is_built_in() && depth > 0 => {
-            let object = resource.upcast();
-            for (inner, target) in stored_properties(&object) {
+            for (inner, target) in stored_properties(&resource) {
                 flatten(format!("{name}:{inner}"), &target.current, target.kind != VariantType::NIL, depth - 1, values);
             }
-            values.insert(name, (Value::text(Class::of(&object).name()), 0));
+            values.insert(name, (Value::text(tree::type_of(&resource)), 0));
         }
         _ if depth > 0 && holds_objects(value) => {
             for (key, item) in value.to::<AnyDictionary>().iter_shared() {
@@ -154,9 +153,7 @@ fn holds_objects(value: &Variant) -> bool {
 fn digest(value: &Variant, depth: u32) -> u32 {
     let parts: Vec<Variant> = match value.get_type() {
         VariantType::OBJECT => match value.try_to::<Gd<Resource>>() {
-            Ok(inner) if inner.is_built_in() => {
-                stored_properties(&inner.upcast()).into_iter().map(|(_, t)| t.current).collect()
-            }
+            Ok(inner) if inner.is_built_in() => stored_properties(&inner).into_iter().map(|(_, t)| t.current).collect(),
             _ => Vec::new(),
         },
         VariantType::ARRAY => value.to::<AnyArray>().iter_shared().collect(),

@@ -4,7 +4,7 @@ use godot::classes::{ClassDb, Script};
 use godot::global::var_to_str;
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags as Usage;
-use theatre_engine::value::{Class, Target, choices, class_chain, name_in};
+use theatre_engine::value::{Class, Target, choices, class_chain, items_at, name_in, shortened};
 use theatre_schema::{ClassDescribeRequest, ClassDescribeResult, Error, Result, did_you_mean};
 
 use super::signal::argument_infos;
@@ -37,9 +37,8 @@ pub(super) fn class(request: &ClassDescribeRequest) -> Result<ClassDescribeResul
         .map(|kind| Vec::from_iter(all[kind].iter().filter(|member| is_wanted(kind, member)).map(|m| m.1.clone())));
     if !wanted.is_empty() && [&properties, &methods, &signals, &enums].iter().all(|list| list.is_empty()) {
         let hint = did_you_mean(&wanted, all.iter().flatten().map(|(name, _)| name.as_str()));
-        return Err(
-            Error::invalid(format!("{class_name} has no member like `{wanted}`.")).suggest(hint.unwrap_or_default())
-        );
+        let message = format!("{class_name} has no member like `{wanted}`.");
+        return Err(Error::invalid(message).suggest(hint.unwrap_or_default()));
     }
     Ok(ClassDescribeResult { class_name, inherits, properties, methods, signals, enums })
 }
@@ -106,8 +105,7 @@ fn signatures(list: Array<VarDictionary>) -> Vec<(String, String)> {
         let typed =
             |argument: &VarDictionary| format!("{}: {}", name_in(argument), Target::from_info(argument).type_name());
         let mut arguments: Vec<_> = argument_infos(&info).iter().map(typed).collect();
-        let defaults = info.get_or_nil("default_args").try_to::<AnyArray>();
-        let defaults: Vec<_> = defaults.iter().flat_map(|defaults| defaults.iter_shared()).collect();
+        let defaults = items_at(&info, "default_args");
         for (argument, default) in arguments.iter_mut().rev().zip(defaults.iter().rev()) {
             *argument += &format!(" = {}", spelt(default));
         }
@@ -121,6 +119,5 @@ fn signatures(list: Array<VarDictionary>) -> Vec<(String, String)> {
 }
 
 fn spelt(value: &Variant) -> String {
-    let text = var_to_str(value).to_string().replace('\n', "");
-    text.char_indices().nth(LONGEST_DEFAULT).map_or(text.clone(), |(end, _)| format!("{}…", &text[..end]))
+    shortened(var_to_str(value).to_string().replace('\n', ""), LONGEST_DEFAULT)
 }

@@ -21,7 +21,7 @@ pub(super) fn beside(transaction: &mut Transaction, root: &Gd<Node>, node: &Gd<N
             return Err(incomplete_copy(&format!("`{}`", tree::path_of(root, &user)), &used));
         }
     }
-    let twin = Scene::new(scratch::instantiate(&scratch::pack(root)?, GenEditState::MAIN)?, false);
+    let twin = Scene::instantiate(&scratch::pack(root)?, GenEditState::MAIN)?;
     let copy = tree::find(&twin.root, &tree::path_of(root, node))?;
     // What a node outside the copy is in the real scene.
     let real = |object: Option<Gd<Object>>| {
@@ -30,7 +30,7 @@ pub(super) fn beside(transaction: &mut Transaction, root: &Gd<Node>, node: &Gd<N
     };
     let mut connections = Vec::new();
     for mut inner in tree::descendants(&copy) {
-        for (name, value) in stored_values(&inner.clone().upcast()) {
+        for (name, value) in stored_values(&inner) {
             if let Some(value) = rewrite(&value, 0, &mut |leaf| real(leaf.try_to().ok()).map(Variant::from)) {
                 inner.set(&name, &value);
             }
@@ -40,7 +40,7 @@ pub(super) fn beside(transaction: &mut Transaction, root: &Gd<Node>, node: &Gd<N
                 let binds = callable.to_variant().call("get_bound_arguments", &[]).to();
                 let unbinds = callable.to_variant().call("get_unbound_arguments_count", &[]).to::<u32>();
                 let callable = tree::callable(&target, &method.to_string(), &binds, unbinds as usize);
-                connections.push(Step::Connection(signal, callable, flags, [false, true]));
+                connections.push(Step::Connect(Connection { signal, callable, flags }));
             }
         }
     }

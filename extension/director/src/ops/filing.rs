@@ -1,9 +1,10 @@
 //! Moving and deleting files.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use godot::prelude::*;
-use theatre_engine::value::{file_not_found, named_path, on_disk, set_aliases};
+use theatre_engine::value::{file_not_found, named_path, on_disk, set_aliases, siblings};
 use theatre_schema::{
     Error, ErrorCode, FileDeleteRequest, FileDeleteResult, FileLine, FileMoveRequest, FileMoveResult, Result,
 };
@@ -11,8 +12,7 @@ use theatre_storage::time::unix_ms;
 use theatre_storage::write_ahead_log::check_inside;
 use theatre_text::export_filters;
 
-use crate::files::below;
-use crate::files::{self, owner_of};
+use crate::files::{self, below, owner_of};
 use crate::links::{EXPORT_PRESETS, How, Link, Links};
 use crate::relocation::{BIN, Relocations, is_binned};
 use crate::scratch::{self, extension};
@@ -47,13 +47,8 @@ impl Transaction {
         }
         let links = self.links()?;
         let (mut updated, mut not_followed) = follow_links(&links, &chosen, &self.relocations, &mut next);
-        let relinked = links
-            .inventory
-            .symlinks
-            .iter()
-            .filter(|link| next.link_contents(link) != self.relocations.link_contents(link));
-        let relinked: Vec<_> = relinked.cloned().collect();
-        self.links = Some(links);
+        let is_relinked = |link: &&String| next.link_contents(link) != self.relocations.link_contents(link);
+        let relinked: Vec<_> = links.inventory.symlinks.iter().filter(is_relinked).cloned().collect();
         if self.follow_export_filters(&next, &mut not_followed) {
             updated.insert(EXPORT_PRESETS.into());
         }
@@ -63,21 +58,13 @@ impl Transaction {
         if let Some(layout) = next.files.get(&buses::layout_path()).filter(|_| buses::has_default_path()) {
             self.set_setting(buses::SETTING, layout.to_variant())?;
         }
-        let mut names: Vec<_> = updated.iter().chain(&relinked).map(|file| next.place(file)).collect();
+        let mut shown: Vec<_> = updated.iter().chain(&relinked).map(|file| next.place(file)).collect();
         next.relinked.extend(relinked);
         next.rewritten.extend(updated);
         self.relocate_files(next);
-        let (updated_omitted, not_followed_omitted) = (cut(&mut names), cut(sorted(&mut not_followed)));
-        let moved = chosen.keys().filter(|file| !files::is_folder(file)).count() as u32;
-        Ok(FileMoveResult {
-            path,
-            moved,
-            updated: names,
-            updated_omitted,
-            not_followed,
-            not_followed_omitted,
-            changes: None,
-        })
+        let (updated_omitted, not_followed_omitted) = (cut(&mut shown), cut(sorted(&mut not_followed)));
+        let (updated, moved) = (shown, chosen.keys().filter(|file| !files::is_folder(file)).count() as u32);
+        Ok(FileMoveResult { path, moved, updated, updated_omitted, not_followed, not_followed_omitted, changes: None })
     }
 
     pub(super) fn delete_files(&mut self, request: &FileDeleteRequest) -> Result<FileDeleteResult> {
@@ -120,21 +107,17 @@ impl Transaction {
             let [known, all] = steps.map(|step| step.for_exports(|moved| list.newly_matching(moved)));
             for text in all.into_iter().filter(|filter| !known.contains(filter)) {
                 self.notes.push(format!("The export filter `{text}` now matches a moved file that it did not before."));
-                not_followed.push(FileLine {
-                    file: EXPORT_PRESETS.into(),
-                    line: list.line as u32,
-                    text,
-                    partial: true,
-                });
+                let (file, line) = (EXPORT_PRESETS.into(), list.line as u32);
+                not_followed.push(FileLine { file, line, text, partial: true });
             }
         }
         let [before, after] = steps.map(|step| step.for_exports(|moved| export_filters::follow(&presets, moved)));
         before != after
     }
 
-    /// As the steps so far have left them. The caller puts them back, for the next step.
-    pub(super) fn links(&mut self) -> Result<Links> {
-        let kept = self.links.take();
+    /// The references between files, as the operations so far have left them.
+    pub(super) fn links(&mut self) -> Result<Rc<Links>> {
+        let kept = self.links.take().and_then(Rc::into_inner);
         let changed = std::mem::take(&mut self.unlinked);
         let is_due = |path: &String| kept.is_none() || changed.contains(path);
         let due: Vec<_> =
@@ -146,7 +129,7 @@ impl Transaction {
         for draft in due.into_iter().map(|at| &self.drafts[at]) {
             links.update(&draft.path, &draft.render(&self.uids())?.bytes);
         }
-        Ok(links)
+        Ok(self.links.insert(Rc::new(links)).clone())
     }
 
     fn relocate_files(&mut self, relocations: Relocations) {
@@ -157,15 +140,10 @@ impl Transaction {
     /// The files at or below `path`, without their sidecars.
     fn files_at(&self, path: &str) -> Chosen {
         let made = self.drafts.iter().filter(|draft| draft.on_disk.is_none()).map(|draft| draft.path.clone());
-        let moved = &self.relocations.files;
         let mut found: Chosen = files::all_below(path).into_iter().chain(made).map(|it| (it.clone(), it)).collect();
         found.retain(|file, _| owner_of(file) == file || !on_disk(owner_of(file)).is_file());
-        found.extend(
-            moved
-                .iter()
-                .filter(|(from, to)| below(from, path).or(below(to, path)).is_some())
-                .map(|(from, to)| (from.clone(), to.clone())),
-        );
+        let moved = self.relocations.files.iter().filter(|(from, to)| below(from, path).or(below(to, path)).is_some());
+        found.extend(moved.map(|(from, to)| (from.clone(), to.clone())));
         found.retain(|_, now| below(now, path).is_some());
         found
     }
@@ -191,10 +169,9 @@ impl Transaction {
                 Error::invalid(format!("{path} is the project itself.")).suggest("Name a file or a folder in it.")
             );
         }
-        if owner_of(&path) != path && on_disk(owner_of(&path)).is_file() {
-            return Err(
-                Error::invalid(format!("{path} goes with its file.")).suggest(format!("Name {}.", owner_of(&path)))
-            );
+        let owner = owner_of(&path);
+        if owner != path && on_disk(owner).is_file() {
+            return Err(Error::invalid(format!("{path} goes with its file.")).suggest(format!("Name {owner}.")));
         }
         if is_binned(&path) { check_inside(&on_disk("res://"), &path) } else { disk::check_writable(&path) }?;
         let mut chosen = self.files_at(&path);
@@ -205,7 +182,7 @@ impl Transaction {
             return Err(Error::invalid(format!("There is no file in {path}.")));
         }
         if let Some((table, _)) = chosen.iter().find(|(_, now)| **now == path) {
-            let made = files::beside(table).map(|file| (file.clone(), self.relocations.place(&file)));
+            let made = siblings(table).map(|file| (file.clone(), self.relocations.place(&file)));
             chosen.extend(made.filter(|(_, now)| files::is_made_from(now, &path)).collect::<Vec<_>>());
         }
         Ok((path, chosen))
@@ -244,10 +221,8 @@ impl Transaction {
     /// The editor loads these scenes again.
     fn refuse_unsaved<'a>(&self, mut files: impl Iterator<Item = &'a String>) -> Result<()> {
         let open = if self.attended { open_editor::open_scenes() } else { Vec::new() };
-        match files.find(|file| open.contains(file) && open_editor::is_unsaved(file)) {
-            Some(scene) => Err(open_editor::unsaved(scene)),
-            None => Ok(()),
-        }
+        let unsaved = files.find(|file| open.contains(file) && open_editor::is_unsaved(file));
+        unsaved.map_or(Ok(()), |scene| Err(open_editor::unsaved(scene)))
     }
 }
 
@@ -265,9 +240,8 @@ fn follow_links(
     let (mut updated, mut not_followed) = (BTreeSet::new(), Vec::new());
     let moves_a_folder = next.folders.len() > before.folders.len();
     let is_near = |path: &String| moves_a_folder || chosen.contains_key(owner_of(path));
-    for (file, own) in
-        links.by_file.iter().filter(|(file, _)| !is_binned(&before.place(file)) || chosen.contains_key(*file))
-    {
+    let is_followed = |file: &String| !is_binned(&before.place(file)) || chosen.contains_key(file);
+    for (file, own) in links.by_file.iter().filter(|(file, _)| is_followed(file)) {
         for link in own.iter().filter(|link| !matches!(link.how, How::Filter { .. })) {
             let breaks =
                 (is_near(file) || link.target.as_ref().is_some_and(is_near)) && breaks(file, link, before, next);

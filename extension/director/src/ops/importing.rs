@@ -3,11 +3,10 @@
 use godot::classes::packed_scene::GenEditState;
 use godot::global::{str_to_var, var_to_str};
 use godot::prelude::*;
-use theatre_engine::value::{Target, file_not_found, load, on_disk, res_path, within};
+use theatre_engine::value::{Target, decode_plain, file_not_found, load, on_disk, res_path, within};
 use theatre_schema::{Error, ErrorCode, Property, Replacement, Result, did_you_mean};
 use theatre_text::Config;
 
-use super::properties::decode_plain;
 use crate::draft::Scene;
 use crate::transaction::Transaction;
 use crate::{disk, scratch, tree};
@@ -59,12 +58,8 @@ impl Transaction {
             let value = decode_plain(&value, &target(current.get_type(), name, choices)).map_err(within(name))?;
             file.set(&key, &var_to_str(&value).to_string());
         }
-        self.sidecars.push(Replacement {
-            path,
-            before: Some(before),
-            after: Some(file.text().into()),
-            ..Replacement::default()
-        });
+        let (before, after) = (Some(before), Some(file.text().into()));
+        self.sidecars.push(Replacement { path, before, after, ..Replacement::default() });
         Ok(asset)
     }
 }
@@ -89,7 +84,7 @@ fn with_every_mesh(asset: &str, parts: Variant, name: &str, value: &Variant) -> 
         outer.set(key, &inner.to_variant());
         inner
     };
-    let model = Scene::new(scratch::instantiate(&load(asset)?, GenEditState::DISABLED)?, false);
+    let model = Scene::instantiate(&load(asset)?, GenEditState::DISABLED)?;
     let mut parts = parts.try_to::<VarDictionary>().unwrap_or_default();
     let mut nodes = inner(&mut parts, "nodes");
     // An import that has made a mesh a rigid body has put the mesh below it, under the same name.

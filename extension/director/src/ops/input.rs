@@ -6,11 +6,9 @@ use godot::classes::{
 use godot::global::Key;
 use godot::prelude::*;
 use theatre_engine::keys::{constant, key_press};
-use theatre_engine::value::Target;
+use theatre_engine::value::{Target, decode_plain};
 use theatre_schema::variant::Kind;
 use theatre_schema::{Error, Result, Variant as Value};
-
-use super::properties::decode_plain;
 
 const ALL_DEVICES: i32 = -1;
 
@@ -19,9 +17,8 @@ pub(super) fn event(value: &Value) -> Result<Gd<InputEvent>> {
         Some(Kind::Text(name)) if !name.trim_start().starts_with('{') => name.trim().to_owned(),
         Some(Kind::Integer(digit)) => digit.to_string(),
         _ => {
-            return decode_plain(value, &Target::object("InputEvent"))?
-                .try_to()
-                .map_err(|_| Error::invalid("null is not an input."));
+            let event = decode_plain(value, &Target::object("InputEvent"))?;
+            return event.try_to().map_err(|_| Error::invalid("null is not an input."));
         }
     };
     let lower = name.to_lowercase();

@@ -3,11 +3,9 @@
 use godot::classes::animation::TrackType;
 use godot::classes::{Animation, ClassDb};
 use godot::prelude::*;
-use theatre_engine::value::{Exact, Target, name_in, within};
+use theatre_engine::value::{Target, decode_plain, name_in, print_exact, within};
 use theatre_schema::variant::Kind;
 use theatre_schema::{Error, Keyframe, Result, Variant as Value};
-
-use super::properties::decode_plain;
 
 /// The classes whose properties most tracks are for.
 const COMMON_CLASSES: [&str; 4] = ["Node2D", "Node3D", "CanvasItem", "Control"];
@@ -63,9 +61,8 @@ fn stored_form(kind: TrackType, key: &Keyframe, target: &Target) -> Result<Varia
     };
     if kind == TrackType::ROTATION_3D {
         let turn = Some(value.to::<Quaternion>()).filter(|turn| turn.length() > 0.0);
-        return turn
-            .map(|turn| turn.normalized().to_variant())
-            .ok_or_else(|| Error::invalid("A quaternion cannot be zero."));
+        let turn = turn.ok_or_else(|| Error::invalid("A quaternion cannot be zero."))?;
+        return Ok(turn.normalized().to_variant());
     }
     if !is_curve {
         return Ok(value);
@@ -130,23 +127,18 @@ fn value_target(path: &NodePath, values: &[Value]) -> Target {
     let is_tint = property.contains("color") || property.contains("modulate");
     let guesses = [(is_real, VariantType::FLOAT), (is_tint, VariantType::COLOR)].into_iter();
     let vectors = [VariantType::VECTOR2, VariantType::VECTOR3, VariantType::VECTOR4].map(|kind| (!are_text, kind));
-    guesses
-        .chain(vectors)
-        .filter(|guess| guess.0)
-        .map(|guess| Target::of(guess.1))
-        .find(suits)
-        .unwrap_or_else(Target::any)
+    let mut candidates = guesses.chain(vectors).filter(|(is_likely, _)| *is_likely).map(|(_, kind)| Target::of(kind));
+    candidates.find(suits).unwrap_or_else(Target::any)
 }
 
 pub(super) fn read(animation: &Gd<Animation>, track: i32) -> Vec<Keyframe> {
     let kind = animation.track_get_type(track);
     let values: Vec<_> =
         (0..animation.track_get_key_count(track)).map(|key| animation.track_get_key_value(track, key)).collect();
-    let print = |value: &Variant, typed| Exact::opening(1).value(value, typed);
     // Values say their type wherever writing them back would take them for another.
     let typed = kind != TrackType::VALUE || {
-        let target =
-            value_target(&animation.track_get_path(track), &Vec::from_iter(values.iter().map(|v| print(v, true))));
+        let printed: Vec<_> = values.iter().map(|value| print_exact(value, true)).collect();
+        let target = value_target(&animation.track_get_path(track), &printed);
         values.iter().all(|value| value.get_type() == target.kind)
     };
     let describe = |(index, value): (i32, &Variant)| {
@@ -155,18 +147,15 @@ pub(super) fn read(animation: &Gd<Animation>, track: i32) -> Vec<Keyframe> {
         match kind {
             TrackType::METHOD => {
                 key.method = animation.method_track_get_name(track, index).to_string();
-                key.args = animation
-                    .method_track_get_params(track, index)
-                    .iter_shared()
-                    .map(|arg| print(&arg, false))
-                    .collect();
+                let arguments = animation.method_track_get_params(track, index);
+                key.args = arguments.iter_shared().map(|argument| print_exact(&argument, false)).collect();
             }
             TrackType::BEZIER => {
                 key.value = Some(Kind::Real(animation.bezier_track_get_key_value(track, index).into()).into());
                 key.in_handle = animation.bezier_track_get_key_in_handle(track, index).to_array().into();
                 key.out_handle = animation.bezier_track_get_key_out_handle(track, index).to_array().into();
             }
-            _ => key.value = Some(print(value, typed)),
+            _ => key.value = Some(print_exact(value, typed)),
         }
         key
     };

@@ -1,5 +1,7 @@
 //! Scripts and other scenes that name a node. They cannot follow it, so the result points them out.
 
+use std::collections::BTreeSet;
+
 use godot::prelude::*;
 use theatre_engine::value::Class;
 use theatre_gdscript::{Script, TokenKind};
@@ -13,14 +15,10 @@ const MOST_PLACES: usize = 6;
 /// To be called before `node` loses its path.
 pub(super) fn note(transaction: &mut Transaction, root: &Gd<Node>, node: &Gd<Node>) -> Result<()> {
     let (name, path) = (node.get_name().to_string(), tree::path_of(root, node));
-    let own_nodes = tree::scene_nodes(root).into_iter().filter(|n| n == root || n.get_owner().as_ref() == Some(root));
-    let scripts = own_nodes.flat_map(|node| Class::of(&node.upcast()).scripts());
-    let mut scripts: Vec<_> =
-        scripts.map(|script| script.get_path().to_string()).filter(|path| !path.contains("::")).collect();
-    scripts.sort();
-    scripts.dedup();
+    let scripts = tree::own_nodes(root).into_iter().flat_map(|node| Class::of(&node).scripts());
+    let scripts: BTreeSet<_> = scripts.map(|script| script.get_path().to_string()).collect();
     let mut places = Vec::new();
-    for script in &scripts {
+    for script in scripts.iter().filter(|path| !path.contains("::")) {
         places.extend(lines_in_script(&Script::new(script, text_of(script)), &name));
     }
     let scene = transaction.current().path.clone();
@@ -44,7 +42,7 @@ pub(super) fn note(transaction: &mut Transaction, root: &Gd<Node>, node: &Gd<Nod
 }
 
 fn text_of(path: &str) -> String {
-    String::from_utf8_lossy(&scratch::read(path).unwrap_or_default()).into_owned()
+    scratch::read_text(path).unwrap_or_default()
 }
 
 fn lines_of(path: &str, text: &str, test: impl Fn(&str) -> bool) -> Vec<String> {

@@ -2,12 +2,11 @@
 
 use godot::classes::{CollisionShape3D, Mesh, MeshInstance3D, MeshLibrary, NavigationRegion3D, StaticBody3D};
 use godot::prelude::*;
-use theatre_engine::value::{on_disk, res_path};
+use theatre_engine::value::res_path;
 use theatre_schema::{Error, ExportMeshLibraryRequest, ExportMeshLibraryResult, Result};
 
-use crate::draft::Subject;
 use crate::transaction::Transaction;
-use crate::tree;
+use crate::tree::{self, children_of};
 
 pub(super) fn export(
     transaction: &mut Transaction,
@@ -25,8 +24,8 @@ pub(super) fn export(
     }
     // Grid maps know items by number, so a library that exists keeps its numbers.
     let path = res_path(&request.output_path)?;
-    if !on_disk(&path).exists() && transaction.position(&path).is_none() {
-        transaction.create(&path, Subject::Resource(MeshLibrary::new_gd().upcast()), false)?;
+    if !transaction.has_file(&path) {
+        transaction.save_new(&path, &MeshLibrary::new_gd(), false)?;
     }
     let mut library = transaction.edit_as::<MeshLibrary>(&path)?;
     for node in &nodes {
@@ -54,10 +53,6 @@ pub(super) fn export(
         }
     }
     Ok(ExportMeshLibraryResult { path, items_exported: nodes.len() as u32, changes: None })
-}
-
-fn children_of<T: Inherits<Node>>(node: &Node) -> impl Iterator<Item = Gd<T>> + use<T> {
-    Vec::from_iter(node.get_children().iter_shared()).into_iter().filter_map(|child| child.try_cast().ok())
 }
 
 /// With the materials that the node shows it in.

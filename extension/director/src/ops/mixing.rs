@@ -2,10 +2,9 @@
 
 use godot::classes::{AudioBusLayout, AudioEffect};
 use godot::prelude::*;
-use theatre_engine::value::{Class, Target, on_disk, stored_values, within};
+use theatre_engine::value::{Class, Target, decode_plain, stored_values, within};
 use theatre_schema::{AudioBus, AudioBusSetRequest, Error, Result, did_you_mean};
 
-use super::properties::decode_plain;
 use crate::draft::Subject;
 use crate::transaction::Transaction;
 use crate::{buses, settings};
@@ -33,7 +32,7 @@ impl Bus {
             name: self.text("name"),
             send: if is_first { String::new() } else { self.text("send") },
             volume_db: self.get("volume_db").try_to().unwrap_or_default(),
-            effects: effects.map(|effect| Class::of(&effect).name()).collect(),
+            effects: effects.map(|effect: Gd<Object>| Class::of(&effect).name()).collect(),
         }
     }
 }
@@ -46,7 +45,7 @@ impl Transaction {
             self.set_setting(buses::SETTING, Variant::nil())?;
             path = settings::default_of(buses::SETTING).to_string();
         }
-        if !on_disk(&path).exists() && self.position(&path).is_none() {
+        if !self.has_file(&path) {
             self.save_new(&path, &AudioBusLayout::new_gd(), false)?;
         }
         let mut all = read(&self.edit_as::<AudioBusLayout>(&path)?);
@@ -83,7 +82,7 @@ impl Transaction {
 
 fn read(layout: &Gd<AudioBusLayout>) -> Vec<Bus> {
     let mut all: Vec<Bus> = Vec::new();
-    for (key, value) in stored_values(&layout.clone().upcast()) {
+    for (key, value) in stored_values(layout) {
         let key = key.to_string();
         let Some((index, key)) = key.strip_prefix("bus/").and_then(|rest| rest.split_once('/')) else { continue };
         let index = index.parse().unwrap_or(0);
@@ -121,7 +120,7 @@ fn change(all: &mut Vec<Bus>, request: &AudioBusSetRequest) -> Result<()> {
     let bus = &mut all[index];
     request.volume_db.inspect(|volume| bus.set("volume_db", *volume));
     if let Some(given) = request.effects.as_ref().filter(|effects| effects.kind.is_some()) {
-        let list = Target { current: Array::<Gd<AudioEffect>>::new().to_variant(), ..Target::of(VariantType::ARRAY) };
+        let list = Target::like(&Array::<Gd<AudioEffect>>::new().to_variant());
         let effects = decode_plain(given, &list).map_err(within("effects"))?;
         bus.0.retain(|(key, _)| !key.starts_with("effect/"));
         for (place, effect) in effects.to::<AnyArray>().iter_shared().filter(|it| !it.is_nil()).enumerate() {
@@ -137,10 +136,8 @@ fn in_order(mut waiting: Vec<Bus>) -> Result<Vec<Bus>> {
     let mut ordered = vec![waiting.remove(0)];
     while !waiting.is_empty() {
         let is_ready = |bus: &Bus| waiting.iter().all(|other| other.text("name") != bus.text("send"));
-        let next = waiting
-            .iter()
-            .position(is_ready)
-            .ok_or_else(|| Error::invalid("The buses would feed each other in a circle."))?;
+        let next = waiting.iter().position(is_ready);
+        let next = next.ok_or_else(|| Error::invalid("The buses would feed each other in a circle."))?;
         ordered.push(waiting.remove(next));
     }
     Ok(ordered)

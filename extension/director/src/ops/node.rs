@@ -1,7 +1,8 @@
 //! The `node` tool.
 
 use godot::prelude::*;
-use theatre_engine::value::{Class, Decoder, Target, alike, stored_values, within};
+use theatre_engine::nodes::groups_of;
+use theatre_engine::value::{Class, Decoder, Target, alike, decode_plain, stored_values, within};
 use theatre_schema::engine::DirectorNodeHandler;
 use theatre_schema::variant::Kind;
 use theatre_schema::{
@@ -13,7 +14,7 @@ use theatre_schema::{
     PhysicsSetLayersRequest, PhysicsSetLayersResult, Property, Result, did_you_mean,
 };
 
-use super::properties::{check_removable, decode_plain, script_for};
+use super::properties::{check_removable, script_for};
 use super::{duplicate, matches, names};
 use crate::steps::{Spot, Step};
 use crate::stored::Stored;
@@ -60,11 +61,7 @@ impl DirectorNodeHandler for Transaction {
     }
 
     fn node_rename(&mut self, request: NodeRenameRequest) -> Result<NodeResult> {
-        let root = self.edit_scene(&request.scene_path)?;
-        let node = tree::find(&root, &request.node_path)?;
-        if node != root {
-            self.own_node(&request.scene_path, &request.node_path, "renamed")?;
-        }
+        let (root, node) = self.own_node_or_root(&request.scene_path, &request.node_path, "renamed")?;
         self.relocate(&root, &node, None, &request.new_name)?;
         Ok(placed(&root, &node))
     }
@@ -96,18 +93,17 @@ impl DirectorNodeHandler for Transaction {
         }
         let root = &stored.root;
         let find_node = |path: &str| tree::find(root, path);
-        let has_value = |object: &Gd<Object>| {
+        let has_value = |object: &Object| {
             let Some(target) = Target::named(object, &request.property) else { return false };
             let decoder = Decoder::with_nodes(&find_node);
             let is_current = |value| decoder.decode(value, &target).is_ok_and(|value| alike(&value, &target.current));
             request.property_value.as_ref().is_none_or(is_current)
         };
         let mut found = stored.nodes(root).into_iter().filter(|node| {
-            let object = node.clone().upcast();
-            (request.class_name.is_empty() || Class::of(&object).is(request.class_name.trim()))
+            (request.class_name.is_empty() || Class::of(node).is(request.class_name.trim()))
                 && (request.group.is_empty() || node.is_in_group(&request.group))
                 && matches(&node.get_name().to_string(), &request.name_pattern)
-                && (request.property.is_empty() || has_value(&object))
+                && (request.property.is_empty() || has_value(node))
         });
         let describe = |node: Gd<Node>| FoundNode {
             node_path: path_of(root, &node),
@@ -124,7 +120,7 @@ impl DirectorNodeHandler for Transaction {
             return Err(Error::invalid("Name a group in `add` or `remove`."));
         }
         for group in &request.remove {
-            let groups = theatre_engine::nodes::groups_of(&node);
+            let groups = groups_of(&node);
             if !node.is_in_group(group) {
                 return Err(Error::invalid(format!("{} is not in the group `{group}`.", node.get_name()))
                     .suggest(did_you_mean(group, groups.iter().map(String::as_str)).unwrap_or_default()));
@@ -140,18 +136,14 @@ impl DirectorNodeHandler for Transaction {
                 self.apply(Step::Group(node.clone(), group.into(), [false, true]));
             }
         }
-        Ok(NodeSetGroupsResult {
-            node_path: path_of(&root, &node),
-            groups: theatre_engine::nodes::groups_of(&node),
-            changes: None,
-        })
+        Ok(NodeSetGroupsResult { node_path: path_of(&root, &node), groups: groups_of(&node), changes: None })
     }
 
     fn node_set_script(&mut self, request: NodeSetScriptRequest) -> Result<NodeSetScriptResult> {
         let (root, mut node) = self.edit_node(&request.scene_path, &request.node_path)?;
         let script = if request.script_path.is_empty() { None } else { Some(script_for(&node, &request.script_path)?) };
         self.touch(&node);
-        let object = node.clone().upcast();
+        let object = node.clone().upcast::<Object>();
         let before = stored_values(&object);
         node.set("script", &script.to_variant());
         // As in the editor, a variable that the new script has too keeps its value.

@@ -3,7 +3,9 @@
 use godot::classes::{ClassDb, EditorInterface, ProjectSettings, ResourceLoader, ResourceSaver, ResourceUid};
 use godot::prelude::*;
 use godot::register::info::PropertyHint;
-use theatre_engine::value::{Class, Exact, Target, file_not_found, load, on_disk, res_path, value_names, within};
+use theatre_engine::value::{
+    Class, Target, decode_plain, file_not_found, load, on_disk, print_exact, res_path, value_names, within,
+};
 use theatre_schema::engine::DirectorProjectHandler;
 use theatre_schema::variant::Kind;
 use theatre_schema::{
@@ -18,7 +20,6 @@ use theatre_schema::{
 };
 
 use super::loaded_settings::{all_keys, autoloads, setting};
-use super::properties::decode_plain;
 use super::{check, describe, input, names};
 use crate::log::{self, Mark};
 use crate::steps::Step;
@@ -32,7 +33,7 @@ impl Transaction {
     /// A setting that names a file of the project needs it to exist, and needs its `res://`.
     fn file_setting(&self, typed: &str) -> Result<Variant> {
         let Ok(path) = res_path(typed) else { return Ok(typed.to_variant()) };
-        if !on_disk(&path).exists() && self.position(&path).is_none() {
+        if !self.has_file(&path) {
             return Err(file_not_found(&path));
         }
         Ok(if typed.starts_with("uid://") { typed } else { &path }.to_variant())
@@ -60,12 +61,11 @@ impl DirectorProjectHandler for Transaction {
         if !request.prefix.is_empty() {
             keys.extend(all_keys(&request.prefix));
         } else if keys.is_empty() {
-            keys.extend(settings::values(&String::from_utf8_lossy(&scratch::read(settings::PATH)?))?.into_keys());
+            keys.extend(settings::values(&scratch::read_text(settings::PATH)?)?.into_keys());
         }
-        let print = |key: &String| Property::new(key, Exact::opening(1).value(&setting(key), is_engine_file(key)));
+        let print = |key: &String| Property::new(key, print_exact(&setting(key), is_engine_file(key)));
         let values: Vec<_> = keys.iter().map(|key| setting(key)).collect();
-        let value_names =
-            value_names(&ProjectSettings::singleton().upcast(), keys.iter().map(String::as_str).zip(&values), 0);
+        let value_names = value_names(&ProjectSettings::singleton(), keys.iter().map(String::as_str).zip(&values), 0);
         Ok(ProjectSettingsGetResult { settings: keys.iter().map(print).collect(), value_names })
     }
 
@@ -99,11 +99,9 @@ impl DirectorProjectHandler for Transaction {
             events.push(&input::event(event).map_err(within(format!("events[{index}]")))?.to_variant());
         }
         let kept = || old.and_then(|old| old.get(&"deadzone".to_variant()));
+        let deadzone = request.deadzone.map(Variant::from).or_else(kept).unwrap_or(DEFAULT_DEADZONE.to_variant());
         let mut action = VarDictionary::new();
-        action.set(
-            "deadzone",
-            &request.deadzone.map(Variant::from).or_else(kept).unwrap_or(DEFAULT_DEADZONE.to_variant()),
-        );
+        action.set("deadzone", &deadzone);
         action.set("events", &events.to_variant());
         // One of the engine's own actions cannot go, but it can be left without events.
         let removes = events.is_empty() && !is_engine_file(&key);
@@ -128,27 +126,22 @@ impl DirectorProjectHandler for Transaction {
         }
         let value = format!("{}{script_path}", if enabled { "*" } else { "" });
         let former = setting(&format!("autoload/{name}")).try_to::<String>().unwrap_or_default();
-        if res_path(former.trim_start_matches('*')).is_ok_and(|path| !former.is_empty() && path != script_path) {
-            return Err(Error::new(
-                ErrorCode::Conflict,
-                format!("The autoload `{name}` is {}.", former.trim_start_matches('*')),
-            )
-            .suggest("Choose another name, or use autoload_remove first."));
+        let former_path = former.trim_start_matches('*');
+        if res_path(former_path).is_ok_and(|path| !former.is_empty() && path != script_path) {
+            return Err(Error::new(ErrorCode::Conflict, format!("The autoload `{name}` is {former_path}."))
+                .suggest("Choose another name, or use autoload_remove first."));
         }
         self.set_setting(&format!("autoload/{name}"), value.to_variant())?;
         Ok(AutoloadAddResult { name, script_path, enabled, changes: None })
     }
 
-    fn autoload_remove(
-        &mut self,
-        AutoloadRemoveRequest { name }: AutoloadRemoveRequest,
-    ) -> Result<AutoloadRemoveResult> {
-        let key = format!("autoload/{name}");
+    fn autoload_remove(&mut self, request: AutoloadRemoveRequest) -> Result<AutoloadRemoveResult> {
+        let key = format!("autoload/{}", request.name);
         if setting(&key).is_nil() {
             return Err(no_setting(&key, &all_keys("autoload/")));
         }
         self.set_setting(&key, Variant::nil())?;
-        Ok(AutoloadRemoveResult { name, changes: None })
+        Ok(AutoloadRemoveResult { name: request.name, changes: None })
     }
 
     fn physics_set_layer_names(&mut self, request: PhysicsSetLayerNamesRequest) -> Result<PhysicsSetLayerNamesResult> {
@@ -203,11 +196,8 @@ impl DirectorProjectHandler for Transaction {
             };
             self.sidecars.push(files::uid_file(path, &uid));
         }
-        Ok(UidUpdateProjectResult {
-            files_scanned: files.len() as u32,
-            uids_registered: due.len() as u32,
-            changes: None,
-        })
+        let (files_scanned, uids_registered) = (files.len() as u32, due.len() as u32);
+        Ok(UidUpdateProjectResult { files_scanned, uids_registered, changes: None })
     }
 
     fn editor_status(&mut self, request: EditorStatusRequest) -> Result<EditorStatusResult> {
@@ -286,7 +276,7 @@ fn setting_target(key: &str) -> Result<Target> {
     }
     // `key.mobile` overrides `key` on one platform.
     let plain = key.split('.').next().unwrap_or(key);
-    let declared = |key| Target::named(&ProjectSettings::singleton().upcast(), key).filter(|_| is_engine_file(key));
+    let declared = |key| Target::named(&ProjectSettings::singleton(), key).filter(|_| is_engine_file(key));
     // A platform may have choices of its own.
     if let Some(target) = declared(key).filter(|own| own.hint != PropertyHint::NONE).or_else(|| declared(plain)) {
         return Ok(target);

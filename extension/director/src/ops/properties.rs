@@ -6,7 +6,7 @@ use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags as Usage;
 use theatre_engine::value::{Class, Decoder, Target, load};
 use theatre_schema::variant::Kind;
-use theatre_schema::{Error, Property, Result, Variant as Value, did_you_mean};
+use theatre_schema::{Error, Property, Result, did_you_mean};
 
 use crate::log::{self, Mark};
 use crate::scratch::Scratch;
@@ -86,12 +86,10 @@ impl Transaction {
     }
 
     fn note_set(&mut self, object: &Gd<Object>, properties: &[Property]) {
-        for Property { name, .. } in properties.iter().filter(|it| it.value.as_ref().is_none_or(|it| it.kind.is_none()))
-        {
-            match name
-                .rsplit_once(':')
-                .and_then(|(holder, name)| Some((object.get_indexed(holder).try_to().ok()?, name)))
-            {
+        let is_null = |property: &&Property| property.value.as_ref().is_none_or(|value| value.kind.is_none());
+        for Property { name, .. } in properties.iter().filter(is_null) {
+            let nested = name.rsplit_once(':');
+            match nested.and_then(|(holder, name)| Some((object.get_indexed(holder).try_to().ok()?, name))) {
                 Some((holder, name)) => self.current().note_set(&holder, name),
                 None => self.current().note_set(object, name),
             }
@@ -144,11 +142,9 @@ fn check_anchored(control: &Gd<Control>, properties: &[Property]) -> Result<()> 
         _ => false,
     };
     properties.iter().find(depends_on_parent).map_or(Ok(()), |Property { name, .. }| {
-        Err(Error::invalid(format!(
-            "With these anchors, the `{name}` of {} depends on its parent's size.",
-            control.get_name()
-        ))
-        .suggest("Set offset_left, offset_top, offset_right and offset_bottom."))
+        let message =
+            format!("With these anchors, the `{name}` of {} depends on its parent's size.", control.get_name());
+        Err(Error::invalid(message).suggest("Set offset_left, offset_top, offset_right and offset_bottom."))
     })
 }
 
@@ -189,14 +185,10 @@ pub(super) fn script_for(node: &Gd<Node>, path: &str) -> Result<Gd<Script>> {
     Ok(script)
 }
 
-pub(super) fn decode_plain(value: &Value, target: &Target) -> Result<Variant> {
-    Decoder::WITHOUT_NODES.decode(value, target)
-}
-
 /// Which a Node3D has only while it is in the tree.
 fn is_global_place(node: &Gd<Node>, name: &str) -> bool {
     name.starts_with("global_")
         && node.is_class("Node3D")
         && !node.is_inside_tree()
-        && Target::named(&node.clone().upcast(), name).is_some_and(|target| !target.usage.is_set(Usage::STORAGE))
+        && Target::named(node, name).is_some_and(|target| !target.usage.is_set(Usage::STORAGE))
 }

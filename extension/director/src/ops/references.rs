@@ -2,8 +2,8 @@
 
 use godot::classes::{Animation, AnimationLibrary, AnimationMixer};
 use godot::prelude::*;
-use theatre_engine::value::{on_disk, stored_values};
-use theatre_schema::{Error, Result};
+use theatre_engine::value::stored_values;
+use theatre_schema::Result;
 
 use crate::transaction::Transaction;
 use crate::{files, scratch, tree};
@@ -57,13 +57,8 @@ impl References {
                 None
             });
             if holds_nodes || !targets.is_empty() {
-                self.properties.push(Holder {
-                    node: node.clone(),
-                    object: object.clone(),
-                    name,
-                    base: base.clone(),
-                    targets,
-                });
+                let (node, object, base) = (node.clone(), object.clone(), base.clone());
+                self.properties.push(Holder { node, object, name, base, targets });
             }
             // A ViewportTexture's path starts at the root.
             if let Ok(inner) = value.try_to::<Gd<Resource>>()
@@ -141,11 +136,8 @@ impl References {
             // An animation in a file of its own is shared along with the library that lists it.
             let library = transaction.other_file_of(&track.library.clone().upcast()).filter(|library| *library != file);
             let users: Vec<_> = [&scene].into_iter().chain(&library).collect();
-            let is_private = || {
-                Ok::<_, Error>(
-                    is_only_for(&file, &users)?
-                        && library.as_ref().map_or(Ok(true), |library| is_only_for(library, &[&scene]))?,
-                )
+            let is_private = || -> Result<bool> {
+                Ok(is_only_for(&file, &users)? && library.as_ref().map_or(Ok(true), |it| is_only_for(it, &[&scene]))?)
             };
             if transaction.position(&file).is_none() && !is_private()? {
                 let note = format!("Tracks of `{}` keep the old path, as {file} is shared or imported.", track.name);
@@ -168,11 +160,11 @@ impl References {
 /// Whether `file` is a resource that no scene or resource names but `users`.
 fn is_only_for(file: &str, users: &[&String]) -> Result<bool> {
     let names_it = |other: &String| {
-        let text = scratch::read(other).and_then(|bytes| scratch::parse(other, &bytes));
+        let text = scratch::parse_file(other);
         text.is_ok_and(|text| text.dependencies(other).iter().any(|dependency| dependency.path == file))
     };
     Ok(matches!(scratch::extension(file).as_str(), "tres" | "res")
-        && !on_disk(&format!("{file}.import")).exists()
+        && !files::is_imported(file)
         && !files::files_in("res://", &["tscn", "tres"])?.iter().filter(|other| !users.contains(other)).any(names_it))
 }
 

@@ -3,7 +3,7 @@
 use godot::classes::Texture2D;
 use godot::classes::resource::DeepDuplicateMode;
 use godot::prelude::*;
-use theatre_engine::value::{Class, Decoder, Exact, Target, res_path, stored_names};
+use theatre_engine::value::{Class, Decoder, Exact, Target, cast_resource, res_path, stored_names};
 use theatre_schema::engine::DirectorResourceHandler;
 use theatre_schema::{
     Error, MaterialCreateRequest, Property, ResourceCreateRequest, ResourceDuplicateRequest, ResourceDuplicateResult,
@@ -15,12 +15,12 @@ use super::{names, shader};
 use crate::draft::{Subject, incomplete_copy, unloaded_in};
 use crate::scratch;
 use crate::transaction::Transaction;
-use crate::tree;
+use crate::tree::{self, type_of};
 
 impl Transaction {
     /// The resource in a file, about to change.
     pub(super) fn edit_as<T: Inherits<Resource> + Inherits<Object>>(&mut self, path: &str) -> Result<Gd<T>> {
-        let resource = cast::<T>(self.edit_resource(path)?, path)?;
+        let resource = cast_resource::<T>(self.edit_resource(path)?, path)?;
         self.touch(&resource);
         Ok(resource)
     }
@@ -59,12 +59,8 @@ impl DirectorResourceHandler for Transaction {
         let (resource, path) = (self.snapshot(&request.resource_path)?, res_path(&request.resource_path)?);
         let r#type = type_of(&resource);
         if resource.is_class("PackedScene") {
-            return Ok(ResourceReadResult {
-                r#type,
-                path,
-                hint: "scene_read shows its nodes.".into(),
-                ..ResourceReadResult::default()
-            });
+            let hint = "scene_read shows its nodes.".into();
+            return Ok(ResourceReadResult { r#type, path, hint, ..ResourceReadResult::default() });
         }
         let hint = match resource.clone().try_cast::<Texture2D>() {
             Ok(texture) => format!("It has {} by {} pixels.", texture.get_width(), texture.get_height()),
@@ -72,9 +68,9 @@ impl DirectorResourceHandler for Transaction {
             _ if resource.is_class("Script") => "class_describe shows its members.".into(),
             _ => String::new(),
         };
-        let (object, depth) = (resource.upcast(), request.depth());
-        let properties = Exact::opening(depth).properties(&object);
-        Ok(ResourceReadResult { r#type, path, properties, hint, value_names: stored_names(&object, depth) })
+        let depth = request.depth();
+        let properties = Exact::opening(depth).properties(&resource);
+        Ok(ResourceReadResult { r#type, path, properties, hint, value_names: stored_names(&resource, depth) })
     }
 
     fn resource_create(&mut self, request: ResourceCreateRequest) -> Result<SavedResource> {
@@ -83,7 +79,7 @@ impl DirectorResourceHandler for Transaction {
 
     fn resource_set_properties(&mut self, request: ResourceSetPropertiesRequest) -> Result<SavedResource> {
         let resource = self.edit_resource(&request.resource_path)?;
-        if !request.resource_type.is_empty() && !Class::of(&resource.clone().upcast()).is(&request.resource_type) {
+        if !request.resource_type.is_empty() && !Class::of(&resource).is(&request.resource_type) {
             let message = format!("The resource is a {}, not a {}.", type_of(&resource), request.resource_type);
             return Err(Error::invalid(message).suggest("resource_create with overwrite replaces it."));
         }
@@ -99,7 +95,7 @@ impl DirectorResourceHandler for Transaction {
         }
         let from = res_path(&request.source_path)?;
         if scratch::is_text(&from)
-            && let Ok(text) = scratch::read(&from).and_then(|bytes| scratch::parse(&from, &bytes))
+            && let Ok(text) = scratch::parse_file(&from)
             && let Some(used) = unloaded_in(&text, &from).iter().find(|used| !names(overrides).contains(&used.key))
         {
             return Err(incomplete_copy(&from, used));
@@ -134,18 +130,15 @@ impl DirectorResourceHandler for Transaction {
             return Err(Error::invalid("Give `save_path`, or `scene_path` with `node_path`, or all three."));
         }
         let shape = Class::create::<Resource>(&request.shape_type, &["Shape2D", "Shape3D"])?;
-        self.notes.extend(Decoder::WITHOUT_NODES.assign(
-            &shape.clone().upcast(),
-            &request.shape_params,
-            &mut |_| Ok(()),
-        )?);
+        let notes = Decoder::WITHOUT_NODES.assign(&shape.clone().upcast(), &request.shape_params, &mut |_| Ok(()))?;
+        self.notes.extend(notes);
         let mut result = ShapeCreateResult { shape_type: type_of(&shape), ..ShapeCreateResult::default() };
         if !request.save_path.is_empty() {
             result.saved_to = self.save_new(&request.save_path, &shape, request.overwrite)?;
         }
         if attach {
             let (root, mut node) = self.edit_node(&request.scene_path, &request.node_path)?;
-            let slot = Target::named(&node.clone().upcast(), "shape");
+            let slot = Target::named(&node, "shape");
             if !slot.is_some_and(|slot| slot.classes().iter().any(|class| shape.is_class(*class))) {
                 let holder = if shape.is_class("Shape2D") { "CollisionShape2D" } else { "CollisionShape3D" };
                 return Err(Error::invalid(format!("A {} cannot hold a {}.", node.get_class(), result.shape_type))
@@ -167,14 +160,4 @@ impl DirectorResourceHandler for Transaction {
         let (node_count, connection_count) = (request.nodes.len() as u32, request.connections.len() as u32);
         Ok(VisualShaderCreateResult { path, node_count, connection_count, changes: None })
     }
-}
-
-fn type_of(resource: &Gd<Resource>) -> String {
-    Class::of(&resource.clone().upcast()).name()
-}
-
-pub(super) fn cast<T: Inherits<Resource>>(resource: Gd<Resource>, path: &str) -> Result<Gd<T>> {
-    resource
-        .try_cast()
-        .map_err(|other| Error::invalid(format!("{path} is a {}, not a {}.", other.get_class(), T::class_id())))
 }

@@ -14,26 +14,21 @@ use crate::tree::{self, Connection};
 
 impl Transaction {
     pub(super) fn change_type(&mut self, request: &NodeChangeTypeRequest) -> Result<NodeChangeTypeResult> {
-        let root = self.edit_scene(&request.scene_path)?;
-        let mut node = tree::find(&root, &request.node_path)?;
-        if node != root {
-            self.own_node(&request.scene_path, &request.node_path, "given another class")?;
-        }
+        let (root, mut node) = self.own_node_or_root(&request.scene_path, &request.node_path, "given another class")?;
         let (stored, node_path) = (Stored::of(root.clone())?, tree::path_of(&root, &node));
         let source = stored.instance(&node);
         if !source.is_empty() {
-            return Err(
-                Error::invalid(format!("`{node_path}` has its class from {source}.")).suggest("Change it there.")
-            );
+            let message = format!("`{node_path}` has its class from {source}.");
+            return Err(Error::invalid(message).suggest("Change it there."));
         }
         let path = self.current().path.clone();
         if self.current().live_root().is_some() && open_editor::is_unsaved(&path) {
             return Err(open_editor::unsaved(&path));
         }
         let mut model = Scene::new(Class::create(&request.node_type, &["Node"])?, false);
-        let Class { base, script } = Class::of(&model.root.clone().upcast());
+        let Class { base, script } = Class::of(&model.root);
         let fits = |script: &Gd<Script>| ClassDb::singleton().is_parent_class(&base, &script.get_instance_base_type());
-        let script = script.or(Class::of(&node.clone().upcast()).script.filter(fits)).to_variant();
+        let script = script.or(Class::of(&node).script.filter(fits)).to_variant();
         model.root.set("script", &script);
 
         let mut dropped = Vec::new();
@@ -65,12 +60,11 @@ impl Transaction {
     fn drop_connections(&mut self, node: &Gd<Node>, model: &Gd<Node>) {
         let sent = Connection::from(node).into_iter().filter(|it| !model.has_signal(&it.signal.name()));
         let lacks_method = |it: &Connection| it.callable.method_name().is_some_and(|name| !model.has_method(&name));
-        for Connection { signal, callable, flags } in sent.chain(Connection::to(node).into_iter().filter(lacks_method))
-        {
-            if signal.is_connected(&callable) {
-                let method = callable.method_name().unwrap_or_default();
-                self.notes.push(format!("The connection of `{}` to `{method}` is gone.", signal.name()));
-                self.apply(Step::Connection(signal, callable, flags, [true, false]));
+        for connection in sent.chain(Connection::to(node).into_iter().filter(lacks_method)) {
+            if connection.signal.is_connected(&connection.callable) {
+                let method = connection.callable.method_name().unwrap_or_default();
+                self.notes.push(format!("The connection of `{}` to `{method}` is gone.", connection.signal.name()));
+                self.apply(Step::Disconnect(connection));
             }
         }
     }
@@ -80,7 +74,7 @@ impl Transaction {
 fn can_keep(model: &Gd<Node>, node: &Gd<Node>, name: &str) -> bool {
     let value = node.get(name);
     // Some are listed only while they are set, or while another property asks for them.
-    let Some(target) = Target::named(&model.clone().upcast(), name) else {
+    let Some(target) = Target::named(model, name) else {
         let is_shared =
             !ClassDb::singleton().class_get_property_getter(&model.get_class().to_string(), name).is_empty();
         return is_shared || name.starts_with("theme_override_") && model.is_class("Control");
@@ -92,7 +86,7 @@ fn can_keep(model: &Gd<Node>, node: &Gd<Node>, name: &str) -> bool {
 }
 
 fn default_of(node: &Gd<Node>, name: &str) -> Variant {
-    let scripts = Class::of(&node.clone().upcast()).scripts();
+    let scripts = Class::of(node).scripts();
     let of_script = scripts.map(|script| script.get_property_default_value(name)).find(|value| !value.is_nil());
     of_script
         .unwrap_or_else(|| ClassDb::singleton().class_get_property_default_value(&node.get_class().to_string(), name))

@@ -3,7 +3,7 @@
 use godot::classes::packed_scene::GenEditState;
 use godot::global::var_to_str;
 use godot::prelude::*;
-use theatre_engine::value::{Class, Exact, load, res_path, value_names};
+use theatre_engine::value::{Class, load, print_exact, res_path, value_names};
 use theatre_schema::engine::DirectorSceneHandler;
 use theatre_schema::{
     Error, ExportMeshLibraryRequest, ExportMeshLibraryResult, ListedScene, Property, Result, SceneAddInstanceRequest,
@@ -107,8 +107,7 @@ fn describe(
     with_properties: bool,
 ) -> StoredNode {
     let values = if with_properties { stored.values(node) } else { Vec::new() };
-    let value_names =
-        value_names(&node.clone().upcast(), values.iter().map(|stored| (&*stored.name, &stored.value)), 1);
+    let value_names = value_names(node, values.iter().map(|stored| (&*stored.name, &stored.value)), 1);
     let children = stored.children(node);
     watchdog::beat();
     let shown = children.iter().filter(|_| depth > 0);
@@ -117,10 +116,7 @@ fn describe(
         r#type: tree::type_of(node),
         instance: stored.instance(node),
         groups: theatre_engine::nodes::groups_of(node),
-        properties: values
-            .into_iter()
-            .map(|v| Property::new(v.name, Exact::opening(1).value(&v.value, v.typed)))
-            .collect(),
+        properties: values.into_iter().map(|it| Property::new(it.name, print_exact(&it.value, it.typed))).collect(),
         value_names,
         children: shown.map(|child| describe(stored, unloaded, child, depth - 1, with_properties)).collect(),
         children_omitted: if depth == 0 { children.len() as u32 } else { 0 },
@@ -142,7 +138,7 @@ fn outline(path: &str, depth: u32) -> Result<(String, u32)> {
         let scene = load::<PackedScene>(path)?;
         return Ok((stored::root_type(&scene), scene.get_state().map_or(0, |state| state.get_node_count() as u32)));
     }
-    let text = scratch::parse(path, &scratch::read(path)?)?;
+    let text = scratch::parse_file(path)?;
     let root_type = match text.base_scene(path) {
         Some(base) => outline(&base, depth + 1)?.0,
         None => text.root_type().unwrap_or_default(),

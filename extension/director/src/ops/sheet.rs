@@ -26,9 +26,8 @@ impl Sheet {
         let (texture, cell_size) = (load::<Texture2D>(texture)?, flat(vector(name, size, 2, 0)?));
         let (width, height) = (texture.get_width(), texture.get_height());
         if !(1..=width).contains(&cell_size.x) || !(1..=height).contains(&cell_size.y) {
-            return Err(Error::invalid(format!(
-                "A `{name}` of {cell_size} does not fit a texture of ({width}, {height})."
-            )));
+            let message = format!("A `{name}` of {cell_size} does not fit a texture of ({width}, {height}).");
+            return Err(Error::invalid(message));
         }
         let grid = Vector2i::new(width, height) / cell_size;
         if i64::from(grid.x) * i64::from(grid.y) > MOST_CELLS {
@@ -51,10 +50,8 @@ impl Sheet {
     }
 
     pub fn is_blank(&self, cell: Vector2i) -> bool {
-        self.image
-            .as_ref()
-            .and_then(|image| image.get_region(self.region(cell)))
-            .is_some_and(|part| part.is_invisible())
+        let part = self.image.as_ref().and_then(|image| image.get_region(self.region(cell)));
+        part.is_some_and(|part| part.is_invisible())
     }
 
     /// Adds a note on each animation that shows a blank cell.
@@ -75,11 +72,8 @@ impl Sheet {
             sprite.set_animation_loop(name, animation.r#loop());
             for frame in frames {
                 let cell = *cells.get(*frame as usize).ok_or_else(|| {
-                    Error::invalid(format!("`{name}`: the sheet has no frame {frame}.")).suggest(format!(
-                        "It has {} in a row, and they are 0 to {}.",
-                        self.grid.x,
-                        cells.len() - 1
-                    ))
+                    let hint = format!("It has {} in a row, and they are 0 to {}.", self.grid.x, cells.len() - 1);
+                    Error::invalid(format!("`{name}`: the sheet has no frame {frame}.")).suggest(hint)
                 })?;
                 if self.is_blank(cell) {
                     notes.push(format!("Frame {frame} of the sheet, in `{name}`, is wholly transparent."));

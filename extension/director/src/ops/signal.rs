@@ -3,14 +3,13 @@
 use godot::classes::object::ConnectFlags;
 use godot::prelude::*;
 use godot::register::info::MethodFlags;
-use theatre_engine::value::{Class, Target, name_in, within};
+use theatre_engine::value::{Class, Target, decode_plain, items_at, name_in, within};
 use theatre_schema::engine::DirectorSignalHandler;
 use theatre_schema::{
     ChangedConnection, Error, Result, SignalConnectRequest, SignalDisconnectRequest, SignalListRequest,
     SignalListResult, did_you_mean,
 };
 
-use super::properties::decode_plain;
 use crate::steps::Step;
 use crate::stored::Stored;
 use crate::transaction::Transaction;
@@ -31,14 +30,13 @@ impl DirectorSignalHandler for Transaction {
         let kept =
             kept.ok_or_else(|| Error::invalid(format!("`{signal_name}` has only {emitted} arguments to drop.")))?;
         let parameters = arguments(&method);
-        let optional = method.get_or_nil("default_args").try_to::<AnyArray>().map_or(0, |defaults| defaults.len());
+        let optional = items_at(&method, "default_args").len();
         let variadic = method.get_or_nil("flags").try_to().unwrap_or(0_i64) as u64 & MethodFlags::VARARG.ord() != 0;
         let (passed, most) = (kept + request.binds.len(), parameters.len());
         if passed + optional < most || passed > most && !variadic {
-            return Err(Error::invalid(format!(
-                "`{method_name}` takes {most} arguments, and would be given {passed}."
-            ))
-            .suggest(format!("`{signal_name}` sends {emitted}; `binds` adds more and `unbinds` drops some.")));
+            let message = format!("`{method_name}` takes {most} arguments, and would be given {passed}.");
+            return Err(Error::invalid(message)
+                .suggest(format!("`{signal_name}` sends {emitted}; `binds` adds more and `unbinds` drops some.")));
         }
         let mut binds = VarArray::new();
         for (index, bind) in request.binds.iter().enumerate() {
@@ -47,7 +45,8 @@ impl DirectorSignalHandler for Transaction {
         }
         let callable = tree::callable(&target, method_name, &binds, request.unbinds as usize);
         let flags = i64::from(request.flags) | ConnectFlags::PERSIST.ord() as i64;
-        self.apply(Step::Connection(Signal::from_object_signal(&source, signal_name), callable, flags, [false, true]));
+        let signal = Signal::from_object_signal(&source, signal_name);
+        self.apply(Step::Connect(Connection { signal, callable, flags }));
         Ok(changed(&root, [&source, &target], request.signal_name, request.method_name))
     }
 
@@ -63,7 +62,7 @@ impl DirectorSignalHandler for Transaction {
             return Err(Error::invalid("This connection comes from an instanced or inherited scene.")
                 .suggest("Disconnect it in that scene."));
         }
-        self.apply(Step::Connection(connection.signal, connection.callable, connection.flags, [true, false]));
+        self.apply(Step::Disconnect(connection));
         Ok(changed(&root, [&source, &target], request.signal_name, request.method_name))
     }
 
@@ -96,7 +95,7 @@ fn member(node: &Gd<Node>, list: Array<VarDictionary>, kind: &str, name: &str) -
     // A script's method comes after the engine's that it overrides.
     list.iter_shared().filter(|info| name_in(info) == name).last().ok_or_else(|| {
         let names: Vec<_> = list.iter_shared().map(|info| name_in(&info)).collect();
-        let broken = Class::of(&node.clone().upcast()).script.filter(|s| s.get_instance_base_type().is_empty());
+        let broken = Class::of(node).script.filter(|s| s.get_instance_base_type().is_empty());
         let hint = match broken {
             Some(script) => Some(format!("{} does not compile; project_reload says why.", script.get_path())),
             None => did_you_mean(name, names.iter().map(String::as_str)),
@@ -108,8 +107,7 @@ fn member(node: &Gd<Node>, list: Array<VarDictionary>, kind: &str, name: &str) -
 
 /// Of an entry in a list of signals or methods.
 pub(super) fn argument_infos(info: &VarDictionary) -> Vec<VarDictionary> {
-    let list = info.get_or_nil("args").try_to::<AnyArray>();
-    list.iter().flat_map(|list| list.iter_shared()).filter_map(|argument| argument.try_to().ok()).collect()
+    items_at(info, "args").iter().filter_map(|argument| argument.try_to().ok()).collect()
 }
 
 fn arguments(info: &VarDictionary) -> Vec<Target> {

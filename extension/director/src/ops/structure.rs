@@ -19,17 +19,21 @@ impl Transaction {
             _ if node == root => ("it is the scene's root".into(), "Make another scene with scene_create.".into()),
             Some(owner) if owner != root => {
                 let source = owner.get_scene_file_path();
-                (
-                    format!("it is part of the instanced scene {source}"),
-                    format!("Edit {source}, or hide the node here."),
-                )
+                let why = format!("it is part of the instanced scene {source}");
+                (why, format!("Edit {source}, or hide the node here."))
             }
-            _ if self.current().scene().map_or(Ok(false), |scene| scene.inherits(&path))? => {
+            _ if self.current().scene()?.inherits(&path)? => {
                 ("it is part of the inherited scene".to_owned(), "Edit that scene, or hide the node here.".to_owned())
             }
             _ => return Ok((root, node)),
         };
         Err(Error::invalid(format!("`{path}` cannot be {done}: {why}.")).suggest(instead))
+    }
+
+    /// Like `own_node`, but the node may also be the scene's root.
+    pub(super) fn own_node_or_root(&mut self, scene: &str, typed: &str, done: &str) -> Result<(Gd<Node>, Gd<Node>)> {
+        let root = self.edit_scene(scene)?;
+        if tree::find(&root, typed)? == root { Ok((root.clone(), root)) } else { self.own_node(scene, typed, done) }
     }
 
     /// Puts a new node into the scene, or frees it.
@@ -53,11 +57,9 @@ impl Transaction {
             object.and_then(|object| object.try_cast().ok()).is_some_and(|end| tree::contains(node, &end))
         };
         for inner in tree::descendants(node) {
-            for Connection { signal, callable, flags } in
-                Connection::from(&inner).into_iter().chain(Connection::to(&inner))
-            {
-                if is_inside(signal.object()) != is_inside(callable.object()) {
-                    self.apply(Step::Connection(signal, callable, flags, [true, false]));
+            for connection in Connection::from(&inner).into_iter().chain(Connection::to(&inner)) {
+                if is_inside(connection.signal.object()) != is_inside(connection.callable.object()) {
+                    self.apply(Step::Disconnect(connection));
                 }
             }
         }

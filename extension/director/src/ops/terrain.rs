@@ -31,31 +31,25 @@ pub(super) fn define(
     mode: TerrainMatch,
 ) -> Result<()> {
     if terrains.is_empty() {
-        return if mode == TerrainMatch::Sides {
-            Ok(())
-        } else {
-            Err(Error::invalid("`terrain_mode` needs `terrains`."))
+        return match mode {
+            TerrainMatch::Sides => Ok(()),
+            _ => Err(Error::invalid("`terrain_mode` needs `terrains`.")),
         };
     }
+    let mode = match mode {
+        TerrainMatch::Sides => TerrainMode::SIDES,
+        TerrainMatch::Corners => TerrainMode::CORNERS,
+        TerrainMatch::CornersAndSides => TerrainMode::CORNERS_AND_SIDES,
+    };
     set.add_terrain_set();
-    set.set_terrain_set_mode(
-        0,
-        match mode {
-            TerrainMatch::Sides => TerrainMode::SIDES,
-            TerrainMatch::Corners => TerrainMode::CORNERS,
-            TerrainMatch::CornersAndSides => TerrainMode::CORNERS_AND_SIDES,
-        },
-    );
-    for (terrain, index) in terrains.iter().zip(0..) {
-        if terrain.tiles.is_empty() || names(set, 0).contains(&terrain.name) {
-            return Err(Error::invalid(format!(
-                "`{}`: each terrain needs a name of its own, and tiles.",
-                terrain.name
-            )));
+    set.set_terrain_set_mode(0, mode);
+    for (TerrainTiles { name, tiles }, index) in terrains.iter().zip(0..) {
+        if tiles.is_empty() || names(set, 0).contains(name) {
+            return Err(Error::invalid(format!("`{name}`: each terrain needs a name of its own, and tiles.")));
         }
         set.add_terrain(0);
-        set.set_terrain_name(0, index, &terrain.name);
-        for (place, patch) in terrain.tiles.iter().enumerate() {
+        set.set_terrain_name(0, index, name);
+        for (place, patch) in tiles.iter().enumerate() {
             define_patch(atlas, index, patch).map_err(within(format!("terrains[{index}].tiles[{place}]")))?;
         }
     }

@@ -2,7 +2,7 @@
 
 use godot::classes::{GridMap, TileMapLayer, TileSet, TileSetAtlasSource};
 use godot::prelude::*;
-use theatre_engine::value::{Target, within};
+use theatre_engine::value::{Target, decode_plain, within};
 use theatre_schema::engine::DirectorTilesHandler;
 use theatre_schema::{
     CellsCleared, CellsSet, Error, GridBounds, GridCell, GridmapClearRequest, GridmapGetCellsRequest,
@@ -12,7 +12,6 @@ use theatre_schema::{
 };
 
 use super::cells::{Block, Cell, blocks, flat, vector};
-use super::properties::decode_plain;
 use super::sheet::Sheet;
 use super::terrain;
 use crate::transaction::Transaction;
@@ -134,10 +133,8 @@ impl DirectorTilesHandler for Transaction {
             orientation,
             size: block.shown_size(3),
         };
-        Ok(GridmapGetCellsResult {
-            cell_count: used.len() as u32,
-            cells: blocks(used).into_iter().map(describe).collect(),
-        })
+        let cell_count = used.len() as u32;
+        Ok(GridmapGetCellsResult { cell_count, cells: blocks(used).into_iter().map(describe).collect() })
     }
 
     fn gridmap_clear(&mut self, request: GridmapClearRequest) -> Result<CellsCleared> {
@@ -157,15 +154,10 @@ fn solid_tiles(given: Value, all: Vec<Vector2i>) -> Result<Vec<Vector2i>> {
     if given.kind.is_none() || given == Value::text("all") {
         return Ok(all.into_iter().filter(|_| given.kind.is_some()).collect());
     }
-    let list = Target { current: Array::<Vector2i>::new().to_variant(), ..Target::of(VariantType::ARRAY) };
+    let list = Target::like(&Array::<Vector2i>::new().to_variant());
     let listed: Vec<_> = decode_plain(&given, &list)?.to::<Array<Vector2i>>().iter_shared().collect();
-    match listed.iter().find(|tile| !all.contains(tile)) {
-        Some(tile) => Err(Error::invalid(format!(
-            "There is no {tile}: it is blank, or past the last tile, {}.",
-            all[all.len() - 1]
-        ))),
-        None => Ok(listed),
-    }
+    let Some(tile) = listed.iter().find(|tile| !all.contains(tile)) else { return Ok(listed) };
+    Err(Error::invalid(format!("There is no {tile}: it is blank, or past the last tile, {}.", all[all.len() - 1])))
 }
 
 fn paint(layer: &mut Gd<TileMapLayer>, cell: &TileCell, count: &mut u32) -> Result<()> {
@@ -179,11 +171,8 @@ fn paint(layer: &mut Gd<TileMapLayer>, cell: &TileCell, count: &mut u32) -> Resu
         })?;
         if !source.has_tile(tile) {
             let tiles = (0..source.get_tiles_count().min(12)).map(|index| source.get_tile_id(index).to_array());
-            return Err(Error::invalid(format!("Source {id} has no tile {tile}.")).suggest(format!(
-                "It has {}, such as {:?}.",
-                source.get_tiles_count(),
-                Vec::from_iter(tiles)
-            )));
+            let hint = format!("It has {}, such as {:?}.", source.get_tiles_count(), Vec::from_iter(tiles));
+            return Err(Error::invalid(format!("Source {id} has no tile {tile}.")).suggest(hint));
         }
         if !source.has_alternative_tile(tile, cell.alternative_tile & !TURNS) {
             return Err(Error::invalid(format!("The tile {tile} has no alternative {}.", cell.alternative_tile)));
@@ -200,11 +189,8 @@ fn build(map: &mut Gd<GridMap>, cell: &GridCell, count: &mut u32) -> Result<()> 
         let unset = || Error::invalid("The GridMap has no `mesh_library`.").suggest("export_mesh_library makes one.");
         let items = map.get_mesh_library().ok_or_else(unset)?.get_item_list();
         if !items.contains(cell.item) {
-            return Err(Error::invalid(format!("The mesh library has no item {}.", cell.item)).suggest(format!(
-                "It has {}, such as {:?}.",
-                items.len(),
-                &items.as_slice()[..items.len().min(20)]
-            )));
+            let hint = format!("It has {}, such as {:?}.", items.len(), &items.as_slice()[..items.len().min(20)]);
+            return Err(Error::invalid(format!("The mesh library has no item {}.", cell.item)).suggest(hint));
         }
     }
     for at in Block::new("position", &cell.position, &cell.size, 3)?.fill(count)? {
@@ -215,12 +201,8 @@ fn build(map: &mut Gd<GridMap>, cell: &GridCell, count: &mut u32) -> Result<()> 
 
 fn used_tiles(layer: &Gd<TileMapLayer>, region: Option<TileRegion>) -> Result<Vec<Cell>> {
     let block = region.map(|region| Block::new("position", &region.position, &region.size, 2)).transpose()?;
-    let used = layer.get_used_cells();
-    Ok(used
-        .iter_shared()
-        .map(|at| [at.x, at.y, 0])
-        .filter(|at| block.is_none_or(|block| block.contains(*at)))
-        .collect())
+    let inside = |at: &Cell| block.is_none_or(|block| block.contains(*at));
+    Ok(layer.get_used_cells().iter_shared().map(|at| [at.x, at.y, 0]).filter(inside).collect())
 }
 
 /// `bounds` includes both its corners.

@@ -25,7 +25,6 @@ impl Transaction {
         let targets = own.flat_map(|(_, links)| links).filter_map(|link| link.target.as_ref());
         let others = targets.filter(|target| links.is_file(target) && !chosen.contains_key(*target));
         let uses = Vec::from_iter(others.map(|target| self.relocations.place(target)).collect::<BTreeSet<_>>());
-        self.links = Some(links);
         Ok(FileReferencesResult { count: used_by.len() as u32, used_by, uses, unused: Vec::new() })
     }
 
@@ -54,7 +53,6 @@ impl Transaction {
             links.inventory.files.iter().filter(is_candidate).filter(is_loadable).filter(|file| !is_used(file));
         let unused =
             Vec::from_iter(unused.map(|file| place(file)).filter(|file| !is_binned(file)).collect::<BTreeSet<_>>());
-        self.links = Some(links);
         Ok(FileReferencesResult { count: unused.len() as u32, unused, ..FileReferencesResult::default() })
     }
 
@@ -67,11 +65,8 @@ impl Transaction {
             for link in own.iter().filter(|link| counts(link)) {
                 // What a link to a folder leads to is named by paths that start with the link's.
                 let is_chosen = |target: &String| {
-                    target
-                        .match_indices('/')
-                        .map(|(at, _)| &target[..at])
-                        .chain([&**target])
-                        .any(|it| chosen.contains_key(it))
+                    let folders = target.match_indices('/').map(|(at, _)| &target[..at]);
+                    folders.chain([&**target]).any(|path| chosen.contains_key(path))
                 };
                 let is_named = link.target.as_ref().is_some_and(is_chosen);
                 if is_named || chosen.keys().any(|path| link.may_lead_to(path)) {
@@ -79,7 +74,6 @@ impl Transaction {
                 }
             }
         }
-        self.links = Some(links);
         sorted(&mut users);
         Ok(users)
     }

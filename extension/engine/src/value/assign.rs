@@ -51,11 +51,8 @@ impl Given {
         if !is_for_a_file() {
             return Ok(misfit);
         }
-        if let Some(Misfit { place, wanted, kept }) = misfit.as_ref().filter(|misfit| misfit.wanted != "null") {
-            let error =
-                Error::invalid(format!("Given {wanted}, Godot would store {}.", kept.as_deref().unwrap_or_default()))
-                    .suggest("Give a value that it keeps, or also set the property that limits this one.");
-            return Err(if place.is_empty() { error } else { within(place)(error) });
+        if let Some(misfit) = misfit.as_ref().filter(|misfit| misfit.wanted != "null") {
+            return Err(misfit.error("Give a value that it keeps, or also set the property that limits this one."));
         }
         curves::check(&self.holder, &self.path)?;
         self.unstored.iter().try_for_each(|old| storage::check(&self.holder, &self.path, old))?;
@@ -74,13 +71,9 @@ impl Given {
         match Fit::of(&self.wanted, &self.kept()) {
             Fit::Same => Ok(None),
             Fit::Adjusted(misfit) => Ok(Some(misfit)),
-            Fit::Lost(Misfit { place, wanted, kept }) => {
-                let outcome = kept.map_or("leave it out".to_owned(), |kept| format!("store {kept}"));
-                let error = Error::invalid(format!("Given {wanted}, Godot would {outcome}.")).suggest(
-                    r#"Check its name and type: a read shows the form. A new resource is {"type": CLASS, PROPERTY: VALUE}."#,
-                );
-                Err(if place.is_empty() { error } else { within(place)(error) })
-            }
+            Fit::Lost(misfit) => Err(misfit.error(
+r#"Check its name and type: a read shows the form. A new resource is {"type": CLASS, PROPERTY: VALUE}."#,
+)),
         }
     }
 }
@@ -116,9 +109,7 @@ impl Decoder<'_> {
             properties.iter().any(|it| it.name.strip_prefix(name).is_some_and(|rest| rest.starts_with(':')))
         };
         for (name, value) in given.into_iter().filter(|(name, _)| !is_refined(name)) {
-            if let Some(Misfit { place, kept, .. }) = value.confirm().map_err(within(name))? {
-                notes.push(format!("{name}{place} became {}.", kept.unwrap_or_default()));
-            }
+            notes.extend(value.confirm().map_err(within(name))?.map(|misfit| misfit.note(name)));
         }
         Ok(notes)
     }
@@ -128,13 +119,8 @@ impl Decoder<'_> {
         // An atlas names a tile's properties as in `0:0/0/flip_h`.
         let split = path.split_once(':').filter(|_| !path.starts_with(|c: char| c.is_ascii_digit()));
         let (name, rest) = split.unwrap_or((path, ""));
-        let given = |wanted| Given {
-            holder: object.clone(),
-            path: path.into(),
-            is_part: !rest.is_empty(),
-            wanted,
-            unstored: None,
-        };
+        let is_part = !rest.is_empty();
+        let given = |wanted| Given { holder: object.clone(), path: path.into(), is_part, wanted, unstored: None };
         if let Some(part) = Part::named(object, name).filter(|_| rest.is_empty()) {
             guard(object)?;
             let node = self.decode(value, &Target::object("AnimationNode"))?;
@@ -149,7 +135,7 @@ impl Decoder<'_> {
             was_unlisted = true;
         }
         let mut target = property_target(object, name)?;
-        if !rest.is_empty() {
+        if is_part {
             if let Ok(inner) = target.current.try_to::<Gd<Object>>() {
                 guard(&inner)?;
                 return self.set(&inner, rest, value, guard);
@@ -164,7 +150,7 @@ impl Decoder<'_> {
                 let message = format!("{name} is {}, which has no `{rest}`.", describe(&target.current));
                 return Err(Error::invalid(message));
             }
-            target = Target { current: part.clone(), ..Target::of(part.get_type()) };
+            target = Target::like(&part);
         }
         let mut given = given(match value.kind {
             None if quirks::is_override(name) => Variant::nil(),
@@ -214,8 +200,8 @@ impl Decoder<'_> {
                 let given = Given { holder: object.clone(), path: name.into(), is_part: false, wanted, unstored: None };
                 guard(object)?;
                 given.set();
-                if let Some(Misfit { place, kept, .. }) = given.confirm()? {
-                    (self.note)(format!("{name}{place} became {}.", kept.unwrap_or_default()));
+                if let Some(misfit) = given.confirm()? {
+                    (self.note)(misfit.note(name));
                 }
                 Ok(None)
             }
@@ -229,9 +215,8 @@ impl Decoder<'_> {
             _ => Vec::new(),
         };
         let Some(Kind::Text(class)) = take(&mut fields, "type").and_then(|class| class.kind) else {
-            object
-                .clone()
-                .set(name, &self.decode(&with_resources(value, true), &quirks::unlisted_target(object, name))?);
+            let first = self.decode(&with_resources(value, true), &quirks::unlisted_target(object, name))?;
+            object.clone().set(name, &first);
             return Ok(None);
         };
         // Attached before it is filled, since an atlas has its layers from its tile set.

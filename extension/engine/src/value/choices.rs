@@ -29,17 +29,13 @@ pub fn choices(target: &Target) -> Vec<(String, i64)> {
             return script_enum(&target.class_name).unwrap_or_default();
         }
         let names = engine.class_get_enum_constants(class, name).to_vec();
-        let valued = |name: String| (engine.class_get_integer_constant(class, &name), name);
-        let named = names.into_iter().map(String::from).map(valued);
-        return named.map(|(value, name)| (name, value)).collect();
+        let with_value = |name: String| (name.clone(), engine.class_get_integer_constant(class, &name));
+        return names.into_iter().map(String::from).map(with_value).collect();
     }
     let mut next = 0;
     let choice = |(index, item): (usize, &str)| {
         let (name, stated) = item.split_once(':').unwrap_or((item, ""));
-        let implied = match target.hint {
-            Hint::FLAGS => 1 << index.min(62),
-            _ => next,
-        };
+        let implied = if target.hint == Hint::FLAGS { 1 << index.min(62) } else { next };
         let value = stated.trim().parse().unwrap_or(implied);
         next = value + 1;
         (name.trim().to_owned(), value)
@@ -56,8 +52,7 @@ fn script_enum(type_name: &str) -> Option<Vec<(String, i64)>> {
 }
 
 pub(super) fn expected_form(target: &Target) -> String {
-    let names = choices(target).into_iter();
-    let names: Vec<_> = names.map(|(name, n)| format!("{name} ({n})")).collect();
+    let names: Vec<_> = choices(target).iter().map(|(name, n)| format!("{name} ({n})")).collect();
     if has_layers(target) {
         "a bit mask, or a list of layers, by their names or as 1 to 32".into()
     } else if names.is_empty() {
@@ -81,16 +76,17 @@ pub fn named_layers(target: &Target) -> Option<Vec<(String, i64)>> {
     Some((0..32).filter_map(named).collect())
 }
 
-/// Those, and then each layer as `layer 3`.
-fn layers(target: &Target) -> Vec<(String, i64)> {
+/// The target's choices. For a mask of layers they are the named layers, and then each layer as `layer 3`.
+fn choices_or_layers(target: &Target) -> Vec<(String, i64)> {
+    let Some(named) = named_layers(target) else { return choices(target) };
     let numbered = (0..32).map(|bit| (format!("layer {}", bit + 1), 1 << bit));
-    named_layers(target).into_iter().flatten().chain(numbered).collect()
+    named.into_iter().chain(numbered).collect()
 }
 
 /// The name of the value that an enum has, or those of its flags or layers, as `Fire | Water`.
 pub fn value_name(target: &Target) -> Option<String> {
     let number = target.current.try_to::<i64>().ok()?;
-    let choices = if has_layers(target) { layers(target) } else { choices(target) };
+    let choices = choices_or_layers(target);
     if let Some((name, _)) = choices.iter().find(|(_, value)| *value == number) {
         return Some(name.clone());
     }
@@ -113,8 +109,7 @@ fn is_flags(target: &Target) -> bool {
 }
 
 pub(super) fn decode(value: &Value, target: &Target) -> Option<i64> {
-    let choices = if has_layers(target) { layers(target) } else { choices(target) };
-    let layers = has_layers(target);
+    let (choices, layers) = (choices_or_layers(target), has_layers(target));
     if let Some(number) = integer(value) {
         let listed = choices.is_empty() || choices.iter().any(|(_, value)| *value == number);
         let allowed = match target.hint {

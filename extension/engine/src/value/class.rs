@@ -22,8 +22,7 @@ impl Class {
         let name = name.trim();
         let engine = ClassDb::singleton();
         if engine.class_exists(name) {
-            let (base, script) = (name.into(), None);
-            return Ok(Self { base, script });
+            return Ok(Self { base: name.into(), script: None });
         }
         let globals = ProjectSettings::singleton().get_global_class_list();
         let text = |class: &VarDictionary, key| class.get_or_nil(key).to_string();
@@ -39,8 +38,7 @@ impl Class {
                 known.extend(engine.get_class_list().as_slice().iter().map(String::from));
                 known.retain(|class| !is_editors(class));
                 let hint = did_you_mean(name, known.iter().map(String::as_str));
-                let error = Error::invalid(format!("There is no class `{name}`."));
-                return Err(error.suggest(hint.unwrap_or_default()));
+                return Err(Error::invalid(format!("There is no class `{name}`.")).suggest(hint.unwrap_or_default()));
             }
         };
         let script = load::<Script>(&path)?;
@@ -48,11 +46,10 @@ impl Class {
         if base.is_empty() {
             return Err(Error::invalid(format!("{path} does not compile.")).suggest("project_reload lists its errors."));
         }
-        let script = Some(script);
-        Ok(Self { base, script })
+        Ok(Self { base, script: Some(script) })
     }
 
-    pub fn of(object: &Gd<Object>) -> Self {
+    pub fn of(object: &Object) -> Self {
         Self { base: (&object.get_class()).into(), script: object.get("script").try_to().ok() }
     }
 
@@ -99,11 +96,9 @@ impl Class {
             };
             return Err(Error::invalid(format!("{name} {problem}.")).suggest(hint));
         }
-        let object = engine.instantiate(&class.base).try_to::<Gd<T>>();
-        let mut object = object.map_err(Error::internal)?;
+        let mut object = engine.instantiate(&class.base).try_to::<Gd<T>>().map_err(Error::internal)?;
         if let Some(script) = class.script {
-            let object = object.upcast_mut::<Object>();
-            object.set("script", &script.to_variant());
+            object.upcast_mut::<Object>().set("script", &script.to_variant());
         }
         Ok(object)
     }
@@ -117,5 +112,5 @@ fn is_editors(class: &str) -> bool {
 /// The engine's class `name`, and then the classes that it inherits.
 pub fn class_chain(name: &StringName) -> Vec<String> {
     let parent = |class: &StringName| Some(ClassDb::singleton().get_parent_class(class)).filter(|it| !it.is_empty());
-    std::iter::successors(Some(name.clone()), parent).map(|class| class.to_string()).collect()
+    successors(Some(name.clone()), parent).map(|class| class.to_string()).collect()
 }

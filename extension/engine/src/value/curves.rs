@@ -55,10 +55,8 @@ pub(super) fn check(object: &Gd<Object>, path: &str) -> Result<()> {
     let (least, most) = (curve.get_min_domain(), curve.get_max_domain());
     let offsets: Vec<_> = (0..curve.get_point_count()).map(|index| curve.get_point_position(index).x).collect();
     if let Some(outside) = offsets.iter().find(|offset| !(least..=most).contains(*offset)) {
-        return Err(Error::invalid(format!(
-            "A point at x = {outside} is outside the Curve's domain, {least} to {most}."
-        ))
-        .suggest("Set min_domain and max_domain too."));
+        let message = format!("A point at x = {outside} is outside the Curve's domain, {least} to {most}.");
+        return Err(Error::invalid(message).suggest("Set min_domain and max_domain too."));
     }
     if !offsets.is_sorted() {
         return Err(Error::invalid(format!("The Curve's points would be out of order, at x = {offsets:?}."))

@@ -5,7 +5,7 @@ use godot::global::{str_to_var, type_convert};
 use godot::prelude::*;
 use godot::register::info::{PropertyHint, PropertyUsageFlags};
 use theatre_schema::variant::Kind;
-use theatre_schema::{Error, Result, Variant as Value, VariantMap, did_you_mean, variant_map::Entry};
+use theatre_schema::{Error, Property, Result, Variant as Value, VariantMap, did_you_mean, variant_map::Entry};
 
 use super::numbers::{integer, number};
 use super::types::{packed_element, type_name, type_named};
@@ -62,18 +62,15 @@ impl<'a> Decoder<'a> {
 
     /// Keeps the type of the current value where the new one fits it.
     fn untyped(&self, value: &Value, current: &Variant) -> Result<Variant> {
-        let spelt = match &value.kind {
-            Some(Kind::Text(text)) => literal(text),
-            _ => None,
-        };
-        if let Some(spelt) = spelt {
-            return Ok(spelt);
+        if let Some(Kind::Text(text)) = &value.kind
+            && let Some(parsed) = literal(text)
+        {
+            return Ok(parsed);
         }
-        let like_current = Target { current: current.clone(), ..Target::of(current.get_type()) };
         let is_scalar = matches!(value.kind, Some(Kind::Boolean(_) | Kind::Integer(_) | Kind::Real(_)));
         if value.kind.is_some() && !current.is_nil() {
             let keeps_type = !is_scalar || current.get_type() == VariantType::FLOAT;
-            match self.decode(value, &like_current) {
+            match self.decode(value, &Target::like(current)) {
                 Ok(decoded) if keeps_type => return Ok(decoded),
                 Err(error) if tuple::length(current.get_type()).is_some() => return Err(error),
                 _ => {}
@@ -110,11 +107,9 @@ impl<'a> Decoder<'a> {
         };
         let mut array = VarArray::new();
         for (index, item) in items.iter().enumerate() {
-            let decoded = self.decode(item, &element);
-            let decoded = decoded.map_err(within(format!("[{index}]")))?;
+            let decoded = self.decode(item, &element).map_err(within(format!("[{index}]")))?;
             if decoded.try_to().is_ok_and(|number| !range.contains(&number)) {
-                let message = format!("{decoded} does not fit a {}.", type_name(target.kind));
-                return Err(Error::invalid(message));
+                return Err(Error::invalid(format!("{decoded} does not fit a {}.", type_name(target.kind))));
             }
             array.push(&decoded);
         }
@@ -146,6 +141,11 @@ impl<'a> Decoder<'a> {
         }
         typed("Dictionary", dictionary.to_variant(), &parts)
     }
+}
+
+/// Decodes a value that cannot refer to a node.
+pub fn decode_plain(value: &Value, target: &Target) -> Result<Variant> {
+    Decoder::WITHOUT_NODES.decode(value, target)
 }
 
 /// Says in which property, argument or element an error is.
@@ -238,7 +238,6 @@ pub(super) fn resource_literal(text: &str) -> Option<&str> {
 fn from_json_text(value: &Value) -> Option<Value> {
     use serde_json::Value as Json;
     fn convert(json: Json) -> Value {
-        let entry = |(key, value): (String, Json)| Entry { key: Some(Value::text(key)), value: Some(convert(value)) };
         match json {
             Json::Null => Value::default(),
             Json::Bool(flag) => Kind::Boolean(flag).into(),
@@ -248,10 +247,7 @@ fn from_json_text(value: &Value) -> Option<Value> {
             },
             Json::String(text) => Value::text(text),
             Json::Array(items) => Value::list(items.into_iter().map(convert)),
-            Json::Object(entries) => {
-                let entries = entries.into_iter().map(entry).collect();
-                Kind::Map(VariantMap { entries }).into()
-            }
+            Json::Object(entries) => Value::map(entries.into_iter().map(|(key, it)| Property::new(key, convert(it)))),
         }
     }
     match &value.kind {
@@ -276,9 +272,7 @@ fn typed(container: &str, contents: Variant, parts: &[Target]) -> Result<Variant
             (None, _) => return Ok(contents),
         };
         let (base, script) = class.unwrap_or_default();
-        inputs.push(&part.kind.ord().to_variant());
-        inputs.push(&base.to_variant());
-        inputs.push(&script.map_or(Variant::nil(), |script| script.to_variant()));
+        inputs.extend([part.kind.ord().to_variant(), base.to_variant(), script.to_variant()]);
     }
     let names: Vec<_> = (0..inputs.len()).map(|index| format!("a{index}")).collect();
     let mut call = Expression::new_gd();

@@ -1,7 +1,5 @@
 //! A Godot value as a message. It is bounded, since containers may be huge or hold themselves.
 
-use godot::builtin::{AnyArray, AnyDictionary};
-use godot::classes::Resource;
 use godot::prelude::*;
 use theatre_background::secrets;
 use theatre_schema::variant::Kind;
@@ -9,7 +7,7 @@ use theatre_schema::variant_map::Entry;
 use theatre_schema::{ObjectRef, Tuple, Variant as Value, VariantList, VariantMap};
 use theatre_storage::spool::SECRET_MASK;
 
-use crate::masking;
+use crate::masking::masked_and_cut;
 use crate::nodes::path_of;
 
 #[derive(Clone, Copy)]
@@ -42,7 +40,9 @@ fn within(value: &Variant, limits: &mut Limits, depth: usize) -> Value {
         kind if is_container(kind) && depth >= limits.depth => Kind::Cut("nested too deep".into()),
         VariantType::DICTIONARY => Kind::Map(map(&value.to(), limits, depth)),
         kind if is_container(kind) => Kind::List(list(value, limits, depth)),
-        _ => tuple(value).map_or_else(|| Kind::Text(text(&value.stringify(), limits.characters)), Kind::Tuple),
+        _ => {
+            tuple(value).map_or_else(|| Kind::Text(masked_and_cut(&value.stringify(), limits.characters)), Kind::Tuple)
+        }
     };
     kind.into()
 }
@@ -59,13 +59,6 @@ fn spells_secret(bytes: &Variant) -> bool {
 
 fn is_container(kind: VariantType) -> bool {
     kind.ord() >= VariantType::DICTIONARY.ord()
-}
-
-fn text(text: &GString, most: usize) -> String {
-    match masking::shown(text, most) {
-        (kept, 0) => kept,
-        (kept, more) => format!("{kept}<cut: {more} more characters>"),
-    }
 }
 
 fn list(value: &Variant, limits: &mut Limits, depth: usize) -> VariantList {
@@ -96,8 +89,8 @@ fn map(dictionary: &AnyDictionary, limits: &mut Limits, depth: usize) -> Variant
             break;
         }
         limits.items -= 1;
-        entries
-            .push(Entry { key: Some(within(&key, limits, depth + 1)), value: Some(within(&value, limits, depth + 1)) });
+        let [key, value] = [key, value].map(|part| Some(within(&part, limits, depth + 1)));
+        entries.push(Entry { key, value });
     }
     VariantMap { entries }
 }

@@ -9,7 +9,7 @@ use theatre_schema::{Property, Tuple, Variant as Value, VariantMap, variant_map:
 
 use super::decode::{literal, resource_literal};
 use super::types::packed_element;
-use super::{Class, Target, name_in, tuple, type_name};
+use super::{Class, Target, inline, name_in, tuple, type_name};
 
 /// A mesh or a tile map is one property, and has operations of its own.
 const MOST_ITEMS: usize = 256;
@@ -24,8 +24,7 @@ pub struct Exact {
 
 impl Exact {
     pub fn opening(resources: u32) -> Self {
-        let nesting = 0;
-        Self { resources, nesting }
+        Self { resources, nesting: 0 }
     }
 
     /// Where `typed` is false nothing else tells the value's type, so the value has to.
@@ -61,18 +60,14 @@ impl Exact {
                 _ => spelt(),
             },
             _ => match tuple::numbers(value).filter(|_| typed) {
-                Some(numbers) => {
-                    let r#type = type_name(kind);
-                    Kind::Tuple(Tuple { r#type, numbers }).into()
-                }
+                Some(numbers) => Kind::Tuple(Tuple { r#type: type_name(kind), numbers }).into(),
                 None => spelt(),
             },
         }
     }
 
     fn inner(self) -> Self {
-        let nesting = self.nesting + 1;
-        Self { nesting, ..self }
+        Self { nesting: self.nesting + 1, ..self }
     }
 
     fn list(self, array: &AnyArray, typed: bool) -> Value {
@@ -95,44 +90,38 @@ impl Exact {
         };
         let shown = dictionary.iter_shared().take(MOST_ITEMS).map(entry);
         let rest = omitted(dictionary.len()).map(|cut| map_entry(Value::text("…"), cut));
-        let entries = shown.chain(rest).collect();
-        Kind::Map(VariantMap { entries }).into()
+        Kind::Map(VariantMap { entries: shown.chain(rest).collect() }).into()
     }
 
     fn object(self, value: &Variant, typed: bool) -> Value {
-        let Ok(object) = value.try_to::<Gd<Object>>() else {
-            return Value::default();
-        };
+        let Ok(object) = value.try_to::<Gd<Object>>() else { return Value::default() };
         let class = Class::of(&object).name();
         match object.clone().try_cast::<Resource>() {
             Ok(file) if !file.is_built_in() && typed => Value::text(file.get_path().to_string()),
             Ok(file) if !file.is_built_in() => Value::text(format!("Resource(\"{}\")", file.get_path())),
             Ok(_) if self.resources > 0 => {
-                let resources = self.resources - 1;
-                let properties = Self { resources, ..self }.properties(&object).into_iter();
-                let entry = |p: Property| map_entry(Value::text(p.name), p.value.unwrap_or_default());
-                let entries = properties.map(entry).collect();
-                let entries = vec![
-                    map_entry(Value::text("type"), Value::text(class)),
-                    map_entry(Value::text("properties"), Kind::Map(VariantMap { entries }).into()),
-                ];
-                Kind::Map(VariantMap { entries }).into()
+                let properties = Self { resources: self.resources - 1, ..self }.properties(&object);
+                inline::resource(Value::text(class), properties)
             }
             _ => Kind::Cut(class).into(),
         }
     }
 
-    pub fn properties(self, object: &Gd<Object>) -> Vec<Property> {
-        let stored = stored_properties(object).into_iter();
+    pub fn properties(self, object: &Object) -> Vec<Property> {
         let print = |(name, target): (String, Target)| {
             Property::new(name, self.value(&target.current, target.kind != VariantType::NIL))
         };
-        stored.map(print).collect()
+        stored_properties(object).into_iter().map(print).collect()
     }
 }
 
+/// Prints a value, with one level of the built-in resources in it.
+pub fn print_exact(value: &Variant, typed: bool) -> Value {
+    Exact::opening(1).value(value, typed)
+}
+
 /// The properties that a file would hold: those for storage that differ from their defaults.
-pub fn stored_properties(object: &Gd<Object>) -> Vec<(String, Target)> {
+pub fn stored_properties(object: &Object) -> Vec<(String, Target)> {
     let class = Class::of(object);
     let list = object.get_property_list();
     let stored = list.iter_shared().filter_map(|info| {
@@ -157,6 +146,5 @@ fn omitted(length: usize) -> Option<Value> {
 }
 
 fn map_entry(key: Value, value: Value) -> Entry {
-    let (key, value) = (Some(key), Some(value));
-    Entry { key, value }
+    Entry { key: Some(key), value: Some(value) }
 }

@@ -3,9 +3,10 @@
 use godot::builtin::VariantOperator;
 use godot::global::type_convert;
 use godot::prelude::*;
+use theatre_schema::Error;
 
 use super::types::packed_element;
-use super::{Class, tuple};
+use super::{Class, tuple, within};
 
 /// Of a list that the engine may have sorted.
 const MOST_REORDERED: usize = 256;
@@ -30,6 +31,18 @@ pub(super) struct Misfit {
     pub(super) wanted: String,
     /// `None` if it was dropped.
     pub(super) kept: Option<String>,
+}
+
+impl Misfit {
+    pub(super) fn error(&self, advice: &str) -> Error {
+        let outcome = self.kept.as_ref().map_or("leave it out".to_owned(), |kept| format!("store {kept}"));
+        let error = Error::invalid(format!("Given {}, Godot would {outcome}.", self.wanted)).suggest(advice);
+        if self.place.is_empty() { error } else { within(&self.place)(error) }
+    }
+
+    pub(super) fn note(&self, property: &str) -> String {
+        format!("{property}{} became {}.", self.place, self.kept.as_deref().unwrap_or_default())
+    }
 }
 
 impl Fit {
@@ -120,11 +133,12 @@ pub fn alike(a: &Variant, b: &Variant) -> bool {
 
 /// For a message. An object is its file or its class, since its id says nothing to anyone.
 pub(super) fn describe(value: &Variant) -> String {
-    let whole = spell(value, 3);
-    match whole.char_indices().nth(LONGEST_DESCRIPTION) {
-        Some((at, _)) => format!("{}…", &whole[..at]),
-        None => whole,
-    }
+    shortened(spell(value, 3), LONGEST_DESCRIPTION)
+}
+
+/// The first `most` characters of the text, with an ellipsis if it has more.
+pub fn shortened(text: String, most: usize) -> String {
+    text.char_indices().nth(most).map(|(end, _)| format!("{}…", &text[..end])).unwrap_or(text)
 }
 
 fn spell(value: &Variant, depth: u32) -> String {

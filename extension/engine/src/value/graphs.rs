@@ -24,11 +24,8 @@ impl Part {
         } else {
             return None;
         };
-        graph
-            .clone()
-            .call("has_node", std::slice::from_ref(&key))
-            .booleanize()
-            .then(|| Self { graph: graph.clone(), key })
+        let exists = graph.clone().call("has_node", std::slice::from_ref(&key)).booleanize();
+        exists.then(|| Self { graph: graph.clone(), key })
     }
 
     fn is_point(&self) -> bool {

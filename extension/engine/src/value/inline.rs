@@ -22,8 +22,6 @@ fn names_a_resource(class: &Value) -> bool {
 pub(super) fn with_resources(value: &Value, files: bool) -> Value {
     let is_file =
         |path: &str| paths::res_path(path).is_ok_and(|file| path.contains("://") || paths::on_disk(&file).is_file());
-    let entry = |name: &str, value: Value| Entry { key: Some(Value::text(name)), value: Some(value) };
-    let map = |entries| Value::from(Kind::Map(VariantMap { entries }));
     match &value.kind {
         Some(Kind::Text(path)) if files && is_file(path) => Value::text(format!("Resource(\"{path}\")")),
         Some(Kind::List(list)) => Value::list(list.items.iter().map(|item| with_resources(item, files))),
@@ -31,26 +29,26 @@ pub(super) fn with_resources(value: &Value, files: bool) -> Value {
             let mut fields = properties(given);
             let Some(class) = take(&mut fields, "type").filter(names_a_resource) else {
                 let inner = |old: &Entry| old.value.as_ref().map(|value| with_resources(value, files));
-                return map(given
-                    .entries
-                    .iter()
-                    .map(|old| Entry { key: old.key.clone(), value: inner(old) })
-                    .collect());
+                let entries = given.entries.iter().map(|old| Entry { key: old.key.clone(), value: inner(old) });
+                return Kind::Map(VariantMap { entries: entries.collect() }).into();
             };
             if let Some(Kind::Map(nested)) = take(&mut fields, "properties").and_then(|nested| nested.kind) {
                 fields.extend(properties(&nested));
             }
-            let fields = fields.into_iter().map(|field| entry(&field.name, field.value.unwrap_or_default()));
-            map(vec![entry("type", class), entry("properties", map(fields.collect()))])
+            resource(class, fields)
         }
         _ => value.clone(),
     }
 }
 
+/// The value `{"type": CLASS, "properties": {…}}`.
+pub(super) fn resource(class: Value, properties: Vec<Property>) -> Value {
+    Value::map([Property::new("type", class), Property::new("properties", Value::map(properties))])
+}
+
 /// The entries of a JSON object.
 pub(super) fn properties(map: &VariantMap) -> Vec<Property> {
-    let entries = map.entries.iter();
-    let named = entries.filter_map(|entry| match entry.key.as_ref()?.kind.as_ref()? {
+    let named = map.entries.iter().filter_map(|entry| match entry.key.as_ref()?.kind.as_ref()? {
         Kind::Text(name) => Some(Property::new(name, entry.value.clone().unwrap_or_default())),
         _ => None,
     });

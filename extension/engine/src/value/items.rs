@@ -44,11 +44,12 @@ impl Decoder<'_> {
         if kind != VariantType::ARRAY && kind != VariantType::DICTIONARY {
             let list = type_convert(container, VariantType::ARRAY.ord().into());
             let element = packed_element(kind).map_or_else(Target::any, Target::of);
-            let copy = self.change(&list, place_in(&list, name, rest, value)?, element, rest, value, reading)?;
-            return Ok(match copy {
-                Reached::Changed(list) => Reached::Changed(type_convert(&list, kind.ord().into())),
-                inside => inside,
-            });
+            return Ok(
+                match self.change(&list, place_in(&list, name, rest, value)?, element, rest, value, reading)? {
+                    Reached::Changed(list) => Reached::Changed(type_convert(&list, kind.ord().into())),
+                    inside => inside,
+                },
+            );
         }
         let element = if kind == VariantType::ARRAY { target.element() } else { target.entry()[1].clone() };
         self.change(container, place_in(container, name, rest, value)?, element, rest, value, reading)
@@ -69,42 +70,35 @@ impl Decoder<'_> {
         if element.kind != VariantType::OBJECT {
             element.current = item.clone().unwrap_or_default();
         }
-        let new = match item {
-            Some(item) if !rest.is_empty() => match item.try_to::<Gd<Object>>() {
-                Ok(object) => return Ok(Reached::Object(object, rest)),
-                Err(_) if is_container(&item) => {
-                    let inner = Target { current: item.clone(), ..Target::of(item.get_type()) };
-                    match self.reach(&inner, rest, value, Reading { stride: 1, ..reading })? {
-                        Reached::Changed(item) => item,
-                        inside => return Ok(inside),
+        match item {
+            Some(item) if !rest.is_empty() => {
+                let new = match item.try_to::<Gd<Object>>() {
+                    Ok(object) => return Ok(Reached::Object(object, rest)),
+                    Err(_) if is_container(&item) => {
+                        match self.reach(&Target::like(&item), rest, value, Reading { stride: 1, ..reading })? {
+                            Reached::Changed(item) => item,
+                            inside => return Ok(inside),
+                        }
                     }
-                }
-                Err(_) => self.with_part(item, rest, value)?,
-            },
+                    Err(_) => self.with_part(item, rest, value)?,
+                };
+                copy.call("set", &[key, new]);
+            }
             Some(_) if value.kind.is_none() && is_list => {
                 let first = key.to::<u32>() as usize / reading.stride * reading.stride;
                 (0..reading.stride).for_each(|_| drop(copy.call("remove_at", &[(first as i64).to_variant()])));
-                return Ok(Reached::Changed(copy));
             }
-            Some(_) if value.kind.is_none() => {
-                copy.call("erase", &[key]);
-                return Ok(Reached::Changed(copy));
-            }
+            Some(_) if value.kind.is_none() => drop(copy.call("erase", &[key])),
             None if is_list && reading.stride > 1 => {
                 let entry = self.decode(&spelt, &Target::of(VariantType::ARRAY))?;
                 if entry.to::<AnyArray>().len() != reading.stride {
                     return Err(Error::invalid(format!("A new entry of this list is a list of {}.", reading.stride)));
                 }
                 copy.call("append_array", &[entry]);
-                return Ok(Reached::Changed(copy));
             }
-            None if is_list => {
-                copy.call("push_back", &[self.decode(&spelt, &element)?]);
-                return Ok(Reached::Changed(copy));
-            }
-            _ => self.decode(&spelt, &element)?,
-        };
-        copy.call("set", &[key, new]);
+            None if is_list => drop(copy.call("push_back", &[self.decode(&spelt, &element)?])),
+            _ => drop(copy.call("set", &[key, self.decode(&spelt, &element)?])),
+        }
         Ok(Reached::Changed(copy))
     }
 
@@ -128,10 +122,10 @@ fn place_in(container: &Variant, name: &str, rest: &str, value: &Value) -> Resul
         let keys: Vec<_> = map.iter_shared().map(|(key, _)| key.to_string()).collect();
         return match map.iter_shared().find(|(key, _)| key.to_string() == name) {
             Some((key, item)) => Ok((key, Some(item))),
-            None if may_be_new => Ok((
-                name.parse::<i64>().ok().filter(|_| has_number_keys(&map)).map_or(name.to_variant(), Variant::from),
-                None,
-            )),
+            None if may_be_new => {
+                let number = name.parse::<i64>().ok().filter(|_| has_number_keys(&map));
+                Ok((number.map_or(name.to_variant(), Variant::from), None))
+            }
             None => Err(Error::invalid(format!("There is no key `{name}`.")).suggest(
                 did_you_mean(name, keys.iter().map(String::as_str)).unwrap_or("A read shows the keys.".into()),
             )),

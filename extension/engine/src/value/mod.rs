@@ -23,12 +23,14 @@ mod types;
 
 pub use choices::{choices, named_layers, value_name};
 pub use class::{Class, class_chain};
-pub use decode::{Decoder, within};
+pub use decode::{Decoder, decode_plain, within};
 pub use encode::{Limits, encode};
-pub use exact::{Exact, stored_properties};
-pub use fit::alike;
+pub use exact::{Exact, print_exact, stored_properties};
+pub use fit::{alike, shortened};
 pub use names::{stored_names, value_names};
-pub use paths::{Aliases, file_not_found, load, named_path, on_disk, res_path, set_aliases, unloadable};
+pub use paths::{
+    Aliases, cast_resource, file_not_found, load, named_path, on_disk, res_path, set_aliases, siblings, unloadable,
+};
 pub use storage::stored_values;
-pub use target::{Target, name_in};
+pub use target::{Target, items_at, name_in};
 pub use types::type_name;

@@ -10,7 +10,7 @@ use super::{Target, name_in, stored_properties, value_name};
 
 /// For these properties of `object`, and for so many levels of the built-in resources among them, as `shape:mode`.
 pub fn value_names<'a>(
-    object: &Gd<Object>,
+    object: &Object,
     values: impl Iterator<Item = (&'a str, &'a Variant)>,
     resources: u32,
 ) -> Vec<Property> {
@@ -25,14 +25,14 @@ pub fn value_names<'a>(
             names.extend(name.map(|name| Property::new(property, Value::text(name))));
         } else if let Some(inner) = value.try_to::<Gd<Resource>>().ok().filter(|r| resources > 0 && r.is_built_in()) {
             let inside = |named: Property| Property { name: format!("{property}:{}", named.name), ..named };
-            names.extend(stored_names(&inner.upcast(), resources - 1).into_iter().map(inside));
+            names.extend(stored_names(&inner, resources - 1).into_iter().map(inside));
         }
     }
     names
 }
 
 /// For all that a file would hold of `object`.
-pub fn stored_names(object: &Gd<Object>, resources: u32) -> Vec<Property> {
+pub fn stored_names(object: &Object, resources: u32) -> Vec<Property> {
     let stored = stored_properties(object);
     value_names(object, stored.iter().map(|(name, target)| (name.as_str(), &target.current)), resources)
 }

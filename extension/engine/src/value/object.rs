@@ -30,8 +30,7 @@ impl Decoder<'_> {
         };
         let class = Class::of(&object);
         if !classes.is_empty() && !classes.iter().any(|wanted| class.is(wanted)) {
-            let message = format!("A {} is not a {}.", class.name(), target.type_name());
-            return Err(Error::invalid(message));
+            return Err(Error::invalid(format!("A {} is not a {}.", class.name(), target.type_name())));
         }
         Ok(object.to_variant())
     }

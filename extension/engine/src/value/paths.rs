@@ -84,11 +84,15 @@ pub fn on_disk(res_path: &str) -> PathBuf {
     String::from(ProjectSettings::singleton().globalize_path(res_path)).into()
 }
 
-pub fn file_not_found(path: &str) -> Error {
+/// Every entry of the folder that `path` is in.
+pub fn siblings(path: &str) -> impl Iterator<Item = String> {
     let folder = &path[..path.rfind('/').map_or(0, |at| at + 1)];
     let entries = on_disk(folder).read_dir().into_iter().flatten().flatten();
-    let siblings = entries.map(|entry| format!("{folder}{}", entry.file_name().display()));
-    let siblings: Vec<_> = siblings.collect();
+    entries.map(move |entry| format!("{folder}{}", entry.file_name().display()))
+}
+
+pub fn file_not_found(path: &str) -> Error {
+    let siblings: Vec<_> = siblings(path).collect();
     let files = siblings.iter().map(String::as_str);
     let files = files.filter(|file| !file.ends_with(".import") && !file.ends_with(".uid"));
     Error::new(ErrorCode::FileNotFound, format!("There is no file {path}."))
@@ -100,17 +104,16 @@ pub fn load<T: Inherits<Resource>>(typed: &str) -> Result<Gd<T>> {
     let path = res_path(typed)?;
     let mut loader = ResourceLoader::singleton();
     let resource = match loader.get_cached_ref(&path) {
-        None if !loader.exists(&path) && !on_disk(&path).is_file() => {
-            return Err(file_not_found(&path));
-        }
         None if loader.exists(&path) => loader.load(&path),
+        None if !on_disk(&path).is_file() => return Err(file_not_found(&path)),
         cached => cached,
     };
-    let resource = resource.ok_or_else(|| unloadable(&path))?;
-    resource.try_cast().map_err(|other| {
-        let (is, wanted) = (other.get_class(), T::class_id());
-        Error::invalid(format!("{path} is a {is}, not a {wanted}."))
-    })
+    cast_resource(resource.ok_or_else(|| unloadable(&path))?, &path)
+}
+
+pub fn cast_resource<T: Inherits<Resource>>(resource: Gd<Resource>, path: &str) -> Result<Gd<T>> {
+    let wrong_class = |other: Gd<Resource>| format!("{path} is a {}, not a {}.", other.get_class(), T::class_id());
+    resource.try_cast().map_err(|other| Error::invalid(wrong_class(other)))
 }
 
 pub fn unloadable(path: &str) -> Error {

@@ -10,7 +10,7 @@ use super::{Target, alike, curves, name_in};
 const STORED_ELSEWHERE: [&str; 5] = ["position", "rotation", "rotation_degrees", "scale", "size"];
 
 /// Each property that is meant for storage, also if it has its default value.
-pub fn stored_values(object: &Gd<Object>) -> Vec<(StringName, Variant)> {
+pub fn stored_values(object: &Object) -> Vec<(StringName, Variant)> {
     let list = object.get_property_list();
     let stored = list.iter_shared().filter(|info| {
         let usage = info.get_or_nil("usage").try_to().unwrap_or(0_i64);

@@ -3,7 +3,7 @@
 use godot::classes::Script;
 use godot::meta::inspect::ElementType;
 use godot::prelude::*;
-use godot::register::info::{PropertyHint, PropertyUsageFlags};
+use godot::register::info::{PropertyHint, PropertyUsageFlags as Usage};
 
 use super::types::{type_name, type_named};
 
@@ -15,7 +15,7 @@ pub struct Target {
     pub hint_string: String,
     /// The class of an object, or an enum as `Node.ProcessMode`.
     pub class_name: String,
-    pub usage: PropertyUsageFlags,
+    pub usage: Usage,
     /// The value that it has now, which is the only guide to an untyped variable.
     pub current: Variant,
     /// The class that has the property, whose constants may name its value.
@@ -38,10 +38,15 @@ impl Target {
             hint: PropertyHint::NONE,
             hint_string: String::new(),
             class_name: String::new(),
-            usage: PropertyUsageFlags::NONE,
+            usage: Usage::NONE,
             current: Variant::nil(),
             owner: String::new(),
         }
+    }
+
+    /// A value of the same type as `current`.
+    pub fn like(current: &Variant) -> Self {
+        Self { current: current.clone(), ..Self::of(current.get_type()) }
     }
 
     pub fn object(class: &str) -> Self {
@@ -56,16 +61,16 @@ impl Target {
             hint: known_hint(number("hint") as i32),
             hint_string: text("hint_string").unwrap_or_default(),
             class_name: text("class_name").unwrap_or_default(),
-            usage: PropertyUsageFlags::from_ord(number("usage") as u64),
+            usage: Usage::from_ord(number("usage") as u64),
             ..Self::of(VariantType::from_ord(number("type") as i32))
         }
     }
 
     /// The property `name` of `object`, given its entry in the property list.
-    pub fn property(object: &Gd<Object>, info: &VarDictionary) -> Self {
+    pub fn property(object: &Object, info: &VarDictionary) -> Self {
         let (current, declared) = (object.get(&name_in(info)), Self::from_info(info));
         // The engine lists a curve's points as an int, each track's keys as an Array, and some switches as text.
-        let is_misdeclared = !declared.usage.is_set(PropertyUsageFlags::SCRIPT_VARIABLE)
+        let is_misdeclared = !declared.usage.is_set(Usage::SCRIPT_VARIABLE)
             && matches!(
                 (declared.kind, current.get_type()),
                 (
@@ -78,7 +83,7 @@ impl Target {
     }
 
     /// The same, for a caller that has only the name.
-    pub fn named(object: &Gd<Object>, name: &str) -> Option<Self> {
+    pub fn named(object: &Object, name: &str) -> Option<Self> {
         let list = object.get_property_list();
         let mut named = list.iter_shared().filter(|info| name_in(info) == name);
         let info = named.find(|info| !Self::from_info(info).is_heading())?;
@@ -87,7 +92,6 @@ impl Target {
 
     /// Property lists also hold the inspector's headings.
     pub fn is_heading(&self) -> bool {
-        use PropertyUsageFlags as Usage;
         self.usage.is_set(Usage::CATEGORY | Usage::GROUP | Usage::SUBGROUP)
     }
 
@@ -97,9 +101,7 @@ impl Target {
             PropertyHint::RESOURCE_TYPE | PropertyHint::NODE_TYPE => &self.hint_string,
             _ => &self.class_name,
         };
-        let names = names.split(',').map(str::trim);
-        let allowed = |name: &&str| !name.is_empty() && !name.starts_with('-');
-        names.filter(allowed).collect()
+        names.split(',').map(str::trim).filter(|name| !name.is_empty() && !name.starts_with('-')).collect()
     }
 
     /// What an array holds.
@@ -120,8 +122,7 @@ impl Target {
 
     /// An export spells an element's type as `type/hint:hint_string`, and the engine by its name.
     fn part(&self, hint: &str, current: Option<ElementType>) -> Self {
-        use PropertyHint as Hint;
-        let hinted = [Hint::TYPE_STRING, Hint::ARRAY_TYPE, Hint::DICTIONARY_TYPE];
+        let hinted = [PropertyHint::TYPE_STRING, PropertyHint::ARRAY_TYPE, PropertyHint::DICTIONARY_TYPE];
         let mut part = match hint.split_once(':') {
             _ if !hinted.contains(&self.hint) || matches!(hint, "" | "Variant") => Self::any(),
             Some((types, hint_string)) => {
@@ -157,13 +158,12 @@ impl Target {
 
     /// As GDScript spells the type.
     pub fn type_name(&self) -> String {
-        let element = || self.element();
         match self.kind {
             VariantType::NIL => "Variant".to_owned(),
             VariantType::OBJECT if !self.classes().is_empty() => self.classes().join(" or "),
             VariantType::INT if !self.class_name.is_empty() => self.class_name.clone(),
-            VariantType::ARRAY if element().kind != VariantType::NIL => {
-                format!("Array[{}]", element().type_name())
+            VariantType::ARRAY if self.element().kind != VariantType::NIL => {
+                format!("Array[{}]", self.element().type_name())
             }
             kind => type_name(kind),
         }
@@ -173,4 +173,9 @@ impl Target {
 /// The engine has hints that it does not publish, as on a mesh's surfaces, and later versions add more.
 fn known_hint(ordinal: i32) -> PropertyHint {
     PropertyHint::try_from_ord(ordinal).unwrap_or(PropertyHint::NONE)
+}
+
+/// The items of the array under `key` in an entry of a method or signal list, such as its `args`.
+pub fn items_at(info: &VarDictionary, key: &str) -> Vec<Variant> {
+    info.get_or_nil(key).try_to::<AnyArray>().map_or(Vec::new(), |list| list.iter_shared().collect())
 }

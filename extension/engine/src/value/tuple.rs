@@ -60,9 +60,7 @@ pub(super) fn expected_form(kind: VariantType) -> String {
 pub(super) fn decode(value: &Value, kind: VariantType) -> Option<Variant> {
     let mut numbers = match value.kind.as_ref()? {
         Kind::Text(text) => match (literal(text, kind), kind) {
-            (None, VariantType::COLOR) => {
-                return Some(Color::from_string(text.trim())?.to_variant());
-            }
+            (None, VariantType::COLOR) => return Some(Color::from_string(text.trim())?.to_variant()),
             (numbers, _) => numbers?,
         },
         Kind::Map(map) => spellings(kind).iter().find_map(|s| named(map, s))?,
@@ -116,10 +114,7 @@ fn named(map: &VariantMap, parts: &[(&str, usize)]) -> Option<Vec<f64>> {
 
 fn flatten(value: &Value) -> Option<Vec<f64>> {
     match value.kind.as_ref()? {
-        Kind::List(list) => {
-            let parts: Option<Vec<_>> = list.items.iter().map(flatten).collect();
-            Some(parts?.concat())
-        }
+        Kind::List(list) => Some(list.items.iter().map(flatten).collect::<Option<Vec<_>>>()?.concat()),
         Kind::Tuple(tuple) => Some(tuple.numbers.clone()),
         Kind::Map(map) => [VariantType::VECTOR2, VariantType::VECTOR3, VariantType::VECTOR4]
             .into_iter()

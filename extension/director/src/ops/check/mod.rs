@@ -44,7 +44,7 @@ pub(super) fn project() -> Result<ProjectReloadResult> {
         findings.compile(path);
     }
     for path in &scripts {
-        findings.names.read(path, &String::from_utf8_lossy(&scratch::read(path)?));
+        findings.names.read(path, &scratch::read_text(path)?);
     }
     for path in files::files_in("res://", &["tscn", "tres"])? {
         findings.check_file(&path)?;
@@ -110,14 +110,21 @@ fn hint_below(parent: &Gd<Node>, name: &str) -> String {
     let Some(unique) = name.strip_prefix('%') else {
         return hint(name, &Vec::from_iter(tree::children(parent).iter().map(|child| child.get_name().to_string())));
     };
-    let nodes = tree::descendants(
-        &parent.get_owner().filter(|_| parent.get_scene_file_path().is_empty()).unwrap_or(parent.clone()),
-    );
+    let owner = parent.get_owner().filter(|_| parent.get_scene_file_path().is_empty());
+    let nodes = tree::descendants(owner.as_ref().unwrap_or(parent));
     if nodes.iter().any(|node| node.get_name() == unique && !node.is_unique_name_in_owner()) {
         return format!(" Set `unique_name_in_owner` on {unique}.");
     }
     let marked = nodes.iter().filter(|node| node.is_unique_name_in_owner());
     hint(name, &Vec::from_iter(marked.map(|node| format!("%{}", node.get_name()))))
+}
+
+/// Says what is wrong if there is no node at `path`, or if that node lacks `member`.
+fn connection_end_fault(scene: &Scene, path: &str, member: &str, has: impl Fn(&Node) -> bool) -> Option<String> {
+    let Some(node) = scene.root.get_node_or_null(path) else { return Some(format!("there is no node `{path}`")) };
+    // A script that does not compile has its own error, and nothing is known of its members.
+    let is_broken = Class::of(&node).scripts().any(|script| script.get_instance_base_type().is_empty());
+    (!is_broken && !has(&node)).then(|| format!("`{path}` has no {member}"))
 }
 
 fn exists(path: &str) -> bool {
@@ -142,8 +149,7 @@ impl Findings {
     }
 
     fn check_file(&mut self, path: &str) -> Result<()> {
-        let bytes = scratch::read(path)?;
-        let text = match Document::parse(&String::from_utf8_lossy(&bytes)) {
+        let text = match Document::parse(&scratch::read_text(path)?) {
             Ok(text) => text,
             Err(error) => {
                 self.errors.push(problem(path, error.line, format!("Cannot be read: {}.", error.problem)));
@@ -154,11 +160,8 @@ impl Findings {
         for Dependency { path: used, uid, line } in text.dependencies(path) {
             match (uid.as_deref().map(exists), exists(&used)) {
                 (Some(false), true) if !files::lacks_sidecar(&used) => {
-                    self.old_uids.push(problem(
-                        path,
-                        line,
-                        format!("The uid of {used} is out of date; Godot uses the path."),
-                    ));
+                    let message = format!("The uid of {used} is out of date; Godot uses the path.");
+                    self.old_uids.push(problem(path, line, message));
                 }
                 (Some(false) | None, false) => self.errors.push(problem(path, line, format!("{used} does not exist."))),
                 _ => {}
@@ -187,10 +190,9 @@ impl Findings {
 
     /// A binary scene has an empty `text`.
     fn check_scene(&mut self, path: &str, text: &Document, packed: &Gd<PackedScene>) {
-        let (Some(state), Ok(root)) = (packed.get_state(), scratch::instantiate(packed, GenEditState::DISABLED)) else {
+        let (Some(state), Ok(scene)) = (packed.get_state(), Scene::instantiate(packed, GenEditState::DISABLED)) else {
             return;
         };
-        let scene = Scene::new(root, false);
         self.check_connections(path, text, &scene, stored::connections(&state));
         self.names.try_in(path, &scene.root);
         self.warnings.extend(stored_paths::of_scene(path, text, &state, &scene.root));
@@ -210,29 +212,18 @@ impl Findings {
         for connection in connections {
             let (from, signal) = (connection.source_path.as_str(), connection.signal_name.as_str());
             let (to, method) = (connection.target_path.as_str(), connection.method_name.as_str());
-            let lacks = |path: &str, what: String, has: &dyn Fn(&Gd<Node>) -> bool| match scene
-                .root
-                .get_node_or_null(path)
-            {
-                None => Some(format!("there is no node `{path}`")),
-                // A script that does not compile has its own error, and nothing is known of its members.
-                Some(node)
-                    if Class::of(&node.clone().upcast()).scripts().any(|s| s.get_instance_base_type().is_empty()) =>
-                {
-                    None
-                }
-                Some(node) => (!has(&node)).then(|| format!("`{path}` has no {what}")),
-            };
-            let fault = lacks(from, format!("signal `{signal}`"), &|node| node.has_signal(signal))
-                .or_else(|| lacks(to, format!("method `{method}`"), &|node| node.has_method(method)));
+            let fault =
+                connection_end_fault(scene, from, &format!("signal `{signal}`"), |node| node.has_signal(signal))
+                    .or_else(|| {
+                        connection_end_fault(scene, to, &format!("method `{method}`"), |node| node.has_method(method))
+                    });
             let line = text.connection_line([signal, from, to, method]).unwrap_or(0);
             self.errors.extend(fault.map(|fault| problem(path, line, format!("Broken connection: {fault}."))));
         }
     }
 
     fn check_settings(&mut self) -> Result<()> {
-        let file_settings =
-            Config::parse(&String::from_utf8_lossy(&scratch::read(settings::PATH)?)).unwrap_or_default();
+        let file_settings = Config::parse(&scratch::read_text(settings::PATH)?).unwrap_or_default();
         let autoloads = autoloads().into_iter().map(|autoload| format!("autoload/{}", autoload.name));
         for key in NEEDED_FILES.map(String::from).into_iter().chain(autoloads) {
             let value = setting(&key).to_string();

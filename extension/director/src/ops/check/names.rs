@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use godot::classes::ProjectSettings;
 use godot::prelude::*;
 use theatre_engine::nodes::groups_of;
-use theatre_engine::value::{Class, name_in};
+use theatre_engine::value::Class;
 use theatre_gdscript::Script;
 use theatre_gdscript::script_names::{NameUse, Usage, names_in};
 use theatre_schema::Problem;
 
 use super::{Lead, exists, hint, hint_below, problem};
+use crate::ops::loaded_settings::all_keys;
 use crate::scratch::Scratch;
 use crate::tree;
 
@@ -51,7 +51,7 @@ impl ScriptNames {
         self.roots.insert(root.get_name().to_string());
         for node in tree::scene_nodes(root) {
             self.groups.extend(groups_of(&node));
-            for script in Class::of(&node.clone().upcast()).scripts() {
+            for script in Class::of(&node).scripts() {
                 let mut path = script.get_path().to_string();
                 if let Some((_, id)) = path.split_once("::").filter(|(file, _)| Scratch::is_source_of(file)) {
                     path = format!("{scene}::{id}");
@@ -66,10 +66,7 @@ impl ScriptNames {
 
     /// With `has_other_code`, scripts that are not read here may add groups and actions.
     pub fn faults(&self, has_other_code: bool) -> Vec<Problem> {
-        let settings = ProjectSettings::singleton().get_property_list();
-        let keys: Vec<_> = settings.iter_shared().map(|info| name_in(&info)).collect();
-        let under =
-            |prefix: &'static str| keys.iter().filter_map(move |key| key.strip_prefix(prefix).map(String::from));
+        let under = |prefix: &'static str| all_keys(prefix).into_iter().map(move |key| key[prefix.len()..].to_owned());
         let groups =
             KnownNames::of(self, Usage::GroupJoined, under("global_group/").chain(self.groups.clone()), has_other_code);
         let actions = KnownNames::of(self, Usage::ActionAdded, under("input/"), has_other_code);
@@ -122,18 +119,13 @@ impl CheckedScript {
         for path in needed.filter_map(|it| it.name.as_ref()) {
             match Lead::of(node, path) {
                 Lead::Nowhere(parent, name) => {
-                    let mut scripts = Class::of(&parent.clone().upcast()).scripts();
+                    let mut scripts = Class::of(&parent).scripts();
                     let parent_adds_nodes =
                         scripts.any(|script| adds_nodes(&Script::new("", script.get_source_code())));
-                    let missing = || {
-                        Some(MissingNode {
-                            scene: scene.into(),
-                            hint: hint_below(&parent, &name),
-                            name,
-                            parent_adds_nodes,
-                        })
-                    };
-                    self.paths.entry(path.clone()).or_insert_with(missing);
+                    self.paths.entry(path.clone()).or_insert_with(|| {
+                        let hint = hint_below(&parent, &name);
+                        Some(MissingNode { scene: scene.into(), name, hint, parent_adds_nodes })
+                    });
                 }
                 _ => drop(self.paths.insert(path.clone(), None)),
             }

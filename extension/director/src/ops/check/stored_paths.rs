@@ -6,44 +6,38 @@ use godot::classes::animation::TrackType;
 use godot::classes::{Animation, AnimationMixer, SceneState, Skeleton3D};
 use godot::prelude::*;
 use godot::register::info::PropertyHint;
-use theatre_engine::value::{Class, Target, name_in, on_disk};
+use theatre_engine::value::{Class, Target, name_in};
 use theatre_schema::Problem;
 use theatre_text::Document;
 
 use super::{Lead, exists, hint, hint_below, problem};
 use crate::scratch::{self, Scratch};
-use crate::{stored, tree};
+use crate::{files, stored, tree};
 
 pub(super) fn of_scene(path: &str, text: &Document, state: &Gd<SceneState>, root: &Gd<Node>) -> Vec<Problem> {
     let lines: HashMap<_, _> = text.entries().filter_map(|it| Some(((it.node?, it.key.to_owned()), it.line))).collect();
     let mut faults = Vec::new();
-    for (index, place) in (0..).map_while(|index| Some((index, stored::node_path(state, index)?))) {
+    for (index, place) in (0..).zip(stored::node_paths(state.clone())) {
         let Some(node) = root.get_node_or_null(&place) else { continue };
         for property in 0..state.get_node_property_count(index) {
             let name = state.get_node_property_name(index, property).to_string();
             let value = state.get_node_property_value(index, property);
             let line = || lines.get(&(place.clone(), name.clone())).copied().unwrap_or(0);
-            let found = dead_paths(&node, &name, &value).into_iter().chain(missing_files(
-                &node.clone().upcast(),
-                &name,
-                &value,
-            ));
-            faults
-                .extend(found.map(|fault| problem(path, line(), format!("`{name}` of {}: {fault}", node.get_name()))));
+            for fault in [dead_paths(&node, &name, &value), missing_files(&node, &name, &value)].concat() {
+                faults.push(problem(path, line(), format!("`{name}` of {}: {fault}", node.get_name())));
+            }
         }
     }
-    let is_own = |node: &Gd<Node>| node == root || node.get_owner().as_ref() == Some(root);
-    for mixer in tree::scene_nodes(root).into_iter().filter(is_own).filter_map(|node| node.try_cast().ok()) {
+    for mixer in tree::own_nodes(root).into_iter().filter_map(|node| node.try_cast().ok()) {
         faults.extend(dead_tracks(path, text, &mixer));
     }
     faults
 }
 
 pub(super) fn of_resource(path: &str, text: &Document, resource: &Gd<Resource>) -> Vec<Problem> {
-    let object = resource.clone().upcast::<Object>();
     let mut faults = Vec::new();
     for entry in text.entries().filter(|entry| entry.resource.is_none() && resource.get_script().is_some()) {
-        let found = missing_files(&object, entry.key, &object.get(entry.key));
+        let found = missing_files(resource, entry.key, &resource.get(entry.key));
         faults.extend(found.iter().map(|fault| problem(path, entry.line, format!("`{}`: {fault}", entry.key))));
     }
     faults
@@ -74,7 +68,7 @@ fn dead_paths(node: &Gd<Node>, name: &str, value: &Variant) -> Vec<String> {
 }
 
 /// For a property that is declared to name a file or a folder, as `@export_file` does.
-fn missing_files(object: &Gd<Object>, name: &str, value: &Variant) -> Vec<String> {
+fn missing_files(object: &Object, name: &str, value: &Variant) -> Vec<String> {
     let mut missing = leaves(value, VariantType::STRING);
     missing.retain(|path| !path.starts_with("user://") && !exists(path));
     let names_files = |target: Target| {
@@ -119,7 +113,7 @@ fn track_fault(animation: &Gd<Animation>, track: i32, base: &Gd<Node>) -> Option
         Some(format!("{} has no {what} `{name}`.{}", node.get_name(), hint(name, &known)))
             .filter(|_| !known.iter().any(|it| it == name))
     };
-    let class = Class::of(&node.clone().upcast());
+    let class = Class::of(&node);
     // A script that does not compile has its own error, and nothing is known of its members.
     if class.scripts().any(|script| script.get_instance_base_type().is_empty() || !script.is_class("GDScript")) {
         return None;
@@ -170,9 +164,8 @@ fn place_of(scene: &str, text: &Document, animation: &Gd<Animation>, track: i32)
     if file.is_empty() || Scratch::is_source_of(file) || file == scene {
         return Some((scene.into(), line_in(text)));
     }
-    if on_disk(&format!("{file}.import")).exists() {
+    if files::is_imported(file) {
         return None;
     }
-    let own = scratch::read(file).and_then(|bytes| scratch::parse(file, &bytes));
-    Some((file.into(), own.map_or(0, |text| line_in(&text))))
+    Some((file.into(), scratch::parse_file(file).map_or(0, |text| line_in(&text))))
 }
