@@ -1,4 +1,4 @@
-//! The editor's audio buses, which decide what a player's `bus` can be. It reads their file only as it starts.
+//! The editor's audio buses, which limit a player's `bus`. The editor reads their file only at startup.
 
 use godot::classes::{AudioBusLayout, AudioServer, ProjectSettings};
 use godot::prelude::*;
@@ -21,12 +21,12 @@ pub(crate) fn is_layout(path: &str) -> bool {
     path == layout_path()
 }
 
-/// With no file, there is only the master bus.
+/// If the layout has no file, only the master bus remains.
 pub(crate) fn reload() {
-    adopt(scratch::load_file(&layout_path()).unwrap_or_else(|_| AudioBusLayout::new_gd().upcast()));
+    apply(scratch::load_file(&layout_path()).unwrap_or_else(|_| AudioBusLayout::new_gd().upcast()));
 }
 
-pub(crate) fn adopt(layout: Gd<Resource>) {
+pub(crate) fn apply(layout: Gd<Resource>) {
     if let Ok(layout) = layout.try_cast::<AudioBusLayout>() {
         AudioServer::singleton().set_bus_layout(&layout);
     }

@@ -13,7 +13,7 @@ use crate::transaction::Transaction;
 use crate::{buses, disk, open_editor};
 
 const LONGEST_DIFF: usize = 3000;
-/// Of a new file, which only repeats what was asked for.
+/// A new file's diff is cut sooner, because it only repeats what was asked for.
 const LONGEST_NEW_FILE: usize = 600;
 const MOST_NOTES: usize = 10;
 
@@ -22,13 +22,13 @@ pub(crate) struct Committed {
     pub answer: Transacted,
     pub files: Vec<Replacement>,
     pub moves: Vec<Move>,
-    /// For the open editor's history.
+    /// The entries for the undo history of the user's editor.
     pub edits: Vec<Edit>,
-    pub warm: Option<Draft>,
+    pub cached_draft: Option<Draft>,
 }
 
 impl Transaction {
-    /// Unless this succeeds and is no dry run, dropping the transaction takes everything back.
+    /// Dropping the transaction rolls everything back, unless this has succeeded and is not a dry run.
     pub fn commit(&mut self, request_id: String, results: Vec<Response>, dry_run: bool) -> Result<Committed> {
         set_aliases(Aliases::new());
         if self.drafts.len() > 1 {
@@ -49,7 +49,7 @@ impl Transaction {
             let rendering = draft.render(&uids)?;
             self.notes.extend(rendering.notes);
             self.sidecars.extend(rendering.sidecars);
-            committed.warm = rendering.reloaded.filter(|_| alone && !live && !dry_run);
+            committed.cached_draft = rendering.reloaded.filter(|_| alone && !live && !dry_run);
             if draft.on_disk.as_ref() != Some(&rendering.bytes) {
                 let limit = draft.on_disk.as_ref().map_or(LONGEST_NEW_FILE, |_| LONGEST_DIFF);
                 diffs.push((path.clone(), clipped(&rendering.diff, limit)));
@@ -57,7 +57,7 @@ impl Transaction {
                     path,
                     before: draft.on_disk.clone(),
                     after: Some(rendering.bytes),
-                    backdate: live || self.attended && matches!(draft.subject, Subject::Settings),
+                    backdate: live || self.interactive && matches!(draft.subject, Subject::Settings),
                     ..Replacement::default()
                 });
             }
@@ -84,20 +84,24 @@ impl Transaction {
         let changes = Changes {
             diff: clipped(&diff, LONGEST_DIFF + 200),
             saved: !dry_run && unsaved.is_empty(),
-            undoable: !dry_run && self.attended && !diff.is_empty(),
+            undoable: !dry_run && self.interactive && !diff.is_empty(),
             notes: self.notes.drain(..).take(MOST_NOTES).collect(),
         };
         committed.answer = Transacted { results, changes: Some(changes), ..Transacted::default() };
         if dry_run {
-            return Ok(Committed { answer: committed.answer, warm: committed.warm, ..Committed::default() });
+            return Ok(Committed {
+                answer: committed.answer,
+                cached_draft: committed.cached_draft,
+                ..Committed::default()
+            });
         }
         if !committed.files.is_empty() {
             let (files, answer) = (committed.files.clone(), Some(committed.answer.clone()));
-            disk::land(LoggedWrite { request_id, files, answer, ..LoggedWrite::default() }, &committed.moves)?;
+            disk::write(LoggedWrite { request_id, files, answer, ..LoggedWrite::default() }, &committed.moves)?;
         }
         self.pending.confirm();
-        if self.attended {
-            // After a move the editor loads the saved scenes again, so their steps are of no more use.
+        if self.interactive {
+            // After a move the editor reloads the saved scenes, so their undo steps no longer apply.
             let is_kept = |path: &String| committed.moves.is_empty() || unsaved.contains(path);
             let changed = |path: &str| diffs.iter().any(|(changed, _)| changed == path && is_kept(changed));
             committed.edits = self.edits(&committed.files, changed);
@@ -105,12 +109,12 @@ impl Transaction {
         }
         self.steps.clear();
         if alone && !self.drafts[0].edited && self.drafts[0].live_root().is_none() {
-            committed.warm = self.drafts.pop();
+            committed.cached_draft = self.drafts.pop();
         }
         Ok(committed)
     }
 
-    /// One for each open scene. The files that are not open go with the first.
+    /// Returns one undo entry for each open scene. Files that are not open belong to the first entry.
     fn edits(&mut self, files: &[Replacement], changed: impl Fn(&str) -> bool) -> Vec<Edit> {
         let mut edits = Vec::new();
         let mut closed = files.to_vec();
@@ -133,7 +137,7 @@ impl Drop for Transaction {
     fn drop(&mut self) {
         set_aliases(Aliases::new());
         self.rewind(0);
-        if self.has_tried_buses {
+        if self.has_draft_buses {
             buses::reload();
         }
     }

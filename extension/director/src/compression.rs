@@ -1,4 +1,4 @@
-//! Binary resources that Godot has compressed. After a header and the size of each block come the blocks.
+//! Godot's compressed binary resources, which hold a header, the size of each block, and then the blocks.
 
 use std::borrow::Cow;
 
@@ -6,14 +6,14 @@ use godot::classes::file_access::CompressionMode;
 use godot::prelude::*;
 use theatre_text::binary::COMPRESSED_MAGIC;
 
-/// The magic, the mode, the size of a block and the size of the contents.
+/// The header holds the magic number, the mode, the block size and the size of the contents.
 const HEADER_NUMBERS: usize = 4;
 
 fn number(file: &[u8], index: usize) -> Option<usize> {
     Some(u32::from_le_bytes(*file.get(index * 4..)?.first_chunk()?) as usize)
 }
 
-/// The mode and the size of a block.
+/// Returns the compression mode and the block size.
 fn settings(file: &[u8]) -> Option<(CompressionMode, usize)> {
     Some((CompressionMode::try_from_ord(number(file, 1)? as i32)?, number(file, 2).filter(|size| *size > 0)?))
 }
@@ -22,7 +22,7 @@ pub(crate) fn is_compressed(file: &[u8]) -> bool {
     file.starts_with(COMPRESSED_MAGIC)
 }
 
-/// What a file holds, whether it is compressed or not. `None` if it is damaged.
+/// Returns the file's contents, decompressed if necessary, or `None` if the file is damaged.
 pub(crate) fn contents_of(file: &[u8]) -> Option<Cow<'_, [u8]>> {
     if !is_compressed(file) {
         return Some(file.into());
@@ -37,13 +37,13 @@ pub(crate) fn contents_of(file: &[u8]) -> Option<Cow<'_, [u8]>> {
     (contents.len() == total).then_some(contents.into())
 }
 
-/// A file that holds `contents`, and is compressed as `original` is.
+/// Returns a file that holds `contents` and is compressed in the same way as `original`.
 pub(crate) fn stored_like(original: &[u8], mut contents: Vec<u8>) -> Option<Vec<u8>> {
     if !is_compressed(original) {
         return Some(contents);
     }
     let (mode, block_size) = settings(original)?;
-    // The format counts a last block that is not full, and the engine compresses no empty one. Nothing reads this byte.
+    // The format expects a partial last block, and Godot cannot compress an empty one, so an unread byte is added.
     contents.extend(contents.len().is_multiple_of(block_size).then_some(0));
     let blocks = contents.chunks(block_size).map(|block| PackedByteArray::from(block).compress(mode).ok());
     let blocks = blocks.collect::<Option<Vec<_>>>()?;

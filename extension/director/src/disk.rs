@@ -7,9 +7,9 @@ use theatre_storage::write_ahead_log::{self, WriteAheadLog};
 use crate::relocation::Move;
 
 /// Replaces the files, all or none.
-pub(crate) fn land(landing: LoggedWrite, moves: &[Move]) -> Result<()> {
+pub(crate) fn write(logged: LoggedWrite, moves: &[Move]) -> Result<()> {
     let vacated = moves.iter().map(|(from, _)| from.clone()).collect();
-    WriteAheadLog::of(&project_dir()).commit(LoggedWrite { vacated, ..landing })
+    WriteAheadLog::of(&project_dir()).commit(LoggedWrite { vacated, ..logged })
 }
 
 pub(crate) fn check_writable(path: &str) -> Result<()> {

@@ -21,7 +21,7 @@ pub(crate) enum Subject {
 
 pub(crate) struct Scene {
     pub root: Gd<Node>,
-    /// The tree is the one that a person has open, and is not ours to free.
+    /// Whether the user has this tree open in the editor, in which case it must not be freed.
     pub live: bool,
     inherited: Option<HashSet<String>>,
 }
@@ -78,7 +78,7 @@ impl Subject {
     }
 }
 
-/// The engine's save of the subject before the edit, and where each node was then.
+/// The engine's text for the subject before the edit, and the path that each node had then.
 struct Base {
     text: Document,
     paths: Vec<(Gd<Node>, String)>,
@@ -89,9 +89,9 @@ pub(crate) struct Draft {
     /// What the file held when it was read.
     pub on_disk: Option<Vec<u8>>,
     pub subject: Subject,
-    /// Empty for a file that has none.
+    /// The file's uid, or empty if it has none.
     pub uid: String,
-    /// The text to carry the edit over to. A new or binary file has none, and is written whole.
+    /// The text that the edit is merged into. A new or binary file has none, and is written whole.
     pub original: Option<Document>,
     base: Option<Base>,
     pub edited: bool,
@@ -104,7 +104,7 @@ pub(crate) struct Rendering {
     pub notes: Vec<String>,
     /// The file as it loads from these bytes, ready for another edit.
     pub reloaded: Option<Draft>,
-    /// The `.uid` files of the scripts and shaders that it has begun to use.
+    /// The `.uid` files of the scripts and shaders that the file has begun to use.
     pub sidecars: Vec<Replacement>,
 }
 
@@ -127,7 +127,7 @@ impl Draft {
         }
     }
 
-    /// Has to come before the first change to the subject.
+    /// Call this before the first change to the subject.
     pub fn begin_edit(&mut self) -> Result<()> {
         if self.base.is_none() && !self.edited {
             self.set_base(self.subject.text()?);
@@ -140,7 +140,7 @@ impl Draft {
         self.base = Some(Base { text, paths: Vec::new() });
     }
 
-    /// Has to come before a node is renamed, moved or removed.
+    /// Call this before a node is renamed, moved or removed.
     pub fn note_paths(&mut self) {
         if let (Some(base), Subject::Scene(scene)) = (&mut self.base, &self.subject)
             && base.paths.is_empty()
@@ -150,18 +150,18 @@ impl Draft {
         }
     }
 
-    /// The values in the file that refer to one which does not load. Nodes are named as the file has them.
+    /// The file's references to other files that fail to load. Nodes have the paths that they have on disk.
     pub fn unloaded(&self) -> Vec<Use> {
         self.original.iter().flat_map(|text| unloaded_in(text, &self.path)).collect()
     }
 
-    /// Where a node of the file is now.
+    /// Finds a node of the file, which may have been renamed or moved since.
     pub fn follow(&self, holder: &Holder) -> Option<Gd<Node>> {
         let (Holder::Node(path), Subject::Scene(scene)) = (holder, &self.subject) else { return None };
         scene.root.get_node_or_null(&self.moves().follow(path)?)
     }
 
-    /// The property has been set. If its old value did not load, the engine's save would not show that it has gone.
+    /// Records that a property was set to null. If its old value failed to load, the engine would see no change.
     pub fn note_set(&mut self, object: &Gd<Object>, name: &str) {
         if !object.get(name).is_nil() {
             return;
@@ -190,7 +190,7 @@ impl Draft {
         Moves(moves.filter(|(old, new)| new.as_ref() != Some(old)).collect())
     }
 
-    /// `uids` are those of the files that are written along with this one.
+    /// `uids` holds the path and uid of each file that is written together with this one.
     pub fn render(&self, uids: &[(String, String)]) -> Result<Rendering> {
         if !is_text(&self.path) {
             return self.render_binary();
@@ -211,7 +211,7 @@ impl Draft {
         let (Some(original), Some(base)) = (&self.original, &self.base) else {
             let mut whole = edited.clone();
             whole.set_uid(&self.uid);
-            return self.verified(whole, &edited)?.map_err(|at| self.unfaithful(&at));
+            return self.verified(whole, &edited)?.map_err(|at| self.verification_error(&at));
         };
         let moves = self.moves();
         let attempt = |grain| {
@@ -223,11 +223,11 @@ impl Draft {
         };
         match attempt(Grain::Keys) {
             Ok(Ok(rendering)) => Ok(rendering),
-            _ => attempt(Grain::Sections)?.map_err(|place| self.unfaithful(&place)),
+            _ => attempt(Grain::Sections)?.map_err(|place| self.verification_error(&place)),
         }
     }
 
-    /// Loads `merged`, and gives the place where it does not say what the engine's own save does.
+    /// Loads `merged` back, and returns the first place where it differs from the engine's own save.
     fn verified(&self, merged: Document, edited: &Document) -> Result<Result<Rendering, Place>> {
         let text = merged.text();
         let before = String::from_utf8_lossy(self.on_disk.as_deref().unwrap_or_default());
@@ -241,16 +241,16 @@ impl Draft {
             Ok((subject.text()?, subject))
         };
         let (again, subject) = reload(&merged)?;
-        let (meant, got) = (Content::of(edited), Content::of(&again));
-        if meant != got {
-            // Loading can change a value by itself, as a tool script does. That is no fault here.
+        let (expected, actual) = (Content::of(edited), Content::of(&again));
+        if expected != actual {
+            // Loading can itself change a value, as a tool script does. The merge is not at fault for that.
             let own = Content::of(&reload(edited)?.0);
             let base = self.base.as_ref().map(|base| Content::of(&base.text));
-            let mut wrong = meant.differences(&got);
+            let mut wrong = expected.differences(&actual);
             // An open scene differs from its file by what the editor previews, such as an animation.
             if let (Some(base), Some(original), Some(_)) = (&base, &self.original, self.live_root()) {
                 let previewed = base.differences(&Content::of(&reload(original)?.0));
-                let (touched, moved) = (base.differences(&meant), !self.moves().0.is_empty());
+                let (touched, moved) = (base.differences(&expected), !self.moves().0.is_empty());
                 let is_preview = |at: &Place| {
                     if moved {
                         previewed.iter().any(|(_, key)| *key == at.1)
@@ -260,10 +260,10 @@ impl Draft {
                 };
                 wrong.retain(|at| !is_preview(at));
             }
-            if let Some(place) = wrong.difference(&meant.differences(&own)).next() {
+            if let Some(place) = wrong.difference(&expected.differences(&own)).next() {
                 return Ok(Err(place.clone()));
             }
-            let touched = base.map(|base| base.differences(&meant));
+            let touched = base.map(|base| base.differences(&expected));
             let altered = wrong.iter().filter(|at| touched.as_ref().is_none_or(|t| t.contains(at)));
             let is_node_name = |(section, key): &&Place| key == "name" && section.starts_with("node ");
             if let Some((section, _)) = altered.clone().find(is_node_name) {
@@ -282,14 +282,14 @@ impl Draft {
         Ok(Ok(rendering))
     }
 
-    /// This scene, loaded anew with another class for one node. The engine has no call that changes a node's class.
+    /// Reloads the scene with another class for one node, because Godot cannot change a node's class in place.
     pub fn retyped(&self, rendering: &Rendering, node_path: &str, class: &str) -> Result<Self> {
         let has_text = is_text(&self.path);
         let mut text = if has_text { scratch::parse(&self.path, &rendering.bytes)? } else { self.subject.text()? };
         text.set_node_type(node_path, class);
-        let stand_in = if has_text { self.path.clone() } else { format!("{}.tscn", self.path) };
+        let text_path = if has_text { self.path.clone() } else { format!("{}.tscn", self.path) };
         let mut draft =
-            Self::new(&self.path, self.on_disk.clone(), Subject::of(scratch::load_text(&stand_in, &text)?)?);
+            Self::new(&self.path, self.on_disk.clone(), Subject::of(scratch::load_text(&text_path, &text)?)?);
         (draft.uid, draft.edited) = (self.uid.clone(), true);
         if has_text {
             draft.set_base(draft.subject.text()?);
@@ -300,7 +300,7 @@ impl Draft {
         Ok(draft)
     }
 
-    /// The edit as a change to the engine's own text, where the file on disk is no basis for one.
+    /// The edit as a diff of the engine's own text, for a file that is binary or has unsaved changes.
     pub fn preview(&self) -> Result<String> {
         let edited = self.subject.text()?;
         let Some(Base { text: base, .. }) = &self.base else {
@@ -323,7 +323,7 @@ impl Draft {
         Ok(Rendering { bytes, diff, ..Rendering::default() })
     }
 
-    fn unfaithful(&self, (section, key): &Place) -> Error {
+    fn verification_error(&self, (section, key): &Place) -> Error {
         let path = &self.path;
         let message = format!("After this edit, `{key}` of {section} would not load from {path}.");
         Error::new(ErrorCode::InvalidFile, message)

@@ -18,12 +18,12 @@ pub(crate) const SIDECARS: [&str; 2] = [".uid", ".import"];
 
 pub(crate) type Stamp = (SystemTime, u64);
 
-/// What follows `folder` in `path`, if that is it or is inside it.
+/// The rest of `path` after `folder`, or `None` unless `path` is that folder or is inside it.
 pub(crate) fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     path.strip_prefix(folder).filter(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
-/// Whether a file keeps its uid in a `.uid` file beside it, and has none.
+/// Whether this kind of file keeps its uid in a `.uid` file, and that file is missing.
 pub(crate) fn lacks_sidecar(path: &str) -> bool {
     WITH_SIDECARS.contains(&&*scratch::extension(path)) && !on_disk(&format!("{path}.uid")).exists()
 }
@@ -33,7 +33,7 @@ pub(crate) fn uid_file(path: &str, uid: &str) -> Replacement {
     Replacement { path: format!("{path}.uid"), after: Some(format!("{uid}\n").into()), ..Replacement::default() }
 }
 
-/// The file that a sidecar belongs to. Any other belongs to itself.
+/// The file that a `.uid` or `.import` file belongs to. Any other path is returned unchanged.
 pub(crate) fn owner_of(path: &str) -> &str {
     SIDECARS.iter().find_map(|ending| path.strip_suffix(ending)).unwrap_or(path)
 }
@@ -44,19 +44,18 @@ pub(crate) fn is_made_from(path: &str, table: &str) -> bool {
     stem.is_some() && stem == table.rsplit_once('.').map(|(stem, _)| stem) && scratch::extension(table) == "csv"
 }
 
-/// The table that the file at `path` is made from, if it is such a translation.
+/// The CSV table from which the translation at `path` was imported, if there is one.
 pub(crate) fn table_of(path: &str) -> Option<String> {
     path.ends_with(".translation").then(|| siblings(path).find(|table| is_made_from(path, table))).flatten()
 }
 
-/// How the paths of what is imported from an asset begin.
+/// The common prefix of the files that importing the asset produces.
 pub(crate) fn import_base(asset: &str) -> String {
     let path = GString::from(asset);
     format!("res://.godot/imported/{}-{}", path.get_file(), path.md5_text())
 }
 
-/// The file at `path`, or every one in that folder, hidden ones too. A link counts as a file, and so does an empty
-/// folder.
+/// The file at `path`, or all files in that folder, even hidden ones. Symlinks and empty folders count as files.
 pub(crate) fn all_below(path: &str) -> Vec<String> {
     let place = on_disk(path);
     let Ok(metadata) = place.symlink_metadata() else { return Vec::new() };
@@ -66,7 +65,7 @@ pub(crate) fn all_below(path: &str) -> Vec<String> {
     if found.is_empty() { vec![path.into()] } else { found }
 }
 
-/// A link to a folder is none.
+/// A symlink to a folder does not count as a folder.
 pub(crate) fn is_folder(path: &str) -> bool {
     on_disk(path).symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
 }
@@ -75,7 +74,7 @@ pub(crate) fn stamp(metadata: &Metadata) -> Stamp {
     (metadata.modified().unwrap_or(UNIX_EPOCH), metadata.len())
 }
 
-/// A file or a folder. A link has the metadata of what it leads to.
+/// A file or a folder. A symlink has the metadata of its target.
 pub(crate) struct Found {
     pub path: String,
     pub metadata: Metadata,
@@ -84,10 +83,10 @@ pub(crate) struct Found {
     pub is_ignored: bool,
 }
 
-/// Visits all that is neither hidden nor another project's, a folder before what is in it.
+/// Visits each folder and then its contents, skipping hidden files and nested projects.
 pub(crate) fn walk(with_ignored: bool, visit: &mut dyn FnMut(Found)) {
     const DEEPEST_FOLDER: usize = 32;
-    // What a build or a package manager fills.
+    // Such folders are filled by a build or a package manager.
     let is_generated = |folder: &Path| {
         folder.ends_with("node_modules") || ["CACHEDIR.TAG", "build.gradle"].iter().any(|it| folder.join(it).exists())
     };
@@ -121,7 +120,7 @@ pub(crate) fn project_files() -> FxHashMap<String, Stamp> {
     files
 }
 
-/// Those below `folder` with one of these endings, in order.
+/// The sorted paths of the project's files in `folder` that have one of these extensions.
 pub(crate) fn files_in(folder: &str, endings: &[&str]) -> Result<Vec<String>> {
     let folder = res_path(folder)?;
     if !on_disk(&folder).is_dir() {

@@ -1,4 +1,4 @@
-//! The editor that the server starts. Left to itself it would rewrite `project.godot`.
+//! The headless editor that the server starts, which has to be kept from rewriting `project.godot`.
 
 use std::process;
 use std::time::{Duration, Instant};
@@ -15,24 +15,24 @@ use crate::{open_editor, refresh, tree, watchdog};
 
 const PLUGINS: &str = "editor_plugins/enabled";
 const RESTORES_SCENES: &str = "interface/scene_tabs/restore_scenes_on_load";
-const IDLE_LIFE: Duration = Duration::from_secs(300);
-const SHORT_IDLE_LIFE: Duration = Duration::from_secs(10);
-/// Between two frames, when the editor has nothing to do and when it has.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(300);
+const SHORT_IDLE_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long to wait for a request between frames, when the editor is idle and when it is scanning.
 const IDLE_WAIT: Duration = Duration::from_millis(250);
 const WORKING_WAIT: Duration = Duration::from_millis(2);
 
 pub(crate) struct Headless {
     /// The project's editor plugins, which are hidden until the editor has started.
     plugins: Option<Variant>,
-    /// The user's own value of that setting, which is off until then too.
+    /// The user's value of `RESTORES_SCENES`, which is turned off until the editor has started.
     restores_scenes: Option<Variant>,
-    disarmed: bool,
+    is_set_up: bool,
     last_request: Instant,
-    idle_life: Duration,
+    idle_timeout: Duration,
 }
 
 impl Headless {
-    /// Enabling a plugin saves the project's settings, and a plugin may change any file.
+    /// Hides the project's plugins, because enabling one saves the project's settings and may change any file.
     pub fn begin(id: &str) -> Self {
         watchdog::start(id.into(), StateDir::of(&project_dir()), editor_patience(), exit);
         let mut settings = ProjectSettings::singleton();
@@ -41,9 +41,9 @@ impl Headless {
         Self {
             plugins,
             restores_scenes: None,
-            disarmed: false,
+            is_set_up: false,
             last_request: Instant::now(),
-            idle_life: seconds_in("THEATRE_EDITOR_IDLE_SEC").unwrap_or_else(usual_idle_life),
+            idle_timeout: seconds_in("THEATRE_EDITOR_IDLE_SEC").unwrap_or_else(default_idle_timeout),
         }
     }
 
@@ -53,7 +53,7 @@ impl Headless {
 
     /// Waits here and not in the engine's sleep, so that a request is served the moment it comes.
     pub fn next_job(&mut self, link: &Link, working: bool) -> Option<Job> {
-        if !std::mem::replace(&mut self.disarmed, true) {
+        if !std::mem::replace(&mut self.is_set_up, true) {
             stop_saving();
             // The scenes that the user had open would run their scripts, and hold on to old resources.
             self.restores_scenes = swap_editor_setting(RESTORES_SCENES, &false.to_variant());
@@ -66,7 +66,7 @@ impl Headless {
             swap_editor_setting(RESTORES_SCENES, &own);
         }
         watchdog::set_scanning(working);
-        // A script may open one all the same.
+        // A script may still open a scene.
         let mut editor = EditorInterface::singleton();
         if !working && editor.get_edited_scene_root().is_some() {
             editor.close_scene();
@@ -80,11 +80,11 @@ impl Headless {
     }
 
     pub fn dismiss(&mut self) {
-        self.idle_life = Duration::ZERO;
+        self.idle_timeout = Duration::ZERO;
     }
 
     pub fn is_done(&self) -> bool {
-        self.last_request.elapsed() >= self.idle_life
+        self.last_request.elapsed() >= self.idle_timeout
     }
 
     pub fn touch(&mut self) {
@@ -94,10 +94,10 @@ impl Headless {
 
 /// On Windows an editor holds a copy of each extension's library, `~name.dll`. While it does, the user's own editor
 /// cannot load that extension.
-fn usual_idle_life() -> Duration {
+fn default_idle_timeout() -> Duration {
     let loaded = GDExtensionManager::singleton().get_loaded_extensions();
     let has_others = loaded.as_slice().iter().any(|path| !path.to_string().ends_with("/theatre.gdextension"));
-    if cfg!(windows) && has_others { SHORT_IDLE_LIFE } else { IDLE_LIFE }
+    if cfg!(windows) && has_others { SHORT_IDLE_TIMEOUT } else { IDLE_TIMEOUT }
 }
 
 fn swap_editor_setting(name: &str, value: &Variant) -> Option<Variant> {
@@ -110,14 +110,14 @@ fn swap_editor_setting(name: &str, value: &Variant) -> Option<Variant> {
 /// The editor saves the project's settings and the user's layout on timers.
 fn stop_saving() {
     let editor_node = EditorInterface::singleton().get_base_control().and_then(|base| base.get_parent());
-    for owner in editor_node.into_iter().chain(open_editor::part("ProjectSettingsEditor")) {
+    for owner in editor_node.into_iter().chain(open_editor::find_control("ProjectSettingsEditor")) {
         for mut timer in tree::children_of::<Timer>(&owner) {
             timer.set_paused(true);
         }
     }
 }
 
-/// An orderly exit would save this editor's settings over the user's.
+/// Kills the process, because a normal exit would save this editor's settings over the user's.
 pub(crate) fn exit() -> ! {
     Os::singleton().kill(process::id() as i32);
     process::exit(0)

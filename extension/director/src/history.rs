@@ -1,4 +1,4 @@
-//! Director's edits in the undo history of the editor that a person is using.
+//! Director's edits in the undo history of the user's editor.
 
 use godot::classes::EditorInterface;
 use godot::prelude::*;
@@ -17,7 +17,7 @@ pub(crate) struct Edit {
     pub steps: Vec<Step>,
     /// Files that are not open as scenes.
     pub files: Vec<Replacement>,
-    /// Those of them that have moved.
+    /// The moves among `files`.
     pub moves: Vec<Move>,
     pub title: String,
 }
@@ -29,8 +29,8 @@ impl Edit {
         let files = if forward { self.files.clone() } else { self.files.iter().map(Replacement::reversed).collect() };
         let turned = |(from, to): Move| if forward { (from, to) } else { (to, from) };
         let moves: Vec<_> = self.moves.iter().cloned().map(turned).collect();
-        match disk::land(LoggedWrite { files: files.clone(), ..LoggedWrite::default() }, &moves) {
-            Ok(()) => drop(refresh::landed(&files, &moves, true)),
+        match disk::write(LoggedWrite { files: files.clone(), ..LoggedWrite::default() }, &moves) {
+            Ok(()) => drop(refresh::after_write(&files, &moves, true)),
             Err(error) => godot_warn!("Director: {error}"),
         }
         if forward {
@@ -44,8 +44,8 @@ impl Edit {
     }
 }
 
-/// Edits that wait to enter the history. The editor takes one only for the scene in front, and
-/// nobody can change another before bringing it there.
+/// Edits waiting to enter the undo history, which accepts an edit only for the active scene. The user cannot change
+/// another scene without activating it first.
 #[derive(Default)]
 pub(crate) struct History(Vec<Edit>);
 

@@ -8,11 +8,10 @@ use crate::symlinks;
 #[derive(Default)]
 pub(crate) struct Inventory {
     pub files: FxHashSet<String>,
-    /// Those of them that a `.gdignore` hides from the editor.
+    /// The files that a `.gdignore` hides from the editor.
     pub ignored: FxHashSet<String>,
-    /// To files and to folders.
     pub symlinks: Vec<String>,
-    /// Each link to a folder of the project, with that folder.
+    /// Each symlink to a folder of the project, with that folder's real path.
     linked_folders: Vec<(String, String)>,
     by_lower_case: FxHashMap<String, String>,
 }
@@ -36,8 +35,8 @@ impl Inventory {
         inventory
     }
 
-    /// The file that `path` opens, if that is not its own path. It may lead through a link to a folder, or differ in
-    /// letter case, which works on Windows and macOS.
+    /// The real path of the file that `path` opens, if it differs. `path` may go through a symlinked folder, or differ
+    /// in letter case, which works on Windows and macOS.
     pub fn other_name(&self, path: &str) -> Option<String> {
         let spelt = self.files.get(path).or_else(|| self.by_lower_case.get(&path.to_lowercase()))?;
         let mut linked = self.linked_folders.iter().rev();
@@ -51,7 +50,7 @@ impl Inventory {
         self.files.contains(path) || self.other_name(path).is_some()
     }
 
-    /// Whether the contents at `path` are also those of a file that is reached through no link.
+    /// Whether `path` goes through a symlink to a file that is also listed under its real path.
     pub fn is_duplicate(&self, path: &str) -> bool {
         self.symlinks.iter().any(|link| below(path, link).is_some())
             && symlinks::real_path(path).is_some_and(|real| self.files.contains(&real))

@@ -1,4 +1,4 @@
-//! The extension in an editor, a person's or a headless one: Director's operations.
+//! Director's side of the extension, which runs in the user's editor or in a headless one.
 //!
 //! A request is a [`Transaction`]. Its operations change drafts in memory; its commit has the engine
 //! serialise them, carries the difference over to the text on disk, checks that, and writes it.
@@ -55,17 +55,17 @@ thread_local! {
 }
 
 struct Editor {
-    /// Absent in the editor that a person is using.
+    /// `None` in the user's editor.
     headless: Option<Headless>,
     watch: Watch,
     history: History,
     /// The file of the last request, still loaded.
-    warm: Option<Draft>,
+    cached_draft: Option<Draft>,
     _log: Listening,
     link: Link,
 }
 
-/// What `addons/director` calls.
+/// The class that `addons/director` calls.
 #[derive(GodotClass)]
 #[class(no_init, tool)]
 struct TheatreDirector;
@@ -75,8 +75,9 @@ impl TheatreDirector {
     #[func]
     fn attach() {
         // An import or an export runs plugins too, with nobody there to see an edit.
-        let is_errand = env::args_os().any(|arg| arg == "--import" || arg.to_string_lossy().starts_with("--export-"));
-        if !is_errand && EDITOR.with(|editor| editor.try_borrow().is_ok_and(|editor| editor.is_none())) {
+        let is_import_or_export =
+            env::args_os().any(|arg| arg == "--import" || arg.to_string_lossy().starts_with("--export-"));
+        if !is_import_or_export && EDITOR.with(|editor| editor.try_borrow().is_ok_and(|editor| editor.is_none())) {
             start(None);
         }
     }
@@ -102,7 +103,7 @@ fn start(launch: Option<Launch>) {
 }
 
 pub fn on_frame() {
-    watchdog::beat();
+    watchdog::heartbeat();
     // An import makes the engine run frames inside a handler.
     EDITOR.with(|slot| {
         if let Ok(mut slot) = slot.try_borrow_mut()
@@ -124,7 +125,7 @@ impl Editor {
             headless: launch.as_ref().map(|launch| Headless::begin(&launch.id)),
             watch: Watch::start(launch.is_none()),
             history: History::default(),
-            warm: None,
+            cached_draft: None,
             _log: log::listen(),
             link: Link::open(LinkOptions {
                 state: StateDir::of(&process::project_dir()),
@@ -137,7 +138,7 @@ impl Editor {
         })
     }
 
-    /// False once a headless editor is to exit.
+    /// Returns false once a headless editor should exit.
     fn between_frames(&mut self) -> bool {
         let working = self.watch.poll();
         let job = match &mut self.headless {
@@ -151,7 +152,7 @@ impl Editor {
         self.history.flush();
         let leaving = self.headless.as_ref().is_some_and(|headless| headless.is_done() || self.link.is_orphaned());
         if leaving {
-            self.watch.tidy();
+            self.watch.clean_up_after_scan();
         }
         !leaving
     }
@@ -159,20 +160,21 @@ impl Editor {
 
 impl EditorHandler for Editor {
     fn transact(&mut self, request: TransactRequest) -> Result<Transacted> {
-        let attended = self.headless.is_none();
+        let interactive = self.headless.is_none();
         let busy = |with: &str| Ok(Transacted { busy: with.into(), ..Transacted::default() });
-        if attended && open_editor::is_at_work() {
+        if interactive && open_editor::is_busy() {
             return busy("The editor is saving or importing");
         }
-        if self.headless.as_ref().is_some_and(|headless| !headless.is_ready()) || !self.watch.settle() {
-            self.warm = None;
+        if self.headless.as_ref().is_some_and(|headless| !headless.is_ready()) || !self.watch.catch_up() {
+            self.cached_draft = None;
             return busy("Scanning and importing the project's files");
         }
         let _running = watchdog::Running::start(&request.request_id);
-        let mut transaction = Transaction::new(attended, request.keep_going, request.revisions, self.warm.take());
+        let mut transaction =
+            Transaction::new(interactive, request.keep_going, request.revisions, self.cached_draft.take());
         let (mut results, title) = (Vec::new(), title(&request.operations));
         for operation in request.operations {
-            watchdog::beat();
+            watchdog::heartbeat();
             let succeeded = transaction.attempt(|transaction| {
                 let response = run(transaction, operation);
                 let succeeded = response.error.is_none();
@@ -186,10 +188,10 @@ impl EditorHandler for Editor {
         transaction.check_outcome()?;
         let committed = transaction.commit(request.request_id, results, request.dry_run)?;
         drop(transaction);
-        for path in refresh::landed(&committed.files, &committed.moves, attended) {
+        for path in refresh::after_write(&committed.files, &committed.moves, interactive) {
             self.watch.accept(path);
         }
-        self.warm = committed.warm;
+        self.cached_draft = committed.cached_draft;
         self.history.add(committed.edits, &title);
         Ok(committed.answer)
     }
@@ -209,7 +211,7 @@ fn run(transaction: &mut Transaction, Request { id, method, body }: Request) -> 
     }
 }
 
-/// For the editor's history.
+/// The name of the edit in the editor's undo history.
 fn title(operations: &[Request]) -> String {
     match operations {
         [only] => format!("Director: {}", GString::from(only.method.rsplit('.').next().unwrap_or("")).capitalize()),

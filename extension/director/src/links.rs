@@ -1,4 +1,4 @@
-//! Which files name which others. Paths are those on disk, whatever the running batch has moved.
+//! Which files refer to which others. Paths are those on disk, even if the running batch has moved a file.
 //!
 //! A string without `res://` counts as a path if it has a folder and leads from the project's folder to a file. Data
 //! and scripts in a folder with a `.gdignore` are searched, because the game can read them.
@@ -22,36 +22,36 @@ use crate::{compression, files, symlinks, watchdog};
 pub(crate) const EXPORT_PRESETS: &str = "res://export_presets.cfg";
 /// The imported files that can use others.
 const MODELS: [&str; 6] = ["glb", "gltf", "fbx", "blend", "obj", "dae"];
-/// The game finds no file through these, and the commonest assets need not be opened to see that.
+/// Files with these extensions hold no paths that the game uses, so they are never opened.
 const UNREAD: [&str; 14] =
     ["uid", "md", "rst", "log", "patch", "html", "svg", "dae", "png", "jpg", "webp", "wav", "ogg", "mp3"];
-/// So much of a file says whether it is text.
+/// How much of a file is read to decide whether it is text.
 const SAMPLE_BYTES: u64 = 512;
 
-pub(crate) enum How {
-    /// In a string that a move rewrites.
+pub(crate) enum LinkKind {
+    /// The path is in a string that a move rewrites.
     Written(Mention),
-    /// In a string that a move has to leave as it is.
+    /// The path is in a string that a move cannot rewrite.
     Unwritable(Mention),
-    /// By a uid or a class, which goes where the file goes.
+    /// The reference is a uid or a class name, which follows the file when it moves.
     Named,
-    /// By the path alone, in what an import has made.
+    /// The path is inside the output of an import.
     Imported,
     Symlink,
-    /// By a filter of an export preset.
+    /// The reference is a filter of an export preset.
     Filter {
         is_inclusion: bool,
     },
 }
 
 pub(crate) struct Link {
-    /// A file or a folder. A string that the game works on may have none.
+    /// The file or folder that is referred to. A string from which the game builds a path may have none.
     pub target: Option<String>,
-    /// The other files that it may mean.
+    /// The pattern of the other files that the string may refer to.
     pub template: Option<Template>,
     pub text: String,
     pub line: usize,
-    pub how: How,
+    pub kind: LinkKind,
 }
 
 pub(crate) struct Links {
@@ -74,13 +74,13 @@ impl Links {
         let found = links.inventory.files.iter().map(|path| (path, links.on_disk(path)));
         links.by_file = found.filter(|(_, own)| !own.is_empty()).map(|(path, own)| (path.clone(), own)).collect();
         for link in &links.inventory.symlinks {
-            let target = symlinks::target(link).map(|target| Link::to(target, How::Symlink));
+            let target = symlinks::target(link).map(|target| Link::to(target, LinkKind::Symlink));
             links.by_file.entry(link.clone()).or_default().extend(target);
         }
         links
     }
 
-    /// The file at `path` is going to hold `contents`.
+    /// Records the contents that the file at `path` is about to have.
     pub fn update(&mut self, path: &str, contents: &[u8]) {
         self.inventory.files.insert(path.into());
         self.by_file.insert(path.into(), self.in_contents(path, contents));
@@ -91,7 +91,7 @@ impl Links {
     }
 
     fn on_disk(&self, path: &str) -> Vec<Link> {
-        watchdog::beat();
+        watchdog::heartbeat();
         let (ending, is_ignored) = (extension(path), self.inventory.ignored.contains(path));
         let is_read = Syntax::of(&ending).is_some() || !UNREAD.contains(&&*ending) && may_have_paths(path, is_ignored);
         let mut links =
@@ -99,17 +99,17 @@ impl Links {
         if MODELS.contains(&&*ending) && !is_ignored {
             links.extend(dependencies(path));
         }
-        // A sidecar names its own asset, and what is made of it.
+        // An `.import` file names its own asset and the imported output, which do not count as references.
         let (owner, is_sidecar) = (files::owner_of(path), ending == "import");
         let is_own = |target: &String| {
             target == owner || target.starts_with("res://.godot/") || files::is_made_from(target, owner)
         };
         links.retain(|link| !is_sidecar || !link.target.as_ref().is_some_and(is_own));
         if self.inventory.is_duplicate(path) {
-            // The real file answers for all but the paths that start at this one's folder.
-            let nearby = links.into_iter().filter_map(|link| match link.how {
-                How::Written(mention) if mention.is_relative() && mention.role == Role::NearbyPath => {
-                    Some(Link { how: How::Unwritable(mention), ..link })
+            // The real file has the same references, except for those that are relative to this file's folder.
+            let nearby = links.into_iter().filter_map(|link| match link.kind {
+                LinkKind::Written(mention) if mention.is_relative() && mention.role == Role::NearbyPath => {
+                    Some(Link { kind: LinkKind::Unwritable(mention), ..link })
                 }
                 _ => None,
             });
@@ -127,9 +127,9 @@ impl Links {
         for list in if path == EXPORT_PRESETS { export_filters::lists(&source) } else { Vec::new() } {
             // A filter such as `*.json` is about a kind of file, and names none.
             for filter in list.filters().filter(|filter| filter.contains('/') || !filter.starts_with('*')) {
-                let (template, how) =
-                    (Template::of_wildcard(filter), How::Filter { is_inclusion: list.is_inclusion() });
-                links.push(Link { target: None, template: Some(template), text: filter.into(), line: list.line, how });
+                let (template, kind) =
+                    (Template::of_wildcard(filter), LinkKind::Filter { is_inclusion: list.is_inclusion() });
+                links.push(Link { target: None, template: Some(template), text: filter.into(), line: list.line, kind });
             }
         }
         links
@@ -150,12 +150,12 @@ impl Links {
         }
         let classes = if syntax == Syntax::CSharp { &self.csharp_classes } else { &self.classes };
         for (name, line) in mentions::class_names(syntax, source, &|word| classes.contains_key(word)) {
-            links.push(Link { line, text: name.clone(), ..Link::to(classes[&name].clone(), How::Named) });
+            links.push(Link { line, text: name.clone(), ..Link::to(classes[&name].clone(), LinkKind::Named) });
         }
         links
     }
 
-    /// One for the path as it is written, and one more if the file goes by another.
+    /// Returns a link for the path as written, and a second one if the file's real path differs.
     fn links_of(&self, file: &str, mention: &Mention, is_utf8: bool) -> Vec<Link> {
         if mention.text.starts_with("uid://") {
             return vec![Link::by_uid(mention.text.clone(), mention.line)];
@@ -177,7 +177,7 @@ impl Links {
                 template: if names_a_file { None } else { mention.template() },
                 text: mention.text.clone(),
                 line: mention.line,
-                how: if is_whole && is_utf8 { How::Written(reading) } else { How::Unwritable(reading) },
+                kind: if is_whole && is_utf8 { LinkKind::Written(reading) } else { LinkKind::Unwritable(reading) },
             }
         };
         let other = target.as_ref().and_then(|target| self.inventory.other_name(target));
@@ -186,24 +186,24 @@ impl Links {
 }
 
 impl Link {
-    fn to(target: String, how: How) -> Self {
-        Self { text: target.clone(), target: Some(target), template: None, line: 0, how }
+    fn to(target: String, kind: LinkKind) -> Self {
+        Self { text: target.clone(), target: Some(target), template: None, line: 0, kind }
     }
 
     fn by_uid(text: String, line: usize) -> Self {
-        Self { target: named_path(&text).ok(), template: None, text, line, how: How::Named }
+        Self { target: named_path(&text).ok(), template: None, text, line, kind: LinkKind::Named }
     }
 
-    /// Whether the game may work `path` out from it.
+    /// Whether the game may build `path` from this string.
     pub fn may_lead_to(&self, path: &str) -> bool {
         self.template.as_ref().is_some_and(|template| template.matches(path))
     }
 
-    /// Whether the project needs what it names. A folder's colour and an exclusion do not.
-    pub fn is_need(&self) -> bool {
-        match &self.how {
-            How::Written(mention) | How::Unwritable(mention) => mention.role != Role::Annotation,
-            How::Filter { is_inclusion } => *is_inclusion,
+    /// Whether the project depends on the target. A folder's colour and an export exclusion are no dependencies.
+    pub fn is_dependency(&self) -> bool {
+        match &self.kind {
+            LinkKind::Written(mention) | LinkKind::Unwritable(mention) => mention.role != Role::Annotation,
+            LinkKind::Filter { is_inclusion } => *is_inclusion,
             _ => true,
         }
     }
@@ -213,8 +213,8 @@ pub(crate) fn syntax_of(path: &str) -> Syntax {
     Syntax::of(&extension(path)).unwrap_or(Syntax::Quoted)
 }
 
-/// Binary resources have many endings, such as `.scn` and `.theme`, and so do the texts of addons, such as dialogues.
-/// Other text in an ignored folder is mostly the source of native code.
+/// Looks at the contents, because binary resources (`.scn`, `.theme`) and addons' texts have many extensions. Other
+/// text in an ignored folder is mostly the source of native code.
 fn may_have_paths(path: &str, is_ignored: bool) -> bool {
     let mut sample = Vec::new();
     let _ = File::open(on_disk(path)).and_then(|file| file.take(SAMPLE_BYTES).read_to_end(&mut sample));
@@ -226,11 +226,13 @@ pub(crate) fn is_binary(contents: &[u8]) -> bool {
     contents.starts_with(binary::MAGIC) || compression::is_compressed(contents)
 }
 
-/// The engine lists one as a path, or as `uid::type::path`.
+/// The engine lists each dependency as a path, or as `uid::type::path`.
 fn dependencies(path: &str) -> impl Iterator<Item = Link> {
     let listed = ResourceLoader::singleton().get_dependencies(path).to_vec().into_iter().map(String::from);
     listed.map(|entry| match entry.split_once("::").and_then(|(uid, _)| named_path(uid).ok()) {
-        Some(target) => Link::to(target, if entry.starts_with("uid://") { How::Named } else { How::Imported }),
-        None => Link::to(entry.rsplit("::").next().unwrap_or_default().to_owned(), How::Imported),
+        Some(target) => {
+            Link::to(target, if entry.starts_with("uid://") { LinkKind::Named } else { LinkKind::Imported })
+        }
+        None => Link::to(entry.rsplit("::").next().unwrap_or_default().to_owned(), LinkKind::Imported),
     })
 }

@@ -13,23 +13,23 @@ const LONGEST_MESSAGE: usize = 500;
 #[derive(Clone)]
 pub(crate) struct Entry {
     pub level: LogLevel,
-    /// Its file is empty unless it is one of the project's.
+    /// The problem's file is empty unless it belongs to the project.
     pub problem: Problem,
 }
 
 /// The count of entries ever made, and the latest of them.
 static ENTRIES: Mutex<(usize, VecDeque<Entry>)> = Mutex::new((0, VecDeque::new()));
 
-/// The spellings of the scratch file that was loaded last, and the project's file that it is a copy of.
-static STAND_IN: Mutex<(Vec<String>, String)> = Mutex::new((Vec::new(), String::new()));
+/// The paths of the scratch file that was loaded last, and the path of the project file that it copies.
+static SCRATCH_COPY: Mutex<(Vec<String>, String)> = Mutex::new((Vec::new(), String::new()));
 
-pub(crate) fn note_stand_in(spellings: Vec<String>, original: &str) {
-    *STAND_IN.lock() = (spellings, original.into());
+pub(crate) fn note_scratch_copy(spellings: Vec<String>, original: &str) {
+    *SCRATCH_COPY.lock() = (spellings, original.into());
 }
 
-/// With the project's file named in place of its scratch copy.
-pub(crate) fn undisguised(text: &str) -> String {
-    let (spellings, original) = &*STAND_IN.lock();
+/// Replaces the scratch file's path in `text` with the path of the project file that it copies.
+pub(crate) fn with_original_path(text: &str) -> String {
+    let (spellings, original) = &*SCRATCH_COPY.lock();
     spellings.iter().fold(text.into(), |text, spelling| text.replace(spelling, original))
 }
 
@@ -52,7 +52,7 @@ impl Mark {
         self.entries().into_iter().filter(|entry| entry.level == LogLevel::Error).map(|entry| entry.problem)
     }
 
-    /// Adds the first thing that the engine has complained of since.
+    /// Appends the first error that the engine has logged since this mark.
     pub fn explain(self, mut error: Error) -> Error {
         if let Some(problem) = self.errors().next() {
             error.message += &format!(" Godot said: {}", one_line(&problem));
@@ -70,8 +70,8 @@ pub(crate) fn one_line(problem: &Problem) -> String {
 
 pub(crate) fn listen() -> Listening {
     logger::listen(|LogLine { level, message, file, line, .. }| {
-        let (file, message) = (file.as_deref().map(undisguised), undisguised(&message));
-        // The engine's own source says nothing to a user. A shader's errors have a line and no file.
+        let (file, message) = (file.as_deref().map(with_original_path), with_original_path(&message));
+        // A line of the engine's source means nothing to a user. A shader's errors have a line and no file.
         let is_engine = file.as_ref().is_some_and(|file| !file.starts_with("res://"));
         let problem = Problem {
             file: file.filter(|_| !is_engine).unwrap_or_default(),

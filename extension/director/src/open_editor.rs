@@ -1,4 +1,4 @@
-//! The editor that a person is using, and its open scenes.
+//! The user's editor and its open scenes.
 
 use std::collections::VecDeque;
 
@@ -19,7 +19,7 @@ pub(crate) fn root_of(path: &str) -> Option<Gd<Node>> {
 }
 
 /// The first node of this class in the editor's own interface.
-pub(crate) fn part(class: &str) -> Option<Gd<Node>> {
+pub(crate) fn find_control(class: &str) -> Option<Gd<Node>> {
     let mut waiting = VecDeque::from([EditorInterface::singleton().get_base_control()?.upcast::<Node>()]);
     while let Some(node) = waiting.pop_front() {
         if node.is_class(class) {
@@ -31,7 +31,7 @@ pub(crate) fn part(class: &str) -> Option<Gd<Node>> {
 }
 
 /// The editor runs frames in the middle of a save or an import, behind its progress dialog.
-pub(crate) fn is_at_work() -> bool {
+pub(crate) fn is_busy() -> bool {
     let windows = theatre_engine::nodes::root().into_iter().flat_map(|root| children(&root));
     let near_the_top = windows.flat_map(|node| children(&node).into_iter().chain([node]));
     let mut dialogs = near_the_top.filter(|node| node.is_class("ProgressDialog"));
@@ -43,21 +43,21 @@ pub(crate) fn unsaved(path: &str) -> Error {
         .suggest("Have it saved there first.")
 }
 
-/// Shows an open scene as its file has it now, unless that would lose a person's work.
+/// Reloads an open scene from its file, unless it has unsaved changes.
 pub(crate) fn reload(path: &str) {
     if root_of(path).is_some() && !is_unsaved(path) {
         EditorInterface::singleton().reload_scene_from_path(path);
     }
 }
 
-/// Before Godot 4.7 only a scene's tab tells. When in doubt, the scene counts as unsaved.
+/// Before Godot 4.7 only the title of a scene's tab shows this. When in doubt, the scene counts as unsaved.
 pub(crate) fn is_unsaved(path: &str) -> bool {
     let mut editor = EditorInterface::singleton();
     if editor.has_method("get_unsaved_scenes") {
         let unsaved = editor.call("get_unsaved_scenes", &[]);
         return unsaved.to::<PackedStringArray>().contains(path);
     }
-    let inside = part("EditorSceneTabs").map(|tabs| descendants(&tabs));
+    let inside = find_control("EditorSceneTabs").map(|tabs| descendants(&tabs));
     let Some(tabs) = inside.into_iter().flatten().find_map(|n| n.try_cast::<TabBar>().ok()) else { return true };
     let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
     let titles = (0..tabs.get_tab_count()).map(|tab| tabs.get_tab_title(tab).to_string());

@@ -3,21 +3,21 @@
 use godot::classes::{ResourceLoader, ResourceUid};
 use godot::prelude::*;
 
-/// Stand-ins in the engine's resource cache. Dropping this puts back what was there.
+/// Temporary entries in the engine's resource cache. Dropping this restores the former entries.
 #[derive(Default)]
 pub(crate) struct Pending {
-    stand_ins: Vec<StandIn>,
+    entries: Vec<CacheEntry>,
     uids: Vec<i64>,
 }
 
-struct StandIn {
+struct CacheEntry {
     path: String,
     resource: Gd<Resource>,
     displaced: Option<Gd<Resource>>,
 }
 
-/// Makes `resource` the one that loading `path` gives. The one before it still goes by that path,
-/// or whatever holds it would embed it at the next save.
+/// Makes loading `path` return `resource`. The former resource keeps the path too, or whatever holds it would embed it
+/// at the next save.
 fn take_over(resource: &mut Gd<Resource>, path: &str) -> Option<Gd<Resource>> {
     let mut displaced = ResourceLoader::singleton().get_cached_ref(path);
     resource.set_path_cache("");
@@ -28,7 +28,7 @@ fn take_over(resource: &mut Gd<Resource>, path: &str) -> Option<Gd<Resource>> {
     displaced
 }
 
-/// Has the next load of `path` read the disk.
+/// Makes the next load of `path` read the disk.
 pub(crate) fn evict(path: &str) {
     if let Some(mut cached) = ResourceLoader::singleton().get_cached_ref(path) {
         cached.set_path("");
@@ -39,7 +39,7 @@ pub(crate) fn evict(path: &str) {
 impl Pending {
     pub fn publish(&mut self, path: &str, mut resource: Gd<Resource>) {
         let displaced = take_over(&mut resource, path);
-        self.stand_ins.push(StandIn { path: path.to_owned(), resource, displaced });
+        self.entries.push(CacheEntry { path: path.to_owned(), resource, displaced });
     }
 
     /// The uid that the file has, or else a new one.
@@ -56,24 +56,24 @@ impl Pending {
     }
 
     pub fn count(&self) -> usize {
-        self.stand_ins.len()
+        self.entries.len()
     }
 
-    /// Takes back all but the first `count`.
+    /// Removes all but the first `count` entries from the cache.
     pub fn withdraw(&mut self, count: usize) {
-        for mut stand_in in self.stand_ins.drain(count..).rev() {
-            match &mut stand_in.displaced {
-                Some(displaced) => drop(take_over(displaced, &stand_in.path)),
-                None => evict(&stand_in.path),
+        for mut entry in self.entries.drain(count..).rev() {
+            match &mut entry.displaced {
+                Some(displaced) => drop(take_over(displaced, &entry.path)),
+                None => evict(&entry.path),
             }
         }
     }
 
-    /// The files are on disk now. A new resource stays cached, since an open scene may hold it.
+    /// Call this once the files are on disk. A new resource stays cached, since an open scene may hold it.
     pub fn confirm(&mut self) {
         self.uids.clear();
-        let is_scene = |stand_in: &StandIn| stand_in.resource.is_class("PackedScene");
-        self.stand_ins.retain(|s| s.displaced.is_some() || is_scene(s));
+        let is_scene = |entry: &CacheEntry| entry.resource.is_class("PackedScene");
+        self.entries.retain(|s| s.displaced.is_some() || is_scene(s));
         self.withdraw(0);
     }
 }

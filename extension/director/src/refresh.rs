@@ -36,8 +36,8 @@ pub(crate) fn is_scene(path: &str) -> bool {
 }
 
 /// Whether the editor holds the resource at `path`, with other contents than `on_disk`.
-pub(crate) fn is_shown_otherwise(path: &str, on_disk: &Gd<Resource>) -> Result<bool> {
-    // Serialising the person's own object would clear the mark by which their Ctrl+S saves it.
+pub(crate) fn differs_in_editor(path: &str, on_disk: &Gd<Resource>) -> Result<bool> {
+    // Serialising the editor's own object would clear its edited flag, and the user's next save would skip it.
     let content = |resource: &Gd<Resource>| {
         let copy = resource.duplicate_resource_ex().deep(DeepDuplicateMode::INTERNAL).done();
         scratch::text_of(&copy).map(|text| Content::of(&text))
@@ -46,25 +46,25 @@ pub(crate) fn is_shown_otherwise(path: &str, on_disk: &Gd<Resource>) -> Result<b
     shown.map_or(Ok(false), |shown| Ok(content(&shown)? != content(on_disk)?))
 }
 
-/// After a write by Director. Returns the files that the editor now knows as they are.
-pub(crate) fn landed<'a>(files: &'a [Replacement], moves: &[Move], attended: bool) -> Vec<&'a str> {
-    let is_shown_stale = |file: &&Replacement| attended && is_scene(&file.path) && !file.backdate;
+/// Updates the editor after Director has written files. Returns those that need no scan.
+pub(crate) fn after_write<'a>(files: &'a [Replacement], moves: &[Move], interactive: bool) -> Vec<&'a str> {
+    let is_shown_stale = |file: &&Replacement| interactive && is_scene(&file.path) && !file.backdate;
     let scenes: Vec<_> = files.iter().filter(is_shown_stale).map(|file| file.path.clone()).collect();
     let reload_scenes = move || scenes.iter().for_each(|scene| open_editor::reload(scene));
     if moves.is_empty() {
-        files.iter().for_each(|file| written(file, attended));
+        files.iter().for_each(|file| written(file, interactive));
         reload_scenes();
         return files.iter().map(|file| file.path.as_str()).collect();
     }
     // No script may be loaded until all the new places of classes and autoloads are known, which takes a scan.
     follow(moves);
     for file in files.iter().filter(|file| file.path == settings::PATH) {
-        settings::adopt_values(file.before(), file.after());
+        settings::apply_changed_values(file.before(), file.after());
     }
-    if attended && files.iter().any(|file| file.path == links::EXPORT_PRESETS) {
+    if interactive && files.iter().any(|file| file.path == links::EXPORT_PRESETS) {
         reload_export_presets();
     }
-    if attended {
+    if interactive {
         scan_then(reload_scenes);
     }
     Vec::new()
@@ -78,11 +78,11 @@ fn reload_export_presets() {
     plugin.free();
 }
 
-/// Gives what the editor holds of the moved files their new paths, as its own file system dock does.
+/// Gives the editor's loaded copies of the moved files their new paths, as the FileSystem dock does.
 fn follow(moves: &[Move]) {
     let (loader, mut uids) = (ResourceLoader::singleton(), ResourceUid::singleton());
     let id_of = |path: &String| ResourceSaver::singleton().get_resource_id_for_path(path);
-    // All are looked up first, since one may take the path of another.
+    // All files are looked up first, since one may take the path of another.
     let held: Vec<_> =
         moves.iter().map(|(from, _)| (loader.get_cached_ref(from), open_editor::root_of(from), id_of(from))).collect();
     let imported = files::all_below("res://.godot/imported");
@@ -103,7 +103,7 @@ fn follow(moves: &[Move]) {
         if is_scene(to) || scratch::extension(to) == "gd" {
             evict(to);
         }
-        // What was imported from it is still good.
+        // The imported output is still valid, so it is renamed to save an import.
         let [old, new] = [from, to].map(|asset| files::import_base(asset));
         for (path, ending) in imported.iter().filter_map(|path| Some((path, path.strip_prefix(&old)?))) {
             let _ = fs::rename(on_disk(path), on_disk(&format!("{new}{ending}")));
@@ -111,8 +111,8 @@ fn follow(moves: &[Move]) {
     }
 }
 
-/// Only a person needs the file system dock redrawn for every write.
-fn written(file: &Replacement, attended: bool) {
+/// A headless editor updates its file list only if the header, which has the uid, has changed.
+fn written(file: &Replacement, interactive: bool) {
     if let Some(asset) = file.path.strip_suffix(".import") {
         return file_system().reimport_files(&[GString::from(asset)].into());
     }
@@ -120,11 +120,11 @@ fn written(file: &Replacement, attended: bool) {
         return;
     }
     if file.path == settings::PATH {
-        return settings::adopt(file.before(), file.after());
+        return settings::apply_changes(file.before(), file.after());
     }
     let first_line =
         |bytes: &Option<Vec<u8>>| (bytes.as_ref()).map(|bytes| bytes.split(|b| *b == b'\n').next().map(<[u8]>::to_vec));
-    if attended || first_line(&file.before) != first_line(&file.after) {
+    if interactive || first_line(&file.before) != first_line(&file.after) {
         file_system().update_file(&file.path);
     }
     reload(&file.path);
@@ -141,7 +141,7 @@ pub(crate) fn reload(path: &str) {
     }
     let Ok(bytes) = scratch::read(path) else { return evict(path) };
     match cached {
-        // Instances compare themselves with the state that they came from, so that has to stay.
+        // Instances compare themselves with the scene state that they came from, so it must not change in place.
         _ if is_scene(path) => {
             evict(path);
             if open_editor::root_of(path).is_none()
@@ -172,8 +172,8 @@ pub(crate) fn reload(path: &str) {
     }
 }
 
-/// After `path` has changed. A scan adds no uid from a changed `.uid` file, and forgets none that a file has given up.
-pub(crate) fn uid(path: &str) {
+/// Updates the uid of a changed file. A scan neither reads a changed `.uid` file nor forgets a former uid.
+pub(crate) fn update_uid(path: &str) {
     let source = files::owner_of(path);
     let known = ResourceSaver::singleton().get_resource_id_for_path(source);
     if known < 0 || !on_disk(source).is_file() {

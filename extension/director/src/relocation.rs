@@ -1,5 +1,5 @@
-//! The files that a request moves or deletes. Its other steps go on finding each file where it is on disk, and the
-//! moves are made to what those steps have written.
+//! The files that a request moves or deletes. Other operations keep using each file's path on disk, and the moves are
+//! applied to their output at the end.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,20 +15,20 @@ use crate::{compression, links, scratch, symlinks, watchdog};
 
 pub(crate) const BIN: &str = "res://.theatre/bin/";
 
-/// From where, and to where.
+/// The old path and the new path.
 pub(crate) type Move = (String, String);
 
 #[derive(Clone, Default)]
 pub(crate) struct Relocations {
-    /// By its path on disk, where each file is going. Sidecars go with their files.
+    /// Maps each file's path on disk to its new path. Sidecars move with their files.
     pub files: BTreeMap<String, String>,
-    /// In the order of the steps.
+    /// The moved folders, in the order of the operations.
     pub folders: Vec<Move>,
     /// The files with paths that have to change.
     pub rewritten: BTreeSet<String>,
     /// The symbolic links that have to lead elsewhere.
     pub relinked: BTreeSet<String>,
-    /// By a path that some file spells it with, the own path of a file that moves.
+    /// Maps another spelling of a moved file's path, as some file uses it, to the real path.
     pub other_names: BTreeMap<String, String>,
 }
 
@@ -55,7 +55,7 @@ impl Relocations {
         Some(self.place(path)).filter(|place| !is_binned(place)).unwrap_or(path.into())
     }
 
-    /// What a mention of `target` in `file` has to say. One of a deleted file stays.
+    /// The new text for a mention of `target` in `file`. A mention of a deleted file is unchanged.
     pub fn spelling(&self, file: &str, mention: &Mention, target: &str) -> String {
         let place = self.place_unless_deleted(target);
         let slash = if mention.text.ends_with('/') && !place.ends_with('/') { "/" } else { "" };
@@ -66,14 +66,14 @@ impl Relocations {
         self.files.iter().filter(|(from, to)| from != to).map(|(from, to)| (from.clone(), to.clone())).collect()
     }
 
-    /// Runs `work` on the moves that an export has to follow. No export has the bin.
+    /// Runs `work` on the moves that export filters have to follow. The bin is never exported.
     pub fn for_exports<T>(&self, work: impl FnOnce(&Moved) -> T) -> T {
         let is_exported = |(from, to): &Move| !is_binned(from) && !is_binned(to) && !crate::files::is_folder(from);
         let files: Vec<_> = self.moves().into_iter().filter(is_exported).collect();
         work(&Moved { files: &files, folders: &self.folders })
     }
 
-    /// What the link at `path` has to hold. One to or in the bin stays, so that a restored file is found again.
+    /// The new target of the symlink at `path`. A symlink to or in the bin is unchanged, so that restoring works.
     pub fn link_contents(&self, path: &str) -> Option<String> {
         let place = |path: &str| self.place_unless_deleted(path);
         let follows = !is_binned(path) && !is_binned(&self.place(path));
@@ -99,7 +99,7 @@ impl Relocations {
         aliases
     }
 
-    /// All that has to land, given what the other steps have `written`. Adds the diffs of the paths that change.
+    /// Returns every write to make, given the files `written` by other operations. Adds diffs for rewritten paths.
     pub fn apply(&self, written: Vec<Replacement>, diffs: &mut Vec<(String, String)>) -> Result<Vec<Replacement>> {
         let mut written: BTreeMap<_, _> = written.into_iter().map(|file| (file.path.clone(), file)).collect();
         let sidecars = self.files.keys().flat_map(|path| SIDECARS.map(|ending| format!("{path}{ending}")));
@@ -108,10 +108,11 @@ impl Relocations {
         let places: BTreeSet<_> = paths.iter().map(|path| self.place(path)).collect();
         let (mut moved, mut changed) = (Vec::new(), BTreeMap::<String, Replacement>::new());
         for path in &paths {
-            watchdog::turn_to(path);
+            watchdog::set_current_file(path);
             let (place, draft) = (self.place(path), written.remove(path));
             let may_change = draft.is_some() || self.rewritten.contains(path) || path.ends_with(".import");
-            // A path that one file leaves and another takes cannot be told by renames that are each all or nothing.
+            // If one file leaves a path and another takes it, atomic renames cannot do that, so the contents are
+            // copied.
             let is_plain_move = place != *path && !places.contains(path) && !paths.contains(&place);
             let is_symlink = (place != *path || self.relinked.contains(path)) && on_disk(path).is_symlink();
             let mut contents = None;

@@ -29,7 +29,7 @@ impl Scratch {
         Ok(Self(folder.join(format!("{}.{extension}", std::process::id()))))
     }
 
-    /// Absolute, because the editor adds whatever is saved to `res://` to its file system.
+    /// The path is absolute, because the editor adds whatever is saved to `res://` to its file system.
     pub fn path(&self) -> String {
         self.0.to_string_lossy().replace('\\', "/")
     }
@@ -103,23 +103,23 @@ pub(crate) fn pack(root: &Gd<Node>) -> Result<Gd<PackedScene>> {
 pub(crate) fn instantiate(packed: &Gd<PackedScene>, state: GenEditState) -> Result<Gd<Node>> {
     let mark = Mark::now();
     let root = packed.instantiate_ex().edit_state(state).done();
-    root.ok_or_else(|| mark.explain(unloadable(&log::undisguised(&packed.get_path().to_string()))))
+    root.ok_or_else(|| mark.explain(unloadable(&log::with_original_path(&packed.get_path().to_string()))))
 }
 
-fn load_afresh(source: &str, path: &str) -> Result<Gd<Resource>> {
-    watchdog::turn_to(path);
+fn load_uncached(source: &str, path: &str) -> Result<Gd<Resource>> {
+    watchdog::set_current_file(path);
     let (mut loader, mark) = (ResourceLoader::singleton(), Mark::now());
     let resource = loader.load_ex(source).cache_mode(CacheMode::IGNORE).done();
     resource.ok_or_else(|| mark.explain(unloadable(path)))
 }
 
-/// A copy, which nothing else in the editor shares, of the file `path` if it held `bytes`.
+/// Loads a private copy of the file `path` as if it held `bytes`.
 pub(crate) fn load_bytes(path: &str, bytes: &[u8]) -> Result<Gd<Resource>> {
     let scratch = Scratch::new(&extension(path))?;
     fs::write(&scratch.0, bytes).map_err(Error::io(&scratch.0))?;
     let local = ProjectSettings::singleton().localize_path(&scratch.path()).to_string();
-    log::note_stand_in(vec![scratch.path(), local], path);
-    load_afresh(&scratch.path(), path)
+    log::note_scratch_copy(vec![scratch.path(), local], path);
+    load_uncached(&scratch.path(), path)
 }
 
 pub(crate) fn load_text(path: &str, text: &Document) -> Result<Gd<Resource>> {
@@ -134,10 +134,10 @@ pub(crate) fn read(path: &str) -> Result<Vec<u8>> {
     }
 }
 
-/// A copy of a file that nothing else in the editor shares, and its text unless it is binary.
+/// Loads a private copy of a file, and also returns its text unless it is binary.
 pub(crate) fn load_copy(path: &str, bytes: &[u8]) -> Result<(Gd<Resource>, Option<Document>)> {
     if !is_text(path) {
-        return Ok((load_afresh(path, path)?, None));
+        return Ok((load_uncached(path, path)?, None));
     }
     let text = parse(path, bytes)?;
     Ok((load_text(path, &text)?, Some(text)))

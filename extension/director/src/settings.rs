@@ -36,7 +36,7 @@ pub(crate) fn values(text: &str) -> Result<BTreeMap<String, Variant>> {
     Ok(values)
 }
 
-/// Input events are objects, which are equal only to themselves.
+/// Compares the values as text, because input events are objects and equal only themselves.
 fn differing<'a>(
     old: &'a BTreeMap<String, Variant>,
     new: &'a BTreeMap<String, Variant>,
@@ -45,7 +45,7 @@ fn differing<'a>(
     keys.filter(|key| old.get(*key).map(var_to_str) != new.get(*key).map(var_to_str))
 }
 
-/// A setting that the edit changed and that `merged` does not have as `edited` does.
+/// Returns a setting that the edit changed and whose value in `merged` differs from that in `edited`.
 pub(crate) fn verify(merged: &Document, base: &Document, edited: &Document) -> Result<Option<Place>> {
     let [merged, base, edited] = [merged, base, edited].map(|text| values(&text.body()));
     let (merged, base, edited) = (merged?, base?, edited?);
@@ -59,18 +59,18 @@ pub(crate) fn default_of(key: &str) -> Variant {
     ProjectSettings::singleton().property_get_revert(key)
 }
 
-/// Makes in memory the changes that were made to the file.
-pub(crate) fn adopt(before: &[u8], after: &[u8]) {
+/// Applies the changes between two versions of the file to the settings in memory.
+pub(crate) fn apply_changes(before: &[u8], after: &[u8]) {
     // Only this makes an autoload's name known to scripts without saving the whole file.
-    if adopt_values(before, after)
-        && let Some(mut list) = open_editor::part("EditorAutoloadSettings")
+    if apply_changed_values(before, after)
+        && let Some(mut list) = open_editor::find_control("EditorAutoloadSettings")
     {
         list.call("update_autoload", &[]);
     }
 }
 
-/// The same, but it loads no autoload. Returns whether one has changed.
-pub(crate) fn adopt_values(before: &[u8], after: &[u8]) -> bool {
+/// Applies the changed values without loading any autoload. Returns whether an autoload has changed.
+pub(crate) fn apply_changed_values(before: &[u8], after: &[u8]) -> bool {
     let [old, new] = [before, after].map(|bytes| values(&String::from_utf8_lossy(bytes)));
     let (old, Ok(new)) = (old.unwrap_or_default(), new) else { return false };
     let mut autoloads_changed = false;

@@ -1,4 +1,4 @@
-//! A copy of a scene inside the editor's tree, for what the engine does only there. No frame passes meanwhile.
+//! Puts a copy of a scene into the editor's tree for less than a frame, since baking and warnings need a tree.
 
 use std::collections::HashSet;
 
@@ -16,23 +16,23 @@ const OWN_WARNINGS: &str = "_get_configuration_warnings";
 
 pub(crate) struct Staged {
     scene: Scene,
-    /// It gives the scene a world of its own.
+    /// The viewport gives the scene a world of its own.
     viewport: Gd<SubViewport>,
     /// The scene that the editor is editing.
     displaced: Option<Gd<Node>>,
     /// The nodes whose tool scripts were taken away, so that they do not run.
-    silenced: HashSet<InstanceId>,
+    disabled_tools: HashSet<InstanceId>,
 }
 
-/// The Scene dock's tree. It is the only part of the engine that gives a node's warnings away.
+/// The Scene dock's tree, which is the only place where the engine exposes a node's warnings.
 pub(crate) struct Dock(Gd<Node>);
 
 impl Staged {
     /// With `runs_tools`, `@tool` scripts run as they do when a person opens the scene.
     pub fn new(scene: Scene, runs_tools: bool) -> Self {
-        let mut silenced = HashSet::new();
+        let mut disabled_tools = HashSet::new();
         for mut node in tree::descendants(&scene.root).into_iter().filter(|node| !runs_tools && has_tool_script(node)) {
-            silenced.insert(node.instance_id());
+            disabled_tools.insert(node.instance_id());
             node.set("script", &Variant::nil());
         }
         let mut viewport = SubViewport::new_alloc();
@@ -44,7 +44,7 @@ impl Staged {
             top.add_child(&viewport);
         }
         tree::descendants(&scene.root).into_iter().for_each(build_now);
-        Self { scene, viewport, displaced, silenced }
+        Self { scene, viewport, displaced, disabled_tools }
     }
 
     /// Tool scripts run only in a scene where one has warnings of its own to give.
@@ -68,7 +68,7 @@ impl Drop for Staged {
     }
 }
 
-/// These make their shapes at the end of a frame.
+/// Tile maps and CSG shapes would otherwise build their shapes only at the end of the frame.
 fn build_now(mut node: Gd<Node>) {
     if node.is_class("TileMapLayer") {
         node.call("update_internals", &[]);
@@ -83,36 +83,37 @@ fn has_tool_script(node: &Gd<Node>) -> bool {
 
 impl Dock {
     pub fn find() -> Option<Self> {
-        let dock = open_editor::part("SceneTreeDock")?;
+        let dock = open_editor::find_control("SceneTreeDock")?;
         let is_in_dialog = |node: &Gd<Node>| node.get_window() != dock.get_window();
         let is_the_tree = |node: &Gd<Node>| node.is_class("SceneTreeEditor") && !is_in_dialog(node);
         tree::descendants(&dock).into_iter().find(is_the_tree).map(Self)
     }
 
-    /// Each with its node's path. A node that a silenced script might have set up has none.
+    /// Returns each warning with its node's path. Nodes at or below a disabled tool script are skipped, since the
+    /// script might have set them up.
     pub fn warnings(&mut self, staged: Staged) -> Vec<(String, String)> {
         self.0.call("update_tree", &[]);
         let rows = tree::children_of::<Tree>(&self.0).find_map(|child| child.get_root());
         let (mut found, mut waiting) = (Vec::new(), Vec::from_iter(rows));
         while let Some(row) = waiting.pop() {
             let node = row.get_metadata(0).try_to::<NodePath>().ok().and_then(|path| self.0.get_node_or_null(&path));
-            if let Some(node) = node.filter(|node| !staged.silenced.contains(&node.instance_id())) {
+            if let Some(node) = node.filter(|node| !staged.disabled_tools.contains(&node.instance_id())) {
                 let path = tree::path_of(staged.root(), &node);
-                if is_judged_truly(&node) {
+                if has_reliable_warnings(&node) {
                     found.extend(warnings_in(&row).into_iter().map(|warning| (path.clone(), warning)));
                 }
                 waiting.extend(row.clone().get_children().iter_shared());
             }
         }
-        // The dock lets go of the nodes while they still exist.
+        // The dock has to release the nodes before they are freed.
         scene_tree().into_iter().for_each(|mut tree| tree.set_edited_scene_root(staged.displaced.as_ref()));
         self.0.call("update_tree", &[]);
         found
     }
 }
 
-/// A hidden part of a CSG shape is never built, and so counts as empty. A lightmap speaks of the editor's own GPU.
-fn is_judged_truly(node: &Gd<Node>) -> bool {
+/// A hidden part of a CSG shape is never built, and so counts as empty. A lightmap warns about the editor's GPU.
+fn has_reliable_warnings(node: &Gd<Node>) -> bool {
     let is_hidden_part = node.is_class("CSGShape3D") && !node.clone().call("is_visible_in_tree", &[]).booleanize();
     let lacks_gpu = node.is_class("LightmapGI") && RenderingServer::singleton().get_rendering_device().is_none();
     !is_hidden_part && !lacks_gpu

@@ -1,4 +1,4 @@
-//! Changes that can be taken back: after a failure, in a dry run, and by the editor's undo.
+//! Changes that can be undone: after a failure, in a dry run, and by the editor's undo.
 
 use godot::classes::ProjectSettings;
 use godot::prelude::*;
@@ -13,12 +13,12 @@ pub(crate) type Values = Vec<(StringName, Variant)>;
 
 /// Where a node is in its scene.
 #[derive(Clone)]
-pub(crate) struct Spot {
+pub(crate) struct Position {
     pub parent: Gd<Node>,
     pub index: i32,
 }
 
-impl Spot {
+impl Position {
     pub fn of(node: &Gd<Node>) -> Option<Self> {
         Some(Self { parent: node.get_parent()?, index: node.get_index() })
     }
@@ -43,25 +43,25 @@ pub(crate) enum Step {
 pub(crate) struct Placement {
     root: Gd<Node>,
     node: Gd<Node>,
-    /// Those of its subtree that are stored in the scene, which they forget when they leave it.
+    /// The nodes of the subtree that the scene stores. They lose their owner when they leave the tree.
     owned: Vec<Gd<Node>>,
-    spots: [Option<Spot>; 2],
+    positions: [Option<Position>; 2],
     detached: bool,
 }
 
 impl Step {
-    /// Moves or, with no `spot`, removes a node.
-    pub fn place(root: &Gd<Node>, node: &Gd<Node>, spot: Option<Spot>) -> Self {
+    /// Moves or, with no `position`, removes a node.
+    pub fn place(root: &Gd<Node>, node: &Gd<Node>, position: Option<Position>) -> Self {
         let mut owned = descendants(node);
         owned.retain(|node| node.get_owner().as_ref() == Some(root));
-        let spots = [Spot::of(node), spot];
-        Self::Place(Placement { root: root.clone(), node: node.clone(), owned, spots, detached: false })
+        let positions = [Position::of(node), position];
+        Self::Place(Placement { root: root.clone(), node: node.clone(), owned, positions, detached: false })
     }
 
-    /// Adds `owned[0]`. What else is below it, such as the helpers of a tool script, is not stored.
-    pub fn add(root: &Gd<Node>, owned: &[Gd<Node>], spot: Spot) -> Self {
+    /// Adds `owned[0]`. Descendants that are not in `owned`, such as a tool script's helpers, are not stored.
+    pub fn add(root: &Gd<Node>, owned: &[Gd<Node>], position: Position) -> Self {
         let (root, node) = (root.clone(), owned[0].clone());
-        Self::Place(Placement { root, node, owned: owned.into(), spots: [None, Some(spot)], detached: true })
+        Self::Place(Placement { root, node, owned: owned.into(), positions: [None, Some(position)], detached: true })
     }
 
     /// What has changed in `object` since it had the values `before`.
@@ -83,7 +83,7 @@ impl Step {
     }
 
     pub fn moves_a_node(&self) -> bool {
-        matches!(self, Self::Place(placement) if placement.spots[0].is_some())
+        matches!(self, Self::Place(placement) if placement.positions[0].is_some())
     }
 
     pub fn apply(&mut self, forward: bool) {
@@ -101,7 +101,7 @@ impl Step {
                 }
             }
             Self::Name(node, names) if node.is_instance_valid() => node.set_name(&names[side]),
-            Self::Place(placement) if placement.node.is_instance_valid() => placement.go(side),
+            Self::Place(placement) if placement.node.is_instance_valid() => placement.move_to(side),
             Self::Group(node, group, member) if node.is_instance_valid() && member[side] => {
                 node.add_to_group_ex(&*group).persistent(true).done();
             }
@@ -117,13 +117,13 @@ impl Step {
     }
 }
 
-/// Setting their properties adds a track or an item, and never removes one.
+/// Whether the object must be reset before a restore, because setting its properties only ever adds items.
 fn is_rebuilt(object: &Gd<Object>) -> bool {
     let graphs = ["AnimationNodeStateMachine", "AnimationNodeBlendTree"];
     ["Animation", "Theme"].iter().chain(&graphs).chain(&BLEND_SPACES).any(|class| object.is_class(*class))
 }
 
-/// Before all its values are set again.
+/// Empties a resource before all its values are set again.
 pub(crate) fn reset(resource: &mut Gd<Resource>) {
     resource.reset_state();
     if BLEND_SPACES.iter().any(|class| resource.is_class(*class)) {
@@ -134,10 +134,10 @@ pub(crate) fn reset(resource: &mut Gd<Resource>) {
 }
 
 impl Placement {
-    fn go(&mut self, side: usize) {
-        let spot = self.spots[side].clone();
+    fn move_to(&mut self, side: usize) {
+        let position = self.positions[side].clone();
         let parent = self.node.get_parent();
-        if parent != spot.as_ref().map(|spot| spot.parent.clone()) {
+        if parent != position.as_ref().map(|position| position.parent.clone()) {
             self.owned.retain(Gd::is_instance_valid);
             if let Some(mut parent) = parent {
                 for node in &mut self.owned {
@@ -145,15 +145,15 @@ impl Placement {
                 }
                 parent.remove_child(&self.node);
             }
-            if let Some(Spot { mut parent, .. }) = spot.clone() {
+            if let Some(Position { mut parent, .. }) = position.clone() {
                 parent.add_child(&self.node);
                 for node in &mut self.owned {
                     node.set_owner(&self.root);
                 }
             }
         }
-        self.detached = spot.is_none();
-        if let Some(Spot { mut parent, index }) = spot {
+        self.detached = position.is_none();
+        if let Some(Position { mut parent, index }) = position {
             parent.move_child(&self.node, index);
         }
     }

@@ -19,7 +19,7 @@ pub(crate) struct Stored {
 pub(crate) struct StoredValue {
     pub name: String,
     pub value: Variant,
-    /// The property has a type of its own.
+    /// Whether the property has a declared type.
     pub typed: bool,
 }
 
@@ -42,7 +42,7 @@ impl Stored {
         children
     }
 
-    /// In the order of the tree.
+    /// Returns `from` and its stored descendants in tree order.
     pub fn nodes(&self, from: &Gd<Node>) -> Vec<Gd<Node>> {
         let below = self.children(from).into_iter().flat_map(|child| self.nodes(&child));
         [from.clone()].into_iter().chain(below).collect()
@@ -72,7 +72,7 @@ impl Stored {
         (0..self.state.get_node_property_count(index)).map(value).collect()
     }
 
-    /// Those that this scene adds.
+    /// The node's groups that this scene adds, without inherited ones.
     pub fn groups(&self, node: &Gd<Node>) -> Vec<String> {
         let groups = self.index(node).map(|index| self.state.get_node_groups(index));
         groups.unwrap_or_default().as_slice().iter().map(String::from).collect()

@@ -13,12 +13,12 @@ fn in_project(path: &Path) -> Option<String> {
     Some(format!("res://{inside}"))
 }
 
-/// The path of the same file or folder through no link, if that is in the project.
+/// The path with all symlinks resolved, if that is in the project.
 pub(crate) fn real_path(path: &str) -> Option<String> {
     in_project(&on_disk(path).canonicalize().ok()?)
 }
 
-/// The same, but a link at the end of the path stays.
+/// Like `real_path`, but a symlink at the end of the path is not resolved.
 pub(crate) fn in_real_folder(path: &str) -> Option<String> {
     let file = on_disk(path);
     in_project(&file.parent()?.canonicalize().ok()?.join(file.file_name()?))
@@ -37,12 +37,12 @@ fn absolute_target(link: &str) -> Option<PathBuf> {
     }
 }
 
-/// What a link leads to first, if that is in the project.
+/// The direct target of a symlink, if that is in the project.
 pub(crate) fn target(link: &str) -> Option<String> {
     in_project(&absolute_target(link)?)
 }
 
-/// What a link has to hold once each file is at its `place`. `None` if it leads nowhere now.
+/// The path that a symlink must hold once `place` has moved each file. `None` if the symlink is broken.
 pub(crate) fn contents_after(link: &str, place: impl Fn(&str) -> String) -> Option<String> {
     let (root, target, held) = (root()?, absolute_target(link)?, contents(link)?);
     let placed =
@@ -55,8 +55,8 @@ pub(crate) fn contents_after(link: &str, place: impl Fn(&str) -> String) -> Opti
     let new_link = placed(link);
     let folder = new_link.parent()?;
     let shared = folder.components().zip(new_target.components()).take_while(|(a, b)| a == b).count();
-    let way =
+    let new_path =
         folder.components().skip(shared).map(|_| Component::ParentDir).chain(new_target.components().skip(shared));
-    let way: PathBuf = if is_absolute { new_target.clone() } else { way.collect() };
-    way.to_str().map(|way| if way.is_empty() { ".".into() } else { way.into() })
+    let new_path: PathBuf = if is_absolute { new_target.clone() } else { new_path.collect() };
+    new_path.to_str().map(|new_path| if new_path.is_empty() { ".".into() } else { new_path.into() })
 }

@@ -17,33 +17,34 @@ use crate::{disk, files, open_editor, refresh, settings, tree, watchdog};
 
 #[derive(Default)]
 pub(crate) struct Transaction {
-    /// A person is using this editor.
-    pub attended: bool,
-    /// An operation that fails is taken back, and the rest are kept.
+    /// Whether this is the user's editor, and not a headless one.
+    pub interactive: bool,
+    /// Whether a failed operation is rolled back alone, and the others are kept.
     pub keep_going: bool,
     pub revisions: Vec<Revision>,
     pub notes: Vec<String>,
-    /// Each step, with the index of the draft that it changed. It is dropped before the drafts are.
+    /// Each step, with the index of the draft that it changed. The steps must be dropped before the drafts.
     pub steps: Vec<(usize, Step)>,
     pub drafts: Vec<Draft>,
-    /// The `.uid` and `.import` files that are written. Of two with one path, the later counts.
+    /// The `.uid` and `.import` files to write. If two have the same path, the later one counts.
     pub sidecars: Vec<Replacement>,
     pub relocations: Relocations,
-    /// Once a step has needed them, and the files that have been edited since.
+    /// The references between files, which are computed when an operation first needs them.
     pub links: Option<Rc<Links>>,
-    pub unlinked: HashSet<String>,
+    /// The files that have been edited since `links` was computed.
+    pub edited_since_links: HashSet<String>,
     /// The file of the previous request, still loaded.
-    pub warm: Option<Draft>,
+    pub cached_draft: Option<Draft>,
     pub pending: Pending,
     /// The nodes whose `autoplay` has been set.
     pub autoplaying: Vec<Gd<Node>>,
-    /// The editor has the audio buses of a draft.
-    pub has_tried_buses: bool,
+    /// Whether the editor's audio buses come from a draft, and so have to be reloaded at the end.
+    pub has_draft_buses: bool,
     /// The draft that the running operation changes.
     current: usize,
-    /// The objects that it has changed, and the values that they had.
+    /// The objects that the running operation has changed, with their former values.
     touched: Vec<(usize, Gd<Object>, Values)>,
-    /// The draft that it has started afresh.
+    /// The draft that the running operation has replaced, which is restored if the operation fails.
     replaced: Option<(usize, Draft)>,
     /// Scenes with changes that the other drafts cannot see yet.
     unpublished: HashSet<usize>,
@@ -52,16 +53,16 @@ pub(crate) struct Transaction {
 }
 
 impl Transaction {
-    pub fn new(attended: bool, keep_going: bool, revisions: Vec<Revision>, warm: Option<Draft>) -> Self {
+    pub fn new(interactive: bool, keep_going: bool, revisions: Vec<Revision>, cached_draft: Option<Draft>) -> Self {
         let mut transaction = Self::default();
-        transaction.attended = attended;
+        transaction.interactive = interactive;
         transaction.keep_going = keep_going;
         transaction.revisions = revisions;
-        transaction.warm = warm;
+        transaction.cached_draft = cached_draft;
         transaction
     }
 
-    /// Runs one operation, and takes back whatever it did unless it succeeds.
+    /// Runs one operation, and rolls it back unless it succeeds.
     pub fn attempt(&mut self, operation: impl FnOnce(&mut Self) -> bool) -> bool {
         let (steps, drafts) = (self.steps.len(), self.drafts.len());
         let (notes, published, sidecars) = (self.notes.len(), self.pending.count(), self.sidecars.len());
@@ -96,7 +97,7 @@ impl Transaction {
         self.steps.push((self.current, step));
     }
 
-    /// Has to come before any change to the properties of `object`.
+    /// Call this before any change to the properties of `object`, so that the change can be undone.
     pub fn touch<T: Inherits<Object>>(&mut self, object: &Gd<T>) {
         let object = object.clone().upcast::<Object>();
         // Any other draft is simply thrown away when something fails.
@@ -126,7 +127,7 @@ impl Transaction {
         on_disk(path).exists() || self.position(path).is_some()
     }
 
-    /// Shows the changes in every scene but `except` to whatever is loaded from now on.
+    /// Makes later loads see the changes in every scene but `except`.
     pub fn publish_scenes(&mut self, except: Option<usize>) -> Result<()> {
         let changed = self.unpublished.extract_if(|index| Some(*index) != except);
         for index in changed.collect::<Vec<_>>() {
@@ -141,7 +142,7 @@ impl Transaction {
 
     fn open(&mut self, typed: &str) -> Result<&mut Draft> {
         let path = res_path(typed)?;
-        watchdog::turn_to(&path);
+        watchdog::set_current_file(&path);
         let known = self.position(&path);
         self.publish_scenes(known)?;
         self.current = known.unwrap_or(self.drafts.len());
@@ -158,14 +159,15 @@ impl Transaction {
 
     fn load(&mut self, path: &str) -> Result<Draft> {
         let bytes = scratch::read(path)?;
-        let fresh = |warm: &mut Draft| warm.path == path && warm.on_disk.as_ref() == Some(&bytes);
+        let fresh =
+            |cached_draft: &mut Draft| cached_draft.path == path && cached_draft.on_disk.as_ref() == Some(&bytes);
         let (subject, original) = if path == settings::PATH {
             (Subject::Settings, Some(scratch::parse(path, &bytes)?))
-        } else if let Some(root) = open_editor::root_of(path).filter(|_| self.attended) {
+        } else if let Some(root) = open_editor::root_of(path).filter(|_| self.interactive) {
             let text = if is_text(path) { Some(scratch::parse(path, &bytes)?) } else { None };
             (Subject::Scene(Scene::new(root, true)), text)
-        } else if let Some(warm) = self.warm.take_if(fresh).filter(|_| self.pending.count() == 0) {
-            return Ok(warm);
+        } else if let Some(cached_draft) = self.cached_draft.take_if(fresh).filter(|_| self.pending.count() == 0) {
+            return Ok(cached_draft);
         } else {
             let (resource, text) = scratch::load_copy(path, &bytes)?;
             (Subject::of(resource)?, text)
@@ -216,11 +218,11 @@ impl Transaction {
 
     fn changing(&mut self) -> &mut Draft {
         self.unpublished.insert(self.current);
-        self.unlinked.insert(self.drafts[self.current].path.clone());
+        self.edited_since_links.insert(self.drafts[self.current].path.clone());
         self.current()
     }
 
-    /// Goes on with `draft` in place of the current one, which comes back if the operation fails.
+    /// Replaces the current draft. The former one is restored if the operation fails.
     pub fn replace_current(&mut self, draft: Draft) {
         self.record_touched();
         let former = std::mem::replace(&mut self.drafts[self.current], draft);
@@ -239,12 +241,12 @@ impl Transaction {
     pub fn edit_node(&mut self, scene: &str, node: &str) -> Result<(Gd<Node>, Gd<Node>)> {
         let root = self.edit_scene(scene)?;
         let node = tree::find(&root, node)?;
-        self.expose(&root, &node);
+        self.make_editable(&root, &node);
         Ok((root, node))
     }
 
     /// Turns on "Editable Children" for each instance that `node` is inside of.
-    pub fn expose(&mut self, root: &Gd<Node>, node: &Gd<Node>) {
+    pub fn make_editable(&mut self, root: &Gd<Node>, node: &Gd<Node>) {
         let owners = std::iter::successors(node.get_owner(), |owner| owner.get_owner());
         for instance in owners.take_while(|owner| node != root && owner != root) {
             if !root.is_editable_instance(&instance) {
@@ -254,7 +256,7 @@ impl Transaction {
     }
 
     pub fn edit_resource(&mut self, typed: &str) -> Result<Gd<Resource>> {
-        let attended = self.attended;
+        let interactive = self.interactive;
         let first = !self.open(typed)?.edited;
         let Draft { path, subject, .. } = self.edit(typed)?;
         let Subject::Resource(resource) = subject else {
@@ -263,7 +265,7 @@ impl Transaction {
         };
         let (path, resource) = (path.clone(), resource.clone());
         if first {
-            if attended {
+            if interactive {
                 refuse_unsaved(&path, &resource)?;
             }
             self.pending.publish(&path, resource.clone());
@@ -288,11 +290,11 @@ impl Transaction {
             return Err(Error::new(ErrorCode::Conflict, format!("{path} exists already."))
                 .suggest("Pass overwrite: true to replace it."));
         }
-        if self.attended && open_editor::root_of(&path).is_some() {
+        if self.interactive && open_editor::root_of(&path).is_some() {
             return Err(Error::new(ErrorCode::Conflict, format!("{path} is open in the editor."))
                 .suggest("Have it closed there first, or edit its nodes."));
         }
-        if self.attended && exists && matches!(subject, Subject::Resource(_)) && known.is_none() {
+        if self.interactive && exists && matches!(subject, Subject::Resource(_)) && known.is_none() {
             refuse_unsaved(&path, &scratch::load_file(&path)?)?;
         }
         if let Subject::Resource(resource) = &subject {
@@ -313,7 +315,7 @@ impl Transaction {
     /// A file as this request has left it so far, for reading or copying.
     pub fn snapshot(&mut self, typed: &str) -> Result<Gd<Resource>> {
         let path = res_path(typed)?;
-        let open = open_editor::root_of(&path).filter(|_| self.attended);
+        let open = open_editor::root_of(&path).filter(|_| self.interactive);
         match (self.position(&path), open) {
             (Some(index), _) => self.drafts[index].subject.resource(),
             (None, Some(root)) => Ok(scratch::pack(&root)?.upcast()),
@@ -333,7 +335,7 @@ fn instances(draft: &Draft, path: &str) -> bool {
 }
 
 fn refuse_unsaved(path: &str, on_disk: &Gd<Resource>) -> Result<()> {
-    if refresh::is_shown_otherwise(path, on_disk)? {
+    if refresh::differs_in_editor(path, on_disk)? {
         return Err(open_editor::unsaved(path));
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! Finding one's way in a scene that is being edited.
+//! Helpers for the nodes and connections of a scene that is being edited.
 
 use godot::classes::object::ConnectFlags;
 use godot::prelude::*;
@@ -46,7 +46,7 @@ pub(crate) fn follow(root: &Gd<Node>, start: &Gd<Node>, path: &NodePath) -> Opti
     start.get_node_or_null(path).filter(|node| contains(root, node))
 }
 
-/// Takes every form that `node_path` reads. A scene that is being edited is in no tree, so `/root` may also stand for its root.
+/// Accepts every form that `node_path` reads. An edited scene is in no tree, so `/root` may also mean its root.
 pub(crate) fn find(root: &Gd<Node>, typed: &str) -> Result<Gd<Node>> {
     let path = Some(node_path::plain(typed)).filter(|path| !path.is_empty()).unwrap_or(".".into());
     let name = root.get_name().to_string();
@@ -88,7 +88,7 @@ pub(crate) fn check_name(name: &str, parent: Option<&Gd<Node>>, node: &Gd<Node>)
     }
 }
 
-/// `name`, or failing that the next in its series.
+/// Returns `name` if it is free under `parent`, or else the first free name with a number at its end.
 pub(crate) fn free_name(name: &str, parent: &Gd<Node>) -> String {
     let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
     let series = (2..).map(|number| format!("{stem}{number}"));
@@ -104,7 +104,7 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    /// Set by the engine on one that comes with an instanced or inherited scene.
+    /// The engine sets this flag on a connection that comes from an instanced or inherited scene.
     const INHERITED: i64 = 32;
 
     fn stored(list: Array<VarDictionary>) -> Vec<Self> {
@@ -142,7 +142,7 @@ impl Connection {
     }
 }
 
-/// Built in the order that loading a scene builds it in.
+/// Binds and unbinds in the same order as loading a scene does, so that the callables are equal.
 pub(crate) fn callable(target: &Gd<Node>, method: &str, binds: &VarArray, unbinds: usize) -> Callable {
     let plain = Callable::from_object_method(target, method);
     let bound = if binds.is_empty() { plain } else { plain.bindv(binds) };

@@ -20,37 +20,37 @@ use crate::refresh::{self, file_system, is_scene};
 use crate::{open_editor, scratch, settings, stored, watchdog};
 
 pub(crate) struct Watch {
-    attended: bool,
+    interactive: bool,
     stamps: FxHashMap<String, Stamp>,
     settings: Vec<u8>,
     /// Files to load again once the editor has scanned and imported.
     changed: Vec<String>,
     scanning: Rc<Cell<bool>>,
-    /// The editor may have saved a file.
+    /// Whether the editor may have saved a file since the last poll.
     saved: Rc<Cell<bool>>,
-    /// A scan has begun since the last `tidy`.
-    untidy: bool,
+    /// Whether a scan has begun since the last clean-up.
+    needs_clean_up: bool,
 }
 
 impl Watch {
-    pub fn start(attended: bool) -> Self {
+    pub fn start(interactive: bool) -> Self {
         let saved = Rc::new(Cell::new(false));
-        if attended {
+        if interactive {
             let saved = saved.clone();
             file_system().connect("filesystem_changed", &Callable::from_fn("saved", move |_| saved.set(true)));
         }
         Self {
-            attended,
+            interactive,
             saved,
             stamps: project_files(),
             settings: scratch::read(settings::PATH).unwrap_or_default(),
             changed: Vec::new(),
             scanning: Rc::default(),
-            untidy: true,
+            needs_clean_up: true,
         }
     }
 
-    /// The editor's memory matches this file as it is now.
+    /// Records that the editor's memory matches this file as it is now.
     pub fn accept(&mut self, path: &str) {
         match on_disk(path).metadata() {
             Ok(metadata) => self.stamps.insert(path.to_owned(), stamp(&metadata)),
@@ -68,11 +68,11 @@ impl Watch {
         users.collect::<Vec<_>>().into_iter().for_each(|user| evict(user));
     }
 
-    /// Whether the editor is scanning or importing. To be called on every frame.
+    /// Returns whether the editor is scanning or importing. Call this on every frame.
     pub fn poll(&mut self) -> bool {
         let working = self.scanning.get() || file_system().is_scanning();
         if !working {
-            self.tidy();
+            self.clean_up_after_scan();
             if self.saved.take() {
                 self.accept_saved_resources();
             }
@@ -80,12 +80,12 @@ impl Watch {
         working
     }
 
-    /// Or the person's own save would later pass for a change on disk, and replace what they have edited since.
+    /// Without this, the user's own save would later look like an outside change, and overwrite their newer edits.
     fn accept_saved_resources(&mut self) {
         let loader = ResourceLoader::singleton();
         let is_resource = |path: &str| path.ends_with(".tres") || path.ends_with(".res");
         for (path, known) in self.stamps.iter_mut().filter(|(path, _)| is_resource(path) && loader.has_cached(*path)) {
-            let differs = || refresh::is_shown_otherwise(path, &scratch::load_file(path)?);
+            let differs = || refresh::differs_in_editor(path, &scratch::load_file(path)?);
             let now = on_disk(path).metadata().map_or(*known, |metadata| stamp(&metadata));
             if now != *known && differs() == Ok(false) {
                 *known = now;
@@ -93,15 +93,15 @@ impl Watch {
         }
     }
 
-    /// A scan gives each script a `.uid` file. Nobody asked a headless editor for those, so they go.
-    /// The `.import` files that a scan writes are no news either.
-    pub fn tidy(&mut self) {
-        if !std::mem::take(&mut self.untidy) {
+    /// Removes the `.uid` files that a headless editor's scan has created, since nobody asked for them. Records the
+    /// other sidecars that the scan wrote, so that they do not count as changes.
+    pub fn clean_up_after_scan(&mut self) {
+        if !std::mem::take(&mut self.needs_clean_up) {
             return;
         }
         for (path, stamp) in project_files() {
             match path.rsplit_once('.').filter(|(source, _)| self.stamps.contains_key(*source)) {
-                Some((_, "uid")) if !self.attended && !self.stamps.contains_key(&path) => {
+                Some((_, "uid")) if !self.interactive && !self.stamps.contains_key(&path) => {
                     let _ = fs::remove_file(on_disk(&path));
                 }
                 Some((_, "uid" | "import")) => {
@@ -112,8 +112,8 @@ impl Watch {
         }
     }
 
-    /// Whether the editor is up to date. If not it has been set to work, and needs a few frames.
-    pub fn settle(&mut self) -> bool {
+    /// Returns whether the editor is up to date. If not, it starts the update, which takes a few frames.
+    pub fn catch_up(&mut self) -> bool {
         if self.poll() {
             return false;
         }
@@ -130,7 +130,7 @@ impl Watch {
         self.changed = paths.filter(|path| old.get(*path) != self.stamps.get(*path)).cloned().collect();
         self.changed.sort();
         self.changed.dedup();
-        self.changed.iter().for_each(|path| refresh::uid(path));
+        self.changed.iter().for_each(|path| refresh::update_uid(path));
         let second = |stamp: &Stamp| stamp.0.duration_since(UNIX_EPOCH).map(|t| t.as_secs()).ok();
         for path in self.changed.iter().filter(|path| old.get(*path).map(second) == self.stamps.get(*path).map(second))
         {
@@ -142,7 +142,7 @@ impl Watch {
         }
         let scanning = self.scanning.clone();
         scanning.set(true);
-        self.untidy = true;
+        self.needs_clean_up = true;
         refresh::scan_then(move || scanning.set(false));
         false
     }
@@ -151,17 +151,17 @@ impl Watch {
         let mut changed = std::mem::take(&mut self.changed);
         changed.sort_by_key(|path| (path != settings::PATH, !path.ends_with(".gd"), is_scene(path)));
         for path in &changed {
-            watchdog::turn_to(path);
+            watchdog::set_current_file(path);
             if path == settings::PATH {
                 let before = std::mem::take(&mut self.settings);
                 self.settings = scratch::read(path).unwrap_or_default();
-                settings::adopt(&before, &self.settings);
+                settings::apply_changes(&before, &self.settings);
             } else {
                 refresh::reload(path);
             }
         }
         self.stamps.keys().filter(|path| is_scene(path)).for_each(|path| evict(path));
-        for path in open_editor::open_scenes().iter().filter(|path| self.attended && changed.contains(path)) {
+        for path in open_editor::open_scenes().iter().filter(|path| self.interactive && changed.contains(path)) {
             // Reloading after the editor's own save would only lose the scene's history.
             if !open_editor::is_unsaved(path) && is_outdated(path).unwrap_or(false) {
                 EditorInterface::singleton().reload_scene_from_path(path);
@@ -170,7 +170,7 @@ impl Watch {
     }
 }
 
-/// Whether an open scene says something other than its file.
+/// Whether an open scene differs from its file.
 fn is_outdated(path: &str) -> Result<bool> {
     let stored = Subject::of(scratch::load_file(path)?)?.resource()?;
     let Some(root) = open_editor::root_of(path) else { return Ok(false) };

@@ -40,7 +40,7 @@ fn key_code(name: &str) -> Result<Key> {
     })
 }
 
-/// The key of a US keyboard, so that both logical and physical bindings match.
+/// The press of a key on a US keyboard, so that both logical and physical bindings match.
 pub fn key_event(code_with_modifiers: i32) -> Gd<InputEventKey> {
     let has = |mask: KeyModifierMask| code_with_modifiers & mask.ord() as i32 != 0;
     let code = code_with_modifiers & KeyModifierMask::CODE_MASK.ord() as i32;
@@ -80,7 +80,7 @@ fn constants<T: EngineEnum + 'static>() -> impl Iterator<Item = (&'static str, T
     T::all_constants().iter().map(|constant| (constant.godot_name(), constant.value()))
 }
 
-/// Such as `dpad_up`, or the number if it has no name.
+/// The constant's name, such as `dpad_up`, or its number if it has no name.
 pub fn name_of<T: EngineEnum + 'static>(value: T, prefix: &str) -> String {
     let known = constants::<T>().find(|(name, known)| known.ord() == value.ord() && !name.ends_with("MAX"));
     known.map_or(value.ord().to_string(), |(name, _)| name.trim_start_matches(prefix).to_lowercase())

@@ -1,4 +1,4 @@
-//! What Stage and Director both ask of the engine.
+//! The helpers for Godot's API that Stage and Director share.
 
 pub mod keys;
 pub mod logger;

@@ -1,4 +1,4 @@
-//! Hears the engine's prints, warnings and errors, on whichever thread they arise.
+//! Receives the engine's prints, warnings and errors, on whichever thread they arise.
 
 use std::cell::RefCell;
 
@@ -12,7 +12,7 @@ use crate::masking;
 
 const MAX_MESSAGE_CHARS: usize = 2000;
 const MAX_STACK_FRAMES: i32 = 12;
-/// Of the paths of the engine's sources.
+/// An error comes from headless mode if the path of its engine source file contains one of these.
 const HEADLESS_PARTS: [&str; 3] = ["display_server", "dummy", "rendering_device"];
 
 thread_local! {
@@ -72,7 +72,7 @@ impl ILogger for TheatreLogger {
         let from_parser = if error_type == ErrorType::SCRIPT.ord() {
             function == "GDScript::reload" && file.begins_with("res://")
         } else {
-            // Its failures to open or to write a file come with a rationale.
+            // The text format's failures to open or write a file have a rationale, and its parse errors do not.
             error_type == ErrorType::ERROR.ord() && file.ends_with("resource_format_text.cpp") && rationale.is_empty()
         };
         let is_pushed = function == "push_error" || file.ends_with("variant_utility.cpp");

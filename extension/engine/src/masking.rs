@@ -6,7 +6,7 @@ use godot::prelude::*;
 
 static FILTER: OnceLock<fn(&GString) -> Option<String>> = OnceLock::new();
 
-/// A game sets it. It gives the text with its secrets masked, or `None` if the text has none.
+/// Only a game sets a filter. It returns the text with its secrets masked, or `None` if the text has none.
 pub fn set_filter(filter: fn(&GString) -> Option<String>) {
     let _ = FILTER.set(filter);
 }

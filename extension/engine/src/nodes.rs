@@ -11,7 +11,7 @@ pub fn root() -> Option<Gd<Node>> {
     Some(scene_tree()?.get_root()?.upcast())
 }
 
-/// Empty for a node outside the tree.
+/// The node's path, relative to the current scene if it is in that scene. Empty for a node outside the tree.
 pub fn path_of(node: &Gd<Node>) -> String {
     match scene_tree().and_then(|tree| tree.get_current_scene()) {
         _ if !node.is_inside_tree() => String::new(),
@@ -20,7 +20,7 @@ pub fn path_of(node: &Gd<Node>) -> String {
     }
 }
 
-/// In tree order, `node` first, without the engine's internal children.
+/// Returns `node` and its descendants in tree order, without the engine's internal children.
 pub fn descendants(node: &Gd<Node>) -> Vec<Gd<Node>> {
     let mut found = Vec::new();
     let mut waiting = vec![node.clone()];
@@ -31,7 +31,7 @@ pub fn descendants(node: &Gd<Node>) -> Vec<Gd<Node>> {
     found
 }
 
-/// As `get_node` does, but a `%Name` at the start may also be one inside an instanced scene, if only one has it.
+/// Like `get_node`, but a leading `%Name` may also be inside an instanced scene, if only one has that name.
 pub fn find(start: &Gd<Node>, path: &str) -> Option<Gd<Node>> {
     start.get_node_or_null(path).or_else(|| match &with_unique_name(start, path)[..] {
         [only] => only.get_node_or_null(path.split_once('/').map_or(".", |(_, rest)| rest)),
@@ -49,7 +49,7 @@ pub fn with_unique_name(start: &Gd<Node>, path: &str) -> Vec<Gd<Node>> {
     named.iter_shared().filter(|node| node.is_unique_name_in_owner() && node.get_name() == name).collect()
 }
 
-/// Without the engine's own, whose names start with an underscore.
+/// The node's sorted groups, without the engine's internal ones, whose names start with an underscore.
 pub fn groups_of(node: &Gd<Node>) -> Vec<String> {
     let mut groups: Vec<_> = node.get_groups().iter_shared().map(|group| group.to_string()).collect();
     groups.retain(|group| !group.starts_with('_'));

@@ -8,7 +8,7 @@ use godot::prelude::*;
 use theatre_schema::Launch;
 use theatre_storage::run::LAUNCH_VARIABLE;
 
-/// What the server said, if it started this process. Processes that this one starts do not inherit it.
+/// The server's launch message, if it started this process. Child processes do not inherit the message.
 pub fn take_launch() -> Option<Launch> {
     let launch = serde_json::from_str(&env::var(LAUNCH_VARIABLE).ok()?).ok();
     Os::singleton().unset_environment(LAUNCH_VARIABLE);

@@ -30,12 +30,12 @@ impl Transaction {
     fn edit_animation(&mut self, typed: &str) -> Result<Gd<Animation>> {
         let Some((scene, name)) = in_scene(typed) else { return self.edit_as(typed) };
         let (library, animation) = find(&self.edit_scene(scene)?, name)?;
-        self.claim(&animation.clone().upcast())?;
-        self.claim(&library.upcast())?;
+        self.touch_own(&animation.clone().upcast())?;
+        self.touch_own(&library.upcast())?;
         Ok(animation)
     }
 
-    /// The player that `node` names or, with none, the only one that the scene has of its own.
+    /// The player at `node`, or the scene's only AnimationPlayer if `node` is empty.
     fn edit_player(&mut self, scene: &str, node: &str) -> Result<Gd<AnimationMixer>> {
         if !node.is_empty() {
             return tree::cast(self.edit_node(scene, node)?.1);
@@ -54,7 +54,7 @@ impl Transaction {
         }
     }
 
-    /// `name` may have the path of its player in front.
+    /// `name` may start with the path of its player.
     fn create_in_scene(
         &mut self,
         scene: &str,
@@ -119,7 +119,7 @@ impl DirectorAnimationHandler for Transaction {
         if kind != TrackKind::Value && request.update_mode() != TrackUpdate::Continuous {
             return Err(Error::invalid("Only a value track has an `update_mode`."));
         }
-        // The schema's kinds are the engine's, after one for none.
+        // The schema numbers the track types as the engine does, but starts at 1.
         let track = animation.add_track(TrackType::from_ord(request.track_type - 1));
         animation.track_set_path(track, &path);
         for (_, interpolation) in INTERPOLATIONS.iter().filter(|(ours, _)| *ours == request.interpolation()) {
@@ -176,23 +176,23 @@ impl DirectorAnimationHandler for Transaction {
             Some(index) => index as usize == *track,
             None => format!("{}:", paths[*track]).starts_with(&format!("{}:", request.node_path)),
         };
-        let doomed: Vec<_> = (0..paths.len()).rev().filter(is_meant).collect();
-        if doomed.is_empty() {
+        let removed: Vec<_> = (0..paths.len()).rev().filter(is_meant).collect();
+        if removed.is_empty() {
             let hint = did_you_mean(&request.node_path, paths.iter().map(String::as_str));
             return Err(Error::invalid(format!("None of the animation's {} tracks is that one.", paths.len()))
                 .suggest(hint.unwrap_or("animation_read lists them.".into())));
         }
-        doomed.iter().for_each(|track| animation.remove_track(*track as i32));
-        Ok(AnimationRemoveTrackResult { tracks_removed: doomed.len() as u32, changes: None })
+        removed.iter().for_each(|track| animation.remove_track(*track as i32));
+        Ok(AnimationRemoveTrackResult { tracks_removed: removed.len() as u32, changes: None })
     }
 }
 
-/// The two parts of `player.tscn::walk`.
+/// Splits a path such as `player.tscn::walk` into the scene and the animation's name.
 fn in_scene(path: &str) -> Option<(&str, &str)> {
     Some(path.trim().split_once("::").unwrap_or((path, ""))).filter(|(file, _)| refresh::is_scene(file))
 }
 
-/// An animation by the name that it is played by, which the path of its player may precede.
+/// Finds an animation by the name that `play` takes, which may start with the path of its player.
 fn find(root: &Gd<Node>, wanted: &str) -> Result<(Gd<AnimationLibrary>, Gd<Animation>)> {
     let mut all = Vec::new();
     for mixer in tree::scene_nodes(root).into_iter().filter_map(|node| node.try_cast::<AnimationMixer>().ok()) {
@@ -214,7 +214,7 @@ fn find(root: &Gd<Node>, wanted: &str) -> Result<(Gd<AnimationLibrary>, Gd<Anima
     })
 }
 
-/// Into the player's default library.
+/// Adds the animation to the player's default library.
 fn add_to(
     transaction: &mut Transaction,
     mut mixer: Gd<AnimationMixer>,
@@ -234,7 +234,7 @@ fn add_to(
         return Err(Error::invalid(format!("{} has an animation `{name}` already.", mixer.get_name()))
             .suggest("Pass overwrite: true to replace it."));
     }
-    transaction.claim(&library.clone().upcast())?;
+    transaction.touch_own(&library.clone().upcast())?;
     library.add_animation(name, animation);
     Ok(())
 }

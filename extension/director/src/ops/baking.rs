@@ -20,7 +20,7 @@ const HOW_IN_3D: &str = "Put the floor below the region, or name a group in its 
     set `geometry_source_geometry_mode`. The floor has to be wider than twice `agent_radius`.";
 
 impl Transaction {
-    /// Returns how many polygons that made.
+    /// Returns the number of polygons in the baked mesh.
     pub(super) fn bake(&mut self, root: &Gd<Node>, region: &Gd<Node>) -> Result<u32> {
         let (property, blank, how): (_, Gd<Resource>, _) = if region.is_class("NavigationRegion3D") {
             ("navigation_mesh", NavigationMesh::new_gd().upcast(), HOW_IN_3D)
@@ -36,7 +36,7 @@ impl Transaction {
         let (mut baked, mark) = (own.as_ref().map_or(blank, |own| own.duplicate_resource()), Mark::now());
         let staged = Staged::new(Scene::instantiate(&scratch::pack(root)?, GenEditState::DISABLED)?, true);
         tree::descendants(staged.root()).into_iter().filter_map(|node| node.try_cast().ok()).for_each(add_colliders);
-        // A large level takes as long as a scan may.
+        // Baking a large level is slow, so it gets the time limit of a scan.
         watchdog::set_scanning(true);
         bake_from(&baked, &tree::find(staged.root(), &tree::path_of(root, region))?);
         watchdog::set_scanning(false);
@@ -52,7 +52,7 @@ impl Transaction {
         };
         match self.other_file_of(&mesh).filter(|_| !mesh.is_built_in()) {
             Some(file) => mesh = self.edit_as(&file)?,
-            None => self.claim(&mesh.clone().upcast())?,
+            None => self.touch_own(&mesh.clone().upcast())?,
         }
         ["vertices", "polygons"].into_iter().for_each(|name| mesh.set(name, &baked.get(name)));
         mesh.emit_changed();
@@ -74,7 +74,7 @@ fn bake_from(mesh: &Gd<Resource>, region: &Gd<Node>) {
     }
 }
 
-/// A grid makes its own only at the end of a frame.
+/// A GridMap builds its own colliders only at the end of a frame, which is too late for the bake.
 fn add_colliders(mut grid: Gd<GridMap>) {
     let Some(library) = grid.get_mesh_library() else { return };
     let (mut body, items) = (StaticBody3D::new_alloc(), library.get_item_list());

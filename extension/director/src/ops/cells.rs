@@ -6,7 +6,7 @@ pub(super) use theatre_text::cells::Cell;
 use theatre_text::cells::joined;
 
 const MOST_CELLS: i64 = 1_000_000;
-/// More than this many are read back as boxes.
+/// When a read finds more cells than this, it joins them into boxes.
 const MOST_SINGLE_CELLS: usize = 64;
 
 #[derive(Clone, Copy)]
@@ -15,7 +15,7 @@ pub(super) struct Block {
     pub size: Cell,
 }
 
-/// The `axes` numbers of the parameter `name`, and `rest` for a missing third.
+/// Checks that the parameter `name` has `axes` numbers. `rest` fills the third axis of a 2D vector.
 pub(super) fn vector(name: &str, numbers: &[i32], axes: usize, rest: i32) -> Result<Cell> {
     if numbers.len() != axes {
         return Err(Error::invalid(format!("`{name}` is {}.", if axes == 2 { "[x, y]" } else { "[x, y, z]" })));
@@ -28,7 +28,7 @@ pub(super) fn flat([x, y, _]: Cell) -> Vector2i {
 }
 
 impl Block {
-    /// With no `size`, one cell.
+    /// An empty `size` means one cell.
     pub fn new(name: &str, start: &[i32], size: &[i32], axes: usize) -> Result<Self> {
         let size = if size.is_empty() { [1; 3] } else { vector("size", size, axes, 1)? };
         if size.iter().any(|length| *length < 1) {
@@ -41,7 +41,7 @@ impl Block {
         (0..3).all(|axis| (0..self.size[axis].into()).contains(&(i64::from(cell[axis]) - i64::from(self.start[axis]))))
     }
 
-    /// Its cells, which are added to `count`.
+    /// Returns the block's cells, and adds their number to `count`.
     pub fn fill(self, count: &mut u32) -> Result<impl Iterator<Item = Cell> + use<>> {
         let volume = self.size.iter().fold(1_i64, |volume, length| volume.saturating_mul((*length).into()));
         if volume > MOST_CELLS - i64::from(*count) {
@@ -58,13 +58,13 @@ impl Block {
         Ok((0..volume as i32).map(move |n| [x + n % width, y + n / width % height, z + n / (width * height)]))
     }
 
-    /// `size` as it is printed: not at all for one cell.
+    /// The size to print, which is empty for a single cell.
     pub fn shown_size(self, axes: usize) -> Vec<i32> {
         if self.size == [1; 3] { Vec::new() } else { self.size[..axes].to_vec() }
     }
 }
 
-/// Row by row. Where there are many, neighbours with the same content are joined.
+/// Sorts the cells by row. If there are many, neighbours with the same content are joined into boxes.
 pub(super) fn blocks<T: Copy + PartialEq>(mut cells: Vec<(Cell, T)>) -> Vec<(Block, T)> {
     if cells.len() > MOST_SINGLE_CELLS {
         return joined(cells).into_iter().map(|(start, size, content)| (Block { start, size }, content)).collect();

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use godot::prelude::*;
 use theatre_engine::nodes::groups_of;
-use theatre_engine::value::{Exact, Target, print_exact, stored_properties, value_name};
+use theatre_engine::value::{ExactPrinter, Target, print_exact, stored_properties, value_name};
 use theatre_schema::engine::SceneReadingHandler;
 use theatre_schema::{
     Error, NodeContents, PropertyContents, ReadScenePairRequest, Result, SceneContents, ScenePair, Variant as Value,
@@ -17,7 +17,7 @@ use crate::{scratch, tree, watchdog};
 
 const DEEPEST_RESOURCE: u32 = 6;
 
-/// By property, as printed and as a digest.
+/// The printed value and the digest of each property.
 type StoredValues = BTreeMap<String, (Value, u32)>;
 
 impl SceneReadingHandler for Transaction {
@@ -44,7 +44,7 @@ impl Transaction {
 
 struct Reading {
     scene: Stored,
-    /// Each with its path.
+    /// Each node with its path and its stored values.
     nodes: Vec<(Gd<Node>, String, StoredValues)>,
 }
 
@@ -55,7 +55,8 @@ impl Reading {
         Ok(Self { nodes: scene.nodes(&scene.root).into_iter().map(read).collect(), scene })
     }
 
-    /// Only a node knows its defaults, so it gives them for whatever it may be compared with in `other`.
+    /// Also reports each node's value of any property that a comparable node stores in `other`, since only the node
+    /// knows its defaults.
     fn contents(&self, other: &Self) -> SceneContents {
         let (mut by_path, mut by_class) = (HashMap::new(), HashMap::<_, BTreeSet<_>>::new());
         for (node, path, stored) in &other.nodes {
@@ -63,7 +64,7 @@ impl Reading {
             by_class.entry(node.get_class()).or_default().extend(stored.keys());
         }
         let describe = |(node, path, stored): &(Gd<Node>, String, StoredValues)| {
-            watchdog::beat();
+            watchdog::heartbeat();
             let mut properties = by_class.get(&node.get_class()).cloned().unwrap_or_default();
             properties.extend(by_path.get(path).into_iter().flat_map(|stored| stored.keys()).chain(stored.keys()));
             NodeContents {
@@ -104,7 +105,7 @@ fn name_at(node: &Gd<Node>, path: &str) -> Option<String> {
 }
 
 fn stored_values(scene: &Stored, node: &Gd<Node>) -> StoredValues {
-    watchdog::beat();
+    watchdog::heartbeat();
     let mut facts = vec![
         ("type", Value::text(node.get_class().to_string())),
         ("groups", Value::list(groups_of(node).into_iter().map(Value::text))),
@@ -138,18 +139,18 @@ fn flatten(name: String, value: &Variant, typed: bool, depth: u32, values: &mut 
             }
         }
         _ => {
-            values.insert(name, (Exact::opening(depth).value(value, typed), digest(value, DEEPEST_RESOURCE)));
+            values.insert(name, (ExactPrinter::with_depth(depth).value(value, typed), digest(value, DEEPEST_RESOURCE)));
         }
     }
 }
 
-/// As a library's dictionary of animations does.
+/// Whether the value is a dictionary with objects in it, such as a library's animations.
 fn holds_objects(value: &Variant) -> bool {
     let is_object = |(_, item): (Variant, Variant)| item.get_type() == VariantType::OBJECT;
     value.try_to::<AnyDictionary>().is_ok_and(|dictionary| dictionary.iter_shared().any(is_object))
 }
 
-/// The engine's hash, but of what a resource holds and not of its address.
+/// Like the engine's hash, but a resource is hashed by its contents and not by its address.
 fn digest(value: &Variant, depth: u32) -> u32 {
     let parts: Vec<Variant> = match value.get_type() {
         VariantType::OBJECT => match value.try_to::<Gd<Resource>>() {

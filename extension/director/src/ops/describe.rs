@@ -54,7 +54,7 @@ fn of_engine(class: &str) -> Members {
     };
     let default = |name: &str| engine.class_get_property_default_value(class, name);
     let declared = engine.class_get_property_list_ex(class).no_inheritance(true).done();
-    // Their getters and setters say nothing new.
+    // The getters and setters of the properties would only repeat them.
     let accessors = declared.iter_shared().map(|info| name_in(&info)).flat_map(|name| {
         [engine.clone().class_get_property_getter(class, &name), engine.clone().class_get_property_setter(class, &name)]
     });
@@ -89,7 +89,7 @@ fn properties(list: Array<VarDictionary>, default: impl Fn(&str) -> Variant) -> 
         let (name, target) = (name_in(&info), Target::from_info(&info));
         let mut text = format!("{name}: {}", target.type_name());
         if let Some(default) = Some(default(&name)).filter(|default| !default.is_nil()) {
-            text += &format!(" = {}", spelt(&default));
+            text += &format!(" = {}", default_text(&default));
         }
         let named: Vec<_> = choices(&target).into_iter().map(|(name, value)| format!("{name}={value}")).collect();
         if target.kind == VariantType::INT && !named.is_empty() {
@@ -107,7 +107,7 @@ fn signatures(list: Array<VarDictionary>) -> Vec<(String, String)> {
         let mut arguments: Vec<_> = argument_infos(&info).iter().map(typed).collect();
         let defaults = items_at(&info, "default_args");
         for (argument, default) in arguments.iter_mut().rev().zip(defaults.iter().rev()) {
-            *argument += &format!(" = {}", spelt(default));
+            *argument += &format!(" = {}", default_text(default));
         }
         let returned = info.get_or_nil("return").try_to().ok().map(|returned| Target::from_info(&returned));
         let returned =
@@ -118,6 +118,6 @@ fn signatures(list: Array<VarDictionary>) -> Vec<(String, String)> {
     list.iter_shared().map(declare).filter(|(name, _)| !name.starts_with('@')).collect()
 }
 
-fn spelt(value: &Variant) -> String {
+fn default_text(value: &Variant) -> String {
     shortened(var_to_str(value).to_string().replace('\n', ""), LONGEST_DEFAULT)
 }

@@ -9,11 +9,16 @@ use theatre_schema::{Error, Result};
 use super::references::rewrite;
 use crate::draft::{Scene, incomplete_copy};
 use crate::scratch;
-use crate::steps::{Spot, Step};
+use crate::steps::{Position, Step};
 use crate::transaction::Transaction;
 use crate::tree::{self, Connection};
 
-pub(super) fn beside(transaction: &mut Transaction, root: &Gd<Node>, node: &Gd<Node>, name: &str) -> Result<Gd<Node>> {
+pub(super) fn copy_branch(
+    transaction: &mut Transaction,
+    root: &Gd<Node>,
+    node: &Gd<Node>,
+    name: &str,
+) -> Result<Gd<Node>> {
     let draft = transaction.current();
     for used in draft.unloaded() {
         let still_lacks = |user: &Gd<Node>| !used.is_direct || user.get(&used.key).is_nil();
@@ -21,12 +26,15 @@ pub(super) fn beside(transaction: &mut Transaction, root: &Gd<Node>, node: &Gd<N
             return Err(incomplete_copy(&format!("`{}`", tree::path_of(root, &user)), &used));
         }
     }
-    let twin = Scene::instantiate(&scratch::pack(root)?, GenEditState::MAIN)?;
-    let copy = tree::find(&twin.root, &tree::path_of(root, node))?;
-    // What a node outside the copy is in the real scene.
+    let second_instance = Scene::instantiate(&scratch::pack(root)?, GenEditState::MAIN)?;
+    let copy = tree::find(&second_instance.root, &tree::path_of(root, node))?;
+    // Maps a node of the second instance that is outside the copy to the same node of the real scene.
     let real = |object: Option<Gd<Object>>| {
-        let outside = object?.try_cast().ok().filter(|n| tree::contains(&twin.root, n) && !tree::contains(&copy, n))?;
-        root.get_node_or_null(&twin.root.get_path_to(&outside))
+        let outside = object?
+            .try_cast()
+            .ok()
+            .filter(|n| tree::contains(&second_instance.root, n) && !tree::contains(&copy, n))?;
+        root.get_node_or_null(&second_instance.root.get_path_to(&outside))
     };
     let mut connections = Vec::new();
     for mut inner in tree::descendants(&copy) {
@@ -45,18 +53,18 @@ pub(super) fn beside(transaction: &mut Transaction, root: &Gd<Node>, node: &Gd<N
         }
     }
     let mut owned = tree::descendants(&copy);
-    owned.retain(|inner| inner.get_owner().as_ref() == Some(&twin.root));
+    owned.retain(|inner| inner.get_owner().as_ref() == Some(&second_instance.root));
     for inner in &mut owned {
         inner.set_unique_name_in_owner(false);
         inner.set_owner(Gd::null_arg());
     }
-    let (Some(mut from), Some(Spot { parent, index })) = (copy.get_parent(), Spot::of(node)) else {
+    let (Some(mut from), Some(Position { parent, index })) = (copy.get_parent(), Position::of(node)) else {
         return Err(Error::internal("A node other than the root has no parent."));
     };
     from.remove_child(&copy);
-    drop(twin);
+    drop(second_instance);
     let name = if name.is_empty() { tree::free_name(&node.get_name().to_string(), &parent) } else { name.to_owned() };
-    transaction.adopt_branch(root, Spot { parent, index: index + 1 }, &owned, &name)?;
+    transaction.add_branch(root, Position { parent, index: index + 1 }, &owned, &name)?;
     connections.into_iter().for_each(|step| transaction.apply(step));
     Ok(copy)
 }

@@ -11,7 +11,7 @@ use crate::draft::Scene;
 use crate::transaction::Transaction;
 use crate::{disk, scratch, tree};
 
-/// Where a model keeps the settings of its single nodes, meshes and animations.
+/// The key under which a model keeps the settings of individual nodes, meshes and animations.
 const PARTS: &str = "params/_subresources";
 /// The settings that a model takes for all its meshes, each with the names of its values.
 const OF_MESHES: [(&str, VariantType, &str); 5] = [

@@ -45,7 +45,7 @@ pub(super) fn event(value: &Value) -> Result<Gd<InputEvent>> {
     Ok(event)
 }
 
-/// By its place on the keyboard alone, as the editor binds keys.
+/// The event has only a physical keycode, as the editor's own bindings do.
 fn key(name: &str) -> Result<Gd<InputEventKey>> {
     let mut event = key_press(name)?;
     event.set_pressed(false);

@@ -78,7 +78,7 @@ fn stored_form(kind: TrackType, key: &Keyframe, target: &Target) -> Result<Varia
     Ok(parts.to_variant())
 }
 
-/// From a stream, or from one beside its offsets as a read prints it.
+/// Builds an audio key from a stream, or from the object with a stream and offsets that a read prints.
 fn sound(value: &Value, stream: &Target) -> Result<Variant> {
     let entries = match &value.kind {
         Some(Kind::Map(map)) => map.entries.as_slice(),
@@ -97,8 +97,8 @@ fn sound(value: &Value, stream: &Target) -> Result<Variant> {
     Ok(key.to_variant())
 }
 
-/// An animation knows no scene. So a property's type is that of the engine's properties of that
-/// name which suits all its keys, or else the type that the keys look like.
+/// An animation has no scene in which to look the property up. So its type is that of an engine property with the same
+/// name that suits all keys, or else the type that the keys look like.
 fn value_target(path: &NodePath, values: &[Value]) -> Target {
     let path = path.to_string();
     let property = path.rsplit(':').next().unwrap_or_default();
@@ -135,7 +135,7 @@ pub(super) fn read(animation: &Gd<Animation>, track: i32) -> Vec<Keyframe> {
     let kind = animation.track_get_type(track);
     let values: Vec<_> =
         (0..animation.track_get_key_count(track)).map(|key| animation.track_get_key_value(track, key)).collect();
-    // Values say their type wherever writing them back would take them for another.
+    // A value is printed with its type if writing it back would otherwise give another type.
     let typed = kind != TrackType::VALUE || {
         let printed: Vec<_> = values.iter().map(|value| print_exact(value, true)).collect();
         let target = value_target(&animation.track_get_path(track), &printed);

@@ -1,4 +1,4 @@
-//! Scripts and other scenes that name a node. They cannot follow it, so the result points them out.
+//! Finds the scripts and other scenes that name a node. They are not rewritten, so the result lists them.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +12,7 @@ use crate::{files, scratch, tree};
 
 const MOST_PLACES: usize = 6;
 
-/// To be called before `node` loses its path.
+/// Call this before `node` is renamed, moved or removed.
 pub(super) fn note(transaction: &mut Transaction, root: &Gd<Node>, node: &Gd<Node>) -> Result<()> {
     let (name, path) = (node.get_name().to_string(), tree::path_of(root, node));
     let scripts = tree::own_nodes(root).into_iter().flat_map(|node| Class::of(&node).scripts());

@@ -55,7 +55,7 @@ pub(super) fn export(
     Ok(ExportMeshLibraryResult { path, items_exported: nodes.len() as u32, changes: None })
 }
 
-/// With the materials that the node shows it in.
+/// The node's mesh, with the node's material overrides applied.
 fn mesh_of(node: &Gd<MeshInstance3D>) -> Option<Gd<Mesh>> {
     let shared = node.get_mesh()?;
     let material =

@@ -1,20 +1,20 @@
 //! The operations. Each changes the drafts of a transaction, and none touches the disk.
 
 mod animation;
+mod audio_buses;
 mod baking;
 mod cells;
 mod check;
 mod contents;
 mod describe;
 mod duplicate;
-mod filing;
+mod file_moves;
 mod importing;
 mod input;
 mod keyframes;
 mod loaded_settings;
 mod mentions;
 mod mesh_library;
-mod mixing;
 mod node;
 mod project;
 mod properties;
@@ -42,7 +42,7 @@ fn matches(text: &str, pattern: &str) -> bool {
     pattern.is_empty() || GString::from(text).match_glob(pattern)
 }
 
-/// A file's name without its folder and ending.
+/// A file's name without its folder and extension.
 fn stem(path: &str) -> String {
     GString::from(path).get_file().get_basename().to_string()
 }

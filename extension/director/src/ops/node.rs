@@ -16,7 +16,7 @@ use theatre_schema::{
 
 use super::properties::{check_removable, script_for};
 use super::{duplicate, matches, names};
-use crate::steps::{Spot, Step};
+use crate::steps::{Position, Step};
 use crate::stored::Stored;
 use crate::transaction::Transaction;
 use crate::tree::{self, path_of};
@@ -25,7 +25,7 @@ impl DirectorNodeHandler for Transaction {
     fn node_add(&mut self, request: NodeAddRequest) -> Result<NodeAddResult> {
         let (root, parent) = self.edit_node(&request.scene_path, &request.parent_path)?;
         let node = Class::create::<Node>(&request.node_type, &["Node"])?;
-        self.adopt(&root, Spot::last_in(&parent), &node, &request.node_name)?;
+        self.add_node(&root, Position::last_in(&parent), &node, &request.node_name)?;
         self.set_on_node(&root, &node, &request.properties)?;
         Ok(NodeAddResult { node_path: path_of(&root, &node), r#type: tree::type_of(&node), changes: None })
     }
@@ -63,24 +63,24 @@ impl DirectorNodeHandler for Transaction {
     fn node_rename(&mut self, request: NodeRenameRequest) -> Result<NodeResult> {
         let (root, node) = self.own_node_or_root(&request.scene_path, &request.node_path, "renamed")?;
         self.relocate(&root, &node, None, &request.new_name)?;
-        Ok(placed(&root, &node))
+        Ok(node_result(&root, &node))
     }
 
     fn node_duplicate(&mut self, request: NodeDuplicateRequest) -> Result<NodeResult> {
         let (root, node) = self.own_node(&request.scene_path, &request.node_path, "duplicated")?;
-        Ok(placed(&root, &duplicate::beside(self, &root, &node, &request.new_name)?))
+        Ok(node_result(&root, &duplicate::copy_branch(self, &root, &node, &request.new_name)?))
     }
 
     fn node_move(&mut self, request: NodeMoveRequest) -> Result<NodeResult> {
         let (root, node) = self.own_node(&request.scene_path, &request.node_path, "moved")?;
-        let Spot { parent, .. } = Spot::of(&node).expect("only the root has no parent");
+        let Position { parent, .. } = Position::of(&node).expect("only the root has no parent");
         let count = parent.get_child_count();
         if !(-count..count).contains(&request.index) {
             return Err(Error::invalid(format!("{} has {count} children.", parent.get_name()))
                 .suggest(format!("Give an index from 0 to {}.", count - 1)));
         }
-        self.apply(Step::place(&root, &node, Some(Spot { parent, index: request.index })));
-        Ok(placed(&root, &node))
+        self.apply(Step::place(&root, &node, Some(Position { parent, index: request.index })));
+        Ok(node_result(&root, &node))
     }
 
     fn node_find(&mut self, request: NodeFindRequest) -> Result<NodeFindResult> {
@@ -206,6 +206,6 @@ impl DirectorNodeHandler for Transaction {
     }
 }
 
-fn placed(root: &Gd<Node>, node: &Gd<Node>) -> NodeResult {
+fn node_result(root: &Gd<Node>, node: &Gd<Node>) -> NodeResult {
     NodeResult { node_path: path_of(root, node), changes: None }
 }

@@ -30,7 +30,7 @@ const DEFAULT_DEADZONE: f64 = 0.2;
 const RECENT_LINES: usize = 20;
 
 impl Transaction {
-    /// A setting that names a file of the project needs it to exist, and needs its `res://`.
+    /// Checks that the file which a setting names exists, and returns its path with `res://`.
     fn file_setting(&self, typed: &str) -> Result<Variant> {
         let Ok(path) = res_path(typed) else { return Ok(typed.to_variant()) };
         if !self.has_file(&path) {
@@ -39,7 +39,7 @@ impl Transaction {
         Ok(if typed.starts_with("uid://") { typed } else { &path }.to_variant())
     }
 
-    /// Null removes a setting, or gives one of the engine's its default.
+    /// Null removes a custom setting, and resets one of the engine's settings to its default.
     pub(super) fn set_setting(&mut self, key: &str, value: Variant) -> Result<()> {
         self.edit(settings::PATH)?;
         let value = if value.is_nil() { settings::default_of(key) } else { value };
@@ -63,7 +63,7 @@ impl DirectorProjectHandler for Transaction {
         } else if keys.is_empty() {
             keys.extend(settings::values(&scratch::read_text(settings::PATH)?)?.into_keys());
         }
-        let print = |key: &String| Property::new(key, print_exact(&setting(key), is_engine_file(key)));
+        let print = |key: &String| Property::new(key, print_exact(&setting(key), is_engine_setting(key)));
         let values: Vec<_> = keys.iter().map(|key| setting(key)).collect();
         let value_names = value_names(&ProjectSettings::singleton(), keys.iter().map(String::as_str).zip(&values), 0);
         Ok(ProjectSettingsGetResult { settings: keys.iter().map(print).collect(), value_names })
@@ -103,8 +103,8 @@ impl DirectorProjectHandler for Transaction {
         let mut action = VarDictionary::new();
         action.set("deadzone", &deadzone);
         action.set("events", &events.to_variant());
-        // One of the engine's own actions cannot go, but it can be left without events.
-        let removes = events.is_empty() && !is_engine_file(&key);
+        // A built-in action cannot be removed, but it can be left without events.
+        let removes = events.is_empty() && !is_engine_setting(&key);
         self.set_setting(&key, if removes { Variant::nil() } else { action.to_variant() })?;
         Ok(InputActionSetResult { name, changes: None })
     }
@@ -118,7 +118,7 @@ impl DirectorProjectHandler for Transaction {
         self.publish_scenes(None)?;
         let script_path = res_path(&request.script_path)?;
         let source = load::<Resource>(&script_path)?;
-        // A script that uses its own autoload does not compile until it is one.
+        // A script that uses its own autoload does not compile until the autoload exists.
         let base = source.clone().try_cast::<godot::classes::Script>().map(|script| script.get_instance_base_type());
         let is_node = base.is_ok_and(|base| base.is_empty() || ClassDb::singleton().is_parent_class(&base, "Node"));
         if !is_node && !source.is_class("PackedScene") {
@@ -148,7 +148,7 @@ impl DirectorProjectHandler for Transaction {
         let kind = request.layer_type().as_str_name().trim_start_matches("LAYER_KIND_").to_lowercase();
         for Property { name: number, value } in &request.layers {
             let key = format!("layer_names/{kind}/layer_{}", number.trim());
-            if !is_engine_file(&key) {
+            if !is_engine_setting(&key) {
                 let count = all_keys(&format!("layer_names/{kind}/")).len();
                 return Err(
                     Error::invalid(format!("There is no layer `{number}`.")).suggest(format!("They are 1 to {count}."))
@@ -189,7 +189,7 @@ impl DirectorProjectHandler for Transaction {
                 }
                 continue;
             }
-            // The editor's scan has drawn one already.
+            // The editor's scan may have assigned a uid already.
             let uid = match ResourceSaver::singleton().get_resource_id_for_path(*path) {
                 ..0 => self.pending.uid_for(path, false),
                 id => ResourceUid::singleton().id_to_text(id).to_string(),
@@ -201,14 +201,14 @@ impl DirectorProjectHandler for Transaction {
     }
 
     fn editor_status(&mut self, request: EditorStatusRequest) -> Result<EditorStatusResult> {
-        // The server has restarted a headless one already.
-        if request.restart && self.attended {
+        // The server restarts a headless editor itself, before this request arrives.
+        if request.restart && self.interactive {
             return Err(Error::invalid("This editor is the user's to restart.")
                 .suggest("Ask them to choose Project > Reload Current Project."));
         }
         let mut status =
-            EditorStatusResult { editor_connected: self.attended, autoloads: autoloads(), ..Default::default() };
-        if !self.attended {
+            EditorStatusResult { editor_connected: self.interactive, autoloads: autoloads(), ..Default::default() };
+        if !self.interactive {
             return Ok(status);
         }
         let editor = EditorInterface::singleton();
@@ -256,7 +256,7 @@ impl DirectorProjectHandler for Transaction {
     }
 }
 
-fn is_engine_file(key: &str) -> bool {
+fn is_engine_setting(key: &str) -> bool {
     !settings::default_of(key).is_nil()
 }
 
@@ -276,13 +276,13 @@ fn setting_target(key: &str) -> Result<Target> {
     }
     // `key.mobile` overrides `key` on one platform.
     let plain = key.split('.').next().unwrap_or(key);
-    let declared = |key| Target::named(&ProjectSettings::singleton(), key).filter(|_| is_engine_file(key));
+    let declared = |key| Target::named(&ProjectSettings::singleton(), key).filter(|_| is_engine_setting(key));
     // A platform may have choices of its own.
     if let Some(target) = declared(key).filter(|own| own.hint != PropertyHint::NONE).or_else(|| declared(plain)) {
         return Ok(target);
     }
     let mut near = all_keys("");
-    near.retain(|known| strsim::damerau_levenshtein(known, plain) <= MOST_TYPOS && is_engine_file(known));
+    near.retain(|known| strsim::damerau_levenshtein(known, plain) <= MOST_TYPOS && is_engine_setting(known));
     if !near.is_empty() && !key.starts_with("input/") && setting(key).is_nil() {
         return Err(no_setting(key, &near));
     }

@@ -16,7 +16,7 @@ use crate::{buses, tree};
 
 impl Transaction {
     pub(super) fn set_on_node(&mut self, root: &Gd<Node>, node: &Gd<Node>, properties: &[Property]) -> Result<()> {
-        // Beside the anchors, as a read prints it, the preset only names them. Applied, it would move the Control too.
+        // A read prints the preset next to the anchors. Applying a preset that only names them would move the Control.
         let is_preset = |property: &&Property| property.name == "anchors_preset";
         let has_anchors = properties.iter().any(|it| it.name.starts_with("anchor_") || it.name == "layout_mode");
         if let Some(preset) = properties.iter().find(is_preset).filter(|_| has_anchors && node.is_class("Control")) {
@@ -45,7 +45,7 @@ impl Transaction {
                     self.touch(node);
                     node.clone().set("layout_mode", &1.to_variant());
                 }
-                (name, _) if is_global_place(node, name) => {
+                (name, _) if is_global_transform(node, name) => {
                     return Err(Error::invalid(format!("A scene file has no `{name}`."))
                         .suggest(format!("Set `{}`, which is relative to the parent.", &name["global_".len()..])));
                 }
@@ -74,13 +74,13 @@ impl Transaction {
         self.set_with(&Decoder::WITHOUT_NODES, &resource.clone().upcast(), properties)?;
         self.note_set(&resource.clone().upcast(), properties);
         if buses::is_layout(&self.current().path) {
-            self.has_tried_buses = true;
-            buses::adopt(resource.clone());
+            self.has_draft_buses = true;
+            buses::apply(resource.clone());
         }
         Ok(())
     }
 
-    /// What has to hold once all operations have run.
+    /// Runs the checks that have to wait until all operations have run.
     pub(crate) fn check_outcome(&self) -> Result<()> {
         self.autoplaying.iter().filter(|node| node.is_instance_valid()).try_for_each(check_autoplay)
     }
@@ -98,14 +98,14 @@ impl Transaction {
 
     fn set_with(&mut self, decoder: &Decoder, object: &Gd<Object>, properties: &[Property]) -> Result<()> {
         let mark = Mark::now();
-        let notes = decoder.assign(object, properties, &mut |object| self.claim(object));
+        let notes = decoder.assign(object, properties, &mut |object| self.touch_own(object));
         self.notes.extend(notes.map_err(|error| mark.explain(error))?);
         self.notes.extend(mark.errors().take(1).map(|error| format!("Godot said: {}", log::one_line(&error))));
         Ok(())
     }
 
-    /// Has to come before a change to an object that may belong to another file.
-    pub(super) fn claim(&mut self, object: &Gd<Object>) -> Result<()> {
+    /// Like `touch`, but refuses a resource that is stored in another file.
+    pub(super) fn touch_own(&mut self, object: &Gd<Object>) -> Result<()> {
         if let Some(file) = object.clone().try_cast().ok().and_then(|resource| self.other_file_of(&resource)) {
             let class = object.get_class();
             return Err(Error::invalid(format!("This {class} is stored in {file}, which others may use too."))
@@ -123,7 +123,7 @@ impl Transaction {
     }
 }
 
-/// A file cannot say that a value of an instanced or inherited scene is gone.
+/// A scene file cannot remove a value that comes from an instanced or inherited scene.
 pub(super) fn check_removable(root: &Gd<Node>, node: &Gd<Node>, name: &str) -> Result<()> {
     if node.get(name).is_nil() || Stored::of(root.clone())?.values(node).iter().any(|value| value.name == name) {
         return Ok(());
@@ -132,7 +132,7 @@ pub(super) fn check_removable(root: &Gd<Node>, node: &Gd<Node>, name: &str) -> R
         .suggest("Remove it in the scene that is instanced or inherited."))
 }
 
-/// A file holds a Control's offsets from its anchors. Outside a window they cannot be worked out from a place.
+/// A file holds a Control's offsets from its anchors, which cannot be computed without its parent's size.
 fn check_anchored(control: &Gd<Control>, properties: &[Property]) -> Result<()> {
     let [left, top, right, bottom] =
         [Side::LEFT, Side::TOP, Side::RIGHT, Side::BOTTOM].map(|side| control.get_anchor(side));
@@ -148,7 +148,7 @@ fn check_anchored(control: &Gd<Control>, properties: &[Property]) -> Result<()> 
     })
 }
 
-/// The engine stores any name there, and plays nothing.
+/// The engine accepts any name as `autoplay`, and then silently plays nothing.
 fn check_autoplay(node: &Gd<Node>) -> Result<()> {
     let name = node.get("autoplay").to_string();
     let known = match node.clone().try_cast::<AnimationMixer>() {
@@ -185,8 +185,8 @@ pub(super) fn script_for(node: &Gd<Node>, path: &str) -> Result<Gd<Script>> {
     Ok(script)
 }
 
-/// Which a Node3D has only while it is in the tree.
-fn is_global_place(node: &Gd<Node>, name: &str) -> bool {
+/// Whether `name` is a global transform property, which a Node3D has only while it is in the tree.
+fn is_global_transform(node: &Gd<Node>, name: &str) -> bool {
     name.starts_with("global_")
         && node.is_class("Node3D")
         && !node.is_inside_tree()

@@ -21,7 +21,7 @@ struct Holder {
     /// The node itself, or a resource built into it.
     object: Gd<Object>,
     name: StringName,
-    /// What its paths start from.
+    /// The node that the property's paths are relative to.
     base: Gd<Node>,
     targets: Vec<(NodePath, Gd<Node>)>,
 }
@@ -105,8 +105,8 @@ impl References {
                 }
             });
             if let Some(value) = repaired.filter(|_| tree::contains(root, &node)) {
-                transaction.expose(root, &node);
-                transaction.claim(&object)?;
+                transaction.make_editable(root, &node);
+                transaction.touch_own(&object)?;
                 object.set(&name, &value);
                 if cleared {
                     let path = tree::path_of(root, &node);
@@ -157,7 +157,7 @@ impl References {
     }
 }
 
-/// Whether `file` is a resource that no scene or resource names but `users`.
+/// Whether `file` is a resource that only `users` refer to.
 fn is_only_for(file: &str, users: &[&String]) -> Result<bool> {
     let names_it = |other: &String| {
         let text = scratch::parse_file(other);
@@ -168,7 +168,7 @@ fn is_only_for(file: &str, users: &[&String]) -> Result<bool> {
         && !files::files_in("res://", &["tscn", "tres"])?.iter().filter(|other| !users.contains(other)).any(names_it))
 }
 
-/// The path from `base` to `target` with the properties of `old`, unless `old` still leads there.
+/// The path from `base` to `target`, with the subnames of `old`. `None` if `old` still leads there.
 fn redirect(root: &Gd<Node>, base: &Gd<Node>, old: &NodePath, target: &Gd<Node>) -> Option<NodePath> {
     if tree::follow(root, base, old).as_ref() == Some(target) {
         return None;
@@ -182,7 +182,7 @@ fn redirect(root: &Gd<Node>, base: &Gd<Node>, old: &NodePath, target: &Gd<Node>)
     Some((&format!("{nodes}{}", old.find(':').map_or("", |at| &old[at..]))).into())
 }
 
-/// `value` with each leaf replaced by what `replace` gives for it, or `None` if that is never anything.
+/// A copy of `value` with node paths and objects replaced by `replace`, or `None` if nothing was replaced.
 pub(super) fn rewrite(
     value: &Variant,
     depth: u32,

@@ -3,7 +3,7 @@
 use godot::classes::Texture2D;
 use godot::classes::resource::DeepDuplicateMode;
 use godot::prelude::*;
-use theatre_engine::value::{Class, Decoder, Exact, Target, cast_resource, res_path, stored_names};
+use theatre_engine::value::{Class, Decoder, ExactPrinter, Target, cast_resource, res_path, stored_names};
 use theatre_schema::engine::DirectorResourceHandler;
 use theatre_schema::{
     Error, MaterialCreateRequest, Property, ResourceCreateRequest, ResourceDuplicateRequest, ResourceDuplicateResult,
@@ -18,7 +18,7 @@ use crate::transaction::Transaction;
 use crate::tree::{self, type_of};
 
 impl Transaction {
-    /// The resource in a file, about to change.
+    /// Opens a resource of class `T` that is about to change.
     pub(super) fn edit_as<T: Inherits<Resource> + Inherits<Object>>(&mut self, path: &str) -> Result<Gd<T>> {
         let resource = cast_resource::<T>(self.edit_resource(path)?, path)?;
         self.touch(&resource);
@@ -69,7 +69,7 @@ impl DirectorResourceHandler for Transaction {
             _ => String::new(),
         };
         let depth = request.depth();
-        let properties = Exact::opening(depth).properties(&resource);
+        let properties = ExactPrinter::with_depth(depth).properties(&resource);
         Ok(ResourceReadResult { r#type, path, properties, hint, value_names: stored_names(&resource, depth) })
     }
 

@@ -1,4 +1,4 @@
-//! Gives a node another class, and keeps all of it that the class can have.
+//! Changes a node's class, and keeps every property and connection that the new class supports.
 
 use godot::classes::{ClassDb, Script};
 use godot::prelude::*;
@@ -33,7 +33,7 @@ impl Transaction {
 
         let mut dropped = Vec::new();
         self.touch(&node);
-        // A script's variables come after it, and go with it.
+        // A script's variables are stored after the script, so they have to be reset before it.
         for value in stored.values(&node).into_iter().rev().filter(|value| !value.name.starts_with("metadata/")) {
             if value.name == "script" && value.value != script || !can_keep(&model.root, &node, &value.name) {
                 let default = default_of(&node, &value.name);
@@ -56,7 +56,7 @@ impl Transaction {
         Ok(NodeChangeTypeResult { node_path, r#type: tree::type_of(&node), dropped, changes: None })
     }
 
-    /// Those from a signal or to a method that `model` lacks.
+    /// Removes the connections from a signal or to a method that `model` lacks.
     fn drop_connections(&mut self, node: &Gd<Node>, model: &Gd<Node>) {
         let sent = Connection::from(node).into_iter().filter(|it| !model.has_signal(&it.signal.name()));
         let lacks_method = |it: &Connection| it.callable.method_name().is_some_and(|name| !model.has_method(&name));
@@ -73,7 +73,7 @@ impl Transaction {
 /// Whether `model` has the property too, and can take the value that `node` has for it.
 fn can_keep(model: &Gd<Node>, node: &Gd<Node>, name: &str) -> bool {
     let value = node.get(name);
-    // Some are listed only while they are set, or while another property asks for them.
+    // Some properties are listed only while they are set, or while another property enables them.
     let Some(target) = Target::named(model, name) else {
         let is_shared =
             !ClassDb::singleton().class_get_property_getter(&model.get_class().to_string(), name).is_empty();

@@ -14,7 +14,7 @@ use theatre_text::Use;
 
 use super::{matches, mesh_library, stem};
 use crate::draft::{Scene, Subject};
-use crate::steps::Spot;
+use crate::steps::Position;
 use crate::stored::{self, Stored};
 use crate::transaction::Transaction;
 use crate::{files, scratch, tree, watchdog};
@@ -29,8 +29,8 @@ impl DirectorSceneHandler for Transaction {
             (class, "") if !class.is_empty() => Subject::Scene(Scene::new(Class::create(class, &["Node"])?, false)),
             ("", base) if !base.is_empty() => {
                 self.publish_scenes(None)?;
-                // The engine has no call that makes an inherited scene. It saves this stub anew.
-                let base = var_to_str(&part_for(&path, base)?.get_path().to_variant());
+                // The engine has no call that creates an inherited scene, so one is loaded from this stub.
+                let base = var_to_str(&load_nested_scene(&path, base)?.get_path().to_variant());
                 let base = format!("[ext_resource type=\"PackedScene\" path={base} id=\"1\"]");
                 let stub = format!("[gd_scene format=3]\n{base}\n[node name=\"Root\" instance=ExtResource(\"1\")]\n");
                 Subject::of(scratch::load_bytes("res://inherited.tscn", stub.as_bytes())?)?
@@ -72,13 +72,13 @@ impl DirectorSceneHandler for Transaction {
 
     fn scene_add_instance(&mut self, request: SceneAddInstanceRequest) -> Result<SceneAddInstanceResult> {
         let (root, parent) = self.edit_node(&request.scene_path, &request.parent_path)?;
-        let scene = part_for(&self.current().path, &request.instance_scene)?;
+        let scene = load_nested_scene(&self.current().path, &request.instance_scene)?;
         let node = scratch::instantiate(&scene, GenEditState::INSTANCE)?;
         let name = match request.node_name {
             name if name.is_empty() => tree::free_name(&node.get_name().to_string(), &parent),
             name => name,
         };
-        self.adopt(&root, Spot::last_in(&parent), &node, &name)?;
+        self.add_node(&root, Position::last_in(&parent), &node, &name)?;
         self.set_on_node(&root, &node, &request.property_overrides)?;
         let instance_scene = scene.get_path().to_string();
         Ok(SceneAddInstanceResult { node_path: tree::path_of(&root, &node), instance_scene, changes: None })
@@ -89,13 +89,13 @@ impl DirectorSceneHandler for Transaction {
     }
 }
 
-/// The scene at `typed`, for the scene at `whole` to instance or inherit.
-fn part_for(whole: &str, typed: &str) -> Result<Gd<PackedScene>> {
-    let cycle = || Error::invalid(format!("{whole} would contain itself."));
-    if res_path(typed)? == whole {
+/// Loads the scene at `typed`, which the scene at `outer` is about to instance or inherit.
+fn load_nested_scene(outer: &str, typed: &str) -> Result<Gd<PackedScene>> {
+    let cycle = || Error::invalid(format!("{outer} would contain itself."));
+    if res_path(typed)? == outer {
         return Err(cycle());
     }
-    Some(load::<PackedScene>(typed)?).filter(|part| !stored::builds_on(part, whole)).ok_or_else(cycle)
+    Some(load::<PackedScene>(typed)?).filter(|nested| !stored::builds_on(nested, outer)).ok_or_else(cycle)
 }
 
 /// `unloaded` are the references to files that do not load, which the engine reads as null.
@@ -109,7 +109,7 @@ fn describe(
     let values = if with_properties { stored.values(node) } else { Vec::new() };
     let value_names = value_names(node, values.iter().map(|stored| (&*stored.name, &stored.value)), 1);
     let children = stored.children(node);
-    watchdog::beat();
+    watchdog::heartbeat();
     let shown = children.iter().filter(|_| depth > 0);
     let mut described = StoredNode {
         name: node.get_name().to_string(),

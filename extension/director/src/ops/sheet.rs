@@ -16,7 +16,7 @@ pub(super) struct Sheet {
     pub cell_size: Vector2i,
     /// How many columns and rows it has.
     pub grid: Vector2i,
-    /// Absent if the pixels cannot be read.
+    /// `None` if the pixels cannot be read.
     image: Option<Gd<Image>>,
 }
 
@@ -39,7 +39,7 @@ impl Sheet {
         Ok(Self { texture, cell_size, grid, image })
     }
 
-    /// Row by row.
+    /// Returns the cells row by row.
     pub fn cells(&self) -> impl Iterator<Item = Vector2i> + use<> {
         let grid = self.grid;
         (0..grid.x * grid.y).map(move |index| Vector2i::new(index % grid.x, index / grid.x))

@@ -92,7 +92,7 @@ fn existing(source: &Gd<Node>, signal: &str, target: &Gd<Node>, method: &str) ->
 
 /// The entry for `name` in a node's list of signals or methods.
 fn member(node: &Gd<Node>, list: Array<VarDictionary>, kind: &str, name: &str) -> Result<VarDictionary> {
-    // A script's method comes after the engine's that it overrides.
+    // A script's method is listed after the engine method that it overrides.
     list.iter_shared().filter(|info| name_in(info) == name).last().ok_or_else(|| {
         let names: Vec<_> = list.iter_shared().map(|info| name_in(&info)).collect();
         let broken = Class::of(node).script.filter(|s| s.get_instance_base_type().is_empty());
@@ -105,7 +105,7 @@ fn member(node: &Gd<Node>, list: Array<VarDictionary>, kind: &str, name: &str) -
     })
 }
 
-/// Of an entry in a list of signals or methods.
+/// The arguments of an entry in a list of signals or methods.
 pub(super) fn argument_infos(info: &VarDictionary) -> Vec<VarDictionary> {
     items_at(info, "args").iter().filter_map(|argument| argument.try_to().ok()).collect()
 }

@@ -5,12 +5,13 @@ use theatre_schema::{Error, Result};
 
 use super::mentions;
 use super::references::References;
-use crate::steps::{Spot, Step};
+use crate::steps::{Position, Step};
 use crate::transaction::Transaction;
 use crate::tree::{self, Connection};
 
 impl Transaction {
-    /// The root of a scene and a node that the scene itself adds. `done` is what would happen to it.
+    /// Returns the scene's root and a node that the scene itself adds. `done` is the verb for the error, such as
+    /// "moved".
     pub(super) fn own_node(&mut self, scene: &str, typed: &str, done: &str) -> Result<(Gd<Node>, Gd<Node>)> {
         let root = self.edit_scene(scene)?;
         let node = tree::find(&root, typed)?;
@@ -36,17 +37,23 @@ impl Transaction {
         if tree::find(&root, typed)? == root { Ok((root.clone(), root)) } else { self.own_node(scene, typed, done) }
     }
 
-    /// Puts a new node into the scene, or frees it.
-    pub(super) fn adopt(&mut self, root: &Gd<Node>, spot: Spot, node: &Gd<Node>, name: &str) -> Result<()> {
-        self.adopt_branch(root, spot, std::slice::from_ref(node), name)
+    /// Adds a new node to the scene. The node is freed if its name is refused.
+    pub(super) fn add_node(&mut self, root: &Gd<Node>, position: Position, node: &Gd<Node>, name: &str) -> Result<()> {
+        self.add_branch(root, position, std::slice::from_ref(node), name)
     }
 
-    /// The same for the first of `owned`, with the others below it.
-    pub(super) fn adopt_branch(&mut self, root: &Gd<Node>, spot: Spot, owned: &[Gd<Node>], name: &str) -> Result<()> {
+    /// Adds `owned[0]` to the scene in the same way. The rest of `owned` are its descendants that the scene stores.
+    pub(super) fn add_branch(
+        &mut self,
+        root: &Gd<Node>,
+        position: Position,
+        owned: &[Gd<Node>],
+        name: &str,
+    ) -> Result<()> {
         let node = &owned[0];
-        tree::check_name(name, Some(&spot.parent), node).inspect_err(|_| node.clone().free())?;
+        tree::check_name(name, Some(&position.parent), node).inspect_err(|_| node.clone().free())?;
         node.clone().set_name(name);
-        self.apply(Step::add(root, owned, spot));
+        self.apply(Step::add(root, owned, position));
         Ok(())
     }
 
@@ -87,9 +94,9 @@ impl Transaction {
             mentions::note(self, root, node)?;
         }
         if let Some(to) = to {
-            // Either name may be taken under the other parent.
+            // The old name may be taken under the new parent and the new name under the old one, so a third is used.
             self.apply(Step::Name(node.clone(), [node.get_name(), (&format!("_{}", node.instance_id())).into()]));
-            self.apply(Step::place(root, node, Some(Spot::last_in(&to))));
+            self.apply(Step::place(root, node, Some(Position::last_in(&to))));
         }
         self.apply(Step::Name(node.clone(), [node.get_name(), name.into()]));
         references.repair(self)

@@ -11,7 +11,7 @@ use theatre_schema::{
 use super::cells::{Block, flat};
 
 const ERASER: i32 = -1;
-/// The engine's search takes about a millisecond for each.
+/// The engine's search for a tile takes about a millisecond for each cell.
 const MOST_PAINTED: u32 = 20_000;
 const NEIGHBOURS: [(&str, Neighbour, [i32; 2]); 8] = [
     ("left", Neighbour::LEFT_SIDE, [-1, 0]),
@@ -120,7 +120,7 @@ pub(super) fn paint(
     if !(1..=MOST_PAINTED).contains(&count) {
         return Err(Error::invalid(format!("One operation paints 1 to {MOST_PAINTED} cells of terrain.")));
     }
-    // Only then does an edge count as something to match.
+    // An edge is matched only if empty terrains are not ignored.
     layer.set_cells_terrain_connect_ex(&cells, terrain_set, terrain).ignore_empty_terrains(false).done();
     layer.update_internals();
     let is_missed =

@@ -19,7 +19,7 @@ use crate::tree;
 
 const EMPTY: i32 = -1;
 /// The bits of an alternative tile that flip and transpose it.
-const TURNS: i32 = 0x7000;
+const TRANSFORM_BITS: i32 = 0x7000;
 
 impl Transaction {
     fn edit_map<T: Inherits<Node>>(&mut self, scene: &str, node: &str) -> Result<(Gd<T>, String)> {
@@ -68,7 +68,7 @@ impl DirectorTilesHandler for Transaction {
         for (index, cell) in request.cells.iter().enumerate() {
             paint(&mut layer, cell, &mut cells_set).map_err(within(format!("cells[{index}]")))?;
         }
-        // Until then an erased cell would still be saved.
+        // Without this update, an erased cell would still be saved.
         layer.update_internals();
         Ok(CellsSet { cells_set, node_path, changes: None })
     }
@@ -174,7 +174,7 @@ fn paint(layer: &mut Gd<TileMapLayer>, cell: &TileCell, count: &mut u32) -> Resu
             let hint = format!("It has {}, such as {:?}.", source.get_tiles_count(), Vec::from_iter(tiles));
             return Err(Error::invalid(format!("Source {id} has no tile {tile}.")).suggest(hint));
         }
-        if !source.has_alternative_tile(tile, cell.alternative_tile & !TURNS) {
+        if !source.has_alternative_tile(tile, cell.alternative_tile & !TRANSFORM_BITS) {
             return Err(Error::invalid(format!("The tile {tile} has no alternative {}.", cell.alternative_tile)));
         }
     }

@@ -9,21 +9,22 @@ use godot::prelude::*;
 use rustc_hash::FxHashSet;
 use theatre_schema::{FileLine, FileReferencesResult, Result};
 
-use super::filing::{Chosen, line_of, sorted};
+use super::file_moves::{Selection, line_of, sorted};
 use crate::buses;
 use crate::files::{self, owner_of};
-use crate::links::{How, Link};
+use crate::links::{Link, LinkKind};
 use crate::relocation::is_binned;
 use crate::transaction::Transaction;
 
 impl Transaction {
     pub(super) fn references_of(&mut self, typed: &str) -> Result<FileReferencesResult> {
-        let (_, chosen) = self.choose(typed)?;
-        let used_by = self.users_of(&chosen, |link| link.is_need() || matches!(link.how, How::Filter { .. }))?;
+        let (_, selected) = self.select(typed)?;
+        let used_by =
+            self.users_of(&selected, |link| link.is_dependency() || matches!(link.kind, LinkKind::Filter { .. }))?;
         let links = self.links()?;
-        let own = links.by_file.iter().filter(|(file, _)| chosen.contains_key(owner_of(file)));
+        let own = links.by_file.iter().filter(|(file, _)| selected.contains_key(owner_of(file)));
         let targets = own.flat_map(|(_, links)| links).filter_map(|link| link.target.as_ref());
-        let others = targets.filter(|target| links.is_file(target) && !chosen.contains_key(*target));
+        let others = targets.filter(|target| links.is_file(target) && !selected.contains_key(*target));
         let uses = Vec::from_iter(others.map(|target| self.relocations.place(target)).collect::<BTreeSet<_>>());
         Ok(FileReferencesResult { count: used_by.len() as u32, used_by, uses, unused: Vec::new() })
     }
@@ -34,13 +35,13 @@ impl Transaction {
         let place = |file: &str| self.relocations.place(file);
         let (mut used, mut templates) = (BTreeSet::from([buses::layout_path()]), FxHashSet::default());
         for (file, own) in links.by_file.iter().filter(|(file, _)| !is_binned(&place(file))) {
-            for link in own.iter().filter(|link| link.is_need()) {
+            for link in own.iter().filter(|link| link.is_dependency()) {
                 used.extend(link.target.clone().filter(|target| target != file));
                 templates.extend(&link.template);
             }
         }
         let is_used = |file: &str| used.contains(file) || templates.iter().any(|template| template.matches(file));
-        // A table is used through the translations that its import makes, and those are not the user's to remove.
+        // A CSV table is used through its imported translations, which are generated and so never listed.
         let made = links.inventory.files.iter().filter_map(|file| Some((file, files::table_of(file)?)));
         let spared: FxHashSet<_> =
             made.flat_map(|(file, table)| [is_used(file).then_some(table), Some(file.clone())]).flatten().collect();
@@ -56,20 +57,21 @@ impl Transaction {
         Ok(FileReferencesResult { count: unused.len() as u32, unused, ..FileReferencesResult::default() })
     }
 
-    /// One place for each line that names one of the files from outside them, or may build its path.
-    pub(super) fn users_of(&mut self, chosen: &Chosen, counts: impl Fn(&Link) -> bool) -> Result<Vec<FileLine>> {
+    /// Returns each line of another file that names one of the selected files, or may build its path.
+    pub(super) fn users_of(&mut self, selected: &Selection, counts: impl Fn(&Link) -> bool) -> Result<Vec<FileLine>> {
         let links = self.links()?;
-        let is_outside = |file: &str| !chosen.contains_key(owner_of(file)) && !is_binned(&self.relocations.place(file));
+        let is_outside =
+            |file: &str| !selected.contains_key(owner_of(file)) && !is_binned(&self.relocations.place(file));
         let mut users = Vec::new();
         for (file, own) in links.by_file.iter().filter(|(file, _)| is_outside(file)) {
             for link in own.iter().filter(|link| counts(link)) {
-                // What a link to a folder leads to is named by paths that start with the link's.
+                // A path uses a selected symlink to a folder if it starts with the symlink's path.
                 let is_chosen = |target: &String| {
                     let folders = target.match_indices('/').map(|(at, _)| &target[..at]);
-                    folders.chain([&**target]).any(|path| chosen.contains_key(path))
+                    folders.chain([&**target]).any(|path| selected.contains_key(path))
                 };
                 let is_named = link.target.as_ref().is_some_and(is_chosen);
-                if is_named || chosen.keys().any(|path| link.may_lead_to(path)) {
+                if is_named || selected.keys().any(|path| link.may_lead_to(path)) {
                     users.push(line_of(&self.relocations, file, link, !is_named));
                 }
             }

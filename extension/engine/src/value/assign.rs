@@ -7,23 +7,23 @@ use godot::prelude::*;
 use theatre_schema::variant::Kind;
 use theatre_schema::{Error, Property, Result, Variant as Value, did_you_mean};
 
-use super::fit::{Fit, Misfit, describe};
+use super::fit::{Fit, Mismatch, describe};
 use super::graphs::{self, Part};
 use super::inline::{properties, take, with_resources};
-use super::items::{Reached, Reading, is_container};
+use super::items::{ContainerRules, Reached, is_container};
 use super::{Class, Decoder, Target, alike, curves, name_in, quirks, storage, within};
 
-/// Is told of each object before it changes, and may refuse.
+/// A callback that is called before each object changes, and may refuse the change.
 pub type Guard<'a> = &'a mut dyn FnMut(&Gd<Object>) -> Result<()>;
 
 /// A value that has been set, and where.
-struct Given {
+struct Assignment {
     holder: Gd<Object>,
     /// A property, or a part of one such as `position:x`.
     path: String,
     is_part: bool,
     wanted: Variant,
-    /// Its old value, if a file may not keep the new one.
+    /// The old value, if a file might not store the new one.
     unstored: Option<Variant>,
 }
 
@@ -32,12 +32,12 @@ fn is_for_a_file() -> bool {
     Engine::singleton().is_editor_hint()
 }
 
-impl Given {
+impl Assignment {
     fn set(&self) {
         if is_for_a_file() && curves::set(&self.holder, &self.path, &self.wanted) {
             return;
         }
-        graphs::make_way(&self.holder, &self.path);
+        graphs::clear_links(&self.holder, &self.path);
         if self.is_part {
             self.holder.clone().set_indexed(&self.path, &self.wanted);
         } else {
@@ -45,18 +45,18 @@ impl Given {
         }
     }
 
-    /// The last check. A file has to hold what was asked for, unless that is null, which asks for the default.
-    fn confirm(&self) -> Result<Option<Misfit>> {
-        let misfit = self.check()?;
+    /// The final check. A file must hold exactly what was asked for, except that null asks for the default.
+    fn confirm(&self) -> Result<Option<Mismatch>> {
+        let mismatch = self.check()?;
         if !is_for_a_file() {
-            return Ok(misfit);
+            return Ok(mismatch);
         }
-        if let Some(misfit) = misfit.as_ref().filter(|misfit| misfit.wanted != "null") {
-            return Err(misfit.error("Give a value that it keeps, or also set the property that limits this one."));
+        if let Some(mismatch) = mismatch.as_ref().filter(|mismatch| mismatch.wanted != "null") {
+            return Err(mismatch.error("Give a value that it keeps, or also set the property that limits this one."));
         }
         curves::check(&self.holder, &self.path)?;
         self.unstored.iter().try_for_each(|old| storage::check(&self.holder, &self.path, old))?;
-        Ok(misfit)
+        Ok(mismatch)
     }
 
     fn kept(&self) -> Variant {
@@ -64,14 +64,14 @@ impl Given {
     }
 
     /// What the engine has adjusted, if anything. A value that it has lost is an error.
-    fn check(&self) -> Result<Option<Misfit>> {
+    fn check(&self) -> Result<Option<Mismatch>> {
         if self.wanted.is_nil() && quirks::is_override(&self.path) {
             return Ok(None);
         }
         match Fit::of(&self.wanted, &self.kept()) {
             Fit::Same => Ok(None),
-            Fit::Adjusted(misfit) => Ok(Some(misfit)),
-            Fit::Lost(misfit) => Err(misfit.error(
+            Fit::Adjusted(mismatch) => Ok(Some(mismatch)),
+            Fit::Lost(mismatch) => Err(mismatch.error(
 r#"Check its name and type: a read shows the form. A new resource is {"type": CLASS, PROPERTY: VALUE}."#,
 )),
         }
@@ -79,12 +79,12 @@ r#"Check its name and type: a read shows the form. A new resource is {"type": CL
 }
 
 impl Decoder<'_> {
-    /// A name may lead on with colons, as `shape:radius` and `position:x` do. A value that the engine
-    /// adjusts, at any depth, is refused for a file, and gives a note in a game.
+    /// Sets the properties. A name may be nested, as in `shape:radius` or `position:x`. If the engine adjusts a value
+    /// at any depth, that is an error for a file and a note in a game.
     pub fn assign(&self, object: &Gd<Object>, properties: &[Property], guard: Guard) -> Result<Vec<String>> {
         let mut waiting = in_loading_order(object, properties);
         let (mut given, mut notes) = (Vec::new(), Vec::new());
-        // One property can bring others into being, as a shader does its parameters.
+        // Failed properties are retried, because one property can create others, as a shader does its parameters.
         while !waiting.is_empty() {
             let (before, mut failure) = (waiting.len(), None);
             waiting.retain(|Property { name, value }| {
@@ -104,23 +104,23 @@ impl Decoder<'_> {
                 return Err(error);
             }
         }
-        // Only now, since a later property may have changed an earlier one.
+        // The values are checked last, since a later property may have changed an earlier one.
         let is_refined = |name: &str| {
             properties.iter().any(|it| it.name.strip_prefix(name).is_some_and(|rest| rest.starts_with(':')))
         };
         for (name, value) in given.into_iter().filter(|(name, _)| !is_refined(name)) {
-            notes.extend(value.confirm().map_err(within(name))?.map(|misfit| misfit.note(name)));
+            notes.extend(value.confirm().map_err(within(name))?.map(|mismatch| mismatch.note(name)));
         }
         Ok(notes)
     }
 
     /// Returns what to check once all are set. A list is checked at once, since the next property may change it too.
-    fn set(&self, object: &Gd<Object>, path: &str, value: &Value, guard: Guard) -> Result<Option<Given>> {
+    fn set(&self, object: &Gd<Object>, path: &str, value: &Value, guard: Guard) -> Result<Option<Assignment>> {
         // An atlas names a tile's properties as in `0:0/0/flip_h`.
         let split = path.split_once(':').filter(|_| !path.starts_with(|c: char| c.is_ascii_digit()));
         let (name, rest) = split.unwrap_or((path, ""));
         let is_part = !rest.is_empty();
-        let given = |wanted| Given { holder: object.clone(), path: path.into(), is_part, wanted, unstored: None };
+        let given = |wanted| Assignment { holder: object.clone(), path: path.into(), is_part, wanted, unstored: None };
         if let Some(part) = Part::named(object, name).filter(|_| rest.is_empty()) {
             guard(object)?;
             let node = self.decode(value, &Target::object("AnimationNode"))?;
@@ -129,7 +129,7 @@ impl Decoder<'_> {
         let mut was_unlisted = false;
         if rest.is_empty() && quirks::may_be_unlisted(object, name) && Target::named(object, name).is_none() {
             guard(object)?;
-            if let Some(resource) = self.bring_into_being(object, name, value)? {
+            if let Some(resource) = self.create_unlisted(object, name, value)? {
                 return Ok(Some(given(resource)));
             }
             was_unlisted = true;
@@ -154,7 +154,7 @@ impl Decoder<'_> {
         }
         let mut given = given(match value.kind {
             None if quirks::is_override(name) => Variant::nil(),
-            _ if rest.is_empty() && quirks::is_engines_container(name, &target) => {
+            _ if rest.is_empty() && quirks::is_engine_container(name, &target) => {
                 self.decode(&with_resources(value, quirks::holds_files(object)), &target)?
             }
             _ => self.decode(value, &target)?,
@@ -188,28 +188,29 @@ impl Decoder<'_> {
         path: &str,
         value: &Value,
         guard: Guard,
-    ) -> Result<Option<Given>> {
-        let reading = Reading {
-            is_engine_file: quirks::is_engines_container(name, target),
+    ) -> Result<Option<Assignment>> {
+        let rules = ContainerRules {
+            is_engine_container: quirks::is_engine_container(name, target),
             holds_files: quirks::holds_files(object),
             stride: graphs::stride(object, name),
         };
-        match self.reach(target, path, value, reading)? {
+        match self.reach(target, path, value, rules)? {
             Reached::Object(inner, rest) => self.set(&inner, rest, value, guard),
             Reached::Changed(wanted) => {
-                let given = Given { holder: object.clone(), path: name.into(), is_part: false, wanted, unstored: None };
+                let given =
+                    Assignment { holder: object.clone(), path: name.into(), is_part: false, wanted, unstored: None };
                 guard(object)?;
                 given.set();
-                if let Some(misfit) = given.confirm()? {
-                    (self.note)(misfit.note(name));
+                if let Some(mismatch) = given.confirm()? {
+                    (self.note)(mismatch.note(name));
                 }
                 Ok(None)
             }
         }
     }
 
-    /// Has an object list a property by giving it a first value. Returns that if it is the whole of `value`.
-    fn bring_into_being(&self, object: &Gd<Object>, name: &str, value: &Value) -> Result<Option<Variant>> {
+    /// Makes an object list a property by giving it a first value. Returns that value if nothing is left to set.
+    fn create_unlisted(&self, object: &Gd<Object>, name: &str, value: &Value) -> Result<Option<Variant>> {
         let mut fields = match &value.kind {
             Some(Kind::Map(map)) => properties(map),
             _ => Vec::new(),
@@ -219,7 +220,7 @@ impl Decoder<'_> {
             object.clone().set(name, &first);
             return Ok(None);
         };
-        // Attached before it is filled, since an atlas has its layers from its tile set.
+        // The resource is attached before it is filled, since an atlas gets its layers from its tile set.
         let resource = Class::create::<Resource>(&class, &["Resource"])?.upcast::<Object>();
         object.clone().set(name, &resource.to_variant());
         if object.get(name) != resource.to_variant() {
@@ -230,7 +231,7 @@ impl Decoder<'_> {
     }
 }
 
-/// As a scene is loaded, since one property can limit the next.
+/// Sorts the properties in the order in which a scene loads them, since one property can limit the next.
 fn in_loading_order<'a>(object: &Gd<Object>, properties: &'a [Property]) -> Vec<&'a Property> {
     let mut ordered: Vec<_> = properties.iter().collect();
     if ordered.len() > 1 {

@@ -9,7 +9,7 @@ use theatre_schema::variant::Kind;
 use super::numbers::integer;
 use super::{Class, Target};
 
-/// Each with the folder of its names in the project's settings.
+/// Each kind of layer, with the section of the project's settings that holds its names.
 const LAYERS: [(Hint, &str); 7] = [
     (Hint::LAYERS_2D_PHYSICS, "2d_physics"),
     (Hint::LAYERS_2D_RENDER, "2d_render"),
@@ -44,7 +44,7 @@ pub fn choices(target: &Target) -> Vec<(String, i64)> {
     all.filter(|(name, _)| !name.is_empty()).collect()
 }
 
-/// Only an export lists the names. Any other variable or argument just has the type `Script.Enum`.
+/// Only an export's hint lists the names. Any other variable or argument just has the type `Script.Enum`.
 fn script_enum(type_name: &str) -> Option<Vec<(String, i64)>> {
     let (class, name) = type_name.rsplit_once('.')?;
     let members = Class::find(class).ok()?.script?.get(name).try_to::<AnyDictionary>().ok()?;
@@ -132,7 +132,7 @@ pub(super) fn decode(value: &Value, target: &Target) -> Option<i64> {
     parts.iter().try_fold(0, |all, part| Some(all | bits(part)?))
 }
 
-/// The inspector's `When Paused`, or the constant `Node.PROCESS_MODE_WHEN_PAUSED`.
+/// Accepts the inspector's name, such as `When Paused`, or a constant, such as `Node.PROCESS_MODE_WHEN_PAUSED`.
 fn by_name(typed: &str, choices: &[(String, i64)], target: &Target) -> Option<i64> {
     let plain = |name: &str| name.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase();
     let constant = typed.trim().rsplit('.').next()?;
@@ -149,6 +149,6 @@ fn by_name(typed: &str, choices: &[(String, i64)], target: &Target) -> Option<i6
     // Global constants, such as HORIZONTAL_ALIGNMENT_CENTER, end in the inspector's name.
     let words = constant.match_indices('_');
     let mut endings = words.filter_map(|(at, _)| named(&constant[at..]));
-    let shouted = typed == typed.to_uppercase();
-    endings.next().filter(|_| shouted).map(|(_, value)| *value)
+    let is_upper_case = typed == typed.to_uppercase();
+    endings.next().filter(|_| is_upper_case).map(|(_, value)| *value)
 }

@@ -36,7 +36,7 @@ impl Class {
             None => {
                 let mut known: Vec<_> = globals.iter_shared().map(|c| text(&c, "class")).collect();
                 known.extend(engine.get_class_list().as_slice().iter().map(String::from));
-                known.retain(|class| !is_editors(class));
+                known.retain(|class| !is_editor_only(class));
                 let hint = did_you_mean(name, known.iter().map(String::as_str));
                 return Err(Error::invalid(format!("There is no class `{name}`.")).suggest(hint.unwrap_or_default()));
             }
@@ -53,7 +53,7 @@ impl Class {
         Self { base: (&object.get_class()).into(), script: object.get("script").try_to().ok() }
     }
 
-    /// Its script and those that it extends.
+    /// The class's script and the scripts that it extends.
     pub fn scripts(&self) -> impl Iterator<Item = Gd<Script>> + use<> {
         successors(self.script.clone(), |script| script.get_base_script())
     }
@@ -76,7 +76,7 @@ impl Class {
         let engine = ClassDb::singleton();
         let wanted = T::class_id().to_string();
         let fits = class.is(&wanted) && families.iter().any(|family| class.is(family));
-        if is_editors(&class.base.to_string()) {
+        if is_editor_only(&class.base.to_string()) {
             return Err(Error::invalid(format!("{name} exists only in the editor, so no game could load it.")));
         }
         let is_abstract = class.script.as_ref().is_some_and(|s| s.is_abstract());
@@ -104,7 +104,7 @@ impl Class {
     }
 }
 
-fn is_editors(class: &str) -> bool {
+fn is_editor_only(class: &str) -> bool {
     let engine = ClassDb::singleton();
     engine.class_exists(class) && engine.class_get_api_type(class) == ApiType::EDITOR
 }

@@ -14,7 +14,7 @@ use super::{Class, Target, choices, paths, quirks, tuple};
 pub struct Decoder<'a> {
     /// Finds the node that a path names, for a target that holds a node.
     pub(super) find_node: &'a dyn Fn(&str) -> Result<Gd<Node>>,
-    /// Is told of each value inside a new resource that the engine adjusts.
+    /// Receives a note for each value inside a new resource that the engine adjusts.
     pub(super) note: &'a dyn Fn(String),
 }
 
@@ -200,8 +200,8 @@ fn text(value: &Value, target: &Target) -> Result<Variant> {
 /// The engine takes any text for one of a list of choices, and then ignores it.
 fn check_choice(text: &str, target: &Target) -> Result<()> {
     let choices: Vec<_> = target.hint_string.split(',').filter(|choice| !choice.is_empty()).collect();
-    let is_engine_file = !target.usage.is_set(PropertyUsageFlags::SCRIPT_VARIABLE);
-    let is_free = is_engine_file && (text.is_empty() || quirks::has_open_choices(&target.owner));
+    let is_engine_property = !target.usage.is_set(PropertyUsageFlags::SCRIPT_VARIABLE);
+    let is_free = is_engine_property && (text.is_empty() || quirks::has_open_choices(&target.owner));
     if target.hint != PropertyHint::ENUM || choices.is_empty() || choices.contains(&text) || is_free {
         return Ok(());
     }

@@ -12,7 +12,7 @@ use crate::nodes::path_of;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
-    /// Of all containers in the value together.
+    /// The most items that all containers in the value may have together.
     pub items: usize,
     pub depth: usize,
     pub characters: usize,
@@ -36,7 +36,7 @@ fn within(value: &Variant, limits: &mut Limits, depth: usize) -> Value {
         VariantType::INT => Kind::Integer(value.to()),
         VariantType::FLOAT => Kind::Real(value.to()),
         VariantType::OBJECT => Kind::Object(object(value)),
-        VariantType::PACKED_BYTE_ARRAY if spells_secret(value) => Kind::Text(SECRET_MASK.into()),
+        VariantType::PACKED_BYTE_ARRAY if contains_secret(value) => Kind::Text(SECRET_MASK.into()),
         kind if is_container(kind) && depth >= limits.depth => Kind::Cut("nested too deep".into()),
         VariantType::DICTIONARY => Kind::Map(map(&value.to(), limits, depth)),
         kind if is_container(kind) => Kind::List(list(value, limits, depth)),
@@ -48,7 +48,7 @@ fn within(value: &Variant, limits: &mut Limits, depth: usize) -> Value {
 }
 
 /// A game turns a password into bytes to send it or to hash it. A large buffer would cost too much to search.
-fn spells_secret(bytes: &Variant) -> bool {
+fn contains_secret(bytes: &Variant) -> bool {
     const MOST_SEARCHED: usize = 4096;
     let has_one = |bytes: PackedByteArray| {
         let start = bytes.as_slice().get(..MOST_SEARCHED).unwrap_or(bytes.as_slice());

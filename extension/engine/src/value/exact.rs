@@ -11,23 +11,23 @@ use super::decode::{literal, resource_literal};
 use super::types::packed_element;
 use super::{Class, Target, inline, name_in, tuple, type_name};
 
-/// A mesh or a tile map is one property, and has operations of its own.
+/// Longer lists are cut. A mesh or a tile map is one huge property, and has operations of its own.
 const MOST_ITEMS: usize = 256;
 const DEEPEST_CONTAINER: u32 = 16;
 
 #[derive(Clone, Copy)]
-pub struct Exact {
+pub struct ExactPrinter {
     /// How many levels of built-in resources to open.
     resources: u32,
     nesting: u32,
 }
 
-impl Exact {
-    pub fn opening(resources: u32) -> Self {
+impl ExactPrinter {
+    pub fn with_depth(resources: u32) -> Self {
         Self { resources, nesting: 0 }
     }
 
-    /// Where `typed` is false nothing else tells the value's type, so the value has to.
+    /// `typed` says that the target has a declared type. If it has none, the printed value states its own type.
     pub fn value(self, value: &Variant, typed: bool) -> Value {
         use VariantType as Type;
         let kind = value.get_type();
@@ -117,7 +117,7 @@ impl Exact {
 
 /// Prints a value, with one level of the built-in resources in it.
 pub fn print_exact(value: &Variant, typed: bool) -> Value {
-    Exact::opening(1).value(value, typed)
+    ExactPrinter::with_depth(1).value(value, typed)
 }
 
 /// The properties that a file would hold: those for storage that differ from their defaults.

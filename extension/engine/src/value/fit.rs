@@ -8,32 +8,32 @@ use theatre_schema::Error;
 use super::types::packed_element;
 use super::{Class, tuple, within};
 
-/// Of a list that the engine may have sorted.
+/// The longest list in which an item is searched for, in case the engine has sorted the list.
 const MOST_REORDERED: usize = 256;
 const DEEPEST: u32 = 16;
 const LONGEST_DESCRIPTION: usize = 80;
 
-/// The better first.
+/// The variants are ordered from best to worst.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Fit {
     /// The engine may have added defaults, or turned a String into a StringName.
     Same,
-    /// Another value of the same kind, as after clamping.
-    Adjusted(Misfit),
-    /// Dropped, null, or of another type.
-    Lost(Misfit),
+    /// The engine kept another value of the same kind, as after clamping.
+    Adjusted(Mismatch),
+    /// The value was dropped, or became null or another type.
+    Lost(Mismatch),
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Misfit {
-    /// Inside the value, such as `[0][texture]`.
+pub(super) struct Mismatch {
+    /// The place inside the value, such as `[0][texture]`.
     pub(super) place: String,
     pub(super) wanted: String,
     /// `None` if it was dropped.
     pub(super) kept: Option<String>,
 }
 
-impl Misfit {
+impl Mismatch {
     pub(super) fn error(&self, advice: &str) -> Error {
         let outcome = self.kept.as_ref().map_or("leave it out".to_owned(), |kept| format!("store {kept}"));
         let error = Error::invalid(format!("Given {}, Godot would {outcome}.", self.wanted)).suggest(advice);
@@ -52,15 +52,15 @@ impl Fit {
 }
 
 fn fit(wanted: &Variant, kept: Option<&Variant>, place: &str, depth: u32) -> Fit {
-    let misfit = || Misfit { place: place.into(), wanted: describe(wanted), kept: kept.map(describe) };
+    let mismatch = || Mismatch { place: place.into(), wanted: describe(wanted), kept: kept.map(describe) };
     let Some(kept) = kept else {
-        return if wanted.is_nil() { Fit::Same } else { Fit::Lost(misfit()) };
+        return if wanted.is_nil() { Fit::Same } else { Fit::Lost(mismatch()) };
     };
     if depth > DEEPEST || alike(wanted, kept) {
         return Fit::Same;
     }
     if let (Some(wanted), Some(kept)) = (items(wanted), items(kept)) {
-        let longer = if kept.len() > wanted.len() { Fit::Adjusted(misfit()) } else { Fit::Same };
+        let longer = if kept.len() > wanted.len() { Fit::Adjusted(mismatch()) } else { Fit::Same };
         return longer.max(fit_items(&wanted, &kept, place, depth));
     }
     if let (Ok(wanted), Ok(kept)) = (wanted.try_to::<AnyDictionary>(), kept.try_to::<AnyDictionary>()) {
@@ -72,8 +72,8 @@ fn fit(wanted: &Variant, kept: Option<&Variant>, place: &str, depth: u32) -> Fit
     match (family(wanted), family(kept)) {
         (VariantType::STRING, VariantType::STRING) if wanted.stringify() == kept.stringify() => Fit::Same,
         (VariantType::FLOAT, VariantType::FLOAT) if number(wanted) == number(kept) => Fit::Same,
-        (one, other) if one == other || wanted.is_nil() => Fit::Adjusted(misfit()),
-        _ => Fit::Lost(misfit()),
+        (one, other) if one == other || wanted.is_nil() => Fit::Adjusted(mismatch()),
+        _ => Fit::Lost(mismatch()),
     }
 }
 
@@ -102,7 +102,7 @@ fn items(value: &Variant) -> Option<Vec<Variant>> {
     Some(type_convert(value, VariantType::ARRAY.ord().into()).to::<AnyArray>().iter_shared().collect())
 }
 
-/// One type for all that the engine converts between without loss of meaning.
+/// Maps the types that the engine converts between without loss of meaning to one type.
 fn family(value: &Variant) -> VariantType {
     match value.get_type() {
         _ if value.is_nil() => VariantType::NIL,
@@ -116,7 +116,7 @@ fn number(value: &Variant) -> f64 {
     type_convert(value, VariantType::FLOAT.ord().into()).to()
 }
 
-/// Equal, but for the precision that the engine stores numbers in.
+/// Whether two values are equal within the precision in which the engine stores numbers.
 pub fn alike(a: &Variant, b: &Variant) -> bool {
     let numbers = |value: &Variant| match value.get_type() {
         VariantType::FLOAT | VariantType::INT => Some(vec![value.try_to_relaxed::<f64>().ok()?]),
@@ -131,7 +131,7 @@ pub fn alike(a: &Variant, b: &Variant) -> bool {
     (numbers(a).zip(numbers(b))).is_some_and(|(a, b)| !whole && a.len() == b.len() && a.iter().zip(&b).all(close))
 }
 
-/// For a message. An object is its file or its class, since its id says nothing to anyone.
+/// Describes a value for a message. An object is shown as its file or its class, since its id means nothing.
 pub(super) fn describe(value: &Variant) -> String {
     shortened(spell(value, 3), LONGEST_DESCRIPTION)
 }

@@ -3,14 +3,14 @@
 use godot::prelude::*;
 use theatre_schema::{Error, Result};
 
-/// One that exists, by the argument that the graph's methods take for it.
+/// An existing part of a graph. `key` is the argument by which the graph's methods identify it.
 pub(super) struct Part {
     graph: Gd<Object>,
     key: Variant,
 }
 
 impl Part {
-    /// From a name such as `states/Run`, `nodes/Mix/node` or `blend_point_2/node`.
+    /// Finds the part for a property name such as `states/Run`, `nodes/Mix/node` or `blend_point_2/node`.
     pub(super) fn named(graph: &Gd<Object>, name: &str) -> Option<Self> {
         let name = name.strip_suffix("/node").unwrap_or(name);
         let key = if graph.is_class("AnimationNodeStateMachine") {
@@ -41,7 +41,7 @@ impl Part {
         Ok(())
     }
 
-    /// With its transitions or connections.
+    /// Removes the part together with its transitions or connections.
     pub(super) fn remove(mut self) -> Result<()> {
         self.check_own()?;
         let method = if self.is_point() { "remove_blend_point" } else { "remove_node" };
@@ -49,7 +49,7 @@ impl Part {
         Ok(())
     }
 
-    /// It keeps its place, and its transitions or connections.
+    /// Replaces the part, and keeps its position and its transitions or connections.
     pub(super) fn replace(mut self, node: Variant) -> Result<()> {
         self.check_own()?;
         let key = self.key.clone();
@@ -77,8 +77,8 @@ pub(super) fn stride(object: &Gd<Object>, name: &str) -> usize {
     if object.is_class("AnimationRootNode") && [TRANSITIONS, CONNECTIONS].contains(&name) { 3 } else { 1 }
 }
 
-/// Setting these lists only adds to them.
-pub(super) fn make_way(object: &Gd<Object>, name: &str) {
+/// Empties a graph's transitions or connections, because setting these lists only adds to them.
+pub(super) fn clear_links(object: &Gd<Object>, name: &str) {
     let mut graph = object.clone();
     if name == TRANSITIONS && graph.is_class("AnimationNodeStateMachine") {
         for index in (0..graph.call("get_transition_count", &[]).to::<i64>()).rev() {

@@ -5,7 +5,7 @@ use theatre_schema::{Property, Variant as Value, VariantMap, variant_map::Entry}
 
 use super::{Class, paths};
 
-/// Where any value may stand, only `{"type": CLASS, "properties": {…}}` is taken for a resource.
+/// In an untyped place, only `{"type": CLASS, "properties": {…}}` counts as a resource.
 pub(super) fn is_inline(map: &VariantMap) -> bool {
     let mut fields = properties(map);
     fields.len() == 2
@@ -17,8 +17,8 @@ fn names_a_resource(class: &Value) -> bool {
     matches!(&class.kind, Some(Kind::Text(name)) if Class::find(name).is_ok_and(|class| class.is("Resource")))
 }
 
-/// For the engine's own containers, which hold no data that looks like a resource: `value` with each
-/// `{"type": CLASS, …}` and, with `files`, each path spelt so that it is one wherever it stands.
+/// Rewrites each `{"type": CLASS, …}` in `value`, and with `files` each path, to the form that means a resource even in
+/// an untyped place. This is safe in the engine's own containers, which hold no data that looks like one.
 pub(super) fn with_resources(value: &Value, files: bool) -> Value {
     let is_file =
         |path: &str| paths::res_path(path).is_ok_and(|file| path.contains("://") || paths::on_disk(&file).is_file());

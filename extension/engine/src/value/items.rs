@@ -1,4 +1,4 @@
-//! Names that lead on into lists and dictionaries, as `animations:2:speed` does.
+//! Property names that reach into lists and dictionaries, such as `animations:2:speed`.
 
 use godot::global::type_convert;
 use godot::prelude::*;
@@ -11,15 +11,15 @@ use super::{Decoder, Target};
 
 /// How the items of the engine's own lists are read.
 #[derive(Clone, Copy)]
-pub(super) struct Reading {
-    pub(super) is_engine_file: bool,
+pub(super) struct ContainerRules {
+    pub(super) is_engine_container: bool,
     pub(super) holds_files: bool,
-    /// So many items in a row of the outermost list are one entry, as a transition's `from`, `to` and resource are.
+    /// How many consecutive items of the outermost list make one entry, such as a transition's ends and resource.
     pub(super) stride: usize,
 }
 
 pub(super) enum Reached<'a> {
-    /// The name goes on inside this object.
+    /// The rest of the name is a property of this object.
     Object(Gd<Object>, &'a str),
     /// A copy of the container, with the change made.
     Changed(Variant),
@@ -37,22 +37,20 @@ impl Decoder<'_> {
         target: &Target,
         path: &'a str,
         value: &Value,
-        reading: Reading,
+        rules: ContainerRules,
     ) -> Result<Reached<'a>> {
         let (container, (name, rest)) = (&target.current, path.split_once(':').unwrap_or((path, "")));
         let kind = container.get_type();
         if kind != VariantType::ARRAY && kind != VariantType::DICTIONARY {
             let list = type_convert(container, VariantType::ARRAY.ord().into());
             let element = packed_element(kind).map_or_else(Target::any, Target::of);
-            return Ok(
-                match self.change(&list, place_in(&list, name, rest, value)?, element, rest, value, reading)? {
-                    Reached::Changed(list) => Reached::Changed(type_convert(&list, kind.ord().into())),
-                    inside => inside,
-                },
-            );
+            return Ok(match self.change(&list, place_in(&list, name, rest, value)?, element, rest, value, rules)? {
+                Reached::Changed(list) => Reached::Changed(type_convert(&list, kind.ord().into())),
+                inside => inside,
+            });
         }
         let element = if kind == VariantType::ARRAY { target.element() } else { target.entry()[1].clone() };
-        self.change(container, place_in(container, name, rest, value)?, element, rest, value, reading)
+        self.change(container, place_in(container, name, rest, value)?, element, rest, value, rules)
     }
 
     fn change<'a>(
@@ -62,10 +60,10 @@ impl Decoder<'_> {
         mut element: Target,
         rest: &'a str,
         value: &Value,
-        reading: Reading,
+        rules: ContainerRules,
     ) -> Result<Reached<'a>> {
         let (copy, is_list) = (container.call("duplicate", &[]), container.get_type() == VariantType::ARRAY);
-        let spelt = if reading.is_engine_file { with_resources(value, reading.holds_files) } else { value.clone() };
+        let explicit = if rules.is_engine_container { with_resources(value, rules.holds_files) } else { value.clone() };
         // A typed list of a script's resources keeps that script in `current`.
         if element.kind != VariantType::OBJECT {
             element.current = item.clone().unwrap_or_default();
@@ -75,7 +73,7 @@ impl Decoder<'_> {
                 let new = match item.try_to::<Gd<Object>>() {
                     Ok(object) => return Ok(Reached::Object(object, rest)),
                     Err(_) if is_container(&item) => {
-                        match self.reach(&Target::like(&item), rest, value, Reading { stride: 1, ..reading })? {
+                        match self.reach(&Target::like(&item), rest, value, ContainerRules { stride: 1, ..rules })? {
                             Reached::Changed(item) => item,
                             inside => return Ok(inside),
                         }
@@ -85,24 +83,24 @@ impl Decoder<'_> {
                 copy.call("set", &[key, new]);
             }
             Some(_) if value.kind.is_none() && is_list => {
-                let first = key.to::<u32>() as usize / reading.stride * reading.stride;
-                (0..reading.stride).for_each(|_| drop(copy.call("remove_at", &[(first as i64).to_variant()])));
+                let first = key.to::<u32>() as usize / rules.stride * rules.stride;
+                (0..rules.stride).for_each(|_| drop(copy.call("remove_at", &[(first as i64).to_variant()])));
             }
             Some(_) if value.kind.is_none() => drop(copy.call("erase", &[key])),
-            None if is_list && reading.stride > 1 => {
-                let entry = self.decode(&spelt, &Target::of(VariantType::ARRAY))?;
-                if entry.to::<AnyArray>().len() != reading.stride {
-                    return Err(Error::invalid(format!("A new entry of this list is a list of {}.", reading.stride)));
+            None if is_list && rules.stride > 1 => {
+                let entry = self.decode(&explicit, &Target::of(VariantType::ARRAY))?;
+                if entry.to::<AnyArray>().len() != rules.stride {
+                    return Err(Error::invalid(format!("A new entry of this list is a list of {}.", rules.stride)));
                 }
                 copy.call("append_array", &[entry]);
             }
-            None if is_list => drop(copy.call("push_back", &[self.decode(&spelt, &element)?])),
-            _ => drop(copy.call("set", &[key, self.decode(&spelt, &element)?])),
+            None if is_list => drop(copy.call("push_back", &[self.decode(&explicit, &element)?])),
+            _ => drop(copy.call("set", &[key, self.decode(&explicit, &element)?])),
         }
         Ok(Reached::Changed(copy))
     }
 
-    /// A vector or the like, with one part changed. Only an object can be asked for a part by its name.
+    /// Changes one component of a vector or the like. Only an object can be indexed by name, so one holds the item.
     fn with_part(&self, item: Variant, part: &str, value: &Value) -> Result<Variant> {
         let (mut holder, path) = (RefCounted::new_gd(), format!("metadata/item:{part}"));
         holder.set_meta("item", &item);
@@ -115,7 +113,7 @@ impl Decoder<'_> {
     }
 }
 
-/// The key that `name` means, and the item there. Only a new item, which is given whole, may have none.
+/// Returns the key that `name` means, and the item there. The item may be missing only if a whole new one is given.
 fn place_in(container: &Variant, name: &str, rest: &str, value: &Value) -> Result<(Variant, Option<Variant>)> {
     let may_be_new = rest.is_empty() && value.kind.is_some();
     if let Ok(map) = container.try_to::<AnyDictionary>() {

@@ -25,7 +25,7 @@ pub use choices::{choices, named_layers, value_name};
 pub use class::{Class, class_chain};
 pub use decode::{Decoder, decode_plain, within};
 pub use encode::{Limits, encode};
-pub use exact::{Exact, print_exact, stored_properties};
+pub use exact::{ExactPrinter, print_exact, stored_properties};
 pub use fit::{alike, shortened};
 pub use names::{stored_names, value_names};
 pub use paths::{

@@ -8,7 +8,7 @@ use theatre_schema::{Property, Variant as Value};
 
 use super::{Target, name_in, stored_properties, value_name};
 
-/// For these properties of `object`, and for so many levels of the built-in resources among them, as `shape:mode`.
+/// Names these values of `object`, and those in `resources` levels of built-in resources, such as `shape:mode`.
 pub fn value_names<'a>(
     object: &Object,
     values: impl Iterator<Item = (&'a str, &'a Variant)>,
@@ -31,7 +31,7 @@ pub fn value_names<'a>(
     names
 }
 
-/// For all that a file would hold of `object`.
+/// Names all values of `object` that a file would store.
 pub fn stored_names(object: &Object, resources: u32) -> Vec<Property> {
     let stored = stored_properties(object);
     value_names(object, stored.iter().map(|(name, target)| (name.as_str(), &target.current)), resources)

@@ -55,7 +55,7 @@ impl Decoder<'_> {
         self.fill(&resource, fields).map(|()| resource)
     }
 
-    /// `fields` are those beside a new resource's `type`.
+    /// Sets the properties of a new resource. `fields` are the entries of its JSON object other than `type`.
     pub(super) fn fill(&self, resource: &Gd<Object>, mut fields: Vec<Property>) -> Result<()> {
         if let Some(nested) = take(&mut fields, "properties") {
             let Some(Kind::Map(nested)) = &nested.kind else {

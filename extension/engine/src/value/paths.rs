@@ -55,10 +55,10 @@ pub fn named_path(typed: &str) -> Result<String> {
         }
     }
     let relative = parts.join("/");
-    Ok(format!("res://{}", spelt_as_on_disk(&relative).unwrap_or(relative)))
+    Ok(format!("res://{}", with_case_on_disk(&relative).unwrap_or(relative)))
 }
 
-/// An absolute path stays so if it leads outside the project. It may reach the project's folder through a link.
+/// Converts an absolute path to `res://`, unless it is outside the project. It may go through a symlink.
 fn localized(path: &str) -> String {
     let project = on_disk("res://").canonicalize().ok();
     let folder =
@@ -70,7 +70,7 @@ fn localized(path: &str) -> String {
 }
 
 /// Windows and macOS open a file in any letter case, but the editor and an export compare paths as text.
-fn spelt_as_on_disk(relative: &str) -> Option<String> {
+fn with_case_on_disk(relative: &str) -> Option<String> {
     if !cfg!(any(windows, target_os = "macos")) {
         return None;
     }

@@ -1,4 +1,4 @@
-//! Whether a file would keep a property that has been set. Some that are not stored change one that is.
+//! Checks that a file would keep a property that was set. Some unstored properties change a stored one.
 
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags as Usage;
@@ -6,7 +6,7 @@ use theatre_schema::{Error, Result};
 
 use super::{Target, alike, curves, name_in};
 
-/// Views of a node's stored property, which are common enough to skip the check that they are.
+/// These properties of a node are views of a stored one, and are too common to be checked each time.
 const STORED_ELSEWHERE: [&str; 5] = ["position", "rotation", "rotation_degrees", "scale", "size"];
 
 /// Each property that is meant for storage, also if it has its default value.
@@ -20,7 +20,7 @@ pub fn stored_values(object: &Object) -> Vec<(StringName, Variant)> {
     names.map(|name| (name.clone(), object.get(&name))).collect()
 }
 
-/// An override is stored once it is checked, which setting it does.
+/// An override is stored once its checkbox is on, and setting it turns the checkbox on.
 fn is_unstored(target: &Target) -> bool {
     !target.usage.is_set(Usage::STORAGE | Usage::CHECKABLE)
 }
@@ -33,18 +33,18 @@ pub(super) fn watch(object: &Gd<Object>, name: &str, target: &Target, set: impl 
     before.filter(|before| *before == stored_values(object)).map(|_| target.current.clone())
 }
 
-/// For a value that `watch` has doubted, once all are set. A later property may have brought it into use.
+/// Checks a value that `watch` did not see stored. It runs last, since a later property may have enabled it.
 pub(super) fn check(object: &Gd<Object>, name: &str, old: &Variant) -> Result<()> {
     let value = object.get(name);
-    // Some are stored once they are in use, as the points of a blend space are.
+    // Some properties are stored once they are in use, as the points of a blend space are.
     if alike(old, &value) || !Target::named(object, name).is_some_and(|target| is_unstored(&target)) {
         return Ok(());
     }
     let stored = stored_values(object);
     object.clone().set(name, old);
-    let bears_on_the_file = stored != stored_values(object);
+    let affects_file = stored != stored_values(object);
     object.clone().set(name, &value);
-    if bears_on_the_file {
+    if affects_file {
         return Ok(());
     }
     Err(Error::invalid(format!("Godot does not store `{name}` in a file."))

@@ -53,7 +53,7 @@ impl Target {
         Self { class_name: class.to_owned(), ..Self::of(VariantType::OBJECT) }
     }
 
-    /// From an entry of a property list, or of a method's or signal's `args`.
+    /// Reads an entry of a property list, or of a method's or signal's `args`.
     pub fn from_info(info: &VarDictionary) -> Self {
         let number = |key| info.get_or_nil(key).try_to::<i64>().unwrap_or(0);
         let text = |key| info.get(key).map(|text| text.to_string());
@@ -82,7 +82,7 @@ impl Target {
         Self { kind, current, owner: object.get_class().to_string(), ..declared }
     }
 
-    /// The same, for a caller that has only the name.
+    /// Like `property`, but looks the entry up by its name.
     pub fn named(object: &Object, name: &str) -> Option<Self> {
         let list = object.get_property_list();
         let mut named = list.iter_shared().filter(|info| name_in(info) == name);
@@ -104,13 +104,13 @@ impl Target {
         names.split(',').map(str::trim).filter(|name| !name.is_empty() && !name.starts_with('-')).collect()
     }
 
-    /// What an array holds.
+    /// The target for an array's elements.
     pub fn element(&self) -> Self {
         let array = self.current.try_to::<AnyArray>().ok();
         self.part(&self.hint_string, array.map(|array| array.element_type()))
     }
 
-    /// The keys and the values of a dictionary.
+    /// The targets for a dictionary's keys and values.
     pub fn entry(&self) -> [Self; 2] {
         let (key, value) = self.hint_string.split_once(';').unwrap_or_default();
         let current = self.current.try_to::<AnyDictionary>().ok();
@@ -156,7 +156,7 @@ impl Target {
         part
     }
 
-    /// As GDScript spells the type.
+    /// The name of the type in GDScript.
     pub fn type_name(&self) -> String {
         match self.kind {
             VariantType::NIL => "Variant".to_owned(),

@@ -91,7 +91,7 @@ pub(super) fn numbers(value: &Variant) -> Option<Vec<f64>> {
     literal(&var_to_str(value).to_string(), value.get_type())
 }
 
-/// `Vector2(1, 2)`, or `(1, 2)` as Godot prints it. The integer type stands for the other.
+/// Parses `Vector2(1, 2)` or `(1, 2)`. The integer and float forms of a type are interchangeable.
 fn literal(text: &str, kind: VariantType) -> Option<Vec<f64>> {
     let (name, numbers) = text.trim().strip_suffix(')')?.split_once('(')?;
     let family = |name: &str| name.trim().trim_end_matches('i').to_lowercase();

@@ -31,7 +31,7 @@ const NEEDED_FILES: [&str; 3] = ["application/run/main_scene", "gui/theme/custom
 struct Findings {
     errors: Vec<Problem>,
     warnings: Vec<Problem>,
-    /// Warnings too, but none that is a fault.
+    /// Outdated uids are harmless, so these warnings do not affect the result.
     old_uids: Vec<Problem>,
     names: ScriptNames,
     dock: Option<Dock>,
@@ -56,7 +56,7 @@ pub(super) fn project() -> Result<ProjectReloadResult> {
     findings.check_settings()?;
     let Findings { mut errors, mut warnings, old_uids, names, .. } = findings;
     warnings.extend(names.faults(!files::files_in("res://", &["cs"])?.is_empty()));
-    // An addon is somebody else's to mend.
+    // Warnings in an addon are for its author to fix.
     warnings.retain(|warning| !warning.file.starts_with("res://addons/"));
     for problems in [&mut errors, &mut warnings] {
         problems.sort_by(|a, b| (&a.file, a.line, &a.message).cmp(&(&b.file, b.line, &b.message)));
@@ -75,21 +75,21 @@ fn problem(file: &str, line: usize, message: String) -> Problem {
     Problem { file: file.into(), line: line as u32, message }
 }
 
-/// The nearest of the `known` names, to follow a message.
+/// A "Did you mean" sentence to append to a message, or nothing.
 fn hint<'a>(name: &str, known: impl IntoIterator<Item = &'a String>) -> String {
     did_you_mean(name, known.into_iter().map(String::as_str)).map_or(String::new(), |near| format!(" {near}"))
 }
 
-/// Where a node path leads in a scene that is by itself.
-enum Lead {
+/// Where a node path leads when its scene is loaded alone.
+enum PathTarget {
     Found(Gd<Node>),
-    /// Only the scene that this one is put in can tell.
+    /// The path leaves the scene, so the answer depends on where the scene is instanced.
     Outside,
-    /// To the node that has no such child.
-    Nowhere(Gd<Node>, String),
+    /// The path ends at this node, which has no child of this name.
+    Missing(Gd<Node>, String),
 }
 
-impl Lead {
+impl PathTarget {
     fn of(start: &Gd<Node>, path: &str) -> Self {
         let mut node = start.clone();
         let names = path.split(':').next().unwrap_or_default().split('/').filter(|name| !name.is_empty());
@@ -98,14 +98,14 @@ impl Lead {
                 _ if path.starts_with('/') || node.is_class("InstancePlaceholder") => return Self::Outside,
                 Some(next) => next,
                 None if name == ".." => return Self::Outside,
-                None => return Self::Nowhere(node, name.into()),
+                None => return Self::Missing(node, name.into()),
             };
         }
         Self::Found(node)
     }
 }
 
-/// What `name`, which `parent` lacks, may have been meant to be.
+/// Suggests what `name`, which `parent` lacks, may have meant.
 fn hint_below(parent: &Gd<Node>, name: &str) -> String {
     let Some(unique) = name.strip_prefix('%') else {
         return hint(name, &Vec::from_iter(tree::children(parent).iter().map(|child| child.get_name().to_string())));
@@ -132,14 +132,14 @@ fn exists(path: &str) -> bool {
 }
 
 impl Findings {
-    /// Only the engine's log tells what is wrong.
+    /// The engine reports compile errors only in its log.
     fn compile(&mut self, path: &str) {
-        watchdog::turn_to(path);
+        watchdog::set_current_file(path);
         let mark = Mark::now();
         let loaded = ResourceLoader::singleton().load_ex(path).cache_mode(CacheMode::IGNORE).done();
         let shader = loaded.clone().and_then(|loaded| loaded.try_cast::<Shader>().ok());
         let is_shader = shader.map(|shader| shader.get_shader_uniform_list()).is_some();
-        // An error with no line only says that one elsewhere has consequences here.
+        // An error without a line is only a consequence of an error in another file.
         let own = mark.errors().filter(|error| error.line > 0 && (error.file == path || is_shader));
         let own: Vec<_> = own.map(|error| Problem { file: path.into(), ..error }).collect();
         if own.is_empty() && loaded.is_none() {
@@ -172,7 +172,7 @@ impl Findings {
         }
         let mark = Mark::now();
         let loaded = scratch::load_text(path, &text);
-        // A built-in script's lines are its own.
+        // Errors in a built-in script have line numbers within that script.
         self.errors
             .extend(mark.errors().filter(|error| error.file.starts_with(&format!("{path}::")) && error.line > 0));
         match loaded.map(Gd::try_cast::<PackedScene>) {
@@ -200,7 +200,7 @@ impl Findings {
             let lines: HashMap<_, _> = text.node_lines().collect();
             let name = scene.root.get_name();
             for (node, warning) in dock.warnings(Staged::for_warnings(scene)) {
-                // A node that only another scene's file has is told of there.
+                // A node that is stored only in another scene's file is reported for that file.
                 let line = lines.get(&node).copied().or(Some(0).filter(|_| lines.is_empty()));
                 let node = if node == "." { name.to_string() } else { node };
                 self.warnings.extend(line.map(|line| problem(path, line, format!("`{node}`: {warning}"))));

@@ -9,7 +9,7 @@ use theatre_gdscript::Script;
 use theatre_gdscript::script_names::{NameUse, Usage, names_in};
 use theatre_schema::Problem;
 
-use super::{Lead, exists, hint, hint_below, problem};
+use super::{PathTarget, exists, hint, hint_below, problem};
 use crate::ops::loaded_settings::all_keys;
 use crate::scratch::Scratch;
 use crate::tree;
@@ -26,7 +26,7 @@ pub(super) struct ScriptNames {
 struct CheckedScript {
     uses: Vec<NameUse>,
     adds_nodes: bool,
-    /// For each node path that has been tried, what is missing, or `None` once one scene may have it.
+    /// For each node path that was tried, what is missing, or `None` once any scene may have the node.
     paths: BTreeMap<String, Option<MissingNode>>,
 }
 
@@ -34,7 +34,7 @@ struct MissingNode {
     scene: String,
     name: String,
     hint: String,
-    /// The script of the node that lacks this child adds nodes.
+    /// Whether the script of the node that lacks this child adds nodes.
     parent_adds_nodes: bool,
 }
 
@@ -117,8 +117,8 @@ impl CheckedScript {
     fn try_on(&mut self, scene: &str, node: &Gd<Node>) {
         let needed = self.uses.iter().filter(|it| matches!(it.usage, Usage::Node | Usage::NodeAtStart));
         for path in needed.filter_map(|it| it.name.as_ref()) {
-            match Lead::of(node, path) {
-                Lead::Nowhere(parent, name) => {
+            match PathTarget::of(node, path) {
+                PathTarget::Missing(parent, name) => {
                     let mut scripts = Class::of(&parent).scripts();
                     let parent_adds_nodes =
                         scripts.any(|script| adds_nodes(&Script::new("", script.get_source_code())));

@@ -10,7 +10,7 @@ use theatre_engine::value::{Class, Target, name_in};
 use theatre_schema::Problem;
 use theatre_text::Document;
 
-use super::{Lead, exists, hint, hint_below, problem};
+use super::{PathTarget, exists, hint, hint_below, problem};
 use crate::scratch::{self, Scratch};
 use crate::{files, stored, tree};
 
@@ -23,13 +23,13 @@ pub(super) fn of_scene(path: &str, text: &Document, state: &Gd<SceneState>, root
             let name = state.get_node_property_name(index, property).to_string();
             let value = state.get_node_property_value(index, property);
             let line = || lines.get(&(place.clone(), name.clone())).copied().unwrap_or(0);
-            for fault in [dead_paths(&node, &name, &value), missing_files(&node, &name, &value)].concat() {
+            for fault in [broken_paths(&node, &name, &value), missing_files(&node, &name, &value)].concat() {
                 faults.push(problem(path, line(), format!("`{name}` of {}: {fault}", node.get_name())));
             }
         }
     }
     for mixer in tree::own_nodes(root).into_iter().filter_map(|node| node.try_cast().ok()) {
-        faults.extend(dead_tracks(path, text, &mixer));
+        faults.extend(broken_tracks(path, text, &mixer));
     }
     faults
 }
@@ -43,7 +43,7 @@ pub(super) fn of_resource(path: &str, text: &Document, resource: &Gd<Resource>) 
     faults
 }
 
-/// The value itself, or the items of a list.
+/// The text of the value, or of each item if it is a list. Only non-empty values of type `kind` count.
 fn leaves(value: &Variant, kind: VariantType) -> Vec<String> {
     let items = match value.get_type() {
         VariantType::ARRAY => value.to::<AnyArray>().iter_shared().collect(),
@@ -55,19 +55,19 @@ fn leaves(value: &Variant, kind: VariantType) -> Vec<String> {
     items.iter().filter(|item| item.get_type() == kind).map(Variant::to_string).filter(|it| !it.is_empty()).collect()
 }
 
-fn dead_paths(node: &Gd<Node>, name: &str, value: &Variant) -> Vec<String> {
+fn broken_paths(node: &Gd<Node>, name: &str, value: &Variant) -> Vec<String> {
     // A polygon's bones start at its skeleton, and what metadata means is unknown.
     if name == "bones" || name.starts_with("metadata/") {
         return Vec::new();
     }
-    let dead = |path: String| match Lead::of(node, &path) {
-        Lead::Nowhere(parent, name) => Some(format!("there is no node `{path}`.{}", hint_below(&parent, &name))),
+    let dead = |path: String| match PathTarget::of(node, &path) {
+        PathTarget::Missing(parent, name) => Some(format!("there is no node `{path}`.{}", hint_below(&parent, &name))),
         _ => None,
     };
     leaves(value, VariantType::NODE_PATH).into_iter().filter_map(dead).collect()
 }
 
-/// For a property that is declared to name a file or a folder, as `@export_file` does.
+/// Checks a property that is declared to name a file or a folder, as with `@export_file`.
 fn missing_files(object: &Object, name: &str, value: &Variant) -> Vec<String> {
     let mut missing = leaves(value, VariantType::STRING);
     missing.retain(|path| !path.starts_with("user://") && !exists(path));
@@ -81,8 +81,8 @@ fn missing_files(object: &Object, name: &str, value: &Variant) -> Vec<String> {
     missing.iter().map(|path| format!("{path} does not exist.")).collect()
 }
 
-fn dead_tracks(scene: &str, text: &Document, mixer: &Gd<AnimationMixer>) -> Vec<Problem> {
-    let Lead::Found(base) = Lead::of(&mixer.clone().upcast(), &mixer.get_root_node().to_string()) else {
+fn broken_tracks(scene: &str, text: &Document, mixer: &Gd<AnimationMixer>) -> Vec<Problem> {
+    let PathTarget::Found(base) = PathTarget::of(&mixer.clone().upcast(), &mixer.get_root_node().to_string()) else {
         return Vec::new();
     };
     let mut faults = Vec::new();
@@ -101,10 +101,10 @@ fn dead_tracks(scene: &str, text: &Document, mixer: &Gd<AnimationMixer>) -> Vec<
 
 fn track_fault(animation: &Gd<Animation>, track: i32, base: &Gd<Node>) -> Option<String> {
     let path = animation.track_get_path(track).to_string();
-    let node = match Lead::of(base, &path) {
-        Lead::Found(node) => node,
-        Lead::Outside => return None,
-        Lead::Nowhere(parent, name) => {
+    let node = match PathTarget::of(base, &path) {
+        PathTarget::Found(node) => node,
+        PathTarget::Outside => return None,
+        PathTarget::Missing(parent, name) => {
             return Some(format!("there is no node `{name}`.{}", hint_below(&parent, &name)));
         }
     };
@@ -134,7 +134,7 @@ fn track_fault(animation: &Gd<Animation>, track: i32, base: &Gd<Node>) -> Option
     }
 }
 
-/// It goes on into resources as far as they are there, since a script may set the others.
+/// Follows the path into resources and stops at a null one, since a script may assign it later.
 fn missing_property(mut object: Gd<Object>, parts: &[&str]) -> Option<String> {
     for part in parts {
         let value = object.get(*part);
@@ -153,7 +153,7 @@ fn missing_property(mut object: Gd<Object>, parts: &[&str]) -> Option<String> {
     None
 }
 
-/// The file and line of a track. One in an imported model is not the project's to mend.
+/// The file and line of a track. `None` for a track in an imported model, which the user cannot edit.
 fn place_of(scene: &str, text: &Document, animation: &Gd<Animation>, track: i32) -> Option<(String, usize)> {
     let path = animation.get_path().to_string();
     let (file, id) = path.split_once("::").map_or((path.as_str(), None), |(file, id)| (file, Some(id)));

@@ -38,7 +38,7 @@ impl Bus {
 }
 
 impl Transaction {
-    /// A layout cannot be made to lose a bus or an effect, so a new one takes its place.
+    /// Builds a new layout, because a bus or an effect cannot be removed from an existing one.
     pub(super) fn set_bus(&mut self, request: &AudioBusSetRequest) -> Result<Vec<AudioBus>> {
         let mut path = buses::layout_path();
         if path == "res://" || path.is_empty() {
@@ -60,8 +60,8 @@ impl Transaction {
         }
         self.current().subject = Subject::Resource(layout.clone().upcast());
         self.pending.publish(&path, layout.clone().upcast());
-        self.has_tried_buses = true;
-        buses::adopt(layout.upcast());
+        self.has_draft_buses = true;
+        buses::apply(layout.upcast());
         Ok(all.iter().enumerate().map(|(index, bus)| bus.described(index == 0)).collect())
     }
 
@@ -131,7 +131,7 @@ fn change(all: &mut Vec<Bus>, request: &AudioBusSetRequest) -> Result<()> {
     Ok(())
 }
 
-/// The engine lets a bus feed only one before it.
+/// Sorts the buses so that each comes after the one that it sends to, as the engine requires.
 fn in_order(mut waiting: Vec<Bus>) -> Result<Vec<Bus>> {
     let mut ordered = vec![waiting.remove(0)];
     while !waiting.is_empty() {

@@ -13,7 +13,7 @@ use theatre_storage::write_ahead_log::check_inside;
 use theatre_text::export_filters;
 
 use crate::files::{self, below, owner_of};
-use crate::links::{EXPORT_PRESETS, How, Link, Links};
+use crate::links::{EXPORT_PRESETS, Link, LinkKind, Links};
 use crate::relocation::{BIN, Relocations, is_binned};
 use crate::scratch::{self, extension};
 use crate::transaction::Transaction;
@@ -24,16 +24,16 @@ const LONGEST_TEXT: usize = 120;
 /// Godot refuses them in a name, as some file systems do.
 const FORBIDDEN: [char; 8] = ['*', '?', '"', '|', '%', '<', '>', '\n'];
 
-/// The files that an operation is about: by its path on disk, where each is at this step.
-pub(super) type Chosen = BTreeMap<String, String>;
+/// The files that an operation acts on. Maps each path on disk to the file's path at this step of the batch.
+pub(super) type Selection = BTreeMap<String, String>;
 
 impl Transaction {
     pub(super) fn move_files(&mut self, request: &FileMoveRequest) -> Result<FileMoveResult> {
-        let (source, chosen) = self.choose_to_change(&request.source_path)?;
-        let is_folder = !chosen.values().any(|path| *path == source);
+        let (source, selected) = self.select_to_change(&request.source_path)?;
+        let is_folder = !selected.values().any(|path| *path == source);
         let path = self.destination(&source, is_folder, &request.dest_path)?;
         let mut next = self.relocations.clone();
-        for (file, now) in &chosen {
+        for (file, now) in &selected {
             let place = match below(now, &source) {
                 Some(rest) => format!("{path}{rest}"),
                 // A translation is named after its table.
@@ -41,20 +41,20 @@ impl Transaction {
             };
             next.files.insert(file.clone(), place);
         }
-        // A link to a folder moves as one file, but the paths through it change as well.
+        // A symlink to a folder moves as one file, but the paths through it change as well.
         if is_folder || on_disk(&source).is_dir() {
             next.folders.push((source.clone(), path.clone()));
         }
         let links = self.links()?;
-        let (mut updated, mut not_followed) = follow_links(&links, &chosen, &self.relocations, &mut next);
+        let (mut updated, mut not_followed) = follow_links(&links, &selected, &self.relocations, &mut next);
         let is_relinked = |link: &&String| next.link_contents(link) != self.relocations.link_contents(link);
         let relinked: Vec<_> = links.inventory.symlinks.iter().filter(is_relinked).cloned().collect();
         if self.follow_export_filters(&next, &mut not_followed) {
             updated.insert(EXPORT_PRESETS.into());
         }
-        self.refuse_unsaved(chosen.keys().chain(&updated))?;
+        self.refuse_unsaved(selected.keys().chain(&updated))?;
         updated.iter().try_for_each(|file| disk::check_writable(file))?;
-        // With no setting of its own, Godot looks for the buses at one path.
+        // Unless the setting is given, Godot looks for the bus layout only at its default path.
         if let Some(layout) = next.files.get(&buses::layout_path()).filter(|_| buses::has_default_path()) {
             self.set_setting(buses::SETTING, layout.to_variant())?;
         }
@@ -63,21 +63,22 @@ impl Transaction {
         next.rewritten.extend(updated);
         self.relocate_files(next);
         let (updated_omitted, not_followed_omitted) = (cut(&mut shown), cut(sorted(&mut not_followed)));
-        let (updated, moved) = (shown, chosen.keys().filter(|file| !files::is_folder(file)).count() as u32);
+        let (updated, moved) = (shown, selected.keys().filter(|file| !files::is_folder(file)).count() as u32);
         Ok(FileMoveResult { path, moved, updated, updated_omitted, not_followed, not_followed_omitted, changes: None })
     }
 
     pub(super) fn delete_files(&mut self, request: &FileDeleteRequest) -> Result<FileDeleteResult> {
-        let (deleted, chosen) = self.choose_to_change(&request.file_path)?;
+        let (deleted, selected) = self.select_to_change(&request.file_path)?;
         if is_binned(&deleted) {
             return Err(Error::invalid(format!("{deleted} is in the bin already.")));
         }
-        if let Some(open) = open_editor::open_scenes().iter().find(|scene| self.attended && chosen.contains_key(*scene))
+        if let Some(open) =
+            open_editor::open_scenes().iter().find(|scene| self.interactive && selected.contains_key(*scene))
         {
             return Err(Error::new(ErrorCode::Conflict, format!("{open} is open in the editor."))
                 .suggest("Have it closed there first."));
         }
-        let mut broken = self.users_of(&chosen, Link::is_need)?;
+        let mut broken = self.users_of(&selected, Link::is_dependency)?;
         if !broken.is_empty() && !request.force {
             let place = |it: &FileLine| {
                 let line = if it.line == 0 { String::new() } else { format!(":{}", it.line) };
@@ -91,13 +92,13 @@ impl Transaction {
         }
         let bin = format!("{BIN}{}/", unix_ms());
         let mut next = self.relocations.clone();
-        next.files.extend(chosen.into_iter().map(|(file, now)| (file, now.replacen("res://", &bin, 1))));
+        next.files.extend(selected.into_iter().map(|(file, now)| (file, now.replacen("res://", &bin, 1))));
         self.relocate_files(next);
         let (kept_at, broken_omitted) = (deleted.replacen("res://", &bin, 1), cut(&mut broken));
         Ok(FileDeleteResult { deleted, kept_at, broken, broken_omitted, changes: None })
     }
 
-    /// Whether the presets have to change. Adds the filters that begin to match a file, which no change can mend.
+    /// Returns whether the presets must change. Filters that begin to match a moved file go into `not_followed`.
     fn follow_export_filters(&mut self, next: &Relocations, not_followed: &mut Vec<FileLine>) -> bool {
         let Some(presets) = scratch::read(EXPORT_PRESETS).ok().and_then(|bytes| String::from_utf8(bytes).ok()) else {
             return false;
@@ -118,7 +119,7 @@ impl Transaction {
     /// The references between files, as the operations so far have left them.
     pub(super) fn links(&mut self) -> Result<Rc<Links>> {
         let kept = self.links.take().and_then(Rc::into_inner);
-        let changed = std::mem::take(&mut self.unlinked);
+        let changed = std::mem::take(&mut self.edited_since_links);
         let is_due = |path: &String| kept.is_none() || changed.contains(path);
         let due: Vec<_> =
             (0..self.drafts.len()).filter(|at| self.drafts[*at].edited && is_due(&self.drafts[*at].path)).collect();
@@ -138,9 +139,9 @@ impl Transaction {
     }
 
     /// The files at or below `path`, without their sidecars.
-    fn files_at(&self, path: &str) -> Chosen {
+    fn files_at(&self, path: &str) -> Selection {
         let made = self.drafts.iter().filter(|draft| draft.on_disk.is_none()).map(|draft| draft.path.clone());
-        let mut found: Chosen = files::all_below(path).into_iter().chain(made).map(|it| (it.clone(), it)).collect();
+        let mut found: Selection = files::all_below(path).into_iter().chain(made).map(|it| (it.clone(), it)).collect();
         found.retain(|file, _| owner_of(file) == file || !on_disk(owner_of(file)).is_file());
         let moved = self.relocations.files.iter().filter(|(from, to)| below(from, path).or(below(to, path)).is_some());
         found.extend(moved.map(|(from, to)| (from.clone(), to.clone())));
@@ -148,17 +149,17 @@ impl Transaction {
         found
     }
 
-    fn choose_to_change(&self, typed: &str) -> Result<(String, Chosen)> {
-        let (path, chosen) = self.choose(typed)?;
+    fn select_to_change(&self, typed: &str) -> Result<(String, Selection)> {
+        let (path, selected) = self.select(typed)?;
         match files::table_of(&path) {
             Some(table) => Err(Error::invalid(format!("Godot makes {path} from its table, and would make it again."))
                 .suggest(format!("Name {table}."))),
-            None => Ok((path, chosen)),
+            None => Ok((path, selected)),
         }
     }
 
-    /// A table comes with the translations that are made from it.
-    pub(super) fn choose(&self, typed: &str) -> Result<(String, Chosen)> {
+    /// Selects the files at a path. A CSV table is selected together with the translations imported from it.
+    pub(super) fn select(&self, typed: &str) -> Result<(String, Selection)> {
         let mut path = named_path(typed)?;
         path = symlinks::in_real_folder(&path).unwrap_or(path);
         if typed.trim().starts_with("uid://") {
@@ -174,18 +175,18 @@ impl Transaction {
             return Err(Error::invalid(format!("{path} goes with its file.")).suggest(format!("Name {owner}.")));
         }
         if is_binned(&path) { check_inside(&on_disk("res://"), &path) } else { disk::check_writable(&path) }?;
-        let mut chosen = self.files_at(&path);
-        if chosen.is_empty() && !on_disk(&path).is_dir() {
+        let mut selected = self.files_at(&path);
+        if selected.is_empty() && !on_disk(&path).is_dir() {
             return Err(file_not_found(&path));
         }
-        if chosen.keys().all(|file| files::is_folder(file)) {
+        if selected.keys().all(|file| files::is_folder(file)) {
             return Err(Error::invalid(format!("There is no file in {path}.")));
         }
-        if let Some((table, _)) = chosen.iter().find(|(_, now)| **now == path) {
+        if let Some((table, _)) = selected.iter().find(|(_, now)| **now == path) {
             let made = siblings(table).map(|file| (file.clone(), self.relocations.place(&file)));
-            chosen.extend(made.filter(|(_, now)| files::is_made_from(now, &path)).collect::<Vec<_>>());
+            selected.extend(made.filter(|(_, now)| files::is_made_from(now, &path)).collect::<Vec<_>>());
         }
-        Ok((path, chosen))
+        Ok((path, selected))
     }
 
     fn destination(&self, source: &str, is_folder: bool, typed: &str) -> Result<String> {
@@ -218,9 +219,9 @@ impl Transaction {
         Ok(path)
     }
 
-    /// The editor loads these scenes again.
+    /// The editor reloads these scenes after a move, which would lose their unsaved changes.
     fn refuse_unsaved<'a>(&self, mut files: impl Iterator<Item = &'a String>) -> Result<()> {
-        let open = if self.attended { open_editor::open_scenes() } else { Vec::new() };
+        let open = if self.interactive { open_editor::open_scenes() } else { Vec::new() };
         let unsaved = files.find(|file| open.contains(file) && open_editor::is_unsaved(file));
         unsaved.map_or(Ok(()), |scene| Err(open_editor::unsaved(scene)))
     }
@@ -230,28 +231,28 @@ fn stem(path: &str) -> &str {
     path.rsplit_once('.').map_or(path, |(stem, _)| stem)
 }
 
-/// The files that the step from `before` to `next` has to rewrite, and the places that it cannot.
+/// Returns the files to rewrite for the move from `before` to `next`, and the references that cannot be rewritten.
 fn follow_links(
     links: &Links,
-    chosen: &Chosen,
+    selected: &Selection,
     before: &Relocations,
     next: &mut Relocations,
 ) -> (BTreeSet<String>, Vec<FileLine>) {
     let (mut updated, mut not_followed) = (BTreeSet::new(), Vec::new());
     let moves_a_folder = next.folders.len() > before.folders.len();
-    let is_near = |path: &String| moves_a_folder || chosen.contains_key(owner_of(path));
-    let is_followed = |file: &String| !is_binned(&before.place(file)) || chosen.contains_key(file);
+    let is_near = |path: &String| moves_a_folder || selected.contains_key(owner_of(path));
+    let is_followed = |file: &String| !is_binned(&before.place(file)) || selected.contains_key(file);
     for (file, own) in links.by_file.iter().filter(|(file, _)| is_followed(file)) {
-        for link in own.iter().filter(|link| !matches!(link.how, How::Filter { .. })) {
+        for link in own.iter().filter(|link| !matches!(link.kind, LinkKind::Filter { .. })) {
             let breaks =
                 (is_near(file) || link.target.as_ref().is_some_and(is_near)) && breaks(file, link, before, next);
-            match (&link.how, &link.target) {
-                (How::Written(mention), Some(target)) if breaks => {
+            match (&link.kind, &link.target) {
+                (LinkKind::Written(mention), Some(target)) if breaks => {
                     updated.insert(file.clone());
                     next.other_names
                         .extend((mention.path(file) != *target).then(|| (mention.path(file), target.clone())));
                 }
-                _ if breaks || chosen.keys().any(|old| link.may_lead_to(old)) => {
+                _ if breaks || selected.keys().any(|old| link.may_lead_to(old)) => {
                     not_followed.push(line_of(next, file, link, !breaks));
                 }
                 _ => {}
@@ -264,10 +265,10 @@ fn follow_links(
 /// Whether a link that was right after one step is wrong after the next.
 fn breaks(file: &str, link: &Link, before: &Relocations, after: &Relocations) -> bool {
     let Some(target) = &link.target else { return false };
-    match &link.how {
-        How::Named | How::Symlink | How::Filter { .. } => false,
-        How::Imported => before.place(target) != after.place(target),
-        How::Written(mention) | How::Unwritable(mention) => {
+    match &link.kind {
+        LinkKind::Named | LinkKind::Symlink | LinkKind::Filter { .. } => false,
+        LinkKind::Imported => before.place(target) != after.place(target),
+        LinkKind::Written(mention) | LinkKind::Unwritable(mention) => {
             before.spelling(file, mention, target) != after.spelling(file, mention, target)
         }
     }
@@ -278,11 +279,11 @@ pub(super) fn line_of(relocations: &Relocations, file: &str, link: &Link, partia
     FileLine { file: relocations.place(file), line: link.line as u32, text, partial }
 }
 
-/// The places that are certain come first.
+/// Sorts the lines, with certain references before possible ones, and removes duplicates.
 pub(super) fn sorted(lines: &mut Vec<FileLine>) -> &mut Vec<FileLine> {
     let key = |it: &FileLine| (it.partial, it.file.clone(), it.line, it.text.starts_with("uid://"), it.text.clone());
     lines.sort_by_cached_key(key);
-    // A dependency has a uid beside its path.
+    // A dependency has both a uid and a path on one line.
     lines.dedup_by(|next, first| {
         (&next.file, next.line) == (&first.file, first.line)
             && (next.text.starts_with("uid://") || next.text == first.text)
@@ -290,7 +291,7 @@ pub(super) fn sorted(lines: &mut Vec<FileLine>) -> &mut Vec<FileLine> {
     lines
 }
 
-/// Returns how many it has left out.
+/// Truncates the list, and returns how many items were dropped.
 fn cut<T>(list: &mut Vec<T>) -> u32 {
     list.drain(list.len().min(MOST_LISTED)..).count() as u32
 }
