@@ -13,7 +13,7 @@ static func open() -> String:
 	if not ClassDB.class_exists(BRIDGE):
 		if not missing().is_empty():
 			return missing()
-		# The engine would say it three times over, and name no remedy.
+		# The engine would print three errors for one failure, and none would name a remedy.
 		var was_printing: bool = Engine.print_error_messages
 		Engine.print_error_messages = false
 		GDExtensionManager.load_extension(MANIFEST)
@@ -29,7 +29,7 @@ static func open() -> String:
 	return ""
 
 
-## Says so if there is no library for this engine, and loads nothing.
+## Returns a message if there is no library for this engine. It loads nothing.
 static func missing() -> String:
 	if OS.has_feature("double"):
 		return "This Godot is a double-precision build, and Theatre works with single precision only."

@@ -48,7 +48,7 @@ func _exit_tree() -> void:
 	remove_debugger_plugin(_debugger)
 
 
-## The library keeps such a game to real time.
+## Adds `--fixed-fps` to the game's arguments. The library keeps such a game at real-time pace.
 func _run_scene(_scene: String, args: PackedStringArray) -> PackedStringArray:
 	var is_recorded: bool = (
 		ProjectSettings.has_setting("autoload/" + AUTOLOAD)
@@ -67,7 +67,8 @@ func _run_scene(_scene: String, args: PackedStringArray) -> PackedStringArray:
 	return PackedStringArray(["--fixed-fps", str(fps)]) + args
 
 
-## Scripts that load before Theatre cannot be adapted.
+## Moves the autoload to the front, because scripts that load before Theatre cannot be
+## rewritten.
 func _put_first(autoload: String) -> void:
 	var others: Array[String] = []
 	for property: Dictionary in ProjectSettings.get_property_list():

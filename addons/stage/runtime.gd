@@ -4,7 +4,8 @@ extends Node
 var _session: RefCounted
 
 
-# Before the other autoloads and the main scene load, so that they are adapted and recorded.
+# Theatre opens before the other autoloads and the main scene, so that it can rewrite and record
+# them.
 func _init() -> void:
 	if OS.has_feature("editor"):
 		var session: GDScript = load("res://addons/stage/game/session.gd")

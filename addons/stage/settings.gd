@@ -14,7 +14,7 @@ const DEFAULTS: Dictionary[String, Variant] = {
 }
 
 
-## Godot saves only those that differ from their defaults.
+## Adds the settings. Godot saves only those that differ from their defaults.
 static func register() -> void:
 	for key: String in DEFAULTS:
 		var setting: String = PREFIX + key

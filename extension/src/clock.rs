@@ -40,8 +40,8 @@ pub(crate) fn tick_rate() -> u32 {
 }
 
 pub(crate) struct Clock {
-    frozen: bool,
-    stepping: bool,
+    pub(crate) frozen: bool,
+    pub(crate) stepping: bool,
     /// The engine runs a game with `--fixed-fps` as fast as it can, so Theatre keeps the pace for such a game.
     pace: Option<Pace>,
     windowed: bool,
@@ -74,27 +74,8 @@ impl Clock {
     }
 
     pub(crate) fn state(&self) -> GameState {
-        let (frozen, headless) = (self.frozen, !self.windowed);
-        GameState {
-            frame: frame(),
-            tick_rate: tick_rate(),
-            frozen,
-            headless,
-            scene: paths::scene_file(),
-            ..GameState::default()
-        }
-    }
-
-    pub(crate) fn is_frozen(&self) -> bool {
-        self.frozen
-    }
-
-    pub(crate) fn is_stepping(&self) -> bool {
-        self.stepping
-    }
-
-    pub(crate) fn set_frozen(&mut self, frozen: bool) {
-        self.frozen = frozen;
+        let (frozen, headless, scene) = (self.frozen, !self.windowed, paths::scene_file());
+        GameState { frame: frame(), tick_rate: tick_rate(), frozen, headless, scene, ..GameState::default() }
     }
 
     /// During a step, frames run as fast as they can.
@@ -109,7 +90,7 @@ impl Clock {
     pub(crate) fn time_to_next_frame(&mut self) -> Duration {
         self.was_frozen |= self.frozen || self.stepping;
         match &self.pace {
-            _ if self.is_stepping() || frame() == 0 => Duration::ZERO,
+            _ if self.stepping || frame() == 0 => Duration::ZERO,
             _ if self.frozen => FROZEN_POLL,
             Some(pace) if !self.was_frozen => pace.due.saturating_duration_since(Instant::now()),
             _ => Duration::ZERO,

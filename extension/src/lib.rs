@@ -1,6 +1,5 @@
 //! The GDExtension that Godot loads. It reports what the engine says, and carries out the server's requests.
 
-mod api_usage;
 mod capture;
 mod clock;
 mod drive;
@@ -9,6 +8,7 @@ mod enums;
 mod explore_events;
 mod fixed_step;
 mod game;
+mod game_scripts;
 mod globals;
 mod isolation;
 mod observe;

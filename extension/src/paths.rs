@@ -19,6 +19,17 @@ pub(crate) fn origin() -> Option<Gd<Node>> {
     scene_tree()?.get_current_scene().or_else(root)
 }
 
+/// Gives the node with this id, unless it has been freed or has left the tree.
+pub(crate) fn node_in_tree(id: InstanceId) -> Option<Gd<Node>> {
+    Gd::<Node>::try_from_instance_id(id).ok().filter(|node| node.is_inside_tree())
+}
+
+/// Gives the tree's nodes that are of this class or extend it.
+pub(crate) fn nodes_of_class(class: &str) -> impl Iterator<Item = Gd<Node>> + use<> {
+    let found = root().map(|root| root.find_children_ex("*").type_(class).owned(false).done());
+    Vec::from_iter(found.iter().flat_map(Array::iter_shared)).into_iter()
+}
+
 /// Finds a node like `resolve`, but builds no error, and so is cheap when there is no such node.
 pub(crate) fn look_up(typed: &str) -> Option<Gd<Node>> {
     let origin = origin()?;

@@ -40,14 +40,15 @@ pub(crate) fn collided(body: &Variant, collision: &Variant) {
     add(|| {
         collision.object_id_unchecked()?;
         let ask = |method: &str| collision.call(method, &[]);
-        let place = vdict! {"position" => &ask("get_position"), "normal" => &ask("get_normal")};
+        let place = contact_point(&ask("get_position"), &ask("get_normal"));
         let other = InstanceId::try_from_i64(ask("get_collider_id").try_to().ok()?)?;
-        Some(ScriptEvent::Collided {
-            body: body.object_id_unchecked()?,
-            other,
-            place: encode(&place.to_variant(), Limits::BRIEF),
-        })
+        Some(ScriptEvent::Collided { body: body.object_id_unchecked()?, other, place })
     });
+}
+
+/// Gives the data of a collision event.
+pub(crate) fn contact_point(position: &Variant, normal: &Variant) -> Value {
+    encode(&vdict! {"position" => position, "normal" => normal}.to_variant(), Limits::BRIEF)
 }
 
 fn add(describe: impl FnOnce() -> Option<ScriptEvent>) {

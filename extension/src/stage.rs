@@ -59,7 +59,7 @@ pub(crate) fn exchange(port: u16, clients: usize, frozen: bool) -> Option<bool> 
 }
 
 /// Lets the addon keep its overlay and the editor's dock current in a frozen game.
-pub(crate) fn attend_frozen() {
+pub(crate) fn while_frozen() {
     if let Some(callbacks) = callbacks() {
         callbacks.while_frozen.call(&[]);
     }
@@ -126,26 +126,22 @@ impl TheatreStage {
     #[func]
     fn status() -> VarDictionary {
         let Some(shared) = &*status() else { return VarDictionary::new() };
-        let mut status = VarDictionary::new();
         let report = shared.recorder.report();
         let tick_rate = Engine::singleton().get_physics_ticks_per_second().max(1);
         let clip = report.open_clip.or(report.recording).unwrap_or_default();
-        for (key, value) in [
-            ("frame", clock::frame().to_variant()),
-            ("frozen", shared.frozen.to_variant()),
-            ("launched", shared.launched.to_variant()),
-            ("port", shared.port.to_variant()),
-            ("clients", (shared.clients as i64).to_variant()),
-            ("recording", report.enabled.to_variant()),
-            ("nodes", report.tracked_nodes.to_variant()),
-            ("sample_ms", format!("{:.2}", report.sample_ms).to_variant()),
-            ("seconds", ((report.last_frame - report.first_frame + 1) / tick_rate).to_variant()),
-            ("bytes", (report.ring_bytes as i64).to_variant()),
-            ("clip", clip.clip_id.to_variant()),
-            ("problem", report.spool_error.to_variant()),
-        ] {
-            status.set(key, &value);
+        vdict! {
+            "frame" => clock::frame(),
+            "frozen" => shared.frozen,
+            "launched" => shared.launched,
+            "port" => shared.port,
+            "clients" => shared.clients as i64,
+            "recording" => report.enabled,
+            "nodes" => report.tracked_nodes,
+            "sample_ms" => format!("{:.2}", report.sample_ms),
+            "seconds" => (report.last_frame - report.first_frame + 1) / tick_rate,
+            "bytes" => report.ring_bytes as i64,
+            "clip" => clip.clip_id,
+            "problem" => report.spool_error,
         }
-        status
     }
 }

@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 
 use godot::classes::object::ConnectFlags;
-use godot::classes::{DisplayServer, Os, ProjectSettings, SceneTree, Script, Window};
+use godot::classes::{DisplayServer, Os, ProjectSettings, SceneTree, Window};
 use godot::prelude::*;
 pub(crate) use theatre_engine::process::{project_dir, take_launch};
 use theatre_schema::Launch;
@@ -81,11 +81,8 @@ pub(crate) fn usual_window_size() -> Vector2i {
 
 /// Gives the tree the project's own main loop script, which a launch replaces with its boot script.
 pub(crate) fn restore_main_loop(tree: &Gd<SceneTree>) {
-    let settings = ProjectSettings::singleton();
-    let wanted = settings.get_setting_with_override("application/run/main_loop_type").to_string();
-    let class =
-        settings.get_global_class_list().iter_shared().find(|class| class.get_or_nil("class").to_string() == wanted);
-    match class.and_then(|class| try_load::<Script>(&class.get_or_nil("path").to_string()).ok()) {
+    let wanted = ProjectSettings::singleton().get_setting_with_override("application/run/main_loop_type").to_string();
+    match crate::game_scripts::global_class(&wanted) {
         Some(script) if script.get_instance_base_type() == "SceneTree" => tree.clone().set_script(&script),
         _ if matches!(wanted.as_str(), "" | "SceneTree") => {}
         _ => godot_error!(

@@ -14,7 +14,8 @@ func _capture(_message: String, data: Array, _session_id: int) -> bool:
 	return true
 
 
-## The answer to the call before this one; empty with no game. Of several games, the first.
+## Asks for the status, and returns the previous answer. It is empty if no game runs. Of several
+## games, it asks the first.
 func poll() -> Dictionary:
 	for session: EditorDebuggerSession in get_sessions():
 		if session.is_active():

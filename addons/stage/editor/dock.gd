@@ -47,7 +47,7 @@ func _refresh() -> void:
 	var status: Dictionary = debugger.poll()
 	_show_status(status)
 	var activity: Dictionary = Records.activity()
-	# Watches go with their server, which may have had no chance to say so.
+	# Watches end with their server, which may have exited without clearing them.
 	var watches: Array = activity.get("watches", []) if status.get("clients", 0) > 0 else []
 	var calls: Array = activity.get("calls", [])
 	var clips: Array[Dictionary] = Records.clips()

@@ -12,8 +12,8 @@ static func activity() -> Dictionary:
 	return json.data if json.parse(text) == OK and json.data is Dictionary else {}
 
 
-## Each with its `id`, `time` and `bytes`, newest first. One that no server has yet turned into a
-## file has no bytes.
+## Lists the clips, newest first, each with its `id`, `time` and `bytes`. A clip that no server
+## has turned into a file yet has 0 bytes.
 static func clips() -> Array[Dictionary]:
 	var found: Dictionary[String, Dictionary] = {}
 	var spool: String = FOLDER.path_join("spool")

@@ -80,7 +80,7 @@ func _place() -> void:
 	RenderingServer.canvas_item_set_transform(_item, Transform2D(0, Vector2.ONE * zoom, 0, corner))
 
 
-## Returns its height.
+## Draws one line of text, and returns its height.
 func _draw_line(line: String, top: float) -> float:
 	var font: Font = ThemeDB.fallback_font
 	var size: Vector2 = font.get_string_size(line, HORIZONTAL_ALIGNMENT_LEFT, -1, FONT_SIZE)

@@ -1,5 +1,6 @@
 extends RefCounted
-## Stage as a person meets it in a running game: the two keys, the overlay, and the dock's figures.
+## Stage's interface in a running game: the two shortcut keys, the overlay and the dock's
+## status.
 
 const Library := preload("../library.gd")
 const Overlay := preload("overlay.gd")
@@ -16,12 +17,12 @@ var _pause_key: Key = Settings.shortcut("shortcuts/pause_key")
 var _root: Window
 var _overlay: Overlay
 var _refreshed_msec: int = 0
-## In a game that an agent launched, its screenshots and its input stay its own.
+## Whether an agent launched the game. The overlay then keeps out of its screenshots.
 var _launched: bool = false
 var _paused_by_key: bool = false
 
 
-## Null if Stage is to stay off.
+## Returns null if Stage must stay off.
 static func open() -> RefCounted:
 	if not Settings.value("connection/auto_start") and not ClassDB.class_exists(Library.BRIDGE):
 		return null
@@ -76,7 +77,7 @@ func _on_editor_message(_message: String, _data: Array) -> bool:
 	return true
 
 
-## The editor may be listening already, as it is in a game that it embeds.
+## Connects before all other listeners. In an embedded game, the editor is already listening.
 func _listen_first() -> void:
 	var others: Array = _root.window_input.get_connections()
 	_root.window_input.connect(_on_window_input)
@@ -94,7 +95,7 @@ func _on_window_input(event: InputEvent) -> void:
 	var marks: bool = _matches(key, _marker_key)
 	var pauses: bool = _matches(key, _pause_key)
 	if marks and pauses:
-		# Of "F9" and "Ctrl+F9", the one that asks for more.
+		# If both "F9" and "Ctrl+F9" match, the shortcut with more modifiers wins.
 		marks = _marker_key >= _pause_key
 	elif not marks and not pauses:
 		return
@@ -162,8 +163,8 @@ func _refresh() -> bool:
 	return _overlay.show(recording, keeping, heading)
 
 
-## Stands in for the main loop, which a frozen game does not run. The extension sees to the
-## window's events.
+## Does the main loop's work while the game is frozen. The extension handles the window's
+## events.
 func _while_frozen() -> void:
 	if _launched and not _paused_by_key:
 		return

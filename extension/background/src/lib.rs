@@ -14,7 +14,7 @@ pub use recorder::{ErrorSource, LAST_SITE, LogLine, Note, Pose, Recorder, Sample
 pub use resident::stay_loaded;
 pub use tether::tether;
 
-/// What a panic said.
+/// Gives a panic's message.
 pub fn cause_of(panic: &(dyn Any + Send)) -> &str {
     let formatted = panic.downcast_ref::<String>().map(String::as_str);
     formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("it gave no cause")

@@ -20,12 +20,12 @@ unsafe extern "C" {
     safe fn _exit(status: i32) -> !;
 }
 
-/// The server holds the other end of standard input, and the system closes it even if the server is killed.
+/// Ends this process when its standard input closes. The server holds the other end, so that happens when it dies.
 pub fn tether() -> io::Result<()> {
     tether_unless(|| false)
 }
 
-/// The same for a process that other servers may share, which stays for as long as it `is_in_use`.
+/// Works like [`tether`], but keeps a process that other servers share alive for as long as it `is_in_use`.
 pub(crate) fn tether_unless(is_in_use: impl Fn() -> bool + Send + 'static) -> io::Result<()> {
     if !IS_TETHERED.swap(true, Ordering::Relaxed) {
         stay_loaded();
@@ -47,7 +47,7 @@ fn wait_for_end_of_input() {
     let _ = io::copy(&mut io::stdin(), &mut io::sink());
 }
 
-/// A waiting read holds up whatever else touches the pipe, as the C runtime of each newly loaded library does.
+/// This polls, because a blocking read would stall the C runtime of each newly loaded library, which uses the pipe.
 #[cfg(windows)]
 #[allow(unsafe_code)]
 fn wait_for_end_of_input() {

@@ -78,16 +78,8 @@ fn chunks(node_id: i32, mut cells: Vec<Cell>) -> Vec<State> {
     let mut chunks = BTreeMap::<_, Vec<_>>::new();
     for run in cells.chunk_by(follows) {
         let ([z, y, x], [source, atlas_x, atlas_y, alternative]) = run[0];
-        chunks.entry(chunk_of(&run[0])).or_default().push([
-            x,
-            y,
-            z,
-            run.len() as i32,
-            source,
-            atlas_x,
-            atlas_y,
-            alternative,
-        ]);
+        let encoded = [x, y, z, run.len() as i32, source, atlas_x, atlas_y, alternative];
+        chunks.entry(chunk_of(&run[0])).or_default().push(encoded);
     }
     let chunk = |([z, y, x], runs): ([i32; 3], Vec<[i32; 8]>)| {
         let value = Some(Value::text(serde_json::to_string(&runs).unwrap_or_default()));

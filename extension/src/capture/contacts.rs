@@ -2,8 +2,9 @@
 
 use godot::classes::{CharacterBody2D, CharacterBody3D};
 use godot::prelude::*;
-use theatre_engine::value::{Limits, encode};
 use theatre_schema::Variant as Value;
+
+use crate::script_events::contact_point;
 
 #[derive(Clone, Copy)]
 pub(super) struct Contact {
@@ -19,15 +20,12 @@ pub(super) fn current_contacts(body: Gd<Node>, before: &[Contact]) -> Vec<(Conta
         if let Some((contact, _)) = found.iter_mut().find(|(contact, _)| contact.other == other) {
             return contact.is_floor |= is_floor;
         }
-        let place = || encode(&vdict! {"position" => &position, "normal" => &normal}.to_variant(), Limits::BRIEF);
         let is_new = before.iter().all(|contact| contact.other != other);
-        found.push((Contact { other, is_floor }, if is_new { Some(place()) } else { None }));
+        found.push((Contact { other, is_floor }, is_new.then(|| contact_point(&position, &normal))));
     };
     let on_floor = match body.try_cast::<CharacterBody3D>().map_err(Gd::try_cast::<CharacterBody2D>) {
         Ok(body) => {
-            for slide in
-                (0..body.get_slide_collision_count()).filter_map(|slide| body.clone().get_slide_collision(slide))
-            {
+            for slide in (0..body.get_slide_collision_count()).filter_map(|at| body.clone().get_slide_collision(at)) {
                 for index in 0..slide.get_collision_count() {
                     let normal = slide.get_normal_ex().collision_index(index).done();
                     let position = slide.get_position_ex().collision_index(index).done();
@@ -39,16 +37,10 @@ pub(super) fn current_contacts(body: Gd<Node>, before: &[Contact]) -> Vec<(Conta
             body.is_on_floor()
         }
         Err(Ok(body)) => {
-            for slide in
-                (0..body.get_slide_collision_count()).filter_map(|slide| body.clone().get_slide_collision(slide))
-            {
-                let is_floor = body.is_on_floor() && slide.get_normal() == body.get_floor_normal();
-                touch(
-                    slide.get_collider_id(),
-                    is_floor,
-                    slide.get_position().to_variant(),
-                    slide.get_normal().to_variant(),
-                );
+            for slide in (0..body.get_slide_collision_count()).filter_map(|at| body.clone().get_slide_collision(at)) {
+                let (position, normal) = (slide.get_position(), slide.get_normal());
+                let is_floor = body.is_on_floor() && normal == body.get_floor_normal();
+                touch(slide.get_collider_id(), is_floor, position.to_variant(), normal.to_variant());
             }
             body.is_on_floor()
         }

@@ -39,14 +39,8 @@ impl GameWide {
             script: None,
             variables: names.iter().map(unread).collect(),
         };
-        let (timers, buses, current) = Default::default();
-        Self {
-            statics: statics.iter().map(of_script).collect(),
-            timers,
-            audio: AudioServer::singleton(),
-            buses,
-            current,
-        }
+        let (statics, audio) = (statics.iter().map(of_script).collect(), AudioServer::singleton());
+        Self { statics, timers: Vec::new(), audio, buses: BusWatch::default(), current: [None; 4] }
     }
 
     /// Starts to record a timer or a tween that `line` has just created.
@@ -63,11 +57,8 @@ impl GameWide {
         self.buses.poll(&self.audio, states);
         if std::mem::replace(&mut self.current, current) != current {
             let roles = ROLES.into_iter().zip(current).filter(|(_, node_id)| node_id.is_some());
-            states.replace(
-                GAME,
-                Section::Current,
-                roles.map(|(role, node_id)| state("current", node_id, role)).collect(),
-            );
+            let roles = roles.map(|(role, node_id)| state("current", node_id, role));
+            states.replace(GAME, Section::Current, roles.collect());
         }
     }
 }

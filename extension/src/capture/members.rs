@@ -8,7 +8,7 @@ use godot::register::info::PropertyUsageFlags;
 use rustc_hash::FxHashMap;
 
 use super::{raw, script};
-use crate::api_usage::script_uses;
+use crate::game_scripts::script_uses;
 
 /// The properties of the engine's resources that games often change as they run.
 const OF_ENGINE: [(&str, &[&str]); 6] = [

@@ -54,11 +54,6 @@ fn with_sampler<T>(work: impl FnOnce(&mut Sampler) -> T) -> Option<T> {
     Local::Sampler.with(work)
 }
 
-/// Whether a signal's connection is Theatre's and not the game's.
-pub(crate) fn is_ours(callable: &Callable) -> bool {
-    callable.is_rust_callable()
-}
-
 /// Records the game for as long as it exists.
 pub(crate) struct Capture {
     frame_ended: Instant,

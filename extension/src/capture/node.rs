@@ -39,6 +39,7 @@ pub(super) struct Tracked {
 }
 
 /// The data that most samples do not need. It is boxed to keep `Tracked` small.
+#[derive(Default)]
 pub(super) struct Details {
     pub(super) path: Rc<str>,
     pub(super) parent: Option<NodeRef>,
@@ -68,9 +69,7 @@ impl Tracked {
         writer: &mut TickWriter,
     ) -> Self {
         let plan = plans.plain(node, writer);
-        let (groups, has_changing_connections, engine_connections_hash, sound, cells) = Default::default();
-        let details =
-            Box::new(Details { path, parent, groups, has_changing_connections, engine_connections_hash, sound, cells });
+        let details = Box::new(Details { path, parent, ..Details::default() });
         let (handle, pose, slots, contacts) = (Handle::of(node), Pose::default(), Box::default(), Vec::new());
         let teleport_filter = TeleportFilter::default();
         let mut tracked =
@@ -123,6 +122,7 @@ impl Tracked {
             }
         }
         if needs_record {
+            let scene_root = node.as_ref().filter(|_| &*self.details.path == ".");
             writer.sample.tick.nodes.push(NodeRecord {
                 node_id: self.node_id,
                 parent_id: self.details.parent.as_ref().map(|parent| parent.node_id),
@@ -130,10 +130,7 @@ impl Tracked {
                 type_id: self.plan.type_id,
                 instance_id: self.handle.id.to_i64(),
                 groups: self.details.groups.clone(),
-                scene_root_name: node
-                    .as_ref()
-                    .filter(|_| &*self.details.path == ".")
-                    .map(|node| node.get_name().to_string()),
+                scene_root_name: scene_root.map(|node| node.get_name().to_string()),
                 has_unique_name: node.as_ref().is_some_and(|node| node.is_unique_name_in_owner()),
                 scene: node.map(|node| node.get_scene_file_path().to_string()).filter(|file| !file.is_empty()),
             });
@@ -298,10 +295,8 @@ pub(super) unsafe fn read_pose(node: Address, spatial: &Spatial, before: &Pose, 
 
 pub(super) fn value_of(returns: Returns, returned: &Returned) -> Value {
     let tuple = |name: &str, length: usize| {
-        Kind::Tuple(Tuple {
-            r#type: name.into(),
-            numbers: returned.0[..length].iter().copied().map(f64::from).collect(),
-        })
+        let numbers = returned.0[..length].iter().copied().map(f64::from).collect();
+        Kind::Tuple(Tuple { r#type: name.into(), numbers })
     };
     match returns {
         Returns::Bool => Kind::Boolean(returned.word(0) != 0),

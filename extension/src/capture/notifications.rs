@@ -84,20 +84,10 @@ impl RustCallable for Listener {
             Self::ShapeChanged(shape) => Some(Notification::ShapeChanged(shape)),
             Self::Signal { .. } if !has_room_for_signal() => None,
             Self::Signal { source, name_id, kind } => {
-                let says_more = kind == EventKind::Signal && !arguments.is_empty();
-                let data = if says_more {
-                    Some(Value::list(arguments.iter().map(|argument| encode_argument(argument))))
-                } else {
-                    None
-                };
-                Some(Notification::Signal {
-                    source,
-                    name_id,
-                    kind,
-                    other: object,
-                    data,
-                    listeners: listeners(source, name_id),
-                })
+                let has_data = kind == EventKind::Signal && !arguments.is_empty();
+                let data = has_data.then(|| Value::list(arguments.iter().copied().map(encode_argument)));
+                let listeners = listeners(source, name_id);
+                Some(Notification::Signal { source, name_id, kind, other: object, data, listeners })
             }
         };
         queue().notifications.extend(notification);

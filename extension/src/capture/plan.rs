@@ -17,6 +17,7 @@ use super::raw::{Getter, NameGetter, ResourceGetter, Returns};
 use super::script::{self, ScriptVariable};
 use super::writer::TickWriter;
 use crate::enums;
+use crate::game_scripts::with_bases;
 
 pub(super) struct Plan {
     pub(super) type_id: u32,
@@ -117,7 +118,7 @@ impl Plan {
         let class = StringName::from(&node.get_class());
         let classes = class_chain(&class);
         let is = |name: &str| applies(name, &classes);
-        let class_names = script::chain(script.clone()).map(|script| script.get_global_name().to_string());
+        let class_names = with_bases(script.clone()).map(|script| script.get_global_name().to_string());
         let ancestry: Vec<_> = class_names.filter(|name| !name.is_empty()).chain(classes.clone()).collect();
         let variables = script.as_mut().map(|script| script::variables(script, node)).unwrap_or_default();
         let variable_names: Vec<_> = variables.iter().map(|variable| variable.name.to_string()).collect();
@@ -172,10 +173,10 @@ impl Plan {
         let file = script.as_ref().map(|script| script.get_path().to_string()).filter(|path| !path.is_empty());
         let declared = script.as_mut().map(|script| script.get_script_property_list()).unwrap_or_default();
         let enumerations = enums::among(&declared, |name| variable_names.iter().any(|variable| variable == name));
-        let rewires = script
-            .iter()
-            .flat_map(script::sources)
-            .any(|source| source.engine_name_uses(&["connect", "disconnect"]).any(script::may_run_after_ready));
+        let mut sources = script.iter().flat_map(script::sources);
+        let rewires =
+            sources.any(|it| it.engine_name_uses(&["connect", "disconnect"]).any(script::may_run_after_ready));
+        let getter_if = |classes, method, returns| is(classes).then(|| Getter::of(&class, method, returns)).flatten();
         Self {
             type_id: writer.type_id(NodeType {
                 class: class.to_string(),
@@ -190,12 +191,8 @@ impl Plan {
             fields,
             signals,
             variables: variables.into(),
-            slide_count: if is("CharacterBody?D") {
-                Getter::of(&class, "get_slide_collision_count", Returns::Int)
-            } else {
-                None
-            },
-            is_playing: if is(engine_table::AUDIO) { Getter::of(&class, "is_playing", Returns::Bool) } else { None },
+            slide_count: getter_if("CharacterBody?D", "get_slide_collision_count", Returns::Int),
+            is_playing: getter_if(engine_table::AUDIO, "is_playing", Returns::Bool),
             has_cells: is("TileMapLayer GridMap"),
             rewires,
             has_internal_children: is("Control") || is("Window"),

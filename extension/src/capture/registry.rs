@@ -87,15 +87,9 @@ impl Registry {
                     listeners.iter().flatten().flatten().for_each(|listener| self.connection_queue.add(*listener));
                     if let Some(node) = self.node_ref(source) {
                         let other = other.and_then(|other| self.node_ref(other));
-                        self.writer.events.push(PendingEvent {
-                            kind,
-                            node,
-                            name_id: Some(name_id),
-                            other,
-                            data,
-                            listeners: listeners.map(|listeners| listeners.len() as i32),
-                            is_reported: false,
-                        });
+                        let (name_id, listeners) = (Some(name_id), listeners.map(|listeners| listeners.len() as i32));
+                        let event = PendingEvent::of_node(kind, node, other);
+                        self.writer.events.push(PendingEvent { name_id, data, listeners, ..event });
                     }
                 }
             }

@@ -1,20 +1,15 @@
 //! What a script declares.
 
-use std::iter::successors;
-
 use godot::classes::Script;
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags;
 use theatre_gdscript::{Node, Syntax, Variable};
 
+use crate::game_scripts::with_bases;
+
 pub(crate) struct ScriptVariable {
     pub(crate) name: StringName,
     pub(crate) exported: bool,
-}
-
-/// The script, then those that it extends.
-pub(super) fn chain(script: Option<Gd<Script>>) -> impl Iterator<Item = Gd<Script>> {
-    successors(script, |script| script.get_base_script())
 }
 
 pub(super) fn signals(script: &mut Gd<Script>) -> Vec<String> {
@@ -45,7 +40,7 @@ pub(crate) fn variables(script: &mut Gd<Script>, owner: &Object) -> Vec<ScriptVa
 
 /// The source of the script, and of each script that it extends.
 pub(super) fn sources(script: &Gd<Script>) -> impl Iterator<Item = theatre_gdscript::Script> + use<> {
-    chain(Some(script.clone())).map(|script| theatre_gdscript::Script::new("", script.get_source_code()))
+    with_bases(Some(script.clone())).map(|script| theatre_gdscript::Script::new("", script.get_source_code()))
 }
 
 /// Whether the node is in code that may run after the script's node is ready.

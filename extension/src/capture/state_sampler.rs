@@ -48,14 +48,10 @@ impl StateSampler {
     }
 
     pub(super) fn poll(&mut self, registry: &mut Registry) {
-        for index in self
-            .groups
-            .changes(&registry.tree)
-            .into_iter()
-            .filter_map(|node| registry.index_of(node))
-            .collect::<Vec<_>>()
-        {
-            registry.nodes[index].review(&mut registry.plans, &mut registry.writer);
+        for node in self.groups.changes(&registry.tree) {
+            if let Some(index) = registry.index_of(node) {
+                registry.nodes[index].review(&mut registry.plans, &mut registry.writer);
+            }
         }
         let mut readings = 0;
         for _ in 0..registry.connection_queue.len() {

@@ -23,10 +23,8 @@ impl Capture {
             let time_ms = sampler.time_ms(clock::frame());
             let registry = &mut sampler.registry;
             registry.catch_up();
-            let mut tick = Tick {
-                frame: Some(FrameRow { frame: clock::frame(), time_ms, ..FrameRow::default() }),
-                ..Tick::default()
-            };
+            let frame = FrameRow { frame: clock::frame(), time_ms, ..FrameRow::default() };
+            let mut tick = Tick { frame: Some(frame), ..Tick::default() };
             if registry.nodes.is_empty() {
                 walk(registry, &mut tick)
             } else {
@@ -44,12 +42,8 @@ fn list(registry: &Registry, tick: &mut Tick) {
     for tracked in &registry.nodes {
         let Some(node) = tracked.node() else { continue };
         let parent_id = tracked.details.parent.as_ref().map(|parent| parent.node_id);
-        let record = NodeRecord {
-            node_id: tracked.node_id,
-            parent_id,
-            path: tracked.details.path.to_string(),
-            ..identity(&node)
-        };
+        let path = tracked.details.path.to_string();
+        let record = NodeRecord { node_id: tracked.node_id, parent_id, path, ..identity(&node) };
         // SAFETY: a tracked node's plan is for its class.
         unsafe { read(record, tracked.handle(), tracked.plan(), tracked.pose.velocity, tick) };
     }

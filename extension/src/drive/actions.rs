@@ -1,6 +1,6 @@
-//! `spatial_action`. What changes the game is recorded, so that a replay does it again.
+//! Carries out `spatial_action`. Each change to the game is recorded, so that a replay can repeat it.
 
-use godot::classes::{CanvasItem, Control, PackedScene};
+use godot::classes::{CanvasItem, PackedScene};
 use godot::prelude::*;
 use prost::Message;
 use theatre_engine::value::{Decoder, Limits, Target, encode, name_in, within};
@@ -35,7 +35,7 @@ impl SpatialActionHandler for Driver<'_> {
             };
             node.set_indexed(property, &degrees.to_variant());
         }
-        settle(&node);
+        update_transform(&node);
         node.reset_physics_interpolation();
         Ok(acted([("previous_position", previous), ("new_position", node.get("global_position"))]))
     }
@@ -52,13 +52,13 @@ impl SpatialActionHandler for Driver<'_> {
         let previous = read();
         let enumeration = enums::at(&node.clone().upcast(), &request.property);
         let property = Property { name: request.property.clone(), value: request.value.clone() };
-        // The guard hears of each object on the way to `shape:radius`.
+        // The guard is called for each object along a path such as `shape:radius`, but one record is enough.
         let mut unrecorded = Some(&request);
         DECODER.assign(&node.clone().upcast(), &[property], &mut |_| {
             unrecorded.take().into_iter().for_each(|request| self.record("set_property", request));
             Ok(())
         })?;
-        settle(&node);
+        update_transform(&node);
         let mut acted = acted([("property", request.property.to_variant())]);
         acted.details.extend([Property::new("previous_value", previous), Property::new("new_value", read())]);
         Ok(Acted { enumeration, ..acted })
@@ -71,7 +71,7 @@ impl SpatialActionHandler for Driver<'_> {
         let returned = node.try_call(&request.method, &arguments).map_err(|cause| {
             Error::invalid(cause.to_string().lines().last().unwrap_or_default().trim()).suggest("Check `args`.")
         })?;
-        settle(&node);
+        update_transform(&node);
         Ok(acted([("method", request.method.to_variant()), ("return_value", returned)]))
     }
 
@@ -88,13 +88,13 @@ impl SpatialActionHandler for Driver<'_> {
         let name = request.name.as_str();
         if !name.is_empty() && (GString::from(name).validate_node_name() != name || parent.has_node(name)) {
             return Err(Error::invalid(format!("The name `{name}` is taken, or has one of . : @ / \" %."))
-                .suggest("Give another, or none."));
+                .suggest("Give another name, or leave `name` out."));
         }
         let scene: Gd<PackedScene> = theatre_engine::value::load(&request.scene_path)?;
         let mut node = scene.instantiate().ok_or_else(|| {
             Error::invalid(format!("{} cannot be instantiated.", request.scene_path)).suggest("`game` logs says why.")
         })?;
-        // It is placed before it enters the tree, for its `_ready` to see.
+        // The node is placed before it enters the tree, so that its `_ready` sees the position.
         if !request.position.is_empty() {
             let position = position_for(&node, &request.position).inspect_err(|_| node.clone().free())?;
             node.set("position", &local_to(&parent, position));
@@ -141,7 +141,7 @@ impl SpatialActionHandler for Driver<'_> {
     fn inject_mouse_button(&mut self, request: InjectMouseButtonRequest) -> Result<Acted> {
         let position =
             if request.position.is_empty() { None } else { Some(input::point(&request.position, "position")?) };
-        let movement = position.map(|position| Input::Point(MouseGoal::Point(position), 1.0));
+        let movement = position.map(|position| Input::MoveTo(MouseGoal::Point(position), 1.0));
         let click = self.inject(
             movement.into_iter().chain([Input::Button(input::mouse_button(request.button()), request.pressed)]),
         )?;
@@ -171,9 +171,8 @@ impl SpatialActionHandler for Driver<'_> {
                 self.record("eval", &request);
                 let mut acted = acted([("value", program.run(node.or_else(origin))?)]);
                 if !program.output.is_empty() {
-                    acted
-                        .details
-                        .push(Property::new("output", Value::list(program.output.into_iter().map(Value::text))));
+                    let lines = Value::list(program.output.into_iter().map(Value::text));
+                    acted.details.push(Property::new("output", lines));
                 }
                 Ok(acted)
             }
@@ -183,7 +182,7 @@ impl SpatialActionHandler for Driver<'_> {
 }
 
 impl Driver<'_> {
-    /// Comes before the change, which may be what crashes the game.
+    /// Records an action. Call it before the change is made, because the change may crash the game.
     fn record<R: Rpc + std::fmt::Debug>(&self, action: &str, request: &R) {
         self.drive.injector.log.deliver_waiting();
         let data = Request { id: 0, method: R::METHOD.into(), body: request.encode_to_vec() }.encode_to_vec();
@@ -204,7 +203,7 @@ impl Driver<'_> {
     }
 }
 
-/// The server fills in the rest.
+/// Builds an action's result. The server fills in the other fields.
 fn acted<const N: usize>(details: [(&str, Variant); N]) -> Acted {
     let details = details.map(|(name, value)| Property::new(name, encode(&value, Limits::FULL)));
     Acted { frame: frame(), details: details.into(), ..Acted::default() }
@@ -212,15 +211,16 @@ fn acted<const N: usize>(details: [(&str, Variant); N]) -> Acted {
 
 fn position_for(node: &Gd<Node>, numbers: &[f64]) -> Result<Variant> {
     let numbers: Vec<_> = numbers.iter().map(|number| *number as f32).collect();
-    let is_flat = node.is_class("Node2D") || node.clone().try_cast::<Control>().is_ok();
-    let wrong = |form: &str| Error::invalid(format!("That is no position for a {}.", node.get_class())).suggest(form);
+    let is_flat = node.is_class("Node2D") || node.is_class("Control");
+    let wrong =
+        |form: &str| Error::invalid(format!("That is not a valid position for a {}.", node.get_class())).suggest(form);
     match numbers[..] {
         _ if !numbers.iter().all(|number| number.is_finite()) => Err(wrong("Give finite numbers.")),
         [x, y, z] if node.is_class("Node3D") => Ok(Vector3::new(x, y, z).to_variant()),
         [x, y] | [x, y, 0.0] if is_flat => Ok(Vector2::new(x, y).to_variant()),
         _ if is_flat => Err(wrong("Give [x, y].")),
         _ if node.is_class("Node3D") => Err(wrong("Give [x, y, z].")),
-        _ => Err(wrong("Only a Node2D, a Node3D or a Control has one.")),
+        _ => Err(wrong("Only a Node2D, a Node3D or a Control has a position.")),
     }
 }
 
@@ -234,8 +234,8 @@ fn local_to(parent: &Gd<Node>, global: Variant) -> Variant {
     }
 }
 
-/// Tells physics of a move now. Otherwise the next tick puts a rigid body back before physics hears of it.
-fn settle(node: &Gd<Node>) {
+/// Tells physics about a move at once. Otherwise the next tick would put a rigid body back where it was.
+fn update_transform(node: &Gd<Node>) {
     if node.is_instance_valid() && node.is_inside_tree() && node.has_method("force_update_transform") {
         node.clone().call("force_update_transform", &[]);
     }
@@ -250,11 +250,12 @@ fn arguments(
     given: &[Value],
 ) -> Result<Vec<Variant>> {
     const VARARG: i64 = 16;
-    // A script's member is listed after the engine's that it overrides.
+    // If a script overrides a member of the engine, the script's member is listed last.
     let info = members.iter_shared().filter(|info| name_in(info) == name).last().ok_or_else(|| {
         let names: Vec<_> = members.iter_shared().map(|info| name_in(&info)).collect();
         Error::invalid(format!("`{}` has no {what} `{name}`.", path_of(node))).suggest(
-            did_you_mean(name, names.iter().map(String::as_str)).unwrap_or("`spatial_inspect` lists its own.".into()),
+            did_you_mean(name, names.iter().map(String::as_str))
+                .unwrap_or("`spatial_inspect` lists the node's members.".into()),
         )
     })?;
     let list = |key| info.get_or_nil(key).try_to::<AnyArray>().map_or(Vec::new(), |list| list.iter_shared().collect());

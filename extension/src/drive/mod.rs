@@ -29,7 +29,7 @@ pub(crate) use self::code::Formula;
 use self::input::Injector;
 use self::monitor::Monitor;
 use self::pictures::Pictures;
-use self::schedule::{Due, Move, Schedule};
+use self::schedule::{Operation, Schedule, Scheduled};
 use self::sounds::Sounds;
 use self::step::Step;
 use self::window::FrozenWindow;
@@ -46,17 +46,17 @@ pub(crate) struct Driver<'a> {
     pub(crate) capture: &'a Capture,
 }
 
-/// What playing keeps from one frame to the next.
+/// The state of input, steps and pictures that lasts from one frame to the next.
 pub(crate) struct Drive {
     injector: Injector,
     step: Option<Step>,
-    /// What a replay has yet to play.
+    /// The inputs that a replay has yet to play.
     playback: Option<Schedule>,
     monitor: Option<Monitor>,
-    /// For the step's result.
+    /// The errors of replayed inputs, which the step's result lists.
     failed_inputs: Vec<String>,
     sounds: Sounds,
-    /// Both are absent in a headless game.
+    /// `window` and `pictures` are absent in a headless game.
     window: Option<FrozenWindow>,
     pictures: Option<Pictures>,
 }
@@ -76,35 +76,35 @@ impl Drive {
         }
     }
 
-    /// Input to play by itself, until an agent sends its own.
+    /// Schedules inputs that the game plays by itself, until an agent sends input of its own.
     pub(crate) fn play(&mut self, timed_inputs: Vec<TimedInput>) -> Result<()> {
         self.playback = if timed_inputs.is_empty() { None } else { Some(Schedule::of_timed_inputs(timed_inputs)?) };
         Ok(())
     }
 
     /// Releases whatever an agent has left pressed.
-    pub(crate) fn let_go(&mut self) {
+    pub(crate) fn release_all(&mut self) {
         self.injector.release_all();
     }
 
-    /// Records an agent's action, now that it is known whether that has filled a secret field.
+    /// Records an agent's action, now that it is known whether the action filled a secret field.
     pub(crate) fn action_ended(&self) {
         self.injector.log.writer.flush();
     }
 
-    /// An agent that sends input to a replay goes on from there in its own way.
+    /// Ends the playback, because an agent that sends input to a replay takes control of the game.
     fn take_over(&mut self) {
         replay::leave_tape();
         if self.playback.take().is_some() {
-            self.let_go();
+            self.release_all();
         }
     }
 }
 
 impl ClockHandler for Driver<'_> {
     fn freeze(&mut self, request: FreezeRequest) -> Result<GameState> {
-        self.clock.set_frozen(request.frozen);
-        let sounds = if request.frozen { Vec::new() } else { self.drive.sounds.that_ran_on() };
+        self.clock.frozen = request.frozen;
+        let sounds = if request.frozen { Vec::new() } else { self.drive.sounds.played_while_frozen() };
         Ok(GameState { sounds, ..self.clock.state() })
     }
 
@@ -122,13 +122,13 @@ impl ClockHandler for Driver<'_> {
 }
 
 impl Driver<'_> {
-    /// The first scene is ready, and no frame has run.
+    /// Call this when the first scene is ready and no frame has run.
     pub(crate) fn run_begins(&mut self) {
         self.drive.injector.log.listen();
         self.frame_begins();
     }
 
-    /// Comes after the frame has been recorded, so that input from now on belongs to the next.
+    /// Call this after the frame has been recorded, so that later input belongs to the next frame.
     pub(crate) fn frame_ended(&mut self) {
         self.drive.injector.log.frame_ended();
         if let Some(pictures) = &mut self.drive.pictures {
@@ -144,9 +144,9 @@ impl Driver<'_> {
         }
     }
 
-    /// Delivers the input for the coming frame. False if that has ended a step, so that the frame must wait.
+    /// Delivers the next frame's input. It returns false if a failed input has ended the step, so the frame must wait.
     pub(crate) fn frame_begins(&mut self) -> bool {
-        // A stray movement of the real mouse is no part of a step.
+        // Real events are taken now, so that a stray movement of the mouse does not become part of the step.
         if self.drive.step.is_some() {
             self.keep_window_alive();
         }
@@ -169,42 +169,41 @@ impl Driver<'_> {
         true
     }
 
-    /// Stands in for the main loop while the game is frozen.
-    pub(crate) fn attend_frozen(&mut self) {
-        self.drive.sounds.attend_frozen();
+    /// Does the main loop's essential work while the game is frozen.
+    pub(crate) fn while_frozen(&mut self) {
+        self.drive.sounds.while_frozen();
         self.keep_window_alive();
     }
 
     fn keep_window_alive(&mut self) {
-        let is_closing = self.clock.is_frozen() && self.drive.window.as_mut().is_some_and(FrozenWindow::attend);
+        let is_closing = self.clock.frozen && self.drive.window.as_mut().is_some_and(FrozenWindow::process_events);
         if is_closing {
-            // The game may want to ask first, and only a running game can.
-            self.clock.set_frozen(false);
+            // The game may want to ask for confirmation before it closes, and it must be running to do so.
+            self.clock.frozen = false;
         }
     }
 
     /// Ends a step under way, and lets the frame run in which the game quits.
     pub(crate) fn exit(&mut self) {
-        self.clock.set_frozen(false);
+        self.clock.frozen = false;
         self.end_step(Ok(StoppedBy::Exit));
         self.end_moves(true);
     }
 
-    fn perform(&mut self, due: Due) -> Result<()> {
+    fn perform(&mut self, due: Scheduled) -> Result<()> {
         match due.what {
-            Move::Input(input) => {
-                if let (Some(click), Some(step)) =
-                    (self.drive.injector.deliver(input, due.delivery)?, &mut self.drive.step)
-                {
-                    step.clicks.extend([click]);
+            Operation::Input(input) => {
+                let click = self.drive.injector.deliver(input, due.delivery)?;
+                if let Some(step) = &mut self.drive.step {
+                    step.clicks.extend(click);
                 }
             }
-            Move::Action(request) => self.repeat(request)?,
+            Operation::Action(request) => self.replay_action(request)?,
         }
         Ok(())
     }
 
-    fn repeat(&mut self, Request { method, body, .. }: Request) -> Result<()> {
+    fn replay_action(&mut self, Request { method, body, .. }: Request) -> Result<()> {
         if !method.starts_with("SpatialAction.") {
             return Err(Error::invalid(format!("{method} is not an action.")));
         }

@@ -1,4 +1,4 @@
-//! What a step has to tell and the server has not yet taken, in bounded memory.
+//! Holds a step's reports in bounded memory until the server takes them.
 
 use std::collections::VecDeque;
 
@@ -6,7 +6,7 @@ use prost::Message;
 
 const MAX_BYTES: usize = 2 << 20;
 
-/// When it is full, the oldest go.
+/// A queue that drops its oldest items when it is full.
 #[derive(Default)]
 pub(super) struct Outbox<T> {
     items: VecDeque<T>,
@@ -26,7 +26,7 @@ impl<T: Message + Default> Outbox<T> {
         }
     }
 
-    /// With the count of those that have gone.
+    /// Takes the items, and the count of those that were dropped.
     pub(super) fn take(&mut self) -> (Vec<T>, u32) {
         let Self { items, dropped, .. } = std::mem::take(self);
         (items.into(), dropped)

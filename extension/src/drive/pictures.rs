@@ -23,7 +23,7 @@ const THUMBNAIL_QUALITY: f32 = 0.6;
 const INTERPOLATED: &str =
     "Physics interpolation is on, so what moves is drawn up to one tick behind the position that other tools give.";
 const SCREENSHOT_QUALITY: f32 = 0.85;
-/// Around a node, in viewport pixels.
+/// The margin around a node in a cropped screenshot, in viewport pixels.
 const MARGIN: f32 = 16.0;
 const SMALLEST_CROP: f32 = 128.0;
 const MAX_WAITING: usize = 8;
@@ -33,7 +33,7 @@ type Work = Box<dyn FnOnce() + Send>;
 pub(super) struct Pictures {
     root: Gd<Window>,
     recorder: Recorder,
-    /// In ticks; 0 for never.
+    /// The ticks between two dashcam pictures, or 0 if the dashcam takes none.
     interval: i32,
     due: i32,
     thumbnail: Option<Thumbnail>,
@@ -57,7 +57,7 @@ struct Pixels {
     format: Format,
     data: Vec<u8>,
     is_linear: bool,
-    /// The fields that show a secret, in shares of the whole.
+    /// The rectangles of the fields that show a secret, as fractions of the image's size.
     covered: Vec<Rect2>,
 }
 
@@ -123,7 +123,7 @@ impl Pictures {
         self.encoder.iter().next().map(|(sender, _)| sender.try_send(work));
     }
 
-    /// The pixels, and the part of the viewport that is wanted.
+    /// Reads the window's pixels, and gives the part of the viewport that is wanted.
     fn take(&mut self, node: &str) -> Result<(Pixels, Rect2)> {
         let view = self.root.get_visible_rect();
         let mut wanted = view;
@@ -164,7 +164,7 @@ impl Thumbnail {
         Self { viewport, canvas, item }
     }
 
-    /// To be drawn along with the next frame.
+    /// Asks the renderer to draw the thumbnail along with the next frame.
     fn order(&self, root: &Gd<Window>) {
         let mut server = RenderingServer::singleton();
         let view = root.get_visible_rect().size.coord_max(Vector2::ONE);
@@ -184,7 +184,7 @@ impl Drop for Thumbnail {
 }
 
 impl Pixels {
-    /// `part` is in shares of the whole. A picture is never scaled up.
+    /// Encodes the image. `part` is in fractions of the image's size, and the image is never scaled up.
     fn jpeg(self, part: Option<Rect2>, max_size: i32, quality: f32) -> Option<(Vec<u8>, Vector2i)> {
         let mut image = Image::create_from_data(self.size.x, self.size.y, false, self.format, &self.data.into())?;
         let in_pixels = |share: Vector2| (share * self.size.to_vector2()).round().to_vector2i();

@@ -21,7 +21,7 @@ pub(super) fn point_of(node: &Gd<Node>, root: &Gd<Window>) -> Result<Vector2> {
     Ok(to_root * point)
 }
 
-/// Around the node and what is drawn under it. Just a point if no size is known.
+/// Gives the bounds of the node and its visible descendants. They are a single point if no size is known.
 pub(super) fn bounds_of(node: &Gd<Node>, root: &Gd<Window>) -> Result<Rect2> {
     let to_root = to_root(node, root)?;
     let parts = if node.is_class("Control") { vec![node.clone()] } else { descendants(node) };
@@ -59,7 +59,7 @@ fn project(node: &Gd<Node>, point: Vector3) -> Option<Vector2> {
     if camera.is_position_behind(point) { None } else { Some(camera.unproject_position(point)) }
 }
 
-/// From the coordinates of the node's own viewport.
+/// Gives the transform from the coordinates of the node's own viewport to those of the root.
 fn to_root(node: &Gd<Node>, root: &Gd<Window>) -> Result<Transform2D> {
     let is_in_root = |window: Gd<Window>| window == *root || window.is_embedded();
     let is_displayed = |viewport: &Gd<godot::classes::Viewport>| {

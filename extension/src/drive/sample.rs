@@ -2,7 +2,7 @@
 
 use prost::Message;
 use theatre_background::secrets;
-use theatre_schema::step_log::Doubt;
+use theatre_schema::step_log::ExpressionWarning;
 use theatre_schema::{Enumeration, Result, SampleTrace, Variant as Value};
 
 use super::code::{Formula, UnknownName};
@@ -14,7 +14,7 @@ pub(super) struct Sample {
     pub(super) latest: Value,
     has_changed: bool,
     unknown_at_start: Vec<UnknownName>,
-    first_failure: Option<Doubt>,
+    first_failure: Option<ExpressionWarning>,
 }
 
 impl Sample {
@@ -24,42 +24,38 @@ impl Sample {
         Ok(Self { unknown_at_start: formula.unknown_names(), formula, latest, has_changed: false, first_failure: None })
     }
 
-    /// Whether the value has changed. A failure, as when a node has gone, gives null.
+    /// Evaluates the expression, and says whether its value has changed. A failure gives the value null.
     pub(super) fn update(&mut self) -> bool {
         let value = self.formula.try_evaluate().map(|value| encode(&value, Limits::BRIEF));
         if value.is_none() && self.first_failure.is_none() {
-            let doubt = self.formula.doubt(self.formula.failure());
-            self.first_failure = Some(Doubt { null_at_frame: Some(frame()), ..doubt });
+            let warning = self.formula.warning(self.formula.failure());
+            self.first_failure = Some(ExpressionWarning { null_at_frame: Some(frame()), ..warning });
         }
         let value = value.unwrap_or_default();
-        // As bytes, so that NaN is the same as itself.
+        // The encoded bytes are compared too, so that NaN equals itself.
         let is_new = value != self.latest && value.encode_to_vec() != self.latest.encode_to_vec();
         self.has_changed |= is_new;
         self.latest = value;
         is_new
     }
 
-    /// A node that the expression has seen come or go is no unknown.
-    pub(super) fn doubts(&self) -> Vec<Doubt> {
+    /// Gives the warnings about this sample. A node that appeared or disappeared during the step causes none.
+    pub(super) fn warnings(&self) -> Vec<ExpressionWarning> {
         if let Some(failure) = &self.first_failure {
             return vec![failure.clone()];
         }
-        let was_never_there = |unknown: &UnknownName| {
-            !self.has_changed && self.unknown_at_start.iter().any(|first| first.is_same_as(unknown))
+        let is_suspect = |unknown: &UnknownName| {
+            !unknown.may_appear_later() || !self.has_changed && unknown.is_among(&self.unknown_at_start)
         };
-        let unknown_names = self
-            .formula
-            .unknown_names()
-            .into_iter()
-            .filter(|unknown| !unknown.may_appear_later() || was_never_there(unknown));
-        unknown_names.map(|unknown| self.formula.doubt(unknown.error)).collect()
+        let suspects = self.formula.unknown_names().into_iter().filter(is_suspect);
+        suspects.map(|unknown| self.formula.warning(unknown.error)).collect()
     }
 
     pub(super) fn enumeration(&self) -> Option<Enumeration> {
         self.formula.enumeration()
     }
 
-    /// The server fills in the rest.
+    /// Gives the sample's result. The server fills in the other fields.
     pub(super) fn finish(self) -> SampleTrace {
         let expression = secrets::mask(self.formula.text().into());
         SampleTrace { expression, value: Some(self.latest), ..SampleTrace::default() }

@@ -1,40 +1,41 @@
-//! What is to be done before which frame.
+//! Schedules inputs and actions by the frame before which they must happen.
 
 use std::collections::VecDeque;
 
+use theatre_engine::value::within;
 use theatre_schema::play_moves_request::InputStep;
 use theatre_schema::timed_input::What;
-use theatre_schema::{Error, Gesture, Request, Result, TimedInput};
+use theatre_schema::{Gesture, Request, Result, TimedInput};
 
 use super::input::{self, Delivery, Input};
 use crate::clock::{frame, process_frame};
 
-pub(super) enum Move {
+pub(super) enum Operation {
     Input(Input),
     Action(Request),
 }
 
-pub(super) struct Due {
+pub(super) struct Scheduled {
     /// The first frame that it acts on.
     frame: i64,
-    /// The same, for the first move of its gesture.
+    /// The first frame of the gesture that it belongs to.
     begins: i64,
-    /// What is exactly known of a recorded input.
+    /// The exact process frame of a recorded input.
     process_frame: Option<i32>,
     pub(super) delivery: Delivery,
-    pub(super) what: Move,
+    pub(super) what: Operation,
 }
 
 #[derive(Default)]
-pub(super) struct Schedule(VecDeque<Due>);
+pub(super) struct Schedule(VecDeque<Scheduled>);
 
 impl Schedule {
-    /// Counts from the coming frame.
+    /// Schedules a step's gestures. Their frames count from the next frame.
     pub(super) fn of_gestures(gestures: &[Gesture]) -> Result<Self> {
         let mut moves = Vec::new();
         for (index, gesture) in gestures.iter().enumerate() {
             let begins = i64::from(frame()) + 1 + i64::from(gesture.frame);
-            moves.extend(expand(gesture, begins).map_err(at(format!("inputs[{index}]")))?);
+            moves.extend(expand(gesture, begins).map_err(within(format!("inputs[{index}]")))?);
         }
         Ok(Self::sorted(moves))
     }
@@ -44,22 +45,28 @@ impl Schedule {
         for timed_input in timed_inputs {
             let frame = i64::from(timed_input.frame);
             let delivery = if timed_input.queued { Delivery::Queued } else { Delivery::AtOnce };
-            let single =
-                |what| vec![Due { frame, begins: frame, process_frame: timed_input.process_frame, delivery, what }];
+            let single = |what| {
+                vec![Scheduled { frame, begins: frame, process_frame: timed_input.process_frame, delivery, what }]
+            };
             let expanded = match timed_input.what {
                 Some(What::Gesture(gesture)) => expand(&gesture, frame),
                 Some(What::Event(text)) => input::parse(&text).map(|input| {
-                    single(Move::Input(if timed_input.process_frame.is_some() { input.into_recorded() } else { input }))
+                    single(Operation::Input(if timed_input.process_frame.is_some() {
+                        input.into_recorded()
+                    } else {
+                        input
+                    }))
                 }),
-                Some(What::Action(request)) => Ok(single(Move::Action(request))),
+                Some(What::Action(request)) => Ok(single(Operation::Action(request))),
                 None => Ok(Vec::new()),
             };
-            moves.extend(expanded.map_err(at(format!("The input for frame {frame}")))?);
+            moves.extend(expanded.map_err(within(format!("The input for frame {frame}")))?);
         }
         Ok(Self::sorted(moves))
     }
 
-    /// In the order that the same input has as timed_inputs. `down` is what has been pressed, each with its release.
+    /// Schedules the steps in the order that their `TimedInput`s would have. `down` has each held input and its
+    /// release.
     pub(super) fn of_input_steps(steps: &[InputStep], down: &mut Vec<(Gesture, Input)>) -> Result<Self> {
         let (mut moves, mut frame) = (Vec::new(), i64::from(frame()) + 1);
         for step in steps {
@@ -73,7 +80,7 @@ impl Schedule {
                 }
             }
             let (begins, delivery) = (frame, Delivery::Queued);
-            let due = |input| Due { frame, begins, process_frame: None, delivery, what: Move::Input(input) };
+            let due = |input| Scheduled { frame, begins, process_frame: None, delivery, what: Operation::Input(input) };
             moves.extend(inputs.into_iter().map(due));
             moves.extend(step.once.as_ref().map(|once| expand(once, frame)).transpose()?.unwrap_or_default());
             frame += i64::from(step.ticks);
@@ -81,38 +88,34 @@ impl Schedule {
         Ok(Self(moves.into()))
     }
 
-    /// A key that is let go and pressed again before the same frame ends up pressed.
-    fn sorted(mut moves: Vec<Due>) -> Self {
+    /// Earlier gestures come first, so that a key which is released and pressed before the same frame ends up pressed.
+    fn sorted(mut moves: Vec<Scheduled>) -> Self {
         moves.sort_by_key(|due| (due.frame, due.begins));
         Self(moves.into())
     }
 
-    pub(super) fn next_due(&mut self) -> Option<Due> {
+    pub(super) fn next_due(&mut self) -> Option<Scheduled> {
         self.0.pop_front_if(|due| match due.process_frame {
             Some(own) => own <= process_frame(),
             None => due.frame <= i64::from(frame()) + 1,
         })
     }
 
-    /// The releases of what is still held, and whether any gesture never began.
+    /// Gives the releases of the inputs that are still held, and says whether any gesture never began.
     pub(super) fn abandon(self) -> (Vec<Input>, bool) {
         let (begun, unsent): (Vec<_>, Vec<_>) = self.0.into_iter().partition(|due| due.begins <= i64::from(frame()));
-        let release = |due: Due| match due.what {
-            Move::Input(input) if input.is_release() => Some(input),
+        let release = |due: Scheduled| match due.what {
+            Operation::Input(input) if input.is_release() => Some(input),
             _ => None,
         };
         (begun.into_iter().filter_map(release).collect(), !unsent.is_empty())
     }
 }
 
-fn expand(gesture: &Gesture, begins: i64) -> Result<Vec<Due>> {
+fn expand(gesture: &Gesture, begins: i64) -> Result<Vec<Scheduled>> {
     let due = |(delay, input): (u32, Input)| {
-        let (frame, what) = (begins + i64::from(delay), Move::Input(input));
-        Due { frame, begins, process_frame: None, delivery: Delivery::Queued, what }
+        let (frame, what) = (begins + i64::from(delay), Operation::Input(input));
+        Scheduled { frame, begins, process_frame: None, delivery: Delivery::Queued, what }
     };
     Ok(input::expand(gesture)?.into_iter().map(due).collect())
-}
-
-fn at(place: String) -> impl Fn(Error) -> Error {
-    move |error| Error { message: format!("{place}: {}", error.message), ..error }
 }

@@ -1,10 +1,10 @@
-//! `game_step`: a run of ticks with input, a condition to stop at, and values to follow. The game
-//! logs all that happens in it, and the server makes that brief.
+//! Carries out `game_step`: it runs ticks with input, stops at a condition, and samples values. The game logs
+//! everything that happens, and the server summarises the log.
 
 use std::mem::take;
 
 use theatre_schema::engine::{GameStepHandler, Responder};
-use theatre_schema::step_log::{Change, Doubt};
+use theatre_schema::step_log::{Change, ExpressionWarning};
 use theatre_schema::{Click, Error, ErrorCode, RecentEvent, Result, StepLog, StepRequest, Stepped, StoppedBy};
 
 use super::Driver;
@@ -22,12 +22,12 @@ pub(super) struct Step {
     plan: Plan,
     pub(super) inputs: Schedule,
     pub(super) from: i32,
-    /// The last frame that was looked at. Not every process frame has a tick.
+    /// The last frame that was observed. It is needed because some process frames have no tick.
     seen: i32,
     changes: Outbox<Change>,
     events: Outbox<RecentEvent>,
     pub(super) clicks: Outbox<Click>,
-    /// What was known before the first tick.
+    /// The part of the log that was known before the first tick.
     opening: StepLog,
     responder: Responder<Stepped>,
 }
@@ -50,24 +50,17 @@ impl Until {
         Ok(Self { was_true: formula.evaluate()?.booleanize(), unknown_at_start: formula.unknown_names(), formula })
     }
 
-    /// To wait for a node to go is no unknown.
-    fn doubts(&self) -> Vec<Doubt> {
-        let at_start = self
-            .unknown_at_start
-            .iter()
-            .map(|unknown| Doubt { at_start: true, ..self.formula.doubt(unknown.error.clone()) });
-        let is_new = |unknown: &UnknownName| {
-            !unknown.may_appear_later() && !self.unknown_at_start.iter().any(|first| first.is_same_as(unknown))
+    /// Gives the warnings about the condition. A node that disappears causes none, since the step may be waiting for
+    /// that.
+    fn warnings(&self) -> Vec<ExpressionWarning> {
+        let warning = |unknown: &UnknownName, at_start| ExpressionWarning {
+            at_start,
+            ..self.formula.warning(unknown.error.clone())
         };
-        at_start
-            .chain(
-                self.formula
-                    .unknown_names()
-                    .into_iter()
-                    .filter(is_new)
-                    .map(|unknown| self.formula.doubt(unknown.error)),
-            )
-            .collect()
+        let mut unknown_now = self.formula.unknown_names();
+        unknown_now.retain(|unknown| !unknown.may_appear_later() && !unknown.is_among(&self.unknown_at_start));
+        let at_start = self.unknown_at_start.iter().map(|unknown| warning(unknown, true));
+        at_start.chain(unknown_now.iter().map(|unknown| warning(unknown, false))).collect()
     }
 }
 
@@ -117,7 +110,7 @@ impl GameStepHandler for Driver<'_> {
         let opening = StepLog {
             until_was_true: plan.until.as_ref().is_some_and(|until| until.was_true),
             enumerations: plan.samples.iter().filter_map(Sample::enumeration).collect(),
-            sounds: self.drive.sounds.that_ran_on(),
+            sounds: self.drive.sounds.played_while_frozen(),
             ..StepLog::default()
         };
         let (mut changes, events, clicks) = (Outbox::default(), Outbox::default(), Outbox::default());
@@ -130,7 +123,7 @@ impl GameStepHandler for Driver<'_> {
 }
 
 impl Driver<'_> {
-    /// Finds every mistake that it can before a tick has run, since there is no way back.
+    /// Checks the request as far as possible before any tick runs, because ticks cannot be undone.
     fn plan(&mut self, request: &StepRequest) -> Result<(Plan, Schedule)> {
         if self.drive.step.is_some() {
             return Err(Error::invalid("The game is already being stepped.").suggest("Wait for that call to end."));
@@ -153,15 +146,15 @@ impl Driver<'_> {
         let Some(mut step) = self.drive.step.take() else { return };
         self.clock.end_step();
         let (releases, inputs_unsent) = take(&mut step.inputs).abandon();
-        let mut doubts = Vec::new();
+        let mut warnings = Vec::new();
         // At exit the tree may be gone.
         if outcome != Ok(StoppedBy::Exit) {
-            doubts.extend(step.plan.until.iter().flat_map(Until::doubts));
-            doubts.extend(step.plan.samples.iter().flat_map(Sample::doubts));
+            warnings.extend(step.plan.until.iter().flat_map(Until::warnings));
+            warnings.extend(step.plan.samples.iter().flat_map(Sample::warnings));
             releases.into_iter().for_each(|release| drop(self.drive.injector.deliver(release, Delivery::AtOnce)));
         }
         step.events.extend(self.capture.step_ends());
-        let (log, frames_run) = (StepLog { inputs_unsent, doubts, ..step.take_log() }, (frame() - step.from) as u32);
+        let (log, frames_run) = (StepLog { inputs_unsent, warnings, ..step.take_log() }, (frame() - step.from) as u32);
         let stepped = |stopped_by: StoppedBy| Stepped {
             frame: frame(),
             frames_run,

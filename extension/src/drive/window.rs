@@ -27,9 +27,9 @@ impl FrozenWindow {
         }
     }
 
-    /// Returns whether the user has asked to close it. The game's nodes hear no input meanwhile:
-    /// the input log keeps it for the next frame.
-    pub(super) fn attend(&mut self) -> bool {
+    /// Processes the window's events, and says whether the user has asked to close it. The input log holds back any
+    /// input until the next frame.
+    pub(super) fn process_events(&mut self) -> bool {
         self.is_stale.set(false);
         self.is_closing.set(false);
         DisplayServer::singleton().process_events();

@@ -139,16 +139,13 @@ impl Game {
         tree: Gd<SceneTree>,
     ) -> io::Result<Self> {
         let id = launch.as_ref().map_or_else(|| new_id("game"), |launch| launch.id.clone());
+        // A hidden game leaves the usual port to the games that somebody watches.
+        let is_hidden = launch.as_ref().is_some_and(Launch::is_hidden);
         let link = Link::open(LinkOptions {
             state: state.clone(),
             id: id.clone(),
             role: Role::Game,
-            // A hidden game leaves the usual port to the games that somebody watches.
-            preferred_port: if launch.as_ref().is_some_and(Launch::is_hidden) {
-                0
-            } else {
-                startup::preferred_port(&settings)
-            },
+            preferred_port: if is_hidden { 0 } else { startup::preferred_port(&settings) },
             launch: launch.clone(),
             recorder: Some(recorder.clone()),
         })?;
@@ -226,7 +223,7 @@ impl Game {
         secrets::frame_recorded();
         let began = Instant::now();
         loop {
-            self.recorder.beat(self.clock.is_frozen());
+            self.recorder.beat(self.clock.frozen);
             self.follow_clients();
             let wait = self.clock.time_to_next_frame();
             let job = match wait {
@@ -248,12 +245,12 @@ impl Game {
                 && (idle || began.elapsed() > SERVING_SLICE)
                 && self.driver().frame_begins()
             {
-                self.capture.frame_begins(self.clock.is_stepping());
+                self.capture.frame_begins(self.clock.stepping);
                 return self.clock.frame_begins();
             }
-            if self.clock.is_frozen() {
-                stage::attend_frozen();
-                self.driver().attend_frozen();
+            if self.clock.frozen {
+                stage::while_frozen();
+                self.driver().while_frozen();
             }
         }
     }
@@ -265,13 +262,13 @@ impl Game {
         if self.link.is_orphaned() {
             self.leave();
         } else if self.launch.is_none() && self.had_clients && !has_clients {
-            self.drive.let_go();
-            self.clock.set_frozen(self.paused_by_user);
+            self.drive.release_all();
+            self.clock.frozen = self.paused_by_user;
         }
-        self.paused_by_user &= self.clock.is_frozen();
+        self.paused_by_user &= self.clock.frozen;
         self.had_clients = has_clients;
-        if let Some(frozen) = stage::exchange(self.link.port, self.link.lasting_clients(), self.clock.is_frozen()) {
-            self.clock.set_frozen(frozen);
+        if let Some(frozen) = stage::exchange(self.link.port, self.link.lasting_clients(), self.clock.frozen) {
+            self.clock.frozen = frozen;
             self.paused_by_user = frozen;
         }
     }

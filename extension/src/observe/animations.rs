@@ -9,7 +9,7 @@ use theatre_schema::{Property, Variant as Value};
 use super::fact;
 use crate::paths;
 
-/// `animations` has each by its name, with whether it `loops`, its `seconds` and its `broken_tracks`.
+/// Gives the fact `animations`, which maps each animation's name to its `loops`, `seconds` and `broken_tracks`.
 pub(super) fn facts(node: &Gd<Node>) -> Vec<Property> {
     if let Ok(mixer) = node.clone().try_cast::<AnimationMixer>() {
         let names = mixer.get_animation_list();

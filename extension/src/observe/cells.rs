@@ -4,7 +4,7 @@ use godot::classes::{GridMap, TileMapLayer};
 use godot::prelude::*;
 
 pub(super) enum Cell {
-    /// With its coordinates.
+    /// The cell has no collision shape. The text is its coordinates.
     Shapeless(String),
     OneWay,
     Other,

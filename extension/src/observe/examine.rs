@@ -9,7 +9,7 @@ use theatre_schema::engine::ExaminingHandler;
 use theatre_schema::examined::Facts;
 use theatre_schema::{ExamineRequest, Examined, NavigateRequest, Navigated, Property, Result, SweepRequest, Swept};
 
-use super::{Observer, animations, by_instance_id, fact, inspect, screen_size, space};
+use super::{Observer, animations, by_instance_id, fact, inspect, is_2d_or_3d, screen_size, space};
 use crate::capture::{shape, tile_layers};
 use crate::paths;
 
@@ -107,7 +107,7 @@ fn examine(node: &Gd<Node>) -> Vec<Property> {
 }
 
 fn physics(node: &Gd<Node>) -> Vec<Property> {
-    let is = |stem: &str| ["2D", "3D"].iter().any(|suffix| node.is_class(&format!("{stem}{suffix}")));
+    let is = |stem: &str| is_2d_or_3d(node, stem);
     let mut node_mut = node.clone();
     let mut facts = Vec::new();
     if is("CollisionShape") {
@@ -131,7 +131,7 @@ fn physics(node: &Gd<Node>) -> Vec<Property> {
     facts
 }
 
-/// `bounds` and `screen` are in the coordinates of its viewport.
+/// Gives a 2D node's facts. `bounds` and `screen` are in the coordinates of its viewport.
 fn on_canvas(mut item: Gd<CanvasItem>) -> Vec<Property> {
     let own = match item.clone().try_cast::<Control>() {
         Ok(control) => Some(Rect2::new(Vector2::ZERO, control.get_size())),

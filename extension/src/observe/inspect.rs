@@ -1,23 +1,20 @@
-//! `spatial_inspect`, but for what the server knows of the node's surroundings.
+//! Answers `spatial_inspect`. The server adds the node's neighbours and its recorded events.
 
 use godot::classes::{ClassDb, Control, Node2D, Node3D};
 use godot::prelude::*;
-use theatre_engine::value::{Limits, class_chain, encode};
+use godot::register::info::PropertyUsageFlags as Usage;
+use theatre_engine::value::{Limits, Target, class_chain, encode, name_in};
 use theatre_schema::engine::SpatialInspectHandler;
 use theatre_schema::inspection::signals::Connected;
 use theatre_schema::inspection::{Child, Script, Signals, SpatialContext, State};
 use theatre_schema::{Error, InspectRequest, InspectSection, Inspection, Property, Result, did_you_mean};
 
-use super::{Observer, fact, facts, groups_of, resources, scripts_of};
-use crate::paths::{self, path_of, resolve};
+use super::{Observer, fact, facts, groups_of, is_2d_or_3d, resources, scripts_of};
+use crate::paths::{nodes_of_class, path_of, resolve};
 use crate::{capture, enums};
 
 const VARIABLE_LIMITS: Limits = Limits { items: 64, depth: 4, characters: 500 };
-const USAGE_STORAGE: i64 = 1 << 1;
-const USAGE_SCRIPT_VARIABLE: i64 = 1 << 12;
-/// A category, a group or a subgroup, which are headings in the inspector.
-const USAGE_HEADING: i64 = 0b111 << 6;
-/// Other sections have these.
+/// The `state` section leaves out these properties, because other sections show them.
 const SHOWN_ELSEWHERE: [&str; 9] = [
     "script",
     "transform",
@@ -29,7 +26,7 @@ const SHOWN_ELSEWHERE: [&str; 9] = [
     "collision_layer",
     "collision_mask",
 ];
-/// What tells most about a child in few words.
+/// The properties that summarise a child of each class.
 const CHILD_FACTS: [(&str, &[&str]); 9] = [
     ("CollisionShape2D", &["shape"]),
     ("CollisionShape3D", &["shape"]),
@@ -68,7 +65,7 @@ impl SpatialInspectHandler for Observer<'_> {
                     found.spatial_context =
                         Some(SpatialContext { in_areas: areas_around(&node), ..Default::default() });
                 }
-                InspectSection::Resources => found.resources = Some(resources::below(&node)),
+                InspectSection::Resources => found.resources = Some(resources::describe(&node)),
             }
         }
         let state = found.state.iter().flat_map(|state| [&state.exported, &state.variables, &state.engine]);
@@ -90,9 +87,10 @@ impl Observer<'_> {
         }
         // The class lists properties that this node does not have now, and reading one of those logs an error.
         let (classes, class) = (ClassDb::singleton(), StringName::from(&node.get_class()));
-        for (name, usage) in listed(node.get_property_list()) {
-            let is_engine_file = usage & (USAGE_STORAGE | USAGE_SCRIPT_VARIABLE) == USAGE_STORAGE;
-            if is_engine_file && !SHOWN_ELSEWHERE.contains(&name.as_str()) && !name.starts_with('_') {
+        for info in node.get_property_list().iter_shared() {
+            let (name, usage) = (name_in(&info), Target::from_info(&info).usage);
+            let is_stored_by_engine = usage.is_set(Usage::STORAGE) && !usage.is_set(Usage::SCRIPT_VARIABLE);
+            if is_stored_by_engine && !SHOWN_ELSEWHERE.contains(&name.as_str()) && !name.starts_with('_') {
                 let (value, default) = (node.get(&name), classes.class_get_property_default_value(&class, &name));
                 if value != default && (value.booleanize() || !default.is_nil()) {
                     state.engine.push(fact(&name, value));
@@ -109,7 +107,7 @@ impl Observer<'_> {
     }
 }
 
-/// The game's own: neither Theatre's nor those that the engine makes for itself.
+/// Lists the game's own connections, without Theatre's and those that the engine makes for itself.
 pub(super) fn connections(node: &Gd<Node>) -> Vec<Connected> {
     let target = |connection: VarDictionary| {
         let callable: Callable = connection.get("callable")?.try_to().ok()?;
@@ -118,18 +116,17 @@ pub(super) fn connections(node: &Gd<Node>) -> Vec<Connected> {
             .map(|it| it.try_cast::<Node>().map_or_else(|other| format!("<{}>", other.get_class()), |it| path_of(&it)));
         Some(format!("{}:{method}", owner.unwrap_or_default()))
     };
-    let signals = listed(node.get_signal_list()).into_iter().filter(|(name, _)| node.has_connections(name));
-    let connected = signals.map(|(signal, _)| {
+    let signals = names_in(node.get_signal_list()).into_iter().filter(|name| node.has_connections(name));
+    let connected = signals.map(|signal| {
         let targets = node.get_signal_connection_list(&signal).iter_shared().filter_map(target).collect();
         Connected { signal, targets }
     });
     connected.filter(|connected| !connected.targets.is_empty()).collect()
 }
 
-/// The names and usage flags in one of the engine's lists of properties, signals or methods.
-fn listed(list: Array<VarDictionary>) -> Vec<(String, i64)> {
-    let usage = |entry: &VarDictionary| entry.get("usage").and_then(|usage| usage.try_to().ok()).unwrap_or(0);
-    list.iter_shared().filter_map(|entry| Some((entry.get("name")?.to_string(), usage(&entry)))).collect()
+/// Gives the names in one of the engine's lists of properties, signals or methods, without the inspector's headings.
+fn names_in(list: Array<VarDictionary>) -> Vec<String> {
+    list.iter_shared().filter(|info| !Target::from_info(info).is_heading()).map(|info| name_in(&info)).collect()
 }
 
 fn read(node: &Gd<Node>, typed: &str) -> Result<Property> {
@@ -137,11 +134,11 @@ fn read(node: &Gd<Node>, typed: &str) -> Result<Property> {
     let (name, parts) = path.split_once(':').unwrap_or((&path, ""));
     let value = node.get_indexed(&NodePath::from(&path));
     if value.is_nil() {
-        let known = listed(node.get_property_list());
-        let known = || known.iter().filter(|(_, usage)| usage & USAGE_HEADING == 0).map(|(name, _)| name.as_str());
-        if !known().any(|known| known == name) {
+        let known = names_in(node.get_property_list());
+        if !known.iter().any(|known| known == name) {
+            let hint = did_you_mean(name, known.iter().map(String::as_str));
             return Err(Error::invalid(format!("`{}` has no property `{name}`.", path_of(node)))
-                .suggest(did_you_mean(name, known()).unwrap_or("Leave out `properties` to see its state.".into())));
+                .suggest(hint.unwrap_or("Leave out `properties` to see its state.".into())));
         }
         if !parts.is_empty() && node.get(name).get_type() != VariantType::OBJECT {
             return Err(
@@ -170,7 +167,7 @@ fn transform(node: &Gd<Node>) -> Vec<Property> {
 }
 
 fn physics(node: &Gd<Node>) -> Vec<Property> {
-    let is = |kind: &str| node.is_class(&format!("{kind}2D")) || node.is_class(&format!("{kind}3D"));
+    let is = |stem: &str| is_2d_or_3d(node, stem);
     let mut object = node.clone().upcast::<Object>();
     let mut shown = Vec::new();
     if is("CharacterBody") || is("RigidBody") {
@@ -178,24 +175,20 @@ fn physics(node: &Gd<Node>) -> Vec<Property> {
         shown.extend([fact("velocity", velocity.clone()), fact("speed", velocity.call("length", &[]))]);
     }
     if is("CharacterBody") {
-        shown.extend(
-            ["on_floor", "on_wall", "on_ceiling"].map(|name| fact(name, object.call(&format!("is_{name}"), &[]))),
-        );
+        for name in ["on_floor", "on_wall", "on_ceiling"] {
+            shown.push(fact(name, object.call(&format!("is_{name}"), &[])));
+        }
         if object.call("is_on_floor", &[]).booleanize() {
             shown.push(fact("floor_normal", object.call("get_floor_normal", &[])));
         }
     } else if is("RigidBody") {
         shown.extend(facts(&object, &["angular_velocity", "mass", "sleeping", "freeze"]));
     } else if is("Area") && node.get("monitoring").booleanize() {
-        shown
-            .extend(["bodies", "areas"].map(|kind| {
-                fact(&format!("overlapping_{kind}"), object.call(&format!("get_overlapping_{kind}"), &[]))
-            }));
+        shown.push(fact("overlapping_bodies", object.call("get_overlapping_bodies", &[])));
+        shown.push(fact("overlapping_areas", object.call("get_overlapping_areas", &[])));
     } else if is("RayCast") {
-        shown.extend([
-            fact("colliding", object.call("is_colliding", &[])),
-            fact("collider", object.call("get_collider", &[])),
-        ]);
+        shown.push(fact("colliding", object.call("is_colliding", &[])));
+        shown.push(fact("collider", object.call("get_collider", &[])));
     }
     shown.extend(facts(&object, &["collision_layer", "collision_mask"]));
     shown
@@ -218,7 +211,7 @@ fn child(node: Gd<Node>) -> Child {
 
 fn script(node: &Gd<Node>) -> Option<Script> {
     let own = node.get_script()?;
-    let mut methods: Vec<_> = listed(own.clone().get_script_method_list()).into_iter().map(|(name, _)| name).collect();
+    let mut methods = names_in(own.clone().get_script_method_list());
     let mut seen = std::collections::HashSet::new();
     methods.retain(|name| !name.starts_with('@') && seen.insert(name.clone()));
     let base = own.get_instance_base_type();
@@ -235,15 +228,14 @@ fn script(node: &Gd<Node>) -> Option<Script> {
     })
 }
 
-/// The areas that detect it, as their signals do.
+/// Lists the areas that currently detect the node.
 fn areas_around(node: &Gd<Node>) -> Vec<String> {
     let suffix = if node.is_class("Node3D") { "3D" } else { "2D" };
     let class = format!("Area{suffix}");
     let method = if node.is_class(&class) { "overlaps_area" } else { "overlaps_body" };
-    let Some(root) = paths::root().filter(|_| node.is_class(&format!("CollisionObject{suffix}"))) else {
+    if !node.is_class(&format!("CollisionObject{suffix}")) {
         return Vec::new();
-    };
-    let areas = root.find_children_ex("*").type_(&class).owned(false).done();
-    let around = areas.iter_shared().filter(|area| area.clone().call(method, &[node.to_variant()]).booleanize());
+    }
+    let around = nodes_of_class(&class).filter(|area| area.clone().call(method, &[node.to_variant()]).booleanize());
     around.map(|area| path_of(&area)).collect()
 }

@@ -1,4 +1,4 @@
-//! What the engine says of its nodes. Nothing here changes the game.
+//! Reads the game's nodes for the server. Nothing here changes the game.
 
 mod animations;
 mod cells;
@@ -12,7 +12,6 @@ mod terrain;
 mod tree;
 mod ui;
 
-use godot::classes::Script;
 use godot::prelude::*;
 use theatre_engine::value::{Limits, encode};
 use theatre_schema::Property;
@@ -20,23 +19,24 @@ use theatre_schema::Property;
 pub(crate) use self::survey::designed_screen_size;
 use self::survey::screen_size;
 use crate::capture::Capture;
-use crate::paths::groups_of;
+use crate::game_scripts::scripts_of;
+use crate::paths::{groups_of, node_in_tree};
 
-/// Handles the rpcs that only look.
+/// Handles the rpcs that only read.
 pub(crate) struct Observer<'a> {
     pub(crate) capture: &'a Capture,
 }
 
-/// Its script, and then those that it extends.
-fn scripts_of(node: &Gd<Node>) -> impl Iterator<Item = Gd<Script>> + use<> {
-    std::iter::successors(node.get_script(), |script| script.get_base_script())
+/// Whether the node is of the class `<stem>2D` or `<stem>3D`.
+fn is_2d_or_3d(node: &Gd<Node>, stem: &str) -> bool {
+    node.is_class(&format!("{stem}2D")) || node.is_class(&format!("{stem}3D"))
 }
 
 fn fact(name: &str, value: impl ToGodot) -> Property {
     Property::new(name, encode(&value.to_variant(), Limits::BRIEF))
 }
 
-/// Those of the properties that the object has, and that are not null or empty text.
+/// Reads the named properties, leaving out those that are missing, null or empty text.
 fn facts(object: &Gd<Object>, names: &[&str]) -> Vec<Property> {
     let is_blank = |value: &Variant| value.is_nil() || value.get_type() == VariantType::OBJECT && !value.booleanize();
     let read = names.iter().map(|name| (name, object.get(*name)));
@@ -45,5 +45,5 @@ fn facts(object: &Gd<Object>, names: &[&str]) -> Vec<Property> {
 }
 
 fn by_instance_id(id: i64) -> Option<Gd<Node>> {
-    Gd::<Node>::try_from_instance_id(InstanceId::try_from_i64(id)?).ok().filter(|node| node.is_inside_tree())
+    node_in_tree(InstanceId::try_from_i64(id)?)
 }

@@ -1,11 +1,12 @@
-//! The `resources` section of `spatial_inspect`: what a node and its parts are made of.
+//! Builds the `resources` section of `spatial_inspect`: the meshes, shapes and other assets at and below a node.
 
 use godot::classes::{GeometryInstance3D, MeshInstance3D, Resource, ShaderMaterial};
 use godot::prelude::*;
+use theatre_engine::value::name_in;
 use theatre_schema::inspection::Resources;
 use theatre_schema::{Property, Variant as Value};
 
-use super::{fact, facts};
+use super::{fact, facts, is_2d_or_3d};
 use crate::paths::{descendants, path_of};
 
 const MOST_NODES: usize = 500;
@@ -13,7 +14,7 @@ const SHAPE_MEASURES: [&str; 9] = ["size", "radius", "height", "length", "a", "b
 const MATERIAL_FACTS: [&str; 7] =
     ["albedo_color", "albedo_texture", "metallic", "roughness", "transparency", "emission_enabled", "shader"];
 
-pub(super) fn below(top: &Gd<Node>) -> Resources {
+pub(super) fn describe(top: &Gd<Node>) -> Resources {
     let nodes = descendants(top);
     let mut found = Resources::default();
     if nodes.len() > MOST_NODES {
@@ -22,7 +23,7 @@ pub(super) fn below(top: &Gd<Node>) -> Resources {
     for node in nodes.iter().take(MOST_NODES) {
         let mut object = node.clone().upcast::<Object>();
         let class = node.get_class().to_string();
-        let is = |kind: &str| ["", "2D", "3D"].iter().any(|suffix| node.is_class(&format!("{kind}{suffix}")));
+        let is = |stem: &str| is_2d_or_3d(node, stem);
         let entry = |parts: Vec<Property>| Value::map([fact("node", path_of(node))].into_iter().chain(parts));
         if is("MeshInstance") {
             let mesh = resource(node, "mesh");
@@ -39,7 +40,7 @@ pub(super) fn below(top: &Gd<Node>) -> Resources {
         } else if is("CollisionPolygon") {
             let parts = [vec![fact("type", class)], facts(&object, &["polygon", "depth", "disabled"])];
             found.collision_shapes.push(entry(parts.concat()));
-        } else if is("AnimationPlayer") {
+        } else if node.is_class("AnimationPlayer") {
             let mut parts = facts(&object, &["current_animation", "speed_scale"]);
             parts.push(fact("playing", object.call("is_playing", &[])));
             // The engine logs an error if the position is read with no animation.
@@ -58,9 +59,8 @@ pub(super) fn below(top: &Gd<Node>) -> Resources {
             parts.push(fact("path", object.call("get_current_navigation_path", &[])));
             found.navigation_agents.push(entry(parts));
         } else if is("GPUParticles") || is("CPUParticles") {
-            found
-                .particles
-                .push(entry(facts(&object, &["emitting", "amount", "lifetime", "one_shot", "process_material"])));
+            let names = ["emitting", "amount", "lifetime", "one_shot", "process_material"];
+            found.particles.push(entry(facts(&object, &names)));
         }
         found.materials.extend(materials(node).iter().map(|material| entry(describe_material(material))));
     }
@@ -71,13 +71,13 @@ fn resource(node: &Gd<Node>, property: &str) -> Option<Gd<Resource>> {
     node.get(property).try_to().ok()
 }
 
-/// Its class, and its file unless it is built into a scene.
+/// Gives the resource's class, and its file unless it is built into a scene.
 fn identity(resource: &Gd<Resource>) -> Vec<Property> {
     let file = Some(resource.get_path().to_string()).filter(|path| !path.is_empty() && !path.contains("::"));
     [fact("type", resource.get_class())].into_iter().chain(file.map(|file| fact("resource", file))).collect()
 }
 
-/// Those that it is drawn with.
+/// Gives the materials that the node is drawn with.
 fn materials(node: &Gd<Node>) -> Vec<Gd<Resource>> {
     let mut found: Vec<_> = match node.clone().try_cast::<MeshInstance3D>() {
         Ok(instance) => {
@@ -96,12 +96,10 @@ fn materials(node: &Gd<Node>) -> Vec<Gd<Resource>> {
 fn describe_material(material: &Gd<Resource>) -> Vec<Property> {
     let mut parts = [identity(material), facts(&material.clone().upcast(), &MATERIAL_FACTS)].concat();
     if let Ok(material) = material.clone().try_cast::<ShaderMaterial>() {
-        let names =
-            material.get_property_list().iter_shared().filter_map(|entry| entry.get("name")).collect::<Vec<_>>();
-        let parameters = names
-            .iter()
-            .map(Variant::to_string)
-            .filter_map(|name| Some(fact(name.strip_prefix("shader_parameter/")?, material.get(&name))));
+        let properties = material.get_property_list();
+        let names = properties.iter_shared().map(|info| name_in(&info));
+        let parameters =
+            names.filter_map(|name| Some(fact(name.strip_prefix("shader_parameter/")?, material.get(&name))));
         parts.push(Property::new("shader_parameters", Value::map(parameters)));
     }
     parts

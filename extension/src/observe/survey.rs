@@ -12,16 +12,16 @@ use theatre_schema::{
 use super::{Observer, by_instance_id, fact, inspect, space};
 use crate::{clock, paths};
 
-/// What a headless root measures until it is given a size.
+/// The size of a headless root window until it is resized.
 const UNSIZED_ROOT: Vector2i = Vector2i::new(64, 64);
 
-/// In the root viewport's own coordinates.
+/// Gives the screen's size in the root viewport's own coordinates.
 pub(super) fn screen_size() -> Vector2 {
     let root = paths::scene_tree().and_then(|tree| tree.get_root()).filter(|root| root.get_size() != UNSIZED_ROOT);
     root.map_or_else(designed_screen_size, |root| root.get_visible_rect().size)
 }
 
-/// As the project's settings have it, which is all that is known before the first frame.
+/// Gives the screen's size from the project's settings, which are all that is known before the first frame.
 pub(crate) fn designed_screen_size() -> Vector2 {
     let settings = ProjectSettings::singleton();
     let setting = |name: &str| {
@@ -38,11 +38,9 @@ impl SurveyingHandler for Observer<'_> {
             let mut records = surveyed.state.iter().flat_map(|state| &state.nodes);
             let instance_id = node.instance_id().to_i64();
             records.find(|record| record.instance_id == instance_id).map(|record| record.node_id).ok_or_else(|| {
-                Error::new(
-                    ErrorCode::Unavailable,
-                    format!("`{}` is not among the recorded nodes.", paths::path_of(node)),
-                )
-                .suggest("It is the root, an internal node, or fits `exclude` in stage.toml. Name another.")
+                let message = format!("`{}` is not among the recorded nodes.", paths::path_of(node));
+                Error::new(ErrorCode::Unavailable, message)
+                    .suggest("It is the root, an internal node, or fits `exclude` in stage.toml. Name another.")
             })
         };
         Ok(Surveyed {

@@ -1,4 +1,4 @@
-//! `scene_tree`.
+//! Answers `scene_tree`.
 
 use std::collections::BTreeSet;
 
@@ -117,16 +117,11 @@ impl SceneTreeHandler for Observer<'_> {
         } else {
             None
         };
-        Ok(TreeMatches {
-            find_by: request.find_by,
-            find_value: request.find_value.clone(),
-            results,
-            note: hint.unwrap_or_default(),
-        })
+        Ok(TreeMatches { find_by: by.into(), find_value: wanted.into(), results, note: hint.unwrap_or_default() })
     }
 }
 
-/// What a search of this kind compares with.
+/// Gives the node's texts that a search of this kind compares with.
 fn labels(node: &Gd<Node>, by: TreeFindBy) -> Vec<String> {
     match by {
         TreeFindBy::Name => vec![node.get_name().to_string()],

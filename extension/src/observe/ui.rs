@@ -1,4 +1,4 @@
-//! The Controls and embedded Windows, with what decides which of them gets a click.
+//! Lists the Controls and embedded Windows, with the facts that decide which of them gets a click.
 
 use godot::classes::control::MouseFilter;
 use godot::classes::{
@@ -15,7 +15,7 @@ use crate::paths::{path_of, resolve};
 
 const LONGEST_TEXT: usize = 400;
 const MOST_ITEMS: i64 = 30;
-/// What each class adds to its entry.
+/// The properties that each class adds to a Control's `state`.
 const STATE: [(&str, &[&str]); 7] = [
     ("Range", &["value", "min_value", "max_value"]),
     ("OptionButton", &["selected"]),
@@ -28,7 +28,7 @@ const STATE: [(&str, &[&str]); 7] = [
 
 /// What a node passes down to its children.
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct Context {
     widget: Option<u32>,
     window: i32,
     layer: i32,
@@ -36,7 +36,7 @@ struct Place {
     detached: bool,
     hidden: bool,
     wanted: bool,
-    /// From the nearest viewport's coordinates to the root's.
+    /// The transform from the nearest viewport's coordinates to the root's.
     to_root: Transform2D,
 }
 
@@ -47,19 +47,23 @@ impl UiSurveyingHandler for Observer<'_> {
         let viewport = root.clone().cast::<Viewport>();
         let stacked = viewport.get_embedded_subwindows();
         let mut widgets = Vec::new();
-        let mut waiting = vec![(root.clone(), Place { to_root: Transform2D::IDENTITY, ..Place::default() })];
-        while let Some((node, mut place)) = waiting.pop() {
-            place.wanted |= node == wanted;
+        let mut waiting = vec![(root.clone(), Context { to_root: Transform2D::IDENTITY, ..Context::default() })];
+        while let Some((node, mut context)) = waiting.pop() {
+            context.wanted |= node == wanted;
             let widget = match (node.clone().try_cast::<Control>(), node.clone().try_cast::<Window>()) {
-                (Ok(control), _) => Some(control_widget(&control, &mut place)),
-                (_, Ok(window)) if node != root => Some(window_widget(&window, &stacked, &mut place)),
-                _ => pass_through(&node, &mut place),
+                (Ok(control), _) => Some(control_widget(&control, &mut context)),
+                (_, Ok(window)) if node != root => Some(window_widget(&window, &stacked, &mut context)),
+                _ => {
+                    pass_through(&node, &mut context);
+                    None
+                }
             };
             if let Some(widget) = widget {
-                place = Place { widget: Some(widgets.len() as u32), detached: false, ..place };
+                context = Context { widget: Some(widgets.len() as u32), detached: false, ..context };
                 widgets.push(widget);
             }
-            // A dialog's buttons and a menu's popup are internal children, but so are a text box's scroll bars.
+            // Some internal children matter, such as a dialog's buttons. Others do not, such as a text box's scroll
+            // bars.
             let own = node.get_children();
             let is_hosted = |child: &Gd<Node>| child.is_class("Window") && child.get("visible").booleanize();
             let with_internal = node.get_children_ex().include_internal(true).done();
@@ -67,39 +71,39 @@ impl UiSurveyingHandler for Observer<'_> {
                 with_internal.len() == own.len() || node.is_class("AcceptDialog") || node.is_class("TabContainer");
             let children: Vec<_> =
                 with_internal.iter_shared().filter(|child| all || is_hosted(child) || own.contains(child)).collect();
-            waiting.extend(children.into_iter().rev().map(|child| (child, place)));
+            waiting.extend(children.into_iter().rev().map(|child| (child, context)));
         }
         let size = super::screen_size();
         Ok(UiSurvey { frame: crate::clock::frame(), viewport: vec![size.x, size.y], widgets })
     }
 }
 
-fn pass_through(node: &Gd<Node>, place: &mut Place) -> Option<Widget> {
-    place.detached |= node.clone().try_cast::<CanvasItem>().is_err();
+/// Applies a node that is not a widget to the context of its children.
+fn pass_through(node: &Gd<Node>, context: &mut Context) {
+    context.detached |= node.clone().try_cast::<CanvasItem>().is_err();
     if node.is_class("CanvasLayer") {
-        place.layer = node.get("layer").try_to().unwrap_or_default();
-    } else if node.is_class("SubViewport") {
-        match node.get_parent()?.try_cast::<SubViewportContainer>() {
+        context.layer = node.get("layer").try_to().unwrap_or_default();
+    } else if let Some(parent) = node.get_parent().filter(|_| node.is_class("SubViewport")) {
+        match parent.try_cast::<SubViewportContainer>() {
             Ok(frame) => {
                 let shrink = if frame.is_stretch_enabled() { frame.get_stretch_shrink() as f32 } else { 1.0 };
-                place.to_root =
-                    place.to_root * frame.get_global_transform_with_canvas().scaled_local(Vector2::splat(shrink));
-                place.hidden |= !frame.is_visible_in_tree();
-                place.detached = false;
+                context.to_root =
+                    context.to_root * frame.get_global_transform_with_canvas().scaled_local(Vector2::splat(shrink));
+                context.hidden |= !frame.is_visible_in_tree();
+                context.detached = false;
             }
-            // It is drawn on a texture, so its Controls have no place on the screen and cover none there.
-            Err(_) => place.to_root = Transform2D::IDENTITY.translated(Vector2::splat(f32::NAN)),
+            // The viewport is drawn to a texture, so its Controls have no position on the screen and cover nothing.
+            Err(_) => context.to_root = Transform2D::IDENTITY.translated(Vector2::splat(f32::NAN)),
         }
     }
-    None
 }
 
-fn control_widget(control: &Gd<Control>, place: &mut Place) -> Widget {
-    place.top_level |= control.is_set_as_top_level();
-    place.detached |= control.is_set_as_top_level();
+fn control_widget(control: &Gd<Control>, context: &mut Context) -> Widget {
+    context.top_level |= control.is_set_as_top_level();
+    context.detached |= control.is_set_as_top_level();
     let node = control.clone().upcast::<Node>();
     let rect =
-        (place.to_root * control.get_global_transform_with_canvas()) * Rect2::new(Vector2::ZERO, control.get_size());
+        (context.to_root * control.get_global_transform_with_canvas()) * Rect2::new(Vector2::ZERO, control.get_size());
     let button = control.clone().try_cast::<BaseButton>().ok();
     let is_locked = || node.get("editable").try_to::<bool>().is_ok_and(|editable| !editable);
     let described = UiControl {
@@ -108,7 +112,7 @@ fn control_widget(control: &Gd<Control>, place: &mut Place) -> Widget {
         text_cut_off: is_text_cut_off(control),
         focused: control.has_focus(),
         disabled: button.as_ref().map_or_else(is_locked, |button| button.is_disabled()),
-        hidden: place.hidden || !control.is_visible_in_tree(),
+        hidden: context.hidden || !control.is_visible_in_tree(),
         ..identified(&node, rect)
     };
     let filter = control.get_mouse_filter_with_override();
@@ -121,31 +125,31 @@ fn control_widget(control: &Gd<Control>, place: &mut Place) -> Widget {
         layout: arranges && described.state.is_empty() && (node.get_script().is_none() || !rect.has_area()),
         clickable: button.is_some()
             || ["Slider", "LineEdit", "TextEdit", "ItemList"].iter().any(|class| node.is_class(*class)),
-        ..placed(described, place)
+        ..placed(described, context)
     }
 }
 
-fn window_widget(window: &Gd<Window>, stacked: &Array<Gd<Window>>, place: &mut Place) -> Widget {
+fn window_widget(window: &Gd<Window>, stacked: &Array<Gd<Window>>, context: &mut Context) -> Widget {
     let node = window.clone().upcast::<Node>();
-    // A window of the system's has coordinates of its own.
+    // A native window has coordinates of its own.
     let corner = if window.is_embedded() { window.get_position().to_vector2() } else { Vector2::splat(f32::NAN) };
-    *place = Place {
+    *context = Context {
         window: stacked.find(window, None).map_or(0, |order| order as i32 + 1),
         hidden: !window.is_visible(),
         to_root: Transform2D::IDENTITY.translated(corner),
         detached: true,
         layer: 0,
         top_level: false,
-        ..*place
+        ..*context
     };
     let described = UiControl {
         text: masked(&window.atr(&window.get_title())),
         state: state_of(&node),
-        hidden: place.hidden,
+        hidden: context.hidden,
         ..identified(&node, Rect2::new(corner, window.get_size().to_vector2()))
     };
     let modal = window.is_exclusive() || node.is_class("Popup");
-    Widget { takes_mouse: true, stops_mouse: true, clips: true, modal, ..placed(described, place) }
+    Widget { takes_mouse: true, stops_mouse: true, clips: true, modal, ..placed(described, context) }
 }
 
 fn identified(node: &Gd<Node>, Rect2 { position, size }: Rect2) -> UiControl {
@@ -153,12 +157,12 @@ fn identified(node: &Gd<Node>, Rect2 { position, size }: Rect2) -> UiControl {
     UiControl { path: path_of(node), class: node.get_class().to_string(), rect, ..UiControl::default() }
 }
 
-fn placed(control: UiControl, place: &Place) -> Widget {
-    let Place { widget: parent, window, layer, top_level, detached, wanted, .. } = *place;
+fn placed(control: UiControl, context: &Context) -> Widget {
+    let Context { widget: parent, window, layer, top_level, detached, wanted, .. } = *context;
     Widget { control: Some(control), parent, window, layer, top_level, detached, wanted, ..Widget::default() }
 }
 
-/// As the player reads it: translated, without markup, and with a password hidden.
+/// Gives the text as the player reads it: translated, without markup, and with a password hidden.
 fn text_of(control: &Gd<Control>) -> String {
     let text = match (control.clone().try_cast::<RichTextLabel>(), control.get("text").try_to::<GString>()) {
         (Ok(rich), _) => masked(&rich.get_parsed_text()),
@@ -173,7 +177,7 @@ fn text_of(control: &Gd<Control>) -> String {
     }
 }
 
-/// Only a Control that is told to clip or trim its text can be smaller than that.
+/// Whether part of the text is not drawn. That needs a Control that is set to clip or trim its text.
 fn is_text_cut_off(control: &Gd<Control>) -> bool {
     const SLACK: f32 = 1.0;
     let size = control.get_size();

@@ -25,7 +25,7 @@ fn with_fields<T>(work: impl FnOnce(&mut Fields) -> T) -> Option<T> {
     Local::SecretFields.with(work)
 }
 
-/// Comes before the first script runs, which may read the clipboard.
+/// Call this before the first script runs, because a script may read the clipboard.
 pub(crate) fn open() {
     Local::SecretFields.set(Fields::default());
     masking::set_filter(filter);
@@ -35,10 +35,10 @@ pub(crate) fn close() {
     Local::SecretFields.take::<Fields>();
 }
 
-/// Comes before the first scene enters the tree.
+/// Starts to track text fields. Call it before the first scene enters the tree.
 pub(crate) fn follow(tree: &Gd<SceneTree>) {
     let added = |arguments: &[&Variant]| arguments.iter().filter_map(|node| node.try_to().ok()).for_each(node_added);
-    // Most nodes are no fields, and their ids tell that without a call into the engine.
+    // Most nodes are not text fields, and their ids show that without a call into the engine.
     let removed = |arguments: &[&Variant]| {
         let ids = arguments.iter().filter_map(|node| node.object_id_unchecked());
         ids.for_each(|id| _ = with_fields(|fields| fields.remove(id)));
@@ -54,7 +54,7 @@ fn node_added(node: Gd<Node>) {
     }
 }
 
-/// A field adds its context menu before it connects to it, so this hears of a paste first.
+/// Watches a field's context menu. The field connects to it only after adding it, so this handler runs first.
 fn follow_menu(mut menu: Gd<PopupMenu>) {
     if menu.get_parent().is_some_and(|field| field.is_class("LineEdit") || field.is_class("TextEdit")) {
         let on_chosen = |arguments: &[&Variant]| {
@@ -81,7 +81,7 @@ fn filter(text: &GString) -> Option<String> {
     secrets::any().then(|| secrets::masked(&text.to_string())).flatten()
 }
 
-/// Comes before the frame is sampled.
+/// Call this before the frame is sampled.
 pub(crate) fn frame_ended() {
     with_fields(|fields| {
         fields.read_all();
@@ -89,7 +89,7 @@ pub(crate) fn frame_ended() {
     });
 }
 
-/// Comes after everything that reports on the frame has seen it.
+/// Call this after everything that reports on the frame has read it.
 pub(crate) fn frame_recorded() {
     with_fields(|fields| {
         if fields.known.end_frame(frame()) {
@@ -127,13 +127,13 @@ pub(crate) fn add_clipboard(text: &GString) {
     with_fields(|fields| fields.add_clipboard(text));
 }
 
-/// Makes a secret of what the clipboard holds. `None` in a headless game, which has no clipboard.
+/// Reads the clipboard and marks its text as secret. It gives `None` in a headless game, which has no clipboard.
 pub(crate) fn read_clipboard() -> Option<GString> {
     let display = DisplayServer::singleton();
     display.has_feature(Feature::CLIPBOARD).then(|| display.clipboard_get()).inspect(add_clipboard)
 }
 
-/// An agent's code is not adapted, so its reading of the clipboard would go unnoticed.
+/// Reads the clipboard if an agent's code may do so. That code is not rewritten, so the read would go unnoticed.
 pub(crate) fn prepare_for_code(code: &str) {
     if code.contains("clipboard_get") {
         read_clipboard();

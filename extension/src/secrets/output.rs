@@ -9,7 +9,7 @@ use godot::prelude::*;
 use theatre_background::secrets;
 use theatre_storage::state_dir::StateDir;
 
-/// Comes before the game is given another `user://`, since the engine has opened its own log by then.
+/// Call this before the game's `user://` is redirected, because the engine has opened its log in the original one.
 pub(crate) fn watch_output(state: &StateDir, game_id: &str) {
     let settings = ProjectSettings::singleton();
     let own_log = settings.globalize_path(&settings.get_setting("debug/file_logging/log_path").to_string());

@@ -13,7 +13,7 @@ use theatre_storage::store::Store;
 
 use super::with_fields;
 
-/// Comes before the first script runs.
+/// Loads the secrets of earlier runs. Call it before the first script runs.
 pub(crate) fn remember(launch: Option<&Launch>, state: &StateDir, project: &Path) {
     let hidden = launch.filter(|launch| launch.is_hidden());
     // Scenarios and `explore` start with no saves, and must give the same result on every machine.
@@ -37,7 +37,7 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    /// The texts take the place of those that it was given before.
+    /// Replaces the texts that were written before.
     pub(super) fn write(&mut self, texts: Vec<String>) {
         if texts == self.last {
             return;

@@ -25,7 +25,7 @@ const MAX_HELLO_BYTES: usize = 1024;
 const MAX_PENDING: usize = 64;
 
 type Frames = Framed<TcpStream, LengthDelimitedCodec>;
-/// By id, the flags that cancel the requests under way.
+/// The cancellation flag of each running request, by its id.
 type Pending = HashMap<u64, Arc<AtomicBool>>;
 
 pub(super) async fn serve(socket: TcpStream, shared: &Shared) -> io::Result<()> {
@@ -44,7 +44,7 @@ pub(super) async fn serve(socket: TcpStream, shared: &Shared) -> io::Result<()> 
     let lasting = usize::from(!hello.transient);
     shared.lasting_clients.fetch_add(lasting, Ordering::Relaxed);
     let mut pending = HashMap::new();
-    let outcome = converse_past_panics(&mut frames, shared, &mut pending).await;
+    let outcome = serve_despite_panics(&mut frames, shared, &mut pending).await;
     pending.values().for_each(|cancelled| cancelled.store(true, Ordering::Relaxed));
     shared.lasting_clients.fetch_sub(lasting, Ordering::Relaxed);
     outcome
@@ -65,9 +65,9 @@ fn refusal(hello: &Hello, token: &str) -> Option<Error> {
 }
 
 /// A panic fails the requests that were under way, with its cause, and the client may go on.
-async fn converse_past_panics(frames: &mut Frames, shared: &Shared, pending: &mut Pending) -> io::Result<()> {
+async fn serve_despite_panics(frames: &mut Frames, shared: &Shared, pending: &mut Pending) -> io::Result<()> {
     loop {
-        let panic = match AssertUnwindSafe(converse(frames, shared, pending)).catch_unwind().await {
+        let panic = match AssertUnwindSafe(serve_requests(frames, shared, pending)).catch_unwind().await {
             Ok(outcome) => return outcome,
             Err(panic) => panic,
         };
@@ -80,7 +80,7 @@ async fn converse_past_panics(frames: &mut Frames, shared: &Shared, pending: &mu
 }
 
 /// While an answer is being sent nothing is read, so a client that never reads only stalls itself.
-async fn converse(frames: &mut Frames, shared: &Shared, pending: &mut Pending) -> io::Result<()> {
+async fn serve_requests(frames: &mut Frames, shared: &Shared, pending: &mut Pending) -> io::Result<()> {
     let (answered, mut answers) = mpsc::unbounded_channel::<(u64, Result<Vec<u8>>)>();
     loop {
         tokio::select! {
@@ -98,7 +98,7 @@ async fn converse(frames: &mut Frames, shared: &Shared, pending: &mut Pending) -
                 } else if !method.is_empty() {
                     let cancelled = pending.entry(id).or_default().clone();
                     let answered = answered.clone();
-                    // Whatever the client does next may ask whether the process lives.
+                    // The client's next call may check that the process is alive, which needs the run file.
                     shared.restore_run_file();
                     (shared.route)(Job::new(method, body, cancelled, move |outcome| drop(answered.send((id, outcome)))));
                 }

@@ -28,13 +28,13 @@ const MAX_CONNECTIONS: usize = 128;
 /// How often the run file is looked for.
 const REGISTRATION_CHECK: Duration = Duration::from_millis(40);
 /// How long the last answers may take to leave when the process quits.
-const FAREWELL: Duration = Duration::from_millis(300);
+const CLOSING_DEADLINE: Duration = Duration::from_millis(300);
 
 pub struct LinkOptions {
     pub state: StateDir,
     pub id: String,
     pub role: Role,
-    /// Another is taken if this one is busy; 0 for any.
+    /// The port to try first, or 0 for any. Another port is used if this one is busy.
     pub preferred_port: u16,
     pub launch: Option<Launch>,
     pub recorder: Option<Recorder>,
@@ -42,7 +42,7 @@ pub struct LinkOptions {
 
 /// Listens, and keeps the process's run file, until it is dropped.
 pub struct Link {
-    /// The requests for the main thread. Each connection has only a few under way, which bounds it.
+    /// The requests for the main thread. The limit on each connection's pending requests bounds this queue.
     pub inbox: Receiver<Job>,
     pub port: u16,
     shared: Arc<Shared>,
@@ -105,7 +105,7 @@ impl Link {
         Ok(Self { inbox, port, shared, thread: Some(thread) })
     }
 
-    /// Makes the run file again now, if it has been deleted. Otherwise that takes a moment.
+    /// Recreates the run file now if it has been deleted, without waiting for the periodic check.
     pub fn restore_run_file(&self) {
         self.shared.restore_run_file();
     }
@@ -143,7 +143,7 @@ async fn stay_registered(shared: Arc<Shared>) {
     let mut was_whole = true;
     loop {
         tokio::time::sleep(REGISTRATION_CHECK).await;
-        // Not at first sight, or whatever is deleting the folder would find it filled again, and fail.
+        // The file is restored one check late. Otherwise a deletion of the folder would find it refilled, and fail.
         if !was_whole {
             shared.restore_run_file();
         }
@@ -165,7 +165,7 @@ async fn accept(listener: tokio::net::TcpListener, shared: Arc<Shared>) {
             drop(permit);
         });
     }
-    let _ = tokio::time::timeout(FAREWELL, room.acquire_many(MAX_CONNECTIONS as u32)).await;
+    let _ = tokio::time::timeout(CLOSING_DEADLINE, room.acquire_many(MAX_CONNECTIONS as u32)).await;
 }
 
 fn outward_pid() -> u32 {

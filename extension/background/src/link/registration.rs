@@ -4,10 +4,9 @@ use std::fs::{self, File};
 use std::io;
 
 use parking_lot::Mutex;
+use theatre_storage::owner_only::write_atomically;
 use theatre_storage::run::RunFile;
 use theatre_storage::state_dir::StateDir;
-
-use theatre_storage::owner_only::write_atomically;
 
 pub(super) struct Registration {
     state: StateDir,
@@ -43,7 +42,7 @@ impl Registration {
         self.write_run_file()
     }
 
-    /// No new client finds the process, which is still seen to live until this is dropped.
+    /// Hides the process from new clients. Its lock shows that it is alive until this value is dropped.
     pub(super) fn withdraw(&self) {
         self.held.lock().is_withdrawn = true;
         let _ = fs::remove_file(self.state.run_file(&self.run.id));

@@ -1,4 +1,4 @@
-//! Which stretches of the run are to become clips. Windows are in game time.
+//! Decides which ranges of frames become clips. All windows are measured in game time.
 
 use theatre_schema::{Claim, MarkerRow};
 use theatre_storage::id::new_id;
@@ -6,27 +6,21 @@ use theatre_storage::settings::Dashcam;
 use theatre_storage::spool::{DELIBERATE, REPLAY, SYSTEM};
 use theatre_storage::time::unix_ms;
 
+#[derive(Default)]
 pub(super) struct Claims {
     settings: Dashcam,
     tick_rate: f64,
-    /// The clip that a marker started, and the one that `start` did.
+    /// `open` is the clip that a marker started, and `recording` is the one that the action `start` did.
     pub(super) open: Option<Claim>,
     pub(super) recording: Option<Claim>,
-    /// Changed since they were last written to the spool.
+    /// The claims that have changed since they were last written to the spool.
     pub(super) unwritten: Vec<Claim>,
     last_system_start: Option<i32>,
 }
 
 impl Claims {
     pub(super) fn new(settings: Dashcam, tick_rate: i32) -> Self {
-        Self {
-            settings,
-            tick_rate: tick_rate.into(),
-            open: None,
-            recording: None,
-            unwritten: Vec::new(),
-            last_system_start: None,
-        }
+        Self { settings, tick_rate: tick_rate.into(), ..Self::default() }
     }
 
     pub(super) fn frames(&self, seconds: f64) -> i32 {
@@ -44,7 +38,7 @@ impl Claims {
         };
         let longest = self.frames(settings.max_window_sec).max(1);
         let least_after = self.frames(settings.min_after_sec).min(longest - 1);
-        // Never before now, or the clip would end before the record of its own marker.
+        // The clip never ends before now, or it would miss the record of its own marker.
         let must_reach = (marker.frame + least_after).max(now);
         let wanted_first = (marker.frame - self.frames(before) + 1).clamp(oldest, marker.frame.max(oldest));
         let wanted_last = (marker.frame + self.frames(after)).max(must_reach);
@@ -52,7 +46,7 @@ impl Claims {
             .last_system_start
             .is_some_and(|last| marker.frame - last < self.frames(settings.system_min_interval_sec));
 
-        // A deliberate marker must get its aftermath, so a clip with no room left gives way to a new one.
+        // A deliberate marker needs the frames after it, so a new clip starts if the open one has no room for them.
         if deliberate && self.open.as_ref().is_some_and(|open| open.first_frame + longest <= must_reach) {
             self.close(now);
         }
@@ -90,7 +84,7 @@ impl Claims {
         }
     }
 
-    /// The deliberate window up to now. The open clip ends here, as part of it.
+    /// Claims the deliberate window that ends now. An open clip is merged into this claim and ends with it.
     pub(super) fn save(&mut self, label: &str, reason: &str, oldest: i32, now: i32) -> Claim {
         let window = self.settings.pre_window_deliberate_sec.min(self.settings.max_window_sec);
         let first_frame = (now - self.frames(window).max(1) + 1).max(oldest);
@@ -123,7 +117,7 @@ impl Claims {
         Some(claim)
     }
 
-    /// The claims that are still open are to be written again.
+    /// Marks the open claims as unwritten, so that they are written again.
     pub(super) fn forget_written(&mut self) {
         self.open.clone().iter().chain(&self.recording.clone()).for_each(|claim| self.changed(claim));
     }

@@ -47,7 +47,7 @@ impl Mirror {
     }
 }
 
-/// As Godot splits a basis: a mirrored one has a negative y scale in 2D, and all three in 3D.
+/// Splits a basis as Godot does. A mirrored basis has a negative y scale in 2D, and three negative scales in 3D.
 pub fn rotation_and_scale(rows: &[f32; 9]) -> ([f32; 3], [f32; 3]) {
     let basis = Mat3::from_cols_array(rows).transpose();
     let lengths = Vec3::new(basis.x_axis.length(), basis.y_axis.length(), basis.z_axis.length());

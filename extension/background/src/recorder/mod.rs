@@ -26,16 +26,16 @@ use theatre_storage::state_dir::StateDir;
 pub use self::mirror::rotation_and_scale;
 use self::recording::Recording;
 
-/// With the two below, this bounds what a crash can lose.
+/// This period and the next two limits bound what a crash can lose.
 const FLUSH_PERIOD: Duration = Duration::from_millis(25);
 /// Waking a thread costs as much as sampling dozens of nodes, so not every tick does it.
 const TICKS_PER_WAKE: usize = 3;
 const STEPPING_BACKLOG: usize = 6;
-/// Past this many waiting ticks the disk has stalled, and sampling rests.
+/// With this many ticks waiting, the disk has stalled and sampling pauses.
 const MAX_BACKLOG: usize = 240;
 const MAX_WAITING_NOTES: usize = 10_000;
 
-/// The probe that ran last, plus one. The recorder tells of it when the main thread no longer can.
+/// The probe that ran last, plus one. The recorder reports it even if the main thread hangs.
 pub static LAST_SITE: AtomicU32 = AtomicU32::new(0);
 
 /// One tick as the main thread saw it. The recorder works out the tick's vector columns from `poses`.
@@ -55,7 +55,7 @@ pub struct Pose {
 }
 
 impl Pose {
-    /// Bit for bit, so that a NaN is the same as itself.
+    /// Compares bit for bit, so that a NaN equals itself.
     #[inline]
     pub fn is_same(&self, other: &Self) -> bool {
         self.transform.map(f32::to_bits) == other.transform.map(f32::to_bits)
@@ -83,11 +83,11 @@ pub struct LogLine {
     pub line: Option<i32>,
     pub stack: Vec<String>,
     pub source: ErrorSource,
-    /// A script error or `push_error`, which starts a clip.
+    /// Whether it is a script error or a `push_error`. Such a line starts a clip.
     pub from_script: bool,
-    /// The engine's parser of scripts or of scenes raised it.
+    /// Whether the engine's parser of scripts or of scenes raised it.
     pub from_parser: bool,
-    /// The stand-in for a window or a renderer raised it, so that a player would never see it.
+    /// Whether the headless display or the dummy renderer raised it, so that a player would never see it.
     pub from_headless: bool,
 }
 
@@ -96,10 +96,10 @@ pub enum Note {
     Marker(MarkRequest),
     /// The recorder fills in its frame and sequence.
     Input(InputRow),
-    /// The same, for an input that only the private store may hold.
+    /// An input that only the private store may hold.
     SecretInput(InputRow),
     Screenshot(ScreenshotRow),
-    /// A failure of Theatre's own, for the next answer to tell of.
+    /// A failure of Theatre itself, which the next answer reports.
     Fault(String),
 }
 
@@ -134,7 +134,7 @@ struct Shared {
 pub struct Recorder(Arc<Shared>);
 
 impl Recorder {
-    /// Takes notes at once, so that nothing from start-up is lost, and keeps them until [`Self::start`].
+    /// Makes a recorder that holds its notes until [`Self::start`], so that nothing from start-up is lost.
     pub fn idle() -> Self {
         Self(Arc::new(Shared {
             queue: Mutex::default(),
@@ -149,7 +149,7 @@ impl Recorder {
         }))
     }
 
-    /// Call it once the process holds its run lock: without that, its spool looks like a crash's.
+    /// Starts the thread. The process must hold its run lock first, or its spool would look like that of a crash.
     pub fn start(&self, state: StateDir, header: SpoolHeader, settings: Settings) -> io::Result<()> {
         let shared = self.0.clone();
         let work = move || run(&shared.clone(), Recording::open(&state, header, settings, shared));
@@ -162,7 +162,7 @@ impl Recorder {
         self.0.queue.lock().ticks >= MAX_BACKLOG
     }
 
-    /// A game that is `stepping` outruns real time and must not outrun its spool, so it may wait here.
+    /// Queues a sample. A `stepping` game runs faster than real time, so it may have to wait here for the spool.
     pub fn record(&self, sample: Sample, stepping: bool) {
         let frame = sample.tick.frame.map_or(0, |row| row.frame);
         let sample = Item::Sample(Box::new(sample));
@@ -178,12 +178,12 @@ impl Recorder {
         }
     }
 
-    /// For a replay that has yet to sample its first frame.
+    /// Advances the frame without a sample, for a replay that has not reached its first sampled frame.
     pub fn skip_to(&self, coming_frame: i32) {
         self.0.coming_frame.store(coming_frame, Ordering::Relaxed);
     }
 
-    /// From any thread.
+    /// Queues a note. Any thread may call this.
     pub fn note(&self, note: Note) {
         let mut queue = self.0.queue.lock();
         let frame = self.0.coming_frame.load(Ordering::Relaxed);
@@ -195,7 +195,7 @@ impl Recorder {
         } else if queue.items.len() >= MAX_WAITING_NOTES && matches!(note, Note::Log(_) | Note::Screenshot(_)) {
             queue.dropped_notes += 1;
         } else {
-            // An error is often a game's last word.
+            // An error is written at once, because the game may be about to crash.
             if matches!(&note, Note::Log(line) if line.level == LogLevel::Error) {
                 self.0.filled.notify_one();
             }
@@ -203,13 +203,13 @@ impl Recorder {
         }
     }
 
-    /// The main thread's sign of life.
+    /// Records that the main thread is still running.
     pub fn beat(&self, frozen: bool) {
         self.0.frozen.store(frozen, Ordering::Relaxed);
         self.0.main_thread_seen_ms.store(self.0.started.elapsed().as_millis() as u64, Ordering::Relaxed);
     }
 
-    /// As of a moment ago.
+    /// Gives the recorder's latest report, which may be slightly out of date.
     pub fn report(&self) -> RecorderReport {
         self.0.report.lock().clone()
     }
@@ -219,7 +219,7 @@ impl Recorder {
         self.0.filled.notify_one();
     }
 
-    /// Writes what is left, and marks the run as ended in order.
+    /// Writes what is left, and marks the run as having ended cleanly.
     pub fn finish(&self) {
         self.0.queue.lock().finished = true;
         self.0.filled.notify_one();
@@ -229,7 +229,7 @@ impl Recorder {
 
 fn run(shared: &Shared, mut recording: Recording) {
     loop {
-        let batch = {
+        let (items, ticks, dropped_notes, finished) = {
             let mut queue = shared.queue.lock();
             let urgent = queue.ticks >= TICKS_PER_WAKE || queue.items.iter().any(|item| matches!(item, Item::Job(_)));
             if !urgent && !queue.finished {
@@ -237,7 +237,6 @@ fn run(shared: &Shared, mut recording: Recording) {
             }
             (std::mem::take(&mut queue.items), queue.ticks, std::mem::take(&mut queue.dropped_notes), queue.finished)
         };
-        let (items, ticks, dropped_notes, finished) = batch;
         let idle = items.is_empty();
         for item in items {
             recording.guarded(|recording| match item {

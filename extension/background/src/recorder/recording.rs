@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use theatre_schema::record::Kind;
-use theatre_schema::{Claim, GapRow, InputRow, LogRow, MarkerRow, Notes, RecorderReport, SpoolHeader};
+use theatre_schema::{Claim, GapRow, InputRow, LogRow, MarkRequest, MarkerRow, Notes, RecorderReport, SpoolHeader};
 use theatre_storage::settings::Settings;
 use theatre_storage::spool::{SYSTEM, append_framed};
 use theatre_storage::state_dir::StateDir;
@@ -128,12 +128,8 @@ impl Recording {
         match note {
             Note::Log(line) => self.log(line, frame, repeats),
             Note::Fault(message) => self.run_log.add_fault(&message, frame),
-            Note::Marker(request) => {
-                let frame = request.frame.unwrap_or(self.now());
-                self.mark(
-                    MarkerRow { frame, source: request.source, label: request.label, tier: request.tier },
-                    "marker",
-                );
+            Note::Marker(MarkRequest { frame, source, label, tier }) => {
+                self.mark(MarkerRow { frame: frame.unwrap_or(self.now()), source, label, tier }, "marker");
             }
             Note::Input(input) => self.input(InputRow { frame, sequence: self.input_count, ..input }),
             Note::SecretInput(input) => {
@@ -166,7 +162,7 @@ impl Recording {
     }
 
     fn log(&mut self, line: LogLine, frame: i32, repeats: i32) {
-        // An error that repeats on every frame is news only once.
+        // An error that repeats in every frame starts only one clip.
         if self.run_log.add(&line, frame, repeats) && line.from_script {
             let label = line.message.clone();
             self.mark(MarkerRow { frame, source: SYSTEM.into(), label, tier: SYSTEM.into() }, "error");
@@ -197,7 +193,7 @@ impl Recording {
         self.append(Notes { gaps: vec![gap], ..Notes::default() });
     }
 
-    /// With no ticks to turn the ring over, a frozen or hung game that keeps logging would fill the memory.
+    /// Logs are limited per segment, because a frozen or hung game starts no new segment and would fill the memory.
     fn append(&mut self, notes: Notes) {
         const MAX_SEGMENT_WITH_NOTES: usize = 32 << 20;
         let room = self.ring.newest().bytes.len() < MAX_SEGMENT_WITH_NOTES || notes.logs.is_empty();
@@ -236,7 +232,7 @@ impl Recording {
         }
         self.spool_missed_at = None;
         self.spool.create()?;
-        // These come first, so that no crash leaves a row in the spool whose secret the store lacks.
+        // Secrets are written first, so that a crash never leaves a row in the spool whose secret the store lacks.
         self.secret_inputs.write()?;
         self.spool.write_log(&mut self.run_log)?;
         if self.settings.dashcam.enabled {

@@ -15,10 +15,7 @@ impl Recording {
             return Err(Error::new(ErrorCode::Unavailable, "This game is not being recorded.")
                 .suggest("Set `enabled = true` under [dashcam] in stage.toml, and restart the game."));
         }
-        match &self.halted {
-            Some(cause) => Err(Error::internal(cause)),
-            None => Ok(()),
-        }
+        self.halted.as_ref().map_or(Ok(()), |cause| Err(Error::internal(cause)))
     }
 }
 
@@ -62,11 +59,8 @@ impl RingRecorder for Recording {
             (Keeping::Ring, _) => self.claims.save(label, reason("save"), oldest, now),
             (Keeping::Start, None) => self.claims.start(label, reason("recording"), now),
             (Keeping::Start, Some(running)) => {
-                return Err(Error::invalid(format!(
-                    "A recording has been running since frame {}.",
-                    running.first_frame
-                ))
-                .suggest("End it with the action `stop`."));
+                let message = format!("A recording has been running since frame {}.", running.first_frame);
+                return Err(Error::invalid(message).suggest("End it with the action `stop`."));
             }
             (Keeping::Stop, _) => self.claims.stop(label, now).ok_or_else(|| {
                 Error::invalid("No recording is running.")

@@ -12,11 +12,12 @@ const SEGMENTS_PER_RING: usize = 12;
 const MAX_SEGMENT_BYTES: usize = 8 << 20;
 const LONGEST_SEGMENT_FRAMES: i32 = 1200;
 
+#[derive(Default)]
 pub(super) struct Segment {
     /// It holds the ticks after this frame.
     pub(super) keyframe: i32,
     pub(super) bytes: Vec<u8>,
-    /// How many of them are in its spool file.
+    /// How many of its bytes have been written to its spool file.
     pub(super) spooled: usize,
     pub(super) screenshots: (u32, u64),
     keyframe_bytes: usize,
@@ -74,14 +75,7 @@ impl Ring {
         let mut bytes = Vec::with_capacity(expected + expected / 8);
         append_framed(&mut bytes, &Record { kind: Some(Kind::Keyframe(keyframe)) });
         let keyframe_bytes = bytes.len();
-        self.segments.push_back(Segment {
-            keyframe: frame,
-            bytes,
-            spooled: 0,
-            screenshots: (0, 0),
-            keyframe_bytes,
-            events: 0,
-        });
+        self.segments.push_back(Segment { keyframe: frame, bytes, keyframe_bytes, ..Segment::default() });
     }
 
     /// Whether the oldest segment is past the window that ends at `frame`, or past the byte cap.
@@ -97,8 +91,8 @@ impl Ring {
         Some(RingCursor { segment: segment.keyframe, offset: 0 })
     }
 
-    /// As [`Self::pull`], with only what it takes to name the events, and past any segment that the
-    /// `latest` events do not need.
+    /// Works like [`Self::pull`], but gives only the events and what names them. It skips the segments that are older
+    /// than the `latest` events.
     pub(super) fn pull_events(&self, from: Option<RingCursor>, latest: usize) -> Pulled {
         let mut events = 0;
         let needed = self.segments.iter().rev().find(|segment| {
@@ -117,18 +111,17 @@ impl Ring {
         Pulled { records, ..pulled }
     }
 
-    /// The rest of one segment.
+    /// Gives the records from the cursor to the end of its segment.
     pub(super) fn pull(&self, from: Option<RingCursor>) -> Pulled {
         let found = from.and_then(|from| {
             let index = self.segments.iter().position(|segment| segment.keyframe == from.segment)?;
             Some((index, self.segments[index].bytes.get(from.offset as usize..)?))
         });
         let (index, records) = found.unwrap_or((0, &self.segments[0].bytes));
+        let segment = &self.segments[index];
         let next = match self.segments.get(index + 1) {
             Some(next) => RingCursor { segment: next.keyframe, offset: next.keyframe_bytes as u64 },
-            None => {
-                RingCursor { segment: self.segments[index].keyframe, offset: self.segments[index].bytes.len() as u64 }
-            }
+            None => RingCursor { segment: segment.keyframe, offset: segment.bytes.len() as u64 },
         };
         Pulled {
             header: None,

@@ -8,7 +8,7 @@ use theatre_storage::spool::append_framed;
 
 use super::LogLine;
 
-/// Of each level, so that chatter never pushes an error out.
+/// The limit applies to each level, so that prints never push an error out.
 const MAX_ENTRIES: usize = 1000;
 const MAX_PARSE_ERRORS: usize = 8;
 const MAX_CLIENTS: usize = 32;
@@ -30,7 +30,7 @@ pub(super) struct RunLog {
 }
 
 impl RunLog {
-    /// Whether the message is a new one.
+    /// Adds a line, and says whether its message is new.
     pub(super) fn add(&mut self, line: &LogLine, frame: i32, repeats: i32) -> bool {
         let LogLine { level, message, file, line, stack, from_parser, .. } = line.clone();
         let fresh = LogEntry { frame, level: level.into(), message, file, line, stack, count: 0, last_frame: None };
@@ -74,7 +74,7 @@ impl RunLog {
         let known = self.told.iter().position(|(name, _)| name == client);
         let told = known.and_then(|index| self.told.remove(index)).unwrap_or_default().1;
         let errors = self.by_level[LogLevel::Error as usize].iter().map(|id| (*id, &self.entries[id]));
-        // An answer has room for only a few.
+        // Theatre's own faults come first, because an answer has room for only a few errors.
         let (faults, of_game): (Vec<_>, Vec<_>) = errors.clone().partition(|(id, _)| self.faults.contains(id));
         let news = faults.into_iter().chain(of_game).filter_map(|(id, entry)| {
             let count = entry.count - told.get(&id).unwrap_or(&0);
@@ -86,7 +86,7 @@ impl RunLog {
         LogEntries { entries, ..LogEntries::default() }
     }
 
-    /// Framed updates: of what has changed since the last call, or of `everything`.
+    /// Encodes the entries that have changed since the last call, or all of them if `everything` is set.
     pub(super) fn updates(&mut self, everything: bool) -> Vec<u8> {
         if everything {
             self.unwritten.extend(self.entries.keys());

@@ -12,7 +12,7 @@ use super::spool::write_at;
 
 pub(super) struct SecretInputs {
     file: PathBuf,
-    /// All of the run's, so that the file can be written again after it has been deleted.
+    /// All the run's secret inputs are kept, so that the file can be written again after it has been deleted.
     bytes: Vec<u8>,
     written: usize,
 }

@@ -6,13 +6,12 @@ use std::path::Path;
 
 use prost::Message;
 use theatre_schema::{Claim, SpoolHeader};
-use theatre_storage::owner_only;
+use theatre_storage::owner_only::{self, write_atomically};
 use theatre_storage::spool::{DELIBERATE, SpoolDir};
 use theatre_storage::state_dir::StateDir;
 
 use super::ring::Segment;
 use super::run_log::RunLog;
-use theatre_storage::owner_only::write_atomically;
 
 /// Past this much growth the log file is written anew, with each entry once.
 const LOG_GROWTH_BYTES: usize = 2 << 20;
@@ -23,10 +22,10 @@ pub(super) struct Spool {
     disk_cap: u64,
     header: SpoolHeader,
     is_created: bool,
-    /// `None` while the log file lacks something.
+    /// The log file's size when it was last written whole, and its growth since. `None` if it must be rewritten.
     log_growth: Option<(usize, usize)>,
     inputs_bytes: usize,
-    /// A replay needs every input of the run, and through this they can be read after the file is deleted.
+    /// An open handle keeps the inputs readable after their file is deleted. A replay needs all of them.
     inputs_reader: Option<File>,
 }
 
@@ -60,9 +59,9 @@ impl Spool {
         self.is_created && !self.dir.header_file().exists()
     }
 
-    /// After the folder has been deleted. It brings back the inputs; all else is to be written anew.
+    /// Restores the inputs after the folder has been deleted. The caller must write everything else again.
     pub(super) fn start_again(&mut self) -> io::Result<()> {
-        // Without the run's lock, a server would take the folder for that of a crash.
+        // Without the run's lock, a server would mistake the folder for that of a crashed game.
         if !self.state.is_alive(&self.dir.game_id) {
             return Err(io::Error::other("the folder has been deleted"));
         }
@@ -162,7 +161,7 @@ fn try_lock(run: &SpoolDir) -> Option<File> {
     owner_only::create(run.lock_file()).ok().filter(|file| file.try_lock().is_ok())
 }
 
-/// At a known offset, so that what a failed write left behind is overwritten.
+/// Writes at a known offset, so that whatever a failed write left behind is overwritten.
 pub(super) fn write_at(path: &Path, offset: usize, bytes: &[u8]) -> io::Result<()> {
     if bytes.is_empty() {
         return Ok(());

@@ -4,18 +4,18 @@
 
 use super::patterns::{Extent, Patterns, occurrences};
 
-/// In characters: the shortest secret that is masked inside a word, and the shortest that is masked for good.
+/// The fewest characters of a secret that is masked inside words, and of one that is masked permanently.
 const SHORTEST_ANYWHERE: usize = 6;
 const SHORTEST_LASTING: usize = 3;
-/// The same as the last, for a text that was only on the way to a secret.
+/// The fewest characters of a half-typed secret that is masked permanently.
 const SHORTEST_LASTING_DRAFT: usize = 4;
-/// Of drafts, and of former secrets. A script may fill a secret field anew in every frame.
+/// The limit on the secrets from each source, because a script may refill a secret field in every frame.
 const MOST_KEPT: usize = 256;
 
 #[derive(Default)]
 pub struct KnownSecrets {
     secrets: Vec<Secret>,
-    /// What the game had to say before anything was typed.
+    /// The text of the game's interface and scripts, which is known not to be secret.
     public_text: String,
 }
 
@@ -34,10 +34,10 @@ enum Source {
     Field(i64),
     /// A field had it as the start of a longer text.
     Draft,
-    /// A field had it in the end.
+    /// It was a field's final text.
     Former,
     Clipboard,
-    /// A field had it in the end in an earlier run.
+    /// It was a field's final text in an earlier run.
     Remembered,
     /// It describes a key that went to a secret field.
     Key,
@@ -83,7 +83,7 @@ impl KnownSecrets {
         self.add(description, Source::Key, frame);
     }
 
-    /// Takes it that `frame` has been recorded, and says whether that changes what is masked.
+    /// Call this once `frame` has been recorded. It says whether the set of masked texts has changed.
     pub fn end_frame(&mut self, frame: i32) -> bool {
         let aged = self.secrets.iter_mut().filter_map(|secret| secret.new_in.take_if(|new_in| *new_in < frame));
         let has_changed = aged.count() > 0;
@@ -140,7 +140,7 @@ impl Secret {
         }
     }
 
-    /// A game that logs in puts the text into JSON or an address, and may print that.
+    /// Gives the secret in each form that the game may print, since a login puts it into JSON or a URL.
     fn patterns(&self) -> Vec<(String, Extent)> {
         let Some(extent) = self.extent() else { return Vec::new() };
         let mut forms = vec![self.text.clone()];

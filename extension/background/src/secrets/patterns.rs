@@ -8,9 +8,9 @@ use theatre_storage::spool::SECRET_MASK;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Extent {
     Anywhere,
-    /// It is no part of a longer word or number.
+    /// The occurrence is not part of a longer word or number.
     Word,
-    /// The same, unless the game's own text has it with the same characters around it.
+    /// Like `Word`, but not where the game's own text has the word with the same characters around it.
     UnfamiliarWord,
     /// It is the whole text.
     Whole,

@@ -1,17 +1,19 @@
 //! Evaluates an agent's expression with Godot's `Expression`, adding the names that GDScript knows. Unlike a script,
 //! `Expression` fails without logging an error or stopping the game in the debugger.
 
-use godot::classes::{ClassDb, Engine, Expression, ProjectSettings, ResourceLoader};
+use godot::classes::{ClassDb, Engine, Expression, ProjectSettings};
 use godot::global::type_string;
 use godot::obj::EngineEnum;
 use godot::prelude::*;
 use theatre_background::secrets::mask;
+use theatre_engine::value::name_in;
 use theatre_gdscript::{Node as Code, Script, Syntax, TokenKind};
-use theatre_schema::step_log::Doubt;
+use theatre_schema::step_log::ExpressionWarning;
 use theatre_schema::{Enumeration, Error, ErrorCode, Result, did_you_mean};
 
 use super::names::{Names, UnknownName, has};
 use super::{Program, eval_error};
+use crate::game_scripts::global_class;
 use crate::{enums, paths, secrets};
 
 const BUILT_IN: [&str; 4] = ["PI", "TAU", "INF", "NAN"];
@@ -109,15 +111,11 @@ impl Formula {
 
     /// Why the last evaluation failed.
     pub(crate) fn failure(&self) -> Error {
-        match self.unknown_names().into_iter().find(|unknown| unknown.is_fatal) {
-            Some(unknown) => unknown.error,
-            None => {
-                eval_error(format!("`{}` failed: {}.", self.text, self.last_failure.trim_end_matches([':', '.', ' '])))
-                    .suggest(
-                        "Check its values' types and its calls' arguments. `spatial_inspect` lists a node's variables.",
-                    )
-            }
+        if let Some(unknown) = self.unknown_names().into_iter().find(|unknown| unknown.is_fatal) {
+            return unknown.error;
         }
+        eval_error(format!("`{}` failed: {}.", self.text, self.last_failure.trim_end_matches([':', '.', ' '])))
+            .suggest("Check its values' types and its calls' arguments. `spatial_inspect` lists a node's variables.")
     }
 
     /// The names in the expression that the game does not have now.
@@ -125,9 +123,9 @@ impl Formula {
         self.base().map_or(Vec::new(), |base| Names::in_expression(&self.script, base).unknown_names)
     }
 
-    pub(crate) fn doubt(&self, error: Error) -> Doubt {
+    pub(crate) fn warning(&self, error: Error) -> ExpressionWarning {
         let error = Error { message: mask(error.message), ..error };
-        Doubt { expression: mask(self.text.clone()), error: Some(error), ..Doubt::default() }
+        ExpressionWarning { expression: mask(self.text.clone()), error: Some(error), ..ExpressionWarning::default() }
     }
 
     /// The names of the values, if the expression is a single property of an enum type.
@@ -178,7 +176,7 @@ impl Formula {
         } else if Engine::singleton().has_singleton(name) {
             Binding::Value(Engine::singleton().get_singleton(name).to_variant())
         } else if let Some(script) = global_class(name) {
-            Binding::Value(script)
+            Binding::Value(script.to_variant())
         } else if is_variant_type(name) {
             // A value of a built-in type has the type's static methods.
             return Ok(format!("{name}()"));
@@ -234,20 +232,13 @@ fn is_engine_type(name: &str) -> bool {
     is_variant_type(name) || ClassDb::singleton().class_exists(name) && !Engine::singleton().has_singleton(name)
 }
 
-fn global_class(name: &str) -> Option<Variant> {
-    let classes = ProjectSettings::singleton().get_global_class_list();
-    let class = classes.iter_shared().find(|class| class.get_or_nil("class").to_string() == name)?;
-    Some(ResourceLoader::singleton().load(&class.get_or_nil("path").to_string())?.to_variant())
-}
-
 fn constant(name: &str) -> Result<Variant> {
     let value = Program::compile(&format!("return {name}")).and_then(|mut program| program.run(None));
     value.map_err(|_| eval_error(format!("There is no constant `{name}`.")).suggest("Check its spelling."))
 }
 
 fn unknown(word: &str, base: &Gd<Node>) -> Error {
-    let properties = base.get_property_list();
-    let names: Vec<_> = properties.iter_shared().map(|info| info.get_or_nil("name").to_string()).collect();
+    let names: Vec<_> = base.get_property_list().iter_shared().map(|info| name_in(&info)).collect();
     let hint = if base.has_node(word) {
         Some(format!("Write the node as `${word}`."))
     } else if ClassDb::singleton().class_exists(word) {

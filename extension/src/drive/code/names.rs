@@ -20,13 +20,13 @@ pub(crate) struct UnknownName {
 }
 
 impl UnknownName {
-    /// Whether the game may have it later, as it may a node, a group or a dictionary's key.
+    /// Whether the name may exist later, as a node, a group or a dictionary's key can.
     pub(crate) fn may_appear_later(&self) -> bool {
         self.member.is_none()
     }
 
-    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
-        self.error.message == other.error.message
+    pub(crate) fn is_among(&self, others: &[Self]) -> bool {
+        others.iter().any(|other| other.error.message == self.error.message)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Turns a mouse-look camera to a node. Only the game knows what a pixel does, so a small movement finds that out.
+//! Turns a mouse-look camera towards a node. A small test movement first measures how far a pixel turns the camera.
 
 use std::cell::RefCell;
 use std::f32::consts::{PI, TAU};
@@ -9,9 +9,9 @@ use theatre_schema::{Error, Result};
 
 use crate::paths::resolve;
 
-/// With no `hold`.
+/// The most ticks that a `look_at` without `hold` may take.
 const MOST_TICKS: u32 = 90;
-/// The second is for a camera that is at its limit in the direction of the first.
+/// The test movements, in pixels. The second is for a camera that cannot turn further in the first one's direction.
 const PROBES: [f32; 2] = [8.0, -16.0];
 /// How many ticks a game may take to begin to turn.
 const LAG: u32 = 3;
@@ -24,12 +24,12 @@ const AT_REST: f32 = ON_TARGET / 20.0;
 const MISSED: f32 = 3.0 * PI / 180.0;
 
 /// One tick's part of a `look_at`.
-pub(crate) struct Glance {
+pub(crate) struct AimTick {
     aim: Rc<RefCell<Aim>>,
     is_last: bool,
 }
 
-/// Angles are yaw and pitch, in radians.
+/// The state of one `look_at`. Its angles are yaw and pitch, in radians.
 #[derive(Default)]
 struct Aim {
     node: String,
@@ -37,7 +37,7 @@ struct Aim {
     is_done: bool,
     has_seen_it: bool,
     probes: usize,
-    /// The turn for a pixel along each axis. Zero for one that does nothing.
+    /// How far one pixel turns the camera along each axis. It is zero for an axis that has no effect.
     gain: Vector2,
     turning: Option<Turn>,
     last_facing: Vector2,
@@ -51,14 +51,14 @@ struct Turn {
     ticks: u32,
 }
 
-pub(super) fn glances(node: &str, hold: Option<u32>) -> impl Iterator<Item = (u32, Glance)> {
+pub(super) fn aim_ticks(node: &str, hold: Option<u32>) -> impl Iterator<Item = (u32, AimTick)> {
     let aim = Rc::new(RefCell::new(Aim { node: node.into(), follows: hold.is_some(), ..Aim::default() }));
     let ticks = hold.unwrap_or(MOST_TICKS);
-    (0..ticks).map(move |tick| (tick, Glance { aim: aim.clone(), is_last: tick + 1 == ticks }))
+    (0..ticks).map(move |tick| (tick, AimTick { aim: aim.clone(), is_last: tick + 1 == ticks }))
 }
 
-impl Glance {
-    /// How the mouse is to move now. After a failure the rest of the glances do nothing.
+impl AimTick {
+    /// Gives the mouse movement for this tick. After a failure, the remaining ticks do nothing.
     pub(super) fn movement(&self) -> Result<Option<Vector2>> {
         let mut aim = self.aim.borrow_mut();
         if aim.is_done {
@@ -70,10 +70,10 @@ impl Glance {
 
 impl Aim {
     fn next(&mut self, is_last: bool) -> Result<Option<Vector2>> {
-        let (facing, wanted) = match bearings(&self.node) {
-            // It may have been shot.
+        let (facing, wanted) = match view_angles(&self.node) {
+            // The game may have removed the node since, for example because it was shot.
             Err(_) if self.has_seen_it => return Ok(None),
-            bearings => bearings?,
+            view_angles => view_angles?,
         };
         self.has_seen_it = true;
         let is_at_rest = between(std::mem::replace(&mut self.last_facing, facing), facing).length() < AT_REST;
@@ -124,10 +124,10 @@ impl Aim {
     }
 }
 
-/// Where the camera faces, and where the node is from there.
-fn bearings(path: &str) -> Result<(Vector2, Vector2)> {
+/// Gives the direction in which the camera faces, and the direction from the camera to the node.
+fn view_angles(path: &str) -> Result<(Vector2, Vector2)> {
     let node = resolve(path)?.try_cast::<Node3D>().map_err(|_| {
-        Error::invalid(format!("`{path}` is no Node3D."))
+        Error::invalid(format!("`{path}` is not a Node3D."))
             .suggest("In 2D, put the mouse there with `position` or `click`.")
     })?;
     let camera = node.get_viewport().and_then(|viewport| viewport.get_camera_3d());
@@ -137,7 +137,7 @@ fn bearings(path: &str) -> Result<(Vector2, Vector2)> {
     Ok((angles(-eye.basis.col_c()), angles(node.get_global_position() - eye.origin)))
 }
 
-/// By the shorter way round.
+/// Gives the turn between two directions, the shorter way round.
 fn between(from: Vector2, to: Vector2) -> Vector2 {
     Vector2::new((to.x - from.x + PI).rem_euclid(TAU) - PI, to.y - from.y)
 }

@@ -1,4 +1,4 @@
-//! Which Controls a click at the mouse's place goes to.
+//! Finds the Controls that receive a click at the mouse's position.
 
 use godot::classes::control::MouseFilter;
 use godot::classes::{BaseButton, CanvasItem, Control, Window};

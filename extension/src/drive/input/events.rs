@@ -13,8 +13,8 @@ use theatre_schema::{Error, PointerButton, Result, did_you_mean};
 
 use super::{Injection, Intent};
 
-/// Presses a key or button that is bound to the action, since shortcuts and many scripts take no
-/// notice of an `InputEventAction`. Of several, the one that sets off the fewest other actions.
+/// Presses a key or button that is bound to the action, because shortcuts and many scripts ignore an
+/// `InputEventAction`. Of several bindings, it picks the one that triggers the fewest other actions.
 pub(crate) fn action(name: &str, strength: f64) -> Result<Injection> {
     let mut map = InputMap::singleton();
     let actions = map.get_actions();
@@ -53,7 +53,7 @@ fn press_of(binding: Gd<InputEvent>) -> Option<Gd<InputEvent>> {
         }
         Err(other) => joy_button_event(other.try_cast::<InputEventJoypadButton>().ok()?.get_button_index()).upcast(),
     };
-    // A new event has the device of a real one, which for a key is 0 before Godot 4.7 and 16 since.
+    // A new event starts with the same device as a real one. For a key that is 0 before Godot 4.7, and 16 since.
     if binding.get_device() > 0 {
         press.set_device(binding.get_device());
     }
@@ -122,7 +122,7 @@ fn numbered<T: EngineEnum + 'static>(name: &str, prefix: &str, what: &str, end: 
     number.and_then(T::try_from_ord).map_or_else(|| constant(name, prefix, what), Ok)
 }
 
-/// Whether it leaves something pressed or tilted.
+/// Whether the event leaves a button pressed or an axis tilted.
 pub(super) fn is_active(event: &Gd<InputEvent>) -> bool {
     event.clone().try_cast::<InputEventJoypadMotion>().map_or(event.is_pressed(), |tilt| tilt.get_axis_value() != 0.0)
 }

@@ -1,4 +1,4 @@
-//! An entry of `inputs`, as the things that a hand does and how many ticks after its start.
+//! Expands an entry of `inputs` into single inputs, each with its delay in ticks.
 
 use godot::global::MouseButton;
 use godot::prelude::*;
@@ -10,7 +10,7 @@ use super::{Injection, Input, MouseGoal, aim, events};
 /// A control starts a drag on one movement and finds its target on a later one.
 const FEWEST_DRAG_MOVES: u32 = 3;
 const MOST_MOVES: u32 = 600;
-const MOST_GLANCES: u32 = 36_000;
+const MOST_AIM_TICKS: u32 = 36_000;
 const MAX_TEXT_CHARS: usize = 10_000;
 
 type Timed = Vec<(u32, Input)>;
@@ -27,31 +27,33 @@ pub(crate) fn expand(gesture: &Gesture) -> Result<Timed> {
     };
     let mut timed = Timed::new();
     if !gesture.position.is_empty() && gesture.touch.is_none() {
-        timed.push((0, Input::Point(MouseGoal::Point(point(&gesture.position, "position")?), 1.0)));
+        timed.push((0, Input::MoveTo(MouseGoal::Point(point(&gesture.position, "position")?), 1.0)));
     }
-    timed.extend(match means(gesture)? {
-        Means::Action => held(events::action(&gesture.action, strength(0.0)?)?),
-        Means::Key => held(events::key(&gesture.key)?),
-        Means::JoyButton => held(events::joy_button(&gesture.joy_button)?),
-        Means::JoyAxis => held(events::joy_axis(&gesture.joy_axis, strength(-1.0)?)?),
-        Means::Text => typing(&gesture.text, hold)?,
-        Means::Touch => touching(gesture, hold)?,
-        Means::Button => pressing(gesture, hold)?,
-        Means::Motion => {
+    timed.extend(match input_kind(gesture)? {
+        InputKind::Action => held(events::action(&gesture.action, strength(0.0)?)?),
+        InputKind::Key => held(events::key(&gesture.key)?),
+        InputKind::JoyButton => held(events::joy_button(&gesture.joy_button)?),
+        InputKind::JoyAxis => held(events::joy_axis(&gesture.joy_axis, strength(-1.0)?)?),
+        InputKind::Text => typing(&gesture.text, hold)?,
+        InputKind::Touch => touching(gesture, hold)?,
+        InputKind::Button => pressing(gesture, hold)?,
+        InputKind::Motion => {
             let (whole, count) = (point(&gesture.mouse_motion, "mouse_motion")?, hold.clamp(1, MOST_MOVES));
-            (0..count).map(|index| (spread(index, count, hold), Input::Nudge(whole / count as f32))).collect()
+            (0..count).map(|index| (spread(index, count, hold), Input::MoveBy(whole / count as f32))).collect()
         }
-        Means::Look if hold > MOST_GLANCES => {
-            return Err(Error::invalid(format!("`look_at` has a `hold` of {MOST_GLANCES} at most.")));
+        InputKind::Look if hold > MOST_AIM_TICKS => {
+            return Err(Error::invalid(format!("`look_at` has a `hold` of {MOST_AIM_TICKS} at most.")));
         }
-        Means::Look => aim::glances(&gesture.look_at, gesture.hold).map(|(tick, it)| (tick, Input::Look(it))).collect(),
-        Means::Position => Vec::new(),
+        InputKind::Look => {
+            aim::aim_ticks(&gesture.look_at, gesture.hold).map(|(tick, it)| (tick, Input::Look(it))).collect()
+        }
+        InputKind::Position => Vec::new(),
     });
     Ok(timed)
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Means {
+enum InputKind {
     Action,
     Key,
     JoyButton,
@@ -64,45 +66,42 @@ enum Means {
     Position,
 }
 
-/// Refuses whatever would have no effect.
-fn means(gesture: &Gesture) -> Result<Means> {
+/// Finds the gesture's one kind of input, and refuses any parameter that would have no effect on it.
+fn input_kind(gesture: &Gesture) -> Result<InputKind> {
+    let clicks = !gesture.click.is_empty() && gesture.touch.is_none();
     let given = [
-        (Means::Action, !gesture.action.is_empty()),
-        (Means::Key, !gesture.key.is_empty()),
-        (Means::JoyButton, !gesture.joy_button.is_empty()),
-        (Means::JoyAxis, !gesture.joy_axis.is_empty()),
-        (Means::Text, !gesture.text.is_empty()),
-        (Means::Touch, gesture.touch.is_some()),
-        (
-            Means::Button,
-            !gesture.click.is_empty() && gesture.touch.is_none()
-                || gesture.mouse_button() != PointerButton::Unspecified,
-        ),
-        (Means::Motion, !gesture.mouse_motion.is_empty()),
-        (Means::Look, !gesture.look_at.is_empty()),
+        (InputKind::Action, !gesture.action.is_empty()),
+        (InputKind::Key, !gesture.key.is_empty()),
+        (InputKind::JoyButton, !gesture.joy_button.is_empty()),
+        (InputKind::JoyAxis, !gesture.joy_axis.is_empty()),
+        (InputKind::Text, !gesture.text.is_empty()),
+        (InputKind::Touch, gesture.touch.is_some()),
+        (InputKind::Button, clicks || gesture.mouse_button() != PointerButton::Unspecified),
+        (InputKind::Motion, !gesture.mouse_motion.is_empty()),
+        (InputKind::Look, !gesture.look_at.is_empty()),
     ];
-    let mut given = given.into_iter().filter(|(_, is_given)| *is_given).map(|(means, _)| means);
-    let means = match (given.next(), given.next()) {
-        (Some(means), None) => means,
-        (None, _) if !gesture.position.is_empty() => Means::Position,
+    let mut given = given.into_iter().filter(|(_, is_given)| *is_given).map(|(kind, _)| kind);
+    let kind = match (given.next(), given.next()) {
+        (Some(kind), None) => kind,
+        (None, _) if !gesture.position.is_empty() => InputKind::Position,
         _ => {
-            return Err(Error::invalid("An input has just one means.").suggest(
+            return Err(Error::invalid("An input must be of exactly one kind.").suggest(
                 "Give one of action, key, mouse_button, mouse_motion, look_at, click, text, joy_button, joy_axis or position.",
             ));
         }
     };
-    let misfit = if gesture.strength.is_some() && !matches!(means, Means::Action | Means::JoyAxis) {
+    let conflict = if gesture.strength.is_some() && !matches!(kind, InputKind::Action | InputKind::JoyAxis) {
         "`strength` goes with action or joy_axis."
-    } else if destination(gesture).is_some() && !matches!(means, Means::Button | Means::Touch) {
+    } else if destination(gesture).is_some() && !matches!(kind, InputKind::Button | InputKind::Touch) {
         "`to` goes with click, mouse_button or touch."
     } else if !gesture.click.is_empty() && !gesture.position.is_empty() {
-        "`click` goes to its node, and so takes no `position`."
-    } else if gesture.hold.is_some_and(|hold| hold > 1) && means == Means::Position {
-        "The mouse stays at a `position`, which so takes no `hold`."
+        "`click` moves the mouse to its node, so it takes no `position`."
+    } else if gesture.hold.is_some_and(|hold| hold > 1) && kind == InputKind::Position {
+        "The mouse stays at `position`, so `hold` has no effect."
     } else {
-        return Ok(means);
+        return Ok(kind);
     };
-    Err(Error::invalid(misfit).suggest("Leave it out."))
+    Err(Error::invalid(conflict).suggest("Leave it out."))
 }
 
 fn typing(text: &str, hold: u32) -> Result<Timed> {
@@ -126,14 +125,10 @@ fn pressing(gesture: &Gesture, hold: u32) -> Result<Timed> {
     };
     let mut timed = Vec::new();
     if !gesture.click.is_empty() {
-        timed.push((0, Input::Point(MouseGoal::Target(gesture.click.clone()), 1.0)));
+        timed.push((0, Input::MoveTo(MouseGoal::Target(gesture.click.clone()), 1.0)));
     }
     timed.push((0, Input::Button(button, true)));
-    if let Some(to) = destination(gesture) {
-        let (to, count) = (goal(to)?, hold.clamp(FEWEST_DRAG_MOVES, MOST_MOVES));
-        let part = |index| (spread(index, count, hold), Input::Point(to.clone(), 1.0 / (count - index) as f32));
-        timed.extend((0..count).map(part));
-    }
+    timed.extend(dragging(gesture, hold, Input::MoveTo)?);
     timed.push((hold, Input::Button(button, false)));
     Ok(timed)
 }
@@ -146,13 +141,17 @@ fn touching(gesture: &Gesture, hold: u32) -> Result<Timed> {
         (node, _) => MouseGoal::Node(node.into()),
     };
     let mut timed = vec![(0, Input::Touch(finger, place, 1.0))];
-    if let Some(to) = destination(gesture) {
-        let (to, count) = (goal(to)?, hold.clamp(FEWEST_DRAG_MOVES, MOST_MOVES));
-        let part = |index| (spread(index, count, hold), Input::Touch(finger, to.clone(), 1.0 / (count - index) as f32));
-        timed.extend((0..count).map(part));
-    }
+    timed.extend(dragging(gesture, hold, |to, share| Input::Touch(finger, to, share))?);
     timed.push((hold, Input::Lift(finger)));
     Ok(timed)
+}
+
+/// Gives the movements towards `to`, if the gesture has one. Each covers a share of the remaining distance.
+fn dragging(gesture: &Gesture, hold: u32, movement: impl Fn(MouseGoal, f32) -> Input) -> Result<Timed> {
+    let Some(to) = destination(gesture) else { return Ok(Vec::new()) };
+    let (to, count) = (goal(to)?, hold.clamp(FEWEST_DRAG_MOVES, MOST_MOVES));
+    let part = |index| (spread(index, count, hold), movement(to.clone(), 1.0 / (count - index) as f32));
+    Ok((0..count).map(part).collect())
 }
 
 fn destination(gesture: &Gesture) -> Option<&Value> {

@@ -1,12 +1,12 @@
-//! Delivers input through `Input`, where the operating system's comes in, so that polling,
-//! `_input`, controls, shortcuts and physics picking all see it.
+//! Delivers input through the `Input` singleton, as the operating system does, so that polling, `_input`, controls,
+//! shortcuts and physics picking all see it.
 
 use std::rc::Rc;
 
 use godot::classes::input::MouseMode;
 use godot::classes::{
-    self, DisplayServer, Engine, InputEvent, InputEventAction, InputEventMouse, InputEventMouseButton,
-    InputEventMouseMotion, InputEventWithModifiers, Window,
+    self, DisplayServer, Engine, InputEvent, InputEventMouse, InputEventMouseButton, InputEventMouseMotion,
+    InputEventWithModifiers, Window,
 };
 use godot::global::{Key, MouseButton, MouseButtonMask};
 use godot::obj::{EngineBitfield, EngineEnum};
@@ -17,27 +17,26 @@ use theatre_schema::{Click, Error, Result};
 
 use super::log::{InputLog, identity};
 use super::{Delivery, Injection, Input, Intent, MouseGoal, click, events};
-use crate::api_usage::any_script_uses;
 use crate::clock::frame;
 use crate::drive::places;
-use crate::paths::{path_of, resolve};
+use crate::game_scripts::any_script_uses;
+use crate::paths::{node_in_tree, path_of, resolve};
 
-/// How many ticks it is taken to stay true that no script asks where the mouse is.
+/// If no script reads the mouse's position, the scripts are checked again after this many ticks.
 const POLLING_RECHECK: i32 = 30;
 
 pub(crate) struct Injector {
     root: Gd<Window>,
-    headless: bool,
     pub(crate) log: Rc<InputLog>,
-    /// What has been pressed and not released, by its identity.
+    /// The presses that have not been released, each with its [`identity`].
     held: Vec<(String, Injection)>,
     /// The node that the mouse has just been moved to in order to click it.
     target: Option<InstanceId>,
-    /// Whether a script asks where the mouse is, and as of which frame.
+    /// Whether a script reads the mouse's position, and the frame in which that was checked.
     polls_mouse: Option<(bool, i32)>,
-    /// Where each finger is down, in the window.
+    /// The position of each finger that is down, in the window's coordinates.
     fingers: FxHashMap<i32, Vector2>,
-    /// For what is being delivered.
+    /// How the current input is being delivered.
     delivery: Delivery,
 }
 
@@ -45,29 +44,20 @@ impl Injector {
     pub(crate) fn new(root: &Gd<Window>, recorder: &Recorder, headless: bool) -> Self {
         let log = InputLog::new(root, recorder, headless);
         let (held, fingers) = Default::default();
-        Self {
-            root: root.clone(),
-            headless,
-            log,
-            held,
-            target: None,
-            polls_mouse: None,
-            fingers,
-            delivery: Delivery::AtOnce,
-        }
+        Self { root: root.clone(), log, held, target: None, polls_mouse: None, fingers, delivery: Delivery::AtOnce }
     }
 
-    /// For a press of a mouse button, it says where that went.
+    /// Delivers one input. If it presses a mouse button, the result says what received the click.
     pub(crate) fn deliver(&mut self, input: Input, delivery: Delivery) -> Result<Option<Click>> {
-        // What a click finds depends on where the mouse has got to, and a movement cannot be "just pressed".
-        let is_movement = matches!(input, Input::Point(..))
-            || matches!(input, Input::Nudge(_)) && self.log.waiting.borrow().is_empty();
+        // A movement is delivered at once, because the next click depends on it and it cannot be "just pressed".
+        let is_movement = matches!(input, Input::MoveTo(..))
+            || matches!(input, Input::MoveBy(_)) && self.log.waiting.borrow().is_empty();
         self.delivery = if is_movement { Delivery::AtOnce } else { delivery };
         match input {
             Input::Send(injection) => self.send(injection),
-            Input::Recorded(injection) => self.repeat(injection),
-            Input::Happens(happening) => {
-                if let Some(release) = self.log.surroundings.enact(happening) {
+            Input::Recorded(injection) => self.send_unchanged(injection),
+            Input::System(change) => {
+                if let Some(release) = self.log.system_events.apply(change) {
                     self.delivery = Delivery::Queued;
                     self.send(Injection::of(release));
                 }
@@ -85,21 +75,21 @@ impl Injector {
                     self.send(events::touch(finger, place, false));
                 }
             }
-            // Controls pass the wheel on.
+            // The wheel gets no click report, because Controls pass it on.
             Input::Button(button, true) if button.ord() < MouseButton::WHEEL_UP.ord() => {
                 return Ok(Some(self.click(button)));
             }
             Input::Button(button, pressed) => self.press_mouse(button, pressed),
-            Input::Look(glance) => {
-                return glance.movement()?.map_or(Ok(None), |by| self.deliver(Input::Nudge(by), delivery));
+            Input::Look(aim_tick) => {
+                return aim_tick.movement()?.map_or(Ok(None), |by| self.deliver(Input::MoveBy(by), delivery));
             }
-            Input::Nudge(by) => {
+            Input::MoveBy(by) => {
                 let by = self.root.get_final_transform().basis_xform(by);
                 let is_captured = classes::Input::singleton().get_mouse_mode() == MouseMode::CAPTURED;
                 let to = if is_captured { self.root.get_size().to_vector2() / 2.0 } else { self.pointer() + by };
                 self.move_mouse(to, by);
             }
-            Input::Point(goal, share) => {
+            Input::MoveTo(goal, share) => {
                 let (point, target) = self.locate(&goal)?;
                 let end = self.root.get_final_transform() * point;
                 let to = if share < 1.0 { self.pointer().lerp(end, share) } else { end };
@@ -110,7 +100,7 @@ impl Injector {
         Ok(None)
     }
 
-    /// However it was pressed.
+    /// Releases the action with the same kind of event that pressed it.
     pub(crate) fn release_action(&mut self, name: &str) -> Result<()> {
         let press = events::action(name, 1.0)?;
         let release = self.held_action(name).unwrap_or(&press).released();
@@ -126,12 +116,12 @@ impl Injector {
         }
     }
 
-    /// In the viewport.
+    /// The mouse's position in the viewport's coordinates.
     pub(crate) fn mouse_position(&self) -> Vector2 {
         self.root.get_final_transform().affine_inverse() * self.pointer()
     }
 
-    /// The mask of the mouse's buttons, once what is waiting has arrived.
+    /// The mouse's button mask as it will be once the waiting events have arrived.
     fn buttons(&self) -> u64 {
         let waiting = self.log.waiting.borrow();
         let last = waiting.iter().rev().find_map(|it| it.event.clone().try_cast::<InputEventMouse>().ok());
@@ -149,7 +139,7 @@ impl Injector {
         presses.find(|press| matches!(&press.intent, Some(Intent::Action(intent)) if intent == name))
     }
 
-    /// In the window.
+    /// The mouse's position in the window's coordinates.
     fn pointer(&self) -> Vector2 {
         self.log.pointer.get()
     }
@@ -186,12 +176,11 @@ impl Injector {
     }
 
     fn click(&mut self, button: MouseButton) -> Click {
-        // The movement itself may have made the game free it.
-        let target = self.target.take().and_then(|id| Gd::<Node>::try_from_instance_id(id).ok());
-        let target = target.filter(|target| target.is_inside_tree());
+        // The game may have freed the target in response to the mouse's movement.
+        let target = self.target.take().and_then(node_in_tree);
         let before = click::describe(&self.root, target.as_ref(), self.mouse_position());
         self.press_mouse(button, true);
-        // With no movement before it, the engine finds out only now what is under the mouse.
+        // If the mouse has not moved first, the engine finds the Control under it only during the press.
         if target.is_none() && before.receivers.is_empty() && self.delivery == Delivery::AtOnce {
             return click::describe(&self.root, None, self.mouse_position());
         }
@@ -215,7 +204,8 @@ impl Injector {
     }
 
     fn send(&mut self, injection: Injection) {
-        // An action that goes from a key to a strength, or back, must not stay pressed by the other.
+        // An action that changes between a bound key and a strength must not stay pressed by the earlier event.
+        let is_analog = |injection: &Injection| injection.event.is_class("InputEventAction");
         if let Some(Intent::Action(name)) = &injection.intent
             && let Some(earlier) = self.held_action(name).filter(|earlier| is_analog(earlier) != is_analog(&injection))
             && injection.event.is_pressed()
@@ -230,11 +220,11 @@ impl Injector {
             self.log.note_warp(mouse.get_position());
             DisplayServer::singleton().warp_mouse(mouse.get_position().round().to_vector2i());
         }
-        self.repeat(injection);
+        self.send_unchanged(injection);
     }
 
-    /// Just as it is.
-    fn repeat(&mut self, injection: Injection) {
+    /// Sends the event without adding modifiers or moving the real pointer.
+    fn send_unchanged(&mut self, injection: Injection) {
         self.log.inject(&injection, self.delivery);
         let identity = identity(&injection.event);
         self.held.retain(|(known, _)| *known != identity);
@@ -243,10 +233,10 @@ impl Injector {
         }
     }
 
-    /// In a window, `get_global_mouse_position` and its kin ask the operating system, not the
-    /// events. Only a game that uses them is worth taking the user's pointer away for.
+    /// Whether the user's real pointer must be moved too. In a window, methods such as `get_global_mouse_position` ask
+    /// the operating system and ignore events, so the pointer is moved only for a game that uses them.
     fn must_warp(&mut self) -> bool {
-        if self.headless || classes::Input::singleton().get_mouse_mode() == MouseMode::CAPTURED {
+        if self.log.headless || classes::Input::singleton().get_mouse_mode() == MouseMode::CAPTURED {
             return false;
         }
         if self.polls_mouse.is_none_or(|(polls, as_of)| !polls && frame() - as_of > POLLING_RECHECK) {
@@ -258,11 +248,7 @@ impl Injector {
     }
 }
 
-fn is_analog(injection: &Injection) -> bool {
-    injection.event.clone().try_cast::<InputEventAction>().is_ok()
-}
-
-/// A real click carries the Shift that another finger holds.
+/// Adds the modifier keys that are held, as the operating system does for a real event.
 fn add_held_modifiers(event: &Gd<InputEvent>, is_down: impl Fn(Key) -> bool) {
     let Ok(mut event) = event.clone().try_cast::<InputEventWithModifiers>() else { return };
     let flags = [

@@ -16,14 +16,14 @@ use theatre_schema::InputRow;
 
 use super::events::{is_active, name_of};
 use super::paste::Pastes;
-use super::surroundings::Surroundings;
-use super::text::Spelling;
+use super::system_events::SystemEvents;
+use super::text::EventFormatter;
 use super::writer::InputWriter;
 use super::{Delivery, Injection, Intent};
 use crate::clock::process_frame;
 use crate::replay::was_made_by_the_game;
 
-/// The engine's actions for its own controls, which would bury the game's.
+/// These prefixes mark the engine's actions for its own controls, which would crowd out the game's actions.
 const UNLISTED_ACTIONS: [&str; 4] = ["ui_text_", "ui_graph_", "ui_filedialog_", "ui_colorpicker_"];
 const MAX_POSTPONED: usize = 256;
 const REMEMBERED_WARPS: usize = 256;
@@ -32,23 +32,23 @@ pub(crate) struct InputLog {
     root: Gd<Window>,
     pub(crate) writer: Rc<InputWriter>,
     pub(super) pastes: Pastes,
-    headless: bool,
-    /// Where the mouse was last seen, in the window.
+    pub(super) headless: bool,
+    /// The mouse's last known position, in the window's coordinates.
     pub(super) pointer: Cell<Vector2>,
-    /// Where the real pointer has been put of late. The system reports each as a movement, in its own time.
+    /// The positions that the real pointer was recently warped to. The system later reports each as a movement.
     warps: RefCell<VecDeque<Vector2>>,
-    pub(super) surroundings: Rc<Surroundings>,
+    pub(super) system_events: Rc<SystemEvents>,
     is_between_frames: Cell<bool>,
     is_injecting: Cell<bool>,
-    /// Whether the root has been made deaf to what is postponed.
+    /// Whether this log has disabled the root's input, to keep postponed events from the game.
     is_muting: Cell<bool>,
-    /// What came while the game was frozen.
+    /// The real events that arrived while the game was frozen.
     postponed: RefCell<Vec<Gd<InputEvent>>>,
-    /// For the engine's queue.
+    /// The injected events that will go into the engine's queue before the next frame.
     pub(super) waiting: RefCell<Vec<Injection>>,
-    /// In that queue, and recorded.
+    /// The events that are in the engine's queue and have already been recorded.
     queued: RefCell<FxHashSet<InstanceId>>,
-    spelling: Spelling,
+    formatter: EventFormatter,
 }
 
 impl InputLog {
@@ -60,7 +60,7 @@ impl InputLog {
             headless,
             pointer: Cell::default(),
             warps: RefCell::default(),
-            surroundings: Surroundings::new(root, &writer),
+            system_events: SystemEvents::new(root, &writer),
             writer,
             is_between_frames: Cell::default(),
             is_injecting: Cell::default(),
@@ -68,20 +68,20 @@ impl InputLog {
             postponed: RefCell::default(),
             waiting: RefCell::default(),
             queued: RefCell::default(),
-            spelling: Spelling::default(),
+            formatter: EventFormatter::default(),
         })
     }
 
-    /// Listening after the addon does keeps its own keys, which it blanks, out of the record.
+    /// Starts to record. Call it after the addon has connected, so that the addon can blank its own keys first.
     pub(crate) fn listen(self: &Rc<Self>) {
         let log = Rc::downgrade(self);
-        let hear = move |arguments: &[&Variant]| {
+        let receive = move |arguments: &[&Variant]| {
             if let (Some(log), Some(Ok(event))) = (log.upgrade(), arguments.first().map(|event| event.try_to())) {
-                log.hear(event);
+                log.receive(event);
             }
         };
-        self.root.clone().connect("window_input", &Callable::from_fn("theatre", hear));
-        self.surroundings.listen();
+        self.root.clone().connect("window_input", &Callable::from_fn("theatre", receive));
+        self.system_events.listen();
     }
 
     pub(crate) fn frame_ended(&self) {
@@ -94,12 +94,12 @@ impl InputLog {
         self.is_between_frames.set(false);
         self.unmute();
         for event in self.postponed.take() {
-            self.record_heard(&event, Delivery::AtOnce);
+            self.record_received(&event, Delivery::AtOnce);
             self.root.clone().push_input(&event);
         }
     }
 
-    /// The last thing before a frame.
+    /// Puts the waiting events into the engine's queue. It must be the last call before a frame.
     pub(crate) fn hand_to_engine(&self) {
         let waiting = self.waiting.take();
         if waiting.is_empty() {
@@ -112,7 +112,7 @@ impl InputLog {
         for mut injection in waiting {
             self.queued.borrow_mut().insert(injection.event.instance_id());
             self.record(&injection, Some(Delivery::Queued));
-            // The engine would merge two movements in one window, and sends one with no window to all.
+            // The engine merges consecutive movements in one window. An event with no window goes to all, unmerged.
             let is_motion = injection.event.is_class("InputEventMouseMotion");
             if is_motion && follows_motion {
                 injection.event.set("window_id", &(-1).to_variant());
@@ -138,7 +138,7 @@ impl InputLog {
         self.deliver(injection);
     }
 
-    /// So that what is done at once does not overtake it.
+    /// Delivers the waiting events now, so that an immediate input or action does not overtake them.
     pub(crate) fn deliver_waiting(&self) {
         self.waiting.take().iter().for_each(|injection| self.deliver(injection));
     }
@@ -146,7 +146,7 @@ impl InputLog {
     fn deliver(&self, injection: &Injection) {
         let mut input = classes::Input::singleton();
         self.unmute();
-        // What the game itself has sent comes first, as it would have.
+        // Events that the game itself has sent are delivered first, to keep their order.
         let was_between_frames = self.is_between_frames.replace(false);
         input.flush_buffered_events();
         self.is_between_frames.set(was_between_frames);
@@ -157,32 +157,32 @@ impl InputLog {
         self.is_injecting.set(false);
     }
 
-    /// The root passes the event on to the game after this.
-    fn hear(&self, event: Gd<InputEvent>) {
+    /// Handles an event just before the root window passes it on to the game.
+    fn receive(&self, event: Gd<InputEvent>) {
         let is_queued = self.queued.borrow().contains(&event.instance_id());
         if is_queued {
             self.writer.arrives(&event);
             self.record_paste(&event);
         }
         if self.is_injecting.get() || is_queued {
-            self.surroundings.hide_if_let_go(&event);
+            self.system_events.hide_if_silent_release(&event);
             return;
         }
         let motion = event.clone().try_cast::<InputEventMouseMotion>().ok();
         let is_echo_of_warp = |motion: &Gd<InputEventMouseMotion>| {
             self.warps.borrow().iter().any(|place| place.distance_to(motion.get_position()) < 1.5)
         };
-        // Making the root deaf would also end a click or a drag that is under way.
+        // While a button is held, disabling the root's input would end the click or drag that is under way.
         let is_in_the_way =
             self.is_between_frames.get() && classes::Input::singleton().get_mouse_button_mask().ord() != 0;
         if let Some(motion) = motion.clone().filter(|motion| is_in_the_way || is_echo_of_warp(motion)) {
-            return self.still(motion);
+            return self.cancel_motion(motion);
         }
         if motion.is_some() {
             self.warps.take();
         }
         if !self.is_between_frames.get() {
-            return self.record_heard(&event, Delivery::Queued);
+            return self.record_received(&event, Delivery::Queued);
         }
         if !self.root.is_input_disabled() {
             self.is_muting.set(true);
@@ -201,8 +201,8 @@ impl InputLog {
         }
     }
 
-    /// Turns a movement into none.
-    fn still(&self, mut motion: Gd<InputEventMouseMotion>) {
+    /// Changes a mouse movement so that it moves nothing.
+    fn cancel_motion(&self, mut motion: Gd<InputEventMouseMotion>) {
         motion.set_position(self.pointer.get());
         motion.set_global_position(self.pointer.get());
         motion.set_relative(Vector2::ZERO);
@@ -210,12 +210,12 @@ impl InputLog {
         motion.set_button_mask(classes::Input::singleton().get_mouse_button_mask());
     }
 
-    /// An event that the engine or the game has made will be made again, so a replay must not send it too.
-    fn record_heard(&self, event: &Gd<InputEvent>, delivery: Delivery) {
+    /// Records an event that was not injected. If the engine or the game made it, a replay must not send it too.
+    fn record_received(&self, event: &Gd<InputEvent>, delivery: Delivery) {
         if event.get_device() != InputEvent::DEVICE_ID_EMULATION && !is_blank(event) {
             let is_real = !was_made_by_the_game(event) && !self.headless && !event.is_class("InputEventAction");
             if is_real {
-                self.surroundings.hear_key(event);
+                self.system_events.receive_key(event);
             }
             self.record(&Injection::of(event.clone()), Some(delivery).filter(|_| is_real));
         }
@@ -231,12 +231,12 @@ impl InputLog {
         self.pastes.before(event, &self.root).into_iter().for_each(|row| self.writer.write(row, true));
     }
 
-    /// `delivery` is how a replay is to send it, if at all.
+    /// `delivery` says how a replay must send the event. It is `None` if a replay must not send it.
     fn record(&self, Injection { event, intent }: &Injection, delivery: Option<Delivery>) {
-        if self.surroundings.is_let_go(event) {
-            return self.surroundings.note_let_go(event);
+        if self.system_events.is_silent_release(event) {
+            return self.system_events.note_forgotten_key(event);
         }
-        self.surroundings.note_window_size();
+        self.system_events.note_window_size();
         let is_queued = self.queued.borrow().contains(&event.instance_id());
         if !is_queued {
             self.record_paste(event);
@@ -246,7 +246,7 @@ impl InputLog {
             Some(Intent::Text(character)) => ("text", character.to_string()),
             None => describe(event),
         };
-        // A replay sends a held key's repeats too, but they are no presses.
+        // A replay sends a held key's repeats too, but they do not count as presses.
         let is_repeat = event.is_echo();
         let position = event.get("position").try_to::<Vector2>().ok();
         self.follow_pointer(event);
@@ -258,7 +258,7 @@ impl InputLog {
             actions: if event.is_action_type() && !is_repeat { actions(event) } else { Vec::new() },
             x: position.map(|position| position.x),
             y: position.map(|position| position.y),
-            data: delivery.map(|_| self.spelling.of(event).into()).unwrap_or_default(),
+            data: delivery.map(|_| self.formatter.format(event).into()).unwrap_or_default(),
             process_frame: Some(process_frame()),
             queued: delivery == Some(Delivery::Queued),
             strength: ["strength", "axis_value"].into_iter().find_map(|name| event.get(name).try_to().ok()),
@@ -268,7 +268,7 @@ impl InputLog {
     }
 }
 
-/// The same for a press and its release.
+/// Gives a key that is the same for a press and for its release.
 pub(super) fn identity(event: &Gd<InputEvent>) -> String {
     let (kind, name) = describe(event);
     format!("{kind} {} {}", name.rsplit('+').next().unwrap_or_default(), event.get_device())

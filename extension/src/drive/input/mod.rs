@@ -1,4 +1,4 @@
-//! Input that arrives as a person's does, and the record of all input.
+//! Injects input in the way that a person's input arrives, and records all input.
 
 mod aim;
 mod click;
@@ -7,7 +7,7 @@ mod gesture;
 mod injector;
 mod log;
 mod paste;
-mod surroundings;
+mod system_events;
 mod text;
 mod writer;
 
@@ -18,10 +18,10 @@ use godot::prelude::*;
 pub(super) use events::{action, key, mouse_button};
 pub(super) use gesture::{expand, point};
 pub(super) use injector::Injector;
-use surroundings::Happening;
+use system_events::SystemEvent;
 pub(super) use text::parse;
 
-use crate::api_usage::any_script_uses;
+use crate::game_scripts::any_script_uses;
 use crate::paths::{descendants, root};
 
 /// These methods are true only in the frame in which an action was pressed or released.
@@ -32,36 +32,36 @@ const EDGE_POLLS: [&str; 4] = [
     "is_action_just_released_by_event",
 ];
 
-/// One thing that a hand does. Where the mouse goes is worked out only when its time comes.
+/// A single input. Its target on the screen is worked out only when it is delivered.
 pub(super) enum Input {
     Send(Injection),
-    /// With the modifiers that it had, and without moving the real pointer, since the tape says where that was.
+    /// A recorded event. It keeps its modifiers, and does not move the real pointer, whose position is on the tape.
     Recorded(Injection),
-    /// Moves the mouse this share of the way that is left.
-    Point(MouseGoal, f32),
-    /// The same, by viewport pixels.
-    Nudge(Vector2),
-    Look(aim::Glance),
+    /// Moves the mouse by this share of the remaining distance to the goal.
+    MoveTo(MouseGoal, f32),
+    /// Moves the mouse by this many viewport pixels.
+    MoveBy(Vector2),
+    Look(aim::AimTick),
     Button(MouseButton, bool),
-    /// A finger goes down or, if it is, moves this share of the way.
+    /// Puts a finger down or, if it is down already, moves it by this share of the remaining distance.
     Touch(i32, MouseGoal, f32),
     Lift(i32),
-    Happens(Happening),
-    /// What the clipboard held for the next key that pastes.
+    System(SystemEvent),
+    /// The clipboard's text for the next key that pastes.
     Paste(String),
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Delivery {
-    /// The engine takes it to have come in the process frame that has just ended, and so `_process` never finds it
+    /// The event arrives now. The engine counts it in the frame that has just ended, so `_process` never sees it as
     /// "just pressed".
     AtOnce,
-    /// As the next frame begins, with a device's.
+    /// The event arrives as the next frame begins, together with those of real devices.
     Queued,
 }
 
 impl Delivery {
-    /// An action's effect shows in its answer, unless the game might then miss it.
+    /// Delivers at once, so that an action's answer shows its effect, unless the game might then miss the input.
     pub(super) fn for_an_action() -> Self {
         let has_process = || root().iter().flat_map(descendants).any(|node| node.has_method("_process"));
         if any_script_uses(&EDGE_POLLS) && has_process() { Self::Queued } else { Self::AtOnce }
@@ -71,7 +71,7 @@ impl Delivery {
 #[derive(Clone)]
 pub(super) enum MouseGoal {
     Node(String),
-    /// A node that is about to be clicked, and so should be what the mouse finds there.
+    /// A node that is about to be clicked. The click's report says whether this node received it.
     Target(String),
     Point(Vector2),
 }

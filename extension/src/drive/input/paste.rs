@@ -1,5 +1,5 @@
-//! Pasting into a text field. The field reads the clipboard by itself, and a replay has another clipboard or none,
-//! so the text is recorded with the key, and a replay inserts it in the field's place.
+//! Records and replays pasting into a text field. The field reads the clipboard itself, and a replay has another
+//! clipboard or none. So the text is recorded with the key, and a replay inserts it on the field's behalf.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -29,7 +29,7 @@ impl Pastes {
         self.0.borrow_mut().push_back(text);
     }
 
-    /// The game gets the event next. If it pastes, this gives the secret row to record.
+    /// Call this just before the game gets the event. If the event pastes, it gives the secret row to record.
     pub(super) fn before(&self, event: &Gd<InputEvent>, root: &Gd<Window>) -> Option<InputRow> {
         if !is_paste(event) {
             return None;
@@ -67,7 +67,7 @@ fn focused_field(root: &Gd<Window>) -> Option<Gd<Control>> {
     (takes_text && owner.get("editable").booleanize()).then_some(owner)
 }
 
-/// Does what the field's own paste does, and keeps the key from it.
+/// Inserts the text as the field's own paste would, and stops the field from handling the key.
 fn insert(mut field: Gd<Control>, text: &GString) {
     field.accept_event();
     let Ok(mut line) = field.clone().try_cast::<LineEdit>() else {
@@ -84,7 +84,7 @@ fn insert(mut field: Gd<Control>, text: &GString) {
         line.deselect();
     }
     line.insert_text_at_caret(&text);
-    // Deleting has queued the signal, and inserting does not.
+    // Deleting a selection queues `text_changed`, but inserting text does not.
     if !had_selection {
         let text = line.get_text();
         line.call_deferred("emit_signal", vslice!["text_changed", text]);

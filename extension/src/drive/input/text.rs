@@ -1,4 +1,4 @@
-//! Input as text, as clips and scenarios hold it.
+//! Converts between inputs and the text form in which clips and scenarios store them.
 
 use std::cell::RefCell;
 use std::fmt::Write;
@@ -9,18 +9,18 @@ use godot::prelude::*;
 use rustc_hash::FxHashMap;
 use theatre_schema::{Error, Result};
 
-use super::{Happening, Injection, Input, paste};
+use super::{Injection, Input, SystemEvent, paste};
 
 type Defaults = Vec<(StringName, Variant)>;
 
 #[derive(Default)]
-pub(super) struct Spelling {
+pub(super) struct EventFormatter {
     defaults: RefCell<FxHashMap<String, Defaults>>,
 }
 
-impl Spelling {
-    /// Godot's text format, less the properties that have their defaults, which are most.
-    pub(super) fn of(&self, event: &Gd<InputEvent>) -> String {
+impl EventFormatter {
+    /// Writes the event in Godot's text format, leaving out the many properties that have their default values.
+    pub(super) fn format(&self, event: &Gd<InputEvent>) -> String {
         let mut text = format!("Object({},", event.get_class());
         let mut defaults = self.defaults.borrow_mut();
         for (name, default) in defaults.entry(event.get_class().into()).or_insert_with(|| defaults_of(event)).iter() {
@@ -39,7 +39,7 @@ pub(crate) fn parse(text: &str) -> Result<Input> {
     }
     let value = if text.starts_with("Object(InputEvent") { str_to_var(text) } else { Variant::nil() };
     let event = value.try_to::<Gd<InputEvent>>().map(|event| Input::Send(Injection::of(event)));
-    event.ok().or_else(|| Happening::parse(text).map(Input::Happens)).ok_or_else(|| {
+    event.ok().or_else(|| SystemEvent::parse(text).map(Input::System)).ok_or_else(|| {
         Error::invalid(format!("`{}` is not an input event.", text.chars().take(60).collect::<String>()))
             .suggest("Write it in Godot's text format, as `var_to_str` does.")
     })
@@ -49,7 +49,7 @@ fn defaults_of(event: &Gd<InputEvent>) -> Defaults {
     let blank = classes::ClassDb::singleton().instantiate(&StringName::from(&event.get_class())).try_to::<Gd<Object>>();
     let Ok(blank) = blank else { return Vec::new() };
     let properties = blank.get_property_list();
-    let names = properties.iter_shared().map(|info| info.get_or_nil("name").to_string());
+    let names = properties.iter_shared().map(|info| theatre_engine::value::name_in(&info));
     let own =
         names.filter(|name| !name.starts_with("resource_") && name != "script").map(|name| StringName::from(&name));
     own.map(|name| (name.clone(), blank.get(&name))).collect()

@@ -14,13 +14,13 @@ use theatre_schema::InputRow;
 
 use crate::secrets;
 
-/// These leave a field or submit it, and tell nothing of its text.
+/// These keys leave a field or submit it, and reveal nothing about its text.
 const CONTROL_KEYS: [Key; 5] = [Key::ENTER, Key::KP_ENTER, Key::TAB, Key::BACKTAB, Key::ESCAPE];
 
 pub(crate) struct InputWriter {
     recorder: Recorder,
     waiting: RefCell<VecDeque<(InputRow, Secrecy)>>,
-    /// By a key's code, whether its last press was secret. Its repeats and its release are too, wherever they go.
+    /// Whether each key code's last press was secret. If so, its repeats and its release are secret too.
     secret_presses: RefCell<FxHashMap<i32, bool>>,
 }
 
@@ -33,7 +33,7 @@ enum Secrecy {
         is_press: bool,
         goes_to_secret_field: bool,
     },
-    /// An agent's action is under way. It has its request as text, and the count of secret edits before it.
+    /// An agent's action is running. This holds its request as text, and the count of secret edits before it.
     Acting(Vec<String>, Option<u64>),
 }
 
@@ -46,7 +46,7 @@ impl InputWriter {
         self.push(row, Secrecy::Known(is_secret));
     }
 
-    /// Unless the event `is_queued`, the game gets it next.
+    /// Writes an event's row. Unless the event `is_queued`, the game is about to receive it.
     pub(super) fn write_event(&self, row: InputRow, event: &Gd<InputEvent>, is_queued: bool) {
         let key = event.clone().try_cast::<InputEventKey>().ok();
         let secrecy = match key.filter(|key| !CONTROL_KEYS.contains(&key.get_keycode())) {
@@ -57,12 +57,12 @@ impl InputWriter {
         self.push(row, secrecy);
     }
 
-    /// The row says that the engine has forgotten the key's press.
-    pub(super) fn write_let_go(&self, row: InputRow, key: &InputEvent) {
+    /// Writes the row that says that the engine has forgotten the key's press.
+    pub(super) fn write_forgotten_key(&self, row: InputRow, key: &InputEvent) {
         self.push(row, Secrecy::Key { code: code_of(key), is_press: false, goes_to_secret_field: false });
     }
 
-    /// The row waits for [`Self::flush`] only if the action could fill a field, since it may also hang the game.
+    /// Writes an action's row. The action may hang the game, so the row is held back only if it could fill a field.
     pub(crate) fn write_action(&self, row: InputRow, request: String) {
         let (texts, edit_count) = (vec![request, String::from_utf8_lossy(&row.data).into()], secrets::edit_count());
         self.push(row, Secrecy::Acting(texts, edit_count));
@@ -76,7 +76,7 @@ impl InputWriter {
         self.settle(|secrecy| matches!(secrecy, Secrecy::Queued(key) if key.instance_id() == id));
     }
 
-    /// Comes after an action, and after the engine has emptied its queue.
+    /// Writes all waiting rows. Call it after an action, and after the engine has emptied its queue.
     pub(crate) fn flush(&self) {
         self.settle(|_| true);
     }
@@ -105,7 +105,7 @@ impl InputWriter {
         }
     }
 
-    /// `None` while that is not known.
+    /// Gives `None` while it is not yet known whether the row is secret.
     fn is_secret(&self, secrecy: &Secrecy) -> Option<bool> {
         match *secrecy {
             Secrecy::Known(is_secret) => Some(is_secret),
@@ -127,13 +127,13 @@ impl Secrecy {
         if goes_to_secret_field {
             secrets::add_key(key);
         }
-        // A key that was pressed elsewhere types into the field with its repeats.
+        // A key that was pressed before the field had the focus types into the field when it repeats.
         let is_press = key.is_pressed() && (goes_to_secret_field || !key.is_echo());
         Self::Key { code: code_of(key), is_press, goes_to_secret_field }
     }
 }
 
-/// The same for a press and its release, though Shift may be let go between them.
+/// Gives a code that is the same for a press and its release, even if Shift is released between them.
 fn code_of(key: &InputEvent) -> i32 {
     let mut codes =
         ["physical_keycode", "keycode", "unicode"].into_iter().filter_map(|name| key.get(name).try_to().ok());

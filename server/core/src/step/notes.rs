@@ -1,6 +1,6 @@
 //! Notes about the parts of a step that may not have done what the caller meant.
 
-use theatre_schema::step_log::{Doubt, Sound};
+use theatre_schema::step_log::{ExpressionWarning, Sound};
 use theatre_schema::{Click, ErrorCode, StepLog};
 
 const MOST_SOUND_NOTES: usize = 3;
@@ -26,7 +26,7 @@ pub(super) fn add(notes: &mut Vec<String>, log: &StepLog) {
     if log.inputs_unsent {
         say("The step ended before every input was sent.".into(), always);
     }
-    log.doubts.iter().for_each(|doubt| say(doubt_note(doubt), always));
+    log.warnings.iter().for_each(|warning| say(warning_note(warning), always));
     if log.dropped_events > 0 {
         say("Events came too fast to look at them all; `clips_sql` has the latest minute's.".into(), always);
     }
@@ -35,7 +35,7 @@ pub(super) fn add(notes: &mut Vec<String>, log: &StepLog) {
     }
 }
 
-fn doubt_note(Doubt { expression, error, at_start, null_at_frame }: &Doubt) -> String {
+fn warning_note(ExpressionWarning { expression, error, at_start, null_at_frame }: &ExpressionWarning) -> String {
     let error = error.clone().unwrap_or_default();
     match null_at_frame {
         // The node existed when the step began, so the path is not misspelt and needs no suggestion.

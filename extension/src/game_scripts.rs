@@ -1,14 +1,30 @@
-//! Finds out whether the game's scripts use some of the engine's methods or properties.
+//! Looks up the game's scripts, and finds out which of the engine's methods or properties they use.
 
-use godot::classes::Script;
+use godot::classes::{ProjectSettings, Script};
 use godot::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::paths::{descendants, root};
 
+/// Gives the script, and then each script that it extends.
+pub(crate) fn with_bases(script: Option<Gd<Script>>) -> impl Iterator<Item = Gd<Script>> {
+    std::iter::successors(script, |script| script.get_base_script())
+}
+
+pub(crate) fn scripts_of(node: &Gd<Node>) -> impl Iterator<Item = Gd<Script>> + use<> {
+    with_bases(node.get_script())
+}
+
+/// Loads the script that has this `class_name`.
+pub(crate) fn global_class(name: &str) -> Option<Gd<Script>> {
+    let classes = ProjectSettings::singleton().get_global_class_list();
+    let class = classes.iter_shared().find(|class| class.get_or_nil("class").to_string() == name)?;
+    try_load(&class.get_or_nil("path").to_string()).ok()
+}
+
 /// Whether the script, or one that it extends, uses one of the engine's `names`, which are spelt as in GDScript.
 pub(crate) fn script_uses(script: &Gd<Script>, names: &[&str]) -> bool {
-    std::iter::successors(Some(script.clone()), |script| script.get_base_script()).any(|script| {
+    with_bases(Some(script.clone())).any(|script| {
         let source = script.get_source_code().to_string();
         if script.is_class("GDScript") {
             return theatre_gdscript::Script::new("", source).uses_engine_name(names);

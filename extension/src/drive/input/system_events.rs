@@ -1,4 +1,4 @@
-//! What reaches a game beside input events: its window's size and focus, a request to close, a gamepad's coming and going.
+//! Records and replays system events: the window's size and focus, a request to close, and gamepads' connections.
 
 use std::cell::{Cell, RefCell};
 use std::fmt::{self, Display};
@@ -22,17 +22,17 @@ const APPLICATION_FOCUS_OUT: i32 = 2017;
 const KEY_CODES: [&str; 3] = ["keycode", "physical_keycode", "key_label"];
 
 #[derive(Clone, Copy)]
-pub(crate) enum Happening {
+pub(crate) enum SystemEvent {
     Resize(Vector2i),
     WindowFocus(bool),
     ApplicationFocus(bool),
     CloseRequest,
     Joypad(i32, bool),
-    /// The engine has forgotten that the key with these codes is down, with no event, as it does when focus goes.
-    LetGo([i32; 3]),
+    /// The engine has cleared the pressed state of the key with these codes without an event, as when focus is lost.
+    KeyForgotten([i32; 3]),
 }
 
-impl Display for Happening {
+impl Display for SystemEvent {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Resize(size) => write!(formatter, "Vector2i({}, {})", size.x, size.y),
@@ -40,12 +40,12 @@ impl Display for Happening {
             Self::ApplicationFocus(has) => write!(formatter, "application_focus({})", i32::from(has)),
             Self::CloseRequest => write!(formatter, "close_request()"),
             Self::Joypad(device, is_there) => write!(formatter, "joypad({device}, {})", i32::from(is_there)),
-            Self::LetGo([key, physical, label]) => write!(formatter, "let_go({key}, {physical}, {label})"),
+            Self::KeyForgotten([key, physical, label]) => write!(formatter, "let_go({key}, {physical}, {label})"),
         }
     }
 }
 
-impl Happening {
+impl SystemEvent {
     pub(super) fn parse(text: &str) -> Option<Self> {
         let (name, numbers) = text.trim().strip_suffix(')')?.split_once('(')?;
         let numbers = numbers.split_terminator(',').map(|number| number.trim().parse().ok());
@@ -55,7 +55,7 @@ impl Happening {
             ("application_focus", &[has]) => Self::ApplicationFocus(has != 0),
             ("close_request", []) => Self::CloseRequest,
             ("joypad", &[device, is_there]) => Self::Joypad(device, is_there != 0),
-            ("let_go", &[key, physical, label]) => Self::LetGo([key, physical, label]),
+            ("let_go", &[key, physical, label]) => Self::KeyForgotten([key, physical, label]),
             _ => return None,
         })
     }
@@ -78,111 +78,112 @@ impl Happening {
     }
 }
 
-pub(super) struct Surroundings {
+pub(super) struct SystemEvents {
     root: Gd<Window>,
     writer: Rc<InputWriter>,
     window_size: Cell<Vector2i>,
     has_focus: Cell<Option<bool>>,
-    looked_in: Cell<i32>,
-    is_enacting: Cell<bool>,
+    last_polled_frame: Cell<i32>,
+    is_applying: Cell<bool>,
     held_keys: RefCell<Vec<Gd<InputEventKey>>>,
-    /// Releases that stand in for the engine's forgetting, and that the game is not to hear of.
-    let_go: RefCell<Vec<InstanceId>>,
+    /// The release events that replay a forgotten key. `Input` must see them, but the game must not.
+    silent_releases: RefCell<Vec<InstanceId>>,
 }
 
-impl Surroundings {
+impl SystemEvents {
     pub(super) fn new(root: &Gd<Window>, writer: &Rc<InputWriter>) -> Rc<Self> {
         Rc::new(Self {
             root: root.clone(),
             writer: writer.clone(),
             window_size: Cell::new(usual_window_size()),
             has_focus: Cell::default(),
-            looked_in: Cell::default(),
-            is_enacting: Cell::default(),
+            last_polled_frame: Cell::default(),
+            is_applying: Cell::default(),
             held_keys: RefCell::default(),
-            let_go: RefCell::default(),
+            silent_releases: RefCell::default(),
         })
     }
 
     pub(super) fn listen(self: &Rc<Self>) {
-        let on = |hear: fn(&Self, &[&Variant])| {
+        let on = |receive: fn(&Self, &[&Variant])| {
             let own = Rc::downgrade(self);
             Callable::from_fn("theatre", move |arguments| {
-                own.upgrade().into_iter().for_each(|own| hear(&own, arguments))
+                own.upgrade().into_iter().for_each(|own| receive(&own, arguments))
             })
         };
         let mut root = self.root.clone();
-        root.connect("focus_entered", &on(|own, _| own.hear_focus(true)));
-        root.connect("focus_exited", &on(|own, _| own.hear_focus(false)));
-        root.connect("close_requested", &on(|own, _| own.note(Happening::CloseRequest)));
-        let hear_joypad = on(|own, arguments| {
+        root.connect("focus_entered", &on(|own, _| own.receive_focus(true)));
+        root.connect("focus_exited", &on(|own, _| own.receive_focus(false)));
+        root.connect("close_requested", &on(|own, _| own.note(SystemEvent::CloseRequest)));
+        let receive_joypad = on(|own, arguments| {
             if let [device, is_there] = arguments {
-                own.note(Happening::Joypad(device.try_to().unwrap_or(0), is_there.booleanize()));
+                own.note(SystemEvent::Joypad(device.try_to().unwrap_or(0), is_there.booleanize()));
             }
         });
-        // `Input` outlives the library.
+        // `Input` outlives the library, so this connection must be removed when the tree ends.
         let mut input = classes::Input::singleton();
-        input.connect("joy_connection_changed", &hear_joypad);
-        let hang_up = move |_: &[&Variant]| input.disconnect("joy_connection_changed", &hear_joypad);
-        root.connect("tree_exiting", &Callable::from_fn("theatre", hang_up));
+        input.connect("joy_connection_changed", &receive_joypad);
+        let disconnect = move |_: &[&Variant]| input.disconnect("joy_connection_changed", &receive_joypad);
+        root.connect("tree_exiting", &Callable::from_fn("theatre", disconnect));
         if let Some(mut tree) = paths::scene_tree() {
-            tree.connect("physics_frame", &on(|own, _| own.look_around()));
-            tree.connect("process_frame", &on(|own, _| own.look_around()));
+            tree.connect("physics_frame", &on(|own, _| own.poll()));
+            tree.connect("process_frame", &on(|own, _| own.poll()));
         }
     }
 
-    /// Gives the event that has yet to be sent for it, if there is one.
-    pub(super) fn enact(&self, happening: Happening) -> Option<Gd<InputEvent>> {
-        // That is noted when its turn comes, among the events in the engine's queue.
-        if !matches!(happening, Happening::LetGo(_)) {
-            self.note(happening);
+    /// Replays a system event. For a forgotten key, it gives the release that the caller must send.
+    pub(super) fn apply(&self, change: SystemEvent) -> Option<Gd<InputEvent>> {
+        // A forgotten key is recorded later, when its release is handed to the engine among the other events.
+        if !matches!(change, SystemEvent::KeyForgotten(_)) {
+            self.note(change);
         }
-        self.is_enacting.set(true);
+        self.is_applying.set(true);
         let mut root = self.root.clone();
         let mut tell = |notification: i32, signal: Option<&str>| {
             root.propagate_notification(notification);
             signal.map(|signal| root.emit_signal(signal, &[]));
         };
         let mut release = None;
-        match happening {
-            Happening::Resize(size) => {
+        match change {
+            SystemEvent::Resize(size) => {
                 self.window_size.set(size);
                 self.root.clone().set_size(size);
             }
-            Happening::WindowFocus(true) => tell(WINDOW_FOCUS_IN, Some("focus_entered")),
-            Happening::WindowFocus(false) => tell(WINDOW_FOCUS_OUT, Some("focus_exited")),
-            Happening::ApplicationFocus(true) => tell(APPLICATION_FOCUS_IN, None),
-            Happening::ApplicationFocus(false) => tell(APPLICATION_FOCUS_OUT, None),
-            Happening::CloseRequest => tell(CLOSE_REQUEST, Some("close_requested")),
-            Happening::Joypad(device, is_there) => {
+            SystemEvent::WindowFocus(true) => tell(WINDOW_FOCUS_IN, Some("focus_entered")),
+            SystemEvent::WindowFocus(false) => tell(WINDOW_FOCUS_OUT, Some("focus_exited")),
+            SystemEvent::ApplicationFocus(true) => tell(APPLICATION_FOCUS_IN, None),
+            SystemEvent::ApplicationFocus(false) => tell(APPLICATION_FOCUS_OUT, None),
+            SystemEvent::CloseRequest => tell(CLOSE_REQUEST, Some("close_requested")),
+            SystemEvent::Joypad(device, is_there) => {
                 classes::Input::singleton().emit_signal("joy_connection_changed", vslice![device, is_there]);
             }
-            Happening::LetGo(codes) => {
+            SystemEvent::KeyForgotten(codes) => {
                 let mut key = InputEventKey::new_gd();
                 KEY_CODES.iter().zip(codes).for_each(|(name, code)| key.set(*name, &code.to_variant()));
-                self.let_go.borrow_mut().push(key.instance_id());
+                self.silent_releases.borrow_mut().push(key.instance_id());
                 release = Some(key.upcast());
             }
         }
         stage::take_application_focus();
-        self.is_enacting.set(false);
+        self.is_applying.set(false);
         release
     }
 
-    pub(super) fn is_let_go(&self, event: &Gd<InputEvent>) -> bool {
-        self.let_go.borrow().contains(&event.instance_id())
+    pub(super) fn is_silent_release(&self, event: &Gd<InputEvent>) -> bool {
+        self.silent_releases.borrow().contains(&event.instance_id())
     }
 
-    /// `Input` has seen it by now.
-    pub(super) fn hide_if_let_go(&self, event: &Gd<InputEvent>) {
-        if self.is_let_go(event) {
-            self.let_go.borrow_mut().retain(|id| *id != event.instance_id());
+    /// Blanks a silent release, so that the game ignores it. `Input` has already seen it by now.
+    pub(super) fn hide_if_silent_release(&self, event: &Gd<InputEvent>) {
+        if self.is_silent_release(event) {
+            self.silent_releases.borrow_mut().retain(|id| *id != event.instance_id());
             KEY_CODES.iter().for_each(|name| event.clone().set(*name, &0.to_variant()));
         }
     }
 
-    /// A repeat presses a forgotten key's actions again, and not the key.
-    pub(super) fn hear_key(&self, event: &Gd<InputEvent>) {
+    /// Tracks the keys that are held. Repeats are ignored, because they press a forgotten key's actions but not the
+    /// key.
+    pub(super) fn receive_key(&self, event: &Gd<InputEvent>) {
         let key = event.clone().try_cast::<InputEventKey>().ok().filter(|key| !key.is_echo());
         if let Some(key) = &key {
             self.held_keys.borrow_mut().retain(|other| other.get_physical_keycode() != key.get_physical_keycode());
@@ -193,22 +194,22 @@ impl Surroundings {
             .extend(key.filter(|key| key.is_pressed() && key.get_physical_keycode() != Key::NONE));
     }
 
-    /// Positions mean nothing without it, and it decides what the camera sees.
+    /// Records a change of the window's size, on which mouse positions and the camera's view depend.
     pub(super) fn note_window_size(&self) {
         let size = self.root.get_size();
         if self.window_size.replace(size) != size {
-            self.note(Happening::Resize(size));
+            self.note(SystemEvent::Resize(size));
         }
     }
 
-    /// As a frame begins, when the engine has taken the system's events.
-    fn look_around(&self) {
+    /// Checks for changes at the start of a frame, when the engine has just taken the system's events.
+    fn poll(&self) {
         self.writer.flush();
-        if self.looked_in.replace(process_frame()) == process_frame() {
+        if self.last_polled_frame.replace(process_frame()) == process_frame() {
             return;
         }
         self.note_window_size();
-        stage::take_application_focus().into_iter().for_each(|has| self.note(Happening::ApplicationFocus(has)));
+        stage::take_application_focus().into_iter().for_each(|has| self.note(SystemEvent::ApplicationFocus(has)));
         self.note_forgotten_keys();
     }
 
@@ -217,32 +218,32 @@ impl Surroundings {
             !classes::Input::singleton().is_physical_key_pressed(key.get_physical_keycode())
         };
         for key in self.held_keys.borrow_mut().extract_if(.., is_forgotten) {
-            self.note_let_go(&key);
+            self.note_forgotten_key(&key);
         }
     }
 
-    pub(super) fn note_let_go(&self, key: &InputEvent) {
-        let happening = Happening::LetGo(KEY_CODES.map(|name| key.get(name).try_to().unwrap_or(0)));
-        if !self.is_enacting.get() {
-            self.writer.write_let_go(happening.row(), key);
+    pub(super) fn note_forgotten_key(&self, key: &InputEvent) {
+        let change = SystemEvent::KeyForgotten(KEY_CODES.map(|name| key.get(name).try_to().unwrap_or(0)));
+        if !self.is_applying.get() {
+            self.writer.write_forgotten_key(change.row(), key);
         }
     }
 
-    /// The root also loses focus to a window inside it, which a replay brings about by itself.
-    fn hear_focus(&self, has: bool) {
+    /// Records a real change of focus. A change to or from an embedded window is skipped, because a replay repeats it.
+    fn receive_focus(&self, has: bool) {
         let is_real = DisplayServer::singleton().window_is_focused() == has;
-        // The system may say twice that focus has gone.
-        let is_news = is_real
+        // The system may report a loss of focus twice.
+        let is_new = is_real
             && (self.has_focus.replace(Some(has)) != Some(has)
                 || !has && self.root.get_embedded_subwindows().is_empty());
-        if is_news && DisplayServer::singleton().get_name() != "headless" {
-            self.note(Happening::WindowFocus(has));
+        if is_new && DisplayServer::singleton().get_name() != "headless" {
+            self.note(SystemEvent::WindowFocus(has));
         }
     }
 
-    fn note(&self, happening: Happening) {
-        if !self.is_enacting.get() {
-            self.writer.write(happening.row(), false);
+    fn note(&self, change: SystemEvent) {
+        if !self.is_applying.get() {
+            self.writer.write(change.row(), false);
         }
     }
 }
