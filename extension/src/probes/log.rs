@@ -7,8 +7,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use prost::Message;
 use theatre_background::LogLine;
-use theatre_schema::probe_log::{Hit, Operand, Refusal, Tally};
-use theatre_schema::probe_plan::{Look, Task};
+use theatre_schema::probe_log::{Hit, Operand, ScriptFailure, Tally};
+use theatre_schema::probe_plan::{Statement, Task};
 use theatre_schema::{LogLevel, ProbeLog, ProbePlan, Variant as Value};
 
 use crate::clock;
@@ -36,7 +36,7 @@ struct LogWriter {
     has_used_early_quota: bool,
     tallies: Vec<Tally>,
     operands: Vec<Operand>,
-    look: Option<Look>,
+    statement: Option<Statement>,
     /// Whether the last of the batch's hits is the statement's latest run, to which an error then belongs.
     is_in_hit: bool,
 }
@@ -46,9 +46,9 @@ fn writer() -> Guard<Option<LogWriter>> {
 }
 
 pub(super) fn open(path: &Path, plan: &ProbePlan) -> io::Result<()> {
-    let look = if let Some(Task::Look(look)) = &plan.task { Some(look.clone()) } else { None };
+    let statement = if let Some(Task::Statement(statement)) = &plan.task { Some(statement.clone()) } else { None };
     let (file, main_frame) = (Some(File::create(path)?), plan.main_frame);
-    *writer() = Some(LogWriter { file, main_frame, look, ..LogWriter::default() });
+    *writer() = Some(LogWriter { file, main_frame, statement, ..LogWriter::default() });
     SHARED.probed_frames.0.store(plan.from_frame, Relaxed);
     SHARED.probed_frames.1.store(plan.to_frame, Relaxed);
     Ok(())
@@ -183,13 +183,15 @@ pub(super) fn hit(hit: Hit) {
 pub(super) fn note_error(line: LogLine) {
     let LogLine { level: LogLevel::Error, file: Some(script), line: Some(number), message, .. } = line else { return };
     with(|writer| {
-        let is_here = |look: &Look| look.script == script && (look.first_line..=look.last_line).contains(&number);
+        let is_here = |statement: &Statement| {
+            statement.script == script && (statement.first_line..=statement.last_line).contains(&number)
+        };
         if line.from_parser {
-            writer.batch.refusals.push(Refusal { script, line: number, message });
+            writer.batch.compile_errors.push(ScriptFailure { script, line: number, message });
             // The server is about to end this game.
             writer.flush(None);
         } else if writer.is_in_hit
-            && writer.look.as_ref().is_some_and(is_here)
+            && writer.statement.as_ref().is_some_and(is_here)
             && let Some(hit) = writer.batch.hits.last_mut().filter(|hit| hit.error.is_empty())
         {
             hit.error = message;

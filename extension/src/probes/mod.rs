@@ -23,7 +23,7 @@ use rustc_hash::FxHashSet;
 use theatre_engine::logger::{self, Listening};
 use theatre_schema::ProbePlan;
 use theatre_schema::launch::ProbeFiles;
-use theatre_schema::probe_log::{Phase, Refusal};
+use theatre_schema::probe_log::{Phase, ScriptFailure};
 use theatre_schema::probe_plan::Task;
 
 use self::stack::{Stack, Tracer};
@@ -75,7 +75,7 @@ pub(crate) fn prepare(files: &ProbeFiles) {
 
 /// Notes that the engine runs a script without the probes that were written for it.
 fn note_bypassed(script: &str, reason: &str) {
-    log::write(|log| log.bypassed.push(Refusal { script: script.into(), line: 0, message: reason.into() }));
+    log::write(|log| log.bypassed.push(ScriptFailure { script: script.into(), line: 0, message: reason.into() }));
 }
 
 /// Connects to the scene tree's signals. It must run after the tree exists and before the first scene enters it.

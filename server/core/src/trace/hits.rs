@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 use theatre_gdscript::{Definition, Index, Node, Script, Syntax};
-use theatre_schema::probe_plan::Look;
+use theatre_schema::probe_plan::Statement;
 use theatre_schema::traced_hits::Hit;
 use theatre_schema::variant::Kind;
 use theatre_schema::{Error, ErrorCode, ProbeLog, Property, Result, TraceLineRequest, TracedHits, Variant, probe_log};
@@ -22,7 +22,7 @@ pub struct Question {
     names: Vec<String>,
     has_condition: bool,
     pub probing: Probing,
-    pub look: Look,
+    pub statement: Statement,
 }
 
 impl Question {
@@ -48,16 +48,17 @@ impl Question {
             names,
             has_condition: !condition.is_empty(),
             probing: Probing::Look { site, values, are_names, condition },
-            look: Look { script: script.path.clone(), first_line, last_line },
+            statement: Statement { script: script.path.clone(), first_line, last_line },
         })
     }
 
     /// Gives the error for an expression that did not compile. The probe is the only new code in the script, so a
     /// compile error on its line comes from an expression.
     pub fn mistake(&self, log: &ProbeLog) -> Option<Error> {
-        let is_here = |it: &&probe_log::Refusal| it.script == self.look.script && it.line == self.look.first_line;
-        let refusal = log.refusals.iter().find(is_here)?;
-        let message = format!("That does not compile at {}:{}. {}", refusal.script, refusal.line, refusal.message);
+        let is_here =
+            |it: &&probe_log::ScriptFailure| it.script == self.statement.script && it.line == self.statement.first_line;
+        let failure = log.compile_errors.iter().find(is_here)?;
+        let message = format!("That does not compile at {}:{}. {}", failure.script, failure.line, failure.message);
         Some(Error::new(ErrorCode::EvalError, message).suggest(
             "Expressions are evaluated before the line runs, so a variable that it declares is there from the next one on.",
         ))
@@ -65,7 +66,7 @@ impl Question {
 
     pub fn answer(&self, program: &Program, log: &ProbeLog, (from, to): (i32, i32)) -> Result<Answer<TracedHits>> {
         // This fails if the script did not compile with its probe.
-        program.script(&self.look.script)?;
+        program.script(&self.statement.script)?;
         let site = program.site(self.site);
         let values = |hit: &probe_log::Hit| -> Vec<_> {
             self.names.iter().zip(&hit.values).map(|(name, value)| Property::new(name, shown(value))).collect()

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use theatre_gdscript::Node;
 use theatre_instrument::{PROBE_CLASS, ProbeSelection, ProbedScript, Probing, string_hash};
-use theatre_schema::probe_log::Refusal;
+use theatre_schema::probe_log::ScriptFailure;
 use theatre_schema::{CodePlace, Error, ErrorCode, ProbeLog, Result, did_you_mean};
 use theatre_text::{BUILT_IN_SCRIPT_MARK, Document};
 
@@ -177,9 +177,9 @@ impl Program {
 
     /// Takes the probes out of the scripts that did not compile, and says whether that changed anything.
     /// The compiler checks a script against the files of those that it uses, so its errors are never due to their probes.
-    pub fn spare_refused(&mut self, refusals: &[Refusal]) -> bool {
+    pub fn spare_refused(&mut self, compile_errors: &[ScriptFailure]) -> bool {
         let count_before = self.unprobed.len();
-        for Refusal { script, line, message } in refusals {
+        for ScriptFailure { script, line, message } in compile_errors {
             if self.scripts.iter().any(|known| known.path == *script) {
                 self.leave_unprobed(script, format!("line {line} did not compile: {message}"));
             }

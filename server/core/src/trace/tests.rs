@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use theatre_gdscript::{Index, Script};
 use theatre_instrument::statements::condition_operands;
 use theatre_instrument::{Instrumenter, Passes};
-use theatre_schema::probe_log::{Refusal, Span, Tally};
+use theatre_schema::probe_log::{ScriptFailure, Span, Tally};
 use theatre_schema::{ErrorCode, ProbeLog, TraceLineRequest, TraceRanRequest};
 
 use super::outline::Outline;
@@ -118,8 +118,8 @@ fn a_script_that_cannot_take_probes_is_named_and_left_alone() {
     program.add("res://latin.gd", vec![0xe9]);
     program.add("res://Mob.cs", Vec::new());
     program.add("res://user.gd", "func f(): pass\nfunc g(): Good.new()".into());
-    let refusals = [Refusal { script: "res://user.gd".into(), line: 2, message: "No.".into() }];
-    assert!(program.spare_refused(&refusals) && !program.spare_refused(&refusals));
+    let failures = [ScriptFailure { script: "res://user.gd".into(), line: 2, message: "No.".into() }];
+    assert!(program.spare_refused(&failures) && !program.spare_refused(&failures));
     assert_eq!(Vec::from_iter(with_probes(&program, &Probing::Calls).into_keys()), [PATH]);
     assert_eq!(program.script("open.gd").err().unwrap().code(), ErrorCode::Unavailable);
     assert_eq!(

@@ -38,9 +38,10 @@ impl TraceTool for Handler<'_> {
         let mut run =
             self.open(&request.clip_id, (request.from_frame, request.to_frame), Start::OfRun, request.code).await?;
         let question = hits::Question::new(&run.program, &request)?;
-        run.subject.script.clone_from(&question.look.script);
-        let log =
-            run.play(&question.probing, Some(Task::Look(question.look.clone())), |log| question.mistake(log)).await?;
+        run.subject.script.clone_from(&question.statement.script);
+        let log = run
+            .play(&question.probing, Some(Task::Statement(question.statement.clone())), |log| question.mistake(log))
+            .await?;
         let answer = question.answer(&run.program, &log, run.frames)?;
         let (summary, result) = run.finish("line", &log, answer).await?;
         Ok(TracedHits { summary: Some(summary), ..result })
