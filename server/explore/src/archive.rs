@@ -20,6 +20,7 @@ pub(crate) struct Archive {
     nearest: Option<Moment>,
 }
 
+/// A point in an episode, given by the moves and ticks before it. `returns` counts how often it has been chosen.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Moment {
     #[serde(rename = "outing")]
@@ -84,12 +85,9 @@ impl Archive {
         let moment = match self.nearest.as_mut().filter(|nearest| rng.f32() < weight_of(nearest, 0.8)) {
             Some(nearest) => nearest,
             None if is_for_places && !model.levels.is_empty() => {
-                let arrivals = &self.arrivals;
                 let target_values = model.levels.iter().flat_map(|(scene, level)| {
-                    let known = arrivals.get(scene);
-                    level
-                        .target_values()
-                        .filter_map(move |(place, value)| Some(((scene, place), known?.get(&place)?, value)))
+                    let (known, values) = (self.arrivals.get(scene), level.target_values());
+                    values.filter_map(move |(place, value)| Some(((scene, place), known?.get(&place)?, value)))
                 });
                 let (scene, place) =
                     weighted(rng, target_values.map(|(key, moment, value)| (key, weight_of(moment, value))))?;

@@ -57,9 +57,8 @@ impl ControlModel {
         let has_opposite =
             |one| indices_of(movement).any(|other| self.direction_of(one).dot(self.direction_of(other)) < -0.7);
         let wanted = if movement != 0 && indices_of(movement).all(has_opposite) { TRIALS } else { MAX_TRIALS };
-        (0..self.effects.len())
-            .filter(|index| self.effects[*index].trials < wanted)
-            .min_by_key(|index| self.effects[*index].trials)
+        let (least_tried, effect) = self.effects.iter().enumerate().min_by_key(|(_, effect)| effect.trials)?;
+        (effect.trials < wanted).then_some(least_tried)
     }
 
     pub(crate) fn count_trial(&mut self, control: usize) {
@@ -98,9 +97,8 @@ impl ControlModel {
 
     /// The player's top speed, and the seconds by which its velocity lags behind the controls.
     pub(crate) fn pace(&self) -> (f32, f32) {
-        best(indices_of(self.movement()).map(|index| (self.effects[index].pace, self.effects[index].pace.0)))
-            .unwrap_or_default()
-            .0
+        let paces = indices_of(self.movement()).map(|index| self.effects[index].pace);
+        paces.max_by(|one, other| one.0.total_cmp(&other.0)).unwrap_or_default()
     }
 
     pub(crate) fn jumps(&self) -> Held {
@@ -111,9 +109,8 @@ impl ControlModel {
     /// The one or two movement controls that best match a direction in camera space.
     pub(crate) fn toward(&self, direction: Vec3) -> Held {
         let (movement, direction) = (indices_of(self.movement()), direction.normalize_or_zero());
-        let pairs = movement
-            .clone()
-            .flat_map(|one| movement.clone().filter(move |other| one <= *other).map(move |it| (one, it)));
+        let pairs_with = |one: usize| movement.clone().filter(move |other| one <= *other).map(move |it| (one, it));
+        let pairs = movement.clone().flat_map(pairs_with);
         let fit = |(one, other): (usize, usize)| {
             let is_valid = one == other || self.direction_of(one).dot(self.direction_of(other)).abs() < 0.5;
             let fit = (self.direction_of(one) + self.direction_of(other)).normalize_or_zero().dot(direction);

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use theatre_schema::PlayMovesRequest;
 
 use crate::archive::{Archive, Moment, SelectionWeights};
@@ -37,7 +36,7 @@ pub struct Setup {
     pub input_actions: Vec<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Exploration {
     pub setup: Setup,
     /// The digest of the project's files when they were explored.
@@ -46,7 +45,7 @@ pub struct Exploration {
     #[serde(rename = "cases")]
     pub candidates: Vec<Candidate>,
     #[serde(rename = "repertoire")]
-    input_space: InputSpace,
+    pub input_space: InputSpace,
     #[serde(rename = "knowledge")]
     model: GameModel,
     archive: Archive,
@@ -54,6 +53,7 @@ pub struct Exploration {
     episodes: u64,
 }
 
+/// A finding, and how far it has been confirmed.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Candidate {
     #[serde(rename = "suspect")]
@@ -97,17 +97,9 @@ impl Search {
     }
 }
 
-impl EpisodeReport {
-    /// Whether the game could evaluate each condition at least once.
-    pub fn evaluated(&self) -> impl Iterator<Item = bool> {
-        self.statuses.iter().map(|status| status.error.is_none())
-    }
-}
-
 impl Exploration {
     pub fn new(setup: Setup, code: String, input_space: InputSpace) -> Self {
-        let (model, archive) = Default::default();
-        Self { setup, code, ticks_run: 0, candidates: Vec::new(), input_space, model, archive, episodes: 0 }
+        Self { setup, code, input_space, ..Self::default() }
     }
 
     /// Starts again after the project has changed. The model may be wrong now, so only the findings are kept, to retry.
@@ -130,7 +122,7 @@ impl Exploration {
     pub fn next_episode(&mut self, search: &Search, max_ticks: u32) -> (Episode, u32) {
         self.episodes += 1;
         let mut rng = Rng::with_seed((self.setup.seed as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ self.episodes);
-        let wants_places = matches!(search.objective, Objective::Map | Objective::Node(_));
+        let wants_places = search.wants_places();
         let longest = (FIRST_EPISODE * self.episodes as f32).min(LONGEST_EPISODE);
         // Lengths vary, because a short episode's findings shrink quickly and a long one reaches slow bugs.
         let seconds = if wants_places { longest } else { between(&mut rng, FIRST_EPISODE, longest) };
@@ -150,11 +142,21 @@ impl Exploration {
         let settled = self.candidates.iter().filter(|candidate| !candidate.needs_new_route());
         let known = settled.map(|candidate| Finding { route: Route::default(), ..candidate.finding.clone() }).collect();
         let (input_space, model) = (self.input_space.clone(), self.model.clone());
-        Episode { number: self.episodes, seed, search, input_space, model, known, return_route, ticks }
+        Episode {
+            number: self.episodes,
+            seed,
+            search,
+            input_space,
+            model,
+            known,
+            return_route,
+            ticks,
+            is_shrinking: false,
+        }
     }
 
     /// Merges an episode's results, and returns the ticks of its budget that it did not use.
-    pub fn absorb(&mut self, report: EpisodeReport) -> u32 {
+    pub fn merge(&mut self, report: EpisodeReport) -> u32 {
         let (mut state, mut moment) =
             (GameState::default(), Moment { episode: report.number, moves: 0, ticks: 0, returns: 0 });
         for (moves, update) in &report.updates {
@@ -175,7 +177,7 @@ impl Exploration {
                 Some(known) if self.candidates[known].needs_new_route() => {
                     (self.candidates[known].finding, self.candidates[known].status) = (finding, Status::Open);
                 }
-                None if self.candidates.len() < MAX_CANDIDATES || finding.symptom.kind().is_none() => {
+                None if self.candidates.len() < MAX_CANDIDATES || finding.symptom.is_goal() => {
                     self.candidates.push(Candidate { finding, status: Status::Open, failed_confirmations: 0 });
                 }
                 _ => {}
@@ -187,24 +189,23 @@ impl Exploration {
 
     pub fn shrink_job(&self, candidate: usize, search: &Search) -> ShrinkJob {
         let finding = self.candidates[candidate].finding.clone();
-        let objective = if finding.symptom.kind().is_none() { search.objective.clone() } else { Objective::Map };
-        let search = Search { objective, is_shrinking: true, counts_ticks: true, is_random: false, ..search.clone() };
+        let objective = if finding.symptom.is_goal() { search.objective.clone() } else { Objective::Map };
+        let search = Search { objective, counts_ticks: true, is_random: false, ..search.clone() };
         let entry_route =
             self.archive.route_into(&finding.scene).filter(|route| route.inputs() > 0).unwrap_or_default();
         let ticks = entry_route.ticks() + self.input_space.ticks(LONGEST_EPISODE);
-        ShrinkJob { episode: self.episode(search, candidate as u64, entry_route, ticks), finding }
+        let episode = Episode { is_shrinking: true, ..self.episode(search, candidate as u64, entry_route, ticks) };
+        ShrinkJob { episode, finding }
     }
 
     pub fn close(&mut self, candidate: usize, confirmed: Option<(Finding, Confirmation)>) {
         let candidate = &mut self.candidates[candidate];
-        match confirmed {
-            Some((finding, confirmation)) => {
-                (candidate.finding, candidate.status) = (finding, Status::Confirmed(confirmation))
-            }
-            None => {
-                (candidate.status, candidate.failed_confirmations) =
-                    (Status::Unrepeatable, candidate.failed_confirmations + 1)
-            }
+        if let Some((finding, confirmation)) = confirmed {
+            candidate.finding = finding;
+            candidate.status = Status::Confirmed(confirmation);
+        } else {
+            candidate.status = Status::Unrepeatable;
+            candidate.failed_confirmations += 1;
         }
     }
 
@@ -212,14 +213,13 @@ impl Exploration {
     pub fn scene_maps(&self) -> Vec<SceneMap> {
         let scene_map = |(scene, level): (&String, &Level)| {
             let untouched = level.landmarks.iter().filter(|(_, landmark)| landmark.is_area && !landmark.is_touched);
+            let untouched = untouched.map(|(path, landmark)| (path.clone(), level.in_world(landmark.at.into())));
             SceneMap {
                 scene: scene.clone(),
                 player: level.player.clone(),
                 dimensions: if level.is_2d { 2 } else { 3 },
                 places: level.graph.places.iter().map(|place| level.in_world(place.at.into())).collect(),
-                untouched: untouched
-                    .map(|(path, landmark)| (path.clone(), level.in_world(landmark.at.into())))
-                    .collect(),
+                untouched: untouched.collect(),
             }
         };
         let mut scene_maps: Vec<_> = self.model.levels.iter().map(scene_map).collect();
@@ -250,10 +250,6 @@ impl Exploration {
         level.map(|level| &level.player).filter(|path| self.model.players.contains(*path)).unwrap_or(&self.setup.player)
     }
 
-    pub fn input_space(&self) -> &InputSpace {
-        &self.input_space
-    }
-
     /// Tells the user what limited the exploration.
     pub fn notes(&self) -> Vec<String> {
         let exit = |(exit, cause): (&String, &Option<String>)| {
@@ -280,21 +276,17 @@ impl Exploration {
     }
 }
 
-impl InputSpace {
-    /// Converts a route into the `inputs` of a scenario.
-    pub fn entries(&self, route: &Route) -> Vec<Value> {
-        route.entries(&self.controls)
-    }
-}
-
 impl Candidate {
     pub fn is_open(&self) -> bool {
         matches!(self.status, Status::Open)
     }
 
-    /// Whether it is a fault, as opposed to a reached goal.
     pub fn is_fault(&self) -> bool {
-        self.finding.symptom.kind().is_some()
+        !self.finding.symptom.is_goal()
+    }
+
+    pub fn confirmation(&self) -> Option<&Confirmation> {
+        if let Status::Confirmed(confirmation) = &self.status { Some(confirmation) } else { None }
     }
 
     fn needs_new_route(&self) -> bool {
@@ -304,6 +296,8 @@ impl Candidate {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::Value;
+
     use super::*;
 
     #[test]

@@ -63,8 +63,8 @@ impl Symptom {
         })
     }
 
-    pub(crate) fn node(&self) -> Option<&str> {
-        if let Self::Touch(node) = self { Some(node) } else { None }
+    pub fn is_goal(&self) -> bool {
+        self.kind().is_none()
     }
 
     pub(crate) fn condition(&self, from_frame: i32) -> Option<Condition> {
@@ -168,7 +168,7 @@ impl Finding {
     }
 }
 
-/// The errors that are the game's own. What the engine logs before the first tick is about the computer that it runs on.
+/// Leaves out the engine's errors from before the first tick, which concern the computer and not the game.
 pub(crate) fn game_errors(observation: &Observation) -> impl Iterator<Item = &GameError> {
     observation.errors.iter().filter(|error| !error.script.is_empty() || error.frame > 1)
 }

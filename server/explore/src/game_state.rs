@@ -15,9 +15,9 @@ const TELEPORT: f32 = 0.8;
 const TOP_DOWN_TELEPORT: f32 = 3.0;
 const LONGEST_FLIGHT: usize = 80;
 /// A player that leaves the ground for at most this many ticks is still walking.
-const BUMP: u32 = 3;
+const MAX_BUMP_TICKS: u32 = 3;
 /// A player that has never stood, and keeps its height in the air for this many seconds, is in a top-down game.
-const GLIDE: f32 = 0.15;
+const GLIDE_SECONDS: f32 = 0.15;
 const REMEMBERED_MOVES: usize = 2000;
 
 #[derive(Default)]
@@ -30,7 +30,9 @@ pub(crate) struct GameState {
     pub(crate) body: Option<PlayerState>,
     pub(crate) held: Held,
     /// The last new press or click, with its frame and the player's position at that time.
-    pub(crate) input: (Move, i32, Option<Point>),
+    pub(crate) input: Move,
+    pub(crate) input_frame: i32,
+    pub(crate) input_position: Option<Point>,
     /// The last frame in which a label's wording or the set of buttons changed.
     pub(crate) ui_changed_at: i32,
 }
@@ -76,7 +78,12 @@ impl PlayerState {
         Vec3::new(direction.dot(right), direction.y, direction.dot(right.cross(Vec3::Y)))
     }
 
-    pub(crate) fn appear(path: &str, position: Vec3) -> Self {
+    /// The player's positions from `first_frame` on, the latest first.
+    pub(crate) fn positions_since(&self, first_frame: i32) -> impl Iterator<Item = Vec3> {
+        self.past.iter().rev().take_while(move |(frame, _)| *frame >= first_frame).map(|(_, at)| *at)
+    }
+
+    pub(crate) fn new(path: &str, position: Vec3) -> Self {
         Self { path: path.into(), position, ..Self::default() }
     }
 
@@ -99,13 +106,13 @@ impl PlayerState {
             self.ticks_falling = if is_airborne && self.velocity.y < 0.0 { self.ticks_falling + 1 } else { 0 };
             let is_gliding = is_airborne && self.velocity.y == 0.0 && (may_hover || self.velocity != Vec3::ZERO);
             self.ticks_gliding = if is_gliding { self.ticks_gliding + 1 } else { 0 };
-            if self.ticks_gliding as f32 > GLIDE * rate && level.graph.places.is_empty() {
+            if self.ticks_gliding as f32 > GLIDE_SECONDS * rate && level.graph.places.is_empty() {
                 level.disable_gravity();
             }
             // A body still reports the floor for one tick after a teleport, so that tick counts as airborne.
             if is_airborne || is_teleport {
                 (self.place, self.took_off_at) = (None, self.took_off_at.filter(|_| !is_teleport));
-                self.ticks_airborne += if is_teleport { BUMP + 1 } else { 1 };
+                self.ticks_airborne += if is_teleport { MAX_BUMP_TICKS + 1 } else { 1 };
                 continue;
             }
             let place = level.stand(position);
@@ -128,14 +135,9 @@ impl PlayerState {
         self.current_flight.take_if(|(_, flight)| flight.0.len() >= LONGEST_FLIGHT || step.mouse.is_some());
         let movement = if *heading == Vec3::ZERO { 0 } else { level.controls.movement() };
         let [heading, position, velocity] = [*heading, self.position, self.velocity].map(Vec3::into);
+        let (ticks, buttons) = (step.ticks, step.held & !movement);
         if let Some((_, flight)) = &mut self.current_flight {
-            flight.0.push(FlightStep {
-                ticks: step.ticks,
-                buttons: step.held & !movement,
-                heading,
-                position,
-                velocity,
-            });
+            flight.0.push(FlightStep { ticks, buttons, heading, position, velocity });
         }
     }
 
@@ -145,7 +147,7 @@ impl PlayerState {
         (self.place, self.took_off_at) = (Some(place), Some(self.position.y));
         let is_beside =
             |last: &PlaceId| (cell_of(level.graph.at(*last)) - cell_of(self.position)).abs().max_element() <= 1;
-        if let Some(last) = last.filter(|_| ticks_airborne <= BUMP).filter(is_beside) {
+        if let Some(last) = last.filter(|_| ticks_airborne <= MAX_BUMP_TICKS).filter(is_beside) {
             let seconds = (1.0 / self.velocity.length()).clamp(0.05, 0.3);
             level.graph.link(last, place, seconds, None);
             level.graph.link(place, last, seconds, None);

@@ -86,8 +86,8 @@ impl PlaceGraph {
 
     /// Finds a place in the point's column that is less than a cell above or below it.
     pub(crate) fn place_under(&self, point: Vec3) -> Option<PlaceId> {
-        let column = [0, -1, 1].into_iter().filter_map(|rise| self.place_in(cell_of(point) + IVec3::Y * rise));
-        column.into_iter().find(|place| (self.at(*place).y - point.y).abs() < 1.0)
+        let mut column = [0, -1, 1].into_iter().filter_map(|rise| self.place_in(cell_of(point) + IVec3::Y * rise));
+        column.find(|place| (self.at(*place).y - point.y).abs() < 1.0)
     }
 
     /// Records that the player stood at a point, and returns the place and whether it is new.
@@ -109,20 +109,15 @@ impl PlaceGraph {
     /// Adds an edge, or replaces an existing one that is much slower or has often failed.
     pub(crate) fn link(&mut self, from: PlaceId, to: PlaceId, seconds: f32, flight: Option<&Flight>) {
         let seconds = seconds + if flight.is_some() { FLIGHT_OVERHEAD } else { 0.0 };
-        let new = |fails| Edge { to, seconds, flight: flight.cloned(), wins: 0, fails };
-        let is_level = |other: PlaceId| (self.at(other).y - self.at(from).y).abs() < 0.5;
-        let edges = &self.places[from].edges;
-        match edges.iter().position(|edge| edge.to == to) {
-            Some(known)
-                if seconds * 1.3 < edges[known].cost() && (flight.is_some() || edges[known].flight.is_some()) =>
-            {
-                self.places[from].edges[known] = new(0);
+        let new = || Edge { to, seconds, flight: flight.cloned(), wins: 0, fails: 0 };
+        let is_level = (self.at(to).y - self.at(from).y).abs() < 0.5;
+        let edges = &mut self.places[from].edges;
+        if let Some(known) = edges.iter_mut().find(|edge| edge.to == to) {
+            if seconds * 1.3 < known.cost() && (flight.is_some() || known.flight.is_some()) {
+                *known = new();
             }
-            Some(_) => {}
-            None if edges.len() < MAX_EDGES || flight.is_none() || !is_level(to) && edges.len() < 2 * MAX_EDGES => {
-                self.places[from].edges.push(new(0));
-            }
-            None => {}
+        } else if edges.len() < MAX_EDGES || flight.is_none() || !is_level && edges.len() < 2 * MAX_EDGES {
+            edges.push(new());
         }
     }
 

@@ -12,7 +12,7 @@ const KEYS: [&str; 12] =
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct InputSpace {
-    pub(crate) controls: Vec<Control>,
+    pub controls: Vec<Control>,
     pub(crate) clicks_anywhere: bool,
     pub(crate) moves_mouse: bool,
     pub(crate) viewport: [i32; 2],

@@ -21,7 +21,7 @@ const SCAN_BLOCK: i32 = 5;
 /// The bot does not try a target whose `difficulty` is above this.
 const MAX_DIFFICULTY: f32 = 16.0;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Level {
     pub(crate) player: String,
     /// The size of a cell in the game's units, which is the power of two nearest to the player's size.
@@ -80,20 +80,14 @@ pub(crate) struct Attempt {
 
 impl Level {
     pub(crate) fn of(player: &Player, controls: usize) -> Self {
-        let (graph, landmarks, novelty_spots, targets, scanned_blocks) = Default::default();
         Self {
             player: player.path.clone(),
             cell: player.size.log2().round().exp2(),
             is_2d: player.dimensions == 2,
             has_gravity: player.has_gravity,
             controls: ControlModel::of(controls),
-            attractor: None,
             jump_height: player.has_gravity.then_some(0.0),
-            graph,
-            landmarks,
-            novelty_spots,
-            targets,
-            scanned_blocks,
+            ..Self::default()
         }
     }
 
@@ -163,7 +157,7 @@ impl Level {
         let is_new = !path.contains('@') && !self.landmarks.contains_key(path);
         if is_new && self.landmarks.len() < MAX_LANDMARKS && at.is_finite() {
             self.landmarks.insert(path.into(), Landmark { at: at.into(), is_area, is_touched: false });
-            self.add_target(key_of_landmark(path), at - self.reach(), if is_area { 3.0 } else { 0.0 });
+            self.add_target(key_of_landmark(path), at - self.touch_height(), if is_area { 3.0 } else { 0.0 });
         }
     }
 
@@ -178,11 +172,11 @@ impl Level {
             self.targets.remove(&GOAL);
         }
         self.attractor = at.map(Into::into);
-        at.into_iter().for_each(|at| self.add_target(GOAL, at - self.reach(), 100.0));
+        at.into_iter().for_each(|at| self.add_target(GOAL, at - self.touch_height(), 100.0));
     }
 
     /// How far below a landmark the player can be and still touch it.
-    fn reach(&self) -> Vec3 {
+    fn touch_height(&self) -> Vec3 {
         Vec3::Y * if self.has_gravity { 0.4 } else { 0.0 }
     }
 
@@ -236,8 +230,8 @@ impl Level {
         let lag = self.controls.pace().1;
         let rate = |(key, target): (&u64, &Target)| {
             let (seconds, value) = (paths.seconds_to(target.from)?, self.value(target));
-            let way = self.steerable_part(Vec3::from(target.at) - self.graph.at(target.from)).normalize_or_zero();
-            let turning = (0.1 + 3.0 * lag) * (1.0 - way.dot(course));
+            let heading = self.steerable_part(Vec3::from(target.at) - self.graph.at(target.from)).normalize_or_zero();
+            let turning = (0.1 + 3.0 * lag) * (1.0 - heading.dot(course));
             (value > 0.0).then(|| (*key, value / (0.8 + seconds + turning) * between(rng, 0.9, 1.1)))
         };
         let (key, _) = best(self.targets.iter().filter_map(rate))?;

@@ -35,6 +35,6 @@ pub use input_space::InputSpace;
 pub use launcher::{Game, GameFailure, GameLauncher, SourceLine};
 pub use name_check::check_names;
 pub use project_facts::ProjectFacts;
-pub use route::Route;
+pub use route::{Control, Route};
 pub use search::{Objective, Search};
-pub use shrink::{Outcome, ShrinkJob};
+pub use shrink::ShrinkJob;

@@ -81,9 +81,9 @@ impl GameModel {
                 return self.observe(steered, observation, state, input_space);
             }
             (ModelUpdate::Ended(exit), _) => {
-                let is_recent = input_space.seconds(state.frame - state.input.1) < CAUSE_WINDOW;
-                let causes = if is_recent { names(&state.input.0, input_space) } else { Vec::new() };
-                let penalty = if exit.is_some() && state.input.0.mouse.is_some() { 1000 } else { 4 };
+                let is_recent = input_space.seconds(state.frame - state.input_frame) < CAUSE_WINDOW;
+                let causes = if is_recent { names(&state.input, input_space) } else { Vec::new() };
+                let penalty = if exit.is_some() && state.input.mouse.is_some() { 1000 } else { 4 };
                 causes.iter().for_each(|name| self.input_stats.entry(name.clone()).or_default().penalty += penalty);
                 if let Some(exit) = exit {
                     let known = self.exits.entry(exit.clone()).or_default();
@@ -119,8 +119,8 @@ impl GameModel {
         let input = Move { held: step.held & !state.held, ..step.clone() };
         let is_new_input = input.held != 0 || input.mouse.is_some();
         if is_new_input {
-            let at = state.body.as_ref().map(|body| body.position.into());
-            state.input = (input, state.frame, at);
+            state.input_position = state.body.as_ref().map(|body| body.position.into());
+            (state.input, state.input_frame) = (input, state.frame);
         }
         if let Some(MouseInput::Click(path)) = &step.mouse {
             self.input_stats.entry(path.clone()).or_default().clicks += 1;
@@ -133,7 +133,7 @@ impl GameModel {
         }
         for value in &observation.values {
             let change = (state.values.insert(value.key, value.value), value.value);
-            novelty.weight += self.history.learn(value.key, change, (&state.input.0, state.input.2)).unwrap_or(0.0);
+            novelty.weight += self.history.learn(value.key, change, &state.input, state.input_position);
         }
         let is_new_scene = observation.scene != state.scene;
         if is_new_scene {
@@ -142,9 +142,9 @@ impl GameModel {
         self.observe_level(steered, observation, state, input_space, &mut novelty);
         let has_teleported = state.body.as_ref().is_some_and(|body| body.has_teleported);
         if is_new_input && step.mouse.is_none() && (has_teleported || observation.is_paused && !state.is_paused) {
-            names(&state.input.0, input_space)
-                .into_iter()
-                .for_each(|name| self.input_stats.entry(name).or_default().penalty += 1);
+            for name in names(&state.input, input_space) {
+                self.input_stats.entry(name).or_default().penalty += 1;
+            }
         }
         if observation.has_ui_changed {
             state.ui_changed_at = observation.frame;
@@ -159,14 +159,15 @@ impl GameModel {
         steered: &SteeredMove,
         observation: &Observation,
         state: &mut GameState,
-        with: &InputSpace,
+        input_space: &InputSpace,
         novelty: &mut Novelty,
     ) {
         let goal = observation.statuses.first().filter(|_| observation.statuses.len() == 1);
         if let Some((goal, distance)) = goal.and_then(|goal| Some((goal, goal.distance?))) {
             novelty.is_nearest = self.nearest.as_ref().is_none_or(|(least, _)| distance < *least);
-            self.nearest =
-                if novelty.is_nearest { Some((distance, goal.nearest.clone())) } else { self.nearest.take() };
+            if novelty.is_nearest {
+                self.nearest = Some((distance, goal.nearest.clone()));
+            }
         }
         let is_valid =
             observation.trajectory.len() >= 4 && observation.trajectory.iter().all(|number| number.abs() < 1e9);
@@ -174,13 +175,12 @@ impl GameModel {
             state.body = None;
             return;
         };
-        let new_level = || Level::of(player, with.controls.len());
+        let new_level = || Level::of(player, input_space.controls.len());
         let level = self.levels.entry(state.scene.clone()).or_insert_with(new_level);
         state.body.take_if(|body| body.path != player.path);
-        let body = state
-            .body
-            .get_or_insert_with(|| PlayerState::appear(&player.path, level.in_cells(&observation.trajectory)));
-        body.follow(level, steered, observation, with.tick_rate as f32);
+        let new_body = || PlayerState::new(&player.path, level.in_cells(&observation.trajectory));
+        let body = state.body.get_or_insert_with(new_body);
+        body.follow(level, steered, observation, input_space.tick_rate as f32);
         for ground in observation.ground_points.chunks_exact(3) {
             level.add_ground(level.in_cells(ground));
         }

@@ -5,6 +5,7 @@ use theatre_schema::observation::ConditionStatus;
 use theatre_schema::{Error, ErrorCode, Observation, Result};
 use theatre_text::Document;
 
+use crate::finding::Symptom;
 use crate::search::Search;
 
 const SCENE_CHANGES: [&str; 3] = ["change_scene_to_file", "change_scene_to_packed", "change_scene_to_node"];
@@ -20,10 +21,10 @@ pub fn check_names(search: &Search, first: &Observation, index: &Index, files: &
     let may_change_scene = || SCENE_CHANGES.iter().any(|name| index.nodes_named(name).next().is_some());
     let may_gain = |member: &str| has_unread_code() || may_change_scene() && index.nodes_named(member).next().is_some();
     for (symptom, ConditionStatus { error, missing_member, .. }) in search.symptoms().iter().zip(&first.statuses) {
-        let is_permanent = |error: &&Error| match (symptom.node(), missing_member) {
-            (Some(node), _) => error.code() == ErrorCode::NodeNotFound && !may_appear(node),
-            (None, Some(member)) => member.is_empty() || !may_gain(member),
-            (None, None) => !error.missing_node.is_empty() && !may_appear(&error.missing_node),
+        let is_permanent = |error: &&Error| match (symptom, missing_member) {
+            (Symptom::Touch(node), _) => error.code() == ErrorCode::NodeNotFound && !may_appear(node),
+            (_, Some(member)) => member.is_empty() || !may_gain(member),
+            (_, None) => !error.missing_node.is_empty() && !may_appear(&error.missing_node),
         };
         error.as_ref().filter(is_permanent).cloned().map_or(Ok(()), Err)?;
     }
@@ -69,7 +70,8 @@ mod tests {
         let is_accepted = |node: &str| {
             let status = ConditionStatus { error: Some(Error::node_not_found(node, [])), ..ConditionStatus::default() };
             let first = Observation { statuses: vec![status], ..Observation::default() };
-            let search = Search::new(Objective::Node(node.into()), String::new(), Arc::default(), false, false);
+            let (objective, player, facts) = (Objective::Node(node.into()), String::new(), Arc::default());
+            let search = Search { objective, player, facts, counts_ticks: false, is_random: false };
             check_names(&search, &first, &Index::new(files.clone()), &files).is_ok()
         };
         assert_eq!(["Flag", "Items/Coin12", "Timer2"].map(is_accepted), [true; 3]);

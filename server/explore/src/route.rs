@@ -14,7 +14,7 @@ const FIRST_FRAME: i32 = 2;
 pub(crate) type Held = u64;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Control {
+pub enum Control {
     Action(String),
     Key(String),
 }
@@ -44,9 +44,8 @@ pub(crate) fn indices_of(held: Held) -> impl Iterator<Item = usize> + Clone {
 
 impl Control {
     pub(crate) fn name(&self) -> &str {
-        match self {
-            Self::Action(name) | Self::Key(name) => name,
-        }
+        let (Self::Action(name) | Self::Key(name)) = self;
+        name
     }
 }
 
@@ -64,7 +63,7 @@ impl Move {
         })
     }
 
-    pub(crate) fn to_step(&self, controls: &[Control]) -> InputStep {
+    fn to_step(&self, controls: &[Control]) -> InputStep {
         let none = Gesture::default;
         let held = indices_of(self.held).map(|index| match controls[index].clone() {
             Control::Action(action) => Gesture { action, ..none() },
@@ -144,7 +143,7 @@ impl Route {
     }
 
     /// Converts the route into the `inputs` of a scenario.
-    pub(crate) fn entries(&self, controls: &[Control]) -> Vec<Value> {
+    pub fn entries(&self, controls: &[Control]) -> Vec<Value> {
         let (mut entries, mut frame, mut before) = (Vec::new(), FIRST_FRAME as u32, 0);
         for (place, step) in self.0.iter().enumerate() {
             for index in indices_of(step.held & !before) {

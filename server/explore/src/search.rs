@@ -20,24 +20,18 @@ pub enum Objective {
 pub struct Search {
     pub objective: Objective,
     /// The path that the user gave for the player. It may be empty.
-    pub(crate) player: String,
-    pub(crate) facts: Arc<ProjectFacts>,
+    pub player: String,
+    pub facts: Arc<ProjectFacts>,
     /// The budget is in ticks, so no episode may run longer than it was planned to.
     pub counts_ticks: bool,
     /// The bot gives only random input, which is the benchmark's baseline.
     pub is_random: bool,
-    pub(crate) is_shrinking: bool,
 }
 
 impl Search {
-    pub fn new(
-        objective: Objective,
-        player: String,
-        facts: Arc<ProjectFacts>,
-        counts_ticks: bool,
-        is_random: bool,
-    ) -> Self {
-        Self { objective, player, facts, counts_ticks, is_random, is_shrinking: false }
+    /// Whether the search cares more about new ground than about new values of variables.
+    pub(crate) fn wants_places(&self) -> bool {
+        matches!(self.objective, Objective::Map | Objective::Node(_))
     }
 
     /// The symptoms that the game tests for, in the same order as `conditions`.

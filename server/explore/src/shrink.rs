@@ -22,15 +22,6 @@ pub struct ShrinkJob {
     pub(crate) episode: Episode,
 }
 
-pub enum Outcome {
-    Unrepeatable,
-    /// The finding was reproduced. `is_shrunk` is false if the time ran out before shrinking finished.
-    Repeats {
-        finding: Box<Finding>,
-        is_shrunk: bool,
-    },
-}
-
 struct Shrinker<'a, S> {
     launcher: &'a S,
     finding: Finding,
@@ -41,22 +32,21 @@ struct Shrinker<'a, S> {
 }
 
 impl ShrinkJob {
-    pub async fn run<S: GameLauncher>(self, launcher: &S) -> Result<Outcome> {
+    /// Returns the finding and whether its shrinking finished in time, or `None` if a fresh game did not reproduce it.
+    pub async fn run<S: GameLauncher>(self, launcher: &S) -> Result<Option<(Finding, bool)>> {
         let Self { finding, episode } = self;
         // A hang gets fewer trials because each must be waited out, and a goal because any short route will do.
-        let trials = match finding.symptom {
-            Symptom::Hang | Symptom::Goal(_) | Symptom::Touch(_) => MAX_TRIALS / 2,
-            _ => MAX_TRIALS,
-        };
+        let trials =
+            if finding.symptom == Symptom::Hang || finding.symptom.is_goal() { MAX_TRIALS / 2 } else { MAX_TRIALS };
         let mut shrinker = Shrinker { launcher, finding, episode, effort: EFFORT, trials, failures: 0 };
         let original = shrinker.finding.route.clone();
         // A shortcut that reproduces the finding also confirms it, so the long original need not be played.
         let repeats = shrinker.try_shortcuts().await?;
         if !repeats && !launcher.is_time_up() && !shrinker.reproduces(original).await? {
-            return Ok(Outcome::Unrepeatable);
+            return Ok(None);
         }
         shrinker.drop_controls().await?;
-        if shrinker.finding.route.inputs() > FEW_INPUTS && shrinker.finding.symptom.kind().is_some() {
+        if shrinker.finding.route.inputs() > FEW_INPUTS && !shrinker.finding.symptom.is_goal() {
             let left = (shrinker.effort.max(EFFORT / 2), shrinker.trials);
             (shrinker.effort, shrinker.trials) = (EFFORT, trials);
             shrinker.drop_effective_inputs().await?;
@@ -68,7 +58,7 @@ impl ShrinkJob {
         shrinker.drop_runs().await?;
         (shrinker.trials, shrinker.failures) = (shrinker.trials + share, 0);
         shrinker.drop_presses().await?;
-        Ok(Outcome::Repeats { finding: shrinker.finding.into(), is_shrunk: !launcher.is_time_up() })
+        Ok(Some((shrinker.finding, !launcher.is_time_up())))
     }
 }
 
@@ -163,9 +153,8 @@ impl<S: GameLauncher> Shrinker<'_, S> {
     async fn try_effective_inputs(&mut self, inputs: &[EffectiveInput]) -> Result<bool> {
         let mut bot = Bot::start(self.launcher, self.episode.clone()).await?;
         let mut ending = bot.play_effective_inputs(inputs).await;
-        if let (Ok(()), Symptom::Fall(_) | Symptom::Trap { .. }, Some(at)) =
-            (&ending, &self.finding.symptom, self.finding.at)
-        {
+        let needs_position = matches!(self.finding.symptom, Symptom::Fall(_) | Symptom::Trap { .. });
+        if let Some(at) = self.finding.at.filter(|_| needs_position && ending.is_ok()) {
             ending = bot.go_straight_to(at.into(), &[]).await;
         }
         let (report, _) = bot.finish(ending).await?;
@@ -176,11 +165,8 @@ impl<S: GameLauncher> Shrinker<'_, S> {
     /// Removes all presses of a group of controls, and halves the group when that fails.
     async fn drop_controls(&mut self) -> Result<()> {
         let without = |route: &Route, dropped: Held, keeps_mouse: bool| {
-            let strip = |step: &Move| Move {
-                held: step.held & !dropped,
-                mouse: step.mouse.clone().filter(|_| keeps_mouse),
-                ticks: step.ticks,
-            };
+            let mouse = |step: &Move| step.mouse.clone().filter(|_| keeps_mouse);
+            let strip = |step: &Move| Move { ticks: step.ticks, held: step.held & !dropped, mouse: mouse(step) };
             Route(route.0.iter().map(strip).collect())
         };
         self.try_route(without(&self.finding.route, 0, false)).await?;

@@ -35,20 +35,15 @@ pub(crate) struct Transition {
 }
 
 impl ValueHistory {
-    /// Records a change, and returns its novelty if the value is new. `cause` is the last input and its position.
-    pub(crate) fn learn(
-        &mut self,
-        key: u64,
-        (was, is): (Option<i64>, i64),
-        cause: (&Move, Option<Point>),
-    ) -> Option<f32> {
+    /// Records a change that followed `input` at the position `at`. It returns the value's novelty, or 0 if it has none.
+    pub(crate) fn learn(&mut self, key: u64, (was, is): (Option<i64>, i64), input: &Move, at: Option<Point>) -> f32 {
         if self.0.len() >= MAX_VARIABLES && !self.0.contains_key(&key) {
-            return None;
+            return 0.0;
         }
         let variable = self.0.entry(key).or_default();
         let is_new = variable.values.len() < MAX_VALUES && !variable.values.contains_key(&is);
         if let Some(transitions) = was.and_then(|was| variable.values.get_mut(&was)) {
-            let transition = || Transition { gives: is, input: cause.0.clone(), at: cause.1 };
+            let transition = || Transition { gives: is, input: input.clone(), at };
             match transitions.iter().position(|known| known.gives == is) {
                 // The latest cause replaces the earlier one, which may have been a coincidence.
                 Some(known) => transitions[known] = transition(),
@@ -60,7 +55,7 @@ impl ValueHistory {
             variable.values.insert(is, Vec::new());
             variable.attempts = 0;
         }
-        (is_new && was.is_some()).then(|| 2.0 / variable.values.len() as f32)
+        if is_new && was.is_some() { 2.0 / variable.values.len() as f32 } else { 0.0 }
     }
 
     /// Picks a variable that is known to change, preferring those with few failed attempts.
@@ -73,7 +68,7 @@ impl ValueHistory {
         self.0.get_mut(&key).into_iter().for_each(|variable| variable.attempts += 1);
     }
 
-    pub(crate) fn onward(&self, key: u64, value: i64, rng: &mut Rng) -> Option<Transition> {
+    pub(crate) fn pick_transition(&self, key: u64, value: i64, rng: &mut Rng) -> Option<Transition> {
         rng.choice(self.0.get(&key)?.values.get(&value)?).cloned()
     }
 }

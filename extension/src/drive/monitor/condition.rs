@@ -11,9 +11,10 @@ use crate::clock::frame;
 use crate::drive::Formula;
 use crate::paths;
 
+#[derive(Default)]
 pub(super) struct ConditionCheck {
     condition: Condition,
-    /// The scene for which the formulas were parsed. They are parsed again in the next, whose root has other members.
+    /// The scene for which the formulas were parsed. Another scene needs a new parse, since its root differs.
     scene: Option<InstanceId>,
     formula: Option<Formula>,
     distance_expression: Option<Formula>,
@@ -25,16 +26,7 @@ pub(super) struct ConditionCheck {
 
 impl ConditionCheck {
     pub(super) fn new(condition: Condition) -> Self {
-        let status = ConditionStatus::default();
-        Self {
-            condition,
-            scene: None,
-            formula: None,
-            distance_expression: None,
-            path: None,
-            was_evaluated: false,
-            status,
-        }
+        Self { condition, ..Self::default() }
     }
 
     pub(super) fn update(&mut self, player: Option<&Player>, touched: &[String]) {
@@ -61,9 +53,8 @@ impl ConditionCheck {
         let scene = paths::origin().map(|scene| scene.instance_id());
         if std::mem::replace(&mut self.scene, scene) != scene {
             self.formula = Formula::parse(text, None).ok();
-            self.distance_expression = Some(&self.condition.distance_expression)
-                .filter(|it| !it.is_empty())
-                .and_then(|it| Formula::parse(it, None).ok());
+            let distance = Some(&self.condition.distance_expression).filter(|text| !text.is_empty());
+            self.distance_expression = distance.and_then(|text| Formula::parse(text, None).ok());
         }
         Some(self.formula.as_mut()?.try_evaluate()?.booleanize())
     }

@@ -73,9 +73,8 @@ impl Monitor {
         }
         self.collect_events();
         let is_blocked = !self.observation.blocked_calls.is_empty();
-        self.pending
-            .as_ref()
-            .is_some_and(|pending| frame() >= pending.last_frame || is_blocked || pending.responder.is_cancelled())
+        let Some(pending) = &self.pending else { return false };
+        frame() >= pending.last_frame || is_blocked || pending.responder.is_cancelled()
     }
 
     fn collect_events(&mut self) {
@@ -148,11 +147,8 @@ impl MonitoringHandler for Driver<'_> {
             Ok(inputs) => self.drive.playback = Some(inputs),
             Err(error) => return responder.send(Err(error)),
         }
-        monitor.pending = Some(PendingMoves {
-            last_frame: frame() + ticks as i32,
-            ground_scan_step: request.ground_scan_step,
-            responder,
-        });
+        let last_frame = frame() + ticks as i32;
+        monitor.pending = Some(PendingMoves { last_frame, ground_scan_step: request.ground_scan_step, responder });
         self.clock.begin_step();
     }
 }
@@ -179,8 +175,8 @@ fn node_in_tree(id: InstanceId) -> Option<Gd<Node>> {
 /// The global position of a Node2D or Node3D.
 fn position_of(node: &Gd<Node>) -> Option<Vector3> {
     match node.clone().try_cast::<Node2D>() {
-        Ok(flat) => Some(to_3d(flat.get_global_position())),
-        Err(node) => node.try_cast::<Node3D>().ok().map(|spatial| spatial.get_global_position()),
+        Ok(node) => Some(to_3d(node.get_global_position())),
+        Err(node) => node.try_cast::<Node3D>().ok().map(|node| node.get_global_position()),
     }
 }
 

@@ -132,13 +132,13 @@ fn has_gravity(node: &Gd<Node>, selector: &PlayerSelector) -> bool {
 /// The corners of a collision shape or polygon, in global coordinates.
 fn corners(part: &Gd<Node>) -> Vec<Vector3> {
     let shape = part.get("shape");
-    if let Ok(flat) = part.clone().try_cast::<Node2D>() {
+    if let Ok(part_2d) = part.clone().try_cast::<Node2D>() {
         let local = match shape.try_to::<Gd<Shape2D>>() {
             Ok(shape) => vec![shape.get_rect().position, shape.get_rect().end()],
             Err(_) if part.is_class("CollisionPolygon2D") => part.get("polygon").to::<PackedVector2Array>().to_vec(),
             Err(_) => Vec::new(),
         };
-        return local.into_iter().map(|point| to_3d(flat.get_global_transform() * point)).collect();
+        return local.into_iter().map(|point| to_3d(part_2d.get_global_transform() * point)).collect();
     }
     let bounds = shape.try_to::<Gd<Shape3D>>().ok().and_then(|shape| bounds_3d(&shape));
     let placed = bounds.zip(part.clone().try_cast::<Node3D>().ok());

@@ -22,11 +22,12 @@ const MAX_LANDMARKS: usize = 2000;
 /// What the engine's signals have reported during a tick.
 #[derive(Default)]
 struct Inbox {
-    arrivals: Vec<InstanceId>,
+    added_nodes: Vec<InstanceId>,
     player: Option<InstanceId>,
     touched: Vec<String>,
 }
 
+#[derive(Default)]
 pub(super) struct NodeRegistry {
     inbox: Rc<RefCell<Inbox>>,
     known: FxHashSet<InstanceId>,
@@ -43,15 +44,14 @@ pub(super) struct NodeRegistry {
 
 impl NodeRegistry {
     pub(super) fn of(tree: &Gd<SceneTree>, selector: PlayerSelector) -> Self {
-        let arrivals = paths::root().as_ref().map_or(Vec::new(), descendants).iter().map(Gd::instance_id).collect();
-        let inbox = Rc::new(RefCell::new(Inbox { arrivals, ..Inbox::default() }));
+        let added_nodes = paths::root().as_ref().map_or(Vec::new(), descendants).iter().map(Gd::instance_id).collect();
+        let inbox = Rc::new(RefCell::new(Inbox { added_nodes, ..Inbox::default() }));
         let shared = inbox.clone();
         let on_added = move |arguments: &[&Variant]| {
-            shared.borrow_mut().arrivals.extend(arguments.first().and_then(|node| node.object_id()));
+            shared.borrow_mut().added_nodes.extend(arguments.first().and_then(|node| node.object_id()));
         };
         tree.clone().connect("node_added", &Callable::from_fn("Theatre", on_added));
-        let (known, candidates, values, clickable, buttons, landmarks) = Default::default();
-        Self { inbox, known, selector, candidates, player: None, values, clickable, buttons, landmarks }
+        Self { inbox, selector, ..Self::default() }
     }
 
     pub(super) fn player(&self) -> Option<&Player> {
@@ -64,9 +64,9 @@ impl NodeRegistry {
 
     /// Registers the nodes that entered the tree in the last tick, and selects the player again if necessary.
     pub(super) fn register_new_nodes(&mut self) {
-        let arrivals = take(&mut self.inbox.borrow_mut().arrivals);
-        let (candidates, is_any) = (self.candidates.len(), !arrivals.is_empty());
-        for node in arrivals.into_iter().filter_map(node_in_tree) {
+        let added_nodes = take(&mut self.inbox.borrow_mut().added_nodes);
+        let (candidates, is_any) = (self.candidates.len(), !added_nodes.is_empty());
+        for node in added_nodes.into_iter().filter_map(node_in_tree) {
             if self.known.insert(node.instance_id()) && !is_theatre_node(&node) {
                 self.register(node);
             }

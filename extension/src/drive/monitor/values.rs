@@ -1,6 +1,6 @@
 //! Reads script variables and labels. It rounds the values so coarsely that a new one means a new state of the game.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use godot::builtin::{AnyArray, AnyDictionary};
@@ -93,7 +93,7 @@ impl WatchedNode {
         for ((name, variable), index) in self.names.iter().zip(&mut self.variables).zip(1..) {
             let value = node.get(name);
             observation.non_finite.extend(variable.newly_non_finite(node, name, &value));
-            if let Some(value) = coarse(&value).filter(|value| variable.value.replace(*value) != Some(*value)) {
+            if let Some(value) = rounded(&value).filter(|value| variable.value.replace(*value) != Some(*value)) {
                 observation.values.push(StateValue { key: self.key.wrapping_add(index), value });
             }
         }
@@ -142,7 +142,7 @@ fn finiteness(value: &Variant) -> Finiteness {
     }
 }
 
-fn coarse(value: &Variant) -> Option<i64> {
+fn rounded(value: &Variant) -> Option<i64> {
     Some(match value.get_type() {
         VariantType::NIL => i64::MIN,
         VariantType::BOOL | VariantType::OBJECT => value.booleanize().into(),
@@ -166,6 +166,6 @@ fn without_digits(text: &str) -> String {
     text.replace(|it: char| it.is_ascii_digit(), "")
 }
 
-fn hash(text: impl AsRef<str> + Hash) -> i64 {
+fn hash(text: impl AsRef<str>) -> i64 {
     FxBuildHasher.hash_one(text.as_ref()) as i64
 }

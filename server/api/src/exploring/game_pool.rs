@@ -37,9 +37,10 @@ pub(crate) struct GamePool<'a> {
     setup: Setup,
     pub(crate) program: Arc<Program>,
     probes: Arc<Probes>,
-    deadline: Option<Instant>,
-    is_found: AtomicBool,
-    allows_long_frames: Arc<AtomicBool>,
+    pub(super) deadline: Option<Instant>,
+    /// Whether the goal has been reached, which ends the episodes that are still running.
+    pub(super) is_found: AtomicBool,
+    pub(super) allows_long_frames: Arc<AtomicBool>,
 }
 
 pub(crate) struct HiddenGame<'a> {
@@ -91,26 +92,6 @@ impl<'a> GamePool<'a> {
         hidden.end().await;
         Ok(level)
     }
-
-    pub(super) fn set_time_limit(&mut self, limit: Duration) {
-        self.deadline = Some(Instant::now() + limit);
-    }
-
-    pub(super) fn set_found(&self, is_found: bool) {
-        self.is_found.store(is_found, Relaxed);
-    }
-
-    pub(super) fn allow_long_frames(&self) {
-        self.allows_long_frames.store(true, Relaxed);
-    }
-
-    pub(super) fn deadline(&self) -> Option<Instant> {
-        self.deadline
-    }
-
-    pub(super) fn is_late(&self) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
-    }
 }
 
 fn launch(setup: &Setup, mode: Mode) -> Launch {
@@ -130,11 +111,11 @@ impl<'a> GameLauncher for GamePool<'a> {
     }
 
     fn is_time_up(&self) -> bool {
-        self.is_late()
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 
     fn is_search_over(&self) -> bool {
-        self.is_late() || self.is_found.load(Relaxed)
+        self.is_time_up() || self.is_found.load(Relaxed)
     }
 }
 

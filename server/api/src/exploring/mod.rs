@@ -7,15 +7,15 @@ mod saved;
 use std::collections::HashSet;
 use std::num::NonZero;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use futures_util::StreamExt;
-use futures_util::future::{BoxFuture, FutureExt};
 use futures_util::stream::{FuturesOrdered, FuturesUnordered};
+use futures_util::{FutureExt, StreamExt};
 use theatre_explore::{
-    Candidate, Confirmation, EpisodeReport, Exploration, Finding, InputSpace, Objective, Outcome, ProjectFacts, Search,
-    Setup, Status, Symptom, check_names,
+    Candidate, Confirmation, EpisodeReport, Exploration, Finding, GameLauncher, InputSpace, Objective, ProjectFacts,
+    Search, Setup, Status, Symptom, check_names,
 };
 use theatre_gdscript::Index;
 use theatre_schema::{Error, ErrorCode, Result, StartMonitorRequest};
@@ -77,13 +77,6 @@ enum JobResult {
     Unfinished,
 }
 
-/// The running jobs. When the queue is ordered, results are taken in the order in which their jobs began.
-struct JobQueue<'a> {
-    is_ordered: bool,
-    ordered: FuturesOrdered<BoxFuture<'a, Result<JobResult>>>,
-    unordered: FuturesUnordered<BoxFuture<'a, Result<JobResult>>>,
-}
-
 impl<'a> Campaign<'a> {
     pub(crate) async fn run(services: Services<'a>, options: Options, objective: Objective) -> Result<Self> {
         let Services { games, clips, configuration, .. } = services;
@@ -103,12 +96,12 @@ impl<'a> Campaign<'a> {
         };
         let (digest, facts, index, files) = blocking(reading).await?;
         let (counts_ticks, is_random) = (options.ticks.is_some(), env::var_os(RANDOM_ONLY).is_some());
-        let search = Search::new(objective, setup.player.clone(), facts.clone(), counts_ticks, is_random);
-        let monitor =
-            StartMonitorRequest { player: Some(facts.player_selector(&setup.player)), conditions: search.conditions() };
+        let player = Some(facts.player_selector(&setup.player));
+        let search = Search { objective, player: setup.player.clone(), facts, counts_ticks, is_random };
+        let monitor = StartMonitorRequest { player, conditions: search.conditions() };
         let (mut pool, first) = GamePool::open(games, setup.clone(), monitor).await?;
         check_names(&search, &first, &index, &files)?;
-        let input_space = InputSpace::of(&first, &facts, &setup.input_actions)?;
+        let input_space = InputSpace::of(&first, &search.facts, &setup.input_actions)?;
 
         let mut notes = Vec::new();
         let mut exploration = match earlier {
@@ -123,15 +116,12 @@ impl<'a> Campaign<'a> {
         let library = clips.library()?;
         // A finding is reopened if its clip has been deleted, or if the time ran out while it was being shrunk.
         for candidate in exploration.candidates.iter_mut().filter(|candidate| search.covers(candidate)) {
-            if let Status::Confirmed(confirmation) = &candidate.status
-                && (!confirmation.is_shrunk || library.find(&confirmation.clip_id).is_err())
-            {
+            if candidate.confirmation().is_some_and(|it| !it.is_shrunk || library.find(&it.clip_id).is_err()) {
                 candidate.status = Status::Open;
             }
         }
-        let seconds =
-            options.seconds.unwrap_or(if options.ticks.is_some() { SECONDS_WITH_TICKS } else { DEFAULT_SECONDS });
-        pool.set_time_limit(Duration::from_secs_f64(seconds));
+        let seconds = options.seconds.unwrap_or(if counts_ticks { SECONDS_WITH_TICKS } else { DEFAULT_SECONDS });
+        pool.deadline = Some(Instant::now() + Duration::from_secs_f64(seconds));
         let errors = first.statuses.into_iter().map(|status| status.error).collect();
         let mut campaign = Self { saved: SavedExploration::of(folder, exploration)?, pool, search, errors, notes };
         campaign.work(services, options.ticks).await?;
@@ -148,13 +138,14 @@ impl<'a> Campaign<'a> {
         let (pool, is_ordered) = (&*pool, ticks_left.is_some());
         let concurrency =
             if is_ordered { FIXED_CONCURRENCY } else { thread::available_parallelism().map_or(2, NonZero::get) };
-        let mut jobs = JobQueue { is_ordered, ordered: FuturesOrdered::new(), unordered: FuturesUnordered::new() };
+        // Only one queue is used. The ordered one gives its results in the order in which their jobs began.
+        let (mut ordered, mut unordered) = (FuturesOrdered::new(), FuturesUnordered::new());
         let (mut in_progress, mut saved_at) = (HashSet::new(), Instant::now());
         loop {
             let mut goals = saved.exploration.candidates.iter().filter(|it| search.covers(it) && !it.is_fault());
             let is_reached = goals.any(|goal| !matches!(goal.status, Status::Unrepeatable));
-            pool.set_found(is_reached && !is_ordered);
-            while jobs.ordered.len() + jobs.unordered.len() < concurrency {
+            pool.is_found.store(is_reached && !is_ordered, Relaxed);
+            while ordered.len() + unordered.len() < concurrency {
                 let exploration = &saved.exploration;
                 let is_due = |(number, it): &(usize, &Candidate)| {
                     it.is_open() && search.covers(it) && !in_progress.contains(number)
@@ -164,40 +155,40 @@ impl<'a> Campaign<'a> {
                     let confirmer = Confirmer::of(services.games, services.clips, saved, number);
                     let shrink_job = exploration.shrink_job(number, search);
                     let shrinking = async move {
-                        let Outcome::Repeats { finding, is_shrunk } = shrink_job.run(pool).await? else {
+                        let Some((finding, is_shrunk)) = shrink_job.run(pool).await? else {
                             return Ok(JobResult::Shrink(number, None));
                         };
-                        Ok(JobResult::Shrink(number, confirmer.confirm(number, *finding, is_shrunk).await?))
+                        Ok(JobResult::Shrink(number, confirmer.confirm(number, finding, is_shrunk).await?))
                     };
-                    match pool.deadline().filter(|_| candidate.is_fault()) {
+                    match pool.deadline.filter(|_| candidate.is_fault()) {
                         Some(deadline) => tokio::time::timeout_at((deadline + OVERTIME).into(), shrinking)
                             .map(|done| done.unwrap_or(Ok(JobResult::Unfinished)))
                             .boxed(),
                         None => shrinking.boxed(),
                     }
-                } else if !is_reached && ticks_left != Some(0) && !pool.is_late() {
+                } else if !is_reached && ticks_left != Some(0) && !pool.is_time_up() {
                     let (episode, ticks) = saved.exploration.next_episode(search, ticks_left.unwrap_or(u32::MAX));
                     ticks_left = ticks_left.map(|left| left - ticks);
                     async move { episode.play(pool).await.map(JobResult::Episode) }.boxed()
                 } else {
                     break;
                 };
-                if is_ordered { jobs.ordered.push_back(job) } else { jobs.unordered.push(job) }
+                if is_ordered { ordered.push_back(job) } else { unordered.push(job) }
             }
-            let done = if jobs.is_ordered { jobs.ordered.next().await } else { jobs.unordered.next().await };
+            let done = if is_ordered { ordered.next().await } else { unordered.next().await };
             let exploration = &mut saved.exploration;
             match done.transpose()? {
                 Some(JobResult::Episode(report)) => {
-                    for (error, was_evaluated) in errors.iter_mut().zip(report.evaluated()) {
-                        error.take_if(|_| was_evaluated);
+                    for (error, status) in errors.iter_mut().zip(&report.statuses) {
+                        error.take_if(|_| status.error.is_none());
                     }
-                    let unused = exploration.absorb(report);
+                    let unused = exploration.merge(report);
                     ticks_left = ticks_left.map(|left| left + unused);
                 }
                 Some(JobResult::Shrink(number, confirmed)) => {
                     // An unconfirmed hang was only a slow frame, such as a load, so later games wait for those.
                     if confirmed.is_none() && exploration.candidates[number].finding.symptom == Symptom::Hang {
-                        pool.allow_long_frames();
+                        pool.allows_long_frames.store(true, Relaxed);
                     }
                     in_progress.remove(&number);
                     exploration.close(number, confirmed);
@@ -212,7 +203,7 @@ impl<'a> Campaign<'a> {
             }
             (services.progress)(progress(saved, search));
         }
-        if is_ordered && pool.is_late() {
+        if is_ordered && pool.is_time_up() {
             notes.push("The time limit came before the ticks were used up, so this result may not repeat.".into());
         }
         saved.save()
@@ -244,9 +235,7 @@ impl Options {
 
 fn progress(saved: &SavedExploration, search: &Search) -> String {
     let exploration = &saved.exploration;
-    let is_found =
-        |candidate: &&Candidate| search.covers(candidate) && matches!(candidate.status, Status::Confirmed(_));
-    let (ticks, places, found) =
-        (exploration.ticks_run, exploration.places(), exploration.candidates.iter().filter(is_found));
-    format!("{}: {ticks} ticks, {places} places, {} found", saved.id(), found.count())
+    let confirmed = exploration.candidates.iter().filter(|it| search.covers(it) && it.confirmation().is_some());
+    let (ticks, places) = (exploration.ticks_run, exploration.places());
+    format!("{}: {ticks} ticks, {places} places, {} found", saved.id(), confirmed.count())
 }

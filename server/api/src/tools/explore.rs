@@ -47,21 +47,17 @@ impl ExploreTool for Handler<'_> {
         let campaign = Campaign::run(self.services, options!(request), objective).await?;
         if let Some((finding, Confirmation { clip_id, scenario, .. })) = confirmed(&campaign).next() {
             let (frame, inputs) = (finding.frame, finding.whole_route().inputs());
-            let verdict = match inputs {
-                0 => format!("It takes no input to {wanted}, in frame {frame}."),
-                _ => format!("It takes {} to {wanted}, in frame {frame}.", counted(inputs as usize, "input")),
-            };
+            let effort = if inputs == 0 { "no input".into() } else { counted(inputs as usize, "input") };
+            let verdict = format!("It takes {effort} to {wanted}, in frame {frame}.");
             let (summary, clip_id, scenario) = (Some(summary(&campaign, verdict)), clip_id.clone(), scenario.clone());
             let (frame, inputs) = (Some(frame), Some(inputs));
             return Ok(ExploredWay { summary, reached: true, frame, inputs, clip_id, scenario, nearest: None });
         }
         let exploration = &campaign.saved.exploration;
         let dimensions = exploration.scene_maps().first().map_or(3, |scene_map| scene_map.dimensions);
+        let to_coordinates = |point: &[f32]| coordinates(glam::Vec3::from_slice(point), dimensions);
         let nearest = exploration.nearest().map(|(distance, position)| Nearest {
-            position: position
-                .chunks_exact(3)
-                .flat_map(|it| coordinates(glam::Vec3::from_slice(it), dimensions))
-                .collect(),
+            position: position.chunks_exact(3).flat_map(to_coordinates).collect(),
             distance: *distance,
         });
         let how_near =
@@ -133,10 +129,7 @@ impl ExploreTool for Handler<'_> {
 }
 
 fn confirmed<'a>(campaign: &'a Campaign) -> impl Iterator<Item = (&'a Finding, &'a Confirmation)> {
-    campaign.candidates().filter_map(|candidate| match &candidate.status {
-        Status::Confirmed(confirmation) => Some((&candidate.finding, confirmation)),
-        _ => None,
-    })
+    campaign.candidates().filter_map(|candidate| Some((&candidate.finding, candidate.confirmation()?)))
 }
 
 /// Names the conditions that could never be evaluated. It comes first, so that the verdict does not seem to cover them.

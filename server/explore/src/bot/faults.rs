@@ -41,7 +41,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         let frames: Vec<_> = self.report.statuses.iter().map(|status| status.found_in_frame).collect();
         for (symptom, frame) in self.episode.search.symptoms().into_iter().zip(frames) {
             let Some(frame) = frame else { continue };
-            is_done |= symptom.kind().is_none();
+            is_done |= symptom.is_goal();
             let message = match &symptom {
                 Symptom::BrokenInvariant(text) => format!("The invariant `{text}` became false."),
                 _ => String::new(),
@@ -55,8 +55,7 @@ impl<S: GameLauncher> Bot<'_, S> {
 
     /// Lets a long fall continue, to see whether the game reacts to it.
     pub(super) async fn check_fall(&mut self) -> Played {
-        let falling = |bot: &Self| bot.level_and_player().map_or(0, |(_, body)| body.ticks_falling);
-        let ticks = falling(self);
+        let ticks = self.level_and_player().map_or(0, |(_, body)| body.ticks_falling);
         if ticks < self.ticks(FALL_SECONDS) {
             return Ok(());
         }
@@ -104,8 +103,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         if is_cut_off && self.episode.known.iter().any(|known| known.is_trap_at(&self.state.scene, body.position)) {
             return Err(EpisodeEnd(None));
         }
-        let stay = body.past.iter().rev().take_while(|(frame, _)| *frame >= since).map(|(_, at)| *at);
-        let mut corners = stay.fold([body.position; 2], widened);
+        let mut corners = body.positions_since(since).fold([body.position; 2], widened);
         let is_long = body.past.front().is_some_and(|(frame, _)| *frame <= since);
         let (began, scene, path) = (self.state.frame, self.state.scene.clone(), body.path.clone());
         self.free_at = began;
@@ -120,8 +118,7 @@ impl<S: GameLauncher> Bot<'_, S> {
             self.try_to_escape().await?;
             self.free_at = self.state.frame;
             let Some((_, body)) = self.steerable().filter(|_| self.state.scene == scene) else { return Ok(()) };
-            let trajectory = body.past.iter().rev().take_while(|(frame, _)| *frame >= from).map(|(_, at)| *at);
-            corners = trajectory.fold(corners, widened);
+            corners = body.positions_since(from).fold(corners, widened);
             if !self.is_confined(corners).await? {
                 return Ok(());
             }
@@ -142,8 +139,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         Err(EpisodeEnd(None))
     }
 
-    /// Whether the player is held in a small region away from its start, and either cannot move or has no known path
-    /// back.
+    /// Whether the player is in a small region away from its start, and cannot move or has no known path back.
     async fn is_confined(&mut self, [least, most]: [Vec3; 2]) -> Played<bool> {
         let Some(paths) = self.paths().await? else { return Ok(false) };
         let Some((level, _)) = self.steerable() else { return Ok(false) };
@@ -157,13 +153,15 @@ impl<S: GameLauncher> Bot<'_, S> {
     async fn try_to_escape(&mut self) -> Played {
         let mut rng = self.rng.fork();
         let Some((level, body)) = self.steerable() else { return Ok(()) };
-        let mut way = Vec3::from_array([(); 3].map(|()| between(&mut rng, -1.0, 1.0)));
-        way = level.steerable_part(if level.is_2d { way.with_z(0.0) } else { way.with_y(0.0) }).normalize_or(Vec3::X);
+        let mut heading = Vec3::from_array([(); 3].map(|()| between(&mut rng, -1.0, 1.0)));
+        heading = level
+            .steerable_part(if level.is_2d { heading.with_z(0.0) } else { heading.with_y(0.0) })
+            .normalize_or(Vec3::X);
         let jump = rng.choice(indices_of(level.controls.jumps()).collect::<Vec<_>>());
-        let above = body.position + way * between(&mut rng, 1.0, 8.0) + Vec3::Y * 6.0;
+        let above = body.position + heading * between(&mut rng, 1.0, 8.0) + Vec3::Y * 6.0;
         match (rng.u32(..6), jump) {
             (0 | 1, Some(jump)) => self.jump_at(above, 1 << jump, None).await,
-            (0..=2, _) => self.steer(way, 0, self.ticks(0.7)).await,
+            (0..=2, _) => self.steer(heading, 0, self.ticks(0.7)).await,
             (3, _) => self.play_randomly().await,
             (4, _) if self.target_value > 0.0 => {
                 self.explore_ground().await?;
@@ -183,7 +181,7 @@ impl<S: GameLauncher> Bot<'_, S> {
     fn escape_route(&self, level: &Level) -> Route {
         let jump: Held = indices_of(level.controls.jumps()).take(1).map(|index| 1 << index).sum();
         let directions = [Vec3::X, Vec3::NEG_X, Vec3::Y, Vec3::NEG_Y, Vec3::Z, Vec3::NEG_Z];
-        let movement = directions.into_iter().map(|way| level.controls.toward(way)).filter(|held| *held != 0);
+        let movement = directions.into_iter().map(|heading| level.controls.toward(heading)).filter(|held| *held != 0);
         let steps = |movement: Held| {
             [(0, 0.6), (jump, 0.4), (0, 0.05), (jump, 0.4), (0, 1.5)].map(|(it, seconds)| (movement | it, seconds))
         };

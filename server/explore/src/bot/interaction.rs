@@ -45,11 +45,8 @@ impl<S: GameLauncher> Bot<'_, S> {
     pub(super) async fn visit_landmark(&mut self) -> Played {
         let mut rng = self.rng.fork();
         let Some((level, body)) = self.steerable() else { return Ok(()) };
-        let points = level
-            .landmarks
-            .values()
-            .map(|landmark| (landmark.at, 1.0))
-            .chain(level.novelty_spots.iter().map(|at| (*at, 0.3)));
+        let landmarks = level.landmarks.values().map(|landmark| (landmark.at, 1.0));
+        let points = landmarks.chain(level.novelty_spots.iter().map(|at| (*at, 0.3)));
         let nearer = points.map(|(at, weight)| (at, weight / (8.0 + body.position.distance(at.into()))));
         let Some(point) = weighted(&mut rng, nearer) else { return Ok(()) };
         if self.visit(point.into(), rng.u32(..2)).await? {
@@ -71,7 +68,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         let (began, mut misses) = (self.state.frame, 0);
         while self.seconds_since(began) < 6.0 {
             let value = self.state.values[&key];
-            let transition = self.episode.model.history.onward(key, value, &mut self.rng);
+            let transition = self.episode.model.history.pick_transition(key, value, &mut self.rng);
             match transition.filter(|_| misses < 3 && self.rng.f32() < 0.93) {
                 Some(transition) => {
                     if let Some(at) = transition.at.filter(|_| misses == 1) {
@@ -97,7 +94,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         if !self.state.is_paused || self.rng.f32() < 0.2 {
             return Ok(false);
         }
-        let input = if self.rng.bool() { self.state.input.0.clone() } else { self.random_input() };
+        let input = if self.rng.bool() { self.state.input.clone() } else { self.random_input() };
         self.hold(0, 0.1).await?;
         self.tap(&input, 0.3).await?;
         Ok(true)

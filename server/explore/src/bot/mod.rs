@@ -42,6 +42,7 @@ pub struct Episode {
     pub(crate) return_route: Route,
     /// The episode's budget, which includes the return route.
     pub(crate) ticks: u32,
+    pub(crate) is_shrinking: bool,
 }
 
 #[derive(Default)]
@@ -53,7 +54,7 @@ pub struct EpisodeReport {
     /// Each update comes with the number of moves that had been made before it.
     pub(crate) updates: Vec<(usize, ModelUpdate)>,
     pub(crate) findings: Vec<Finding>,
-    pub(crate) statuses: Vec<ConditionStatus>,
+    pub statuses: Vec<ConditionStatus>,
 }
 
 /// Ends the episode through `?`. It holds an error if Theatre itself failed.
@@ -76,7 +77,7 @@ pub(crate) struct Bot<'a, S: GameLauncher> {
     searched_scenes: BTreeSet<String>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum Tactic {
     ExploreGround,
     ApproachGoal,
@@ -104,24 +105,23 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
     pub(crate) async fn start(launcher: &'a S, episode: Episode) -> Result<Self> {
         let (game, first) = launcher.start(episode.monitor(episode.search.conditions())).await?;
         let report = EpisodeReport { number: episode.number, allowed_ticks: episode.ticks, ..EpisodeReport::default() };
-        let (rng, (state, free_at, has_seen_nan, searched_scenes)) = (Rng::with_seed(episode.seed), Default::default());
         let mut bot = Self {
             launcher,
             game,
+            rng: Rng::with_seed(episode.seed),
             episode,
-            rng,
-            state,
+            state: GameState::default(),
             report,
             target_value: 1.0,
-            free_at,
-            has_seen_nan,
-            searched_scenes,
+            free_at: 0,
+            has_seen_nan: false,
+            searched_scenes: BTreeSet::new(),
         };
         // A call that is blocked during start-up is noted, but must not end every episode.
         for call in &first.blocked_calls {
             bot.learn(ModelUpdate::Ended(Some(call.clone())));
         }
-        let _ = bot.absorb(SteeredMove::default(), Observation { blocked_calls: Vec::new(), ..first });
+        let _ = bot.observe(SteeredMove::default(), Observation { blocked_calls: Vec::new(), ..first });
         Ok(bot)
     }
 
@@ -150,10 +150,9 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
     async fn explore(&mut self) -> Played {
         use Tactic::*;
         self.play_return_route().await?;
-        let mut spent =
-            [ExploreGround, ApproachGoal, VisitLandmark, AdvanceVariable, RandomInput, RepeatInput].map(|it| (it, 0.0));
+        let tactics = [ExploreGround, ApproachGoal, VisitLandmark, AdvanceVariable, RandomInput, RepeatInput];
         // A random head start makes episodes begin with different tactics.
-        spent.iter_mut().for_each(|(_, seconds)| *seconds = self.rng.f32());
+        let mut spent = tactics.map(|tactic| (tactic, self.rng.f32()));
         loop {
             if self.episode.search.is_random {
                 self.play_randomly().await?;
@@ -185,16 +184,13 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
     /// The share of game time that a tactic should get, relative to the others.
     fn share(&self, tactic: Tactic) -> f32 {
         let can_steer = self.steerable().is_some();
-        let wants_places = matches!(self.episode.search.objective, Objective::Map | Objective::Node(_));
+        let ground_share = if self.episode.search.wants_places() { 80.0 } else { 12.0 };
         match tactic {
             Tactic::ExploreGround | Tactic::VisitLandmark if !can_steer => 0.0,
-            Tactic::ExploreGround => {
-                (if wants_places { 80.0 } else { 12.0 }) * (0.1 + self.target_value.min(1.0).sqrt())
-            }
+            Tactic::ExploreGround => ground_share * (0.1 + self.target_value.min(1.0).sqrt()),
             Tactic::ApproachGoal if can_steer && matches!(self.episode.search.objective, Objective::Goal(_)) => 3.0,
             Tactic::ApproachGoal => 0.0,
-            Tactic::VisitLandmark => 3.0,
-            Tactic::AdvanceVariable => 3.0,
+            Tactic::VisitLandmark | Tactic::AdvanceVariable => 3.0,
             Tactic::RandomInput => 2.0,
             Tactic::RepeatInput => 1.0,
         }
@@ -214,7 +210,7 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
             // An earlier episode has already learnt this trajectory, so only its last two ticks are kept.
             observation.trajectory.drain(..observation.trajectory.len().saturating_sub(8));
             self.learn(ModelUpdate::Skipped);
-            self.absorb(SteeredMove { step: part[part.len() - 1].clone(), heading: Vec3::ZERO }, observation)?;
+            self.observe(SteeredMove { step: part[part.len() - 1].clone(), heading: Vec3::ZERO }, observation)?;
             rest = later;
         }
         Ok(())
@@ -239,11 +235,13 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
         let scan = scan.filter(|_| !self.episode.search.is_random);
         scan.iter().for_each(|(point, _)| self.learn(ModelUpdate::GroundScanned(*point)));
         let observation = self.play_moves(&[steered.step.clone()], scan.map_or(0.0, |(_, step)| step)).await?;
-        self.absorb(steered, observation)
+        self.observe(steered, observation)
     }
 
     async fn play_moves(&mut self, moves: &[Move], ground_scan_step: f32) -> Played<Observation> {
-        if self.report.ticks >= self.episode.ticks || self.should_stop() {
+        let is_over =
+            if self.episode.is_shrinking { self.launcher.is_time_up() } else { self.launcher.is_search_over() };
+        if is_over || self.report.ticks >= self.episode.ticks {
             return Err(EpisodeEnd(None));
         }
         self.report.route.0.extend_from_slice(moves);
@@ -269,11 +267,7 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
         Err(EpisodeEnd(None))
     }
 
-    fn should_stop(&self) -> bool {
-        if self.episode.search.is_shrinking { self.launcher.is_time_up() } else { self.launcher.is_search_over() }
-    }
-
-    fn absorb(&mut self, steered: SteeredMove, observation: Observation) -> Played {
+    fn observe(&mut self, steered: SteeredMove, observation: Observation) -> Played {
         let exit = observation.blocked_calls.first().cloned().or(observation.has_quit.then(|| "quit".into()));
         let faults = value_faults::judge(&observation, &self.episode.search.facts, &mut self.has_seen_nan);
         let has_failed_input = observation.has_failed_input;
@@ -308,6 +302,7 @@ impl<'a, S: GameLauncher> Bot<'a, S> {
         level.zip(self.state.body.as_ref()).filter(|_| !self.state.is_paused)
     }
 
+    /// The current level and player, if some control is known to move the player.
     fn steerable(&self) -> Option<(&Level, &PlayerState)> {
         self.level_and_player().filter(|(level, _)| level.controls.movement() != 0)
     }

@@ -71,16 +71,11 @@ impl<S: GameLauncher> Bot<'_, S> {
                 self.learn(ModelUpdate::TargetTried(key));
                 self.make_attempt(attempt, Some(key)).await
             }
-            (None, None) => self.visit_random_place(&paths).await,
-        }
-    }
-
-    /// Goes to a random known place, where something new may happen in the game's current state.
-    async fn visit_random_place(&mut self, paths: &Paths) -> Played {
-        let places: Vec<_> = paths.reachable().collect();
-        match self.rng.choice(places) {
-            Some((place, _)) => self.go_to(place).await.map(drop),
-            None => Ok(()),
+            // Something new may happen at a known place, now that the game is in another state.
+            (None, None) => match self.rng.choice(paths.reachable().collect::<Vec<_>>()) {
+                Some((place, _)) => self.go_to(place).await.map(drop),
+                None => Ok(()),
+            },
         }
     }
 
@@ -90,9 +85,9 @@ impl<S: GameLauncher> Bot<'_, S> {
         let Some((level, attractor)) = self.steerable().and_then(|(level, _)| Some((level, level.attractor?))) else {
             return Ok(());
         };
-        let way = (Vec3::from(attractor) - level.graph.at(0)).normalize_or_zero();
-        let furthest = best(paths.reachable().map(|(place, _)| (place, level.graph.at(place).dot(way))));
-        let onward = level.steerable_part(way);
+        let heading = (Vec3::from(attractor) - level.graph.at(0)).normalize_or_zero();
+        let furthest = best(paths.reachable().map(|(place, _)| (place, level.graph.at(place).dot(heading))));
+        let onward = level.steerable_part(heading);
         match furthest {
             Some((place, _)) if self.go_to(place).await? => self.steer(onward, 0, self.ticks(0.5)).await,
             _ => Ok(()),
@@ -107,7 +102,7 @@ impl<S: GameLauncher> Bot<'_, S> {
             self.make_attempt(attempt, None).await?;
         }
         let Some((_, body)) = self.level_and_player() else { return Ok(false) };
-        let passed = body.past.iter().rev().take_while(|(frame, _)| *frame > began).map(|(_, at)| at.distance(point));
+        let passed = body.positions_since(began + 1).map(|at| at.distance(point));
         Ok(body.position.distance(point) < 1.0 || passed.fold(f32::MAX, f32::min) < 0.6)
     }
 
@@ -130,10 +125,10 @@ impl<S: GameLauncher> Bot<'_, S> {
         if jump == 0 || is_a_drop || is_a_walk && (attempt.tries == 0 || rng.f32() < 0.3) {
             return self.walk_at(attempt.to, key).await;
         }
-        let (way, length) = level.steerable_part(attempt.to - start).normalize_and_length();
+        let (heading, length) = level.steerable_part(attempt.to - start).normalize_and_length();
         if length > 2.5 && rng.f32() < 0.8 {
-            let edge = start + way * between(&mut rng, -0.2, 0.6);
-            self.line_up(edge, way * level.controls.pace().0).await?;
+            let edge = start + heading * between(&mut rng, -0.2, 0.6);
+            self.line_up(edge, heading * level.controls.pace().0).await?;
         }
         self.jump_at(attempt.to, jump, key).await
     }
@@ -187,11 +182,10 @@ impl<S: GameLauncher> Bot<'_, S> {
             let gap = self.offset_to(point).map_or(0.0, |(offset, _)| offset.length());
             let is_short = may_jump_again && self.is_wanted(key) && (rise > -0.5 || gap > 1.0 - rise);
             let is_sinking = body.velocity.y <= 0.0;
+            let held_for = self.seconds_since(pressed_at);
             match released_at {
-                None if is_sinking && self.seconds_since(pressed_at) > 0.1
-                    || self.seconds_since(pressed_at) > longest_press =>
-                {
-                    released_at = Some(self.state.frame);
+                None if is_sinking && held_for > 0.1 || held_for > longest_press => {
+                    released_at = Some(self.state.frame)
                 }
                 Some(frame) if is_sinking && is_short && self.seconds_since(frame) > pause => {
                     (released_at, pressed_at) = (None, self.state.frame);

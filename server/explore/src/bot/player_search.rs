@@ -33,7 +33,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         let Some(player) = found? else { return Ok(()) };
         self.learn(ModelUpdate::PlayerFound(player.clone()));
         let observation = self.game.play(PlayMovesRequest { player, ..PlayMovesRequest::default() }).await;
-        self.absorb(SteeredMove::default(), observation.map_err(|_| EpisodeEnd(None))?)?;
+        self.observe(SteeredMove::default(), observation.map_err(|_| EpisodeEnd(None))?)?;
         self.hold(0, 0.0).await
     }
 

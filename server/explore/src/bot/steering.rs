@@ -12,7 +12,7 @@ use crate::route::{Held, Move};
 /// These four durations are in seconds.
 pub(super) const STEP: f32 = 0.1;
 pub(super) const SHORT_STEP: f32 = 0.05;
-const LONGEST_AIR: f32 = 2.5;
+const LANDING_TIMEOUT: f32 = 2.5;
 const EDGE_TIMEOUT: f32 = 1.0;
 /// How far ahead the bot predicts the player's motion, as a multiple of the player's lag.
 const BRAKING: f32 = 1.3;
@@ -48,7 +48,8 @@ impl<S: GameLauncher> Bot<'_, S> {
     /// Waits a short while for the player to land, and returns its place.
     pub(super) async fn land(&mut self) -> Played<Option<PlaceId>> {
         let began = self.state.frame;
-        while self.level_and_player().is_some() && self.place().is_none() && self.seconds_since(began) < LONGEST_AIR {
+        while self.level_and_player().is_some() && self.place().is_none() && self.seconds_since(began) < LANDING_TIMEOUT
+        {
             self.hold(0, STEP).await?;
         }
         Ok(self.level_and_player().and(self.place()))
@@ -78,7 +79,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         while done < flights.len() {
             let crossed = |has_worked| ModelUpdate::Crossed { from: points[done], to: points[done + 1], has_worked };
             if let Some(flight) = &flights[done] {
-                self.repeat(flight, points[done + 1]).await?;
+                self.repeat_flight(flight, points[done + 1]).await?;
             } else if let Some((offset, velocity)) = self.offset_to(points[done + 1]) {
                 let is_last = flights.get(done + 1).is_none_or(Option::is_some);
                 // Steering against the sideways drift keeps a sluggish player from circling the point.
@@ -115,7 +116,7 @@ impl<S: GameLauncher> Bot<'_, S> {
     }
 
     /// Repeats the presses of a recorded flight, and steers to stay on its path.
-    async fn repeat(&mut self, flight: &Flight, landing: Vec3) -> Played {
+    async fn repeat_flight(&mut self, flight: &Flight, landing: Vec3) -> Played {
         let Some(first) = flight.0.first() else { return Ok(()) };
         self.line_up(first.position.into(), first.velocity.into()).await?;
         for step in &flight.0 {
@@ -135,35 +136,35 @@ impl<S: GameLauncher> Bot<'_, S> {
     /// Brings the player to a point nearby at about this velocity, with a run-up if there is ground for one.
     pub(super) async fn line_up(&mut self, start: Vec3, velocity: Vec3) -> Played {
         let Some((level, body)) = self.level_and_player() else { return Ok(()) };
-        let (way, speed) = level.steerable_part(velocity).normalize_and_length();
-        let way = if speed > 1.0 { way } else { Vec3::ZERO };
+        let (heading, speed) = level.steerable_part(velocity).normalize_and_length();
+        let heading = if speed > 1.0 { heading } else { Vec3::ZERO };
         let run_up = speed * self.pace().1 * 2.5;
-        if run_up > 0.3 && body.velocity.dot(way) < 0.6 * speed {
-            let run_ups = [2.0, 1.2, 0.6].map(|length: f32| start - way * length.min(run_up));
+        if run_up > 0.3 && body.velocity.dot(heading) < 0.6 * speed {
+            let run_ups = [2.0, 1.2, 0.6].map(|length: f32| start - heading * length.min(run_up));
             let has_ground = |point: &&Vec3| {
                 [**point, point.midpoint(start)].iter().all(|it| level.graph.place_under(*it).is_some())
             };
             if let Some(back) = run_ups.iter().find(has_ground) {
-                self.close_in(*back, Vec3::ZERO).await?;
+                self.approach(*back, Vec3::ZERO).await?;
             }
         }
-        self.close_in(start, way).await
+        self.approach(start, heading).await
     }
 
-    /// Passes through the point in the direction `way`, or stops at it if `way` is zero.
-    async fn close_in(&mut self, point: Vec3, way: Vec3) -> Played {
+    /// Passes through the point in the direction `heading`, or stops at it if `heading` is zero.
+    async fn approach(&mut self, point: Vec3, heading: Vec3) -> Played {
         let began = self.state.frame;
         while let Some((offset, velocity)) = self.offset_to(point).filter(|_| self.seconds_since(began) < 1.2) {
-            let is_there = match way {
+            let is_there = match heading {
                 Vec3::ZERO => {
                     self.stop_at(point, 0.0) == Vec3::ZERO || offset.length() < 0.3 && velocity.length() < 2.0
                 }
-                _ => offset.dot(way) < velocity.length() * SHORT_STEP * 0.5,
+                _ => offset.dot(heading) < velocity.length() * SHORT_STEP * 0.5,
             };
             if is_there || self.place().is_none() {
                 break;
             }
-            let direction = if way == Vec3::ZERO { self.stop_at(point, BRAKING) } else { offset + way * 0.5 };
+            let direction = if heading == Vec3::ZERO { self.stop_at(point, BRAKING) } else { offset + heading * 0.5 };
             self.steer(direction, 0, self.ticks(SHORT_STEP)).await?;
         }
         Ok(())
