@@ -9,7 +9,7 @@ use theatre_background::Link;
 use theatre_engine::process::project_dir;
 use theatre_schema::engine::Job;
 use theatre_storage::state_dir::StateDir;
-use theatre_storage::time::{editor_patience, seconds_in};
+use theatre_storage::time::{editor_hang_timeout, seconds_in};
 
 use crate::{open_editor, refresh, tree, watchdog};
 
@@ -34,7 +34,7 @@ pub(crate) struct Headless {
 impl Headless {
     /// Hides the project's plugins, because enabling one saves the project's settings and may change any file.
     pub fn begin(id: &str) -> Self {
-        watchdog::start(id.into(), StateDir::of(&project_dir()), editor_patience(), exit);
+        watchdog::start(id.into(), StateDir::of(&project_dir()), editor_hang_timeout(), exit);
         let mut settings = ProjectSettings::singleton();
         let plugins = Some(settings.get_setting(PLUGINS));
         settings.set_setting(PLUGINS, &Variant::nil());

@@ -15,7 +15,7 @@ impl<'de> Deserialize<'de> for Real {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = Value::deserialize(deserializer)?;
         let number = value.as_f64().or_else(|| value.as_str()?.parse().ok());
-        number.map(Self).ok_or_else(|| de::Error::custom(format!("{value} is no number")))
+        number.map(Self).ok_or_else(|| de::Error::custom(format!("{value} is not a number")))
     }
 }
 

@@ -1,5 +1,5 @@
-//! Turning the claims in the spool into clips. Each step can be repeated, so a server may be killed
-//! at any point, and a run's lock keeps two servers apart.
+//! Turns the spool's claims into clips. A claim is a request to save a range of frames. Each step can be repeated, so a
+//! server may be killed at any point, and a run's lock keeps two servers apart.
 
 use std::fs;
 use std::path::Path;
@@ -19,8 +19,7 @@ use crate::write::{Writer, read_inputs, timestamp};
 use crate::{Cores, Library, is_scratch_run};
 
 impl Library {
-    /// Makes a clip of every finished claim, and returns the errors. A run that fails keeps its claims for the next
-    /// try.
+    /// Makes a clip of every finished claim, and returns the errors. A run that fails keeps its claims for a retry.
     pub fn collect(&self, cores: Cores, progress: &dyn Fn(String)) -> Vec<Error> {
         let (abandoned, mut runs) = (self.clear_scratch_runs(), SpoolDir::all(&self.state));
         runs.retain(|run| !abandoned.contains(&run.game_id));
@@ -121,8 +120,7 @@ fn claim_crash(run: &SpoolDir) -> Result<()> {
         let (name, reason, tier) = ("crashed or was killed".into(), "crash".into(), SYSTEM.into());
         let mut crash = Claim { clip_id, name, reason, tier, ..ending };
         let open = run.claims().into_iter().filter(|claim| !claim.closed);
-        // A replay's claim has the system tier too, but no last frame. It is not absorbed, because a call waits for its
-        // id.
+        // A replay's claim has the system tier too, but no last frame. It stays, because a call waits for its id.
         let (superseded, asked_for): (Vec<_>, Vec<_>) =
             open.partition(|claim| claim.tier == SYSTEM && claim.last_frame < i32::MAX);
         // A recording that began within the crash's window stays separate, since the user asked for fewer frames.

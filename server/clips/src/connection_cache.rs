@@ -1,7 +1,7 @@
-//! The clip that was read last, which stays open for a while: opening one takes as long as most questions.
+//! Keeps the last clip that was read open for a while, because opening a clip takes as long as most queries.
 //!
-//! It holds no lock meanwhile, so the DuckDB CLI can open the file and anyone can delete it. Windows has no such state
-//! for an open file, and so nothing is kept there.
+//! The cached connection holds no lock, so the DuckDB CLI can open the file and anyone can delete it. Windows does not
+//! allow that for an open file, so nothing is cached there.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -36,7 +36,7 @@ pub(crate) fn connect(path: &Path, stamp: FileStamp, threads: usize) -> Option<C
     cached.database.try_clone().ok()
 }
 
-/// `stamp` was taken before the file was opened.
+/// Caches a connection. `stamp` must have been taken before the file was opened.
 pub(crate) fn insert(path: &Path, stamp: FileStamp, threads: usize, connection: &Connection) {
     // Closing any descriptor of a file ends all of the process's POSIX locks on it, and so DuckDB's.
     if cfg!(windows) || File::open(path).is_err() {

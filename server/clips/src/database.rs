@@ -12,7 +12,7 @@ pub(crate) const MEMORY_LIMIT: &str = "1GB";
 const MAX_THREADS: usize = 4;
 const WRITING_MEMORY_LIMIT: &str = "512MB";
 
-/// Whether a core is left to a game that runs in real time.
+/// The cores that DuckDB may use. One is left free while a game runs in real time.
 #[derive(Clone, Copy)]
 pub enum Cores {
     All,

@@ -16,7 +16,7 @@ use crate::sql;
 /// These tables are too large to copy, and no query depends on the order of their rows.
 const UNORDERED: [&str; 2] = ["transforms", "properties"];
 
-/// Stored in each clip as `clip.definitions`.
+/// The digest of the current definitions, which each clip stores as `clip.definitions`.
 pub(crate) static DIGEST: LazyLock<String> =
     LazyLock::new(|| format!("{:016x}", FxBuildHasher.hash_one((DDL, with_thresholds(sql::VIEWS)))));
 
@@ -38,7 +38,7 @@ type Columns = HashSet<(String, String)>;
 impl Definitions {
     pub(crate) const CURRENT: Self = Self { tables: TABLES, views: sql::VIEWS };
 
-    /// `format` is that of the run, which may be older than the file: a spool can outlast an update.
+    /// `format` is the run's format. It may be older than the file's, because a spool can outlast an update of Theatre.
     pub(crate) fn apply(self, connection: &Connection, format: i32, digest: Option<&str>) -> duckdb::Result<Missing> {
         if digest == Some(&DIGEST) {
             return Ok(self.missing(format, |_, _| true));
@@ -51,7 +51,7 @@ impl Definitions {
         {
             // A view has no `rowid`, which is the order of events.
             let kind = if UNORDERED.contains(&table.name) { "VIEW" } else { "TABLE" };
-            script += &format!("CREATE TEMP {kind} {} AS {};", table.name, completed(table, &file, &stored));
+            script += &format!("CREATE TEMP {kind} {} AS {};", table.name, select_all_columns(table, &file, &stored));
         }
         script += &with_thresholds(self.views)
             .replace("CREATE VIEW ", "CREATE TEMP VIEW ")
@@ -66,7 +66,7 @@ impl Definitions {
         let stored = stored_columns(connection, file)?;
         let mut script = String::from("ATTACH ':memory:' AS other (READ_WRITE);");
         for table in self.tables {
-            script += &format!("CREATE VIEW other.{} AS {};", table.name, completed(table, file, &stored));
+            script += &format!("CREATE VIEW other.{} AS {};", table.name, select_all_columns(table, file, &stored));
         }
         let mut views = with_thresholds(self.views)
             .replace("CREATE VIEW ", "CREATE VIEW other.")
@@ -114,11 +114,9 @@ impl Missing {
                 named.extend(words(body));
             }
         }
-        let of_query = self
-            .names
-            .iter()
-            .filter(|(table, column)| named.contains(*table) && column.is_none_or(|it| named.contains(it)));
-        of_query.map(|(table, column)| column.map_or(table.to_string(), |column| format!("{table}.{column}"))).collect()
+        let used = self.names.iter().filter(|(table, _)| named.contains(*table));
+        let used = used.filter(|(_, column)| column.is_none_or(|column| named.contains(column)));
+        used.map(|(table, column)| column.map_or(table.to_string(), |column| format!("{table}.{column}"))).collect()
     }
 }
 
@@ -128,7 +126,7 @@ fn stored_columns(connection: &Connection, file: &str) -> duckdb::Result<Columns
 }
 
 /// A query for the table in `file`, with null in the columns that it lacks, and no rows if it is not there.
-fn completed(table: &Table, file: &str, stored: &Columns) -> String {
+fn select_all_columns(table: &Table, file: &str, stored: &Columns) -> String {
     let has = |column: &str| stored.contains(&(table.name.into(), column.into()));
     let columns = table.columns.iter().map(|column| {
         let name = column.name;

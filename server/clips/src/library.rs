@@ -8,6 +8,7 @@ use duckdb::Connection;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use theatre_schema::{Error, ErrorCode, Result, did_you_mean};
+use theatre_storage::files::paths_in;
 use theatre_storage::settings::Dashcam;
 use theatre_storage::spool::SYSTEM;
 use theatre_storage::state_dir::StateDir;
@@ -23,8 +24,7 @@ pub(crate) const SCRATCH_RUNS: &str = "scratch_runs";
 
 const EXTENSION: &str = "duckdb";
 
-/// The summaries from the latest listing. Every call that names no clip lists them, and opening a file takes
-/// milliseconds.
+/// Caches the summaries, because every call that names no clip lists them, and opening a file takes milliseconds.
 static LISTED: Mutex<BTreeMap<PathBuf, (FileStamp, Summary)>> = Mutex::new(BTreeMap::new());
 
 #[derive(Clone)]
@@ -55,7 +55,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// Whether a person or an agent played its game, which was then not a hidden one.
+    /// Whether a person or an agent played the clip's game, as opposed to a hidden run such as a replay.
     pub fn was_played(&self) -> bool {
         self.mode.as_deref().unwrap_or_else(|| old_formats::mode(&self.game_id)) == "play"
     }
@@ -63,7 +63,7 @@ impl Summary {
 
 #[derive(Default)]
 pub struct Listing {
-    /// The newest first.
+    /// The newest clip comes first.
     pub clips: Vec<Summary>,
     pub unreadable: Vec<Error>,
 }
@@ -82,8 +82,7 @@ impl Library {
     }
 
     fn files(&self) -> Vec<PathBuf> {
-        let paths = fs::read_dir(self.folder()).into_iter().flatten().flatten().map(|entry| entry.path());
-        paths.filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION)).collect()
+        paths_in(self.folder()).filter(|path| path.extension() == Some(EXTENSION.as_ref())).collect()
     }
 
     pub fn list(&self) -> Result<Listing> {
@@ -166,10 +165,9 @@ impl Library {
 
 fn summarise(connection: &Connection, path: &Path) -> Result<Summary> {
     database::attach(connection, path, "listed").map_err(unreadable(path))?;
-    let rows = reader::run(connection, sql::SUMMARY, &[]).and_then(|table| table.typed::<Summary>());
+    let summary = reader::clip_row(connection, sql::SUMMARY, path);
     connection.execute_batch("DETACH listed").map_err(Error::internal)?;
-    let summary = rows.map_err(|cause| cause.message).and_then(|mut rows| rows.pop().ok_or("it is empty".into()));
-    let summary = summary.map_err(unreadable(path))?;
+    let summary: Summary = summary?;
     old_formats::check_version(summary.format_version, path)?;
     let clip_id = path.file_stem().unwrap_or_default().to_string_lossy().into();
     Ok(Summary { clip_id, path: path.into(), bytes: path.metadata().map_err(Error::io(path))?.len(), ..summary })

@@ -15,7 +15,7 @@ use crate::write::{Writer, read_inputs, timestamp};
 use crate::{Cores, connection_cache};
 
 pub struct Live {
-    /// Where to pull from next.
+    /// The position in the game's ring at which the next pull begins.
     pub cursor: Option<RingCursor>,
     writer: Writer,
     file: Arc<LiveFile>,

@@ -70,8 +70,8 @@ impl Info {
     /// A seed now comes from the global generator unless the game has seeded that. Before format 4 it always did in a
     /// launched game, and in format 3 it never did in a person's game.
     pub fn first_wrong_seed(&self, replay: Randomized) -> Option<i32> {
-        let is_persons = self.has_tape() && self.reseeds_from_global != Some(true);
-        if is_persons { replay.from_global } else { replay.from_run_seed }.filter(|_| self.has_old_seeding())
+        let is_played_by_person = self.has_tape() && self.reseeds_from_global != Some(true);
+        if is_played_by_person { replay.from_global } else { replay.from_run_seed }.filter(|_| self.has_old_seeding())
     }
 }
 

@@ -25,7 +25,7 @@ struct Tree {
 }
 
 impl Reader {
-    /// The path as the clip has it, from any form that a running game takes.
+    /// Converts a path, in any form that a running game accepts, into the form that the clip stores.
     pub fn resolve_path(&self, typed: &str) -> Result<String> {
         let path = node_path::plain(typed);
         let as_printed = "SELECT 1 FROM nodes WHERE path = $path AND first_frame <= last_frame LIMIT 1";
@@ -35,21 +35,17 @@ impl Reader {
         self.tree()?.resolve(typed)
     }
 
-    /// The ids of the nodes at a path or, for a pattern with `*`, of the topmost that fit it.
+    /// Returns the ids of the nodes at a path or, for a pattern with `*`, of the topmost nodes that match it.
     pub fn node_ids(&self, pattern: &str, except: &str) -> Result<Vec<i32>> {
         let tree = self.tree()?;
         let ids_where = |is_chosen: &dyn Fn(&str) -> bool| -> Vec<i32> {
-            tree.nodes
-                .iter()
-                .filter(|node| node.path != except && is_chosen(&node.path))
-                .map(|node| node.node_id)
-                .collect()
+            let chosen = tree.nodes.iter().filter(|node| node.path != except && is_chosen(&node.path));
+            chosen.map(|node| node.node_id).collect()
         };
         if !pattern.contains('*') {
             let exact = tree.resolve(pattern)?;
-            return Some(ids_where(&|path| path == exact))
-                .filter(|ids| !ids.is_empty())
-                .ok_or_else(|| tree.not_found(pattern));
+            let ids = ids_where(&|path| path == exact);
+            return if ids.is_empty() { Err(tree.not_found(pattern)) } else { Ok(ids) };
         }
         for candidate in tree.candidates(pattern) {
             let glob = PathPatterns::new(&[&candidate]);
@@ -81,12 +77,12 @@ impl Tree {
         Err(self.not_found(typed))
     }
 
-    /// A game that changes its scene has had several roots.
+    /// Returns the paths that `typed` may mean. A game that changes its scene has had several roots to try.
     fn candidates(&self, typed: &str) -> Vec<String> {
         let mut roots: BTreeSet<_> = self.nodes.iter().filter_map(|node| node.scene_root_name.clone()).collect();
         let path = node_path::plain(typed);
         if self.lacks_name_columns {
-            // Any name below `/root` that is no autoload's can only be the scene's.
+            // A child of `/root` that is not an autoload can only be the scene's root.
             let below_root = path.strip_prefix("/root/").and_then(|rest| rest.split('/').next());
             let is_known = |name: &&str| self.nodes.iter().any(|node| node.path.strip_prefix("/root/") == Some(name));
             roots.extend(below_root.filter(|name| !is_known(name)).map(String::from));
@@ -115,8 +111,7 @@ impl Tree {
         Ok(Some(place))
     }
 
-    /// Finds a unique name as the engine does: in the scene whose root is `from`, and then in the scene that contains
-    /// `from`.
+    /// Finds a unique name as the engine does: in the scene whose root is `from`, and then in the scene around it.
     fn unique(&self, from: &str, name: &str) -> Result<Option<String>> {
         let roots: HashSet<_> =
             self.nodes.iter().filter(|node| node.is_scene_root).map(|node| node.path.as_str()).collect();

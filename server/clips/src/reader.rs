@@ -39,7 +39,7 @@ pub struct Reader {
     pub(crate) times: OnceCell<Arc<[(i32, f64)]>>,
     /// The missing tables and columns that the queries so far have used.
     missing_names: RefCell<BTreeSet<String>>,
-    /// These come after `connection`, because dropping them deletes their files.
+    /// This field comes after `connection`, because dropping it deletes the files.
     _live_files: Vec<Arc<LiveFile>>,
 }
 
@@ -52,7 +52,7 @@ pub struct Table {
     pub rows: Vec<Vec<Value>>,
 }
 
-/// Dropping it ends the query that is running, if any.
+/// Dropping this value interrupts the reader's running query, if there is one.
 pub struct Interrupter(Arc<InterruptHandle>);
 
 impl Drop for Interrupter {
@@ -62,13 +62,8 @@ impl Drop for Interrupter {
 }
 
 impl Reader {
-    /// `other` is attached under that name. `live_files` are kept for as long as the reader.
-    pub fn open(path: &Path, other: Option<&Path>, live_files: Vec<Arc<LiveFile>>, cores: Cores) -> Result<Self> {
-        Self::open_with_trace(path, other, None, live_files, cores)
-    }
-
-    /// `trace` is attached under that name too.
-    pub fn open_with_trace(
+    /// Opens a clip, and attaches `other` and `trace` under those names. `live_files` last as long as the reader.
+    pub fn open(
         path: &Path,
         other: Option<&Path>,
         trace: Option<&Path>,
@@ -97,19 +92,19 @@ impl Reader {
         Interrupter(self.connection.interrupt_handle())
     }
 
-    /// Runs SQL that a user wrote, and gives at most `most` rows. Being read-only does not stop
+    /// Runs SQL that a user wrote, and gives at most `max_rows` rows. Being read-only does not stop
     /// `COPY ... TO` from overwriting the clip; `query` does, since it takes one SELECT and no more.
-    pub fn select(&self, sql: &str, most: usize) -> Result<Table> {
+    pub fn select(&self, sql: &str, max_rows: usize) -> Result<Table> {
         if sql.len() > MAX_SQL_BYTES {
             return Err(Error::new(ErrorCode::LimitExceeded, format!("The SQL is longer than {MAX_SQL_BYTES} bytes."))
                 .suggest("Shorten it."));
         }
         let sql = sql.trim_start_matches('\u{feff}');
         self.note_missing_names(sql);
-        self.table(&format!("FROM query($sql) LIMIT {most}"), &[("sql", sql.into())])
+        self.table(&format!("FROM query($sql) LIMIT {max_rows}"), &[("sql", sql.into())])
     }
 
-    /// Runs one of Theatre's own queries. Each `$name` takes its value from `parameters`; an array or object arrives as JSON text.
+    /// Runs one of Theatre's queries. Each `$name` comes from `parameters`, with arrays and objects as JSON text.
     pub fn table(&self, sql: &str, parameters: &[(&str, Value)]) -> Result<Table> {
         self.note_missing_names(sql);
         run(&self.connection, sql, parameters)
@@ -130,13 +125,12 @@ impl Reader {
         self.missing_names.borrow_mut().extend(self.missing.named_in(sql));
     }
 
-    /// Each row as an object, or as any type that has its columns as fields.
+    /// Runs a query, and deserializes each row into a type whose fields are its columns.
     pub fn rows<T: DeserializeOwned>(&self, sql: &str, parameters: &[(&str, Value)]) -> Result<Vec<T>> {
         self.table(sql, parameters)?.typed()
     }
 
-    /// Works like `rows` with no deadline, for work that grows with the clip and that the user cannot narrow. It can
-    /// still be interrupted.
+    /// Works like `rows` for a query that grows with the clip and that users cannot narrow. It can be interrupted.
     pub fn rows_without_deadline<T: DeserializeOwned>(
         &self,
         sql: &str,
@@ -146,7 +140,7 @@ impl Reader {
         fetch(&self.connection, sql, parameters)?.typed()
     }
 
-    /// The paths of the scripts that its nodes had.
+    /// Returns the paths of the scripts that the clip's nodes had.
     pub fn used_scripts(&self) -> Result<Vec<String>> {
         let rows = self.table(sql::USED_SCRIPTS, &[])?.rows;
         Ok(rows.iter().filter_map(|row| row[0].as_str().map(String::from)).collect())
@@ -156,7 +150,7 @@ impl Reader {
         self.rows(sql, parameters)?.pop().ok_or_else(|| Error::internal("A query gave no row."))
     }
 
-    /// Refuses a frame that the clip lacks. `name` is the parameter's.
+    /// Refuses a frame that the clip lacks. `name` is the parameter that gave the frame.
     pub fn check_frame(&self, name: &str, frame: i32) -> Result<i32> {
         let Info { clip_id, first_frame, last_frame, .. } = &self.info;
         if (*first_frame..=*last_frame).contains(&frame) {
@@ -188,11 +182,16 @@ impl Table {
 
 /// Makes the current tables, views and macros available on this connection, whatever the file's format.
 pub(crate) fn read_as_current(connection: &Connection, path: &Path) -> Result<(Info, Missing)> {
-    let rows = run(connection, "FROM clip", &[]).and_then(Table::typed::<Info>).map_err(|cause| cause.message);
-    let info = rows.and_then(|mut rows| rows.pop().ok_or("it is empty".into())).map_err(unreadable(path))?;
+    let info: Info = clip_row(connection, "FROM clip", path)?;
     check_version(info.format_version, path)?;
     let missing = Definitions::CURRENT.apply(connection, info.format_version, info.definitions.as_deref());
     Ok((info, missing.map_err(unreadable(path))?))
+}
+
+/// Runs a query that gives one row about the clip at `path`. Any failure means that the file is not a readable clip.
+pub(crate) fn clip_row<T: DeserializeOwned>(connection: &Connection, sql: &str, path: &Path) -> Result<T> {
+    let rows = run(connection, sql, &[]).and_then(Table::typed).map_err(|cause| cause.message);
+    rows.and_then(|mut rows| rows.pop().ok_or("it is empty".into())).map_err(unreadable(path))
 }
 
 /// Attaches the other files, and then forbids every connection to this database to open any more.
@@ -205,9 +204,8 @@ fn attach_and_confine(connection: &Connection, other: Option<&Path>, trace: Opti
             .and_then(|()| Definitions::CURRENT.apply_as_other(connection, OTHER_FILE))
             .map_err(unreadable(other))?;
     }
-    connection
-        .execute_batch("SET enable_external_access = false; SET lock_configuration = true")
-        .map_err(Error::internal)
+    let confine = "SET enable_external_access = false; SET lock_configuration = true";
+    connection.execute_batch(confine).map_err(Error::internal)
 }
 
 pub(crate) fn run(connection: &Connection, sql: &str, parameters: &[(&str, Value)]) -> Result<Table> {
@@ -238,14 +236,14 @@ fn execute<'a>(
     sql: &str,
     parameters: &[(&str, Value)],
 ) -> Result<(Statement<'a>, Vec<RecordBatch>)> {
-    let mut statement = connection.prepare(sql).map_err(refusal)?;
+    let mut statement = connection.prepare(sql).map_err(sql_error)?;
     let bound = (1..=statement.parameter_count()).map(|index| {
-        let name = statement.parameter_name(index).map_err(refusal)?;
+        let name = statement.parameter_name(index).map_err(sql_error)?;
         let found = parameters.iter().find(|(known, _)| *known == name);
         found.map(|(_, value)| parameter(value)).ok_or_else(|| Error::internal(format!("${name} has no value.")))
     });
     let bound = bound.collect::<Result<Vec<_>>>()?;
-    let batches: Vec<_> = statement.query_arrow(duckdb::params_from_iter(bound)).map_err(refusal)?.collect();
+    let batches: Vec<_> = statement.query_arrow(duckdb::params_from_iter(bound)).map_err(sql_error)?.collect();
     if batches.iter().map(|batch| batch.get_array_memory_size()).sum::<usize>() > MAX_RESULT_BYTES {
         return Err(Error::new(ErrorCode::LimitExceeded, format!("The result is over {} MB.", MAX_RESULT_BYTES >> 20))
             .suggest("Select fewer rows or columns, or aggregate."));
@@ -258,9 +256,9 @@ fn fetch(connection: &Connection, sql: &str, parameters: &[(&str, Value)]) -> Re
     let columns = statement.column_names();
     let is_json = |index| statement.column_logical_type(index).get_alias().is_some_and(|alias| alias == "JSON");
     let is_json: Vec<_> = (0..columns.len()).map(is_json).collect();
-    let mut table = Table { columns, is_json: is_json.clone(), rows: Vec::new() };
+    let mut rows = Vec::new();
     for batch in &batches {
-        table.rows.extend((0..batch.num_rows()).map(|row| {
+        rows.extend((0..batch.num_rows()).map(|row| {
             let cells = batch.columns().iter().zip(&is_json).map(|(column, is_json)| match cell(column, row) {
                 Value::String(text) if *is_json => serde_json::from_str(&text).unwrap_or(Value::String(text)),
                 plain => plain,
@@ -268,7 +266,7 @@ fn fetch(connection: &Connection, sql: &str, parameters: &[(&str, Value)]) -> Re
             cells.collect()
         }));
     }
-    Ok(table)
+    Ok(Table { columns, is_json, rows })
 }
 
 pub(crate) fn parameter(value: &Value) -> Parameter {
@@ -283,7 +281,7 @@ pub(crate) fn parameter(value: &Value) -> Parameter {
     }
 }
 
-fn refusal(cause: duckdb::Error) -> Error {
+fn sql_error(cause: duckdb::Error) -> Error {
     let message = cause.to_string();
     // The bindings give the type of an error only as the start of its text.
     if message.starts_with("Out of Memory") {

@@ -18,7 +18,7 @@ impl ScratchRun {
         InUseMark::create(state, SCRATCH_RUNS, game_id).map(Self).map_err(Error::io(state.path(SCRATCH_RUNS)))
     }
 
-    /// Makes it an ordinary run, with its clips.
+    /// Turns the scratch run into an ordinary run, whose clips are kept and listed.
     pub fn keep(self) -> Result<()> {
         fs::remove_file(&self.0.path).map_err(Error::io(&self.0.path))
     }
@@ -31,7 +31,7 @@ impl Library {
         self.clear_scratch_runs();
     }
 
-    /// Clears those whose call has ended, and gives the ids of all such games, of which no clip is to be made.
+    /// Deletes the scratch runs whose calls have ended, and returns their game ids, which must get no clips.
     pub(crate) fn clear_scratch_runs(&self) -> Vec<String> {
         let mut abandoned = Vec::new();
         for mark in in_use::abandoned(&self.state, SCRATCH_RUNS) {
@@ -51,16 +51,12 @@ impl Library {
             // The lock waits for a clip that is still being made.
             let lock = File::create(run.lock_file()).and_then(|lock| lock.lock().map(|()| lock));
             let _lock = lock.map_err(Error::io(run.lock_file()))?;
-            let mut claims = run.claims().into_iter().map(|claim| run.claim_file(&claim.clip_id));
-            claims
-                .try_for_each(fs::remove_file)
-                .and_then(|()| fs::write(run.end_file(), ""))
-                .map_err(Error::io(&run.path))?;
+            for claim in run.claims() {
+                fs::remove_file(run.claim_file(&claim.clip_id)).map_err(Error::io(&run.path))?;
+            }
+            fs::write(run.end_file(), "").map_err(Error::io(&run.path))?;
         }
-        self.list_all()?
-            .clips
-            .iter()
-            .filter(|clip| clip.game_id == game_id)
-            .try_for_each(|clip| self.delete(&clip.clip_id))
+        let clips = self.list_all()?.clips;
+        clips.iter().filter(|clip| clip.game_id == game_id).try_for_each(|clip| self.delete(&clip.clip_id))
     }
 }

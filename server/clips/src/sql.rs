@@ -48,6 +48,7 @@ queries! {
     REPLAY_VERDICTS = "replay/verdicts";
     SCREENSHOTS = "screenshots";
     SCREENSHOT_AT = "screenshot_at";
+    SUMMARY = "summary";
     TRACE_SUBJECT = "trace/subject";
     TRAJECTORY = "trajectory";
     TRAJECTORY_POSITIONS = "trajectory_positions";
@@ -64,7 +65,6 @@ queries! {
     RANGE_VELOCITY_SPIKE = "range/subject" "range/velocity_spike" "range/results";
 }
 
-pub(crate) const SUMMARY: &str = include_str!("../sql/summary.sql");
 pub(crate) const VIEWS: &str = concat!(
     include_str!("../sql/views.sql"),
     include_str!("../sql/states.sql"),

@@ -10,7 +10,7 @@ pub(crate) struct FileStamp {
 }
 
 impl FileStamp {
-    /// `None` if it is gone, or if someone has changes to it that are still in DuckDB's log.
+    /// Returns `None` if the file is gone, or if DuckDB's write-ahead log still holds changes to it.
     pub(crate) fn of(path: &Path) -> Option<Self> {
         let file = path.metadata().ok().filter(|_| !path.with_added_extension("wal").exists())?;
         Some(Self { bytes: file.len(), modified: file.modified().ok()? })

@@ -1,4 +1,4 @@
-//! Frames as game time, which follows a tick rate that changes.
+//! Converts between frames and game time, also when the tick rate changes during a clip.
 
 use std::sync::Arc;
 
@@ -36,7 +36,7 @@ impl Reader {
 
 impl Timeline {
     pub fn time_ms(&self, frame: i32) -> f64 {
-        let (known, time) = self.at(self.times.partition_point(|(known, _)| *known <= frame));
+        let (known, time) = self.entry_before(self.times.partition_point(|(known, _)| *known <= frame));
         time + f64::from(frame - known) * self.tick_ms
     }
 
@@ -46,13 +46,13 @@ impl Timeline {
 
     /// Returns the frame that is nearest to this time.
     pub fn frame_at(&self, time_ms: f64) -> i32 {
-        let (frame, time) = self.at(self.times.partition_point(|(_, time)| *time <= time_ms));
+        let (frame, time) = self.entry_before(self.times.partition_point(|(_, time)| *time <= time_ms));
         let tick_ms = self.time_ms(frame + 1) - time;
         frame.saturating_add(((time_ms - time) / tick_ms).round() as i32)
     }
 
-    /// The entry before `place`, or else the first.
-    fn at(&self, place: usize) -> (i32, f64) {
-        self.times.get(place.saturating_sub(1)).copied().unwrap_or_default()
+    /// Returns the entry before `index`, or the first entry if `index` is 0.
+    fn entry_before(&self, index: usize) -> (i32, f64) {
+        self.times.get(index.saturating_sub(1)).copied().unwrap_or_default()
     }
 }

@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use theatre_core::trace::Rows;
 use theatre_schema::{Error, ErrorCode, Result};
+use theatre_storage::files::{age, paths_in};
 use theatre_storage::state_dir::StateDir;
 
 use crate::database::{self, Cores};
@@ -40,12 +41,11 @@ impl Traces {
 
     pub fn find(&self, trace_id: &str) -> Result<SavedTrace> {
         let name = format!("{}.duckdb", trace_id.trim());
-        let mut entries = fs::read_dir(self.0.path(Self::FOLDER)).into_iter().flatten().flatten();
-        let path =
-            entries.find(|entry| entry.file_name() == name.as_str()).map(|entry| entry.path()).ok_or_else(|| {
-                Error::new(ErrorCode::FileNotFound, format!("There is no trace `{trace_id}`."))
-                    .suggest(format!("Give the `trace_id` of an answer of `trace`. The newest {MAX_TRACES} are kept."))
-            })?;
+        let mut files = paths_in(self.0.path(Self::FOLDER));
+        let path = files.find(|path| path.file_name() == Some(name.as_ref())).ok_or_else(|| {
+            Error::new(ErrorCode::FileNotFound, format!("There is no trace `{trace_id}`."))
+                .suggest(format!("Give the `trace_id` of an answer of `trace`. The newest {MAX_TRACES} are kept."))
+        })?;
         let connection = database::open_to_read(&path, Cores::AllButOne).map_err(Error::io(&path))?;
         let clip_id =
             connection.query_row("SELECT clip_id FROM info", [], |row| row.get(0)).map_err(Error::io(&path))?;
@@ -69,9 +69,7 @@ fn write(path: &Path, tables: &[Rows]) -> duckdb::Result<()> {
 
 /// A file that cannot be deleted now, as on Windows while it is read, is deleted by a later call.
 fn prune(folder: &Path) {
-    let age = |path: &Path| SystemTime::now().duration_since(path.metadata().ok()?.modified().ok()?).ok();
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let (folders, mut files): (Vec<_>, Vec<_>) = entries.partition(|path| path.is_dir());
+    let (folders, mut files): (Vec<_>, Vec<_>) = paths_in(folder).partition(|path| path.is_dir());
     folders.iter().filter(|path| age(path) > Some(STALE)).for_each(|path| _ = fs::remove_dir_all(path));
     files.sort_by_cached_key(|path| age(path));
     files.iter().skip(MAX_TRACES).for_each(|path| _ = fs::remove_file(path));

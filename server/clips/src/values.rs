@@ -25,8 +25,8 @@ pub(crate) fn property_row(value: &Variant) -> PropertyRow {
     PropertyRow { number, text, json, value_type: Some(value_type.into()), ..PropertyRow::default() }
 }
 
-/// Inside a container a vector comes back as a list and an object as its path, which print the same.
-/// Without `value_type`, as in a clip of format 1, that goes for all values, and a whole number is an int.
+/// Rebuilds a value from its columns. Inside a container, a vector becomes a list and an object becomes its path, which
+/// print the same. A clip of format 1 has no `value_type`, so all its values do that, and whole numbers become ints.
 pub(crate) fn property_value(
     value_type: Option<&str>,
     number: Option<f64>,

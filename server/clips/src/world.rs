@@ -28,8 +28,7 @@ struct EventRow {
 }
 
 impl Reader {
-    /// Returns the world at frame `to`. It also has the last state of each node that has left the tree since frame
-    /// `from`.
+    /// Returns the world at frame `to`, with the last state of each node that has left the tree since frame `from`.
     pub fn world(&self, from: i32, to: i32) -> Result<World> {
         let range = [("from", from.into()), ("to", to.into())];
         let mut world = World::default();

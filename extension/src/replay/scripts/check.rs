@@ -37,9 +37,9 @@ pub(super) fn take_refused<'a>(
     let settings = format!("{version}\n{}", read_text("res://project.godot").unwrap_or_default());
     // An unknown verdict may change with any other file.
     let depends_on = |verdict| if verdict == Verdict::Accepted { &settings } else { code.unwrap_or_default() };
-    let mut checks = store.checks();
+    let mut checks = store.checked_scripts();
     let is_due = |(it, text): &(&Candidate, String)| {
-        let is_known = |verdict| checks.has(&[depends_on(verdict), it.script.path(), text]);
+        let is_known = |verdict| checks.contains(&[depends_on(verdict), it.script.path(), text]);
         !(is_known(Verdict::Unknown) || !it.rewritten.is_unread && is_known(Verdict::Accepted))
     };
     let (due, texts): (Vec<_>, Vec<_>) = candidates.iter().map(|it| (it, it.rewritten.text())).filter(is_due).unzip();

@@ -89,7 +89,7 @@ impl<'a> Clips<'a> {
         let cores = self.cores().await;
         blocking(move || {
             let other = other.as_ref().map(|other| other.path.as_path());
-            let mut reader = Reader::open_with_trace(&main.path, other, trace.as_deref(), live, cores)?;
+            let mut reader = Reader::open(&main.path, other, trace.as_deref(), live, cores)?;
             reader.problems.extend(main.problem.map(|problem| problem.to_string()));
             Ok(reader)
         })

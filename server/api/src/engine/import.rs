@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use theatre_schema::{Error, ErrorCode, Result};
 use theatre_storage::isolation::CopyDir;
-use theatre_storage::time::editor_patience;
+use theatre_storage::time::editor_hang_timeout;
 use theatre_text::Config;
 use walkdir::{DirEntry, WalkDir};
 
@@ -116,7 +116,7 @@ async fn run_import(godot: &Path, project: &Project, copy: &Path, progress: &Pro
         let length = output.0.metadata().map_or(0, |metadata| metadata.len());
         if std::mem::replace(&mut printed, length) != length {
             last_output = Instant::now();
-        } else if last_output.elapsed() > editor_patience().saturating_mul(SILENCE_FACTOR) {
+        } else if last_output.elapsed() > editor_hang_timeout().saturating_mul(SILENCE_FACTOR) {
             check_autoloads(project, last_output.elapsed())?;
         }
         progress(format!("Importing the project's assets ({} s)", began.elapsed().as_secs()));

@@ -6,16 +6,16 @@ use std::time::{Duration, Instant};
 
 use theatre_explore::Exploration;
 use theatre_schema::{Error, ErrorCode, Result, VERSION};
+use theatre_storage::files::{paths_in, replace_file};
 use theatre_storage::id::new_id;
 
 use crate::project::Project;
-use theatre_storage::files::replace_file;
 
 const FOLDER: &str = "explore";
 const STATE: &str = "state.json";
 const LOCK: &str = "lock";
 const LATEST: &str = "latest";
-const KEPT: usize = 20;
+const MAX_EXPLORATIONS: usize = 20;
 /// How long to wait for the lock, which a call that was just cancelled may still hold.
 const LOCK_WAIT: Duration = Duration::from_secs(10);
 
@@ -37,7 +37,11 @@ pub(super) async fn open(project: &Project, typed: &str) -> Result<(ExplorationF
     let (all, typed) = (project.state_folder(FOLDER)?, typed.trim());
     let known = newest_first(&all);
     if typed.is_empty() {
-        known.iter().skip(KEPT - 1).filter(|old| lock(old).is_ok()).for_each(|old| drop(fs::remove_dir_all(old)));
+        known
+            .iter()
+            .skip(MAX_EXPLORATIONS - 1)
+            .filter(|old| lock(old).is_ok())
+            .for_each(|old| drop(fs::remove_dir_all(old)));
         let id = new_id(FOLDER);
         return Ok((ExplorationFolder { folder: all.join(&id), id, lock: None }, None));
     }
@@ -46,7 +50,7 @@ pub(super) async fn open(project: &Project, typed: &str) -> Result<(ExplorationF
         let newest: Vec<_> = known.iter().take(3).map(id_of).collect();
         Error::new(ErrorCode::FileNotFound, format!("There is no exploration `{typed}`.")).suggest(match newest[..] {
             [] => "Leave out `explore_id`.".into(),
-            _ => format!("Theatre keeps the last {KEPT}, and the newest are: {}.", newest.join(", ")),
+            _ => format!("Theatre keeps the last {MAX_EXPLORATIONS}, and the newest are: {}.", newest.join(", ")),
         })
     })?;
     let began = Instant::now();
@@ -63,8 +67,7 @@ pub(super) async fn open(project: &Project, typed: &str) -> Result<(ExplorationF
 
 fn newest_first(all: &Path) -> Vec<PathBuf> {
     let saved_at = |folder: &PathBuf| folder.join(STATE).metadata().and_then(|file| file.modified()).ok();
-    let folders = fs::read_dir(all).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut folders: Vec<_> = folders.filter(|folder| saved_at(folder).is_some()).collect();
+    let mut folders: Vec<_> = paths_in(all).filter(|folder| saved_at(folder).is_some()).collect();
     folders.sort_by_cached_key(|folder| std::cmp::Reverse(saved_at(folder)));
     folders
 }

@@ -16,7 +16,7 @@ fn rows(clip: &Reader, query: &str) -> Value {
 #[test]
 fn format_1_answers_under_macros_that_came_after_it_and_stays_as_it_is() {
     let before = fs::read(format_1()).unwrap();
-    let clip = Reader::open(&format_1(), None, Vec::new(), Cores::AllButOne).unwrap();
+    let clip = Reader::open(&format_1(), None, None, Vec::new(), Cores::AllButOne).unwrap();
     assert_eq!(rows(&clip, "SELECT value_of('nan'::DOUBLE, NULL, NULL)"), json!([["NaN"]]), "its own says nan");
     assert_eq!(rows(&clip, "SELECT min(rowid) FROM nodes"), json!([[0]]));
     assert_eq!(rows(&clip, "SELECT count(*) FROM history('Player', 'value_type')"), json!([[0]]));

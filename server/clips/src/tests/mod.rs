@@ -39,7 +39,7 @@ impl Clip {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("clip_test.duckdb");
         Writer::new(recording.clip.clone(), &[]).write(&file, [recording.records()].into_iter(), threads).unwrap();
-        Self { reader: Reader::open(&file, other, Vec::new(), Cores::AllButOne).unwrap(), file, _folder: folder }
+        Self { reader: Reader::open(&file, other, None, Vec::new(), Cores::AllButOne).unwrap(), file, _folder: folder }
     }
 
     /// The rows of a user's query, each as a list.

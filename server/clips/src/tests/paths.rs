@@ -45,7 +45,7 @@ fn what_a_game_would_not_find_is_not_found() {
 
 #[test]
 fn a_clip_that_lacks_the_roots_name_takes_any() {
-    let clip = Reader::open(&format_1(), None, Vec::new(), Cores::AllButOne).unwrap();
+    let clip = Reader::open(&format_1(), None, None, Vec::new(), Cores::AllButOne).unwrap();
     for (typed, path) in [("/root/Main/Enemies/Bat", "Enemies/Bat"), ("/root/Main", "."), ("%Bat", "Enemies/Bat")] {
         assert_eq!(clip.resolve_path(typed).unwrap(), path, "{typed}");
     }

@@ -25,7 +25,7 @@ fn each_slip_is_named_with_the_nearest_name() {
         ("FROM events WHERE node_id IN (SELECT node_id FROM nodes WHERE path = 'player')", no_player),
         ("FROM motion WHERE path LIKE 'Bats/%'", "No node's path fits 'Bats/%'. Did you mean `Bat`?"),
         ("FROM motion WHERE starts_with(path, 'Enemies')", "No node's path fits 'Enemies'."),
-        ("FROM motion WHERE path = '/root/Game'", "`/root/Game` has no position: it is no 2D or 3D node."),
+        ("FROM motion WHERE path = '/root/Game'", "`/root/Game` has no position: it is not a 2D or 3D node."),
         ("FROM events WHERE name = 'dies'", "The run has no recorded signal `dies`. Did you mean `died`?"),
         (
             "FROM events JOIN nodes USING (node_id) WHERE path = 'Bat' AND name = 'died'",

@@ -43,7 +43,7 @@ const EQUALITIES: [&str; 6] = [
 pub(super) struct Mention {
     pub(super) column: String,
     pub(super) text: String,
-    /// The function that it is a pattern for, if it is not a whole value.
+    /// The matching function, such as LIKE, if the text is a pattern and not a whole value.
     pub(super) matcher: Option<&'static str>,
     /// The tables and macros that the column may be from.
     pub(super) sources: Vec<String>,
@@ -131,7 +131,7 @@ impl Query {
             sides.into_iter().find_map(text_of).filter(|_| is_of_path && condition["type"] == "COMPARE_EQUAL")
         };
         let mut paths: Vec<_> = conditions.iter().filter_map(path_in).collect();
-        // With more tables than one and `nodes`, the node need not be the one whose rows are filtered.
+        // If more than one table is joined to `nodes`, the path may filter another table than the one with the name.
         let node = paths.pop().filter(|_| paths.is_empty() && !self.has_links && sources.len() <= 2);
         Scope { sources, node }
     }
@@ -149,13 +149,8 @@ impl Query {
             let known: Option<Vec<_>> = meant.map(|(_, name)| name.clone()).collect();
             let sources = known.filter(|known| !known.is_empty()).unwrap_or_else(|| self.sources.clone());
             for text in operands.iter().filter_map(|operand| text_of(operand)) {
-                self.add(Mention {
-                    column: column.clone(),
-                    text,
-                    matcher,
-                    sources: sources.clone(),
-                    node: scope.node.clone(),
-                });
+                let (column, sources, node) = (column.clone(), sources.clone(), scope.node.clone());
+                self.add(Mention { column, text, matcher, sources, node });
             }
         }
     }
@@ -164,22 +159,13 @@ impl Query {
         let name = source_name(source).unwrap_or_default();
         let Some((_, parameters)) = MACROS.iter().find(|(known, _)| *known == name) else { return };
         let given: Vec<_> = arguments(&source["function"]).collect();
-        let mut node = None;
+        let mut previous_argument = None;
         for (place, (parameter, column)) in parameters.iter().enumerate() {
-            let argument = given
-                .iter()
-                .find(|(name, _)| name == parameter)
-                .or(given.get(place).filter(|(name, _)| name.is_empty()));
-            let written = argument.and_then(|(_, argument)| text_of(argument).or_else(|| integer_of(argument)));
-            let Some(text) = written else { continue };
-            let of_node = node.replace(text.clone());
-            self.add(Mention {
-                column: column.to_string(),
-                text,
-                matcher: None,
-                sources: vec![name.clone()],
-                node: of_node,
-            });
+            let positional = given.get(place).filter(|(name, _)| name.is_empty());
+            let Some((_, argument)) = given.iter().find(|(name, _)| name == parameter).or(positional) else { continue };
+            let Some(text) = text_of(argument).or_else(|| literal_of(argument, "INTEGER")) else { continue };
+            let node = previous_argument.replace(text.clone());
+            self.add(Mention { column: column.to_string(), text, matcher: None, sources: vec![name.clone()], node });
         }
     }
 
@@ -220,16 +206,12 @@ fn column_of(expression: &Value) -> Option<(String, String)> {
 }
 
 fn text_of(expression: &Value) -> Option<String> {
-    if expression["class"] == "CAST" {
-        return text_of(&expression["child"]);
-    }
-    let literal = &expression["literal"];
-    literal["text"].as_str().filter(|_| literal["kind"] == "STRING").map(String::from)
+    if expression["class"] == "CAST" { text_of(&expression["child"]) } else { literal_of(expression, "STRING") }
 }
 
-fn integer_of(expression: &Value) -> Option<String> {
+fn literal_of(expression: &Value, kind: &str) -> Option<String> {
     let literal = &expression["literal"];
-    literal["text"].as_str().filter(|_| literal["kind"] == "INTEGER").map(String::from)
+    literal["text"].as_str().filter(|_| literal["kind"] == kind).map(String::from)
 }
 
 fn operands(expression: &Value) -> Vec<&Value> {

@@ -9,13 +9,13 @@ use theatre_schema::{Error, ErrorCode, EventKind, Result, did_you_mean};
 use self::mentions::{FRAME_ARGUMENT, Mention, Query};
 use crate::{Reader, reader, sql};
 
-const MOST_MENTIONS: usize = 500;
+const MAX_MENTIONS: usize = 500;
 const LISTED_NAMES: usize = 20;
 const WITH_PROPERTY_NAMES: [&str; 4] = ["properties", "history", "properties_at", "diff_frames"];
 const WITH_OTHER_NAMES: [&str; 2] = ["inputs", "clip"];
-const OF_PLACES: [&str; 4] = ["motion", "state_at", "transforms", "distance"];
+const WITH_POSITIONS: [&str; 4] = ["motion", "state_at", "transforms", "distance"];
 /// The names that `diff_frames` has besides those of properties.
-const OF_POSES: [&str; 6] = ["exists", "position", "rotation", "scale", "velocity", "visible"];
+const POSE_NAMES: [&str; 6] = ["exists", "position", "rotation", "scale", "velocity", "visible"];
 const LEVELS: [&str; 3] = ["info", "warning", "error"];
 
 pub struct UnknownNames {
@@ -31,9 +31,9 @@ impl Reader {
         let tree =
             self.column(parse, &[("sql", query.trim_start_matches('\u{feff}').into())])?.pop().unwrap_or_default();
         let Query { mentions, sources, .. } = Query::of(&tree);
-        if tree["error"] != false || mentions.len() > MOST_MENTIONS {
+        if tree["error"] != false || mentions.len() > MAX_MENTIONS {
             return Err(Error::new(ErrorCode::LimitExceeded, "The names in this query cannot be checked.")
-                .suggest(format!("Give a plainer SELECT, with at most {MOST_MENTIONS} names.")));
+                .suggest(format!("Give a simpler SELECT, with at most {MAX_MENTIONS} names.")));
         }
         let mut messages = Vec::new();
         for mention in mentions.iter().filter(|it| !it.sources.iter().any(|source| source.starts_with("other."))) {
@@ -78,10 +78,10 @@ impl Reader {
         let condition = matcher.map_or("path = $text".into(), |matcher| format!("\"{matcher}\"(path, $text)"));
         let query = format!("SELECT max(dimensions) FROM nodes WHERE {condition}");
         let dimensions = self.column(&query, &[("text", text.as_str().into())])?[0].as_i64();
-        let needs_place = sources.iter().any(|source| OF_PLACES.contains(&source.as_str()))
-            && sources.iter().all(|source| OF_PLACES.contains(&source.as_str()) || source == "nodes");
+        let needs_position = sources.iter().any(|source| WITH_POSITIONS.contains(&source.as_str()))
+            && sources.iter().all(|source| WITH_POSITIONS.contains(&source.as_str()) || source == "nodes");
         Ok(match dimensions {
-            Some(0) if needs_place => Some(format!("`{text}` has no position: it is no 2D or 3D node.")),
+            Some(0) if needs_position => Some(format!("`{text}` has no position: it is not a 2D or 3D node.")),
             Some(_) => None,
             None if matcher.is_some() => {
                 let paths = self.names("SELECT path AS name FROM nodes", &[])?;
@@ -99,7 +99,7 @@ impl Reader {
         let is_from = |source: &str| sources.iter().any(|own| own == source);
         let has_signals = !self.missing.has("nodes", "recorded_signals");
         let (what, query) = match (WITH_PROPERTY_NAMES.into_iter().any(is_from), is_from("events") && has_signals) {
-            _ if is_from("diff_frames") && OF_POSES.contains(&text.as_str()) => return Ok(None),
+            _ if is_from("diff_frames") && POSE_NAMES.contains(&text.as_str()) => return Ok(None),
             (true, false) if !is_from("events") => ("recorded property", sql::PROPERTY_NAMES.to_owned()),
             (false, true) => ("recorded signal", sql::EVENT_NAMES.to_owned()),
             (true, true) => {

@@ -148,8 +148,7 @@ pub(crate) fn timestamp(unix_ms: i64) -> String {
     DateTime::from_timestamp_millis(unix_ms).unwrap_or_default().naive_utc().to_string()
 }
 
-/// Reads a run's input log, which does not exist if it had no input. Any other failure is an error, so that its claims
-/// are kept.
+/// Reads a run's input log. A run with no input has none. Any other failure is an error, which keeps the run's claims.
 pub(crate) fn read_inputs(run: &SpoolDir) -> Result<Vec<u8>> {
     match fs::read(run.inputs_file()) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(Vec::new()),

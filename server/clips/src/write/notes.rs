@@ -1,4 +1,4 @@
-//! Which logs, markers, inputs, screenshots and gaps belong in a clip.
+//! Selects the logs, markers, inputs, screenshots and gaps that belong in a clip.
 
 use std::ops::RangeInclusive;
 
@@ -20,7 +20,7 @@ impl NoteFilter {
     }
 
     pub(super) fn take(&mut self, notes: Notes, rows: &mut Rows) {
-        // What is logged after the last tick has the next frame's number, and is often what matters.
+        // A message that is logged after the last tick has the next frame's number, and often explains a crash.
         let logged = *self.wanted.start()..=self.wanted.end().saturating_add(1);
         rows.logs.extend(notes.logs.into_iter().filter(|log| logged.contains(&log.frame)));
         rows.markers.extend(notes.markers.into_iter().filter(|marker| self.wanted.contains(&marker.frame)));
@@ -34,15 +34,10 @@ impl NoteFilter {
     pub(super) fn input(&mut self, input: InputRow, rows: &mut Rows) {
         if input.sequence >= self.next_input && input.frame <= *self.wanted.end() {
             if input.sequence > self.next_input {
-                // The log has been deleted or torn.
+                // Some inputs are missing, because the input log was deleted or cut short.
                 let (end_frame, count) = (input.frame.max(*self.wanted.start()), input.sequence - self.next_input);
-                self.gap(GapRow {
-                    frame: self.last_input_frame,
-                    end_frame,
-                    reason: "inputs".into(),
-                    count,
-                    ..GapRow::default()
-                });
+                let frame = self.last_input_frame;
+                self.gap(GapRow { frame, end_frame, reason: "inputs".into(), count, ..GapRow::default() });
             }
             self.last_input_frame = input.frame;
             self.next_input = input.sequence.saturating_add(1);

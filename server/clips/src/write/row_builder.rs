@@ -69,18 +69,17 @@ impl RowBuilder {
         let mut end = RowEnd { world: &self.world, first_wanted: *self.wanted.start(), frame, rows };
         self.open.retain(|id, open| {
             if present.contains(id) {
-                end.state(*id, open);
+                end.values(*id, open);
                 (open.transform, open.properties) = (frame, Vec::new());
             } else {
                 end.node(*id, open);
             }
             present.contains(id)
         });
-        std::mem::take(&mut self.open_states).into_iter().for_each(|(key, began)| end.state_row(key, began));
+        std::mem::take(&mut self.open_states).into_iter().for_each(|(key, began)| end.state(key, began));
         (self.world, self.has_keyframe) = (World::default(), true);
         self.apply(state, frame, rows);
-        let lost = GapRow { frame: latest.saturating_add(1), end_frame: frame - 1, ..GapRow::default() };
-        if is_loss { Some(GapRow { reason: "lost".into(), ..lost }) } else { None }
+        is_loss.then(|| GapRow { frame: latest + 1, end_frame: frame - 1, reason: "lost".into(), ..GapRow::default() })
     }
 
     /// A tick that does not follow the latest state cannot be decoded.
@@ -133,10 +132,10 @@ impl RowBuilder {
             }
         }
         for key in &tick.ended {
-            self.open_states.remove(key).into_iter().for_each(|began| end.state_row(*key, began));
+            self.open_states.remove(key).into_iter().for_each(|began| end.state(*key, began));
         }
         self.open_states.extend(tick.begun.iter().map(|state| (state.key, frame)));
-        // In order, the ids compress to almost nothing.
+        // Sorted ids compress to almost nothing.
         rows.transforms[written..].sort_by_key(|row| row.node_id);
     }
 
@@ -162,13 +161,12 @@ impl RowBuilder {
         let mut open: Vec<_> = self.open.iter().collect();
         open.sort_unstable_by_key(|(id, _)| **id);
         open.into_iter().for_each(|(id, open)| end.node(*id, open));
-        self.open_states.iter().for_each(|(key, began)| end.state_row(*key, *began));
+        self.open_states.iter().for_each(|(key, began)| end.state(*key, *began));
     }
 }
 
 impl<'a> RowEnd<'a> {
-    /// Returns the node and the first and last frame of its row that began at `began`, unless the row ends before the
-    /// clip.
+    /// Returns the node, and the first and last frame of its row, unless the row ends before the clip begins.
     fn span(&self, id: NodeId, began: i32) -> Option<(&'a Node, i32, i32)> {
         let first = began.max(self.first_wanted);
         if first < self.frame { Some((self.world.nodes.get(&id)?, first, self.frame - 1)) } else { None }
@@ -196,15 +194,15 @@ impl<'a> RowEnd<'a> {
             has_unique_name: node.has_unique_name,
             enumerations: enumerations_json(&enumerations),
         });
-        self.state(id, open);
+        self.values(id, open);
     }
 
-    fn state(&mut self, id: NodeId, open: &OpenRows) {
+    fn values(&mut self, id: NodeId, open: &OpenRows) {
         self.transform(id, open.transform);
         open.properties.iter().for_each(|(name, began)| self.property(id, *name, *began));
     }
 
-    fn state_row(&mut self, key: u32, began: i32) {
+    fn state(&mut self, key: u32, began: i32) {
         let frame = began.max(self.first_wanted);
         let Some(state) = self.world.states.get(&key).filter(|_| frame < self.frame) else { return };
         self.rows.states.push(StateRow {
@@ -226,18 +224,8 @@ impl<'a> RowEnd<'a> {
             let [[x, y, z], others @ ..] = node.vectors();
             let [rotation, scale, velocity] = others.map(|[x, y, z]| Some(Xyz { x, y, z }));
             let visible = node.visible;
-            self.rows.transforms.push(TransformRow {
-                frame,
-                end_frame,
-                node_id,
-                x,
-                y,
-                z,
-                rotation,
-                scale,
-                velocity,
-                visible,
-            });
+            let row = TransformRow { frame, end_frame, node_id, x, y, z, rotation, scale, velocity, visible };
+            self.rows.transforms.push(row);
         }
     }
 

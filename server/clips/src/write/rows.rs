@@ -1,4 +1,4 @@
-//! Rows on their way into DuckDB, as Arrow batches.
+//! Buffers rows, and appends them to DuckDB as Arrow batches.
 
 use std::collections::btree_map::{BTreeMap, Entry};
 

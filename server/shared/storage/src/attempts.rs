@@ -1,27 +1,27 @@
 //! `.theatre/work/<game_id>/`: the log of what an isolated game tried to do outside itself. The game and its
 //! supervisor append to it, and the server reads it, also after a crash.
 
-use crate::state_dir::StateDir;
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
-use crate::isolation::CopyDir;
 use serde::{Deserialize, Serialize};
 
+use crate::isolation::CopyDir;
+use crate::state_dir::StateDir;
 use crate::store::is_engine_file;
 
 /// A guard gives a blocked TCP connection this host, which fails at once.
 pub const UNREACHABLE_HOST: &str = "255.255.255.255";
-/// UDP would broadcast to that host, so it is sent to this machine's port for discarded packets.
+/// A blocked UDP packet would be broadcast to that host, so it goes to this machine's port for discarded packets.
 pub const DISCARDING_ADDRESS: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 9);
 /// A blocked lookup gets a name that is too malformed to be sent to a name server.
 pub const UNRESOLVABLE_NAME: &str = "blocked..by..theatre";
 /// Past this many entries only new targets are logged, so that a game which saves in every frame cannot fill the disk.
-const MOST_REPEATS: usize = 100_000;
-const MOST_TARGETS: usize = 10_000;
+const MAX_REPEATS: usize = 100_000;
+const MAX_TARGETS: usize = 10_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -89,16 +89,15 @@ impl AttemptLog {
     /// A log that cannot be written must not stop the game, so a failure is not reported.
     pub fn append(&mut self, attempt: &Attempt) {
         let is_new = !self.targets.contains(&attempt.target);
-        if if is_new { self.targets.len() >= MOST_TARGETS } else { self.appended >= MOST_REPEATS } {
+        let is_full = if is_new { self.targets.len() >= MAX_TARGETS } else { self.appended >= MAX_REPEATS };
+        if is_full {
             return;
         }
         self.appended += 1;
         self.targets.insert(attempt.target.clone());
-        let write = || -> io::Result<()> {
-            let line = serde_json::to_string(attempt)? + "\n";
-            File::options().create(true).append(true).open(self.folder.join("attempts"))?.write_all(line.as_bytes())
-        };
-        let _ = write();
+        let Ok(line) = serde_json::to_string(attempt) else { return };
+        let file = File::options().create(true).append(true).open(self.folder.join("attempts"));
+        let _ = file.and_then(|mut file| file.write_all((line + "\n").as_bytes()));
     }
 
     /// Returns the complete entries from byte `offset` on, and moves `offset` past them.
@@ -135,7 +134,7 @@ impl AttemptLog {
     }
 }
 
-/// The name by which the game knows a file in its private copy. `None` for the engine's own logs and caches.
+/// Returns the game's own name for a file in its private copy, or `None` for the engine's logs and caches.
 pub fn private_name(copy: &CopyDir, user_dir: &Path, file: &Path) -> Option<String> {
     let slashed = |path: &Path| path.to_string_lossy().replace('\\', "/");
     if let Some(name) = copy.relative(file) {
@@ -154,7 +153,7 @@ pub fn is_cache(folder: &str) -> bool {
     folder.contains("shader_cache") || ["vulkan", "fontconfig", "nvidia", "radv_builtin_shaders"].contains(&folder)
 }
 
-/// One entry for each target, with its first frame. Those that were blocked come first.
+/// Merges the attempts into one entry for each target, with its first frame. Blocked attempts come first.
 pub fn summarise(attempts: impl IntoIterator<Item = Attempt>) -> Vec<Attempt> {
     let (mut summary, mut places) = (Vec::<Attempt>::new(), HashMap::new());
     for attempt in attempts {

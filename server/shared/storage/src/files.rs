@@ -1,13 +1,23 @@
-//! Writing a file whole or not at all, even if the disk is full or others are using the file.
+//! Lists folders, and writes a file whole or not at all, even if the disk is full or others are using the file.
 
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use tempfile::NamedTempFile;
 
-/// Readers see the old file or the new one, and a program or library that is in use runs on.
-/// A link is followed, and permissions are kept.
+/// Returns the paths of a folder's entries, or none if the folder cannot be read.
+pub fn paths_in<P: AsRef<Path>>(folder: P) -> impl Iterator<Item = PathBuf> + use<P> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// Returns the time since a file was last modified.
+pub fn age(file: &Path) -> Option<Duration> {
+    file.metadata().ok()?.modified().ok()?.elapsed().ok()
+}
+
+/// Replaces a file atomically, even a program or library that is in use. It follows a link and keeps the permissions.
 pub fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
     let path = dunce::canonicalize(path).unwrap_or(path.into());
     let mut draft = draft_beside(&path)?;
@@ -29,7 +39,7 @@ pub fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
     }
 }
 
-/// Fails with `AlreadyExists` if the path is taken.
+/// Creates a file atomically, and fails with `AlreadyExists` if the path is taken.
 pub fn create_file(path: &Path, contents: &[u8]) -> io::Result<()> {
     let mut draft = draft_beside(path)?;
     draft.write_all(contents)?;
@@ -38,7 +48,7 @@ pub fn create_file(path: &Path, contents: &[u8]) -> io::Result<()> {
     Ok(draft.into_temp_path().persist_noclobber(path)?)
 }
 
-/// The draft is deleted when it is dropped.
+/// Creates a temporary file in the same folder, which is deleted when it is dropped.
 fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;

@@ -1,10 +1,11 @@
 //! Marks something under `.theatre/` as in use, by a file that its owner keeps locked. The system releases the lock however
 //! the owner ends, so another process can find what a cancelled call or a killed server has left behind.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
+use crate::files::paths_in;
 use crate::state_dir::StateDir;
 
 /// Dropping this releases the lock and leaves the file, which [`abandoned`] then lists.
@@ -26,8 +27,8 @@ impl InUseMark {
 
 /// The marks in a folder of `.theatre/` whose owners have gone.
 pub fn abandoned(state: &StateDir, folder: &str) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = fs::read_dir(state.path(folder)).into_iter().flatten().flatten().map(|entry| entry.path());
-    entries.filter(|path| path.is_file() && File::open(path).is_ok_and(|file| file.try_lock_shared().is_ok()))
+    let is_unlocked = |path: &PathBuf| File::open(path).is_ok_and(|file| file.try_lock_shared().is_ok());
+    paths_in(state.path(folder)).filter(|path| path.is_file()).filter(is_unlocked)
 }
 
 #[cfg(test)]

@@ -42,8 +42,8 @@ impl CopyDir {
         Isolation { project, copy_folder, copy_root, ..Isolation::default() }
     }
 
-    /// Makes the folder of a file that the game is about to write beside its copy, if the real `project` has that
-    /// folder beside it. The copy lacks such a folder unless a script names it.
+    /// Creates the folder of a file that the game is about to write above `res://`, if the real `project` has that
+    /// folder too. The copy starts without such folders, unless a script names them.
     pub fn make_folder_for(&self, file: &Path, project: &Path) {
         let Some(name) = file.parent().and_then(|folder| self.relative(folder)) else { return };
         let (levels, inner) = Self::split_levels_up(&name);
@@ -64,7 +64,7 @@ impl CopyDir {
         self.path.join("p")
     }
 
-    /// Holds the game's `user://`, its caches and its temporary files.
+    /// This folder holds the game's `user://`, its caches and its temporary files.
     pub fn home(&self) -> PathBuf {
         self.path.join("home")
     }
@@ -87,7 +87,7 @@ impl CopyDir {
         self.path.join("lock")
     }
 
-    /// Names the `user://` that has been filled with its first saves.
+    /// This file names the `user://` folder into which the initial saves have been copied.
     pub fn filled_file(&self) -> PathBuf {
         self.home().join("filled")
     }
@@ -107,7 +107,7 @@ impl CopyDir {
     }
 }
 
-/// Where the file system can clone a file, the copy takes no time and no space.
+/// Copies a file with its modification time. A file system that can clone files needs no time or space for this.
 pub fn copy_with_time(source: &Path, target: &Path) -> io::Result<()> {
     let changed = source.metadata()?.modified()?;
     fs::copy(source, target)?;

@@ -4,7 +4,7 @@ use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
 
-/// Opens for writing. A file that it makes has the mode 0600.
+/// Returns options that open a file for writing. A new file has the mode 0600.
 pub fn options() -> OpenOptions {
     let mut options = File::options();
     options.write(true).create(true);

@@ -18,11 +18,11 @@ pub enum Role {
 pub struct RunFile {
     pub id: String,
     pub role: Role,
-    /// 0 in a Flatpak, whose process ids mean other processes outside it.
+    /// The id is 0 in a Flatpak, because its process ids would name other processes outside it.
     pub pid: u32,
     pub port: u16,
     pub token: String,
     pub started_unix_ms: i64,
-    /// Absent in a process that a person started.
+    /// The launch is absent if a person started the process.
     pub launch: Option<Launch>,
 }

@@ -135,27 +135,26 @@ impl Settings {
         match fs::read_to_string(project.join("stage.toml")) {
             Ok(text) => Self::parse(text),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
-            Err(cause) => Err(mistake(cause)),
+            Err(cause) => Err(invalid_config(cause)),
         }
     }
 
     pub fn parse(text: String) -> Result<Self> {
-        let settings = toml::from_str(&text).map_err(mistake)?;
+        let settings = toml::from_str(&text).map_err(invalid_config)?;
         Ok(Self { text, ..settings })
     }
 }
 
-fn mistake(cause: impl ToString) -> Error {
+fn invalid_config(cause: impl ToString) -> Error {
     Error::new(ErrorCode::InvalidConfig, format!("stage.toml: {}", cause.to_string().trim_end()))
-        .suggest("Mend stage.toml, and save it as UTF-8.")
+        .suggest("Fix stage.toml, and save it as UTF-8.")
 }
 
 fn amount<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
-    const MOST: f64 = 1e6;
+    const MAX: f64 = 1e6;
     let amount = f64::deserialize(deserializer)?;
-    if (0.0..=MOST).contains(&amount) {
-        Ok(amount)
-    } else {
-        Err(de::Error::custom(format!("expected a number from 0 to {MOST}")))
+    if !(0.0..=MAX).contains(&amount) {
+        return Err(de::Error::custom(format!("expected a number from 0 to {MAX}")));
     }
+    Ok(amount)
 }

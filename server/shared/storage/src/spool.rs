@@ -1,12 +1,13 @@
 //! The layout of a run's spool folder, and the framing of the records in its files.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use prost::Message;
-
-use crate::state_dir::StateDir;
 use theatre_schema::Claim;
+
+use crate::files::paths_in;
+use crate::state_dir::StateDir;
 
 /// The version of both the spool and the clip.
 pub const FORMAT_VERSION: i32 = 4;
@@ -15,8 +16,7 @@ pub const SYSTEM: &str = "system";
 pub const SILENT: &str = "silent";
 /// The reason of a clip that a hidden game recorded for the call that started it.
 pub const REPLAY: &str = "replay";
-/// The kind of an `InputRow` that carries a row of `tape`. The tape is part of the input log, so that the two keep
-/// their order.
+/// The kind of an `InputRow` that holds a row of `tape`, which shares the input log so that both keep their order.
 pub const TAPE: &str = "tape";
 /// The kind of an `InputRow` that holds an agent's action.
 pub const AGENT: &str = "agent";
@@ -24,7 +24,7 @@ pub const AGENT: &str = "agent";
 pub const SECRET: &str = "secret";
 /// The kind that a paste has in the store. Its `data` is this word, a colon and the text.
 pub const PASTE: &str = "paste";
-/// Stands for a secret in a text, and for the `data` of an input that only the store has.
+/// This text replaces a secret in a text, and the `data` of an input that only the store has.
 pub const SECRET_MASK: &str = "<secret>";
 
 pub fn append_framed(bytes: &mut Vec<u8>, message: &impl Message) {
@@ -60,8 +60,9 @@ impl SpoolDir {
 
     /// Returns the folder of every run, the oldest first.
     pub fn all(state: &StateDir) -> Vec<Self> {
-        let mut runs: Vec<_> =
-            files(&state.path("spool")).filter_map(|path| Some(Self::of(state, path.file_name()?.to_str()?))).collect();
+        let mut runs: Vec<_> = paths_in(state.path("spool"))
+            .filter_map(|path| Some(Self::of(state, path.file_name()?.to_str()?)))
+            .collect();
         runs.sort_by_cached_key(|run| run.header().map(|header| header.started_unix_ms));
         runs
     }
@@ -120,14 +121,10 @@ impl SpoolDir {
     }
 
     pub fn bytes(&self) -> u64 {
-        files(&self.path).filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum()
+        paths_in(&self.path).filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum()
     }
 
-    fn with_extension(&self, wanted: &'static str) -> impl Iterator<Item = PathBuf> + use<> {
-        files(&self.path).filter(move |path| path.extension().is_some_and(|extension| extension == wanted))
+    fn with_extension(&self, wanted: &'static str) -> impl Iterator<Item = PathBuf> {
+        paths_in(&self.path).filter(move |path| path.extension().is_some_and(|extension| extension == wanted))
     }
-}
-
-fn files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }

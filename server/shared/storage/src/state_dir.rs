@@ -45,7 +45,7 @@ impl StateDir {
         }
     }
 
-    /// False once the project itself has been moved or deleted.
+    /// Whether the project is still there, and has not been moved or deleted.
     pub fn has_project(&self) -> bool {
         self.0.with_file_name("project.godot").exists()
     }
@@ -63,17 +63,17 @@ impl StateDir {
         self.path("logs").join(format!("{id}.log"))
     }
 
-    /// Holds the `InputRow`s of a run that its spool and its clips leave out.
+    /// This file holds the `InputRow`s of a run that its spool and its clips leave out.
     pub fn secrets_file(&self, game_id: &str) -> PathBuf {
         self.path("store").join("secrets").join(game_id)
     }
 
-    /// Holds the `Hang` of the last headless editor that had one.
+    /// This file holds the `Hang` of the last headless editor that had one.
     pub fn hang_file(&self) -> PathBuf {
         self.path("run").join("editor.hang")
     }
 
-    /// The system frees the lock however a process ends, and no reused pid can fake it.
+    /// Tests a process's lock, which the system frees however the process ends. A pid could have been reused.
     pub fn is_alive(&self, id: &str) -> bool {
         File::open(self.lock_file(id)).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// How long a headless editor may make no progress before it counts as hung.
-pub fn editor_patience() -> Duration {
+pub fn editor_hang_timeout() -> Duration {
     seconds_in("THEATRE_EDITOR_HANG_SEC").unwrap_or(Duration::from_secs(30))
 }
 

@@ -1,4 +1,4 @@
-//! Which files of a project, and of `user://`, are kept.
+//! Chooses which files of a project, and of `user://`, are stored.
 
 use std::collections::HashSet;
 use std::io;
@@ -56,29 +56,13 @@ pub(super) struct FoundFile {
     pub(super) is_folder: bool,
 }
 
-impl Folder {
-    pub(super) fn index_name(self) -> &'static str {
-        match self {
-            Self::Project => "project.json",
-            Self::Saves => "saves.json",
-        }
-    }
-
-    pub(super) fn files(self, root: &Path) -> io::Result<Vec<FoundFile>> {
-        match self {
-            Self::Project => Ok(listed_files(root)),
-            Self::Saves => saves(root),
-        }
-    }
-}
-
 /// Whether Godot itself keeps this file in `user://`. A game may put its own files into `logs` too.
 pub fn is_engine_file(name: &Path) -> bool {
     let is_log = name.strip_prefix("logs").is_ok_and(|log| log.extension().is_some_and(|kind| kind == "log"));
     is_log || ENGINE_FOLDERS.iter().any(|folder| name.starts_with(folder))
 }
 
-fn saves(root: &Path) -> io::Result<Vec<FoundFile>> {
+pub(super) fn saves(root: &Path) -> io::Result<Vec<FoundFile>> {
     let is_save = |entry: &DirEntry| !is_engine_file(entry.path().strip_prefix(root).unwrap_or(entry.path()));
     let found: Vec<_> =
         walk(root, root, is_save).filter(|file| file.name != "logs").take(MAX_SAVED_FILES + 1).collect();
@@ -90,32 +74,23 @@ fn saves(root: &Path) -> io::Result<Vec<FoundFile>> {
 }
 
 /// Returns the files to store, and also the assets and C# files, whose changes a replay reports.
-fn listed_files(root: &Path) -> Vec<FoundFile> {
-    let mut files: Vec<_> = project_files(root).filter(|file| !is_own(&file.name)).collect();
+pub(super) fn project_files(root: &Path) -> Vec<FoundFile> {
+    // Godot does not import from a folder with a `.gdignore`, but a game may read its files, so it is not skipped.
+    let is_skipped = |entry: &DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        let is_cache = entry.file_type().is_dir() && entry.path().join("CACHEDIR.TAG").exists();
+        name.starts_with('.') || name == "node_modules" || is_cache
+    };
+    let mut files: Vec<_> = walk(root, root, |entry| entry.depth() == 0 || !is_skipped(entry)).collect();
+    files.retain(|file| !file.is_folder && !OWN_ADDONS.iter().any(|addon| file.name.starts_with(addon)));
     let imported: HashSet<_> =
         files.iter().filter_map(|file| Some(file.name.strip_suffix(".import")?.to_owned())).collect();
     files.retain(|file| is_of_kept_kind(&file.name) || file.name.ends_with(".cs") || imported.contains(&file.name));
+    for file in &mut files {
+        file.is_kept = is_of_kept_kind(&file.name) && file.stamp.0 <= MAX_CODE_FILE_BYTES;
+    }
     files.extend(ENGINE_CACHES.iter().flat_map(|name| walk(root, &root.join(name), |_| true).collect::<Vec<_>>()));
     files
-}
-
-/// Godot does not import from a folder with a `.gdignore`, but a game may read its files.
-fn project_files(root: &Path) -> impl Iterator<Item = FoundFile> {
-    let is_seen = |entry: &DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        entry.depth() == 0
-            || !(name.starts_with('.')
-                || name == "node_modules"
-                || entry.file_type().is_dir() && entry.path().join("CACHEDIR.TAG").exists())
-    };
-    walk(root, root, is_seen).filter(|file| !file.is_folder).map(|file| FoundFile {
-        is_kept: is_of_kept_kind(&file.name) && !is_own(&file.name) && file.stamp.0 <= MAX_CODE_FILE_BYTES,
-        ..file
-    })
-}
-
-fn is_own(name: &str) -> bool {
-    OWN_ADDONS.iter().any(|addon| name.starts_with(addon))
 }
 
 fn is_of_kept_kind(name: &str) -> bool {

@@ -1,7 +1,7 @@
 //! `.theatre/store/` holds a project's code and a player's saved data as each run found them. Each file is stored under
 //! the digest of its contents, and so is each listing of a folder.
 
-mod checks;
+mod checked_scripts;
 mod folders;
 mod project_saves;
 mod remembered_secrets;
@@ -10,19 +10,19 @@ mod sweep;
 #[cfg(test)]
 mod tests;
 
-use crate::state_dir::StateDir;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use crate::owner_only;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-pub use self::checks::Checks;
+pub use self::checked_scripts::CheckedScripts;
 pub use self::folders::{Folder, MAX_SAVED_BYTES, is_engine_file};
+use crate::owner_only;
+use crate::state_dir::StateDir;
 
 pub struct Store {
     state: StateDir,
@@ -39,7 +39,7 @@ pub enum Entry {
     /// A stored file, by its digest.
     #[serde(rename = "kept")]
     File(String),
-    /// A script, or a scene or a resource with one in it.
+    /// A stored script, or a stored scene or resource that has a built-in script.
     Code(String),
     /// An asset, of which only the size and the time are known.
     #[serde(rename = "seen")]
@@ -92,10 +92,13 @@ impl Store {
 
     /// Stores the files that `root` holds now, and returns their listing with its digest.
     pub fn keep(&self, folder: Folder, root: &Path) -> io::Result<(String, Listing)> {
-        let files = folder.files(root)?;
+        let (files, index_name) = match folder {
+            Folder::Project => (folders::project_files(root), "project.json"),
+            Folder::Saves => (folders::saves(root)?, "saves.json"),
+        };
         let lock = self.lock()?;
         lock.lock_shared()?;
-        let index_file = self.root.join(folder.index_name());
+        let index_file = self.root.join(index_name);
         let known: Index = serde_json::from_slice(&fs::read(&index_file).unwrap_or_default()).unwrap_or_default();
         let indexed_at = nanoseconds(index_file.metadata().and_then(|file| file.modified()));
         // A copy that is newer than the index may be damaged, so it is compared with its original again.
@@ -169,7 +172,7 @@ impl Store {
         listing.code().filter_map(read).collect()
     }
 
-    /// Writes the files that were kept into `root`.
+    /// Writes a listing's folders and stored files into `root`.
     fn restore(&self, listing: &Listing, root: &Path) -> io::Result<()> {
         for (name, entry) in &listing.0 {
             let path = within(root, name)?;
@@ -219,11 +222,10 @@ fn digest_of(bytes: &[u8]) -> String {
 
 fn read_checked(file: &Path, digest: &str) -> io::Result<Vec<u8>> {
     let bytes = fs::read(file)?;
-    if digest_of(&bytes) == digest {
-        Ok(bytes)
-    } else {
-        Err(io::Error::new(io::ErrorKind::InvalidData, "its copy is damaged"))
+    if digest_of(&bytes) != digest {
+        return Err(io::Error::new(io::ErrorKind::InvalidData, "its copy is damaged"));
     }
+    Ok(bytes)
 }
 
 fn holds(file: &Path, contents: &[u8]) -> bool {

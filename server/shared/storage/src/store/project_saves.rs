@@ -10,7 +10,7 @@ use crate::isolation::CopyDir;
 const PREFIX: &str = "res://";
 
 impl Store {
-    /// Keeps these files as `root` has them, and gives the digest of their listing. `None` if there are none.
+    /// Stores these files from `root`, and returns the digest of their listing, or `None` if `names` is empty.
     pub fn keep_project_saves(&self, root: &Path, names: &[String]) -> io::Result<Option<String>> {
         if names.is_empty() {
             return Ok(None);
@@ -29,7 +29,7 @@ impl Store {
         self.keep_listing(&listing).map(Some)
     }
 
-    /// Gives the digest of a listing that has the entries of both.
+    /// Merges two stored listings, and returns the digest of the result.
     pub fn join(&self, first: &str, second: &str) -> io::Result<String> {
         let mut joined = self.listing(first)?;
         joined.0.extend(self.listing(second)?.0);
@@ -42,8 +42,7 @@ impl Store {
         self.restore(&listing, user_dir)
     }
 
-    /// Writes the saved files under `res://` into a private copy, except those that have been `edited` in the project
-    /// since.
+    /// Writes the files saved under `res://` into a private copy, except those since `edited` in the project.
     pub fn restore_project_saves(&self, listing: &Listing, edited: &[String], root: &Path) -> io::Result<()> {
         let saves = listing.0.iter().filter(|(name, _)| !edited.contains(name));
         self.replace(saves.filter_map(|(name, entry)| Some((name.strip_prefix(PREFIX)?, entry))), root)

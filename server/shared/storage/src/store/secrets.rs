@@ -4,15 +4,15 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::{fs, io};
 
-use crate::spool::read_framed;
 use theatre_schema::InputRow;
 
 use super::{Store, write_whole};
+use crate::spool::read_framed;
 
 impl Store {
-    /// A run's secret inputs by their `sequence`. Empty if the run had none, or was recorded in another project.
+    /// Returns a run's secret inputs by their `sequence`. A run that was recorded in another project has none here.
     pub fn secret_inputs(&self, game_id: &str) -> HashMap<i32, InputRow> {
-        let bytes = plain(game_id).and_then(|id| fs::read(self.state.secrets_file(id))).unwrap_or_default();
+        let bytes = checked_name(game_id).and_then(|id| fs::read(self.state.secrets_file(id))).unwrap_or_default();
         read_framed::<InputRow>(&bytes).map(|row| (row.sequence, row)).collect()
     }
 
@@ -30,12 +30,12 @@ impl Store {
     }
 
     fn scenario_secret_file(&self, name: &str) -> io::Result<PathBuf> {
-        Ok(self.root.join("scenario_secrets").join(plain(name)?))
+        Ok(self.root.join("scenario_secrets").join(checked_name(name)?))
     }
 }
 
 /// A name comes from a clip or a scenario, and must not lead out of its folder.
-fn plain(name: &str) -> io::Result<&str> {
+fn checked_name(name: &str) -> io::Result<&str> {
     let is_plain = name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_');
     if is_plain { Ok(name) } else { Err(io::Error::other(format!("`{name}` is not a plain name"))) }
 }

@@ -1,16 +1,17 @@
-//! Deleting from the store what no clip and no spool needs.
+//! Deletes the stored files that no clip and no spool needs.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use crate::owner_only;
-use crate::spool::SpoolDir;
 use theatre_schema::ClipRow;
 
 use super::{Store, write_whole};
+use crate::files::{age, paths_in};
+use crate::owner_only;
+use crate::spool::SpoolDir;
 
 const HOUR: Duration = Duration::from_secs(3600);
 /// People rename and move the clips that they keep, so one that has vanished keeps its files this long.
@@ -27,11 +28,10 @@ impl Store {
         let _ = fs::remove_file(self.hold_file(clip_id));
     }
 
-    /// Deletes unneeded files. It does nothing within an hour of the last sweep, or while a run's files are being
-    /// stored.
+    /// Deletes unneeded files, except within an hour of the last sweep or while a run's files are being stored.
     pub fn sweep(&self) -> io::Result<()> {
         let stamp = self.root.join("swept");
-        if stamp.exists() && age(&stamp) < HOUR {
+        if stamp.exists() && age(&stamp).unwrap_or_default() < HOUR {
             return Ok(());
         }
         let lock = self.lock()?;
@@ -45,23 +45,23 @@ impl Store {
     pub(super) fn sweep_older_than(&self, least_age: Duration) -> io::Result<()> {
         let runs = SpoolDir::all(&self.state).into_iter().filter_map(|run| run.header()?.clip);
         let mut needed: HashSet<_> = runs.flat_map(stored_names).collect();
-        for (clip_id, hold) in files(&self.root.join("holds")) {
+        for (clip_id, hold) in files(self.root.join("holds")) {
             if self.state.path("clips").join(format!("{clip_id}.duckdb")).exists() {
                 File::options().write(true).open(&hold)?.set_modified(SystemTime::now())?;
-            } else if age(&hold) > GRACE_FOR_A_MISSING_CLIP {
+            } else if age(&hold) > Some(GRACE_FOR_A_MISSING_CLIP) {
                 fs::remove_file(hold)?;
                 continue;
             }
             needed.extend(String::from_utf8_lossy(&fs::read(hold)?).lines().map(String::from));
         }
-        for (game_id, file) in files(&self.root.join("secrets")) {
-            if !needed.contains(&game_id) && age(&file) >= least_age {
+        for (game_id, file) in files(self.root.join("secrets")) {
+            if !needed.contains(&game_id) && age(&file).unwrap_or_default() >= least_age {
                 fs::remove_file(file)?;
             }
         }
         let mut kept = HashSet::new();
-        for (digest, file) in files(&self.root.join("listings")) {
-            if needed.contains(&digest) || age(&file) < least_age {
+        for (digest, file) in files(self.root.join("listings")) {
+            if needed.contains(&digest) || age(&file).unwrap_or_default() < least_age {
                 let listing = match self.listing(&digest) {
                     // Nothing can be restored from a damaged listing, so it needs no files.
                     Err(cause) if cause.kind() == io::ErrorKind::InvalidData => continue,
@@ -72,7 +72,7 @@ impl Store {
                 fs::remove_file(file)?;
             }
         }
-        let mut unneeded = files(&self.root.join("files")).filter(|(digest, _)| !kept.contains(digest));
+        let mut unneeded = files(self.root.join("files")).filter(|(digest, _)| !kept.contains(digest));
         unneeded.try_for_each(|(_, file)| fs::remove_file(file))
     }
 
@@ -86,11 +86,6 @@ fn stored_names(clip: ClipRow) -> impl Iterator<Item = String> {
     clip.code.into_iter().chain(clip.saved_data).chain([clip.game_id])
 }
 
-fn age(file: &Path) -> Duration {
-    file.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
-}
-
-fn files(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.map(|entry| (entry.file_name().to_string_lossy().into(), entry.path()))
+fn files(folder: PathBuf) -> impl Iterator<Item = (String, PathBuf)> {
+    paths_in(folder).map(|path| (path.file_name().unwrap_or_default().to_string_lossy().into(), path))
 }

@@ -1,8 +1,8 @@
 //! Replaces several of the project's files, all or none, even if the process is killed.
 //!
 //! Before the editor touches a file it records the whole [`LoggedWrite`] under `.theatre/landing/`, and it holds a lock
-//! there until the last file is in place. A record that nobody holds the lock for is therefore that of an editor
-//! which has died, and a server finishes it or takes it back. A finished record stays as a receipt, from which
+//! there until the last file is in place. If a record is there and the lock is free, the editor has
+//! died, and a server finishes the write or rolls it back. A finished record stays as a receipt, from which
 //! the server that asked can answer if the editor no longer does.
 
 mod replacement;
@@ -15,11 +15,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use prost::Message;
+use theatre_schema::{Error, ErrorCode, LoggedWrite, Replacement, Result, Transacted};
 
 use self::replacement::{FilePaths, prune_above};
 pub use self::replacement::{check_inside, check_writable};
+use crate::files::{age, paths_in};
 use crate::state_dir::StateDir;
-use theatre_schema::{Error, ErrorCode, LoggedWrite, Replacement, Result, Transacted};
 
 const FOLDER: &str = "landing";
 /// The name of the record while it is being written.
@@ -93,9 +94,8 @@ impl<'a> WriteAheadLog<'a> {
     /// Deletes this receipt, and any old receipt that no server has collected.
     pub fn discard_receipt(&self, request_id: &str) {
         let _ = fs::remove_file(self.receipt_path(request_id));
-        for path in fs::read_dir(self.path("")).into_iter().flatten().flatten().map(|entry| entry.path()) {
-            let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
-            if path.extension() == Some(RECEIPT.as_ref()) && age() > Some(RECEIPT_LIFETIME) {
+        for path in paths_in(self.path("")) {
+            if path.extension() == Some(RECEIPT.as_ref()) && age(&path) > Some(RECEIPT_LIFETIME) {
                 let _ = fs::remove_file(path);
             }
         }
@@ -116,7 +116,7 @@ impl<'a> WriteAheadLog<'a> {
 
     fn record(&self, write: &mut LoggedWrite) -> io::Result<()> {
         for file in &mut write.files {
-            file.new_folders = FilePaths::of(self.project, file).missing_folders();
+            file.new_folders = self.paths(file).missing_folders();
         }
         let mut draft = File::create(self.path(DRAFT))?;
         draft.write_all(&write.encode_to_vec())?;
@@ -145,9 +145,9 @@ impl<'a> WriteAheadLog<'a> {
 
     fn stage(&self, files: &[Replacement]) -> Result<()> {
         for file in files {
-            FilePaths::of(self.project, file).stage(file).map_err(Error::io(&file.path))?;
+            self.paths(file).stage().map_err(Error::io(&file.path))?;
         }
-        if let Some(file) = files.iter().find(|file| !self.is_as_before(file)) {
+        if let Some(file) = files.iter().find(|file| !self.paths(file).is_as_before()) {
             let message = format!("{} has been changed by something else.", file.path);
             return Err(Error::new(ErrorCode::Conflict, message).suggest("Nothing was written."));
         }
@@ -155,19 +155,15 @@ impl<'a> WriteAheadLog<'a> {
     }
 
     fn swap(&self, files: &[Replacement]) -> Result<()> {
-        files.iter().try_for_each(|file| FilePaths::of(self.project, file).swap(file).map_err(Error::io(&file.path)))
+        files.iter().try_for_each(|file| self.paths(file).swap().map_err(Error::io(&file.path)))
     }
 
     fn clear(&self, files: &[Replacement]) {
-        files.iter().for_each(|file| FilePaths::of(self.project, file).clear(file));
+        files.iter().for_each(|file| self.paths(file).clear());
     }
 
-    fn is_as_before(&self, file: &Replacement) -> bool {
-        FilePaths::of(self.project, file).is_as_before(file)
-    }
-
-    fn is_written(&self, file: &Replacement) -> bool {
-        FilePaths::of(self.project, file).is_written(file)
+    fn paths<'f>(&self, file: &'f Replacement) -> FilePaths<'f> {
+        FilePaths::of(self.project, file)
     }
 
     fn may_touch(&self, file: &Replacement) -> bool {
@@ -184,7 +180,8 @@ impl<'a> WriteAheadLog<'a> {
 
     /// Restores the files that were written, except those that something else has changed since.
     fn roll_back(&self, files: &[Replacement]) -> Result<()> {
-        let written: Vec<_> = files.iter().filter(|file| self.is_written(file)).map(Replacement::reversed).collect();
+        let written: Vec<_> =
+            files.iter().filter(|file| self.paths(file).is_written()).map(Replacement::reversed).collect();
         let outcome = self.replace(&written);
         self.clear(files);
         outcome
@@ -202,7 +199,8 @@ impl<'a> WriteAheadLog<'a> {
             )?;
             return self.close(&LoggedWrite::default(), false);
         };
-        let (written, rest): (Vec<_>, Vec<_>) = write.files.iter().cloned().partition(|file| self.is_written(file));
+        let (written, rest): (Vec<_>, Vec<_>) =
+            write.files.iter().cloned().partition(|file| self.paths(file).is_written());
         let is_saved = !written.is_empty() && self.replace(&rest).is_ok();
         let began = format!("An editor ended while it saved {}.", file_list(&write.files));
         if is_saved {
@@ -211,7 +209,7 @@ impl<'a> WriteAheadLog<'a> {
         }
         self.roll_back(&write.files)?;
         let mut changed = write.files.clone();
-        changed.retain(|file| !self.is_as_before(file));
+        changed.retain(|file| !self.paths(file).is_as_before());
         if !changed.is_empty() {
             let changed = file_list(&changed);
             self.add_recovery_note(&format!(

@@ -46,8 +46,7 @@ fn make_symlink(target: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, link)
 }
 
-/// Windows has one kind of link for files and one for folders. If the target does not exist yet, its name decides the
-/// kind.
+/// Windows has separate links for files and folders. If the target does not exist yet, its name decides which.
 #[cfg(windows)]
 fn make_symlink(target: &Path, link: &Path) -> io::Result<()> {
     use std::os::windows::fs::{symlink_dir, symlink_file};
@@ -67,38 +66,39 @@ pub(super) fn prune_above(project: &Path, path: &str) {
 }
 
 /// The paths of one replacement. The new contents are staged beside the target, under a name that the editor ignores.
-pub(super) struct FilePaths {
+pub(super) struct FilePaths<'a> {
+    file: &'a Replacement,
     target: PathBuf,
     staged: PathBuf,
     /// The old path of a file that is moved.
     source: Option<PathBuf>,
 }
 
-impl FilePaths {
-    pub(super) fn of(project: &Path, file: &Replacement) -> Self {
+impl<'a> FilePaths<'a> {
+    pub(super) fn of(project: &Path, file: &'a Replacement) -> Self {
         let link = on_disk(project, &file.path);
         let target = if file.is_move() || file.is_symlink { link } else { link.canonicalize().unwrap_or(link) };
         let staged = target.with_file_name(format!(".{}.theatre", target.file_name().unwrap_or_default().display()));
         let source = if file.is_move() { Some(on_disk(project, &file.moved_from)) } else { None };
-        Self { target, staged, source }
+        Self { file, target, staged, source }
     }
 
-    fn contents(&self, file: &Replacement) -> Option<Vec<u8>> {
-        let held = self.target.read_link().ok().filter(|_| file.is_symlink);
+    fn contents(&self) -> Option<Vec<u8>> {
+        let held = self.target.read_link().ok().filter(|_| self.file.is_symlink);
         held.map(|path| path.into_os_string().into_encoded_bytes()).or_else(|| fs::read(&self.target).ok())
     }
 
-    pub(super) fn is_as_before(&self, file: &Replacement) -> bool {
+    pub(super) fn is_as_before(&self) -> bool {
         match &self.source {
             Some(source) => exists(source) && !exists(&self.target),
-            None => self.contents(file) == file.before,
+            None => self.contents() == self.file.before,
         }
     }
 
-    pub(super) fn is_written(&self, file: &Replacement) -> bool {
+    pub(super) fn is_written(&self) -> bool {
         match &self.source {
             Some(source) => !exists(source) && exists(&self.target),
-            None => self.contents(file) == file.after,
+            None => self.contents() == self.file.after,
         }
     }
 
@@ -106,12 +106,12 @@ impl FilePaths {
         self.target.ancestors().skip(1).take_while(|folder| !folder.exists()).count() as u32
     }
 
-    pub(super) fn stage(&self, file: &Replacement) -> io::Result<()> {
-        if file.after.is_some() || file.is_move() {
+    pub(super) fn stage(&self) -> io::Result<()> {
+        if self.file.after.is_some() || self.file.is_move() {
             fs::create_dir_all(self.target.parent().unwrap_or(Path::new("")))?;
         }
-        let Some(contents) = &file.after else { return Ok(()) };
-        if file.is_symlink {
+        let Some(contents) = &self.file.after else { return Ok(()) };
+        if self.file.is_symlink {
             let _ = remove(&self.staged);
             return make_symlink(Path::new(&*String::from_utf8_lossy(contents)), &self.staged);
         }
@@ -122,15 +122,15 @@ impl FilePaths {
                 return Err(io::Error::other("the file is read-only"));
             }
             staged.set_permissions(old.permissions())?;
-            if file.backdate {
+            if self.file.backdate {
                 staged.set_modified(old.modified()? - Duration::from_secs(1))?;
             }
         }
         staged.sync_data()
     }
 
-    pub(super) fn swap(&self, file: &Replacement) -> io::Result<()> {
-        match (&self.source, &file.after) {
+    pub(super) fn swap(&self) -> io::Result<()> {
+        match (&self.source, &self.file.after) {
             (Some(source), _) => fs::rename(source, &self.target),
             (None, Some(_)) => fs::rename(&self.staged, &self.target),
             (None, None) => remove(&self.target),
@@ -138,9 +138,9 @@ impl FilePaths {
     }
 
     /// Removes what was staged, and the folders that were made for it if they are empty.
-    pub(super) fn clear(&self, file: &Replacement) {
+    pub(super) fn clear(&self) {
         let _ = remove(&self.staged);
-        for folder in self.target.ancestors().skip(1).take(file.new_folders as usize) {
+        for folder in self.target.ancestors().skip(1).take(self.file.new_folders as usize) {
             let _ = fs::remove_dir(folder);
         }
     }

@@ -56,8 +56,8 @@ fn killed(staged: usize, swapped: usize) -> TempDir {
     let log = WriteAheadLog::of(project.path());
     drop(log.lock().unwrap());
     log.record(&mut write).unwrap();
-    write.files[..staged].iter().for_each(|file| FilePaths::of(project.path(), file).stage(file).unwrap());
-    write.files[..swapped].iter().for_each(|file| FilePaths::of(project.path(), file).swap(file).unwrap());
+    write.files[..staged].iter().for_each(|file| FilePaths::of(project.path(), file).stage().unwrap());
+    write.files[..swapped].iter().for_each(|file| FilePaths::of(project.path(), file).swap().unwrap());
     project
 }
 
