@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use theatre_core::catalog::Invocation;
 use theatre_schema::{AnnounceRequest, Error, Suite};
+use theatre_storage::files::replace_file;
 use theatre_storage::time::unix_ms;
 
 use crate::arguments::ShownArguments;
 use crate::call::CallContext;
 use crate::project::Project;
 use crate::work::blocking;
-use theatre_storage::files::replace_file;
 
 const KEPT_CALLS: usize = 30;
 const SUMMARY_CHARS: usize = 160;
@@ -79,10 +79,6 @@ fn summary(Invocation { tool, action, .. }: &Invocation, shown: &ShownArguments)
         _ => value.to_string(),
     });
     let whole = [name].into_iter().chain(values).collect::<Vec<String>>().join(" ");
-    whole
-        .split_whitespace()
-        .flat_map(|word| [' '].into_iter().chain(word.chars()))
-        .skip(1)
-        .take(SUMMARY_CHARS)
-        .collect()
+    let on_one_line = whole.split_whitespace().collect::<Vec<_>>().join(" ");
+    on_one_line.chars().take(SUMMARY_CHARS).collect()
 }

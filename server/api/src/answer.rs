@@ -17,7 +17,7 @@ use crate::call::CallContext;
 use crate::pages::{Cursor, append_page};
 use crate::server::Server;
 use crate::work::Progress;
-use crate::{activity, editors, isolation, tools, work_folder};
+use crate::{activity, editors, tools, work_folder};
 
 /// The answer to a tool call.
 pub struct ToolResult {
@@ -105,20 +105,18 @@ async fn answer(
         Err(error) if error.code() == ErrorCode::Cancelled => return ToolResult::failure(&error),
         Err(error) => {
             let mut outcome = ToolResult::failure(&error);
-            if let Some(errors) = call.games.new_errors().await {
-                outcome.json["engine_errors"] = errors;
-            }
-            if let Some(outside) = isolation::to_json(call.games.take_attempts()) {
-                outcome.json["outside"] = outside;
+            for (key, report) in call.games.take_reports().await {
+                outcome.json[key] = report;
             }
             outcome
         }
     };
     // The cleanup comes last, because the answer needs the attempt log of a game that has just ended.
-    call.project().iter().for_each(|project| work_folder::delete_abandoned(&project.state));
-    if let Some(notes) = call.project().ok().and_then(|project| WriteAheadLog::of(&project.root).take_recovery_notes())
-    {
-        outcome.json["recovered"] = notes.into();
+    if let Ok(project) = call.project() {
+        work_folder::delete_abandoned(&project.state);
+        if let Some(notes) = WriteAheadLog::of(&project.root).take_recovery_notes() {
+            outcome.json["recovered"] = notes.into();
+        }
     }
     outcome
 }
@@ -126,9 +124,8 @@ async fn answer(
 async fn run(call: &CallContext<'_>, invocation: &Invocation) -> Result<ToolResult> {
     let (server, Invocation { tool, action, .. }) = (call.server, invocation);
     if server.only.is_some_and(|only| only != tool.suite) {
-        return Err(
-            Error::invalid(format!("This server does not offer `{}`.", tool.name)).suggest("Start it without --only.")
-        );
+        let message = format!("This server does not offer `{}`.", tool.name);
+        return Err(Error::invalid(message).suggest("Start it without --only."));
     }
     let given = call.common.cursor.as_deref().filter(|text| !text.is_empty()).map(Cursor::parse).transpose()?;
     if let Some(cursor) = given {
@@ -155,11 +152,8 @@ async fn run(call: &CallContext<'_>, invocation: &Invocation) -> Result<ToolResu
     let budget = budget(call, tools::default_budget(action, &request)?);
     let response = tools::dispatch(call, invocation, budget, request).await?;
     let mut printed = json::print(action.response, &response)?;
-    if let Some(errors) = call.games.new_errors().await {
-        printed.document.insert("engine_errors", errors);
-    }
-    if let Some(outside) = isolation::to_json(call.games.take_attempts()) {
-        printed.document.insert("outside", outside);
+    for (key, report) in call.games.take_reports().await {
+        printed.document.insert(key, report);
     }
     let cursor = given.unwrap_or_else(|| Cursor::first(invocation));
     let json = page(server, action, Arc::new(printed.document), budget, cursor);

@@ -31,7 +31,8 @@ impl<'a> CallContext<'a> {
     }
 
     pub(crate) fn clips(&self) -> Clips<'_> {
-        Clips::new(&self.server.configuration, &self.server.live_clips, &self.games, &self.progress)
+        let Self { server, games, progress, .. } = self;
+        Clips { configuration: &server.configuration, live: &server.live_clips, games, progress }
     }
 
     pub(crate) fn editing(&self) -> Editing<'_> {

@@ -10,8 +10,9 @@ use theatre_storage::run::RunFile;
 use theatre_storage::spool::SpoolDir;
 use tokio::sync::OnceCell;
 
+use crate::client::Client;
 use crate::games::{GameHandle, Games};
-use crate::isolation::Attempts;
+use crate::isolation::{Attempts, to_json};
 use crate::observing::Observing;
 use crate::project::Project;
 use crate::work::Progress;
@@ -35,19 +36,16 @@ impl<'a> CallGames<'a> {
         requested_id: Option<String>,
         progress: Progress,
     ) -> Self {
-        Self {
-            all,
-            requested_id,
-            observing,
-            progress,
-            selected: OnceCell::new(),
-            used: Mutex::default(),
-            attempts: Mutex::default(),
-        }
+        let (selected, used, attempts) = Default::default();
+        Self { all, requested_id, observing, progress, selected, used, attempts }
+    }
+
+    pub(crate) fn client(&self) -> &Client {
+        &self.all.client
     }
 
     pub(crate) fn project(&self) -> Result<Project> {
-        self.all.client.project()
+        self.client().project()
     }
 
     /// The game that `game_id` names, or the default one.
@@ -79,7 +77,7 @@ impl<'a> CallGames<'a> {
     }
 
     pub(crate) fn is_any_running(&self) -> Result<bool> {
-        Ok(self.all.default_of(&self.all.running()?).is_some())
+        Ok(self.all.choose(None, &self.all.running()?).is_some())
     }
 
     /// Whether the call's `game_id` is absent or names this game.
@@ -95,11 +93,7 @@ impl<'a> CallGames<'a> {
             Err(error) if matches!(error.code(), ErrorCode::GameExited | ErrorCode::GameCrashed) => return Err(error),
             Err(error) => error,
         };
-        let run = match &self.requested_id {
-            Some(id) => runs.iter().find(|run| run.id == *id),
-            None => self.all.default_of(&runs),
-        };
-        run.cloned().ok_or(error)
+        self.all.choose(self.requested_id.as_deref(), &runs).cloned().ok_or(error)
     }
 
     /// The spool of the selected game, if that game has ended.
@@ -120,11 +114,17 @@ impl<'a> CallGames<'a> {
         self.used.lock().clone()
     }
 
+    /// The keys that any answer may have: the new errors and the new attempts of the games that the call has used.
+    pub(crate) async fn take_reports(&self) -> Vec<(&'static str, Value)> {
+        let reports = [("engine_errors", self.new_errors().await), ("outside", to_json(self.take_attempts()))];
+        reports.into_iter().filter_map(|(key, report)| Some((key, report?))).collect()
+    }
+
     /// The engine errors that the client has not seen yet. Each has a `game_id`, unless it is from the last game used.
-    pub(crate) async fn new_errors(&self) -> Option<Value> {
+    async fn new_errors(&self) -> Option<Value> {
         let mut errors = Vec::new();
         for (place, game) in self.used().iter().rev().enumerate() {
-            for mut error in game.new_errors(&self.all.client.name).await {
+            for mut error in game.new_errors(&self.client().name).await {
                 if place > 0 {
                     error["game_id"] = game.run.id.as_str().into();
                 }

@@ -8,8 +8,9 @@ use theatre_schema::Result;
 use theatre_storage::run::Role;
 use tokio::process::Command;
 
+pub use crate::autoload_users::autoload_users;
 use crate::engine;
-pub use crate::engine::{LIBRARY as EXTENSION_LIBRARY, find as find_godot, first_settings, sources as project_files};
+pub use crate::engine::{LIBRARY as EXTENSION_LIBRARY, find as find_godot, first_settings};
 use crate::link::{self, Link};
 use crate::project::Project;
 

@@ -15,6 +15,7 @@
 mod activity;
 mod answer;
 mod arguments;
+mod autoload_users;
 mod call;
 mod call_games;
 mod client;

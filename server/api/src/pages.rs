@@ -2,7 +2,7 @@
 //! describe the same moment as the first.
 
 use std::collections::VecDeque;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -30,9 +30,8 @@ impl Cursor {
     pub(crate) fn first(invocation: &Invocation) -> Self {
         let mut arguments = invocation.arguments.clone();
         arguments.sort_keys();
-        let mut hasher = DefaultHasher::new();
-        (invocation.action.method, arguments).hash(&mut hasher);
-        Self { offset: 0, call: hasher.finish() as u16, result: fastrand::u16(..) }
+        let call = BuildHasherDefault::<DefaultHasher>::new().hash_one((invocation.action.method, arguments));
+        Self { offset: 0, call: call as u16, result: fastrand::u16(..) }
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self> {
@@ -70,11 +69,8 @@ impl Pages {
 
     pub(crate) fn find(&self, method: &str, cursor: Cursor) -> Option<Arc<Document>> {
         let wanted = (method, Cursor { offset: 0, ..cursor });
-        self.0
-            .lock()
-            .iter()
-            .find(|(method, cursor, _)| (*method, *cursor) == wanted)
-            .map(|(.., document)| document.clone())
+        let kept = self.0.lock();
+        kept.iter().find(|(method, cursor, _)| (*method, *cursor) == wanted).map(|(.., document)| document.clone())
     }
 }
 

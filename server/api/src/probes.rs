@@ -1,4 +1,4 @@
-//! The files that tell a game which probes to put into its scripts, and that take what the probes saw.
+//! The files that tell a game which probes to put into its scripts, and the log in which it reports what they saw.
 
 use std::fs::{self, File};
 use std::io::ErrorKind;

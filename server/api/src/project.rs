@@ -31,11 +31,8 @@ impl Project {
         };
         let root = found.ok_or_else(|| {
             let or_above = if given.is_none() { " or above it" } else { "" };
-            Error::new(
-                ErrorCode::ProjectNotFound,
-                format!("There is no project.godot in {}{or_above}.", start.display()),
-            )
-            .suggest("Start theatre in the game's folder, or name that with --project DIR or THEATRE_PROJECT_DIR. project_create makes a new one.")
+            let message = format!("There is no project.godot in {}{or_above}.", start.display());
+            Error::new(ErrorCode::ProjectNotFound, message)            .suggest("Start theatre in the game's folder, or name that with --project DIR or THEATRE_PROJECT_DIR. project_create makes a new one.")
         })?;
         let root = dunce::canonicalize(root).map_err(Error::io(root))?;
         Ok(Self { state: StateDir::of(&root), root })
@@ -55,11 +52,6 @@ impl Project {
         self.settings().get(key)
     }
 
-    /// The string values of the settings whose keys begin with `prefix`, by the rest of the key.
-    pub(crate) fn texts_under(&self, prefix: &str) -> BTreeMap<String, String> {
-        self.settings().texts_under(prefix)
-    }
-
     /// Refuses settings that Godot cannot read, because Godot would open its project manager and wait there.
     pub fn check_settings(&self) -> Result<()> {
         Config::parse(&self.read(SETTINGS)).map_err(unreadable(SETTINGS))?;
@@ -77,7 +69,7 @@ impl Project {
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
-    fn settings(&self) -> Settings {
+    pub(crate) fn settings(&self) -> Settings {
         Settings::read(|path| self.read(path))
     }
 }
@@ -96,13 +88,14 @@ impl Settings {
         self.0.iter().rev().find_map(|file| Some(file.get(key)?.value.to_owned()))
     }
 
+    /// The string values of the settings whose keys begin with `prefix`, by the rest of the key.
     pub(crate) fn texts_under(&self, prefix: &str) -> BTreeMap<String, String> {
         let named = |setting: Setting| Some((setting.key.strip_prefix(prefix)?.to_owned(), setting.text()));
         self.0.iter().flat_map(Config::settings).filter_map(named).collect()
     }
 }
 
-/// A typed path as one relative to the project, with forward slashes. `None` if it is absolute or has `..` in it.
+/// Makes a caller's path relative to the project, with forward slashes. `None` if it is absolute or has `..` in it.
 pub(crate) fn relative_path(typed: &str) -> Option<String> {
     let path = typed.trim().trim_start_matches("res://").replace('\\', "/");
     Path::new(&path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)).then_some(path)

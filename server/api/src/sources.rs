@@ -55,11 +55,9 @@ impl Sources {
 
     /// The paths and texts of the game's own scripts and scenes, and of the files that an index needs to link them.
     pub(crate) fn game_files(&self) -> Vec<(String, String)> {
-        let is_theatres =
-            |path: &String| ["res://addons/stage/", "res://addons/director/"].iter().any(|it| path.starts_with(it));
-        let paths =
-            self.paths(&["gd", "cs", "tscn", "tres", "uid", "godot"]).into_iter().filter(|path| !is_theatres(path));
-        paths.filter_map(|path| self.read(&path).map(|text| (path, text))).collect()
+        let mut paths = self.paths(&["gd", "cs", "tscn", "tres", "uid", "godot"]);
+        paths.retain(|path| !is_theatres_addon(path));
+        paths.into_iter().filter_map(|path| self.read(&path).map(|text| (path, text))).collect()
     }
 
     pub(crate) fn settings(&self) -> Settings {
@@ -73,4 +71,8 @@ impl Sources {
         let changes = now.map(|(_, now)| then.changes(&now)).unwrap_or_default();
         changes.iter().map(|name| format!("res://{name}")).collect()
     }
+}
+
+pub(crate) fn is_theatres_addon(path: &str) -> bool {
+    path.starts_with("res://addons/stage/") || path.starts_with("res://addons/director/")
 }

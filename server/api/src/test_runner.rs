@@ -54,12 +54,8 @@ impl<'a> TestRunner<'a> {
         // Most scenarios save something, and a redirected write does not change what a game does.
         let mut attempts = self.call.games.take_attempts();
         attempts.retain(|it| (it.kind, it.action) != (Kind::File, Action::Redirected));
-        TestResult {
-            name,
-            duration: began.elapsed(),
-            outcome,
-            attempts: attempts.iter().map(isolation::describe).collect(),
-        }
+        let attempts = attempts.iter().map(isolation::describe).collect();
+        TestResult { name, duration: began.elapsed(), outcome, attempts }
     }
 
     /// The coverage of all scenarios that were run, if it was counted.

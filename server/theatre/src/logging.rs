@@ -5,8 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use theatre_api::Client;
-use theatre_api::Project;
+use theatre_api::{Client, Project};
 use theatre_storage::owner_only;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;

@@ -58,12 +58,11 @@ impl ServerHandler for Mcp {
                 result = &mut call => break result,
             }
         };
-        let images = outcome
-            .images
-            .iter()
-            .map(|image| ContentBlock::image(BASE64_STANDARD.encode(&image.data), &image.mime_type));
-        let content = [ContentBlock::text(outcome.json.to_string())].into_iter().chain(images).collect();
-        Ok(if outcome.error.is_some() { CallToolResult::error(content) } else { CallToolResult::success(content) }
-            .into())
+        let mut content = vec![ContentBlock::text(outcome.json.to_string())];
+        for image in &outcome.images {
+            content.push(ContentBlock::image(BASE64_STANDARD.encode(&image.data), &image.mime_type));
+        }
+        let result = if outcome.error.is_some() { CallToolResult::error } else { CallToolResult::success };
+        Ok(result(content).into())
     }
 }

@@ -22,10 +22,10 @@ pub(crate) const LIVE: &str = "live";
 
 #[derive(Clone, Copy)]
 pub(crate) struct Clips<'a> {
-    configuration: &'a Configuration,
-    live: &'a LiveClips,
-    games: &'a CallGames<'a>,
-    progress: &'a Progress,
+    pub(crate) configuration: &'a Configuration,
+    pub(crate) live: &'a LiveClips,
+    pub(crate) games: &'a CallGames<'a>,
+    pub(crate) progress: &'a Progress,
 }
 
 struct Located {
@@ -35,16 +35,7 @@ struct Located {
     problem: Option<Error>,
 }
 
-impl<'a> Clips<'a> {
-    pub(crate) fn new(
-        configuration: &'a Configuration,
-        live: &'a LiveClips,
-        games: &'a CallGames<'a>,
-        progress: &'a Progress,
-    ) -> Self {
-        Self { configuration, live, games, progress }
-    }
-
+impl Clips<'_> {
     pub(crate) fn library(self) -> Result<Library> {
         Ok(Library::new(self.games.project()?.state, &self.configuration.settings()?.dashcam))
     }
@@ -78,7 +69,7 @@ impl<'a> Clips<'a> {
         self.open_with_trace(clip_id, other_id, None).await
     }
 
-    /// Does the same, and also attaches the file of a trace as `trace`.
+    /// Opens a clip, attaches a second one as `other` unless `other_id` is empty, and attaches a trace as `trace`.
     pub(crate) async fn open_with_trace(self, clip_id: &str, other_id: &str, trace: Option<PathBuf>) -> Result<Reader> {
         let main = self.locate(clip_id).await?;
         let other = if other_id.is_empty() { None } else { Some(self.locate(other_id).await?) };
@@ -98,11 +89,9 @@ impl<'a> Clips<'a> {
 
     /// Returns `live` if `clip_id` is empty and a game is running, and `clip_id` otherwise.
     pub(crate) fn live_by_default(self, clip_id: &str) -> Result<&str> {
-        let (runs, named) = (self.games.all.running()?, self.games.requested_id.as_ref());
-        let is_running =
-            named.map_or(self.games.all.default_of(&runs).is_some(), |id| runs.iter().any(|run| run.id == *id));
-        let is_live = clip_id.is_empty() && is_running;
-        Ok(if is_live { LIVE } else { clip_id })
+        let runs = self.games.all.running()?;
+        let is_running = self.games.all.choose(self.games.requested_id.as_deref(), &runs).is_some();
+        Ok(if clip_id.is_empty() && is_running { LIVE } else { clip_id })
     }
 
     async fn locate(self, clip_id: &str) -> Result<Located> {
@@ -122,12 +111,10 @@ impl<'a> Clips<'a> {
         );
         let typed = clip_id.to_owned();
         let saved = blocking(move || match typed.as_str() {
-            "" => Ok(library
-                .list()?
-                .clips
-                .into_iter()
-                .find(|clip| is_selected(&clip.game_id))
-                .map(|clip| (clip.created_unix_ms, clip.path))),
+            "" => {
+                let newest = library.list()?.clips.into_iter().find(|clip| is_selected(&clip.game_id));
+                Ok(newest.map(|clip| (clip.created_unix_ms, clip.path)))
+            }
             typed => library.find(typed).map(|path| Some((i64::MAX, path))),
         });
         let saved = saved.await;

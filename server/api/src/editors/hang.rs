@@ -24,7 +24,7 @@ pub(super) fn error(project: &Project, hang: &Hang, operations: &[&Operation]) -
     let mut message = format!("The headless editor hung{place}, and was ended after {} s.", hang.seconds);
     let mut advice = "";
     if !scripts.is_empty() {
-        message += &format!(" {}", engine::blame(&scripts));
+        message += &format!(" {}", engine::hang_suspects(&scripts));
         advice = " Fix the script, or remove its @tool.";
     }
     Error::new(ErrorCode::Timeout, message)

@@ -1,6 +1,6 @@
 extends SceneTree
-## Stands in for the main loop of a launched game, to load the extension before the scene. The
-## extension then gives way to the project's own, if it has one.
+## The first main loop of a launched game, which loads the extension before the scene. If the
+## project has a main loop of its own, the extension then switches to that one.
 
 
 func _init() -> void:

@@ -1,4 +1,5 @@
-//! The two caches under `.godot/` that an edit can outdate. Theatre checks or updates them itself, because an import is slow.
+//! Godot's caches of global classes and of uids, which an edit can make stale. An import would refresh them but is
+//! slow, so Theatre checks the class cache and updates the uid cache itself.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -9,8 +10,8 @@ use regex::Regex;
 use theatre_gdscript::Script;
 use theatre_storage::files::replace_file;
 
-const UIDS: &str = ".godot/uid_cache.bin";
-pub(super) const CLASSES: &str = ".godot/global_script_class_cache.cfg";
+const UID_CACHE: &str = ".godot/uid_cache.bin";
+pub(super) const CLASS_CACHE: &str = ".godot/global_script_class_cache.cfg";
 
 static CACHED_CLASS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?s)"base": &"([^"]*)",\s*"class": &"([^"]*)",.*?"language": &"(\w+)",\s*"path": "([^"]*)""#)
@@ -22,16 +23,17 @@ static CACHED_CLASS: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) struct Class {
     path: String,
     name: String,
-    /// The class or path after `extends`.
+    /// The class or the path that the script extends.
     base: String,
 }
 
 impl Class {
+    /// Returns the class that a script declares, if it has a `class_name`.
     pub(super) fn declared(path: String, source: &str) -> Option<Self> {
         if !source.contains("class_name") {
             return None;
         }
-        // The class is declared before its first function, so the rest is parsed only if that part cannot stand alone.
+        // `class_name` precedes the first function, so the whole script is parsed only if that first part has an error.
         let head = Script::new("", source.split("\nfunc ").next()?);
         let script = if head.error().is_none() { head } else { Script::new("", source) };
         let class = script.root().as_class()?;
@@ -42,7 +44,7 @@ impl Class {
 
 /// Whether the class cache lists exactly these classes.
 pub(super) fn has_classes(root: &Path, classes: &BTreeSet<Class>) -> bool {
-    let text = fs::read_to_string(root.join(CLASSES)).unwrap_or_default();
+    let text = fs::read_to_string(root.join(CLASS_CACHE)).unwrap_or_default();
     let entries = CACHED_CLASS.captures_iter(&text).map(|entry| entry.extract().1);
     let of_gdscript = entries.filter(|[_, _, language, _]| *language == "GDScript");
     let cached =
@@ -50,40 +52,42 @@ pub(super) fn has_classes(root: &Path, classes: &BTreeSet<Class>) -> bool {
     cached.collect::<BTreeSet<_>>() == *classes
 }
 
-/// Adds the `wanted` uids, each with its path, that the cache lacks. The file holds a count and then entries,
-/// and a later entry overrides an earlier one. An editor appends to it too, and then writes its own count, so no entry is ever taken out.
+/// Adds to the uid cache each pair of a uid and a path in `wanted` that it lacks.
+///
+/// The file holds a count and then the entries, of which a later one overrides an earlier one. A running editor also
+/// appends to the file and then writes the count that it expects, so Theatre must never remove an entry.
 pub(super) fn add_uids(root: &Path, wanted: &[(String, String)]) -> io::Result<()> {
-    let bytes = fs::read(root.join(UIDS)).unwrap_or_default();
+    let bytes = fs::read(root.join(UID_CACHE)).unwrap_or_default();
     let (count, body) =
         bytes.split_first_chunk().map_or((0, &[][..]), |(count, body)| (u32::from_le_bytes(*count), body));
     let mut entries = read_entries(body);
-    let is_whole = entries.len() == count as usize;
+    let is_intact = entries.len() == count as usize;
     let known: BTreeMap<_, _> = entries.iter().copied().collect();
     let wanted: Vec<_> = wanted.iter().filter_map(|(uid, path)| Some((uid_number(uid)?, path.as_bytes()))).collect();
-    // A copied file has the uid of its original, which keeps it.
-    let mut settled: BTreeSet<_> =
+    // A copied file has the same uid as its original. The uid stays with the path that the cache already has for it.
+    let mut assigned: BTreeSet<_> =
         wanted.iter().filter(|(id, path)| known.get(id) == Some(path)).map(|(id, _)| *id).collect();
     let length = entries.len();
-    entries.extend(wanted.into_iter().filter(|(id, _)| settled.insert(*id)));
-    if is_whole && entries.len() == length {
+    entries.extend(wanted.into_iter().filter(|(id, _)| assigned.insert(*id)));
+    if is_intact && entries.len() == length {
         return Ok(());
     }
     let mut file = Vec::from((entries.len() as u32).to_le_bytes());
     for (id, path) in entries {
         file.extend([&id.to_le_bytes()[..], &(path.len() as u32).to_le_bytes(), path].concat());
     }
-    replace_file(&root.join(UIDS), &file)
+    replace_file(&root.join(UID_CACHE), &file)
 }
 
 fn read_entries(mut bytes: &[u8]) -> Vec<(u64, &[u8])> {
-    let mut next = || {
+    let next = || {
         let (id, rest) = bytes.split_first_chunk()?;
         let (length, rest) = rest.split_first_chunk()?;
         let (path, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
         bytes = rest;
         Some((u64::from_le_bytes(*id), path))
     };
-    std::iter::from_fn(&mut next).collect()
+    std::iter::from_fn(next).collect()
 }
 
 /// A uid is a number in base 34, whose digits are `a` to `y` and then `0` to `8`.
@@ -109,7 +113,7 @@ mod tests {
         let add = |paths: &[&str]| {
             let wanted: Vec<_> = paths.iter().map(|path| ("uid://b0".to_owned(), path.to_string())).collect();
             add_uids(root.path(), &wanted).unwrap();
-            let bytes = fs::read(root.path().join(UIDS)).unwrap();
+            let bytes = fs::read(root.path().join(UID_CACHE)).unwrap();
             Vec::from_iter(read_entries(&bytes[4..]).iter().map(|(id, path)| format!("{id} {}", path.escape_ascii())))
         };
         assert_eq!(add(&["res://b"]), ["59 res://b"]);

@@ -1,4 +1,4 @@
-//! The files that loading a scene leads to, as far as the project's text tells.
+//! Finds the files that Godot loads with a scene, by following the references in text scenes and resources.
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
@@ -24,7 +24,7 @@ pub(crate) fn loaded_with(project: &Project, roots: &[String]) -> Vec<String> {
         let path = if named.starts_with("uid://") { by_uid.get(named).cloned() } else { Some(named.to_owned()) };
         files.extend(path.filter(|path| !files.contains(path)));
     };
-    for root in roots.iter().chain(project.texts_under("autoload/").values()) {
+    for root in roots.iter().chain(project.settings().texts_under("autoload/").values()) {
         add(&mut files, root.trim_start_matches('*'));
     }
     let mut next = 0;
@@ -38,7 +38,7 @@ pub(crate) fn loaded_with(project: &Project, roots: &[String]) -> Vec<String> {
     files
 }
 
-/// Refuses a scene that a merge conflict keeps from loading.
+/// Fails if the scene, or a file that it loads, has a merge conflict.
 pub(crate) fn check_scene_merged(project: &Project, scene: &str) -> Result<()> {
     let files = loaded_with(project, &[scene.into()]);
     files.iter().filter(|path| is_text_resource(path)).try_for_each(|path| project.check_merged(path))

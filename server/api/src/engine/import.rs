@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -17,13 +17,17 @@ use theatre_text::Config;
 use walkdir::{DirEntry, WalkDir};
 
 use super::caches::{self, Class};
-use super::{OutputFile, blame, import_isolation, loaded_with, sandbox_advice, tool_scripts, uid_of};
+use super::sources::is_seen_by_godot;
+use super::{OutputFile, hang_suspects, import_isolation, loaded_with, sandbox_advice, tool_scripts, uid_of};
 use crate::project::Project;
 use crate::work::{Progress, blocking};
 
 const FOLDER: &str = "import";
 const COPY: &str = "project";
 const LOCK: &str = "lock";
+/// The stamps say what was last imported. They are in `.godot`, so deleting that folder causes a new import.
+const ASSET_STAMP: &str = ".godot/theatre_import";
+const CLASS_STAMP: &str = ".godot/theatre_classes";
 const DEADLINE: Duration = Duration::from_secs(1800);
 const REPORT_PERIOD: Duration = Duration::from_secs(5);
 /// An import may be silent for this many times as long as a headless editor before it counts as hung.
@@ -62,45 +66,41 @@ fn delete_copy(folder: &Path) {
 async fn import(godot: &Path, project: &Project, progress: &Progress) -> Result<()> {
     let folder = project.state_folder(FOLDER)?;
     let (root, copy) = (project.root.clone(), folder.join(COPY));
-    // The stamps are in `.godot`, so deleting that folder causes a new import.
-    let stamp = root.join(".godot/theatre_import");
-    let class_stamp = root.join(".godot/theatre_classes");
     let preparing = {
-        let (root, copy, godot, lock) = (root.clone(), copy.clone(), godot.to_owned(), folder.join(LOCK));
-        let (stamp, class_stamp) = (stamp.clone(), class_stamp.clone());
-        move || -> io::Result<_> {
-            let lock = File::create(lock)?;
-            lock.lock()?;
-            let wanted = ImportInputs::of(&root, &godot);
-            // A project of plain scripts and scenes runs with no import at all.
-            let before = fs::read_to_string(stamp).unwrap_or_default();
-            let now = wanted.assets.clone() + &import_settings(&root);
-            let were_imported = fs::read_to_string(class_stamp).is_ok_and(|known| known == digest(&wanted.classes));
-            if before == now && (caches::has_classes(&root, &wanted.classes) || were_imported) {
-                return caches::add_uids(&root, &wanted.uids).map(|()| None);
-            }
-            copy_in(&root, &copy)?;
-            remove_main_scene(&copy)?;
-            invalidate_changed_assets(&copy, &before, &now)?;
-            Ok(Some((lock, wanted)))
-        }
+        let (root, copy, godot) = (root.clone(), copy.clone(), godot.to_owned());
+        blocking(move || prepare_copy(&root, &copy, &godot).map_err(Error::io(&copy)))
     };
-    let place = copy.clone();
-    let Some((lock, wanted)) = blocking(move || preparing().map_err(Error::io(place))).await? else {
-        return Ok(());
-    };
+    let Some((lock, wanted)) = preparing.await? else { return Ok(()) };
     run_import(godot, project, &copy, progress).await?;
     blocking(move || {
         copy_back(&copy, &root).map_err(Error::io(&root))?;
         // The stamp prevents a new import at each launch when Godot's list of classes differs from Theatre's.
         let classes = if caches::has_classes(&root, &wanted.classes) { String::new() } else { digest(&wanted.classes) };
-        fs::write(class_stamp, classes).map_err(Error::io(&root))?;
-        fs::write(stamp, wanted.assets + &import_settings(&root)).map_err(Error::io(&root))?;
+        fs::write(root.join(CLASS_STAMP), classes).map_err(Error::io(&root))?;
+        fs::write(root.join(ASSET_STAMP), wanted.assets + &import_settings(&root)).map_err(Error::io(&root))?;
         delete_copy(&folder);
         drop(lock);
         Ok(())
     })
     .await
+}
+
+/// Takes the import's lock and copies the project to `copy`. Returns `None` if no import is needed.
+fn prepare_copy(root: &Path, copy: &Path, godot: &Path) -> io::Result<Option<(File, ImportInputs)>> {
+    let lock = File::create(copy.with_file_name(LOCK))?;
+    lock.lock()?;
+    let wanted = ImportInputs::of(root, godot);
+    // A project of plain scripts and scenes has no stamp, and runs with no import at all.
+    let before = fs::read_to_string(root.join(ASSET_STAMP)).unwrap_or_default();
+    let now = wanted.assets.clone() + &import_settings(root);
+    let were_imported = fs::read_to_string(root.join(CLASS_STAMP)).is_ok_and(|known| known == digest(&wanted.classes));
+    if before == now && (caches::has_classes(root, &wanted.classes) || were_imported) {
+        return caches::add_uids(root, &wanted.uids).map(|()| None);
+    }
+    copy_in(root, copy)?;
+    remove_main_scene(copy)?;
+    invalidate_changed_assets(copy, &before, &now)?;
+    Ok(Some((lock, wanted)))
 }
 
 async fn run_import(godot: &Path, project: &Project, copy: &Path, progress: &Progress) -> Result<()> {
@@ -122,7 +122,7 @@ async fn run_import(godot: &Path, project: &Project, copy: &Path, progress: &Pro
         progress(format!("Importing the project's assets ({} s)", began.elapsed().as_secs()));
         // The editor may crash as it quits, with its work done, so the result counts and not the status.
         if tokio::time::timeout(REPORT_PERIOD, child.wait()).await.is_ok() {
-            if copy.join(caches::CLASSES).exists() {
+            if copy.join(caches::CLASS_CACHE).exists() {
                 return Ok(());
             }
             break;
@@ -140,7 +140,8 @@ fn check_autoloads(project: &Project, silence: Duration) -> Result<()> {
     if scripts.is_empty() {
         return Ok(());
     }
-    let message = format!("Godot's import was silent for {} s, and was ended. {}", silence.as_secs(), blame(&scripts));
+    let (seconds, suspects) = (silence.as_secs(), hang_suspects(&scripts));
+    let message = format!("Godot's import was silent for {seconds} s, and was ended. {suspects}");
     Err(Error::new(ErrorCode::Timeout, message).suggest(
         "Fix the script, or remove its @tool. If the import just takes longer, raise THEATRE_EDITOR_HANG_SEC.",
     ))
@@ -157,12 +158,10 @@ fn remove_main_scene(copy: &Path) -> io::Result<()> {
 /// The files that Godot looks at, relative to `root`.
 fn files(root: &Path, with_cache: bool) -> impl Iterator<Item = (PathBuf, DirEntry)> {
     let seen = move |entry: &DirEntry| {
-        let hidden = entry.file_name().to_string_lossy().starts_with('.');
-        let ignored = entry.file_type().is_dir() && entry.path().join(".gdignore").exists();
         let cache = entry.depth() == 1 && entry.file_name() == ".godot";
         let editor_state =
             ["editor", "shader_cache"].iter().any(|name| entry.path().ends_with(Path::new(".godot").join(name)));
-        entry.depth() == 0 || (cache && with_cache) || !(hidden || ignored || editor_state)
+        (cache && with_cache) || (is_seen_by_godot(entry) && !editor_state)
     };
     let entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_entry(seen).flatten();
     entries
@@ -211,9 +210,7 @@ impl ImportInputs {
 }
 
 fn digest(value: &impl Hash) -> String {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    format!("{:016x}", hasher.finish())
+    format!("{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(value))
 }
 
 /// One line for each asset, with a hash of its import settings. These are not part of the assets' fingerprint, since

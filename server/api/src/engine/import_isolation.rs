@@ -8,7 +8,7 @@ use theatre_schema::launch::{Import, Isolation, Mode};
 use theatre_storage::isolation::{CopyDir, DATA_HOME};
 use tokio::process::Command;
 
-use super::{Invocation, can_supervise, sandboxed, sources, tethered};
+use super::{can_supervise, sandboxed, sources, tethered};
 use crate::project::Project;
 
 /// The command that starts the editor for `copy`, to which the caller adds the editor's arguments.
@@ -20,16 +20,15 @@ pub(super) fn command(godot: &Path, project: &Project, copy: &Path) -> io::Resul
     let is_sandboxed = !needs_programs && can_supervise(godot);
     let isolation = Some(Isolation { is_supervised: true, ..folder.isolation(&project.root) });
     let launch = Launch { id: "import".into(), isolation, mode: Some(Mode::Import(Import {})), ..Launch::default() };
-    let Invocation { program, arguments, environment } =
-        if is_sandboxed { sandboxed(godot, &launch) } else { Invocation::plain(godot) };
-    let mut command = tethered::command(program.as_ref())?;
-    command.args(arguments).envs(environment).envs(private_home(&home)?);
+    let engine = if is_sandboxed { sandboxed(godot, &launch) } else { Command::new(godot) };
+    let mut command = tethered::command(engine.as_std())?;
+    command.envs(private_home(&home)?);
     command.envs(is_sandboxed.then_some(("XDG_CACHE_HOME", cache)));
     Ok(command)
 }
 
-/// The environment in which the editor and the project's tool scripts find neither the person's `user://` nor the
-/// editor's settings, which it would rewrite. It gets a copy of those, since they say where Blender is.
+/// Returns variables that hide the person's `user://` from tool scripts, and their editor settings from the editor,
+/// which would rewrite them. The editor gets a copy of the settings, since they say where Blender is.
 fn private_home(home: &Path) -> io::Result<[(&'static str, PathBuf); 2]> {
     let (name, own) = match std::env::consts::OS {
         "macos" => ("Godot", home.join("Library/Application Support")),

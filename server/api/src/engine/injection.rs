@@ -5,9 +5,9 @@ use std::fs;
 use std::path::PathBuf;
 
 use theatre_schema::{Error, Result};
+use theatre_storage::files::replace_file;
 
 use crate::project::Project;
-use theatre_storage::files::replace_file;
 
 pub static LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/extension.bin"));
 

@@ -39,7 +39,7 @@ fn usual_folders() -> Vec<PathBuf> {
         under(env::var_os("ProgramFiles(x86)").map(PathBuf::from), IN_STEAM),
         under(dirs::data_dir(), IN_FLATPAK),
         under(Some("/var/lib".into()), IN_FLATPAK),
-        // `cargo xtask` unpacks Debian's here, and the makers' release in a folder of its version.
+        // `cargo xtask` unpacks Debian's Godot here, and an official release in a folder named after its version.
         under(dirs::cache_dir(), "theatre/godot/root/usr/bin"),
     ];
     let cached = under(dirs::cache_dir(), "theatre").and_then(|cache| fs::read_dir(cache).ok()).into_iter().flatten();

@@ -1,32 +1,23 @@
 //! Starts an engine under a supervisor, on the systems that have one.
 
-use std::ffi::OsString;
 use std::path::Path;
 
 use theatre_schema::Launch;
+use tokio::process::Command;
 
-/// The program and its first arguments, and what they need in the environment.
-pub(crate) struct Invocation {
-    pub(crate) program: OsString,
-    pub(crate) arguments: Vec<OsString>,
-    pub(crate) environment: Vec<(&'static str, String)>,
-}
+use super::detached::detached;
 
-impl Invocation {
-    pub(crate) fn plain(godot: &Path) -> Self {
-        Self { program: godot.into(), arguments: Vec::new(), environment: Vec::new() }
-    }
-}
-
+/// The detached command that starts the engine, to which the caller adds the engine's arguments.
 #[cfg(target_os = "linux")]
-pub(crate) fn sandboxed(godot: &Path, launch: &Launch) -> Invocation {
+pub(crate) fn sandboxed(godot: &Path, launch: &Launch) -> Command {
     use crate::supervisor::{OWN_PROGRAM, POLICY_VARIABLE, SUBCOMMAND};
 
     if !is_wanted(godot) {
-        return Invocation::plain(godot);
+        return detached(godot);
     }
-    let environment = vec![(POLICY_VARIABLE, serde_json::to_string(launch).unwrap_or_default())];
-    Invocation { program: OWN_PROGRAM.into(), arguments: vec![SUBCOMMAND.into(), godot.into()], environment }
+    let mut command = detached(OWN_PROGRAM.as_ref());
+    command.arg(SUBCOMMAND).arg(godot).env(POLICY_VARIABLE, serde_json::to_string(launch).unwrap_or_default());
+    command
 }
 
 /// Whether a supervisor will see the system calls of this engine.
@@ -44,8 +35,8 @@ fn is_wanted(godot: &Path) -> bool {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(crate) fn sandboxed(godot: &Path, _: &Launch) -> Invocation {
-    Invocation::plain(godot)
+pub(crate) fn sandboxed(godot: &Path, _: &Launch) -> Command {
+    detached(godot)
 }
 
 #[cfg(not(target_os = "linux"))]

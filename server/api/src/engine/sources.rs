@@ -9,13 +9,15 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::project::Project;
 
+/// Whether Godot looks at this entry of a project. It skips hidden entries, and folders that hold a `.gdignore`.
+pub(super) fn is_seen_by_godot(entry: &DirEntry) -> bool {
+    let is_ignored = entry.file_type().is_dir() && entry.path().join(".gdignore").exists();
+    entry.depth() == 0 || !(is_ignored || entry.file_name().to_string_lossy().starts_with('.'))
+}
+
 /// The files with these extensions that Godot sees, each with its `res://` path.
-pub fn sources(project: &Project, extensions: &[&str]) -> Vec<(String, PathBuf)> {
-    let is_seen = |entry: &DirEntry| {
-        let is_ignored = entry.file_type().is_dir() && entry.path().join(".gdignore").exists();
-        entry.depth() == 0 || !(is_ignored || entry.file_name().to_string_lossy().starts_with('.'))
-    };
-    let files = WalkDir::new(&project.root).sort_by_file_name().into_iter().filter_entry(is_seen).flatten();
+pub(crate) fn sources(project: &Project, extensions: &[&str]) -> Vec<(String, PathBuf)> {
+    let files = WalkDir::new(&project.root).sort_by_file_name().into_iter().filter_entry(is_seen_by_godot).flatten();
     let wanted = files
         .map(DirEntry::into_path)
         .filter(|path| extensions.iter().any(|end| path.extension() == Some(end.as_ref())));

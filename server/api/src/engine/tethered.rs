@@ -3,19 +3,20 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::Path;
 use std::process::{ExitCode, Stdio};
 
 use tokio::process::Command;
 
 pub(crate) const SUBCOMMAND: &str = "tethered";
 
-/// The program ends when the child's `stdin` is dropped. `Child::wait` drops it, so take it out first.
-pub(super) fn command(program: &Path) -> io::Result<Command> {
+/// Returns a command that runs the program of `engine`, with its arguments and its environment. The program ends when
+/// the child's `stdin` is dropped. `Child::wait` drops it, so take it out first.
+pub(super) fn command(engine: &std::process::Command) -> io::Result<Command> {
     // The link still leads to this program after an update has replaced its file.
     let own = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
     let mut command = Command::new(own);
-    command.arg(SUBCOMMAND).arg(program).stdin(Stdio::piped());
+    command.arg(SUBCOMMAND).arg(engine.get_program()).args(engine.get_args()).stdin(Stdio::piped());
+    command.envs(engine.get_envs().filter_map(|(name, value)| Some((name, value?))));
     Ok(command)
 }
 

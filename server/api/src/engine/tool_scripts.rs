@@ -1,18 +1,19 @@
-//! The scripts that run in an editor, and so can hang one.
+//! Finds the project's `@tool` scripts. They run inside an editor, so an endless loop in one hangs that editor.
 
 use theatre_gdscript::{Node, Script, Syntax};
 
 use crate::project::Project;
 
-const MOST_NAMED: usize = 5;
+const MAX_SUSPECTS: usize = 5;
 
 pub(crate) struct ToolScript {
     path: String,
-    /// The lines of its `while` loops.
+    /// The line on which each `while` loop of the script starts.
     pub(super) loops: Vec<usize>,
 }
 
-/// The `@tool` scripts among `files`. Scripts with a loop come first, and then the project's own come before addons.
+/// Returns the `@tool` scripts among `files`, the likeliest to hang first: scripts with a loop come before those
+/// without, and the project's own come before those of addons.
 pub(crate) fn tool_scripts(project: &Project, files: impl IntoIterator<Item = String>) -> Vec<ToolScript> {
     let mut scripts = Vec::new();
     for path in files.into_iter().filter(|path| path.ends_with(".gd")) {
@@ -27,12 +28,12 @@ pub(crate) fn tool_scripts(project: &Project, files: impl IntoIterator<Item = St
     scripts
 }
 
-/// A sentence that names the places where a hung editor may be stuck.
-pub(crate) fn blame(scripts: &[ToolScript]) -> String {
+/// Returns a sentence that names the places where a hung editor may be stuck.
+pub(crate) fn hang_suspects(scripts: &[ToolScript]) -> String {
     let places = scripts.iter().flat_map(|ToolScript { path, loops }| match loops.as_slice() {
         [] => vec![path.clone()],
         lines => lines.iter().map(|line| format!("{path}:{line}")).collect(),
     });
-    let places: Vec<_> = places.take(MOST_NAMED).collect();
+    let places: Vec<_> = places.take(MAX_SUSPECTS).collect();
     format!("It runs @tool scripts, and one of these may never return: {}.", places.join(", "))
 }

@@ -40,11 +40,8 @@ impl Game {
             );
         }
         let error_excerpt = OutputFile::of(&self.project, id).error_excerpt();
-        Error::new(
-            ErrorCode::GameCrashed,
-            format!("The game {id} crashed or was killed{status}.\n{error_excerpt}").trim_end(),
-        )
-        .suggest(
+        let message = format!("The game {id} crashed or was killed{status}.\n{error_excerpt}");
+        Error::new(ErrorCode::GameCrashed, message.trim_end()).suggest(
             "`clips` list has a clip of its last minute, and `game` logs its output. `game` launch starts it again.",
         )
     }

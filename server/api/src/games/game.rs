@@ -51,13 +51,12 @@ impl Game {
     /// Sends a request that should be answered quickly, and fails after `deadline`.
     pub(crate) async fn ask_within<R: Rpc>(&self, request: R, deadline: Duration) -> Result<R::Reply> {
         let answer = tokio::time::timeout(deadline, self.link.send(R::METHOD, request.encode_to_vec())).await;
-        decode(&answer.map_err(|_| {
-            Error::new(
-                ErrorCode::Timeout,
-                format!("The game (pid {}) gave no answer in {} s.", self.run.pid, deadline.as_secs()),
-            )
-            .suggest("Its process may be suspended, as by a native debugger. Resume it, or use `game` stop.")
-        })??)
+        let Ok(answer) = answer else {
+            let message = format!("The game (pid {}) gave no answer in {} s.", self.run.pid, deadline.as_secs());
+            return Err(Error::new(ErrorCode::Timeout, message)
+                .suggest("Its process may be suspended, as by a native debugger. Resume it, or use `game` stop."));
+        };
+        decode(&answer?)
     }
 
     /// If the game is stopped in the debugger, returns the last frame that it finished.

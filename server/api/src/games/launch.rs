@@ -79,11 +79,8 @@ impl Games {
             Ok(Some(ready)) => ready?,
             Ok(None) => {
                 let status = process.exit.wait_for(Option::is_some).await.ok().and_then(|status| *status);
-                return Err(process.failure(
-                    &format!("The game ended as it started ({}).", status.unwrap_or_default()),
-                    None,
-                    ADVICE,
-                ));
+                let message = format!("The game ended as it started ({}).", status.unwrap_or_default());
+                return Err(process.failure(&message, None, ADVICE));
             }
             Err(_) => {
                 let message = format!("The game did not reach its first frame in {} s.", START_DEADLINE.as_secs());
@@ -114,11 +111,8 @@ impl Games {
             if let Some(run) = self.running().unwrap_or_default().iter().find(|run| run.id == id) {
                 match self.connect(run, Some(exit.clone())).await {
                     Ok(game) => {
-                        return game
-                            .ask_within(DescribeRequest {}, START_DEADLINE * 2)
-                            .await
-                            .ok()
-                            .map(|state| Ok((game, state)));
+                        let state = game.ask_within(DescribeRequest {}, START_DEADLINE * 2).await.ok()?;
+                        return Some(Ok((game, state)));
                     }
                     Err(refusal) if refusal.code() == ErrorCode::VersionMismatch => return Some(Err(refusal)),
                     Err(_) => {}

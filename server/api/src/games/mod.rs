@@ -78,8 +78,11 @@ impl Games {
         self.known.lock().connected.iter().find(|game| game.run.id == id).cloned()
     }
 
-    /// The game that this client launched last, or else the newest.
-    pub(crate) fn default_of<'a>(&self, runs: &'a [RunFile]) -> Option<&'a RunFile> {
+    /// The game with this id. With no id, it is the game that this client launched last, or else the newest.
+    pub(crate) fn choose<'a>(&self, id: Option<&str>, runs: &'a [RunFile]) -> Option<&'a RunFile> {
+        if let Some(id) = id {
+            return runs.iter().find(|run| run.id == id);
+        }
         let is_scratch = |run: &RunFile| self.client.project().is_ok_and(|it| is_scratch_run(&it.state, &run.id));
         let newest = || runs.iter().rfind(|run| !is_scratch(run));
         let known = self.known.lock();
@@ -88,7 +91,7 @@ impl Games {
 
     pub(crate) async fn select(&self, id: Option<&str>) -> Result<Arc<Game>> {
         let runs = self.running()?;
-        let chosen = id.map_or_else(|| self.default_of(&runs), |id| runs.iter().find(|run| run.id == id));
+        let chosen = self.choose(id, &runs);
         let last_used = self.known.lock().last_used.clone().filter(|game| id.is_none_or(|id| id == game.run.id));
         // When the game in use ends, calls must not quietly go to one that was already running beside it.
         let ended = last_used.filter(|game| {

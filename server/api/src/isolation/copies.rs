@@ -1,4 +1,4 @@
-//! Which of the private copies under `.theatre/copies/` a game gets. A copy is used again by later games, since
+//! Chooses which of the private copies under `.theatre/copies/` a game gets. A copy is used again by later games, since
 //! bringing one up to date is much quicker than making one.
 
 use std::fs::{self, File};

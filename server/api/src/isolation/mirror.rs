@@ -4,13 +4,13 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::{io, thread};
 
+use theatre_storage::files::replace_file;
 use theatre_storage::isolation::{CopyDir, copy_with_time};
 use walkdir::WalkDir;
 
 use super::shared_files::SharedFiles;
 use super::wanted::{Item, Tree, wanted};
 use crate::project::Project;
-use theatre_storage::files::replace_file;
 
 /// A smaller file is not worth sharing among the copies.
 const SHARED_FROM_BYTES: u64 = 64 << 10;
@@ -87,8 +87,8 @@ impl Mirror<'_> {
         let (source, target) = (self.project.root.join(name), self.copy.root.join(name));
         let Item::File(size, _) = item else { return fs::create_dir_all(target) };
         target.parent().map(fs::create_dir_all).transpose()?;
-        // A supervisor gives a game its own file before the first write. A guard does so only for scripts, so without
-        // a supervisor only imported assets are shared, which few games write.
+        // A supervisor copies a shared file before any write to it, but a guard sees only the writes of scripts. So
+        // without a supervisor only imported assets are shared, since few games write to those.
         let is_asset = name.starts_with(".godot/imported/") || wanted.contains_key(&format!("{name}.import"));
         if size >= SHARED_FROM_BYTES && (self.is_supervised || is_asset) {
             shared.link(name, item, &source, &target)

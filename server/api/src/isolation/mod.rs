@@ -88,8 +88,7 @@ fn prepare_copy(project: &Project, launch: &Launch, is_supervised: bool) -> Resu
         Ok(Prepared { isolation, _lease: lease })
     };
     prepare().map_err(|cause| {
-        let error = Error::io(project.state.path(CopyDir::FOLDER))(cause);
-        error
+        Error::io(project.state.path(CopyDir::FOLDER))(cause)
             .with_prefix("The game's private copy of the project could not be made.")
             .suggest("The copy needs as much free space as the project takes.")
     })
@@ -101,10 +100,8 @@ pub(crate) fn refresh(project: &Project, launch: &Launch) -> Result<()> {
         return Ok(());
     };
     let copy = &CopyDir::of(isolation);
-    Mirror { project, copy, is_supervised: isolation.is_supervised }
-        .update(true)
-        .map(drop)
-        .map_err(Error::io(&copy.root))
+    let mirror = Mirror { project, copy, is_supervised: isolation.is_supervised };
+    mirror.update(true).map(drop).map_err(Error::io(&copy.root))
 }
 
 /// The files under `res://` that earlier launches changed in this game's copy.
@@ -115,7 +112,7 @@ pub(crate) fn private_files(project: &Project, launch: &Launch) -> Vec<String> {
 }
 
 /// A regular expression for the folders that `res://` and `user://` stand for, in the person's game and in any copy.
-/// A game may keep an absolute path in a variable, and a replay does not differ by that alone.
+/// A game may keep an absolute path in a variable, and that alone must not count as a difference in a replay.
 pub(crate) fn folders_pattern(project: &Project) -> String {
     let escaped = |path: PathBuf| regex::escape(&path.to_string_lossy().replace('\\', "/"));
     let data_home = if cfg!(target_os = "macos") { dirs::home_dir() } else { dirs::data_dir() };
@@ -128,9 +125,7 @@ pub(crate) fn folders_pattern(project: &Project) -> String {
 /// The command that starts the engine for this game, to which the caller adds the engine's arguments.
 pub(crate) fn command(godot: &Path, launch: &Launch) -> Command {
     let Some(copy) = launch.isolation.as_ref().map(CopyDir::of) else { return engine::detached(godot) };
-    let engine::Invocation { program, arguments, environment } = engine::sandboxed(godot, launch);
-    let mut command = engine::detached(program.as_ref());
-    command.args(arguments).envs(environment);
+    let mut command = engine::sandboxed(godot, launch);
     // The engine writes its log to `user://` before it loads the extension, so these are set from the start.
     command.env(DATA_HOME, copy.data_home()).env("XDG_CACHE_HOME", copy.cache_home());
     command.envs(["TMPDIR", "TEMP", "TMP"].map(|name| (name, copy.temp_folder())));

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use theatre_schema::Result;
-use theatre_storage::attempts::{Action, Attempt, AttemptLog, Kind, summarise};
+use theatre_storage::attempts::{Action, Attempt, AttemptLog, summarise};
 use theatre_storage::state_dir::StateDir;
 
 use crate::work_folder::WorkFolder;
@@ -47,7 +47,7 @@ impl Attempts {
     }
 }
 
-/// An answer's `outside`. `None` if there were no attempts.
+/// Returns the value of an answer's `outside`, or `None` if there were no attempts.
 pub(crate) fn to_json(attempts: Vec<Attempt>) -> Option<Value> {
     // The end of a path says more than its start.
     let end = |text: &str| text.chars().skip(text.chars().count().saturating_sub(MOST_CHARS)).collect();
@@ -67,18 +67,8 @@ pub(crate) fn to_json(attempts: Vec<Attempt>) -> Option<Value> {
 
 /// Describes an attempt in one line of text.
 pub(crate) fn describe(attempt: &Attempt) -> String {
-    let action = match attempt.action {
-        Action::Blocked => "Blocked",
-        Action::Redirected => "Redirected",
-        Action::Unguarded => "Unguarded",
-    };
-    let kind = match attempt.kind {
-        Kind::File => "file",
-        Kind::Network => "network",
-        Kind::Program => "program",
-        Kind::Script => "script",
-    };
+    let kind = format!("{:?}", attempt.kind).to_lowercase();
     let times = if attempt.count > 1 { format!("{} times from", attempt.count) } else { "in".into() };
     let errors: String = attempt.errors.iter().map(|error| format!(" The engine then logged: {error}")).collect();
-    format!("{action}: {kind} {}, {times} frame {}.{errors}", attempt.target, attempt.frame)
+    format!("{:?}: {kind} {}, {times} frame {}.{errors}", attempt.action, attempt.target, attempt.frame)
 }

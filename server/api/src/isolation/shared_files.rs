@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -58,7 +58,5 @@ impl SharedFiles {
 }
 
 fn key(name: &str, item: Item) -> String {
-    let mut hasher = DefaultHasher::new();
-    (name, item).hash(&mut hasher);
-    format!("{:016x}", hasher.finish())
+    format!("{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one((name, item)))
 }

@@ -1,4 +1,4 @@
-//! Which files a private copy needs.
+//! Lists the files that a private copy of the project needs.
 
 use std::collections::BTreeMap;
 use std::fs::{self, Metadata};
@@ -14,15 +14,16 @@ use walkdir::{DirEntry, WalkDir};
 
 /// The folders of `.godot/` that a game does not read.
 const EDITOR_FOLDERS: [&str; 3] = ["editor", "shader_cache", "exported"];
-/// No game reads the folders with these names, at any depth.
+/// Folders with these names belong to development tools, and are skipped at any depth.
 const TOOL_FOLDERS: [&str; 5] = [".git", ".godot", ".theatre", ".venv", "node_modules"];
 
-/// A path in a script that leads out of the project or into a folder that is left out, as far as its first placeholder.
-static UNUSUAL_PATH: LazyLock<Regex> =
+/// Matches a `res://` path that leads out of the project or into a skipped folder. The match ends before a format
+/// placeholder, such as `%s` or `{name}`.
+static SKIPPED_PATH: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"res://((?:\.|[^"'%{\n]*node_modules/)[^"'%{\n]*)"#).expect("valid"));
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""([^"\n]+)""#).expect("valid"));
 
-/// Files and folders by their paths relative to `res://`. A folder sorts before what it holds.
+/// Maps each path, relative to `res://`, to its file or folder. A folder sorts before its contents.
 pub(super) type Tree = BTreeMap<String, Item>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -45,13 +46,13 @@ impl Item {
     }
 }
 
-/// The project's files. Files outside the project or in a skipped folder are added if a script or an extension names them.
-/// Links are followed, so that no write to the copy can go through one.
+/// Lists the project's files, and any file outside it or in a skipped folder that a script or an extension names.
+/// Symbolic links are listed as their targets, so that a write to the copy cannot reach a file of the user's.
 pub(super) fn wanted(root: &Path) -> Tree {
     let mut tree: Tree = walk(root, "").collect();
     let named: Vec<_> = tree.keys().flat_map(|name| paths_named_in(root, name)).collect();
     for name in named {
-        if tree.contains_key(&name) || !is_beside_or_within(root, &name) {
+        if tree.contains_key(&name) || !may_be_copied(root, &name) {
             continue;
         }
         let folders = name.match_indices('/').map(|(end, _)| &name[..end]).filter(|folder| !folder.ends_with(".."));
@@ -87,9 +88,10 @@ fn is_needed(entry: &DirEntry) -> bool {
     }
 }
 
+/// Returns the existing paths that a script or a `.gdextension` file names, and that `walk` may have skipped.
 fn paths_named_in(root: &Path, file: &str) -> Vec<String> {
     let (pattern, is_script) = match Path::new(file).extension().and_then(|kind| kind.to_str()) {
-        Some("gd" | "cs") => (&UNUSUAL_PATH, true),
+        Some("gd" | "cs") => (&SKIPPED_PATH, true),
         Some("gdextension") => (&QUOTED, false),
         _ => return Vec::new(),
     };
@@ -99,20 +101,20 @@ fn paths_named_in(root: &Path, file: &str) -> Vec<String> {
         let script = Script::new(file, text);
         text = script.tokens().filter(|token| token.kind == TokenKind::String).map(|token| token.text).collect();
     }
-    let resolved = |typed: &str| match typed.strip_prefix("res://") {
+    let resolved = |written: &str| match written.strip_prefix("res://") {
         Some(path) => PathBuf::from(path),
-        None if is_script => typed.into(),
-        None => Path::new(file).with_file_name(typed),
+        None if is_script => written.into(),
+        None => Path::new(file).with_file_name(written),
     };
-    // A path that is cut off at a placeholder stands for its folder.
+    // A path that was cut off at a placeholder names no file, so its folder is copied instead.
     let existing = |path: PathBuf| {
         path.ancestors().take(1 + usize::from(is_script)).find(|it| root.join(it).exists()).map(Path::to_owned)
     };
-    pattern.captures_iter(&text).filter_map(|found| simplified(&existing(resolved(&found[1]))?)).collect()
+    pattern.captures_iter(&text).filter_map(|found| normalized(&existing(resolved(&found[1]))?)).collect()
 }
 
 /// Returns the path without `.` and with `..` only at its start, or `None` for an absolute path.
-fn simplified(path: &Path) -> Option<String> {
+fn normalized(path: &Path) -> Option<String> {
     let mut parts = Vec::new();
     for part in path.components() {
         match part {
@@ -126,8 +128,9 @@ fn simplified(path: &Path) -> Option<String> {
     Some(parts.join("/"))
 }
 
-/// A copy has room for two levels above the project. It never takes in the project again, or Theatre's own folder.
-fn is_beside_or_within(root: &Path, name: &str) -> bool {
+/// A path may be copied if it goes at most two levels above the project, which is all that a copy has room for. It must
+/// not contain the project, lead back into the project, or lie in `.theatre/`.
+fn may_be_copied(root: &Path, name: &str) -> bool {
     let Ok(path) = dunce::canonicalize(root.join(name)) else { return false };
     !(Path::new(CopyDir::split_levels_up(name).1).starts_with("..")
         || root.starts_with(&path)

@@ -170,7 +170,7 @@ async fn follow_games(observing: Weak<Observing>) {
             }
             // A launched game is followed once a call has used it. Connecting sooner would race its launch.
             let users_game =
-                observing.games.default_of(&runs).filter(|run| run.launch.is_none()).map(|run| run.id.clone());
+                observing.games.choose(None, &runs).filter(|run| run.launch.is_none()).map(|run| run.id.clone());
             let is_followed = |id: &String| state.games.get(id).is_some_and(|observed| observed.watcher.is_some());
             runs.retain(|run| is_followed(&run.id) || Some(&run.id) == users_game.as_ref());
         }

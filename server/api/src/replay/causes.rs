@@ -1,7 +1,7 @@
-//! Why two runs may differ.
+//! Lists the possible reasons why two runs differ.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
 use serde::Deserialize;
@@ -15,10 +15,10 @@ use theatre_storage::store::Store;
 use super::recorded::Gaps;
 use crate::engine::sources;
 use crate::project::Project;
+use crate::sources::{Sources, is_theatres_addon};
 
 const NAMED_FILES: usize = 3;
 const MOST_SOURCES: usize = 3;
-const OWN_ADDONS: [&str; 2] = ["res://addons/stage/", "res://addons/director/"];
 
 pub(crate) const NO_CAUSE: &str = "No cause was found. The text of the scripts was searched for threads, the network and \
     other known sources. Scripts in binary files or in packs, and what the engine does on its own threads, were not seen.";
@@ -32,9 +32,8 @@ struct NodeScript {
 pub(super) fn causes(project: &Project, clip: &Reader, other: &Info, gaps: &Gaps, first: &Divergence) -> Vec<String> {
     let info = &clip.info;
     let mut causes = Vec::new();
-    causes.extend(
-        changed_files(project, info, other).map(|files| format!("Changed since the source's run began: {files}.")),
-    );
+    let changed = changed_files(project, info, other);
+    causes.extend(changed.map(|files| format!("Changed since the source's run began: {files}.")));
     if info.scene != other.scene {
         causes.push(format!("The scenes are {} and {}.", info.scene, other.scene));
     }
@@ -58,16 +57,13 @@ pub(super) fn causes(project: &Project, clip: &Reader, other: &Info, gaps: &Gaps
         causes.push(format!("Godot was {} and is {}.", info.godot_version, other.godot_version));
     }
     causes.extend(gaps.inputs.map(|frame| format!("The source clip lacks its input from frame {frame} on.")));
-    causes.extend(
-        info.replay_doubts.iter().flatten().map(|doubt| format!("The recorded run may not be repeatable: {doubt}")),
-    );
+    let doubts = info.replay_doubts.iter().flatten();
+    causes.extend(doubts.map(|doubt| format!("The recorded run may not be repeatable: {doubt}")));
     if causes.is_empty() {
-        causes.extend(
-            edited_meanwhile(project, info)
-                .map(|files| format!("These files were edited while the recorded game ran: {files}.")),
-        );
+        let edited = edited_meanwhile(project, info);
+        causes.extend(edited.map(|files| format!("These files were edited while the recorded game ran: {files}.")));
         causes.extend(unrepeatable_code(project, clip, other, first));
-        causes.extend(unread_code(project, info));
+        causes.extend(unsearched_code(project, info));
     }
     causes
 }
@@ -106,35 +102,31 @@ fn run_started_at(project: &Project, info: &Info) -> Option<Duration> {
 }
 
 fn clip_saved_at(project: &Project, info: &Info) -> Option<Duration> {
-    let file = project.state.path("clips").join(format!("{}.duckdb", info.clip_id));
+    modified_at(&project.state.path("clips").join(format!("{}.duckdb", info.clip_id)))
+}
+
+fn modified_at(file: &Path) -> Option<Duration> {
     file.metadata().ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok()
 }
 
 fn files_written(project: &Project, is_in_period: impl Fn(Duration) -> bool) -> Option<String> {
     let files = sources(project, &["gd", "cs", "tscn", "scn", "tres", "res", "godot"]).into_iter();
-    let written = files.filter_map(|(name, path)| {
-        Some((name, path.metadata().ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok()?))
-    });
-    listed(written.filter(|(_, time)| is_in_period(*time)).map(|(name, _)| name).collect())
+    listed(files.filter(|(_, path)| modified_at(path).is_some_and(&is_in_period)).map(|(name, _)| name).collect())
 }
 
-/// What may have made the difference, and could not be searched.
-fn unread_code(project: &Project, info: &Info) -> Vec<String> {
-    let libraries = sources(project, &["gdextension"]).into_iter().map(|(path, _)| path).filter(|path| !is_own(path));
-    let native =
-        listed(libraries.collect()).map(|files| format!("Native code, which cannot be searched, is in {files}."));
-    let is_kept = info.code.as_ref().is_some_and(|digest| Store::of(&project.state).listing(digest).is_ok());
+/// Names the code that may have caused the difference, but that Theatre could not search.
+fn unsearched_code(project: &Project, info: &Info) -> Vec<String> {
+    let mut libraries = Sources::current(project.clone()).paths(&["gdextension"]);
+    libraries.retain(|path| !is_theatres_addon(path));
+    let native = listed(libraries).map(|files| format!("Native code, which cannot be searched, is in {files}."));
+    let is_kept = Sources::of_run(project.clone(), info.code.as_deref()).is_recorded();
     let unkept =
         (!is_kept).then(|| "The source's code is not in the store, so it may not be the code that ran now.".into());
     native.into_iter().chain(unkept).collect()
 }
 
-fn is_own(path: &str) -> bool {
-    OWN_ADDONS.iter().any(|addon| path.starts_with(addon))
-}
-
-/// What is in the script of the node that differs, or of one above it, comes first. An addon's script that no node had
-/// comes last, since it may be only for the editor.
+/// Names the places in the code that may behave differently in each run. The scripts of the differing node and of its
+/// ancestors come first. An addon's script that no node used comes last, since it may be only for the editor.
 fn unrepeatable_code(project: &Project, clip: &Reader, other: &Info, first: &Divergence) -> Vec<String> {
     let near: Vec<NodeScript> =
         clip.rows(sql::REPLAY_SCRIPTS, &[("path", first.node.as_str().into())]).unwrap_or_default();
@@ -146,10 +138,11 @@ fn unrepeatable_code(project: &Project, clip: &Reader, other: &Info, first: &Div
     };
     let has_same_saves = clip.info.saved_data.is_some() && clip.info.saved_data == other.saved_data;
     let mut places: BTreeMap<Source, Vec<_>> = BTreeMap::new();
-    for ((path, source), line) in nondeterminism::find(&code_of(project, other)) {
+    let files = Sources::of_run(project.clone(), other.code.as_deref()).game_files();
+    for ((path, source), line) in nondeterminism::find(&files) {
         let is_adapted = clip.info.scripts_adapted == Some(true) && !path.ends_with(".cs");
-        let is_cleared = source.is_replayed() && is_adapted || source == Source::SavedData && has_same_saves;
-        if !is_cleared && !is_own(&path) {
+        let is_repeatable = source.is_replayed() && is_adapted || source == Source::SavedData && has_same_saves;
+        if !is_repeatable {
             places.entry(source).or_default().push((rank(&path), format!("{path}:{line}")));
         }
     }
@@ -160,15 +153,6 @@ fn unrepeatable_code(project: &Project, clip: &Reader, other: &Info, first: &Div
         Some(format!("{} {}.", source.wording(), listed(places.into_iter().map(|(_, place)| place).collect())?))
     };
     found.into_iter().take(MOST_SOURCES).filter_map(cause).collect()
-}
-
-/// Each file's path and text.
-fn code_of(project: &Project, run: &Info) -> Vec<(String, String)> {
-    let store = Store::of(&project.state);
-    let kept = run.code.as_ref().and_then(|digest| store.listing(digest).ok()).map(|listing| store.read_code(&listing));
-    let on_disk = sources(project, if kept.is_some() { &["cs"] } else { &["cs", "gd"] }).into_iter();
-    let on_disk = on_disk.map(|(name, path)| (name, fs::read_to_string(path).unwrap_or_default()));
-    kept.into_iter().flatten().map(|(path, text)| (format!("res://{path}"), text)).chain(on_disk).collect()
 }
 
 pub(super) fn listed(names: Vec<String>) -> Option<String> {

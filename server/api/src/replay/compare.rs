@@ -103,20 +103,11 @@ impl<'a> Comparison<'a> {
         let to = clip.info.last_frame.min(other.last_frame).min(last.unwrap_or(i32::MAX));
         if from > to {
             let range = |info: &Info| format!("{} to {}", info.first_frame, info.last_frame);
-            return Err(Error::invalid("The clips have no frame in common.").suggest(format!(
-                "They hold frames {} and {}.",
-                range(&clip.info),
-                range(&other)
-            )));
+            let ranges = format!("They hold frames {} and {}.", range(&clip.info), range(&other));
+            return Err(Error::invalid("The clips have no frame in common.").suggest(ranges));
         }
-        Ok(Self {
-            clip,
-            other,
-            frames: (from, to),
-            ignore,
-            folders: isolation::folders_pattern(project),
-            secrets: secrets_pattern(project),
-        })
+        let (folders, secrets) = (isolation::folders_pattern(project), secrets_pattern(project));
+        Ok(Self { clip, other, frames: (from, to), ignore, folders, secrets })
     }
 
     fn rows(&self, query: &str, nodes: &Nodes, frames: (i32, i32)) -> Result<Vec<Divergence>> {
@@ -127,10 +118,8 @@ impl<'a> Comparison<'a> {
             parameters.push(("late", [self.clip.info.late_properties(), self.other.late_properties()].concat().into()));
         }
         let rows: Vec<Value> = self.clip.rows_without_deadline(query, &parameters)?;
-        entries(
-            "Divergence",
-            rows.into_iter().map(|row| with_vectors_as_lists(row, self.clip.info.dimensions)).collect(),
-        )
+        let dimensions = self.clip.info.dimensions;
+        entries("Divergence", rows.into_iter().map(|row| with_vectors_as_lists(row, dimensions)).collect())
     }
 
     /// The earliest few differences. A range that needs too much memory is split in two.

@@ -39,12 +39,8 @@ pub(crate) fn scenario_text(
     recorded.require_secrets(last_frame)?;
     let (info, mut secrets) = (&recorded.info, ScenarioSecrets::default());
     let mut text = String::from("# Run it with `theatre test`. An assertion is SQL that gives true, or no rows.\n");
-    let _ = writeln!(
-        text,
-        "scene = {}\nseed = {}\nframes = {last_frame}",
-        toml(&json!(info.scene)),
-        info.seed.unwrap_or(0)
-    );
+    let (scene, seed) = (toml(&json!(info.scene)), info.seed.unwrap_or(0));
+    let _ = writeln!(text, "scene = {scene}\nseed = {seed}\nframes = {last_frame}");
     if !info.args.is_empty() {
         let _ = writeln!(text, "args = {}", toml(&json!(info.args)));
     }
@@ -116,8 +112,7 @@ fn entries(inputs: &[&RecordedInput], last_frame: i32, secrets: &mut ScenarioSec
             (click.kind.as_str(), click.pressed, click.frame, click.x, click.y)
                 == ("mouse_button", true, input.frame, input.x, input.y)
         };
-        if input.kind == "mouse_motion" && later.first().is_some_and(is_click_here) || event.contains(r#""echo":true"#)
-        {
+        if input.kind == "mouse_motion" && later.first().is_some_and(is_click_here) || is_echo(input) {
             continue;
         }
         let Some(mut entry) = gesture(frame, input, &event) else {

@@ -55,19 +55,9 @@ impl<'a> Playback<'a> {
 
     async fn launch(games: &'a CallGames<'a>, launch: Launch) -> Result<Self> {
         let (game, state) = games.launch(launch).await?;
+        let (frame, ends_on_drop) = (state.frame, true);
         let (ending, failed_inputs, notes, tape_mismatch, code_report, source) = Default::default();
-        Ok(Self {
-            games,
-            game,
-            ends_on_drop: true,
-            frame: state.frame,
-            ending,
-            failed_inputs,
-            notes,
-            tape_mismatch,
-            code_report,
-            source,
-        })
+        Ok(Self { games, game, ends_on_drop, frame, ending, failed_inputs, notes, tape_mismatch, code_report, source })
     }
 
     /// Plays to frame `last`, and returns the id of a clip from `first` to `last`, or to the game's end if that comes
@@ -172,7 +162,7 @@ impl Drop for Playback<'_> {
             let game = self.game.clone();
             let stopping = async move { drop(game.stop().await) };
             // A command exits as soon as its call has failed, so it has to wait here for the game to stop.
-            if self.games.all.client.transient {
+            if self.games.client().transient {
                 tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(stopping));
             } else {
                 tokio::spawn(stopping);

@@ -64,7 +64,9 @@ struct RecordedTape {
 
 #[derive(Deserialize)]
 pub(super) struct Gaps {
+    /// The first frame from which the input log is incomplete.
     pub(super) inputs: Option<i32>,
+    /// The first frame from which the run was not sampled in full.
     pub(super) sampling: Option<i32>,
 }
 
@@ -174,13 +176,8 @@ impl RecordedRun {
         }
         self.require_secrets(last)?;
         let timed_input = |input: &RecordedInput| {
-            let what = input.what().map_err(|_| damaged(input.frame, "is damaged"))?;
-            Ok(TimedInput {
-                frame: input.frame,
-                what: Some(what),
-                process_frame: input.process_frame,
-                queued: input.queued,
-            })
+            let what = Some(input.what().map_err(|_| damaged(input.frame, "is damaged"))?);
+            Ok(TimedInput { frame: input.frame, what, process_frame: input.process_frame, queued: input.queued })
         };
         let row = |RecordedTape { frame, process_frame, data, .. }: &RecordedTape| {
             let data = BASE64_STANDARD.decode(data).ok().filter(|data| decode::<TapeEntry>(data).is_ok());
@@ -215,7 +212,7 @@ pub(crate) async fn default_source(games: &CallGames<'_>, clips: Clips<'_>, clip
         return Ok(clip_id.into());
     }
     let runs = games.all.running()?;
-    if games.all.default_of(&runs).is_some_and(|run| !run.launch.as_ref().is_some_and(Launch::is_hidden)) {
+    if games.all.choose(None, &runs).is_some_and(|run| !run.launch.as_ref().is_some_and(Launch::is_hidden)) {
         return Ok(LIVE.into());
     }
     clips.collect().await?;

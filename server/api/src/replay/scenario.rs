@@ -1,4 +1,4 @@
-//! A scenario file: a scene, a seed, input, and what must hold.
+//! Reads and runs a scenario file, which holds a scene, a seed, inputs and assertions.
 
 use std::fs;
 use std::num::NonZeroU32;
@@ -121,12 +121,11 @@ impl Scenario {
         let (mut secrets, store) = (ScenarioSecrets::default(), Store::of(&project.state));
         let timed_input = |entry: &Spanned<toml::Table>| {
             let mut filled = serde_json::to_value(entry.get_ref()).map_err(Error::invalid)?;
-            secrets.fill(&mut filled, &store).and_then(|()| timed_input(filled, file.frames.get() as i32)).map_err(
-                |error| {
-                    let line = text[..entry.span().start].matches('\n').count() + 1;
-                    mistake(format!("Line {line}: {}", secrets.mask(&error.message))).suggest(error.suggestion)
-                },
-            )
+            let parsed = secrets.fill(&mut filled, &store).and_then(|()| timed_input(filled, file.frames.get() as i32));
+            parsed.map_err(|error| {
+                let line = text[..entry.span().start].matches('\n').count() + 1;
+                mistake(format!("Line {line}: {}", secrets.mask(&error.message))).suggest(error.suggestion)
+            })
         };
         let timed_inputs = file.inputs.iter().map(timed_input).collect::<Result<_>>()?;
         let name = path.file_name().unwrap_or_default().to_string_lossy().trim_end_matches(SUFFIX).into();
@@ -148,24 +147,12 @@ impl Scenario {
         clips: Clips<'_>,
         probes: Option<ProbeFiles>,
     ) -> Result<ScenarioOutcome> {
-        let window_size = window_size(&self.file.window_size)?;
-        let File {
-            scene,
-            seed,
-            frames,
-            args,
-            fps,
-            game_clock,
-            virtual_screen,
-            player,
-            allow_errors,
-            allow,
-            assertions,
-            ..
-        } = self.file;
-        let allow = allow.into_iter().map(i32::from).collect();
+        let (last_frame, window_size) = (self.last_frame(), window_size(&self.file.window_size)?);
+        let File { scene, seed, args, fps, game_clock, virtual_screen, .. } = self.file;
+        let allow = self.file.allow.into_iter().map(i32::from).collect();
         let mode = Some(Mode::Scenario(launch::Scenario { game_clock, virtual_screen, allow, probes }));
         let launch = Launch { scene, seed, args, fps, window_size, mode, ..Launch::default() };
+        let File { player, allow_errors, assertions, .. } = self.file;
         let mut playback = Playback::begin(games, launch, self.timed_inputs).await?;
         let conditions: Vec<_> = assertions.iter().filter_map(Assertion::condition).collect();
         let is_watched = !conditions.is_empty();
@@ -174,7 +161,7 @@ impl Scenario {
         let select = move || Ok(ProjectFacts::of(&Index::new(sources.game_files())).player_selector(&player));
         let player = if needs_player { Some(blocking(select).await?) } else { None };
         playback.game.ask_if(Some(StartMonitorRequest { player, conditions }).filter(|_| is_watched)).await?;
-        let clip_id = playback.record(clips, &self.name, 1, frames.get() as i32).await?;
+        let clip_id = playback.record(clips, &self.name, 1, last_frame).await?;
         let ending = playback.ending.as_ref().map(Error::code);
         let last_report = Some(PlayMovesRequest::default()).filter(|_| is_watched && ending.is_none());
         let statuses = playback.game.ask_if(last_report).await?.statuses;
@@ -187,11 +174,8 @@ impl Scenario {
         read(clips.open(&clip_id).await?, move |clip| {
             let errors = clip.table(sql::REPLAY_ERRORS, &[])?;
             if !allow_errors && !errors.rows.is_empty() {
-                failures.push(failure(
-                    "errors",
-                    "The game logged errors; `allow_errors = true` lets them pass.".into(),
-                    errors,
-                ));
+                let message = "The game logged errors; `allow_errors = true` lets them pass.";
+                failures.push(failure("errors", message.into(), errors));
             }
             let mut seen = statuses.iter();
             for (assertion, number) in assertions.iter().zip(1..) {
@@ -228,11 +212,7 @@ impl Assertion {
     fn condition(&self) -> Option<Condition> {
         let truth = self.eventually.clone().map(Test::BecomesTrue);
         let test = truth.or(self.always.clone().map(Test::BecomesFalse)).or(self.reaches.clone().map(Test::Node))?;
-        Some(Condition {
-            test: Some(test),
-            distance_expression: String::new(),
-            from_frame: self.from_frame.unwrap_or(0),
-        })
+        Some(Condition { test: Some(test), from_frame: self.from_frame.unwrap_or(0), ..Condition::default() })
     }
 
     fn judge(&self, clip: &Reader, name: &str, notes: &mut Vec<String>) -> Result<Option<ScenarioFailure>> {
@@ -267,10 +247,8 @@ fn timed_input(entry: Value, last_frame: i32) -> Result<TimedInput> {
         (_, Some(Value::Object(arguments))) if entry.len() == 1 => {
             let invocation = Invocation::resolve("spatial_action", arguments.clone())?;
             if invocation.action.place != Place::Game {
-                return Err(Error::invalid(format!(
-                    "A scenario runs by itself, and so cannot {}.",
-                    invocation.action.name
-                )));
+                let action = invocation.action.name;
+                return Err(Error::invalid(format!("A scenario runs by itself, and so cannot {action}.")));
             }
             What::Action(Request { id: 0, method: invocation.action.method.into(), body: invocation.request()? })
         }

@@ -34,10 +34,9 @@ impl ScenarioSecrets {
                 Some(name) => {
                     let set = env::var(name).ok().filter(|text| !text.is_empty());
                     let text = set.or_else(|| store.scenario_secret(name)).ok_or_else(|| {
-                        Error::invalid(format!(
-                            "The secret `{name}` is neither in the environment nor in .theatre/store."
-                        ))
-                        .suggest(format!("Set the environment variable {name}."))
+                        let message =
+                            format!("The secret `{name}` is neither in the environment nor in .theatre/store.");
+                        Error::invalid(message).suggest(format!("Set the environment variable {name}."))
                     })?;
                     self.0.push((name.into(), text.clone()));
                     *value = text.into();

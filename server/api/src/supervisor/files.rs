@@ -120,30 +120,28 @@ pub(super) fn decide(policy: &mut Policy, call: &SystemCall) -> Option<Decision>
         return Some(Decision::Continue);
     }
     if let [(path, change)] = changes.as_slice()
-        && let Some(verdict) = redirect_temporary(policy, path, *change)
+        && let Some(decision) = redirect_temporary(policy, path, *change)
     {
-        return Some(verdict);
+        return Some(decision);
     }
     if let Some((path, _)) = changes.iter().find(|(path, _)| !may_write(policy, path)) {
         let name = path.to_string_lossy().into_owned();
-        let is_the_games =
+        let is_reported =
             path.starts_with(&policy.isolation.project) || !SYSTEM_PLACES.iter().any(|it| name.contains(it));
-        return Some(if is_the_games {
+        return Some(if is_reported {
             policy.block(Kind::File, name, libc::EACCES)
         } else {
             Decision::Fail(libc::EACCES)
         });
     }
-    for (path, change) in
-        changes.iter().filter(|(path, _)| path.starts_with(&policy.copy.path)).cloned().collect::<Vec<_>>()
-    {
+    let copy = policy.copy.clone();
+    for (path, change) in changes.into_iter().filter(|(path, _)| path.starts_with(&copy.path)) {
         if matches!(change, Open(_) | Modify)
             && path.metadata().is_ok_and(|file| file.is_file() && file.nlink() > 1)
-            && let Err(cause) = policy.copy.unshare(&path)
+            && let Err(cause) = copy.unshare(&path)
         {
             return Some(Decision::Fail(cause.raw_os_error().unwrap_or(libc::EIO)));
         }
-        let copy = policy.copy.clone();
         if let Some(name) = policy.started().and_then(|game| private_name(&copy, &game.user_dir, &path)) {
             policy.note(Kind::File, name, Action::Redirected);
         }
@@ -169,12 +167,8 @@ pub(super) fn may_write(policy: &Policy, path: &Path) -> bool {
 fn has_no_effect(call: &SystemCall, path: &Path, change: Change) -> bool {
     match change {
         Create | CreateFolder => path.symlink_metadata().is_ok(),
-        Modify | Remove => path.symlink_metadata().is_err(),
-        Open(flags) => {
-            !is_creat(call.number)
-                && call.arguments[flags] as i32 & libc::O_CREAT == 0
-                && path.symlink_metadata().is_err()
-        }
+        Open(flags) if is_creat(call.number) || call.arguments[flags] as i32 & libc::O_CREAT != 0 => false,
+        Open(_) | Modify | Remove => path.symlink_metadata().is_err(),
         Replace => false,
     }
 }
@@ -209,7 +203,7 @@ fn locate(policy: &Policy, call: &SystemCall, place: PathArgument, change: Chang
 
 /// Puts the engine's temporary file into the private copy, behind a link.
 fn redirect_temporary(policy: &mut Policy, path: &Path, change: Change) -> Option<Decision> {
-    let links = &mut policy.temporary_links.0;
+    let links = &mut policy.temporary_links;
     if let Some(place) = links.iter().position(|link| link == path).filter(|_| change == Remove) {
         return fs::remove_file(links.swap_remove(place)).ok().map(|()| Decision::Done);
     }

@@ -22,19 +22,7 @@ pub(super) enum Decision {
     Done,
 }
 
-pub(super) struct Listener(OwnedFd);
-
-impl From<OwnedFd> for Listener {
-    fn from(descriptor: OwnedFd) -> Self {
-        Self(descriptor)
-    }
-}
-
-impl From<Listener> for OwnedFd {
-    fn from(listener: Listener) -> Self {
-        listener.0
-    }
-}
+pub(super) struct Listener(pub(super) OwnedFd);
 
 impl Listener {
     /// Filters the calls of this thread, and of every process that it starts.
@@ -75,7 +63,7 @@ impl Listener {
         }
     }
 
-    /// Either `ioctl` fails if the caller has been killed or interrupted meanwhile, and then no answer is due.
+    /// Answers one call. Each `ioctl` fails if the caller was killed or interrupted meanwhile, and then needs no answer.
     fn answer(&self, decide: impl FnOnce(&SystemCall) -> Decision) {
         // SAFETY: the struct holds only integers, and the kernel wants it zeroed.
         let mut request: libc::seccomp_notif = unsafe { mem::zeroed() };
@@ -101,7 +89,7 @@ pub(super) fn can_continue_calls() -> bool {
     release.split(['.', '-']).map_while(|part| part.parse::<u32>().ok()).ge([5, 8])
 }
 
-/// The server ends a game that does not start by killing its supervisor.
+/// Makes the game die with the thread that starts it, so that the server can end it by killing its supervisor.
 pub(super) fn end_with_this_thread(command: &mut Command) {
     // SAFETY: the closure makes one system call, which is safe between `fork` and `exec`.
     unsafe { command.pre_exec(|| checked(libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL).into()).map(drop)) };

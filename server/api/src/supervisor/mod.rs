@@ -15,7 +15,7 @@ mod programs;
 mod ruleset;
 
 use std::ffi::OsString;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use std::sync::{LazyLock, mpsc};
@@ -47,12 +47,13 @@ pub(crate) fn is_available() -> bool {
     *IS_AVAILABLE
 }
 
-/// Runs the command, and ends as it does. With no command, standard input is the listener of a game that has ended.
+/// Runs the command under supervision, and exits with its status. With no command, this takes over the listener of an
+/// ended game from standard input, and supervises the programs that the game left running.
 pub(crate) fn run(command: Vec<OsString>) -> anyhow::Result<ExitCode> {
     let launch: Launch = serde_json::from_str(&env::var(POLICY_VARIABLE)?)?;
     let mut policy = Policy::of(&launch).context("the game is not isolated")?;
     let Some((program, arguments)) = command.split_first() else {
-        let listener = Listener::from(io::stdin().as_fd().try_clone_to_owned()?);
+        let listener = Listener(io::stdin().as_fd().try_clone_to_owned()?);
         return Ok(listener.serve(None, |call| decide(&mut policy, call)).map(|_| ExitCode::SUCCESS)?);
     };
     let mut game = Command::new(program);
@@ -77,7 +78,7 @@ pub(crate) fn run(command: Vec<OsString>) -> anyhow::Result<ExitCode> {
     // A program that the game started, such as a browser, could open no file once its filter had no listener.
     if let Some(listener) = listener.filter(|_| policy.has_started_a_program) {
         let mut successor = Command::new(OWN_PROGRAM);
-        successor.arg(SUBCOMMAND).stdin(OwnedFd::from(listener)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        successor.arg(SUBCOMMAND).stdin(listener.0).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     }
     drop(policy);
     status.signal().into_iter().for_each(kernel::end_by_signal);
@@ -98,6 +99,6 @@ fn filter(policy: &Policy) -> Result<Filter, BackendError> {
 }
 
 fn decide(policy: &mut Policy, call: &SystemCall) -> Decision {
-    let verdict = files::decide(policy, call).or_else(|| programs::decide(policy, call));
-    verdict.or_else(|| network::decide(policy, call)).unwrap_or(Decision::Fail(libc::ENOSYS))
+    let decision = files::decide(policy, call).or_else(|| programs::decide(policy, call));
+    decision.or_else(|| network::decide(policy, call)).unwrap_or(Decision::Fail(libc::ENOSYS))
 }

@@ -23,7 +23,8 @@ pub(super) struct Policy {
     /// The last thread whose program was blocked. That thread tries again for each folder on `PATH`, and only its first
     /// try is reported.
     pub(super) last_blocked_thread: u32,
-    pub(super) temporary_links: TemporaryLinks,
+    /// Links in `/tmp` that lead into the private copy. They are deleted when the policy is dropped.
+    pub(super) temporary_links: Vec<PathBuf>,
     log: AttemptLog,
     started: Option<Started>,
 }
@@ -50,7 +51,7 @@ impl Policy {
             own_paths,
             has_started_a_program: false,
             last_blocked_thread: 0,
-            temporary_links: TemporaryLinks::default(),
+            temporary_links: Vec::new(),
             log,
             started: None,
         })
@@ -85,12 +86,8 @@ pub(super) fn rule(argument: usize, comparison: SeccompCmpOp, value: u64) -> Res
     SeccompRule::new(vec![SeccompCondition::new(argument as u8, SeccompCmpArgLen::Qword, comparison, value)?])
 }
 
-/// Links in `/tmp` that lead into the private copy. They are deleted when this is dropped.
-#[derive(Default)]
-pub(super) struct TemporaryLinks(pub(super) Vec<PathBuf>);
-
-impl Drop for TemporaryLinks {
+impl Drop for Policy {
     fn drop(&mut self) {
-        self.0.iter().for_each(|link| drop(std::fs::remove_file(link)));
+        self.temporary_links.iter().for_each(|link| drop(std::fs::remove_file(link)));
     }
 }

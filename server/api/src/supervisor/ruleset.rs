@@ -1,7 +1,5 @@
 //! The limits that Landlock enforces, as far as the running kernel has them.
 
-use std::path::PathBuf;
-
 use landlock::{
     ABI, AccessFs, AccessNet, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError, Scope,
     path_beneath_rules,
@@ -22,7 +20,7 @@ pub(super) fn of(policy: &Policy) -> Result<RulesetCreated, RulesetError> {
     }
     let mut writable = [policy.own_paths.clone(), vec![policy.copy.path.clone(), "/dev".into()]].concat();
     if isolation.allows(Permission::Files) {
-        writable.push(PathBuf::from("/"));
+        writable.push("/".into());
     } else if !policy.is_hidden && isolation.is_supervised {
         // A launched game makes `.theatre/` again if that is deleted. The supervisor guards the rest of the project.
         writable.push((&isolation.project).into());

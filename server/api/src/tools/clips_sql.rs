@@ -37,16 +37,8 @@ impl ClipsSqlTool for Handler<'_> {
             table.rows.truncate(MAX_ROWS);
             let ClipContext { clip_id, gaps, too_old_for, problems, .. } = context(clip, (0, i32::MAX))?;
             let (columns, row_count) = (table.columns.clone(), table.rows.len() as u32);
-            Ok(Selected {
-                clip_id,
-                columns,
-                row_count,
-                rows: rounded_rows(table, seven_digits),
-                note,
-                gaps,
-                too_old_for,
-                problems,
-            })
+            let rows = rounded_rows(table, seven_digits);
+            Ok(Selected { clip_id, columns, row_count, rows, note, gaps, too_old_for, problems })
         })
         .await
     }

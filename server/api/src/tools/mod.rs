@@ -85,12 +85,8 @@ impl Handlers for Router<'_> {
     }
 
     fn clips(&self) -> impl tools::ClipsTool {
-        clips::Handler {
-            games: &self.call.games,
-            clips: self.call.clips(),
-            configuration: &self.call.server.configuration,
-            budget: self.budget,
-        }
+        let CallContext { server, games, .. } = self.call;
+        clips::Handler { games, clips: self.call.clips(), configuration: &server.configuration, budget: self.budget }
     }
 
     fn clips_sql(&self) -> impl tools::ClipsSqlTool {

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use theatre_schema::tools::DirectorProjectTool;
 use theatre_schema::{Changes, Error, ErrorCode, ProjectCreateRequest, ProjectCreateResult, Result};
+use theatre_storage::files::create_file;
 
 use crate::engine;
-use theatre_storage::files::create_file;
 
 pub(super) struct Handler<'a> {
     /// The folder of the new project. `None` means the working directory.

@@ -8,11 +8,12 @@ use theatre_schema::tools::ReplayTool;
 use theatre_schema::{
     CompareClipsRequest, Error, ErrorCode, ExportTestRequest, Launch, ReplayRunRequest, Replayed, Result, RewindRequest,
 };
+use theatre_storage::files::create_file;
 use theatre_storage::store::Store;
 
 use crate::call_games::CallGames;
 use crate::clips::{Clips, read};
-use crate::games::{Games, has_display};
+use crate::games::has_display;
 use crate::project::relative_path;
 use crate::replay::compare::compare;
 use crate::replay::playback::Playback;
@@ -20,7 +21,6 @@ use crate::replay::recorded::{RecordedRun, default_source};
 use crate::replay::scenario::{SUFFIX, Scenario};
 use crate::replay::setup::ReplaySetup;
 use crate::replay::{assertions, export};
-use theatre_storage::files::create_file;
 
 /// How many seconds before the target frame a rewound game records. The earlier frames are already in the clip, and
 /// play faster without being sampled.
@@ -55,7 +55,7 @@ impl ReplayTool for Handler<'_> {
         let frame = recorded.end(Some(request.to_frame))?;
         let sampled_from = frame - REWOUND_HISTORY_SEC * recorded.info.tick_rate;
         let mut setup = ReplaySetup::of(self.games.project()?, &recorded, request.code(), sampled_from, frame).await?;
-        setup.launch.tethered = !self.games.all.client.transient;
+        setup.launch.tethered = !self.games.client().transient;
         setup.replay.headless = request.headless.unwrap_or(defaults_to_headless(&recorded));
         let (scratch, mut playback) = Playback::replay(self.games, setup).await?;
         let temporary_clip = playback.record(self.clips, "", frame, frame).await?;
@@ -73,7 +73,7 @@ impl ReplayTool for Handler<'_> {
         scratch.keep()?;
         let earlier = self.games.all.last_launch().map(|launch| launch.id);
         let game_id = playback.hand_over().await;
-        end_other_rewinds(self.games.all, earlier, &game_id).await?;
+        end_other_rewinds(self.games, earlier, &game_id).await?;
         Ok(Replayed { game_id, frame: Some(frame), ..replayed })
     }
 
@@ -98,26 +98,18 @@ impl ReplayTool for Handler<'_> {
         let (text, secrets) = export::scenario_text(&recorded, last, &request.assertions)?;
         secrets.keep(&Store::of(&project.state), || create(&path, &text))?;
 
-        let verdict = Scenario::load(&path, &project)?
+        let outcome = Scenario::load(&path, &project)?
             .run(self.games, self.clips)
             .await
             .map_err(|error| error.with_prefix(format!("{relative} was written, but does not run.")))?;
-        let mut replayed = match compare(
-            self.games.project()?,
-            self.clips,
-            &recorded.source,
-            &verdict.clip_id,
-            Some(last),
-            Vec::new(),
-        )
-        .await
-        {
+        let compared = compare(project, self.clips, &recorded.source, &outcome.clip_id, Some(last), Vec::new()).await;
+        let mut replayed = match compared {
             Err(no_common_frames) if no_common_frames.code() == ErrorCode::InvalidArgument => Replayed::default(),
             compared => compared?,
         };
-        replayed.notes.extend(verdict.notes.into_iter().chain(secrets.note()));
-        let passed = Some(verdict.failures.is_empty());
-        Ok(Replayed { path: relative, passed, failures: verdict.failures, clip_id: verdict.clip_id, ..replayed })
+        replayed.notes.extend(outcome.notes.into_iter().chain(secrets.note()));
+        let passed = Some(outcome.failures.is_empty());
+        Ok(Replayed { path: relative, passed, failures: outcome.failures, clip_id: outcome.clip_id, ..replayed })
     }
 }
 
@@ -127,13 +119,13 @@ fn defaults_to_headless(recorded: &RecordedRun) -> bool {
 
 /// Ends the game of the previous rewind. Otherwise an agent that searches for a moment would leave one game running for
 /// each try. Commands count as one client, and their games are the ones that outlive their server.
-async fn end_other_rewinds(games: &Games, last_launched: Option<String>, newest: &str) -> Result<()> {
+async fn end_other_rewinds(games: &CallGames<'_>, last_launched: Option<String>, newest: &str) -> Result<()> {
     let is_ours = |launch: &Launch| {
-        if games.client.transient { !launch.tethered } else { Some(&launch.id) == last_launched.as_ref() }
+        if games.client().transient { !launch.tethered } else { Some(&launch.id) == last_launched.as_ref() }
     };
     let is_earlier_rewind = |launch: &Launch| launch.replay().is_some() && launch.id != newest && is_ours(launch);
-    for run in games.running()?.iter().filter(|run| run.launch.as_ref().is_some_and(is_earlier_rewind)) {
-        games.end(run).await?;
+    for run in games.all.running()?.iter().filter(|run| run.launch.as_ref().is_some_and(is_earlier_rewind)) {
+        games.all.end(run).await?;
     }
     Ok(())
 }

@@ -24,15 +24,13 @@ pub(super) fn subcommands() -> impl Iterator<Item = Command> {
         let listing: Value = serde_json::from_str(tool.listing).ok()?;
         let description = listing["description"].as_str()?;
         let summary = description.lines().next()?.split(". ").next()?.trim_end_matches('.');
+        let arguments = "The arguments, as an object [default: standard input, unless that is a terminal]";
         let command = Command::new(name)
             .about(summary.to_owned())
             .long_about(description.lines().next()?.to_owned())
             .hide(operation.is_some())
             .after_help(actions.iter().map(help).collect::<Vec<_>>().join("\n\n"))
-            .arg(
-                Arg::new("JSON")
-                    .help("The arguments, as an object [default: standard input, unless that is a terminal]"),
-            );
+            .arg(Arg::new("JSON").help(arguments));
         Some(command)
     })
 }

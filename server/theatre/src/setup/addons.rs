@@ -14,7 +14,7 @@ use super::project_file::Plugin;
 
 static ADDONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../addons");
 
-/// Every platform's library lies here, so a team can share the folder.
+/// The libraries of all platforms are in this one folder, so that a team can share it.
 const LIBRARIES: &str = "addons/stage/bin";
 
 pub(super) fn plugins() -> Vec<Plugin> {

@@ -13,9 +13,9 @@ use toml_edit::{DocumentMut, Item, Table, TableLike};
 use super::plan::Plan;
 
 const SERVER: &str = "theatre";
-/// Codex gives a call 60 s, which a first import or a long step can pass.
+/// By default Codex gives a call 60 s, and a first import or a long step can take longer.
 const CODEX_TIMEOUT_SECONDS: i64 = 600;
-/// Codex passes these on only when asked. Without them a game on Linux has no window and no sound, and other saves.
+/// Codex passes these variables on only when asked. A game on Linux needs them for its window, its sound and its saves.
 const CODEX_VARIABLES: [&str; 6] =
     ["DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
 
@@ -108,7 +108,7 @@ impl Client {
         let own = dunce::canonicalize(env::current_exe()?)?;
         // The bare name also works for whoever else clones the project.
         let command = if on_path.as_ref() == Some(&own) { SERVER.into() } else { own.display().to_string() };
-        // The editors do not promise a working directory. The others start a server where they were started.
+        // Cursor and VS Code promise no working directory. The other clients start a server in their own.
         let entry = match self {
             Self::Claude => json!({"type": "stdio", "command": command, "args": ["serve"]}),
             Self::Cursor | Self::Vscode => {
@@ -144,8 +144,8 @@ impl Client {
     }
 }
 
-/// An entry that depends on no working directory and no PATH.
-pub(super) fn for_any(project: &Project) -> Result<Value> {
+/// Returns a configuration for any client. It has full paths, so it depends on no working directory and no PATH.
+pub(super) fn generic_configuration(project: &Project) -> Result<Value> {
     let command = dunce::canonicalize(env::current_exe()?)?.display().to_string();
     let entry = json!({"command": command, "args": ["serve", "--project", project.root.display().to_string()]});
     Ok(json!({"mcpServers": {SERVER: with_godot(entry)?}}))

@@ -7,7 +7,6 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use theatre_schema::VERSION;
-
 use theatre_storage::files::replace_file;
 
 pub(super) fn run(folder: Option<PathBuf>) -> Result<()> {
@@ -55,7 +54,7 @@ pub(crate) fn duckdb_library(program: &Path) -> Result<PathBuf> {
 
 fn copy(from: &Path, to: &Path) -> Result<()> {
     let attempt = || {
-        // A link that stands there is replaced, and not written through.
+        // A symbolic link at the destination is replaced, so that its target stays as it is.
         if to.is_symlink() {
             fs::remove_file(to)?;
         }

@@ -15,14 +15,15 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
-use theatre_api::Project;
-use theatre_api::installation;
+use theatre_api::{Project, installation};
 use theatre_schema::Renderer;
 use theatre_storage::state_dir::StateDir;
 
 use self::clients::Client;
 use self::plan::Plan;
 use self::project_file::Plugin;
+
+const RELOAD_ADVICE: &str = "If the project is open in Godot, reload it: Project > Reload Current Project.";
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -146,14 +147,16 @@ pub(crate) async fn run(command: Command, project: Option<PathBuf>) -> Result<Ex
         Command::Deploy(target) => {
             let mut plan = target.plan(project)?;
             addons::deploy(&mut plan)?;
-            plan.apply_and_say("If the project is open in Godot, reload it: Project > Reload Current Project.")?;
+            plan.apply_and_say(RELOAD_ADVICE)?;
         }
         Command::Enable { target, stage, director, disable } => {
             let chosen = [(Plugin::Stage, stage || !director), (Plugin::Director, director || !stage)];
             let plugins: Vec<_> = chosen.into_iter().filter_map(|(plugin, wanted)| wanted.then_some(plugin)).collect();
             enable(target.plan(project)?, &plugins, !disable)?;
         }
-        Command::Mcp { target, print: true, .. } => println!("{:#}", clients::for_any(&target.plan(project)?.project)?),
+        Command::Mcp { target, print: true, .. } => {
+            println!("{:#}", clients::generic_configuration(&target.plan(project)?.project)?)
+        }
         Command::Mcp { target, clients, .. } => {
             let mut plan = target.plan(project)?;
             let clients = clients.chosen(&plan.project);
@@ -198,5 +201,5 @@ fn enable(mut plan: Plan, plugins: &[Plugin], on: bool) -> Result<()> {
     if !on && plugins.contains(&Plugin::Stage) {
         remove::warn_of_callers(&mut plan);
     }
-    plan.apply_and_say("If the project is open in Godot, reload it: Project > Reload Current Project.")
+    plan.apply_and_say(RELOAD_ADVICE)
 }

@@ -9,7 +9,6 @@ use std::{fs, mem};
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use theatre_api::Project;
-
 use theatre_storage::files::replace_file;
 
 const SAVED_EDITS: &str = "setup.json";
@@ -59,8 +58,7 @@ impl Plan {
         strip: Strip,
     ) -> Result<()> {
         let now = self.read(path)?;
-        let unreadable = || format!("Nothing was changed, since {path} has to be fixed first");
-        let after = keeping_bom_and_line_ends(now.as_deref().unwrap_or(""), change).with_context(unreadable)?;
+        let after = changed_text(path, now.as_deref().unwrap_or(""), change)?;
         if now.as_ref() != Some(&after) {
             let before = self.original(path, now, strip)?;
             self.saved_edits.insert(path.into(), SavedEdit { before, after: after.clone() });
@@ -94,8 +92,7 @@ impl Plan {
         if let Some(edit) = self.saved_edits.get(path).filter(|edit| edit.after == now) {
             return Ok(edit.before.clone());
         }
-        let unreadable = || format!("Nothing was changed, since {path} has to be fixed first");
-        let stripped = keeping_bom_and_line_ends(&now, strip).with_context(unreadable)?;
+        let stripped = changed_text(path, &now, strip)?;
         Ok((stripped == now || !stripped.trim_start_matches('\u{feff}').trim().is_empty()).then_some(stripped))
     }
 
@@ -159,7 +156,10 @@ fn ask() -> Result<()> {
     }
 }
 
-fn keeping_bom_and_line_ends(text: &str, change: impl Fn(&str) -> Result<String>) -> Result<String> {
+/// Applies `change` to the text of the file at `path`, and keeps its byte order mark and its line endings.
+fn changed_text(path: &str, text: &str, change: impl Fn(&str) -> Result<String>) -> Result<String> {
+    let change =
+        |text: &str| change(text).with_context(|| format!("Nothing was changed, since {path} has to be fixed first"));
     let body = text.trim_start_matches('\u{feff}');
     let bom = &text[..text.len() - body.len()];
     if body.contains("\r\n") && body.matches("\r\n").count() == body.matches('\n').count() {

@@ -51,15 +51,8 @@ pub(super) fn run(mut plan: Plan) -> Result<()> {
 
 /// Warns about each script that uses the autoload, since it will not compile without it.
 pub(super) fn warn_of_callers(plan: &mut Plan) {
-    let mut callers = installation::project_files(&plan.project, &["gd", "cs"]);
-    callers.retain(|(name, file)| {
-        !name.starts_with("res://addons/stage/")
-            && fs::read_to_string(file).is_ok_and(|text| text.contains("StageRuntime"))
-    });
-    for (name, _) in callers.iter().take(NAMED_CALLERS) {
-        plan.describe(
-            name.trim_start_matches("res://"),
-            "is left for you to edit: it uses StageRuntime, and will fail without it",
-        );
+    for path in installation::autoload_users(&plan.project, "StageRuntime").iter().take(NAMED_CALLERS) {
+        let warning = "is left for you to edit: it uses StageRuntime, and will fail without it";
+        plan.describe(path.trim_start_matches("res://"), warning);
     }
 }

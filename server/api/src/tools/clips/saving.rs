@@ -48,25 +48,12 @@ pub(super) async fn status(games: &CallGames<'_>, configuration: &Configuration)
 
 pub(super) async fn add_marker(games: &CallGames<'_>, request: AddMarkerRequest) -> Result<MarkerAdded> {
     let (label, source) = (request.marker_label, "agent".to_owned());
-    let mark = MarkRequest {
-        label: label.clone(),
-        source: source.clone(),
-        tier: DELIBERATE.into(),
-        frame: request.marker_frame,
-    };
-    let marked = games.ask(mark).await?;
+    let (tier, frame) = (DELIBERATE.into(), request.marker_frame);
+    let marked = games.ask(MarkRequest { label: label.clone(), source: source.clone(), tier, frame }).await?;
     let dashcam_triggered = marked.clip.is_some();
-    let Claim { tier, clip_id, last_frame, .. } = marked.clip.unwrap_or_default();
-    Ok(MarkerAdded {
-        ok: true,
-        frame: marked.frame,
-        label,
-        source,
-        dashcam_triggered,
-        dashcam_tier: tier,
-        clip_id,
-        until_frame: last_frame,
-    })
+    let Claim { tier: dashcam_tier, clip_id, last_frame: until_frame, .. } = marked.clip.unwrap_or_default();
+    let frame = marked.frame;
+    Ok(MarkerAdded { ok: true, frame, label, source, dashcam_triggered, dashcam_tier, clip_id, until_frame })
 }
 
 pub(super) async fn claim(games: &CallGames<'_>, what: Keeping, label: String) -> Result<Claim> {
@@ -105,12 +92,9 @@ pub(super) async fn list(clips: Clips<'_>) -> Result<ClipList> {
 
 fn entry(clip: Summary) -> Entry {
     let created = DateTime::from_timestamp_millis(clip.created_unix_ms).unwrap_or_default();
+    let was_triggered = matches!(clip.reason.as_str(), "marker" | "error");
     Entry {
-        trigger_label: if matches!(clip.reason.as_str(), "marker" | "error") {
-            clip.name.clone()
-        } else {
-            String::new()
-        },
+        trigger_label: if was_triggered { clip.name.clone() } else { String::new() },
         clip_id: clip.clip_id,
         name: clip.name,
         created_at: created.to_rfc3339_opts(SecondsFormat::Secs, true),

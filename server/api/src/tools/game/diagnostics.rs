@@ -19,7 +19,7 @@ pub(super) async fn logs(games: &CallGames<'_>, request: LogsRequest) -> Result<
         None => {
             let game = games.selected().await?;
             // This marks the errors as seen. They are in the logs, and need not be repeated in `engine_errors`.
-            game.new_errors(&games.all.client.name).await;
+            game.new_errors(&games.client().name).await;
             (game.run.id.clone(), true, games.ask(ReadLogRequest::default()).await?)
         }
     };

@@ -75,17 +75,16 @@ impl GameTool for Handler<'_> {
 
     async fn list(&self, _: ListGamesRequest) -> Result<GameList> {
         let runs = self.games.all.running()?;
-        let default = self.games.all.default_of(&runs).map(|run| &run.id);
+        let default = self.games.all.choose(None, &runs).map(|run| &run.id);
         let mut games = Vec::new();
         for run in &runs {
+            let described = describe(self.games.all, run).await;
             games.push(Entry {
                 game_id: run.id.clone(),
                 pid: run.pid,
                 started_by: if run.launch.is_some() { "theatre" } else { "user" }.into(),
                 default: default == Some(&run.id),
-                ..describe(self.games.all, run)
-                    .await
-                    .unwrap_or(Entry { state: "unresponsive".into(), ..Entry::default() })
+                ..described.unwrap_or(Entry { state: "unresponsive".into(), ..Entry::default() })
             });
         }
         Ok(GameList { games })
@@ -100,7 +99,7 @@ fn for_restart(launch: Launch) -> Launch {
 }
 
 async fn start(games: &CallGames<'_>, launch: Launch) -> Result<Launched> {
-    let launch = Launch { id: new_id("game"), tethered: !games.all.client.transient, ..launch };
+    let launch = Launch { id: new_id("game"), tethered: !games.client().transient, ..launch };
     let seed = launch.seed;
     let (game, GameState { frame, tick_rate, frozen, headless, scene, unadapted_scripts, .. }) =
         games.launch(launch).await?;

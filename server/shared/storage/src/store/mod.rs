@@ -166,12 +166,6 @@ impl Store {
         })
     }
 
-    /// Returns the path and the text of each readable script, and of each file with a built-in script.
-    pub fn read_code(&self, listing: &Listing) -> Vec<(String, String)> {
-        let read = |path: &str| Some((path.into(), String::from_utf8(self.read(listing, path).ok()?).ok()?));
-        listing.code().filter_map(read).collect()
-    }
-
     /// Writes a listing's folders and stored files into `root`.
     fn restore(&self, listing: &Listing, root: &Path) -> io::Result<()> {
         for (name, entry) in &listing.0 {
