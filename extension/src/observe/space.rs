@@ -110,10 +110,10 @@ pub(super) fn sweep(request: &SweepRequest) -> Result<Swept> {
             swept.crossing = Some(place);
             break;
         }
-        if swept.hollow.is_none()
+        if swept.shapeless_step.is_none()
             && let Cell::Shapeless(cell) = cell_at(ends[1])
         {
-            (swept.hollow, swept.hollow_cell) = (Some(place), cell);
+            (swept.shapeless_step, swept.shapeless_cell) = (Some(place), cell);
         }
     }
     Ok(swept)

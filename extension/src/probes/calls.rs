@@ -13,6 +13,7 @@ use super::{log, values};
 
 const MAX_SIGNALS: usize = 8;
 
+#[derive(Default)]
 pub(super) struct CallTracer {
     plan: Calls,
     functions: FxHashSet<u32>,
@@ -29,8 +30,7 @@ pub(super) struct CallTracer {
 impl CallTracer {
     pub(super) fn new(plan: Calls) -> Self {
         let [functions, handlers] = [&plan.functions, &plan.handlers].map(|list| list.iter().copied().collect());
-        let (callbacks, virtual_methods, open) = Default::default();
-        Self { plan, functions, handlers, callbacks, virtual_methods, open, last_id: 0 }
+        Self { plan, functions, handlers, ..Self::default() }
     }
 
     fn innermost(&mut self) -> Option<&mut Call> {
@@ -96,8 +96,8 @@ fn virtual_methods(class: &str) -> Vec<String> {
 
 impl Tracer for CallTracer {
     fn call_began(&mut self, calls: &[ActiveCall], signal: Option<Emission>) {
-        let start_entry = self.start_entry(calls, signal);
-        self.open.push(start_entry);
+        let entry = self.start_entry(calls, signal);
+        self.open.push(entry);
     }
 
     fn call_ended(&mut self, _: &ActiveCall, suspended: bool) {

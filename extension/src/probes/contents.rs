@@ -27,7 +27,7 @@ pub(super) struct Contents {
     objects: Vec<(InstanceId, u64)>,
     member_names: FxHashMap<InstanceId, Vec<StringName>>,
     /// Whether the value may hold objects that are not among `objects`.
-    pub(super) is_cut: bool,
+    pub(super) is_truncated: bool,
 }
 
 impl Contents {
@@ -39,7 +39,7 @@ impl Contents {
     }
 
     /// Remembers the value as it is now.
-    pub(super) fn take(&mut self, value: &Variant) {
+    pub(super) fn remember(&mut self, value: &Variant) {
         let mut known_names = std::mem::take(&mut self.member_names);
         *self = Self { fingerprint: Some(fingerprint([value])), ..Self::default() };
         let (mut queue, mut room) = (VecDeque::from([value.clone()]), MOST_SEARCHED_ENTRIES);
@@ -52,7 +52,7 @@ impl Contents {
                 VariantType::OBJECT => self.follow(&next, &mut known_names).unwrap_or_default(),
                 _ => continue,
             };
-            self.is_cut |= parts.len() > room;
+            self.is_truncated |= parts.len() > room;
             parts.truncate(room);
             room -= parts.len();
             queue.extend(parts);
@@ -68,7 +68,7 @@ impl Contents {
         let id = value.object_id_unchecked().filter(|id| !self.member_names.contains_key(id))?;
         let object = Gd::<Object>::try_from_instance_id(id).ok().filter(|object| !object.is_class("Node"))?;
         if self.objects.len() == MOST_OBJECTS {
-            self.is_cut = true;
+            self.is_truncated = true;
             return None;
         }
         self.member_names.insert(id, known_names.remove(&id).unwrap_or_else(|| member_names(&object)));
@@ -82,7 +82,7 @@ impl Contents {
         self.member_names[&id].iter().map(|name| object.get(name)).collect()
     }
 
-    /// Encodes the value that was last taken, with each object as a map of its members.
+    /// Encodes the value that was last remembered, with each object as a map of its members.
     pub(super) fn shown(&self, value: &Variant) -> Value {
         if self.objects.is_empty() {
             return encode(value, LIMITS);

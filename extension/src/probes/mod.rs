@@ -34,6 +34,7 @@ struct Probes {
     stack: Stack,
     /// The frame after which the suspended coroutines are to be listed.
     waits_due: Option<i32>,
+    is_timed: bool,
     _log: Listening,
 }
 
@@ -62,6 +63,7 @@ pub(crate) fn prepare(files: &ProbeFiles) {
     settings.emit_signal("settings_changed", &[]);
 
     let waits_due = matches!(plan.task, Some(Task::Waits(_))).then_some(plan.to_frame);
+    let is_timed = matches!(plan.task, Some(Task::Timing(_)));
     let tracer: Box<dyn Tracer> = match plan.task {
         Some(Task::Watch(watch)) => Box::new(watch::WriteTracer::new(watch)),
         Some(Task::Calls(calls)) => Box::new(calls::CallTracer::new(calls)),
@@ -70,7 +72,7 @@ pub(crate) fn prepare(files: &ProbeFiles) {
     };
     let _log = logger::listen(log::note_error);
     crate::replay::listen_for_bypasses(note_bypassed);
-    Local::Probes.set(Probes { stack: Stack::new(tracer), waits_due, _log });
+    Local::Probes.set(Probes { stack: Stack::new(tracer), waits_due, is_timed, _log });
 }
 
 /// Notes that the engine runs a script without the probes that were written for it.
@@ -80,7 +82,7 @@ fn note_bypassed(script: &str, reason: &str) {
 
 /// Connects to the scene tree's signals. It must run after the tree exists and before the first scene enters it.
 pub(crate) fn start() {
-    let (Some(is_timed), Some(mut tree)) = (with_stack(|stack| stack.tracer.is_timed()), paths::scene_tree()) else {
+    let (Some(is_timed), Some(mut tree)) = (with_probes(|probes| probes.is_timed), paths::scene_tree()) else {
         return;
     };
     for (signal, phase) in [("physics_frame", Phase::Physics), ("process_frame", Phase::Process)] {
@@ -90,7 +92,7 @@ pub(crate) fn start() {
         let listener = |arguments: &[&Variant]| {
             values::forget_paths();
             let node = arguments.first().and_then(|node| node.try_to::<Gd<Node>>().ok());
-            node.map(|node| with_stack(|stack| stack.tree_changed(&node)));
+            node.map(|node| with_stack(|stack| stack.tracer.tree_changed(&stack.calls, &node)));
         };
         tree.connect(signal, &Callable::from_fn("Theatre", move |arguments| listener(arguments)));
     }

@@ -8,6 +8,7 @@ use theatre_schema::probe_log::MissingStep;
 
 use crate::capture::{raw, read_pseudo_property};
 
+#[derive(Default)]
 pub(super) struct PropertyPath(Vec<(String, StringName)>);
 
 /// Where a path stopped: `owner` has nothing by the name of the step at `index`.

@@ -6,6 +6,7 @@ use theatre_schema::probe_log::{Emission, Phase, Wait};
 
 use super::{log, values};
 
+#[derive(Default)]
 pub(super) struct ActiveCall {
     id: i64,
     pub(super) function: u32,
@@ -60,9 +61,6 @@ pub(super) trait Tracer {
     fn tree_changed(&mut self, _calls: &[ActiveCall], _node: &Gd<Node>) {}
     fn entered_phase(&mut self, _phase: Phase) {}
     fn frame_ended(&mut self, _frame: i32) {}
-    fn is_timed(&self) -> bool {
-        false
-    }
     /// Receives the time that passes between two probes with no code between them.
     fn calibrated(&mut self, _gap_ns: f64) {}
 }
@@ -71,7 +69,7 @@ impl Tracer for () {}
 
 pub(super) struct Stack {
     pub(super) tracer: Box<dyn Tracer>,
-    calls: Vec<ActiveCall>,
+    pub(super) calls: Vec<ActiveCall>,
     /// A coroutine stays here even if it can never resume, as when its signal's object has been freed.
     suspended: FxHashMap<i64, Suspended>,
     last_id: i64,
@@ -87,8 +85,7 @@ impl Stack {
         self.tracer.probe_reached(&self.calls, Some(function));
         self.last_id += 1;
         let id = self.last_id;
-        let (awaits_call, is_resumed, follows_call) = Default::default();
-        self.calls.push(ActiveCall { id, function, owner, site: None, awaits_call, is_resumed, follows_call });
+        self.calls.push(ActiveCall { id, function, owner, ..ActiveCall::default() });
         self.tracer.call_began(&self.calls, None);
         id
     }
@@ -151,16 +148,7 @@ impl Stack {
         }
     }
 
-    pub(super) fn tweener_finished(&mut self, tweener: InstanceId) {
-        self.tracer.tweener_finished(&self.calls, tweener);
-    }
-
-    pub(super) fn tree_changed(&mut self, node: &Gd<Node>) {
-        self.tracer.tree_changed(&self.calls, node);
-    }
-
-    /// No script runs as a phase begins, so any call that is still on the stack was suspended without a probe seeing
-    /// it.
+    /// No script runs as a phase begins, so any call that is still on the stack was suspended unseen.
     pub(super) fn enter_phase(&mut self, phase: Phase) {
         self.suspend_above(0);
         self.tracer.probe_reached(&self.calls, None);

@@ -75,6 +75,7 @@ struct TimedCall {
     statement: Option<(u32, f64)>,
 }
 
+#[derive(Default)]
 pub(super) struct Profiler {
     wants_spans: bool,
     gap_ns: f64,
@@ -90,8 +91,7 @@ pub(super) struct Profiler {
 
 impl Profiler {
     pub(super) fn new(wants_spans: bool) -> Self {
-        let (open, functions, sites) = Default::default();
-        Self { wants_spans, gap_ns: 0.0, running_since: None, clock_ns: 0.0, frame: 1, open, functions, sites }
+        Self { wants_spans, frame: 1, ..Self::default() }
     }
 
     fn stop_clock(&mut self) {
@@ -134,8 +134,7 @@ impl Tracer for Profiler {
     }
 
     fn call_ended(&mut self, _: &ActiveCall, _: bool) {
-        // If the clock still runs, the call was suspended without a probe seeing it, so the time since then is not its
-        // own.
+        // If the clock still runs, no probe saw the call being suspended, so the time since then is not its own.
         self.running_since = None;
         self.start_statement(None, false);
         let Some(TimedCall { function, began_ns, .. }) = self.open.pop() else { return };
@@ -182,10 +181,6 @@ impl Tracer for Profiler {
             self_ns,
             total_ns,
         }));
-    }
-
-    fn is_timed(&self) -> bool {
-        true
     }
 
     fn calibrated(&mut self, gap_ns: f64) {

@@ -45,7 +45,8 @@ impl Tweens {
             step.tween = Some(tween.instance_id());
         } else if let Ok(mut tweener) = part.try_to::<Gd<PropertyTweener>>() {
             let id = tweener.instance_id();
-            let listener = move |_: &[&Variant]| _ = with_stack(|stack| stack.tweener_finished(id));
+            let listener =
+                move |_: &[&Variant]| _ = with_stack(|stack| stack.tracer.tweener_finished(&stack.calls, id));
             tweener.connect("finished", &Callable::from_fn("Theatre", listener));
             step.tweener = Some(id);
         }

@@ -16,6 +16,7 @@ use super::{log, values};
 use crate::drive::Formula;
 use crate::{paths, replay};
 
+#[derive(Default)]
 pub(super) struct WriteTracer {
     plan: Watch,
     property: PropertyPath,
@@ -43,24 +44,7 @@ pub(super) struct WriteTracer {
 
 impl WriteTracer {
     pub(super) fn new(plan: Watch) -> Self {
-        Self {
-            property: PropertyPath::new(&plan.property),
-            surroundings: SurroundingsLogger::default(),
-            needs_tree: false,
-            plan,
-            formula: None,
-            node: None,
-            is_tree_changed: true,
-            contents: Contents::default(),
-            cells: None,
-            last: None,
-            has_first_value: false,
-            steps_reached: None,
-            failure: None,
-            has_unlogged_state: false,
-            unlogged: None,
-            phase: Phase::Starting,
-        }
+        Self { property: PropertyPath::new(&plan.property), plan, is_tree_changed: true, ..Self::default() }
     }
 
     fn living_node(&self) -> Option<&Gd<Node>> {
@@ -134,8 +118,8 @@ impl WriteTracer {
         if self.last.is_some() && !self.contents.has_changed(&value) {
             return None;
         }
-        self.contents.take(&value);
-        if self.contents.is_cut {
+        self.contents.remember(&value);
+        if self.contents.is_truncated {
             log::write(|log| log.has_unwatched_objects = true);
         }
         let cells = self.living_node().and_then(|node| Cells::of(node, &self.plan.property, &value));

@@ -32,7 +32,7 @@ pub(crate) async fn run_with_probes<T, Play: Future<Output = Result<T>>>(
         let probes = Arc::new(Probes::write(project, program, probing, plan)?);
         let outcome = play(probes.clone()).await;
         let run = ProbedRun { outcome, log: probes.clone().log().await?, probes };
-        if !program.spare_refused(&run.log.compile_errors) {
+        if !program.exclude_uncompiled(&run.log.compile_errors) {
             return Ok(run);
         }
         discard(run)?;

@@ -11,7 +11,7 @@ use theatre_clips::{Cores, Library, LiveFile, Reader, Summary};
 use theatre_schema::{Error, ErrorCode, Result};
 
 pub(crate) use live::LiveClips;
-pub(crate) use results::{context, entries, moment, rounded_rows, trace_source};
+pub(crate) use results::{context, entries, moment, rounded_rows, trace_suggestions};
 
 use crate::call_games::CallGames;
 use crate::configuration::Configuration;

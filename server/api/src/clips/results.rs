@@ -3,7 +3,7 @@
 use serde_json::Value;
 use theatre_clips::{Reader, Table, sql};
 use theatre_core::json::{from_row, rounded_float, rounded_number};
-use theatre_core::trace::next_calls::Source;
+use theatre_core::trace::next_calls::Suggestions;
 use theatre_schema::{ClipContext, Error, Json, Result};
 
 /// The `clip_context` of an answer that uses the frames `from` to `to`. Call it after the answer's queries, since it
@@ -21,9 +21,9 @@ pub(crate) fn context(reader: &Reader, (from, to): (i32, i32)) -> Result<ClipCon
     })
 }
 
-/// How a suggested `trace` call should name this clip.
-pub(crate) fn trace_source(reader: &Reader) -> Source<'_> {
-    Source(if reader.info.reason == super::LIVE { "" } else { &reader.info.clip_id })
+/// Builds the `trace` calls that an answer about this clip suggests.
+pub(crate) fn trace_suggestions(reader: &Reader) -> Suggestions<'_> {
+    Suggestions { clip_id: (reader.info.reason != super::LIVE).then_some(&reader.info.clip_id) }
 }
 
 /// The frame that `at_frame` or `at_time_ms` names.

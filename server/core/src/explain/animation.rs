@@ -32,7 +32,7 @@ struct Player<'a> {
     starts: Vec<(i32, Option<&'a str>)>,
 }
 
-/// `name` may be empty.
+/// `name` is the animation that should play, and may be empty.
 pub fn explain(context: &Context, history: &History, node: &Node, name: &str) -> Result<Explanation> {
     let plays = |node: &Node| node.is("AnimationMixer") || is(node, "AnimatedSprite");
     let has_it = |node: &Node| plays(node) && fact(node, "animations").is_some_and(|all| all.get(name).is_some());
@@ -127,11 +127,8 @@ impl Player<'_> {
 
     fn inactive(&self) -> Option<Finding> {
         if let Some(Value::String(tree)) = fact(self.node, "driven_by") {
-            return Some(finding(
-                TREE_IN_CHARGE,
-                self.node,
-                format!("is controlled by the active AnimationTree {tree}."),
-            ));
+            let predicate = format!("is controlled by the active AnimationTree {tree}.");
+            return Some(finding(TREE_IN_CHARGE, self.node, predicate));
         } else if is_off(self.node, "active") {
             return Some(switched_off(INACTIVE, self.node, "active", "it plays nothing"));
         }
@@ -178,11 +175,8 @@ impl Player<'_> {
     fn broken_track(&self) -> Option<Finding> {
         let (all, name) = (fact(self.node, "animations")?, self.name.or_else(|| self.played().last().map(text))?);
         let track = all[name]["broken_tracks"].get(0)?;
-        Some(finding(
-            BROKEN_TRACK,
-            self.node,
-            format!("has the track {track} in `{name}`, whose path leads to no node."),
-        ))
+        let predicate = format!("has the track {track} in `{name}`, whose path leads to no node.");
+        Some(finding(BROKEN_TRACK, self.node, predicate))
     }
 
     fn never_played(&self) -> Option<Finding> {

@@ -24,9 +24,9 @@ pub struct Anomaly {
     pub frame: i32,
     path: Option<String>,
     other: Option<String>,
-    #[serde(deserialize_with = "real")]
+    #[serde(deserialize_with = "any_float")]
     amount: Option<f32>,
-    #[serde(deserialize_with = "real")]
+    #[serde(deserialize_with = "any_float")]
     extent: Option<f32>,
     seconds: Option<f32>,
     dimensions: Option<i32>,
@@ -35,7 +35,7 @@ pub struct Anomaly {
 }
 
 /// JSON holds NaN and infinity as text.
-fn real<'de, D: Deserializer<'de>>(cell: D) -> Result<Option<f32>, D::Error> {
+fn any_float<'de, D: Deserializer<'de>>(cell: D) -> Result<Option<f32>, D::Error> {
     let cell = Value::deserialize(cell)?;
     Ok(cell.as_f64().or_else(|| cell.as_str()?.parse().ok()).map(|number| number as f32))
 }
@@ -43,11 +43,8 @@ fn real<'de, D: Deserializer<'de>>(cell: D) -> Result<Option<f32>, D::Error> {
 /// The query for one anomaly. A clip does not show what a variable is for, so three macros take that as an argument.
 pub fn query(cause: &Cause, code: &Code, variables: &[Variable]) -> String {
     let listed = |suffix: &str, is_listed: &dyn Fn(&&Variable) -> bool| -> Vec<_> {
-        variables
-            .iter()
-            .filter(is_listed)
-            .map(|it| format!("'{}:{}{suffix}'", it.script.replace('\'', "''"), it.name))
-            .collect()
+        let quoted = |it: &Variable| format!("'{}:{}{suffix}'", it.script.replace('\'', "''"), it.name);
+        variables.iter().filter(is_listed).map(quoted).collect()
     };
     let (parameter, list) = match *cause {
         NAN => {
@@ -90,48 +87,41 @@ impl Anomaly {
         Self { dimensions: Some(dimensions), ..self }.finding(&TUNNELLING, "")
     }
 
-    /// The evidence, with a fix if this row calls for another than the cause's usual one.
+    /// The evidence, and a fix if the cause's usual one does not suit this row.
     fn describe(&self, cause: &Cause, path: &str, other: &str) -> (String, Option<&'static str>) {
         let [amount, extent, seconds] = [self.amount, self.extent, self.seconds].map(Option::unwrap_or_default);
         let (node, frame, dimensions) = (subject(path), self.frame, self.dimensions.unwrap_or(3));
         let (distance, [now, before]) = (length(amount, dimensions), [amount, extent].map(figure));
         let fall = || Fall { seconds, depth: amount, dimensions }.evidence(path);
+        let mut fix = None;
         let evidence = match *cause {
             NAN => NonFinite { property: other, is_nan: !amount.is_infinite(), is_initial: false, is_assigned: false }
                 .evidence(path),
             TUNNELLING => {
-                let thickness = length(extent, dimensions);
-                format!(
-                    "{node} moved {distance} in frame {frame}, through {}, which is {thickness} thick.",
-                    subject(other)
-                )
+                let (obstacle, thickness) = (subject(other), length(extent, dimensions));
+                format!("{node} moved {distance} in frame {frame}, through {obstacle}, which is {thickness} thick.")
             }
             FELL_OUT if other.is_empty() => fall(),
             FELL_OUT => {
-                let fix = "Put the body above a floor. If there was one, ask `explain` collision about the two.";
-                return (format!("{} An agent's {other} put it in the air.", fall()), Some(fix));
+                fix = Some("Put the body above a floor. If there was one, ask `explain` collision about the two.");
+                format!("{} An agent's {other} put it in the air.", fall())
             }
             STUCK if other.is_empty() => {
                 FailedMove { seconds, attempt: Attempt::Velocity { speed: amount, dimensions } }.evidence(path)
             }
             STUCK => {
-                let fix =
-                    "Bake the navigation mesh with that wall in it, and with an agent_radius as large as the body.";
-                return (
-                    FailedMove { seconds, attempt: Attempt::Navigation { agent: other } }.evidence(path),
-                    Some(fix),
+                fix = Some(
+                    "Bake the navigation mesh with that wall in it, and with an agent_radius as large as the body.",
                 );
+                FailedMove { seconds, attempt: Attempt::Navigation { agent: other } }.evidence(path)
             }
             JITTER => format!("{} Each step was about {distance}.", jitter_evidence(node, seconds, frame)),
             FIGHT => format!("`{other}` of {node} alternated between two values on every tick for {seconds:.1} s."),
             SHARED_RESOURCE if self.extent.is_some() => {
-                let fix = "To give each entry its own object, create one for each. Array.fill puts the same object in every entry.";
-                return (
-                    format!(
-                        "`{other}` of {node} changed in {extent} entries at once, because they hold the same object."
-                    ),
-                    Some(fix),
+                fix = Some(
+                    "To give each entry its own object, create one for each. Array.fill puts the same object in every entry.",
                 );
+                format!("`{other}` of {node} changed in {extent} entries at once, because they hold the same object.")
             }
             SHARED_RESOURCE => format!(
                 "`{other}` changed for {amount} nodes at once, including {node}, because they hold the same object."
@@ -150,18 +140,15 @@ impl Anomaly {
             }
             HITCH if self.seconds.is_none() => format!("The tick took {now} ms, where {before} is usual."),
             HITCH => {
-                let fix = "Look in the events of those frames for a timer, a save or a spawn that they share. A busy computer has the same effect.";
-                return (
-                    format!(
-                        "The tick took {now} ms, where {before} is usual. Such ticks come about every {seconds:.1} s."
-                    ),
-                    Some(fix),
+                fix = Some(
+                    "Look in the events of those frames for a timer, a save or a spawn that they share. A busy computer has the same effect.",
                 );
+                format!("The tick took {now} ms, where {before} is usual. Such ticks come about every {seconds:.1} s.")
             }
             SLOW => format!("For {seconds:.1} s the usual tick took {now} ms, where real time allows {before}."),
             _ => cause.rule(),
         };
-        (evidence, None)
+        (evidence, fix)
     }
 }
 

@@ -28,7 +28,7 @@ const CHECKS: [fn(&Context, &Node) -> Option<Finding>; 8] = [
 ];
 
 /// The path of the Control that a click at `point` is meant for. If there is none, the error is the whole answer.
-pub fn meant_at(survey: &UiSurvey, point: Vec2) -> Result<String, Box<Explanation>> {
+pub fn target_at(survey: &UiSurvey, point: Vec2) -> Result<String, Box<Explanation>> {
     let widget = ui::meant_at(survey, point);
     let verdict = match widget.and_then(|widget| Some((widget.clickable, widget.control.as_ref()?))) {
         Some((true, control)) => return Ok(control.path.clone()),
@@ -69,16 +69,13 @@ pub fn explain(context: &Context, node: &Node, survey: Option<UiSurvey>, point: 
     } else {
         "What covers the node, its process mode and its connections, which need a running game or a saved clip."
     };
+    let scope = if context.is_live { "" } else { "in the clip " };
     let outcome = Outcome {
         question: Question::Click,
         node,
         findings,
         problem: &format!("A click on {} has no effect.", name(node)),
-        all_clear: &format!(
-            "Nothing {}keeps a click from {}.",
-            if context.is_live { "" } else { "in the clip " },
-            name(node)
-        ),
+        all_clear: &format!("Nothing {scope}keeps a click from {}.", name(node)),
         not_checked: &[not_checked],
         ask_next: "Ask `explain` signal about its `pressed` or `input_event` to see whether the handler runs.",
     };

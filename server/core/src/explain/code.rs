@@ -188,10 +188,8 @@ impl Code {
     pub(super) fn computed_action_read(&self) -> Option<Place<'_>> {
         ACTION_READS.iter().find_map(|(method, positions)| {
             let is_computed = |call: &Call| {
-                positions
-                    .iter()
-                    .filter_map(|at| call.arguments.get(*at))
-                    .any(|it| self.index.constant_string(*it).is_none())
+                let mut names = positions.iter().filter_map(|at| call.arguments.get(*at));
+                names.any(|it| self.index.constant_string(*it).is_none())
             };
             let mut calls = self.engine_references(&[method]).into_iter().filter_map(Expression::as_call);
             calls.find(is_computed).map(|call| Place::of(call.node))
@@ -277,11 +275,8 @@ impl<'a> Place<'a> {
         let method = expression
             .enclosing_function()
             .filter(|it| it.kind == FunctionKind::Method && it.node.parent() == Some(script.root()));
-        Self {
-            script: script.path(),
-            line: expression.line(),
-            function: method.and_then(|it| it.name).unwrap_or_default(),
-        }
+        let function = method.and_then(|it| it.name).unwrap_or_default();
+        Self { script: script.path(), line: expression.line(), function }
     }
 
     /// The arguments of the `trace` call that shows whether this line ran.

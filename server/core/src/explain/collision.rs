@@ -70,19 +70,17 @@ pub fn alone(context: &Context, node: &Node) -> Explanation {
     if detects_nothing && bits(node, "collision_layer").map_or(is_ray(node), |layers| layers == 0) {
         findings.push(finding(NO_LAYERS, node, "is on no layer and detects no layer.").with_property(layers));
     }
+    let subject = name(node);
     let all_clear = if is_area(node) && matches!(listeners::of(context, node), Listeners::Nobody) {
-        format!(
-            "{} can detect things, but nothing listens to it. That is fine if it only needs to be detected.",
-            name(node)
-        )
+        format!("{subject} can detect things, but nothing listens to it. That is fine if it only needs to be detected.")
     } else {
-        format!("Nothing is wrong with {} by itself.", name(node))
+        format!("Nothing is wrong with {subject} by itself.")
     };
     let outcome = Outcome {
         question: Question::Collision,
         node,
         findings,
-        problem: &format!("{} cannot collide with anything.", name(node)),
+        problem: &format!("{subject} cannot collide with anything."),
         all_clear: &all_clear,
         not_checked: &["Layers and contacts, which need a second node as `other`."],
         ask_next: "Ask again, with the node that it should collide with as `other`.",
@@ -140,10 +138,8 @@ pub fn between(context: &Context, node: &Node, other: &Node, history: Option<Con
             );
         }
         (.., Some(Nearest { frame, gap })) if findings.is_empty() => {
-            let evidence = format!(
-                "Since frame {first_frame}, the shapes of {both} have stayed at least {} apart.",
-                length(gap, dimensions)
-            );
+            let gap = length(gap, dimensions);
+            let evidence = format!("Since frame {first_frame}, the shapes of {both} have stayed at least {gap} apart.");
             findings.push(NO_OVERLAP.finding(&other.path, evidence).with_frame(frame));
         }
         _ => not_checked.push("Whether the two overlap, which needs a recording and bounded shapes on both."),

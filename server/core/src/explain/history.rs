@@ -7,7 +7,7 @@ use theatre_schema::Finding;
 
 use super::wording::FindingExt;
 use crate::causes::Cause;
-use crate::trace::next_calls::Source;
+use crate::trace::next_calls::Suggestions;
 use crate::world::{Node, World};
 
 /// `events.sql` returns at most this many emissions of one signal.
@@ -127,18 +127,18 @@ impl History {
         world.nodes.get(&self.states("current").find(|it| it.name == role)?.node_id?)
     }
 
+    fn lifetime(&self, node: &Node) -> Option<&NodeLifetime> {
+        self.lifetimes.iter().find(|lifetime| lifetime.node_id == node.id)
+    }
+
     /// The node's signals whose emissions are recorded.
     pub(super) fn signals_of(&self, node: &Node) -> &[String] {
-        self.lifetimes.iter().find(|lifetime| lifetime.node_id == node.id).map_or(&[], |lifetime| &lifetime.signals)
+        self.lifetime(node).map_or(&[], |lifetime| &lifetime.signals)
     }
 
     /// The node's last frame, if it leaves the tree before the clip ends.
     pub(super) fn end_of(&self, node: &Node) -> Option<i32> {
-        self.lifetimes
-            .iter()
-            .find(|lifetime| lifetime.node_id == node.id)
-            .map(|lifetime| lifetime.last_frame)
-            .filter(|last| *last < self.last_frame)
+        Some(self.lifetime(node)?.last_frame).filter(|last| *last < self.last_frame)
     }
 
     pub(super) fn range(&self) -> String {
@@ -162,10 +162,8 @@ impl LogEntry {
         let place = self.file.as_ref().zip(self.line).filter(|(file, _)| file.starts_with("res://"));
         let at = place.map_or(String::new(), |(file, line)| format!(", at {file}:{line}"));
         let found = cause.finding(&node.path, format!("{what} in frame {}{at}: {}", self.frame, self.message));
-        Finding {
-            trace: place.and_then(|(file, line)| Source("").locals(file, line, self.frame)),
-            ..found.with_frame(self.frame)
-        }
+        let trace = place.and_then(|(file, line)| Suggestions::default().locals(file, line, self.frame));
+        Finding { trace, ..found.with_frame(self.frame) }
     }
 }
 

@@ -116,9 +116,8 @@ fn never_arrived(context: &Context, history: &History, map: &InputMap, name: &st
         }
         (None, Some(line)) if is_map_fixed && !BUILT_IN_ACTION.is_match(name) => {
             let fix = did_you_mean(name, map.keys().map(String::as_str)).unwrap_or(NO_SUCH_ACTION.fix.into());
-            return NO_SUCH_ACTION
-                .finding("", format!("{line} reads `{name}`, but the input map has no such action."))
-                .with_fix(fix);
+            let evidence = format!("{line} reads `{name}`, but the input map has no such action.");
+            return NO_SUCH_ACTION.finding("", evidence).with_fix(fix);
         }
         _ => {}
     }
@@ -142,17 +141,15 @@ fn with_actions(press: &Press) -> String {
     format!("{} ({})", press.name, if own.is_empty() { "none of the project's actions".into() } else { own.join(", ") })
 }
 
-/// For a press that no script reads. `asked` is the action that the question names, if it names one.
+/// Reports a press that no script reads. `asked` is the action that the question names, if it names one.
 fn unread(press: &Press, map: &InputMap, asked: Option<&str>) -> Option<Finding> {
     match asked.or_else(|| press.actions.iter().map(String::as_str).find(|action| map.contains_key(*action))) {
         Some(action) if !BUILT_IN_ACTION.is_match(action) => {
             Some(NEVER_READ.finding("", format!("No script reads the action `{action}`.")))
         }
         None if press.actions.iter().all(|action| BUILT_IN_ACTION.is_match(action)) => {
-            Some(NO_ACTION.finding(
-                "",
-                format!("{} is bound to none of the project's actions, and no script reads it.", press.name),
-            ))
+            let evidence = format!("{} is bound to none of the project's actions, and no script reads it.", press.name);
+            Some(NO_ACTION.finding("", evidence))
         }
         _ => None,
     }
@@ -196,7 +193,6 @@ fn presses_button(context: &Context, history: &History, press: &Press) -> Option
 
 fn polled_in_event(node: &Node, line: Place) -> Finding {
     let evidence = format!("{line} polls Input in {}, which runs once for every event of the frame.", line.function);
-    POLLED_IN_EVENT
-        .finding(&node.path, evidence)
-        .with_trace(json!({"action": "line", "script": line.script, "line": line.line}))
+    let call = json!({"action": "line", "script": line.script, "line": line.line});
+    POLLED_IN_EVENT.finding(&node.path, evidence).with_trace(call)
 }

@@ -33,6 +33,6 @@ pub use self::code::Code;
 pub use self::context::Context;
 pub use self::gaps::account_for_gaps;
 pub use self::layers::LayerNames;
-pub use self::nodes::set_variables_aside;
+pub use self::nodes::prefix_script_variables;
 pub use self::scene_files::add_scene_files;
 pub use self::variables::Variable;

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use glam::Vec3;
 use serde_json::json;
-use theatre_schema::{Error, Explanation, Finding, Result};
+use theatre_schema::{Explanation, Finding, Result};
 
 use super::anomalies::jitter_evidence;
 use super::context::{Context, Outcome};
 use super::history::{History, Press, longest_run};
 use super::nodes::{bits, is};
 use super::processing::{callback_off, time_not_passing};
-use super::wording::{FindingExt, finding, name, point};
+use super::wording::{FindingExt, finding, name, no_position, point};
 use crate::causes::*;
 use crate::world::Node;
 
@@ -43,9 +43,7 @@ pub fn mover<'w>(context: &Context<'w>, node: &'w Node) -> Result<&'w Node> {
     let is_part = node.kind.script.is_none() && !is(node, "CollisionObject") && !is(node, "Camera");
     let mut nearby =
         context.subtree(node).into_iter().chain(context.ancestors(node)).filter(|it| is_part || it.id == node.id);
-    nearby.find(moves).or(Some(node).filter(|node| node.kind.dimensions > 0)).ok_or_else(|| {
-        Error::invalid(format!("`{}` has no position.", node.path)).suggest("Name a Node2D or a Node3D.")
-    })
+    nearby.find(moves).or(Some(node).filter(|node| node.kind.dimensions > 0)).ok_or_else(|| no_position(node))
 }
 
 /// `history` must have the poses of `body`.
@@ -219,11 +217,8 @@ impl Motion<'_> {
             return None;
         }
         let line = *self.context.code.own_uses(self.body, &["is_on_floor"]).first()?;
-        let found = finding(
-            NO_FLOOR,
-            self.body,
-            format!("stands on {ground}, but is_on_floor() at {line} has never been true."),
-        );
+        let predicate = format!("stands on {ground}, but is_on_floor() at {line} has never been true.");
+        let found = finding(NO_FLOOR, self.body, predicate);
         let is_upright = self.body.numbers("up_direction").map(|up| up.get(1).is_some_and(|y| self.points_up(*y)));
         Some(match (bits(self.body, "motion_mode")?, is_upright?) {
             (FLOATING, _) => found.with_property("motion_mode").with_fix("Set motion_mode to Grounded (0)."),

@@ -7,7 +7,7 @@ use theatre_schema::{Error, Explanation, Finding, NavigateRequest, Navigated, Re
 use super::context::{Context, Outcome};
 use super::layers::including;
 use super::nodes::{bits, is};
-use super::wording::{FindingExt, finding, name, point};
+use super::wording::{FindingExt, finding, name, no_position, point};
 use crate::causes::*;
 use crate::world::Node;
 
@@ -23,15 +23,11 @@ pub struct Route<'w> {
 impl<'w> Route<'w> {
     /// `node` is an agent or an agent's parent. If a `target` is given, it may be any node that has a position.
     pub fn plan(context: &Context<'w>, node: &'w Node, target: Option<&Node>) -> Result<Self> {
-        let agent = [node]
-            .into_iter()
-            .chain(context.entities.children_of(node).iter().copied())
-            .find(|it| is(it, "NavigationAgent"));
+        let children = context.entities.children_of(node).iter().copied();
+        let agent = [node].into_iter().chain(children).find(|it| is(it, "NavigationAgent"));
         let traveller = agent.and_then(|agent| context.entities.world.parent_of(agent)).unwrap_or(node);
         if let Some(unplaced) = [Some(traveller), target].into_iter().flatten().find(|it| it.kind.dimensions == 0) {
-            return Err(
-                Error::invalid(format!("`{}` has no position.", unplaced.path)).suggest("Name a Node2D or a Node3D.")
-            );
+            return Err(no_position(unplaced));
         }
         let agent_target =
             agent.and_then(|agent| agent.numbers("target_position")).and_then(|numbers| vector(&numbers));
@@ -44,12 +40,8 @@ impl<'w> Route<'w> {
 
     pub fn request(&self) -> NavigateRequest {
         let (from, to) = (self.from.to_array().into(), self.to.to_array().into());
-        NavigateRequest {
-            traveller: self.traveller.instance_id,
-            agent: self.agent.map(|agent| agent.instance_id),
-            from,
-            to,
-        }
+        let agent = self.agent.map(|agent| agent.instance_id);
+        NavigateRequest { traveller: self.traveller.instance_id, agent, from, to }
     }
 
     pub fn explain(&self, context: &Context, map: &Navigated) -> Explanation {
@@ -91,11 +83,8 @@ impl<'w> Route<'w> {
 
     /// One of the agent's distances, or the engine's default for it.
     fn setting(&self, name: &str, in_2d: f32, in_3d: f32) -> f32 {
-        self.agent.and_then(|agent| agent.number(name)).unwrap_or(if self.traveller.kind.dimensions == 2 {
-            in_2d
-        } else {
-            in_3d
-        })
+        let default = if self.traveller.kind.dimensions == 2 { in_2d } else { in_3d };
+        self.agent.and_then(|agent| agent.number(name)).unwrap_or(default)
     }
 
     /// The distance from a point on the mesh, which the agent lowers by its `path_height_offset`.
@@ -117,11 +106,8 @@ impl<'w> Route<'w> {
 
     fn no_target(&self) -> Option<Finding> {
         let agent = self.agent.filter(|_| self.has_no_target)?;
-        Some(finding(
-            NO_TARGET,
-            agent,
-            "has its target_position at the origin, which is the default until a script sets it.",
-        ))
+        let predicate = "has its target_position at the origin, which is the default until a script sets it.";
+        Some(finding(NO_TARGET, agent, predicate))
     }
 
     fn unbaked(&self, _: &Context, map: &Navigated) -> Option<Finding> {
@@ -142,11 +128,8 @@ impl<'w> Route<'w> {
             let fix = format!("Add a NavigationRegion{}D, and bake its mesh.", self.traveller.kind.dimensions);
             finding(NO_MESH, self.traveller, "uses a navigation map that has no regions.").with_fix(fix)
         } else {
-            finding(
-                MAP_NOT_READY,
-                self.traveller,
-                "uses a navigation map that is still empty. Godot builds it during the first frames.",
-            )
+            let predicate = "uses a navigation map that is still empty. Godot builds it during the first frames.";
+            finding(MAP_NOT_READY, self.traveller, predicate)
         };
         map.nearest_to_start.is_empty().then_some(found)
     }

@@ -11,7 +11,7 @@ use crate::world::{Node, World};
 const VARIABLE_PREFIX: &str = "var ";
 
 /// Renames the script variables, so that a check cannot mistake a variable named `active` or `camera` for the engine's.
-pub fn set_variables_aside(world: &mut World) {
+pub fn prefix_script_variables(world: &mut World) {
     for Node { kind, properties, .. } in world.nodes.values_mut() {
         for (name, _) in properties.iter_mut().filter(|(name, _)| kind.variables.iter().any(|it| **it == **name)) {
             *name = format!("{VARIABLE_PREFIX}{name}").into();

@@ -41,7 +41,7 @@ pub(super) fn by_process_mode(context: &Context, node: &Node, is_paused: bool) -
     Some(found.with_property("process_mode"))
 }
 
-/// For a node that acts as game time passes, such as a Timer.
+/// Checks what would stop a node that acts as game time passes, such as a Timer.
 pub(super) fn time_not_passing(context: &Context, history: &History, node: &Node) -> Option<Finding> {
     let evidence = format!("Engine.time_scale is 0, so no time passes for {}.", name(node));
     let at_zero = (history.time_scale == Some(0.0)).then(|| TIME_STOPPED.finding(&node.path, evidence));

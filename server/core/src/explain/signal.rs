@@ -45,7 +45,9 @@ pub fn explain(
     } else if is_only_awaited {
         not_checked.push("A script awaits a signal of this name, which is not recorded as a connection. `trace` waiting lists such scripts.");
     } else {
-        findings.extend(signal.not_connected().or_else(|| signal.unheard()).or_else(|| signal.connected_twice()));
+        findings.extend(
+            signal.not_connected().or_else(|| signal.reached_no_handler()).or_else(|| signal.connected_twice()),
+        );
     }
     if is_recorded {
         findings.extend(signal.never_emitted().or_else(|| signal.emitted_twice()));
@@ -98,8 +100,8 @@ fn emitter<'w>(context: &Context<'w>, history: &History, node: &'w Node, name: &
 
 impl Signal<'_> {
     fn summary(&self, is_recorded: bool) -> String {
-        let lasting = self.connections.iter().filter(|it| it.end_frame >= self.history.frame);
-        let handlers: Vec<_> = lasting.take(5).map(|it| handler(it)).collect();
+        let active = self.connections.iter().filter(|it| it.end_frame >= self.history.frame);
+        let handlers: Vec<_> = active.take(5).map(|it| handler(it)).collect();
         let connected = if handlers.is_empty() { "no handler of a node".into() } else { handlers.join(", ") };
         let connections = if self.history.has_states {
             format!("`{}` of {} is connected to {connected}.", self.name, name_of(self.emitter))
@@ -159,13 +161,13 @@ impl Signal<'_> {
     }
 
     /// Detects that the last emission reached no handler, although one was connected earlier or later.
-    fn unheard(&self) -> Option<Finding> {
+    fn reached_no_handler(&self) -> Option<Finding> {
         let last = self.emissions.last()?;
         let is_one_shot = |it: &State| it.value["one_shot"] == true;
         let lasts = |it: &&State| (it.frame..=it.end_frame + 1).contains(&last.frame);
-        let is_heard = self.connections.iter().any(|it| lasts(it) && is_one_shot(it))
+        let reached_one = self.connections.iter().any(|it| lasts(it) && is_one_shot(it))
             || last.listeners != Some(0) && (self.listener.is_none() || self.connections.iter().any(lasts));
-        if is_heard {
+        if reached_one {
             return None;
         }
         let emitted = |cause, when: String| {
@@ -186,18 +188,16 @@ impl Signal<'_> {
         } else {
             ("a script had disconnected it", DISCONNECTED.fix)
         };
-        Some(
-            emitted(DISCONNECTED, format!("when {} was no longer connected, because {why}", handler(ended)))
-                .with_fix(fix),
-        )
+        let when = format!("when {} was no longer connected, because {why}", handler(ended));
+        Some(emitted(DISCONNECTED, when).with_fix(fix))
     }
 
     /// Godot refuses to connect one method twice, but each evaluation of a lambda makes a new handler.
     fn connected_twice(&self) -> Option<Finding> {
         let frame = self.emissions.last().map_or(self.history.frame, |last| last.frame).min(self.history.frame);
-        let lasting: Vec<_> = self.connections.iter().filter(|it| (it.frame..=it.end_frame).contains(&frame)).collect();
-        let count = |of: &State| lasting.iter().filter(|it| it.other_id == of.other_id && it.value == of.value).count();
-        let twice = lasting.iter().rfind(|it| count(it) > self.uses.connects.len().max(1))?;
+        let active: Vec<_> = self.connections.iter().filter(|it| (it.frame..=it.end_frame).contains(&frame)).collect();
+        let count = |of: &State| active.iter().filter(|it| it.other_id == of.other_id && it.value == of.value).count();
+        let twice = active.iter().rfind(|it| count(it) > self.uses.connects.len().max(1))?;
         let line = self.uses.connects.first().map_or(String::new(), |line| format!(", by {line}"));
         let predicate = format!("has `{}` connected {} times to {}{line}.", self.name, count(twice), handler(twice));
         Some(finding(CONNECTED_TWICE, self.emitter, predicate).with_frame(twice.frame))
@@ -273,9 +273,8 @@ impl Signal<'_> {
         let playing = ["current_animation", "animation"].iter().find_map(|name| fact(self.emitter, name))?;
         let name = playing.as_str()?;
         let loops = fact(self.emitter, "animations")?[name]["loops"] == true;
-        loops.then(|| {
-            finding(ANIMATION_LOOPS, self.emitter, format!("plays `{name}`, which loops and so never finishes."))
-        })
+        let predicate = format!("plays `{name}`, which loops and so never finishes.");
+        loops.then(|| finding(ANIMATION_LOOPS, self.emitter, predicate))
     }
 }
 

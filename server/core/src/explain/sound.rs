@@ -76,11 +76,8 @@ impl AudioPlayer<'_> {
         if count >= LEAST_RESTARTS {
             let predicate =
                 format!("was restarted in {count} ticks from frame {frame}, so only the start of its sound is heard.");
-            return Some(
-                finding(RESTARTED, self.node, predicate)
-                    .with_frame(frame)
-                    .with_fix("Call play() only if it is not playing."),
-            );
+            let fix = "Call play() only if it is not playing.";
+            return Some(finding(RESTARTED, self.node, predicate).with_frame(frame).with_fix(fix));
         }
         let gone = self.history.end_of(self.node).filter(|gone| last.end_frame >= *gone)? + 1;
         let (played, whole) = (self.history.seconds(gone - last.frame), last.value.as_f64().unwrap_or_default() as f32);
@@ -90,10 +87,8 @@ impl AudioPlayer<'_> {
 
     fn too_quiet(&self) -> Option<Finding> {
         let volume = self.node.number("volume_db").filter(|volume| f64::from(*volume) <= INAUDIBLE_DB)?;
-        Some(
-            finding(TOO_QUIET, self.node, format!("has volume_db set to {}.", figure(volume)))
-                .with_property("volume_db"),
-        )
+        let predicate = format!("has volume_db set to {}.", figure(volume));
+        Some(finding(TOO_QUIET, self.node, predicate).with_property("volume_db"))
     }
 
     fn bus(&self) -> Option<Finding> {

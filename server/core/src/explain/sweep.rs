@@ -55,8 +55,8 @@ impl<'w> Sweep<'w> {
                 format!("moved {step} in frame {}, and its centre passed through {}.", to.frame, name(self.obstacle));
             return Some(finding(TUNNELLING, self.mover, predicate).with_frame(to.frame));
         }
-        let frame = steps(history).nth(swept.hollow? as usize).filter(|_| contacts.contact.is_none())?[1].frame;
-        let (cell, mover) = (&swept.hollow_cell, name(self.mover));
+        let frame = steps(history).nth(swept.shapeless_step? as usize).filter(|_| contacts.contact.is_none())?[1].frame;
+        let (cell, mover) = (&swept.shapeless_cell, name(self.mover));
         let predicate =
             format!("has no collision shape on the tile in cell {cell}, which {mover} entered at frame {frame}.");
         Some(finding(TILE_WITHOUT_SHAPE, self.obstacle, predicate).with_frame(frame))

@@ -74,10 +74,8 @@ fn operands<'a>(index: &'a Index, value: Node<'a>, steps_left: u32) -> Vec<Node<
         Syntax::Call(call) if matches!(call.name, "Vector2" | "Vector3") => of_all(call.arguments),
         Syntax::Name(_) | Syntax::Member { .. } => {
             let variable = index.definition(value).declaration().and_then(Node::as_variable);
-            match variable
-                .filter(|it| steps_left > 0 && (it.is_constant || it.node.is_statement()))
-                .and_then(|it| it.value)
-            {
+            let followed = variable.filter(|it| steps_left > 0 && (it.is_constant || it.node.is_statement()));
+            match followed.and_then(|it| it.value) {
                 Some(initial) => operands(index, initial, steps_left - 1),
                 None => vec![value],
             }

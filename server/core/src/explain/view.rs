@@ -27,26 +27,26 @@ const SIDES: [&str; 6] = [
 
 #[derive(Clone, Copy)]
 struct Rect {
-    least: Vec2,
-    most: Vec2,
+    min: Vec2,
+    max: Vec2,
 }
 
 impl Rect {
     fn new(corner: Vec2, size: Vec2) -> Self {
-        Self { least: corner.min(corner + size), most: corner.max(corner + size) }
+        Self { min: corner.min(corner + size), max: corner.max(corner + size) }
     }
 
     fn size(self) -> Vec2 {
-        (self.most - self.least).max(Vec2::ZERO)
+        (self.max - self.min).max(Vec2::ZERO)
     }
 
     fn within(self, frame: Self) -> Self {
-        Self { least: self.least.max(frame.least), most: self.most.min(frame.most) }
+        Self { min: self.min.max(frame.min), max: self.max.min(frame.max) }
     }
 
     fn is_apart_from(self, frame: Self) -> bool {
         let shared = self.within(frame);
-        !shared.least.cmple(shared.most).all()
+        !shared.min.cmple(shared.max).all()
     }
 
     /// The share of this rect that the frame shows, out of what the frame has room for. A large backdrop gives 1.
@@ -98,7 +98,7 @@ pub(super) fn mostly_outside(context: &Context, node: &Node) -> Option<Finding> 
         return None;
     }
     let rect =
-        format!("reaches from {} to {}, and is only", point(own.least.extend(0.0), 2), point(own.most.extend(0.0), 2));
+        format!("reaches from {} to {}, and is only", point(own.min.extend(0.0), 2), point(own.max.extend(0.0), 2));
     let mut shown = own;
     for (clipper, frame) in clippers(context, node) {
         if shown.fit(frame) < LEAST_FIT {
@@ -110,7 +110,7 @@ pub(super) fn mostly_outside(context: &Context, node: &Node) -> Option<Finding> 
     if shown.fit(screen) >= LEAST_FIT {
         return None;
     }
-    let Vec2 { x, y } = screen.most;
+    let Vec2 { x, y } = screen.max;
     Some(finding(MOSTLY_OFF_SCREEN, node, format!("{rect} {}% inside a screen of {x} by {y}.", own.percent_in(screen))))
 }
 
@@ -127,11 +127,11 @@ pub(super) fn off_camera(context: &Context, node: &Node) -> Option<Finding> {
                 return None;
             }
             let extent = if bounds(node).is_some() { "" } else { " Its extent is not known." };
-            let (origin, Vec2 { x, y }) = (point(origin.extend(0.0), 2), screen.most);
+            let (origin, Vec2 { x, y }) = (point(origin.extend(0.0), 2), screen.max);
             format!("is at {at}, which is {origin} on a screen of {x} by {y}.{extent}")
         }
         _ if context.is_live => {
-            let (_, side) = overhangs(node)?.into_iter().zip(SIDES).find(|((nearest, _), _)| *nearest > 0.0)?;
+            let (_, side) = plane_distances(node)?.into_iter().zip(SIDES).find(|((nearest, _), _)| *nearest > 0.0)?;
             format!("is at {at}, {side} {}.", fact(node, "camera")?.as_str()?)
         }
         dimensions => {
@@ -151,16 +151,16 @@ pub(super) fn off_camera(context: &Context, node: &Node) -> Option<Finding> {
 }
 
 /// For each plane of the frustum, how far beyond it the nearest and the farthest corner of a 3D node's bounds are.
-fn overhangs(node: &Node) -> Option<Vec<(f32, f32)>> {
+fn plane_distances(node: &Node) -> Option<Vec<(f32, f32)>> {
     let planes: Vec<[f32; 4]> = serde_json::from_value(fact(node, "frustum")?).ok()?;
     let (corner, size) = node
         .numbers("bounds")
         .map_or((node.position, Vec3::ZERO), |bounds| (Vec3::from_slice(&bounds), Vec3::from_slice(&bounds[3..])));
-    let overhang = |plane: Vec4| {
+    let distances = |plane: Vec4| {
         let (middle, reach) = (plane.xyz().dot(corner + size / 2.0) - plane.w, plane.xyz().abs().dot(size / 2.0));
         (middle - reach, middle + reach)
     };
-    Some(planes.into_iter().map(Vec4::from_array).map(overhang).collect())
+    Some(planes.into_iter().map(Vec4::from_array).map(distances).collect())
 }
 
 /// The rects of a recorded Control and of the screen, in the coordinates of the Control's canvas.
@@ -168,9 +168,9 @@ fn recorded_rects(context: &Context, node: &Node) -> Option<(Rect, Rect)> {
     let size = pair(node, "size").filter(|_| node.is("Control"))? * node.scale.truncate();
     let turn = Vec2::from_angle(node.rotation.z.to_radians());
     let corners = [Vec2::ZERO, size.with_x(0.0), size.with_y(0.0), size].map(|corner| turn.rotate(corner));
-    let own = around(corners.map(|corner| corner + node.position.truncate()));
+    let own = bounding_rect(corners.map(|corner| corner + node.position.truncate()));
     if !is_overlay(context, node) {
-        return Some((own, around(View::of(&context.entities, 2)?.corners()?.map(Vec3::truncate))));
+        return Some((own, bounding_rect(View::of(&context.entities, 2)?.corners()?.map(Vec3::truncate))));
     }
     let screen = context.entities.world.screen_size;
     let is_elsewhere = |up: &Node| is(up, "Parallax") || up.is("Viewport") && up.parent.is_some();
@@ -180,8 +180,8 @@ fn recorded_rects(context: &Context, node: &Node) -> Option<(Rect, Rect)> {
     Some((own, Rect::new(Vec2::ZERO, screen)))
 }
 
-fn around(corners: [Vec2; 4]) -> Rect {
-    let widen = |rect: Rect, corner: Vec2| Rect { least: rect.least.min(corner), most: rect.most.max(corner) };
+fn bounding_rect(corners: [Vec2; 4]) -> Rect {
+    let widen = |rect: Rect, corner: Vec2| Rect { min: rect.min.min(corner), max: rect.max.max(corner) };
     corners.into_iter().fold(Rect::new(corners[0], Vec2::ZERO), widen)
 }
 
@@ -200,8 +200,8 @@ pub(super) fn how_much_is_seen(context: &Context, node: &Node) -> String {
     if let Some((own, screen)) = bounds(node).zip(screen(node)) {
         return by_share(own, clippers(context, node).into_iter().fold(screen, |all, (_, frame)| all.within(frame)));
     }
-    if let Some(overhangs) = overhangs(node).filter(|_| node.property("bounds").is_some()) {
-        let is_whole = overhangs.iter().all(|(_, farthest)| *farthest <= 0.0);
+    if let Some(plane_distances) = plane_distances(node).filter(|_| node.property("bounds").is_some()) {
+        let is_whole = plane_distances.iter().all(|(_, farthest)| *farthest <= 0.0);
         return if is_whole { ", and in view" } else { ", and its bounds are partly in view" }.into();
     }
     match recorded_rects(context, node).filter(|_| !context.is_live) {

@@ -69,14 +69,12 @@ pub fn explain(context: &Context, node: &Node) -> Explanation {
     // A panel that sticks out of the window is a finding even if one of its labels is still inside.
     let is_one_piece = node.is("Container") || node.is("Control") && draws(context, node);
     findings.extend(mostly_outside(context, node).filter(|_| is_one_piece && seen.is_some()));
-    let all_clear = match seen {
-        Some(part) if part.id != node.id => format!(
-            "Nothing hides {}: {} is drawn{}. Ask about any other part by name.",
-            name(node),
-            name(part),
-            how_much_is_seen(context, part)
-        ),
-        _ => format!("{} is drawn{}.", name(node), how_much_is_seen(context, node)),
+    let part = seen.unwrap_or(node);
+    let drawn = format!("{} is drawn{}.", name(part), how_much_is_seen(context, part));
+    let all_clear = if part.id == node.id {
+        drawn
+    } else {
+        format!("Nothing hides {}: {drawn} Ask about any other part by name.", name(node))
     };
     let mut not_checked =
         vec!["What is drawn in front of the node, shaders and lighting. `game` screenshot shows the picture."];
@@ -151,11 +149,8 @@ fn zero_scale(context: &Context, node: &Node) -> Option<Finding> {
         node.scale.abs().cmplt(Vec3::splat(1e-4)).bitmask().count_ones() + 1 >= node.kind.dimensions as u32
     };
     let culprit = context.spatial_ancestors(node).take_while(is_flat).last()?;
-    Some(finding(
-        ZERO_SCALE,
-        culprit,
-        format!("has the global scale {}.", point(culprit.scale, culprit.kind.dimensions)),
-    ))
+    let predicate = format!("has the global scale {}.", point(culprit.scale, culprit.kind.dimensions));
+    Some(finding(ZERO_SCALE, culprit, predicate))
 }
 
 fn no_camera(context: &Context, node: &Node) -> Option<Finding> {

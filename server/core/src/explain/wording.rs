@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 use serde_json::Value;
-use theatre_schema::Finding;
+use theatre_schema::{Error, Finding};
 
 use crate::causes::{Cause, figure, subject};
 use crate::world::Node;
@@ -47,6 +47,10 @@ impl FindingExt for Finding {
 
 pub(super) fn name(node: &Node) -> &str {
     subject(&node.path)
+}
+
+pub(super) fn no_position(node: &Node) -> Error {
+    Error::invalid(format!("`{}` has no position.", node.path)).suggest("Name a Node2D or a Node3D.")
 }
 
 pub(super) fn times(count: usize) -> String {

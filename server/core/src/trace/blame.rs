@@ -22,7 +22,7 @@ impl From<String> for Blame {
     }
 }
 
-/// `describe_site` words the statement that made a tween.
+/// `describe_site` describes the statement that created a tween.
 pub(super) fn blame_engine(
     property: &str,
     phase: Phase,

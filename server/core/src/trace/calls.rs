@@ -176,8 +176,7 @@ impl<'a> Tree<'a> {
         };
         let results: HashMap<_, _> = of_functions.iter().map(results).collect();
         let kind = |(call, cause): &&(&probe_log::Call, String)| {
-            // If a function had a few different results, each gets an entry. If it had many, each type of result gets
-            // one.
+            // A function gets an entry for each of a few different results, or else for each type of result.
             let few = Some(&results[&call.function]).filter(|results| results.len() <= FEW);
             let which = few.and_then(|few| few.iter().position(|result| Some(*result) == call.result.as_ref()));
             let sort = call.result.as_ref().map(|it| (it.kind.as_ref().map(std::mem::discriminant), is_nan(it)));

@@ -8,6 +8,7 @@ use theatre_schema::ProbeLog;
 use super::program::{Program, Script};
 use super::totals;
 
+#[derive(Default)]
 pub struct Coverage {
     pub lcov: String,
     pub lines: usize,
@@ -31,15 +32,13 @@ pub fn coverage(program: &Program, log: &ProbeLog) -> Coverage {
         for (number, function) in (program.site_count() + script.first_function..).zip(&outline.functions) {
             record.functions.push((script.line_in_file(function.line), function.name.clone(), count(number)));
         }
-        for site in
-            (0..outline.statements.len()).filter(|index| outline.is_executable(*index)).map(|it| script.site(it))
-        {
+        for site in outline.executable().map(|it| script.site(it)) {
             // Of several statements on one line, the one that ran most often counts.
             let runs = record.lines.entry(script.line_in_file(site.line())).or_default();
             *runs = count(site.number()).max(*runs);
         }
     }
-    let mut coverage = Coverage { lcov: String::new(), lines: 0, lines_run: 0 };
+    let mut coverage = Coverage::default();
     for (file, Record { mut functions, lines }) in records {
         let (text, mut names) = (&mut coverage.lcov, HashSet::new());
         let _ = writeln!(text, "SF:{}", file.trim_start_matches("res://"));
@@ -66,9 +65,7 @@ pub fn coverage(program: &Program, log: &ProbeLog) -> Coverage {
 pub fn never_run(program: &Program, has_run: impl Fn(u32) -> bool) -> Vec<(String, String)> {
     let of_script = |script: &Script| {
         let (outline, mut lines) = (&script.outline, BTreeMap::<u32, bool>::new());
-        for site in
-            (0..outline.statements.len()).filter(|index| outline.is_executable(*index)).map(|it| script.site(it))
-        {
+        for site in outline.executable().map(|it| script.site(it)) {
             *lines.entry(site.line()).or_default() |= has_run(site.number());
         }
         let lines: Vec<_> = lines.into_iter().collect();

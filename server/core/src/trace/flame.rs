@@ -12,9 +12,8 @@ pub const OPENING: &str = "{\"traceEvents\":[";
 pub fn trace_events(program: &Program, log: &ProbeLog) -> String {
     let mut events = Vec::new();
     let mut add = |phase: &str, name: &str, nanoseconds: u64| {
-        events.push(
-            json!({"name": name, "ph": phase, "ts": nanoseconds as f64 / 1000.0, "pid": 1, "tid": 1}).to_string(),
-        );
+        let event = json!({"name": name, "ph": phase, "ts": nanoseconds as f64 / 1000.0, "pid": 1, "tid": 1});
+        events.push(event.to_string());
     };
     // Subtracting the probes' cost can set the clock back a little, and viewers reject times that decrease.
     let mut clock = 0;

@@ -54,7 +54,7 @@ impl Question {
 
     /// Gives the error for an expression that did not compile. The probe is the only new code in the script, so a
     /// compile error on its line comes from an expression.
-    pub fn mistake(&self, log: &ProbeLog) -> Option<Error> {
+    pub fn expression_error(&self, log: &ProbeLog) -> Option<Error> {
         let is_here =
             |it: &&probe_log::ScriptFailure| it.script == self.statement.script && it.line == self.statement.first_line;
         let failure = log.compile_errors.iter().find(is_here)?;
@@ -102,12 +102,8 @@ impl Question {
             let advice = if self.has_condition { "" } else { " `trace` ran says why." };
             return format!("{line} never ran{how} {range}.{advice}");
         };
-        let mut verdict = format!(
-            "{line} ran {}{}{how}, {}.",
-            at_least(log),
-            counted(hits.len(), "time"),
-            in_frames(first.frame, last.frame)
-        );
+        let (times, frames) = (counted(hits.len(), "time"), in_frames(first.frame, last.frame));
+        let mut verdict = format!("{line} ran {}{times}{how}, {frames}.", at_least(log));
         let failed: Vec<_> = hits.iter().filter(|hit| !hit.error.is_empty()).collect();
         if let Some(first) = failed.first() {
             let times = counted(failed.len(), "time");

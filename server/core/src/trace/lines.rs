@@ -11,6 +11,7 @@ use theatre_schema::{Error, ProbeLog, Property, Result, TraceRanRequest, TracedL
 
 use super::outline::{Form, Outline};
 use super::program::{Program, Script, Site, no_function, statements_at};
+use super::value_summary::one_of;
 use super::{Answer, Probing, Rows, capitalised, counted, in_frames, totals};
 
 pub struct Question {
@@ -28,8 +29,7 @@ impl Question {
     pub fn new(program: &Program, request: &TraceRanRequest) -> Result<Self> {
         let script = program.script(&request.script)?;
         let outline = &script.outline;
-        let mut statements: Vec<_> =
-            (0..outline.statements.len()).filter(|index| outline.is_executable(*index)).collect();
+        let mut statements: Vec<_> = outline.executable().collect();
         let (mut subject, name) = (script.path.clone(), request.function.trim().trim_end_matches("()"));
         if !name.is_empty() {
             let named: Vec<_> = outline.functions.iter().filter(|function| function.is_named(name)).collect();
@@ -41,9 +41,8 @@ impl Question {
             let on_line = statements_at(script, line)?;
             statements.retain(|index| on_line.contains(index));
             if statements.is_empty() {
-                return Err(
-                    Error::invalid(format!("Line {line} is not in {subject}.")).suggest("Give just one of the two.")
-                );
+                let message = format!("Line {line} is not in {subject}.");
+                return Err(Error::invalid(message).suggest("Give just one of the two."));
             }
             subject = format!("line {line}");
         }
@@ -89,12 +88,8 @@ impl Question {
         let subject = if self.subject == self.script { self.script.clone() } else { capitalised(&self.subject) };
         let all = self.statements.len();
         match (lines, never) {
-            ([only], []) => {
-                format!(
-                    "{subject} ran {}, {}.",
-                    counted(only.count, "time"),
-                    in_frames(only.first_frame, only.last_frame)
-                )
+            ([Ran { count, first_frame, last_frame, .. }], []) => {
+                format!("{subject} ran {}, {}.", counted(*count, "time"), in_frames(*first_frame, *last_frame))
             }
             ([], []) => format!("{subject} has no statements."),
             (_, []) => format!("All {all} statements of {} ran {range}.", self.subject),
@@ -226,9 +221,6 @@ fn summary(operand: &Operand) -> Variant {
         (_, Some((min, max))) if operand.has_more => {
             Variant::map([Property::new("min", min), Property::new("max", max)])
         }
-        (values, _) => {
-            let more = operand.has_more.then(|| Variant::text("…"));
-            Variant::map([Property::new("one_of", Variant::list(values.iter().cloned().chain(more)))])
-        }
+        (values, _) => one_of(values.iter().cloned(), operand.has_more),
     }
 }

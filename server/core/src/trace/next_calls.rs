@@ -3,14 +3,17 @@
 use serde_json::{Value, json};
 use theatre_schema::{Finding, FoundEvent, Json};
 
-/// The id of the clip that an answer is about. It is empty for the running game.
-#[derive(Clone, Copy)]
-pub struct Source<'a>(pub &'a str);
+/// Builds the suggested calls for one clip.
+#[derive(Clone, Copy, Default)]
+pub struct Suggestions<'a> {
+    /// The clip that the answer is about. It is absent for the running game.
+    pub clip_id: Option<&'a str>,
+}
 
-impl Source<'_> {
+impl Suggestions<'_> {
     fn call(self, mut arguments: Value, frames: Option<(i32, i32)>) -> Json {
-        if !self.0.is_empty() {
-            arguments["clip_id"] = self.0.into();
+        if let Some(clip_id) = self.clip_id.filter(|id| !id.is_empty()) {
+            arguments["clip_id"] = clip_id.into();
         }
         if let Some((from, to)) = frames {
             (arguments["from_frame"], arguments["to_frame"]) = (from.max(1).into(), to.max(1).into());
@@ -46,12 +49,12 @@ impl Source<'_> {
     }
 
     /// Adds a call to each finding that a line of a script may have caused.
-    pub fn point(self, findings: &mut [Finding]) {
+    pub fn add_to(self, findings: &mut [Finding]) {
         for finding in findings {
-            let begun = finding.trace.take().and_then(|call| serde_json::from_str(&call.text).ok());
+            let without_clip = finding.trace.take().and_then(|call| serde_json::from_str(&call.text).ok());
             // If no scene holds the value, a script or an animation has set it.
             let is_set_later = finding.scene_path.is_empty() && !finding.property.is_empty();
-            finding.trace = match begun {
+            finding.trace = match without_clip {
                 Some(arguments) => Some(self.call(arguments, None)),
                 None if is_set_later => Some(self.writes(&finding.node, &finding.property, None)),
                 None => None,
@@ -63,16 +66,16 @@ impl Source<'_> {
 /// Gives the call for an anomaly, to which the clip's id is added later. `other` is the column of that name in the
 /// anomaly's SQL macro.
 pub(crate) fn for_anomaly(kind: &str, node: &str, other: &str, frame: i32) -> Option<Json> {
-    let (source, frames) = (Source(""), Some((frame, frame)));
+    let (suggest, frames) = (Suggestions::default(), Some((frame, frame)));
     Some(match (kind, other) {
-        ("hitch", _) => source.call(json!({"action": "profile"}), frames),
-        ("slow", _) => source.call(json!({"action": "profile"}), None),
-        ("teleport" | "jitter", _) | ("nan", "position") => source.writes(node, "global_position", frames),
+        ("hitch", _) => suggest.call(json!({"action": "profile"}), frames),
+        ("slow", _) => suggest.call(json!({"action": "profile"}), None),
+        ("teleport" | "jitter", _) | ("nan", "position") => suggest.writes(node, "global_position", frames),
         ("fight" | "shared_resource" | "only_grows", property) => {
-            source.writes(node, property, Some((frame, frame + 1)))
+            suggest.writes(node, property, Some((frame, frame + 1)))
         }
-        ("pool_drains", property) if !property.is_empty() => source.writes(node, property, None),
-        ("nan", property) => source.writes(node, property, frames),
+        ("pool_drains", property) if !property.is_empty() => suggest.writes(node, property, None),
+        ("nan", property) => suggest.writes(node, property, frames),
         _ => return None,
     })
 }

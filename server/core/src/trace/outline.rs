@@ -137,6 +137,11 @@ impl Outline {
         is_executable(self.node(statement))
     }
 
+    /// The statements that can have a probe.
+    pub(super) fn executable(&self) -> impl Iterator<Item = usize> {
+        (0..self.statements.len()).filter(|index| self.is_executable(*index))
+    }
+
     /// Whether the statement itself, without its body, uses or declares this name.
     pub(super) fn mentions(&self, statement: usize, name: &str) -> bool {
         self.node(statement).own_nodes().any(|node| node.name() == Some(name))

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use theatre_gdscript::Node;
+use theatre_gdscript::{Index, Node};
 use theatre_instrument::{PROBE_CLASS, ProbeSelection, ProbedScript, Probing, string_hash};
 use theatre_schema::probe_log::ScriptFailure;
 use theatre_schema::{CodePlace, Error, ErrorCode, ProbeLog, Result, did_you_mean};
@@ -22,6 +22,8 @@ static CONNECTED: LazyLock<Regex> =
 #[derive(Default)]
 pub struct Program {
     pub(super) scripts: Vec<Script>,
+    /// Resolves the names in the scripts.
+    pub(super) index: Index,
     /// The methods that a scene connects a signal to.
     pub(super) connected: HashSet<String>,
     /// The reason why a script has no probes, by the script's path.
@@ -89,7 +91,7 @@ impl<'a> Site<'a> {
 
 impl Program {
     /// The extensions of the files that `add` wants.
-    pub const EXTENSIONS: [&str; 4] = ["gd", "tscn", "tres", "cs"];
+    pub const EXTENSIONS: [&str; 6] = ["gd", "tscn", "tres", "cs", "godot", "uid"];
 
     pub fn add(&mut self, path: &str, contents: Vec<u8>) {
         if OWN_ADDONS.iter().any(|folder| path.starts_with(folder)) {
@@ -97,21 +99,23 @@ impl Program {
         }
         match String::from_utf8(contents) {
             _ if path.ends_with(".cs") => self.leave_unprobed(path, "it is C#".into()),
-            // The engine skips a byte order mark, and so does the extension.
-            Ok(source) if path.ends_with(".gd") => {
-                self.add_script(theatre_gdscript::Script::new(
-                    path,
-                    source.strip_prefix('\u{feff}').unwrap_or(&source),
-                ));
+            Ok(mut text) => {
+                // The engine skips a byte order mark, and so does the extension.
+                if path.ends_with(".gd") && text.starts_with('\u{feff}') {
+                    text.remove(0);
+                }
+                self.add_text(path, &text);
+                self.index.add_file(path.into(), text);
             }
             Err(_) if path.ends_with(".gd") => self.leave_unprobed(path, "it is not UTF-8".into()),
-            Ok(text) => self.add_resource(path, &text),
             Err(_) => {}
         }
     }
 
-    fn add_resource(&mut self, path: &str, text: &str) {
-        self.connected.extend(CONNECTED.captures_iter(text).map(|found| found[1].to_owned()));
+    fn add_text(&mut self, path: &str, text: &str) {
+        if !path.ends_with(".gd") {
+            self.connected.extend(CONNECTED.captures_iter(text).map(|found| found[1].to_owned()));
+        }
         let scripts = theatre_gdscript::Script::all_in_file(path, text);
         if scripts.is_empty()
             && text.contains(BUILT_IN_SCRIPT_MARK)
@@ -129,7 +133,9 @@ impl Program {
         } else if tree.tokens().any(|token| token.text == PROBE_CLASS) {
             self.leave_unprobed(&path, format!("it uses the name {PROBE_CLASS}"));
         } else {
-            let (first_site, first_function) = (self.site_count(), self.function_count());
+            let first_site = self.site_count();
+            let first_function =
+                self.scripts.last().map_or(0, |it| it.first_function + it.outline.functions.len() as u32);
             self.scripts.push(Script { path, outline: Outline::new(tree), first_site, first_function });
         }
     }
@@ -177,7 +183,7 @@ impl Program {
 
     /// Takes the probes out of the scripts that did not compile, and says whether that changed anything.
     /// The compiler checks a script against the files of those that it uses, so its errors are never due to their probes.
-    pub fn spare_refused(&mut self, compile_errors: &[ScriptFailure]) -> bool {
+    pub fn exclude_uncompiled(&mut self, compile_errors: &[ScriptFailure]) -> bool {
         let count_before = self.unprobed.len();
         for ScriptFailure { script, line, message } in compile_errors {
             if self.scripts.iter().any(|known| known.path == *script) {
@@ -253,10 +259,6 @@ impl Program {
         self.scripts.last().map_or(0, |last| last.first_site + last.outline.statements.len() as u32)
     }
 
-    pub(super) fn function_count(&self) -> u32 {
-        self.scripts.last().map_or(0, |last| last.first_function + last.outline.functions.len() as u32)
-    }
-
     /// `number` must come from a probe of this program.
     pub(super) fn site(&self, number: u32) -> Site<'_> {
         let script = &self.scripts[self.scripts.partition_point(|script| script.first_site <= number) - 1];
@@ -286,14 +288,14 @@ pub(super) fn no_function<'a>(typed: &str, known: impl Iterator<Item = &'a Funct
 /// line, or the first one of the function or branch that the line opens.
 pub(super) fn statements_at(script: &Script, line: u32) -> Result<Vec<usize>> {
     let outline = &script.outline;
-    let all = || 0..outline.statements.len();
+
     let first_executable = |body: &[usize]| body.iter().copied().find(|index| outline.is_executable(*index));
-    let starting: Vec<_> =
-        all().filter(|index| outline.line(*index) == line && outline.is_executable(*index)).collect();
+    let starting: Vec<_> = outline.executable().filter(|index| outline.line(*index) == line).collect();
     if !starting.is_empty() {
         return Ok(starting);
     }
-    let around = all().rfind(|index| (outline.line(*index)..=outline.last_line(*index)).contains(&line));
+    let mut all = 0..outline.statements.len();
+    let around = all.rfind(|index| (outline.line(*index)..=outline.last_line(*index)).contains(&line));
     let declared = outline.functions.iter().find(|function| function.line == line);
     let meant = match around {
         Some(index) if outline.is_executable(index) => Some(index),
@@ -301,8 +303,7 @@ pub(super) fn statements_at(script: &Script, line: u32) -> Result<Vec<usize>> {
         None => declared.and_then(|function| first_executable(&function.body)),
     };
     meant.map(|index| vec![index]).ok_or_else(|| {
-        let nearest =
-            all().filter(|index| outline.is_executable(*index)).min_by_key(|index| outline.line(*index).abs_diff(line));
+        let nearest = outline.executable().min_by_key(|index| outline.line(*index).abs_diff(line));
         let hint =
             nearest.map(|index| format!("The nearest is line {}: {}", outline.line(index), script.site(index).text()));
         Error::invalid(format!("Line {line} of {} has no statement of a function.", script.path))

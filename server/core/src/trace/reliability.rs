@@ -1,13 +1,13 @@
-//! Words how far a replay matched its clip. A verdict says this before its finding.
+//! Describes how far a replay matched its clip. A verdict begins with this description.
 
 use theatre_schema::{Divergence, ProbeLog};
 
 /// The result of comparing a replay with its clip.
 #[derive(Default)]
-pub struct Check {
+pub struct Reliability {
     pub clip_first_frame: i32,
     /// A sentence that says why nothing could be compared.
-    pub obstacle: Option<String>,
+    pub why_not_compared: Option<String>,
     pub divergence: Option<Divergence>,
     /// The nodes that the question is about. It is absent if the clip has none.
     pub subject: Option<Subject>,
@@ -23,11 +23,12 @@ pub struct Subject {
     pub divergence: Option<Divergence>,
 }
 
-impl Check {
+impl Reliability {
     /// Gives the warnings to put before a finding, each followed by a space. It is empty if there are none.
-    pub fn preface(&self, log: &ProbeLog) -> String {
+    pub fn warnings(&self, log: &ProbeLog) -> String {
         let mut sentences = Vec::new();
-        sentences.extend(self.obstacle.iter().map(|why| format!("{why} So the replay may not show what happened.")));
+        sentences
+            .extend(self.why_not_compared.iter().map(|why| format!("{why} So the replay may not show what happened.")));
         if let Some(first) = &self.divergence {
             sentences.extend([self.divergence_warning(first), self.relevance()]);
         }

@@ -6,11 +6,12 @@ use serde_json::{Value, json};
 use theatre_gdscript::{Index, Script};
 use theatre_instrument::statements::condition_operands;
 use theatre_instrument::{Instrumenter, Passes};
-use theatre_schema::probe_log::{ScriptFailure, Span, Tally};
-use theatre_schema::{ErrorCode, ProbeLog, TraceLineRequest, TraceRanRequest};
+use theatre_schema::probe_log::{Change, ScriptFailure, Span, Tally};
+use theatre_schema::probe_plan::Watch;
+use theatre_schema::{ErrorCode, ProbeLog, TraceLineRequest, TraceRanRequest, Variant};
 
 use super::outline::Outline;
-use super::{Probing, Program, coverage, flame, folded, hits, lines};
+use super::{Probing, Program, coverage, flame, folded, hits, lines, writes};
 
 const PATH: &str = "res://a.gd";
 
@@ -118,8 +119,8 @@ fn a_script_that_cannot_take_probes_is_named_and_left_alone() {
     program.add("res://latin.gd", vec![0xe9]);
     program.add("res://Mob.cs", Vec::new());
     program.add("res://user.gd", "func f(): pass\nfunc g(): Good.new()".into());
-    let failures = [ScriptFailure { script: "res://user.gd".into(), line: 2, message: "No.".into() }];
-    assert!(program.spare_refused(&failures) && !program.spare_refused(&failures));
+    let compile_errors = [ScriptFailure { script: "res://user.gd".into(), line: 2, message: "No.".into() }];
+    assert!(program.exclude_uncompiled(&compile_errors) && !program.exclude_uncompiled(&compile_errors));
     assert_eq!(Vec::from_iter(with_probes(&program, &Probing::Calls).into_keys()), [PATH]);
     assert_eq!(program.script("open.gd").err().unwrap().code(), ErrorCode::Unavailable);
     assert_eq!(
@@ -178,6 +179,28 @@ fn coverage_counts_a_built_in_script_by_the_lines_of_its_scene() {
     let lcov = coverage::coverage(&program, &log_of(&program, &[2])).lcov;
     assert_eq!(lcov, "SF:a.tscn\nFN:4,f\nFNDA:0,f\nFNF:1\nFNH:0\nDA:5,1\nDA:6,0\nLF:2\nLH:1\nend_of_record\n");
     assert!(with_probes(&program, &Probing::Coverage)["res://a.tscn::s"].contains("count(0); g(\"\\n\")\n"));
+}
+
+#[test]
+fn a_write_names_an_engine_function_even_if_a_script_has_one_of_that_name() {
+    for (statement, by) in [
+        ("items.append(randi())", "append()"),
+        ("set_process(items.is_empty())", "set_process()"),
+        ("bag.append(items.pop_back())", ""),
+        ("node.append(items.pop_back())", ""),
+        ("Shared.append(items.pop_back())", ""),
+    ] {
+        let members = "extends Node\nvar items: Array\nvar bag: Bag\nvar node: Node";
+        let mut program = program(&format!("{members}\nfunc f():\n\t{statement}\n"));
+        program.add("res://bag.gd", "class_name Bag\nfunc append(a): pass\nfunc set_process(a): pass\n".into());
+        program.add("res://project.godot", "[autoload]\n\nShared=\"*res://bag.gd\"\n".into());
+        let [was, now] = [false, true].map(|value| Some(Variant::boolean(value)));
+        let changes = vec![Change { was, now: now.clone(), sites: vec![0], ..Change::default() }];
+        let log = ProbeLog { changes, last_value: now, ..ProbeLog::default() };
+        let watch = Watch { node: ".".into(), property: "items".into(), ..Watch::default() };
+        let answer = writes::answer(&program, &watch, &log, (1, 1), None).unwrap();
+        assert_eq!(answer.result.writes[0].by, by, "{statement}");
+    }
 }
 
 #[test]

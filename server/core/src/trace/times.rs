@@ -45,14 +45,8 @@ pub fn answer(program: &Program, log: &ProbeLog, (from, to): (i32, i32)) -> Answ
     let entry = |(number, (count, self_ns, total_ns)): (u32, (u64, f64, f64))| {
         let (script, function) = program.function(number);
         let (self_ms, total_ms) = (milliseconds(self_ns), milliseconds(total_ns.max(self_ns)));
-        Function {
-            function: function.name.clone(),
-            script: script.path.clone(),
-            line: function.line,
-            self_ms,
-            total_ms,
-            count,
-        }
+        let (function, script, line) = (function.name.clone(), script.path.clone(), function.line);
+        Function { function, script, line, self_ms, total_ms, count }
     };
     let mut functions: Vec<_> = sums.into_iter().map(entry).collect();
     functions.sort_by(|a, b| b.self_ms.total_cmp(&a.self_ms));

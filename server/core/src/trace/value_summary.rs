@@ -32,11 +32,13 @@ pub(super) fn summarise(values: &[&Variant]) -> Variant {
                 values.iter().any(|value| is_nan(value)).then(|| Property::new("nan", Variant::boolean(true)));
             Variant::map([Property::new("min", min), Property::new("max", max)].into_iter().chain(has_nan))
         }
-        None => {
-            let more = (few.len() > FEW).then(|| Variant::text("…"));
-            Variant::map([Property::new("one_of", Variant::list(few.into_iter().take(FEW).cloned().chain(more)))])
-        }
+        None => one_of(few.iter().copied().take(FEW).cloned(), few.len() > FEW),
     }
+}
+
+/// Lists the values, with an ellipsis at the end if there were more.
+pub(super) fn one_of(values: impl Iterator<Item = Variant>, has_more: bool) -> Variant {
+    Variant::map([Property::new("one_of", Variant::list(values.chain(has_more.then(|| Variant::text("…")))))])
 }
 
 /// Summarises the values that a property went through, unless its first and last values already show their range.

@@ -1,9 +1,9 @@
 //! Answers `trace writes`: which statement, or which part of the engine, changed a value.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
-use theatre_gdscript::{Node, Syntax};
+use theatre_gdscript::{Call, Definition, Index, Node, Syntax, Type};
 use theatre_instrument::statements::calls;
 use theatre_schema::probe_log::{Change, MissingStep, Phase, Surroundings};
 use theatre_schema::probe_plan::Watch;
@@ -13,7 +13,7 @@ use theatre_schema::variant_map::Entry;
 use theatre_schema::{CodePlace, Error, ProbeLog, Result, TracedWrites, Variant, VariantMap, did_you_mean};
 
 use super::blame::{Blame, blame_engine};
-use super::program::{Program, Site};
+use super::program::Program;
 use super::value_summary::intermediate_range;
 use super::{Answer, Rows, at_least, brief_json, counted, folded, grouped, in_frames, json_cell, repeats, text_cell};
 
@@ -53,9 +53,17 @@ pub fn answer(
         return Err(Error::invalid(format!("{subject} was not there {}.", in_frames(from, to)))
             .suggest("The table `nodes` has the frames in which each node existed."));
     };
+    let mut engine_calls = HashMap::new();
+    for site in log.changes.iter().filter_map(|change| change.sites.first()) {
+        engine_calls.entry(*site).or_insert_with(|| engine_call(&program.index, program.site(*site).node()));
+    }
     let previous = [None].into_iter().chain(log.changes.iter().map(Some));
-    let (writes, causes): (Vec<_>, Vec<_>) =
-        log.changes.iter().zip(previous).map(|(it, before)| write(program, watch, log, it, before)).collect();
+    let (writes, causes): (Vec<_>, Vec<_>) = log
+        .changes
+        .iter()
+        .zip(previous)
+        .map(|(it, before)| write(program, watch, log, &engine_calls, it, before))
+        .collect();
     let rows = writes.iter().zip(&log.changes).enumerate().map(row).collect();
     let changes: Vec<_> = writes.iter().filter(|write| write.by != FIRST_VALUE).collect();
     let verdict = match changes.last() {
@@ -165,6 +173,7 @@ fn write(
     program: &Program,
     watch: &Watch,
     log: &ProbeLog,
+    engine_calls: &HashMap<u32, Option<String>>,
     change: &Change,
     previous: Option<&Change>,
 ) -> (Write, String) {
@@ -175,7 +184,7 @@ fn write(
     let is_first_value = change.was.is_none() && !watches_node;
     let mut blame: Blame = match sites.first() {
         _ if is_first_value => FIRST_VALUE.to_owned().into(),
-        Some(site) => engine_call(program, *site).unwrap_or_default().into(),
+        Some(site) => engine_calls[&site.number()].clone().unwrap_or_default().into(),
         None if watches_node => tree_change_cause(change).to_owned().into(),
         None => {
             let around = change.surroundings.and_then(|index| log.surroundings.get(index as usize));
@@ -226,8 +235,8 @@ fn onready(program: &Program, property: &str, next_function: Option<u32>) -> Opt
 }
 
 /// Names the engine function through which the statement made the change. A plain assignment has none.
-fn engine_call(program: &Program, site: Site) -> Option<String> {
-    let (statement, calls) = (site.node(), Vec::from_iter(calls(site.node())));
+fn engine_call(index: &Index, statement: Node) -> Option<String> {
+    let calls = Vec::from_iter(calls(statement));
     let is_in_brackets = |call: Node| {
         call.ancestors().take_while(|it| *it != statement).any(|it| {
             it.parent().is_some_and(|outer| match outer.syntax() {
@@ -238,10 +247,22 @@ fn engine_call(program: &Program, site: Site) -> Option<String> {
     };
     let outermost = calls.iter().filter(|call| statement.as_assignment().is_none() && !is_in_brackets(call.node));
     let moves = calls.iter().find(|call| ["move_and_slide", "move_and_collide"].contains(&call.name));
-    let name = moves.or(outermost.max_by_key(|call| call.node.range().end))?.name;
+    let call = moves.or(outermost.max_by_key(|call| call.node.range().end))?;
     // A script's function has probes of its own, so a change that is seen here came from a call in its arguments.
-    let is_of_a_script = calls.len() > 1 && program.functions().any(|(.., function)| function.short_name() == name);
-    if is_of_a_script { None } else { Some(format!("{name}()")) }
+    if calls.len() > 1 && may_call_a_script(index, call) { None } else { Some(format!("{}()", call.name)) }
+}
+
+fn may_call_a_script(index: &Index, call: &Call) -> bool {
+    // A variable of an engine class such as `Node` may hold an object that has a script, but a container has none.
+    let may_have_a_script = match call.receiver.and_then(|receiver| index.type_of(receiver)) {
+        Some(Type::Engine(name)) => name != "Dictionary" && !name.ends_with("Array"),
+        _ => false,
+    };
+    match index.definition(call.node) {
+        Definition::Engine if !may_have_a_script => false,
+        Definition::Engine | Definition::Unknown => index.members_named(call.name).any(|it| it.as_function().is_some()),
+        _ => true,
+    }
 }
 
 fn tree_change_cause(change: &Change) -> &'static str {

@@ -31,7 +31,9 @@ impl Index {
         index
     }
 
-    fn add_file(&mut self, path: String, text: String) {
+    /// Adds one more file of the kinds that [`Index::new`] reads.
+    pub fn add_file(&mut self, path: String, text: String) {
+        self.class_name_candidates.take();
         match path.rsplit_once('.') {
             Some((_, "gd")) => _ = self.scripts.insert(path.clone(), Script::new(path, text)),
             Some((file, "uid")) => _ = self.paths_by_uid.insert(text.trim().into(), file.into()),

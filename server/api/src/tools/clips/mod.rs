@@ -16,7 +16,7 @@ use theatre_schema::tools::ClipsTool;
 use theatre_schema::*;
 
 use crate::call_games::CallGames;
-use crate::clips::{Clips, context, entries, moment, read, trace_source};
+use crate::clips::{Clips, context, entries, moment, read, trace_suggestions};
 use crate::configuration::Configuration;
 use crate::work::blocking;
 
@@ -67,7 +67,7 @@ impl ClipsTool for Handler<'_> {
     async fn markers(&self, request: WholeClipRequest) -> Result<ClipMarkers> {
         read(self.clips.open(&request.clip_id).await?, |clip| {
             let error = entries::<FoundEvent>("FoundEvent", clip.rows(sql::FIRST_ERROR, &[])?)?.pop();
-            let trace = error.and_then(|error| trace_source(clip).locals(error.file(), error.line(), error.frame));
+            let trace = error.and_then(|error| trace_suggestions(clip).locals(error.file(), error.line(), error.frame));
             Ok(ClipMarkers { clip_id: clip.info.clip_id.clone(), markers: markers(clip, 0, i32::MAX)?, trace })
         })
         .await
@@ -132,7 +132,7 @@ fn find_event(clip: &Reader, request: FindEventRequest) -> Result<FoundEvents> {
     ];
     let (events, total_events) = entries_and_total("FoundEvent", clip.rows(sql::FIND_EVENT, &parameters)?)?;
     let (clip_context, clip_id) = (Some(context(clip, (from, to))?), clip.info.clip_id.clone());
-    let trace = events.iter().find_map(|event| trace_source(clip).for_event(&kind, event));
+    let trace = events.iter().find_map(|event| trace_suggestions(clip).for_event(&kind, event));
     let event_type = request.event_type;
     Ok(FoundEvents { clip_context, clip_id, event_type, filter, events, showing: 0, total_events, trace })
 }

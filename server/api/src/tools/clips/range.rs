@@ -6,7 +6,7 @@ use theatre_schema::{Error, QueryRangeRequest, RangeCondition, RangeMatch, Range
 
 use super::trajectory::RecordedNode;
 use super::{MAX_MATCHES, entries_and_total};
-use crate::clips::{context, trace_source};
+use crate::clips::{context, trace_suggestions};
 
 pub(super) fn query(clip: &Reader, request: QueryRangeRequest) -> Result<RangeMatches> {
     let condition = request.condition.unwrap_or_default();
@@ -60,7 +60,7 @@ pub(super) fn query(clip: &Reader, request: QueryRangeRequest) -> Result<RangeMa
         _ => None,
     };
     let frames = results.first().zip(results.last()).map(|(first, last): (&RangeMatch, _)| (first.frame, last.frame));
-    let trace = changed.filter(|_| frames.is_some()).map(|name| trace_source(clip).writes(&path, name, frames));
+    let trace = changed.filter(|_| frames.is_some()).map(|name| trace_suggestions(clip).writes(&path, name, frames));
     Ok(RangeMatches {
         trace,
         clip_context: Some(context(clip, (from, to))?),

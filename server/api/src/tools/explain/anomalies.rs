@@ -17,12 +17,10 @@ pub(super) fn find(reader: &Reader, project: Project, question: &AnomaliesQuesti
     let path = if question.node.is_empty() { ".".into() } else { reader.resolve_path(&question.node)? };
     let markers = match question.at_frame {
         Some(frame) => vec![reader.check_frame("at_frame", frame)?],
-        None => reader
-            .table(sql::DELIBERATE_MARKERS, &[])?
-            .rows
-            .iter()
-            .filter_map(|row| Some(row[0].as_i64()? as i32))
-            .collect(),
+        None => {
+            let rows = reader.table(sql::DELIBERATE_MARKERS, &[])?.rows;
+            rows.iter().filter_map(|row| Some(row[0].as_i64()? as i32)).collect()
+        }
     };
     let parameters = [("path", json!(path)), ("moment", json!(markers.last()))];
     let variables: Vec<Variable> = reader.rows(sql::SUSPICIOUS_VARIABLES, &[])?;
@@ -49,18 +47,16 @@ pub(super) fn find(reader: &Reader, project: Project, question: &AnomaliesQuesti
         not_checked.push("What the recording skipped: see the table `gaps`.".into());
     }
     let mut findings = anomalies::rank(found, &markers, info.tick_rate);
-    clips::trace_source(reader).point(&mut findings);
+    clips::trace_suggestions(reader).add_to(&mut findings);
     let range = format!("frames {} to {}", info.first_frame, info.last_frame);
     let verdict = match findings.as_slice() {
         [] if is_whole => format!("No anomaly was found in {range}."),
         [] => format!("No anomaly was found in {range}, but not everything could be checked."),
         [only] => format!("1 anomaly was found in {range}, at frame {}. {}", only.frame(), only.evidence),
-        [first, ..] => format!(
-            "{} anomalies were found in {range}. Start at frame {}. {}",
-            findings.len(),
-            first.frame(),
-            first.evidence
-        ),
+        [first, ..] => {
+            let count = findings.len();
+            format!("{count} anomalies were found in {range}. Start at frame {}. {}", first.frame(), first.evidence)
+        }
     };
     let mut explanation =
         Explanation { verdict, clip_id: info.clip_id.clone(), findings, not_checked, ..Explanation::default() };

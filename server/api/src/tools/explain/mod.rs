@@ -9,7 +9,7 @@ use serde_json::Value;
 use theatre_clips::sql;
 use theatre_core::causes::Cause;
 use theatre_core::explain::{account_for_gaps, add_scene_files};
-use theatre_core::trace::next_calls::Source;
+use theatre_core::trace::next_calls::Suggestions;
 use theatre_schema::tools::ExplainTool;
 use theatre_schema::*;
 
@@ -32,10 +32,8 @@ impl ExplainTool for Handler<'_> {
         self.answer(Question::Collision, Arguments { node, other, clip_id, at_frame }).await
     }
 
-    async fn visibility(
-        &self,
-        NodeQuestion { node, clip_id, at_frame, position }: NodeQuestion,
-    ) -> Result<Explanation> {
+    async fn visibility(&self, question: NodeQuestion) -> Result<Explanation> {
+        let NodeQuestion { node, clip_id, at_frame, position } = question;
         if !position.is_empty() {
             return Err(Error::invalid("Only a click has a `position`.").suggest("Leave it out."));
         }
@@ -55,10 +53,8 @@ impl ExplainTool for Handler<'_> {
         self.answer(Question::Navigation, Arguments { node, other, clip_id, at_frame }).await
     }
 
-    async fn signal(
-        &self,
-        SignalQuestion { node, name, other, clip_id, at_frame }: SignalQuestion,
-    ) -> Result<Explanation> {
+    async fn signal(&self, question: SignalQuestion) -> Result<Explanation> {
+        let SignalQuestion { node, name, other, clip_id, at_frame } = question;
         self.answer(Question::Signal(name.trim().into()), Arguments { node, other, clip_id, at_frame }).await
     }
 
@@ -77,10 +73,8 @@ impl ExplainTool for Handler<'_> {
         self.answer(Question::Motion, Arguments::of(node, clip_id, at_frame)).await
     }
 
-    async fn animation(
-        &self,
-        AnimationQuestion { node, name, clip_id, at_frame }: AnimationQuestion,
-    ) -> Result<Explanation> {
+    async fn animation(&self, question: AnimationQuestion) -> Result<Explanation> {
+        let AnimationQuestion { node, name, clip_id, at_frame } = question;
         self.answer(Question::Animation(name.trim().into()), Arguments::of(node, clip_id, at_frame)).await
     }
 
@@ -113,10 +107,8 @@ impl Handler<'_> {
         let mut first = None;
         if moment.game.is_some() || !question.needs_a_game() {
             let explanation = self.run_checks(&question, &moment).await?;
-            let has_cause = explanation
-                .findings
-                .iter()
-                .any(|finding| Cause::named(&finding.cause).is_some_and(|it| !it.is_symptom));
+            let mut causes = explanation.findings.iter().filter_map(|finding| Cause::named(&finding.cause));
+            let has_cause = causes.any(|cause| !cause.is_symptom);
             if has_cause || moment.source.eq_ignore_ascii_case(LIVE) || question.is_all_in_the_clip() {
                 return self.finish(&question, &moment, explanation).await;
             }
@@ -162,8 +154,8 @@ impl Handler<'_> {
             std::fs::read_to_string(root.join(file)).ok()
         };
         add_scene_files(&mut explanation, &moment.world, &read);
-        let saved = moment.clip_id.as_deref().filter(|_| !moment.source.eq_ignore_ascii_case(LIVE));
-        Source(saved.unwrap_or_default()).point(&mut explanation.findings);
+        let clip_id = moment.clip_id.as_deref().filter(|_| !moment.source.eq_ignore_ascii_case(LIVE));
+        Suggestions { clip_id }.add_to(&mut explanation.findings);
         if moment.is_in_gap {
             explanation.not_checked.push("This frame was not recorded in full: see the table `gaps`.".into());
         }

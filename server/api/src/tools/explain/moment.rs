@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use theatre_clips::{ScratchRun, sql};
 use theatre_core::explain::{self, Context, LayerNames};
 use theatre_core::world::{Node, World};
-use theatre_schema::{Code, Error, ErrorCode, ExamineRequest, Result};
+use theatre_schema::{Code, Divergence, Error, ErrorCode, ExamineRequest, Result};
 use theatre_storage::spool::SpoolDir;
 
 use super::Handler;
@@ -56,14 +56,15 @@ pub(super) struct Moment {
 
 impl Moment {
     fn new(mut world: World, node: String, other: String, source: &str, files: RunFiles) -> Self {
-        explain::set_variables_aside(&mut world);
+        explain::prefix_script_variables(&mut world);
         let (source, files, (clip_id, game, is_in_gap, code)) = (source.into(), Arc::new(files), Default::default());
         Self { world, node, other, clip_id, source, game, is_in_gap, files, code }
     }
 
     pub(super) fn context(&self) -> Context<'_> {
-        let uses_jolt = self.files.setting("physics/3d/physics_engine").is_some_and(|engine| engine.contains("Jolt"));
-        let layer_names = LayerNames(self.files.texts_under("layer_names/"));
+        let uses_jolt =
+            self.files.settings.get("physics/3d/physics_engine").is_some_and(|engine| engine.contains("Jolt"));
+        let layer_names = LayerNames(self.files.settings.texts_under("layer_names/"));
         Context { uses_jolt, ..Context::new(&self.world, &self.code, layer_names, self.game.is_some()) }
     }
 
@@ -156,20 +157,15 @@ impl<'a> Handler<'a> {
             compare(self.client.project()?, self.clips, &recorded.source, &replayed_clip, Some(frame), Vec::new())
                 .await;
         self.clips.library()?.delete(&replayed_clip)?;
-        if let Some(first) = compared?.first_divergence {
-            let message = format!(
-                "The replay differs from the clip at frame {frame}, in `{}` of `{}`.",
-                first.property, first.node
-            );
+        if let Some(Divergence { property, node, .. }) = compared?.first_divergence {
+            let message = format!("The replay differs from the clip at frame {frame}, in `{property}` of `{node}`.");
             return Err(Error::new(ErrorCode::Unavailable, message).suggest("`replay` run names the likely cause."));
         }
         let replayed = playback.game.survey(&mut []).await?;
         let instances: HashMap<_, _> = replayed.nodes.values().map(|it| (&it.path, it.instance_id)).collect();
-        moment
-            .world
-            .nodes
-            .values_mut()
-            .for_each(|node| node.instance_id = instances.get(&node.path).copied().unwrap_or(0));
+        for node in moment.world.nodes.values_mut() {
+            node.instance_id = instances.get(&node.path).copied().unwrap_or(0);
+        }
         moment.examine(&playback.game).await?;
         Ok((playback, scratch))
     }

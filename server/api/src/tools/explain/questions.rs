@@ -67,7 +67,7 @@ impl Handler<'_> {
             }
             Question::Input(name) => {
                 let (history, map) =
-                    (self.history(moment, Vec::new(), "", None).await?, moment.files.texts_under("input/"));
+                    (self.history(moment, Vec::new(), "", None).await?, moment.files.settings.texts_under("input/"));
                 Ok(input::explain(&context, &history, &map, name, named(&moment.node)?))
             }
             Question::Motion => {
@@ -142,7 +142,7 @@ async fn click_in(moment: &Moment, point: Option<Vec2>) -> Result<Explanation> {
     };
     let (survey, mut moment) = (game.ask(UiSurveyRequest::default()).await?, moment.clone());
     if let Some(point) = point.filter(|_| moment.node.is_empty()) {
-        moment.node = match click::meant_at(&survey, point) {
+        moment.node = match click::target_at(&survey, point) {
             Ok(path) => path,
             Err(explanation) => return Ok(*explanation),
         };

@@ -1,7 +1,5 @@
 //! The project's files as a run had them, which may differ from the files on disk.
 
-use std::collections::BTreeMap;
-
 use theatre_core::explain::Code;
 use theatre_core::lists::first_few;
 
@@ -16,7 +14,7 @@ pub(super) struct RunFiles {
     sources: Sources,
     /// Whether the files on disk are the ones that run.
     is_current: bool,
-    settings: Settings,
+    pub(super) settings: Settings,
 }
 
 impl RunFiles {
@@ -32,14 +30,6 @@ impl RunFiles {
 
     fn new(sources: Sources, is_current: bool) -> Self {
         Self { settings: sources.settings(), sources, is_current }
-    }
-
-    pub(super) fn texts_under(&self, prefix: &str) -> BTreeMap<String, String> {
-        self.settings.texts_under(prefix)
-    }
-
-    pub(super) fn setting(&self, key: &str) -> Option<String> {
-        self.settings.get(key)
     }
 
     /// `used` has the scripts of the nodes.

@@ -29,7 +29,7 @@ impl TraceTool for Handler<'_> {
         run.subject.path.clone_from(&watch.node);
         let log = run.play(&Probing::Writes, Some(Task::Watch(watch.clone())), |_| None).await?;
         let answer = writes::answer(&run.program, &watch, &log, run.frames, run.subject_in(run.frames).await?);
-        let answer = answer.map_err(|refusal| run.with_warning(&log, refusal))?;
+        let answer = answer.map_err(|error| run.with_warning(&log, error))?;
         let (summary, result) = run.finish("writes", &log, answer).await?;
         Ok(TracedWrites { summary: Some(summary), ..result })
     }
@@ -40,7 +40,9 @@ impl TraceTool for Handler<'_> {
         let question = hits::Question::new(&run.program, &request)?;
         run.subject.script.clone_from(&question.statement.script);
         let log = run
-            .play(&question.probing, Some(Task::Statement(question.statement.clone())), |log| question.mistake(log))
+            .play(&question.probing, Some(Task::Statement(question.statement.clone())), |log| {
+                question.expression_error(log)
+            })
             .await?;
         let answer = question.answer(&run.program, &log, run.frames)?;
         let (summary, result) = run.finish("line", &log, answer).await?;
@@ -94,7 +96,7 @@ impl TraceTool for Handler<'_> {
         let frame = run.frames.1;
         let log = run.play(&Probing::Waits, Some(Task::Waits(Nothing {})), |_| None).await?;
         if !log.has_waits {
-            let ending = run.ending.unwrap_or_else(|| Error::internal("The probes listed nothing."));
+            let ending = run.checked.ending.unwrap_or_else(|| Error::internal("The probes listed nothing."));
             return Err(ending.with_prefix(format!("The replay did not finish frame {frame}.")));
         }
         let answer = waits::answer(&run.program, &log, run.frames.1);

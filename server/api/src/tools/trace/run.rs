@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use theatre_clips::{Traces, sql};
 use theatre_core::lists::first_few;
-use theatre_core::trace::reliability::{Check, Subject};
+use theatre_core::trace::reliability::{Reliability, Subject};
 use theatre_core::trace::{Answer, Probing, Program, Rows};
 use theatre_schema::probe_plan::Task;
 use theatre_schema::{Code, Error, ErrorCode, ProbeLog, ProbePlan, Replayed, Result, TraceSummary};
@@ -57,17 +57,16 @@ pub(super) struct Run<'a> {
     main_frame: i32,
     /// The nodes that the question is about.
     pub(super) subject: Nodes,
-    replayed: Replayed,
-    check: Check,
-    /// How the game ended, if that was before the last frame.
-    pub(super) ending: Option<Error>,
+    pub(super) checked: CheckedReplay,
 }
 
 /// What one replay showed, apart from the probes' log.
-struct CheckedReplay {
+#[derive(Default)]
+pub(super) struct CheckedReplay {
     replayed: Replayed,
-    check: Check,
-    ending: Option<Error>,
+    reliability: Reliability,
+    /// How the game ended, if that was before the last frame.
+    pub(super) ending: Option<Error>,
 }
 
 impl<'a> Handler<'a> {
@@ -101,20 +100,8 @@ impl<'a> Handler<'a> {
             let used = read(clips.open(&recorded.source).await?, |clip| clip.used_scripts()).await?;
             used.iter().for_each(|script| program.note_used(script));
         }
-        let (setup, frames, (subject, replayed, check)) = (Some(setup), (from, to), Default::default());
-        Ok(Run {
-            services: self,
-            recorded,
-            code,
-            setup,
-            program,
-            frames,
-            main_frame,
-            subject,
-            replayed,
-            check,
-            ending: None,
-        })
+        let (setup, frames, (subject, checked)) = (Some(setup), (from, to), Default::default());
+        Ok(Run { services: self, recorded, code, setup, program, frames, main_frame, subject, checked })
     }
 }
 
@@ -132,7 +119,7 @@ impl Run<'_> {
 
     /// Puts a warning before an error that is based on the replay, if the replay may differ from the clip.
     pub(super) fn with_warning(&self, log: &ProbeLog, error: Error) -> Error {
-        Error { message: self.check.preface(log) + &error.message, ..error }
+        Error { message: self.checked.reliability.warnings(log) + &error.message, ..error }
     }
 
     /// Resolves a node's path to its canonical form. An empty path stays empty.
@@ -144,24 +131,23 @@ impl Run<'_> {
         read(self.services.clips.open(&self.recorded.source).await?, move |clip| clip.resolve_path(&typed)).await
     }
 
-    /// Replays the run with probes, and returns their log. `mistake` looks in each log for an error that the call's own
-    /// arguments caused, which ends the retries.
+    /// Replays the run with probes, and returns their log. `expression_error` looks in each log for an error that the
+    /// call's own arguments caused, which ends the retries.
     pub(super) async fn play(
         &mut self,
         probing: &Probing,
         task: Option<Task>,
-        mistake: impl Fn(&ProbeLog) -> Option<Error>,
+        expression_error: impl Fn(&ProbeLog) -> Option<Error>,
     ) -> Result<ProbeLog> {
         let plan = ProbePlan { from_frame: self.frames.0, to_frame: self.frames.1, main_frame: self.main_frame, task };
         let (mut program, mut prepared) = (std::mem::take(&mut self.program), self.setup.take());
-        let check_call = |log: &ProbeLog| mistake(log).map_or(Ok(()), Err);
+        let check_call = |log: &ProbeLog| expression_error(log).map_or(Ok(()), Err);
         let (project, replay) = (self.services.games.project()?, |probes| self.replay(prepared.take(), probes));
         let ProbedRun { outcome, log, .. } =
             run_with_probes(&project, &mut program, probing, &plan, replay, |run| check_call(&run.log)).await?;
         check_call(&log)?;
         program.note_unprobed(&log);
-        let CheckedReplay { replayed, check, ending } = outcome?;
-        (self.program, self.replayed, self.check, self.ending) = (program, replayed, check, ending);
+        (self.program, self.checked) = (program, outcome?);
         self.limit_to_logged_frames(&log).map(|()| log)
     }
 
@@ -172,12 +158,12 @@ impl Run<'_> {
                 Error::new(ErrorCode::Unavailable, "The probes' log is empty.")
                     .suggest("`replay` run shows how the game runs without probes.")
             };
-            let ending = self.ending.take().unwrap_or_else(empty_log);
+            let ending = self.checked.ending.take().unwrap_or_else(empty_log);
             let error = ending.with_prefix(format!("The probes did not see the whole of frame {from}."));
             return Err(self.with_warning(log, error));
         }
         if seen < to {
-            (self.frames.1, self.check.ended_after) = (seen, Some(seen));
+            (self.frames.1, self.checked.reliability.ended_after) = (seen, Some(seen));
         }
         Ok(())
     }
@@ -210,7 +196,7 @@ impl Run<'_> {
             Ok(())
         })
         .await?;
-        let obstacle = compared.as_ref().err().cloned();
+        let why_not_compared = compared.as_ref().err().cloned();
         let (replayed, of_subject) = compared.unwrap_or_default();
         let divergence = replayed.first_divergence.clone();
         let is_known = divergence.is_some() && self.subject_in((first, last)).await?.is_some();
@@ -219,15 +205,17 @@ impl Run<'_> {
             Nodes { path, .. } => format!("`{path}`"),
         };
         let subject = is_known.then_some(Subject { name, divergence: of_subject });
-        let check = Check { clip_first_frame: first, obstacle, divergence, subject, ended_after: None };
+        let reliability =
+            Reliability { clip_first_frame: first, why_not_compared, divergence, subject, ended_after: None };
         let ending = playback.ending.clone();
-        Ok(CheckedReplay { replayed: playback.complete_report(replayed, last), check, ending })
+        Ok(CheckedReplay { replayed: playback.complete_report(replayed, last), reliability, ending })
     }
 
     /// Saves the answer's tables as a trace, and returns the summary and the result.
     pub(super) async fn finish<T>(self, action: &str, log: &ProbeLog, answer: Answer<T>) -> Result<(TraceSummary, T)> {
         let Answer { verdict, result, mut tables } = answer;
-        let Replayed { identical, first_divergence, likely_causes, mut notes, changed_files, .. } = self.replayed;
+        let Replayed { identical, first_divergence, likely_causes, mut notes, changed_files, .. } =
+            self.checked.replayed;
         let (trace_id, clip_id, (from, to)) = (new_id("trace"), self.recorded.info.clip_id, self.frames);
         let info: Vec<Value> = vec![
             trace_id.as_str().into(),
@@ -249,7 +237,7 @@ impl Run<'_> {
         }
         let not_probed = first_few(self.program.not_probed(), NAMED_SCRIPTS);
         let code = if changed_files.is_empty() { None } else { Some(self.code.into()) };
-        let (verdict, frame_range) = (self.check.preface(log) + &verdict, vec![from, to]);
+        let (verdict, frame_range) = (self.checked.reliability.warnings(log) + &verdict, vec![from, to]);
         let summary = TraceSummary {
             verdict,
             identical,

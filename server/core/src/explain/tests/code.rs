@@ -8,7 +8,9 @@ use theatre_schema::Explanation;
 use super::{Fixture, summary};
 use crate::causes::{NAN, ONLY_GROWS, POOL_DRAINS};
 use crate::explain::history::History;
-use crate::explain::{Variable, animation, anomalies, click, collision, input, motion, set_variables_aside, signal};
+use crate::explain::{
+    Variable, animation, anomalies, click, collision, input, motion, prefix_script_variables, signal,
+};
 
 const SCRIPT: &str = "res://a.gd";
 
@@ -199,7 +201,7 @@ fn answers([function, variable]: [&str; 2], noise: &str, value: &Value) -> Vec<(
     let game = |class: &str, facts: Value, body: &str| {
         let mut fixture = scripted(class, json!({variable: value}), &source(body))
             .change("A", |node| std::sync::Arc::make_mut(&mut node.kind).variables = vec![variable.into()]);
-        set_variables_aside(&mut fixture.world);
+        prefix_script_variables(&mut fixture.world);
         fixture.set("A", facts)
     };
     let area = |body| game("Area2D", json!({"connected": [], "live_shapes": 1}), body);
