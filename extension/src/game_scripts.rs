@@ -1,9 +1,12 @@
 //! Looks up the game's scripts, and finds out which of the engine's methods or properties they use.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use godot::classes::{ProjectSettings, Script};
 use godot::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::globals::Local;
 use crate::paths::{descendants, root};
 
 /// Gives the script, and then each script that it extends.
@@ -27,7 +30,11 @@ pub(crate) fn script_uses(script: &Gd<Script>, names: &[&str]) -> bool {
     with_bases(Some(script.clone())).any(|script| {
         let source = script.get_source_code().to_string();
         if script.is_class("GDScript") {
-            return theatre_gdscript::Script::new("", source).uses_engine_name(names);
+            // The key is the text and not the script, because a script can be reloaded.
+            let key = BuildHasherDefault::<DefaultHasher>::new().hash_one((&source, names));
+            let parse = || theatre_gdscript::Script::new("", source).uses_engine_name(names);
+            return Local::ApiUsage
+                .with_default(|cache: &mut FxHashMap<u64, bool>| *cache.entry(key).or_insert_with(parse));
         }
         // Theatre has no parser for C#, so it looks for whole words outside line comments.
         let names: Vec<_> = names.iter().map(|name| GString::from(*name).to_pascal_case().to_string()).collect();

@@ -106,6 +106,8 @@ pub(crate) enum Local {
     NodePaths,
     /// `probes`: whether this thread is evaluating an agent's expression.
     IsEvaluating,
+    /// `game_scripts`: a cache of whether a script's source uses some of the engine's names.
+    ApiUsage,
     /// `isolation`: the paths that this thread is about to open, until the guard of each call's mode takes them.
     PathsToOpen,
     /// `replay`: whether the member that a script is about to read on this thread goes on the tape.
