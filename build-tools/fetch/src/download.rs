@@ -25,9 +25,7 @@ pub fn verified(url: &str, checksum: &str, path: &Path) -> Result<()> {
     eprintln!("Downloading {url}");
     let body = get(url)?;
     let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left")?;
-    let bar = body.content_length();
-    let bar = bar.map_or_else(ProgressBar::no_length, ProgressBar::new);
-    let bar = bar.with_style(style);
+    let bar = body.content_length().map_or_else(ProgressBar::no_length, ProgressBar::new).with_style(style);
     files::replace(path, |temporary| {
         let mut content = BufReader::with_capacity(1 << 16, bar.wrap_read(body.into_reader()));
         io::copy(&mut content, &mut File::create(temporary)?).with_context(|| failure(url))?;

@@ -60,7 +60,7 @@ pub fn library() -> Result<PathBuf> {
     Ok(folder.join(file_name()))
 }
 
-/// The same for a build script, which is run again if the library changes or is deleted.
+/// The library's path for a build script. Cargo runs the script again if the library changes or is deleted.
 /// Returns `None` if the build links no prebuilt library.
 pub fn library_to_link() -> Result<Option<PathBuf>> {
     println!("cargo::rerun-if-env-changed={FOLDER_VARIABLE}");

@@ -25,11 +25,8 @@ pub fn read(command: &mut Command) -> Result<String> {
     let output = command.stdin(Stdio::null()).output();
     let output = output.with_context(|| cannot_start(command))?;
     let errors = String::from_utf8_lossy(&output.stderr);
-    ensure!(
-        output.status.success(),
-        "{}",
-        format!("`{}` failed ({})\n{errors}", name(command), output.status).trim_end()
-    );
+    let failure = format!("`{}` failed ({})\n{errors}", name(command), output.status);
+    ensure!(output.status.success(), "{}", failure.trim_end());
     Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 

@@ -15,10 +15,8 @@ impl<'a> SharedTypes<'a> {
         let mut users: BTreeMap<&str, (&Message, BTreeSet<String>)> = BTreeMap::new();
         let mut pending = Vec::new();
         let held_by = |owner: &str, fields: &'a [Field]| -> Vec<_> {
-            fields
-                .iter()
-                .filter_map(|field| Some((field.shape.message()?, format!("{owner}.{}", field.name))))
-                .collect()
+            let held = |field: &'a Field| Some((field.shape.message()?, format!("{owner}.{}", field.name)));
+            fields.iter().filter_map(held).collect()
         };
         for action in schema.tools.iter().flat_map(|tool| &tool.actions) {
             pending.push((&action.result, action.rpc.method()));

@@ -33,11 +33,9 @@ pub(crate) fn rust(schema: &Schema) -> String {
     }
     code += "];\n";
     for table in &schema.tables {
-        let columns: String = table
-            .columns
-            .iter()
-            .map(|column| format!("({0:?}, Cell::column(rows.iter().map(|row| &row.r#{0}))),\n", column.name))
-            .collect();
+        let cell =
+            |Field { name, .. }: &Field| format!("({name:?}, Cell::column(rows.iter().map(|row| &row.r#{name}))),\n");
+        let columns: String = table.columns.iter().map(cell).collect();
         code += &format!(
             "impl Row for crate::{} {{\nconst TABLE: &str = {:?};\n\
              fn batch(rows: &[Self]) -> RecordBatch {{ batch([\n{columns}]) }}\n}}\n",

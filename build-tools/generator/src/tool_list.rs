@@ -30,11 +30,8 @@ fn description(tool: &Tool) -> String {
         tool.actions.len() > 1 && tool.actions.iter().all(takes)
     };
     for action in tool.actions.iter().filter(|_| !tool.selector.is_empty()) {
-        let names = action
-            .params
-            .iter()
-            .filter(|param| !is_option_of_all(param))
-            .map(|param| format!("{}{}", param.name, if param.required { "*" } else { "" }));
+        let own = action.params.iter().filter(|param| !is_option_of_all(param));
+        let names = own.map(|param| format!("{}{}", param.name, if param.required { "*" } else { "" }));
         let signature = format!("{}({})", action.name, names.collect::<Vec<_>>().join(","));
         lines.push(format!("{signature} {}", action.description).trim_end().into());
     }

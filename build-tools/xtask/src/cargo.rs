@@ -25,8 +25,7 @@ pub(crate) fn command_of(program: &Path, subcommand: &str) -> Command {
     // would rebuild dependencies at each switch between `cargo xtask` and plain `cargo`.
     let prefixes = ["CARGO_PKG_", "CARGO_MANIFEST_", "__CARGO_"];
     for (name, _) in env::vars_os() {
-        let text = name.to_string_lossy();
-        if prefixes.iter().any(|prefix| text.starts_with(prefix)) {
+        if prefixes.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
             cargo.env_remove(&name);
         }
     }

@@ -1,6 +1,7 @@
 //! Writes or checks the generated files that are kept in git.
 
 use std::fs;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use theatre_fetch::files;
@@ -14,12 +15,8 @@ pub(crate) fn run(check: bool) -> Result<()> {
     let outputs = committed_outputs(&root)?;
     let mut outdated = Vec::new();
     for folder in OUTPUT_FOLDERS.iter().filter(|folder| root.join(folder).exists()) {
-        let present = files::list_skipping(&root.join(folder), |_| false)?;
-        for orphan in present
-            .iter()
-            .map(|file| std::path::Path::new(folder).join(file))
-            .filter(|file| !outputs.contains_key(file) && file != std::path::Path::new(CAUSES_PAGE))
-        {
+        let present = files::list(&root.join(folder))?.into_iter().map(|file| Path::new(folder).join(file));
+        for orphan in present.filter(|file| !outputs.contains_key(file) && file != Path::new(CAUSES_PAGE)) {
             if !check {
                 fs::remove_file(root.join(&orphan))?;
             }

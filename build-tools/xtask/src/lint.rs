@@ -66,22 +66,14 @@ fn run_one(fetcher: &Fetcher, check: Check) -> Result<()> {
     }
 }
 
-/// Every file in the checkout that is neither hidden nor in a target folder.
-fn sources(root: &Path) -> Result<Vec<PathBuf>> {
-    files::list_skipping(root, |path| {
+/// Every GDScript file in the checkout that is neither hidden nor in a target folder.
+fn scripts(root: &Path) -> Result<Vec<PathBuf>> {
+    let mut scripts = files::list_skipping(root, |path| {
         let name = path.file_name().unwrap_or_default();
         name.as_encoded_bytes().starts_with(b".") || path.join("CACHEDIR.TAG").exists()
-    })
-}
-
-fn scripts(root: &Path) -> Result<Vec<PathBuf>> {
-    let mut scripts = sources(root)?;
-    scripts.retain(|path| has_extension(path, "gd"));
+    })?;
+    scripts.retain(|path| path.extension().is_some_and(|extension| extension == "gd"));
     Ok(scripts)
-}
-
-fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|found| found == extension)
 }
 
 /// Compiles the scripts outside tests/ in a scratch project. The extension is left out of it, because
@@ -89,12 +81,10 @@ fn has_extension(path: &Path, extension: &str) -> bool {
 fn check_types(godot: &Path, root: &Path) -> Result<()> {
     let project = tempfile::tempdir()?;
     let project = project.path();
-    let mut scripts = Vec::new();
-    for file in sources(root)? {
-        if has_extension(&file, "gd") && !file.starts_with("tests") {
-            files::copy(&root.join(&file), &project.join(&file))?;
-            scripts.push(format!("res://{}", files::with_slashes(&file)));
-        }
+    let mut copied = Vec::new();
+    for file in scripts(root)?.iter().filter(|file| !file.starts_with("tests")) {
+        files::copy(&root.join(file), &project.join(file))?;
+        copied.push(format!("res://{}", files::with_slashes(file)));
     }
     // Addons are exempt from warnings by default: Godot 4.5 and 4.6 each have a setting for that.
     let mut settings = String::from(
@@ -113,7 +103,7 @@ fn check_types(godot: &Path, root: &Path) -> Result<()> {
     process::read(engine().arg("--import"))?;
     let mut load = engine();
     load.args(["--script", "res://build-tools/xtask/src/load_scripts.gd", "--"]);
-    process::read(load.args(&scripts).stderr(Stdio::inherit())).context("scripts have type errors")?;
-    eprintln!("{} scripts compile", scripts.len());
+    process::read(load.args(&copied).stderr(Stdio::inherit())).context("scripts have type errors")?;
+    eprintln!("{} scripts compile", copied.len());
     Ok(())
 }

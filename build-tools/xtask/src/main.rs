@@ -99,10 +99,8 @@ fn run(task: Task) -> Result<ExitCode> {
         // The arguments are read again, because clap drops a leading `--`, which cargo needs.
         Task::Test { .. } => return test(&fetcher, env::args_os().skip(2).collect()),
         Task::Unit { filter } => {
-            let mut command = cargo::command("test");
-            return process::run_in_foreground(
-                command.args(["--no-fail-fast", "--lib", "--bins", "--test", "surface"]).args(filter),
-            );
+            let arguments = ["--no-fail-fast", "--lib", "--bins", "--test", "surface"];
+            return process::run_in_foreground(cargo::command("test").args(arguments).args(filter));
         }
         Task::Install { arguments } => {
             let theatre = build_release()?;
@@ -140,8 +138,7 @@ fn build_release() -> Result<PathBuf> {
 fn run_harness(fetcher: &Fetcher, program: &str, profile: Profile, rest: ProgramArguments) -> Result<ExitCode> {
     fetcher.tool(Tool::Godot)?;
     let [theatre, program] = cargo::build(["theatre", program], profile)?;
-    let mut command = Command::new(program);
-    process::run_in_foreground(command.args(rest.arguments).env("THEATRE_BIN", theatre))
+    process::run_in_foreground(Command::new(program).args(rest.arguments).env("THEATRE_BIN", theatre))
 }
 
 fn test(fetcher: &Fetcher, arguments: Vec<OsString>) -> Result<ExitCode> {

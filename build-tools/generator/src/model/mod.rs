@@ -68,17 +68,12 @@ impl Schema {
         let common = pool.get_message_by_name("theatre.CommonParams").context("CommonParams is missing")?;
         let common = Message::read(&common).fields;
         let codes = pool.get_enum_by_name("theatre.ErrorCode").context("ErrorCode is missing")?;
-        let mut schema = Self {
-            tools: pool.services().filter_map(|service| Tool::read(&service, &common)).collect(),
-            rpcs: Vec::new(),
-            tables: pool.all_messages().filter_map(|message| Table::read(&message)).collect(),
-            common_params: common,
-            error_codes: codes
-                .values()
-                .map(|code| (choice(&code), comment(&code.parent_file(), code.path())))
-                .collect(),
-        };
-        schema.tools.sort_by_key(|tool| (tool.director, tool.name.clone()));
+        let error_codes =
+            codes.values().map(|code| (choice(&code), comment(&code.parent_file(), code.path()))).collect();
+        let mut tools: Vec<_> = pool.services().filter_map(|service| Tool::read(&service, &common)).collect();
+        tools.sort_by_key(|tool| (tool.director, tool.name.clone()));
+        let tables = pool.all_messages().filter_map(|message| Table::read(&message)).collect();
+        let mut rpcs = Vec::new();
         let mut sent = HashSet::new();
         for service in pool.services() {
             for rpc in service.methods().map(|method| Rpc::read(&method)) {
@@ -87,10 +82,10 @@ impl Schema {
                     "{} needs a request message of its own, because a request's type determines its method",
                     rpc.method()
                 );
-                schema.rpcs.push(rpc);
+                rpcs.push(rpc);
             }
         }
-        Ok(schema)
+        Ok(Self { tools, rpcs, tables, common_params: common, error_codes })
     }
 }
 

@@ -35,10 +35,7 @@ pub(crate) struct Options {
 
 pub(crate) fn run(options: Options) -> Result<()> {
     let root = crate::root();
-    let binary = match options.binary {
-        Some(binary) => binary,
-        None => crate::build_release()?,
-    };
+    let binary = options.binary.map_or_else(crate::build_release, Ok)?;
     ensure!(binary.is_file(), "{} is not a file", binary.display());
 
     let program = tempfile::tempdir()?;

@@ -53,8 +53,7 @@ fn on_path() -> impl Iterator<Item = PathBuf> {
     let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
     let entries = folders.into_iter().flat_map(fs::read_dir).flatten();
     entries.flatten().map(|entry| entry.path()).filter(|path| {
-        let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        let name = name.to_lowercase();
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
         matches!(&*name, "godot" | "godot4" | "godot-4") || name.starts_with("godot_v4")
     })
 }
