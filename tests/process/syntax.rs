@@ -51,7 +51,7 @@ fn every_script_of_the_test_games_and_the_addons_is_read() {
     for folder in ["tests/games", "addons"] {
         let index = read_scripts(&repository().join(folder));
         assert!(index.scripts().count() > 0, "{folder}");
-        assert_eq!(Vec::from_iter(index.unread().map(|script| (script.path(), script.error()))), []);
+        assert_eq!(Vec::from_iter(index.scripts_with_errors().map(|script| (script.path(), script.error()))), []);
         assert_eq!(index.nodes().find(|node| node.syntax() == Syntax::Incomplete), None);
     }
 }

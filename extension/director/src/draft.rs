@@ -8,7 +8,7 @@ use godot::classes::{ResourceLoader, ResourceUid};
 use godot::prelude::*;
 use theatre_engine::value::load;
 use theatre_schema::{Error, ErrorCode, Replacement, Result};
-use theatre_text::{Content, Document, Grain, Holder, Moves, Place, Use, merge, unified_diff};
+use theatre_text::{Content, Document, Granularity, Holder, Moves, Place, Use, merge, unified_diff};
 
 use crate::scratch::{self, is_text};
 use crate::{compression, files, settings, stored, tree};
@@ -214,16 +214,16 @@ impl Draft {
             return self.verified(whole, &edited)?.map_err(|at| self.verification_error(&at));
         };
         let moves = self.moves();
-        let attempt = |grain| {
-            let mut merged = merge(original, &base.text, &edited, &self.path, &moves, grain);
+        let attempt = |granularity| {
+            let mut merged = merge(original, &base.text, &edited, &self.path, &moves, granularity);
             if original.uid().is_none() && !self.uid.is_empty() {
                 merged.set_uid(&self.uid);
             }
             self.verified(merged, &edited)
         };
-        match attempt(Grain::Keys) {
+        match attempt(Granularity::Keys) {
             Ok(Ok(rendering)) => Ok(rendering),
-            _ => attempt(Grain::Sections)?.map_err(|place| self.verification_error(&place)),
+            _ => attempt(Granularity::Sections)?.map_err(|place| self.verification_error(&place)),
         }
     }
 
@@ -306,7 +306,7 @@ impl Draft {
         let Some(Base { text: base, .. }) = &self.base else {
             return Ok(unified_diff("", &edited.text()));
         };
-        let merged = merge(base, base, &edited, &self.path, &self.moves(), Grain::Keys);
+        let merged = merge(base, base, &edited, &self.path, &self.moves(), Granularity::Keys);
         Ok(unified_diff(&base.text(), &merged.text()))
     }
 

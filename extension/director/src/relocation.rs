@@ -59,7 +59,7 @@ impl Relocations {
     pub fn spelling(&self, file: &str, mention: &Mention, target: &str) -> String {
         let place = self.place_unless_deleted(target);
         let slash = if mention.text.ends_with('/') && !place.ends_with('/') { "/" } else { "" };
-        mention.respelt(&self.place(file), &place) + slash
+        mention.format_path(&self.place(file), &place) + slash
     }
 
     pub fn moves(&self) -> Vec<Move> {

@@ -69,7 +69,7 @@ pub(crate) fn prepare() {
         let recorder = Recorder::idle();
         let sink = recorder.clone();
         let log = logger::listen(move |mut line| {
-            isolation::excuse(&mut line);
+            isolation::downgrade_error(&mut line);
             explore_events::logged(&line);
             sink.note(Note::Log(line));
         });

@@ -30,7 +30,7 @@ pub(super) struct BlockedCalls {
     covers_script_errors: bool,
     /// How much of the log has been read.
     offset: u64,
-    /// The latest attempt from each place on each target, with the count of all. The newest is last.
+    /// The latest attempt from each place on each target, with the number of such attempts. The newest is last.
     latest: Vec<Attempt>,
     /// The target that each error has been attributed to, by the error's place and source.
     blamed_targets: HashMap<(Option<String>, Option<i32>, ErrorSource), String>,
@@ -44,7 +44,7 @@ struct StackFrame<'a> {
 }
 
 /// Turns an error into a warning if a blocked call caused it.
-pub(crate) fn excuse(error: &mut LogLine) {
+pub(crate) fn downgrade_error(error: &mut LogLine) {
     let Some(game) = isolated().filter(|_| error.level == LogLevel::Error && !error.from_parser) else { return };
     let Some(mut calls) = game.blocked_calls.as_ref().map(|calls| calls.lock()) else { return };
     let (place, mut log) = ((error.file.clone(), error.line, error.source), game.log.lock());
@@ -88,7 +88,7 @@ fn is_recent(call: &Attempt) -> bool {
     SHARED.supervised_frame.load(Relaxed) - call.frame <= delay && call.count <= MAX_FAILURES_BLAMED
 }
 
-/// Whether the engine logged the error about the call itself. The supervisor knows no call's stack.
+/// Whether the engine logged the error about the call itself. A call that the supervisor blocked has no stack.
 fn is_logged_by_the_call(error: &LogLine, call: &Attempt) -> bool {
     let places = error.stack.first().zip(call.stack.first());
     error.source == ErrorSource::Engine && places.map_or(is_recent(call), |(error, call)| error == call)

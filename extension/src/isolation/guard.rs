@@ -47,7 +47,7 @@ impl TheatreGuard {
                 (writes && !game.may_write(&path, &subject, &function)).then(|| 0.to_variant())
             }
             Argument::Path if game.may_write(&value.to_string(), &subject, &function) => None,
-            // Nothing can be made or found below a file.
+            // The call fails with this path, because no path can lead through a file.
             Argument::Path => Some(game.copy.lock_file().join("blocked").to_string_lossy().as_ref().to_variant()),
             Argument::UdpPort => Some(DISCARDING_ADDRESS.port().to_variant()),
             Argument::Url | Argument::Host | Argument::UdpHost | Argument::Name => {
@@ -113,12 +113,8 @@ impl Isolated {
         let (scheme, rest) = typed.split_once("://").unwrap_or(("ws", typed));
         // The rest of a URL may hold a secret.
         let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
-        self.note_call_on(
-            receiver,
-            Kind::Network,
-            authority.rsplit('@').next().unwrap_or_default().into(),
-            Action::Blocked,
-        );
+        let host = authority.rsplit('@').next().unwrap_or_default();
+        self.note_call_on(receiver, Kind::Network, host.into(), Action::Blocked);
         match argument {
             Argument::Url => format!("{scheme}://{UNREACHABLE_HOST}/").to_variant(),
             Argument::UdpHost => DISCARDING_ADDRESS.ip().to_string().to_variant(),
@@ -127,7 +123,7 @@ impl Isolated {
         }
     }
 
-    /// A game can host while it is offline, so its server gets a free port, which nobody knows.
+    /// A game can host while it is offline, so its server gets a random free port that no client knows.
     fn redirect_server(&self, port: &Variant, subject: &Variant) -> Variant {
         if let Ok(mut peer) = subject.try_to::<Gd<ENetMultiplayerPeer>>() {
             peer.set_bind_ip("127.0.0.1");

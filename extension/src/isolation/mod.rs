@@ -22,7 +22,7 @@ use theatre_storage::state_dir::StateDir;
 use theatre_storage::store::Store;
 
 use self::errors::BlockedCalls;
-pub(crate) use self::errors::excuse;
+pub(crate) use self::errors::downgrade_error;
 pub(crate) use self::guard::remember_process_id;
 pub(crate) use self::links::guard_links;
 use crate::globals::SHARED;
@@ -50,20 +50,14 @@ pub(crate) fn enter(launch: &Launch, state: &StateDir) {
         let copy = CopyDir::of(isolation);
         let lease = File::open(copy.lock_file())?;
         lease.lock_shared()?;
-        let (user_dir, log) =
-            (saves::prepare(launch, isolation, &Store::of(state))?, AttemptLog::of(state, &launch.id));
+        let user_dir = saves::prepare(launch, isolation, &Store::of(state))?;
+        let log = AttemptLog::of(state, &launch.id);
         let frame_address = SHARED.supervised_frame.as_ptr() as u64;
         log.set_started(&Started { pid: std::process::id(), frame_address, user_dir: user_dir.clone() })?;
         let blocked_calls = (launch.is_hidden() && launch.replay().is_none())
             .then(|| Mutex::new(BlockedCalls::new(launch.is_exploration())));
-        Ok(Isolated {
-            isolation: isolation.clone(),
-            copy,
-            user_dir,
-            log: Mutex::new(log),
-            blocked_calls,
-            _lease: lease,
-        })
+        let (isolation, log) = (isolation.clone(), Mutex::new(log));
+        Ok(Isolated { isolation, copy, user_dir, log, blocked_calls, _lease: lease })
     };
     match enter() {
         Ok(isolated) => drop(SHARED.isolation.set(Box::new(isolated))),
@@ -75,7 +69,7 @@ pub(crate) fn set_frame(frame: i32) {
     SHARED.supervised_frame.store(frame, Relaxed);
 }
 
-/// Which calls of this game's scripts need a guard. A supervisor sees every write, so files need none beside it.
+/// Which calls of this game's scripts need a guard. A supervisor sees every write, so with one, files need no guard.
 pub(crate) fn guards(launch: Option<&Launch>) -> Guards {
     let Some((launch, isolation)) = launch.and_then(|launch| Some((launch, launch.isolation.as_ref()?))) else {
         return Guards::default();
@@ -88,7 +82,7 @@ pub(crate) fn guards(launch: Option<&Launch>) -> Guards {
     }
 }
 
-/// Tells the caller of a script that may lack guards, if no supervisor makes up for them.
+/// Reports a script that may lack guards, unless a supervisor restricts the game anyway.
 pub(crate) fn note_unguarded(script: &str) {
     if let Some(game) = isolated().filter(|game| !game.isolation.is_supervised) {
         game.note(Kind::Script, script.into(), Action::Unguarded);

@@ -15,12 +15,12 @@ use walkdir::{DirEntry, WalkDir};
 /// Returns the game's own `user://`.
 pub(super) fn prepare(launch: &Launch, isolation: &Isolation, store: &Store) -> io::Result<PathBuf> {
     let home = CopyDir::of(isolation).data_home();
-    // A Flatpak sets the variable by itself, whatever the server gave.
+    // A Flatpak sets `DATA_HOME` itself, and so overrides the value that the server gave.
     let at_start = user_dir();
     let real = if at_start.starts_with(&home) { user_dir_under(isolation.real_data_home.as_deref()) } else { at_start };
     let own = user_dir_under(home.to_str());
     if !own.starts_with(&home) {
-        return Err(io::Error::other(format!("the engine keeps to {}", own.display())));
+        return Err(io::Error::other(format!("the engine still uses {}", own.display())));
     }
     fs::create_dir_all(&own)?;
     // The lock makes a game that is launched at the same moment wait for the saves that it shares.
@@ -43,7 +43,7 @@ fn user_dir() -> PathBuf {
     Os::singleton().get_user_data_dir().to_string().into()
 }
 
-/// Sets the variable, or removes it, and says where `user://` then is.
+/// Sets or removes the environment variable `DATA_HOME`, and returns where `user://` then is.
 fn user_dir_under(data_home: Option<&str>) -> PathBuf {
     match data_home {
         Some(folder) => Os::singleton().set_environment(DATA_HOME, folder),
@@ -61,7 +61,7 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
         if entry.file_type().is_dir() {
             return fs::create_dir_all(target);
         }
-        // A game may choose the save to go on with by its time.
+        // A game may choose which save to load by its modification time.
         copy_with_time(entry.path(), &target)
     };
     let outcomes = WalkDir::new(from).follow_links(true).min_depth(1).into_iter().filter_entry(is_save).map(copy_one);

@@ -25,7 +25,7 @@ use self::recorded_signals::RecordedSignals;
 pub(crate) use self::script_calls::was_made_by_the_game;
 use self::scripts::Scripts;
 pub(crate) use self::scripts::listen_for_bypasses;
-pub(crate) use self::tape::{flush, tape_mismatch, without_taping};
+pub(crate) use self::tape::{flush, leave_tape, tape_mismatch, without_taping};
 use crate::{clock, isolation, startup};
 
 /// What a run starts from. It is prepared before the game's first script is loaded.
@@ -40,7 +40,7 @@ pub(crate) struct InitialConditions {
     is_launched: bool,
 }
 
-/// Records or plays the tape until it is dropped.
+/// Records or plays the tape until this value is dropped.
 pub(crate) struct Replay {
     scripts: Scripts,
     listeners: Option<(RecordedSignals, Navigation)>,
@@ -134,11 +134,6 @@ impl Drop for Replay {
         flush();
         tape::close();
     }
-}
-
-/// Stops playing the tape, so that the game reads the real clock and devices from now on.
-pub(crate) fn leave_tape() {
-    tape::stop_playing();
 }
 
 fn read_plan(file: &Path) -> ReplayPlan {

@@ -10,7 +10,7 @@ use godot::classes::{Engine, NavigationServer2D, NavigationServer3D, SceneTree};
 use godot::prelude::*;
 use theatre_schema::RecordedSignal;
 
-use super::tape::with_tape;
+use super::tape::{record_signal, with_tape};
 use crate::clock;
 use crate::globals::{Guard, SHARED};
 
@@ -18,9 +18,9 @@ pub(super) const MAP_CHANGED: &str = "map_changed";
 const TICKS_PER_BUILD: i32 = 4;
 /// The least time between two ticks. A real-time game of up to 120 ticks a second is never delayed by it.
 const SPACING: Duration = Duration::from_millis(8);
-/// The spacing after `MOST_FULL_WAITS` waits, so that a game which keeps changing its map can still run fast.
+/// The spacing after `MAX_FULL_WAITS` waits, so that a game which keeps changing its map can still run fast.
 const SHORT_SPACING: Duration = Duration::from_micros(500);
-const MOST_FULL_WAITS: u32 = 400;
+const MAX_FULL_WAITS: u32 = 400;
 
 fn builds() -> Guard<Builds> {
     SHARED.navigation_builds.lock()
@@ -45,8 +45,7 @@ impl Navigation {
         builds().taped = with_tape(|tape| tape.ticks_of(MAP_CHANGED)).unwrap_or_default();
         tree.clone().connect("physics_frame", &Callable::from_fn("Theatre", |_| slow_down_ticks()));
         let recorded = || RecordedSignal { signal: MAP_CHANGED.into(), ..RecordedSignal::default() };
-        let on_change =
-            Callable::from_fn("Theatre", move |_| _ = with_tape(|tape| tape.written.echoes.push(recorded())));
+        let on_change = Callable::from_fn("Theatre", move |_| record_signal(recorded()));
         servers().for_each(|mut server| _ = server.connect(MAP_CHANGED, &on_change));
         Self { on_change }
     }
@@ -79,7 +78,7 @@ fn slow_down_ticks() {
         builds.last_tick = None;
         return;
     }
-    let spacing = if builds.waits < MOST_FULL_WAITS { SPACING } else { SHORT_SPACING };
+    let spacing = if builds.waits < MAX_FULL_WAITS { SPACING } else { SHORT_SPACING };
     let spacing = if is_taped { spacing * 4 } else { spacing };
     if let Some(last) = builds.last_tick {
         builds.waits += 1;

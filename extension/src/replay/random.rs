@@ -13,7 +13,7 @@ use crate::globals::{Guard, SHARED};
 
 const FRAMES_BETWEEN_CHECKS: i32 = 64;
 /// No game draws this many numbers. A state that is further from Theatre's last seed comes from another seed.
-const MOST_DRAWS: u64 = 1 << 40;
+const MAX_DRAWS: u64 = 1 << 40;
 
 #[derive(Default)]
 struct Random {
@@ -85,7 +85,7 @@ pub(super) fn begin_run(skips_loading: bool) {
         // Edited code may have another seed of its own, which the tape must not override.
         let playing = tape.playing.as_ref().filter(|playing| playing.is_same_code || is_arbitrary);
         playing.and_then(|playing| playing.random_state).map(State).into_iter().for_each(set_state);
-        // The recorded run may have been randomized while it loaded, and its state is no less arbitrary for that.
+        // A state from the tape also counts as arbitrary, since the recorded run may have randomized while it loaded.
         let state = read_state();
         random.arbitrary_start = state.filter(|_| is_arbitrary);
         tape.written.chance = state.map(|state| state.0);
@@ -129,7 +129,7 @@ impl Random {
 
     /// This asks the generator too, because C# and scripts that were not adapted seed it without telling Theatre.
     fn is_arbitrary(&self) -> bool {
-        self.arbitrary_start.is_some_and(|start| read_state().is_some_and(|now| start.draws_until(now) < MOST_DRAWS))
+        self.arbitrary_start.is_some_and(|start| read_state().is_some_and(|now| start.draws_until(now) < MAX_DRAWS))
     }
 }
 

@@ -17,7 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use theatre_schema::RecordedSignal;
 
 use super::navigation::{self, MAP_CHANGED};
-use super::tape::with_tape;
+use super::tape::{record_signal, with_tape};
 use super::{random, screen};
 use crate::globals::Local;
 use crate::{clock, paths};
@@ -37,7 +37,7 @@ struct Sources {
     names: FxHashMap<InstanceId, (String, u32)>,
     counts: FxHashMap<String, u32>,
     alive_when_pruned: usize,
-    /// The classes that have no such signal, cached because casts are slow. The key is no `StringName`, since this set
+    /// The classes that have no such signal, cached because casts are slow. The key is not a `StringName`, since this set
     /// outlives the engine.
     other_classes: FxHashSet<String>,
     /// The notifiers whose signals are blocked while a replay's own window draws.
@@ -81,7 +81,7 @@ impl RecordedSignals {
             if recorded.signal != DRAWN {
                 find(&recorded).into_iter().for_each(|notifier| notify(notifier, &recorded.signal));
             } else if self.headless {
-                with_tape(|tape| tape.written.echoes.push(recorded));
+                record_signal(recorded);
                 RenderingServer::singleton().emit_signal(DRAWN, &[]);
             }
         }
@@ -138,7 +138,7 @@ impl Display for Listener {
 impl RustCallable for Listener {
     fn invoke(&mut self, _: &[&Variant]) -> Variant {
         if let Some((node, ordinal)) = with_sources(|sources| sources.names.get(&self.0).cloned()) {
-            with_tape(|tape| tape.written.echoes.push(RecordedSignal { signal: self.1.into(), node, ordinal }));
+            record_signal(RecordedSignal { signal: self.1.into(), node, ordinal });
         }
         Variant::nil()
     }
@@ -150,9 +150,7 @@ fn drawing_begins() {
     }
     random::drawing_begins();
     if RenderingServer::singleton().has_connections(DRAWN) {
-        with_tape(|tape| {
-            tape.written.echoes.push(RecordedSignal { signal: DRAWN.into(), ..RecordedSignal::default() })
-        });
+        record_signal(RecordedSignal { signal: DRAWN.into(), ..RecordedSignal::default() });
     }
     if is_same_code() {
         for mut notifier in

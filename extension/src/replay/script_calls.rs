@@ -14,7 +14,7 @@ use crate::globals::{Local, SHARED};
 use crate::{isolation, script_events, secrets};
 
 /// The limit on remembered events. An event that the engine merges with another never arrives, and so is never removed.
-const MOST_OWN_EVENTS: usize = 256;
+const MAX_OWN_EVENTS: usize = 256;
 
 /// Whether a script sent this event. The script sends it again in a replay, so the input log must leave it out.
 pub(crate) fn was_made_by_the_game(event: &Gd<InputEvent>) -> bool {
@@ -126,7 +126,7 @@ impl TheatreOutside {
         random::fresh_seed()
     }
 
-    /// Gives what `randomize()` is to be called on: a spare generator if `receiver` is one and has been seeded here.
+    /// Seeds `receiver` if it is a generator, and then returns a spare one for the script's `randomize()` to act on.
     #[func]
     fn reseeded(receiver: Variant) -> Variant {
         let Ok(mut generator) = receiver.try_to::<Gd<RandomNumberGenerator>>() else { return receiver };
@@ -177,7 +177,7 @@ impl TheatreOutside {
         let event = event.try_to::<Gd<InputEvent>>().ok()?;
         let mut own = SHARED.scripted_inputs.lock();
         own.push_front(event.instance_id());
-        own.truncate(MOST_OWN_EVENTS);
+        own.truncate(MAX_OWN_EVENTS);
         Some(event)
     }
 }

@@ -1,7 +1,8 @@
-//! The tape holds what scripts read from outside the game. Every run writes one, and a replay also plays that of its
-//! clip.
+//! The tape holds what scripts read from outside the game. Every run writes one, and a replay also plays its clip's
+//! tape.
 
 use std::collections::{HashSet, VecDeque};
+use std::mem::discriminant;
 use std::time::Instant;
 
 use godot::classes::AudioServer;
@@ -25,7 +26,7 @@ const SECONDS_PER_READ: f64 = 1e-5;
 pub(super) struct Tape {
     recorder: Recorder,
     readings: Readings,
-    /// These are separate, because only the private store may hold the clipboard.
+    /// The clipboard's readings are kept apart, because only the private store may hold the clipboard.
     clipboard_readings: Readings,
     pub(super) written: TapeEntry,
     is_suspended: bool,
@@ -67,6 +68,10 @@ pub(super) fn with_tape<T>(work: impl FnOnce(&mut Tape) -> T) -> Option<T> {
     Local::Tape.with(work)
 }
 
+pub(super) fn record_signal(recorded: RecordedSignal) {
+    with_tape(|tape| tape.written.echoes.push(recorded));
+}
+
 pub(super) fn sources_in(plan: &ReplayPlan) -> HashSet<u32> {
     let entries = plan.tape.iter().filter_map(|row| TapeEntry::decode(row.data.as_slice()).ok());
     entries.flat_map(|entry| entry.readings).map(|readings| readings.source).collect()
@@ -80,7 +85,7 @@ pub(super) fn open(
     has_readings: bool,
     has_game_clock: bool,
 ) {
-    let playing = plan.map(|ReplayPlan { tape, last_frame, is_same_code, .. }| {
+    let mut playing = plan.map(|ReplayPlan { tape, last_frame, is_same_code, .. }| {
         let is_same_code = is_same_code && has_readings;
         Playback { rows: tape.into(), last_frame, is_same_code, has_readings, sources, ..Playback::default() }
     });
@@ -90,20 +95,17 @@ pub(super) fn open(
     let (reads, unix) = has_game_clock.then_some((0, (GAME_CLOCK_EPOCH, 0.0))).unzip();
     let game_time = GameTime { frame_began: Instant::now(), reads, ticks: (0.0, 0.0), unix, latest_ticks: 0.0 };
     let game_time = Some(game_time).filter(|_| playing.is_some() || has_game_clock);
-    let (recorder, readings, written) = (recorder.clone(), Readings::default(), TapeEntry::default());
-    let clipboard_readings = Readings::default();
-    let mut tape = Tape {
-        recorder,
-        readings,
-        clipboard_readings,
-        written,
+    playing.iter_mut().for_each(|playing| playing.load(0));
+    Local::Tape.set(Tape {
+        recorder: recorder.clone(),
+        readings: Readings::default(),
+        clipboard_readings: Readings::default(),
+        written: TapeEntry::default(),
         is_suspended: false,
         playing,
         game_time,
         mismatch: None,
-    };
-    tape.playing.iter_mut().for_each(|playing| playing.load(0));
-    Local::Tape.set(tape);
+    });
 }
 
 pub(super) fn close() {
@@ -124,11 +126,12 @@ pub(super) fn advance() {
         Some(is_over)
     });
     if is_over.flatten() == Some(true) {
-        stop_playing();
+        leave_tape();
     }
 }
 
-pub(super) fn stop_playing() {
+/// Stops playing the tape, so that the game reads the real clock and devices from now on.
+pub(crate) fn leave_tape() {
     if with_tape(|tape| tape.playing.take()).flatten().is_some_and(|playing| playing.is_same_code) {
         AudioServer::singleton().set_playback_speed_scale(1.0);
     }
@@ -157,10 +160,7 @@ impl Tape {
     pub(super) fn read(&mut self, source: u32, real: Reading) -> Reading {
         let mut taped = None;
         if let Some(playing) = self.playing.as_mut().filter(|playing| playing.has_readings && !self.is_suspended) {
-            taped = playing
-                .readings
-                .pop(source)
-                .filter(|taped| std::mem::discriminant(taped) == std::mem::discriminant(&real));
+            taped = playing.readings.pop(source).filter(|taped| discriminant(taped) == discriminant(&real));
             // A tape of an earlier release may lack a member that the game did read.
             if taped.is_none() && (playing.sources.contains(&source) || !is_of_object(source)) {
                 self.note_mismatch(name_of(source).unwrap_or_default());
@@ -171,8 +171,8 @@ impl Tape {
             None => real,
         };
         if !self.is_suspended {
-            if source == CLIPBOARD { &mut self.clipboard_readings } else { &mut self.readings }
-                .push(source, value.clone());
+            let readings = if source == CLIPBOARD { &mut self.clipboard_readings } else { &mut self.readings };
+            readings.push(source, value.clone());
         }
         value
     }

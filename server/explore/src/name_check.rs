@@ -12,7 +12,8 @@ const SCENE_CHANGES: [&str; 3] = ["change_scene_to_file", "change_scene_to_packe
 
 /// `first` is a game's first observation, and `files` are the paths and texts from which `index` was built.
 pub fn check_names(search: &Search, first: &Observation, index: &Index, files: &[(String, String)]) -> Result<()> {
-    let has_unread_code = || files.iter().any(|(path, _)| path.ends_with(".cs")) || index.unread().next().is_some();
+    let has_unread_code =
+        || files.iter().any(|(path, _)| path.ends_with(".cs")) || index.scripts_with_errors().next().is_some();
     let may_appear = |path: &str| has_unread_code() || node_paths(index, files).any(|it| has_same_stem(&it, path));
     if !search.player.is_empty() && first.player.is_none() && !may_appear(&search.player) {
         let error = Error::node_not_found(&search.player, []);

@@ -1,4 +1,4 @@
-//! Tells the probes of a script that the engine runs as it was written, although it had been rewritten.
+//! Notifies the probes when the engine runs a script's original text in place of its rewritten text.
 
 use crate::globals::SHARED;
 

@@ -40,7 +40,7 @@ pub(super) fn take_refused<'a>(
     let mut checks = store.checked_scripts();
     let is_due = |(it, text): &(&Candidate, String)| {
         let is_known = |verdict| checks.contains(&[depends_on(verdict), it.script.path(), text]);
-        !(is_known(Verdict::Unknown) || !it.rewritten.is_unread && is_known(Verdict::Accepted))
+        !(is_known(Verdict::Unknown) || !it.rewritten.has_syntax_error && is_known(Verdict::Accepted))
     };
     let (due, texts): (Vec<_>, Vec<_>) = candidates.iter().map(|it| (it, it.rewritten.text())).filter(is_due).unzip();
     if due.is_empty() {
@@ -82,7 +82,7 @@ fn judge_unloaded(candidates: &[&Candidate], index: &Index) -> Vec<Verdict> {
 
 /// Call this inside `compiler::without_error_log`.
 pub(super) fn judge(Candidate { script, rewritten }: &Candidate) -> Verdict {
-    if !rewritten.is_unread
+    if !rewritten.has_syntax_error
         && compiler::accepts(script.path(), &rewritten.text_with_preload(&placeholders::address(None)))
     {
         Verdict::Accepted

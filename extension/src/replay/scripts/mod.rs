@@ -85,7 +85,7 @@ impl Scripts {
         let mut rewritten: registry::Rewritten =
             candidates.into_iter().map(|it| (it.script.path().to_owned(), it.rewritten)).collect();
         if let Some(probes) = &mut probes {
-            probes.scripts.retain(|path, probed| takes_probes(path, probed.hash, index));
+            probes.scripts.retain(|path, probed| can_be_probed(path, probed.hash, index));
             // The check has shown which of the other passes each script compiles with.
             let (rest, adapted): (Vec<_>, Vec<_>) = index
                 .scripts()
@@ -97,7 +97,7 @@ impl Scripts {
                 rewritten.extend(probed.into_iter().map(|(script, probed)| (script.path().to_owned(), probed)));
             }
         }
-        let preloaded = preloaded_holders(files, index);
+        let preloaded = preloaded_scenes_and_resources(files, index);
         let reloading = EngineDebugger::singleton().is_active().then_some((instrumenter, passes));
         let has_failed = !registry::open(rewritten, preloaded, reloading);
         if has_failed {
@@ -123,11 +123,11 @@ fn with_only_guards<'a>(
     let (mut guarded, mut optional) = (Vec::new(), Vec::new());
     for script in refused.iter().map(|it| it.script) {
         let Some(mut rewritten) = instrumenter.instrument(script, passes) else { continue };
-        let is_unread = std::mem::take(&mut rewritten.is_unread);
-        if is_unread {
+        let has_syntax_error = std::mem::take(&mut rewritten.has_syntax_error);
+        if has_syntax_error {
             isolation::note_unguarded(script.path());
         }
-        let list = if passes.guards.are_only_barrier() && !is_unread { &mut guarded } else { &mut optional };
+        let list = if passes.guards.are_only_barrier() && !has_syntax_error { &mut guarded } else { &mut optional };
         list.push(Candidate { script, rewritten });
     }
     let unguarded = take_refused(&mut optional).into_iter().filter(|it| it.script.error().is_none());
@@ -136,7 +136,7 @@ fn with_only_guards<'a>(
 }
 
 /// Whether the game can still get probes into the text that the server has numbered. If not, the server is told why.
-fn takes_probes(path: &str, hash: u32, index: &Index) -> bool {
+fn can_be_probed(path: &str, hash: u32, index: &Index) -> bool {
     let reason = match index.script(path) {
         _ if compiler::is_loaded(path) => "it was loaded before Theatre",
         Some(script) if string_hash(script.source()) == hash => return true,
@@ -163,7 +163,7 @@ fn class_ancestry(class: &str) -> Vec<String> {
 }
 
 /// The scenes and resources with a built-in script that some script may preload, by their file name or their uid.
-fn preloaded_holders(files: &[(String, String)], index: &Index) -> HashSet<String> {
+fn preloaded_scenes_and_resources(files: &[(String, String)], index: &Index) -> HashSet<String> {
     let is_preloaded = |(path, text): &&(String, String)| {
         let uid = Document::parse_head(text).ok().and_then(|head| head.uid());
         path.rsplit('/').next().into_iter().chain(uid.as_deref()).any(|name| {
@@ -198,7 +198,7 @@ fn read_text(path: &str) -> Option<String> {
     String::from_utf8(bytes.to_vec()).ok()
 }
 
-/// The engine skips that mark when it reads a script.
+/// The engine skips a byte order mark when it reads a script.
 fn without_byte_order_mark(text: String) -> String {
     text.strip_prefix('\u{feff}').map(String::from).unwrap_or(text)
 }

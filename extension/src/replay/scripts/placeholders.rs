@@ -5,7 +5,7 @@ use godot::prelude::*;
 
 use crate::globals::Local;
 
-/// A rewritten script preloads such an address, which tells that its text has been parsed.
+/// A rewritten script preloads an address with this scheme, which tells the loader that its text has been parsed.
 pub(super) const SCHEME: &str = "theatre://";
 
 #[derive(Default)]
@@ -15,7 +15,7 @@ struct Placeholders {
     made: Vec<Gd<Resource>>,
 }
 
-/// What the script with this number in the registry preloads. A script that is only being checked has no number.
+/// The address that the script with this number preloads. A script that is only being checked has no number.
 pub(super) fn address(number: Option<usize>) -> String {
     number.map_or(format!("{SCHEME}check"), |number| format!("{SCHEME}{number}"))
 }

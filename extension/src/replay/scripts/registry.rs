@@ -29,7 +29,7 @@ struct Registry {
     /// A script's number is its place here.
     entries: Vec<Entry>,
     numbers: HashMap<String, usize>,
-    /// The files that are such a script, or hold one.
+    /// The files that are a rewritten script, or hold one.
     files: HashSet<String>,
     /// The scenes and resources with a script in them that some script preloads.
     preloaded: HashSet<String>,
@@ -246,7 +246,7 @@ fn is_unchanged(number: usize) -> bool {
         entry.state = State::Idle;
         drop(registry);
         match Gd::<GDScript>::try_from_instance_id(id) {
-            // Beside the cache and this function, a script that is being compiled holds it.
+            // The cache and this function hold two references. A third comes from a script that is being compiled.
             Ok(mut script) if script.get_reference_count() > 2 => script.set_source_code(&source.unwrap_or_default()),
             _ => compiler::forget(&path),
         }

@@ -214,8 +214,7 @@ impl Code {
 
     pub(super) fn signal_uses(&self, emitter: &Node, name: &str) -> SignalUses<'_> {
         let is_the_signal = |declaration: Expression| {
-            matches!(declaration.syntax(), Syntax::Signal { .. })
-                && self.is_run_by(declaration.script().path(), emitter)
+            matches!(declaration.syntax(), Syntax::Signal) && self.is_run_by(declaration.script().path(), emitter)
         };
         let mut uses = SignalUses {
             emits: self.calls_with(&["emit_signal", "call_deferred"], &[name]),

@@ -82,7 +82,7 @@ impl Form {
         match statement.syntax() {
             Syntax::Return(_) => Self::Return,
             Syntax::Break | Syntax::Continue => Self::Jump,
-            Syntax::Elif { .. } | Syntax::Else { .. } => Self::Alternative,
+            Syntax::Elif { .. } | Syntax::Else => Self::Alternative,
             Syntax::While { .. } => Self::While,
             Syntax::For { .. } => Self::For,
             Syntax::Match { .. } => Self::Match,

@@ -7,7 +7,6 @@ use theatre_text::{Config, Document, absolute_path};
 
 use crate::node::Node;
 use crate::script::Script;
-use crate::syntax::{Assignment, Call, Class, Function, Variable};
 
 /// Building an index parses no `.gd` file. A query parses only the scripts that it has to look at.
 #[derive(Default)]
@@ -47,17 +46,12 @@ impl Index {
             Some(("res://project", "godot")) => {
                 for setting in Config::parse(&text).unwrap_or_default().settings() {
                     if let Some(name) = setting.key.strip_prefix("autoload/") {
-                        self.add_autoload(name, setting.text().trim_start_matches('*'));
+                        self.autoloads.insert(name.into(), setting.text().trim_start_matches('*').into());
                     }
                 }
             }
             _ => {}
         }
-    }
-
-    /// Declares an autoload, for a caller that has the settings from the engine and not from `project.godot`.
-    pub fn add_autoload(&mut self, name: &str, path: &str) {
-        self.autoloads.insert(name.into(), path.into());
     }
 
     /// Every script, built-in scripts included, in the order of their paths.
@@ -70,25 +64,13 @@ impl Index {
     }
 
     /// The scripts that have a syntax error, so that answers about them may be incomplete. This parses every script.
-    pub fn unread(&self) -> impl Iterator<Item = &Script> {
+    pub fn scripts_with_errors(&self) -> impl Iterator<Item = &Script> {
         self.scripts().filter(|script| script.error().is_some())
     }
 
-    /// Every node of every script. This parses every script, and so do the next three functions.
+    /// Every node of every script. This parses every script.
     pub fn nodes(&self) -> impl Iterator<Item = Node<'_>> {
         self.scripts().flat_map(Script::nodes)
-    }
-
-    pub fn classes(&self) -> impl Iterator<Item = Class<'_>> {
-        self.nodes().filter_map(Node::as_class)
-    }
-
-    pub fn functions(&self) -> impl Iterator<Item = Function<'_>> {
-        self.nodes().filter_map(Node::as_function)
-    }
-
-    pub fn variables(&self) -> impl Iterator<Item = Variable<'_>> {
-        self.nodes().filter_map(Node::as_variable)
     }
 
     /// The nodes whose [`Node::name`] this is: declarations of every kind, references and annotations.
@@ -100,16 +82,6 @@ impl Index {
     /// The members with this name, in any class: methods, variables, signals and so on.
     pub fn members_named<'a>(&'a self, name: &str) -> impl Iterator<Item = Node<'a>> {
         self.nodes_named(name).filter(|node| node.parent().is_some_and(Node::is_class) && !node.text().starts_with('@'))
-    }
-
-    /// The calls of any function with this name, on any receiver.
-    pub fn calls_to<'a>(&'a self, name: &str) -> impl Iterator<Item = Call<'a>> {
-        self.nodes_named(name).filter_map(Node::as_call)
-    }
-
-    /// The assignments to anything with this name or to a part of it, on any receiver.
-    pub fn assignments_to<'a>(&'a self, name: &str) -> impl Iterator<Item = Assignment<'a>> {
-        self.nodes_named(name).filter_map(Node::written_by)
     }
 
     /// The root of the script with this `class_name`.
@@ -129,7 +101,7 @@ impl Index {
     }
 
     /// The path of the script or scene of the autoload with this name.
-    pub fn autoload(&self, name: &str) -> Option<&str> {
+    pub(crate) fn autoload(&self, name: &str) -> Option<&str> {
         self.autoloads.get(name).map(|path| self.paths_by_uid.get(path).unwrap_or(path).as_str())
     }
 

@@ -1,4 +1,4 @@
-//! Splits a script into tokens and comments.
+//! Splits a script into tokens.
 
 use std::ops::Range;
 
@@ -15,9 +15,9 @@ pub(crate) struct Lexeme {
     pub(crate) indent: Option<usize>,
 }
 
-/// Returns the tokens of the code and the byte ranges of the comments.
-pub(crate) fn lex(source: &str) -> (Vec<Lexeme>, Vec<Range<usize>>) {
-    let (mut code, mut comments) = (Vec::new(), Vec::new());
+/// Returns the tokens of the code, without comments and white space.
+pub(crate) fn lex(source: &str) -> Vec<Lexeme> {
+    let mut code = Vec::new();
     let (mut indent, mut is_continued) = (Some(0), false);
     let (mut tokens, mut base) = (tokenize(source).into_iter(), 0);
     while let Some(token) = tokens.next() {
@@ -27,7 +27,7 @@ pub(crate) fn lex(source: &str) -> (Vec<Lexeme>, Vec<Range<usize>>) {
             Kind::NewlinePhys | Kind::Bom => {}
             Kind::LineContinuation => is_continued = true,
             Kind::Whitespace => indent = indent.map(|indent| indent + width(&source[range])),
-            kind if kind.is_trivia() => comments.push(range),
+            kind if kind.is_trivia() => {}
             mut kind => {
                 let mut end = range.end;
                 match kind {
@@ -50,7 +50,7 @@ pub(crate) fn lex(source: &str) -> (Vec<Lexeme>, Vec<Range<usize>>) {
             }
         }
     }
-    (code, comments)
+    code
 }
 
 /// The length of a node path with a name that is no identifier, as in `$Enemies/@Area2D@3` or `$Slots/1`. Godot wants

@@ -15,7 +15,7 @@
 //! let source = "extends Node\nvar timer: Timer\nfunc hit(damage):\n\tif damage > 0:\n\t\ttimer.start(damage)\n";
 //! let index = Index::new([("res://player.gd", source)]);
 //!
-//! let call = index.calls_to("start").next().unwrap();
+//! let call = index.nodes_named("start").find_map(|node| node.as_call()).unwrap();
 //! assert_eq!(call.node.to_string(), "res://player.gd:5");
 //! assert_eq!(call.node.enclosing_function().unwrap().name, Some("hit"));
 //! assert_eq!(index.type_of(call.receiver.unwrap()), Some(Type::Engine("Timer")));

@@ -1,4 +1,4 @@
-//! A node of a script's tree: its position, its text, and the ways to its neighbours.
+//! A node of a script's tree: its position, its text, and its neighbours.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -72,7 +72,7 @@ impl<'a> Node<'a> {
         self.one_line_up_to(self.range().end)
     }
 
-    /// Likewise the text of a statement or a declaration without its body, such as `if health < 0`.
+    /// The one-line text of a statement or a declaration without its body, such as `if health < 0`.
     pub fn header_on_one_line(self) -> String {
         self.one_line_up_to(self.header_end())
     }
@@ -88,8 +88,8 @@ impl<'a> Node<'a> {
     fn one_line_up_to(self, limit: usize) -> String {
         let (mut text, mut end) = (String::new(), self.range().start);
         for token in self.tokens().take_while(|token| token.offset < limit) {
-            let is_snug = text.ends_with(['(', '[']) || matches!(token.text, ")" | "]");
-            text.extend([if token.offset > end && !is_snug { " " } else { "" }, token.text]);
+            let needs_no_space = text.ends_with(['(', '[']) || matches!(token.text, ")" | "]");
+            text.extend([if token.offset > end && !needs_no_space { " " } else { "" }, token.text]);
             end = token.range().end;
         }
         text
@@ -130,11 +130,10 @@ impl<'a> Node<'a> {
     /// nodes that it evaluates itself. A lambda is among them, but its body is not.
     pub fn own_nodes(self) -> impl Iterator<Item = Self> {
         let end = self.data().end;
-        let is_nested = |node: &Self| matches!(node.kind(), Kind::Block | Kind::MatchArm);
+        let is_skipped =
+            |node: &Self| matches!(node.kind(), Kind::Block | Kind::MatchArm | Kind::ElifClause | Kind::ElseClause);
         successors(Some(self), move |last| {
             let at = |id: usize| (id < end).then(|| self.script.node(id));
-            let is_skipped =
-                |node: &Self| is_nested(node) || matches!(node.kind(), Kind::ElifClause | Kind::ElseClause);
             successors(at(last.id + 1), |skipped| at(skipped.data().end)).find(|node| !is_skipped(node))
         })
     }

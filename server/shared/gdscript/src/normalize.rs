@@ -4,8 +4,6 @@
 //! layouts of lambdas. It also recurses without a limit. So it is given each statement on one line, with placeholders
 //! for names and strings. Its tree is then mapped back to the script's own tokens.
 
-use std::ops::Range;
-
 use gdscript_syntax::SyntaxKind as Kind;
 
 use crate::lexer::{Lexeme, is_word, lex, string_end};
@@ -21,7 +19,6 @@ pub(crate) struct Normalized {
     pub(crate) text: String,
     /// The script's tokens, with each `$Node/Path` joined into one.
     pub(crate) tokens: Vec<Lexeme>,
-    pub(crate) comments: Vec<Range<usize>>,
     /// The offset in `text` of each token.
     pub(crate) offsets: Vec<usize>,
     /// The index of the token at which each error was found, and the message.
@@ -33,9 +30,9 @@ pub(crate) struct Normalized {
 struct Line {
     indent: usize,
     depth: usize,
-    /// It is a branch of a `match`, and its colon is still to come.
+    /// The line is a branch of a `match`, and its colon is still to come.
     in_pattern: bool,
-    /// It is directly in a class, and not in a function.
+    /// The line is directly in a class, and not in a function.
     in_class: bool,
     declares_class: bool,
     declares_abstract_function: bool,
@@ -69,8 +66,8 @@ struct Writer<'a> {
 
 /// With `as_statements`, the text is made the body of a function.
 pub(crate) fn normalize(source: &str, as_statements: bool) -> Normalized {
-    let (tokens, comments) = lex(source);
-    let mut writer = Writer { source, output: Normalized { comments, ..Normalized::default() }, ..Writer::default() };
+    let tokens = lex(source);
+    let mut writer = Writer { source, ..Writer::default() };
     let mut rest = tokens.as_slice();
     if as_statements {
         writer.output.text.push_str("func _():");
@@ -123,7 +120,7 @@ impl Writer<'_> {
         }
     }
 
-    /// Writes what separates the token from the last, and leaves it its `indent` only if it starts a statement.
+    /// Writes the white space before the token. The token keeps its `indent` only if it starts a statement.
     fn lay_out(&mut self, token: &mut Lexeme, next: Option<&Lexeme>) {
         let is_method = token.kind == Kind::FuncKw && next.is_some_and(|next| next.kind == Kind::Ident);
         if is_method && token.indent == Some(0) {

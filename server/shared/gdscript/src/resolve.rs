@@ -65,11 +65,6 @@ impl Index {
         self.resolver().definition(reference)
     }
 
-    /// What `name` would refer to if it stood alone at `place`. Pass a class to look from anywhere in it.
-    pub fn lookup<'a>(&'a self, place: Node<'a>, name: &str) -> Definition<'a> {
-        self.resolver().lookup(place, name)
-    }
-
     /// The member with this name that a class declares or inherits.
     pub fn member<'a>(&'a self, class: Node<'a>, name: &str) -> Definition<'a> {
         self.resolver().member(class, name)
@@ -260,7 +255,7 @@ impl<'a> Resolver<'a> {
             Syntax::Array(_) => engine("Array"),
             Syntax::Dictionary => engine("Dictionary"),
             Syntax::Function(_) => engine("Callable"),
-            Syntax::Signal { .. } => engine("Signal"),
+            Syntax::Signal => engine("Signal"),
             _ => None,
         }
     }

@@ -34,7 +34,6 @@ pub enum TokenKind {
     NodePath,
     /// A whole operator, such as `<=`, or a bracket or other punctuation.
     Symbol,
-    Comment,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -101,13 +100,6 @@ impl Script {
         self.line_starts().partition_point(|start| *start <= offset)
     }
 
-    /// The text of a line, without its indentation and its line ending.
-    pub fn line_text(&self, line: usize) -> &str {
-        let start = line.checked_sub(1).and_then(|index| self.line_starts().get(index));
-        let text = start.and_then(|start| self.source[*start..].lines().next());
-        text.unwrap_or_default().trim_start_matches('\u{feff}').trim()
-    }
-
     /// The line of the file on which a line of the script stands. The two differ for a built-in script.
     pub fn line_in_file(&self, line: usize) -> usize {
         line.checked_sub(1).and_then(|index| self.file_lines.get(index)).copied().unwrap_or(line)
@@ -116,10 +108,6 @@ impl Script {
     /// The tokens of the code, without comments and white space. They cost much less than the tree.
     pub fn tokens(&self) -> impl DoubleEndedIterator<Item = Token<'_>> {
         (0..self.normalized().tokens.len()).map(|index| self.token(index))
-    }
-
-    pub fn comments(&self) -> impl Iterator<Item = Token<'_>> {
-        self.normalized().comments.iter().map(|range| self.token_in(TokenKind::Comment, range))
     }
 
     pub(crate) fn token(&self, index: usize) -> Token<'_> {
@@ -132,11 +120,7 @@ impl Script {
             kind if is_word(kind) => TokenKind::Keyword,
             _ => TokenKind::Symbol,
         };
-        self.token_in(kind, &lexeme.range)
-    }
-
-    fn token_in(&self, kind: TokenKind, range: &Range<usize>) -> Token<'_> {
-        Token { kind, text: &self.source[range.clone()], offset: range.start }
+        Token { kind, text: &self.source[lexeme.range.clone()], offset: lexeme.range.start }
     }
 
     pub(crate) fn tree(&self) -> &Tree {

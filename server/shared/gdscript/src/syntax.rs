@@ -15,18 +15,11 @@ pub enum Syntax<'a> {
     Function(Function<'a>),
     /// A `var`, a `const`, a parameter, a value of an enum, or a `var` in a pattern.
     Variable(Variable<'a>),
-    Signal {
-        name: &'a str,
-        parameters: Vec<Node<'a>>,
-    },
-    Enum {
-        name: Option<&'a str>,
-        values: Vec<Node<'a>>,
-    },
+    Signal,
+    Enum,
     /// The name is without its `@`. An annotation is a sibling before what it annotates.
     Annotation {
         name: &'a str,
-        arguments: Vec<Node<'a>>,
     },
     /// A line with `class_name` or `extends`. [`Class`] tells what it declares.
     ClassHeader,
@@ -35,37 +28,26 @@ pub enum Syntax<'a> {
 
     /// Its children are statements and their annotations.
     Block,
-    /// `branches` has the `Elif` and `Else` nodes.
+    /// The `Elif` and `Else` nodes are among its children.
     If {
         condition: Node<'a>,
-        body: Node<'a>,
-        branches: Vec<Node<'a>>,
     },
     Elif {
         condition: Node<'a>,
-        body: Node<'a>,
     },
-    Else {
-        body: Node<'a>,
-    },
+    Else,
     While {
         condition: Node<'a>,
-        body: Node<'a>,
     },
     /// The loop is also the declaration of its variable, which [`Node::as_variable`] gives.
     For {
-        variable: &'a str,
         iterable: Node<'a>,
-        body: Node<'a>,
     },
     Match {
         subject: Node<'a>,
-        arms: Vec<Node<'a>>,
     },
     MatchArm {
         patterns: Vec<Node<'a>>,
-        guard: Option<Node<'a>>,
-        body: Node<'a>,
     },
     /// An array or dictionary pattern, `..`, `_`, or the `when` that holds a guard.
     Pattern,
@@ -74,9 +56,7 @@ pub enum Syntax<'a> {
     Continue,
     /// `pass` or `breakpoint`.
     Pass,
-    Assert {
-        arguments: Vec<Node<'a>>,
-    },
+    Assert,
     Assignment(Assignment<'a>),
     /// A statement that consists of an expression.
     ExpressionStatement(Node<'a>),
@@ -130,10 +110,7 @@ pub enum Syntax<'a> {
     /// Its children are its entries.
     Dictionary,
     /// In `{ key = value }` the key is a string literal, although it has no quotes.
-    DictionaryEntry {
-        key: Node<'a>,
-        value: Node<'a>,
-    },
+    DictionaryEntry,
 
     /// A node that lacks a part because of a syntax error.
     Incomplete,
@@ -177,12 +154,11 @@ pub struct Variable<'a> {
     pub name: &'a str,
     pub is_constant: bool,
     pub declared_type: Option<Node<'a>>,
-    /// It is declared with `:=`, so it has the type of its value.
+    /// The variable is declared with `:=`, so it has the type of its value.
     pub infers_type: bool,
     /// The initial value, or a parameter's default.
     pub value: Option<Node<'a>>,
     pub getter: Option<Node<'a>>,
-    pub setter: Option<Node<'a>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -209,36 +185,36 @@ impl<'a> Node<'a> {
 
     fn complete_syntax(self) -> Option<Syntax<'a>> {
         let child = |index| self.children().nth(index);
-        let children_from = |index| self.children().skip(index).collect();
         let body = || self.child_of_kind(Kind::Block);
         Some(match self.kind() {
             Kind::SourceFile | Kind::InnerClassDecl => Syntax::Class(self.as_class()?),
             Kind::FuncDecl | Kind::LambdaExpr | Kind::Getter | Kind::Setter => Syntax::Function(self.as_function()?),
-            Kind::SignalDecl => Syntax::Signal { name: self.name()?, parameters: children_from(0) },
-            Kind::EnumDecl => Syntax::Enum { name: self.name(), values: children_from(0) },
-            Kind::Annotation => Syntax::Annotation { name: self.name()?, arguments: children_from(0) },
+            Kind::SignalDecl => self.name().and(Some(Syntax::Signal))?,
+            Kind::EnumDecl => Syntax::Enum,
+            Kind::Annotation => Syntax::Annotation { name: self.name()? },
             Kind::ClassNameDecl | Kind::ExtendsClause => Syntax::ClassHeader,
             Kind::TypeRef => Syntax::Type,
             Kind::Block => Syntax::Block,
-            Kind::IfStmt => Syntax::If { condition: child(0)?, body: body()?, branches: children_from(2) },
-            Kind::ElifClause => Syntax::Elif { condition: child(0)?, body: body()? },
-            Kind::ElseClause => Syntax::Else { body: body()? },
-            Kind::WhileStmt => Syntax::While { condition: child(0)?, body: body()? },
-            Kind::ForStmt => {
-                Syntax::For { variable: self.name()?, iterable: body()?.previous_siblings().next()?, body: body()? }
+            Kind::IfStmt | Kind::ElifClause | Kind::ElseClause | Kind::WhileStmt | Kind::MatchArm
+                if body().is_none() =>
+            {
+                return None;
             }
-            Kind::MatchStmt => Syntax::Match { subject: child(0)?, arms: children_from(1) },
+            Kind::IfStmt => Syntax::If { condition: child(0)? },
+            Kind::ElifClause => Syntax::Elif { condition: child(0)? },
+            Kind::ElseClause => Syntax::Else,
+            Kind::WhileStmt => Syntax::While { condition: child(0)? },
+            Kind::ForStmt => Syntax::For { iterable: self.name().and(body())?.previous_siblings().next()? },
+            Kind::MatchStmt => Syntax::Match { subject: child(0)? },
             Kind::MatchArm => Syntax::MatchArm {
                 patterns: self.children().filter(|it| !matches!(it.kind(), Kind::PatternGuard | Kind::Block)).collect(),
-                guard: self.child_of_kind(Kind::PatternGuard).and_then(|guard| guard.children().next()),
-                body: body()?,
             },
             Kind::PatternArray | Kind::PatternDict | Kind::PatternRest | Kind::PatternGuard => Syntax::Pattern,
             Kind::ReturnStmt => Syntax::Return(child(0)),
             Kind::BreakStmt => Syntax::Break,
             Kind::ContinueStmt => Syntax::Continue,
             Kind::PassStmt | Kind::BreakpointStmt => Syntax::Pass,
-            Kind::AssertStmt => Syntax::Assert { arguments: children_from(0) },
+            Kind::AssertStmt => Syntax::Assert,
             ASSIGNMENT => Syntax::Assignment(self.as_assignment()?),
             Kind::ExprStmt => Syntax::ExpressionStatement(child(0)?),
             Kind::Literal => Syntax::Literal(self.tokens().next()?.literal()?),
@@ -256,9 +232,9 @@ impl<'a> Node<'a> {
             Kind::IsExpr => Syntax::TypeTest { value: child(0)?, tested: child(1)? },
             Kind::CastExpr => Syntax::Cast { value: child(0)?, target: child(1)? },
             Kind::ParenExpr => Syntax::Parenthesized(child(0)?),
-            Kind::ArrayLit => Syntax::Array(children_from(0)),
+            Kind::ArrayLit => Syntax::Array(self.children().collect()),
             Kind::DictLit => Syntax::Dictionary,
-            Kind::DictEntry => Syntax::DictionaryEntry { key: child(0)?, value: child(1)? },
+            Kind::DictEntry => child(1).and(Some(Syntax::DictionaryEntry))?,
             _ => Syntax::Variable(self.as_variable()?),
         })
     }
@@ -291,7 +267,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn as_class(self) -> Option<Class<'a>> {
-        matches!(self.kind(), Kind::SourceFile | Kind::InnerClassDecl).then_some(())?;
+        self.is_class().then_some(())?;
         let headers = self.children().filter(|it| matches!(it.kind(), Kind::ClassNameDecl | Kind::ExtendsClause));
         let own_header = self.tokens().take_while(|token| self.kind() == Kind::InnerClassDecl && token.text != ":");
         let base_in = |tokens: Vec<Token<'a>>| {
@@ -341,7 +317,6 @@ impl<'a> Node<'a> {
             infers_type: has_colon && declared_type.is_none() && value.is_some(),
             value,
             getter: self.child_of_kind(Kind::Getter),
-            setter: self.child_of_kind(Kind::Setter),
         })
     }
 

@@ -140,8 +140,12 @@ fn names_are_resolved_and_typed() {
     }
     let player = index.script("res://player.gd").unwrap().root();
     assert_eq!(index.engine_type(Type::Class(player)), Some("Node2D"));
-    assert_eq!(index.lookup(player.member("Item").unwrap(), "timer"), Definition::Engine);
-    assert_eq!(index.assignments_to("loose").map(|it| it.node.line()).collect::<Vec<_>>(), [16]);
+    let timer_in_item = player.member("Item").unwrap().descendants().find(|it| it.name() == Some("timer"));
+    assert_eq!(index.definition(timer_in_item.unwrap()), Definition::Engine);
+    assert_eq!(
+        index.nodes_named("loose").filter_map(Node::written_by).map(|it| it.node.line()).collect::<Vec<_>>(),
+        [16]
+    );
     assert_eq!(index.constant_string(index.nodes_named("GROUP").last().unwrap()).as_deref(), Some("heroes"));
 }
 

@@ -121,16 +121,14 @@ impl Builder<'_> {
             Kind::NameRef if is_callee || self.follows_dot(&tokens) => {
                 return self.nodes[parent].key = Some(tokens.start);
             }
-            Kind::FieldExpr if is_callee => {
-                return self.add_children(node, parent);
-            }
+            Kind::FieldExpr if is_callee => return self.add_children(node, parent),
             Kind::ArgList | Kind::ParamList | Kind::ClassBody | Kind::PropertyBody | Kind::PatternLiteral => {
                 return self.add_children(node, parent);
             }
             Kind::ExprStmt if node.first_child().is_some_and(|child| self.is_assignment(child)) => {
                 return self.add_children(node, parent);
             }
-            // These two were added for the library's sake.
+            // `normalize` added these two operators, so they are not part of the script.
             Kind::BinExpr if operator == Kind::Comma => return self.add_children(node, parent),
             Kind::UnaryExpr if matches!(self.kind_at(tokens.start), Kind::LParen | Kind::LBrack) => {
                 return self.add_children(node, parent);

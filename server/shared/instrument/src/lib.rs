@@ -49,7 +49,7 @@ pub struct Instrumented {
     /// The offset of the first member's declaration.
     first_member: Option<usize>,
     /// The parser could not read all of the script, so it has only the guards that could be placed.
-    pub is_unread: bool,
+    pub has_syntax_error: bool,
     /// The script uses the tape or a random seed, so a replay may differ unless these edits are in effect.
     pub affects_replay: bool,
     /// A line of the script starts with a call of `randomize()`.
@@ -76,18 +76,18 @@ impl Instrumenter {
         if probes.is_none() && !words.any(|word| word.len() > 3 && names.contains(word)) {
             return None;
         }
-        let (mut edits, is_unread) = (Edits::default(), script.error().is_some());
-        if let Some(probes) = probes.filter(|_| !is_unread) {
+        let (mut edits, has_syntax_error) = (Edits::default(), script.error().is_some());
+        if let Some(probes) = probes.filter(|_| !has_syntax_error) {
             let adapt = |expression: &str| self.instrument_expression(expression, passes);
             probes::add(script, probes, &self.resolver, &adapt, &mut edits);
         }
-        let passes = Passes { recording: passes.recording && !is_unread, ..passes };
+        let passes = Passes { recording: passes.recording && !has_syntax_error, ..passes };
         let replayed = self.add_to_references(script, passes, &mut edits);
-        (is_unread || !edits.is_empty()).then(|| Instrumented {
+        (has_syntax_error || !edits.is_empty()).then(|| Instrumented {
             original: script.source().into(),
             edits,
             first_member: compiler::first_member(script),
-            is_unread,
+            has_syntax_error,
             affects_replay: !replayed.is_empty(),
             randomizes: replayed.into_iter().any(random::randomizes_at_line_start),
             has_static_initializer: compiler::has_static_initializer(script),
@@ -158,7 +158,7 @@ impl Instrumented {
         edits.apply(&self.original)
     }
 
-    /// The same text, with a comment at its end that gives it the hash of the original.
+    /// The text of `text_with_preload`, with a comment at its end that gives it the hash of the original.
     pub fn text_for_cache(&self, address: &str) -> String {
         compiler::with_hash_of(&self.text_with_preload(address), &self.original)
     }

@@ -19,8 +19,9 @@ pub(crate) struct Member {
     pub(crate) is_name_shared: bool,
 }
 
+/// Whether a reference refers to a certain member of the engine.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Meant {
+pub(crate) enum Refers {
     Yes,
     No,
     /// Only the receiver's class at run time can tell.
@@ -64,30 +65,26 @@ impl Resolver {
     }
 
     /// Whether a reference that has the member's name means that member.
-    pub(crate) fn means(&self, reference: Node, member: Member) -> Meant {
+    pub(crate) fn refers_to(&self, reference: Node, member: Member) -> Refers {
         let receiver = reference.receiver();
         if receiver.is_some_and(|receiver| receiver.syntax() == Syntax::Super) {
-            return Meant::No;
+            return Refers::No;
         }
-        if self.is_only_the_engines(reference, member) {
-            return Meant::Yes;
+        // Nothing else in the engine or in the project has a member with this name.
+        if !member.is_name_shared && !self.name_use(reference.name().unwrap_or_default()).is_declared {
+            return Refers::Yes;
         }
         if self.index.definition(reference).declaration().is_some() {
-            return Meant::No;
+            return Refers::No;
         }
         let inherits = |class: &str, base: &str| (self.ancestry)(class).iter().any(|it| it == base);
         match self.receiver_class(reference) {
-            Some(class) if member.classes.iter().any(|owner| inherits(class, owner)) => Meant::Yes,
-            _ if receiver.is_none() => Meant::No,
-            Some(class) if member.classes.iter().any(|owner| inherits(owner, class)) => Meant::Maybe,
-            Some(class) if VALUE_TYPES.contains(&class) || inherits(class, "Object") => Meant::No,
-            _ => Meant::Maybe,
+            Some(class) if member.classes.iter().any(|owner| inherits(class, owner)) => Refers::Yes,
+            _ if receiver.is_none() => Refers::No,
+            Some(class) if member.classes.iter().any(|owner| inherits(owner, class)) => Refers::Maybe,
+            Some(class) if VALUE_TYPES.contains(&class) || inherits(class, "Object") => Refers::No,
+            _ => Refers::Maybe,
         }
-    }
-
-    /// Whether nothing else in the engine or in the project has a member with this reference's name.
-    fn is_only_the_engines(&self, reference: Node, member: Member) -> bool {
-        !member.is_name_shared && !self.name_use(reference.name().unwrap_or_default()).is_declared
     }
 
     /// The engine class that the receiver is declared to be or to inherit from. A bare name has `self` as its receiver.

@@ -23,7 +23,7 @@ fn is_branch(node: Node) -> bool {
     // Testing the first token is much cheaper than taking every node apart.
     let starts_with = |node: Node, words: &[&str]| node.tokens().next().is_some_and(|it| words.contains(&it.text));
     (starts_with(node, &["elif", "else"]) || node.parent().is_some_and(|parent| starts_with(parent, &["match"])))
-        && matches!(node.syntax(), Syntax::Elif { .. } | Syntax::Else { .. } | Syntax::MatchArm { .. })
+        && matches!(node.syntax(), Syntax::Elif { .. } | Syntax::Else | Syntax::MatchArm { .. })
 }
 
 /// Whether the node is a statement that can have a probe. An `else`, a branch of a `match` and a string that serves

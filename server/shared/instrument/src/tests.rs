@@ -169,7 +169,7 @@ fn a_script_that_cannot_be_parsed_gets_only_its_guards() {
     let script = Script::new(PATH, "func f():\n\tOS.kill(Time.get_ticks_msec())\nfunc g():\n\tif");
     let instrumenter = Instrumenter::new(Index::default(), ancestry);
     let result = instrumenter.instrument(&script, Passes { guards: ALL_GUARDS, ..RECORDING }).unwrap();
-    assert!(result.is_unread);
+    assert!(result.has_syntax_error);
     assert_eq!(result.text().lines().nth(1), Some("\tint(TheatreGuard.program(\"kill\").call(Time.get_ticks_msec()))"));
 }
 

@@ -16,7 +16,7 @@ const HAS_SCRIPT_CLASS: usize = 8;
 const RESERVED_BYTES: usize = 44;
 /// When a name's index has this bit, the name itself follows, and the other bits are its length.
 const INLINE_NAME: usize = 1 << 31;
-const DEEPEST: u32 = 256;
+const MAX_DEPTH: u32 = 256;
 
 pub struct BinaryResource<'a> {
     bytes: &'a [u8],
@@ -159,7 +159,7 @@ impl<'a> Reader<'a> {
 
     /// The numbers are the format's own tags, and not those of `Variant.Type`.
     fn value(&mut self, syntax: Syntax, depth: u32) -> Option<()> {
-        let (real, tag) = (self.real, self.number().filter(|_| depth < DEEPEST)?);
+        let (real, tag) = (self.real, self.number().filter(|_| depth < MAX_DEPTH)?);
         let length = match tag {
             // Null, Callable and Signal.
             1 | 42 | 43 => 0,

@@ -11,7 +11,7 @@ pub type Cell = [i32; 3];
 const TILES: &str = "tile_map_data = PackedByteArray(";
 const GRID: &str = "\"cells\": PackedInt32Array(";
 /// A diff shows at most this many added boxes, and as many removed ones.
-const MOST_BOXES: usize = 24;
+const MAX_BOXES: usize = 24;
 
 /// Merges neighbouring cells with the same content into boxes, each with its start and its size.
 pub fn joined<T: Copy + PartialEq>(cells: impl IntoIterator<Item = (Cell, T)>) -> Vec<(Cell, Cell, T)> {
@@ -49,13 +49,13 @@ pub(crate) fn changes(removed: &[&str], added: &[&str]) -> Option<String> {
     for (sign, these, those) in [('-', &old, &new), ('+', &new, &old)] {
         let own = these.iter().filter(|(cell, content)| those.get(*cell) != Some(content));
         let boxes = joined(own.map(|(cell, content)| (*cell, content.as_str())));
-        for (start, size, content) in boxes.iter().take(MOST_BOXES) {
+        for (start, size, content) in boxes.iter().take(MAX_BOXES) {
             let _ = match size {
                 [1, 1, 1] => writeln!(text, "{sign}cell {:?}: {content}", &start[..axes]),
                 _ => writeln!(text, "{sign}cells {:?} size {:?}: {content}", &start[..axes], &size[..axes]),
             };
         }
-        let more: i32 = boxes.iter().skip(MOST_BOXES).map(|(_, size, _)| size.iter().product::<i32>()).sum();
+        let more: i32 = boxes.iter().skip(MAX_BOXES).map(|(_, size, _)| size.iter().product::<i32>()).sum();
         if more > 0 {
             let _ = writeln!(text, "{sign}… {more} more cells");
         }

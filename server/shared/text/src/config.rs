@@ -1,6 +1,6 @@
 //! Files of settings: `project.godot`, `override.cfg` and `.import` files.
 
-use crate::document::{Document, Field, ParseError, Section, Strays};
+use crate::document::{Document, Field, InvalidLines, ParseError, Section};
 use crate::scan::{string_end, unquote};
 
 /// A settings file. Changing one setting leaves every other byte alone.
@@ -36,7 +36,7 @@ impl Setting<'_> {
 impl Config {
     /// Godot opens a project that has a line which is not a setting, so such a line is not an error here.
     pub fn parse(text: &str) -> Result<Self, ParseError> {
-        Document::read(text, Strays::Kept).map(Self)
+        Document::read(text, InvalidLines::Keep).map(Self)
     }
 
     pub fn text(&self) -> String {

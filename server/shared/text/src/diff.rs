@@ -18,13 +18,9 @@ pub fn unified_diff(before: &str, after: &str) -> String {
     for change in diff.ops().iter().filter(|op| op.tag() != DiffTag::Equal) {
         let (removed, added) = (&old[change.old_range()], &new[change.new_range()]);
         let start = change.new_range().start;
-        let mut changed = removed.iter().chain(added);
-        let first = changed.find(|line| !line.trim().is_empty());
-        let section = if first.is_some_and(|line| line.starts_with('[')) {
-            None
-        } else {
-            new[..start].iter().rfind(|line| line.starts_with('['))
-        };
+        let first = removed.iter().chain(added).find(|line| !line.trim().is_empty());
+        let starts_with_header = first.is_some_and(|line| line.starts_with('['));
+        let section = new[..start].iter().rfind(|line| line.starts_with('[')).filter(|_| !starts_with_header);
         let heading = format!("@@ {} {}", start + 1, section.map_or("", |s| name_of(s)));
         let _ = writeln!(text, "{}", heading.trim_end());
         let in_cells = cells::changes(removed, added);
@@ -32,9 +28,7 @@ pub fn unified_diff(before: &str, after: &str) -> String {
             for line in lines.iter().filter(|line| in_cells.is_none() || !cells::is_data(line)) {
                 let line = line.trim_end_matches(['\r', '\n']);
                 let _ = match line.char_indices().nth(LONGEST_LINE) {
-                    Some((at, _)) => {
-                        writeln!(text, "{sign}{}… ({} bytes)", &line[..at], line.len())
-                    }
+                    Some((at, _)) => writeln!(text, "{sign}{}… ({} bytes)", &line[..at], line.len()),
                     None => writeln!(text, "{sign}{line}"),
                 };
             }

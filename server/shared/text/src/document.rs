@@ -43,10 +43,10 @@ pub(crate) struct Field {
 
 /// How the parser treats a line that is neither a header nor an entry.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Strays {
-    Refused,
+pub(crate) enum InvalidLines {
+    Refuse,
     /// The line is kept, as a comment is.
-    Kept,
+    Keep,
 }
 
 #[derive(Debug, PartialEq)]
@@ -109,7 +109,7 @@ impl Field {
 
 impl Document {
     pub fn parse(text: &str) -> Result<Self, ParseError> {
-        Self::read(text, Strays::Refused)
+        Self::read(text, InvalidLines::Refuse)
     }
 
     /// Parses only as far as the last `[ext_resource]`, which is quick for a file of any size.
@@ -119,10 +119,10 @@ impl Document {
         Self::parse(&text[..length])
     }
 
-    pub(crate) fn read(text: &str, strays: Strays) -> Result<Self, ParseError> {
+    pub(crate) fn read(text: &str, invalid_lines: InvalidLines) -> Result<Self, ParseError> {
         check_merged(text)?;
         let body = text.strip_prefix(BOM).unwrap_or(text);
-        let mut parser = Parser { text: body, at: 0, strays };
+        let mut parser = Parser { text: body, at: 0, invalid_lines };
         let mut sections = Vec::new();
         let mut section = Section::default();
         let (mut line, mut counted) = (1, 0);
@@ -197,6 +197,14 @@ impl Document {
         if self.crlf { "\r\n" } else { "\n" }
     }
 
+    pub(crate) fn tagged(&self, tag: &str) -> impl Iterator<Item = &Section> {
+        self.sections.iter().filter(move |section| section.tag == tag)
+    }
+
+    pub(crate) fn tagged_mut(&mut self, tag: &str) -> impl Iterator<Item = &mut Section> {
+        self.sections.iter_mut().filter(move |section| section.tag == tag)
+    }
+
     /// The `uid://` in the first line of a scene or resource.
     pub fn uid(&self) -> Option<String> {
         self.sections.get(1)?.attribute("uid")
@@ -212,8 +220,7 @@ impl Document {
     pub fn connection_line(&self, parts: [&str; 4]) -> Option<usize> {
         let keys = ["signal", "from", "to", "method"];
         let wanted = parts.map(|part| Some(part.to_owned()));
-        let mut connections = self.sections.iter().filter(|s| s.tag == "connection");
-        let found = connections.find(|section| keys.map(|key| section.attribute(key)) == wanted);
+        let found = self.tagged("connection").find(|section| keys.map(|key| section.attribute(key)) == wanted);
         found.map(|section| section.line)
     }
 }
@@ -227,7 +234,7 @@ pub fn check_merged(text: &str) -> Result<(), ParseError> {
 struct Parser<'a> {
     text: &'a str,
     at: usize,
-    strays: Strays,
+    invalid_lines: InvalidLines,
 }
 
 impl Parser<'_> {
@@ -246,15 +253,18 @@ impl Parser<'_> {
 
     fn blank_lines(&mut self) -> String {
         let mut end = self.after_space(self.at);
-        while self.text[end..].starts_with(';') || self.is_kept_stray(end) {
+        while self.text[end..].starts_with(';') || self.is_kept_invalid_line(end) {
             end = self.after_space(line_end(self.text, end));
         }
         self.take(end)
     }
 
-    fn is_kept_stray(&self, start: usize) -> bool {
+    fn is_kept_invalid_line(&self, start: usize) -> bool {
         let line = || &self.text[start..line_end(self.text, start)];
-        self.strays == Strays::Kept && !line().is_empty() && !line().starts_with('[') && !line().contains('=')
+        self.invalid_lines == InvalidLines::Keep
+            && !line().is_empty()
+            && !line().starts_with('[')
+            && !line().contains('=')
     }
 
     fn header(&mut self, lead: String, line: usize) -> Option<Section> {

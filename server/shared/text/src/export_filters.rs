@@ -37,7 +37,7 @@ pub fn lists(presets: &str) -> Vec<FilterList<'_>> {
     found
 }
 
-/// `presets` with each list changed so that it still matches the moved files that it matched.
+/// Returns `presets` with each list changed so that it still matches the moved files that it matched.
 pub fn follow(presets: &str, moved: &Moved) -> String {
     let mut text = presets.to_owned();
     lists(presets).iter().rev().for_each(|list| text.replace_range(list.span.clone(), &list.followed(moved)));

@@ -1,4 +1,4 @@
-//! Damaged files, and edits of any shape.
+//! Property tests with damaged files and with random edits.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +20,7 @@ fn scene() -> impl Strategy<Value = Scene> {
     prop::collection::btree_map(prop::char::range('A', 'E'), properties, 0..5).prop_map(Vec::from_iter).prop_shuffle()
 }
 
-/// As the engine saves it, or as a person has reworked it.
+/// Writes the scene as the engine saves it, or with the line endings and comments that a person may have added.
 fn text(scene: &Scene, newline: &str, remark: &str) -> String {
     let mut text = format!("[gd_scene format=3]{newline}{newline}[node name=\"Root\" type=\"Node\"]{newline}");
     for (name, properties) in scene {
@@ -57,7 +57,7 @@ proptest! {
         let [original, base, edited] = texts.map(|text| Document::parse(&text).unwrap());
         let removed = before.iter().filter(|(name, _)| after.iter().all(|(kept, _)| kept != name));
         let moves = Moves(removed.map(|(name, _)| (name.to_string(), None)).collect());
-        let merged = |edited, moves| merge(&original, &base, edited, "res://a.tscn", moves, Grain::Keys).text();
+        let merged = |edited, moves| merge(&original, &base, edited, "res://a.tscn", moves, Granularity::Keys).text();
 
         let result = merged(&edited, &moves);
         let said = Content::of(&Document::parse(&result.replace("\r\n", "\n")).unwrap());
@@ -72,7 +72,7 @@ proptest! {
             prop_assert_eq!(original.text(), on_disk);
             // What this gives need not load, which the engine checks. It must not panic.
             let moves = Moves([("A".into(), Some("Z".into()))].into());
-            let merged = merge(&original, &Document::parse(BASE).unwrap(), &edited, "res://a.tscn", &moves, Grain::Keys);
+            let merged = merge(&original, &Document::parse(BASE).unwrap(), &edited, "res://a.tscn", &moves, Granularity::Keys);
             Content::of(&merged);
             merged.relocated("res://a.tscn");
         }

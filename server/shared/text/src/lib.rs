@@ -14,7 +14,6 @@ mod document;
 pub mod export_filters;
 #[cfg(test)]
 mod fuzz;
-pub mod gdscript;
 pub mod mentions;
 mod merge;
 mod moves;
@@ -30,7 +29,7 @@ pub use compare::{Content, Place};
 pub use config::{Config, Setting};
 pub use diff::unified_diff;
 pub use document::{Document, ParseError, check_merged};
-pub use merge::{Grain, merge};
+pub use merge::{Granularity, merge};
 pub use moves::Moves;
 pub use nodes::NodeSection;
 pub use resources::{Dependency, absolute_path};

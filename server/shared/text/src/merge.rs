@@ -9,7 +9,7 @@ use crate::scan::{quote, unquote, with_crlf};
 
 /// How much of the original is replaced by the engine's text.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Grain {
+pub enum Granularity {
     /// Only the keys that changed.
     Keys,
     /// The whole of each section that changed. This is needed where a section spells a property as an older Godot did.
@@ -23,7 +23,7 @@ pub fn merge(
     edited: &Document,
     own_path: &str,
     moves: &Moves,
-    grain: Grain,
+    granularity: Granularity,
 ) -> Document {
     let (mut base, mut edited) = (base.clone(), edited.clone());
     let mut assigned = HashMap::new();
@@ -43,11 +43,11 @@ pub fn merge(
         slots: sections.filter_map(slot).collect(),
         base: base.sections.iter().filter_map(named).collect(),
         edited: edited.sections.iter().map(|s| (identity(s), s)).collect(),
-        grain,
+        granularity,
     };
     merger.follow_moves(moves);
     merger.apply_changes();
-    merger.settle_resources(original);
+    merger.update_resource_list(original);
     merger.order_nodes();
     merger.order_sub_resources();
     result.sections = merger.finish(original.newline());
@@ -66,7 +66,7 @@ struct Merger<'a> {
     slots: Vec<Slot>,
     base: Vec<(String, &'a Section)>,
     edited: Vec<(String, &'a Section)>,
-    grain: Grain,
+    granularity: Granularity,
 }
 
 fn by_identity<'a>(sections: &[(String, &'a Section)]) -> HashMap<String, &'a Section> {
@@ -128,9 +128,9 @@ impl Merger<'_> {
             patch(&mut section.attributes, &old.attributes, &new.attributes, |old, new| {
                 !own_uid(new) && changed(old, new)
             });
-            match self.grain {
-                Grain::Keys => patch(&mut section.entries, &old.entries, &new.entries, changed),
-                Grain::Sections => section.entries = new.entries.clone(),
+            match self.granularity {
+                Granularity::Keys => patch(&mut section.entries, &old.entries, &new.entries, changed),
+                Granularity::Sections => section.entries = new.entries.clone(),
             }
         }
         self.slots.retain_mut(|slot| {
@@ -162,8 +162,8 @@ impl Merger<'_> {
         self.slots.insert(after.map_or(0, |at| at + 1), slot);
     }
 
-    /// Lists the resources that are now used, and drops those that the edit left unused.
-    fn settle_resources(&mut self, original: &Document) {
+    /// Adds the resources that are now used, and drops those that the edit left unused.
+    fn update_resource_list(&mut self, original: &Document) {
         let edited = by_identity(&self.edited);
         let mut released: HashSet<_> = by_identity(&self.base).into_keys().collect();
         // A resource whose file is missing is in neither save.
@@ -194,15 +194,10 @@ impl Merger<'_> {
         let nodes = self.edited.iter().filter(|(_, s)| s.tag == "node");
         let places: HashMap<_, _> = nodes.map(|(id, _)| id.clone()).zip(0..).collect();
         let earlier = self.base.iter().filter_map(|(id, _)| places.get(id));
-        if self.grain == Grain::Keys && earlier.is_sorted() {
+        if self.granularity == Granularity::Keys && earlier.is_sorted() {
             return;
         }
-        let mut last = 0;
-        let place = |slot: &Slot| {
-            last = places.get(&slot.identity).copied().unwrap_or(last);
-            last
-        };
-        self.reorder("node", place);
+        self.reorder("node", &places);
     }
 
     /// A sub-resource has to come before the first section that uses it.
@@ -220,19 +215,17 @@ impl Merger<'_> {
         let mut order = Vec::new();
         subs().for_each(|slot| visit(&slot.identity, &mut unseen, &mut order));
         let places: HashMap<_, _> = order.into_iter().zip(0..).collect();
-        self.reorder("sub_resource", |slot| places[&slot.identity]);
+        self.reorder("sub_resource", &places);
     }
 
-    /// Sorts the run of sections from the first to the last with `tag`.
-    fn reorder(&mut self, tag: &str, mut place: impl FnMut(&Slot) -> usize) {
+    /// Sorts the sections from the first to the last with `tag`. One that `places` lacks stays after its predecessor.
+    fn reorder(&mut self, tag: &str, places: &HashMap<String, usize>) {
         let tagged = |slot: &Slot| slot.section.tag == tag;
         let first = self.slots.iter().position(tagged).unwrap_or(0);
         let end = self.slots.iter().rposition(tagged).map_or(0, |at| at + 1);
         let mut last = 0;
         let placed = self.slots.drain(first..end).map(|slot| {
-            if tagged(&slot) {
-                last = place(&slot);
-            }
+            last = places.get(&slot.identity).copied().unwrap_or(last);
             (last, slot)
         });
         let mut placed: Vec<_> = placed.collect();
@@ -246,8 +239,8 @@ impl Merger<'_> {
         for index in 2..self.slots.len() {
             let (before, after) = self.slots.split_at_mut(index);
             let (previous, slot) = (&before[index - 1], &mut after[0]);
-            let parted = previous.origin.is_none_or(|at| slot.origin != Some(at + 1));
-            if parted && slot.section.lead.trim().is_empty() {
+            let are_new_neighbours = previous.origin.is_none_or(|at| slot.origin != Some(at + 1));
+            if are_new_neighbours && slot.section.lead.trim().is_empty() {
                 let tag = slot.section.tag.as_str();
                 let listed = matches!(tag, "ext_resource" | "connection" | "editable");
                 let joined = listed && previous.section.tag == tag;
@@ -276,7 +269,7 @@ fn same(old: &Section, new: &Section, changed: impl Fn(Option<&Field>, &Field) -
         && (old.fields().zip(new.fields())).all(|(old, new)| old.key == new.key && !changed(Some(old), new))
 }
 
-/// Makes in `fields` the changes that lead from `old` to `new`.
+/// Applies the difference between `old` and `new` to `fields`.
 fn patch(fields: &mut Vec<Field>, old: &[Field], new: &[Field], changed: impl Fn(Option<&Field>, &Field) -> bool) {
     let name = |field: &Field| unquote(&field.key);
     let mut old: HashMap<_, _> = old.iter().map(|field| (name(field), field)).collect();

@@ -1,7 +1,7 @@
 //! What a scene's file says of each node.
 
 use crate::document::{Document, Section};
-use crate::scan::{quote, references};
+use crate::scan::quote;
 
 /// A `[node]`.
 pub struct NodeSection {
@@ -43,30 +43,24 @@ impl Document {
 
     /// The path of each `[node]`, and its line.
     pub fn node_lines(&self) -> impl Iterator<Item = (String, usize)> {
-        self.sections.iter().filter(|section| section.tag == "node").map(|node| (node.node_path(), node.line))
+        self.tagged("node").map(|node| (node.node_path(), node.line))
     }
 
     /// Gives the node at `path` another class.
     pub fn set_node_type(&mut self, path: &str, class: &str) {
-        for node in self.sections.iter_mut().filter(|section| section.tag == "node" && section.node_path() == path) {
+        for node in self.tagged_mut("node").filter(|node| node.node_path() == path) {
             node.set_attribute("type", quote(class));
         }
     }
 
     /// The nodes of this scene, whose own path is `own_path`.
     pub fn node_sections(&self, own_path: &str) -> Vec<NodeSection> {
-        let files: Vec<_> = self.externals().zip(self.dependencies(own_path)).collect();
-        let instance = |node: &Section| {
-            let id = references(&node.attribute("instance")?).pop()?.id;
-            let (_, file) = files.iter().find(|(section, _)| section.attribute("id").as_ref() == Some(&id))?;
-            Some(file.path.clone())
-        };
         let describe = |node: &Section| NodeSection {
             path: node.node_path(),
             has_type: node.attribute("type").is_some(),
-            instance: instance(node),
+            instance: node.attribute("instance").and_then(|value| self.external_path(own_path, &value)),
             values: node.entries.iter().map(|entry| (entry.key.clone(), entry.value.clone())).collect(),
         };
-        self.sections.iter().filter(|section| section.tag == "node").map(describe).collect()
+        self.tagged("node").map(describe).collect()
     }
 }

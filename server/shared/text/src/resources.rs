@@ -14,14 +14,6 @@ pub struct Dependency {
 }
 
 impl Document {
-    pub(crate) fn externals(&self) -> impl Iterator<Item = &Section> {
-        self.sections.iter().filter(|s| s.tag == "ext_resource")
-    }
-
-    fn externals_mut(&mut self) -> impl Iterator<Item = &mut Section> {
-        self.sections.iter_mut().filter(|s| s.tag == "ext_resource")
-    }
-
     /// The files that this one, at `own_path`, refers to.
     pub fn dependencies(&self, own_path: &str) -> Vec<Dependency> {
         let dependency = |section: &Section| Dependency {
@@ -29,62 +21,59 @@ impl Document {
             uid: section.attribute("uid"),
             line: section.line,
         };
-        self.externals().map(dependency).collect()
-    }
-
-    fn nodes(&self) -> impl Iterator<Item = &Section> {
-        self.sections.iter().filter(|section| section.tag == "node")
+        self.tagged("ext_resource").map(dependency).collect()
     }
 
     pub fn node_count(&self) -> usize {
-        self.nodes().count()
+        self.tagged("node").count()
     }
 
     /// The class of the root node. An inherited scene does not state one.
     pub fn root_type(&self) -> Option<String> {
-        self.nodes().next()?.attribute("type")
+        self.tagged("node").next()?.attribute("type")
     }
 
     /// The scene that this one, at `own_path`, inherits.
     pub fn base_scene(&self, own_path: &str) -> Option<String> {
-        let id = references(&self.nodes().next()?.attribute("instance")?).pop()?.id;
-        let base = self.externals().find(|section| section.attribute("id").as_ref() == Some(&id))?;
-        Some(absolute_path(own_path, &base.attribute("path")?))
+        self.external_path(own_path, &self.tagged("node").next()?.attribute("instance")?)
+    }
+
+    /// The path of the file that an `ExtResource(..)` value refers to.
+    pub(crate) fn external_path(&self, own_path: &str, value: &str) -> Option<String> {
+        let id = references(value).pop()?.id;
+        let file = self.tagged("ext_resource").find(|section| section.attribute("id").as_ref() == Some(&id))?;
+        Some(absolute_path(own_path, &file.attribute("path")?))
     }
 
     /// The path of the script of the root node, or of the main resource, of this file at `own_path`.
     pub fn root_script(&self, own_path: &str) -> Option<String> {
         let root = self.sections.iter().find(|section| matches!(section.tag.as_str(), "node" | "resource"))?;
         let value = &root.entries.iter().find(|entry| entry.key == "script")?.value;
-        let id = references(value).pop()?.id;
         if value.trim_start().starts_with("SubResource") {
-            return Some(format!("{own_path}::{id}"));
+            return Some(format!("{own_path}::{}", references(value).pop()?.id));
         }
-        let script = self.externals().find(|section| section.attribute("id").as_ref() == Some(&id))?;
-        Some(absolute_path(own_path, &script.attribute("path")?))
+        self.external_path(own_path, value)
     }
 
     /// The keys of a sub-resource, each with the text of its value.
     pub fn sub_resource_entries(&self, id: &str) -> Vec<(&str, &str)> {
-        let is_meant =
-            |section: &&Section| section.tag == "sub_resource" && section.attribute("id").as_deref() == Some(id);
-        let entries = self.sections.iter().filter(is_meant).flat_map(|section| &section.entries);
+        let sections = self.tagged("sub_resource").filter(|section| section.attribute("id").as_deref() == Some(id));
+        let entries = sections.flat_map(|section| &section.entries);
         entries.map(|entry| (entry.key.as_str(), entry.value.as_str())).collect()
     }
 
     pub fn sub_resource_ids(&self) -> impl Iterator<Item = String> {
-        let subs = self.sections.iter().filter(|s| s.tag == "sub_resource");
-        subs.filter_map(|section| section.attribute("id"))
+        self.tagged("sub_resource").filter_map(|section| section.attribute("id"))
     }
 
     /// The text of this file, at `own_path`, in a form that loads from any other folder.
     pub fn relocated(&self, own_path: &str) -> String {
         let relative = |s: &Section| s.attribute("path").filter(|path| !path.contains("://"));
-        if !self.externals().any(|section| relative(section).is_some()) {
+        if !self.tagged("ext_resource").any(|section| relative(section).is_some()) {
             return self.body();
         }
         let mut copy = self.clone();
-        for section in copy.externals_mut() {
+        for section in copy.tagged_mut("ext_resource") {
             if let Some(path) = relative(section) {
                 section.set_attribute("path", quote(&absolute_path(own_path, &path)));
             }
@@ -94,17 +83,17 @@ impl Document {
 
     /// Names the uid of a dependency that the engine could not look up, as it is not on disk yet.
     pub fn supply_uid(&mut self, path: &str, uid: &str) {
-        for section in self.externals_mut() {
+        for section in self.tagged_mut("ext_resource") {
             if section.attribute("path").as_deref() == Some(path) && section.attribute("uid").is_none() {
-                let attribute = Field::attribute("uid", quote(uid));
-                section.attributes.insert(1, attribute);
+                section.attributes.insert(1, Field::attribute("uid", quote(uid)));
             }
         }
     }
 
     /// Removes the uids of these dependencies, so that the engine finds them by their paths.
     pub fn drop_uids(&mut self, of: impl Fn(&str) -> bool) {
-        for section in self.externals_mut().filter(|section| section.attribute("path").is_some_and(|path| of(&path))) {
+        let is_chosen = |section: &&mut Section| section.attribute("path").is_some_and(|path| of(&path));
+        for section in self.tagged_mut("ext_resource").filter(is_chosen) {
             section.attributes.retain(|attribute| attribute.key != "uid");
         }
     }
@@ -114,7 +103,7 @@ impl Document {
     pub(crate) fn adopt_ids(&mut self, original: &Self, own_path: &str, assigned: &mut HashMap<String, String>) {
         let mut known = HashMap::new();
         let mut taken: HashSet<String> = assigned.values().cloned().collect();
-        for (section, dependency) in original.externals().zip(original.dependencies(own_path)) {
+        for (section, dependency) in original.tagged("ext_resource").zip(original.dependencies(own_path)) {
             let id = section.attribute("id").unwrap_or_default();
             for name in dependency.uid.into_iter().chain([dependency.path]) {
                 known.entry(name).or_insert(id.clone());
@@ -122,7 +111,7 @@ impl Document {
             taken.insert(id);
         }
         let mut renamed = HashMap::new();
-        for section in self.externals_mut() {
+        for section in self.tagged_mut("ext_resource") {
             let [id, uid, path] = ["id", "uid", "path"].map(|key| section.attribute(key).unwrap_or_default());
             let adopted = match known.get(&uid).or(known.get(&path)) {
                 Some(adopted) => adopted,

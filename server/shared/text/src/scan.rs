@@ -111,9 +111,7 @@ pub(crate) fn references(value: &str) -> Vec<Reference> {
         if (external || value[..at].ends_with("SubResource("))
             && let Some(end) = value_end(value, at, |byte| byte == b')')
         {
-            let id = unquote(&value[at..end]);
-            let span = at..end;
-            found.push(Reference { external, id, span });
+            found.push(Reference { external, id: unquote(&value[at..end]), span: at..end });
             at = end;
         }
     }

@@ -15,10 +15,6 @@ pub struct BuiltInScript {
     pub lines: Vec<usize>,
 }
 
-fn is_script(section: &Section) -> bool {
-    section.tag == "sub_resource" && section.attribute("type").is_some_and(|class| class == "GDScript")
-}
-
 impl Document {
     pub fn built_in_scripts(&self) -> Vec<BuiltInScript> {
         let script = |section: &Section| {
@@ -29,7 +25,8 @@ impl Document {
             }
             Some(BuiltInScript { id: section.attribute("id")?, source: unquote(&entry.value), lines })
         };
-        self.sections.iter().filter(|section| is_script(section)).filter_map(script).collect()
+        let is_script = |section: &&Section| section.attribute("type").is_some_and(|class| class == "GDScript");
+        self.tagged("sub_resource").filter(is_script).filter_map(script).collect()
     }
 }
 

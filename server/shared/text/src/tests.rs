@@ -59,7 +59,7 @@ fn merged(original: &str, base: &str, edits: &[(&str, &str)], moves: &[(&str, Op
     let moves = moves.map(|(from, to)| (from.to_string(), to.map(str::to_owned)));
     let [original, base, edited] = [original, base, &edited].map(parse);
     let moves = Moves(moves.collect());
-    merge(&original, &base, &edited, "res://a.tscn", &moves, Grain::Keys).text()
+    merge(&original, &base, &edited, "res://a.tscn", &moves, Granularity::Keys).text()
 }
 
 #[track_caller]

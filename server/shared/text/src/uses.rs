@@ -42,7 +42,7 @@ impl Document {
     pub fn uses(&self, own_path: &str, wanted: impl Fn(&str) -> bool) -> Vec<Use> {
         // The files that each resource leads to. The key is whether the resource is external, and its id.
         let mut files: HashMap<(bool, String), Vec<String>> = HashMap::new();
-        for (section, dependency) in self.externals().zip(self.dependencies(own_path)) {
+        for (section, dependency) in self.tagged("ext_resource").zip(self.dependencies(own_path)) {
             if wanted(dependency.uid.as_deref().unwrap_or(&dependency.path)) && wanted(&dependency.path) {
                 files.insert((true, section.attribute("id").unwrap_or_default()), vec![dependency.path]);
             }
@@ -92,7 +92,7 @@ impl Document {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Grain, Moves, merge};
+    use crate::{Granularity, Moves, merge};
 
     const FILE: &str = "[gd_scene format=3]\n\n[ext_resource path=\"gone.png\" id=\"1\"]\n\
         [ext_resource path=\"res://gone.gd\" id=\"2\"]\n\n[sub_resource type=\"A\" id=\"a\"]\natlas = ExtResource(\"1\")\n\n\
@@ -118,6 +118,9 @@ mod tests {
         let save = Document::parse(&without.replace("gone.png", "res://gone.png")).unwrap();
         let mut base = save.clone();
         base.restore_value(&original, &Holder::Node(".".into()), "script");
-        assert_eq!(merge(&original, &base, &save, "res://a.tscn", &Moves::default(), Grain::Keys).text(), without);
+        assert_eq!(
+            merge(&original, &base, &save, "res://a.tscn", &Moves::default(), Granularity::Keys).text(),
+            without
+        );
     }
 }

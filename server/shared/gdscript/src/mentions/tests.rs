@@ -11,7 +11,7 @@ fn syntax(extension: &str) -> Syntax {
 fn moved_to(to: &str, extension: &str, source: &str) -> Option<String> {
     rewritten(syntax(extension), source, |mention| {
         let follows = mention.is_whole_path() && mention.path("res://a/own") == "res://a/x.gd";
-        follows.then(|| mention.respelt("res://a/own", to))
+        follows.then(|| mention.format_path("res://a/own", to))
     })
 }
 

@@ -6,7 +6,7 @@ use theatre_gdscript::{Call, Node, Syntax};
 use self::Argument::{Host, Mode, Name, OpenedPath, Path, Port, UdpHost, UdpPort, Url};
 use super::wrapping::copy_of;
 use crate::edits::Edits;
-use crate::resolver::{Meant, Member, Resolver};
+use crate::resolver::{Member, Refers, Resolver};
 
 /// The extension's class that guarded calls go through, in `extension/src/isolation/guard.rs`.
 const GUARD: &str = "TheatreGuard";
@@ -142,7 +142,7 @@ fn guard_arguments(call: &Call, guards: Guards, resolver: &Resolver, edits: &mut
         is_name_shared: SHARED_NAMES.contains(&name),
     };
     let methods = METHODS.iter().filter(is_named).filter(|row| guards.cover(row));
-    let possible = methods.filter(|row| resolver.means(node, member(row)) != Meant::No);
+    let possible = methods.filter(|row| resolver.refers_to(node, member(row)) != Refers::No);
     // Several classes may have the method, so every argument that any of them guards is checked.
     let row = static_call.or_else(|| possible.max_by_key(|(_, _, arguments)| arguments.len()))?;
     let may_be_path_or_address =
@@ -157,7 +157,7 @@ fn guard_arguments(call: &Call, guards: Guards, resolver: &Resolver, edits: &mut
         None => "self".into(),
         Some(receiver) if receiver.descendants().all(|node| may_run_twice(node, resolver)) => copy_of(receiver)?,
         // Without the receiver, `check` takes the call for the engine's.
-        Some(_) => (resolver.means(node, member(row)) == Meant::Yes).then(|| "null".to_owned())?,
+        Some(_) => (resolver.refers_to(node, member(row)) == Refers::Yes).then(|| "null".to_owned())?,
     };
     for (place, argument) in arguments {
         edits.wrap(argument.range(), format!("{GUARD}.check({receiver}, \"{function}\", {place}, "), ")");

@@ -5,7 +5,7 @@ use theatre_gdscript::{Node, Syntax};
 
 use super::wrapping::{OUTSIDE, wrap_if_of_class, wrap_keeping_type};
 use crate::edits::Edits;
-use crate::resolver::{Meant, Member, Resolver};
+use crate::resolver::{Member, Refers, Resolver};
 
 pub(crate) const NAMES: [&str; 5] =
     ["create_timer", "create_tween", "move_and_collide", "load_resource_pack", "parse_input_event"];
@@ -30,15 +30,15 @@ pub(crate) fn add(reference: Node, resolver: &Resolver, edits: &mut Edits) -> Op
                 (Member::shared(&["PhysicsBody2D"]), "collision_2d(self, "),
                 (Member::shared(&["PhysicsBody3D"]), "collision_3d(self, "),
             ];
-            bodies.into_iter().find(|(member, _)| resolver.means(reference, *member) == Meant::Yes)?
+            bodies.into_iter().find(|(member, _)| resolver.refers_to(reference, *member) == Refers::Yes)?
         }
         _ => return None,
     };
     let opening = format!("{OUTSIDE}.{opening}");
-    match resolver.means(reference, member) {
-        Meant::Yes => wrap_keeping_type(reference, &opening, edits),
-        Meant::Maybe => wrap_if_of_class(reference, member, &opening, resolver, edits)?,
-        Meant::No => return None,
+    match resolver.refers_to(reference, member) {
+        Refers::Yes => wrap_keeping_type(reference, &opening, edits),
+        Refers::Maybe => wrap_if_of_class(reference, member, &opening, resolver, edits)?,
+        Refers::No => return None,
     }
     Some(())
 }

@@ -20,7 +20,7 @@ pub(crate) fn add(reference: Node, resolver: &Resolver, edits: &mut Edits) -> Op
         .then(|| edits.wrap(reference.range(), format!("{OUTSIDE}.read_bool({}, ", id("", name)), ")"))
 }
 
-/// Those releases took a reference for a condition by the tokens on each side of it.
+/// Earlier releases decided whether a reference is a condition by the tokens on each side of it.
 fn is_between_logical_operators(reference: Node) -> bool {
     let (script, range) = (reference.script(), reference.range());
     let before = script.tokens().take_while(|token| token.offset < range.start).last();

@@ -8,7 +8,7 @@ use theatre_gdscript::{Function, FunctionKind, Index, Node, Script, Syntax};
 
 use super::wrapping::is_inferred_from;
 use crate::edits::Edits;
-use crate::resolver::{Meant, Member, Resolver};
+use crate::resolver::{Member, Refers, Resolver};
 use crate::statements::{awaited, calls, changes_only_locals, condition_operands, ends_in_lambda, is_executable};
 use crate::statements::{numbered_functions, numbered_statements};
 
@@ -21,7 +21,7 @@ const SHORT_LOOP: usize = 4;
 pub enum Probing {
     /// Counts the statements and functions of every script.
     Coverage,
-    /// Counts those of one script, and records the values in its conditions.
+    /// Counts the statements and functions of one script, and records the values in its conditions.
     Lines {
         script: String,
     },
@@ -113,7 +113,7 @@ impl Writer<'_> {
         self.edits.wrap(range, format!(" {PROBE_CLASS}.{opening}"), ")");
     }
 
-    /// Has `probe`, which returns true, evaluated before the statement. No statement can stand before an `elif`, so
+    /// Inserts `probe`, which returns true, before the statement. No statement can stand before an `elif`, so
     /// there the probe joins the condition. With `at_each_test`, it does so in a `while` too.
     fn before(&mut self, statement: Node, probe: &str, at_each_test: bool) {
         match (statement.syntax(), at_each_test) {
@@ -192,7 +192,7 @@ impl Writer<'_> {
         // changes would be attributed to the coroutine's last statement.
         let is_simple = matches!(
             statement.syntax(),
-            Syntax::ExpressionStatement(_) | Syntax::Assignment(_) | Syntax::Variable(_) | Syntax::Assert { .. }
+            Syntax::ExpressionStatement(_) | Syntax::Assignment(_) | Syntax::Variable(_) | Syntax::Assert
         );
         if (!calls.is_empty() || is_in_coroutine && is_for_writes) && is_simple && !ends_in_lambda(statement) {
             self.edits.wrap(statement.range(), "", format!("; {PROBE_CLASS}.done({call})"));
@@ -212,10 +212,10 @@ impl Writer<'_> {
         for tweening in calls(statement).filter(|it| it.name == "tween_property") {
             let Some(tween) = tweening.receiver else { continue };
             // A probe returns a Variant, from which `:=` can infer no type.
-            let meant = self.resolver.means(tweening.node, Member::unique(&["Tween"]));
-            let (opening, closing) = match (meant, is_inferred_from(tweening.node)) {
-                (Meant::Yes, true) => (" (", ") as PropertyTweener)"),
-                (Meant::Yes | Meant::Maybe, false) => (" ", ")"),
+            let refers = self.resolver.refers_to(tweening.node, Member::unique(&["Tween"]));
+            let (opening, closing) = match (refers, is_inferred_from(tweening.node)) {
+                (Refers::Yes, true) => (" (", ") as PropertyTweener)"),
+                (Refers::Yes | Refers::Maybe, false) => (" ", ")"),
                 _ => continue,
             };
             self.edits.wrap(tweening.node.range(), format!("{opening}{PROBE_CLASS}.tweening({call}, "), closing);
@@ -234,11 +234,8 @@ impl Writer<'_> {
         {
             let (call, result) = (self.call(), format!("_theatre_result_{number}"));
             self.edits.replace(keyword.range(), format!("var {result}: {result_type} ="));
-            self.edits.wrap(
-                statement.range(),
-                "",
-                format!("; {PROBE_CLASS}.result({call}, {result}); return {result}"),
-            );
+            let closing = format!("; {PROBE_CLASS}.result({call}, {result}); return {result}");
+            self.edits.wrap(statement.range(), "", closing);
         }
     }
 }

@@ -4,7 +4,7 @@ use theatre_gdscript::Node;
 
 use super::wrapping::{OUTSIDE, is_unused};
 use crate::edits::Edits;
-use crate::resolver::{Meant, Member, Resolver};
+use crate::resolver::{Member, Refers, Resolver};
 
 const GENERATOR: &str = "RandomNumberGenerator";
 pub(crate) const NAMES: [&str; 3] = ["randomize", "seed", GENERATOR];
@@ -15,13 +15,13 @@ pub(crate) fn add(reference: Node, resolver: &Resolver, edits: &mut Edits) -> Op
     match (call.receiver, call.name, call.arguments.len()) {
         // The compiler prefers a global function even to the class's own method with that name.
         (None, "randomize", 0) | (None, "seed", 1) => edits.replace(name, format!("{OUTSIDE}.{}", call.name)),
-        (Some(receiver), "randomize", 0) => match resolver.means(reference, Member::unique(&[GENERATOR])) {
-            Meant::Yes => {
+        (Some(receiver), "randomize", 0) => match resolver.refers_to(reference, Member::unique(&[GENERATOR])) {
+            Refers::Yes => {
                 edits.replace(name, "set_seed");
                 edits.replace(reference.tokens().next_back()?.range(), format!("{OUTSIDE}.fresh_seed())"));
             }
             // The generator's method returns nothing, so a call whose value is used is not that one.
-            Meant::Maybe if is_unused(reference) => edits.wrap(receiver.range(), format!("{OUTSIDE}.reseeded("), ")"),
+            Refers::Maybe if is_unused(reference) => edits.wrap(receiver.range(), format!("{OUTSIDE}.reseeded("), ")"),
             _ => return None,
         },
         (Some(class), "new", 0) if resolver.is_on_global(reference, GENERATOR) => {

@@ -4,7 +4,7 @@ use theatre_gdscript::{Node, Syntax};
 
 use super::wrapping::{OUTSIDE, class_list, is_inferred_from, is_unused, wrap_if_of_class, wrap_keeping_type};
 use crate::edits::Edits;
-use crate::resolver::{Meant, Member, Resolver};
+use crate::resolver::{Member, Refers, Resolver};
 use crate::sources::{Owner, PROPERTIES, SOURCES, id};
 
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
@@ -29,11 +29,11 @@ pub(crate) fn add(reference: Node, resolver: &Resolver, edits: &mut Edits) -> Op
             edits.wrap(reference.range(), format!("({opening}"), format!(") as {result})"));
         }
         Owner::Singleton(_) => edits.wrap(reference.range(), opening, ")"),
-        Owner::Object(member) => match resolver.means(reference, member) {
-            Meant::Yes => wrap_keeping_type(reference, &opening, edits),
-            Meant::Maybe => wrap_if_of_class(reference, member, &opening, resolver, edits)
+        Owner::Object(member) => match resolver.refers_to(reference, member) {
+            Refers::Yes => wrap_keeping_type(reference, &opening, edits),
+            Refers::Maybe => wrap_if_of_class(reference, member, &opening, resolver, edits)
                 .or_else(|| wrap_with_receiver(reference, member, source, edits))?,
-            Meant::No => return None,
+            Refers::No => return None,
         },
     }
     Some(())
@@ -51,7 +51,7 @@ fn is_read_at_run_time(property: Node) -> bool {
     property.written_by().is_none() && !has_member && !property.ancestors().any(needs_constant)
 }
 
-/// For a receiver that may be evaluated only once. The extension notes its class as it passes, and then decides
+/// Wraps a member whose receiver may be evaluated only once. The extension notes the receiver's class, and then decides
 /// whether the value goes on the tape. The value loses its static type.
 fn wrap_with_receiver(reference: Node, member: Member, source: u32, edits: &mut Edits) -> Option<()> {
     let is_awaited = matches!(reference.parent()?.syntax(), Syntax::Await(_));

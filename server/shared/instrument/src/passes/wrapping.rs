@@ -38,8 +38,8 @@ pub(super) fn wrap_keeping_type(reference: Node, opening: &str, edits: &mut Edit
     }
 }
 
-/// Wraps a member's value likewise, but only when the receiver turns out at run time to have one of the member's
-/// classes. Returns `None` if the receiver or an argument cannot be evaluated twice.
+/// Wraps a member's value as `wrap_keeping_type` does, but only if the receiver has one of the member's classes at run
+/// time. Returns `None` if the receiver or an argument cannot be evaluated twice.
 pub(super) fn wrap_if_of_class(
     reference: Node,
     member: Member,

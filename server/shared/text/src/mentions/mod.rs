@@ -99,7 +99,7 @@ impl Mention {
 
     /// Whether it is a file's name with placeholders, such as `levels/%d.tscn`.
     pub fn is_format_string(&self) -> bool {
-        self.text.contains(['%', '{']) && has_ending(&self.text)
+        self.text.contains(['%', '{']) && has_extension(&self.text)
     }
 
     /// The `res://` path or the uid that it means in the file at `own_path`, without a slash at the end.
@@ -108,8 +108,8 @@ impl Mention {
         path.strip_suffix('/').filter(|folder| !folder.ends_with('/')).unwrap_or(&path).to_owned()
     }
 
-    /// The path of `target`, written as this mention is written in the file at `own_path`: absolute or relative.
-    pub fn respelt(&self, own_path: &str, target: &str) -> String {
+    /// Writes `target` in this mention's style, which is absolute or relative, for the file at `own_path`.
+    pub fn format_path(&self, own_path: &str, target: &str) -> String {
         let parts = |path: &'_ str| path.trim_start_matches("res://").split('/').map(String::from).collect::<Vec<_>>();
         if !self.is_relative() {
             return target.into();
@@ -131,10 +131,10 @@ fn unescaped(written: &str) -> String {
 }
 
 /// Whether `text` ends in a file extension, in either letter case.
-fn has_ending(text: &str) -> bool {
-    text.rsplit_once('.').is_some_and(|(_, ending)| {
-        (2..=11).contains(&ending.len())
-            && ending.bytes().all(|byte| byte.is_ascii_alphanumeric())
-            && !ending.bytes().all(|byte| byte.is_ascii_digit())
+fn has_extension(text: &str) -> bool {
+    text.rsplit_once('.').is_some_and(|(_, extension)| {
+        (2..=11).contains(&extension.len())
+            && extension.bytes().all(|byte| byte.is_ascii_alphanumeric())
+            && !extension.bytes().all(|byte| byte.is_ascii_digit())
     })
 }

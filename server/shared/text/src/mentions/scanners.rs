@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Escape, Mention, Role, Syntax, has_ending, unescaped};
+use super::{Escape, Mention, Role, Syntax, has_extension, unescaped};
 use crate::scan::{line_end, string_end, unquote};
 
 const LONGEST_PATH: usize = 400;
@@ -42,7 +42,7 @@ pub fn mentions(syntax: Syntax, source: &str, in_script: ScriptScanner) -> Vec<M
 fn is_relative_path(text: &str) -> bool {
     let is_start = text.split_once('/').is_some_and(|(folder, _)| !folder.is_empty() && !folder.contains(['%', '{']))
         && (text.ends_with(['/', '_']) || text.contains(['%', '{']));
-    text.len() <= LONGEST_PATH && (has_ending(text) || is_start) && !text.contains(['\n', ':', '\\'])
+    text.len() <= LONGEST_PATH && (has_extension(text) || is_start) && !text.contains(['\n', ':', '\\'])
 }
 
 /// The mentions in the string at `span`, which may be a path or have paths inside it.
@@ -67,7 +67,7 @@ fn in_string(source: &str, mut span: Range<usize>) -> Vec<Mention> {
 }
 
 fn is_sentence(text: &str) -> bool {
-    !has_ending(text) && text.rsplit('/').next().is_some_and(|name| name.split(' ').rev().skip(1).any(has_ending))
+    !has_extension(text) && text.rsplit('/').next().is_some_and(|name| name.split(' ').rev().skip(1).any(has_extension))
 }
 
 /// The paths with a scheme inside other text, as in `[img]res://coin.png[/img]`.
@@ -82,7 +82,7 @@ fn embedded(source: &str, span: Range<usize>) -> Vec<Mention> {
         let run = rest.split(['[', ']', '"', '\\', '\n', '\r', '\t', '<', '>', '|']).next().unwrap_or(rest);
         let is_complete = |path: &&str| {
             path.len() >= SCHEMES[0].len()
-                && (has_ending(path.trim_end_matches('.')) || path.ends_with('/') || path.starts_with("uid"))
+                && (has_extension(path.trim_end_matches('.')) || path.ends_with('/') || path.starts_with("uid"))
         };
         let mut shorter = run.match_indices([' ', ',', ';', ':', ')', '}', '\'', '`']).map(|(at, _)| &run[..at]);
         taken = start + shorter.find(is_complete).unwrap_or(run).trim_end_matches([' ', '.']).len();

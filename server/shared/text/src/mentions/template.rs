@@ -1,6 +1,6 @@
 //! Strings that stand for many paths: format strings, the start or the end of a path, and wildcards.
 
-use super::has_ending;
+use super::has_extension;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Part {
@@ -23,7 +23,7 @@ impl Template {
     pub(super) fn of_string(text: &str) -> Option<Self> {
         let relative = text.strip_prefix("res://");
         let own = relative.unwrap_or(text).trim_start_matches(['.', '/']);
-        let names_a_file = has_ending(own);
+        let names_a_file = has_extension(own);
         let mut parts = with_placeholders(own);
         if !parts.iter().any(|part| matches!(part, Part::Literal(text) if text.contains(char::is_alphanumeric))) {
             return None;
@@ -99,15 +99,13 @@ fn with_placeholders(mut text: &str) -> Vec<Part> {
     let mut parts = Vec::new();
     while let Some(character) = text.chars().next() {
         let rest = &text[character.len_utf8()..];
+        text = rest;
         match placeholder(character, rest) {
             Some((part, after)) => {
                 parts.push(part);
                 text = after;
             }
-            None => {
-                push_literal(&mut parts, character);
-                text = rest;
-            }
+            None => push_literal(&mut parts, character),
         }
     }
     parts
