@@ -2,7 +2,7 @@
 
 use std::{fs, io};
 
-use theatre_storage::store::{Folder, Listing, Store};
+use theatre_storage::store::{Folder, Listing, Store, is_theatres_addon};
 
 use crate::engine;
 use crate::project::{Project, Settings};
@@ -71,8 +71,4 @@ impl Sources {
         let changes = now.map(|(_, now)| then.changes(&now)).unwrap_or_default();
         changes.iter().map(|name| format!("res://{name}")).collect()
     }
-}
-
-pub(crate) fn is_theatres_addon(path: &str) -> bool {
-    path.starts_with("res://addons/stage/") || path.starts_with("res://addons/director/")
 }

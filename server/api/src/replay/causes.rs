@@ -10,12 +10,12 @@ use theatre_core::lists::first_few_in_words;
 use theatre_core::nondeterminism::{self, Source};
 use theatre_schema::{Divergence, TapeMismatch};
 use theatre_storage::spool::SpoolDir;
-use theatre_storage::store::Store;
+use theatre_storage::store::{Store, is_theatres_addon};
 
 use super::recorded::Gaps;
 use crate::engine::sources;
 use crate::project::Project;
-use crate::sources::{Sources, is_theatres_addon};
+use crate::sources::Sources;
 
 const NAMED_FILES: usize = 3;
 const MOST_SOURCES: usize = 3;

@@ -62,7 +62,8 @@ pub fn compare(mut between: Interval, now: &World, request: &DeltaRequest, track
     add_entered_and_exited(&mut delta, (&added, &removed), &between, &mut scope);
     add_events(&mut delta, &between, &mut scope);
     if between.overflowed || !between.events.forgotten.is_empty() {
-        delta.note = "Too much happened to list it all; clips_sql has the rest.".into();
+        let notes = format!("{} Too much happened to list it all; clips_sql has the rest.", delta.note);
+        delta.note = notes.trim_start().into();
     }
     delta.totals = totals(&delta);
     Ok(Delta { beyond_radius: scope.beyond_radius, static_changed: scope.static_changed, ..delta })

@@ -161,3 +161,18 @@ fn a_keyframe_gives_the_world_that_it_was_made_of() {
     assert_eq!(diff_frames(&world, &again), (vec![], 3));
     assert_eq!(again.keyframe(Default::default()), keyframe);
 }
+
+#[test]
+fn a_delta_that_overflows_still_notes_a_misspelt_group() {
+    let world = world_at(&player(), 1);
+    let note = |group: &str| {
+        let mut between = Interval::after(&world);
+        between.overflowed = true;
+        let request = DeltaRequest { groups: vec![group.into()], ..DeltaRequest::default() };
+        compare(between, &world, &request, &Tracking::default()).unwrap().note
+    };
+    let overflow = "Too much happened to list it all; clips_sql has the rest.";
+    assert_eq!(note("heroes"), overflow);
+    let both = note("heros");
+    assert!(both.starts_with("No node is in the group `heros`.") && both.ends_with(&format!(" {overflow}")), "{both}");
+}

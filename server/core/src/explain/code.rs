@@ -8,6 +8,7 @@ use heck::ToUpperCamelCase;
 use regex::Regex;
 use serde_json::{Value, json};
 use theatre_gdscript::{Call, Definition, FunctionKind, Index, Node as Expression, Syntax, Type};
+use theatre_storage::store::is_theatres_addon;
 
 use crate::data_flow::arguments_for;
 use crate::world::Node;
@@ -89,9 +90,7 @@ impl Code {
             }
         }
         code.index = Index::new(files);
-        let is_theatres =
-            |path: &&str| ["res://addons/stage/", "res://addons/director/"].iter().any(|it| path.starts_with(it));
-        for path in used.filter(|path| !is_theatres(path) && code.csharp.iter().all(|(known, _)| known != path)) {
+        for path in used.filter(|path| !is_theatres_addon(path) && code.csharp.iter().all(|(known, _)| known != path)) {
             let types = code.index.script(path).map(|script| code.index.inheritance(script.root())).unwrap_or_default();
             let scripts =
                 types.iter().filter_map(|it| if let Type::Class(class) = it { Some(class.script()) } else { None });

@@ -28,7 +28,9 @@ pub(super) fn add(notes: &mut Vec<String>, log: &StepLog) {
     }
     log.warnings.iter().for_each(|warning| say(warning_note(warning), always));
     if log.dropped_events > 0 {
-        say("Events came too fast to look at them all; `clips_sql` has the latest minute's.".into(), always);
+        let note = "Events came too fast to look at them all. If the dashcam is on, `clips_sql` has the events of the \
+                    frames that it still holds.";
+        say(note.into(), always);
     }
     if log.dropped_changes > 0 {
         say("Samples changed too fast to follow, so `series`, `changes`, `min` and `max` miss some.".into(), always);

@@ -88,3 +88,11 @@ fn a_click_that_went_astray_names_what_took_it() {
     assert_eq!(note("UI/Go", &[("UI", "Panel")]).unwrap(), "`UI/Go` does not take the mouse; see its mouse_filter.");
     assert!(note("", &[("UI", "Panel")]).unwrap().starts_with("The click at [5, 6] was swallowed by `UI` (Panel)"));
 }
+
+#[test]
+fn the_note_on_dropped_events_does_not_assume_the_dashcams_settings() {
+    let answer = answer(vec![StepLog { dropped_events: 7, ..StepLog::default() }], 400);
+    let note = "Events came too fast to look at them all. If the dashcam is on, `clips_sql` has the events of the \
+                frames that it still holds.";
+    assert_eq!((&answer["notes"], &answer["unlisted_events"]), (&json!([note]), &json!(7)));
+}

@@ -8,13 +8,13 @@ use theatre_gdscript::{Index, Node};
 use theatre_instrument::{PROBE_CLASS, ProbeSelection, ProbedScript, Probing, string_hash};
 use theatre_schema::probe_log::ScriptFailure;
 use theatre_schema::{CodePlace, Error, ErrorCode, ProbeLog, Result, did_you_mean};
+use theatre_storage::store::is_theatres_addon;
 use theatre_text::{BUILT_IN_SCRIPT_MARK, Document};
 
 use super::outline::{Function, Outline};
 use super::shortened;
 
 const TEXT_CHARS: usize = 120;
-const OWN_ADDONS: [&str; 2] = ["res://addons/stage/", "res://addons/director/"];
 
 static CONNECTED: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?m)^\[connection .* method="([^"]+)""#).expect("valid"));
@@ -94,7 +94,7 @@ impl Program {
     pub const EXTENSIONS: [&str; 6] = ["gd", "tscn", "tres", "cs", "godot", "uid"];
 
     pub fn add(&mut self, path: &str, contents: Vec<u8>) {
-        if OWN_ADDONS.iter().any(|folder| path.starts_with(folder)) {
+        if is_theatres_addon(path) {
             return;
         }
         match String::from_utf8(contents) {
@@ -144,7 +144,7 @@ impl Program {
     pub fn note_used(&mut self, path: &str) {
         let file = path.split_once("::").map_or(path, |(file, _)| file);
         let is_known = self.unprobed.contains_key(file) || self.scripts.iter().any(|script| script.path == path);
-        if is_known || OWN_ADDONS.iter().any(|folder| path.starts_with(folder)) {
+        if is_known || is_theatres_addon(path) {
             return;
         }
         match file.rsplit_once('.') {

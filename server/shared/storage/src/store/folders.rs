@@ -38,7 +38,6 @@ const KEPT_KINDS: [&str; 21] = [
 ];
 /// A replay needs these as they were, or it cannot find a class or a file that has been renamed since.
 const ENGINE_CACHES: [&str; 2] = [".godot/global_script_class_cache.cfg", ".godot/uid_cache.bin"];
-/// Theatre's own addons are not stored, because a replay runs the installed version.
 const OWN_ADDONS: [&str; 2] = ["addons/stage/", "addons/director/"];
 
 #[derive(Clone, Copy)]
@@ -62,6 +61,12 @@ pub fn is_engine_file(name: &Path) -> bool {
     is_log || ENGINE_FOLDERS.iter().any(|folder| name.starts_with(folder))
 }
 
+/// Whether a file belongs to one of Theatre's own addons. The path begins with `res://` or is relative to the project.
+pub fn is_theatres_addon(path: &str) -> bool {
+    let name = path.strip_prefix("res://").unwrap_or(path);
+    OWN_ADDONS.iter().any(|folder| name.starts_with(folder))
+}
+
 pub(super) fn saves(root: &Path) -> io::Result<Vec<FoundFile>> {
     let is_save = |entry: &DirEntry| !is_engine_file(entry.path().strip_prefix(root).unwrap_or(entry.path()));
     let found: Vec<_> =
@@ -82,7 +87,8 @@ pub(super) fn project_files(root: &Path) -> Vec<FoundFile> {
         name.starts_with('.') || name == "node_modules" || is_cache
     };
     let mut files: Vec<_> = walk(root, root, |entry| entry.depth() == 0 || !is_skipped(entry)).collect();
-    files.retain(|file| !file.is_folder && !OWN_ADDONS.iter().any(|addon| file.name.starts_with(addon)));
+    // Theatre's own addons are not stored, because a replay runs the installed version.
+    files.retain(|file| !file.is_folder && !is_theatres_addon(&file.name));
     let imported: HashSet<_> =
         files.iter().filter_map(|file| Some(file.name.strip_suffix(".import")?.to_owned())).collect();
     files.retain(|file| is_of_kept_kind(&file.name) || file.name.ends_with(".cs") || imported.contains(&file.name));

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 pub use self::checked_scripts::CheckedScripts;
-pub use self::folders::{Folder, MAX_SAVED_BYTES, is_engine_file};
+pub use self::folders::{Folder, MAX_SAVED_BYTES, is_engine_file, is_theatres_addon};
 use crate::owner_only;
 use crate::state_dir::StateDir;
 

@@ -136,3 +136,13 @@ fn a_damaged_listing_does_not_stop_a_sweep() {
     store.sweep_older_than(Duration::ZERO).unwrap();
     assert_eq!(kept_files(&store), 0);
 }
+
+#[test]
+fn only_the_folders_of_stage_and_director_are_theatres_addons() {
+    for path in ["res://addons/stage/runtime.gd", "res://addons/director/plugin.gd", "addons/stage/bin/a.so"] {
+        assert!(super::is_theatres_addon(path), "{path}");
+    }
+    for path in ["res://addons/stage_lights/a.gd", "res://mods/addons/stage/a.gd", "user://addons/stage/a.gd", ""] {
+        assert!(!super::is_theatres_addon(path), "{path}");
+    }
+}
