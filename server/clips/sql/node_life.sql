@@ -1,4 +1,5 @@
--- The frames in which a node was at $path, whether it has a position, and the names of its recorded properties.
+-- The first and the last frame in which a node was at $path, and its dimensions (0 if it has no position). If
+-- $with_names is true, it also lists the names of the node's recorded properties.
 SELECT
     min(first_frame) AS first_frame,
     max(last_frame) AS last_frame,

@@ -1,4 +1,5 @@
--- The contacts that the nodes in $ids began from $from to $to, the latest 200. Only `move_and_slide` says where.
+-- The latest 200 contacts that the nodes in $ids began between frames $from and $to. Only a contact from
+-- `move_and_slide` has a position.
 SELECT
     e.frame, e.kind, mine.node_id, coalesce(theirs.path, '') AS other,
     CASE WHEN e.name = 'move_and_slide' THEN try_cast((e.data -> 'position') AS FLOAT[]) END AS position

@@ -1,4 +1,4 @@
--- The size of the box that each node has moved in, from $from to $to, for those that have moved.
+-- For each node that moved between frames $from and $to: the sum of the sides of the box around its positions.
 SELECT node_id, (max(x) - min(x)) + (max(y) - min(y)) + (max(z) - min(z)) AS extent
 FROM transforms
 WHERE frame <= $to AND end_frame >= $from AND isfinite(x + y + z)

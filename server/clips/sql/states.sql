@@ -1,6 +1,7 @@
 -- A view for each kind of row in the table `states`. They are stored in every clip, and follow the rules in views.sql.
 
--- Rows with one `object_id` are one object. Its members are properties of the node, named `name:member`.
+-- The objects that script variables hold. Rows with the same `object_id` refer to the same object. The object's members
+-- are recorded as properties of the node, named `name:member`.
 CREATE VIEW held_objects AS
 SELECT s.frame, s.end_frame, n.path, s.name, s.object_id, s.value ->> '$' AS class, s.source AS file, node_id
 FROM states s JOIN nodes n USING (node_id) WHERE s.kind = 'held';
@@ -11,7 +12,7 @@ SELECT frame, end_frame, source AS script, name, value FROM states WHERE kind = 
 CREATE VIEW group_members AS
 SELECT s.frame, s.end_frame, s.name, n.path, node_id FROM states s JOIN nodes n USING (node_id) WHERE s.kind = 'group';
 
--- `path` is the emitter. It is a class or a file if the emitter is not a recorded node.
+-- The connections of signals. `path` is the emitter's path, or its class or file if it is not a recorded node.
 CREATE VIEW signal_connections AS
 SELECT
     s.frame, least(s.end_frame, n.last_frame) AS end_frame, coalesce(n.path, s.source) AS path, s.name AS signal,
@@ -26,7 +27,7 @@ SELECT frame, end_frame, object_id, source AS made_at, value::DOUBLE AS seconds 
 CREATE VIEW tweens AS
 SELECT frame, end_frame, object_id, source AS made_at, value::BOOLEAN AS running FROM states WHERE kind = 'tween';
 
--- A row for each `play`.
+-- A row for each time that a sound was played.
 CREATE VIEW sounds AS
 SELECT s.frame, s.end_frame, n.path, s.source AS stream, s.value::DOUBLE AS seconds, node_id
 FROM states s JOIN nodes n USING (node_id) WHERE s.kind = 'sound';
@@ -37,7 +38,7 @@ SELECT
     (value ->> 'solo') = 'true' AS solo, value ->> 'send' AS send
 FROM states WHERE kind = 'bus';
 
--- `role` is focus, hover, camera_2d or camera_3d, of the root viewport.
+-- The node that has each `role` in the root viewport: focus, hover, camera_2d or camera_3d.
 CREATE VIEW current_nodes AS
 SELECT s.frame, s.end_frame, s.name AS role, n.path, node_id FROM states s JOIN nodes n USING (node_id) WHERE s.kind = 'current';
 

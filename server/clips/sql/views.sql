@@ -1,6 +1,7 @@
--- Stored in every clip, so that they work in the DuckDB CLI too. Theatre reads any clip under these.
--- A table or a table macro is named after FROM or JOIN, never after a comma: see `apply_as_other`.
--- `if()` is stored in a form that the 1.x CLIs cannot run.
+-- These views and macros are stored in every clip, so that they work in the DuckDB CLI too. Theatre itself always reads
+-- a clip through the current definitions. Two rules apply to all stored definitions:
+-- 1. Name a table or a table macro after FROM or JOIN, never after a comma, where `apply_as_other` would miss it.
+-- 2. Do not use `if()`, because it is stored in a form that the 1.x CLIs cannot run.
 
 -- The game time of each frame. It includes the frame after the last, because what a game logs as it ends has that
 -- number.
@@ -24,7 +25,7 @@ FROM (
     FROM transforms t JOIN nodes n USING (node_id)
 ) LEFT JOIN frames USING (frame);
 
--- Every spatial node at one frame.
+-- The position and velocity of every spatial node at one frame.
 CREATE MACRO state_at(at_frame) AS TABLE
 SELECT
     at_frame AS frame,
@@ -42,15 +43,15 @@ FROM properties p JOIN nodes n USING (node_id)
 WHERE n.path = node_path AND p.name = property
 ORDER BY p.frame;
 
--- A row for each frame in which both nodes exist.
+-- The distance between two nodes, with a row for each frame in which both exist.
 CREATE MACRO distance(path_a, path_b) AS TABLE
 SELECT frame, a.time_ms, sqrt((a.x - b.x) ** 2 + (a.y - b.y) ** 2 + (a.z - b.z) ** 2) AS distance
 FROM motion a JOIN motion b USING (frame)
 WHERE a.path = path_a AND b.path = path_b
 ORDER BY frame;
 
--- A row of `properties` as one JSON value. JSON has no NaN or infinity, so those are strings. Without
--- the `value_type`, a whole float is given as an int.
+-- Converts a row of `properties` to one JSON value. JSON has no NaN or infinity, so those become strings. If the
+-- `value_type` is null, a whole float becomes an int.
 CREATE MACRO typed_value_of(as_number, as_text, as_json, as_type) AS coalesce(
     as_json,
     to_json(as_text),
@@ -72,15 +73,15 @@ SELECT n.path, p.name, typed_value_of(p.number, p.text, p.json, p.value_type) AS
 FROM properties p JOIN nodes n USING (node_id)
 WHERE p.frame <= at_frame AND p.end_frame >= at_frame;
 
--- Three numbers as JSON, to 3 decimals.
+-- Converts three numbers to a JSON array, rounded to 3 decimals.
 CREATE MACRO vector_of(part_x, part_y, part_z) AS to_json([
     value_of(round(part_x::DOUBLE, 3), NULL::VARCHAR, NULL::JSON),
     value_of(round(part_y::DOUBLE, 3), NULL::VARCHAR, NULL::JSON),
     value_of(round(part_z::DOUBLE, 3), NULL::VARCHAR, NULL::JSON)
 ]);
 
--- A row for each thing that differs: `exists`, `position`, `rotation`, `scale`, `velocity`, `visible`
--- or a property, with its value at each frame.
+-- The differences between two frames. Each row has a `name` (`exists`, `position`, `rotation`, `scale`, `velocity`,
+-- `visible` or a property) and its values `a` and `b` at the two frames.
 CREATE MACRO diff_frames(frame_a, frame_b) AS TABLE
 WITH
     posed AS (

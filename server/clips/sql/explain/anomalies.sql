@@ -26,8 +26,8 @@ CREATE MACRO non_finite_of(as_number, as_json, type_name) AS CASE
     WHEN type_name IN ('Vector2', 'Vector3') AND as_json::VARCHAR ILIKE '%inf%' THEN 'inf'::DOUBLE
 END;
 
--- The property `other` became `amount`, which is NaN or infinite. A variable that starts at infinity does not count.
--- `intended` lists the variables in which scripts store such a value on purpose, as in ['res://a.gd:best=INF'].
+-- Finds a property, `other`, whose value `amount` became NaN or infinite. A variable that starts at infinity does not
+-- count. `intended` lists the variables in which scripts store such a value on purpose, as in ['res://a.gd:best=INF'].
 CREATE MACRO anomaly_nan(intended := NULL) AS TABLE
 WITH
     in_motion AS (
@@ -41,7 +41,7 @@ WITH
     ),
     in_properties AS (
         SELECT node_id, min(f.frame), f.name, arg_min(amount, f.frame) FROM non_finite f JOIN nodes n USING (node_id)
-        WHERE NOT coalesce(list_contains(intended::VARCHAR[], n.script || ':' || f.name || if(isnan(amount), '=NAN', '=INF')), false)
+        WHERE NOT coalesce(list_contains(intended::VARCHAR[], n.script || ':' || f.name || CASE WHEN isnan(amount) THEN '=NAN' ELSE '=INF' END), false)
             AND (isnan(amount) OR list_contains(n.variables, f.name)
                 AND EXISTS (FROM properties p WHERE p.node_id = f.node_id AND p.name = f.name AND p.frame < f.frame))
         GROUP BY node_id, f.name
@@ -50,12 +50,12 @@ SELECT f.frame, node_id, n.path, f.other, f.amount
 FROM (FROM in_motion UNION ALL FROM in_properties) f JOIN nodes n USING (node_id)
 WHERE NOT EXISTS (FROM in_motion up WHERE up.node_id = n.parent_id AND up.frame <= f.frame);
 
--- The node moved `amount` in one tick, through `other`, which is `extent` thick.
+-- Finds a body that moved `amount` in one tick and passed through the obstacle `other`, which is `extent` thick.
 CREATE MACRO anomaly_tunnelling() AS TABLE FROM crossings(NULL, NULL);
 
--- From `frame` the body fell for `seconds`, gathering speed, to `amount` below all known ground.
--- `other` is an agent's action that put it in the air. A rigid body that the game goes on to free is debris,
--- and does not count.
+-- Finds a body that fell out of the level: from `frame` it fell for `seconds`, speeding up, to `amount` below all known
+-- ground. `other` is the agent's action that put it in the air, if any. A rigid body that the game frees later is taken
+-- to be debris, and does not count.
 CREATE MACRO anomaly_fell_out() AS TABLE
 WITH
     falls AS (
@@ -91,9 +91,9 @@ SELECT
 FROM falls f LEFT JOIN (SELECT side, max(depth) AS depth FROM ground GROUP BY side) g ON g.side = f.down
 WHERE seconds >= ${FALL_SECONDS} AND top_speed > 8 * metre AND top_speed > 1.5 * first_speed AND amount > ${FALL_METRES} * metre;
 
--- For `seconds` a character stayed where it was, with a speed of `amount`, or against a wall on its way to a
--- target of the navigation agent `other`. A character that pushes against an obstacle is not stuck, although it keeps
--- its velocity there if it is floating or uses move_and_collide.
+-- Finds a character that did not move for `seconds`, although its speed was `amount`, or that stood against a wall on
+-- its way to the target of the navigation agent `other`. A character that only pushes against an obstacle does not
+-- count, because it keeps its velocity there if it is floating or uses move_and_collide.
 CREATE MACRO anomaly_stuck() AS TABLE
 WITH
     stays AS (
@@ -146,7 +146,7 @@ FROM stays s LEFT JOIN waiting USING (node_id, frame)
 WHERE (other IS NOT NULL OR (node_id, frame) IN (SELECT (node_id, frame) FROM (SELECT node_id, frame FROM pushing EXCEPT FROM leaning)))
     AND NOT EXISTS (FROM frames f WHERE f.paused AND f.frame BETWEEN s.frame AND s.end_frame);
 
--- For `seconds` the body reversed on every tick, by `amount` each time.
+-- Finds a body that reversed its direction on every tick for `seconds`, moving `amount` each time.
 CREATE MACRO anomaly_jitter() AS TABLE
 WITH
     turns AS (
@@ -163,7 +163,7 @@ WITH
 SELECT frame, node_id, path, amount, seconds FROM stretches s
 WHERE NOT EXISTS (FROM stretches up WHERE up.frame = s.frame AND starts_with(s.path, up.path || '/'));
 
--- A visible body jumped `amount` in one tick, ten times as far as in the ticks on either side.
+-- Finds a visible body that jumped `amount` in one tick, over ten times as far as in the ticks before and after.
 CREATE MACRO anomaly_teleport() AS TABLE
 WITH jumps AS (
     SELECT frame, node_id, path, step AS amount FROM body_steps()
@@ -179,7 +179,8 @@ WHERE j.frame NOT IN (SELECT frame FROM agent_frames())
         AND (g.reason IN ('overrun', 'lost') OR greatest(g.active_stride, g.quiet_stride) > 10))
     AND NOT EXISTS (FROM jumps up WHERE up.frame = j.frame AND starts_with(j.path, up.path || '/'));
 
--- Over `seconds`, `amount` nodes of the kind `other` were added under `path`, and only `extent` of them were removed.
+-- Finds nodes that pile up: over `seconds`, `amount` nodes of the kind `other` were added under `path`, and only
+-- `extent` of them were removed.
 CREATE MACRO anomaly_node_leak() AS TABLE
 SELECT
     min(n.first_frame) AS frame, up.node_id, up.path, coalesce(n.scene, n.script, n.class) AS other,
@@ -191,7 +192,7 @@ GROUP BY up.node_id, up.path, other, c.tick_rate, c.last_frame
 HAVING amount >= 50 AND extent * 10 < amount AND seconds >= 5
     AND count(DISTINCT n.first_frame // c.tick_rate) >= 5 AND max(n.first_frame) > c.last_frame - 5 * c.tick_rate;
 
--- Over `seconds`, the nodes outside the tree grew by `amount`, and never became fewer for long.
+-- Finds a leak of nodes outside the tree: over `seconds` their number grew by `amount`, and never fell for long.
 CREATE MACRO anomaly_orphan_leak() AS TABLE
 SELECT min(frame) AS frame, NULL::INTEGER AS node_id, NULL::VARCHAR AS path, max(fewest) - min(fewest) AS amount, sum(seconds) AS seconds
 FROM (
@@ -202,8 +203,8 @@ FROM (
 )
 HAVING count(*) FILTER (growth > 0) >= 3 AND min(growth) >= 0 AND amount >= 20;
 
--- A tick took `amount` ms, where `extent` is usual. A short stall counts if it repeats, about every `seconds`.
--- The first ticks of a scene are its loading, and do not count.
+-- Finds a tick that took `amount` ms, when the median is `extent`. A short stall counts only if it repeats, about every
+-- `seconds`. The first ticks of a scene do not count, because they include its loading.
 CREATE MACRO anomaly_hitch() AS TABLE
 WITH
     stalls AS (
@@ -220,7 +221,8 @@ SELECT frame, NULL::INTEGER AS node_id, NULL::VARCHAR AS path, amount, usual AS 
 FROM stalls, period
 WHERE seconds IS NOT NULL OR amount > greatest(100, 3 * slow);
 
--- For `seconds` of game time the usual tick took `amount` ms, more than 1.5 times the `extent` that real time allows.
+-- Finds a period of `seconds` of game time in which the median tick took `amount` ms. That is more than 1.5 times
+-- `extent`, the time that a tick may take if the game is to run at full speed.
 CREATE MACRO anomaly_slow() AS TABLE
 WITH slow_seconds AS (
     SELECT second, min(frame) AS frame, count(*) / tick_rate AS seconds, median(tick_ms - sample_ms) AS amount, 1000 / tick_rate AS extent

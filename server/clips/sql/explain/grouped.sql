@@ -1,6 +1,6 @@
--- One row of an anomaly for each kind of node at or below $path, with the number of rows that it stands for. The row
--- nearest to the frame $moment is chosen. Without $moment it is the first row, or the largest if it concerns no node.
--- The anomaly's macro goes in place of `anomaly()`.
+-- Groups an anomaly's rows at or below $path by kind of node, and returns one row of each group with the group's size.
+-- It chooses the row nearest to the frame $moment. Without $moment it chooses the first row or, for an anomaly that
+-- concerns no node, the largest. The caller replaces `anomaly()` with the anomaly's macro.
 SELECT
     a.*,
     coalesce(n.dimensions, 3) AS dimensions,

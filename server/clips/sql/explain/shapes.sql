@@ -4,14 +4,14 @@ CREATE MACRO dot_of(a, b) AS a.x * b.x + a.y * b.y + a.z * b.z;
 
 CREATE MACRO offset_of(a, b) AS {'x': a.x - b.x, 'y': a.y - b.y, 'z': a.z - b.z};
 
--- How far two boxes along the world's axes reach into each other. A negative result means that they are apart.
+-- How deeply two axis-aligned boxes overlap. A negative result means that they are apart.
 CREATE MACRO depth_of(centre_a, reach_a, centre_b, reach_b) AS least(
     reach_a.x + reach_b.x - abs(centre_a.x - centre_b.x),
     reach_a.y + reach_b.y - abs(centre_a.y - centre_b.y),
     reach_a.z + reach_b.z - abs(centre_a.z - centre_b.z)
 );
 
--- The rows of `properties` that are the engine's. A script variable may have the name of one, such as `on_floor`.
+-- The rows of `properties` that hold engine properties. A script variable may have the same name, such as `on_floor`.
 CREATE MACRO engine_properties() AS TABLE
 SELECT p.* FROM properties p JOIN nodes n USING (node_id) WHERE NOT coalesce(list_contains(n.variables, p.name), false);
 
@@ -23,8 +23,9 @@ SELECT i.name AS action, unnest(range(i.frame, i.frame + coalesce((
 ), 1))) AS frame
 FROM inputs i WHERE i.kind = 'agent';
 
--- A row for each range of frames in which a shape kept its pose, as a box: its `centre`, its axes `u`, `v` and `w`, its
--- half extents along them, and its `reach` along the world's axes. A 2D box has a practically infinite depth.
+-- Each collision shape as a box, with a row for each range of frames in which it did not move. A box has a `centre`,
+-- the axes `u`, `v` and `w`, its half extents along those axes, and its half extents along the world's axes as `reach`.
+-- A 2D box has a practically infinite depth.
 CREATE MACRO shape_boxes() AS TABLE
 WITH
     outlines AS (

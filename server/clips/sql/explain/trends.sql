@@ -14,8 +14,9 @@ SELECT
 FROM properties p JOIN nodes n USING (node_id)
 WHERE list_contains(n.variables, split_part(p.name, ':', 1)) AND p.value_type IS DISTINCT FROM 'bool';
 
--- All `amount` items were taken from the list `other`, and none came back. With no `other`, the pool is of hidden
--- children, which were shown one by one and still move. `pools` lists the arrays to check, as in ['res://a.gd:bullets'].
+-- Finds an object pool that ran empty: all `amount` items were taken from the array `other`, and none was returned. If
+-- `other` is null, the pool consists of hidden children, which were shown one by one and are still moving. `pools`
+-- lists the arrays to check, as in ['res://a.gd:bullets'].
 CREATE MACRO anomaly_pool_drains(pools := NULL) AS TABLE
 SELECT max(frame) AS frame, node_id, path, name AS other, max(size) AS amount
 FROM (
@@ -40,8 +41,9 @@ GROUP BY up.node_id, up.path, coalesce(n.scene, n.script)
 HAVING count(DISTINCT shown) >= 5 AND bool_and(coalesce(hidden < shown, false))
     AND min(moved) = (SELECT last_frame FROM clip) AND min(shown) < (SELECT last_frame - 3 * tick_rate FROM clip);
 
--- Over `seconds`, `other` grew from `extent` to `amount`, never fell, and is growing still. Clocks and scores only grow
--- too, so a number counts only if it grows ever faster, or is a velocity or one of `speeds`, as in ['res://a.gd:fall'].
+-- Finds a variable, `other`, that grew from `extent` to `amount` over `seconds`, never fell, and is still growing.
+-- Clocks and scores only grow too, so a number counts only if it grows ever faster, is a velocity, or is listed in
+-- `speeds`, as in ['res://a.gd:fall'].
 CREATE MACRO anomaly_only_grows(speeds := NULL) AS TABLE
 WITH
     sizes AS (
@@ -66,8 +68,8 @@ WHERE seconds >= 5 AND CASE
     ELSE amount > 20 * halfway AND halfway > 0
 END;
 
--- `other` changed for `amount` nodes of one kind at once, because they hold one object. Or it changed in `extent`
--- places of one node's array or dictionary, for the same reason.
+-- Finds a property, `other`, that changed in `amount` nodes of one kind at once because they share one object. It also
+-- finds one that changed in `extent` entries of one node's array or dictionary for the same reason.
 CREATE MACRO anomaly_shared_resource() AS TABLE
 WITH
     holders AS (
@@ -97,7 +99,8 @@ WITH
 SELECT frame, node_id, path, other, amount, extent FROM (FROM writes UNION ALL BY NAME FROM repeated_writes)
 QUALIFY row_number() OVER (PARTITION BY object_id ORDER BY frame, other, extent) = 1;
 
--- For `seconds`, `other` went back and forth between two values on every tick, or was an animation that changed twice in each.
+-- Finds a property, `other`, that switched between two values on every tick for `seconds`, or an animation that was
+-- changed at least twice in each tick.
 CREATE MACRO anomaly_fight() AS TABLE
 WITH
     held AS (

@@ -1,4 +1,4 @@
-    -- An event of $kind that is named $name, or anything if that is empty. A contact counts for both nodes.
+    -- Matches the events of $kind that are named $name. An empty $name means any name. A contact counts for both nodes.
     matches AS (
         SELECT
             frame,

@@ -1,4 +1,4 @@
-    -- The node moved more than $threshold since the frame before.
+    -- Matches the frames in which the node moved more than $threshold since the previous frame.
     matches AS (
         SELECT
             frame,

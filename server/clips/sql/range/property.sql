@@ -1,4 +1,4 @@
-    -- The property $name changed, or any if that is empty.
+    -- Matches the frames in which the property $name changed. An empty $name means any property.
     matches AS (
         SELECT
             frame,

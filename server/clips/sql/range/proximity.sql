@@ -1,5 +1,5 @@
-    -- The nearest of the nodes with the ids in $targets was within $threshold. Most rows are ruled out
-    -- by the box around the node's track before they are spread over their frames.
+    -- Matches the frames in which one of the nodes with the ids in $targets was within $threshold. For speed, rows
+    -- outside the box around the node's track are dropped before the rest are expanded to a row for each frame.
     box AS (
         SELECT min(x) AS x0, max(x) AS x1, min(y) AS y0, max(y) AS y1, min(z) AS z0, max(z) AS z1
         FROM poses WHERE isfinite(x + y + z)

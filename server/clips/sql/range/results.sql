@@ -1,3 +1,4 @@
+-- The first $most matches, each with the node's position and velocity.
 SELECT
     frame,
     round(frame_times.time_ms) AS time_ms,

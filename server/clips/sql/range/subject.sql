@@ -1,5 +1,5 @@
--- A range query is this file, a condition, and results.sql. It looks at the node at $path from $from
--- to $to. The condition gives `matches(frame, distance, note)`.
+-- A range query is this file, then the file of one condition, then results.sql. It tests the node at $path from frame
+-- $from to $to. Each condition defines `matches(frame, distance, note)`.
 WITH
     subject AS MATERIALIZED (SELECT node_id FROM nodes WHERE path = $path),
     poses AS MATERIALIZED (

@@ -1,4 +1,4 @@
-    -- The node's velocity changed by more than $threshold since the frame before.
+    -- Matches the frames in which the node's velocity changed by more than $threshold since the previous frame.
     matches AS (
         SELECT frame, NULL AS distance, format('velocity changed by {:.2f}', change) AS note
         FROM (

@@ -1,4 +1,4 @@
--- Every line that logged an error, with its first message.
+-- The errors that were logged, with one row for those from one line whose messages differ only in their digits.
 SELECT min(frame) AS frame, arg_min(message, frame) AS message, file, line
 FROM logs
 WHERE level = 'error'

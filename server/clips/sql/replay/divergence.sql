@@ -1,9 +1,10 @@
--- Where this clip (side 0) and `other` (side 1) first differ between $from and $to: a row for each of
--- the earliest nodes and properties, with what it `was` here and is `now` there. $ignore lists globs
--- of node paths and property names. Unless they are empty, $node and $script choose the nodes to compare.
+-- Finds the first differences between this clip (side 0) and `other` (side 1) from frame $from to $to. Each row names a
+-- node and a property, with its value in this clip as `was` and its value in `other` as `now`.
+-- $ignore lists globs of the node paths and property names to leave out.
+-- $node and $script choose the nodes to compare, unless they are empty.
 -- $folders matches the folders of res:// and user://, which differ between a game and its private copies.
 -- $late lists the engine properties that one of the runs may have recorded late, which are mostly left out.
--- $secrets matches the remembered secrets, which one run may have masked before the other knew of them.
+-- $secrets matches the known secrets, because one run may have masked a secret that the other did not know yet.
 WITH
 ignored AS (SELECT unnest($ignore::JSON::VARCHAR[]) AS pattern),
 sampling_gaps AS (
@@ -38,7 +39,7 @@ variables AS NOT MATERIALIZED (
 ),
 readings AS MATERIALIZED (
     SELECT side, key, name, frame AS sampled, greatest(frame, $from) AS frame, end_frame,
-        -- Any other velocity is worked out from the positions, and over a gap it is an average.
+        -- Only a body's own velocity is compared. Any other is computed from positions, and is an average over a gap.
         hash(held, if(has_own_velocity AND NOT EXISTS (FROM sampling_gaps), velocity, NULL)) AS digest
     FROM (
         SELECT side, node_id, '' AS name, frame, end_frame, hash(x, y, z, rotation, scale, visible) AS held, velocity
@@ -56,8 +57,8 @@ readings AS MATERIALIZED (
 ),
 unmatched AS (SELECT key, name, frame FROM readings GROUP BY key, name, frame, digest HAVING count(*) = 1),
 suspects AS MATERIALIZED (FROM readings SEMI JOIN unmatched USING (key, name)),
--- A text is masked as it is read. A run that begins to sample late reads every text anew, and may know other secrets
--- than the run that read it earlier. So at the start, a mask matches whatever the other side has in its place.
+-- Secrets are masked when a text is sampled. A run that starts sampling late samples every text again, and may by then
+-- know more secrets than the other run did. So in the first frame, `<secret>` matches any text on the other side.
 opening AS MATERIALIZED (
     SELECT side, key, name, untyped::VARCHAR AS text,
         replace(regexp_escape(text), regexp_escape('<secret>'), '.+') AS pattern

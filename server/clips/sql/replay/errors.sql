@@ -1,4 +1,4 @@
--- The first errors that the engine logged, each once.
+-- The first 10 different errors that the engine logged.
 SELECT min(frame) AS frame, message, file, line, sum(count)::BIGINT AS count
 FROM logs
 WHERE level = 'error'

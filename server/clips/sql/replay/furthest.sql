@@ -1,5 +1,6 @@
--- Where this clip (side 0) and `other` (side 1) differ most between $from and $to: in a node's position or, if
--- none differs, in a number. Nodes are matched, and $ignore is read, as in divergence.sql.
+-- Finds the largest difference between this clip (side 0) and `other` (side 1) from frame $from to $to. It is the
+-- largest difference in a node's position or, if no position differs, in a numeric property. Nodes are matched, and
+-- $ignore is applied, as in divergence.sql.
 WITH
 ignored AS (SELECT unnest($ignore::JSON::VARCHAR[]) AS pattern),
 keyed AS MATERIALIZED (

@@ -1,4 +1,4 @@
--- The first frame up to $to from which input is missing, and the first that was not sampled in full.
+-- Up to frame $to: the first frame from which input is missing, and the first frame that was not sampled in full.
 WITH logged AS (SELECT frame, sequence FROM inputs UNION ALL SELECT frame, sequence FROM tape),
 holes AS (
     SELECT lag(frame, 1, 1) OVER (ORDER BY sequence) AS frame, 'inputs' AS reason

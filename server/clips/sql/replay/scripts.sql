@@ -1,4 +1,4 @@
--- The scripts of the node at $path and of those above it, the nearest first.
+-- The scripts of the node at $path and of its ancestors, the nearest first.
 SELECT script
 FROM nodes
 WHERE script IS NOT NULL AND (path IN ($path, '.') OR starts_with($path, path || '/'))

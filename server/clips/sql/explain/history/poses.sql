@@ -1,4 +1,4 @@
--- The latest poses of the node $id up to frame $frame, in order.
+-- The latest positions and velocities of the node $id up to frame $frame, in order.
 FROM (
     SELECT frame, end_frame, [x, y, z] AS position, [velocity.x, velocity.y, velocity.z] AS velocity,
         frame IN (SELECT frame FROM agent_frames()) AS is_moved_by_agent

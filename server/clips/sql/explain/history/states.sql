@@ -1,5 +1,5 @@
--- Up to frame $frame, in order: the connections of any signal named $name, the sounds of the nodes $ids, and the buses
--- and current nodes of that frame.
+-- The rows of `states` that `explain` needs, in order: the connections of any signal named $name and the sounds of the
+-- nodes $ids up to frame $frame, and the audio buses and current nodes at that frame.
 FROM (
     SELECT s.frame, s.end_frame, s.kind, s.node_id, s.other_id, n.path, o.path AS other, o.last_frame AS other_last_frame, s.name, s.value
     FROM states s LEFT JOIN nodes n USING (node_id) LEFT JOIN nodes o ON o.node_id = s.other_id
