@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use godot::classes::{AnimationTree, ShaderMaterial};
+use godot::classes::{AnimationTree, Shader, ShaderMaterial};
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags;
 use rustc_hash::FxHashMap;
@@ -94,8 +94,7 @@ impl Members {
             return self.of_kinds.entry(id).or_insert_with(members).clone();
         }
         if let Some(shader) = object.clone().try_cast::<ShaderMaterial>().ok().and_then(|it| it.get_shader()) {
-            let members = || uniforms(&shader.get_code().to_string());
-            return self.of_kinds.entry(shader.instance_id()).or_insert_with(members).clone();
+            return self.of_kinds.entry(shader.instance_id()).or_insert_with(|| uniforms(shader)).clone();
         }
         if object.is_class("AnimationNodeStateMachinePlayback") {
             return [Member::result("current_node".into(), "get_current_node", Vec::new())].into();
@@ -114,12 +113,12 @@ impl Members {
     }
 }
 
-/// Reads the uniforms from the shader's text, because listing a material's properties would set its parameters to their
-/// default values.
-fn uniforms(code: &str) -> Rc<[Member]> {
-    let declared = code.lines().filter_map(|line| line.trim().strip_prefix("uniform "));
-    let names = declared.filter_map(|rest| rest.split([':', '=', ';', '[']).next()?.split_whitespace().last());
-    let member = |name: &str| {
+/// Asks the shader for its uniforms, because listing a material's properties would set its parameters to their default
+/// values.
+fn uniforms(shader: Gd<Shader>) -> Rc<[Member]> {
+    let listed = shader.get_shader_uniform_list();
+    let names = listed.iter_shared().map(|uniform| uniform.to::<VarDictionary>().at("name").to_string());
+    let member = |name: String| {
         Member::result(format!("shader_parameter/{name}"), "get_shader_parameter", vec![name.to_variant()])
     };
     names.take(MOST_UNIFORMS).map(member).collect()

@@ -2,7 +2,7 @@
 
 use godot::classes::{
     InputEvent, InputEventAction, InputEventJoypadButton, InputEventJoypadMotion, InputEventKey, InputEventScreenDrag,
-    InputEventScreenTouch, InputMap,
+    InputEventScreenTouch, InputMap, ProjectSettings,
 };
 use godot::global::{JoyAxis, JoyButton, Key, MouseButton};
 use godot::obj::{EngineBitfield, EngineEnum};
@@ -13,6 +13,11 @@ use theatre_schema::{Error, PointerButton, Result, did_you_mean};
 
 use super::{Injection, Intent};
 
+/// Only the engine's own actions have a default value to revert to.
+pub(crate) fn is_built_in_action(name: &str) -> bool {
+    !ProjectSettings::singleton().property_get_revert(&format!("input/{name}")).is_nil()
+}
+
 /// Presses a key or button that is bound to the action, because shortcuts and many scripts ignore an
 /// `InputEventAction`. Of several bindings, it picks the one that triggers the fewest other actions.
 pub(crate) fn action(name: &str, strength: f64) -> Result<Injection> {
@@ -20,7 +25,7 @@ pub(crate) fn action(name: &str, strength: f64) -> Result<Injection> {
     let actions = map.get_actions();
     if !map.has_action(name) {
         let names: Vec<_> = actions.iter_shared().map(|action| action.to_string()).collect();
-        let own: Vec<_> = names.iter().map(String::as_str).filter(|name| !name.starts_with("ui_")).take(30).collect();
+        let own: Vec<_> = names.iter().map(String::as_str).filter(|name| !is_built_in_action(name)).take(30).collect();
         let hint = did_you_mean(name, names.iter().map(String::as_str)).map_or(String::new(), |hint| hint + " ");
         let own = if own.is_empty() { "none".into() } else { own.join(", ") };
         return Err(Error::invalid(format!("There is no input action `{name}`."))
@@ -28,7 +33,7 @@ pub(crate) fn action(name: &str, strength: f64) -> Result<Injection> {
     }
     let side_effects = |event: &Gd<InputEvent>| {
         let matched = actions.iter_shared().filter(|action| event.is_action(action));
-        (matched.filter(|action| !action.to_string().starts_with("ui_")).count(), !event.is_class("InputEventKey"))
+        (matched.filter(|action| !is_built_in_action(&action.to_string())).count(), !event.is_class("InputEventKey"))
     };
     let bindings = map.action_get_events(name);
     let presses = bindings.iter_shared().filter_map(press_of).filter(|press| press.is_action(name));

@@ -15,7 +15,7 @@ use godot::classes::InputEvent;
 use godot::global::MouseButton;
 use godot::prelude::*;
 
-pub(super) use events::{action, key, mouse_button};
+pub(super) use events::{action, is_built_in_action, key, mouse_button};
 pub(super) use gesture::{expand, point};
 pub(super) use injector::Injector;
 use system_events::SystemEvent;

@@ -9,7 +9,7 @@ mod values;
 use std::iter::successors;
 use std::mem::take;
 
-use godot::classes::{InputMap, ProjectSettings, SceneTree};
+use godot::classes::{InputMap, SceneTree};
 use godot::prelude::*;
 use theatre_background::LogLine;
 use theatre_schema::engine::{MonitoringHandler, Responder};
@@ -19,7 +19,7 @@ use theatre_schema::{Error, Gesture, NodeKind, Observation, PlayMovesRequest, Re
 use self::condition::ConditionCheck;
 use self::registry::NodeRegistry;
 use super::Driver;
-use super::input::Input;
+use super::input::{Input, is_built_in_action};
 use super::schedule::Schedule;
 use crate::clock::{frame, tick_rate};
 use crate::{explore_events, paths, replay};
@@ -122,9 +122,7 @@ impl MonitoringHandler for Driver<'_> {
         let monitor = self.drive.monitor.insert(monitor);
         monitor.observe();
         let actions: Vec<_> = InputMap::singleton().get_actions().iter_shared().map(|it| it.to_string()).collect();
-        // Only the engine's own actions have a default value to revert to.
-        let default_of = |action: &String| ProjectSettings::singleton().property_get_revert(&format!("input/{action}"));
-        let built_in_actions = actions.iter().filter(|action| !default_of(action).is_nil()).cloned().collect();
+        let built_in_actions = actions.iter().filter(|action| is_built_in_action(action)).cloned().collect();
         let viewport = viewport.to_array().into();
         Ok(Observation { actions, built_in_actions, viewport, tick_rate: tick_rate(), ..monitor.report(0.0) })
     }
