@@ -21,8 +21,10 @@ pub fn check_writable(project: &Path, path: &str) -> Result<()> {
 pub fn check_inside(project: &Path, path: &str) -> Result<()> {
     let real = |path: &Path| path.ancestors().find_map(|known| known.canonicalize().ok());
     let inside = real(&on_disk(project, path)).zip(real(project));
-    if !inside.is_some_and(|(file, project)| file.starts_with(project)) || path.split(['/', '\\']).any(|it| it == "..")
-    {
+    if path.split(['/', '\\']).any(|part| part == "..") {
+        return Err(Error::invalid(format!("{path} has `..` in it, which could lead outside the project.")));
+    }
+    if !inside.is_some_and(|(file, project)| file.starts_with(project)) {
         return Err(Error::invalid(format!("A link takes {path} outside the project.")));
     }
     Ok(())
