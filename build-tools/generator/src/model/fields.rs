@@ -96,12 +96,14 @@ impl Field {
         let range = match (self.min, self.max) {
             (Some(min), Some(max)) if min == max => format!("{min}{unit}."),
             (Some(min), Some(max)) => format!("{min} to {max}{unit}."),
+            (Some(1.0), None) if !unit.is_empty() => "It must not be empty.".into(),
             (Some(min), None) => format!("At least {min}{unit}."),
             (None, Some(max)) => format!("At most {max}{unit}."),
             (None, None) => String::new(),
         };
         let default = match self.default.as_str() {
             "" => String::new(),
+            "." => "Default: `.`".into(),
             value => format!("Default: {value}"),
         };
         let parts = [self.description.as_str(), &range, &default];
