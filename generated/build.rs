@@ -1,4 +1,4 @@
-//! Generates the Rust that this crate compiles, so that it cannot be stale.
+//! Generates this crate's Rust from `schema/` during the build, so that the code always matches the schema.
 
 use std::env;
 use std::path::{Path, PathBuf};

@@ -42,7 +42,7 @@ pub(crate) fn tick_rate() -> u32 {
 pub(crate) struct Clock {
     pub(crate) frozen: bool,
     pub(crate) stepping: bool,
-    /// The engine runs a game with `--fixed-fps` as fast as it can, so Theatre keeps the pace for such a game.
+    /// Holds a game with `--fixed-fps` to real time, because the engine would run it as fast as it can.
     pace: Option<Pace>,
     windowed: bool,
     /// The game's own `max_physics_steps_per_frame`. After a freeze Theatre sets 1, so that the game does not catch up.

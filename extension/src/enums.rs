@@ -2,12 +2,12 @@
 
 use godot::prelude::*;
 use godot::register::info::{PropertyHint as Hint, PropertyUsageFlags as Usage};
-use theatre_engine::value::{Target, choices, name_in, named_layers};
+use theatre_engine::value::{Target, choices, entry_name, named_layers};
 use theatre_schema::Enumeration;
 
 /// Gives the value names of each wanted property in the list that has any.
 pub(crate) fn among(properties: &Array<VarDictionary>, wanted: impl Fn(&str) -> bool) -> Vec<Enumeration> {
-    properties.iter_shared().filter(|info| wanted(&name_in(info))).filter_map(|info| of(&info)).collect()
+    properties.iter_shared().filter(|info| wanted(&entry_name(info))).filter_map(|info| of(&info)).collect()
 }
 
 /// Gives the value names of one property, which may be a path such as `material:blend_mode`.
@@ -35,5 +35,5 @@ fn of(info: &VarDictionary) -> Option<Enumeration> {
     }
     let is_flags = layers.is_some() || target.hint == Hint::FLAGS || target.usage.is_set(Usage::CLASS_IS_BITFIELD);
     let (names, values) = members.into_iter().unzip();
-    Some(Enumeration { property: name_in(info), names, values, is_flags }).filter(|found| !found.names.is_empty())
+    Some(Enumeration { property: entry_name(info), names, values, is_flags }).filter(|found| !found.names.is_empty())
 }

@@ -65,6 +65,7 @@ pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -
     for name in known {
         let lower = name.to_lowercase();
         let by_leaf = strsim::normalized_damerau_levenshtein(&typed_leaf, &leaf(&lower));
+        // One or two letters are part of too many names to count.
         let contained = typed_leaf.len() > 2 && leaf(&lower).contains(&typed_leaf);
         let score = by_leaf.max(if contained { 0.6 } else { 0.0 });
         if score >= LEAST_SIMILARITY {

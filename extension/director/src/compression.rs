@@ -23,7 +23,7 @@ pub(crate) fn is_compressed(file: &[u8]) -> bool {
 }
 
 /// Returns the file's contents, decompressed if necessary, or `None` if the file is damaged.
-pub(crate) fn contents_of(file: &[u8]) -> Option<Cow<'_, [u8]>> {
+pub(crate) fn decompress(file: &[u8]) -> Option<Cow<'_, [u8]>> {
     if !is_compressed(file) {
         return Some(file.into());
     }

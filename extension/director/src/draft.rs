@@ -38,8 +38,8 @@ impl Scene {
     /// Whether the node at `path` comes from a scene that this one inherits.
     pub fn inherits(&mut self, path: &str) -> Result<bool> {
         if self.inherited.is_none() {
-            let own = scratch::pack(&self.root)?.get_state();
-            let bases = successors(own, |state| state.get_base_scene_state()).skip(1);
+            let packed_state = scratch::pack(&self.root)?.get_state();
+            let bases = successors(packed_state, |state| state.get_base_scene_state()).skip(1);
             self.inherited = Some(bases.flat_map(stored::node_paths).collect());
         }
         Ok(self.inherited.iter().any(|paths| paths.contains(path)))
@@ -73,7 +73,7 @@ impl Subject {
     fn text(&self) -> Result<Document> {
         match self {
             Self::Settings => settings::text(),
-            _ => scratch::text_of(&self.resource()?),
+            _ => scratch::serialize(&self.resource()?),
         }
     }
 }
@@ -152,7 +152,7 @@ impl Draft {
 
     /// The file's references to other files that fail to load. Nodes have the paths that they have on disk.
     pub fn unloaded(&self) -> Vec<Use> {
-        self.original.iter().flat_map(|text| unloaded_in(text, &self.path)).collect()
+        self.original.iter().flat_map(|text| find_unloaded_uses(text, &self.path)).collect()
     }
 
     /// Finds a node of the file, which may have been renamed or moved since.
@@ -244,7 +244,7 @@ impl Draft {
         let (expected, actual) = (Content::of(edited), Content::of(&again));
         if expected != actual {
             // Loading can itself change a value, as a tool script does. The merge is not at fault for that.
-            let own = Content::of(&reload(edited)?.0);
+            let reloaded = Content::of(&reload(edited)?.0);
             let base = self.base.as_ref().map(|base| Content::of(&base.text));
             let mut wrong = expected.differences(&actual);
             // An open scene differs from its file by what the editor previews, such as an animation.
@@ -260,7 +260,7 @@ impl Draft {
                 };
                 wrong.retain(|at| !is_preview(at));
             }
-            if let Some(place) = wrong.difference(&expected.differences(&own)).next() {
+            if let Some(place) = wrong.difference(&expected.differences(&reloaded)).next() {
                 return Ok(Err(place.clone()));
             }
             let touched = base.map(|base| base.differences(&expected));
@@ -331,7 +331,7 @@ impl Draft {
     }
 }
 
-pub(crate) fn unloaded_in(text: &Document, path: &str) -> Vec<Use> {
+pub(crate) fn find_unloaded_uses(text: &Document, path: &str) -> Vec<Use> {
     text.uses(path, |file| load::<Resource>(file).is_err())
 }
 

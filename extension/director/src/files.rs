@@ -39,14 +39,14 @@ pub(crate) fn owner_of(path: &str) -> &str {
 }
 
 /// Whether `path` is one of the translations that the import of `table` writes beside it, such as `ui.fr.translation`.
-pub(crate) fn is_made_from(path: &str, table: &str) -> bool {
+pub(crate) fn is_imported_translation(path: &str, table: &str) -> bool {
     let stem = path.strip_suffix(".translation").and_then(|rest| rest.rsplit_once('.')).map(|(stem, _)| stem);
     stem.is_some() && stem == table.rsplit_once('.').map(|(stem, _)| stem) && scratch::extension(table) == "csv"
 }
 
 /// The CSV table from which the translation at `path` was imported, if there is one.
-pub(crate) fn table_of(path: &str) -> Option<String> {
-    path.ends_with(".translation").then(|| siblings(path).find(|table| is_made_from(path, table))).flatten()
+pub(crate) fn find_source_table(path: &str) -> Option<String> {
+    path.ends_with(".translation").then(|| siblings(path).find(|table| is_imported_translation(path, table))).flatten()
 }
 
 /// The common prefix of the files that importing the asset produces.
@@ -121,7 +121,7 @@ pub(crate) fn project_files() -> FxHashMap<String, Stamp> {
 }
 
 /// The sorted paths of the project's files in `folder` that have one of these extensions.
-pub(crate) fn files_in(folder: &str, endings: &[&str]) -> Result<Vec<String>> {
+pub(crate) fn list_files(folder: &str, endings: &[&str]) -> Result<Vec<String>> {
     let folder = res_path(folder)?;
     if !on_disk(&folder).is_dir() {
         return Err(Error::new(ErrorCode::FileNotFound, format!("There is no folder {folder}.")));

@@ -62,8 +62,8 @@ impl Headless {
         if let Some(plugins) = self.plugins.take_if(|_| !working) {
             ProjectSettings::singleton().set_setting(PLUGINS, &plugins);
         }
-        if let Some(own) = self.restores_scenes.take_if(|_| !working) {
-            swap_editor_setting(RESTORES_SCENES, &own);
+        if let Some(user_setting) = self.restores_scenes.take_if(|_| !working) {
+            swap_editor_setting(RESTORES_SCENES, &user_setting);
         }
         watchdog::set_scanning(working);
         // A script may still open a scene.

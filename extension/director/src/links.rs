@@ -72,7 +72,10 @@ impl Links {
         let csharp_classes = inventory.files.iter().filter_map(stem).collect();
         let mut links = Self { by_file: FxHashMap::default(), inventory, classes, csharp_classes };
         let found = links.inventory.files.iter().map(|path| (path, links.on_disk(path)));
-        links.by_file = found.filter(|(_, own)| !own.is_empty()).map(|(path, own)| (path.clone(), own)).collect();
+        links.by_file = found
+            .filter(|(_, file_links)| !file_links.is_empty())
+            .map(|(path, file_links)| (path.clone(), file_links))
+            .collect();
         for link in &links.inventory.symlinks {
             let target = symlinks::target(link).map(|target| Link::to(target, LinkKind::Symlink));
             links.by_file.entry(link.clone()).or_default().extend(target);
@@ -102,7 +105,7 @@ impl Links {
         // An `.import` file names its own asset and the imported output, which do not count as references.
         let (owner, is_sidecar) = (files::owner_of(path), ending == "import");
         let is_own = |target: &String| {
-            target == owner || target.starts_with("res://.godot/") || files::is_made_from(target, owner)
+            target == owner || target.starts_with("res://.godot/") || files::is_imported_translation(target, owner)
         };
         links.retain(|link| !is_sidecar || !link.target.as_ref().is_some_and(is_own));
         if self.inventory.is_duplicate(path) {
@@ -136,7 +139,7 @@ impl Links {
     }
 
     fn in_binary(&self, path: &str, file: &[u8]) -> Option<Vec<Link>> {
-        let contents = compression::contents_of(file)?;
+        let contents = compression::decompress(file)?;
         let resource = BinaryResource::parse(&contents)?;
         let written = resource.strings.iter().flat_map(|string| self.in_text(path, string.syntax, string.text, true));
         let uids = resource.uids.iter().map(|id| Link::by_uid(ResourceUid::singleton().id_to_text(*id).into(), 0));
@@ -146,7 +149,7 @@ impl Links {
     fn in_text(&self, path: &str, syntax: Syntax, source: &str, is_utf8: bool) -> Vec<Link> {
         let mut links = Vec::new();
         for mention in mentions::mentions(syntax, source) {
-            links.extend(self.links_of(path, &mention, is_utf8));
+            links.extend(self.resolve_mention(path, &mention, is_utf8));
         }
         let classes = if syntax == Syntax::CSharp { &self.csharp_classes } else { &self.classes };
         for (name, line) in mentions::class_names(syntax, source, &|word| classes.contains_key(word)) {
@@ -156,7 +159,7 @@ impl Links {
     }
 
     /// Returns a link for the path as written, and a second one if the file's real path differs.
-    fn links_of(&self, file: &str, mention: &Mention, is_utf8: bool) -> Vec<Link> {
+    fn resolve_mention(&self, file: &str, mention: &Mention, is_utf8: bool) -> Vec<Link> {
         if mention.text.starts_with("uid://") {
             return vec![Link::by_uid(mention.text.clone(), mention.line)];
         }

@@ -61,9 +61,9 @@ pub(crate) fn is_unsaved(path: &str) -> bool {
     let Some(tabs) = inside.into_iter().flatten().find_map(|n| n.try_cast::<TabBar>().ok()) else { return true };
     let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
     let titles = (0..tabs.get_tab_count()).map(|tab| tabs.get_tab_title(tab).to_string());
-    let own = titles.filter_map(|title| {
+    let unsaved_flags = titles.filter_map(|title| {
         let name = format!("/{}", title.trim_end_matches("(*)"));
         (stem.ends_with(&name) || path.ends_with(&name)).then(|| title.ends_with("(*)"))
     });
-    own.reduce(|a, b| a || b).unwrap_or(true)
+    unsaved_flags.reduce(|a, b| a || b).unwrap_or(true)
 }

@@ -43,7 +43,7 @@ impl Pending {
     }
 
     /// The uid that the file has, or else a new one.
-    pub fn uid_for(&mut self, path: &str, exists: bool) -> String {
+    pub fn existing_or_new_uid(&mut self, path: &str, exists: bool) -> String {
         let mut uids = ResourceUid::singleton();
         let mut id =
             if exists { ResourceLoader::singleton().get_resource_uid(path) } else { ResourceUid::INVALID_ID.into() };

@@ -40,7 +40,7 @@ pub(crate) fn differs_in_editor(path: &str, on_disk: &Gd<Resource>) -> Result<bo
     // Serialising the editor's own object would clear its edited flag, and the user's next save would skip it.
     let content = |resource: &Gd<Resource>| {
         let copy = resource.duplicate_resource_ex().deep(DeepDuplicateMode::INTERNAL).done();
-        scratch::text_of(&copy).map(|text| Content::of(&text))
+        scratch::serialize(&copy).map(|text| Content::of(&text))
     };
     let shown = ResourceLoader::singleton().get_cached_ref(path);
     shown.map_or(Ok(false), |shown| Ok(content(&shown)? != content(on_disk)?))

@@ -158,7 +158,7 @@ impl Relocations {
             |problem: &str| Error::new(ErrorCode::InvalidFile, format!("{path} names what is moved, and {problem}."));
         if links::is_binary(contents) {
             let damaged = || unreadable("is damaged");
-            let plain = compression::contents_of(contents).ok_or_else(damaged)?;
+            let plain = compression::decompress(contents).ok_or_else(damaged)?;
             let resource = BinaryResource::parse(&plain).ok_or_else(damaged)?;
             let texts = resource.strings.iter().map(|string| self.rewrite_text(path, string.syntax, string.text));
             let after = resource.with_strings(&texts.collect::<Result<Vec<_>>>()?);

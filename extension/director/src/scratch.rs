@@ -39,7 +39,7 @@ impl Scratch {
     }
 
     /// Whether a resource with this path was loaded from a scratch file.
-    pub fn is_source_of(path: &str) -> bool {
+    pub fn is_scratch_resource(path: &str) -> bool {
         path.contains(&format!(".theatre/{FOLDER}/"))
     }
 }
@@ -90,7 +90,7 @@ pub(crate) fn save_binary(resource: &Gd<Resource>, path: &str, uid: i64, is_comp
 }
 
 /// The engine's own text for a resource or a packed scene.
-pub(crate) fn text_of(resource: &Gd<Resource>) -> Result<Document> {
+pub(crate) fn serialize(resource: &Gd<Resource>) -> Result<Document> {
     let extension = if resource.is_class("PackedScene") { "tscn" } else { "tres" };
     parse("the engine's save", &save(resource, extension, SaverFlags::NONE)?.read()?)
 }

@@ -100,7 +100,7 @@ impl Dock {
             if let Some(node) = node.filter(|node| !staged.disabled_tools.contains(&node.instance_id())) {
                 let path = tree::path_of(staged.root(), &node);
                 if has_reliable_warnings(&node) {
-                    found.extend(warnings_in(&row).into_iter().map(|warning| (path.clone(), warning)));
+                    found.extend(parse_warnings(&row).into_iter().map(|warning| (path.clone(), warning)));
                 }
                 waiting.extend(row.clone().get_children().iter_shared());
             }
@@ -120,7 +120,7 @@ fn has_reliable_warnings(node: &Gd<Node>) -> bool {
 }
 
 /// The tooltip is a heading, and then a list with bullets.
-fn warnings_in(row: &Gd<TreeItem>) -> Vec<String> {
+fn parse_warnings(row: &Gd<TreeItem>) -> Vec<String> {
     let button = row.get_button_by_id(0, WARNING_BUTTON);
     let tooltip = if button < 0 { String::new() } else { row.get_button_tooltip_text(0, button).to_string() };
     tooltip.split("\n•").skip(1).map(|item| item.split_whitespace().collect::<Vec<_>>().join(" ")).collect()

@@ -73,9 +73,9 @@ impl Step {
         // A new script starts with its defaults, so its variables are set again even if unchanged.
         let script = |values: &Values| values.iter().find(|(name, _)| *name == "script").cloned();
         let same_script = script(&before) == script(&after);
-        let only_in = |these: &Values, those: &Values| {
-            let differing = these.iter().filter(|value| !same_script || !those.contains(value));
-            let gone = those.iter().filter(|(name, _)| these.iter().all(|(n, _)| n != name));
+        let only_in = |side: &Values, other_side: &Values| {
+            let differing = side.iter().filter(|value| !same_script || !other_side.contains(value));
+            let gone = other_side.iter().filter(|(name, _)| side.iter().all(|(n, _)| n != name));
             let gone = gone.map(|(name, _)| (name.clone(), Variant::nil()));
             gone.chain(differing.cloned()).collect()
         };

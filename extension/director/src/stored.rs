@@ -5,7 +5,7 @@ use std::iter::successors;
 
 use godot::classes::SceneState;
 use godot::prelude::*;
-use theatre_engine::value::{Class, name_in, print_exact};
+use theatre_engine::value::{Class, entry_name, print_exact};
 use theatre_schema::{Result, StoredConnection};
 
 use crate::{scratch, tree};
@@ -63,7 +63,7 @@ impl Stored {
         let scripts = Class::of(node).scripts();
         let variables = scripts.flat_map(|script| Vec::from_iter(script.get_script_property_list().iter_shared()));
         let untyped: Vec<_> =
-            variables.filter(|info| !info.get_or_nil("type").booleanize()).map(|i| name_in(&i)).collect();
+            variables.filter(|info| !info.get_or_nil("type").booleanize()).map(|i| entry_name(&i)).collect();
         let value = |property| {
             let name = self.state.get_node_property_name(index, property).to_string();
             let typed = !name.starts_with("metadata/") && !untyped.contains(&name);

@@ -302,7 +302,7 @@ impl Transaction {
         }
         let on_disk = if exists { Some(scratch::read(&path)?) } else { None };
         let mut draft = Draft::new(&path, on_disk, subject);
-        draft.uid = self.pending.uid_for(&path, exists);
+        draft.uid = self.pending.existing_or_new_uid(&path, exists);
         draft.edited = true;
         self.current = known.unwrap_or(self.drafts.len());
         match known {

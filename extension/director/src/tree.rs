@@ -4,7 +4,7 @@ use godot::classes::object::ConnectFlags;
 use godot::prelude::*;
 use theatre_engine::nodes;
 pub(crate) use theatre_engine::nodes::descendants;
-use theatre_engine::value::{Class, name_in};
+use theatre_engine::value::{Class, entry_name};
 use theatre_schema::{Error, Result};
 use theatre_state::node_path;
 
@@ -121,7 +121,7 @@ impl Connection {
 
     pub fn from(node: &Gd<Node>) -> Vec<Self> {
         let signals = node.get_signal_list();
-        let lists = signals.iter_shared().map(|s| node.get_signal_connection_list(&name_in(&s)));
+        let lists = signals.iter_shared().map(|s| node.get_signal_connection_list(&entry_name(&s)));
         lists.flat_map(Self::stored).collect()
     }
 

@@ -174,5 +174,5 @@ impl Watch {
 fn is_outdated(path: &str) -> Result<bool> {
     let stored = Subject::of(scratch::load_file(path)?)?.resource()?;
     let Some(root) = open_editor::root_of(path) else { return Ok(false) };
-    Ok(Content::of(&scratch::text_of(&stored)?) != Content::of(&scratch::text_of(&scratch::pack(&root)?.upcast())?))
+    Ok(Content::of(&scratch::serialize(&stored)?) != Content::of(&scratch::serialize(&scratch::pack(&root)?.upcast())?))
 }

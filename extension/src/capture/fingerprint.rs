@@ -59,7 +59,7 @@ impl Fingerprint {
     }
 
     /// Whether it was made from the name or the object that has these bits.
-    pub(super) fn is_of(self, identity_bits: u64) -> bool {
+    pub(super) fn has_identity(self, identity_bits: u64) -> bool {
         self != Self::UNREAD && self.bits[0] == identity_bits
     }
 

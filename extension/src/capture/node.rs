@@ -254,8 +254,8 @@ unsafe fn read_directly(node: Address, field: &Field, slot: &mut Slot, reading: 
                     return false;
                 }
             }
-            Source::Shape(getter, _) if slot.fingerprint.is_of(node.resource(*getter)) => {}
-            Source::Name(getter, _) if slot.fingerprint.is_of(node.name(*getter)) => {}
+            Source::Shape(getter, _) if slot.fingerprint.has_identity(node.resource(*getter)) => {}
+            Source::Name(getter, _) if slot.fingerprint.has_identity(node.name(*getter)) => {}
             rare => {
                 slot.read_rare(field.name_id, rare, reading);
                 return false;

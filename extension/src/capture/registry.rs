@@ -168,8 +168,8 @@ impl Registry {
             match self.index_of(instance).filter(|index| self.nodes[*index].sampled == 0).zip(self.locate(&node)) {
                 Some((index, (path, parent))) => {
                     let tracked = &mut self.nodes[index];
-                    let own = self.writer.events.iter_mut().rev().find(|of| of.node.node_id == tracked.node_id);
-                    own.into_iter().for_each(|event| event.node.path = path.clone());
+                    let last_event = self.writer.events.iter_mut().rev().find(|of| of.node.node_id == tracked.node_id);
+                    last_event.into_iter().for_each(|event| event.node.path = path.clone());
                     (tracked.details.path, tracked.details.parent) = (path, parent);
                 }
                 None => {

@@ -134,7 +134,7 @@ impl Slot {
         self.nested.take_if(|nested| nested.is_empty());
     }
 
-    /// Stores the fingerprint, and says whether the value has changed. The same text at another address has not.
+    /// Stores the fingerprint, and says whether the value has changed. An equal string at a new address is no change.
     fn is_new(&mut self, fingerprint: Fingerprint, value: &Variant) -> bool {
         if std::mem::replace(&mut self.fingerprint, fingerprint) == fingerprint {
             return false;

@@ -63,8 +63,8 @@ impl States {
     }
 
     pub(super) fn end_with(&mut self, owner: i32) {
-        let own = self.current.extract_if((owner, Section::Groups)..(owner + 1, Section::Groups), |_, _| true);
-        self.ended.extend(own.flat_map(|(_, states)| states).map(|state| state.key));
+        let removed = self.current.extract_if((owner, Section::Groups)..(owner + 1, Section::Groups), |_, _| true);
+        self.ended.extend(removed.flat_map(|(_, states)| states).map(|state| state.key));
     }
 
     /// Writes the tick's changes. A state that both began and ended in this tick is ended in the next, so that it gets

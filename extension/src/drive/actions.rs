@@ -3,7 +3,7 @@
 use godot::classes::{CanvasItem, PackedScene};
 use godot::prelude::*;
 use prost::Message;
-use theatre_engine::value::{Decoder, Limits, Target, encode, name_in, within};
+use theatre_engine::value::{Decoder, Limits, Target, encode, entry_name, within};
 use theatre_schema::engine::{Rpc, SpatialActionHandler};
 use theatre_schema::*;
 use theatre_schema::{Error, Property, Result, Variant as Value};
@@ -23,7 +23,7 @@ const DECODER: Decoder = Decoder::with_nodes(&resolve);
 impl SpatialActionHandler for Driver<'_> {
     fn teleport(&mut self, request: TeleportRequest) -> Result<Acted> {
         let mut node = resolve(&request.node)?;
-        let position = position_for(&node, &request.position)?;
+        let position = parse_position(&node, &request.position)?;
         let previous = node.get("global_position");
         self.record("teleport", &request);
         node.set("global_position", &position);
@@ -96,7 +96,7 @@ impl SpatialActionHandler for Driver<'_> {
         })?;
         // The node is placed before it enters the tree, so that its `_ready` sees the position.
         if !request.position.is_empty() {
-            let position = position_for(&node, &request.position).inspect_err(|_| node.clone().free())?;
+            let position = parse_position(&node, &request.position).inspect_err(|_| node.clone().free())?;
             node.set("position", &local_to(&parent, position));
         }
         if !name.is_empty() {
@@ -209,7 +209,7 @@ fn acted<const N: usize>(details: [(&str, Variant); N]) -> Acted {
     Acted { frame: frame(), details: details.into(), ..Acted::default() }
 }
 
-fn position_for(node: &Gd<Node>, numbers: &[f64]) -> Result<Variant> {
+fn parse_position(node: &Gd<Node>, numbers: &[f64]) -> Result<Variant> {
     let numbers: Vec<_> = numbers.iter().map(|number| *number as f32).collect();
     let is_flat = node.is_class("Node2D") || node.is_class("Control");
     let wrong =
@@ -251,8 +251,8 @@ fn arguments(
 ) -> Result<Vec<Variant>> {
     const VARARG: i64 = 16;
     // If a script overrides a member of the engine, the script's member is listed last.
-    let info = members.iter_shared().filter(|info| name_in(info) == name).last().ok_or_else(|| {
-        let names: Vec<_> = members.iter_shared().map(|info| name_in(&info)).collect();
+    let info = members.iter_shared().filter(|info| entry_name(info) == name).last().ok_or_else(|| {
+        let names: Vec<_> = members.iter_shared().map(|info| entry_name(&info)).collect();
         Error::invalid(format!("`{}` has no {what} `{name}`.", path_of(node))).suggest(
             did_you_mean(name, names.iter().map(String::as_str))
                 .unwrap_or("`spatial_inspect` lists the node's members.".into()),
@@ -265,7 +265,7 @@ fn arguments(
     if given.len() < fewest || given.len() > parameters.len() && !takes_any {
         let described = parameters.iter().zip(0..).map(|(parameter, index)| {
             let mark = if index < fewest { "" } else { "?" };
-            format!("{}{mark}: {}", name_in(parameter), Target::from_info(parameter).type_name())
+            format!("{}{mark}: {}", entry_name(parameter), Target::from_info(parameter).type_name())
         });
         return Err(Error::invalid(format!("`{name}` does not take {} arguments.", given.len()))
             .suggest(format!("It is {name}({}).", described.collect::<Vec<_>>().join(", "))));

@@ -65,10 +65,11 @@ impl Pictures {
     pub(super) fn new(root: &Gd<Window>, recorder: &Recorder, interval_sec: f64) -> Self {
         let (sender, work) = mpsc::sync_channel::<Work>(MAX_WAITING);
         let encoder = thread::Builder::new().name("theatre-pictures".into());
-        let told = recorder.clone();
+        let fault_recorder = recorder.clone();
         let encoder = encoder.spawn(move || {
             for panic in work.into_iter().filter_map(|work| catch_unwind(AssertUnwindSafe(work)).err()) {
-                told.note(Note::Fault(format!("Theatre panicked as it encoded a picture: {}", cause_of(&*panic))));
+                fault_recorder
+                    .note(Note::Fault(format!("Theatre panicked as it encoded a picture: {}", cause_of(&*panic))));
             }
         });
         Self {

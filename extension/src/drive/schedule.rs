@@ -96,7 +96,7 @@ impl Schedule {
 
     pub(super) fn next_due(&mut self) -> Option<Scheduled> {
         self.0.pop_front_if(|due| match due.process_frame {
-            Some(own) => own <= process_frame(),
+            Some(due_frame) => due_frame <= process_frame(),
             None => due.frame <= i64::from(frame()) + 1,
         })
     }

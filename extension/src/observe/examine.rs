@@ -133,7 +133,7 @@ fn physics(node: &Gd<Node>) -> Vec<Property> {
 
 /// Gives a 2D node's facts. `bounds` and `screen` are in the coordinates of its viewport.
 fn on_canvas(mut item: Gd<CanvasItem>) -> Vec<Property> {
-    let own = match item.clone().try_cast::<Control>() {
+    let local_rect = match item.clone().try_cast::<Control>() {
         Ok(control) => Some(Rect2::new(Vector2::ZERO, control.get_size())),
         Err(_) if item.is_class("Sprite2D") => item.call("get_rect", &[]).try_to().ok(),
         Err(_) => None,
@@ -144,7 +144,7 @@ fn on_canvas(mut item: Gd<CanvasItem>) -> Vec<Property> {
         fact("screen", if is_root { screen_size() } else { item.get_viewport_rect().size }),
         fact("screen_position", placed.origin),
     ];
-    facts.extend(own.map(|rect| fact("bounds", placed * rect)));
+    facts.extend(local_rect.map(|rect| fact("bounds", placed * rect)));
     if let Ok(control) = item.try_cast::<Control>() {
         facts.push(fact("mouse_filter", control.get_mouse_filter_with_override().ord()));
     }

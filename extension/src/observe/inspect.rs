@@ -3,7 +3,7 @@
 use godot::classes::{ClassDb, Control, Node2D, Node3D};
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags as Usage;
-use theatre_engine::value::{Limits, Target, class_chain, encode, name_in};
+use theatre_engine::value::{Limits, Target, class_chain, encode, entry_name};
 use theatre_schema::engine::SpatialInspectHandler;
 use theatre_schema::inspection::signals::Connected;
 use theatre_schema::inspection::{Child, Script, Signals, SpatialContext, State};
@@ -56,10 +56,10 @@ impl SpatialInspectHandler for Observer<'_> {
                 InspectSection::Transform => found.transform = transform(&node),
                 InspectSection::Physics => found.physics = physics(&node),
                 InspectSection::State => {
-                    found.state = Some(self.state_of(&node)).filter(|state| *state != State::default())
+                    found.state = Some(self.read_state(&node)).filter(|state| *state != State::default())
                 }
                 InspectSection::Children => found.children = node.get_children().iter_shared().map(child).collect(),
-                InspectSection::Signals => found.signals = Some(self.signals_of(&node)),
+                InspectSection::Signals => found.signals = Some(self.read_signals(&node)),
                 InspectSection::Script => found.script = script(&node),
                 InspectSection::SpatialContext => {
                     found.spatial_context =
@@ -78,7 +78,7 @@ impl SpatialInspectHandler for Observer<'_> {
 }
 
 impl Observer<'_> {
-    fn state_of(&mut self, node: &Gd<Node>) -> State {
+    fn read_state(&mut self, node: &Gd<Node>) -> State {
         let mut state = State::default();
         for variable in self.capture.script_variables(node).iter() {
             let name = variable.name.to_string();
@@ -88,7 +88,7 @@ impl Observer<'_> {
         // The class lists properties that this node does not have now, and reading one of those logs an error.
         let (classes, class) = (ClassDb::singleton(), StringName::from(&node.get_class()));
         for info in node.get_property_list().iter_shared() {
-            let (name, usage) = (name_in(&info), Target::from_info(&info).usage);
+            let (name, usage) = (entry_name(&info), Target::from_info(&info).usage);
             let is_stored_by_engine = usage.is_set(Usage::STORAGE) && !usage.is_set(Usage::SCRIPT_VARIABLE);
             if is_stored_by_engine && !SHOWN_ELSEWHERE.contains(&name.as_str()) && !name.starts_with('_') {
                 let (value, default) = (node.get(&name), classes.class_get_property_default_value(&class, &name));
@@ -101,7 +101,7 @@ impl Observer<'_> {
     }
 
     /// The server adds the emissions that have been recorded.
-    fn signals_of(&self, node: &Gd<Node>) -> Signals {
+    fn read_signals(&self, node: &Gd<Node>) -> Signals {
         let recent_emissions = self.capture.unrecorded_events(Some(node.instance_id()));
         Signals { connected: connections(node), recent_emissions, ..Signals::default() }
     }
@@ -116,7 +116,7 @@ pub(super) fn connections(node: &Gd<Node>) -> Vec<Connected> {
             .map(|it| it.try_cast::<Node>().map_or_else(|other| format!("<{}>", other.get_class()), |it| path_of(&it)));
         Some(format!("{}:{method}", owner.unwrap_or_default()))
     };
-    let signals = names_in(node.get_signal_list()).into_iter().filter(|name| node.has_connections(name));
+    let signals = entry_names(node.get_signal_list()).into_iter().filter(|name| node.has_connections(name));
     let connected = signals.map(|signal| {
         let targets = node.get_signal_connection_list(&signal).iter_shared().filter_map(target).collect();
         Connected { signal, targets }
@@ -125,8 +125,8 @@ pub(super) fn connections(node: &Gd<Node>) -> Vec<Connected> {
 }
 
 /// Gives the names in one of the engine's lists of properties, signals or methods, without the inspector's headings.
-fn names_in(list: Array<VarDictionary>) -> Vec<String> {
-    list.iter_shared().filter(|info| !Target::from_info(info).is_heading()).map(|info| name_in(&info)).collect()
+fn entry_names(list: Array<VarDictionary>) -> Vec<String> {
+    list.iter_shared().filter(|info| !Target::from_info(info).is_heading()).map(|info| entry_name(&info)).collect()
 }
 
 fn read(node: &Gd<Node>, typed: &str) -> Result<Property> {
@@ -134,7 +134,7 @@ fn read(node: &Gd<Node>, typed: &str) -> Result<Property> {
     let (name, parts) = path.split_once(':').unwrap_or((&path, ""));
     let value = node.get_indexed(&NodePath::from(&path));
     if value.is_nil() {
-        let known = names_in(node.get_property_list());
+        let known = entry_names(node.get_property_list());
         if !known.iter().any(|known| known == name) {
             let hint = did_you_mean(name, known.iter().map(String::as_str));
             return Err(Error::invalid(format!("`{}` has no property `{name}`.", path_of(node)))
@@ -210,18 +210,18 @@ fn child(node: Gd<Node>) -> Child {
 }
 
 fn script(node: &Gd<Node>) -> Option<Script> {
-    let own = node.get_script()?;
-    let mut methods = names_in(own.clone().get_script_method_list());
+    let attached = node.get_script()?;
+    let mut methods = entry_names(attached.clone().get_script_method_list());
     let mut seen = std::collections::HashSet::new();
     methods.retain(|name| !name.starts_with('@') && seen.insert(name.clone()));
-    let base = own.get_instance_base_type();
+    let base = attached.get_instance_base_type();
     let scripted = scripts_of(node).map(|script| match script.get_global_name().to_string() {
         name if name.is_empty() => script.get_path().to_string(),
         name => name,
     });
     let native = class_chain(&base).into_iter();
     Some(Script {
-        path: own.get_path().to_string(),
+        path: attached.get_path().to_string(),
         base_class: base.to_string(),
         methods,
         extends_chain: scripted.chain(native.take_while(|class| class != "Object")).collect(),

@@ -2,7 +2,7 @@
 
 use godot::classes::{GeometryInstance3D, MeshInstance3D, Resource, ShaderMaterial};
 use godot::prelude::*;
-use theatre_engine::value::name_in;
+use theatre_engine::value::entry_name;
 use theatre_schema::inspection::Resources;
 use theatre_schema::{Property, Variant as Value};
 
@@ -97,7 +97,7 @@ fn describe_material(material: &Gd<Resource>) -> Vec<Property> {
     let mut parts = [identity(material), facts(&material.clone().upcast(), &MATERIAL_FACTS)].concat();
     if let Ok(material) = material.clone().try_cast::<ShaderMaterial>() {
         let properties = material.get_property_list();
-        let names = properties.iter_shared().map(|info| name_in(&info));
+        let names = properties.iter_shared().map(|info| entry_name(&info));
         let parameters =
             names.filter_map(|name| Some(fact(name.strip_prefix("shader_parameter/")?, material.get(&name))));
         parts.push(Property::new("shader_parameters", Value::map(parameters)));

@@ -64,13 +64,13 @@ impl UiSurveyingHandler for Observer<'_> {
             }
             // Some internal children matter, such as a dialog's buttons. Others do not, such as a text box's scroll
             // bars.
-            let own = node.get_children();
+            let public = node.get_children();
             let is_hosted = |child: &Gd<Node>| child.is_class("Window") && child.get("visible").booleanize();
             let with_internal = node.get_children_ex().include_internal(true).done();
             let all =
-                with_internal.len() == own.len() || node.is_class("AcceptDialog") || node.is_class("TabContainer");
+                with_internal.len() == public.len() || node.is_class("AcceptDialog") || node.is_class("TabContainer");
             let children: Vec<_> =
-                with_internal.iter_shared().filter(|child| all || is_hosted(child) || own.contains(child)).collect();
+                with_internal.iter_shared().filter(|child| all || is_hosted(child) || public.contains(child)).collect();
             waiting.extend(children.into_iter().rev().map(|child| (child, context)));
         }
         let size = super::screen_size();
@@ -107,8 +107,8 @@ fn control_widget(control: &Gd<Control>, context: &mut Context) -> Widget {
     let button = control.clone().try_cast::<BaseButton>().ok();
     let is_locked = || node.get("editable").try_to::<bool>().is_ok_and(|editable| !editable);
     let described = UiControl {
-        text: text_of(control),
-        state: state_of(&node),
+        text: visible_text(control),
+        state: read_state(&node),
         text_cut_off: is_text_cut_off(control),
         focused: control.has_focus(),
         disabled: button.as_ref().map_or_else(is_locked, |button| button.is_disabled()),
@@ -144,7 +144,7 @@ fn window_widget(window: &Gd<Window>, stacked: &Array<Gd<Window>>, context: &mut
     };
     let described = UiControl {
         text: masked(&window.atr(&window.get_title())),
-        state: state_of(&node),
+        state: read_state(&node),
         hidden: context.hidden,
         ..identified(&node, Rect2::new(corner, window.get_size().to_vector2()))
     };
@@ -163,7 +163,7 @@ fn placed(control: UiControl, context: &Context) -> Widget {
 }
 
 /// Gives the text as the player reads it: translated, without markup, and with a password hidden.
-fn text_of(control: &Gd<Control>) -> String {
+fn visible_text(control: &Gd<Control>) -> String {
     let text = match (control.clone().try_cast::<RichTextLabel>(), control.get("text").try_to::<GString>()) {
         (Ok(rich), _) => masked(&rich.get_parsed_text()),
         (_, Ok(text)) if control.get("secret").booleanize() => "*".repeat(text.len()),
@@ -173,7 +173,7 @@ fn text_of(control: &Gd<Control>) -> String {
     };
     match text.chars().count().saturating_sub(LONGEST_TEXT) {
         0 => text,
-        more => format!("{}<cut: {more} more characters>", text.chars().take(LONGEST_TEXT).collect::<String>()),
+        omitted => format!("{}<cut: {omitted} more characters>", text.chars().take(LONGEST_TEXT).collect::<String>()),
     }
 }
 
@@ -202,7 +202,7 @@ fn is_text_cut_off(control: &Gd<Control>) -> bool {
     width + margins > size.x + SLACK
 }
 
-fn state_of(node: &Gd<Node>) -> Vec<Property> {
+fn read_state(node: &Gd<Node>) -> Vec<Property> {
     let mut object = node.clone().upcast::<Object>();
     let rows = STATE.iter().filter(|(class, _)| node.is_class(*class));
     let mut state: Vec<_> = rows.flat_map(|(_, names)| facts(&object, names)).collect();

@@ -4,7 +4,7 @@ use godot::classes::ClassDb;
 use godot::prelude::*;
 use godot::register::info::MethodFlags;
 use rustc_hash::{FxHashMap, FxHashSet};
-use theatre_engine::value::name_in;
+use theatre_engine::value::entry_name;
 use theatre_schema::probe_log::{Call, Emission};
 use theatre_schema::probe_plan::Calls;
 
@@ -91,7 +91,7 @@ fn virtual_methods(class: &str) -> Vec<String> {
     let flags = |method: &VarDictionary| method.at("flags").to::<i64>() as u64;
     let methods = ClassDb::singleton().class_get_method_list(class);
     let virtuals = methods.iter_shared().filter(|method| flags(method) & MethodFlags::VIRTUAL.ord() != 0);
-    virtuals.map(|method| name_in(&method)).chain(["_static_init".into()]).collect()
+    virtuals.map(|method| entry_name(&method)).chain(["_static_init".into()]).collect()
 }
 
 impl Tracer for CallTracer {

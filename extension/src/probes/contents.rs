@@ -8,7 +8,7 @@ use godot::builtin::{AnyArray, AnyDictionary};
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags as Usage;
 use rustc_hash::{FxHashMap, FxHasher};
-use theatre_engine::value::{Limits, encode, name_in};
+use theatre_engine::value::{Limits, encode, entry_name};
 use theatre_schema::variant::Kind;
 use theatre_schema::variant_map::Entry;
 use theatre_schema::{Property, Variant as Value, VariantMap};
@@ -107,16 +107,17 @@ impl Contents {
             }
             (VariantType::ARRAY, _) => {
                 let items = value.to::<AnyArray>();
-                let more = (items.len() > most).then(|| Kind::Cut(format!("{} more items", items.len() - most)).into());
-                Value::list(items.iter_shared().take(most).map(|item| part(&item)).chain(more))
+                let cut_note =
+                    (items.len() > most).then(|| Kind::Cut(format!("{} more items", items.len() - most)).into());
+                Value::list(items.iter_shared().take(most).map(|item| part(&item)).chain(cut_note))
             }
             (VariantType::DICTIONARY, _) => {
                 let dictionary = value.to::<AnyDictionary>();
                 let entry = |(key, item)| Entry { key: Some(encode(&key, Limits::BRIEF)), value: Some(part(&item)) };
                 let mut entries: Vec<_> = dictionary.iter_shared().take(most).map(entry).collect();
-                let more = dictionary.len() - entries.len();
-                let more = (more > 0).then(|| Kind::Cut(format!("{more} more keys")).into());
-                entries.extend(more.map(|more| Entry { key: Some(Value::text("…")), value: Some(more) }));
+                let omitted = dictionary.len() - entries.len();
+                let cut_note = (omitted > 0).then(|| Kind::Cut(format!("{omitted} more keys")).into());
+                entries.extend(cut_note.map(|cut_note| Entry { key: Some(Value::text("…")), value: Some(cut_note) }));
                 Kind::Map(VariantMap { entries }).into()
             }
             _ => encode(value, Limits { items: most, ..LIMITS }),
@@ -140,10 +141,10 @@ fn member_names(object: &Gd<Object>) -> Vec<StringName> {
         let is_wanted = |info: &VarDictionary| {
             let usage = info.get_or_nil("usage").try_to::<i64>().unwrap_or(0) as u64;
             let is_bulky = info.get_or_nil("type").try_to::<i32>().unwrap_or(0) >= VariantType::OBJECT.ord;
-            let is_noise = is_bulky || name_in(info).starts_with("resource_");
+            let is_noise = is_bulky || entry_name(info).starts_with("resource_");
             usage & flag.ord() != 0 && (flag == Usage::SCRIPT_VARIABLE || !is_noise)
         };
-        listed.iter_shared().filter(is_wanted).map(|info| StringName::from(&name_in(&info))).collect()
+        listed.iter_shared().filter(is_wanted).map(|info| StringName::from(&entry_name(&info))).collect()
     };
     Some(with(Usage::SCRIPT_VARIABLE)).filter(|names| !names.is_empty()).unwrap_or_else(|| with(Usage::STORAGE))
 }

@@ -124,7 +124,7 @@ pub(super) fn count(site: u32) {
 }
 
 pub(super) fn add_tallies(tallies: impl IntoIterator<Item = Tally>) {
-    with(|writer| tallies.into_iter().for_each(|more| entry_at(&mut writer.tallies, more.site).add(&more)));
+    with(|writer| tallies.into_iter().for_each(|tally| entry_at(&mut writer.tallies, tally.site).add(&tally)));
 }
 
 pub(super) fn saw(id: u32, value: Value) {

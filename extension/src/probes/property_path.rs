@@ -3,7 +3,7 @@
 use godot::builtin::AnyDictionary;
 use godot::global::type_string;
 use godot::prelude::*;
-use theatre_engine::value::{Target, name_in};
+use theatre_engine::value::{Target, entry_name};
 use theatre_schema::probe_log::MissingStep;
 
 use crate::capture::{raw, read_pseudo_property};
@@ -50,7 +50,7 @@ impl DeadEnd {
         MissingStep {
             index: self.index as u32,
             owner_type: type_string(owner_type.ord.into()).to_string(),
-            properties: properties.map(|info| name_in(&info)).collect(),
+            properties: properties.map(|info| entry_name(&info)).collect(),
         }
     }
 }

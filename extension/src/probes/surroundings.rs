@@ -39,7 +39,7 @@ impl SurroundingsLogger {
         let is_near = |target: i64| target == held_object || ancestry.iter().any(|ancestor| ancestor.id == target);
         let tween_steps = self.tweens.unfinished_steps(is_near);
         let mixers = self.mixers.iter().filter_map(|id| Gd::<AnimationMixer>::try_from_instance_id(*id).ok());
-        let tracks = mixers.filter_map(|mixer| tracks_of(&mixer, is_near)).flatten().collect();
+        let tracks = mixers.filter_map(|mixer| list_tracks(&mixer, is_near)).flatten().collect();
         let surroundings = Surroundings { ancestry, held_object, tween_steps, tracks };
         if surroundings != self.last_logged {
             log::write(|log| log.surroundings.push(surroundings.clone()));
@@ -51,7 +51,7 @@ impl SurroundingsLogger {
 }
 
 /// An AnimationTree does not say which of its animations are playing, so the tracks of all of them are listed.
-fn tracks_of(mixer: &Gd<AnimationMixer>, is_near: impl Fn(i64) -> bool) -> Option<Vec<Track>> {
+fn list_tracks(mixer: &Gd<AnimationMixer>, is_near: impl Fn(i64) -> bool) -> Option<Vec<Track>> {
     let root =
         mixer.get_node_or_null(&mixer.get_root_node()).filter(|_| mixer.is_active() && mixer.is_inside_tree())?;
     let (names, is_playing) = match mixer.clone().try_cast::<AnimationPlayer>() {

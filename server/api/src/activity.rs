@@ -52,7 +52,7 @@ pub(crate) async fn report(call: &CallContext<'_>, invocation: &Invocation, erro
     let entry = Entry { time: unix_ms() / 1000, text, error };
     let watches = if call.server.client.transient { None } else { Some(call.server.observing.watch_lines()) };
     if let Err(error) = blocking(move || append(&project, entry, watches)).await {
-        tracing::warn!("The dock was not told of the call: {error}");
+        tracing::warn!("The call could not be reported to the dock: {error}");
     }
 }
 

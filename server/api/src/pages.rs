@@ -79,8 +79,8 @@ pub(crate) fn append_page(whole: &mut Value, page: Value) {
     whole.as_object_mut().into_iter().for_each(|keys| keys.retain(|key, _| key != "pagination" && key != "budget"));
     for (key, value) in page.as_object().into_iter().flatten() {
         match (&mut whole[key], value) {
-            (Value::Array(items), Value::Array(more)) if key != "notes" => items.extend(more.clone()),
-            (Value::Object(entries), Value::Object(more)) => entries.extend(more.clone()),
+            (Value::Array(items), Value::Array(added)) if key != "notes" => items.extend(added.clone()),
+            (Value::Object(entries), Value::Object(added)) => entries.extend(added.clone()),
             (slot @ Value::Null, _) if key != "budget" => *slot = value.clone(),
             _ => {}
         }

@@ -44,7 +44,11 @@ impl<'a> TestRunner<'a> {
     pub async fn new(server: &'a Server, counts_coverage: bool) -> Result<Self> {
         let project = server.project()?;
         let coverage = if counts_coverage { Some(CoverageCounter::new(&project).await?) } else { None };
-        Ok(Self { call: CallContext::new(server, CommonParams::default(), Arc::new(drop)), project, coverage })
+        Ok(Self {
+            call: CallContext::new(server, CommonParams::default(), Arc::new(|_progress| ())),
+            project,
+            coverage,
+        })
     }
 
     pub async fn run(&mut self, file: &Path) -> TestResult {
@@ -82,7 +86,7 @@ pub fn find_scenarios(project: Project, given: Vec<PathBuf>) -> Result<Vec<PathB
     for path in if given.is_empty() { vec![project.root] } else { given } {
         let path = dunce::canonicalize(&path).map_err(Error::io(&path))?;
         let before = files.len();
-        files.extend(if path.is_dir() { scenarios_in(&path) } else { vec![path.clone()] });
+        files.extend(if path.is_dir() { list_scenario_files(&path) } else { vec![path.clone()] });
         if files.len() == before {
             return Err(Error::invalid(format!("There is no *{SUFFIX} in {}.", path.display()))
                 .suggest("`replay` export_test writes one from a clip."));
@@ -91,7 +95,7 @@ pub fn find_scenarios(project: Project, given: Vec<PathBuf>) -> Result<Vec<PathB
     Ok(files)
 }
 
-fn scenarios_in(folder: &Path) -> Vec<PathBuf> {
+fn list_scenario_files(folder: &Path) -> Vec<PathBuf> {
     let is_visible =
         |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
     let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_visible).flatten();

@@ -125,9 +125,9 @@ fn claim_crash(run: &SpoolDir) -> Result<()> {
             open.partition(|claim| claim.tier == SYSTEM && claim.last_frame < i32::MAX);
         // A recording that began within the crash's window stays separate, since the user asked for fewer frames.
         let is_alike = |claim: &&Claim| claim.last_frame < i32::MAX || claim.first_frame <= crash.first_frame;
-        if let Some(own) = asked_for.iter().filter(is_alike).min_by_key(|claim| claim.last_frame) {
+        if let Some(earliest) = asked_for.iter().filter(is_alike).min_by_key(|claim| claim.last_frame) {
             // It stays open, so that it is found again if this is interrupted.
-            let Claim { clip_id, name, tier, first_frame, .. } = own.clone();
+            let Claim { clip_id, name, tier, first_frame, .. } = earliest.clone();
             crash =
                 Claim { clip_id, name, tier, first_frame: first_frame.min(crash.first_frame), closed: false, ..crash };
         }

@@ -98,12 +98,12 @@ impl Definitions {
 
 impl Missing {
     pub(crate) fn has(&self, table: &str, column: &str) -> bool {
-        self.names.iter().any(|name| name.0 == table && name.1.is_none_or(|own| own == column))
+        self.names.iter().any(|name| name.0 == table && name.1.is_none_or(|listed| listed == column))
     }
 
     /// Returns the missing tables and columns that a query uses, directly or through views and macros, as `table` or
     /// `table.column`.
-    pub(crate) fn named_in(&self, query: &str) -> Vec<String> {
+    pub(crate) fn used_by_query(&self, query: &str) -> Vec<String> {
         if self.names.is_empty() {
             return Vec::new();
         }

@@ -122,7 +122,7 @@ impl Reader {
     }
 
     fn note_missing_names(&self, sql: &str) {
-        self.missing_names.borrow_mut().extend(self.missing.named_in(sql));
+        self.missing_names.borrow_mut().extend(self.missing.used_by_query(sql));
     }
 
     /// Runs a query, and deserializes each row into a type whose fields are its columns.

@@ -19,7 +19,7 @@ pub fn uses_of<'a>(index: &'a Index, declaration: Node<'a>) -> impl Iterator<Ite
 }
 
 /// The arguments that calls pass for a parameter. There are none for any other declaration.
-pub(crate) fn arguments_for<'a>(index: &'a Index, parameter: Node<'a>) -> Vec<Node<'a>> {
+pub(crate) fn passed_arguments<'a>(index: &'a Index, parameter: Node<'a>) -> Vec<Node<'a>> {
     let Some(function) = parameter.parent().and_then(Node::as_function) else { return Vec::new() };
     let position = function.parameters.iter().position(|it| *it == parameter);
     uses_of(index, function.node).filter_map(|it| it.as_call()?.arguments.get(position?).copied()).collect()

@@ -18,8 +18,8 @@ pub fn finish(inspection: &mut Inspection, recorded: Vec<RecentEvent>) {
         add_emissions(signals, recorded);
         for targets in signals.connected.iter_mut().map(|connected| &mut connected.targets) {
             if targets.len() > MOST_TARGETS {
-                let more = targets.split_off(MOST_TARGETS).len();
-                targets.push(format!("<cut: {more} more>"));
+                let omitted = targets.split_off(MOST_TARGETS).len();
+                targets.push(format!("<cut: {omitted} more>"));
             }
         }
     }

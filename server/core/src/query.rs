@@ -89,9 +89,12 @@ pub fn neighbours(
     let points = candidates.map(|member| GeomWithData::new(member.node.position.to_array(), member.node));
     let tree = RTree::bulk_load(points.collect());
     // Every node is below the scene's root, but those nodes are not its parts.
-    let own = from.node.filter(|own| entities.member(own).is_some_and(|member| member.is_entity || member.is_part));
+    let origin_entity = from.node.filter(|origin_entity| {
+        entities.member(origin_entity).is_some_and(|member| member.is_entity || member.is_part)
+    });
     let is_related = |node: &Node| {
-        from.node.is_some_and(|from| world.is_within(from, node)) || own.is_some_and(|own| world.is_within(node, own))
+        from.node.is_some_and(|from| world.is_within(from, node))
+            || origin_entity.is_some_and(|origin_entity| world.is_within(node, origin_entity))
     };
     let near = tree.nearest_neighbor_iter(from.position.to_array()).map(|point| point.data);
     let near = near.take_while(|node| from.distance_to(node.position) <= radius).filter(|node| !is_related(node));

@@ -60,8 +60,8 @@ pub fn describe(survey: UiSurvey, include_hidden: bool) -> Ui {
         controls[at].covered_by = controls[cover].path.clone();
     }
     for at in &shown {
-        let (own, seen) = (Area::of(&controls[*at].rect), seen[*at]);
-        let is_whole = own.least.abs_diff_eq(seen.least, SLACK) && own.most.abs_diff_eq(seen.most, SLACK);
+        let (full, seen) = (Area::of(&controls[*at].rect), seen[*at]);
+        let is_whole = full.least.abs_diff_eq(seen.least, SLACK) && full.most.abs_diff_eq(seen.most, SLACK);
         let scrolls = lineage(&widgets, *at).skip(1).any(|above| widgets[above].scrolls);
         controls[*at].offscreen = !seen.exists();
         controls[*at].cut_off = seen.exists() && !controls[*at].rect.is_empty() && !is_whole && !scrolls;
@@ -112,9 +112,9 @@ fn seen_areas(widgets: &[Widget], controls: &[UiControl], viewport: &[f32]) -> V
     for (widget, control) in widgets.iter().zip(controls) {
         let parent = widget.parent.filter(|_| !widget.detached);
         let clip = parent.and_then(|parent| for_children.get(parent as usize)).copied().unwrap_or(screen);
-        let own = Area::of(&control.rect);
+        let full = Area::of(&control.rect);
         let nowhere = Area { least: Vec2::ONE, most: Vec2::ZERO };
-        let area = if own.most.is_finite() { own.within(clip) } else { nowhere };
+        let area = if full.most.is_finite() { full.within(clip) } else { nowhere };
         for_children.push(if widget.clips { area } else { clip });
         seen.push(area);
     }

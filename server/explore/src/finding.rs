@@ -82,7 +82,7 @@ impl Symptom {
 }
 
 impl Finding {
-    pub(crate) fn locate(&mut self, origin: &SourceLine) {
+    pub(crate) fn locate(&mut self, origin: &Option<SourceLine>) {
         (self.script, self.line) = origin.clone().map_or((String::new(), None), |(script, line)| (script, Some(line)));
     }
 
@@ -95,13 +95,15 @@ impl Finding {
             (Symptom::Hang, Symptom::Hang) => {
                 self.script == other.script && self.line.unwrap_or(0).abs_diff(other.line.unwrap_or(0)) < 6
             }
-            (Symptom::NotANumber(own), Symptom::NotANumber(others)) => without_digits(own) == without_digits(others),
+            (Symptom::NotANumber(first), Symptom::NotANumber(second)) => {
+                without_digits(first) == without_digits(second)
+            }
             // Falls from different edges of one scene share a cause: nothing catches the player.
             (Symptom::Fall(_), Symptom::Fall(_)) => self.scene == other.scene,
             (Symptom::Trap { .. }, Symptom::Trap { .. }) => {
                 other.at.is_some_and(|at| self.is_trap_at(&other.scene, at.into()))
             }
-            (own, others) => own == others,
+            (first, second) => first == second,
         }
     }
 
@@ -130,7 +132,7 @@ impl Finding {
         last: &Result<Observation, GameFailure>,
     ) -> Option<i32> {
         let end = route.then(&self.tail.0).last_frame();
-        let is_from = |origin: &SourceLine| {
+        let is_from = |origin: &Option<SourceLine>| {
             let mut other = self.clone();
             other.locate(origin);
             self.has_same_cause(&other)

@@ -128,7 +128,7 @@ impl PlaceGraph {
     }
 
     /// Finds the shortest paths with Dijkstra's algorithm.
-    pub(crate) fn paths_from(&self, start: PlaceId) -> Paths {
+    pub(crate) fn shortest_paths(&self, start: PlaceId) -> Paths {
         let mut paths = vec![None; self.places.len()];
         paths[start] = Some((0.0, start));
         // The heap holds the bits of each cost, which for positive floats sort in the same order as the floats.
@@ -188,9 +188,9 @@ mod tests {
         graph.link(a, b, 1.0, None);
         graph.link(b, c, 1.0, None);
         [c, pit].into_iter().for_each(|to| graph.link(a, to, 0.2, Some(&Flight::default())));
-        assert_eq!(graph.paths_from(a).to(c), Some(vec![a, c]));
+        assert_eq!(graph.shortest_paths(a).to(c), Some(vec![a, c]));
         graph.record_crossing(a, c, false);
-        assert_eq!(graph.paths_from(a).to(c), Some(vec![a, b, c]));
-        assert_eq!(graph.paths_from(pit).to(a), None);
+        assert_eq!(graph.shortest_paths(a).to(c), Some(vec![a, b, c]));
+        assert_eq!(graph.shortest_paths(pit).to(a), None);
     }
 }

@@ -2,14 +2,14 @@
 
 use theatre_schema::{Error, Observation, PlayMovesRequest, Result, StartMonitorRequest};
 
-/// A script's path and a line number, if they are known.
-pub type SourceLine = Option<(String, i32)>;
+/// A script's path and a line number.
+pub type SourceLine = (String, i32);
 
 /// The reason why a game did not answer.
 pub enum GameFailure {
-    Crash(SourceLine),
+    Crash(Option<SourceLine>),
     /// The number is the frame that never finished.
-    Hang(SourceLine, i32),
+    Hang(Option<SourceLine>, i32),
     /// Theatre itself failed, so this is no finding.
     Internal(Error),
 }

@@ -30,7 +30,7 @@ pub struct ProjectFacts {
     pub(crate) keys: BTreeSet<String>,
     pub(crate) reads_clicks: bool,
     pub(crate) reads_mouse_motion: bool,
-    /// The script and name of each member variable in which the code stores `INF`, and likewise for `NAN`.
+    /// The member variables, by script and name, in which the code stores `INF` (first list) or `NAN` (second list).
     non_finite_members: [Vec<(String, String)>; 2],
 }
 
@@ -55,7 +55,7 @@ impl ProjectFacts {
     /// Whether the code stores this value in this variable on purpose.
     pub(crate) fn assigns(&self, value: &NonFiniteValue) -> bool {
         // The engine gives no path for an inner class, so its variables match by name alone.
-        let is_own = |script: &String| value.scripts.iter().any(|own| own == script || own.is_empty());
+        let is_own = |script: &String| value.scripts.iter().any(|listed| listed == script || listed.is_empty());
         let mut members = self.non_finite_members[usize::from(value.is_nan)].iter();
         members.any(|(script, name)| *name == value.property && is_own(script))
     }

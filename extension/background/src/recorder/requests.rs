@@ -78,7 +78,7 @@ impl RingRecorder for Recording {
     fn read_log(&mut self, request: ReadLogRequest) -> Result<LogEntries> {
         Ok(match request.new_errors_for.as_str() {
             "" => self.run_log.all(),
-            client => self.run_log.new_errors_for(client),
+            client => self.run_log.take_new_errors(client),
         })
     }
 }

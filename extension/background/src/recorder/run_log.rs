@@ -25,8 +25,8 @@ pub(super) struct RunLog {
     faults: BTreeSet<u64>,
     parse_errors: Vec<LogEntry>,
     unwritten: BTreeSet<u64>,
-    /// For each client, the count at which it was last told of each error.
-    told: VecDeque<(String, FxHashMap<u64, i64>)>,
+    /// For each client, the count that each error had when it was last reported.
+    reported: VecDeque<(String, FxHashMap<u64, i64>)>,
 }
 
 impl RunLog {
@@ -70,19 +70,19 @@ impl RunLog {
         }
     }
 
-    pub(super) fn new_errors_for(&mut self, client: &str) -> LogEntries {
-        let known = self.told.iter().position(|(name, _)| name == client);
-        let told = known.and_then(|index| self.told.remove(index)).unwrap_or_default().1;
+    pub(super) fn take_new_errors(&mut self, client: &str) -> LogEntries {
+        let known = self.reported.iter().position(|(name, _)| name == client);
+        let reported = known.and_then(|index| self.reported.remove(index)).unwrap_or_default().1;
         let errors = self.by_level[LogLevel::Error as usize].iter().map(|id| (*id, &self.entries[id]));
         // Theatre's own faults come first, because an answer has room for only a few errors.
         let (faults, of_game): (Vec<_>, Vec<_>) = errors.clone().partition(|(id, _)| self.faults.contains(id));
         let news = faults.into_iter().chain(of_game).filter_map(|(id, entry)| {
-            let count = entry.count - told.get(&id).unwrap_or(&0);
+            let count = entry.count - reported.get(&id).unwrap_or(&0);
             if count > 0 { Some(LogEntry { count, ..entry.clone() }) } else { None }
         });
         let entries = news.collect();
-        self.told.push_front((client.into(), errors.map(|(id, entry)| (id, entry.count)).collect()));
-        self.told.truncate(MAX_CLIENTS);
+        self.reported.push_front((client.into(), errors.map(|(id, entry)| (id, entry.count)).collect()));
+        self.reported.truncate(MAX_CLIENTS);
         LogEntries { entries, ..LogEntries::default() }
     }
 

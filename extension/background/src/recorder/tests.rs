@@ -27,12 +27,12 @@ fn ask<R: Rpc>(recorder: &Recorder, request: R) -> Result<R::Reply> {
 }
 
 fn new_errors(recorder: &Recorder) -> Vec<String> {
-    let told = ask(recorder, ReadLogRequest { new_errors_for: "client".into() }).unwrap();
-    told.entries.into_iter().map(|entry| entry.message).collect()
+    let reported = ask(recorder, ReadLogRequest { new_errors_for: "client".into() }).unwrap();
+    reported.entries.into_iter().map(|entry| entry.message).collect()
 }
 
 #[test]
-fn a_panic_is_told_first_and_the_thread_still_answers() {
+fn a_panic_is_reported_first_and_the_thread_still_answers() {
     let folder = tempfile::tempdir().unwrap();
     let recorder = started(folder.path());
     tick(&recorder, 1);
@@ -49,13 +49,16 @@ fn a_panic_is_told_first_and_the_thread_still_answers() {
 }
 
 #[test]
-fn a_spool_that_cannot_be_written_is_told_once() {
+fn a_spool_that_cannot_be_written_is_reported_once() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(".theatre"), "a file where the folder should be").unwrap();
     let recorder = started(folder.path());
     tick(&recorder, 1);
-    let told = new_errors(&recorder);
-    assert!(matches!(&told[..], [only] if only.starts_with("Theatre cannot write to .theatre/spool")), "{told:?}");
+    let reported = new_errors(&recorder);
+    assert!(
+        matches!(&reported[..], [only] if only.starts_with("Theatre cannot write to .theatre/spool")),
+        "{reported:?}"
+    );
     tick(&recorder, 2);
     assert_eq!(new_errors(&recorder), [""; 0]);
     recorder.finish();

@@ -32,20 +32,21 @@ impl Transaction {
                 Error::invalid(message).suggest("Add a NavigationRegion2D or a NavigationRegion3D with node_add.")
             );
         };
-        let own = region.get(property).try_to::<Gd<Resource>>().ok();
-        let (mut baked, mark) = (own.as_ref().map_or(blank, |own| own.duplicate_resource()), Mark::now());
+        let existing = region.get(property).try_to::<Gd<Resource>>().ok();
+        let (mut baked, mark) =
+            (existing.as_ref().map_or(blank, |existing| existing.duplicate_resource()), Mark::now());
         let staged = Staged::new(Scene::instantiate(&scratch::pack(root)?, GenEditState::DISABLED)?, true);
         tree::descendants(staged.root()).into_iter().filter_map(|node| node.try_cast().ok()).for_each(add_colliders);
         // Baking a large level is slow, so it gets the time limit of a scan.
         watchdog::set_scanning(true);
-        bake_from(&baked, &tree::find(staged.root(), &tree::path_of(root, region))?);
+        bake_navigation_mesh(&baked, &tree::find(staged.root(), &tree::path_of(root, region))?);
         watchdog::set_scanning(false);
         drop(staged);
         let polygons = baked.call("get_polygon_count", &[]).to();
         if polygons == 0 {
             return Err(mark.explain(Error::invalid("The bake found nowhere to walk.")).suggest(how));
         }
-        let Some(mut mesh) = own else {
+        let Some(mut mesh) = existing else {
             self.touch(region);
             region.clone().set(property, &baked.to_variant());
             return Ok(polygons);
@@ -60,7 +61,7 @@ impl Transaction {
     }
 }
 
-fn bake_from(mesh: &Gd<Resource>, region: &Gd<Node>) {
+fn bake_navigation_mesh(mesh: &Gd<Resource>, region: &Gd<Node>) {
     if let Ok(mesh) = mesh.clone().try_cast::<NavigationMesh>() {
         let (mut server, geometry) = (NavigationServer3D::singleton(), NavigationMeshSourceGeometryData3D::new_gd());
         server.parse_source_geometry_data(&mesh, &geometry, region);

@@ -4,7 +4,7 @@ use godot::classes::{ClassDb, Script};
 use godot::global::var_to_str;
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags as Usage;
-use theatre_engine::value::{Class, Target, choices, class_chain, items_at, name_in, shortened};
+use theatre_engine::value::{Class, Target, choices, class_chain, entry_name, items_at, shortened};
 use theatre_schema::{ClassDescribeRequest, ClassDescribeResult, Error, Result, did_you_mean};
 
 use super::signal::argument_infos;
@@ -27,7 +27,7 @@ pub(super) fn class(request: &ClassDescribeRequest) -> Result<ClassDescribeResul
     let levels = class.script.iter().map(of_script).chain(bases.iter().map(|base| of_engine(base)));
     let mut all = Members::default();
     for level in levels.take(if wanted.is_empty() { 1 } else { usize::MAX }) {
-        all.iter_mut().zip(level).for_each(|(all, more)| all.extend(more));
+        all.iter_mut().zip(level).for_each(|(all, members)| all.extend(members));
     }
     // An enum is also found by its values.
     let is_wanted = |kind: usize, (name, text): &(String, String)| {
@@ -55,7 +55,7 @@ fn of_engine(class: &str) -> Members {
     let default = |name: &str| engine.class_get_property_default_value(class, name);
     let declared = engine.class_get_property_list_ex(class).no_inheritance(true).done();
     // The getters and setters of the properties would only repeat them.
-    let accessors = declared.iter_shared().map(|info| name_in(&info)).flat_map(|name| {
+    let accessors = declared.iter_shared().map(|info| entry_name(&info)).flat_map(|name| {
         [engine.clone().class_get_property_getter(class, &name), engine.clone().class_get_property_setter(class, &name)]
     });
     let accessors: Vec<_> = accessors.map(|name| name.to_string()).collect();
@@ -86,7 +86,7 @@ fn of_script(script: &Gd<Script>) -> Members {
 
 fn properties(list: Array<VarDictionary>, default: impl Fn(&str) -> Variant) -> Vec<(String, String)> {
     let declare = |info: VarDictionary| {
-        let (name, target) = (name_in(&info), Target::from_info(&info));
+        let (name, target) = (entry_name(&info), Target::from_info(&info));
         let mut text = format!("{name}: {}", target.type_name());
         if let Some(default) = Some(default(&name)).filter(|default| !default.is_nil()) {
             text += &format!(" = {}", default_text(&default));
@@ -103,7 +103,7 @@ fn properties(list: Array<VarDictionary>, default: impl Fn(&str) -> Variant) -> 
 fn signatures(list: Array<VarDictionary>) -> Vec<(String, String)> {
     let declare = |info: VarDictionary| {
         let typed =
-            |argument: &VarDictionary| format!("{}: {}", name_in(argument), Target::from_info(argument).type_name());
+            |argument: &VarDictionary| format!("{}: {}", entry_name(argument), Target::from_info(argument).type_name());
         let mut arguments: Vec<_> = argument_infos(&info).iter().map(typed).collect();
         let defaults = items_at(&info, "default_args");
         for (argument, default) in arguments.iter_mut().rev().zip(defaults.iter().rev()) {
@@ -113,7 +113,7 @@ fn signatures(list: Array<VarDictionary>) -> Vec<(String, String)> {
         let returned =
             returned.filter(|value| value.kind != VariantType::NIL || value.usage.is_set(Usage::NIL_IS_VARIANT));
         let returned = returned.map(|value| format!(" -> {}", value.type_name())).unwrap_or_default();
-        (name_in(&info), format!("{}({}){returned}", name_in(&info), arguments.join(", ")))
+        (entry_name(&info), format!("{}({}){returned}", entry_name(&info), arguments.join(", ")))
     };
     list.iter_shared().map(declare).filter(|(name, _)| !name.starts_with('@')).collect()
 }

@@ -78,7 +78,7 @@ impl Transaction {
             return Err(Error::new(ErrorCode::Conflict, format!("{open} is open in the editor."))
                 .suggest("Have it closed there first."));
         }
-        let mut broken = self.users_of(&selected, Link::is_dependency)?;
+        let mut broken = self.find_referring_lines(&selected, Link::is_dependency)?;
         if !broken.is_empty() && !request.force {
             let place = |it: &FileLine| {
                 let line = if it.line == 0 { String::new() } else { format!(":{}", it.line) };
@@ -151,7 +151,7 @@ impl Transaction {
 
     fn select_to_change(&self, typed: &str) -> Result<(String, Selection)> {
         let (path, selected) = self.select(typed)?;
-        match files::table_of(&path) {
+        match files::find_source_table(&path) {
             Some(table) => Err(Error::invalid(format!("Godot makes {path} from its table, and would make it again."))
                 .suggest(format!("Name {table}."))),
             None => Ok((path, selected)),
@@ -184,7 +184,7 @@ impl Transaction {
         }
         if let Some((table, _)) = selected.iter().find(|(_, now)| **now == path) {
             let made = siblings(table).map(|file| (file.clone(), self.relocations.place(&file)));
-            selected.extend(made.filter(|(_, now)| files::is_made_from(now, &path)).collect::<Vec<_>>());
+            selected.extend(made.filter(|(_, now)| files::is_imported_translation(now, &path)).collect::<Vec<_>>());
         }
         Ok((path, selected))
     }
@@ -242,8 +242,8 @@ fn follow_links(
     let moves_a_folder = next.folders.len() > before.folders.len();
     let is_near = |path: &String| moves_a_folder || selected.contains_key(owner_of(path));
     let is_followed = |file: &String| !is_binned(&before.place(file)) || selected.contains_key(file);
-    for (file, own) in links.by_file.iter().filter(|(file, _)| is_followed(file)) {
-        for link in own.iter().filter(|link| !matches!(link.kind, LinkKind::Filter { .. })) {
+    for (file, file_links) in links.by_file.iter().filter(|(file, _)| is_followed(file)) {
+        for link in file_links.iter().filter(|link| !matches!(link.kind, LinkKind::Filter { .. })) {
             let breaks =
                 (is_near(file) || link.target.as_ref().is_some_and(is_near)) && breaks(file, link, before, next);
             match (&link.kind, &link.target) {
@@ -253,7 +253,7 @@ fn follow_links(
                         .extend((mention.path(file) != *target).then(|| (mention.path(file), target.clone())));
                 }
                 _ if breaks || selected.keys().any(|old| link.may_lead_to(old)) => {
-                    not_followed.push(line_of(next, file, link, !breaks));
+                    not_followed.push(describe_link(next, file, link, !breaks));
                 }
                 _ => {}
             }
@@ -274,7 +274,7 @@ fn breaks(file: &str, link: &Link, before: &Relocations, after: &Relocations) ->
     }
 }
 
-pub(super) fn line_of(relocations: &Relocations, file: &str, link: &Link, partial: bool) -> FileLine {
+pub(super) fn describe_link(relocations: &Relocations, file: &str, link: &Link, partial: bool) -> FileLine {
     let text = link.text.chars().take(LONGEST_TEXT).collect();
     FileLine { file: relocations.place(file), line: link.line as u32, text, partial }
 }

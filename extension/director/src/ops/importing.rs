@@ -101,9 +101,9 @@ fn with_every_mesh(asset: &str, parts: Variant, name: &str, value: &Variant) -> 
 }
 
 fn no_setting(asset: &str, file: &Config, name: &str) -> Error {
-    let own = file.settings().filter_map(|setting| Some(setting.key.strip_prefix("params/")?.to_owned()));
+    let of_file = file.settings().filter_map(|setting| Some(setting.key.strip_prefix("params/")?.to_owned()));
     let of_meshes = OF_MESHES.iter().filter(|_| file.get(PARTS).is_some()).map(|(known, ..)| known.to_string());
-    let known: Vec<_> = of_meshes.chain(own).collect();
+    let known: Vec<_> = of_meshes.chain(of_file).collect();
     let hint = if name.contains("filter") || name.contains("repeat") {
         "In Godot 4 that belongs to what draws it: set `texture_filter` or `texture_repeat` on the node or material, \
          or rendering/textures/canvas_textures/default_texture_filter for the project."

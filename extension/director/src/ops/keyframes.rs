@@ -3,7 +3,7 @@
 use godot::classes::animation::TrackType;
 use godot::classes::{Animation, ClassDb};
 use godot::prelude::*;
-use theatre_engine::value::{Target, decode_plain, name_in, print_exact, within};
+use theatre_engine::value::{Target, decode_plain, entry_name, print_exact, within};
 use theatre_schema::variant::Kind;
 use theatre_schema::{Error, Keyframe, Result, Variant as Value};
 
@@ -110,7 +110,7 @@ fn value_target(path: &NodePath, values: &[Value]) -> Target {
     let declared = |class: &String| {
         let list = engine.class_get_property_list_ex(class).no_inheritance(true).done();
         let info =
-            list.iter_shared().find(|info| name_in(info) == property && !Target::from_info(info).is_heading())?;
+            list.iter_shared().find(|info| entry_name(info) == property && !Target::from_info(info).is_heading())?;
         Some(Target { owner: class.clone(), ..Target::from_info(&info) })
     };
     let known: Vec<_> = classes.iter().filter_map(declared).collect();

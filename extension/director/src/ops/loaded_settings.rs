@@ -2,7 +2,7 @@
 
 use godot::classes::ProjectSettings;
 use godot::prelude::*;
-use theatre_engine::value::{name_in, res_path};
+use theatre_engine::value::{entry_name, res_path};
 use theatre_schema::{Property, Variant as Value};
 
 pub(super) fn setting(key: &str) -> Variant {
@@ -11,7 +11,10 @@ pub(super) fn setting(key: &str) -> Variant {
 
 pub(super) fn all_keys(prefix: &str) -> Vec<String> {
     let list = ProjectSettings::singleton().get_property_list();
-    list.iter_shared().map(|info| name_in(&info)).filter(|key| key.contains('/') && key.starts_with(prefix)).collect()
+    list.iter_shared()
+        .map(|info| entry_name(&info))
+        .filter(|key| key.contains('/') && key.starts_with(prefix))
+        .collect()
 }
 
 pub(super) fn autoloads() -> Vec<Property> {

@@ -19,16 +19,16 @@ pub(super) fn note(transaction: &mut Transaction, root: &Gd<Node>, node: &Gd<Nod
     let scripts: BTreeSet<_> = scripts.map(|script| script.get_path().to_string()).collect();
     let mut places = Vec::new();
     for script in scripts.iter().filter(|path| !path.contains("::")) {
-        places.extend(lines_in_script(&Script::new(script, text_of(script)), &name));
+        places.extend(lines_in_script(&Script::new(script, read_text(script)), &name));
     }
     let scene = transaction.current().path.clone();
-    for other in files::files_in("res://", &["tscn"])?.iter().filter(|other| **other != scene) {
-        let text = text_of(other);
+    for other in files::list_files("res://", &["tscn"])?.iter().filter(|other| **other != scene) {
+        let text = read_text(other);
         if text.contains(&format!("path=\"{scene}\"")) {
             // A node without a type overrides one of an instanced or inherited scene.
             let overrides =
                 |line: &str| line.starts_with(&format!("[node name=\"{name}\" parent=")) && !line.contains("instance=");
-            places.extend(lines_of(other, &text, |line| {
+            places.extend(matching_lines(other, &text, |line| {
                 overrides(line)
                     || !line.starts_with("[node name") && !line.starts_with("[ext_") && is_in_path(line, &name)
             }));
@@ -41,11 +41,11 @@ pub(super) fn note(transaction: &mut Transaction, root: &Gd<Node>, node: &Gd<Nod
     Ok(())
 }
 
-fn text_of(path: &str) -> String {
+fn read_text(path: &str) -> String {
     scratch::read_text(path).unwrap_or_default()
 }
 
-fn lines_of(path: &str, text: &str, test: impl Fn(&str) -> bool) -> Vec<String> {
+fn matching_lines(path: &str, text: &str, test: impl Fn(&str) -> bool) -> Vec<String> {
     text.lines().zip(1..).filter(|(line, _)| test(line)).map(|(_, number)| format!("{path}:{number}")).collect()
 }
 

@@ -36,7 +36,10 @@ pub(super) fn export(
             library.create_item(id);
             library.set_item_name(id, &name);
         }
-        library.set_item_mesh(id, &mesh_of(node).ok_or_else(|| Error::invalid(format!("{name} has no mesh.")))?);
+        library.set_item_mesh(
+            id,
+            &mesh_with_overrides(node).ok_or_else(|| Error::invalid(format!("{name} has no mesh.")))?,
+        );
         let mut shapes = VarArray::new();
         for body in children_of::<StaticBody3D>(node.upcast_ref()) {
             for shape in children_of::<CollisionShape3D>(body.upcast_ref()).filter(|shape| !shape.is_disabled()) {
@@ -56,7 +59,7 @@ pub(super) fn export(
 }
 
 /// The node's mesh, with the node's material overrides applied.
-fn mesh_of(node: &Gd<MeshInstance3D>) -> Option<Gd<Mesh>> {
+fn mesh_with_overrides(node: &Gd<MeshInstance3D>) -> Option<Gd<Mesh>> {
     let shared = node.get_mesh()?;
     let material =
         |surface| Some((surface, node.get_material_override().or(node.get_surface_override_material(surface))?));

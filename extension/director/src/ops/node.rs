@@ -14,7 +14,7 @@ use theatre_schema::{
     PhysicsSetLayersRequest, PhysicsSetLayersResult, Property, Result, did_you_mean,
 };
 
-use super::properties::{check_removable, script_for};
+use super::properties::{check_removable, load_compatible_script};
 use super::{duplicate, matches, names};
 use crate::steps::{Position, Step};
 use crate::stored::Stored;
@@ -141,15 +141,19 @@ impl DirectorNodeHandler for Transaction {
 
     fn node_set_script(&mut self, request: NodeSetScriptRequest) -> Result<NodeSetScriptResult> {
         let (root, mut node) = self.edit_node(&request.scene_path, &request.node_path)?;
-        let script = if request.script_path.is_empty() { None } else { Some(script_for(&node, &request.script_path)?) };
+        let script = if request.script_path.is_empty() {
+            None
+        } else {
+            Some(load_compatible_script(&node, &request.script_path)?)
+        };
         self.touch(&node);
         let object = node.clone().upcast::<Object>();
         let before = stored_values(&object);
         node.set("script", &script.to_variant());
         // As in the editor, a variable that the new script has too keeps its value.
         for (name, now) in stored_values(&object).into_iter().filter(|(name, _)| *name != "script") {
-            let same = |(old, value): &&(StringName, Variant)| *old == name && value.get_type() == now.get_type();
-            if let Some((_, value)) = before.iter().find(same).filter(|(_, value)| *value != now) {
+            let is_match = |(old, value): &&(StringName, Variant)| *old == name && value.get_type() == now.get_type();
+            if let Some((_, value)) = before.iter().find(is_match).filter(|(_, value)| *value != now) {
                 node.set(&name, value);
             }
         }

@@ -177,7 +177,7 @@ impl DirectorProjectHandler for Transaction {
     }
 
     fn uid_update_project(&mut self, request: UidUpdateProjectRequest) -> Result<UidUpdateProjectResult> {
-        let files = files::files_in(&request.directory, &[&files::WITH_SIDECARS[..], &["tscn", "tres"]].concat())?;
+        let files = files::list_files(&request.directory, &[&files::WITH_SIDECARS[..], &["tscn", "tres"]].concat())?;
         let is_due = |path: &&String| {
             stored_uid(path).is_none() && self.sidecars.iter().all(|s| s.path != format!("{path}.uid"))
         };
@@ -185,13 +185,13 @@ impl DirectorProjectHandler for Transaction {
         for path in &due {
             if scratch::is_text(path) {
                 if self.edit(path)?.uid.is_empty() {
-                    self.current().uid = self.pending.uid_for(path, false);
+                    self.current().uid = self.pending.existing_or_new_uid(path, false);
                 }
                 continue;
             }
             // The editor's scan may have assigned a uid already.
             let uid = match ResourceSaver::singleton().get_resource_id_for_path(*path) {
-                ..0 => self.pending.uid_for(path, false),
+                ..0 => self.pending.existing_or_new_uid(path, false),
                 id => ResourceUid::singleton().id_to_text(id).to_string(),
             };
             self.sidecars.push(files::uid_file(path, &uid));
@@ -239,7 +239,7 @@ impl DirectorProjectHandler for Transaction {
     }
 
     fn file_references(&mut self, request: FileReferencesRequest) -> Result<FileReferencesResult> {
-        if request.file_path.is_empty() { self.unused_files() } else { self.references_of(&request.file_path) }
+        if request.file_path.is_empty() { self.unused_files() } else { self.find_references(&request.file_path) }
     }
 
     fn file_delete(&mut self, request: FileDeleteRequest) -> Result<FileDeleteResult> {
@@ -278,7 +278,9 @@ fn setting_target(key: &str) -> Result<Target> {
     let plain = key.split('.').next().unwrap_or(key);
     let declared = |key| Target::named(&ProjectSettings::singleton(), key).filter(|_| is_engine_setting(key));
     // A platform may have choices of its own.
-    if let Some(target) = declared(key).filter(|own| own.hint != PropertyHint::NONE).or_else(|| declared(plain)) {
+    if let Some(target) =
+        declared(key).filter(|declaration| declaration.hint != PropertyHint::NONE).or_else(|| declared(plain))
+    {
         return Ok(target);
     }
     let mut near = all_keys("");

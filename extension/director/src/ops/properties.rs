@@ -39,7 +39,7 @@ impl Transaction {
                         .suggest("Use node_rename, node_reparent or scene_add_instance."));
                 }
                 (name, None) if name.starts_with("theme_override_") => check_removable(root, node, name)?,
-                ("script", Some(Kind::Text(path))) => drop(script_for(node, path)?),
+                ("script", Some(Kind::Text(path))) => drop(load_compatible_script(node, path)?),
                 // A Control ignores a preset until its layout mode is "Anchors".
                 ("anchors_preset", _) if node.is_class("Control") && !node.get("layout_mode").booleanize() => {
                     self.touch(node);
@@ -119,7 +119,8 @@ impl Transaction {
     pub(super) fn other_file_of(&mut self, resource: &Gd<Resource>) -> Option<String> {
         let path = resource.get_path().to_string();
         let file = path.split("::").next().unwrap_or_default();
-        (!file.is_empty() && !Scratch::is_source_of(file) && file != self.current().path).then(|| file.to_owned())
+        (!file.is_empty() && !Scratch::is_scratch_resource(file) && file != self.current().path)
+            .then(|| file.to_owned())
     }
 }
 
@@ -171,7 +172,7 @@ fn check_autoplay(node: &Gd<Node>) -> Result<()> {
 }
 
 /// The script at `path`, if `node` can have it.
-pub(super) fn script_for(node: &Gd<Node>, path: &str) -> Result<Gd<Script>> {
+pub(super) fn load_compatible_script(node: &Gd<Node>, path: &str) -> Result<Gd<Script>> {
     let script = load::<Script>(path)?;
     let base = Class::find(&script.get_path().to_string())?.base;
     if script.is_abstract() {

@@ -71,6 +71,7 @@ impl References {
         }
     }
 
+    /// Adds the mixer's tracks. Returns `None`, and stops, if its root node or one of its animations is missing.
     fn gather_tracks(&mut self, mixer: &Gd<AnimationMixer>) -> Option<()> {
         let base = tree::follow(&self.root, &mixer.clone().upcast(), &mixer.get_root_node())?;
         for library in mixer.get_animation_library_list().iter_shared().filter_map(|n| mixer.get_animation_library(&n))
@@ -137,7 +138,8 @@ impl References {
             let library = transaction.other_file_of(&track.library.clone().upcast()).filter(|library| *library != file);
             let users: Vec<_> = [&scene].into_iter().chain(&library).collect();
             let is_private = || -> Result<bool> {
-                Ok(is_only_for(&file, &users)? && library.as_ref().map_or(Ok(true), |it| is_only_for(it, &[&scene]))?)
+                Ok(has_no_other_users(&file, &users)?
+                    && library.as_ref().map_or(Ok(true), |it| has_no_other_users(it, &[&scene]))?)
             };
             if transaction.position(&file).is_none() && !is_private()? {
                 let note = format!("Tracks of `{}` keep the old path, as {file} is shared or imported.", track.name);
@@ -158,14 +160,14 @@ impl References {
 }
 
 /// Whether `file` is a resource that only `users` refer to.
-fn is_only_for(file: &str, users: &[&String]) -> Result<bool> {
+fn has_no_other_users(file: &str, users: &[&String]) -> Result<bool> {
     let names_it = |other: &String| {
         let text = scratch::parse_file(other);
         text.is_ok_and(|text| text.dependencies(other).iter().any(|dependency| dependency.path == file))
     };
     Ok(matches!(scratch::extension(file).as_str(), "tres" | "res")
         && !files::is_imported(file)
-        && !files::files_in("res://", &["tscn", "tres"])?.iter().filter(|other| !users.contains(other)).any(names_it))
+        && !files::list_files("res://", &["tscn", "tres"])?.iter().filter(|other| !users.contains(other)).any(names_it))
 }
 
 /// The path from `base` to `target`, with the subnames of `old`. `None` if `old` still leads there.

@@ -12,7 +12,7 @@ use theatre_schema::{
 };
 
 use super::{names, shader};
-use crate::draft::{Subject, incomplete_copy, unloaded_in};
+use crate::draft::{Subject, find_unloaded_uses, incomplete_copy};
 use crate::scratch;
 use crate::transaction::Transaction;
 use crate::tree::{self, type_of};
@@ -96,7 +96,8 @@ impl DirectorResourceHandler for Transaction {
         let from = res_path(&request.source_path)?;
         if scratch::is_text(&from)
             && let Ok(text) = scratch::parse_file(&from)
-            && let Some(used) = unloaded_in(&text, &from).iter().find(|used| !names(overrides).contains(&used.key))
+            && let Some(used) =
+                find_unloaded_uses(&text, &from).iter().find(|used| !names(overrides).contains(&used.key))
         {
             return Err(incomplete_copy(&from, used));
         }

@@ -58,7 +58,7 @@ impl DirectorSceneHandler for Transaction {
     }
 
     fn scene_list(&mut self, request: SceneListRequest) -> Result<SceneListResult> {
-        let mut paths = files::files_in(&request.directory, &["tscn", "scn"])?;
+        let mut paths = files::list_files(&request.directory, &["tscn", "scn"])?;
         paths.retain(|path| {
             let names = [path, path.trim_start_matches("res://"), path.rsplit('/').next().unwrap_or(path)];
             names.iter().any(|name| matches(name, &request.pattern))

@@ -3,7 +3,7 @@
 use godot::classes::object::ConnectFlags;
 use godot::prelude::*;
 use godot::register::info::MethodFlags;
-use theatre_engine::value::{Class, Target, decode_plain, items_at, name_in, within};
+use theatre_engine::value::{Class, Target, decode_plain, entry_name, items_at, within};
 use theatre_schema::engine::DirectorSignalHandler;
 use theatre_schema::{
     ChangedConnection, Error, Result, SignalConnectRequest, SignalDisconnectRequest, SignalListRequest,
@@ -93,8 +93,8 @@ fn existing(source: &Gd<Node>, signal: &str, target: &Gd<Node>, method: &str) ->
 /// The entry for `name` in a node's list of signals or methods.
 fn member(node: &Gd<Node>, list: Array<VarDictionary>, kind: &str, name: &str) -> Result<VarDictionary> {
     // A script's method is listed after the engine method that it overrides.
-    list.iter_shared().filter(|info| name_in(info) == name).last().ok_or_else(|| {
-        let names: Vec<_> = list.iter_shared().map(|info| name_in(&info)).collect();
+    list.iter_shared().filter(|info| entry_name(info) == name).last().ok_or_else(|| {
+        let names: Vec<_> = list.iter_shared().map(|info| entry_name(&info)).collect();
         let broken = Class::of(node).script.filter(|s| s.get_instance_base_type().is_empty());
         let hint = match broken {
             Some(script) => Some(format!("{} does not compile; project_reload says why.", script.get_path())),

@@ -9,7 +9,7 @@ use godot::prelude::*;
 use rustc_hash::FxHashSet;
 use theatre_schema::{FileLine, FileReferencesResult, Result};
 
-use super::file_moves::{Selection, line_of, sorted};
+use super::file_moves::{Selection, describe_link, sorted};
 use crate::buses;
 use crate::files::{self, owner_of};
 use crate::links::{Link, LinkKind};
@@ -17,13 +17,14 @@ use crate::relocation::is_binned;
 use crate::transaction::Transaction;
 
 impl Transaction {
-    pub(super) fn references_of(&mut self, typed: &str) -> Result<FileReferencesResult> {
+    pub(super) fn find_references(&mut self, typed: &str) -> Result<FileReferencesResult> {
         let (_, selected) = self.select(typed)?;
-        let used_by =
-            self.users_of(&selected, |link| link.is_dependency() || matches!(link.kind, LinkKind::Filter { .. }))?;
+        let used_by = self.find_referring_lines(&selected, |link| {
+            link.is_dependency() || matches!(link.kind, LinkKind::Filter { .. })
+        })?;
         let links = self.links()?;
-        let own = links.by_file.iter().filter(|(file, _)| selected.contains_key(owner_of(file)));
-        let targets = own.flat_map(|(_, links)| links).filter_map(|link| link.target.as_ref());
+        let outgoing = links.by_file.iter().filter(|(file, _)| selected.contains_key(owner_of(file)));
+        let targets = outgoing.flat_map(|(_, links)| links).filter_map(|link| link.target.as_ref());
         let others = targets.filter(|target| links.is_file(target) && !selected.contains_key(*target));
         let uses = Vec::from_iter(others.map(|target| self.relocations.place(target)).collect::<BTreeSet<_>>());
         Ok(FileReferencesResult { count: used_by.len() as u32, used_by, uses, unused: Vec::new() })
@@ -34,15 +35,15 @@ impl Transaction {
         let links = self.links()?;
         let place = |file: &str| self.relocations.place(file);
         let (mut used, mut templates) = (BTreeSet::from([buses::layout_path()]), FxHashSet::default());
-        for (file, own) in links.by_file.iter().filter(|(file, _)| !is_binned(&place(file))) {
-            for link in own.iter().filter(|link| link.is_dependency()) {
+        for (file, file_links) in links.by_file.iter().filter(|(file, _)| !is_binned(&place(file))) {
+            for link in file_links.iter().filter(|link| link.is_dependency()) {
                 used.extend(link.target.clone().filter(|target| target != file));
                 templates.extend(&link.template);
             }
         }
         let is_used = |file: &str| used.contains(file) || templates.iter().any(|template| template.matches(file));
         // A CSV table is used through its imported translations, which are generated and so never listed.
-        let made = links.inventory.files.iter().filter_map(|file| Some((file, files::table_of(file)?)));
+        let made = links.inventory.files.iter().filter_map(|file| Some((file, files::find_source_table(file)?)));
         let spared: FxHashSet<_> =
             made.flat_map(|(file, table)| [is_used(file).then_some(table), Some(file.clone())]).flatten().collect();
         let is_candidate = |file: &&String| {
@@ -58,13 +59,17 @@ impl Transaction {
     }
 
     /// Returns each line of another file that names one of the selected files, or may build its path.
-    pub(super) fn users_of(&mut self, selected: &Selection, counts: impl Fn(&Link) -> bool) -> Result<Vec<FileLine>> {
+    pub(super) fn find_referring_lines(
+        &mut self,
+        selected: &Selection,
+        counts: impl Fn(&Link) -> bool,
+    ) -> Result<Vec<FileLine>> {
         let links = self.links()?;
         let is_outside =
             |file: &str| !selected.contains_key(owner_of(file)) && !is_binned(&self.relocations.place(file));
         let mut users = Vec::new();
-        for (file, own) in links.by_file.iter().filter(|(file, _)| is_outside(file)) {
-            for link in own.iter().filter(|link| counts(link)) {
+        for (file, file_links) in links.by_file.iter().filter(|(file, _)| is_outside(file)) {
+            for link in file_links.iter().filter(|link| counts(link)) {
                 // A path uses a selected symlink to a folder if it starts with the symlink's path.
                 let is_chosen = |target: &String| {
                     let folders = target.match_indices('/').map(|(at, _)| &target[..at]);
@@ -72,7 +77,7 @@ impl Transaction {
                 };
                 let is_named = link.target.as_ref().is_some_and(is_chosen);
                 if is_named || selected.keys().any(|path| link.may_lead_to(path)) {
-                    users.push(line_of(&self.relocations, file, link, !is_named));
+                    users.push(describe_link(&self.relocations, file, link, !is_named));
                 }
             }
         }

@@ -11,7 +11,7 @@ use super::fit::{Fit, Mismatch, describe};
 use super::graphs::{self, Part};
 use super::inline::{properties, take, with_resources};
 use super::items::{ContainerRules, Reached, is_container};
-use super::{Class, Decoder, Target, alike, curves, name_in, quirks, storage, within};
+use super::{Class, Decoder, Target, alike, curves, entry_name, quirks, storage, within};
 
 /// A callback that is called before each object changes, and may refuse the change.
 pub type Guard<'a> = &'a mut dyn FnMut(&Gd<Object>) -> Result<()>;
@@ -248,7 +248,7 @@ fn in_loading_order<'a>(object: &Gd<Object>, properties: &'a [Property]) -> Vec<
 fn property_names(object: &Gd<Object>) -> Vec<String> {
     let list = object.get_property_list();
     let real = list.iter_shared().filter(|info| !Target::from_info(info).is_heading());
-    real.map(|info| name_in(&info)).collect()
+    real.map(|info| entry_name(&info)).collect()
 }
 
 /// What the property `name` of `object` takes, or an error with the nearest names.
@@ -260,7 +260,7 @@ fn property_target(object: &Gd<Object>, name: &str) -> Result<Target> {
         let class = Class::of(object);
         let declared = class.scripts().any(|script| {
             let members = script.get_script_property_list();
-            members.iter_shared().any(|info| name_in(&info) == name)
+            members.iter_shared().any(|info| entry_name(&info) == name)
         });
         let names = property_names(object);
         let hint = if declared {

@@ -213,7 +213,7 @@ fn check_choice(text: &str, target: &Target) -> Result<()> {
 /// A value that says its own type, as Godot writes it: `Vector2(1, 2)`, `&"name"`, `int(3)`.
 pub(super) fn literal(text: &str) -> Option<Variant> {
     let name = &text[..text.find(['(', '[', '"'])?];
-    if name == "&" && text.len() > 2 && text.ends_with('"') {
+    if name == "&" && text.len() >= r#"&"""#.len() && text.ends_with('"') {
         return Some(str_to_var(text)).filter(|name| !name.is_nil());
     }
     let inner = text[name.len()..].strip_suffix(')')?.get(1..)?;

@@ -84,8 +84,8 @@ fn map(dictionary: &AnyDictionary, limits: &mut Limits, depth: usize) -> Variant
     let mut entries = Vec::new();
     for (key, value) in dictionary.iter_shared() {
         if limits.items == 0 {
-            let more = Kind::Cut(format!("{} more keys", dictionary.len().saturating_sub(entries.len())));
-            entries.push(Entry { key: Some(Value::text("…")), value: Some(more.into()) });
+            let cut_note = Kind::Cut(format!("{} more keys", dictionary.len().saturating_sub(entries.len())));
+            entries.push(Entry { key: Some(Value::text("…")), value: Some(cut_note.into()) });
             break;
         }
         limits.items -= 1;

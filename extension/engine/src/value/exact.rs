@@ -9,7 +9,7 @@ use theatre_schema::{Property, Tuple, Variant as Value, VariantMap, variant_map:
 
 use super::decode::{literal, resource_literal};
 use super::types::packed_element;
-use super::{Class, Target, inline, name_in, tuple, type_name};
+use super::{Class, Target, entry_name, inline, tuple, type_name};
 
 /// Longer lists are cut. A mesh or a tile map is one huge property, and has operations of its own.
 const MOST_ITEMS: usize = 256;
@@ -128,7 +128,7 @@ pub fn stored_properties(object: &Object) -> Vec<(String, Target)> {
         if !Target::from_info(&info).usage.is_set(PropertyUsageFlags::STORAGE) {
             return None;
         }
-        let (name, target) = (name_in(&info), Target::property(object, &info));
+        let (name, target) = (entry_name(&info), Target::property(object, &info));
         let default = match &class.script {
             Some(script) if target.usage.is_set(PropertyUsageFlags::SCRIPT_VARIABLE) => {
                 script.get_property_default_value(&name)

@@ -44,13 +44,15 @@ impl Decoder<'_> {
         if kind != VariantType::ARRAY && kind != VariantType::DICTIONARY {
             let list = type_convert(container, VariantType::ARRAY.ord().into());
             let element = packed_element(kind).map_or_else(Target::any, Target::of);
-            return Ok(match self.change(&list, place_in(&list, name, rest, value)?, element, rest, value, rules)? {
-                Reached::Changed(list) => Reached::Changed(type_convert(&list, kind.ord().into())),
-                inside => inside,
-            });
+            return Ok(
+                match self.change(&list, resolve_item(&list, name, rest, value)?, element, rest, value, rules)? {
+                    Reached::Changed(list) => Reached::Changed(type_convert(&list, kind.ord().into())),
+                    inside => inside,
+                },
+            );
         }
         let element = if kind == VariantType::ARRAY { target.element() } else { target.entry()[1].clone() };
-        self.change(container, place_in(container, name, rest, value)?, element, rest, value, rules)
+        self.change(container, resolve_item(container, name, rest, value)?, element, rest, value, rules)
     }
 
     fn change<'a>(
@@ -114,7 +116,7 @@ impl Decoder<'_> {
 }
 
 /// Returns the key that `name` means, and the item there. The item may be missing only if a whole new one is given.
-fn place_in(container: &Variant, name: &str, rest: &str, value: &Value) -> Result<(Variant, Option<Variant>)> {
+fn resolve_item(container: &Variant, name: &str, rest: &str, value: &Value) -> Result<(Variant, Option<Variant>)> {
     let may_be_new = rest.is_empty() && value.kind.is_some();
     if let Ok(map) = container.try_to::<AnyDictionary>() {
         let keys: Vec<_> = map.iter_shared().map(|(key, _)| key.to_string()).collect();

@@ -32,5 +32,5 @@ pub use paths::{
     Aliases, cast_resource, file_not_found, load, named_path, on_disk, res_path, set_aliases, siblings, unloadable,
 };
 pub use storage::stored_values;
-pub use target::{Target, items_at, name_in};
+pub use target::{Target, entry_name, items_at};
 pub use types::type_name;

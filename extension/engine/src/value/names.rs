@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use godot::prelude::*;
 use theatre_schema::{Property, Variant as Value};
 
-use super::{Target, name_in, stored_properties, value_name};
+use super::{Target, entry_name, stored_properties, value_name};
 
 /// Names these values of `object`, and those in `resources` levels of built-in resources, such as `shape:mode`.
 pub fn value_names<'a>(
@@ -16,7 +16,7 @@ pub fn value_names<'a>(
 ) -> Vec<Property> {
     let listed = LazyCell::new(|| {
         let list = object.get_property_list();
-        list.iter_shared().map(|info| (name_in(&info), info)).collect::<HashMap<_, _>>()
+        list.iter_shared().map(|info| (entry_name(&info), info)).collect::<HashMap<_, _>>()
     });
     let mut names = Vec::new();
     for (property, value) in values {

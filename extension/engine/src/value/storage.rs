@@ -4,7 +4,7 @@ use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags as Usage;
 use theatre_schema::{Error, Result};
 
-use super::{Target, alike, curves, name_in};
+use super::{Target, alike, curves, entry_name};
 
 /// These properties of a node are views of a stored one, and are too common to be checked each time.
 const STORED_ELSEWHERE: [&str; 5] = ["position", "rotation", "rotation_degrees", "scale", "size"];
@@ -16,7 +16,7 @@ pub fn stored_values(object: &Object) -> Vec<(StringName, Variant)> {
         let usage = info.get_or_nil("usage").try_to().unwrap_or(0_i64);
         usage as u64 & Usage::STORAGE.ord() != 0
     });
-    let names = stored.map(|info| StringName::from(&name_in(&info)));
+    let names = stored.map(|info| StringName::from(&entry_name(&info)));
     names.map(|name| (name.clone(), object.get(&name))).collect()
 }
 

@@ -23,7 +23,7 @@ pub struct Target {
 }
 
 /// The `name` in an entry of one of Godot's property, method, signal or argument lists.
-pub fn name_in(info: &VarDictionary) -> String {
+pub fn entry_name(info: &VarDictionary) -> String {
     info.get_or_nil("name").to_string()
 }
 
@@ -68,7 +68,7 @@ impl Target {
 
     /// The property `name` of `object`, given its entry in the property list.
     pub fn property(object: &Object, info: &VarDictionary) -> Self {
-        let (current, declared) = (object.get(&name_in(info)), Self::from_info(info));
+        let (current, declared) = (object.get(&entry_name(info)), Self::from_info(info));
         // The engine lists a curve's points as an int, each track's keys as an Array, and some switches as text.
         let is_misdeclared = !declared.usage.is_set(Usage::SCRIPT_VARIABLE)
             && matches!(
@@ -85,7 +85,7 @@ impl Target {
     /// Like `property`, but looks the entry up by its name.
     pub fn named(object: &Object, name: &str) -> Option<Self> {
         let list = object.get_property_list();
-        let mut named = list.iter_shared().filter(|info| name_in(info) == name);
+        let mut named = list.iter_shared().filter(|info| entry_name(info) == name);
         let info = named.find(|info| !Self::from_info(info).is_heading())?;
         Some(Self::property(object, &info))
     }

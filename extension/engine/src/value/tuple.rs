@@ -49,12 +49,12 @@ pub(super) fn expected_form(kind: VariantType) -> String {
         1 => (*name).to_owned(),
         _ => format!("{name} ({count} numbers)"),
     });
-    let more = match kind {
+    let suffix = match kind {
         VariantType::COLOR => r##", "#rrggbb" or a name such as "red""##,
         _ if is_whole(kind) => " of whole numbers",
         _ => "",
     };
-    format!("[{}]{more}", names.collect::<Vec<_>>().join(", "))
+    format!("[{}]{suffix}", names.collect::<Vec<_>>().join(", "))
 }
 
 pub(super) fn decode(value: &Value, kind: VariantType) -> Option<Variant> {

@@ -6,7 +6,7 @@ use godot::global::type_string;
 use godot::obj::EngineEnum;
 use godot::prelude::*;
 use theatre_background::secrets::mask;
-use theatre_engine::value::name_in;
+use theatre_engine::value::entry_name;
 use theatre_gdscript::{Node as Code, Script, Syntax, TokenKind};
 use theatre_schema::step_log::ExpressionWarning;
 use theatre_schema::{Enumeration, Error, ErrorCode, Result, did_you_mean};
@@ -238,7 +238,7 @@ fn constant(name: &str) -> Result<Variant> {
 }
 
 fn unknown(word: &str, base: &Gd<Node>) -> Error {
-    let names: Vec<_> = base.get_property_list().iter_shared().map(|info| name_in(&info)).collect();
+    let names: Vec<_> = base.get_property_list().iter_shared().map(|info| entry_name(&info)).collect();
     let hint = if base.has_node(word) {
         Some(format!("Write the node as `${word}`."))
     } else if ClassDb::singleton().class_exists(word) {

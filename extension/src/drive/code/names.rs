@@ -9,7 +9,7 @@ use theatre_schema::{Error, did_you_mean};
 
 use super::eval_error;
 use crate::paths::{self, path_of};
-use theatre_engine::value::{Target, name_in};
+use theatre_engine::value::{Target, entry_name};
 
 pub(crate) struct UnknownName {
     pub(crate) error: Error,
@@ -52,7 +52,7 @@ impl Names {
             if let (Syntax::Name(name) | Syntax::Member { name, .. }, Some(owner)) = (whole.syntax(), &owner) {
                 names.whole_property = owner.try_to().ok().map(|object| (object, name.into()));
             }
-            names.follow_from(owner, whole, false);
+            names.follow_chain(owner, whole, false);
         }
         names
     }
@@ -60,7 +60,7 @@ impl Names {
     /// Checks the names in `code`. Returns its value if that `is_needed` and is known without calling anything.
     fn follow(&mut self, code: Code, is_needed: bool) -> Option<Variant> {
         let owner = self.follow_owner(code);
-        self.follow_from(owner, code, is_needed)
+        self.follow_chain(owner, code, is_needed)
     }
 
     /// The value before the dot, or else the base node.
@@ -71,7 +71,7 @@ impl Names {
         }
     }
 
-    fn follow_from(&mut self, owner: Option<Variant>, code: Code, is_needed: bool) -> Option<Variant> {
+    fn follow_chain(&mut self, owner: Option<Variant>, code: Code, is_needed: bool) -> Option<Variant> {
         let value = match code.syntax() {
             Syntax::SelfObject => owner,
             Syntax::GetNode(path) => self.node(&self.base.clone(), &path, true),
@@ -166,7 +166,7 @@ impl Names {
         };
         let is_heading = |info: &VarDictionary| Target::from_info(info).is_heading();
         let known = lists.iter().flat_map(Array::iter_shared).filter(|info| !is_heading(info));
-        let known: Vec<_> = known.map(|info| name_in(&info)).collect();
+        let known: Vec<_> = known.map(|info| entry_name(&info)).collect();
         let node = object.clone().try_cast::<Node>().ok().filter(|node| node.is_inside_tree());
         let owner = node.map_or_else(|| object.get_class().to_string(), |node| path_of(&node));
         let error = missing(format!("`{owner}` has no {what} `{name}`."), name, &known);

@@ -25,18 +25,19 @@ pub(crate) fn action(name: &str, strength: f64) -> Result<Injection> {
     let actions = map.get_actions();
     if !map.has_action(name) {
         let names: Vec<_> = actions.iter_shared().map(|action| action.to_string()).collect();
-        let own: Vec<_> = names.iter().map(String::as_str).filter(|name| !is_built_in_action(name)).take(30).collect();
+        let custom: Vec<_> =
+            names.iter().map(String::as_str).filter(|name| !is_built_in_action(name)).take(30).collect();
         let hint = did_you_mean(name, names.iter().map(String::as_str)).map_or(String::new(), |hint| hint + " ");
-        let own = if own.is_empty() { "none".into() } else { own.join(", ") };
+        let custom = if custom.is_empty() { "none".into() } else { custom.join(", ") };
         return Err(Error::invalid(format!("There is no input action `{name}`."))
-            .suggest(format!("{hint}The project's own: {own}.")));
+            .suggest(format!("{hint}The project's own: {custom}.")));
     }
     let side_effects = |event: &Gd<InputEvent>| {
         let matched = actions.iter_shared().filter(|action| event.is_action(action));
         (matched.filter(|action| !is_built_in_action(&action.to_string())).count(), !event.is_class("InputEventKey"))
     };
     let bindings = map.action_get_events(name);
-    let presses = bindings.iter_shared().filter_map(press_of).filter(|press| press.is_action(name));
+    let presses = bindings.iter_shared().filter_map(to_press_event).filter(|press| press.is_action(name));
     let event = presses.min_by_key(side_effects).filter(|_| strength == 1.0).unwrap_or_else(|| {
         let mut event = InputEventAction::new_gd();
         event.set_action(name);
@@ -47,7 +48,7 @@ pub(crate) fn action(name: &str, strength: f64) -> Result<Injection> {
     Ok(Injection { event, intent: Some(Intent::Action(name.into())) })
 }
 
-fn press_of(binding: Gd<InputEvent>) -> Option<Gd<InputEvent>> {
+fn to_press_event(binding: Gd<InputEvent>) -> Option<Gd<InputEvent>> {
     let mut press = match binding.clone().try_cast::<InputEventKey>() {
         Ok(key) => {
             let codes = [key.get_keycode(), key.get_physical_keycode(), key.get_key_label()];

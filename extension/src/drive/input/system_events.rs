@@ -106,18 +106,18 @@ impl SystemEvents {
 
     pub(super) fn listen(self: &Rc<Self>) {
         let on = |receive: fn(&Self, &[&Variant])| {
-            let own = Rc::downgrade(self);
+            let listener = Rc::downgrade(self);
             Callable::from_fn("theatre", move |arguments| {
-                own.upgrade().into_iter().for_each(|own| receive(&own, arguments))
+                listener.upgrade().into_iter().for_each(|listener| receive(&listener, arguments))
             })
         };
         let mut root = self.root.clone();
-        root.connect("focus_entered", &on(|own, _| own.receive_focus(true)));
-        root.connect("focus_exited", &on(|own, _| own.receive_focus(false)));
-        root.connect("close_requested", &on(|own, _| own.note(SystemEvent::CloseRequest)));
-        let receive_joypad = on(|own, arguments| {
+        root.connect("focus_entered", &on(|listener, _| listener.receive_focus(true)));
+        root.connect("focus_exited", &on(|listener, _| listener.receive_focus(false)));
+        root.connect("close_requested", &on(|listener, _| listener.note(SystemEvent::CloseRequest)));
+        let receive_joypad = on(|listener, arguments| {
             if let [device, is_there] = arguments {
-                own.note(SystemEvent::Joypad(device.try_to().unwrap_or(0), is_there.booleanize()));
+                listener.note(SystemEvent::Joypad(device.try_to().unwrap_or(0), is_there.booleanize()));
             }
         });
         // `Input` outlives the library, so this connection must be removed when the tree ends.
@@ -126,8 +126,8 @@ impl SystemEvents {
         let disconnect = move |_: &[&Variant]| input.disconnect("joy_connection_changed", &receive_joypad);
         root.connect("tree_exiting", &Callable::from_fn("theatre", disconnect));
         if let Some(mut tree) = paths::scene_tree() {
-            tree.connect("physics_frame", &on(|own, _| own.poll()));
-            tree.connect("process_frame", &on(|own, _| own.poll()));
+            tree.connect("physics_frame", &on(|listener, _| listener.poll()));
+            tree.connect("process_frame", &on(|listener, _| listener.poll()));
         }
     }
 

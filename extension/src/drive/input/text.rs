@@ -49,8 +49,8 @@ fn defaults_of(event: &Gd<InputEvent>) -> Defaults {
     let blank = classes::ClassDb::singleton().instantiate(&StringName::from(&event.get_class())).try_to::<Gd<Object>>();
     let Ok(blank) = blank else { return Vec::new() };
     let properties = blank.get_property_list();
-    let names = properties.iter_shared().map(|info| theatre_engine::value::name_in(&info));
-    let own =
+    let names = properties.iter_shared().map(|info| theatre_engine::value::entry_name(&info));
+    let declared =
         names.filter(|name| !name.starts_with("resource_") && name != "script").map(|name| StringName::from(&name));
-    own.map(|name| (name.clone(), blank.get(&name))).collect()
+    declared.map(|name| (name.clone(), blank.get(&name))).collect()
 }

@@ -55,14 +55,14 @@ fn scan(player: &Player, step: f32) -> Vec<Vector3> {
 /// Casts a ray against the layers that the player collides with.
 fn cast(player: &Player, from: Vector3, to: Vector3, hits_from_inside: bool) -> Option<Hit> {
     let mask: u32 = player.node.get("collision_mask").try_to().ok()?;
-    let own = array![player.node.clone().call("get_rid", &[]).to::<Rid>()];
+    let body = array![player.node.clone().call("get_rid", &[]).to::<Rid>()];
     let found = if player.is_2d {
         let [from, to] = [from, to].map(|point| Vector2::new(point.x, point.y));
-        let mut ray = PhysicsRayQueryParameters2D::create_ex(from, to).collision_mask(mask).exclude(&own).done()?;
+        let mut ray = PhysicsRayQueryParameters2D::create_ex(from, to).collision_mask(mask).exclude(&body).done()?;
         ray.set_hit_from_inside(hits_from_inside);
         player.node.clone().cast::<Node2D>().get_world_2d()?.get_direct_space_state()?.intersect_ray(&ray)
     } else {
-        let mut ray = PhysicsRayQueryParameters3D::create_ex(from, to).collision_mask(mask).exclude(&own).done()?;
+        let mut ray = PhysicsRayQueryParameters3D::create_ex(from, to).collision_mask(mask).exclude(&body).done()?;
         ray.set_hit_from_inside(hits_from_inside);
         player.node.clone().cast::<Node3D>().get_world_3d()?.get_direct_space_state()?.intersect_ray(&ray)
     };

@@ -128,7 +128,8 @@ impl NodeRegistry {
     }
 
     pub(super) fn report(&mut self, observation: &mut Observation) {
-        if self.known.len() > 100_000 {
+        const MOST_IDS_BEFORE_PRUNING: usize = 100_000;
+        if self.known.len() > MOST_IDS_BEFORE_PRUNING {
             self.known.retain(|id| id.lookup_validity());
         }
         self.values.report(observation);
@@ -182,7 +183,7 @@ fn placed(node: Gd<Node>) -> Option<PlacedNode> {
 }
 
 fn is_theatre_node(node: &Gd<Node>) -> bool {
-    paths::root().and_then(|root| root.get_node_or_null("StageRuntime")).is_some_and(|own| is_part_of(&own, node))
+    paths::root().and_then(|root| root.get_node_or_null("StageRuntime")).is_some_and(|stage| is_part_of(&stage, node))
 }
 
 fn can_be_clicked(node: &Gd<Node>) -> bool {

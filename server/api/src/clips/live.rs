@@ -33,9 +33,9 @@ impl LiveClips {
             if pulled.restarted {
                 (earlier, pulls) = (None, Vec::new());
             }
-            let (more, next) = (pulled.more, pulled.next);
+            let (has_more, next) = (pulled.more, pulled.next);
             pulls.push(pulled);
-            if !more {
+            if !has_more {
                 break;
             }
             pulled = pull(next).await?;

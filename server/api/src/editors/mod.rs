@@ -91,7 +91,7 @@ impl Editing<'_> {
         }
         let requests: Vec<_> = operations.iter().map(|operation| operation.request.clone()).collect();
         let request = TransactRequest {
-            revisions: revisions::named_in(&project, &requests).await?,
+            revisions: revisions::read_requested(&project, &requests).await?,
             operations: requests,
             dry_run: self.dry_run,
             keep_going,

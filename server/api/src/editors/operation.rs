@@ -42,7 +42,7 @@ impl Operation {
             body = ReadScenePairRequest { a: scene_a, b: scene_b }.encode_to_vec();
         }
         let named = FILE_PARAMETERS.iter().filter_map(|key| invocation.arguments.get(*key).and_then(Value::as_str));
-        let files = named.filter_map(file_in).collect();
+        let files = named.filter_map(parse_file_path).collect();
         Ok(Self { action, overwrites, restarts, request: Request { id: 0, method: method.into(), body }, files })
     }
 
@@ -71,7 +71,7 @@ fn is_scene_diff(action: &Action) -> bool {
 
 /// The file that a parameter names, if it is a uid or a plain path inside the project. Other forms are left to the
 /// editor.
-fn file_in(typed: &str) -> Option<String> {
+fn parse_file_path(typed: &str) -> Option<String> {
     let file = typed.trim().split("::").next()?;
     if file.starts_with("uid://") {
         return Some(file.into());

@@ -9,13 +9,13 @@ use tokio::process::Command;
 
 use crate::project::Project;
 
-pub(super) async fn named_in(project: &Project, operations: &[Request]) -> Result<Vec<Revision>> {
+pub(super) async fn read_requested(project: &Project, operations: &[Request]) -> Result<Vec<Revision>> {
     let mut revisions = Vec::new();
     for operation in operations.iter().filter(|operation| operation.method == ReadScenePairRequest::METHOD) {
         let ReadScenePairRequest { a, b } = decode(&operation.body)?;
         for name in [a, b] {
             if let Some((commit, path)) = split(&name) {
-                let contents = show(project, commit, &path).await?;
+                let contents = read_from_git(project, commit, &path).await?;
                 revisions.push(Revision { path: format!("res://{path}"), name, contents });
             }
         }
@@ -31,7 +31,7 @@ fn split(name: &str) -> Option<(&str, String)> {
     if is_revision { Some((commit, path.trim_start_matches("res://").replace('\\', "/"))) } else { None }
 }
 
-async fn show(project: &Project, commit: &str, path: &str) -> Result<Vec<u8>> {
+async fn read_from_git(project: &Project, commit: &str, path: &str) -> Result<Vec<u8>> {
     if path.split('/').any(|part| part == "..") {
         return Err(Error::invalid(format!("`{path}` is outside the project.")));
     }
@@ -42,8 +42,11 @@ async fn show(project: &Project, commit: &str, path: &str) -> Result<Vec<u8>> {
         output.map_err(|cause| Error::new(ErrorCode::Unavailable, format!("git could not be run: {cause}.")))?;
     if !output.status.success() {
         let stderr = String::from_utf8_lossy(&output.stderr);
-        return Err(Error::new(ErrorCode::FileNotFound, format!("git has no {path} at {commit}: {}", stderr.trim()))
-            .suggest("Give a commit and a path in the project, as in HEAD:levels/one.tscn."));
+        return Err(Error::new(
+            ErrorCode::FileNotFound,
+            format!("git could not read {path} at {commit}: {}", stderr.trim()),
+        )
+        .suggest("Give a commit and a path in the project, as in HEAD:levels/one.tscn."));
     }
     Ok(output.stdout)
 }

@@ -1,5 +1,5 @@
-//! Godot's caches of global classes and of uids, which an edit can make stale. An import would refresh them but is
-//! slow, so Theatre checks the class cache and updates the uid cache itself.
+//! Godot's caches of global classes and of uids, which an edit can make stale. An import refreshes both but is
+//! slow, so Theatre reads the class cache to see whether one is needed, and adds to the uid cache without one.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -43,7 +43,7 @@ impl Class {
 }
 
 /// Whether the class cache lists exactly these classes.
-pub(super) fn has_classes(root: &Path, classes: &BTreeSet<Class>) -> bool {
+pub(super) fn class_cache_matches(root: &Path, classes: &BTreeSet<Class>) -> bool {
     let text = fs::read_to_string(root.join(CLASS_CACHE)).unwrap_or_default();
     let entries = CACHED_CLASS.captures_iter(&text).map(|entry| entry.extract().1);
     let of_gdscript = entries.filter(|[_, _, language, _]| *language == "GDScript");
@@ -54,8 +54,8 @@ pub(super) fn has_classes(root: &Path, classes: &BTreeSet<Class>) -> bool {
 
 /// Adds to the uid cache each pair of a uid and a path in `wanted` that it lacks.
 ///
-/// The file holds a count and then the entries, of which a later one overrides an earlier one. A running editor also
-/// appends to the file and then writes the count that it expects, so Theatre must never remove an entry.
+/// The file holds the number of entries, then the entries. The last entry for a uid wins. Theatre never removes one,
+/// because a running editor appends its entries and then writes a total that assumes the earlier ones are still there.
 pub(super) fn add_uids(root: &Path, wanted: &[(String, String)]) -> io::Result<()> {
     let bytes = fs::read(root.join(UID_CACHE)).unwrap_or_default();
     let (count, body) =
@@ -65,11 +65,11 @@ pub(super) fn add_uids(root: &Path, wanted: &[(String, String)]) -> io::Result<(
     let known: BTreeMap<_, _> = entries.iter().copied().collect();
     let wanted: Vec<_> = wanted.iter().filter_map(|(uid, path)| Some((uid_number(uid)?, path.as_bytes()))).collect();
     // A copied file has the same uid as its original. The uid stays with the path that the cache already has for it.
-    let mut assigned: BTreeSet<_> =
+    let mut taken_uids: BTreeSet<_> =
         wanted.iter().filter(|(id, path)| known.get(id) == Some(path)).map(|(id, _)| *id).collect();
-    let length = entries.len();
-    entries.extend(wanted.into_iter().filter(|(id, _)| assigned.insert(*id)));
-    if is_intact && entries.len() == length {
+    let old_count = entries.len();
+    entries.extend(wanted.into_iter().filter(|(id, _)| taken_uids.insert(*id)));
+    if is_intact && entries.len() == old_count {
         return Ok(());
     }
     let mut file = Vec::from((entries.len() as u32).to_le_bytes());
@@ -90,7 +90,7 @@ fn read_entries(mut bytes: &[u8]) -> Vec<(u64, &[u8])> {
     std::iter::from_fn(next).collect()
 }
 
-/// A uid is a number in base 34, whose digits are `a` to `y` and then `0` to `8`.
+/// A uid is a number in base 34, written with `a` to `y` and `0` to `8`. Like Godot, this also reads `z` and `9`.
 fn uid_number(uid: &str) -> Option<u64> {
     let digit = |letter: u8| match letter {
         b'a'..=b'z' => Some(u64::from(letter - b'a')),

@@ -6,14 +6,14 @@ use std::collections::HashMap;
 use theatre_schema::Result;
 use theatre_text::Document;
 
-use super::{sources, uid_of};
+use super::{read_uid, sources};
 use crate::project::Project;
 
 /// Lists `roots`, the autoloads and every file that they refer to, nearest first. A root may be given by its uid.
 pub(crate) fn loaded_with(project: &Project, roots: &[String]) -> Vec<String> {
     let by_uid = LazyCell::new(|| {
         let texts =
-            sources(project, &["tscn", "tres"]).into_iter().filter_map(|(path, file)| Some((uid_of(&file)?, path)));
+            sources(project, &["tscn", "tres"]).into_iter().filter_map(|(path, file)| Some((read_uid(&file)?, path)));
         let sidecars = sources(project, &["uid"])
             .into_iter()
             .map(|(path, _)| (project.read(&path).trim().to_owned(), path.trim_end_matches(".uid").to_owned()));

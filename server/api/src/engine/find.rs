@@ -49,7 +49,7 @@ pub(crate) async fn find_editor(project: &Project) -> Result<PathBuf> {
 
 async fn choose(project: &Project) -> Result<Engine> {
     let (needs_dotnet, sdk) = (project.uses_csharp(), dotnet_sdk(project).map(|(_, version)| version));
-    let saved_by = project.setting("application/config/features").and_then(|features| version_in(&features));
+    let saved_by = project.setting("application/config/features").and_then(|features| parse_version(&features));
     let wanted = sdk.or(saved_by);
     // Only a .NET project states the patch version that it needs.
     let exact_parts = if sdk.is_some() { 3 } else { 2 };
@@ -87,7 +87,7 @@ async fn examine(path: &Path, needs_dotnet: bool) -> Result<Engine, String> {
     let output = String::from_utf8_lossy(&output.stdout);
     let mut numbered = output.lines().map(str::trim).filter(|line| line.starts_with(|first: char| first.is_numeric()));
     let (text, version) =
-        numbered.find_map(|line| Some((line, version_in(line)?))).ok_or("is not Godot: it printed no version")?;
+        numbered.find_map(|line| Some((line, parse_version(line)?))).ok_or("is not Godot: it printed no version")?;
     let has = |feature| text.split('.').any(|part| part == feature);
     if version < OLDEST {
         Err(format!("is Godot {text}, which is too old"))
@@ -104,12 +104,12 @@ async fn examine(path: &Path, needs_dotnet: bool) -> Result<Engine, String> {
 fn dotnet_sdk(project: &Project) -> Option<(String, Version)> {
     let names = fs::read_dir(&project.root).ok()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
     names.filter(|name| name.ends_with(".csproj")).find_map(|name| {
-        let version = version_in(project.read(&name).split_once("Godot.NET.Sdk/")?.1)?;
+        let version = parse_version(project.read(&name).split_once("Godot.NET.Sdk/")?.1)?;
         Some((name, version))
     })
 }
 
-fn version_in(text: &str) -> Option<Version> {
+fn parse_version(text: &str) -> Option<Version> {
     let found = Regex::new(r"(\d+)\.(\d+)(?:\.(\d+))?").expect("a valid pattern").captures(text)?;
     Some([1, 2, 3].map(|part| found.get(part).and_then(|digits| digits.as_str().parse().ok()).unwrap_or(0)))
 }

@@ -18,7 +18,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::caches::{self, Class};
 use super::sources::is_seen_by_godot;
-use super::{OutputFile, hang_suspects, import_isolation, loaded_with, sandbox_advice, tool_scripts, uid_of};
+use super::{OutputFile, hang_suspects, import_isolation, loaded_with, read_uid, sandbox_advice, tool_scripts};
 use crate::project::Project;
 use crate::work::{Progress, blocking};
 
@@ -75,7 +75,8 @@ async fn import(godot: &Path, project: &Project, progress: &Progress) -> Result<
     blocking(move || {
         copy_back(&copy, &root).map_err(Error::io(&root))?;
         // The stamp prevents a new import at each launch when Godot's list of classes differs from Theatre's.
-        let classes = if caches::has_classes(&root, &wanted.classes) { String::new() } else { digest(&wanted.classes) };
+        let classes =
+            if caches::class_cache_matches(&root, &wanted.classes) { String::new() } else { digest(&wanted.classes) };
         fs::write(root.join(CLASS_STAMP), classes).map_err(Error::io(&root))?;
         fs::write(root.join(ASSET_STAMP), wanted.assets + &import_settings(&root)).map_err(Error::io(&root))?;
         delete_copy(&folder);
@@ -94,10 +95,10 @@ fn prepare_copy(root: &Path, copy: &Path, godot: &Path) -> io::Result<Option<(Fi
     let before = fs::read_to_string(root.join(ASSET_STAMP)).unwrap_or_default();
     let now = wanted.assets.clone() + &import_settings(root);
     let were_imported = fs::read_to_string(root.join(CLASS_STAMP)).is_ok_and(|known| known == digest(&wanted.classes));
-    if before == now && (caches::has_classes(root, &wanted.classes) || were_imported) {
+    if before == now && (caches::class_cache_matches(root, &wanted.classes) || were_imported) {
         return caches::add_uids(root, &wanted.uids).map(|()| None);
     }
-    copy_in(root, copy)?;
+    copy_project(root, copy)?;
     remove_main_scene(copy)?;
     invalidate_changed_assets(copy, &before, &now)?;
     Ok(Some((lock, wanted)))
@@ -192,7 +193,7 @@ impl ImportInputs {
             let text = || fs::read_to_string(entry.path()).unwrap_or_default();
             match extension(&path) {
                 "gd" => wanted.classes.extend(Class::declared(name, &text())),
-                "tscn" | "tres" => wanted.uids.extend(uid_of(entry.path()).map(|uid| (uid, name))),
+                "tscn" | "tres" => wanted.uids.extend(read_uid(entry.path()).map(|uid| (uid, name))),
                 "uid" if entry.path().with_extension("").exists() => {
                     wanted.uids.push((text().trim().into(), name.trim_end_matches(".uid").into()));
                 }
@@ -245,7 +246,7 @@ fn invalidate_changed_assets(copy: &Path, before: &str, now: &str) -> io::Result
     Ok(())
 }
 
-fn copy_in(root: &Path, copy: &Path) -> io::Result<()> {
+fn copy_project(root: &Path, copy: &Path) -> io::Result<()> {
     if copy.exists() {
         fs::remove_dir_all(copy)?;
     }

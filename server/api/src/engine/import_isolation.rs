@@ -30,17 +30,17 @@ pub(super) fn command(godot: &Path, project: &Project, copy: &Path) -> io::Resul
 /// Returns variables that hide the person's `user://` from tool scripts, and their editor settings from the editor,
 /// which would rewrite them. The editor gets a copy of the settings, since they say where Blender is.
 fn private_home(home: &Path) -> io::Result<[(&'static str, PathBuf); 2]> {
-    let (name, own) = match std::env::consts::OS {
+    let (name, isolated) = match std::env::consts::OS {
         "macos" => ("Godot", home.join("Library/Application Support")),
         "windows" => ("Godot", home.into()),
         _ => ("godot", home.into()),
     };
     let _ = fs::remove_dir_all(home);
-    fs::create_dir_all(own.join(name))?;
+    fs::create_dir_all(isolated.join(name))?;
     let theirs = dirs::config_dir().and_then(|folder| fs::read_dir(folder.join(name)).ok());
     for file in theirs.into_iter().flatten().flatten() {
         if file.file_name().to_string_lossy().starts_with("editor_settings") {
-            fs::copy(file.path(), own.join(name).join(file.file_name()))?;
+            fs::copy(file.path(), isolated.join(name).join(file.file_name()))?;
         }
     }
     Ok([DATA_HOME, "XDG_CONFIG_HOME"].map(|variable| (variable, home.into())))

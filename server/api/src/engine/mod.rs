@@ -28,5 +28,5 @@ pub(crate) use output::OutputFile;
 pub(crate) use places::sandbox_advice;
 pub(crate) use process::{Exit, Process};
 pub(crate) use sandbox::{can_supervise, sandboxed};
-pub(crate) use sources::{sources, uid_of};
+pub(crate) use sources::{read_uid, sources};
 pub(crate) use tool_scripts::{hang_suspects, tool_scripts};

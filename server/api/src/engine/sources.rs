@@ -29,7 +29,7 @@ pub(crate) fn sources(project: &Project, extensions: &[&str]) -> Vec<(String, Pa
 }
 
 /// The `uid://` in the first line of a text scene or resource.
-pub(crate) fn uid_of(file: &Path) -> Option<String> {
+pub(crate) fn read_uid(file: &Path) -> Option<String> {
     let header = BufReader::new(File::open(file).ok()?).lines().next()?.ok()?;
     Document::parse(&header).ok()?.uid()
 }

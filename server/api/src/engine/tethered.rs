@@ -13,8 +13,8 @@ pub(crate) const SUBCOMMAND: &str = "tethered";
 /// the child's `stdin` is dropped. `Child::wait` drops it, so take it out first.
 pub(super) fn command(engine: &std::process::Command) -> io::Result<Command> {
     // The link still leads to this program after an update has replaced its file.
-    let own = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-    let mut command = Command::new(own);
+    let executable = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+    let mut command = Command::new(executable);
     command.arg(SUBCOMMAND).arg(engine.get_program()).args(engine.get_args()).stdin(Stdio::piped());
     command.envs(engine.get_envs().filter_map(|(name, value)| Some((name, value?))));
     Ok(command)

@@ -1,7 +1,7 @@
 //! A campaign is one call of `explore`. It plays episodes and shrinks findings on every core until its budget is spent.
 
 mod confirm;
-mod game_pool;
+mod hidden_games;
 mod saved;
 
 use std::collections::HashSet;
@@ -22,7 +22,7 @@ use theatre_schema::{Error, ErrorCode, Result, StartMonitorRequest};
 use theatre_storage::store::{Folder, Store};
 
 use self::confirm::Confirmer;
-pub(crate) use self::game_pool::GamePool;
+pub(crate) use self::hidden_games::HiddenGames;
 use self::saved::SavedExploration;
 use crate::call_games::CallGames;
 use crate::clips::Clips;
@@ -63,7 +63,7 @@ pub(crate) struct Options {
 
 pub(crate) struct Campaign<'a> {
     pub(crate) saved: SavedExploration,
-    pub(crate) pool: GamePool<'a>,
+    pub(crate) launcher: HiddenGames<'a>,
     pub(crate) search: Search,
     /// For each condition, the error that has so far prevented every game from evaluating it.
     pub(crate) errors: Vec<Option<Error>>,
@@ -99,7 +99,7 @@ impl<'a> Campaign<'a> {
         let player = Some(facts.player_selector(&setup.player));
         let search = Search { objective, player: setup.player.clone(), facts, counts_ticks, is_random };
         let monitor = StartMonitorRequest { player, conditions: search.conditions() };
-        let (mut pool, first) = GamePool::open(games, setup.clone(), monitor).await?;
+        let (mut launcher, first) = HiddenGames::open(games, setup.clone(), monitor).await?;
         check_names(&search, &first, &index, &files)?;
         let input_space = InputSpace::of(&first, &search.facts, &setup.input_actions)?;
 
@@ -121,9 +121,9 @@ impl<'a> Campaign<'a> {
             }
         }
         let seconds = options.seconds.unwrap_or(if counts_ticks { SECONDS_WITH_TICKS } else { DEFAULT_SECONDS });
-        pool.deadline = Some(Instant::now() + Duration::from_secs_f64(seconds));
+        launcher.deadline = Some(Instant::now() + Duration::from_secs_f64(seconds));
         let errors = first.statuses.into_iter().map(|status| status.error).collect();
-        let mut campaign = Self { saved: SavedExploration::of(folder, exploration)?, pool, search, errors, notes };
+        let mut campaign = Self { saved: SavedExploration::of(folder, exploration)?, launcher, search, errors, notes };
         campaign.work(services, options.ticks).await?;
         Ok(campaign)
     }
@@ -134,8 +134,8 @@ impl<'a> Campaign<'a> {
     }
 
     async fn work(&mut self, services: Services<'a>, mut ticks_left: Option<u32>) -> Result<()> {
-        let Self { saved, pool, search, errors, notes } = self;
-        let (pool, is_ordered) = (&*pool, ticks_left.is_some());
+        let Self { saved, launcher, search, errors, notes } = self;
+        let (launcher, is_ordered) = (&*launcher, ticks_left.is_some());
         let concurrency =
             if is_ordered { FIXED_CONCURRENCY } else { thread::available_parallelism().map_or(2, NonZero::get) };
         // Only one queue is used. The ordered one gives its results in the order in which their jobs began.
@@ -144,7 +144,7 @@ impl<'a> Campaign<'a> {
         loop {
             let mut goals = saved.exploration.candidates.iter().filter(|it| search.covers(it) && !it.is_fault());
             let is_reached = goals.any(|goal| !matches!(goal.status, Status::Unrepeatable));
-            pool.is_found.store(is_reached && !is_ordered, Relaxed);
+            launcher.is_goal_reached.store(is_reached && !is_ordered, Relaxed);
             while ordered.len() + unordered.len() < concurrency {
                 let exploration = &saved.exploration;
                 let is_due = |(number, it): &(usize, &Candidate)| {
@@ -155,21 +155,21 @@ impl<'a> Campaign<'a> {
                     let confirmer = Confirmer::of(services.games, services.clips, saved, number);
                     let shrink_job = exploration.shrink_job(number, search);
                     let shrinking = async move {
-                        let Some((finding, is_shrunk)) = shrink_job.run(pool).await? else {
+                        let Some((finding, is_shrunk)) = shrink_job.run(launcher).await? else {
                             return Ok(JobResult::Shrink(number, None));
                         };
                         Ok(JobResult::Shrink(number, confirmer.confirm(number, finding, is_shrunk).await?))
                     };
-                    match pool.deadline.filter(|_| candidate.is_fault()) {
+                    match launcher.deadline.filter(|_| candidate.is_fault()) {
                         Some(deadline) => tokio::time::timeout_at((deadline + OVERTIME).into(), shrinking)
                             .map(|done| done.unwrap_or(Ok(JobResult::Unfinished)))
                             .boxed(),
                         None => shrinking.boxed(),
                     }
-                } else if !is_reached && ticks_left != Some(0) && !pool.is_time_up() {
+                } else if !is_reached && ticks_left != Some(0) && !launcher.is_time_up() {
                     let (episode, ticks) = saved.exploration.next_episode(search, ticks_left.unwrap_or(u32::MAX));
                     ticks_left = ticks_left.map(|left| left - ticks);
-                    async move { episode.play(pool).await.map(JobResult::Episode) }.boxed()
+                    async move { episode.play(launcher).await.map(JobResult::Episode) }.boxed()
                 } else {
                     break;
                 };
@@ -188,7 +188,7 @@ impl<'a> Campaign<'a> {
                 Some(JobResult::Shrink(number, confirmed)) => {
                     // An unconfirmed hang was only a slow frame, such as a load, so later games wait for those.
                     if confirmed.is_none() && exploration.candidates[number].finding.symptom == Symptom::Hang {
-                        pool.allows_long_frames.store(true, Relaxed);
+                        launcher.allows_long_frames.store(true, Relaxed);
                     }
                     in_progress.remove(&number);
                     exploration.close(number, confirmed);
@@ -203,7 +203,7 @@ impl<'a> Campaign<'a> {
             }
             (services.progress)(progress(saved, search));
         }
-        if is_ordered && pool.is_time_up() {
+        if is_ordered && launcher.is_time_up() {
             notes.push("The time limit came before the ticks were used up, so this result may not repeat.".into());
         }
         saved.save()

@@ -40,6 +40,10 @@ impl GameHandle {
         }
     }
 
+    pub(crate) async fn read_world(&self) -> Result<World> {
+        self.survey(&mut []).await
+    }
+
     /// Reads the game's current state. Each of `paths` that is not empty is replaced by the node's canonical path.
     pub(crate) async fn survey(&self, paths: &mut [&mut String]) -> Result<World> {
         let resolve = paths.iter().filter(|path| !path.is_empty()).map(|path| path.to_string()).collect();

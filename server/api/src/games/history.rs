@@ -33,12 +33,12 @@ impl GameHandle {
         mut see: impl FnMut(&World, &Tick) + Send,
     ) -> Result<()> {
         follower.advance(until, &mut see);
-        let mut more = true;
-        while more && follower.world.frame < until && follower.next_frame().is_none() {
+        let mut has_more = true;
+        while has_more && follower.world.frame < until && follower.next_frame().is_none() {
             let pulled = self.ask_without_lookup(follower.request()).await?;
             follower.take(&pulled);
             follower.advance(until, &mut see);
-            more = pulled.more;
+            has_more = pulled.more;
         }
         Ok(())
     }

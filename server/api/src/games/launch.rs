@@ -159,5 +159,5 @@ fn resolve_scene(project: &Project, given: &str) -> Result<String> {
 }
 
 fn is_uid_of_a_scene(project: &Project, uid: &str) -> bool {
-    engine::sources(project, &["tscn"]).iter().any(|(_, file)| engine::uid_of(file).is_some_and(|own| own == uid))
+    engine::sources(project, &["tscn"]).iter().any(|(_, file)| engine::read_uid(file).is_some_and(|found| found == uid))
 }

@@ -50,7 +50,7 @@ impl Item {
 /// Symbolic links are listed as their targets, so that a write to the copy cannot reach a file of the user's.
 pub(super) fn wanted(root: &Path) -> Tree {
     let mut tree: Tree = walk(root, "").collect();
-    let named: Vec<_> = tree.keys().flat_map(|name| paths_named_in(root, name)).collect();
+    let named: Vec<_> = tree.keys().flat_map(|name| read_named_paths(root, name)).collect();
     for name in named {
         if tree.contains_key(&name) || !may_be_copied(root, &name) {
             continue;
@@ -89,7 +89,7 @@ fn is_needed(entry: &DirEntry) -> bool {
 }
 
 /// Returns the existing paths that a script or a `.gdextension` file names, and that `walk` may have skipped.
-fn paths_named_in(root: &Path, file: &str) -> Vec<String> {
+fn read_named_paths(root: &Path, file: &str) -> Vec<String> {
     let (pattern, is_script) = match Path::new(file).extension().and_then(|kind| kind.to_str()) {
         Some("gd" | "cs") => (&SKIPPED_PATH, true),
         Some("gdextension") => (&QUOTED, false),

@@ -30,7 +30,7 @@ impl Observing {
     /// whole ring.
     pub(crate) async fn ensure_baseline(&self, game: &GameHandle) -> Result<()> {
         let has_looked = matches!(self.state().of_game(&game.run.id).baseline, Some(Baseline::Surveyed(_)));
-        if has_looked { Ok(()) } else { self.set_baseline(game, game.survey(&mut []).await?) }
+        if has_looked { Ok(()) } else { self.set_baseline(game, game.read_world().await?) }
     }
 
     /// A later page of a delta uses the same baseline as the first page, and sets no new one.

@@ -46,7 +46,7 @@ struct ObservedGame {
     /// A reader of the game's ring, which stands at the frame of the last delta.
     follower: Option<Follower>,
     watcher: Option<Watcher>,
-    /// What the game was last told to record.
+    /// What the game was last asked to record.
     tuning: Option<TuneRequest>,
 }
 

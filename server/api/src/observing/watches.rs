@@ -55,7 +55,7 @@ impl Observing {
         let is_retuned = needs.is_some();
         let entry = WatchEntry { note, ..self.register(spec, needs) };
         self.tune(game).await;
-        let world = if is_retuned { game.survey(&mut []).await? } else { world };
+        let world = if is_retuned { game.read_world().await? } else { world };
         self.catch_up(game, world.frame).await?;
         self.check(game, &world)?;
         self.save_for_next_command(Some(&game.run.id)).map(|()| entry)

@@ -28,12 +28,13 @@ impl SystemCall {
         Some(OsString::from_vec(bytes))
     }
 
+    /// Writes to the calling process's memory. Returns `None` if that fails.
     pub(super) fn overwrite(&self, address: u64, bytes: &[u8]) -> Option<()> {
         File::options().write(true).open(format!("/proc/{}/mem", self.thread)).ok()?.write_all_at(bytes, address).ok()
     }
 
     /// The file behind a descriptor, or the working directory for `AT_FDCWD`.
-    pub(super) fn path_of(&self, descriptor: i32) -> Option<PathBuf> {
+    pub(super) fn resolve_descriptor(&self, descriptor: i32) -> Option<PathBuf> {
         let link = if descriptor == libc::AT_FDCWD { "cwd".into() } else { format!("fd/{descriptor}") };
         fs::read_link(format!("/proc/{}/{link}", self.thread)).ok()
     }

@@ -154,7 +154,7 @@ pub(super) fn may_write(policy: &Policy, path: &Path) -> bool {
     let is_device = || path.starts_with("/dev") && path.metadata().is_ok_and(|it| it.file_type().is_char_device());
     isolation.allows(Permission::Files)
         || path.starts_with(&policy.copy.path)
-        || policy.own_paths.iter().any(|own| path.starts_with(own))
+        || policy.own_paths.iter().any(|allowed| path.starts_with(allowed))
         || path == state
         || path == state.join(".gitignore")
         || is_device()
@@ -185,7 +185,7 @@ fn locate(policy: &Policy, call: &SystemCall, place: PathArgument, change: Chang
         Ok(rest) => Path::new("/proc").join(call.thread.to_string()).join(rest),
         Err(_) if typed.is_absolute() => typed,
         // A descriptor may stand for a pipe or a socket, which has no path.
-        Err(_) => call.path_of(folder).filter(|folder| folder.is_absolute())?.join(typed),
+        Err(_) => call.resolve_descriptor(folder).filter(|folder| folder.is_absolute())?.join(typed),
     };
     policy.copy.make_folder_for(&path, policy.isolation.project.as_ref());
     for _ in 0..MOST_LINKS {

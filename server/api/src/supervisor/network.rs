@@ -58,8 +58,8 @@ pub(super) fn decide(policy: &mut Policy, call: &SystemCall) -> Option<Decision>
         {
             Decision::Continue
         }
-        // The game's guard redirects connections to these two addresses, and has already logged the address that the
-        // game meant.
+        // The game's guard redirects connections to the placeholder addresses matched below, and has already logged
+        // the address that the game meant.
         Address::Internet(to) if to.ip().to_string() == UNREACHABLE_HOST && call.number == libc::SYS_connect => {
             Decision::Fail(libc::ENETUNREACH)
         }
@@ -76,7 +76,7 @@ pub(super) fn decide(policy: &mut Policy, call: &SystemCall) -> Option<Decision>
 }
 
 /// A game may host a server while it is offline, so the server is moved to a free port on the loopback address, which
-/// no other process knows. Theatre's own link already asks for such a port.
+/// no other process knows. Theatre's own link already asks for a free loopback port.
 fn bind(policy: &mut Policy, call: &SystemCall, address: Address) -> Decision {
     let wanted = match address {
         Address::Internet(wanted) if wanted.port() != 0 || !wanted.ip().is_loopback() => wanted,

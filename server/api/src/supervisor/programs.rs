@@ -69,7 +69,7 @@ fn start(policy: &mut Policy, call: &SystemCall) -> Decision {
     let words: Vec<_> =
         pointers.map_while(|pointer| Some(call.text(pointer)?.to_string_lossy().into_owned())).collect();
     // A script that wraps the engine may start programs. The engine enters the copy before it loads any of the game.
-    let is_in_the_copy = call.path_of(libc::AT_FDCWD).is_some_and(|it| it.starts_with(&policy.copy.path));
+    let is_in_the_copy = call.resolve_descriptor(libc::AT_FDCWD).is_some_and(|it| it.starts_with(&policy.copy.path));
     let is_engine_running = is_in_the_copy || policy.started().is_some();
     if !is_engine_running || ENGINE_QUERIES.is_match(&words.join(" ")) {
         return Decision::Continue;

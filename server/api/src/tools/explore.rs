@@ -106,7 +106,7 @@ impl ExploreTool for Handler<'_> {
             scene_map.untouched.iter().map(|(path, _)| format!("{scene}{path}")).collect::<Vec<_>>()
         };
         let untouched: Vec<_> = scene_maps.iter().enumerate().flat_map(name).collect();
-        let unrun = never_run(&campaign.pool.program, |site| exploration.sites().contains(&site));
+        let unrun = never_run(&campaign.launcher.program, |site| exploration.sites().contains(&site));
         let never_run: Vec<_> = unrun.into_iter().map(|(script, lines)| Unrun { script, lines }).collect();
         let verdict = format!(
             "The player stood in {} in {}, and never touched {}. Some lines never ran in {}. A longer search may get further.",
@@ -118,11 +118,11 @@ impl ExploreTool for Handler<'_> {
         let mut image = None;
         if let Some(scene_map) = scene_maps.into_iter().next() {
             let (world, terrain) =
-                campaign.pool.survey(exploration.moves_into(&scene_map.scene), scene_map.dimensions).await?;
+                campaign.launcher.survey(exploration.moves_into(&scene_map.scene), scene_map.dimensions).await?;
             image = Some(blocking(move || reach_map(&world, terrain, &scene_map)).await?);
         }
         let mut summary = summary(&campaign, verdict);
-        let not_probed = campaign.pool.program.not_probed().into_iter().take(5);
+        let not_probed = campaign.launcher.program.not_probed().into_iter().take(5);
         summary.notes.extend(not_probed.map(|script| format!("Coverage was not measured for {script}")));
         Ok(ExploredMap { summary: Some(summary), untouched, never_run, image })
     }

@@ -16,7 +16,7 @@ pub(super) struct Handler<'a> {
 
 impl DirectorProjectTool for Handler<'_> {
     async fn project_create(&self, request: ProjectCreateRequest) -> Result<ProjectCreateResult> {
-        let folder = folder_of(self.folder.unwrap_or(Path::new(".")))?;
+        let folder = resolve_folder(self.folder.unwrap_or(Path::new(".")))?;
         if let Some(outer) = folder.ancestors().find(|above| above.join("project.godot").exists()) {
             return Err(Error::new(ErrorCode::Conflict, format!("{} is a project already.", outer.display()))
                 .suggest("Give a `project_path` outside it."));
@@ -32,7 +32,7 @@ impl DirectorProjectTool for Handler<'_> {
     }
 }
 
-fn folder_of(given: &Path) -> Result<PathBuf> {
+fn resolve_folder(given: &Path) -> Result<PathBuf> {
     let given = std::path::absolute(given).map_err(Error::io(given))?;
     let folder = given.parent().filter(|_| given.ends_with("project.godot")).unwrap_or(&given);
     // Links and `..` can be resolved only in the part of the path that exists.

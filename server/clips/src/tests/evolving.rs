@@ -47,8 +47,8 @@ fn a_table_that_comes_later_is_there_empty_and_said_to_be_too_new() {
     let missing = later.apply(&connection, 1, None).unwrap();
     let query = "SELECT count(*), (SELECT count(*) FROM echoes) FROM silence()";
     assert_eq!(json!(reader::run(&connection, query, &[]).unwrap().rows), json!([[311, 0]]));
-    assert_eq!(missing.named_in("FROM silence()"), ["echoes"]);
-    assert_eq!(missing.named_in("FROM events WHERE name = 'echoes' -- echoes"), [""; 0]);
+    assert_eq!(missing.used_by_query("FROM silence()"), ["echoes"]);
+    assert_eq!(missing.used_by_query("FROM events WHERE name = 'echoes' -- echoes"), [""; 0]);
 }
 
 #[test]

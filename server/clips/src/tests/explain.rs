@@ -242,7 +242,7 @@ fn like_nodes_share_a_row_which_is_the_first_or_the_nearest_or_the_longest_stall
 }
 
 #[test]
-fn a_meeting_is_told_as_it_stood_at_the_frame_asked_for() {
+fn a_meeting_is_reported_as_it_stood_at_the_requested_frame() {
     let mut run = yard();
     walk(&mut run, [0.0, 2.4, 4.4]);
     run.event(Collision, "Hero", "", "Wall", None).tick().event(CollisionEnd, "Wall", "", "Hero", None).tick();

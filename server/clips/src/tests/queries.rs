@@ -109,7 +109,7 @@ fn a_summary_counts_frames_and_markers() {
 }
 
 #[test]
-fn short_gaps_are_not_told_as_one_long_one() {
+fn short_gaps_are_not_reported_as_one_long_one() {
     let mut run = Recording::default();
     let gap =
         |frame, end_frame| GapRow { frame, end_frame, reason: "budget".into(), active_stride: 2, ..GapRow::default() };

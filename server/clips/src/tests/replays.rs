@@ -55,7 +55,7 @@ fn inputs_that_are_missing_from_the_log_are_a_gap() {
 }
 
 #[test]
-fn an_input_log_that_cannot_be_read_is_told_and_its_clip_waits() {
+fn an_input_log_that_cannot_be_read_is_reported_and_its_clip_waits() {
     let (project, run) = (tempfile::tempdir().unwrap(), walk());
     let state = StateDir::of(project.path());
     let spool = SpoolDir::of(&state, "game_1");
@@ -78,7 +78,7 @@ fn an_input_log_that_cannot_be_read_is_told_and_its_clip_waits() {
 }
 
 #[test]
-fn errors_are_counted_and_verdicts_told_from_rows() {
+fn errors_are_counted_and_verdicts_distinguished_from_rows() {
     let mut run = walk();
     let error = |frame| LogRow { frame, level: "error".into(), message: "Boom".into(), count: 2, ..LogRow::default() };
     run.note(|notes, _| notes.logs = vec![error(2), error(4), LogRow { level: "warning".into(), ..error(1) }]);

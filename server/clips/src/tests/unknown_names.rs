@@ -1,4 +1,4 @@
-//! A query that names what the run never had is told so, and no other is.
+//! A query that names what the run never had gets a note about it, and no other query does.
 
 use super::{Clip, walk};
 

@@ -88,9 +88,9 @@ impl Query {
     }
 
     fn visit(&mut self, part: &Value, scope: &Scope, is_negated: bool) {
-        let own = if part["type"] == "SELECT_NODE" { Some(self.scope_of(part)) } else { None };
-        let is_negated = own.is_none() && is_negated != (part["type"] == "OPERATOR_NOT");
-        let scope = own.as_ref().unwrap_or(scope);
+        let inner_scope = if part["type"] == "SELECT_NODE" { Some(self.scope_of(part)) } else { None };
+        let is_negated = inner_scope.is_none() && is_negated != (part["type"] == "OPERATOR_NOT");
+        let scope = inner_scope.as_ref().unwrap_or(scope);
         let function = word(&part["function_name"]);
         let arguments: Vec<_> = arguments(part).map(|(_, argument)| argument).collect();
         // A negated pattern may well match nothing, so it is not checked.

@@ -44,7 +44,7 @@ impl Reader {
     }
 
     fn check(&self, mention: &Mention) -> Result<Option<String>> {
-        let (text, is_from) = (&mention.text, |source: &str| mention.sources.iter().any(|own| own == source));
+        let (text, is_from) = (&mention.text, |source: &str| mention.sources.iter().any(|listed| listed == source));
         let unless_known = |what: &str, known: &[String]| {
             Some(unknown_name_message(what, text, "", known)).filter(|_| !known.contains(text))
         };
@@ -96,7 +96,7 @@ impl Reader {
     }
 
     fn check_name(&self, Mention { text, sources, node, .. }: &Mention) -> Result<Option<String>> {
-        let is_from = |source: &str| sources.iter().any(|own| own == source);
+        let is_from = |source: &str| sources.iter().any(|listed| listed == source);
         let has_signals = !self.missing.has("nodes", "recorded_signals");
         let (what, query) = match (WITH_PROPERTY_NAMES.into_iter().any(is_from), is_from("events") && has_signals) {
             _ if is_from("diff_frames") && POSE_NAMES.contains(&text.as_str()) => return Ok(None),

@@ -45,8 +45,8 @@ impl Document {
     }
 
     pub(super) fn paged_entries(&self) -> usize {
-        let own = if self.is_paged() { self.children().len() } else { 0 };
-        own + self.children().iter().map(|(_, child)| child.paged_entries()).sum::<usize>()
+        let direct = if self.is_paged() { self.children().len() } else { 0 };
+        direct + self.children().iter().map(|(_, child)| child.paged_entries()).sum::<usize>()
     }
 
     /// Renders the wanted paged entries, and the entries that enclose them.

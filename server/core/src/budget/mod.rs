@@ -92,15 +92,15 @@ impl Budget {
     /// Finds the fullest page with fewer than `failing` entries. An attempt takes time in proportion to its entries, so
     /// each count is estimated from the size of the entries that were added last.
     fn largest(self, mut best: Fit, mut failing: usize, attempt: impl Fn(usize) -> Option<Fit>) -> Fit {
-        let mut more = 3;
+        let mut increment = 3;
         while best.count + 1 < failing {
-            let count = (best.count + more).min(best.count.midpoint(failing));
+            let count = (best.count + increment).min(best.count.midpoint(failing));
             let Some(fit) = attempt(count) else {
                 failing = count;
                 continue;
             };
             let added_tokens = fit.tokens.saturating_sub(best.tokens).max(1);
-            more = ((self.allowed() - fit.tokens) * (count - best.count) / added_tokens).max(1);
+            increment = ((self.allowed() - fit.tokens) * (count - best.count) / added_tokens).max(1);
             best = fit;
         }
         best

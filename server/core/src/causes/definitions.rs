@@ -19,7 +19,7 @@ thresholds! {
     PIXELS_PER_METRE = 50.0;
     /// The shortest fall that counts as `fell_out`.
     FALL_SECONDS = 1.5;
-    /// How far below all known ground such a fall must end.
+    /// How far below all known ground a fall must end to count as `fell_out`.
     FALL_METRES = 8.0;
     /// How long the explorer lets a fall go on, in case the game respawns the player or ends.
     RESCUE_SECONDS = 10.0;

@@ -126,8 +126,8 @@ fn moves(pairs: &[(&Node, &Node)], between: &Interval, scope: &mut Scope) -> Vec
         let carrier = entities.world.lineage(motion.new).skip(1).find_map(|ancestor| by_id.get(&ancestor.id));
         carrier.is_none_or(|carrier| !motion.is_carried_by(*carrier))
     };
-    let own = motions.iter().filter(is_own);
-    own.filter(|motion| scope.admits(&[motion.new, motion.old])).map(|motion| motion.describe()).collect()
+    let independent = motions.iter().filter(is_own);
+    independent.filter(|motion| scope.admits(&[motion.new, motion.old])).map(|motion| motion.describe()).collect()
 }
 
 fn state_change(

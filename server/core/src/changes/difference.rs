@@ -42,17 +42,17 @@ pub(super) fn property_pairs<'w>(
 /// Compares two values. Numbers that differ by less than `slack` are equal, and so are two NaNs.
 pub(super) fn is_same(a: &Variant, b: &Variant, slack: f64) -> bool {
     let close = |a: f64, b: f64| a == b || (a - b).abs() < slack || (a.is_nan() && b.is_nan());
-    let same =
+    let is_equal =
         |a: &Option<Variant>, b: &Option<Variant>| a.as_ref().zip(b.as_ref()).is_none_or(|(a, b)| is_same(a, b, slack));
-    fn all<T>(a: &[T], b: &[T], same: impl Fn(&T, &T) -> bool) -> bool {
-        a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
+    fn all<T>(a: &[T], b: &[T], is_equal: impl Fn(&T, &T) -> bool) -> bool {
+        a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_equal(a, b))
     }
     match (&a.kind, &b.kind) {
         (Some(Kind::Integer(a)), Some(Kind::Integer(b))) => a == b,
         (Some(Kind::Tuple(a)), Some(Kind::Tuple(b))) => all(&a.numbers, &b.numbers, |a, b| close(*a, *b)),
         (Some(Kind::List(a)), Some(Kind::List(b))) => all(&a.items, &b.items, |a, b| is_same(a, b, slack)),
         (Some(Kind::Map(a)), Some(Kind::Map(b))) => {
-            all(&a.entries, &b.entries, |a, b| same(&a.key, &b.key) && same(&a.value, &b.value))
+            all(&a.entries, &b.entries, |a, b| is_equal(&a.key, &b.key) && is_equal(&a.value, &b.value))
         }
         _ => a.as_number().zip(b.as_number()).map_or(a == b, |(a, b)| close(a, b)),
     }

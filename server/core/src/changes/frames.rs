@@ -82,12 +82,12 @@ fn difference(old: &Node, new: &Node) -> NodeChange {
 fn leave_out_inherited(change: &mut NodeChange, parent: &NodeChange, is_carried: bool) {
     let mut shifts = change.delta_pos.iter().zip(&parent.delta_pos);
     let is_shifted_alike =
-        parent.position.is_some() && shifts.all(|(own, other)| (own - other).abs() < LEAST_MOVE.into());
+        parent.position.is_some() && shifts.all(|(value, other)| (value - other).abs() < LEAST_MOVE.into());
     if is_carried || is_shifted_alike {
         (change.position, change.delta_pos) = (None, Vec::new());
     }
-    change.rotation.take_if(|own| is_carried || Some(&*own) == parent.rotation.as_ref());
-    change.scale.take_if(|own| Some(&*own) == parent.scale.as_ref());
-    change.velocity.take_if(|own| Some(&*own) == parent.velocity.as_ref());
-    change.visible.take_if(|own| Some(&*own) == parent.visible.as_ref());
+    change.rotation.take_if(|value| is_carried || Some(&*value) == parent.rotation.as_ref());
+    change.scale.take_if(|value| Some(&*value) == parent.scale.as_ref());
+    change.velocity.take_if(|value| Some(&*value) == parent.velocity.as_ref());
+    change.visible.take_if(|value| Some(&*value) == parent.visible.as_ref());
 }

@@ -55,8 +55,9 @@ pub fn members<'w>(world: &'w World, spec: &WatchSpec) -> Vec<&'w Node> {
     let group = spec.node.strip_prefix(GROUP);
     // A watch that was made without a running game may name an autoload without `/root/`.
     let paths = node_path::candidates(&spec.node, None);
-    let is_meant =
-        |node: &&Node| group.map_or(paths.contains(&node.path), |group| node.groups.iter().any(|own| own == group));
+    let is_meant = |node: &&Node| {
+        group.map_or(paths.contains(&node.path), |group| node.groups.iter().any(|joined| joined == group))
+    };
     let mut found: Vec<_> = world.nodes.values().filter(is_meant).collect();
     found.sort_by_key(|node| node.id);
     found

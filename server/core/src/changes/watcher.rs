@@ -55,7 +55,7 @@ struct Rules<'a> {
     id: &'a str,
     spec: &'a WatchSpec,
     tracking: &'a Tracking,
-    /// Whether the game has been told to record more properties for this watch, which takes a tick or two.
+    /// Whether the game has been asked to record more properties for this watch, which takes a tick or two.
     has_needs: bool,
 }
 
@@ -171,7 +171,7 @@ impl Observations {
         let subject = self.subjects.entry((rules.id.into(), node.instance_id)).or_insert_with(|| {
             self.matched.insert(rules.id.into());
             Subject {
-                tests: rules.conditions_for(node).into_iter().map(|condition| (condition, None)).collect(),
+                tests: rules.effective_conditions(node).into_iter().map(|condition| (condition, None)).collect(),
                 // Members of a group may differ in what they have.
                 warned: rules.has_needs || rules.spec.node.starts_with(GROUP),
             }
@@ -215,7 +215,7 @@ impl Rules<'_> {
     }
 
     /// With no conditions, a change of anything that is tracked counts.
-    fn conditions_for(&self, node: &Node) -> Vec<Condition> {
+    fn effective_conditions(&self, node: &Node) -> Vec<Condition> {
         let operator = WatchOperator::Changed.into();
         let changed = |tracked: Property| Condition { property: tracked.name, operator, value: None };
         match self.spec.conditions.as_slice() {

@@ -186,8 +186,11 @@ impl Player<'_> {
             return None;
         }
         let what = self.name.filter(|_| !is_idle_sprite).map_or("anything".into(), |name| format!("`{name}`"));
-        let found =
-            finding(NEVER_PLAYED, self.node, format!("did not play {what} in {}.", self.history.range_of(&self.spans)));
+        let found = finding(
+            NEVER_PLAYED,
+            self.node,
+            format!("did not play {what} in {}.", self.history.describe_frames(&self.spans)),
+        );
         let calls = self.context.code.calls_with(&["play", "play_backwards", "travel"], self.name.as_slice());
         Some(match calls.first() {
             Some(line) => found

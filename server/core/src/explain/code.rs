@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use theatre_gdscript::{Call, Definition, FunctionKind, Index, Node as Expression, Syntax, Type};
 use theatre_storage::store::is_theatres_addon;
 
-use crate::data_flow::arguments_for;
+use crate::data_flow::passed_arguments;
 use crate::world::Node;
 
 /// The methods that read input actions, each with the positions of the arguments that name an action.
@@ -108,8 +108,9 @@ impl Code {
 
     /// Whether the node has this script, or a script that inherits from it.
     pub(super) fn is_run_by(&self, script: &str, node: &Node) -> bool {
-        let inherits = |own: &str| self.inheritance.get(own).is_some_and(|bases| bases.iter().any(|it| it == script));
-        node.kind.script.as_deref().is_some_and(|own| own == script || inherits(own))
+        let inherits =
+            |attached: &str| self.inheritance.get(attached).is_some_and(|bases| bases.iter().any(|it| it == script));
+        node.kind.script.as_deref().is_some_and(|attached| attached == script || inherits(attached))
     }
 
     /// Pairs each of the nodes with those of the lines that it runs.
@@ -173,7 +174,9 @@ impl Code {
             Syntax::Parenthesized(inner) | Syntax::For { iterable: inner, .. } => vec![inner],
             Syntax::Array(items) => items,
             Syntax::Name(_) | Syntax::Member { .. } => Vec::from_iter(self.index.definition(value).declaration()),
-            Syntax::Variable(variable) => variable.value.into_iter().chain(arguments_for(&self.index, value)).collect(),
+            Syntax::Variable(variable) => {
+                variable.value.into_iter().chain(passed_arguments(&self.index, value)).collect()
+            }
             _ => return value.as_string().is_some_and(|it| strings.contains(&it.as_str())),
         };
         sources.into_iter().any(|source| self.may_hold(source, strings, steps_left - 1))

@@ -89,13 +89,13 @@ impl<'w> Context<'w> {
 
     /// An answer whose verdict is the evidence of the first finding.
     pub(super) fn report(&self, problem: &str, findings: Vec<Finding>) -> Explanation {
-        let more = match findings.len() {
+        let suffix = match findings.len() {
             0 | 1 => String::new(),
             2 => " There is 1 more finding.".into(),
             count => format!(" There are {} more findings.", count - 1),
         };
         let evidence = findings.first().map_or("", |first| &first.evidence);
-        let verdict = format!("{problem} {evidence}{more}");
+        let verdict = format!("{problem} {evidence}{suffix}");
         Explanation { findings, ..self.inconclusive(verdict.trim_start(), &[]) }
     }
 

@@ -146,7 +146,7 @@ impl History {
     }
 
     /// The frames that these values of one property cover.
-    pub(super) fn range_of(&self, spans: &[&ValueSpan]) -> String {
+    pub(super) fn describe_frames(&self, spans: &[&ValueSpan]) -> String {
         let first = if spans.len() < MOST_SPANS { self.first_frame } else { spans[0].frame };
         format!("frames {first} to {}", self.frame)
     }

@@ -136,9 +136,13 @@ fn never_arrived(context: &Context, history: &History, map: &InputMap, name: &st
 }
 
 fn with_actions(press: &Press) -> String {
-    let own: Vec<_> =
+    let custom: Vec<_> =
         press.actions.iter().map(String::as_str).filter(|action| !BUILT_IN_ACTION.is_match(action)).collect();
-    format!("{} ({})", press.name, if own.is_empty() { "none of the project's actions".into() } else { own.join(", ") })
+    format!(
+        "{} ({})",
+        press.name,
+        if custom.is_empty() { "none of the project's actions".into() } else { custom.join(", ") }
+    )
 }
 
 /// Reports a press that no script reads. `asked` is the action that the question names, if it names one.

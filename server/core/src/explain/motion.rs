@@ -117,7 +117,8 @@ impl Motion<'_> {
     }
 
     fn trace_writes(&self, property: &str, frame: i32, finding: Finding) -> Finding {
-        let call = json!({"action": "writes", "node": self.body.path, "property": property, "from_frame": frame, "to_frame": frame});
+        let traced = frame.max(1); // `trace` refuses frame 0.
+        let call = json!({"action": "writes", "node": self.body.path, "property": property, "from_frame": traced, "to_frame": traced});
         finding.with_frame(frame).with_trace(call)
     }
 

@@ -135,15 +135,17 @@ impl<'w> Route<'w> {
     }
 
     fn layers(&self, context: &Context, map: &Navigated) -> Option<Finding> {
-        let own = self.agent.and_then(|agent| bits(agent, "navigation_layers")).unwrap_or(1);
-        let barred =
-            map.regions.iter().filter(|region| region.layers & own == 0 && self.arrives(&map.end_on_any_layer));
+        let agent_layers = self.agent.and_then(|agent| bits(agent, "navigation_layers")).unwrap_or(1);
+        let barred = map
+            .regions
+            .iter()
+            .filter(|region| region.layers & agent_layers == 0 && self.arrives(&map.end_on_any_layer));
         let region = barred.min_by_key(|region| !self.is_on_the_way(region))?;
         let named = |bits| context.layer_names.describe(bits, self.traveller.kind.dimensions, "navigation");
         let predicate =
-            format!("travels on {}, and {} is on {}.", named(own), region_name(region), named(region.layers));
+            format!("travels on {}, and {} is on {}.", named(agent_layers), region_name(region), named(region.layers));
         let found = finding(LAYER_MISMATCH, self.agent.unwrap_or(self.traveller), predicate);
-        let fix = format!("Set its navigation_layers to {}.", including(own, region.layers));
+        let fix = format!("Set its navigation_layers to {}.", including(agent_layers, region.layers));
         Some(found.with_fix(fix).with_property(self.agent.map_or("", |_| "navigation_layers")))
     }
 

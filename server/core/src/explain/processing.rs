@@ -49,7 +49,8 @@ pub(super) fn time_not_passing(context: &Context, history: &History, node: &Node
 }
 
 pub(super) fn callback_off(node: &Node, callback: &str) -> Option<Finding> {
-    let [_, _, setter] = CALLBACKS.iter().find(|[own, property, _]| *own == callback && is_off(node, property))?;
+    let [_, _, setter] =
+        CALLBACKS.iter().find(|[listed, property, _]| *listed == callback && is_off(node, property))?;
     let fix = format!(
         "Call {setter}(true), or do not turn the callback off. It also starts off if the script is attached after _ready."
     );

@@ -34,7 +34,7 @@ pub fn add_scene_files(explanation: &mut Explanation, world: &World, read: &dyn 
         let is_in_a_file =
             !finding.property.is_empty() || Cause::named(&finding.cause).is_some_and(|it| it.is_structural);
         if is_in_a_file && let Ok(node) = world.find(&finding.node) {
-            let definitions = scenes.definitions_of(world, node, &finding.property);
+            let definitions = scenes.find_definitions(world, node, &finding.property);
             add_scene_file(finding, node, &definitions);
         }
     }
@@ -97,13 +97,13 @@ fn has_changed(node: &Node, property: &str, stored: &str) -> bool {
 
 impl Scenes<'_> {
     /// Returns nothing for a node that a script created, or that is part of a scene that cannot be read.
-    fn definitions_of(&mut self, world: &World, node: &Node, property: &str) -> Vec<Definition> {
+    fn find_definitions(&mut self, world: &World, node: &Node, property: &str) -> Vec<Definition> {
         let mut lineage: Vec<_> = world.lineage(node).collect();
         lineage.reverse();
         for (depth, top) in lineage.iter().enumerate() {
             let Some(scene) = &top.scene else { continue };
             let names: Vec<_> = lineage[depth + 1..].iter().map(|link| link.name()).collect();
-            let definitions = self.definitions_in(scene, &names, property, 0);
+            let definitions = self.read_scene_definitions(scene, &names, property, 0);
             if !definitions.is_empty() || self.sections(scene).is_none() {
                 return definitions;
             }
@@ -112,23 +112,23 @@ impl Scenes<'_> {
     }
 
     /// `names` lead from the scene's root to the node.
-    fn definitions_in(&mut self, scene: &str, names: &[&str], property: &str, nesting: u32) -> Vec<Definition> {
+    fn read_scene_definitions(&mut self, scene: &str, names: &[&str], property: &str, nesting: u32) -> Vec<Definition> {
         let Some(sections) = self.sections(scene).filter(|_| nesting < DEEPEST_NESTING) else { return Vec::new() };
         let section_at = |depth: usize| {
             let path = if depth == 0 { ".".into() } else { names[..depth].join("/") };
             sections.iter().find(|section| section.path == path)
         };
-        let own = section_at(names.len()).map(|section| Definition {
+        let in_this_scene = section_at(names.len()).map(|section| Definition {
             scene: scene.into(),
             path: section.path.clone(),
             has_type: section.has_type,
             value: section.values.iter().find(|(key, _)| key == property).map(|(_, value)| value.clone()),
         });
-        let mut definitions = Vec::from_iter(own);
+        let mut definitions = Vec::from_iter(in_this_scene);
         let instances =
             (0..=names.len()).rev().filter_map(|depth| Some((depth, section_at(depth)?.instance.as_ref()?)));
         let mut inner =
-            instances.map(|(depth, part)| self.definitions_in(part, &names[depth..], property, nesting + 1));
+            instances.map(|(depth, part)| self.read_scene_definitions(part, &names[depth..], property, nesting + 1));
         definitions.extend(inner.find(|found| !found.is_empty()).unwrap_or_default());
         definitions
     }

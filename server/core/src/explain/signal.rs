@@ -226,8 +226,8 @@ impl Signal<'_> {
         let (emitter, code) = (self.emitter, self.context.code);
         let found =
             finding(NEVER_EMITTED, emitter, format!("did not emit `{}` in {}.", self.name, self.history.range()));
-        let own = self.uses.emits.iter().find(|line| code.is_run_by(line.script, emitter));
-        Some(match (self.name, own.or(self.uses.emits.first())) {
+        let by_emitter = self.uses.emits.iter().find(|line| code.is_run_by(line.script, emitter));
+        Some(match (self.name, by_emitter.or(self.uses.emits.first())) {
             ("timeout", _) if emitter.is("Timer") => return self.timer(),
             ("animation_finished", _) if !self.uses.is_declared => {
                 self.looping_animation().unwrap_or(found.with_fix("Ask `explain` animation about this node."))

@@ -86,23 +86,26 @@ fn is_overlay(context: &Context, node: &Node) -> bool {
 }
 
 pub(super) fn clipped(context: &Context, node: &Node) -> Option<Finding> {
-    let own = bounds(node)?;
-    let (clipper, _) = clippers(context, node).into_iter().find(|(_, frame)| own.is_apart_from(*frame))?;
+    let extent = bounds(node)?;
+    let (clipper, _) = clippers(context, node).into_iter().find(|(_, frame)| extent.is_apart_from(*frame))?;
     Some(finding(CLIPPED, node, format!("lies outside {}, which clips its contents.", name(clipper))))
 }
 
 /// Checks only Controls, because sprites and meshes cross the edge of the screen all the time.
 pub(super) fn mostly_outside(context: &Context, node: &Node) -> Option<Finding> {
-    let (own, screen) = (bounds(node).filter(|_| node.is("Control"))?, screen(node)?);
-    if own.is_apart_from(screen) || clipped(context, node).is_some() {
+    let (extent, screen) = (bounds(node).filter(|_| node.is("Control"))?, screen(node)?);
+    if extent.is_apart_from(screen) || clipped(context, node).is_some() {
         return None;
     }
-    let rect =
-        format!("reaches from {} to {}, and is only", point(own.min.extend(0.0), 2), point(own.max.extend(0.0), 2));
-    let mut shown = own;
+    let rect = format!(
+        "reaches from {} to {}, and is only",
+        point(extent.min.extend(0.0), 2),
+        point(extent.max.extend(0.0), 2)
+    );
+    let mut shown = extent;
     for (clipper, frame) in clippers(context, node) {
         if shown.fit(frame) < LEAST_FIT {
-            let predicate = format!("{rect} {}% inside {}, which clips it.", own.percent_in(frame), name(clipper));
+            let predicate = format!("{rect} {}% inside {}, which clips it.", extent.percent_in(frame), name(clipper));
             return Some(finding(MOSTLY_CLIPPED, node, predicate));
         }
         shown = shown.within(frame);
@@ -111,7 +114,11 @@ pub(super) fn mostly_outside(context: &Context, node: &Node) -> Option<Finding> 
         return None;
     }
     let Vec2 { x, y } = screen.max;
-    Some(finding(MOSTLY_OFF_SCREEN, node, format!("{rect} {}% inside a screen of {x} by {y}.", own.percent_in(screen))))
+    Some(finding(
+        MOSTLY_OFF_SCREEN,
+        node,
+        format!("{rect} {}% inside a screen of {x} by {y}.", extent.percent_in(screen)),
+    ))
 }
 
 pub(super) fn off_camera(context: &Context, node: &Node) -> Option<Finding> {
@@ -126,9 +133,9 @@ pub(super) fn off_camera(context: &Context, node: &Node) -> Option<Finding> {
             if !bounds(node).unwrap_or(Rect::new(origin, Vec2::ZERO)).is_apart_from(screen) {
                 return None;
             }
-            let extent = if bounds(node).is_some() { "" } else { " Its extent is not known." };
+            let caveat = if bounds(node).is_some() { "" } else { " Its extent is not known." };
             let (origin, Vec2 { x, y }) = (point(origin.extend(0.0), 2), screen.max);
-            format!("is at {at}, which is {origin} on a screen of {x} by {y}.{extent}")
+            format!("is at {at}, which is {origin} on a screen of {x} by {y}.{caveat}")
         }
         _ if context.is_live => {
             let (_, side) = plane_distances(node)?.into_iter().zip(SIDES).find(|((nearest, _), _)| *nearest > 0.0)?;
@@ -137,7 +144,7 @@ pub(super) fn off_camera(context: &Context, node: &Node) -> Option<Finding> {
         dimensions => {
             let view = View::of(&context.entities, dimensions).filter(|_| !is_overlay(context, node))?;
             let is_in_view = match recorded_rects(context, node) {
-                Some((own, screen)) => !own.is_apart_from(screen),
+                Some((extent, screen)) => !extent.is_apart_from(screen),
                 None => view.contains(node.position),
             };
             if is_in_view {
@@ -168,16 +175,16 @@ fn recorded_rects(context: &Context, node: &Node) -> Option<(Rect, Rect)> {
     let size = pair(node, "size").filter(|_| node.is("Control"))? * node.scale.truncate();
     let turn = Vec2::from_angle(node.rotation.z.to_radians());
     let corners = [Vec2::ZERO, size.with_x(0.0), size.with_y(0.0), size].map(|corner| turn.rotate(corner));
-    let own = bounding_rect(corners.map(|corner| corner + node.position.truncate()));
+    let extent = bounding_rect(corners.map(|corner| corner + node.position.truncate()));
     if !is_overlay(context, node) {
-        return Some((own, bounding_rect(View::of(&context.entities, 2)?.corners()?.map(Vec3::truncate))));
+        return Some((extent, bounding_rect(View::of(&context.entities, 2)?.corners()?.map(Vec3::truncate))));
     }
     let screen = context.entities.world.screen_size;
     let is_elsewhere = |up: &Node| is(up, "Parallax") || up.is("Viewport") && up.parent.is_some();
     if screen.min_element() <= 0.0 || context.ancestors(node).any(is_elsewhere) {
         return None;
     }
-    Some((own, Rect::new(Vec2::ZERO, screen)))
+    Some((extent, Rect::new(Vec2::ZERO, screen)))
 }
 
 fn bounding_rect(corners: [Vec2; 4]) -> Rect {
@@ -187,28 +194,28 @@ fn bounding_rect(corners: [Vec2; 4]) -> Rect {
 
 /// Ends a sentence that begins "It is drawn", for a node that passed every check.
 pub(super) fn how_much_is_seen(context: &Context, node: &Node) -> String {
-    let by_share = |own: Rect, frame: Rect| {
-        if own.fit(frame) >= WHOLE_FIT {
+    let by_share = |extent: Rect, frame: Rect| {
+        if extent.fit(frame) >= WHOLE_FIT {
             ", and in view".to_owned()
         } else {
-            format!(", but only {}% of it is in view", own.percent_in(frame))
+            format!(", but only {}% of it is in view", extent.percent_in(frame))
         }
     };
     if UNBOUNDED.iter().any(|class| node.is(class)) {
         return VIEW_UNKNOWN.into();
     }
-    if let Some((own, screen)) = bounds(node).zip(screen(node)) {
-        return by_share(own, clippers(context, node).into_iter().fold(screen, |all, (_, frame)| all.within(frame)));
+    if let Some((extent, screen)) = bounds(node).zip(screen(node)) {
+        return by_share(extent, clippers(context, node).into_iter().fold(screen, |all, (_, frame)| all.within(frame)));
     }
     if let Some(plane_distances) = plane_distances(node).filter(|_| node.property("bounds").is_some()) {
         let is_whole = plane_distances.iter().all(|(_, farthest)| *farthest <= 0.0);
         return if is_whole { ", and in view" } else { ", and its bounds are partly in view" }.into();
     }
     match recorded_rects(context, node).filter(|_| !context.is_live) {
-        Some((own, screen)) if is_overlay(context, node) => {
-            by_share(own, screen) + ", if the window has the project's size and its CanvasLayer is not moved"
+        Some((extent, screen)) if is_overlay(context, node) => {
+            by_share(extent, screen) + ", if the window has the project's size and its CanvasLayer is not moved"
         }
-        Some((own, screen)) => by_share(own, screen),
+        Some((extent, screen)) => by_share(extent, screen),
         None if !context.is_live && is_overlay(context, node) => VIEW_UNKNOWN.into(),
         None => ", and its origin is in view".into(),
     }

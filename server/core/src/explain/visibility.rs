@@ -118,13 +118,13 @@ pub(super) fn hidden(context: &Context, node: &Node) -> Option<Finding> {
 fn transparent(context: &Context, node: &Node) -> Option<Finding> {
     let alpha = |node: &Node, name: &str| node.numbers(name)?.get(3).copied();
     let inherited = context.spatial_ancestors(node).map(|up| (up, "modulate alpha", alpha(up, "modulate"), 1));
-    let own = [
+    let local = [
         (node, "self_modulate alpha", alpha(node, "self_modulate"), 1),
         (node, "material's albedo alpha", node.number("albedo_alpha"), 1),
         (node, "transparency", node.number("transparency").map(|clear| 1.0 - clear), 0),
     ];
     let known: Vec<_> =
-        inherited.chain(own).filter_map(|(at, name, opacity, opaque)| Some((at, name, opacity?, opaque))).collect();
+        inherited.chain(local).filter_map(|(at, name, opacity, opaque)| Some((at, name, opacity?, opaque))).collect();
     let (culprit, name, opacity, opaque) = known.iter().min_by(|a, b| a.2.total_cmp(&b.2))?;
     if known.iter().map(|entry| entry.2).product::<f32>() >= LEAST_OPACITY {
         return None;

@@ -25,7 +25,7 @@ fn scene(lines: &[&str]) -> SceneContents {
     scene
 }
 
-fn told(old: &SceneContents, new: &SceneContents) -> Vec<String> {
+fn describe_changes(old: &SceneContents, new: &SceneContents) -> Vec<String> {
     let diff = between(old, new);
     let text = |value: &Option<Variant>| crate::json::variant_to_json(value.as_ref().unwrap(), None);
     let added = diff.added.iter().map(|node| format!("+{}", node.node_path));
@@ -42,7 +42,7 @@ fn told(old: &SceneContents, new: &SceneContents) -> Vec<String> {
 
 #[track_caller]
 fn check(old: &[&str], new: &[&str], expected: &[&str]) {
-    assert_eq!(told(&scene(old), &scene(new)), expected);
+    assert_eq!(describe_changes(&scene(old), &scene(new)), expected);
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn a_replaced_resource_is_one_change() {
 fn values_too_long_to_print_differ_by_their_digests() {
     let (old, mut new) = (scene(&["A cells=cut"]), scene(&["A cells=cut"]));
     new.nodes[1].values[2].digest = 7;
-    assert_eq!(told(&old, &new), [r#"A.cells "cut">"cut""#]);
+    assert_eq!(describe_changes(&old, &new), [r#"A.cells "cut">"cut""#]);
 }
 
 #[test]

@@ -189,14 +189,14 @@ fn sight_lines<'w>(
     targets: &[Sighting<'w>],
 ) -> Option<TraceRequest> {
     let within = targets.first().filter(|_| !observer.lacks_camera())?.node.instance_id;
-    let own = observer.node.map_or(Vec::new(), |node| entities.bodies_of(node));
+    let observer_bodies = observer.node.map_or(Vec::new(), |node| entities.bodies_of(node));
     let eye = observer.node.map_or(observer.position, |node| entities.ray_target(node));
     let ray = |target: &Sighting<'w>| match observer.is_camera && observer.dimensions == 2 {
         true => Ray::default(),
         false => Ray {
             from: eye.to_array().into(),
             to: entities.ray_target(target.node).to_array().into(),
-            ignored: [own.as_slice(), &entities.bodies_of(target.node)].concat(),
+            ignored: [observer_bodies.as_slice(), &entities.bodies_of(target.node)].concat(),
         },
     };
     Some(TraceRequest { within, rays: targets.iter().map(ray).collect(), collision_mask: None })

@@ -31,7 +31,7 @@ fn corridor() -> Recording {
 }
 
 #[test]
-fn wiring_is_told_from_state_by_type_and_not_by_looks() {
+fn wiring_is_distinguished_from_state_by_type_and_not_by_looks() {
     let mut run = Recording::default();
     run.add_scripted("Player", "CharacterBody2D", &["clip", "sprite", "stats", "_secret"], &[]);
     run.set("Player", "clip", "Player/idle").set("Player", "sprite", object("Sprite2D", "Player/Sprite"));

@@ -48,8 +48,8 @@ pub(super) fn fill(
     if ranked.len() <= 1 || fits(&whole) {
         return whole;
     }
-    let more: Vec<_> = (2..ranked.len()).collect();
-    with(1 + more.partition_point(|count| fits(&with(*count))))
+    let counts: Vec<_> = (2..ranked.len()).collect();
+    with(1 + counts.partition_point(|count| fits(&with(*count))))
 }
 
 /// The names of the nodes that the call's expressions are about.

@@ -81,7 +81,7 @@ fn first_of_each<'a, T, K: Eq + std::hash::Hash>(
 }
 
 fn inherits(node: &Ancestor, class: &str) -> bool {
-    node.classes.iter().any(|own| own == class)
+    node.classes.iter().any(|listed| listed == class)
 }
 
 fn is_part_of_transform(name: &str) -> bool {

@@ -22,7 +22,7 @@ use super::{
 pub fn plan(program: &Program, request: &TraceCallsRequest, node: String) -> Result<Calls> {
     let script = if request.script.is_empty() { None } else { Some(&program.script(&request.script)?.path) };
     let name = request.function.trim().trim_end_matches("()");
-    let in_script = || program.functions().filter(|(_, own, _)| script.is_none_or(|script| *script == own.path));
+    let in_script = || program.functions().filter(|(_, owner, _)| script.is_none_or(|script| *script == owner.path));
     let is_named = |(.., function): &(u32, &Script, &Function)| name.is_empty() || function.is_named(name);
     let mut functions = Vec::new();
     if script.is_some() || !name.is_empty() {
@@ -101,7 +101,7 @@ pub fn answer(program: &Program, log: &ProbeLog, depth: u32, (from, to): (i32, i
             if most.len() > 1 && by_function.len() > 1 {
                 verdict += &format!(" The most, {}, were of `{}` in {}.", most.len(), function.name, script.path);
             }
-            verdict + &results_of(&function.name, most)
+            verdict + &describe_results(&function.name, most)
         }
     };
     let verdict = verdict + &blind_spots;
@@ -110,7 +110,7 @@ pub fn answer(program: &Program, log: &ProbeLog, depth: u32, (from, to): (i32, i
 }
 
 /// Says how often a function returned each result, if it had only a few different ones.
-fn results_of(function: &str, calls: &[&&probe_log::Call]) -> String {
+fn describe_results(function: &str, calls: &[&&probe_log::Call]) -> String {
     let results = distinct(calls.iter().filter_map(|call| call.result.as_ref()));
     if !(2..=FEW).contains(&results.len()) || results.iter().any(|result| is_nan(result)) {
         return String::new();

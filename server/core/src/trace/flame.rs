@@ -5,7 +5,7 @@ use theatre_schema::ProbeLog;
 
 use super::program::Program;
 
-/// The first bytes of such a file.
+/// The first bytes of a Trace Event file.
 pub const OPENING: &str = "{\"traceEvents\":[";
 
 /// Frames follow each other without a gap, since the clock runs only while scripts do.

@@ -11,7 +11,7 @@ use theatre_schema::{Error, ProbeLog, Property, Result, TraceRanRequest, TracedL
 
 use super::outline::{Form, Outline};
 use super::program::{Program, Script, Site, no_function, statements_at};
-use super::value_summary::one_of;
+use super::value_summary::list_values;
 use super::{Answer, Probing, Rows, capitalised, counted, in_frames, totals};
 
 pub struct Question {
@@ -221,6 +221,6 @@ fn summary(operand: &Operand) -> Variant {
         (_, Some((min, max))) if operand.has_more => {
             Variant::map([Property::new("min", min), Property::new("max", max)])
         }
-        (values, _) => one_of(values.iter().cloned(), operand.has_more),
+        (values, _) => list_values(values.iter().cloned(), operand.has_more),
     }
 }

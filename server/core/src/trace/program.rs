@@ -169,7 +169,9 @@ impl Program {
         match (paths.next(), paths.len()) {
             (None, _) => String::new(),
             (Some(only), 0) => format!(" {only} has no probes, so what it did was not seen."),
-            (Some(first), more) => format!(" {first} and {more} more have no probes, so what they did was not seen."),
+            (Some(first), other_count) => {
+                format!(" {first} and {other_count} more have no probes, so what they did was not seen.")
+            }
         }
     }
 

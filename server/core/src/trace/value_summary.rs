@@ -23,7 +23,7 @@ pub(super) fn is_nan(value: &Variant) -> bool {
     parts(value).is_some_and(|numbers| numbers.iter().any(|number| number.is_nan()))
 }
 
-/// Summarises a few values as `one_of`, and many numbers or vectors as `min` and `max`.
+/// Summarises a few values as `list_values`, and many numbers or vectors as `min` and `max`.
 pub(super) fn summarise(values: &[&Variant]) -> Variant {
     let few = distinct(values.iter().copied());
     match bounds(values).filter(|_| few.len() > FEW) {
@@ -32,13 +32,13 @@ pub(super) fn summarise(values: &[&Variant]) -> Variant {
                 values.iter().any(|value| is_nan(value)).then(|| Property::new("nan", Variant::boolean(true)));
             Variant::map([Property::new("min", min), Property::new("max", max)].into_iter().chain(has_nan))
         }
-        None => one_of(few.iter().copied().take(FEW).cloned(), few.len() > FEW),
+        None => list_values(few.iter().copied().take(FEW).cloned(), few.len() > FEW),
     }
 }
 
 /// Lists the values, with an ellipsis at the end if there were more.
-pub(super) fn one_of(values: impl Iterator<Item = Variant>, has_more: bool) -> Variant {
-    Variant::map([Property::new("one_of", Variant::list(values.chain(has_more.then(|| Variant::text("…")))))])
+pub(super) fn list_values(values: impl Iterator<Item = Variant>, has_more: bool) -> Variant {
+    Variant::map([Property::new("list_values", Variant::list(values.chain(has_more.then(|| Variant::text("…")))))])
 }
 
 /// Summarises the values that a property went through, unless its first and last values already show their range.

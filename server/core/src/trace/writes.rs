@@ -290,12 +290,12 @@ fn differing_entries(was: Option<&Variant>, now: Option<&Variant>) -> (Option<Va
     let Some((before, after)) = entries(was).zip(entries(now)).filter(|(a, b)| a.len().max(b.len()) > SMALL) else {
         return (was.cloned(), now.cloned());
     };
-    let only_in = |own: &[Entry], other: &[Entry]| {
+    let only_in = |side: &[Entry], other: &[Entry]| {
         let is_new = |(index, entry): &(usize, &Entry)| other.get(*index) != Some(entry) && !other.contains(entry);
-        let mut differing = own.iter().enumerate().filter(is_new).map(|(_, entry)| entry);
+        let mut differing = side.iter().enumerate().filter(is_new).map(|(_, entry)| entry);
         let mut entries: Vec<_> = differing.by_ref().take(SMALL).cloned().collect();
-        let more = differing.next().map(|_| Variant::text("more entries differ"));
-        entries.extend(more.map(|more| Entry { key: Some(Variant::text("…")), value: Some(more) }));
+        let cut_note = differing.next().map(|_| Variant::text("more entries differ"));
+        entries.extend(cut_note.map(|cut_note| Entry { key: Some(Variant::text("…")), value: Some(cut_note) }));
         Some(Kind::Map(VariantMap { entries }).into())
     };
     (only_in(&before, &after), only_in(&after, &before))

@@ -165,30 +165,31 @@ fn classify<'w>(ordered: &[(&'w Node, Option<usize>)], static_patterns: &PathPat
     let traits: Vec<_> = ordered.iter().map(|(node, _)| traits_of(node)).collect();
     let mut entities_below = vec![0u32; ordered.len()];
     for (index, (node, parent)) in ordered.iter().enumerate().rev() {
-        let own = traits[index];
+        let node_traits = traits[index];
         let weight = match () {
-            () if own.mobile || own.area => 1,
-            () if own.terrain => CONTAINER_ENTITIES,
-            () => entities_below[index] + u32::from(own.is_notable(node)),
+            () if node_traits.mobile || node_traits.area => 1,
+            () if node_traits.terrain => CONTAINER_ENTITIES,
+            () => entities_below[index] + u32::from(node_traits.is_notable(node)),
         };
         parent.iter().for_each(|parent| entities_below[*parent] += weight);
     }
     let mut passed: Vec<Inherited> = Vec::with_capacity(ordered.len());
     let mut members = Vec::new();
     for (index, (node, parent)) in ordered.iter().enumerate() {
-        let own = traits[index];
+        let node_traits = traits[index];
         let inherited = parent.map_or_else(Inherited::default, |parent| passed[parent]);
         let is_root = node.path == ".";
-        let contains = !(own.mobile || own.area) && (is_root || entities_below[index] >= CONTAINER_ENTITIES);
-        let is_overlay = (inherited.overlay || own.overlay) && !own.body;
-        let notable = own.is_notable(node);
+        let contains =
+            !(node_traits.mobile || node_traits.area) && (is_root || entities_below[index] >= CONTAINER_ENTITIES);
+        let is_overlay = (inherited.overlay || node_traits.overlay) && !node_traits.body;
+        let notable = node_traits.is_notable(node);
         let is_entity = match inherited.holder {
-            _ if node.kind.dimensions == 0 || own.control || is_overlay => false,
-            _ if is_root => own.body || (node.changed && entities_below[index] == 0),
-            Holder::Actor => own.stands_alone(node),
-            _ if contains => has_identity(node) || !own.folder,
+            _ if node.kind.dimensions == 0 || node_traits.control || is_overlay => false,
+            _ if is_root => node_traits.body || (node.changed && entities_below[index] == 0),
+            Holder::Actor => node_traits.stands_alone(node),
+            _ if contains => has_identity(node) || !node_traits.folder,
             Holder::Scenery => notable,
-            Holder::Nothing => notable || !own.folder,
+            Holder::Nothing => notable || !node_traits.folder,
         };
         passed.push(Inherited {
             holder: match () {
@@ -197,12 +198,12 @@ fn classify<'w>(ordered: &[(&'w Node, Option<usize>)], static_patterns: &PathPat
                 () if notable => Holder::Actor,
                 () => Holder::Scenery,
             },
-            overlay: is_overlay && !own.viewport,
-            viewport: if own.viewport { Some(node.id) } else { inherited.viewport },
+            overlay: is_overlay && !node_traits.viewport,
+            viewport: if node_traits.viewport { Some(node.id) } else { inherited.viewport },
         });
         if node.kind.dimensions > 0 {
             let is_ignored = static_patterns.matches(&node.path);
-            let may_act = own.mobile || own.area || node.kind.script.is_some();
+            let may_act = node_traits.mobile || node_traits.area || node.kind.script.is_some();
             let is_static = is_ignored || !(may_act || node.changed);
             let is_part = !is_entity && inherited.holder != Holder::Nothing;
             let viewport = inherited.viewport;

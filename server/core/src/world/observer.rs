@@ -140,7 +140,7 @@ mod tests {
     use super::*;
     use crate::world::World;
 
-    fn seen_from(dimensions: i32, rotation: Vec3, target: impl Fn(Quat) -> Vec3) -> String {
+    fn describe_direction(dimensions: i32, rotation: Vec3, target: impl Fn(Quat) -> Vec3) -> String {
         let kind = theatre_schema::NodeType { dimensions, ..Default::default() }.into();
         let node = Node { path: "Eye".into(), kind, rotation, position: Vec3::new(3.0, -2.0, 0.0), ..Node::default() };
         let point = node.position + target(node.orientation());
@@ -155,15 +155,15 @@ mod tests {
 
         #[test]
         fn bearings_follow_the_observer_however_it_is_turned(angle in -720f32..720.0, pitch in -80f32..80.0) {
-            let in_3d = |local: Vec3| seen_from(3, Vec3::new(pitch, angle, 0.0), |turn| turn * local * 5.0);
+            let in_3d = |local: Vec3| describe_direction(3, Vec3::new(pitch, angle, 0.0), |turn| turn * local * 5.0);
             prop_assert_eq!([Vec3::NEG_Z, Vec3::X, Vec3::Z, Vec3::NEG_X].map(in_3d), ["ahead", "right", "behind", "left"]);
-            let in_2d = |local: Vec3| seen_from(2, Vec3::Z * angle, |turn| turn * local * 5.0);
+            let in_2d = |local: Vec3| describe_direction(2, Vec3::Z * angle, |turn| turn * local * 5.0);
             prop_assert_eq!([Vec3::X, Vec3::Y, Vec3::NEG_X, Vec3::NEG_Y].map(in_2d), ["ahead", "right", "behind", "left"]);
         }
     }
 
     #[test]
     fn for_a_camera_that_looks_straight_down_ahead_is_the_top_of_the_picture() {
-        assert_eq!(seen_from(3, Vec3::new(-90.0, 0.0, 0.0), |_| Vec3::new(0.0, -9.0, -2.0)), "ahead");
+        assert_eq!(describe_direction(3, Vec3::new(-90.0, 0.0, 0.0), |_| Vec3::new(0.0, -9.0, -2.0)), "ahead");
     }
 }

@@ -99,7 +99,7 @@ impl<S: GameLauncher> Bot<'_, S> {
     pub(super) async fn check_stuck(&mut self) -> Played {
         let since = self.state.frame - self.ticks(LONG_STAY) as i32;
         let Some((level, body)) = self.steerable().filter(|_| self.free_at < since) else { return Ok(()) };
-        let is_cut_off = body.place.is_some_and(|here| level.graph.paths_from(here).seconds_to(0).is_none());
+        let is_cut_off = body.place.is_some_and(|here| level.graph.shortest_paths(here).seconds_to(0).is_none());
         if is_cut_off && self.episode.known.iter().any(|known| known.is_trap_at(&self.state.scene, body.position)) {
             return Err(EpisodeEnd(None));
         }

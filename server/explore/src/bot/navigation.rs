@@ -108,7 +108,7 @@ impl<S: GameLauncher> Bot<'_, S> {
 
     pub(super) async fn paths(&mut self) -> Played<Option<Paths>> {
         let here = self.land().await?;
-        Ok(self.steerable().zip(here).map(|((level, _), here)| level.graph.paths_from(here)))
+        Ok(self.steerable().zip(here).map(|((level, _), here)| level.graph.shortest_paths(here)))
     }
 
     /// Walks or jumps at the attempt's point. It stops early once the target with `key` has been reached.

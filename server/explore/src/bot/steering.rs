@@ -60,7 +60,7 @@ impl<S: GameLauncher> Bot<'_, S> {
         let scene = self.state.scene.clone();
         for _ in 0..MAX_REPLANS {
             let Some(here) = self.land().await?.filter(|_| self.state.scene == scene) else { break };
-            let Some(path) = self.steerable().and_then(|(level, _)| level.graph.paths_from(here).to(end)) else {
+            let Some(path) = self.steerable().and_then(|(level, _)| level.graph.shortest_paths(here).to(end)) else {
                 break;
             };
             if self.follow(&path).await? {

@@ -36,12 +36,12 @@ fn files() -> Vec<(String, &'static [u8])> {
 
 /// The files that the project lacks, or has in another version. Line ends do not count, as git changes them.
 pub(super) fn outdated(project: &Project) -> Vec<(String, &'static [u8])> {
-    let same = |there: Vec<u8>, ours: &[u8]| {
+    let is_current = |there: Vec<u8>, ours: &[u8]| {
         there == ours
             || matches!((str::from_utf8(&there), str::from_utf8(ours)), (Ok(a), Ok(b)) if a.lines().eq(b.lines()))
     };
     let mut files = files();
-    files.retain(|(path, ours)| !fs::read(project.root.join(path)).is_ok_and(|there| same(there, ours)));
+    files.retain(|(path, ours)| !fs::read(project.root.join(path)).is_ok_and(|there| is_current(there, ours)));
     files
 }
 
@@ -61,12 +61,12 @@ pub(super) fn deploy(plan: &mut Plan) -> Result<()> {
             "Nothing was changed, since {folder} holds another addon. Move that away first. \
              Your agent can do without the addons: `theatre mcp` is all that it needs."
         );
-        let own: Vec<_> = outdated.iter().filter(|(path, _)| path.starts_with(&folder)).collect();
-        own.iter().for_each(|(path, contents)| plan.put(path, Some(contents.to_vec())));
-        if !own.is_empty() {
+        let plugin_files: Vec<_> = outdated.iter().filter(|(path, _)| path.starts_with(&folder)).collect();
+        plugin_files.iter().for_each(|(path, contents)| plan.put(path, Some(contents.to_vec())));
+        if !plugin_files.is_empty() {
             let verb = if plan.project.root.join(&folder).exists() { "update to" } else { "add" };
-            let plural = if own.len() == 1 { "" } else { "s" };
-            plan.describe(&folder, &format!("{verb} version {VERSION} ({} file{plural})", own.len()));
+            let plural = if plugin_files.len() == 1 { "" } else { "s" };
+            plan.describe(&folder, &format!("{verb} version {VERSION} ({} file{plural})", plugin_files.len()));
         }
     }
     Ok(())
@@ -82,9 +82,9 @@ pub(super) fn remove(plan: &mut Plan) {
     paths.extend(files().iter().flat_map(|(path, _)| ["", ".uid", ".import"].map(|end| format!("{path}{end}"))));
     paths.retain(|path| project.root.join(path).is_file());
     for plugin in plugins().into_iter().filter(|plugin| !is_foreign(&project, *plugin)) {
-        let own: Vec<_> = paths.iter().filter(|path| path.starts_with(&plugin.folder())).collect();
-        own.iter().for_each(|path| plan.put(path, None));
-        if !own.is_empty() {
+        let plugin_files: Vec<_> = paths.iter().filter(|path| path.starts_with(&plugin.folder())).collect();
+        plugin_files.iter().for_each(|path| plan.put(path, None));
+        if !plugin_files.is_empty() {
             plan.describe(&plugin.folder(), "delete");
         }
     }

@@ -68,12 +68,12 @@ impl Client {
     pub(super) fn configured(project: &Project) -> impl Iterator<Item = (Self, Result<Value>)> {
         Self::value_variants().iter().filter_map(|client| {
             let text = fs::read_to_string(project.root.join(client.file())).ok()?;
-            let entry = text.contains(SERVER).then(|| client.entry_in(text.trim_start_matches('\u{feff}')))?;
+            let entry = text.contains(SERVER).then(|| client.parse_entry(text.trim_start_matches('\u{feff}')))?;
             Some((*client, entry.transpose()?))
         })
     }
 
-    fn entry_in(self, text: &str) -> Result<Option<Value>> {
+    fn parse_entry(self, text: &str) -> Result<Option<Value>> {
         let document = match self {
             Self::Codex => Some(toml::from_str(text)?),
             _ => parse_json(text)?.to_serde_value(),
@@ -86,7 +86,7 @@ impl Client {
     pub(super) fn configure(self, plan: &mut Plan) -> Result<()> {
         let wanted = self.entry()?;
         let change = |text: &str| {
-            let present = self.entry_in(text)?.unwrap_or_default();
+            let present = self.parse_entry(text)?.unwrap_or_default();
             let mut wanted = wanted.clone();
             wanted.retain(|key, value| match key.as_str() {
                 "args" => !present[key].as_array().is_some_and(|args| args.contains(&json!("serve"))),
@@ -105,9 +105,10 @@ impl Client {
 
     fn entry(self) -> Result<Map<String, Value>> {
         let on_path = which::which(SERVER).ok().and_then(|found| dunce::canonicalize(found).ok());
-        let own = dunce::canonicalize(env::current_exe()?)?;
+        let executable = dunce::canonicalize(env::current_exe()?)?;
         // The bare name also works for whoever else clones the project.
-        let command = if on_path.as_ref() == Some(&own) { SERVER.into() } else { own.display().to_string() };
+        let command =
+            if on_path.as_ref() == Some(&executable) { SERVER.into() } else { executable.display().to_string() };
         // Cursor and VS Code promise no working directory. The other clients start a server in their own.
         let entry = match self {
             Self::Claude => json!({"type": "stdio", "command": command, "args": ["serve"]}),
@@ -126,7 +127,7 @@ impl Client {
     }
 
     pub(super) fn strip(self, text: &str) -> Result<String> {
-        if self.entry_in(text)?.is_none() {
+        if self.parse_entry(text)?.is_none() {
             return Ok(text.into());
         }
         let key = self.servers_key();

@@ -38,8 +38,8 @@ impl Report {
 
 pub(super) async fn run(folder: Option<PathBuf>) -> ExitCode {
     let mut report = Report::default();
-    let own = std::env::current_exe().map(|path| format!("{VERSION}, {}", path.display()));
-    report.check("Theatre", own.map_err(Into::into));
+    let executable = std::env::current_exe().map(|path| format!("{VERSION}, {}", path.display()));
+    report.check("Theatre", executable.map_err(Into::into));
     match Project::locate(folder.as_deref()) {
         Ok(project) => examine(&mut report, &project).await,
         Err(error) => report.check("Project", Err::<&str, _>(error.into())),
@@ -86,8 +86,8 @@ fn examine_addons(report: &mut Report, project: &Project) {
     let state = match outdated.as_slice() {
         [] => Ok(VERSION),
         [(path, _), rest @ ..] => {
-            let more = if rest.is_empty() { "is".into() } else { format!("and {} more are", rest.len()) };
-            Err(anyhow::anyhow!("{path} {more} missing, or not from this Theatre. Run `theatre deploy`."))
+            let verb = if rest.is_empty() { "is".into() } else { format!("and {} more are", rest.len()) };
+            Err(anyhow::anyhow!("{path} {verb} missing, or not from this Theatre. Run `theatre deploy`."))
         }
     };
     report.check("Addons", state);

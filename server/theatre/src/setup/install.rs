@@ -13,16 +13,16 @@ pub(super) fn run(folder: Option<PathBuf>) -> Result<()> {
     let folder = folder.or_else(usual_folder).context("This user has no home folder. Name another with --dir.")?;
     fs::create_dir_all(&folder).with_context(|| format!("Cannot make {}", folder.display()))?;
     let folder = dunce::canonicalize(folder)?;
-    let own = dunce::canonicalize(env::current_exe()?)?;
+    let executable = dunce::canonicalize(env::current_exe()?)?;
     let installed = folder.join(format!("theatre{EXE_SUFFIX}"));
-    if installed == own {
+    if installed == executable {
         println!("Theatre {VERSION} is already installed as {}.", installed.display());
     } else {
         if !cfg!(feature = "bundled") {
-            let library = duckdb_library(&own)?;
+            let library = duckdb_library(&executable)?;
             copy(&library, &folder.join(library.file_name().unwrap_or_default()))?;
         }
-        copy(&own, &installed)?;
+        copy(&executable, &installed)?;
         let trial = Command::new(&installed).arg("--version").output().context("The installed copy does not start")?;
         ensure!(trial.status.success(), "The installed copy fails: {}", String::from_utf8_lossy(&trial.stderr));
         println!("Installed Theatre {VERSION} as {}.", installed.display());

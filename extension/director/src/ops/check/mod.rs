@@ -39,23 +39,23 @@ struct Findings {
 
 pub(super) fn project() -> Result<ProjectReloadResult> {
     let mut findings = Findings { dock: Dock::find(), ..Findings::default() };
-    let scripts = files::files_in("res://", &["gd"])?;
-    for path in scripts.iter().chain(&files::files_in("res://", &["gdshader"])?) {
+    let scripts = files::list_files("res://", &["gd"])?;
+    for path in scripts.iter().chain(&files::list_files("res://", &["gdshader"])?) {
         findings.compile(path);
     }
     for path in &scripts {
         findings.names.read(path, &scratch::read_text(path)?);
     }
-    for path in files::files_in("res://", &["tscn", "tres"])? {
+    for path in files::list_files("res://", &["tscn", "tres"])? {
         findings.check_file(&path)?;
     }
-    for path in files::files_in("res://", &["scn"])? {
+    for path in files::list_files("res://", &["scn"])? {
         let scene = scratch::load_copy(&path, &[]).ok().and_then(|(scene, _)| scene.try_cast().ok());
         scene.inspect(|scene| findings.check_scene(&path, &Document::default(), scene));
     }
     findings.check_settings()?;
     let Findings { mut errors, mut warnings, old_uids, names, .. } = findings;
-    warnings.extend(names.faults(!files::files_in("res://", &["cs"])?.is_empty()));
+    warnings.extend(names.faults(!files::list_files("res://", &["cs"])?.is_empty()));
     // Warnings in an addon are for its author to fix.
     warnings.retain(|warning| !warning.file.starts_with("res://addons/"));
     for problems in [&mut errors, &mut warnings] {
@@ -140,12 +140,12 @@ impl Findings {
         let shader = loaded.clone().and_then(|loaded| loaded.try_cast::<Shader>().ok());
         let is_shader = shader.map(|shader| shader.get_shader_uniform_list()).is_some();
         // An error without a line is only a consequence of an error in another file.
-        let own = mark.errors().filter(|error| error.line > 0 && (error.file == path || is_shader));
-        let own: Vec<_> = own.map(|error| Problem { file: path.into(), ..error }).collect();
-        if own.is_empty() && loaded.is_none() {
+        let file_errors = mark.errors().filter(|error| error.line > 0 && (error.file == path || is_shader));
+        let file_errors: Vec<_> = file_errors.map(|error| Problem { file: path.into(), ..error }).collect();
+        if file_errors.is_empty() && loaded.is_none() {
             self.errors.extend(mark.errors().take(1).map(|error| problem(path, 0, error.message)));
         }
-        self.errors.extend(own);
+        self.errors.extend(file_errors);
     }
 
     fn check_file(&mut self, path: &str) -> Result<()> {
@@ -194,7 +194,7 @@ impl Findings {
             return;
         };
         self.check_connections(path, text, &scene, stored::connections(&state));
-        self.names.try_in(path, &scene.root);
+        self.names.check_scene_paths(path, &scene.root);
         self.warnings.extend(stored_paths::of_scene(path, text, &state, &scene.root));
         if let Some(dock) = self.dock.as_mut().filter(|_| !path.starts_with("res://addons/")) {
             let lines: HashMap<_, _> = text.node_lines().collect();

@@ -47,13 +47,13 @@ impl ScriptNames {
     }
 
     /// Follows the paths of every script in a scene, including the scripts in the scenes that it instances.
-    pub fn try_in(&mut self, scene: &str, root: &Gd<Node>) {
+    pub fn check_scene_paths(&mut self, scene: &str, root: &Gd<Node>) {
         self.roots.insert(root.get_name().to_string());
         for node in tree::scene_nodes(root) {
             self.groups.extend(groups_of(&node));
             for script in Class::of(&node).scripts() {
                 let mut path = script.get_path().to_string();
-                if let Some((_, id)) = path.split_once("::").filter(|(file, _)| Scratch::is_source_of(file)) {
+                if let Some((_, id)) = path.split_once("::").filter(|(file, _)| Scratch::is_scratch_resource(file)) {
                     path = format!("{scene}::{id}");
                 }
                 if script.is_built_in() && !self.scripts.contains_key(&path) {

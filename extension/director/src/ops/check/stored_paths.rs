@@ -6,7 +6,7 @@ use godot::classes::animation::TrackType;
 use godot::classes::{Animation, AnimationMixer, SceneState, Skeleton3D};
 use godot::prelude::*;
 use godot::register::info::PropertyHint;
-use theatre_engine::value::{Class, Target, name_in};
+use theatre_engine::value::{Class, Target, entry_name};
 use theatre_schema::Problem;
 use theatre_text::Document;
 
@@ -90,7 +90,7 @@ fn broken_tracks(scene: &str, text: &Document, mixer: &Gd<AnimationMixer>) -> Ve
         let Some(animation) = mixer.get_animation(&name.to_string()) else { continue };
         for track in (0..animation.get_track_count()).filter(|track| animation.track_is_enabled(*track)) {
             let Some(fault) = track_fault(&animation, track, &base) else { continue };
-            let Some((file, line)) = place_of(scene, text, &animation, track) else { continue };
+            let Some((file, line)) = locate_track(scene, text, &animation, track) else { continue };
             let within = if file == scene { String::new() } else { format!(" in {scene}") };
             let path = animation.track_get_path(track);
             faults.push(problem(&file, line, format!("The track `{path}` of `{name}` moves nothing{within}: {fault}")));
@@ -124,7 +124,11 @@ fn track_fault(animation: &Gd<Animation>, track: i32, base: &Gd<Node>) -> Option
             let called =
                 (0..animation.track_get_key_count(track)).map(|key| animation.method_track_get_name(track, key));
             let missing = called.into_iter().find(|method| !node.has_method(method))?;
-            lacks("method", &missing.to_string(), node.get_method_list().iter_shared().map(|it| name_in(&it)).collect())
+            lacks(
+                "method",
+                &missing.to_string(),
+                node.get_method_list().iter_shared().map(|it| entry_name(&it)).collect(),
+            )
         }
         (TrackType::POSITION_3D | TrackType::ROTATION_3D | TrackType::SCALE_3D, Ok(skeleton)) => {
             let bones = (0..skeleton.get_bone_count()).map(|bone| skeleton.get_bone_name(bone).to_string());
@@ -143,7 +147,7 @@ fn missing_property(mut object: Gd<Object>, parts: &[&str]) -> Option<String> {
             let declared = class.scripts().map(|script| script.get_script_property_list());
             let lists = declared.chain([object.get_property_list()]);
             let known: Vec<_> =
-                lists.flat_map(|list| Vec::from_iter(list.iter_shared())).map(|it| name_in(&it)).collect();
+                lists.flat_map(|list| Vec::from_iter(list.iter_shared())).map(|it| entry_name(&it)).collect();
             let takes_any = object.has_method("_set") || part.starts_with("metadata/");
             let fault = format!("{} has no property `{part}`.{}", class.name(), hint(part, &known));
             return Some(fault).filter(|_| !takes_any && !known.iter().any(|it| it == part));
@@ -154,14 +158,14 @@ fn missing_property(mut object: Gd<Object>, parts: &[&str]) -> Option<String> {
 }
 
 /// The file and line of a track. `None` for a track in an imported model, which the user cannot edit.
-fn place_of(scene: &str, text: &Document, animation: &Gd<Animation>, track: i32) -> Option<(String, usize)> {
+fn locate_track(scene: &str, text: &Document, animation: &Gd<Animation>, track: i32) -> Option<(String, usize)> {
     let path = animation.get_path().to_string();
     let (file, id) = path.split_once("::").map_or((path.as_str(), None), |(file, id)| (file, Some(id)));
     let key = format!("tracks/{track}/path");
     let line_in = |text: &Document| {
         text.entries().find(|entry| entry.key == key && entry.resource.as_deref() == id).map_or(0, |entry| entry.line)
     };
-    if file.is_empty() || Scratch::is_source_of(file) || file == scene {
+    if file.is_empty() || Scratch::is_scratch_resource(file) || file == scene {
         return Some((scene.into(), line_in(text)));
     }
     if files::is_imported(file) {

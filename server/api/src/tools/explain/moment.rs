@@ -161,7 +161,7 @@ impl<'a> Handler<'a> {
             let message = format!("The replay differs from the clip at frame {frame}, in `{property}` of `{node}`.");
             return Err(Error::new(ErrorCode::Unavailable, message).suggest("`replay` run names the likely cause."));
         }
-        let replayed = playback.game.survey(&mut []).await?;
+        let replayed = playback.game.read_world().await?;
         let instances: HashMap<_, _> = replayed.nodes.values().map(|it| (&it.path, it.instance_id)).collect();
         for node in moment.world.nodes.values_mut() {
             node.instance_id = instances.get(&node.path).copied().unwrap_or(0);

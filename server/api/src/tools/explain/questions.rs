@@ -52,9 +52,9 @@ impl Handler<'_> {
         let (context, find) = (moment.context(), |path: &str| moment.world.find(path));
         let named = |path: &str| if path.is_empty() { Ok(None) } else { find(path).map(Some) };
         match question {
-            Question::Collision => self.collision_in(moment, &context).await,
+            Question::Collision => self.explain_collision(moment, &context).await,
             Question::Visibility => Ok(visibility::explain(&context, find(&moment.node)?)),
-            Question::Click(point) => click_in(moment, *point).await,
+            Question::Click(point) => explain_click(moment, *point).await,
             Question::Navigation => {
                 let route = Route::plan(&context, find(&moment.node)?, named(&moment.other)?)?;
                 let game = moment.game.as_ref().ok_or_else(|| Error::internal("Navigation needs a game."))?;
@@ -87,7 +87,7 @@ impl Handler<'_> {
         }
     }
 
-    async fn collision_in(&self, moment: &Moment, context: &Context<'_>) -> Result<Explanation> {
+    async fn explain_collision(&self, moment: &Moment, context: &Context<'_>) -> Result<Explanation> {
         let world = context.entities.world;
         let node = collision::collider(context, world.find(&moment.node)?)?;
         if moment.other.is_empty() {
@@ -136,7 +136,7 @@ impl Handler<'_> {
     }
 }
 
-async fn click_in(moment: &Moment, point: Option<Vec2>) -> Result<Explanation> {
+async fn explain_click(moment: &Moment, point: Option<Vec2>) -> Result<Explanation> {
     let Some(game) = &moment.game else {
         return click::explain(&moment.context(), moment.world.find(&moment.node)?, None, None);
     };

@@ -83,7 +83,7 @@ fn draw_shapes(canvas: &Canvas, content: &MapContent) -> DrawResult {
     let heights = content.shapes.iter().filter(is_seen).map(|shape| shape.height);
     let (lowest, highest) = (heights.clone().fold(f32::MAX, f32::min), heights.fold(f32::MIN, f32::max));
     for Shape { outline, role, height, trail } in &content.shapes {
-        let own = trail.map_or(INK, colour_of);
+        let base_colour = trail.map_or(INK, colour_of);
         let (fill, edge) = match role {
             Role::Solid => {
                 // In 3D, a shape that is nearer to the viewer is darker, so that walls stand out from floors.
@@ -93,9 +93,9 @@ fn draw_shapes(canvas: &Canvas, content: &MapContent) -> DrawResult {
                 (Some(RGBColor(grey, grey, grey).to_rgba()), RGBColor(grey - 25, grey - 25, grey - 25).to_rgba())
             }
             Role::Walkable => (Some(WALKABLE.mix(0.18)), WALKABLE.mix(0.5)),
-            Role::Outline => (None, own.mix(0.45)),
+            Role::Outline => (None, base_colour.mix(0.45)),
             Role::Area => (Some(AREA.mix(0.12)), AREA.to_rgba()),
-            Role::Body => (Some(own.mix(0.25)), own.to_rgba()),
+            Role::Body => (Some(base_colour.mix(0.25)), base_colour.to_rgba()),
             Role::Screen => (None, SCREEN.to_rgba()),
         };
         fill.map_or(Ok(()), |fill| canvas.fill(outline, fill))?;

@@ -13,7 +13,7 @@ use theatre_state::path_length;
 use super::plane::{Plane, bounding_box};
 use super::series::{chosen_nodes, real};
 use super::trails::{Contact, Trail, movers};
-use super::{Frames, PALETTE, PoseRow, markers, of_other, rows_of};
+use super::{Frames, PALETTE, PoseRow, markers, of_other, query_rows};
 
 const KEY: &str = "o start   f = frame   × contact   grey solid   green area   pale blue navigation mesh   gold screen";
 const MOST_TRAILS: usize = 40;
@@ -154,7 +154,7 @@ impl MapContent {
     }
 
     fn add_trails(&mut self, clip: &Reader, world: &World, ids: &[i32], frames: Frames, is_other: bool) -> Result<()> {
-        let rows: Vec<PoseRow> = rows_of(clip, sql::PLOT_POSES, ids, frames, "")?;
+        let rows: Vec<PoseRow> = query_rows(clip, sql::PLOT_POSES, ids, frames, "")?;
         for id in ids {
             let places =
                 rows.iter().filter(|row| row.node_id == *id).map(|row| (row.frame, posed(&row.pose, true).position));
@@ -173,7 +173,7 @@ impl MapContent {
 
     fn add_contacts_and_markers(&mut self, clip: &Reader, named: &[i32], frames: Frames) -> Result<()> {
         let mut met = HashSet::new();
-        for contact in rows_of::<Contact>(clip, sql::PLOT_CONTACTS, named, frames, "")? {
+        for contact in query_rows::<Contact>(clip, sql::PLOT_CONTACTS, named, frames, "")? {
             let Contact { frame, node_id, other, .. } = &contact;
             let Some(trail) = self.trails.iter().find(|trail| trail.node.id == *node_id) else { continue };
             // Only the first contact with each node is labelled, since a walking body touches the floor repeatedly.

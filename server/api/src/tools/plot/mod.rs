@@ -145,7 +145,7 @@ fn markers(clip: &Reader, (from, to): Frames) -> Result<Vec<Marker>> {
 }
 
 /// Runs a query about some nodes in some frames. `name` is the property's name, for the queries that take one.
-fn rows_of<T: serde::de::DeserializeOwned>(
+fn query_rows<T: serde::de::DeserializeOwned>(
     clip: &Reader,
     sql: &str,
     ids: &[i32],

@@ -7,7 +7,7 @@ use theatre_core::json::{json_to_variant, variant_to_json};
 use theatre_core::world::{Node, World, numbers};
 use theatre_schema::{Error, ErrorCode, Result, SeriesPlotRequest, Variant, did_you_mean, plotted};
 
-use super::{Frames, MOST_SQL_ROWS, Marker, OTHER, PALETTE, PoseRow, markers, rows_of};
+use super::{Frames, MOST_SQL_ROWS, Marker, OTHER, PALETTE, PoseRow, markers, query_rows};
 
 const MOST_PANELS: usize = 8;
 const MOST_CATEGORIES: usize = 12;
@@ -166,11 +166,11 @@ impl Panel {
         let name = property.split('.').next().unwrap_or_default();
         let (recorded, others): (Vec<i32>, Vec<i32>) =
             ids.iter().partition(|id| world.nodes[id].property(name).is_some());
-        let values = rows_of(clip, sql::PLOT_VALUES, &recorded, frames, name)?.into_iter().map(|row: ValueRow| {
+        let values = query_rows(clip, sql::PLOT_VALUES, &recorded, frames, name)?.into_iter().map(|row: ValueRow| {
             let properties = vec![(name.into(), json_to_variant(&row.value))];
             (row.node_id, row.frame, row.end_frame, Node { properties, ..Node::default() })
         });
-        let poses = rows_of(clip, sql::PLOT_POSES, &others, frames, "")?.into_iter();
+        let poses = query_rows(clip, sql::PLOT_POSES, &others, frames, "")?.into_iter();
         let poses = poses.map(|row: PoseRow| (row.node_id, row.frame, row.end_frame, posed(&row.pose, row.visible)));
         let mut panel = Self { title: property.into(), ..Self::default() };
         for (id, frame, end_frame, state) in values.chain(poses) {

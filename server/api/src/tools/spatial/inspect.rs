@@ -21,7 +21,7 @@ impl SpatialInspectTool for Handler<'_> {
         };
         inspection::finish(&mut inspection, recorded);
         if let Some(SpatialContext { in_areas, .. }) = inspection.spatial_context.take() {
-            let (world, tracking) = (game.survey(&mut []).await?, self.configuration.tracking()?);
+            let (world, tracking) = (game.read_world().await?, self.configuration.tracking()?);
             let entities = EntityIndex::of(&world, &tracking.static_patterns);
             let context = query::context(&entities, &inspection.path, tracking.bearing_format);
             inspection.spatial_context = context.map(|context| SpatialContext { in_areas, ..context });

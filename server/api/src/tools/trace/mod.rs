@@ -28,7 +28,7 @@ impl TraceTool for Handler<'_> {
         let watch = Watch { node: run.node(&request.node).await?, property, expression };
         run.subject.path.clone_from(&watch.node);
         let log = run.play(&Probing::Writes, Some(Task::Watch(watch.clone())), |_| None).await?;
-        let answer = writes::answer(&run.program, &watch, &log, run.frames, run.subject_in(run.frames).await?);
+        let answer = writes::answer(&run.program, &watch, &log, run.frames, run.find_subject_frames(run.frames).await?);
         let answer = answer.map_err(|error| run.with_warning(&log, error))?;
         let (summary, result) = run.finish("writes", &log, answer).await?;
         Ok(TracedWrites { summary: Some(summary), ..result })

@@ -107,7 +107,7 @@ impl<'a> Handler<'a> {
 
 impl Run<'_> {
     /// The first and the last of `frames` in which the clip has a node that the question is about.
-    pub(super) async fn subject_in(&self, frames: (i32, i32)) -> Result<Option<(i32, i32)>> {
+    pub(super) async fn find_subject_frames(&self, frames: (i32, i32)) -> Result<Option<(i32, i32)>> {
         if self.subject.is_all() {
             return Ok(None);
         }
@@ -199,7 +199,7 @@ impl Run<'_> {
         let why_not_compared = compared.as_ref().err().cloned();
         let (replayed, of_subject) = compared.unwrap_or_default();
         let divergence = replayed.first_divergence.clone();
-        let is_known = divergence.is_some() && self.subject_in((first, last)).await?.is_some();
+        let is_known = divergence.is_some() && self.find_subject_frames((first, last)).await?.is_some();
         let name = match &self.subject {
             Nodes { path, script } if path.is_empty() => format!("the nodes with {script}"),
             Nodes { path, .. } => format!("`{path}`"),

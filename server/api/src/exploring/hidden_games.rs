@@ -25,21 +25,23 @@ use crate::probes::{Probes, read_program};
 use crate::replay::playback::Playback;
 use crate::sources::Sources;
 
-/// A frame that takes this long is treated as a hang. The run that confirms it waits for the full timeout.
+/// A frame that takes this long is a suspected hang. A later run confirms it by waiting for the full hang timeout.
 const SUSPICIOUS_FRAME: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(250);
 
 static CRASH_SITE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?s)handle_crash.*?\[0\] [^\n]*\((res://[^\n]+):(\d+)\)").expect("valid"));
 
-pub(crate) struct GamePool<'a> {
+/// Starts a fresh hidden game for each episode. No game is reused.
+pub(crate) struct HiddenGames<'a> {
     games: &'a CallGames<'a>,
     setup: Setup,
     pub(crate) program: Arc<Program>,
     probes: Arc<Probes>,
     pub(super) deadline: Option<Instant>,
     /// Whether the goal has been reached, which ends the episodes that are still running.
-    pub(super) is_found: AtomicBool,
+    pub(super) is_goal_reached: AtomicBool,
+    /// Set once a suspected hang proves to be a slow frame. From then on, `SUSPICIOUS_FRAME` does not end a game.
     pub(super) allows_long_frames: Arc<AtomicBool>,
 }
 
@@ -51,8 +53,8 @@ pub(crate) struct HiddenGame<'a> {
     allows_long_frames: Arc<AtomicBool>,
 }
 
-impl<'a> GamePool<'a> {
-    /// Runs a first game, to learn which scripts accept probes, and returns that game's first observation.
+impl<'a> HiddenGames<'a> {
+    /// Runs one game to find the scripts that still compile with coverage probes, and returns its first observation.
     pub(super) async fn open(
         games: &'a CallGames<'a>,
         setup: Setup,
@@ -64,19 +66,21 @@ impl<'a> GamePool<'a> {
         let plan = ProbePlan::default();
         let run = run_with_probes(&project, &mut program, &Probing::Coverage, &plan, launch, |_| Ok(())).await?;
         let (playback, probes) = (run.outcome?, run.probes);
-        let (program, (is_found, allows_long_frames)) = (Arc::new(program), Default::default());
-        let pool = Self { games, setup, program, probes, deadline: None, is_found, allows_long_frames };
-        let (hidden, first_observation) = pool.start_monitor(playback, monitor).await?;
+        let (is_goal_reached, allows_long_frames) = (AtomicBool::new(false), Arc::new(AtomicBool::new(false)));
+        let program = Arc::new(program);
+        let launcher = Self { games, setup, program, probes, deadline: None, is_goal_reached, allows_long_frames };
+        let (hidden, first_observation) = launcher.start_monitor(playback, monitor).await?;
         hidden.end().await;
-        Ok((pool, first_observation))
+        Ok((launcher, first_observation))
     }
 
+    /// Starts the monitor, which is the part of the extension that observes the game for the explorer.
     async fn start_monitor(
         &self,
         playback: Playback<'a>,
         monitor: StartMonitorRequest,
     ) -> Result<(HiddenGame<'a>, Observation)> {
-        let game = GameHandle::new(Arc::clone(&playback.game), Arc::new(drop));
+        let game = GameHandle::new(Arc::clone(&playback.game), Arc::new(|_progress| ()));
         let first_observation = game.ask(monitor).await?;
         let (program, allows_long_frames) = (self.program.clone(), self.allows_long_frames.clone());
         Ok((HiddenGame { playback, game, program, allows_long_frames }, first_observation))
@@ -88,7 +92,7 @@ impl<'a> GamePool<'a> {
         let playback = Playback::begin(self.games, launch(&self.setup, mode), Vec::new()).await?;
         let (hidden, _) = self.start_monitor(playback, StartMonitorRequest::default()).await?;
         hidden.game.ask(moves).await?;
-        let level = (hidden.game.survey(&mut []).await?, hidden.game.ask(TerrainRequest { dimensions }).await?);
+        let level = (hidden.game.read_world().await?, hidden.game.ask(TerrainRequest { dimensions }).await?);
         hidden.end().await;
         Ok(level)
     }
@@ -102,7 +106,7 @@ fn exploration(setup: &Setup, probes: &Probes) -> Launch {
     launch(setup, Mode::Exploration(Exploration { probes: Some(probes.files()) }))
 }
 
-impl<'a> GameLauncher for GamePool<'a> {
+impl<'a> GameLauncher for HiddenGames<'a> {
     type Game = HiddenGame<'a>;
 
     async fn start(&self, monitor: StartMonitorRequest) -> Result<(HiddenGame<'a>, Observation)> {
@@ -115,7 +119,7 @@ impl<'a> GameLauncher for GamePool<'a> {
     }
 
     fn is_search_over(&self) -> bool {
-        self.is_time_up() || self.is_found.load(Relaxed)
+        self.is_time_up() || self.is_goal_reached.load(Relaxed)
     }
 }
 
@@ -132,13 +136,13 @@ impl HiddenGame<'_> {
         }
     }
 
-    async fn hang(&self, report: RecorderReport) -> GameFailure {
+    async fn kill_hung_game(&self, report: RecorderReport) -> GameFailure {
         let _ = kill(&self.game.project, &self.game.run.id, self.game.run.pid).await;
         let origin = report.site.map(|site| line_of(&self.program, site)).map(|(script, line)| (script, line as i32));
         GameFailure::Hang(origin, report.running_frame)
     }
 
-    fn crash_site(&self) -> SourceLine {
+    fn crash_site(&self) -> Option<SourceLine> {
         let output = fs::read(OutputFile::of(&self.game.project, &self.game.run.id).0).ok()?;
         let output = String::from_utf8_lossy(&output);
         let found = CRASH_SITE.captures(&output)?;
@@ -154,15 +158,17 @@ impl Game for HiddenGame<'_> {
                 Ok(observation) => return Ok(observation),
                 Err(error) => error,
             },
-            report = self.wait_for_stall() => return Err(self.hang(report).await),
+            report = self.wait_for_stall() => return Err(self.kill_hung_game(report).await),
         };
         Err(match error.code() {
             ErrorCode::GameCrashed => GameFailure::Crash(self.crash_site()),
             ErrorCode::GameHung => {
-                self.hang(self.game.ask_within(ReportRequest {}, SUSPICIOUS_FRAME).await.unwrap_or_default()).await
+                self.kill_hung_game(self.game.ask_within(ReportRequest {}, SUSPICIOUS_FRAME).await.unwrap_or_default())
+                    .await
             }
-            // The game quit between two requests, or it removed an action that the request presses.
+            // The game quit between two requests.
             ErrorCode::GameExited => return Ok(Observation { has_quit: true, ..Observation::default() }),
+            // The game removed an input action that the request presses.
             ErrorCode::InvalidArgument => return Ok(Observation { has_failed_input: true, ..Observation::default() }),
             _ => GameFailure::Internal(error),
         })
