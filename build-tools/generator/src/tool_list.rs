@@ -30,8 +30,8 @@ fn description(tool: &Tool) -> String {
         tool.actions.len() > 1 && tool.actions.iter().all(takes)
     };
     for action in tool.actions.iter().filter(|_| !tool.selector.is_empty()) {
-        let own = action.params.iter().filter(|param| !is_option_of_all(param));
-        let names = own.map(|param| format!("{}{}", param.name, if param.required { "*" } else { "" }));
+        let listed = action.params.iter().filter(|param| !is_option_of_all(param));
+        let names = listed.map(|param| format!("{}{}", param.name, if param.required { "*" } else { "" }));
         let signature = format!("{}({})", action.name, names.collect::<Vec<_>>().join(","));
         lines.push(format!("{signature} {}", action.description).trim_end().into());
     }
@@ -46,9 +46,9 @@ fn input_schema(tool: &Tool) -> Result<Schema> {
         properties.insert(tool.selector.clone(), json!({"type": "string", "enum": names.collect::<Vec<_>>()}));
         required.push(tool.selector.clone());
     }
-    let own = tool.actions.iter().flat_map(|action| action.params.iter().map(move |param| (action, param)));
+    let specific = tool.actions.iter().flat_map(|action| action.params.iter().map(move |param| (action, param)));
     let common = tool.actions.iter().flat_map(|action| action.common_params.iter().map(move |param| (action, param)));
-    let all: Vec<_> = own.chain(common).collect();
+    let all: Vec<_> = specific.chain(common).collect();
     for (_, param) in &all {
         if properties.contains_key(&param.name) {
             continue;

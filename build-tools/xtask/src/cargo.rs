@@ -15,10 +15,10 @@ pub(crate) enum Profile {
 }
 
 pub(crate) fn command(subcommand: &str) -> Command {
-    command_of(Path::new(&env::var_os("CARGO").unwrap_or("cargo".into())), subcommand)
+    command_with_program(Path::new(&env::var_os("CARGO").unwrap_or("cargo".into())), subcommand)
 }
 
-pub(crate) fn command_of(program: &Path, subcommand: &str) -> Command {
+pub(crate) fn command_with_program(program: &Path, subcommand: &str) -> Command {
     let mut cargo = Command::new(program);
     cargo.current_dir(crate::root()).arg(subcommand);
     // `cargo run` has set these variables for xtask. Some build scripts watch them, so passing them on

@@ -1,4 +1,4 @@
-//! Runs Clippy for Windows, macOS and Linux on ARM.
+//! Runs Clippy for the other platforms: Windows on x86-64, macOS on x86-64 and ARM, and Linux on ARM.
 
 use std::env;
 use std::path::Path;
@@ -18,13 +18,13 @@ pub(crate) fn lint(fetcher: &Fetcher) -> Result<()> {
     let mut clippy = if TARGETS.into_iter().all(is_installed) {
         cargo::command("clippy")
     } else {
-        let programs = fetcher.rust_for(&TARGETS)?.join("bin");
+        let bin_folder = fetcher.fetch_toolchain(&TARGETS)?.join("bin");
         let inherited = env::var_os("PATH").unwrap_or_default();
-        let mut clippy = cargo::command_of(&programs.join("cargo"), "clippy");
-        clippy.env("PATH", env::join_paths([programs].into_iter().chain(env::split_paths(&inherited)))?);
+        let mut clippy = cargo::command_with_program(&bin_folder.join("cargo"), "clippy");
+        clippy.env("PATH", env::join_paths([bin_folder].into_iter().chain(env::split_paths(&inherited)))?);
         clippy
     };
-    // The tests and these two crates depend on C code, which would need a compiler for each platform.
+    // The tests, xtask and theatre-fetch are left out, because their C dependencies need a compiler for each platform.
     clippy.args(["--workspace", "--exclude", "xtask", "--exclude", "theatre-fetch"]);
     clippy.args(TARGETS.into_iter().flat_map(|target| ["--target", target]));
     process::run(clippy.args(["--", "-D", "warnings"]))

@@ -9,7 +9,7 @@ use theatre_background::Link;
 use theatre_engine::process::project_dir;
 use theatre_schema::engine::Job;
 use theatre_storage::state_dir::StateDir;
-use theatre_storage::time::{editor_hang_timeout, seconds_in};
+use theatre_storage::time::{editor_hang_timeout, read_env_seconds};
 
 use crate::{open_editor, refresh, tree, watchdog};
 
@@ -43,7 +43,7 @@ impl Headless {
             restores_scenes: None,
             is_set_up: false,
             last_request: Instant::now(),
-            idle_timeout: seconds_in("THEATRE_EDITOR_IDLE_SEC").unwrap_or_else(default_idle_timeout),
+            idle_timeout: read_env_seconds("THEATRE_EDITOR_IDLE_SEC").unwrap_or_else(default_idle_timeout),
         }
     }
 

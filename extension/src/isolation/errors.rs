@@ -52,7 +52,8 @@ pub(crate) fn downgrade_error(error: &mut LogLine) {
         calls.read(&log);
         let source_of = |file: &str| fs::read_to_string(game.copy.root.join(file.strip_prefix("res://")?)).ok();
         let is_cause = |call: &&Attempt| {
-            is_logged_by_the_call(error, call) || calls.covers_script_errors && follows_from(error, call, source_of)
+            is_logged_by_the_call(error, call)
+                || calls.covers_script_errors && is_caused_by_call(error, call, source_of)
         };
         let Some(cause) = calls.latest.iter().rfind(is_cause).cloned() else { return };
         // Any error but the engine's own on the line of the call may still be a bug, so the answer shows it.
@@ -95,7 +96,7 @@ fn is_logged_by_the_call(error: &LogLine, call: &Attempt) -> bool {
 }
 
 /// Whether the error arose in code that was handed the call's failure.
-fn follows_from(error: &LogLine, call: &Attempt, source_of: impl Fn(&str) -> Option<String>) -> bool {
+fn is_caused_by_call(error: &LogLine, call: &Attempt, source_of: impl Fn(&str) -> Option<String>) -> bool {
     let (now, then) = (frames(&error.stack), frames(&call.stack));
     if then.is_empty() {
         return is_recent(call);
@@ -112,7 +113,7 @@ fn follows_from(error: &LogLine, call: &Attempt, source_of: impl Fn(&str) -> Opt
     let statements_between = |test: fn(&[Node]) -> bool| {
         continued.iter().any(|(then, now)| {
             let script = Script::new(then.file, source_of(then.file).unwrap_or_default());
-            let is_between = |it: &Node| it.line() <= now.line && it.own_nodes().any(|own| own.line() >= then.line);
+            let is_between = |it: &Node| it.line() <= now.line && it.own_nodes().any(|part| part.line() >= then.line);
             test(&Vec::from_iter(script.nodes().filter(|it| it.is_statement()).filter(is_between)))
         })
     };

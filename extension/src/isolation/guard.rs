@@ -94,7 +94,7 @@ impl Isolated {
             return true;
         }
         if path.starts_with(&self.copy.path) {
-            self.copy.make_folder_for(&path, self.isolation.project.as_ref());
+            self.copy.create_parent_folder(&path, self.isolation.project.as_ref());
             if let Some(name) = private_name(&self.copy, &self.user_dir, &path) {
                 self.note(Kind::File, name, Action::Redirected);
             }

@@ -18,25 +18,25 @@ pub(super) fn prepare(launch: &Launch, isolation: &Isolation, store: &Store) -> 
     // A Flatpak sets `DATA_HOME` itself, and so overrides the value that the server gave.
     let at_start = user_dir();
     let real = if at_start.starts_with(&home) { user_dir_under(isolation.real_data_home.as_deref()) } else { at_start };
-    let own = user_dir_under(home.to_str());
-    if !own.starts_with(&home) {
-        return Err(io::Error::other(format!("the engine still uses {}", own.display())));
+    let isolated = user_dir_under(home.to_str());
+    if !isolated.starts_with(&home) {
+        return Err(io::Error::other(format!("the engine still uses {}", isolated.display())));
     }
-    fs::create_dir_all(&own)?;
+    fs::create_dir_all(&isolated)?;
     // The lock makes a game that is launched at the same moment wait for the saves that it shares.
     let mut filled = File::options().read(true).append(true).create(true).open(CopyDir::of(isolation).filled_file())?;
     filled.lock()?;
-    let (name, mut names) = (own.strip_prefix(&home).unwrap_or(&own).to_string_lossy(), String::new());
+    let (name, mut names) = (isolated.strip_prefix(&home).unwrap_or(&isolated).to_string_lossy(), String::new());
     filled.read_to_string(&mut names)?;
     if !names.lines().any(|line| line == name) {
         match launch.replay().and_then(|replay| replay.saved_data.as_ref()) {
-            Some(digest) => store.restore_user_saves(store.listing(digest)?, &own)?,
-            None if launch.saves() != SavesMode::Empty && real.is_dir() => copy(&real, &own)?,
+            Some(digest) => store.restore_user_saves(store.listing(digest)?, &isolated)?,
+            None if launch.saves() != SavesMode::Empty && real.is_dir() => copy(&real, &isolated)?,
             None => {}
         }
         writeln!(filled, "{name}")?;
     }
-    Ok(own.clone())
+    Ok(isolated.clone())
 }
 
 fn user_dir() -> PathBuf {

@@ -86,8 +86,8 @@ impl InitialConditions {
                 || has_virtual_screen
                 || startup::project_setting("replay/adapt_scripts").unwrap_or(true));
         let code: Vec<_> = listing.code().filter_map(scripts::read).collect();
-        let taped_sources = plan.as_ref().map(tape::sources_in).unwrap_or_default();
-        let plays_old_tape = taped_sources.iter().any(|source| sources::is_chosen_by_name(*source));
+        let taped_sources = plan.as_ref().map(tape::decode_sources).unwrap_or_default();
+        let plays_old_tape = taped_sources.iter().any(|source| sources::is_old_tape_source(*source));
         let passes = Passes { recording: clip.scripts_adapted, plays_old_tape, guards, probes: None };
         let scripts = Scripts::rewrite(&code, launch, passes, &store, &mut clip);
         if guards.are_only_barrier() && (clip.code.is_none() || scripts.has_failed) {

@@ -42,7 +42,7 @@ pub(super) struct Navigation {
 
 impl Navigation {
     pub(super) fn listen(tree: &Gd<SceneTree>) -> Self {
-        builds().taped = with_tape(|tape| tape.ticks_of(MAP_CHANGED)).unwrap_or_default();
+        builds().taped = with_tape(|tape| tape.find_emission_ticks(MAP_CHANGED)).unwrap_or_default();
         tree.clone().connect("physics_frame", &Callable::from_fn("Theatre", |_| slow_down_ticks()));
         let recorded = || RecordedSignal { signal: MAP_CHANGED.into(), ..RecordedSignal::default() };
         let on_change = Callable::from_fn("Theatre", move |_| record_signal(recorded()));

@@ -115,6 +115,7 @@ fn register(mut node: Gd<Node>) {
         let count = sources.counts.entry(place.clone()).or_default();
         sources.names.insert(id, (place, *count));
         *count += 1;
+        // Freed nodes are dropped only when the map has doubled and is not tiny, so the cost per node is constant.
         if sources.names.len() > 2 * sources.alive_when_pruned + 64 {
             sources.names.retain(|id, _| id.lookup_validity());
             sources.alive_when_pruned = sources.names.len();

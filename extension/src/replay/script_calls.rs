@@ -14,12 +14,12 @@ use crate::globals::{Local, SHARED};
 use crate::{isolation, script_events, secrets};
 
 /// The limit on remembered events. An event that the engine merges with another never arrives, and so is never removed.
-const MAX_OWN_EVENTS: usize = 256;
+const MAX_SCRIPTED_INPUTS: usize = 256;
 
 /// Whether a script sent this event. The script sends it again in a replay, so the input log must leave it out.
 pub(crate) fn was_made_by_the_game(event: &Gd<InputEvent>) -> bool {
-    let mut own = SHARED.scripted_inputs.lock();
-    own.iter().position(|id| *id == event.instance_id()).and_then(|place| own.remove(place)).is_some()
+    let mut inputs = SHARED.scripted_inputs.lock();
+    inputs.iter().position(|id| *id == event.instance_id()).and_then(|place| inputs.remove(place)).is_some()
 }
 
 #[derive(GodotClass)]
@@ -175,9 +175,9 @@ impl TheatreOutside {
     #[func]
     fn own_event(event: Variant) -> Option<Gd<InputEvent>> {
         let event = event.try_to::<Gd<InputEvent>>().ok()?;
-        let mut own = SHARED.scripted_inputs.lock();
-        own.push_front(event.instance_id());
-        own.truncate(MAX_OWN_EVENTS);
+        let mut inputs = SHARED.scripted_inputs.lock();
+        inputs.push_front(event.instance_id());
+        inputs.truncate(MAX_SCRIPTED_INPUTS);
         Some(event)
     }
 }

@@ -72,7 +72,7 @@ pub(super) fn record_signal(recorded: RecordedSignal) {
     with_tape(|tape| tape.written.echoes.push(recorded));
 }
 
-pub(super) fn sources_in(plan: &ReplayPlan) -> HashSet<u32> {
+pub(super) fn decode_sources(plan: &ReplayPlan) -> HashSet<u32> {
     let entries = plan.tape.iter().filter_map(|row| TapeEntry::decode(row.data.as_slice()).ok());
     entries.flat_map(|entry| entry.readings).map(|readings| readings.source).collect()
 }
@@ -186,7 +186,7 @@ impl Tape {
     }
 
     /// Returns the ticks in which the recorded run emitted this signal.
-    pub(super) fn ticks_of(&self, signal: &str) -> VecDeque<i32> {
+    pub(super) fn find_emission_ticks(&self, signal: &str) -> VecDeque<i32> {
         let has_it = |row: &&TapeRow| {
             TapeEntry::decode(row.data.as_slice())
                 .is_ok_and(|entry| entry.echoes.iter().any(|recorded| recorded.signal == signal))

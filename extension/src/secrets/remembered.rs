@@ -21,7 +21,7 @@ pub(crate) fn remember(launch: Option<&Launch>, state: &StateDir, project: &Path
         return;
     }
     with_fields(|fields| {
-        let texts = Store::of(state).remembered_secrets_not_in(project);
+        let texts = Store::of(state).read_secrets_not_in_source(project);
         texts.into_iter().for_each(|text| fields.known.add_remembered(text));
         secrets::enforce(&fields.known);
         // A hidden game keeps no saves, and its input may be what `explore` has made up.

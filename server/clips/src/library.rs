@@ -8,7 +8,7 @@ use duckdb::Connection;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use theatre_schema::{Error, ErrorCode, Result, did_you_mean};
-use theatre_storage::files::paths_in;
+use theatre_storage::files::list_folder;
 use theatre_storage::settings::Dashcam;
 use theatre_storage::spool::SYSTEM;
 use theatre_storage::state_dir::StateDir;
@@ -82,7 +82,7 @@ impl Library {
     }
 
     fn files(&self) -> Vec<PathBuf> {
-        paths_in(self.folder()).filter(|path| path.extension() == Some(EXTENSION.as_ref())).collect()
+        list_folder(self.folder()).filter(|path| path.extension() == Some(EXTENSION.as_ref())).collect()
     }
 
     pub fn list(&self) -> Result<Listing> {

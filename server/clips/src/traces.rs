@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use theatre_core::trace::Rows;
 use theatre_schema::{Error, ErrorCode, Result};
-use theatre_storage::files::{age, paths_in};
+use theatre_storage::files::{age, list_folder};
 use theatre_storage::state_dir::StateDir;
 
 use crate::database::{self, Cores};
@@ -41,7 +41,7 @@ impl Traces {
 
     pub fn find(&self, trace_id: &str) -> Result<SavedTrace> {
         let name = format!("{}.duckdb", trace_id.trim());
-        let mut files = paths_in(self.0.path(Self::FOLDER));
+        let mut files = list_folder(self.0.path(Self::FOLDER));
         let path = files.find(|path| path.file_name() == Some(name.as_ref())).ok_or_else(|| {
             Error::new(ErrorCode::FileNotFound, format!("There is no trace `{trace_id}`."))
                 .suggest(format!("Give the `trace_id` of an answer of `trace`. The newest {MAX_TRACES} are kept."))
@@ -69,7 +69,7 @@ fn write(path: &Path, tables: &[Rows]) -> duckdb::Result<()> {
 
 /// A file that cannot be deleted now, as on Windows while it is read, is deleted by a later call.
 fn prune(folder: &Path) {
-    let (folders, mut files): (Vec<_>, Vec<_>) = paths_in(folder).partition(|path| path.is_dir());
+    let (folders, mut files): (Vec<_>, Vec<_>) = list_folder(folder).partition(|path| path.is_dir());
     folders.iter().filter(|path| age(path) > Some(STALE)).for_each(|path| _ = fs::remove_dir_all(path));
     files.sort_by_cached_key(|path| age(path));
     files.iter().skip(MAX_TRACES).for_each(|path| _ = fs::remove_file(path));

@@ -8,10 +8,10 @@ use std::{env, fs, io};
 
 pub fn run(program: &[u8], library: &[u8]) -> ExitCode {
     let attempt = || {
-        let own = fs::canonicalize(env::current_exe()?)?;
-        replace(&own.with_file_name(format!("{DLL_PREFIX}duckdb{DLL_SUFFIX}")), library, &own)?;
-        replace(&own, program, &own)?;
-        Command::new(own).args(env::args_os().skip(1)).status()
+        let executable = fs::canonicalize(env::current_exe()?)?;
+        replace(&executable.with_file_name(format!("{DLL_PREFIX}duckdb{DLL_SUFFIX}")), library, &executable)?;
+        replace(&executable, program, &executable)?;
+        Command::new(executable).args(env::args_os().skip(1)).status()
     };
     match attempt() {
         Ok(status) => ExitCode::from(status.code().unwrap_or(1) as u8),

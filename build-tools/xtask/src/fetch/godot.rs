@@ -21,7 +21,7 @@ pub(super) fn editor(cache: &Cache) -> Result<PathBuf> {
         return chosen_editor(Path::new(&chosen))
             .with_context(|| format!("cannot use GODOT_PATH={chosen:?} (unset it to have Godot fetched)"));
     }
-    if let Some(found) = on_path().find(|godot| release_of(godot).is_ok()) {
+    if let Some(found) = on_path().find(|godot| query_release(godot).is_ok()) {
         return Ok(path::absolute(found)?);
     }
     let fetched = if debian::is_host() {
@@ -36,7 +36,7 @@ pub(super) fn release_template(cache: &Cache) -> Result<PathBuf> {
     if debian::is_host() {
         debian::program(cache, "godot-template-release", &[])
     } else {
-        Release::new(&release_of(&editor(cache)?)?)?.template(cache)
+        Release::new(&query_release(&editor(cache)?)?)?.template(cache)
     }
 }
 
@@ -44,7 +44,7 @@ fn chosen_editor(chosen: &Path) -> Result<PathBuf> {
     let in_bundle = chosen.join("Contents/MacOS/Godot");
     let godot = which::which(in_bundle).or_else(|_| which::which(chosen));
     let godot = godot.ok().context("no program is there")?;
-    release_of(&godot)?;
+    query_release(&godot)?;
     Ok(path::absolute(godot)?)
 }
 
@@ -58,7 +58,7 @@ fn on_path() -> impl Iterator<Item = PathBuf> {
     })
 }
 
-fn release_of(godot: &Path) -> Result<String> {
+fn query_release(godot: &Path) -> Result<String> {
     supported_release(&process::read(Command::new(godot).arg("--version"))?)
 }
 

@@ -91,8 +91,8 @@ impl Fetcher {
         python::program(&self.cache, "gdtoolkit", "4.5.0", "gdlint")
     }
 
-    /// The root of a toolchain that has these targets.
-    pub(crate) fn rust_for(&self, targets: &[&str]) -> Result<PathBuf> {
+    /// Returns the root folder of a Rust toolchain that has these targets, and downloads it if necessary.
+    pub(crate) fn fetch_toolchain(&self, targets: &[&str]) -> Result<PathBuf> {
         rust::toolchain(&self.cache, targets)
     }
 }

@@ -3,7 +3,7 @@
 use godot::prelude::*;
 use theatre_schema::{Error, ErrorCode, Result};
 pub(super) use theatre_text::cells::Cell;
-use theatre_text::cells::joined;
+use theatre_text::cells::merge_into_boxes;
 
 const MOST_CELLS: i64 = 1_000_000;
 /// When a read finds more cells than this, it joins them into boxes.
@@ -67,7 +67,10 @@ impl Block {
 /// Sorts the cells by row. If there are many, neighbours with the same content are joined into boxes.
 pub(super) fn blocks<T: Copy + PartialEq>(mut cells: Vec<(Cell, T)>) -> Vec<(Block, T)> {
     if cells.len() > MOST_SINGLE_CELLS {
-        return joined(cells).into_iter().map(|(start, size, content)| (Block { start, size }, content)).collect();
+        return merge_into_boxes(cells)
+            .into_iter()
+            .map(|(start, size, content)| (Block { start, size }, content))
+            .collect();
     }
     cells.sort_by_key(|([x, y, z], _)| [*z, *y, *x]);
     cells.into_iter().map(|(start, content)| (Block { start, size: [1; 3] }, content)).collect()

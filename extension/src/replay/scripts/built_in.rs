@@ -31,7 +31,7 @@ pub(super) fn compile_ahead(file: &str) {
     }
     for built_in in document.built_in_scripts() {
         let path = format!("{file}::{}", built_in.id);
-        let Some(number) = registry::number_of(&path, &built_in.source) else { continue };
+        let Some(number) = registry::find_script_number(&path, &built_in.source) else { continue };
         let mut properties = document.sub_resource_entries(&built_in.id);
         properties.retain(|(key, _)| *key != "script/source");
         // Only the engine's loader can resolve a value that is another resource of the file.
@@ -79,7 +79,7 @@ fn recompile_within(value: &Variant, file: &str, seen: &mut HashSet<InstanceId>)
             }
             match resource.try_cast::<GDScript>() {
                 Ok(mut script) => {
-                    if let Some(number) = registry::number_of(&path, &script.get_source_code().to_string()) {
+                    if let Some(number) = registry::find_script_number(&path, &script.get_source_code().to_string()) {
                         registry::compile_copy(number, &mut script);
                     }
                 }

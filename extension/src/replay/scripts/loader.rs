@@ -1,4 +1,4 @@
-//! A resource loader in front of the engine's own. It is told of every load, and leaves nearly all of them to the engine.
+//! A resource loader in front of the engine's own. It sees every load, and leaves nearly all of them to the engine.
 
 use godot::classes::resource_loader::CacheMode;
 use godot::classes::{IResourceFormatLoader, ResourceFormatLoader, ResourceLoader};

@@ -59,7 +59,7 @@ impl Scripts {
     ) -> Self {
         let _loader = Installed::new();
         let mut probes = launch.and_then(Launch::probes).map(read_probe_selection);
-        let instrumenter = Instrumenter::new(index_of(files, probes.as_ref()), class_ancestry);
+        let instrumenter = Instrumenter::new(build_index(files, probes.as_ref()), class_ancestry);
         let index = instrumenter.index();
 
         let (mut randomizes, mut candidates) = (false, Vec::new());
@@ -135,7 +135,7 @@ fn with_only_guards<'a>(
     guarded.into_iter().chain(optional).collect()
 }
 
-/// Whether the game can still get probes into the text that the server has numbered. If not, the server is told why.
+/// Whether the game can still get probes into the text that the server has numbered. If not, this reports the reason.
 fn can_be_probed(path: &str, hash: u32, index: &Index) -> bool {
     let reason = match index.script(path) {
         _ if compiler::is_loaded(path) => "it was loaded before Theatre",
@@ -147,7 +147,7 @@ fn can_be_probed(path: &str, hash: u32, index: &Index) -> bool {
 }
 
 /// Indexes the files, the project's autoloads, and any script with probes that is not among the files.
-fn index_of(files: &[(String, String)], probes: Option<&ProbeSelection>) -> Index {
+fn build_index(files: &[(String, String)], probes: Option<&ProbeSelection>) -> Index {
     let listed: HashSet<_> = files.iter().map(|(path, _)| path.as_str()).collect();
     let probed = probes.iter().flat_map(|it| it.scripts.keys()).map(|path| file_of(path).trim_start_matches("res://"));
     let unlisted = probed.chain(["project.godot"]).filter(|path| !listed.contains(path)).filter_map(read);

@@ -134,7 +134,7 @@ pub(super) fn is_preloaded(file: &str) -> bool {
 }
 
 /// The number of the script at `path`, if it has been rewritten from this very source.
-pub(super) fn number_of(path: &str, source: &str) -> Option<usize> {
+pub(super) fn find_script_number(path: &str, source: &str) -> Option<usize> {
     let registry = registry();
     registry.numbers.get(path).copied().filter(|number| registry.entries[*number].rewritten.original == source)
 }

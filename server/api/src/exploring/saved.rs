@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use theatre_explore::Exploration;
 use theatre_schema::{Error, ErrorCode, Result, VERSION};
-use theatre_storage::files::{paths_in, replace_file};
+use theatre_storage::files::{list_folder, replace_file};
 use theatre_storage::id::new_id;
 
 use crate::project::Project;
@@ -67,7 +67,7 @@ pub(super) async fn open(project: &Project, typed: &str) -> Result<(ExplorationF
 
 fn newest_first(all: &Path) -> Vec<PathBuf> {
     let saved_at = |folder: &PathBuf| folder.join(STATE).metadata().and_then(|file| file.modified()).ok();
-    let mut folders: Vec<_> = paths_in(all).filter(|folder| saved_at(folder).is_some()).collect();
+    let mut folders: Vec<_> = list_folder(all).filter(|folder| saved_at(folder).is_some()).collect();
     folders.sort_by_cached_key(|folder| std::cmp::Reverse(saved_at(folder)));
     folders
 }

@@ -100,6 +100,6 @@ async fn world_at(game: &GameHandle, follower: &mut Follower, frame: i32, exact:
         follower.advance(oldest, |_, _| {});
     }
     let mut world = follower.world.clone();
-    world.take_changed_from(now);
+    world.copy_changed_flags(now);
     Ok(world)
 }

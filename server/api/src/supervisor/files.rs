@@ -187,7 +187,7 @@ fn locate(policy: &Policy, call: &SystemCall, place: PathArgument, change: Chang
         // A descriptor may stand for a pipe or a socket, which has no path.
         Err(_) => call.resolve_descriptor(folder).filter(|folder| folder.is_absolute())?.join(typed),
     };
-    policy.copy.make_folder_for(&path, policy.isolation.project.as_ref());
+    policy.copy.create_parent_folder(&path, policy.isolation.project.as_ref());
     for _ in 0..MOST_LINKS {
         path = match path.parent().zip(path.file_name()) {
             Some((folder, name)) => folder.canonicalize().ok()?.join(name),

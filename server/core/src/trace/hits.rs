@@ -47,7 +47,7 @@ impl Question {
             site,
             names,
             has_condition: !condition.is_empty(),
-            probing: Probing::Look { site, values, are_names, condition },
+            probing: Probing::Values { site, values, are_names, condition },
             statement: Statement { script: script.path.clone(), first_line, last_line },
         })
     }

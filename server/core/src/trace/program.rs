@@ -208,7 +208,7 @@ impl Program {
     pub fn selection(&self, probing: &Probing) -> ProbeSelection {
         let is_wanted = |script: &&Script| match probing {
             Probing::Lines { script: path } => *path == script.path,
-            Probing::Look { site, .. } => *site < self.site_count() && self.site(*site).script.path == script.path,
+            Probing::Values { site, .. } => *site < self.site_count() && self.site(*site).script.path == script.path,
             _ => !script.outline.functions.is_empty(),
         };
         let entry = |Script { path, outline, first_site, first_function }: &Script| {

@@ -41,9 +41,9 @@ fn probed(source: &str, probing: Probing) -> String {
 }
 
 fn every_probing() -> [Probing; 7] {
-    let look = Probing::Look { site: 0, values: vec!["a".into()], are_names: false, condition: "b".into() };
+    let values = Probing::Values { site: 0, values: vec!["a".into()], are_names: false, condition: "b".into() };
     let lines = Probing::Lines { script: PATH.into() };
-    [Probing::Coverage, lines, look, Probing::Writes, Probing::Calls, Probing::Times, Probing::Waits]
+    [Probing::Coverage, lines, values, Probing::Writes, Probing::Calls, Probing::Times, Probing::Waits]
 }
 
 /// Each statement of these lines has run once.
@@ -145,7 +145,7 @@ fn an_expression_cannot_break_out_of_its_probe() {
     for unfit in ["a); b = (1", "\"a", "", "await a", "'''a\nb'''"] {
         assert_eq!(ask(unfit).err().map(|error| error.code()), Some(ErrorCode::EvalError), "{unfit}");
     }
-    assert!(matches!(ask("a # why\r\n+ 1").unwrap(), Probing::Look { values, .. } if values == ["a + 1"]));
+    assert!(matches!(ask("a # why\r\n+ 1").unwrap(), Probing::Values { values, .. } if values == ["a + 1"]));
 }
 
 #[test]

@@ -53,7 +53,7 @@ pub struct NameUse {
     pub line: usize,
 }
 
-pub fn names_in(script: &Script) -> Vec<NameUse> {
+pub fn find_name_uses(script: &Script) -> Vec<NameUse> {
     let mut found = Vec::new();
     for node in script.nodes() {
         let mut add = |usage: Option<Usage>, name| {
@@ -117,7 +117,7 @@ mod tests {
         let source = "@onready var a = $A/B\nfunc f():\n\tget_node(^\"C\").get_node(\"D\")\n\t\
                       Input.get_axis(&\"left\", side + \"x\")\n\tadd_to_group(\"t%d\" % 1)\nclass Inner:\n\tvar e = $E\n";
         let found: Vec<_> =
-            names_in(&Script::new("", source)).into_iter().map(|it| (it.usage, it.name, it.line)).collect();
+            find_name_uses(&Script::new("", source)).into_iter().map(|it| (it.usage, it.name, it.line)).collect();
         let name = |text: &str| Some(text.to_owned());
         assert_eq!(
             found,

@@ -128,7 +128,7 @@ impl Builder<'_> {
             Kind::ExprStmt if node.first_child().is_some_and(|child| self.is_assignment(child)) => {
                 return self.add_children(node, parent);
             }
-            // `normalize` added these two operators, so they are not part of the script.
+            // `normalize` added the comma and bracket operators below, so they are not part of the script.
             Kind::BinExpr if operator == Kind::Comma => return self.add_children(node, parent),
             Kind::UnaryExpr if matches!(self.kind_at(tokens.start), Kind::LParen | Kind::LBrack) => {
                 return self.add_children(node, parent);

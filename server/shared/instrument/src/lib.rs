@@ -26,12 +26,15 @@ use self::passes::{compiler, hooks, old_tapes, probes, random, tape};
 pub use self::resolver::ClassAncestry;
 use self::resolver::Resolver;
 
+/// No pass looks for a shorter name, so shorter words need no lookup.
+const MIN_NAME_LENGTH: usize = 4;
+
 /// Which passes to run.
 #[derive(Clone, Copy, Default)]
 pub struct Passes<'a> {
     /// Runs the passes that a recording needs: the tape, the random seeds and the hooks for timers and tweens.
     pub recording: bool,
-    /// The game replays a tape that has readings for which [`sources::is_chosen_by_name`] is true.
+    /// The game replays a tape from an earlier release, which chose some calls to record by their receiver's name.
     pub plays_old_tape: bool,
     pub guards: Guards,
     pub probes: Option<&'a ProbeSelection>,
@@ -46,13 +49,13 @@ pub struct Instrumenter {
 pub struct Instrumented {
     pub original: String,
     edits: Edits,
-    /// The offset of the first member's declaration.
+    /// The offset of the first member's declaration, which is where `text_with_preload` puts its annotation.
     first_member: Option<usize>,
     /// The parser could not read all of the script, so it has only the guards that could be placed.
     pub has_syntax_error: bool,
     /// The script uses the tape or a random seed, so a replay may differ unless these edits are in effect.
     pub affects_replay: bool,
-    /// A line of the script starts with a call of `randomize()`.
+    /// A line starts with `randomize()`. Saved scenarios rely on exactly this test to decide whether to seed again.
     pub randomizes: bool,
     /// Compiling the script runs some of its code.
     pub has_static_initializer: bool,
@@ -71,9 +74,9 @@ impl Instrumenter {
     pub fn instrument(&self, script: &Script, passes: Passes) -> Option<Instrumented> {
         let names = passes.names();
         let probes = passes.probes.filter(|probes| probes.scripts.contains_key(script.path()));
-        // Most scripts have none of these names, and leaving them unparsed makes a game start sooner.
+        // Most scripts use no name that a pass looks for, and leaving them unparsed makes a game start sooner.
         let mut words = script.source().split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
-        if probes.is_none() && !words.any(|word| word.len() > 3 && names.contains(word)) {
+        if probes.is_none() && !words.any(|word| word.len() >= MIN_NAME_LENGTH && names.contains(word)) {
             return None;
         }
         let (mut edits, has_syntax_error) = (Edits::default(), script.error().is_some());
@@ -82,14 +85,14 @@ impl Instrumenter {
             probes::add(script, probes, &self.resolver, &adapt, &mut edits);
         }
         let passes = Passes { recording: passes.recording && !has_syntax_error, ..passes };
-        let replayed = self.add_to_references(script, passes, &mut edits);
+        let recorded_references = self.rewrite_references(script, passes, &mut edits);
         (has_syntax_error || !edits.is_empty()).then(|| Instrumented {
             original: script.source().into(),
             edits,
             first_member: compiler::first_member(script),
             has_syntax_error,
-            affects_replay: !replayed.is_empty(),
-            randomizes: replayed.into_iter().any(random::randomizes_at_line_start),
+            affects_replay: !recorded_references.is_empty(),
+            randomizes: recorded_references.into_iter().any(random::randomizes_at_line_start),
             has_static_initializer: compiler::has_static_initializer(script),
         })
     }
@@ -104,9 +107,9 @@ impl Instrumenter {
         let mut changed = thread::scope(|scope| {
             let count = thread::available_parallelism().map_or(1, usize::from).min(scripts.len());
             let helpers: Vec<_> = (1..count).flat_map(|_| thread::Builder::new().spawn_scoped(scope, work)).collect();
-            let own = work();
+            let from_this_thread = work();
             let others = helpers.into_iter().flat_map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)));
-            Vec::from_iter(others.chain(own))
+            Vec::from_iter(others.chain(from_this_thread))
         });
         changed.sort_by_key(|(script, _)| script.path());
         changed
@@ -115,13 +118,14 @@ impl Instrumenter {
     /// An agent's expression in a probe runs in the game, so it needs the same guards and the same clock.
     fn instrument_expression(&self, expression: &str, passes: Passes) -> String {
         let (script, mut edits) = (Script::from_statements(format!("return {expression}")), Edits::default());
-        self.add_to_references(&script, passes, &mut edits);
+        self.rewrite_references(&script, passes, &mut edits);
         edits.apply(script.source())
     }
 
     /// Runs the passes that work on single calls and properties. Returns the references that a replay depends on.
-    fn add_to_references<'a>(&self, script: &'a Script, passes: Passes, edits: &mut Edits) -> Vec<Node<'a>> {
-        let (resolver, names, mut replayed) = (&self.resolver, passes.names(), Vec::new());
+    fn rewrite_references<'a>(&self, script: &'a Script, passes: Passes, edits: &mut Edits) -> Vec<Node<'a>> {
+        let (resolver, names, mut recorded_references) = (&self.resolver, passes.names(), Vec::new());
+        // In `RandomNumberGenerator.new()`, the call to rewrite is named `new`.
         let is_wanted = |node: &Node| node.name().is_some_and(|name| name == "new" || names.contains(name));
         for reference in script.nodes().filter(is_wanted).filter(|node| node.is_reference()) {
             guards::add(reference, passes.guards, resolver, edits);
@@ -130,11 +134,11 @@ impl Instrumenter {
             }
             let add_reading = if passes.plays_old_tape { old_tapes::add } else { tape::add };
             if add_reading(reference, resolver, edits).or_else(|| random::add(reference, resolver, edits)).is_some() {
-                replayed.push(reference);
+                recorded_references.push(reference);
             }
             hooks::add(reference, resolver, edits);
         }
-        replayed
+        recorded_references
     }
 }
 
@@ -151,16 +155,16 @@ impl Instrumented {
         self.edits.apply(&self.original)
     }
 
-    /// The text with an addition that makes the compiler preload `address` as soon as it has parsed it.
+    /// The rewritten text with a preload of `address`, which tells the extension when the engine has parsed it.
     pub fn text_with_preload(&self, address: &str) -> String {
         let mut edits = self.edits.clone();
         self.first_member.into_iter().for_each(|offset| compiler::add_preload(offset, address, &mut edits));
         edits.apply(&self.original)
     }
 
-    /// The text of `text_with_preload`, with a comment at its end that gives it the hash of the original.
+    /// The text of `text_with_preload`, padded to the original's hash so that the engine keeps its cached declarations.
     pub fn text_for_cache(&self, address: &str) -> String {
-        compiler::with_hash_of(&self.text_with_preload(address), &self.original)
+        compiler::pad_to_same_hash(&self.text_with_preload(address), &self.original)
     }
 }
 

@@ -71,7 +71,7 @@ const SOUND_WORDS: &[&str] = &["sound", "audio", "music", "sfx", "voice", "strea
 
 /// Earlier releases recorded these members only if the receiver's text had one of the words. The ids of those readings
 /// have no owner. This table is used only to replay their tapes.
-pub(crate) const CHOSEN_BY_NAME: [(&str, &[&str]); 4] = [
+pub(crate) const OLD_TAPE_SOURCES: [(&str, &[&str]); 4] = [
     ("playing", SOUND_WORDS),
     ("is_playing", SOUND_WORDS),
     ("is_alive", &["thread"]),
@@ -106,14 +106,14 @@ fn all() -> impl Iterator<Item = (Owner, &'static str)> {
 
 /// The source's name, such as `Time.get_ticks_msec`.
 pub fn name_of(source: u32) -> Option<String> {
-    let mut names = all().map(|(owner, name)| (owner.name(), name)).chain(CHOSEN_BY_NAME.map(|(name, _)| ("", name)));
+    let mut names = all().map(|(owner, name)| (owner.name(), name)).chain(OLD_TAPE_SOURCES.map(|(name, _)| ("", name)));
     let (owner, name) = names.find(|(owner, name)| id(owner, name) == source)?;
     Some(if owner.is_empty() { name.into() } else { format!("{owner}.{name}") })
 }
 
 /// Whether only an earlier release records this source. To replay such a tape, set `Passes::plays_old_tape`.
-pub fn is_chosen_by_name(source: u32) -> bool {
-    CHOSEN_BY_NAME.iter().any(|(name, _)| id("", name) == source)
+pub fn is_old_tape_source(source: u32) -> bool {
+    OLD_TAPE_SOURCES.iter().any(|(name, _)| id("", name) == source)
 }
 
 /// Whether the source is a member of an object. An earlier release may have left all its readings off a tape.

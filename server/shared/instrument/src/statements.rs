@@ -1,4 +1,4 @@
-//! How a script's statements and functions are numbered for probes, and what can be told of a statement without
+//! How a script's statements and functions are numbered for probes, and what is known about a statement without
 //! running it. The server and the extension both use this, so that they agree on the numbers.
 
 use theatre_gdscript::{Call, Function, Index, Literal, Node, Script, Syntax, Type};

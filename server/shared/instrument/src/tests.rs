@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::sources::{CHOSEN_BY_NAME, SOURCES, TICKS_MSEC, id, is_chosen_by_name, name_of};
+use super::sources::{OLD_TAPE_SOURCES, SOURCES, TICKS_MSEC, id, is_old_tape_source, name_of};
 use super::*;
 
 const PATH: &str = "res://a.gd";
@@ -138,7 +138,7 @@ fn an_old_tape_is_read_in_the_places_where_it_was_written() {
     assert_eq!(old("f(Time.get_ticks_msec())"), "f(T.read_int(Time.get_ticks_msec()))");
     let untaped = "if $Steps.playing or (a or music.playing) or music.playing == PAUSED: x = music.playing";
     assert_eq!(old(untaped), untaped);
-    assert!(is_chosen_by_name(playing) && !source_ids().any(is_chosen_by_name));
+    assert!(is_old_tape_source(playing) && !source_ids().any(is_old_tape_source));
 }
 
 #[test]
@@ -160,8 +160,8 @@ fn calls_that_reach_outside_are_guarded_only_when_asked() {
         "DirAccess.open(a).remove(G.check(DirAccess.open(a), \"remove\", 0, b))"
     );
     assert_eq!(guarded("ConfigFile.new().save(p)"), "ConfigFile.new().save(G.check(null, \"save\", 0, p))");
-    let own = "class Door:\n\tfunc open(p): pass\nfunc hit(door: Door, p):\n\tdoor.open(p)\n\thit.bind(1)";
-    assert_eq!(guarded(own), own);
+    let source = "class Door:\n\tfunc open(p): pass\nfunc hit(door: Door, p):\n\tdoor.open(p)\n\thit.bind(1)";
+    assert_eq!(guarded(source), source);
 }
 
 #[test]
@@ -197,8 +197,9 @@ fn probes_and_the_other_passes_share_a_line_and_an_agents_expression_is_guarded(
         with(Probing::Coverage, "func f():\n\twhile Time.get_ticks_msec(): randomize()"),
         "func f():\n\tcount(100); while  count(0) and (T.read_int(Time.get_ticks_msec())): count(1); T.randomize()"
     );
-    let look = Probing::Look { site: 0, values: vec!["OS.kill(1)".into()], are_names: false, condition: String::new() };
-    assert!(with(look, "func f(): pass").contains("[(func(): return (int(G.program(\"kill\").call(1))))]"));
+    let values =
+        Probing::Values { site: 0, values: vec!["OS.kill(1)".into()], are_names: false, condition: String::new() };
+    assert!(with(values, "func f(): pass").contains("[(func(): return (int(G.program(\"kill\").call(1))))]"));
 }
 
 #[test]
@@ -251,7 +252,7 @@ fn what_only_looks_alike_is_left() {
 
 #[test]
 fn each_source_has_a_number_of_its_own_that_never_changes() {
-    let ids: Vec<_> = source_ids().chain(CHOSEN_BY_NAME.map(|(name, _)| id("", name))).collect();
+    let ids: Vec<_> = source_ids().chain(OLD_TAPE_SOURCES.map(|(name, _)| id("", name))).collect();
     assert_eq!(HashSet::<&u32>::from_iter(&ids).len(), ids.len());
     assert_eq!((TICKS_MSEC, name_of(TICKS_MSEC).unwrap().as_str()), (1592843, "Time.get_ticks_msec"));
     assert!(["get_mouse_position", "get_playback_position", "is_on_screen"].iter().all(|it| ids.contains(&id("", it))));

@@ -10,7 +10,7 @@ pub struct PathPatterns(GlobSet);
 impl PathPatterns {
     pub fn new(patterns: &[impl AsRef<str>]) -> Self {
         let globs = patterns.iter().map(|pattern| {
-            let glob = glob_of(pattern.as_ref());
+            let glob = to_glob(pattern.as_ref());
             GlobBuilder::new(&glob).literal_separator(true).backslash_escape(false).build()
         });
         // Escaped text always parses. A set that is too large to compile matches nothing.
@@ -22,7 +22,7 @@ impl PathPatterns {
     }
 }
 
-fn glob_of(pattern: &str) -> String {
+fn to_glob(pattern: &str) -> String {
     let of_name = |name: &str| name.split('*').map(globset::escape).collect::<Vec<_>>().join("*");
     let mut names: Vec<_> = pattern.split('/').map(of_name).collect();
     for name in &mut names {

@@ -60,7 +60,7 @@ impl World {
     }
 
     /// Copies each node's `changed` flag from a survey, since the ring does not know what changed before its start.
-    pub fn take_changed_from(&mut self, survey: &Self) {
+    pub fn copy_changed_flags(&mut self, survey: &Self) {
         for node in self.nodes.values_mut() {
             node.changed = survey.nodes.get(&node.id).is_some_and(|later| later.changed);
         }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use tempfile::NamedTempFile;
 
 /// Returns the paths of a folder's entries, or none if the folder cannot be read.
-pub fn paths_in<P: AsRef<Path>>(folder: P) -> impl Iterator<Item = PathBuf> + use<P> {
+pub fn list_folder<P: AsRef<Path>>(folder: P) -> impl Iterator<Item = PathBuf> + use<P> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 

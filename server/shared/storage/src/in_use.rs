@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
-use crate::files::paths_in;
+use crate::files::list_folder;
 use crate::state_dir::StateDir;
 
 /// Dropping this releases the lock and leaves the file, which [`abandoned`] then lists.
@@ -28,7 +28,7 @@ impl InUseMark {
 /// The marks in a folder of `.theatre/` whose owners have gone.
 pub fn abandoned(state: &StateDir, folder: &str) -> impl Iterator<Item = PathBuf> + use<> {
     let is_unlocked = |path: &PathBuf| File::open(path).is_ok_and(|file| file.try_lock_shared().is_ok());
-    paths_in(state.path(folder)).filter(|path| path.is_file()).filter(is_unlocked)
+    list_folder(state.path(folder)).filter(|path| path.is_file()).filter(is_unlocked)
 }
 
 #[cfg(test)]

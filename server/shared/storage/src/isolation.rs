@@ -44,7 +44,7 @@ impl CopyDir {
 
     /// Creates the folder of a file that the game is about to write above `res://`, if the real `project` has that
     /// folder too. The copy starts without such folders, unless a script names them.
-    pub fn make_folder_for(&self, file: &Path, project: &Path) {
+    pub fn create_parent_folder(&self, file: &Path, project: &Path) {
         let Some(name) = file.parent().and_then(|folder| self.relative(folder)) else { return };
         let (levels, inner) = Self::split_levels_up(&name);
         if levels > 0 && !inner.contains("..") && project.join(&name).is_dir() {

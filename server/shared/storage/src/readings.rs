@@ -33,7 +33,7 @@ impl Readings {
     }
 
     pub fn pop(&mut self, source: u32) -> Option<Reading> {
-        let (_, runs) = self.0.iter_mut().find(|(own, _)| *own == source)?;
+        let (_, runs) = self.0.iter_mut().find(|(id, _)| *id == source)?;
         let (reading, count) = runs.front_mut()?;
         if *count > 1 {
             *count -= 1;
@@ -78,7 +78,7 @@ impl Readings {
     }
 
     fn push_run(&mut self, source: u32, reading: Reading, count: u32) {
-        let Some((_, runs)) = self.0.iter_mut().find(|(own, _)| *own == source) else {
+        let Some((_, runs)) = self.0.iter_mut().find(|(id, _)| *id == source) else {
             return self.0.push((source, [(reading, count)].into()));
         };
         match runs.back_mut() {

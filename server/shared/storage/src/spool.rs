@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use prost::Message;
 use theatre_schema::Claim;
 
-use crate::files::paths_in;
+use crate::files::list_folder;
 use crate::state_dir::StateDir;
 
 /// The version of both the spool and the clip.
@@ -60,7 +60,7 @@ impl SpoolDir {
 
     /// Returns the folder of every run, the oldest first.
     pub fn all(state: &StateDir) -> Vec<Self> {
-        let mut runs: Vec<_> = paths_in(state.path("spool"))
+        let mut runs: Vec<_> = list_folder(state.path("spool"))
             .filter_map(|path| Some(Self::of(state, path.file_name()?.to_str()?)))
             .collect();
         runs.sort_by_cached_key(|run| run.header().map(|header| header.started_unix_ms));
@@ -121,10 +121,10 @@ impl SpoolDir {
     }
 
     pub fn bytes(&self) -> u64 {
-        paths_in(&self.path).filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum()
+        list_folder(&self.path).filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum()
     }
 
     fn with_extension(&self, wanted: &'static str) -> impl Iterator<Item = PathBuf> {
-        paths_in(&self.path).filter(move |path| path.extension().is_some_and(|extension| extension == wanted))
+        list_folder(&self.path).filter(move |path| path.extension().is_some_and(|extension| extension == wanted))
     }
 }

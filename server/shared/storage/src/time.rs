@@ -4,11 +4,11 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// How long a headless editor may make no progress before it counts as hung.
 pub fn editor_hang_timeout() -> Duration {
-    seconds_in("THEATRE_EDITOR_HANG_SEC").unwrap_or(Duration::from_secs(30))
+    read_env_seconds("THEATRE_EDITOR_HANG_SEC").unwrap_or(Duration::from_secs(30))
 }
 
 /// Reads a number of whole seconds from an environment variable, and raises it to at least one.
-pub fn seconds_in(variable: &str) -> Option<Duration> {
+pub fn read_env_seconds(variable: &str) -> Option<Duration> {
     Some(Duration::from_secs(std::env::var(variable).ok()?.trim().parse::<u64>().ok()?.max(1)))
 }
 

@@ -69,6 +69,7 @@ impl<'a> BinaryResource<'a> {
     }
 }
 
+/// Each method returns `None` if the file is cut short, damaged or in a format that is not supported.
 struct Reader<'a> {
     file: BinaryResource<'a>,
     at: usize,
@@ -254,8 +255,8 @@ mod tests {
             let mut bytes = file(&["a", "b", "c"].map(String::from));
             damage.into_iter().for_each(|(place, byte)| *place.get_mut(&mut bytes) = byte);
             if let Some(read) = BinaryResource::parse(&bytes) {
-                let same: Vec<_> = read.strings.iter().map(|it| it.text.to_owned()).collect();
-                prop_assert_eq!(&read.with_strings(&same), &bytes);
+                let unchanged: Vec<_> = read.strings.iter().map(|it| it.text.to_owned()).collect();
+                prop_assert_eq!(&read.with_strings(&unchanged), &bytes);
             }
         }
     }

@@ -25,7 +25,7 @@ pub fn unified_diff(before: &str, after: &str) -> String {
         let _ = writeln!(text, "{}", heading.trim_end());
         let in_cells = cells::changes(removed, added);
         for (sign, lines) in [('-', removed), ('+', added)] {
-            for line in lines.iter().filter(|line| in_cells.is_none() || !cells::is_data(line)) {
+            for line in lines.iter().filter(|line| in_cells.is_none() || !cells::is_cell_data(line)) {
                 let line = line.trim_end_matches(['\r', '\n']);
                 let _ = match line.char_indices().nth(LONGEST_LINE) {
                     Some((at, _)) => writeln!(text, "{sign}{}… ({} bytes)", &line[..at], line.len()),

@@ -44,12 +44,12 @@ pub fn follow(presets: &str, moved: &Moved) -> String {
     text
 }
 
-fn filters_in(list: &str) -> impl Iterator<Item = &str> {
+fn split_filters(list: &str) -> impl Iterator<Item = &str> {
     list.split(',').map(str::trim).filter(|filter| !filter.is_empty())
 }
 
 fn matcher(list: &str) -> impl Fn(&str) -> bool + use<> {
-    let templates: Vec<_> = filters_in(list).map(Template::of_wildcard).collect();
+    let templates: Vec<_> = split_filters(list).map(Template::of_wildcard).collect();
     move |path| templates.iter().any(|template| template.matches(path))
 }
 
@@ -67,7 +67,7 @@ fn after<'a>(filter: &'a str, path: &str) -> Option<&'a str> {
 
 impl FilterList<'_> {
     pub fn filters(&self) -> impl Iterator<Item = &str> {
-        filters_in(self.text)
+        split_filters(self.text)
     }
 
     /// Whether the list adds files to an export, which shows that the game needs them.
@@ -83,7 +83,7 @@ impl FilterList<'_> {
             let matches = matcher(filter);
             others.iter().any(|(_, to)| matches(to))
         };
-        filters_in(&followed).filter(is_new).map(String::from).collect()
+        split_filters(&followed).filter(is_new).map(String::from).collect()
     }
 
     fn followed(&self, moved: &Moved) -> String {
@@ -141,7 +141,7 @@ mod tests {
     }
 
     #[test]
-    fn a_file_stays_matched_and_one_that_becomes_so_is_told() {
+    fn a_moved_file_stays_matched_and_a_new_match_is_reported() {
         assert_eq!(check("dev/*", &[("dev/a.gd", "a,b.gd")], &[]), ("dev/*, a?b.gd".into(), vec![]));
         assert_eq!(check("dev/*", &[("a.gd", "dev/a.gd")], &[]), ("dev/*".into(), vec!["dev/*".into()]));
         assert_eq!(check("", &[("a.gd", "b.gd")], &[]), (String::new(), vec![]));

@@ -6,7 +6,7 @@ use godot::prelude::*;
 use theatre_engine::nodes::groups_of;
 use theatre_engine::value::Class;
 use theatre_gdscript::Script;
-use theatre_gdscript::script_names::{NameUse, Usage, names_in};
+use theatre_gdscript::script_names::{NameUse, Usage, find_name_uses};
 use theatre_schema::Problem;
 
 use super::{PathTarget, exists, hint, hint_below, problem};
@@ -42,7 +42,7 @@ impl ScriptNames {
     pub fn read(&mut self, path: &str, source: &str) {
         let script = Script::new(path, source);
         let checked =
-            CheckedScript { uses: names_in(&script), adds_nodes: adds_nodes(&script), paths: BTreeMap::new() };
+            CheckedScript { uses: find_name_uses(&script), adds_nodes: adds_nodes(&script), paths: BTreeMap::new() };
         self.scripts.insert(path.into(), checked);
     }
 

@@ -66,14 +66,14 @@ fn in_script(source: &str) -> Vec<Mention> {
     let (script, mut found) = (Script::new("", source), Vec::new());
     for string in script.tokens().filter(|token| token.kind == TokenKind::String) {
         for mention in in_script_string(source, string.range()) {
-            found.push(mention.with_role(role_of(script.node_at(string.offset))));
+            found.push(mention.with_role(classify_string(script.node_at(string.offset))));
         }
     }
     found
 }
 
 /// What the code does with a string. `node` is its literal, or the declaration that has it after `extends`.
-fn role_of(node: Node) -> Role {
+fn classify_string(node: Node) -> Role {
     match (node.syntax(), node.parent().map(Node::syntax)) {
         (Code::Class(class), _) if class.base_path.is_some() && node.parent().is_some() => Role::NearbyPath,
         (Code::ClassHeader, _) | (_, Some(Code::Annotation { name: "icon", .. })) => Role::NearbyPath,

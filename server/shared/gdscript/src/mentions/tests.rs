@@ -106,12 +106,12 @@ proptest! {
         source in r#"(res://|uid://|a\.gd|\ncode = |\nscript/source = |load\(|map_a |%d|[é"'\\\n;*:)r/, {}]){0,16}"#
     ) {
         for extension in ["gd", "tscn", "gdshader", "json", "csv", "txt", "gltf", "mtl"] {
-            let own = |mention: &Mention| {
+            let unchanged = |mention: &Mention| {
                 let written = &source[mention.span.clone()];
                 let is_escaped = written.contains('\'') || written.contains("\\/");
                 (!is_escaped).then(|| written.to_owned())
             };
-            prop_assert_eq!(rewritten(syntax(extension), &source, own), Some(source.clone()));
+            prop_assert_eq!(rewritten(syntax(extension), &source, unchanged), Some(source.clone()));
             for template in mentions(syntax(extension), &source).iter().filter_map(Mention::template) {
                 template.matches(&source);
             }

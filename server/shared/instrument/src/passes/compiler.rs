@@ -27,7 +27,7 @@ pub(crate) fn add_preload(first_member: usize, address: &str, edits: &mut Edits)
 /// The engine keeps the declarations that it has parsed from a script's file. If it compiles a text with another hash,
 /// it drops those of that script and of all that use it, and parses them again. That is needless here, because
 /// both texts have the same declarations.
-pub(crate) fn with_hash_of(text: &str, original: &str) -> String {
+pub(crate) fn pad_to_same_hash(text: &str, original: &str) -> String {
     let text = format!("{text}\n#");
     let missing =
         string_hash(original).wrapping_sub(string_hash(&format!("{text}{}", "0".repeat(HASH_DIGITS as usize))));
@@ -64,7 +64,7 @@ mod tests {
 
         #[test]
         fn a_comment_gives_any_text_any_hash(text in ".{0,20}", original in ".{0,20}") {
-            let padded = with_hash_of(&text, &original);
+            let padded = pad_to_same_hash(&text, &original);
             prop_assert_eq!(string_hash(&padded), string_hash(&original));
             prop_assert_eq!(padded.rsplit_once("\n#").map(|(start, end)| (start, end.contains('\n'))), Some((&*text, false)));
         }

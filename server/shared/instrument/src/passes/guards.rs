@@ -4,7 +4,7 @@
 use theatre_gdscript::{Call, Node, Syntax};
 
 use self::Argument::{Host, Mode, Name, OpenedPath, Path, Port, UdpHost, UdpPort, Url};
-use super::wrapping::copy_of;
+use super::wrapping::one_line_copy;
 use crate::edits::Edits;
 use crate::resolver::{Member, Refers, Resolver};
 
@@ -133,6 +133,7 @@ pub(crate) fn add(reference: Node, guards: Guards, resolver: &Resolver, edits: &
 }
 
 /// Passes each guarded argument through `check`, which also gets the receiver so that it can look at its class.
+/// Returns `None` if the call gets no guard.
 fn guard_arguments(call: &Call, guards: Guards, resolver: &Resolver, edits: &mut Edits) -> Option<()> {
     let Call { node, name, .. } = *call;
     let is_named = |row: &&Guarded| row.1.contains(&name);
@@ -155,7 +156,7 @@ fn guard_arguments(call: &Call, guards: Guards, resolver: &Resolver, edits: &mut
     let receiver = match call.receiver {
         _ if static_call.is_some() => "null".into(),
         None => "self".into(),
-        Some(receiver) if receiver.descendants().all(|node| may_run_twice(node, resolver)) => copy_of(receiver)?,
+        Some(receiver) if receiver.descendants().all(|node| may_run_twice(node, resolver)) => one_line_copy(receiver)?,
         // Without the receiver, `check` takes the call for the engine's.
         Some(_) => (resolver.refers_to(node, member(row)) == Refers::Yes).then(|| "null".to_owned())?,
     };
@@ -175,6 +176,7 @@ fn may_run_twice(node: Node, resolver: &Resolver) -> bool {
 }
 
 /// The function is also replaced where it is passed on as a Callable. A call keeps its type, so that `:=` compiles.
+/// Returns `None` if the reference has no receiver to replace.
 fn replace_program_call(reference: Node, edits: &mut Edits) -> Option<()> {
     let (name, is_call) = (reference.name_token()?, reference.as_call().is_some());
     edits.replace(reference.receiver()?.range(), GUARD);

@@ -3,7 +3,7 @@
 
 use theatre_gdscript::{Node, Syntax};
 
-use super::wrapping::{OUTSIDE, wrap_if_of_class, wrap_keeping_type};
+use super::wrapping::{RECORDER_CLASS, wrap_if_of_class, wrap_keeping_type};
 use crate::edits::Edits;
 use crate::resolver::{Member, Refers, Resolver};
 
@@ -15,11 +15,11 @@ pub(crate) fn add(reference: Node, resolver: &Resolver, edits: &mut Edits) -> Op
     let call = reference.as_call()?;
     let (member, opening) = match (call.name, call.arguments.as_slice()) {
         ("load_resource_pack", _) if resolver.is_on_global(reference, "ProjectSettings") => {
-            edits.wrap(reference.range(), format!("{OUTSIDE}.pack_loaded("), ")");
+            edits.wrap(reference.range(), format!("{RECORDER_CLASS}.pack_loaded("), ")");
             return Some(());
         }
         ("parse_input_event", [event]) if resolver.is_on_global(reference, "Input") => {
-            edits.wrap(event.range(), format!("{OUTSIDE}.own_event("), ")");
+            edits.wrap(event.range(), format!("{RECORDER_CLASS}.own_event("), ")");
             return Some(());
         }
         ("create_timer", _) => (Member::unique(&["SceneTree"]), "timer("),
@@ -34,7 +34,7 @@ pub(crate) fn add(reference: Node, resolver: &Resolver, edits: &mut Edits) -> Op
         }
         _ => return None,
     };
-    let opening = format!("{OUTSIDE}.{opening}");
+    let opening = format!("{RECORDER_CLASS}.{opening}");
     match resolver.refers_to(reference, member) {
         Refers::Yes => wrap_keeping_type(reference, &opening, edits),
         Refers::Maybe => wrap_if_of_class(reference, member, &opening, resolver, edits)?,

@@ -4,20 +4,20 @@
 use theatre_gdscript::Node;
 
 use super::tape;
-use super::wrapping::OUTSIDE;
+use super::wrapping::RECORDER_CLASS;
 use crate::edits::Edits;
 use crate::resolver::Resolver;
-use crate::sources::{CHOSEN_BY_NAME, id};
+use crate::sources::{OLD_TAPE_SOURCES, id};
 
 /// Returns `None` if the reference is not put on the tape.
 pub(crate) fn add(reference: Node, resolver: &Resolver, edits: &mut Edits) -> Option<()> {
     let name = reference.name()?;
-    let Some((_, words)) = CHOSEN_BY_NAME.iter().find(|(member, _)| *member == name) else {
+    let Some((_, words)) = OLD_TAPE_SOURCES.iter().find(|(member, _)| *member == name) else {
         return tape::add(reference, resolver, edits);
     };
     let receiver = reference.receiver()?.text().to_lowercase();
     (words.iter().any(|word| receiver.contains(word)) && is_between_logical_operators(reference))
-        .then(|| edits.wrap(reference.range(), format!("{OUTSIDE}.read_bool({}, ", id("", name)), ")"))
+        .then(|| edits.wrap(reference.range(), format!("{RECORDER_CLASS}.read_bool({}, ", id("", name)), ")"))
 }
 
 /// Earlier releases decided whether a reference is a condition by the tokens on each side of it.

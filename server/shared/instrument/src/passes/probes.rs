@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use theatre_gdscript::{Function, FunctionKind, Index, Node, Script, Syntax};
 
-use super::wrapping::is_inferred_from;
+use super::wrapping::is_in_inferred_initializer;
 use crate::edits::Edits;
 use crate::resolver::{Member, Refers, Resolver};
 use crate::statements::{awaited, calls, changes_only_locals, condition_operands, ends_in_lambda, is_executable};
@@ -25,8 +25,8 @@ pub enum Probing {
     Lines {
         script: String,
     },
-    /// Takes values at one statement. They are plain names, or else expressions that may fail.
-    Look {
+    /// Records values at one statement. They are plain names if `are_names` is set, or else expressions that may fail.
+    Values {
         site: u32,
         values: Vec<String>,
         are_names: bool,
@@ -78,7 +78,7 @@ pub(crate) fn add(
         let mut writer = Writer { function, number, probing: &selection.probing, resolver, edits };
         match &selection.probing {
             Probing::Coverage | Probing::Lines { .. } => writer.count(&sites, selection.site_count),
-            Probing::Look { site, values, are_names, condition } => {
+            Probing::Values { site, values, are_names, condition } => {
                 let Some(site) = sites.iter().find(|it| it.number == *site) else { continue };
                 let lambda = |expression: &str| format!("(func(): {})", returning(&format!("({expression})")));
                 let values: Vec<_> = values.iter().map(|it| if *are_names { it.clone() } else { lambda(it) }).collect();
@@ -213,7 +213,7 @@ impl Writer<'_> {
             let Some(tween) = tweening.receiver else { continue };
             // A probe returns a Variant, from which `:=` can infer no type.
             let refers = self.resolver.refers_to(tweening.node, Member::unique(&["Tween"]));
-            let (opening, closing) = match (refers, is_inferred_from(tweening.node)) {
+            let (opening, closing) = match (refers, is_in_inferred_initializer(tweening.node)) {
                 (Refers::Yes, true) => (" (", ") as PropertyTweener)"),
                 (Refers::Yes | Refers::Maybe, false) => (" ", ")"),
                 _ => continue,

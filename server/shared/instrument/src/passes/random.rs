@@ -2,7 +2,7 @@
 
 use theatre_gdscript::Node;
 
-use super::wrapping::{OUTSIDE, is_unused};
+use super::wrapping::{RECORDER_CLASS, is_unused};
 use crate::edits::Edits;
 use crate::resolver::{Member, Refers, Resolver};
 
@@ -14,18 +14,20 @@ pub(crate) fn add(reference: Node, resolver: &Resolver, edits: &mut Edits) -> Op
     let (call, name) = (reference.as_call()?, reference.name_token()?.range());
     match (call.receiver, call.name, call.arguments.len()) {
         // The compiler prefers a global function even to the class's own method with that name.
-        (None, "randomize", 0) | (None, "seed", 1) => edits.replace(name, format!("{OUTSIDE}.{}", call.name)),
+        (None, "randomize", 0) | (None, "seed", 1) => edits.replace(name, format!("{RECORDER_CLASS}.{}", call.name)),
         (Some(receiver), "randomize", 0) => match resolver.refers_to(reference, Member::unique(&[GENERATOR])) {
             Refers::Yes => {
                 edits.replace(name, "set_seed");
-                edits.replace(reference.tokens().next_back()?.range(), format!("{OUTSIDE}.fresh_seed())"));
+                edits.replace(reference.tokens().next_back()?.range(), format!("{RECORDER_CLASS}.fresh_seed())"));
             }
             // The generator's method returns nothing, so a call whose value is used is not that one.
-            Refers::Maybe if is_unused(reference) => edits.wrap(receiver.range(), format!("{OUTSIDE}.reseeded("), ")"),
+            Refers::Maybe if is_unused(reference) => {
+                edits.wrap(receiver.range(), format!("{RECORDER_CLASS}.reseeded("), ")")
+            }
             _ => return None,
         },
         (Some(class), "new", 0) if resolver.is_on_global(reference, GENERATOR) => {
-            edits.replace(class.range(), OUTSIDE);
+            edits.replace(class.range(), RECORDER_CLASS);
             edits.replace(name, "generator");
         }
         _ => return None,
@@ -33,7 +35,7 @@ pub(crate) fn add(reference: Node, resolver: &Resolver, edits: &mut Edits) -> Op
     Some(())
 }
 
-/// The numbers that a scenario's seed gives depend on whether the project has such a call, so this test cannot change.
+/// This test must not change, because the numbers that a saved scenario's seed gives depend on its result.
 pub(crate) fn randomizes_at_line_start(reference: Node) -> bool {
     let before = &reference.script().source()[..reference.range().start];
     reference.name() == Some("randomize") && before.rsplit('\n').next().is_some_and(|line| line.trim().is_empty())

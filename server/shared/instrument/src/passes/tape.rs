@@ -2,7 +2,9 @@
 
 use theatre_gdscript::{Node, Syntax};
 
-use super::wrapping::{OUTSIDE, class_list, is_inferred_from, is_unused, wrap_if_of_class, wrap_keeping_type};
+use super::wrapping::{
+    RECORDER_CLASS, class_list, is_in_inferred_initializer, is_unused, wrap_if_of_class, wrap_keeping_type,
+};
 use crate::edits::Edits;
 use crate::resolver::{Member, Refers, Resolver};
 use crate::sources::{Owner, PROPERTIES, SOURCES, id};
@@ -22,7 +24,7 @@ pub(crate) fn add(reference: Node, resolver: &Resolver, edits: &mut Edits) -> Op
         names.contains(&name) && !matches!(owner, Owner::Singleton(global) if !resolver.is_on_global(reference, global))
     })?;
     let (source, is_enum) = (id(owner.name(), name), result.starts_with(char::is_uppercase));
-    let opening = format!("{OUTSIDE}.read_{}({source}, ", if is_enum { "int" } else { result });
+    let opening = format!("{RECORDER_CLASS}.read_{}({source}, ", if is_enum { "int" } else { result });
     match *owner {
         // A cast whose result is not used is a warning, which a project may count as an error.
         Owner::Singleton(_) if is_enum && !is_unused(reference) => {
@@ -52,15 +54,15 @@ fn is_read_at_run_time(property: Node) -> bool {
 }
 
 /// Wraps a member whose receiver may be evaluated only once. The extension notes the receiver's class, and then decides
-/// whether the value goes on the tape. The value loses its static type.
+/// whether the value goes on the tape. The value loses its static type. Returns `None` if it is not wrapped.
 fn wrap_with_receiver(reference: Node, member: Member, source: u32, edits: &mut Edits) -> Option<()> {
     let is_awaited = matches!(reference.parent()?.syntax(), Syntax::Await(_));
     let receiver = reference.receiver().filter(|_| !is_awaited && !is_unused(reference))?;
     // The compiler gives no static type to a member of `$Node` anyway.
-    if is_inferred_from(reference) && !matches!(receiver.syntax(), Syntax::GetNode(_)) {
+    if is_in_inferred_initializer(reference) && !matches!(receiver.syntax(), Syntax::GetNode(_)) {
         return None;
     }
-    edits.wrap(reference.range(), format!("{OUTSIDE}.read_member({source}, "), ")");
-    edits.wrap(receiver.range(), format!("{OUTSIDE}.receiver("), format!(", {})", class_list(member)));
+    edits.wrap(reference.range(), format!("{RECORDER_CLASS}.read_member({source}, "), ")");
+    edits.wrap(receiver.range(), format!("{RECORDER_CLASS}.receiver("), format!(", {})", class_list(member)));
     Some(())
 }

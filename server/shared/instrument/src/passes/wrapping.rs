@@ -6,7 +6,7 @@ use crate::edits::Edits;
 use crate::resolver::{Member, Resolver};
 
 /// The extension's class that recorded calls go through, in `extension/src/replay/script_calls.rs`.
-pub(super) const OUTSIDE: &str = "TheatreOutside";
+pub(super) const RECORDER_CLASS: &str = "TheatreOutside";
 
 /// Whether the expression is a whole statement, so that its value is not used.
 pub(super) fn is_unused(expression: Node) -> bool {
@@ -14,32 +14,32 @@ pub(super) fn is_unused(expression: Node) -> bool {
 }
 
 /// Whether the expression is part of a value from which `:=` infers a type. It must then not become a Variant.
-pub(super) fn is_inferred_from(expression: Node) -> bool {
+pub(super) fn is_in_inferred_initializer(expression: Node) -> bool {
     let mut within_statement = expression.ancestors().take_while(|node| node.syntax() != Syntax::Block);
     within_statement.any(|node| node.as_variable().is_some_and(|variable| variable.infers_type))
 }
 
-/// The expression as it can be written a second time on its line. A lambda or a string of several lines cannot be.
-pub(super) fn copy_of(expression: Node) -> Option<String> {
+/// The expression's text on one line, for repeating it. Returns `None` if it has a lambda or a multiline string.
+pub(super) fn one_line_copy(expression: Node) -> Option<String> {
     let has_lambda = expression.descendants().any(|node| node.as_function().is_some());
     Some(expression.text_on_one_line()).filter(|text| !has_lambda && !text.contains('\n'))
 }
 
-/// Makes a member's value the last argument of a call, whose text up to there is `opening`.
+/// Passes a member's value to a call. With the `opening` `f(1, `, `a.b()` becomes `(f(1, a.b()) if true else a.b())`.
 ///
-/// The value has no static type if its receiver has none, and the compiler then accepts code that it would refuse for
-/// the extension function's result type. A conditional expression has a type only if both branches have one, so the
-/// original is repeated in a branch that never runs.
+/// If `a` is untyped, so is `a.b()`, but `f` has a typed result, which could cause new compile errors. A conditional
+/// expression is typed only if both branches are, so the `else` branch, which never runs, keeps an untyped value
+/// untyped. A member of `get_tree()` needs no such branch, because that receiver is always typed.
 pub(super) fn wrap_keeping_type(reference: Node, opening: &str, edits: &mut Edits) {
     let may_lack_type = !is_unused(reference) && reference.receiver().is_some_and(|it| it.text() != "get_tree()");
-    match copy_of(reference).filter(|_| may_lack_type) {
+    match one_line_copy(reference).filter(|_| may_lack_type) {
         Some(copy) => edits.wrap(reference.range(), format!("({opening}"), format!(") if true else {copy})")),
         None => edits.wrap(reference.range(), opening, ")"),
     }
 }
 
-/// Wraps a member's value as `wrap_keeping_type` does, but only if the receiver has one of the member's classes at run
-/// time. Returns `None` if the receiver or an argument cannot be evaluated twice.
+/// Passes a member's value to the call that `opening` starts, but only if the receiver has one of the member's classes
+/// at run time. Returns `None` if the receiver or an argument cannot be evaluated twice.
 pub(super) fn wrap_if_of_class(
     reference: Node,
     member: Member,
@@ -47,11 +47,11 @@ pub(super) fn wrap_if_of_class(
     resolver: &Resolver,
     edits: &mut Edits,
 ) -> Option<()> {
-    // A coroutine's call has to follow its `await` directly, and none of these members is a coroutine.
+    // No recorded member is a coroutine, so an awaited call is the game's own. Wrapping it would break the `await`.
     let is_awaited = matches!(reference.parent()?.syntax(), Syntax::Await(_));
     (!is_awaited && !is_unused(reference) && reference.children().all(|it| resolver.is_repeatable(it))).then_some(())?;
-    let test = format!("{OUTSIDE}.has_class({}, {})", copy_of(reference.receiver()?)?, class_list(member));
-    edits.wrap(reference.range(), format!("({opening}"), format!(") if {test} else {})", copy_of(reference)?));
+    let test = format!("{RECORDER_CLASS}.has_class({}, {})", one_line_copy(reference.receiver()?)?, class_list(member));
+    edits.wrap(reference.range(), format!("({opening}"), format!(") if {test} else {})", one_line_copy(reference)?));
     Some(())
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::{fs, io};
 
-use super::{Store, digest_of, write_whole};
+use super::{Store, compute_digest, write_whole};
 
 const MAX_DIGESTS: usize = 8192;
 
@@ -41,5 +41,5 @@ impl CheckedScripts {
 }
 
 fn digest(inputs: &[&str]) -> String {
-    digest_of(inputs.join("\0").as_bytes())
+    compute_digest(inputs.join("\0").as_bytes())
 }

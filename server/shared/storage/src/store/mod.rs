@@ -133,7 +133,7 @@ impl Store {
 
     fn keep_listing(&self, listing: &Listing) -> io::Result<String> {
         let bytes = serde_json::to_vec(listing)?;
-        let digest = digest_of(&bytes);
+        let digest = compute_digest(&bytes);
         let file = self.listing_file(&digest);
         // A recent modification time stops a sweep from deleting the listing before its run has a spool.
         match File::options().write(true).open(&file) {
@@ -182,7 +182,7 @@ impl Store {
     }
 
     fn keep_file(&self, name: &str, contents: &[u8]) -> io::Result<Entry> {
-        let digest = digest_of(contents);
+        let digest = compute_digest(contents);
         if !holds(&self.object(&digest), contents) {
             write_whole(&self.object(&digest), contents)?;
         }
@@ -210,13 +210,13 @@ fn within(folder: &Path, name: &str) -> io::Result<PathBuf> {
     if is_inside { Ok(folder.join(name)) } else { Err(io::Error::other(format!("{name} is outside its folder"))) }
 }
 
-fn digest_of(bytes: &[u8]) -> String {
+fn compute_digest(bytes: &[u8]) -> String {
     Sha256::digest(bytes)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn read_checked(file: &Path, digest: &str) -> io::Result<Vec<u8>> {
     let bytes = fs::read(file)?;
-    if digest_of(&bytes) != digest {
+    if compute_digest(&bytes) != digest {
         return Err(io::Error::new(io::ErrorKind::InvalidData, "its copy is damaged"));
     }
     Ok(bytes)

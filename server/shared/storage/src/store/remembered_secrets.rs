@@ -28,11 +28,11 @@ impl Store {
         let lock = owner_only::create(self.state.create("store")?.join("remembered_secrets.lock"))?;
         lock.lock()?;
         let newest = texts.iter().rev().take(MAX_SECRETS_PER_RUN);
-        let own = newest.map(|text| Remembered { run: run.into(), text: text.clone() });
+        let of_this_run = newest.map(|text| Remembered { run: run.into(), text: text.clone() });
         // An equal text of another run is kept, since this run may still replace its own.
         let mut seen = HashSet::new();
         let others = self.remembered().into_iter().filter(|it| it.run != run && seen.insert(it.text.clone()));
-        let all: Vec<_> = own.chain(others).take(MAX_SECRETS).collect();
+        let all: Vec<_> = of_this_run.chain(others).take(MAX_SECRETS).collect();
         write_whole(&self.remembered_file(), &serde_json::to_vec(&all)?)
     }
 
@@ -41,7 +41,7 @@ impl Store {
     }
 
     /// Leaves out a test password such as "player" that is also in the source, since masking it would garble the game.
-    pub fn remembered_secrets_not_in(&self, project: &Path) -> Vec<String> {
+    pub fn read_secrets_not_in_source(&self, project: &Path) -> Vec<String> {
         let mut texts = self.remembered_secrets();
         if texts.is_empty() {
             return texts;

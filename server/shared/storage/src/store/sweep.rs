@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use theatre_schema::ClipRow;
 
 use super::{Store, write_whole};
-use crate::files::{age, paths_in};
+use crate::files::{age, list_folder};
 use crate::owner_only;
 use crate::spool::SpoolDir;
 
@@ -87,5 +87,5 @@ fn stored_names(clip: ClipRow) -> impl Iterator<Item = String> {
 }
 
 fn files(folder: PathBuf) -> impl Iterator<Item = (String, PathBuf)> {
-    paths_in(folder).map(|path| (path.file_name().unwrap_or_default().to_string_lossy().into(), path))
+    list_folder(folder).map(|path| (path.file_name().unwrap_or_default().to_string_lossy().into(), path))
 }

@@ -19,7 +19,7 @@ use theatre_schema::{Error, ErrorCode, LoggedWrite, Replacement, Result, Transac
 
 use self::replacement::{FilePaths, prune_above};
 pub use self::replacement::{check_inside, check_writable};
-use crate::files::{age, paths_in};
+use crate::files::{age, list_folder};
 use crate::state_dir::StateDir;
 
 const FOLDER: &str = "landing";
@@ -94,7 +94,7 @@ impl<'a> WriteAheadLog<'a> {
     /// Deletes this receipt, and any old receipt that no server has collected.
     pub fn discard_receipt(&self, request_id: &str) {
         let _ = fs::remove_file(self.receipt_path(request_id));
-        for path in paths_in(self.path("")) {
+        for path in list_folder(self.path("")) {
             if path.extension() == Some(RECEIPT.as_ref()) && age(&path) > Some(RECEIPT_LIFETIME) {
                 let _ = fs::remove_file(path);
             }

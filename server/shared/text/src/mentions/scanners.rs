@@ -183,9 +183,9 @@ fn in_stored(source: &str, in_script: ScriptScanner) -> Vec<Mention> {
         let (before, span) = (&source[..start], start + 1..end - 1);
         at = end;
         if before.ends_with("\nscript/source = ") {
-            found.extend(in_built_in(source, span, in_script));
+            found.extend(scan_built_in_code(source, span, in_script));
         } else if before.ends_with("\ncode = ") {
-            found.extend(in_built_in(source, span, in_shader));
+            found.extend(scan_built_in_code(source, span, in_shader));
         } else if before.ends_with(" path=") || before.ends_with("\nscript=") {
             // The string names a scene's dependency, or the script of a plugin.
             found.extend(in_string(source, span).iter().map(|it| it.with_role(Role::NearbyPath)));
@@ -202,7 +202,7 @@ fn in_stored(source: &str, in_script: ScriptScanner) -> Vec<Mention> {
 }
 
 /// The mentions in a built-in script or shader, whose code is the string at `span`.
-fn in_built_in(source: &str, span: Range<usize>, read: fn(&str) -> Vec<Mention>) -> Vec<Mention> {
+fn scan_built_in_code(source: &str, span: Range<usize>, read: fn(&str) -> Vec<Mention>) -> Vec<Mention> {
     let code = unquote(&source[span.start - 1..span.end + 1]);
     let (mut places, mut at) = (Vec::with_capacity(code.len() + 1), span.start);
     for _ in 0..=code.len() {

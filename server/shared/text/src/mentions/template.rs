@@ -22,9 +22,9 @@ impl Template {
     /// Returns `None` for a string such as `res://%s`, which says nothing about a file's name.
     pub(super) fn of_string(text: &str) -> Option<Self> {
         let relative = text.strip_prefix("res://");
-        let own = relative.unwrap_or(text).trim_start_matches(['.', '/']);
-        let names_a_file = has_extension(own);
-        let mut parts = with_placeholders(own);
+        let path = relative.unwrap_or(text).trim_start_matches(['.', '/']);
+        let names_a_file = has_extension(path);
+        let mut parts = with_placeholders(path);
         if !parts.iter().any(|part| matches!(part, Part::Literal(text) if text.contains(char::is_alphanumeric))) {
             return None;
         }
