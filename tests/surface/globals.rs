@@ -18,8 +18,8 @@ const ALLOWED: &[(&str, &[&str])] = &[
     ("background/src/secrets/output.rs", &["OUTPUTS"]),
     ("background/src/tether.rs", &["IS_TETHERED", "IS_ORPHANED"]),
     ("director/src/lib.rs", &["EDITOR"]),
-    ("director/src/log.rs", &["ENTRIES", "STAND_IN"]),
-    ("director/src/watchdog.rs", &["BEATS", "IS_SCANNING", "IS_IMPORTING", "DOING"]),
+    ("director/src/log.rs", &["ENTRIES", "SCRATCH_COPY"]),
+    ("director/src/watchdog.rs", &["HEARTBEATS", "IS_SCANNING", "IS_IMPORTING", "CURRENT_WORK"]),
     ("engine/src/logger.rs", &["DIVERTED"]),
     ("engine/src/masking.rs", &["FILTER"]),
     ("engine/src/value/paths.rs", &["ALIASES"]),
@@ -44,7 +44,7 @@ fn statics_in(tokens: TokenStream) -> Vec<String> {
 #[test]
 fn the_extension_has_no_static_outside_its_globals() {
     let folder = repository().join("extension");
-    let (mut strays, mut has_read_globals) = (Vec::new(), false);
+    let (mut unlisted, mut has_read_globals) = (Vec::new(), false);
     for entry in WalkDir::new(&folder).into_iter().map(Result::unwrap) {
         let file = entry.path().strip_prefix(&folder).unwrap().to_string_lossy().replace('\\', "/");
         if !file.ends_with(".rs") {
@@ -54,10 +54,10 @@ fn the_extension_has_no_static_outside_its_globals() {
         let found = statics_in(fs::read_to_string(entry.path()).unwrap().parse().unwrap());
         has_read_globals |= file == "src/globals.rs" && found == allowed;
         let unknown = found.iter().filter(|name| !allowed.contains(&name.as_str()));
-        strays.extend(unknown.map(|name| format!("{file}: {name}")));
+        unlisted.extend(unknown.map(|name| format!("{file}: {name}")));
     }
     assert!(has_read_globals);
-    assert!(strays.is_empty(), "Pass these values, or make them parts of extension/src/globals.rs: {strays:#?}");
+    assert!(unlisted.is_empty(), "Pass these values, or make them parts of extension/src/globals.rs: {unlisted:#?}");
 }
 
 #[test]
