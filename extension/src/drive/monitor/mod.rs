@@ -6,7 +6,6 @@ mod player;
 mod registry;
 mod values;
 
-use std::iter::successors;
 use std::mem::take;
 
 use godot::classes::{InputMap, SceneTree};
@@ -22,6 +21,7 @@ use super::Driver;
 use super::input::{Input, is_built_in_action};
 use super::schedule::Schedule;
 use crate::clock::{frame, tick_rate};
+use crate::game_scripts::scripts_of;
 use crate::{explore_events, paths, replay};
 
 /// After a longer request, only about this many of the last ticks are reported.
@@ -166,10 +166,6 @@ impl Driver<'_> {
     }
 }
 
-fn node_in_tree(id: InstanceId) -> Option<Gd<Node>> {
-    Gd::<Node>::try_from_instance_id(id).ok().filter(|node| node.is_inside_tree())
-}
-
 /// The global position of a Node2D or Node3D.
 fn position_of(node: &Gd<Node>) -> Option<Vector3> {
     match node.clone().try_cast::<Node2D>() {
@@ -192,8 +188,8 @@ fn kind_of(node: &Gd<Node>) -> NodeKind {
 }
 
 /// The paths of a node's script and of the scripts that it extends.
-fn scripts_of(node: &Gd<Node>) -> impl Iterator<Item = String> + use<> {
-    successors(node.get_script(), |script| script.get_base_script()).map(|script| script.get_path().to_string())
+fn script_paths(node: &Gd<Node>) -> impl Iterator<Item = String> + use<> {
+    scripts_of(node).map(|script| script.get_path().to_string())
 }
 
 fn to_3d(point: Vector2) -> Vector3 {

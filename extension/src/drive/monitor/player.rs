@@ -8,7 +8,7 @@ use godot::prelude::*;
 use theatre_schema::player_selector::Script as ScriptFacts;
 use theatre_schema::{NodeKind, NodeTraits, PlayerSelector, observation};
 
-use super::{is_a, kind_of, position_of, scripts_of, to_3d};
+use super::{is_a, kind_of, position_of, script_paths, to_3d};
 use crate::capture::shape::bounds_3d;
 use crate::drive::places::is_shown;
 use crate::paths::{self, descendants, path_of};
@@ -48,7 +48,7 @@ pub(super) fn traits_of(node: &Gd<Node>, selector: &PlayerSelector) -> NodeTrait
 }
 
 fn has_script(node: &Gd<Node>, selector: &PlayerSelector, test: fn(&ScriptFacts) -> bool) -> bool {
-    scripts_of(node).any(|path| selector.scripts.iter().any(|script| test(script) && script.path == path))
+    script_paths(node).any(|path| selector.scripts.iter().any(|script| test(script) && script.path == path))
 }
 
 impl Player {

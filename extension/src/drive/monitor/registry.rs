@@ -12,8 +12,9 @@ use theatre_schema::{NodeKind, Observation, PlayerSelector};
 
 use super::player::{Player, traits_of};
 use super::values::StateReader;
-use super::{is_a, kind_of, node_in_tree, position_of};
+use super::{is_a, kind_of, position_of};
 use crate::drive::places::{is_shown, point_of};
+use crate::paths::node_in_tree;
 use crate::paths::{self, descendants, path_of};
 
 const MAX_BUTTONS: usize = 200;

@@ -9,9 +9,10 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use theatre_schema::observation::{NonFiniteValue, StateValue};
 use theatre_schema::{NodeKind, Observation};
 
-use super::{is_a, kind_of, node_in_tree, position_of, scripts_of};
+use super::{is_a, kind_of, position_of, script_paths};
 use crate::capture::variables;
 use crate::drive::places::is_shown;
+use crate::paths::node_in_tree;
 use crate::paths::path_of;
 
 /// One observation reads at most this many values. In a larger game, the nodes take turns.
@@ -119,7 +120,7 @@ impl Variable {
         (self.last.replace(now) != Some(now) && now != Finiteness::Finite).then(|| NonFiniteValue {
             path: path_of(node),
             property: name.to_string(),
-            scripts: scripts_of(node).collect(),
+            scripts: script_paths(node).collect(),
             is_nan: now == Finiteness::Nan,
             is_vector: value.get_type() != VariantType::FLOAT,
             is_initial,

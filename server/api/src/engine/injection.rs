@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use theatre_schema::{Error, Result};
-use theatre_storage::files::replace_file;
+use theatre_storage::files::{list_folder, replace_file};
 
 use crate::project::Project;
 
@@ -29,8 +29,8 @@ pub(crate) fn unpack(project: &Project) -> Result<PathBuf> {
     // of this folder.
     let mut missing = files.iter().filter(|(name, _)| !folder.join(name).exists()).peekable();
     if missing.peek().is_some() {
-        for other in fs::read_dir(&builds).into_iter().flatten().flatten().filter(|other| other.path() != folder) {
-            let _ = fs::remove_dir_all(other.path());
+        for other in list_folder(&builds).filter(|other| *other != folder) {
+            let _ = fs::remove_dir_all(other);
         }
     }
     missing.try_for_each(|(name, contents)| replace_file(&folder.join(name), contents)).map_err(Error::io(&folder))?;

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use theatre_storage::files::list_folder;
 use theatre_storage::run::{Role, RunFile};
 
 use crate::project::Project;
@@ -9,8 +10,7 @@ use crate::project::Project;
 /// The running games or editors, oldest first. This also deletes the run files of processes that have died.
 pub(crate) fn running(project: &Project, role: Role) -> Vec<RunFile> {
     let state = &project.state;
-    let paths = fs::read_dir(state.path("run")).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut runs: Vec<RunFile> = paths
+    let mut runs: Vec<RunFile> = list_folder(state.path("run"))
         .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
         .filter_map(|path| {
             serde_json::from_slice(&fs::read(&path).ok()?).ok().filter(|run: &RunFile| state.run_file(&run.id) == path)
