@@ -11,6 +11,7 @@ mod sample;
 mod schedule;
 mod sounds;
 mod step;
+mod waiting;
 mod window;
 
 use std::sync::{Arc, mpsc};

@@ -13,6 +13,7 @@ use super::input::Delivery;
 use super::outbox::Outbox;
 use super::sample::Sample;
 use super::schedule::Schedule;
+use super::waiting::waiting_for;
 use crate::capture::Capture;
 use crate::clock::frame;
 
@@ -162,6 +163,7 @@ impl Driver<'_> {
             samples: step.plan.samples.into_iter().map(Sample::finish).collect(),
             failed_inputs: take(&mut self.drive.failed_inputs),
             log: Some(log),
+            waiting_for: if stopped_by == StoppedBy::Exit { Vec::new() } else { waiting_for() },
             ..Stepped::default()
         };
         step.responder.send(outcome.map(stepped).map_err(|error| Error {
