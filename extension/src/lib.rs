@@ -14,6 +14,7 @@ mod isolation;
 mod observe;
 mod paths;
 mod probes;
+mod raw;
 mod replay;
 mod script_events;
 mod secrets;

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 const ALLOWED: &[(&str, &[&str])] = &[
     ("src/globals.rs", &["SHARED", "LOCAL"]),
     // These are computed once and never change.
-    ("src/capture/raw.rs", &["UNREFERENCE"]),
+    ("src/raw.rs", &["UNREFERENCE"]),
     ("src/fixed_step.rs", &["ENGINE_ARGUMENTS", "FPS"]),
     // The editor loads these crates too, and they cannot import the game's extension.
     ("background/src/recorder/mod.rs", &["LAST_SITE"]),

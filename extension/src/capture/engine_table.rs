@@ -8,8 +8,8 @@ use theatre_engine::value::class_chain;
 use theatre_schema::EventKind::{self, AreaEnter, AreaExit, Collision, CollisionEnd, Signal};
 
 use self::Access::{Computed, Method, Name, Named, Parameters, Playhead, Polygon, Resource, Shape};
-use super::raw::ResourceKind::{self, Material, Mesh, Shape2D, Shape3D, Stream, Texture};
-use super::raw::Returns::{self, Bool, Color, Float, Int, MouseFilter, ProcessMode, Vector2, Vector3};
+use crate::raw::ResourceKind::{self, Material, Mesh, Shape2D, Shape3D, Stream, Texture};
+use crate::raw::Returns::{self, Bool, Color, Float, Int, MouseFilter, ProcessMode, Vector2, Vector3};
 
 #[derive(Clone, Copy)]
 pub(super) enum Access {

@@ -8,7 +8,7 @@ use godot::prelude::*;
 use rustc_hash::FxHasher;
 use theatre_engine::value::Limits;
 
-use super::raw::{self, type_of};
+use crate::raw::{self, type_of};
 
 #[derive(Clone, Copy, PartialEq, Hash)]
 pub(super) struct Fingerprint {

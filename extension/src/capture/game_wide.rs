@@ -7,10 +7,10 @@ use theatre_schema::variant::Kind;
 use theatre_schema::{State, Variant as Value};
 
 use super::fingerprint::Fingerprint;
-use super::raw;
 use super::slot::brief;
 use super::sound::BusWatch;
 use super::states::{GAME, Section, States, state};
+use crate::raw;
 
 const MOST_TIMERS: usize = 512;
 const ROLES: [&str; 4] = ["focus", "hover", "camera_2d", "camera_3d"];

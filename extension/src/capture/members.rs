@@ -7,8 +7,9 @@ use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags;
 use rustc_hash::FxHashMap;
 
-use super::{raw, script};
+use super::script;
 use crate::game_scripts::script_uses;
+use crate::raw;
 
 /// The properties of the engine's resources that games often change as they run.
 const OF_ENGINE: [(&str, &[&str]); 6] = [

@@ -16,7 +16,6 @@ mod nested;
 mod node;
 mod notifications;
 mod plan;
-pub(crate) mod raw;
 mod registry;
 mod sampler;
 mod script;

@@ -13,9 +13,9 @@ use theatre_schema::{State, Variant as Value};
 
 use super::fingerprint::Fingerprint;
 use super::members::Members;
-use super::raw::{self, type_of};
 use super::states::{Section, state};
 use super::writer::TickWriter;
+use crate::raw::{self, type_of};
 
 const MOST_VISITS: usize = 256;
 const DEEPEST: usize = 6;

@@ -16,12 +16,12 @@ use super::fingerprint::Fingerprint;
 use super::members::Members;
 use super::notifications::Listener;
 use super::plan::{Field, Plan, Plans, Source, Spatial};
-use super::raw::{Address, Getter, Handle, Returned, Returns};
 use super::slot::{Reading, Slot};
 use super::sound::SoundWatch;
 use super::states::{self, state};
 use super::writer::{NodeRef, TickWriter};
 use crate::paths;
+use crate::raw::{Address, Getter, Handle, Returned, Returns};
 
 pub(super) struct Tracked {
     /// The frames of its latest sample and of its latest change. Each is 0 until the first.

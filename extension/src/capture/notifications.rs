@@ -11,8 +11,8 @@ use theatre_engine::value::{Limits, encode};
 use theatre_schema::variant::Kind;
 use theatre_schema::{EventKind, Variant as Value};
 
-use super::raw::type_of;
 use crate::globals::{Guard, SHARED};
+use crate::raw::type_of;
 
 const MAX_SIGNALS_PER_TICK: usize = 5000;
 /// Listing a signal's connections costs as much as sampling several nodes.

@@ -13,11 +13,11 @@ use theatre_schema::{EventKind, NodeType};
 
 use super::engine_table::{self, Access, applies};
 use super::members::Members;
-use super::raw::{Getter, NameGetter, ResourceGetter, Returns};
 use super::script::{self, ScriptVariable};
 use super::writer::TickWriter;
 use crate::enums;
 use crate::game_scripts::with_bases;
+use crate::raw::{Getter, NameGetter, ResourceGetter, Returns};
 
 pub(super) struct Plan {
     pub(super) type_id: u32,

@@ -9,10 +9,10 @@ use super::members::Members;
 use super::nested::{NestedValues, held_object};
 use super::notifications::Listener;
 use super::plan::Source;
-use super::raw::{Handle, type_of};
 use super::shape;
 use super::states::Section;
 use super::writer::TickWriter;
+use crate::raw::{Handle, type_of};
 
 pub(super) struct Slot {
     pub(super) fingerprint: Fingerprint,

@@ -9,11 +9,11 @@ use theatre_schema::{FrameRow, NodeRecord, PropertyChanges, Surveyed, Tick, Vect
 
 use super::node::{read_playhead, read_pose, value_of};
 use super::plan::{Plan, Source};
-use super::raw::Handle;
 use super::registry::{OWN_AUTOLOAD, Registry};
 use super::slot::brief;
 use super::{Capture, with_sampler};
 use crate::paths::groups_of;
+use crate::raw::Handle;
 use crate::{clock, paths};
 
 impl Capture {

@@ -6,7 +6,8 @@ use godot::prelude::*;
 use theatre_engine::value::{Target, entry_name};
 use theatre_schema::probe_log::MissingStep;
 
-use crate::capture::{raw, read_pseudo_property};
+use crate::capture::read_pseudo_property;
+use crate::raw;
 
 #[derive(Default)]
 pub(super) struct PropertyPath(Vec<(String, StringName)>);

@@ -13,7 +13,7 @@ use godot::sys::{self, interface_fn};
 /// arguments, this result", so the engine itself refuses a method that has another.
 #[derive(Clone, Copy, PartialEq)]
 #[repr(i64)]
-pub(super) enum Returns {
+pub(crate) enum Returns {
     Bool = 36_873_697,
     Int = 3_905_245_786,
     Float = 1_740_695_150,
@@ -29,7 +29,7 @@ pub(super) enum Returns {
 /// The same signature hashes as in [`Returns`], for getters that return a resource.
 #[derive(Clone, Copy)]
 #[repr(i64)]
-pub(super) enum ResourceKind {
+pub(crate) enum ResourceKind {
     Texture = 3_635_182_373,
     Mesh = 1_808_005_922,
     Material = 5_934_680,
@@ -39,11 +39,11 @@ pub(super) enum ResourceKind {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct ResourceGetter(sys::GDExtensionMethodBindPtr);
+pub(crate) struct ResourceGetter(sys::GDExtensionMethodBindPtr);
 
 /// A getter that returns a `StringName`.
 #[derive(Clone, Copy)]
-pub(super) struct NameGetter(sys::GDExtensionMethodBindPtr);
+pub(crate) struct NameGetter(sys::GDExtensionMethodBindPtr);
 
 /// The address of the bind of `RefCounted.unreference`.
 static UNREFERENCE: LazyLock<usize> =
@@ -51,36 +51,36 @@ static UNREFERENCE: LazyLock<usize> =
 
 /// A method of one engine class.
 #[derive(Clone, Copy)]
-pub(super) struct Getter {
+pub(crate) struct Getter {
     bind: sys::GDExtensionMethodBindPtr,
-    pub(super) returns: Returns,
+    pub(crate) returns: Returns,
 }
 
 /// A buffer for the largest of [`Returns`]. A smaller result leaves the rest zero.
 #[derive(Clone, Copy)]
 #[repr(C, align(8))]
-pub(super) struct Returned(pub(super) [f32; 12]);
+pub(crate) struct Returned(pub(crate) [f32; 12]);
 
 impl Returned {
-    pub(super) fn word(&self, index: usize) -> u64 {
+    pub(crate) fn word(&self, index: usize) -> u64 {
         u64::from(self.0[2 * index].to_bits()) | u64::from(self.0[2 * index + 1].to_bits()) << 32
     }
 }
 
 impl Getter {
-    pub(super) fn of(class: &StringName, method: &str, returns: Returns) -> Option<Self> {
+    pub(crate) fn of(class: &StringName, method: &str, returns: Returns) -> Option<Self> {
         Some(Self { bind: bind(class, method, returns as i64)?, returns })
     }
 }
 
 impl ResourceGetter {
-    pub(super) fn of(class: &StringName, method: &str, resource_kind: ResourceKind) -> Option<Self> {
+    pub(crate) fn of(class: &StringName, method: &str, resource_kind: ResourceKind) -> Option<Self> {
         bind(class, method, resource_kind as i64).map(Self)
     }
 }
 
 impl NameGetter {
-    pub(super) fn of(class: &StringName, method: &str) -> Option<Self> {
+    pub(crate) fn of(class: &StringName, method: &str) -> Option<Self> {
         bind(class, method, 2_002_593_661).map(Self)
     }
 }
@@ -93,8 +93,8 @@ fn bind(class: &StringName, method: &str, hash: i64) -> Option<sys::GDExtensionM
 }
 
 /// A node that may have been freed.
-pub(super) struct Handle {
-    pub(super) id: InstanceId,
+pub(crate) struct Handle {
+    pub(crate) id: InstanceId,
     as_variant: Variant,
     /// The node is kept, because finding it by its id would cost a cast.
     node: Gd<Node>,
@@ -102,26 +102,26 @@ pub(super) struct Handle {
 
 /// The address of a node. It is valid only until the game's code next runs.
 #[derive(Clone, Copy)]
-pub(super) struct Address(sys::GDExtensionObjectPtr);
+pub(crate) struct Address(sys::GDExtensionObjectPtr);
 
 impl Handle {
-    pub(super) fn of(node: &Gd<Node>) -> Self {
+    pub(crate) fn of(node: &Gd<Node>) -> Self {
         Self { id: node.instance_id(), as_variant: node.to_variant(), node: node.clone() }
     }
 
-    pub(super) fn node(&self) -> Option<Gd<Node>> {
+    pub(crate) fn node(&self) -> Option<Gd<Node>> {
         self.address().map(|_| self.node.clone())
     }
 
     /// Gives `None` if the node has been freed.
-    pub(super) fn address(&self) -> Option<Address> {
+    pub(crate) fn address(&self) -> Option<Address> {
         let object = object_of(self.id.to_i64() as u64);
         if object.is_null() { None } else { Some(Address(object)) }
     }
 
     /// Reads a property. It gives `None` if the node has been freed or has no such property.
     #[inline(always)]
-    pub(super) fn with_value<T>(&self, name: &StringName, read: impl FnOnce(&Variant) -> T) -> Option<T> {
+    pub(crate) fn with_value<T>(&self, name: &StringName, read: impl FnOnce(&Variant) -> T) -> Option<T> {
         with_member(&self.as_variant, name, read)
     }
 }
@@ -143,7 +143,7 @@ impl Address {
     /// # Safety
     /// `getter` was looked up in this node's class, and nothing that could free the node has run since
     /// the address was taken.
-    pub(super) unsafe fn call(self, getter: Getter) -> Returned {
+    pub(crate) unsafe fn call(self, getter: Getter) -> Returned {
         let mut result = Returned([0.0; 12]);
         // SAFETY: the caller vouches that the object is alive and has the method. Its hash vouches that
         // it takes no arguments and returns plain numbers that fit.
@@ -157,7 +157,7 @@ impl Address {
     ///
     /// # Safety
     /// As for [`Self::call`], and the getter gives a resource that the node itself holds.
-    pub(super) unsafe fn resource(self, getter: ResourceGetter) -> u64 {
+    pub(crate) unsafe fn resource(self, getter: ResourceGetter) -> u64 {
         let (mut resource, mut is_last): (sys::GDExtensionObjectPtr, u64) = (ptr::null_mut(), 0);
         // SAFETY: the caller vouches for the call. It leaves a counted reference in `resource`, which is given
         // back here, and is never the last.
@@ -176,7 +176,7 @@ impl Address {
     ///
     /// # Safety
     /// As for [`Self::call`].
-    pub(super) unsafe fn name(self, getter: NameGetter) -> u64 {
+    pub(crate) unsafe fn name(self, getter: NameGetter) -> u64 {
         let mut name = 0_usize;
         // SAFETY: the caller vouches for the call. A `StringName` is one pointer, which is null if it is empty.
         unsafe {
@@ -213,14 +213,14 @@ struct Layout {
 
 const _: () = assert!(size_of::<Layout>() == size_of::<Variant>());
 
-pub(super) fn type_of(value: &Variant) -> i32 {
+pub(crate) fn type_of(value: &Variant) -> i32 {
     // SAFETY: see `Layout`.
     unsafe { (*ptr::from_ref(value).cast::<Layout>()).kind }
 }
 
 /// The bits of a value that lies wholly in its Variant; `None` for any other.
 #[inline(always)]
-pub(super) fn plain_bits(value: &Variant) -> Option<[u64; 2]> {
+pub(crate) fn plain_bits(value: &Variant) -> Option<[u64; 2]> {
     use VariantType as T;
     let data = data_of(value);
     // SAFETY: see `Layout`. Each arm reads just the bytes that the engine writes for its types.
@@ -240,7 +240,7 @@ pub(super) fn plain_bits(value: &Variant) -> Option<[u64; 2]> {
 
 /// An object's instance id, or the address of a text's characters; 0 for any other value.
 #[inline(always)]
-pub(super) fn identity_bits(value: &Variant) -> u64 {
+pub(crate) fn identity_bits(value: &Variant) -> u64 {
     use VariantType as T;
     match (T { ord: type_of(value) }) {
         // SAFETY: see `Layout`. The data of each of these starts with an id or a pointer.
@@ -266,7 +266,7 @@ pub(crate) fn with_item<T>(list: &Variant, index: usize, read: impl FnOnce(&Vari
     }
 }
 
-pub(super) fn is_alive(instance_id: u64) -> bool {
+pub(crate) fn is_alive(instance_id: u64) -> bool {
     !object_of(instance_id).is_null()
 }
 
