@@ -1,7 +1,5 @@
 //! An answer has what decides the matter, and names what went wrong.
 
-use std::time::Duration;
-
 use theatre_harness::{Agent, Project, Value, json};
 
 use crate::play;
@@ -205,42 +203,6 @@ fn the_control_that_swallows_a_click_is_named() {
     let press = json!({"action": "inject_mouse_button", "button": "left", "position": [20, 30]});
     assert_eq!(agent.call("spatial_action", press)["notes"], swallowed);
     assert_eq!(crate::sample(&agent, "heard"), 1);
-}
-
-const MUSIC: &str = "extends AudioStreamPlayer
-func _ready():
-    var silence := AudioStreamWAV.new()
-    var data := PackedByteArray()
-    data.resize(8000 * 600)
-    silence.data = data
-    silence.mix_rate = 8000
-    stream = silence
-    play()
-func _exit_tree():
-    stop()
-    stream = null
-    OS.delay_msec(100)
-";
-
-#[test]
-fn audio_that_ran_on_through_a_freeze_is_told_of() {
-    for (script, is_told_again) in
-        [(MUSIC.to_owned(), false), (format!("{MUSIC}func beat(): return get_playback_position()\n"), true)]
-    {
-        let project = Project::scripted(&script);
-        let agent = project.expect_error("leaked").agent();
-        agent.launch();
-        let after_a_freeze = || {
-            std::thread::sleep(Duration::from_secs(1));
-            agent.step(1)["notes"][0].as_str().map(String::from)
-        };
-        let note = after_a_freeze().unwrap();
-        assert!(note.starts_with("Audio keeps real time") && note.contains("`.` played on from"), "{note}");
-        assert_eq!(after_a_freeze().is_some(), is_told_again);
-        std::thread::sleep(Duration::from_secs(1));
-        let resumed = agent.call("spatial_action", json!({"action": "pause", "paused": false}));
-        assert_eq!(resumed["notes"][0].is_string(), is_told_again);
-    }
 }
 
 #[test]

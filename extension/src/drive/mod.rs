@@ -9,7 +9,6 @@ mod pictures;
 mod places;
 mod sample;
 mod schedule;
-mod sounds;
 mod step;
 mod waiting;
 mod window;
@@ -31,7 +30,6 @@ use self::input::Injector;
 use self::monitor::Monitor;
 use self::pictures::Pictures;
 use self::schedule::{Operation, Schedule, Scheduled};
-use self::sounds::Sounds;
 use self::step::Step;
 use self::window::FrozenWindow;
 use crate::capture::Capture;
@@ -56,7 +54,6 @@ pub(crate) struct Drive {
     monitor: Option<Monitor>,
     /// The errors of replayed inputs, which the step's result lists.
     failed_inputs: Vec<String>,
-    sounds: Sounds,
     /// `window` and `pictures` are absent in a headless game.
     window: Option<FrozenWindow>,
     pictures: Option<Pictures>,
@@ -71,7 +68,6 @@ impl Drive {
             playback: None,
             monitor: None,
             failed_inputs: Vec::new(),
-            sounds: Sounds::default(),
             window: if headless { None } else { Some(FrozenWindow::new(root)) },
             pictures: if headless { None } else { Some(Pictures::new(root, recorder, screenshot_interval)) },
         }
@@ -105,8 +101,7 @@ impl Drive {
 impl ClockHandler for Driver<'_> {
     fn freeze(&mut self, request: FreezeRequest) -> Result<GameState> {
         self.clock.frozen = request.frozen;
-        let sounds = if request.frozen { Vec::new() } else { self.drive.sounds.played_while_frozen() };
-        Ok(GameState { sounds, ..self.clock.state() })
+        Ok(self.clock.state())
     }
 
     fn take_step_log(&mut self, request: TakeStepLogRequest) -> Result<StepLog> {
@@ -151,7 +146,6 @@ impl Driver<'_> {
         if self.drive.step.is_some() {
             self.keep_window_alive();
         }
-        self.drive.sounds.frame_begins();
         self.drive.injector.log.frame_begins();
         while let Some(due) = self.drive.playback.as_mut().and_then(Schedule::next_due) {
             if let Some(error) = self.perform(due).err().filter(|_| self.drive.failed_inputs.len() < MAX_FAILED_INPUTS)
@@ -172,7 +166,6 @@ impl Driver<'_> {
 
     /// Does the main loop's essential work while the game is frozen.
     pub(crate) fn while_frozen(&mut self) {
-        self.drive.sounds.while_frozen();
         self.keep_window_alive();
     }
 

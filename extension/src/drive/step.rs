@@ -111,7 +111,6 @@ impl GameStepHandler for Driver<'_> {
         let opening = StepLog {
             until_was_true: plan.until.as_ref().is_some_and(|until| until.was_true),
             enumerations: plan.samples.iter().filter_map(Sample::enumeration).collect(),
-            sounds: self.drive.sounds.played_while_frozen(),
             ..StepLog::default()
         };
         let (mut changes, events, clicks) = (Outbox::default(), Outbox::default(), Outbox::default());

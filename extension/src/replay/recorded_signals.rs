@@ -139,7 +139,7 @@ impl Display for Listener {
 impl RustCallable for Listener {
     fn invoke(&mut self, _: &[&Variant]) -> Variant {
         if let Some((node, ordinal)) = with_sources(|sources| sources.names.get(&self.0).cloned()) {
-            record_signal(RecordedSignal { signal: self.1.into(), node, ordinal });
+            record_signal(RecordedSignal { signal: self.1.into(), node, ordinal, follows_game_time: false });
         }
         Variant::nil()
     }

@@ -9,7 +9,7 @@ mod tests;
 use prost::Message;
 use theatre_schema::{Enumeration, StepLog, StepRequest, Stepped};
 
-pub use self::notes::{click_note, click_notes, sound_notes};
+pub use self::notes::{click_note, click_notes};
 use self::samples::Series;
 use crate::budget::{HEADROOM, count_tokens};
 use crate::json;

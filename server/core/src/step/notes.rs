@@ -1,9 +1,8 @@
 //! Notes about the parts of a step that may not have done what the caller meant.
 
-use theatre_schema::step_log::{ExpressionWarning, Sound};
+use theatre_schema::step_log::ExpressionWarning;
 use theatre_schema::{Click, ErrorCode, StepLog};
 
-const MOST_SOUND_NOTES: usize = 3;
 const MOST_CLICK_NOTES: usize = 5;
 
 /// Notes about the clicks of a replayed step that probably missed their targets.
@@ -21,7 +20,6 @@ pub(super) fn add(notes: &mut Vec<String>, log: &StepLog) {
     if log.until_was_true {
         say("`until` was true before the first tick.".into(), always);
     }
-    sound_notes(&log.sounds).into_iter().for_each(|note| say(note, always));
     log.clicks.iter().filter_map(click_note).for_each(|note| say(note, MOST_CLICK_NOTES));
     if log.inputs_unsent {
         say("The step ended before every input was sent.".into(), always);
@@ -48,17 +46,6 @@ fn warning_note(ExpressionWarning { expression, error, at_start, null_at_frame }
         None if *at_start => format!("When the step began: {error}"),
         None => format!("In `{expression}`: {error}"),
     }
-}
-
-pub fn sound_notes(sounds: &[Sound]) -> Vec<String> {
-    sounds.iter().take(MOST_SOUND_NOTES).map(sound_note).collect()
-}
-
-fn sound_note(Sound { node, from_sec, to_sec, frozen_sec }: &Sound) -> String {
-    let to = to_sec.map_or("its end".into(), |seconds| format!("{seconds:.1} s"));
-    format!(
-        "Audio keeps real time, not ticks: in a freeze of {frozen_sec:.1} s, `{node}` played on from {from_sec:.1} s to {to}."
-    )
 }
 
 /// Explains why a click probably did not do what was meant. Returns `None` if nothing suggests that.

@@ -1,6 +1,6 @@
 //! The `spatial_action` tool.
 
-use theatre_core::step::{click_note, sound_notes};
+use theatre_core::step::click_note;
 use theatre_core::value_names::name_of;
 use theatre_schema::tools::SpatialActionTool;
 use theatre_schema::variant::Kind;
@@ -48,7 +48,7 @@ impl SpatialActionTool for Handler<'_> {
         let pausing = async {
             let state = self.games.ask(FreezeRequest { frozen: request.paused }).await?;
             let details = vec![Property::new("paused", Kind::Boolean(state.frozen))];
-            Ok(Acted { frame: state.frame, details, notes: sound_notes(&state.sounds), ..Acted::default() })
+            Ok(Acted { frame: state.frame, details, ..Acted::default() })
         };
         self.act("pause", request.return_delta, pausing).await
     }
@@ -94,8 +94,7 @@ impl Handler<'_> {
                 .suggest("`game` logs has its output. `game` launch starts it again."));
         }
         let details = vec![Property::new("new_frame", Kind::Integer(stepped.frame.into()))];
-        let notes = sound_notes(&stepped.log.unwrap_or_default().sounds);
-        Ok(Acted { frame: stepped.frame, details, notes, ..Acted::default() })
+        Ok(Acted { frame: stepped.frame, details, ..Acted::default() })
     }
 }
 
