@@ -39,7 +39,7 @@ impl<'a> Playback<'a> {
     pub(crate) async fn begin(games: &'a CallGames<'a>, launch: Launch, timed_inputs: Vec<TimedInput>) -> Result<Self> {
         let launch = Launch { id: new_id(&format!("game_{}", launch.mode_name())), tethered: true, ..launch };
         let playback = Self::launch(games, launch).await?;
-        playback.game.ask(PlaybackRequest { timed_inputs }).await?;
+        playback.game.ask(PlaybackRequest { timed_inputs, ..PlaybackRequest::default() }).await?;
         Ok(playback)
     }
 
