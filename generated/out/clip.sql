@@ -40,7 +40,7 @@ COMMENT ON COLUMN clip."scene" IS 'The scene that the game started with.';
 COMMENT ON COLUMN clip."godot_version" IS 'The version of the engine that ran the game.';
 COMMENT ON COLUMN clip."tick_rate" IS 'The number of physics ticks per second.';
 COMMENT ON COLUMN clip."seed" IS 'The seed of the global random generator.';
-COMMENT ON COLUMN clip."first_frame" IS 'The first frame whose state the clip holds. Only `inputs` and `tape` go back further.';
+COMMENT ON COLUMN clip."first_frame" IS 'The first frame whose state the clip holds. Only `inputs`, `tape` and `checksums` go back further.';
 COMMENT ON COLUMN clip."last_frame" IS 'The last frame whose state the clip holds.';
 COMMENT ON COLUMN clip."created_at" IS 'When the clip was created, in UTC.';
 COMMENT ON COLUMN clip."reason" IS 'Why the clip was kept: save, marker, error, crash, exit, recording or replay. It is live for the ring buffer of a running game.';
@@ -61,7 +61,7 @@ COMMENT ON COLUMN clip."saved_data" IS 'The digest under which `.theatre/store` 
 COMMENT ON COLUMN clip."reseeds_from_global" IS 'Whether `randomize()` took its seeds from the global generator. It is false only for a person''s game in format 3.';
 COMMENT ON COLUMN clip."scripts_adapted" IS 'Whether Theatre rewrote the scripts so that what they read from the clock, the mouse and the like is recorded in `tape`.';
 COMMENT ON COLUMN clip."replay_doubts" IS 'The reasons, known at the start of the run, why it may not replay exactly.';
-COMMENT ON COLUMN clip."sampled_from" IS 'The first frame of the run that was sampled. A replay does not sample the frames before those that it was asked about.';
+COMMENT ON COLUMN clip."sampled_from" IS 'The first frame of the run whose state was recorded. A replay does not record the frames before those that it was asked about.';
 COMMENT ON COLUMN clip."mode" IS 'What the game ran for: play if a person or an agent played it, else replay, scenario or terrain. Null before format 4.';
 
 CREATE TABLE frames (
@@ -259,6 +259,18 @@ COMMENT ON COLUMN tape."frame" IS 'The first frame that the entry affects.';
 COMMENT ON COLUMN tape."process_frame" IS 'The process frame in which the entry was recorded. It is 0 before the first one.';
 COMMENT ON COLUMN tape."data" IS 'An encoded `TapeEntry`, or `<secret>` if only `.theatre/store` has it.';
 COMMENT ON COLUMN tape."sequence" IS 'The entry''s position in the combined order of the run''s `inputs` and `tape`.';
+
+CREATE TABLE checksums (
+    "frame" INTEGER,
+    "end_frame" INTEGER,
+    "is_by_value" BOOLEAN,
+    "data" BLOB
+);
+COMMENT ON TABLE checksums IS 'Checksums of what changed in each frame, from the start of the run. Only the comparison of two runs reads them.';
+COMMENT ON COLUMN checksums."frame" IS 'The first frame that the row covers.';
+COMMENT ON COLUMN checksums."end_frame" IS 'The last frame that the row covers.';
+COMMENT ON COLUMN checksums."is_by_value" IS 'Whether the row has a checksum for each value that changed. Otherwise it has one for each frame.';
+COMMENT ON COLUMN checksums."data" IS 'An encoded `ChecksumEntry`, compressed with Deflate.';
 
 CREATE TABLE logs (
     "frame" INTEGER,

@@ -8,8 +8,9 @@ use heck::ToShoutySnakeCase;
 use prost_reflect::{DescriptorPool, DynamicMessage, Kind, MessageDescriptor, Value};
 use theatre_harness::repository;
 
-/// The messages in a spool's files and in the column `tape.data`. The rows of tables are found by their option.
-const STORED: [&str; 5] = ["SpoolHeader", "Record", "Claim", "LogUpdate", "TapeEntry"];
+/// The messages in a spool's files and in the columns `tape.data` and `checksums.data`. The rows of tables are found by
+/// their option.
+const STORED: [&str; 6] = ["SpoolHeader", "Record", "Claim", "LogUpdate", "TapeEntry", "ChecksumEntry"];
 /// The column `inputs.data` holds this service's requests, each in a `Request` that names its rpc.
 const STORED_SERVICE: &str = "SpatialAction";
 
@@ -39,7 +40,6 @@ struct Promises {
 impl Promises {
     fn of(descriptors: &[u8]) -> Self {
         let (pool, mut promises) = (DescriptorPool::decode(descriptors).unwrap(), Self::default());
-        let named = |name: &str| pool.get_message_by_name(&format!("theatre.{name}")).unwrap();
         for service in pool.services() {
             let Some(tool) = option(&service.options(), "name") else { continue };
             promises.add_options(&tool.to_string(), &service.options());
@@ -54,7 +54,9 @@ impl Promises {
             }
         }
         for name in STORED.into_iter().chain(["Request"]) {
-            promises.add_message(&format!("stored {name}"), &named(name), true);
+            // The last release may not have had the message yet.
+            let Some(message) = pool.get_message_by_name(&format!("theatre.{name}")) else { continue };
+            promises.add_message(&format!("stored {name}"), &message, true);
         }
         for message in pool.all_messages() {
             if let Some(table) = option(&message.options(), "table") {

@@ -189,6 +189,7 @@ impl RecordedRun {
             tape: self.tape.iter().map(row).collect::<Result<_>>()?,
             last_frame: self.info.last_frame,
             is_same_code,
+            checksums: None,
         })
     }
 

@@ -78,6 +78,7 @@ impl ReplaySetup {
             probes: None,
             plan: plan.display().to_string(),
             sampled_from: (first - LEAD_IN_FRAMES).max(1),
+            has_checksums: false,
             edited,
             replaced_code: replaced,
             code: digest,
