@@ -238,15 +238,15 @@ pub(crate) fn plain_bits(value: &Variant) -> Option<[u64; 2]> {
     })
 }
 
-/// An object's instance id, or the address of a text's characters; 0 for any other value.
+/// An object's instance id, or the address of a text's characters or of a container's data; 0 for any other value.
 #[inline(always)]
 pub(crate) fn identity_bits(value: &Variant) -> u64 {
     use VariantType as T;
-    match (T { ord: type_of(value) }) {
-        // SAFETY: see `Layout`. The data of each of these starts with an id or a pointer.
-        T::OBJECT | T::STRING | T::STRING_NAME | T::NODE_PATH => unsafe { data_of(value).read() },
-        _ => 0,
-    }
+    let kind = T { ord: type_of(value) };
+    let has_one =
+        matches!(kind, T::OBJECT | T::STRING | T::STRING_NAME | T::NODE_PATH) || kind.ord >= T::DICTIONARY.ord;
+    // SAFETY: see `Layout`. The data of each of these starts with an id or a pointer.
+    if has_one { unsafe { data_of(value).read() } } else { 0 }
 }
 
 fn data_of(value: &Variant) -> *const u64 {
@@ -263,6 +263,47 @@ pub(crate) fn with_item<T>(list: &Variant, index: usize, read: impl FnOnce(&Vari
         let result = item.as_mut_ptr().cast();
         interface_fn!(variant_get_indexed)(list.var_sys(), index as i64, result, &mut valid, &mut is_out_of_bounds);
         consume(&mut item, valid != 0 && is_out_of_bounds == 0, read)
+    }
+}
+
+/// The number of a container's items. `size` is the name of that method.
+pub(crate) fn length(container: &Variant, size: &StringName) -> usize {
+    let mut length = MaybeUninit::<Variant>::uninit();
+    let mut error = sys::default_call_error();
+    // SAFETY: the method only reads the container, and the engine always constructs the result.
+    let bits = unsafe {
+        let (container, result) = (container.var_sys().cast_mut().cast(), length.as_mut_ptr().cast());
+        interface_fn!(variant_call)(container, size.string_sys(), ptr::null(), 0, result, &mut error);
+        consume(&mut length, true, plain_bits)
+    };
+    bits.flatten().map_or(0, |bits| bits[0] as usize)
+}
+
+/// A dictionary is read key by key. Its `keys` method would crash the game if another thread added a key meanwhile.
+pub(crate) fn first_key(dictionary: &Variant) -> Option<Variant> {
+    let (mut key, mut valid) = (MaybeUninit::<Variant>::uninit(), 0);
+    // SAFETY: the engine checks the type, and always constructs the key.
+    unsafe {
+        let is_found = interface_fn!(variant_iter_init)(dictionary.var_sys(), key.as_mut_ptr().cast(), &mut valid);
+        Some(key.assume_init()).filter(|_| is_found != 0)
+    }
+}
+
+#[inline(always)]
+pub(crate) fn next_key(dictionary: &Variant, mut key: Variant) -> Option<Variant> {
+    // SAFETY: the engine checks the type, and assigns to the key.
+    let is_found = unsafe { interface_fn!(variant_iter_next)(dictionary.var_sys(), (&raw mut key).cast(), &mut 0) };
+    if is_found == 0 { None } else { Some(key) }
+}
+
+/// The value that a dictionary has for a key.
+#[inline(always)]
+pub(crate) fn with_entry<T>(dictionary: &Variant, key: &Variant, read: impl FnOnce(&Variant) -> T) -> Option<T> {
+    let (mut value, mut valid) = (MaybeUninit::<Variant>::uninit(), 0);
+    // SAFETY: the engine checks the type and the key, and always constructs the result.
+    unsafe {
+        interface_fn!(variant_get_keyed)(dictionary.var_sys(), key.var_sys(), value.as_mut_ptr().cast(), &mut valid);
+        consume(&mut value, valid != 0, read)
     }
 }
 

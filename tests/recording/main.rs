@@ -8,6 +8,7 @@ mod fidelity;
 mod formats;
 mod harmless;
 mod one_model;
+mod shared_values;
 mod sql;
 mod triggers;
 mod whole_game;

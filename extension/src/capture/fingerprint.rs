@@ -1,61 +1,78 @@
 //! Detects that a value has changed, without keeping the value. A reference to an object or a container would keep it
 //! alive, and so change the game.
 
-use std::hash::{Hash, Hasher};
+use std::hash::Hasher;
 
-use godot::builtin::AnyDictionary;
 use godot::prelude::*;
 use rustc_hash::FxHasher;
-use theatre_engine::value::Limits;
 
 use crate::raw::{self, type_of};
 
-#[derive(Clone, Copy, PartialEq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Fingerprint {
-    kind: i32,
+    pub(super) kind: i32,
     bits: [u64; 2],
-}
-
-/// How much more of a container fits within the limits of a recorded value.
-struct Budget {
-    items: usize,
-    is_too_deep: bool,
-}
-
-impl Budget {
-    fn full() -> Self {
-        Self { items: Limits::BRIEF.items, is_too_deep: false }
-    }
 }
 
 impl Fingerprint {
     pub(super) const UNREAD: Self = Self { kind: -1, bits: [0; 2] };
+    /// The kind of a node whose own members are wanted. Only an AnimationTree has any.
+    pub(super) const NODE_ITSELF: i32 = -2;
 
     pub(super) fn from_bits(bits: [u64; 2]) -> Self {
         Self { kind: 0, bits }
     }
 
-    /// A text's fingerprint is its address. That is sound only while the caller holds a copy of the text.
+    /// A text's fingerprint is its address, which is sound only while the caller holds a copy of the text. A
+    /// container's is its address too, and says nothing about its items except whether it has any.
     #[inline(always)]
     pub(super) fn of(value: &Variant) -> Self {
-        fingerprint_within(value, &mut Budget::full(), 0)
-    }
-
-    /// Whether all of a container is within the limits of a recorded value.
-    pub(super) fn covers(container: &Variant) -> bool {
-        let mut budget = Budget::full();
-        fingerprint_within(container, &mut budget, 0);
-        budget.items > 0 && !budget.is_too_deep
+        let kind = type_of(value);
+        if let Some(bits) = raw::plain_bits(value) {
+            return Self { kind, bits };
+        }
+        let identity = raw::identity_bits(value);
+        let bits = if kind == VariantType::OBJECT.ord {
+            [identity, raw::is_alive(identity).into()]
+        } else if kind >= VariantType::DICTIONARY.ord {
+            [if value.booleanize() { identity } else { 0 }, 0]
+        } else if is_text(kind) {
+            [identity, 0]
+        } else {
+            [value.hash_u32().into(), 0]
+        };
+        Self { kind, bits }
     }
 
     /// Hashes a text's characters, for callers that hold no copy of it.
+    #[inline(always)]
     pub(super) fn of_content(value: &Variant) -> Self {
-        let fingerprint = Self::of(value);
-        if fingerprint.is_text() { Self { bits: [value.hash_u32().into(), 0], ..fingerprint } } else { fingerprint }
+        let kind = type_of(value);
+        if is_text(kind) { Self { kind, bits: [value.hash_u32().into(), 0] } } else { Self::of(value) }
+    }
+
+    /// The fingerprint of a container's contents, from the hash of its first items and its length.
+    pub(super) fn of_items(kind: i32, items: u64, length: usize) -> Self {
+        Self { kind, bits: [items, length as u64] }
+    }
+
+    /// The bits are hashed as bytes. As numbers, two changes of sign would cancel each other in this hash.
+    pub(super) fn add_to(self, hasher: &mut FxHasher) {
+        hasher.write_i32(self.kind);
+        hasher.write(self.bits.map(u64::to_le_bytes).as_flattened());
     }
 
     pub(super) fn is_text(self) -> bool {
         is_text(self.kind)
+    }
+
+    pub(super) fn is_container(self) -> bool {
+        self.kind >= VariantType::DICTIONARY.ord
+    }
+
+    /// Whether it was made from a container that is not empty.
+    pub(super) fn has_items(self) -> bool {
+        self.is_container() && self.bits[0] != 0
     }
 
     /// Whether it was made from the name or the object that has these bits.
@@ -63,66 +80,18 @@ impl Fingerprint {
         self != Self::UNREAD && self.bits[0] == identity_bits
     }
 
+    /// The object that it was made from, if that was alive.
     pub(super) fn object(self) -> Option<InstanceId> {
-        InstanceId::try_from_i64(self.bits[0] as i64).filter(|_| self.kind == VariantType::OBJECT.ord)
+        let is_object = self.kind == VariantType::OBJECT.ord || self.kind == Self::NODE_ITSELF;
+        InstanceId::try_from_i64(self.bits[0] as i64).filter(|_| is_object && self.bits[1] != 0)
+    }
+
+    pub(super) fn as_node_itself(self) -> Self {
+        Self { kind: Self::NODE_ITSELF, ..self }
     }
 }
 
-fn is_text(kind: i32) -> bool {
-    matches!(VariantType { ord: kind }, VariantType::STRING | VariantType::STRING_NAME | VariantType::NODE_PATH)
-}
-
-/// Looks no further into a container than the recording does.
 #[inline(always)]
-fn fingerprint_within(value: &Variant, budget: &mut Budget, depth: usize) -> Fingerprint {
-    use VariantType as T;
-    let kind = type_of(value);
-    if let Some(bits) = raw::plain_bits(value) {
-        return Fingerprint { kind, bits };
-    }
-    let bits = match (T { ord: kind }) {
-        T::OBJECT => {
-            let id = raw::identity_bits(value);
-            [id, raw::is_alive(id).into()]
-        }
-        _ if depth == 0 && is_text(kind) => [raw::identity_bits(value), 0],
-        _ if kind < T::DICTIONARY.ord => [value.hash_u32().into(), 0],
-        _ if depth >= Limits::BRIEF.depth => {
-            budget.is_too_deep = true;
-            [0, 0]
-        }
-        T::DICTIONARY => dictionary(value, budget, depth + 1),
-        _ => list(value, budget, depth + 1),
-    };
-    Fingerprint { kind, bits }
-}
-
-#[inline(never)]
-fn list(value: &Variant, budget: &mut Budget, depth: usize) -> [u64; 2] {
-    let mut hasher = FxHasher::default();
-    let mut length = 0;
-    while budget.items > 0 {
-        let fingerprint = raw::with_item(value, length, |item| {
-            budget.items -= 1;
-            fingerprint_within(item, budget, depth)
-        });
-        let Some(fingerprint) = fingerprint else { return [hasher.finish(), length as u64] };
-        fingerprint.hash(&mut hasher);
-        length += 1;
-    }
-    [hasher.finish(), value.call("size", &[]).to::<i64>() as u64]
-}
-
-#[inline(never)]
-fn dictionary(value: &Variant, budget: &mut Budget, depth: usize) -> [u64; 2] {
-    let dictionary: AnyDictionary = value.to();
-    let mut hasher = FxHasher::default();
-    for (key, value) in dictionary.iter_shared() {
-        if budget.items == 0 {
-            break;
-        }
-        budget.items -= 1;
-        (fingerprint_within(&key, budget, depth), fingerprint_within(&value, budget, depth)).hash(&mut hasher);
-    }
-    [hasher.finish(), dictionary.len() as u64]
+pub(super) fn is_text(kind: i32) -> bool {
+    matches!(VariantType { ord: kind }, VariantType::STRING | VariantType::STRING_NAME | VariantType::NODE_PATH)
 }

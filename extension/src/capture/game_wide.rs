@@ -7,7 +7,8 @@ use theatre_schema::variant::Kind;
 use theatre_schema::{State, Variant as Value};
 
 use super::fingerprint::Fingerprint;
-use super::slot::brief;
+use super::heap::brief;
+use super::roots::{RootLink, Roots};
 use super::sound::BusWatch;
 use super::states::{GAME, Section, States, state};
 use crate::raw;
@@ -28,12 +29,12 @@ struct Statics {
     path: GString,
     /// Only the id is kept, because a reference would keep the script and its values alive.
     script: Option<InstanceId>,
-    variables: Vec<(StringName, Fingerprint)>,
+    variables: Vec<(StringName, Fingerprint, RootLink)>,
 }
 
 impl GameWide {
     pub(super) fn new(statics: &[(String, Vec<String>)]) -> Self {
-        let unread = |name: &String| (name.into(), Fingerprint::UNREAD);
+        let unread = |name: &String| (name.into(), Fingerprint::UNREAD, RootLink::default());
         let of_script = |(path, names): &(String, Vec<String>)| Statics {
             path: path.into(),
             script: None,
@@ -51,8 +52,8 @@ impl GameWide {
     }
 
     /// `current` has the ids of the nodes that [`current_nodes`] gives.
-    pub(super) fn poll(&mut self, current: [Option<i32>; 4], states: &mut States) {
-        self.statics.iter_mut().enumerate().for_each(|(script_index, statics)| statics.poll(script_index, states));
+    pub(super) fn poll(&mut self, current: [Option<i32>; 4], roots: &mut Roots, states: &mut States) {
+        self.statics.iter_mut().enumerate().for_each(|(index, statics)| statics.poll(index, roots, states));
         self.timers.retain_mut(|(id, line, known)| poll_timer(*id, line, known, states));
         self.buses.poll(&self.audio, states);
         if std::mem::replace(&mut self.current, current) != current {
@@ -100,11 +101,11 @@ fn poll_timer(id: InstanceId, line: &str, known: &mut Option<Value>, states: &mu
 }
 
 impl Statics {
-    fn poll(&mut self, script_index: usize, states: &mut States) {
+    fn poll(&mut self, script_index: usize, roots: &mut Roots, states: &mut States) {
         let Some(script) = self.loaded() else { return };
-        for (index, (name, known)) in self.variables.iter_mut().enumerate() {
+        for (index, (name, known, root)) in self.variables.iter_mut().enumerate() {
             raw::with_member(&script, name, |value| {
-                let fingerprint = Fingerprint::of_content(value);
+                let fingerprint = root.content(Fingerprint::of_content(value), value, roots);
                 if std::mem::replace(known, fingerprint) != fingerprint {
                     let (source, value) = (self.path.to_string(), Some(brief(value)));
                     let variable = State { source, value, ..state("static", None, name.to_string()) };

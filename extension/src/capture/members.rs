@@ -62,10 +62,11 @@ impl Member {
         Self { name, key: method.into(), arguments: Some(arguments) }
     }
 
-    pub(super) fn read(&self, object: &Variant, read: impl FnOnce(&Variant)) {
+    #[inline(always)]
+    pub(super) fn read<T>(&self, object: &Variant, read: impl FnOnce(&Variant) -> T) -> Option<T> {
         match &self.arguments {
-            Some(arguments) => read(&object.call(&self.key, arguments)),
-            None => _ = raw::with_member(object, &self.key, read),
+            Some(arguments) => Some(read(&object.call(&self.key, arguments))),
+            None => raw::with_member(object, &self.key, read),
         }
     }
 }

@@ -2,8 +2,9 @@
 //! walk the tree or list properties.
 //!
 //! A game with one tick in each process frame is sampled at the end of the frame, and any other game at the end of each
-//! tick. Sampling keeps no reference to a game's object or container, because that would keep it alive.
+//! tick. No reference to a game's object or container outlasts a sample, because that would keep it alive.
 
+mod by_identity;
 pub(crate) mod cells;
 mod code_hints;
 mod connections;
@@ -11,12 +12,16 @@ mod contacts;
 mod engine_table;
 mod fingerprint;
 mod game_wide;
+mod heap;
+mod listing;
 mod members;
 mod nested;
 mod node;
 mod notifications;
 mod plan;
+mod reader;
 mod registry;
+mod roots;
 mod sampler;
 mod script;
 pub(crate) mod shape;

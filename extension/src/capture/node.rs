@@ -13,9 +13,10 @@ use theatre_state::TeleportFilter;
 use super::cells::CellWatch;
 use super::contacts::Contact;
 use super::fingerprint::Fingerprint;
-use super::members::Members;
+use super::heap::Heap;
 use super::notifications::Listener;
 use super::plan::{Field, Plan, Plans, Source, Spatial};
+use super::roots::Roots;
 use super::slot::{Reading, Slot};
 use super::sound::SoundWatch;
 use super::states::{self, state};
@@ -115,7 +116,7 @@ impl Tracked {
                 (self.details.groups, needs_record) = (groups, true);
             }
             if let Some(plan) = plans.revised(&self.plan, node, &self.details.groups, writer) {
-                self.end_fields_outside(&plan, &mut plans.members, writer);
+                self.end_fields_outside(&plan, &mut plans.roots.heap, writer);
                 self.plan = plan;
                 self.begin_plan(node);
                 needs_record = true;
@@ -137,9 +138,9 @@ impl Tracked {
         }
     }
 
-    fn end_fields_outside(&mut self, plan: &Plan, members: &mut Members, writer: &mut TickWriter) {
+    fn end_fields_outside(&mut self, plan: &Plan, heap: &mut Heap, writer: &mut TickWriter) {
         for (field, slot) in self.plan.fields.iter().zip(&mut self.slots) {
-            slot.end_nested((self.node_id, field.name_id), members, writer);
+            slot.end_nested((self.node_id, field.name_id), heap, writer);
             if slot.fingerprint != Fingerprint::UNREAD && plan.fields.iter().all(|kept| kept.name_id != field.name_id) {
                 writer.property(self.node_id, field.name_id, Kind::Cut("no longer recorded".into()).into());
             }
@@ -186,7 +187,7 @@ impl Tracked {
         }
         if pass.properties || is_first {
             // SAFETY: as above.
-            changed |= unsafe { self.read_fields(address, &mut plans.members, writer) };
+            changed |= unsafe { self.read_fields(address, &mut plans.roots, writer) };
             if is_playing.is_some_and(|is_playing| is_playing || self.details.sound.is_playing()) {
                 self.node().into_iter().for_each(|it| self.details.sound.poll(it, self.node_id, &mut writer.states));
             }
@@ -205,8 +206,8 @@ impl Tracked {
 
     /// # Safety
     /// `address` is this node's, and no code of the game has run since it was taken.
-    unsafe fn read_fields(&mut self, address: Address, members: &mut Members, writer: &mut TickWriter) -> bool {
-        let mut reading = Reading { node: &self.handle, node_id: self.node_id, members, writer, changed: false };
+    unsafe fn read_fields(&mut self, address: Address, roots: &mut Roots, writer: &mut TickWriter) -> bool {
+        let mut reading = Reading { node: &self.handle, node_id: self.node_id, roots, writer, changed: false };
         // Reading by name may run code of the game, after which the node is looked up again.
         let mut fresh = Some(address);
         for (field, slot) in self.plan.fields.iter().zip(&mut self.slots) {

@@ -12,7 +12,7 @@ use theatre_engine::value::class_chain;
 use theatre_schema::{EventKind, NodeType};
 
 use super::engine_table::{self, Access, applies};
-use super::members::Members;
+use super::roots::Roots;
 use super::script::{self, ScriptVariable};
 use super::writer::TickWriter;
 use crate::enums;
@@ -74,7 +74,7 @@ pub(super) struct Plans {
     known: FxHashMap<(GString, Option<InstanceId>, Vec<String>), Rc<Plan>>,
     /// The extra properties that the user wants recorded, by group, class or `*`.
     pub(super) state_properties: BTreeMap<String, Vec<String>>,
-    pub(super) members: Members,
+    pub(super) roots: Roots,
     /// See `CodeHints`.
     pub(super) sets_cells: bool,
 }

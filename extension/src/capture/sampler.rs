@@ -120,6 +120,7 @@ impl Sampler {
             self.registry.writer.gap("events", GapRow { count: dropped as i32, ..here });
         }
         self.registry.end_tick();
+        self.registry.plans.roots.heap.end_sample();
 
         let mut sample = self.registry.writer.close(frame);
         sample.tick.frame = Some(self.frame_row(pass, began));

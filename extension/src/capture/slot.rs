@@ -1,31 +1,39 @@
 //! Reads one property of one node, and records it if it has changed.
 
 use godot::prelude::*;
-use theatre_engine::value::{Limits, encode};
 use theatre_schema::Variant as Value;
 
 use super::fingerprint::Fingerprint;
-use super::members::Members;
+use super::heap::{Heap, brief};
+use super::listing::Listing;
 use super::nested::{NestedValues, held_object};
 use super::notifications::Listener;
 use super::plan::Source;
+use super::roots::{RootLink, Roots};
 use super::shape;
 use super::states::Section;
 use super::writer::TickWriter;
-use crate::raw::{Handle, type_of};
+use crate::raw::Handle;
 
 pub(super) struct Slot {
     pub(super) fingerprint: Fingerprint,
     /// A copy of the last text. Its fingerprint is its address, which this copy keeps from being reused.
     text: Option<Box<Variant>>,
-    nested: Option<Box<NestedValues>>,
+    nested: Option<Box<Nested>>,
+}
+
+/// A slot has this while it holds a container that has items, or an object whose members are recorded.
+#[derive(Default)]
+struct Nested {
+    root: RootLink,
+    values: NestedValues,
 }
 
 /// One sample of one node.
 pub(super) struct Reading<'a> {
     pub(super) node: &'a Handle,
     pub(super) node_id: i32,
-    pub(super) members: &'a mut Members,
+    pub(super) roots: &'a mut Roots,
     pub(super) writer: &'a mut TickWriter,
     pub(super) changed: bool,
 }
@@ -59,12 +67,18 @@ impl Slot {
     }
 
     #[inline(never)]
-    fn record_change(&mut self, name_id: u32, fingerprint: Fingerprint, value: &Variant, reading: &mut Reading) {
+    fn record_change(&mut self, name_id: u32, identity: Fingerprint, value: &Variant, reading: &mut Reading) {
+        let fingerprint = match identity.has_items() {
+            true => self.nested.get_or_insert_default().root.content(identity, value, reading.roots),
+            false => identity,
+        };
+        let has_changed = fingerprint != self.fingerprint;
         if self.is_new(fingerprint, value) {
             reading.record(name_id, brief(value));
         }
-        if self.nested.is_some() || type_of(value) >= VariantType::OBJECT.ord {
-            self.follow(name_id, value, false, reading);
+        let has_parts = self.nested.as_ref().is_some_and(|nested| !nested.values.is_empty());
+        if has_parts || has_changed && (self.nested.is_some() || identity.object().is_some()) {
+            self.follow(name_id, identity, value, reading);
         }
     }
 
@@ -83,9 +97,9 @@ impl Slot {
             }
             let is_material = || id != 0 && name.to_string().starts_with("material");
             if self.nested.is_some()
-                || is_material() && reading.node().is_some_and(|it| reading.members.may_change_material(it))
+                || is_material() && reading.node().is_some_and(|it| reading.roots.heap.members.may_change_material(it))
             {
-                self.follow(name_id, value, false, reading);
+                self.follow(name_id, Fingerprint::of(value), value, reading);
             }
         });
     }
@@ -115,7 +129,9 @@ impl Slot {
                 }
             }
             Source::Parameters => {
-                reading.node().iter().for_each(|it| self.follow(name_id, &it.to_variant(), true, reading))
+                if let Some(node) = reading.node().map(|node| node.to_variant()) {
+                    self.follow(name_id, Fingerprint::of(&node).as_node_itself(), &node, reading);
+                }
             }
             Source::Name(_, name) => self.read(name_id, name, reading),
             Source::Method(_) | Source::Resource(..) | Source::Playhead { .. } | Source::Named(_) => {}
@@ -123,15 +139,22 @@ impl Slot {
     }
 
     /// Ends the rows of the nested values.
-    pub(super) fn end_nested(&mut self, owner: (i32, u32), members: &mut Members, writer: &mut TickWriter) {
-        self.nested.take().map(|mut nested| nested.follow(owner, &Variant::nil(), false, members, writer));
+    pub(super) fn end_nested(&mut self, owner: (i32, u32), heap: &mut Heap, writer: &mut TickWriter) {
+        self.nested.take().map(|mut nested| nested.values.follow(owner, &Listing::default(), false, heap, writer));
     }
 
-    fn follow(&mut self, name_id: u32, value: &Variant, is_node_itself: bool, reading: &mut Reading) {
-        let nested = self.nested.get_or_insert_default();
-        reading.changed |=
-            nested.follow((reading.node_id, name_id), value, is_node_itself, reading.members, reading.writer);
-        self.nested.take_if(|nested| nested.is_empty());
+    fn follow(&mut self, name_id: u32, identity: Fingerprint, value: &Variant, reading: &mut Reading) {
+        let Nested { root, values } = &mut **self.nested.get_or_insert_default();
+        let (owner, is_node_itself) = ((reading.node_id, name_id), identity.kind == Fingerprint::NODE_ITSELF);
+        let listing = root.listing(identity, value, reading.roots);
+        let mut follow =
+            |listing: &Listing| values.follow(owner, listing, is_node_itself, &mut reading.roots.heap, reading.writer);
+        reading.changed |= match &listing {
+            Some(listing) => follow(listing),
+            None => follow(&Listing::default()),
+        };
+        drop(listing);
+        self.nested.take_if(|nested| nested.values.is_empty() && !identity.has_items());
     }
 
     /// Stores the fingerprint, and says whether the value has changed. An equal string at a new address is no change.
@@ -143,10 +166,6 @@ impl Slot {
         let before = std::mem::replace(&mut self.text, text);
         !fingerprint.is_text() || before != self.text
     }
-}
-
-pub(super) fn brief(value: &Variant) -> Value {
-    encode(value, Limits::BRIEF)
 }
 
 fn record_shape(name_id: u32, value: &Variant, reading: &mut Reading) {

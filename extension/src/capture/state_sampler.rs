@@ -63,7 +63,8 @@ impl StateSampler {
             }
         }
         let current = self.root.as_deref().map(current_nodes).unwrap_or_default();
-        self.game_wide.poll(current.map(|node| Some(registry.find(node?)?.node_id)), &mut registry.writer.states);
+        let current = current.map(|node| Some(registry.find(node?)?.node_id));
+        self.game_wide.poll(current, &mut registry.plans.roots, &mut registry.writer.states);
     }
 
     /// Reviews a node. A group or a connection that turns out to have changed is checked in every tick from then on.
