@@ -48,7 +48,7 @@ func _exit_tree() -> void:
 	remove_debugger_plugin(_debugger)
 
 
-## Adds `--fixed-fps` to the game's arguments. The library keeps such a game at real-time pace.
+## Adds `--fixed-fps` to the game's arguments. The library then times its frames, and records them.
 func _run_scene(_scene: String, args: PackedStringArray) -> PackedStringArray:
 	var is_recorded: bool = (
 		ProjectSettings.has_setting("autoload/" + AUTOLOAD)

@@ -1,25 +1,19 @@
-//! Decides when the next frame may run. It freezes the game, steps it exactly, and keeps a fixed step at real-time
-//! pace.
+//! Decides when the next frame may run. It freezes the game, steps it exactly, or lets it run in real time.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use godot::classes::{Engine, RenderingServer};
+use godot::classes::Engine;
 use godot::prelude::*;
-use theatre_schema::{GameState, Launch};
+use theatre_schema::{FrameLength, GameState, Launch};
 
+use crate::fixed_step::FIXED_LENGTH;
 use crate::globals::SHARED;
+use crate::pace::Pace;
 use crate::{fixed_step, paths};
 
 /// How often a frozen game updates its window and checks its clients.
 const FROZEN_POLL: Duration = Duration::from_millis(20);
-/// A game that is further behind than this gives up the lost time, so that it never runs visibly fast.
-const LONGEST_CATCH_UP: Duration = Duration::from_millis(250);
-/// However far behind it is, a game draws again after this long, or after as long as its last drawn frame took.
-const LONGEST_UNDRAWN: Duration = Duration::from_millis(33);
-/// A frame may be late by this share of its period. Without that, a 59.94 Hz display would skip a drawn frame now and
-/// then.
-const SLACK: f64 = 0.005;
 
 /// The process frame that is running or, between two, the coming one.
 pub(crate) fn process_frame() -> i32 {
@@ -28,6 +22,11 @@ pub(crate) fn process_frame() -> i32 {
 
 pub(crate) fn count_process_frame() {
     SHARED.process_frame.fetch_add(1, Relaxed);
+}
+
+/// Whether the running process frame is longer than the fixed step, and so may have more ticks than usual.
+pub(crate) fn is_frame_long() -> bool {
+    SHARED.is_frame_long.load(Relaxed)
 }
 
 /// The count of physics ticks since the game started.
@@ -42,7 +41,7 @@ pub(crate) fn tick_rate() -> u32 {
 pub(crate) struct Clock {
     pub(crate) frozen: bool,
     pub(crate) stepping: bool,
-    /// Holds a game with `--fixed-fps` to real time, because the engine would run it as fast as it can.
+    /// Absent if the engine times its frames itself.
     pace: Option<Pace>,
     windowed: bool,
     /// The game's own `max_physics_steps_per_frame`. After a freeze Theatre sets 1, so that the game does not catch up.
@@ -50,23 +49,13 @@ pub(crate) struct Clock {
     was_frozen: bool,
 }
 
-struct Pace {
-    period: Duration,
-    due: Instant,
-    frame_began: Instant,
-    draw_by: Instant,
-    skipping_draws: bool,
-}
-
 impl Clock {
     pub(crate) fn new(launch: Option<&Launch>, headless: bool) -> Self {
-        let now = Instant::now();
-        let period =
-            fixed_step::fps().filter(|_| !fixed_step::is_making_a_movie()).map(|fps| Duration::from_secs(1) / fps);
+        let fps = fixed_step::fps().filter(|_| !fixed_step::is_making_a_movie());
         Self {
             frozen: launch.is_some_and(|launch| launch.starts_frozen()),
             stepping: false,
-            pace: period.map(|period| Pace { period, due: now, frame_began: now, draw_by: now, skipping_draws: false }),
+            pace: fps.map(|fps| Pace::new(fps, launch, !headless)),
             windowed: !headless,
             saved_max_steps: None,
             was_frozen: false,
@@ -89,43 +78,35 @@ impl Clock {
 
     pub(crate) fn time_to_next_frame(&mut self) -> Duration {
         self.was_frozen |= self.frozen || self.stepping;
-        match &self.pace {
+        match &mut self.pace {
             _ if self.stepping || frame() == 0 => Duration::ZERO,
             _ if self.frozen => FROZEN_POLL,
-            Some(pace) if !self.was_frozen => pace.due.saturating_duration_since(Instant::now()),
+            Some(pace) if !self.was_frozen => pace.time_to_next_frame(),
             _ => Duration::ZERO,
         }
     }
 
-    pub(crate) fn frame_begins(&mut self) {
-        let was_frozen = std::mem::take(&mut self.was_frozen);
-        let mut engine = Engine::singleton();
+    /// Replaces the frame lengths that the game plays by itself.
+    pub(crate) fn plan(&mut self, lengths: Vec<FrameLength>) {
         if let Some(pace) = &mut self.pace {
-            pace.advance(was_frozen, self.windowed);
-        } else if was_frozen {
+            pace.plan(lengths);
+        }
+    }
+
+    /// Returns the length of the frame that is about to run. `taped` is its length in the run that is being replayed.
+    pub(crate) fn frame_begins(&mut self, taped: Option<u32>) -> u32 {
+        let was_frozen = std::mem::take(&mut self.was_frozen);
+        if let Some(pace) = &mut self.pace {
+            // The frames up to the first tick have the fixed step, because a scenario's lengths arrive after it.
+            return pace.frame_begins(process_frame(), taped, !was_frozen && frame() > 0);
+        }
+        let mut engine = Engine::singleton();
+        if was_frozen {
             self.saved_max_steps.get_or_insert(engine.get_max_physics_steps_per_frame());
             engine.set_max_physics_steps_per_frame(1);
         } else if let Some(steps) = self.saved_max_steps.take() {
             engine.set_max_physics_steps_per_frame(steps);
         }
-    }
-}
-
-impl Pace {
-    fn advance(&mut self, was_frozen: bool, windowed: bool) {
-        let now = Instant::now();
-        let behind =
-            if was_frozen { Duration::ZERO } else { now.saturating_duration_since(self.due).min(LONGEST_CATCH_UP) };
-        self.due = now - behind.saturating_sub(self.period.mul_f64(SLACK)) + self.period;
-        if !self.skipping_draws {
-            self.draw_by = now + LONGEST_UNDRAWN.max((now - self.frame_began).min(LONGEST_CATCH_UP));
-        }
-        self.frame_began = now;
-        // Every frame has the same delta, so a slow renderer would slow the game unless some frames are not drawn.
-        let skip = windowed && behind > self.period.mul_f64(1.5) && now < self.draw_by;
-        if skip != self.skipping_draws {
-            self.skipping_draws = skip;
-            RenderingServer::singleton().set_render_loop_enabled(!skip);
-        }
+        FIXED_LENGTH
     }
 }

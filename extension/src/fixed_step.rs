@@ -1,13 +1,13 @@
-//! The fixed step. Only with one do frames and ticks come in an order, and with deltas, that a replay can repeat.
-//!
-//! The alternative is to record real deltas and feed them back, but Godot offers no way to do that: `Engine.time_scale`
-//! scales the deltas of process frames and of ticks alike.
+//! The fixed step, which keeps the engine from reading the real clock. Theatre then decides how long each frame is, so
+//! frames and ticks come in an order, and with deltas, that a replay can repeat.
 
 use std::env;
 use std::ffi::OsString;
 use std::sync::LazyLock;
 
 const FLAG: &str = "--fixed-fps";
+/// The frame length that stands for the fixed step, with ticks and frames lined up as at the start of a run.
+pub(crate) const FIXED_LENGTH: u32 = 0;
 
 /// The engine's own arguments. `OS.get_cmdline_args` leaves out those that the engine has understood.
 static ENGINE_ARGUMENTS: LazyLock<Vec<OsString>> =
@@ -20,6 +20,21 @@ pub(crate) fn fps() -> Option<u32> {
         given[1].to_str()?.parse().ok().filter(|fps| *fps > 0)
     });
     *FPS
+}
+
+/// The seconds that a frame length stands for. The fixed step's own length is exact, although it has been rounded.
+pub(crate) fn seconds(usec: u32) -> f64 {
+    let usual = 1.0 / f64::from(fps().unwrap_or(1));
+    if usec == FIXED_LENGTH || f64::from(usec) == (usual * 1e6).round() { usual } else { f64::from(usec) / 1e6 }
+}
+
+/// How much longer than the fixed step a frame is.
+pub(crate) fn extra_seconds(usec: u32) -> f64 {
+    seconds(usec) - seconds(FIXED_LENGTH)
+}
+
+pub(crate) fn has_vsync_disabled() -> bool {
+    has_any(&["--disable-vsync"])
 }
 
 /// A game that is writing a movie must not be held to real time.

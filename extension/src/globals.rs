@@ -22,6 +22,10 @@ const ONE_TYPE: &str = "a part of the globals always holds the same type";
 pub(crate) struct Shared {
     /// `clock`: the process frame that is running or, between two frames, the next one.
     pub(crate) process_frame: AtomicI32,
+    /// `pace`: whether the running process frame is longer than the fixed step. `clock` reads it.
+    pub(crate) is_frame_long: AtomicBool,
+    /// `pace`: the vsync mode that the game has asked for, or -1 until it is known.
+    pub(crate) wanted_vsync: AtomicI32,
     /// `stage`: what the addon shows and asks for. It is emptied when the game ends.
     pub(crate) addon_status: Locked,
     /// `capture`: the signals and tree changes that the sampler has not taken yet.
@@ -62,6 +66,8 @@ pub(crate) struct Shared {
 
 pub(crate) static SHARED: Shared = Shared {
     process_frame: AtomicI32::new(1),
+    is_frame_long: AtomicBool::new(false),
+    wanted_vsync: AtomicI32::new(-1),
     addon_status: Locked::new(),
     notifications: Locked::new(),
     script_events: Locked::new(),
@@ -110,6 +116,8 @@ pub(crate) enum Local {
     ApiUsage,
     /// `isolation`: the paths that this thread is about to open, until the guard of each call's mode takes them.
     PathsToOpen,
+    /// `isolation`: the receivers that this thread has evaluated for a guard, until their calls take them.
+    HeldReceivers,
     /// `replay`: whether the member that a script is about to read on this thread goes on the tape.
     IsReceiverTaped,
     /// `replay`: the empty resources that this thread's loads give, while it checks whether a script compiles.

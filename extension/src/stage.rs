@@ -2,7 +2,7 @@
 //!
 //! Scripts call it while `Game` is borrowed, and from any thread, so the two share only a `SharedStatus`.
 
-use godot::classes::Engine;
+use godot::classes::{Engine, InputEvent};
 use godot::prelude::*;
 use theatre_background::{Note, Recorder};
 use theatre_engine::masking::masked;
@@ -10,6 +10,7 @@ use theatre_schema::engine::OverlayHandler;
 use theatre_schema::{AnnounceRequest, MarkRequest, Nothing, Result, VERSION};
 
 use crate::clock;
+use crate::game_keys::GameKeys;
 use crate::globals::{Guard, Local, SHARED};
 
 fn status() -> Guard<Option<SharedStatus>> {
@@ -24,6 +25,9 @@ fn with_addon<T>(work: impl FnOnce(&mut Addon) -> T) -> T {
 struct Addon {
     callbacks: Option<AddonCallbacks>,
     focus_changes: Vec<bool>,
+    game_keys: GameKeys,
+    /// The key events that Theatre has sent, and that the addon has not asked about yet.
+    injected_keys: Vec<InstanceId>,
 }
 
 struct SharedStatus {
@@ -68,6 +72,17 @@ pub(crate) fn while_frozen() {
 /// Gives each change of the application's focus since the last call. There may be several in one frame.
 pub(crate) fn take_application_focus() -> Vec<bool> {
     with_addon(|addon| std::mem::take(&mut addon.focus_changes))
+}
+
+pub(crate) fn set_game_keys(keys: GameKeys) {
+    with_addon(|addon| addon.game_keys = keys);
+}
+
+/// Call this before sending an event. The keys of an agent or a replay are for the game, and never for the addon.
+pub(crate) fn note_injected(event: &Gd<InputEvent>) {
+    if event.is_class("InputEventKey") {
+        with_addon(|addon| addon.injected_keys.extend(addon.callbacks.as_ref().map(|_| event.instance_id())));
+    }
 }
 
 fn callbacks() -> Option<AddonCallbacks> {
@@ -120,6 +135,27 @@ impl TheatreStage {
     #[func]
     fn hear_application_focus(has_focus: bool) {
         with_addon(|addon| addon.focus_changes.push(has_focus));
+    }
+
+    /// While this is true, `is_key_in_code` has to wait.
+    #[func]
+    fn is_searching_keys() -> bool {
+        with_addon(|addon| addon.game_keys.is_searching())
+    }
+
+    /// Whether the project's files use this function key.
+    #[func]
+    fn is_key_in_code(key: i64) -> bool {
+        with_addon(|addon| addon.game_keys.contains(key))
+    }
+
+    /// Whether Theatre has sent this key event. Ask once for each event.
+    #[func]
+    fn take_injected(event: Gd<InputEvent>) -> bool {
+        with_addon(|addon| {
+            let place = addon.injected_keys.iter().position(|id| *id == event.instance_id());
+            place.map(|place| addon.injected_keys.remove(place)).is_some()
+        })
     }
 
     /// Gives an empty dictionary if Stage is off.

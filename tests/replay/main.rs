@@ -1,7 +1,10 @@
 //! Replays, rewinds and scenario tests.
 
 mod code;
+mod getters;
+mod keys;
 mod outside;
+mod pace;
 mod played;
 mod replaying;
 mod scenarios;

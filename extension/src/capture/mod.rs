@@ -67,8 +67,8 @@ pub(crate) struct Capture {
 }
 
 impl Capture {
-    /// With `fixed_step`, each process frame is one tick, and is sampled at its end with all that
-    /// `_process` did. Otherwise there may be several ticks or none, and each is sampled as it ends.
+    /// With `fixed_step`, a process frame of the usual length is one tick, and is sampled at its end with all that
+    /// `_process` did. Any other frame may have several ticks or none, and each is sampled as it ends.
     pub(crate) fn start(
         tree: &Gd<SceneTree>,
         recorder: Recorder,
@@ -85,7 +85,7 @@ impl Capture {
             follow_tree(&mut registry);
         }
         Local::Sampler.set(Sampler::new(registry, recorder, settings, &hints, sampled_from));
-        let tick_end = if fixed_step { None } else { Some(after_tick()) };
+        let tick_end = after_tick();
         let on_tick = move |_: &[&Variant]| {
             let frame = clock::frame();
             if frame < sampled_from {
@@ -104,9 +104,9 @@ impl Capture {
                 sampler.sample(frame - 1);
                 sampler.stopwatch.enter(Some(Phase::Physics), Instant::now());
             });
-            if let Some((tick_end, mut tree)) = tick_end.as_ref().zip(paths::scene_tree()) {
+            if let Some(mut tree) = (!fixed_step || clock::is_frame_long()).then(paths::scene_tree).flatten() {
                 let timer = tree.create_timer_ex(0.0).process_in_physics(true).done();
-                timer.map(|mut timer| timer.connect("timeout", tick_end));
+                timer.map(|mut timer| timer.connect("timeout", &tick_end));
             }
         };
         tree.connect("physics_frame", &Callable::from_fn("Theatre", on_tick));

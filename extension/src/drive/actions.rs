@@ -160,8 +160,7 @@ impl SpatialActionHandler for Driver<'_> {
         match (request.expression.trim().is_empty(), request.script.trim().is_empty()) {
             (false, true) => {
                 let mut formula = Formula::parse(&request.expression, node)?;
-                // Only a call can change anything.
-                if request.expression.contains('(') {
+                if self.drive.getters.may_run_in(formula.script()) {
                     self.record("eval", &request);
                 }
                 Ok(acted([("value", formula.evaluate()?)]))

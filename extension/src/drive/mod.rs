@@ -25,7 +25,7 @@ use theatre_schema::{
 };
 use theatre_storage::settings::Dashcam;
 
-pub(crate) use self::code::Formula;
+pub(crate) use self::code::{Formula, Getters};
 use self::input::Injector;
 use self::monitor::Monitor;
 use self::pictures::Pictures;
@@ -48,6 +48,7 @@ pub(crate) struct Driver<'a> {
 /// The state of input, steps and pictures that lasts from one frame to the next.
 pub(crate) struct Drive {
     injector: Injector,
+    pub(crate) getters: Getters,
     step: Option<Step>,
     /// The inputs that a replay has yet to play.
     playback: Option<Schedule>,
@@ -64,6 +65,7 @@ impl Drive {
         let screenshot_interval = if dashcam.enabled { dashcam.screenshot_interval_sec } else { 0.0 };
         Self {
             injector: Injector::new(root, recorder, headless),
+            getters: Getters::default(),
             step: None,
             playback: None,
             monitor: None,
@@ -113,6 +115,7 @@ impl ClockHandler for Driver<'_> {
 
     fn playback(&mut self, request: PlaybackRequest) -> Result<GameState> {
         self.drive.play(request.timed_inputs)?;
+        self.clock.plan(request.frame_lengths);
         Ok(self.clock.state())
     }
 }

@@ -22,7 +22,8 @@ use theatre_storage::time::unix_ms;
 
 use crate::capture::{Capture, CodeHints};
 use crate::clock::Clock;
-use crate::drive::{Drive, Driver};
+use crate::drive::{Drive, Driver, Getters};
+use crate::game_keys::GameKeys;
 use crate::globals::Local;
 use crate::replay::{self, InitialConditions, Replay};
 use crate::{clock, explore_events, fixed_step, isolation, observe, paths, secrets, stage, startup};
@@ -169,11 +170,15 @@ impl Game {
         };
         secrets::follow(&tree);
         let mut drive = Drive::new(&root, &recorder, headless, &settings.dashcam);
+        drive.getters = Getters::of(&initial.code);
         if let Err(damage) = drive.play(std::mem::take(&mut initial.timed_inputs)) {
             startup::refuse(&format!("cannot play the clip, whose input log is damaged. {}", damage.message));
         }
         isolation::guard_links(&tree);
         let hints = CodeHints::of(&initial.code);
+        if !headless && startup::is_stage_wanted() {
+            stage::set_game_keys(GameKeys::search(startup::project_dir(), std::mem::take(&mut initial.files)));
+        }
         let replay = initial.start(&tree, headless);
         let capture = Capture::start(&tree, recorder.clone(), &settings, &run, hints);
         // Input may come before the first frame too.
@@ -246,7 +251,7 @@ impl Game {
                 && self.driver().frame_begins()
             {
                 self.capture.frame_begins(self.clock.stepping);
-                return self.clock.frame_begins();
+                return replay::note_frame_length(self.clock.frame_begins(replay::taped_frame_length()));
             }
             if self.clock.frozen {
                 stage::while_frozen();

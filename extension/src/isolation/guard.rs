@@ -58,6 +58,23 @@ impl TheatreGuard {
         replacement.unwrap_or(value)
     }
 
+    /// Keeps a call's receiver until `take_held`, so that the script evaluates it only once.
+    #[func]
+    fn hold(receiver: Variant) -> Variant {
+        Local::HeldReceivers.with_default(|held: &mut Vec<Variant>| held.push(receiver.clone()));
+        receiver
+    }
+
+    #[func]
+    fn held() -> Variant {
+        Local::HeldReceivers.with_default(|held: &mut Vec<Variant>| held.last().cloned()).unwrap_or_default()
+    }
+
+    #[func]
+    fn take_held() -> Variant {
+        Local::HeldReceivers.with_default(Vec::<Variant>::pop).unwrap_or_default()
+    }
+
     /// Returns a Callable that replaces a function of `OS`. Unless programs are allowed, it reports a failure.
     #[func]
     fn program(function: String) -> Callable {

@@ -25,7 +25,7 @@ use self::recorded_signals::RecordedSignals;
 pub(crate) use self::script_calls::was_made_by_the_game;
 use self::scripts::Scripts;
 pub(crate) use self::scripts::listen_for_bypasses;
-pub(crate) use self::tape::{flush, leave_tape, tape_mismatch, without_taping};
+pub(crate) use self::tape::{flush, leave_tape, note_frame_length, tape_mismatch, taped_frame_length, without_taping};
 use crate::{clock, isolation, startup};
 
 /// What a run starts from. It is prepared before the game's first script is loaded.
@@ -35,6 +35,8 @@ pub(crate) struct InitialConditions {
     pub(crate) timed_inputs: Vec<TimedInput>,
     /// The paths and texts of the scripts and scenes.
     pub(crate) code: Vec<(String, String)>,
+    /// The paths of all the project's files.
+    pub(crate) files: Vec<String>,
     scripts: Scripts,
     has_virtual_screen: bool,
     is_launched: bool,
@@ -96,7 +98,8 @@ impl InitialConditions {
         let has_readings = clip.scripts_adapted && replay.is_some_and(|replay| replay.scripts_adapted);
         tape::open(recorder, plan, taped_sources, has_readings, has_game_clock);
         random::open(seed, launch.is_none() && startup::have_scripts_run());
-        Self { clip, timed_inputs, code, scripts, has_virtual_screen, is_launched: launch.is_some() }
+        let files = listing.0.keys().cloned().collect();
+        Self { clip, timed_inputs, code, files, scripts, has_virtual_screen, is_launched: launch.is_some() }
     }
 
     /// Call this when the first scenes have been instantiated, before they enter the tree.

@@ -29,6 +29,8 @@ pub(super) struct Tape {
     /// The clipboard's readings are kept apart, because only the private store may hold the clipboard.
     clipboard_readings: Readings,
     pub(super) written: TapeEntry,
+    /// The length of the running process frame.
+    frame_usec: u32,
     is_suspended: bool,
     pub(super) playing: Option<Playback>,
     /// Answers a script that reads a clock when the tape has no reading for it.
@@ -46,6 +48,7 @@ pub(super) struct Playback {
     sources: HashSet<u32>,
     /// This field and the following ones belong to the current process frame.
     readings: Readings,
+    frame_usec: u32,
     /// The signals that are due, each with the tick in which it was recorded.
     pub(super) signals: Vec<(i32, RecordedSignal)>,
     pub(super) random_at_load: Option<u64>,
@@ -56,6 +59,8 @@ pub(super) struct Playback {
 /// Clocks that continue from their last readings and advance with the game's frames.
 struct GameTime {
     frame_began: Instant,
+    /// How much longer than the fixed step all frames so far have been, in seconds.
+    extra: f64,
     /// How often a clock was read in this frame. If it is set, the count replaces the real time within the frame.
     reads: Option<u32>,
     /// The last reading of each clock in seconds, and the game time at which it was taken.
@@ -93,7 +98,8 @@ pub(super) fn open(
         AudioServer::singleton().set_playback_speed_scale(HELD_AUDIO_SPEED);
     }
     let (reads, unix) = has_game_clock.then_some((0, (GAME_CLOCK_EPOCH, 0.0))).unzip();
-    let game_time = GameTime { frame_began: Instant::now(), reads, ticks: (0.0, 0.0), unix, latest_ticks: 0.0 };
+    let game_time =
+        GameTime { frame_began: Instant::now(), extra: 0.0, reads, ticks: (0.0, 0.0), unix, latest_ticks: 0.0 };
     let game_time = Some(game_time).filter(|_| playing.is_some() || has_game_clock);
     playing.iter_mut().for_each(|playing| playing.load(0));
     Local::Tape.set(Tape {
@@ -101,6 +107,7 @@ pub(super) fn open(
         readings: Readings::default(),
         clipboard_readings: Readings::default(),
         written: TapeEntry::default(),
+        frame_usec: fixed_step::FIXED_LENGTH,
         is_suspended: false,
         playing,
         game_time,
@@ -128,6 +135,19 @@ pub(super) fn advance() {
     if is_over.flatten() == Some(true) {
         leave_tape();
     }
+}
+
+/// The length that the coming process frame had in the recorded run.
+pub(crate) fn taped_frame_length() -> Option<u32> {
+    with_tape(|tape| Some(tape.playing.as_ref()?.frame_usec)).flatten()
+}
+
+/// Records the length of the process frame that is about to run.
+pub(crate) fn note_frame_length(usec: u32) {
+    with_tape(|tape| {
+        tape.written.frame_usec = (std::mem::replace(&mut tape.frame_usec, usec) != usec).then_some(usec);
+        tape.game_time.iter_mut().for_each(|time| time.extra += fixed_step::extra_seconds(usec));
+    });
 }
 
 /// Stops playing the tape, so that the game reads the real clock and devices from now on.
@@ -214,6 +234,7 @@ impl Playback {
             // The server has checked that every row decodes.
             let entry = TapeEntry::decode(row.data.as_slice()).unwrap_or_default();
             self.random_at_load = entry.random_at_load.or(self.random_at_load);
+            self.frame_usec = entry.frame_usec.unwrap_or(self.frame_usec);
             self.readings.extend(entry.readings);
             self.signals.extend(entry.echoes.into_iter().map(|recorded| (row.frame, recorded)));
             (self.random_state, self.random_check) =
@@ -224,7 +245,8 @@ impl Playback {
 
 impl GameTime {
     fn read(&mut self, source: u32, taped: Option<Reading>, real: Reading, is_suspended: bool) -> Reading {
-        let now = f64::from(clock::process_frame()) / f64::from(fixed_step::fps().unwrap_or(clock::tick_rate()));
+        let fps = fixed_step::fps().unwrap_or(clock::tick_rate());
+        let now = f64::from(clock::process_frame()) / f64::from(fps) + self.extra;
         // Time passes within a frame, or a loop that waits for the clock would never end.
         self.reads = self.reads.map(|reads| reads.saturating_add(u32::from(!is_suspended)));
         let by_reads = self.reads.map(|reads| f64::from(reads) * SECONDS_PER_READ);

@@ -44,6 +44,7 @@ queries! {
     REPLAY_GAPS = "replay/gaps";
     REPLAY_INPUTS = "replay/inputs";
     REPLAY_SCRIPTS = "replay/scripts";
+    REPLAY_OTHER_TAPE = "replay/other_tape";
     REPLAY_TAPE = "replay/tape";
     REPLAY_VERDICTS = "replay/verdicts";
     SCREENSHOTS = "screenshots";

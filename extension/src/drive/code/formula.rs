@@ -78,6 +78,10 @@ impl Formula {
         &self.text
     }
 
+    pub(crate) fn script(&self) -> &Script {
+        &self.script
+    }
+
     pub(crate) fn evaluate(&mut self) -> Result<Variant> {
         self.try_evaluate().ok_or_else(|| self.failure())
     }

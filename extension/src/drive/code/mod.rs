@@ -1,10 +1,12 @@
 //! An agent's expressions and scripts.
 
 mod formula;
+mod getters;
 mod names;
 mod script;
 
 pub(crate) use formula::Formula;
+pub(crate) use getters::Getters;
 pub(super) use names::UnknownName;
 pub(super) use script::Program;
 

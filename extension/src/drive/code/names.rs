@@ -191,7 +191,11 @@ fn missing(message: String, name: &str, known: &[String]) -> Error {
 
 /// Whether the object has a property, a constant, a signal or a method with this name.
 pub(super) fn has(object: &Variant, name: &str) -> bool {
-    name.to_variant().evaluate(object, VariantOperator::IN).is_some_and(|has| has.booleanize())
+    // The operator `in` reads the property, and so would run a script's getter.
+    let script = object.try_to::<Gd<Object>>().ok().and_then(|object| object.get_script());
+    let variables = script.map(|script| script.get_script_property_list()).unwrap_or_default();
+    variables.iter_shared().any(|variable| variable.get_or_nil("name").to_string() == name)
+        || name.to_variant().evaluate(object, VariantOperator::IN).is_some_and(|has| has.booleanize())
 }
 
 /// Whether the name is a global function or a constructor, such as `abs` or `Vector2`. `Expression` parses any other

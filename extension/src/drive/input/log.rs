@@ -22,6 +22,7 @@ use super::writer::InputWriter;
 use super::{Delivery, Injection, Intent};
 use crate::clock::process_frame;
 use crate::replay::was_made_by_the_game;
+use crate::stage;
 
 /// These prefixes mark the engine's actions for its own controls, which would crowd out the game's actions.
 const UNLISTED_ACTIONS: [&str; 4] = ["ui_text_", "ui_graph_", "ui_filedialog_", "ui_colorpicker_"];
@@ -130,6 +131,7 @@ impl InputLog {
     }
 
     pub(super) fn inject(&self, injection: &Injection, delivery: Delivery) {
+        stage::note_injected(&injection.event);
         if delivery == Delivery::Queued {
             self.follow_pointer(&injection.event);
             return self.waiting.borrow_mut().push(injection.clone());

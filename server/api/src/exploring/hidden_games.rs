@@ -62,7 +62,7 @@ impl<'a> HiddenGames<'a> {
     ) -> Result<(Self, Observation)> {
         let project = games.project()?;
         let mut program = read_program(Sources::current(project.clone())).await?;
-        let launch = |probes: Arc<Probes>| Playback::begin(games, exploration(&setup, &probes), Vec::new());
+        let launch = |probes: Arc<Probes>| Playback::begin(games, exploration(&setup, &probes), Default::default());
         let plan = ProbePlan::default();
         let run = run_with_probes(&project, &mut program, &Probing::Coverage, &plan, launch, |_| Ok(())).await?;
         let (playback, probes) = (run.outcome?, run.probes);
@@ -89,7 +89,7 @@ impl<'a> HiddenGames<'a> {
     /// Plays some moves in a fresh game, and returns the level's nodes and terrain for a map.
     pub(crate) async fn survey(&self, moves: PlayMovesRequest, dimensions: i32) -> Result<(World, Terrain)> {
         let mode = Mode::Scenario(Scenario { game_clock: true, virtual_screen: true, ..Scenario::default() });
-        let playback = Playback::begin(self.games, launch(&self.setup, mode), Vec::new()).await?;
+        let playback = Playback::begin(self.games, launch(&self.setup, mode), Default::default()).await?;
         let (hidden, _) = self.start_monitor(playback, StartMonitorRequest::default()).await?;
         hidden.game.ask(moves).await?;
         let level = (hidden.game.read_world().await?, hidden.game.ask(TerrainRequest { dimensions }).await?);
@@ -111,7 +111,7 @@ impl<'a> GameLauncher for HiddenGames<'a> {
 
     async fn start(&self, monitor: StartMonitorRequest) -> Result<(HiddenGame<'a>, Observation)> {
         let launch = exploration(&self.setup, &self.probes);
-        self.start_monitor(Playback::begin(self.games, launch, Vec::new()).await?, monitor).await
+        self.start_monitor(Playback::begin(self.games, launch, Default::default()).await?, monitor).await
     }
 
     fn is_time_up(&self) -> bool {

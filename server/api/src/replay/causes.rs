@@ -12,7 +12,7 @@ use theatre_schema::{Divergence, TapeMismatch};
 use theatre_storage::spool::SpoolDir;
 use theatre_storage::store::{Store, is_theatres_addon};
 
-use super::recorded::Gaps;
+use super::recorded::{Gaps, frame_lengths};
 use crate::engine::sources;
 use crate::project::Project;
 use crate::sources::Sources;
@@ -42,7 +42,7 @@ pub(super) fn causes(project: &Project, clip: &Reader, other: &Info, gaps: &Gaps
     }
     match [info, other].map(fps_of) {
         [Some(was), Some(now)] if was != now => causes.push(format!("One ran {was} frames a second and the other {now}.")),
-        [Some(_), Some(_)] => {}
+        [Some(_), Some(_)] => causes.extend(other_frame_lengths(clip, first.frame)),
         _ => causes.push(
             "One run had no fixed step, so `_process`, timers and tweens followed the real clock. A game gets one from the \
              editor, or with `--fixed-fps`."
@@ -76,6 +76,16 @@ pub(crate) fn mismatch_cause(TapeMismatch { frame, source, place }: &TapeMismatc
         (_, "") => format!("At frame {frame}, the recorded run had asked for `{source}` more often."),
         _ => format!("At frame {frame}, {place} asked for `{source}` more often than in the recorded run."),
     }
+}
+
+/// A replay repeats the lengths of its clip's frames, but two separate runs may differ in them.
+fn other_frame_lengths(clip: &Reader, last: i32) -> Option<String> {
+    let lengths = |query| Some(frame_lengths(&clip.rows(query, &[("to", last.into())]).ok()?, last));
+    (lengths(sql::REPLAY_TAPE)? != lengths(sql::REPLAY_OTHER_TAPE)?).then(|| {
+        "The runs' frames had different lengths, so `_process`, timers and tweens got different deltas. The lengths of a \
+         game that runs in real time depend on the machine."
+            .into()
+    })
 }
 
 fn fps_of(run: &Info) -> Option<u32> {

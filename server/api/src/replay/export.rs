@@ -20,6 +20,7 @@ use super::typing::{Typing, pasted};
 const MOUSE_BUTTONS: [&str; 5] = ["left", "right", "middle", "wheel_up", "wheel_down"];
 /// The parameters of an action that may hold any text.
 const TEXT_ARGUMENTS: [&str; 5] = ["value", "args", "expression", "script", "name"];
+const LENGTHS_PER_LINE: usize = 6;
 const EXAMPLE: &str = "
 # Without an assertion, the test only checks that the game runs and logs no error.
 # [[assert]]
@@ -59,6 +60,12 @@ pub(crate) fn scenario_text(
     let entries = entries(&inputs, last_frame, &mut secrets)?;
     let lines: String = entries.iter().map(|entry| format!("  {},\n", toml(entry))).collect();
     let _ = writeln!(text, "\ninputs = [\n{lines}]");
+    let lengths: Vec<_> =
+        recorded.frame_lengths(last_frame).iter().map(|pair| format!("[{}, {}],", pair.0, pair.1)).collect();
+    if !lengths.is_empty() {
+        let lines: String = lengths.chunks(LENGTHS_PER_LINE).map(|line| format!("  {}\n", line.join(" "))).collect();
+        let _ = writeln!(text, "\nframe_lengths = [\n{lines}]");
+    }
     for query in assertions {
         if query.split('\'').skip(1).step_by(2).any(|text| secrets.mask(text) != text) {
             return Err(Error::invalid("An assertion holds a secret of the run, which must not go into a file.")

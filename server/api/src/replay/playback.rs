@@ -4,7 +4,7 @@ use theatre_clips::{Info, ScratchRun};
 use theatre_core::step::click_notes;
 use theatre_schema::{
     Code, DescribeRequest, Error, ErrorCode, KeepRequest, Keeping, Launch, PlaybackRequest, Randomized, Replayed,
-    Result, StepRequest, StoppedBy, TapeMismatch, TimedInput,
+    Result, StepRequest, StoppedBy, TapeMismatch,
 };
 use theatre_storage::id::new_id;
 use theatre_storage::spool::REPLAY;
@@ -35,11 +35,11 @@ pub(crate) struct Playback<'a> {
 }
 
 impl<'a> Playback<'a> {
-    /// Starts a game that plays these inputs.
-    pub(crate) async fn begin(games: &'a CallGames<'a>, launch: Launch, timed_inputs: Vec<TimedInput>) -> Result<Self> {
+    /// Starts a game that plays these inputs and frame lengths.
+    pub(crate) async fn begin(games: &'a CallGames<'a>, launch: Launch, played: PlaybackRequest) -> Result<Self> {
         let launch = Launch { id: new_id(&format!("game_{}", launch.mode_name())), tethered: true, ..launch };
         let playback = Self::launch(games, launch).await?;
-        playback.game.ask(PlaybackRequest { timed_inputs, ..PlaybackRequest::default() }).await?;
+        playback.game.ask(played).await?;
         Ok(playback)
     }
 

@@ -54,7 +54,7 @@ pub(crate) struct RecordedInput {
 }
 
 #[derive(Deserialize)]
-struct RecordedTape {
+pub(super) struct RecordedTape {
     frame: i32,
     process_frame: i32,
     sequence: i32,
@@ -68,6 +68,20 @@ pub(super) struct Gaps {
     pub(super) inputs: Option<i32>,
     /// The first frame from which the run was not sampled in full.
     pub(super) sampling: Option<i32>,
+}
+
+impl RecordedTape {
+    /// Returns `None` if the entry is damaged or masked.
+    fn decoded(&self) -> Option<(Vec<u8>, TapeEntry)> {
+        let data = BASE64_STANDARD.decode(&self.data).ok()?;
+        decode(&data).ok().map(|entry| (data, entry))
+    }
+}
+
+/// Each change of the frames' length up to frame `last`, as a process frame and microseconds.
+pub(super) fn frame_lengths(tape: &[RecordedTape], last: i32) -> Vec<(i32, u32)> {
+    let change = |row: &RecordedTape| Some((row.process_frame, row.decoded()?.1.frame_usec?));
+    tape.iter().filter(|row| row.frame <= last).filter_map(change).collect()
 }
 
 impl RecordedInput {
@@ -150,6 +164,10 @@ impl RecordedRun {
         )))
     }
 
+    pub(super) fn frame_lengths(&self, last: i32) -> Vec<(i32, u32)> {
+        frame_lengths(&self.tape, last)
+    }
+
     pub(crate) fn window_size(&self) -> Option<WindowSize> {
         Some(WindowSize { width: self.info.window_width?, height: self.info.window_height? })
     }
@@ -179,10 +197,9 @@ impl RecordedRun {
             let what = Some(input.what().map_err(|_| damaged(input.frame, "is damaged"))?);
             Ok(TimedInput { frame: input.frame, what, process_frame: input.process_frame, queued: input.queued })
         };
-        let row = |RecordedTape { frame, process_frame, data, .. }: &RecordedTape| {
-            let data = BASE64_STANDARD.decode(data).ok().filter(|data| decode::<TapeEntry>(data).is_ok());
-            let data = data.ok_or_else(|| damaged(*frame, "is damaged"))?;
-            Ok(TapeRow { frame: *frame, process_frame: *process_frame, data, sequence: 0 })
+        let row = |row: &RecordedTape| {
+            let (data, _) = row.decoded().ok_or_else(|| damaged(row.frame, "is damaged"))?;
+            Ok(TapeRow { frame: row.frame, process_frame: row.process_frame, data, sequence: 0 })
         };
         Ok(ReplayPlan {
             timed_inputs: self.inputs.iter().map(timed_input).collect::<Result<_>>()?,

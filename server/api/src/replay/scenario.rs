@@ -17,8 +17,8 @@ use theatre_schema::launch::{self, Mode, Permission, ProbeFiles};
 use theatre_schema::observation::ConditionStatus;
 use theatre_schema::timed_input::What;
 use theatre_schema::{
-    Condition, Error, ErrorCode, Launch, Place, PlayMovesRequest, Request, Result, ScenarioFailure,
-    StartMonitorRequest, TimedInput, decode,
+    Condition, Error, ErrorCode, FrameLength, Launch, Place, PlayMovesRequest, PlaybackRequest, Request, Result,
+    ScenarioFailure, StartMonitorRequest, TimedInput, decode,
 };
 use theatre_storage::spool::PASTE;
 use theatre_storage::store::Store;
@@ -39,6 +39,7 @@ pub(crate) const SUFFIX: &str = ".scenario.toml";
 /// A launched game has run its first tick before it can be given input.
 pub(super) const FIRST_INPUT_FRAME: i32 = 2;
 const MAX_FRAMES: u32 = 10_000_000;
+const MAX_FRAME_USEC: u32 = 60_000_000;
 const MAX_FPS: u32 = 1000;
 
 #[derive(Deserialize)]
@@ -54,6 +55,9 @@ struct File {
     #[serde(default)]
     window_size: Vec<u32>,
     fps: Option<u32>,
+    /// Each pair is a process frame, and the microseconds that frames take from then on.
+    #[serde(default)]
+    frame_lengths: Vec<(i32, u32)>,
     #[serde(default)]
     game_clock: bool,
     #[serde(default)]
@@ -112,6 +116,12 @@ impl Scenario {
         if file.fps.is_some_and(|fps| !(1..=MAX_FPS).contains(&fps)) {
             return Err(mistake(format!("`fps` is not from 1 to {MAX_FPS}.")));
         }
+        if !file.frame_lengths.is_sorted_by_key(|(process_frame, _)| *process_frame) {
+            return Err(mistake("`frame_lengths` is not in the order of its process frames.".into()));
+        }
+        if file.frame_lengths.iter().any(|(_, usec)| *usec > MAX_FRAME_USEC) {
+            return Err(mistake(format!("`frame_lengths` has a frame of more than {MAX_FRAME_USEC} microseconds.")));
+        }
         if let Some(why) = file.assertions.iter().find_map(|assertion| assertion.mistake(file.frames.get() as i32)) {
             return Err(mistake(why.into()));
         }
@@ -153,7 +163,9 @@ impl Scenario {
         let mode = Some(Mode::Scenario(launch::Scenario { game_clock, virtual_screen, allow, probes }));
         let launch = Launch { scene, seed, args, fps, window_size, mode, ..Launch::default() };
         let File { player, allow_errors, assertions, .. } = self.file;
-        let mut playback = Playback::begin(games, launch, self.timed_inputs).await?;
+        let lengths = self.file.frame_lengths.iter().map(|&(process_frame, usec)| FrameLength { process_frame, usec });
+        let played = PlaybackRequest { timed_inputs: self.timed_inputs, frame_lengths: lengths.collect() };
+        let mut playback = Playback::begin(games, launch, played).await?;
         let conditions: Vec<_> = assertions.iter().filter_map(Assertion::condition).collect();
         let is_watched = !conditions.is_empty();
         let needs_player = assertions.iter().any(|assertion| assertion.reaches.is_some());

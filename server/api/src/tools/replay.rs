@@ -69,7 +69,13 @@ impl ReplayTool for Handler<'_> {
             Ok(Replayed { notes, source_clip_id: recorded.info.clip_id.clone(), ..Replayed::default() })
         };
         self.clips.library()?.delete(&temporary_clip)?;
-        let replayed = playback.complete_report(replayed?, frame);
+        let mut replayed = playback.complete_report(replayed?, frame);
+        if frame > request.to_frame {
+            replayed.notes.push(format!(
+                "The game is frozen at frame {frame}, because it ran frames {} to {frame} within one process frame.",
+                request.to_frame
+            ));
+        }
         scratch.keep()?;
         let earlier = self.games.all.last_launch().map(|launch| launch.id);
         let game_id = playback.hand_over().await;

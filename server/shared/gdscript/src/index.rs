@@ -79,6 +79,11 @@ impl Index {
         scripts.flat_map(Script::nodes).filter(move |node| node.name() == Some(name))
     }
 
+    /// Whether a variable with this name has a getter, in any class.
+    pub fn has_getter_named(&self, name: &str) -> bool {
+        self.members_named(name).filter_map(Node::as_variable).any(|variable| variable.getter.is_some())
+    }
+
     /// The members with this name, in any class: methods, variables, signals and so on.
     pub fn members_named<'a>(&'a self, name: &str) -> impl Iterator<Item = Node<'a>> {
         self.nodes_named(name).filter(|node| node.parent().is_some_and(Node::is_class) && !node.text().starts_with('@'))

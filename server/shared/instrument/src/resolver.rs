@@ -88,7 +88,7 @@ impl Resolver {
     }
 
     /// The engine class that the receiver is declared to be or to inherit from. A bare name has `self` as its receiver.
-    fn receiver_class<'a>(&'a self, reference: Node<'a>) -> Option<&'a str> {
+    pub(crate) fn receiver_class<'a>(&'a self, reference: Node<'a>) -> Option<&'a str> {
         let Some(receiver) = reference.receiver() else {
             return self.index.engine_type(Type::Class(reference.enclosing_class()?));
         };
@@ -104,23 +104,29 @@ impl Resolver {
     /// Whether evaluating the expression a second time runs none of the game's code, and logs no error.
     pub(crate) fn is_repeatable(&self, expression: Node) -> bool {
         expression.descendants().all(|node| match node.syntax() {
-            Syntax::Name(name) => match self.index.definition(node).declaration() {
-                Some(declaration) => declaration.as_variable().is_none_or(|variable| variable.getter.is_none()),
-                None => !self.name_use(name).has_getter,
-            },
-            Syntax::Member { name, .. } => !self.name_use(name).has_getter,
+            Syntax::Name(_) | Syntax::Member { .. } => !self.may_run_getter(node),
             Syntax::Literal(_) => !node.text().contains('\n'),
             Syntax::SelfObject | Syntax::Subscript { .. } | Syntax::Parenthesized(_) => true,
             _ => false,
         })
     }
 
+    pub(crate) fn may_run_getter(&self, node: Node) -> bool {
+        match node.syntax() {
+            Syntax::Name(name) => match self.index.definition(node).declaration() {
+                Some(declaration) => declaration.as_variable().is_some_and(|variable| variable.getter.is_some()),
+                None => self.name_use(name).has_getter,
+            },
+            Syntax::Member { name, .. } => self.name_use(name).has_getter,
+            _ => false,
+        }
+    }
+
     fn name_use(&self, name: &str) -> NameUse {
         let mut cache = self.member_names.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         *cache.entry(name.into()).or_insert_with(|| {
-            let members: Vec<_> = self.index.members_named(name).collect();
-            let has_getter = members.iter().filter_map(|it| it.as_variable()).any(|it| it.getter.is_some());
-            NameUse { is_declared: !members.is_empty(), has_getter }
+            let is_declared = self.index.members_named(name).next().is_some();
+            NameUse { is_declared, has_getter: self.index.has_getter_named(name) }
         })
     }
 }

@@ -5,6 +5,7 @@ mod keyframe;
 mod named_values;
 mod node;
 pub mod node_path;
+pub mod pacing;
 mod patterns;
 pub mod random;
 mod teleports;

@@ -124,7 +124,9 @@ impl Handler<'_> {
         let Info { scene, seed, args, .. } = &clip.info;
         let (scene, seed, args) = (scene.clone(), seed.unwrap_or(0), args.clone());
         let launch = Launch { scene, seed, args, mode: Some(Mode::Terrain(launch::Terrain {})), ..Launch::default() };
-        let Ok(mut playback) = Playback::begin(self.games, launch, Vec::new()).await else { return Ok((clip, None)) };
+        let Ok(mut playback) = Playback::begin(self.games, launch, Default::default()).await else {
+            return Ok((clip, None));
+        };
         let terrain = playback.game.ask(asked).await.ok();
         playback.end().await?;
         Ok((clip, terrain))

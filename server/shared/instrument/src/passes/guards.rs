@@ -4,7 +4,7 @@
 use theatre_gdscript::{Call, Node, Syntax};
 
 use self::Argument::{Host, Mode, Name, OpenedPath, Path, Port, UdpHost, UdpPort, Url};
-use super::wrapping::one_line_copy;
+use super::wrapping::{is_in_inferred_initializer, one_line_copy};
 use crate::edits::Edits;
 use crate::resolver::{Member, Refers, Resolver};
 
@@ -160,13 +160,33 @@ fn guard_arguments(call: &Call, guards: Guards, resolver: &Resolver, edits: &mut
         // Without the receiver, `check` takes the call for the engine's.
         Some(_) => (resolver.refers_to(node, member(row)) == Refers::Yes).then(|| "null".to_owned())?,
     };
-    for (place, argument) in arguments {
+    let is_held = static_call.is_none() && receiver != "null" && take_held_receiver(call, resolver, edits).is_some();
+    for (order, (place, argument)) in arguments.into_iter().enumerate() {
+        let receiver = match order {
+            _ if !is_held => receiver.clone(),
+            0 => format!("{GUARD}.hold({receiver})"),
+            _ => format!("{GUARD}.held()"),
+        };
         edits.wrap(argument.range(), format!("{GUARD}.check({receiver}, \"{function}\", {place}, "), ")");
     }
     Some(())
 }
 
-/// Whether the node changes nothing when a receiver is evaluated a second time for its guard.
+/// A getter must not run a second time for the guard. The engine evaluates a call's arguments before its receiver, so
+/// the first guard holds the receiver's value, and the call then takes it from there. Returns `None` if the call keeps
+/// its own receiver.
+fn take_held_receiver(call: &Call, resolver: &Resolver, edits: &mut Edits) -> Option<()> {
+    let receiver = call.receiver.filter(|it| it.descendants().any(|node| resolver.may_run_getter(node)))?;
+    let class = resolver.receiver_class(call.node);
+    // Other calls may run during an `await`, and `:=` needs the receiver's type.
+    let awaits = call.node.descendants().any(|node| matches!(node.syntax(), Syntax::Await(_)));
+    (!awaits && (class.is_some() || !is_in_inferred_initializer(call.node))).then_some(())?;
+    let cast = class.map(|class| format!(" as {class}")).unwrap_or_default();
+    edits.wrap(receiver.range(), format!("(({GUARD}.take_held() if true else "), format!("){cast})"));
+    Some(())
+}
+
+/// Whether the node, unless it runs a getter, changes nothing when a receiver is evaluated again for its guard.
 fn may_run_twice(node: Node, resolver: &Resolver) -> bool {
     match node.syntax() {
         Syntax::Call(Call { name: "open", .. }) => resolver.is_on_global(node, "DirAccess"),

@@ -1,5 +1,5 @@
 //! Tells the extension about events for which the engine sends no signal: a new timer or tween, a collision from
-//! `move_and_collide`, a loaded pack, and an input event that the game makes itself.
+//! `move_and_collide`, a loaded pack, a change of vsync, and an input event that the game makes itself.
 
 use theatre_gdscript::{Node, Syntax};
 
@@ -7,8 +7,16 @@ use super::wrapping::{RECORDER_CLASS, wrap_if_of_class, wrap_keeping_type};
 use crate::edits::Edits;
 use crate::resolver::{Member, Refers, Resolver};
 
-pub(crate) const NAMES: [&str; 5] =
-    ["create_timer", "create_tween", "move_and_collide", "load_resource_pack", "parse_input_event"];
+pub(crate) const NAMES: [&str; 6] = [
+    "create_timer",
+    "create_tween",
+    "move_and_collide",
+    "load_resource_pack",
+    "parse_input_event",
+    "window_set_vsync_mode",
+];
+/// The extension's class that is told the vsync mode, in `extension/src/pace/frame_limit.rs`.
+const PACE_CLASS: &str = "TheatrePace";
 
 /// Returns `None` if the reference gets no hook.
 pub(crate) fn add(reference: Node, resolver: &Resolver, edits: &mut Edits) -> Option<()> {
@@ -20,6 +28,10 @@ pub(crate) fn add(reference: Node, resolver: &Resolver, edits: &mut Edits) -> Op
         }
         ("parse_input_event", [event]) if resolver.is_on_global(reference, "Input") => {
             edits.wrap(event.range(), format!("{RECORDER_CLASS}.own_event("), ")");
+            return Some(());
+        }
+        ("window_set_vsync_mode", [mode, ..]) if resolver.is_on_global(reference, "DisplayServer") => {
+            edits.wrap(mode.range(), format!("({PACE_CLASS}.vsync("), ") as DisplayServer.VSyncMode)");
             return Some(());
         }
         ("create_timer", _) => (Member::unique(&["SceneTree"]), "timer("),
