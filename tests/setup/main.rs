@@ -5,6 +5,7 @@ mod commands;
 mod editor;
 mod engines;
 mod exports;
+mod imports;
 mod packages;
 mod projects;
 mod runtime;

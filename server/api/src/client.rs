@@ -14,17 +14,19 @@ pub struct Client {
     pub transient: bool,
     /// The name by which games tell their clients apart. All command-line calls are one client.
     pub(crate) name: String,
+    /// The engine for all of this client's games. `None` chooses one that suits the project.
+    pub(crate) godot: Option<PathBuf>,
 }
 
 impl Client {
     /// A client that makes one call. With no `project_dir`, the project is the nearest one at or above the working directory.
     pub fn of_command(project_dir: Option<PathBuf>) -> Self {
-        Self { project_dir, transient: true, name: "cli".into() }
+        Self { project_dir, transient: true, name: "cli".into(), godot: None }
     }
 
     /// A client that stays for many calls. The games that it launches end with the process.
     pub fn of_session(project_dir: Option<PathBuf>) -> Self {
-        Self { project_dir, transient: false, name: new_id("server") }
+        Self { project_dir, transient: false, name: new_id("server"), godot: None }
     }
 
     /// The project is looked for each time, since an agent may make the project after the server has started.

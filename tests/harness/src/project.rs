@@ -47,7 +47,7 @@ impl Project {
         for entry in WalkDir::new(source).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file()) {
             let path = project.root().join(entry.path().strip_prefix(source).unwrap());
             project.write(&path, fs::read(entry.path()).unwrap());
-            // With these times, the copy of a project that has been imported needs no import.
+            // With these times, a launch need not read the assets to see that they have been imported.
             let modified = entry.metadata().unwrap().modified().unwrap();
             File::options().write(true).open(path).unwrap().set_modified(modified).unwrap();
         }

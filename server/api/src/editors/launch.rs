@@ -33,7 +33,7 @@ pub(super) async fn headless(project: &Project, transient: bool, progress: &Prog
     }
     let godot = engine::find_editor(project).await?;
     // The editor's own first import would rewrite the `.import` files of an older project.
-    engine::import_if_stale(&godot, project, progress).await?;
+    engine::ImportCheck::start(project).import_if_stale(&godot, progress).await?;
     progress("Starting a headless editor".into());
     let launch =
         Launch { id: new_id("editor"), tethered: !transient, mode: Some(Mode::Editor(Editor {})), ..Launch::default() };

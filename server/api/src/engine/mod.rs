@@ -20,7 +20,7 @@ pub(crate) use dependencies::{check_scene_merged, is_text_resource, loaded_with}
 pub(crate) use detached::detached;
 pub use find::find;
 pub(crate) use find::find_editor;
-pub(crate) use import::{import_if_stale, remove_abandoned_import};
+pub(crate) use import::{ImportCheck, remove_abandoned_import};
 pub use injection::LIBRARY;
 pub(crate) use injection::unpack;
 pub use new_project::first_settings;

@@ -9,9 +9,11 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::project::Project;
 
-/// Whether Godot looks at this entry of a project. It skips hidden entries, and folders that hold a `.gdignore`.
+/// Whether Godot looks at this entry of a project. It skips hidden entries, and folders that hold a `.gdignore`
+/// or another project.
 pub(super) fn is_seen_by_godot(entry: &DirEntry) -> bool {
-    let is_ignored = entry.file_type().is_dir() && entry.path().join(".gdignore").exists();
+    let is_ignored = entry.file_type().is_dir()
+        && [".gdignore", "project.godot"].iter().any(|name| entry.path().join(name).exists());
     entry.depth() == 0 || !(is_ignored || entry.file_name().to_string_lossy().starts_with('.'))
 }
 

@@ -7,16 +7,17 @@ use theatre_schema::launch::WindowSize;
 use theatre_schema::{
     DescribeRequest, Error, ErrorCode, GameState, Launch, LogEntry, ReadLogRequest, Result, did_you_mean,
 };
+use theatre_storage::store::{Folder, Store};
 
 use super::{Game, Games};
-use crate::engine::{self, Exit, Process};
+use crate::engine::{self, Exit, ImportCheck, Process};
 use crate::isolation;
 use crate::project::{Project, Settings};
 use crate::sources::Sources;
-use crate::work::Progress;
+use crate::work::{Progress, blocking};
 
 const START_DEADLINE: Duration = Duration::from_secs(60);
-const POLL: Duration = Duration::from_millis(10);
+const POLL: Duration = Duration::from_millis(5);
 const ADVICE: &str = "Fix the first error and launch again.";
 const DEFAULT_TICK_RATE: &str = "60";
 
@@ -41,22 +42,29 @@ impl Games {
     /// Returns once the game has run its first tick. If the launch fails or is cancelled, no process is left running.
     pub(crate) async fn launch(&self, launch: Launch, progress: &Progress) -> Result<(Arc<Game>, GameState)> {
         let project = self.client.project()?;
-        let godot = engine::find(&project).await?;
         let recorded = launch.replay().filter(|replay| replay.replaced_code.is_some()).map(|replay| &*replay.code);
-        let settings = Sources::of_run(project.clone(), recorded).settings();
         // Recorded code has run before, and the state of the project's present files does not matter to it.
-        let scene = if recorded.is_some() {
-            scene_or_main(&launch.scene, &settings)?
-        } else {
+        let import = recorded.is_none().then(|| ImportCheck::start(&project));
+        let godot = match &self.client.godot {
+            Some(godot) => godot.clone(),
+            None => engine::find(&project).await?,
+        };
+        let settings = Sources::of_run(project.clone(), recorded).settings();
+        let scene = if let Some(import) = import {
             project.check_settings()?;
             let scene = scene_or_main(&resolve_scene(&project, &launch.scene)?, &settings)?;
             engine::check_scene_merged(&project, &scene)?;
-            engine::import_if_stale(&godot, &project, progress).await?;
+            import.import_if_stale(&godot, progress).await?;
             scene
+        } else {
+            scene_or_main(&launch.scene, &settings)?
         };
+        fill_empty_store(&project);
 
         // The copy stays reserved until the game has its own lock on it.
-        let prepared = isolation::prepare(&project, &godot, &launch, progress).await?;
+        let preparing = isolation::prepare(&project, &godot, &launch, progress);
+        let unpacked = project.clone();
+        let (prepared, library) = tokio::try_join!(preparing, blocking(move || engine::unpack(&unpacked)))?;
         let launch = Launch { isolation: prepared.as_ref().map(|prepared| prepared.isolation.clone()), ..launch };
         let root = launch.isolation.as_ref().map_or(&*project.root, |isolation| isolation.copy_root.as_ref());
 
@@ -64,7 +72,7 @@ impl Games {
         let tick_rate = settings.get("physics/common/physics_ticks_per_second").unwrap_or(DEFAULT_TICK_RATE.into());
         let fps = launch.fps.map_or(tick_rate, |fps| fps.to_string());
         let mut command = isolation::command(&godot, &launch);
-        command.arg("--path").arg(root).arg("--script").arg(engine::unpack(&project)?.join("boot.gd"));
+        command.arg("--path").arg(root).arg("--script").arg(library.join("boot.gd"));
         command.args(["--scene", &scene, "--fixed-fps", &fps, "--disable-vsync"]);
         if launch.is_headless() {
             command.arg("--headless");
@@ -121,6 +129,15 @@ impl Games {
             tokio::time::sleep(POLL).await;
         }
         None
+    }
+}
+
+/// The first game of a project would have to store all of its code before it can start. This does that work while the
+/// private copy is made and the engine starts. The game stores whatever is still missing, and reports any failure.
+fn fill_empty_store(project: &Project) {
+    let (store, root) = (Store::of(&project.state), project.root.clone());
+    if !store.exists() {
+        tokio::task::spawn_blocking(move || store.keep(Folder::Project, &root));
     }
 }
 

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::{io, thread};
 
+use rayon::prelude::*;
 use theatre_storage::files::replace_file;
 use theatre_storage::isolation::{CopyDir, copy_with_time};
 use walkdir::WalkDir;
@@ -64,16 +65,17 @@ impl Mirror<'_> {
                 None => {}
             }
         }
-        let mut shared = SharedFiles::of(self.project);
-        for name in &stale {
-            if let Some(item) = wanted.get(*name) {
-                match self.add(name, *item, &wanted, &mut shared) {
-                    // The user has deleted the file meanwhile, or cannot read it either.
-                    Err(_) if File::open(self.project.root.join(name)).is_err() && *item != Item::Folder => {}
-                    outcome => outcome.map_err(with_file_name(name))?,
-                }
-            }
+        let added = stale.iter().filter_map(|name| Some((name.as_str(), *wanted.get(*name)?)));
+        let (folders, files): (Vec<_>, Vec<_>) = added.partition(|(_, item)| *item == Item::Folder);
+        for (name, _) in folders {
+            fs::create_dir_all(self.copy.root.join(name)).map_err(with_file_name(name))?;
         }
+        let shared = SharedFiles::of(self.project);
+        files.into_par_iter().try_for_each(|(name, item)| match self.add_file(name, item, &wanted, &shared) {
+            // The user has deleted the file meanwhile, or cannot read it either.
+            Err(_) if File::open(self.project.root.join(name)).is_err() => Ok(()),
+            outcome => outcome.map_err(with_file_name(name)),
+        })?;
         if !stale.is_empty() {
             shared.delete_all_but(&wanted);
         }
@@ -83,14 +85,14 @@ impl Mirror<'_> {
         Ok(saves.into_iter().cloned().collect())
     }
 
-    fn add(&self, name: &str, item: Item, wanted: &Tree, shared: &mut SharedFiles) -> io::Result<()> {
+    fn add_file(&self, name: &str, item: Item, wanted: &Tree, shared: &SharedFiles) -> io::Result<()> {
         let (source, target) = (self.project.root.join(name), self.copy.root.join(name));
-        let Item::File(size, _) = item else { return fs::create_dir_all(target) };
-        target.parent().map(fs::create_dir_all).transpose()?;
+        let is_large = matches!(item, Item::File(size, _) if size >= SHARED_FROM_BYTES);
+        target.parent().filter(|folder| !folder.is_dir()).map(fs::create_dir_all).transpose()?;
         // A supervisor copies a shared file before any write to it, but a guard sees only the writes of scripts. So
         // without a supervisor only imported assets are shared, since few games write to those.
         let is_asset = name.starts_with(".godot/imported/") || wanted.contains_key(&format!("{name}.import"));
-        if size >= SHARED_FROM_BYTES && (self.is_supervised || is_asset) {
+        if is_large && (self.is_supervised || is_asset) {
             shared.link(name, item, &source, &target)
         } else {
             copy_with_time(&source, &target)

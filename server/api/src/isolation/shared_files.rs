@@ -7,6 +7,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use parking_lot::Mutex;
 use theatre_storage::isolation::{CopyDir, copy_with_time};
 
 use super::wanted::{Item, Tree};
@@ -17,15 +18,15 @@ const LOCK: &str = "lock";
 pub(super) struct SharedFiles {
     folder: PathBuf,
     /// Taken at the first use, so that two copies which are made at once do not both copy each file.
-    lock: Option<File>,
+    lock: Mutex<Option<File>>,
 }
 
 impl SharedFiles {
     pub(super) fn of(project: &Project) -> Self {
-        Self { folder: project.state.path(CopyDir::FOLDER).join("shared"), lock: None }
+        Self { folder: project.state.path(CopyDir::FOLDER).join("shared"), lock: Mutex::default() }
     }
 
-    pub(super) fn link(&mut self, name: &str, item: Item, source: &Path, target: &Path) -> io::Result<()> {
+    pub(super) fn link(&self, name: &str, item: Item, source: &Path, target: &Path) -> io::Result<()> {
         self.lock()?;
         let shared = self.folder.join(key(name, item));
         if shared.metadata().ok().map(|metadata| Item::of(&metadata)) != Some(item) {
@@ -37,7 +38,7 @@ impl SharedFiles {
     }
 
     /// A file that cannot be deleted now is tried again after the next change.
-    pub(super) fn delete_all_but(&mut self, wanted: &Tree) {
+    pub(super) fn delete_all_but(&self, wanted: &Tree) {
         if !self.folder.exists() || self.lock().is_err() {
             return;
         }
@@ -48,10 +49,11 @@ impl SharedFiles {
         }
     }
 
-    fn lock(&mut self) -> io::Result<()> {
-        if self.lock.is_none() {
+    fn lock(&self) -> io::Result<()> {
+        let mut lock = self.lock.lock();
+        if lock.is_none() {
             fs::create_dir_all(&self.folder)?;
-            self.lock.insert(File::create(self.folder.join(LOCK))?).lock()?;
+            lock.insert(File::create(self.folder.join(LOCK))?).lock()?;
         }
         Ok(())
     }

@@ -33,5 +33,6 @@ pub use merge::{Granularity, merge};
 pub use moves::Moves;
 pub use nodes::NodeSection;
 pub use resources::{Dependency, absolute_path};
+pub use scan::unquote;
 pub use scripts::{BUILT_IN_SCRIPT_MARK, BuiltInScript};
 pub use uses::{Holder, Use};

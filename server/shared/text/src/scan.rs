@@ -41,7 +41,8 @@ pub(crate) fn value_end(text: &str, start: usize, ends: fn(u8) -> bool) -> Optio
     (depth == 0).then_some(at)
 }
 
-pub(crate) fn unquote(value: &str) -> String {
+/// A value as it is written, without its quotes and escapes if it is a string.
+pub fn unquote(value: &str) -> String {
     let value = value.trim();
     let Some(inner) = value.strip_prefix('"').and_then(|v| v.strip_suffix('"')) else {
         return value.to_owned();

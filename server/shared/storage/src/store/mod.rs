@@ -90,6 +90,11 @@ impl Store {
         Self { state: state.clone(), root: state.path("store") }
     }
 
+    /// Whether any game has used the store yet.
+    pub fn exists(&self) -> bool {
+        self.root.exists()
+    }
+
     /// Stores the files that `root` holds now, and returns their listing with its digest.
     pub fn keep(&self, folder: Folder, root: &Path) -> io::Result<(String, Listing)> {
         let (files, index_name) = match folder {

@@ -10,6 +10,7 @@ mod exploring;
 mod filing;
 mod folders;
 mod isolation;
+mod launching;
 mod live;
 mod replay;
 mod report;
@@ -30,6 +31,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("folders", folders::run),
     ("editing", editing::run),
     ("filing", filing::run),
+    ("launch", launching::run),
     ("live", live::run),
     ("stepping", stepping::run),
     ("replay", stepping::replays),
