@@ -23,6 +23,7 @@ use crate::fetch::{Fetcher, Tool};
 /// Theatre's development commands. Each fetches what it needs into the user's cache folder.
 ///
 /// They use the Godot in GODOT_PATH, or else a Godot 4.5 or later on PATH, or else they fetch one.
+/// THEATRE_GODOT_VERSION, such as 4.7, makes them fetch and use that official release instead.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {

@@ -1,4 +1,4 @@
-//! Chooses the engine: `GODOT_PATH`, then `PATH`, then a fetched one.
+//! Chooses the engine: the release that `THEATRE_GODOT_VERSION` names, then `GODOT_PATH`, then `PATH`, then a fetched one.
 
 use std::env;
 use std::fs;
@@ -12,11 +12,15 @@ use super::debian;
 use super::godot_release::Release;
 
 const OLDEST: (u32, u32) = (4, 5);
+const VERSION_VARIABLE: &str = "THEATRE_GODOT_VERSION";
 const FETCHED_RELEASE: &str = "4.6.3-stable";
 /// Debian's engine cannot load the system's graphics drivers, so these are unpacked with it.
 const RENDERER: [&str; 3] = ["libgl1", "libglx-mesa0", "libgl1-mesa-dri"];
 
 pub(super) fn editor(cache: &Cache) -> Result<PathBuf> {
+    if let Some(release) = chosen_release()? {
+        return release.editor(cache);
+    }
     if let Some(chosen) = env::var_os("GODOT_PATH").filter(|path| !path.is_empty()) {
         return chosen_editor(Path::new(&chosen))
             .with_context(|| format!("cannot use GODOT_PATH={chosen:?} (unset it to have Godot fetched)"));
@@ -33,11 +37,32 @@ pub(super) fn editor(cache: &Cache) -> Result<PathBuf> {
 }
 
 pub(super) fn release_template(cache: &Cache) -> Result<PathBuf> {
-    if debian::is_host() {
+    if let Some(release) = chosen_release()? {
+        release.template(cache)
+    } else if debian::is_host() {
         debian::program(cache, "godot-template-release", &[])
     } else {
         Release::new(&query_release(&editor(cache)?)?)?.template(cache)
     }
+}
+
+fn chosen_release() -> Result<Option<Release>> {
+    let version = env::var(VERSION_VARIABLE).ok().filter(|version| !version.is_empty());
+    let release = |version: String| {
+        Release::new(&tag_of(&version).with_context(|| format!("cannot use {VERSION_VARIABLE}={version}"))?)
+    };
+    version.map(release).transpose()
+}
+
+/// Turns a version such as `4.7`, `4.6.3` or `4.8-rc1` into the tag of its release.
+fn tag_of(version: &str) -> Result<String> {
+    let (numbers, status) = version.split_once('-').unwrap_or((version, "stable"));
+    let is_version =
+        numbers.split('.').all(|part| part.parse::<u32>().is_ok()) && status.chars().all(char::is_alphanumeric);
+    ensure!(is_version && numbers.contains('.'), "give a version such as 4.7, 4.6.3 or 4.8-rc1");
+    // The first release of a series has no patch number in its tag.
+    let short = numbers.strip_suffix(".0").filter(|short| short.contains('.'));
+    supported_release(&format!("{}.{status}", short.unwrap_or(numbers)))
 }
 
 fn chosen_editor(chosen: &Path) -> Result<PathBuf> {
@@ -77,6 +102,20 @@ fn supported_release(output: &str) -> Result<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_chosen_version_gives_the_tag_of_its_release() {
+        for (version, expected) in [
+            ("4.7", "4.7-stable"),
+            ("4.7.0", "4.7-stable"),
+            ("4.5.1-stable", "4.5.1-stable"),
+            ("4.8-rc1", "4.8-rc1"),
+            ("4.4", "it is Godot 4.4, and Theatre needs 4.5 or later"),
+            ("latest", "give a version such as 4.7, 4.6.3 or 4.8-rc1"),
+        ] {
+            assert_eq!(tag_of(version).unwrap_or_else(|error| error.to_string()), expected);
+        }
+    }
 
     #[test]
     fn only_godot_4_5_and_later_is_accepted() {

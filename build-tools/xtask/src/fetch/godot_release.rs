@@ -118,6 +118,26 @@ mod tests {
     }
 
     #[test]
+    fn each_version_and_system_gets_its_own_download() -> Result<()> {
+        let scratch = tempfile::tempdir()?;
+        let cache = Cache::new(scratch.path().into());
+        for (tag, editor, program) in [
+            ("4.5.1-stable", "linux.x86_64", "Godot_v4.5.1-stable_linux.x86_64"),
+            ("4.6.3-stable", "win64.exe", "Godot_v4.6.3-stable_win64.exe"),
+            ("4.7-stable", "macos.universal", "Godot.app/Contents/MacOS/Godot"),
+        ] {
+            let (name, body) = (format!("Godot_v{tag}_{editor}.zip"), zip(&[program]));
+            let sums = format!("{}  {name}\n", sha512(&body));
+            let routes = [(&*name, &*body), ("SHA512-SUMS.txt", sums.as_bytes())];
+            let site = serve(routes.map(|(name, body)| (format!("/{tag}/{name}"), response(body))).into());
+            let fetched = Release { site, editor, ..Release::new(tag)? }.editor(&cache)?;
+            assert_eq!(fetched, scratch.path().join(format!("godot-{tag}")).join(program));
+            assert_eq!(fs::read_to_string(fetched)?, program);
+        }
+        Ok(())
+    }
+
+    #[test]
     fn a_release_is_unpacked_only_if_it_has_its_published_checksum() -> Result<()> {
         let scratch = tempfile::tempdir()?;
         let cache = Cache::new(scratch.path().into());
