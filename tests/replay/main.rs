@@ -11,6 +11,7 @@ mod scenarios;
 mod scripts;
 mod secrets;
 mod seeding;
+mod unchanged;
 
 use theatre_harness::{Agent, Project, Value, json};
 

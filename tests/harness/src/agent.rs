@@ -116,6 +116,14 @@ impl Agent {
         Some(Reply { json, text, is_error: result.is_error == Some(true), images })
     }
 
+    /// The result of a call, or else a sentence that says why there is none.
+    pub fn answer(&self, tool: &str, arguments: Value, patience: Duration) -> Result<Value, String> {
+        match self.reply_within(tool, arguments, patience) {
+            Some(reply) if reply.is_error => Err(format!("`{tool}` failed: {:.400}", reply.text)),
+            reply => reply.map(|reply| reply.json).ok_or(format!("`{tool}` gave no answer")),
+        }
+    }
+
     /// Begins a call, and cancels it as a client does once `is_time` holds.
     pub fn cancel_when(&self, tool: &str, arguments: Value, is_time: impl Fn() -> bool) {
         let Value::Object(arguments) = arguments else { panic!("arguments are an object") };

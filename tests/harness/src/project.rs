@@ -168,6 +168,19 @@ impl Project {
         Started { process: command.spawn().unwrap(), log, _project: self.clone() }
     }
 
+    /// Runs the engine to its end, with no server involved, and gives its output.
+    pub fn run_godot(&self, arguments: &[&str], patience: Duration) -> Result<String, String> {
+        let (mut godot, began, command) = (self.start_godot(arguments), Instant::now(), arguments.join(" "));
+        loop {
+            match godot.process.try_wait().unwrap() {
+                Some(status) if status.success() => return Ok(godot.output()),
+                Some(status) => return Err(format!("`godot {command}` ended with {status}")),
+                None if began.elapsed() > patience => return Err(format!("`godot {command}` hangs")),
+                None => std::thread::sleep(Duration::from_millis(50)),
+            }
+        }
+    }
+
     /// The processes that have a run file in the project.
     pub fn engine_pids(&self) -> Vec<u32> {
         self.0.engine_pids()

@@ -7,11 +7,10 @@ use std::time::{Duration, Instant};
 use theatre_harness::{Agent, Project, Value, json};
 
 use crate::changed_files;
+use crate::random_play::{FRAMES, random_inputs};
 use crate::route::Route;
 
-pub const FRAMES: u32 = 600;
 const PATIENCE: Duration = Duration::from_secs(180);
-const USUAL_ACTIONS: [&str; 6] = ["ui_left", "ui_right", "ui_up", "ui_down", "ui_accept", "ui_focus_next"];
 /// Any other error code is a fault. These say that the game lacks something, such as a window or a navigation mesh.
 const FAIR_REFUSALS: [&str; 2] = ["no_screenshots", "unavailable"];
 
@@ -95,24 +94,6 @@ fn without_numbers(text: &str) -> String {
     text.replace(|character: char| character.is_ascii_digit(), "")
 }
 
-/// The game's own actions, but for those that would end it, and some clicks.
-pub fn random_inputs(settings: &str) -> Value {
-    let section = settings.split("\n[").find(|section| section.starts_with("input]")).unwrap_or("");
-    let own = section.lines().filter_map(|line| line.trim_end().strip_suffix("={")).map(|name| name.trim_matches('"'));
-    let is_safe = |name: &&str| !["quit", "exit", "cancel"].iter().any(|word| name.contains(word));
-    let actions: Vec<_> = own.filter(is_safe).chain(USUAL_ACTIONS).collect();
-    let mut random = fastrand::Rng::with_seed(1);
-    let gesture = |index: u32| match (index * 12, index % 5) {
-        (frame, 4) => {
-            json!({"frame": frame, "hold": 2, "mouse_button": "left", "position": [random.u32(1..300), random.u32(1..200)]})
-        }
-        (frame, _) => {
-            json!({"frame": frame, "hold": random.u32(1..12), "action": actions[random.usize(..actions.len())]})
-        }
-    };
-    (1..FRAMES / 12).map(gesture).collect()
-}
-
 /// Its output and, unless the input made it quit, its time for a tick.
 fn play_bare(project: &Project, launched: &Value, inputs: &Value) -> Result<(String, Option<f64>), String> {
     let player = project.scratch().join("bare_player.gd");
@@ -171,7 +152,7 @@ impl Session {
         self.ask("game", json!({"action": "launch", "seed": 1}));
         match route.follow(&self.agent) {
             Ok(_) => _ = self.play(inputs),
-            Err(why) => self.outcome.faults.extend(route.fault(&why)),
+            Err(why) => self.outcome.faults.push(format!("it does not get into play: {why}")),
         }
         self.outcome
     }

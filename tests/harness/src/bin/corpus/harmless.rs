@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use theatre_harness::{Agent, Project, Value, json};
 
 use crate::folder_state::FolderState;
-use crate::games::{FRAMES, random_inputs};
+use crate::random_play::{FRAMES, random_inputs};
 use crate::route::Route;
 
 const PATIENCE: Duration = Duration::from_secs(900);
@@ -90,10 +90,10 @@ fn set_up_person(project: &Project) -> Result<Vec<(&'static str, FolderState)>, 
     // A click in the launched game must not start a browser or any other program.
     project.set_env("PATH", "");
 
-    run_godot(project, &["--import"])?;
+    project.run_godot(&["--headless", "--import"], PATIENCE)?;
     let script = project.scratch().join("print_user_folder.gd");
     fs::write(&script, include_str!("print_user_folder.gd")).unwrap();
-    let output = run_godot(project, &["--script", script.to_str().unwrap()])?;
+    let output = project.run_godot(&["--headless", "--script", script.to_str().unwrap()], PATIENCE)?;
     let user_folder = output.lines().find_map(|line| line.strip_prefix("user_folder ")).map(Path::new);
     let user_folder = user_folder.ok_or("Godot did not say where user:// is")?;
     if !user_folder.starts_with(&data) {
@@ -115,20 +115,6 @@ fn set_up_person(project: &Project) -> Result<Vec<(&'static str, FolderState)>, 
     ])
 }
 
-/// Runs the engine headless to its end, without Theatre, and gives its output.
-fn run_godot(project: &Project, arguments: &[&str]) -> Result<String, String> {
-    let mut godot = project.start_godot(&[&["--headless"], arguments].concat());
-    let began = Instant::now();
-    loop {
-        match godot.process.try_wait().unwrap() {
-            Some(status) if status.success() => return Ok(godot.output()),
-            Some(status) => return Err(format!("`godot {}` ended with {status}", arguments[0])),
-            None if began.elapsed() > PATIENCE => return Err(format!("`godot {}` hangs", arguments[0])),
-            None => std::thread::sleep(Duration::from_millis(50)),
-        }
-    }
-}
-
 struct Session {
     agent: Agent,
     outcome: Outcome,
@@ -146,7 +132,7 @@ impl Session {
             match &in_play {
                 Ok(_) if route.play.is_empty() => {}
                 Ok(_) => play = route.play,
-                Err(why) => self.outcome.faults.extend(route.fault(why)),
+                Err(why) => self.outcome.faults.push(format!("it does not get into play: {why}")),
             }
             self.outcome.in_play = Some(in_play);
         }

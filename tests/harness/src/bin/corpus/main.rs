@@ -5,9 +5,13 @@ mod folder_state;
 mod games;
 mod harmless;
 mod moves;
+mod plain;
 mod played;
+mod random_play;
+mod real_input;
 mod route;
 mod scenes;
+mod stepped;
 mod syntax;
 mod traces;
 
@@ -29,7 +33,9 @@ const CHECKS: &[(&str, Check)] = &[
     ("scenes", |projects, _| scenes::check(projects)),
     ("moves", |projects, _| moves::check(projects)),
     ("games", |projects, _| games::check(projects)),
-    ("played", |projects, _| played::check(projects)),
+    ("plain", |projects, _| plain::check(projects)),
+    ("stepped", |projects, options| stepped::check(projects, options.play_seconds.unwrap_or(120))),
+    ("played", |projects, options| played::check(projects, options.play_seconds.unwrap_or(6), options.from_editor)),
     ("anomalies", |projects, _| anomalies::check(projects)),
     ("traces", |projects, _| traces::check(projects)),
     ("harmless", |projects, options| harmless::check(projects, options.explore_seconds)),
@@ -47,6 +53,12 @@ struct Options {
     /// How long the `harmless` check lets `explore` run on each game
     #[arg(long, default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..=86400))]
     explore_seconds: u32,
+    /// How many seconds of game time each game is played for [default: 120 in `stepped`, and 6 in `played`]
+    #[arg(long, value_parser = clap::value_parser!(u64).range(1..=86400))]
+    play_seconds: Option<u64>,
+    /// Has the `played` check start each game with F5 in the editor
+    #[arg(long)]
+    from_editor: bool,
 }
 
 fn main() -> ExitCode {

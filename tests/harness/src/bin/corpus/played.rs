@@ -1,21 +1,30 @@
 //! Has every game played in a window with real input, and replays that headless.
-//!
-//! Two official demos are known to differ. `2d/navigation_mesh_chunks` depends on the frame in which its navigation map
-//! becomes ready. `3d/antialiasing` has popup menus, which time a click by the real clock, although that has not been
-//! shown to be the cause.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
-use std::{env, thread};
 
 use theatre_harness::{Display, Person, Project, Value, json};
 
+use crate::real_input::Player;
+use crate::route::Route;
+
 const PATIENCE: Duration = Duration::from_secs(900);
-/// What displays run at. The games take turns.
+/// What displays run at. The games take turns, unless the editor starts them.
 const RATES: [&str; 3] = ["60", "144", "75"];
-const WINDOW: [u32; 2] = [640, 400];
-const KEYS: [&str; 13] = ["w", "a", "s", "d", "Up", "Down", "Left", "Right", "space", "Return", "Tab", "e", "z"];
-/// In a script or the settings, these say that a game needs the network, a device or .NET.
+const SMALL_WINDOW: [u32; 2] = [640, 400];
+/// The buttons on a game's route have to fit in its window.
+const LARGE_WINDOW: [u32; 2] = [1200, 700];
+/// The display is drawn in software, which is slow.
+const CHEAP_DRAWING: &str = "
+[audio]
+driver/driver=\"Dummy\"
+[rendering]
+renderer/rendering_method=\"gl_compatibility\"
+scaling_3d/scale=0.25
+";
+/// In a script or the settings, these say that a game needs the network, a device or .NET. A game with a route has been
+/// read by whoever wrote the route, and is played regardless.
 const NEEDS: [&str; 12] = [
     "MultiplayerPeer",
     "WebSocket",
@@ -31,21 +40,20 @@ const NEEDS: [&str; 12] = [
     "Engine.get_singleton",
 ];
 
-pub fn check(projects: &[PathBuf]) -> usize {
-    let seconds = env::var("THEATRE_PLAY_SEC").map_or(6, |seconds| seconds.parse().expect("a number of seconds"));
+pub fn check(projects: &[PathBuf], seconds: u64, from_editor: bool) -> usize {
     let (mut identical, mut named, mut faults) = (0, 0, 0);
-    for (source, rate) in projects.iter().zip(RATES.iter().cycle()) {
+    for (source, rate) in projects.iter().zip(RATES.into_iter().cycle()) {
         let name = source.display();
-        match play(source, rate, seconds) {
+        match play(source, Some(rate).filter(|_| !from_editor), seconds) {
             Err(why) => println!("{name}: left out, since {why}"),
             Ok((replayed, run)) if replayed["identical"] == true => {
                 identical += 1;
-                println!("{name}: identical at {rate} fps; {run}");
+                println!("{name}: identical; {run}");
             }
             Ok((replayed, run)) => {
                 let has_cause = replayed["likely_causes"].is_array();
                 (named, faults) = (named + usize::from(has_cause), faults + usize::from(!has_cause));
-                println!("{name}: {} at {rate} fps; {run}: {replayed}", if has_cause { "differs" } else { "FAULT" });
+                println!("{name}: {}; {run}: {replayed}", if has_cause { "differs" } else { "FAULT" });
             }
         }
     }
@@ -56,68 +64,60 @@ pub fn check(projects: &[PathBuf]) -> usize {
     faults
 }
 
-/// The replay's answer, and what the run was like.
-fn play(source: &Path, rate: &str, seconds: u64) -> Result<(Value, String), String> {
-    let project = Project::copy_of(source);
-    // What the games log is theirs to answer for.
+/// Returns the replay's answer, and what the run was like. Without a `rate`, the editor starts the game.
+fn play(source: &Path, rate: Option<&str>, seconds: u64) -> Result<(Value, String), String> {
+    let (project, route) = (Project::copy_of(source), Route::of(source));
+    // The `plain` check judges the engine's log.
     project.expect_error("");
-    let is_text = |path: &str| [".gd", ".tscn", ".godot"].iter().any(|kind| path.ends_with(kind));
-    let files = project.files().into_iter().filter(|(path, _)| is_text(path));
-    let text: String = files.map(|(_, bytes)| String::from_utf8_lossy(&bytes).into_owned()).collect();
-    if let Some(word) = NEEDS.iter().find(|word| text.contains(**word)) {
+    if let Some(word) = need_of(&project).filter(|_| route.is_none()) {
         return Err(format!("it has `{word}`"));
     }
+    let window = if route.is_some() { LARGE_WINDOW } else { SMALL_WINDOW };
+    let arguments = format!("--windowed --resolution {}x{} --position 0,0 --ignore-error-breaks", window[0], window[1]);
+    let for_editor = format!("[editor]\nrun/main_run_args=\"{arguments}\"\n");
+    project.write("project.godot", project.read("project.godot") + CHEAP_DRAWING + &for_editor);
     project.cli_text(&["init", "--yes"]);
     // A click must not start a browser or any other program.
     project.set_env("PATH", "").set_env("MESA_SHADER_CACHE_DIR", env::temp_dir().join("theatre-corpus-shaders"));
-    let agent = project.agent();
-    let ask = |tool: &str, arguments: Value| {
-        agent.reply_within(tool, arguments, PATIENCE).map_or(json!("no answer"), |reply| reply.json)
+    let (agent, display) = (project.agent(), Display::start());
+    let person = match rate {
+        None => Some(Person::start_from_editor(&project, &display)),
+        Some(rate) => {
+            project.run_godot(&["--headless", "--import"], PATIENCE)?;
+            Person::start(
+                &project,
+                &display,
+                &Vec::from_iter(["--fixed-fps", rate].into_iter().chain(arguments.split(' '))),
+            )
+        }
     };
-    // This imports it, as the editor would have.
-    let launched = ask("game", json!({"action": "launch"}));
-    if let Some(failure) = launched["error"]["message"].as_str() {
-        return Err(format!("it does not start: {:.160}", failure.replace('\n', " ")));
-    }
-    ask("game", json!({"action": "stop"}));
+    let player = Player { agent: &agent, person: person.ok_or("it ends at once in a window")?, window };
+    route
+        .iter()
+        .try_for_each(|route| player.follow(route))
+        .map_err(|why| format!("it does not get into play: {why}"))?;
 
-    let (display, size) = (Display::start(), format!("{}x{}", WINDOW[0], WINDOW[1]));
-    let arguments =
-        ["--fixed-fps", rate, "--windowed", "--resolution", &size, "--rendering-method", "gl_compatibility"];
-    let person = Person::start(&project, &display, &arguments).ok_or("it ends at once in a window")?;
-    let game_id = ask("game", json!({"action": "list"}))["games"][0]["game_id"].take();
-    ask("spatial_action", json!({"action": "pause", "paused": false, "game_id": game_id}));
-    let (began, ticks) = (Instant::now(), launched["tick_rate"].as_u64().unwrap_or(60) * seconds);
-    let mut random = fastrand::Rng::with_seed(1);
-    // By the game's time, since a software renderer may stall for seconds. A game may also quit.
-    let frame = || ask("clips", json!({"action": "status", "game_id": game_id}))["frame_range"][1].as_u64();
-    let is_over = |frame: u64| frame >= ticks || began.elapsed().as_secs() > 2 * seconds + 45;
-    while !frame().is_none_or(is_over) {
-        press_at_random(&person, &mut random);
+    let ask = |tool: &str, arguments: Value| agent.answer(tool, arguments, PATIENCE);
+    let tick_rate = ask("clips_sql", json!({"sql": "SELECT tick_rate FROM clip"}))?["rows"][0][0].as_u64();
+    let (began, mut random) = (Instant::now(), fastrand::Rng::with_seed(1));
+    let last_frame = player.frame().unwrap_or(0) + tick_rate.unwrap_or(60) * seconds;
+    // Play is measured in the game's time, since a software renderer may stall for seconds.
+    let is_over = |frame: u64| frame >= last_frame || began.elapsed().as_secs() > 2 * seconds + 45;
+    while !player.frame().is_none_or(is_over) {
+        player.press_at_random(&mut random);
     }
-    let clip = ask("clips", json!({"action": "save", "game_id": game_id}));
-    drop(person);
-    let run = "SELECT format('{} frames, {} inputs, ticks {:.1f} to {:.1f} ms apart', max(frame), (SELECT count(*) FROM inputs), \
-        quantile(tick_ms, 0.05), quantile(tick_ms, 0.99)) FROM frames";
-    let run = ask("clips_sql", json!({"sql": run, "clip_id": clip["clip_id"]}))["rows"][0][0].take();
-    let replayed = if clip["clip_id"].is_string() {
-        ask("replay", json!({"action": "run", "clip_id": clip["clip_id"]}))
-    } else {
-        clip
-    };
+    let clip_id = ask("clips", json!({"action": "save"}))?["clip_id"].take();
+    drop(player);
+    let run = "SELECT format('{} frames at {} fps, {} inputs, ticks {:.1f} to {:.1f} ms apart', max(frame), (SELECT fps FROM clip), \
+        (SELECT count(*) FROM inputs), quantile(tick_ms, 0.05), quantile(tick_ms, 0.99)) FROM frames";
+    let run = ask("clips_sql", json!({"sql": run, "clip_id": clip_id}))?["rows"][0][0].take();
+    let replayed = ask("replay", json!({"action": "run", "clip_id": clip_id})).unwrap_or_else(Value::from);
     Ok((replayed, run.as_str().unwrap_or_default().into()))
 }
 
-/// Afterwards two cores are taken for a moment, so that frames come unevenly.
-fn press_at_random(person: &Person, random: &mut fastrand::Rng) {
-    let (key, other) = (KEYS[random.usize(..KEYS.len())], KEYS[random.usize(..KEYS.len())]);
-    let mut point = || format!("mousemove --window WINDOW {} {}", random.u32(..WINDOW[0]), random.u32(..WINDOW[1]));
-    let (from, to, button) = (point(), point(), [1, 1, 1, 3, 4, 5][random.usize(..6)]);
-    person.does(&format!(
-        "keydown {key} {from} sleep 0.05 mousedown {button} sleep 0.05 {to} keydown {other} mouseup {button} \
-             sleep 0.15 keyup {key} keyup {other}"
-    ));
-    let busy_until = Instant::now() + Duration::from_millis(random.u64(..50));
-    let spin = move || while Instant::now() < busy_until {};
-    thread::scope(|scope| (0..2).for_each(|_| drop(scope.spawn(spin))));
+fn need_of(project: &Project) -> Option<&'static str> {
+    let is_text = |path: &str| [".gd", ".tscn", ".godot"].iter().any(|kind| path.ends_with(kind));
+    let files = project.files().into_iter().filter(|(path, _)| is_text(path));
+    let text: String = files.map(|(_, bytes)| String::from_utf8_lossy(&bytes).into_owned()).collect();
+    NEEDS.into_iter().find(|word| text.contains(word))
 }

@@ -8,6 +8,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use theatre_harness::{Agent, Value, json};
 
+use crate::random_play::{FRAMES, random_inputs};
+
 const FILE: &str = "corpus.json";
 const PATIENCE: Duration = Duration::from_secs(600);
 
@@ -19,8 +21,6 @@ pub struct Route {
     in_play: String,
     /// The `game_step` calls that play the game for a while.
     pub play: Vec<Value>,
-    /// Why Theatre is known not to get this game into play.
-    known_failure: Option<String>,
 }
 
 impl Route {
@@ -47,10 +47,9 @@ impl Route {
                 ("start", Value::Array(calls)) if calls.iter().all(Value::is_object) => route.start = calls,
                 ("play", Value::Array(calls)) if calls.iter().all(Value::is_object) => route.play = calls,
                 ("in_play", Value::String(expression)) => route.in_play = expression,
-                ("known_failure", Value::String(reason)) => route.known_failure = Some(reason),
                 ("start" | "play", _) => bail!("`{key}` must be a list of objects"),
-                ("in_play" | "known_failure", _) => bail!("`{key}` must be a string"),
-                _ => bail!("`{key}` is none of `start`, `in_play`, `play` and `known_failure`"),
+                ("in_play", _) => bail!("`{key}` must be a string"),
+                _ => bail!("`{key}` is none of `start`, `in_play` and `play`"),
             }
         }
         if route.in_play.is_empty() {
@@ -59,9 +58,20 @@ impl Route {
         Ok(route)
     }
 
-    /// The fault to report for a game that did not get into play, unless that failure is known.
-    pub fn fault(&self, why: &str) -> Option<String> {
-        self.known_failure.is_none().then(|| format!("it does not get into play: {why}"))
+    /// The `game_step` calls that lead a project into play and play it. Where it gives none, they send random input.
+    pub fn steps_of(project: &Path) -> Vec<Value> {
+        let route = Self::of(project).unwrap_or_default();
+        let (start, mut play) = (route.way_into_play(), route.play);
+        if play.is_empty() {
+            let settings = fs::read_to_string(project.join("project.godot")).unwrap_or_default();
+            play.push(json!({"frames": FRAMES, "inputs": random_inputs(&settings)}));
+        }
+        [start, play].concat()
+    }
+
+    /// The calls of `start`, and one that stops as soon as the game is in play.
+    pub fn way_into_play(&self) -> Vec<Value> {
+        [&self.start[..], &[json!({"frames": 1, "until": self.in_play})]].concat()
     }
 
     /// Leads the default game into play, and gives its frame there. An error says why it is not in play.

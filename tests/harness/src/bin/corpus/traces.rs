@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use theatre_harness::{Agent, Project, Value, json};
 
-use crate::games::{FRAMES, random_inputs};
+use crate::random_play::{FRAMES, random_inputs};
 use crate::route::Route;
 
 struct Outcome {
@@ -62,7 +62,8 @@ fn check_project(source: &Path) -> Result<Outcome, String> {
         ask(&agent, "game", json!({"action": "stop"}))?;
         launch_and_load(&agent, &files)?;
     }
-    let route_fault = Route::of(source).and_then(|route| route.fault(&route.follow(&agent).err()?));
+    let route_fault = Route::of(source).and_then(|route| route.follow(&agent).err());
+    let route_fault = route_fault.map(|why| format!("it does not get into play: {why}"));
     ask(&agent, "game_step", json!({"frames": FRAMES, "inputs": random_inputs(&project.read("project.godot"))}))?;
     ask(&agent, "clips", json!({"action": "save"}))?;
     // The input may have made it quit.
