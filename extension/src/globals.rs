@@ -106,6 +106,8 @@ pub(crate) enum Local {
     Tape,
     /// `replay`: the nodes whose signals the renderer or the sound card times, for as long as the process runs.
     SignalSources,
+    /// `replay`: the count of the random generator's checkpoints, in a project that may have GPU particles.
+    RandomCheckpoints,
     /// `probes`: the call stack and the tracer, until the game ends.
     Probes,
     /// `probes`: a cache of nodes' paths, until the tree next changes.

@@ -169,3 +169,44 @@ func _physics_process(_delta):
         assert_identical(&replay(&agent, "run", json!({"clip_id": clip_id, "to_frame": frame - 1})));
     }
 }
+
+/// Makes GPU particles between its draws, in every place where a script can draw, and also after it has seeded.
+const SPARKS: &str = "extends Node2D
+class Spark extends Node2D:
+    var before := randi()
+    var dust := GPUParticles2D.new()
+    var after := randf_range(0, 9)
+    func _init():
+        add_child(dust)
+var loaded := [GPUParticles2D.new(), randi()]
+var rolls := []
+func _ready():
+    add_child(loaded[0])
+func _physics_process(_delta):
+    var frame := Engine.get_physics_frames()
+    if frame % 10 == 0:
+        seed(5)
+    add_child(Spark.new())
+    add_child(GPUParticles3D.new())
+    var cards := range(20)
+    cards.shuffle()
+    add_child(GPUParticles2D.new())
+    rolls = [cards[0], cards.pick_random()]
+    add_child(GPUParticles2D.new())
+    if frame % 10 == 5:
+        randomize()
+    add_child(GPUParticles2D.new())
+";
+
+#[test]
+fn the_numbers_that_a_renderer_takes_for_particles_do_not_change_a_replay() {
+    let (display, project) = (theatre_harness::Display::start(), Project::scripted(SPARKS));
+    let agent = project.use_display(&display).agent();
+    for is_headless in [false, true] {
+        agent.launch_with(json!({"headless": is_headless}));
+        agent.step(25);
+        let clip_id = save(&agent);
+        agent.call("game", json!({"action": "stop"}));
+        assert_identical(&replay(&agent, "run", json!({"clip_id": clip_id, "headless": !is_headless})));
+    }
+}

@@ -1,7 +1,9 @@
 //! Records what a run takes from outside besides its input, such as clocks and seeds, and gives it back in a replay.
 
+mod engine_random;
 mod navigation;
 mod random;
+mod random_checkpoints;
 mod recorded_signals;
 mod screen;
 mod script_calls;
@@ -90,7 +92,14 @@ impl InitialConditions {
         let code: Vec<_> = listing.code().filter_map(scripts::read).collect();
         let taped_sources = plan.as_ref().map(tape::decode_sources).unwrap_or_default();
         let plays_old_tape = taped_sources.iter().any(|source| sources::is_old_tape_source(*source));
-        let passes = Passes { recording: clip.scripts_adapted, plays_old_tape, guards, probes: None };
+        // A binary scene cannot be searched.
+        let random_checkpoints = listing.code().any(|path| path.ends_with(".scn"))
+            || code.iter().any(|(_, text)| text.contains("GPUParticles") || text.contains("particles_create"));
+        if random_checkpoints {
+            random_checkpoints::open();
+        }
+        let passes =
+            Passes { recording: clip.scripts_adapted, plays_old_tape, random_checkpoints, guards, probes: None };
         let scripts = Scripts::rewrite(&code, launch, passes, &store, &mut clip);
         if guards.are_only_barrier() && (clip.code.is_none() || scripts.has_failed) {
             startup::refuse(&format!("cannot guard the calls of a hidden game. {}", clip.replay_doubts.join(" ")));

@@ -7,6 +7,8 @@ use godot::global::{randi, seed as seed_engine};
 use theatre_schema::Randomized;
 use theatre_state::random::State;
 
+use super::engine_random::{read_state, set_state};
+use super::random_checkpoints;
 use super::tape::with_tape;
 use crate::clock;
 use crate::globals::{Guard, SHARED};
@@ -53,6 +55,7 @@ pub(super) fn randomize() {
 
 /// Returns the seed for a generator that the game randomizes.
 pub(super) fn fresh_seed() -> i64 {
+    random_checkpoints::pass();
     let mut random = random();
     let is_arbitrary = random.is_arbitrary();
     let first = if is_arbitrary { &mut random.randomized.from_global } else { &mut random.randomized.from_run_seed };
@@ -75,6 +78,7 @@ pub(super) fn derived_seed() -> i64 {
 /// Call this when the scenes have been loaded. `skips_loading` makes the run's numbers independent of how many the
 /// loading drew, unless the game has seeded the generator.
 pub(super) fn begin_run(skips_loading: bool) {
+    with_tape(random_checkpoints::end_frame);
     let mut random = random();
     let is_arbitrary = random.is_arbitrary();
     if skips_loading && is_arbitrary {
@@ -108,11 +112,12 @@ pub(super) fn frame_ended() {
             tape.written.chance =
                 state.filter(|state| before_drawing.is_some_and(|before| before != *state)).map(|it| it.0);
             tape.written.chance_check = state.filter(|_| is_check).map(|state| state.0);
-            return;
+            return random_checkpoints::end_frame(tape);
         };
         let (taped, check) = (playing.random_state, playing.random_check);
         // The numbers that a replay's own window has taken are put back.
         taped.map(State).or(before_drawing).into_iter().for_each(set_state);
+        random_checkpoints::end_frame(tape);
         let state = check.and_then(|_| read_state()).map(|state| state.0);
         if state.is_some() && state != check {
             tape.note_mismatch(String::new());
@@ -131,13 +136,4 @@ impl Random {
     fn is_arbitrary(&self) -> bool {
         self.arbitrary_start.is_some_and(|start| read_state().is_some_and(|now| start.draws_until(now) < MAX_DRAWS))
     }
-}
-
-fn set_state(state: State) {
-    seed_engine(state.seed());
-}
-
-/// Draws three numbers and puts them back. It fails only if another thread draws at the same moment.
-fn read_state() -> Option<State> {
-    State::giving([(); 3].map(|()| randi() as u32)).inspect(|state| set_state(*state))
 }

@@ -10,7 +10,7 @@ use godot::prelude::*;
 use prost::Message;
 use theatre_background::{Note, Recorder};
 use theatre_instrument::sources::{CLIPBOARD, TICKS_MSEC, TICKS_USEC, UNIX_TIME, is_of_object, name_of};
-use theatre_schema::{InputRow, RecordedSignal, ReplayPlan, TapeEntry, TapeMismatch, TapeRow};
+use theatre_schema::{InputRow, RandomCheckpoint, RecordedSignal, ReplayPlan, TapeEntry, TapeMismatch, TapeRow};
 use theatre_storage::readings::{Reading, Readings};
 use theatre_storage::spool::TAPE;
 
@@ -31,7 +31,7 @@ pub(super) struct Tape {
     pub(super) written: TapeEntry,
     /// The length of the running process frame.
     frame_usec: u32,
-    is_suspended: bool,
+    pub(super) is_suspended: bool,
     pub(super) playing: Option<Playback>,
     /// Answers a script that reads a clock when the tape has no reading for it.
     game_time: Option<GameTime>,
@@ -54,6 +54,7 @@ pub(super) struct Playback {
     pub(super) random_at_load: Option<u64>,
     pub(super) random_state: Option<u64>,
     pub(super) random_check: Option<u64>,
+    pub(super) random_checkpoints: VecDeque<RandomCheckpoint>,
 }
 
 /// Clocks that continue from their last readings and advance with the game's frames.
@@ -230,12 +231,14 @@ impl Playback {
     fn load(&mut self, process_frame: i32) {
         (self.readings, self.random_state, self.random_check) = (Readings::default(), None, None);
         self.signals.clear();
+        self.random_checkpoints.clear();
         while let Some(row) = self.rows.pop_front_if(|row| row.process_frame <= process_frame) {
             // The server has checked that every row decodes.
             let entry = TapeEntry::decode(row.data.as_slice()).unwrap_or_default();
             self.random_at_load = entry.random_at_load.or(self.random_at_load);
             self.frame_usec = entry.frame_usec.unwrap_or(self.frame_usec);
             self.readings.extend(entry.readings);
+            self.random_checkpoints.extend(entry.random_checkpoints);
             self.signals.extend(entry.echoes.into_iter().map(|recorded| (row.frame, recorded)));
             (self.random_state, self.random_check) =
                 (entry.chance.or(self.random_state), entry.chance_check.or(self.random_check));

@@ -22,7 +22,7 @@ use self::edits::Edits;
 pub use self::passes::compiler::{string_hash, with_late_error};
 pub use self::passes::guards::{self, Guards};
 pub use self::passes::probes::{PROBE_CLASS, ProbeSelection, ProbedScript, Probing};
-use self::passes::{compiler, hooks, old_tapes, probes, random, tape};
+use self::passes::{checkpoints, compiler, hooks, old_tapes, probes, random, tape};
 pub use self::resolver::ClassAncestry;
 use self::resolver::Resolver;
 
@@ -36,6 +36,8 @@ pub struct Passes<'a> {
     pub recording: bool,
     /// The game replays a tape from an earlier release, which chose some calls to record by their receiver's name.
     pub plays_old_tape: bool,
+    /// A recording also has checkpoints for the global random generator, which a game with GPU particles needs.
+    pub random_checkpoints: bool,
     pub guards: Guards,
     pub probes: Option<&'a ProbeSelection>,
 }
@@ -132,6 +134,9 @@ impl Instrumenter {
             if !passes.recording {
                 continue;
             }
+            if passes.random_checkpoints {
+                checkpoints::add(reference, resolver, edits);
+            }
             let add_reading = if passes.plays_old_tape { old_tapes::add } else { tape::add };
             if add_reading(reference, resolver, edits).or_else(|| random::add(reference, resolver, edits)).is_some() {
                 recorded_references.push(reference);
@@ -146,7 +151,8 @@ impl Passes<'_> {
     /// The names of the engine's functions, properties and classes that these passes look for.
     fn names(self) -> HashSet<&'static str> {
         let recorded = tape::names().chain(random::NAMES).chain(hooks::NAMES).filter(|_| self.recording);
-        recorded.chain(guards::names(self.guards)).collect()
+        let draws = checkpoints::NAMES.into_iter().filter(|_| self.recording && self.random_checkpoints);
+        recorded.chain(draws).chain(guards::names(self.guards)).collect()
     }
 }
 

@@ -11,6 +11,7 @@ const ALL_GUARDS: Guards = Guards { files: true, network: true, programs: true }
 const RECORDING: Passes = Passes {
     recording: true,
     plays_old_tape: false,
+    random_checkpoints: false,
     guards: Guards { files: false, network: false, programs: false },
     probes: None,
 };

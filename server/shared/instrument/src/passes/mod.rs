@@ -1,5 +1,6 @@
 //! The passes. Each reads a script's tree and adds to the list of edits.
 
+pub(crate) mod checkpoints;
 pub(crate) mod compiler;
 pub mod guards;
 pub(crate) mod hooks;

@@ -1,0 +1,13 @@
+//! Reads and sets the state of the engine's global random generator, for which the engine has no calls.
+
+use godot::global::{randi, seed};
+use theatre_state::random::State;
+
+pub(super) fn set_state(state: State) {
+    seed(state.seed());
+}
+
+/// Draws three numbers and puts them back. It fails only if another thread draws at the same moment.
+pub(super) fn read_state() -> Option<State> {
+    State::giving([(); 3].map(|()| randi() as u32)).inspect(|state| set_state(*state))
+}
