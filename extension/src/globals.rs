@@ -52,6 +52,10 @@ pub(crate) struct Shared {
     pub(crate) reported_process_id: AtomicI64,
     /// `replay`: the run's seed, and whether the game has seeded the global random generator.
     pub(crate) random: Locked,
+    /// `replay`: the mouse's mode and position, as the game knows them.
+    pub(crate) pointer: Locked,
+    /// `replay`: the window that a headless game is told about.
+    pub(crate) virtual_window: Locked,
     /// `replay`: the navigation maps that are being built.
     pub(crate) navigation_builds: Locked,
     /// `replay`: the input events that the game's own scripts have sent, and that have not arrived yet.
@@ -81,6 +85,8 @@ pub(crate) static SHARED: Shared = Shared {
     supervised_frame: AtomicI32::new(1),
     reported_process_id: AtomicI64::new(-1),
     random: Locked::new(),
+    pointer: Locked::new(),
+    virtual_window: Locked::new(),
     navigation_builds: Locked::new(),
     scripted_inputs: Mutex::new(VecDeque::new()),
     rewritten_scripts: Locked::new(),
@@ -108,6 +114,16 @@ pub(crate) enum Local {
     SignalSources,
     /// `replay`: the count of the random generator's checkpoints, in a project that may have GPU particles.
     RandomCheckpoints,
+    /// `replay`: a cache of the classes that have no such signal.
+    ClassesWithoutTimedSignals,
+    /// `replay`: the visibility notifiers, until the game ends.
+    Notifiers,
+    /// `replay`: the audio players and their sounds, until the game ends.
+    Sounds,
+    /// `replay`: the game's callbacks for the next drawn frame, until the game ends.
+    Drawing,
+    /// `replay`: the object that adapted scripts use in place of some singletons, until the game ends.
+    SingletonStandIn,
     /// `probes`: the call stack and the tracer, until the game ends.
     Probes,
     /// `probes`: a cache of nodes' paths, until the tree next changes.

@@ -1,5 +1,6 @@
 //! Node paths as the tools read and print them: relative to the current scene.
 
+use godot::classes::Window;
 use godot::prelude::*;
 use theatre_engine::nodes::with_unique_name;
 pub(crate) use theatre_engine::nodes::{descendants, find, groups_of, path_of, root, scene_tree};
@@ -12,6 +13,10 @@ const MOST_LISTED_MATCHES: usize = 5;
 pub(crate) fn scene_file() -> String {
     let scene = scene_tree().and_then(|tree| tree.get_current_scene());
     scene.map_or(String::new(), |scene| scene.get_scene_file_path().to_string())
+}
+
+pub(crate) fn root_window() -> Option<Gd<Window>> {
+    scene_tree()?.get_root()
 }
 
 /// The node that paths are relative to: the current scene or, if there is none, the tree's root.

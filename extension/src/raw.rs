@@ -1,7 +1,8 @@
-//! Makes the sampler's calls directly through the engine's C interface, at about 7 ns each. Through gdext's safeguards
+//! Makes the most frequent calls directly through the engine's C interface, at about 7 ns each. Through gdext's safeguards
 //! each costs over 100 ns, which would make a sample slower than the same loop in GDScript.
 #![allow(unsafe_code)]
 
+use std::marker::PhantomData;
 use std::mem::{MaybeUninit, offset_of};
 use std::ptr;
 use std::sync::LazyLock;
@@ -19,6 +20,8 @@ pub(crate) enum Returns {
     Float = 1_740_695_150,
     Vector2 = 3_341_600_327,
     Vector3 = 3_360_562_783,
+    Rect2 = 1_639_390_495,
+    Aabb = 1_068_685_055,
     Color = 3_444_240_500,
     Transform2D = 3_814_499_831,
     Transform3D = 3_229_777_777,
@@ -64,6 +67,30 @@ pub(crate) struct Returned(pub(crate) [f32; 12]);
 impl Returned {
     pub(crate) fn word(&self, index: usize) -> u64 {
         u64::from(self.0[2 * index].to_bits()) | u64::from(self.0[2 * index + 1].to_bits()) << 32
+    }
+
+    pub(crate) fn vector2(&self, index: usize) -> Vector2 {
+        Vector2::new(self.0[2 * index], self.0[2 * index + 1])
+    }
+
+    pub(crate) fn vector3(&self, index: usize) -> Vector3 {
+        Vector3::new(self.0[3 * index], self.0[3 * index + 1], self.0[3 * index + 2])
+    }
+}
+
+/// A method of the engine class `C`, which is safe to call on any object of that class.
+pub(crate) struct TypedGetter<C>(Getter, PhantomData<C>);
+
+impl<C: GodotClass> TypedGetter<C> {
+    pub(crate) fn new(method: &str, returns: Returns) -> Self {
+        Self(Getter::of(&C::class_id().to_string_name(), method, returns).expect("the engine has it"), PhantomData)
+    }
+
+    /// Gives zeros if the object has been freed.
+    pub(crate) fn read(&self, object: &Gd<C>) -> Returned {
+        let object = object_of(object.instance_id_unchecked().to_i64() as u64);
+        // SAFETY: the object is alive, and its type vouches that it has the method.
+        if object.is_null() { Returned([0.0; 12]) } else { unsafe { Address(object).call(self.0) } }
     }
 }
 

@@ -61,12 +61,15 @@ pub(crate) fn size_window(root: &Gd<Window>, launch: Option<&Launch>, headless: 
     let Some(launch) = launch.filter(|_| headless) else {
         return DisplayServer::singleton().window_get_size().coord_max(Vector2i::splat(64));
     };
-    let size =
-        launch.window_size.map_or_else(usual_window_size, |size| Vector2i::new(size.width as i32, size.height as i32));
+    let size = launch_window_size(launch);
     let id = root.instance_id();
     let resize = move |_: &[&Variant]| Gd::<Window>::from_instance_id(id).set_size(size);
     root.clone().connect_flags("tree_entered", &Callable::from_fn("Theatre", resize), ConnectFlags::ONE_SHOT);
     size
+}
+
+pub(crate) fn launch_window_size(launch: &Launch) -> Vector2i {
+    launch.window_size.map_or_else(usual_window_size, |size| Vector2i::new(size.width as i32, size.height as i32))
 }
 
 pub(crate) fn usual_window_size() -> Vector2i {

@@ -51,7 +51,7 @@ impl Launch {
     }
 
     pub fn has_virtual_screen(&self) -> bool {
-        self.is_exploration() || matches!(&self.mode, Some(Mode::Scenario(scenario)) if scenario.virtual_screen)
+        !matches!(&self.mode, Some(Mode::Scenario(scenario)) if !scenario.virtual_screen)
     }
 
     pub fn replay(&self) -> Option<&Replay> {

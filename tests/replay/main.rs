@@ -2,6 +2,7 @@
 
 mod code;
 mod getters;
+mod headless;
 mod keys;
 mod outside;
 mod pace;
@@ -11,6 +12,7 @@ mod scenarios;
 mod scripts;
 mod secrets;
 mod seeding;
+mod sounds;
 mod unchanged;
 
 use theatre_harness::{Agent, Project, Value, json};

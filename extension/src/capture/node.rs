@@ -305,6 +305,8 @@ pub(super) fn value_of(returns: Returns, returned: &Returned) -> Value {
         Returns::Float => Kind::Real(f64::from_bits(returned.word(0))),
         Returns::Vector2 => tuple("Vector2", 2),
         Returns::Vector3 => tuple("Vector3", 3),
+        Returns::Rect2 => tuple("Rect2", 4),
+        Returns::Aabb => tuple("AABB", 6),
         Returns::Color => tuple("Color", 4),
         Returns::Transform2D => tuple("Transform2D", 6),
         Returns::Transform3D => tuple("Transform3D", 12),

@@ -1,5 +1,5 @@
-//! Records what each audio player is playing, and the audio buses. Sounds end in real time, so a replay need not match
-//! them.
+//! Records what each audio player is playing, and the audio buses. Sounds may end in real time, so a replay need not
+//! match them.
 
 use godot::classes::AudioServer;
 use godot::prelude::*;

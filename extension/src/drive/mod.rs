@@ -150,6 +150,7 @@ impl Driver<'_> {
             self.keep_window_alive();
         }
         self.drive.injector.log.frame_begins();
+        self.drive.injector.send_window_changes();
         while let Some(due) = self.drive.playback.as_mut().and_then(Schedule::next_due) {
             if let Some(error) = self.perform(due).err().filter(|_| self.drive.failed_inputs.len() < MAX_FAILED_INPUTS)
             {

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use godot::classes::{DisplayServer, RenderingServer, Window};
+use godot::classes::{DisplayServer, Window};
 use godot::prelude::*;
 
 pub(super) struct FrozenWindow {
@@ -34,7 +34,7 @@ impl FrozenWindow {
         self.is_closing.set(false);
         DisplayServer::singleton().process_events();
         if self.is_stale.get() {
-            RenderingServer::singleton().force_draw();
+            crate::replay::draw_unnoticed();
         }
         self.is_closing.get()
     }

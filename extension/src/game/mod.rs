@@ -238,6 +238,9 @@ impl Game {
                 _ => self.link.inbox.recv_timeout(wait).ok(),
             };
             let idle = job.is_none();
+            if !idle {
+                self.replay.request_arrived();
+            }
             match job {
                 Some(action) if action.method.starts_with("SpatialAction.") => {
                     dispatch_game(self, action);
@@ -250,11 +253,13 @@ impl Game {
                 && (idle || began.elapsed() > SERVING_SLICE)
                 && self.driver().frame_begins()
             {
+                self.replay.frame_begins(self.clock.frozen);
                 self.capture.frame_begins(self.clock.stepping);
                 return replay::note_frame_length(self.clock.frame_begins(replay::taped_frame_length()));
             }
             if self.clock.frozen {
                 stage::while_frozen();
+                self.replay.while_frozen();
                 self.driver().while_frozen();
             }
         }

@@ -1,7 +1,7 @@
 //! Reads the facts about a node that `explain` needs and that a survey leaves out.
 
 use godot::classes::{
-    BaseMaterial3D, Camera3D, CanvasItem, ClassDb, Control, Input, MeshInstance3D, Node3D, VisualInstance3D,
+    BaseMaterial3D, Camera3D, CanvasItem, ClassDb, Control, MeshInstance3D, Node3D, VisualInstance3D,
 };
 use godot::prelude::*;
 use theatre_engine::value::{Limits, encode};
@@ -12,6 +12,7 @@ use theatre_schema::{ExamineRequest, Examined, NavigateRequest, Navigated, Prope
 use super::{Observer, animations, by_instance_id, fact, inspect, is_2d_or_3d, screen_size, space};
 use crate::capture::{shape, tile_layers};
 use crate::paths;
+use crate::replay::pointer;
 
 /// Each property is read from the nodes whose engine class has it.
 const PROPERTIES: [&str; 37] = [
@@ -89,7 +90,7 @@ fn examine(node: &Gd<Node>) -> Vec<Property> {
         fact("connected", connected),
         fact("callbacks", callbacks),
         fact("can_process", node.can_process()),
-        fact("mouse_mode", Input::singleton().get_mouse_mode().ord()),
+        fact("mouse_mode", pointer::mode().ord()),
     ]);
     facts.extend(
         node.get_viewport().iter().flat_map(|viewport| VIEWPORT_PROPERTIES.map(|name| fact(name, viewport.get(name)))),

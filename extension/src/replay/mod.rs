@@ -1,14 +1,21 @@
 //! Records what a run takes from outside besides its input, such as clocks and seeds, and gives it back in a replay.
 
+mod draws;
 mod engine_random;
 mod navigation;
+mod notifiers;
+pub(crate) mod pointer;
 mod random;
 mod random_checkpoints;
 mod recorded_signals;
 mod screen;
 mod script_calls;
 mod scripts;
+mod signal_sources;
+mod sounds;
+mod stand_ins;
 mod tape;
+mod virtual_window;
 
 use std::path::{Path, PathBuf};
 use std::{fs, thread};
@@ -21,12 +28,14 @@ use theatre_schema::{ClipRow, Launch, ReplayPlan, TimedInput, decode};
 use theatre_storage::state_dir::StateDir;
 use theatre_storage::store::{Folder, Listing, Store};
 
+pub(crate) use self::draws::draw_unnoticed;
 use self::navigation::Navigation;
 pub(crate) use self::random::randomized;
 use self::recorded_signals::RecordedSignals;
 pub(crate) use self::script_calls::was_made_by_the_game;
 use self::scripts::Scripts;
 pub(crate) use self::scripts::listen_for_bypasses;
+pub(crate) use self::stand_ins::stand_in_factory;
 pub(crate) use self::tape::{flush, leave_tape, note_frame_length, tape_mismatch, taped_frame_length, without_taping};
 use crate::{clock, isolation, startup};
 
@@ -40,14 +49,16 @@ pub(crate) struct InitialConditions {
     /// The paths of all the project's files.
     pub(crate) files: Vec<String>,
     scripts: Scripts,
-    has_virtual_screen: bool,
+    starts_frozen: bool,
     is_launched: bool,
 }
 
 /// Records or plays the tape until this value is dropped.
 pub(crate) struct Replay {
     scripts: Scripts,
-    listeners: Option<(RecordedSignals, Navigation)>,
+    signals: RecordedSignals,
+    /// It is absent if the scripts are not adapted.
+    navigation: Option<Navigation>,
 }
 
 impl InitialConditions {
@@ -84,11 +95,8 @@ impl InitialConditions {
         let _ = thread::Builder::new().name("theatre-sweep".into()).spawn(move || swept.sweep());
 
         let (guards, has_game_clock) = (isolation::guards(launch), launch.is_some_and(Launch::has_game_clock));
-        let has_virtual_screen = launch.is_some_and(Launch::has_virtual_screen);
-        clip.scripts_adapted = clip.code.is_some()
-            && (has_game_clock
-                || has_virtual_screen
-                || startup::project_setting("replay/adapt_scripts").unwrap_or(true));
+        clip.scripts_adapted =
+            clip.code.is_some() && (has_game_clock || startup::project_setting("replay/adapt_scripts").unwrap_or(true));
         let code: Vec<_> = listing.code().filter_map(scripts::read).collect();
         let taped_sources = plan.as_ref().map(tape::decode_sources).unwrap_or_default();
         let plays_old_tape = taped_sources.iter().any(|source| sources::is_old_tape_source(*source));
@@ -108,7 +116,10 @@ impl InitialConditions {
         tape::open(recorder, plan, taped_sources, has_readings, has_game_clock);
         random::open(seed, launch.is_none() && startup::have_scripts_run());
         let files = listing.0.keys().cloned().collect();
-        Self { clip, timed_inputs, code, files, scripts, has_virtual_screen, is_launched: launch.is_some() }
+        pointer::open(launch.is_some());
+        virtual_window::open(launch);
+        let starts_frozen = launch.is_some_and(Launch::starts_frozen);
+        Self { clip, timed_inputs, code, files, scripts, starts_frozen, is_launched: launch.is_some() }
     }
 
     /// Call this when the first scenes have been instantiated, before they enter the tree.
@@ -116,24 +127,42 @@ impl InitialConditions {
         // Saved scenarios rely on this: in a launched game that calls `randomize()`, the seed starts over here.
         random::begin_run(self.is_launched && self.scripts.randomizes);
         tape::advance();
-        let listen = || (RecordedSignals::listen(tree, headless, self.has_virtual_screen), Navigation::listen(tree));
-        let listeners = self.clip.scripts_adapted.then(listen);
+        stand_ins::open();
+        let signals = RecordedSignals::listen(tree, headless, self.starts_frozen);
+        let navigation = self.clip.scripts_adapted.then(|| Navigation::listen(tree));
         scripts::follow_reloads(tree);
-        Replay { scripts: self.scripts, listeners }
+        Replay { scripts: self.scripts, signals, navigation }
     }
 }
 
 impl Replay {
     /// Call this before the frame is sampled.
     pub(crate) fn frame_ended(&mut self) {
-        if let Some((signals, _)) = &mut self.listeners {
-            signals.frame_ended();
+        self.signals.frame_ended();
+        if self.navigation.is_some() {
             random::frame_ended();
         }
         flush();
         clock::count_process_frame();
         tape::advance();
         scripts::frame_ended();
+    }
+
+    /// `is_frozen` is true for the frames of a step.
+    pub(crate) fn frame_begins(&self, is_frozen: bool) {
+        sounds::resume();
+        sounds::follow_game_time(is_frozen);
+        pointer::frame_begins(is_frozen);
+    }
+
+    pub(crate) fn while_frozen(&self) {
+        sounds::follow_game_time(true);
+        sounds::pause();
+        pointer::while_frozen();
+    }
+
+    pub(crate) fn request_arrived(&self) {
+        sounds::resume();
     }
 
     pub(crate) fn unadapted_scripts(&self) -> Vec<String> {
@@ -145,7 +174,15 @@ impl Drop for Replay {
     fn drop(&mut self) {
         flush();
         tape::close();
+        stand_ins::close();
     }
+}
+
+/// Takes the changes that the game has made to its virtual window's size and to its pointer, of which a window would now
+/// tell it. A tape's run was told too, so its input log has those events already.
+pub(crate) fn take_window_changes() -> (Option<Vector2i>, bool) {
+    let changes = (virtual_window::take_requested_size(), pointer::take_warp());
+    if tape::is_playing_tape() { (None, false) } else { changes }
 }
 
 fn read_plan(file: &Path) -> ReplayPlan {

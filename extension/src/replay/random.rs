@@ -97,6 +97,13 @@ pub(super) fn begin_run(skips_loading: bool) {
     });
 }
 
+/// Runs `work`, and puts back the numbers that it takes from the global generator.
+pub(super) fn keeping_state(work: impl FnOnce()) {
+    let state = read_state();
+    work();
+    state.into_iter().for_each(set_state);
+}
+
 pub(super) fn drawing_begins() {
     random().before_drawing = read_state();
 }

@@ -89,7 +89,7 @@ impl TheatreOutside {
     /// `classes` has the names of engine classes, with spaces between them.
     #[func]
     fn has_class(value: Variant, classes: String) -> bool {
-        value.try_to::<Gd<Object>>().is_ok_and(|object| classes.split(' ').any(|class| object.is_class(class)))
+        has_class(&value, &classes)
     }
 
     /// Passes a receiver on, and notes for `read_member` whether it has one of the classes.
@@ -180,6 +180,10 @@ impl TheatreOutside {
         inputs.truncate(MAX_SCRIPTED_INPUTS);
         Some(event)
     }
+}
+
+pub(super) fn has_class(value: &Variant, classes: &str) -> bool {
+    value.try_to::<Gd<Object>>().is_ok_and(|object| classes.split(' ').any(|class| object.is_class(class)))
 }
 
 fn read_integer(source: u32, real: i64) -> i64 {

@@ -5,8 +5,6 @@ use std::collections::{HashSet, VecDeque};
 use std::mem::discriminant;
 use std::time::Instant;
 
-use godot::classes::AudioServer;
-use godot::prelude::*;
 use prost::Message;
 use theatre_background::{Note, Recorder};
 use theatre_instrument::sources::{CLIPBOARD, TICKS_MSEC, TICKS_USEC, UNIX_TIME, is_of_object, name_of};
@@ -17,8 +15,6 @@ use theatre_storage::spool::TAPE;
 use crate::globals::Local;
 use crate::{clock, fixed_step, script_events};
 
-/// A replay plays sounds at this speed, so that none ends before the tape says so.
-const HELD_AUDIO_SPEED: f32 = 1e-6;
 /// The Unix time at which the game clock starts. It is fixed, because games seed their generators with the date.
 const GAME_CLOCK_EPOCH: f64 = 1.7e9;
 const SECONDS_PER_READ: f64 = 1e-5;
@@ -46,6 +42,8 @@ pub(super) struct Playback {
     has_readings: bool,
     /// The sources that have a reading anywhere on the tape.
     sources: HashSet<u32>,
+    /// Whether the recorded run drew the current process frame. It is `None` if the tape says nothing about draws.
+    pub(super) is_drawn: Option<bool>,
     /// This field and the following ones belong to the current process frame.
     readings: Readings,
     frame_usec: u32,
@@ -74,6 +72,20 @@ pub(super) fn with_tape<T>(work: impl FnOnce(&mut Tape) -> T) -> Option<T> {
     Local::Tape.with(work)
 }
 
+/// Whether a tape is playing on the code that recorded it.
+pub(super) fn is_same_code() -> bool {
+    with_tape(|tape| tape.playing.as_ref().is_some_and(|playing| playing.is_same_code)).unwrap_or(false)
+}
+
+/// Whether the tape is of a run that had neither a window nor a virtual one, or is from an earlier release.
+pub(super) fn is_playing_undrawn_run() -> bool {
+    with_tape(|tape| tape.playing.as_ref().is_some_and(|playing| playing.is_drawn.is_none())).unwrap_or(false)
+}
+
+pub(super) fn is_playing_tape() -> bool {
+    with_tape(|tape| tape.playing.is_some()).unwrap_or(false)
+}
+
 pub(super) fn record_signal(recorded: RecordedSignal) {
     with_tape(|tape| tape.written.echoes.push(recorded));
 }
@@ -95,9 +107,6 @@ pub(super) fn open(
         let is_same_code = is_same_code && has_readings;
         Playback { rows: tape.into(), last_frame, is_same_code, has_readings, sources, ..Playback::default() }
     });
-    if playing.as_ref().is_some_and(|playing| playing.is_same_code) {
-        AudioServer::singleton().set_playback_speed_scale(HELD_AUDIO_SPEED);
-    }
     let (reads, unix) = has_game_clock.then_some((0, (GAME_CLOCK_EPOCH, 0.0))).unzip();
     let game_time =
         GameTime { frame_began: Instant::now(), extra: 0.0, reads, ticks: (0.0, 0.0), unix, latest_ticks: 0.0 };
@@ -153,9 +162,7 @@ pub(crate) fn note_frame_length(usec: u32) {
 
 /// Stops playing the tape, so that the game reads the real clock and devices from now on.
 pub(crate) fn leave_tape() {
-    if with_tape(|tape| tape.playing.take()).flatten().is_some_and(|playing| playing.is_same_code) {
-        AudioServer::singleton().set_playback_speed_scale(1.0);
-    }
+    with_tape(|tape| tape.playing = None);
 }
 
 /// Sends the new entries to the recorder. Call this before each sample, so that no frame of a clip lacks its tape.
@@ -228,6 +235,12 @@ impl Tape {
 }
 
 impl Playback {
+    /// The signals of the frames after the current one, each with its process frame.
+    pub(super) fn later_signals(&self) -> impl Iterator<Item = (i32, RecordedSignal)> {
+        let entries = self.rows.iter().filter_map(|row| Some((row, TapeEntry::decode(row.data.as_slice()).ok()?)));
+        entries.flat_map(|(row, entry)| entry.echoes.into_iter().map(|recorded| (row.process_frame, recorded)))
+    }
+
     fn load(&mut self, process_frame: i32) {
         (self.readings, self.random_state, self.random_check) = (Readings::default(), None, None);
         self.signals.clear();
@@ -237,6 +250,7 @@ impl Playback {
             let entry = TapeEntry::decode(row.data.as_slice()).unwrap_or_default();
             self.random_at_load = entry.random_at_load.or(self.random_at_load);
             self.frame_usec = entry.frame_usec.unwrap_or(self.frame_usec);
+            self.is_drawn = entry.is_drawn.or(self.is_drawn);
             self.readings.extend(entry.readings);
             self.random_checkpoints.extend(entry.random_checkpoints);
             self.signals.extend(entry.echoes.into_iter().map(|recorded| (row.frame, recorded)));

@@ -8,13 +8,14 @@ use godot::prelude::*;
 use theatre_background::secrets::mask;
 use theatre_engine::value::entry_name;
 use theatre_gdscript::{Node as Code, Script, Syntax, TokenKind};
+use theatre_instrument::{STAND_IN_CLASS, with_stand_ins};
 use theatre_schema::step_log::ExpressionWarning;
 use theatre_schema::{Enumeration, Error, ErrorCode, Result, did_you_mean};
 
 use super::names::{Names, UnknownName, has};
 use super::{Program, eval_error};
 use crate::game_scripts::global_class;
-use crate::{enums, paths, secrets};
+use crate::{enums, paths, replay, secrets};
 
 const BUILT_IN: [&str; 4] = ["PI", "TAU", "INF", "NAN"];
 const ONLY_IN_SCRIPTS: [&str; 8] = ["if", "else", "is", "as", "func", "var", "await", "return"];
@@ -47,17 +48,12 @@ impl Formula {
             return Err(Error::new(ErrorCode::LimitExceeded, message).suggest(USE_A_SCRIPT));
         }
         let script = Script::from_statements(format!("({text}\n)"));
+        whole_expression(&script, text)?;
+        let rewritten = Script::from_statements(with_stand_ins(&script));
         let (clauses, inputs, last_failure) = Default::default();
-        let mut formula = Self {
-            script: Script::from_statements(script.source()),
-            text: text.into(),
-            base,
-            clauses,
-            inputs,
-            last_failure,
-        };
+        let mut formula = Self { script, text: text.into(), base, clauses, inputs, last_failure };
         let mut sources = Vec::new();
-        for alternative in operands(whole_expression(&script, text)?, "or") {
+        for alternative in operands(whole_expression(&rewritten, text)?, "or") {
             let conditions = operands(alternative, "and").into_iter().map(|condition| formula.translate(condition));
             sources.push(conditions.collect::<Result<Vec<_>>>()?);
         }
@@ -175,6 +171,8 @@ impl Formula {
         let base = self.base().ok_or_else(|| Error::node_not_found(".", []))?;
         let binding = if BUILT_IN.contains(&name) || has(&base.to_variant(), name) {
             return Ok(name.into());
+        } else if name == STAND_IN_CLASS {
+            Binding::Value(replay::stand_in_factory())
         } else if ProjectSettings::singleton().has_setting(&format!("autoload/{name}")) {
             Binding::Node(format!("/root/{name}"))
         } else if Engine::singleton().has_singleton(name) {

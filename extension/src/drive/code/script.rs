@@ -5,6 +5,7 @@ use godot::prelude::*;
 use theatre_background::LogLine;
 use theatre_engine::logger;
 use theatre_gdscript::{Script, TokenKind};
+use theatre_instrument::with_stand_ins;
 use theatre_schema::{Error, LogLevel, Result};
 
 use super::eval_error;
@@ -29,7 +30,7 @@ pub(crate) struct Program {
 impl Program {
     pub(crate) fn compile(statements: &str) -> Result<Self> {
         secrets::prepare_for_code(statements);
-        let mut body = statements.trim_start_matches('\u{feff}').to_owned();
+        let mut body = with_stand_ins(&Script::from_statements(statements.trim_start_matches('\u{feff}')));
         for token in Script::from_statements(body.clone()).tokens().rev() {
             match token.kind {
                 TokenKind::NodePath => {

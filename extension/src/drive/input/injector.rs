@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use godot::classes::input::MouseMode;
 use godot::classes::{
-    self, DisplayServer, Engine, InputEvent, InputEventMouse, InputEventMouseButton, InputEventMouseMotion,
-    InputEventWithModifiers, Window,
+    self, Engine, InputEvent, InputEventMouse, InputEventMouseButton, InputEventMouseMotion, InputEventWithModifiers,
+    Window,
 };
 use godot::global::{Key, MouseButton, MouseButtonMask};
 use godot::obj::{EngineBitfield, EngineEnum};
@@ -16,14 +16,10 @@ use theatre_background::Recorder;
 use theatre_schema::{Click, Error, Result};
 
 use super::log::{InputLog, identity};
-use super::{Delivery, Injection, Input, Intent, MouseGoal, click, events};
-use crate::clock::frame;
+use super::{Delivery, Injection, Input, Intent, MouseGoal, SystemEvent, click, events};
 use crate::drive::places;
-use crate::game_scripts::any_script_uses;
 use crate::paths::{node_in_tree, path_of, resolve};
-
-/// If no script reads the mouse's position, the scripts are checked again after this many ticks.
-const POLLING_RECHECK: i32 = 30;
+use crate::replay::{self, pointer};
 
 pub(crate) struct Injector {
     root: Gd<Window>,
@@ -32,8 +28,6 @@ pub(crate) struct Injector {
     held: Vec<(String, Injection)>,
     /// The node that the mouse has just been moved to in order to click it.
     target: Option<InstanceId>,
-    /// Whether a script reads the mouse's position, and the frame in which that was checked.
-    polls_mouse: Option<(bool, i32)>,
     /// The position of each finger that is down, in the window's coordinates.
     fingers: FxHashMap<i32, Vector2>,
     /// How the current input is being delivered.
@@ -44,7 +38,7 @@ impl Injector {
     pub(crate) fn new(root: &Gd<Window>, recorder: &Recorder, headless: bool) -> Self {
         let log = InputLog::new(root, recorder, headless);
         let (held, fingers) = Default::default();
-        Self { root: root.clone(), log, held, target: None, polls_mouse: None, fingers, delivery: Delivery::AtOnce }
+        Self { root: root.clone(), log, held, target: None, fingers, delivery: Delivery::AtOnce }
     }
 
     /// Delivers one input. If it presses a mouse button, the result says what received the click.
@@ -85,19 +79,29 @@ impl Injector {
             }
             Input::MoveBy(by) => {
                 let by = self.root.get_final_transform().basis_xform(by);
-                let is_captured = classes::Input::singleton().get_mouse_mode() == MouseMode::CAPTURED;
-                let to = if is_captured { self.root.get_size().to_vector2() / 2.0 } else { self.pointer() + by };
+                let is_captured = pointer::mode() == MouseMode::CAPTURED;
+                let to = if is_captured { self.root.get_size().to_vector2() / 2.0 } else { pointer::position() + by };
                 self.move_mouse(to, by);
             }
             Input::MoveTo(goal, share) => {
                 let (point, target) = self.locate(&goal)?;
                 let end = self.root.get_final_transform() * point;
-                let to = if share < 1.0 { self.pointer().lerp(end, share) } else { end };
-                self.move_mouse(to, to - self.pointer());
+                let to = if share < 1.0 { pointer::position().lerp(end, share) } else { end };
+                self.move_mouse(to, to - pointer::position());
                 self.target = target.map(|target| target.instance_id());
             }
         }
         Ok(None)
+    }
+
+    /// Sends the events with which a window answers when the game resizes it or moves the pointer.
+    pub(crate) fn send_window_changes(&mut self) {
+        let (size, is_warped) = replay::take_window_changes();
+        size.map(|size| self.log.system_events.apply(SystemEvent::Resize(size)));
+        if is_warped {
+            self.delivery = Delivery::Queued;
+            self.move_mouse(pointer::position(), Vector2::ZERO);
+        }
     }
 
     /// Releases the action with the same kind of event that pressed it.
@@ -118,7 +122,7 @@ impl Injector {
 
     /// The mouse's position in the viewport's coordinates.
     pub(crate) fn mouse_position(&self) -> Vector2 {
-        self.root.get_final_transform().affine_inverse() * self.pointer()
+        self.root.get_final_transform().affine_inverse() * pointer::position()
     }
 
     /// The mouse's button mask as it will be once the waiting events have arrived.
@@ -137,11 +141,6 @@ impl Injector {
     fn held_action(&self, name: &str) -> Option<&Injection> {
         let mut presses = self.held.iter().map(|(_, press)| press);
         presses.find(|press| matches!(&press.intent, Some(Intent::Action(intent)) if intent == name))
-    }
-
-    /// The mouse's position in the window's coordinates.
-    fn pointer(&self) -> Vector2 {
-        self.log.pointer.get()
     }
 
     fn locate(&self, goal: &MouseGoal) -> Result<(Vector2, Option<Gd<Node>>)> {
@@ -193,7 +192,7 @@ impl Injector {
         event.set_button_index(button);
         event.set_pressed(pressed);
         let (others, bit) = (self.buttons(), 1 << (button.ord() - 1));
-        self.send_mouse(event.upcast(), self.pointer(), if pressed { others | bit } else { others & !bit });
+        self.send_mouse(event.upcast(), pointer::position(), if pressed { others | bit } else { others & !bit });
     }
 
     fn send_mouse(&mut self, mut event: Gd<InputEventMouse>, position: Vector2, buttons: u64) {
@@ -213,17 +212,10 @@ impl Injector {
             self.send(earlier.released());
         }
         add_held_modifiers(&injection.event, |key| self.is_key_down(key));
-        if let Ok(mouse) = injection.event.clone().try_cast::<InputEventMouse>()
-            && mouse.get_position() != self.pointer()
-            && self.must_warp()
-        {
-            self.log.note_warp(mouse.get_position());
-            DisplayServer::singleton().warp_mouse(mouse.get_position().round().to_vector2i());
-        }
         self.send_unchanged(injection);
     }
 
-    /// Sends the event without adding modifiers or moving the real pointer.
+    /// Sends the event without adding modifiers.
     fn send_unchanged(&mut self, injection: Injection) {
         self.log.inject(&injection, self.delivery);
         let identity = identity(&injection.event);
@@ -231,20 +223,6 @@ impl Injector {
         if events::is_active(&injection.event) {
             self.held.push((identity, injection));
         }
-    }
-
-    /// Whether the user's real pointer must be moved too. In a window, methods such as `get_global_mouse_position` ask
-    /// the operating system and ignore events, so the pointer is moved only for a game that uses them.
-    fn must_warp(&mut self) -> bool {
-        if self.log.headless || classes::Input::singleton().get_mouse_mode() == MouseMode::CAPTURED {
-            return false;
-        }
-        if self.polls_mouse.is_none_or(|(polls, as_of)| !polls && frame() - as_of > POLLING_RECHECK) {
-            let polls =
-                any_script_uses(&["get_mouse_position", "get_global_mouse_position", "get_local_mouse_position"]);
-            self.polls_mouse = Some((polls, frame()));
-        }
-        self.polls_mouse.is_some_and(|(polls, _)| polls)
     }
 }
 

@@ -1,7 +1,6 @@
 //! Records every input event, real or injected, in a form that can be played again.
 
 use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
 use std::rc::Rc;
 
 use godot::classes::{
@@ -21,23 +20,18 @@ use super::text::EventFormatter;
 use super::writer::InputWriter;
 use super::{Delivery, Injection, Intent};
 use crate::clock::process_frame;
-use crate::replay::was_made_by_the_game;
+use crate::replay::{pointer, was_made_by_the_game};
 use crate::stage;
 
 /// These prefixes mark the engine's actions for its own controls, which would crowd out the game's actions.
 const UNLISTED_ACTIONS: [&str; 4] = ["ui_text_", "ui_graph_", "ui_filedialog_", "ui_colorpicker_"];
 const MAX_POSTPONED: usize = 256;
-const REMEMBERED_WARPS: usize = 256;
 
 pub(crate) struct InputLog {
     root: Gd<Window>,
     pub(crate) writer: Rc<InputWriter>,
     pub(super) pastes: Pastes,
-    pub(super) headless: bool,
-    /// The mouse's last known position, in the window's coordinates.
-    pub(super) pointer: Cell<Vector2>,
-    /// The positions that the real pointer was recently warped to. The system later reports each as a movement.
-    warps: RefCell<VecDeque<Vector2>>,
+    headless: bool,
     pub(super) system_events: Rc<SystemEvents>,
     is_between_frames: Cell<bool>,
     is_injecting: Cell<bool>,
@@ -59,8 +53,6 @@ impl InputLog {
             root: root.clone(),
             pastes: Pastes::default(),
             headless,
-            pointer: Cell::default(),
-            warps: RefCell::default(),
             system_events: SystemEvents::new(root, &writer),
             writer,
             is_between_frames: Cell::default(),
@@ -124,16 +116,13 @@ impl InputLog {
         input.set_use_accumulated_input(accumulates);
     }
 
-    pub(super) fn note_warp(&self, to: Vector2) {
-        let mut warps = self.warps.borrow_mut();
-        warps.truncate(REMEMBERED_WARPS - 1);
-        warps.push_front(to);
-    }
-
     pub(super) fn inject(&self, injection: &Injection, delivery: Delivery) {
         stage::note_injected(&injection.event);
+        if injection.event.is_class("InputEventMouse") {
+            pointer::set_virtual(true);
+        }
         if delivery == Delivery::Queued {
-            self.follow_pointer(&injection.event);
+            follow_pointer(&injection.event);
             return self.waiting.borrow_mut().push(injection.clone());
         }
         self.deliver_waiting();
@@ -161,6 +150,10 @@ impl InputLog {
 
     /// Handles an event just before the root window passes it on to the game.
     fn receive(&self, event: Gd<InputEvent>) {
+        // The engine turns a touch into a mouse event, which is not recorded.
+        if event.get_device() == InputEvent::DEVICE_ID_EMULATION {
+            follow_pointer(&event);
+        }
         let is_queued = self.queued.borrow().contains(&event.instance_id());
         if is_queued {
             self.writer.arrives(&event);
@@ -171,17 +164,11 @@ impl InputLog {
             return;
         }
         let motion = event.clone().try_cast::<InputEventMouseMotion>().ok();
-        let is_echo_of_warp = |motion: &Gd<InputEventMouseMotion>| {
-            self.warps.borrow().iter().any(|place| place.distance_to(motion.get_position()) < 1.5)
-        };
         // While a button is held, disabling the root's input would end the click or drag that is under way.
         let is_in_the_way =
             self.is_between_frames.get() && classes::Input::singleton().get_mouse_button_mask().ord() != 0;
-        if let Some(motion) = motion.clone().filter(|motion| is_in_the_way || is_echo_of_warp(motion)) {
+        if let Some(motion) = motion.clone().filter(|_| is_in_the_way) {
             return self.cancel_motion(motion);
-        }
-        if motion.is_some() {
-            self.warps.take();
         }
         if !self.is_between_frames.get() {
             return self.record_received(&event, Delivery::Queued);
@@ -205,8 +192,8 @@ impl InputLog {
 
     /// Changes a mouse movement so that it moves nothing.
     fn cancel_motion(&self, mut motion: Gd<InputEventMouseMotion>) {
-        motion.set_position(self.pointer.get());
-        motion.set_global_position(self.pointer.get());
+        motion.set_position(pointer::position());
+        motion.set_global_position(pointer::position());
         motion.set_relative(Vector2::ZERO);
         motion.set_screen_relative(Vector2::ZERO);
         motion.set_button_mask(classes::Input::singleton().get_mouse_button_mask());
@@ -219,13 +206,10 @@ impl InputLog {
             if is_real {
                 self.system_events.receive_key(event);
             }
+            if is_real && event.is_class("InputEventMouse") {
+                pointer::set_virtual(false);
+            }
             self.record(&Injection::of(event.clone()), Some(delivery).filter(|_| is_real));
-        }
-    }
-
-    fn follow_pointer(&self, event: &Gd<InputEvent>) {
-        if let Ok(mouse) = event.clone().try_cast::<classes::InputEventMouse>() {
-            self.pointer.set(mouse.get_position());
         }
     }
 
@@ -251,7 +235,7 @@ impl InputLog {
         // A replay sends a held key's repeats too, but they do not count as presses.
         let is_repeat = event.is_echo();
         let position = event.get("position").try_to::<Vector2>().ok();
-        self.follow_pointer(event);
+        follow_pointer(event);
         let position = position.map(|position| self.root.get_final_transform().affine_inverse() * position);
         let row = InputRow {
             kind: if is_repeat { "key_repeat" } else { kind }.into(),
@@ -267,6 +251,12 @@ impl InputLog {
             ..InputRow::default()
         };
         self.writer.write_event(row, event, is_queued);
+    }
+}
+
+fn follow_pointer(event: &Gd<InputEvent>) {
+    if let Ok(mouse) = event.clone().try_cast::<classes::InputEventMouse>() {
+        pointer::move_to(mouse.get_position());
     }
 }
 

@@ -35,7 +35,7 @@ const EDGE_POLLS: [&str; 4] = [
 /// A single input. Its target on the screen is worked out only when it is delivered.
 pub(super) enum Input {
     Send(Injection),
-    /// A recorded event. It keeps its modifiers, and does not move the real pointer, whose position is on the tape.
+    /// A recorded event. It keeps its modifiers.
     Recorded(Injection),
     /// Moves the mouse by this share of the remaining distance to the goal.
     MoveTo(MouseGoal, f32),

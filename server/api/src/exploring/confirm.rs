@@ -79,7 +79,6 @@ impl<'a> Confirmer<'a> {
             ("seed", json!(seed), true),
             ("frames", json!(frames), true),
             ("game_clock", json!(true), true),
-            ("virtual_screen", json!(true), true),
             ("player", json!(player), !player.is_empty() && matches!(finding.symptom, Symptom::Touch(_))),
             // Errors are reported as separate findings, so they must not fail this scenario.
             ("allow_errors", json!(true), finding.symptom != Symptom::Error),

@@ -60,8 +60,7 @@ struct File {
     frame_lengths: Vec<(i32, u32)>,
     #[serde(default)]
     game_clock: bool,
-    #[serde(default)]
-    virtual_screen: bool,
+    virtual_screen: Option<bool>,
     #[serde(default)]
     player: String,
     #[serde(default)]
@@ -159,6 +158,7 @@ impl Scenario {
     ) -> Result<ScenarioOutcome> {
         let (last_frame, window_size) = (self.last_frame(), window_size(&self.file.window_size)?);
         let File { scene, seed, args, fps, game_clock, virtual_screen, .. } = self.file;
+        let virtual_screen = virtual_screen.unwrap_or(true);
         let allow = self.file.allow.into_iter().map(i32::from).collect();
         let mode = Some(Mode::Scenario(launch::Scenario { game_clock, virtual_screen, allow, probes }));
         let launch = Launch { scene, seed, args, fps, window_size, mode, ..Launch::default() };

@@ -22,7 +22,8 @@ use self::edits::Edits;
 pub use self::passes::compiler::{string_hash, with_late_error};
 pub use self::passes::guards::{self, Guards};
 pub use self::passes::probes::{PROBE_CLASS, ProbeSelection, ProbedScript, Probing};
-use self::passes::{checkpoints, compiler, hooks, old_tapes, probes, random, tape};
+pub use self::passes::stand_ins::{STAND_IN_CLASS, with_stand_ins};
+use self::passes::{checkpoints, compiler, hooks, old_tapes, probes, random, stand_ins, tape};
 pub use self::resolver::ClassAncestry;
 use self::resolver::Resolver;
 
@@ -127,6 +128,9 @@ impl Instrumenter {
     /// Runs the passes that work on single calls and properties. Returns the references that a replay depends on.
     fn rewrite_references<'a>(&self, script: &'a Script, passes: Passes, edits: &mut Edits) -> Vec<Node<'a>> {
         let (resolver, names, mut recorded_references) = (&self.resolver, passes.names(), Vec::new());
+        if passes.recording {
+            stand_ins::add(script, resolver, edits);
+        }
         // In `RandomNumberGenerator.new()`, the call to rewrite is named `new`.
         let is_wanted = |node: &Node| node.name().is_some_and(|name| name == "new" || names.contains(name));
         for reference in script.nodes().filter(is_wanted).filter(|node| node.is_reference()) {
@@ -150,7 +154,8 @@ impl Instrumenter {
 impl Passes<'_> {
     /// The names of the engine's functions, properties and classes that these passes look for.
     fn names(self) -> HashSet<&'static str> {
-        let recorded = tape::names().chain(random::NAMES).chain(hooks::NAMES).filter(|_| self.recording);
+        let recorded =
+            tape::names().chain(stand_ins::names()).chain(random::NAMES).chain(hooks::NAMES).filter(|_| self.recording);
         let draws = checkpoints::NAMES.into_iter().filter(|_| self.recording && self.random_checkpoints);
         recorded.chain(draws).chain(guards::names(self.guards)).collect()
     }

@@ -62,6 +62,7 @@ pub(crate) const SOURCES: &[(Owner, &str, &[&str])] = &[
     (Object(Member::unique(&["AudioEffectSpectrumAnalyzerInstance"])), "vector2", &["get_magnitude_for_frequency_range"]),
     (Object(Member::unique(PLAYERS)), "float", &["get_playback_position"]),
     (Object(Member::unique(&["AudioStreamGeneratorPlayback", "AudioEffectCapture"])), "int", &["get_frames_available"]),
+    (Object(Member::unique(&["AudioStreamPlaybackPolyphonic"])), "bool", &["is_stream_playing"]),
     (Object(Member::unique(&["VisibleOnScreenNotifier2D", "VisibleOnScreenNotifier3D"])), "bool", &["is_on_screen"]),
     (Object(Member::shared(PLAYERS)), "bool", &["playing", "is_playing"]),
     (Object(Member::shared(&["Window"])), "bool", &["has_focus"]),

@@ -42,6 +42,7 @@ fn instrumented(sources: &[&str], passes: Passes) -> String {
     let instrumenter = Instrumenter::new(Index::new(others.chain([(PATH.into(), *last)])), ancestry);
     let text = instrumenter.instrument(instrumenter.index().script(PATH).unwrap(), passes).map(|it| it.text());
     let text = text.unwrap_or((*last).into()).replace("TheatreOutside", "T").replace("TheatreGuard", "G");
+    let text = text.replace("TheatreStandIn.singletons()", "S").replace("TheatreStandIn", "S");
     let players = "AudioStreamPlayer AudioStreamPlayer2D AudioStreamPlayer3D AudioStreamPlayback VideoStreamPlayer";
     source_ids().fold(text.replace(players, "PLAYERS"), |text, id| text.replace(&format!("({id}, "), "("))
 }
@@ -73,15 +74,29 @@ fn unchanged(source: &str) {
 #[test]
 fn a_reading_is_wrapped_with_its_whole_receiver() {
     check("var t := Time.get_ticks_msec() - 5", "var t := T.read_int(Time.get_ticks_msec()) - 5");
-    check("(a)[0].b($C, 1).get_mouse_position()", "T.read_vector2((a)[0].b($C, 1).get_mouse_position())");
+    check("(a)[0].b($C, 1).get_mouse_position()", "T.read_vector2(S.of((a)[0].b($C, 1)).get_mouse_position())");
     check(
         "x = 1 % -%A/B.get_playback_position()",
         "x = 1 % -(T.read_float(%A/B.get_playback_position()) if true else %A/B.get_playback_position())",
     );
-    check("look_at(get_global_mouse_position())", "look_at(T.read_vector2(get_global_mouse_position()))");
-    check("f(Input.mouse_mode == 2)", "f((T.read_int(Input.mouse_mode) as Input.MouseMode) == 2)");
-    check("if a: Input.get_mouse_mode()", "if a: T.read_int(Input.get_mouse_mode())");
-    check("f({a: Input.get_mouse_mode()})", "f({a: (T.read_int(Input.get_mouse_mode()) as Input.MouseMode)})");
+    check("look_at(get_global_mouse_position())", "look_at(T.read_vector2(S.of(self).get_global_mouse_position()))");
+    check("f(Input.mouse_mode == 2)", "f((T.read_int(S.mouse_mode) as Input.MouseMode) == 2)");
+    check("if a: Input.get_mouse_mode()", "if a: T.read_int(S.get_mouse_mode())");
+    check("f({a: Input.get_mouse_mode()})", "f({a: (T.read_int(S.get_mouse_mode()) as Input.MouseMode)})");
+}
+
+#[test]
+fn a_member_that_needs_a_window_gets_a_stand_in() {
+    check("Input.mouse_mode = 2", "S.mouse_mode = 2");
+    check("Input.set_deferred('mouse_mode', 2)", "S.set_deferred('mouse_mode', 2)");
+    check("f(Input.set_mouse_mode.bind(2))", "f(S.set_mouse_mode.bind(2))");
+    check("var a := b().get_image()", "var a := ((S.of(b()).get_image()) if true else b().get_image())");
+    check(
+        "get_window().mode = get_tree().root.mode",
+        "S.of(get_window()).mode = (S.of(get_tree().root).mode as Window.Mode)",
+    );
+    check("var a = f()\na.set_mode(3)", "var a = f()\nS.of_class(a, \"Window\").set_mode(3)");
+    unchanged("Input.set('other', 2)\nnoise.get_image(1, 2)\nenemy().mode = 1\nvar Input = f()\nInput.warp_mouse");
 }
 
 #[test]
@@ -245,7 +260,7 @@ fn timers_tweens_and_contacts_are_passed_on_only_where_their_type_is_certain() {
 #[test]
 fn what_only_looks_alike_is_left() {
     unchanged("# randomize()\nprint(\"Time.get_ticks_msec()\", \"\"\"\n\trandomize()\n\"\"\")");
-    unchanged("Input.mouse_mode = 2\nvar f = Time.get_ticks_msec\nmy.Time.get_ticks_msec()");
+    unchanged("var f = Time.get_ticks_msec\nmy.Time.get_ticks_msec()");
     unchanged("func get_mouse_position() -> Vector3:\n\treturn self.get_mouse_position()");
     unchanged("var Time = Watch.new()\nTime.get_ticks_msec()\nsuper.is_on_screen()");
     unchanged("music.playing = true");

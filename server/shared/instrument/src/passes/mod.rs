@@ -7,5 +7,6 @@ pub(crate) mod hooks;
 pub(crate) mod old_tapes;
 pub(crate) mod probes;
 pub(crate) mod random;
+pub(crate) mod stand_ins;
 pub(crate) mod tape;
 mod wrapping;

@@ -3,7 +3,8 @@
 use theatre_gdscript::{Node, Syntax};
 
 use super::wrapping::{
-    RECORDER_CLASS, class_list, is_in_inferred_initializer, is_unused, wrap_if_of_class, wrap_keeping_type,
+    RECORDER_CLASS, class_list, is_in_inferred_initializer, is_plain_value_at_run_time, is_unused, wrap_if_of_class,
+    wrap_keeping_type,
 };
 use crate::edits::Edits;
 use crate::resolver::{Member, Refers, Resolver};
@@ -41,16 +42,8 @@ pub(crate) fn add(reference: Node, resolver: &Resolver, edits: &mut Edits) -> Op
     Some(())
 }
 
-/// Whether the property is read where a call may stand, which it may not in a constant or a pattern.
 fn is_read_at_run_time(property: Node) -> bool {
-    let needs_constant = |node: Node| match node.syntax() {
-        Syntax::Variable(variable) => variable.is_constant,
-        Syntax::MatchArm { patterns, .. } => patterns.iter().any(|pattern| pattern.contains(property)),
-        syntax => matches!(syntax, Syntax::Annotation { .. }),
-    };
-    // The engine's properties on the tape are numbers and booleans, which have no members.
-    let has_member = property.parent().is_some_and(|parent| parent.receiver() == Some(property));
-    property.written_by().is_none() && !has_member && !property.ancestors().any(needs_constant)
+    property.written_by().is_none() && is_plain_value_at_run_time(property)
 }
 
 /// Wraps a member whose receiver may be evaluated only once. The extension notes the receiver's class, and then decides

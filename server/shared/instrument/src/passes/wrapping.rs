@@ -19,6 +19,18 @@ pub(super) fn is_in_inferred_initializer(expression: Node) -> bool {
     within_statement.any(|node| node.as_variable().is_some_and(|variable| variable.infers_type))
 }
 
+/// Whether the property may be one of the engine's numbers or booleans, and is where a call may stand. A call may not
+/// stand in a constant or a pattern.
+pub(super) fn is_plain_value_at_run_time(property: Node) -> bool {
+    let needs_constant = |node: Node| match node.syntax() {
+        Syntax::Variable(variable) => variable.is_constant,
+        Syntax::MatchArm { patterns, .. } => patterns.iter().any(|pattern| pattern.contains(property)),
+        syntax => matches!(syntax, Syntax::Annotation { .. }),
+    };
+    let has_member = property.parent().is_some_and(|parent| parent.receiver() == Some(property));
+    !has_member && !property.ancestors().any(needs_constant)
+}
+
 /// The expression's text on one line, for repeating it. Returns `None` if it has a lambda or a multiline string.
 pub(super) fn one_line_copy(expression: Node) -> Option<String> {
     let has_lambda = expression.descendants().any(|node| node.as_function().is_some());
