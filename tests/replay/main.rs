@@ -1,5 +1,6 @@
 //! Replays, rewinds and scenario tests.
 
+mod checksums;
 mod code;
 mod getters;
 mod headless;

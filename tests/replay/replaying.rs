@@ -73,7 +73,7 @@ fn a_rewound_game_is_the_past_and_plays_on_until_the_agent_takes_over() {
         || json!([[eval(&agent, "snappedf($Player.position.x, 0.01)").as_f64().map(|x| (x * 100.0).round() / 100.0)]]);
 
     let before_the_clip = replay(&agent, "rewind", json!({"to_frame": JUMP + 5}));
-    assert_eq!((&before_the_clip["frame"], &before_the_clip["identical"]), (&json!(JUMP + 5), &json!(null)));
+    assert_eq!((&before_the_clip["frame"], &before_the_clip["identical"]), (&json!(JUMP + 5), &json!(true)));
     assert_eq!(eval(&agent, "[$Player.jumps, $Player.is_on_floor()]"), json!([1, false]));
 
     let rewound = replay(&agent, "rewind", json!({"to_frame": 150}));

@@ -201,7 +201,7 @@ fn a_text_that_had_the_secret_in_it_beforehand_is_no_divergence() {
     let motto = || agent.sql("SELECT text FROM properties WHERE name = 'motto'");
     assert_eq!(motto(), json!([["swordplay wins"]]));
     assert_identical(&replay(&agent, "rewind", json!({"to_frame": 400})));
-    assert_eq!(motto(), json!([["<secret> wins"]]), "the rewound game first read it after the secret was typed");
+    assert_eq!(motto(), json!([["swordplay wins"]]), "the rewound game read it in the same frame as the run");
 }
 
 /// The game saves its password. At its next start, it prints that and never puts it into the field.

@@ -180,7 +180,10 @@ impl Game {
             stage::set_game_keys(GameKeys::search(startup::project_dir(), std::mem::take(&mut initial.files)));
         }
         let replay = initial.start(&tree, headless);
-        let capture = Capture::start(&tree, recorder.clone(), &settings, &run, hints);
+        // The checksums need every frame to be sampled, although the recorder keeps only the later ones.
+        let has_checksums = launch.as_ref().and_then(Launch::replay).is_some_and(|replay| replay.has_checksums);
+        let sampled = ClipRow { sampled_from: if has_checksums { 1 } else { run.sampled_from }, ..run.clone() };
+        let capture = Capture::start(&tree, recorder.clone(), &settings, &sampled, hints);
         // Input may come before the first frame too.
         let first_input = Callable::from_fn("Theatre", |_| with_game(|game| game.driver().run_begins()));
         root.connect_flags("ready", &first_input, ConnectFlags::ONE_SHOT);

@@ -1,5 +1,6 @@
 //! Records what a run takes from outside besides its input, such as clocks and seeds, and gives it back in a replay.
 
+mod checksums;
 mod draws;
 mod engine_random;
 mod navigation;
@@ -68,6 +69,7 @@ impl InitialConditions {
         let mut plan = replay.map(|replay| read_plan(replay.plan.as_ref()));
         let mut clip = ClipRow { seed: Some(seed), reseeds_from_global: true, ..ClipRow::default() };
         let timed_inputs = plan.as_mut().map(|plan| std::mem::take(&mut plan.timed_inputs)).unwrap_or_default();
+        checksums::start(launch, plan.as_mut().and_then(|plan| plan.checksums.take()), recorder);
 
         let store = Store::of(state);
         let is_wanted = is_recorded || launch.is_some();

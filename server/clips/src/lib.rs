@@ -1,6 +1,7 @@
 //! Writes recordings as DuckDB files, and runs SQL on them.
 
 mod cells;
+mod checksums;
 mod collect;
 mod columns;
 mod connection_cache;

@@ -37,6 +37,7 @@ queries! {
     PLOT_TRAVEL = "plot_travel";
     PLOT_VALUES = "plot_values";
     PROPERTY_NAMES = "property_names";
+    REPLAY_CHANGES = "replay/changes";
     REPLAY_DIVERGENCE = "replay/divergence";
     REPLAY_ALL_ERRORS = "replay/all_errors";
     REPLAY_ERRORS = "replay/errors";

@@ -1,5 +1,6 @@
 //! The recorder thread, and the handle through which the engine's threads feed it.
 
+mod checksums;
 mod claims;
 mod mirror;
 mod recording;
@@ -99,6 +100,8 @@ pub enum Note {
     /// An input that only the private store may hold.
     SecretInput(InputRow),
     Screenshot(ScreenshotRow),
+    /// The writer of the run's checksums. It must be sent before the first sample.
+    Checksums(Box<theatre_checksum::Writer>),
     /// A failure of Theatre itself, which the next answer reports.
     Fault(String),
 }

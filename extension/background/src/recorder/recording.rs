@@ -7,11 +7,14 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use theatre_schema::record::Kind;
-use theatre_schema::{Claim, GapRow, InputRow, LogRow, MarkRequest, MarkerRow, Notes, RecorderReport, SpoolHeader};
+use theatre_schema::{
+    Claim, GapRow, InputRow, LogRow, MarkRequest, MarkerRow, Notes, RecorderReport, SpoolHeader, Tick,
+};
 use theatre_storage::settings::Settings;
 use theatre_storage::spool::{SYSTEM, append_framed};
 use theatre_storage::state_dir::StateDir;
 
+use super::checksums::Checksums;
 use super::claims::Claims;
 use super::mirror::Mirror;
 use super::ring::Ring;
@@ -38,6 +41,9 @@ pub(super) struct Recording {
     pub(super) halted: Option<String>,
     shared: Arc<Shared>,
     mirror: Mirror,
+    /// Whether the mirror has taken in ticks that the ring lacks.
+    is_ring_behind: bool,
+    checksums: Checksums,
     spool: Spool,
     spool_failure: Option<(Instant, io::Error)>,
     spool_missed_at: Option<Instant>,
@@ -67,6 +73,8 @@ impl Recording {
             run_log: RunLog::default(),
             shared,
             mirror,
+            is_ring_behind: false,
+            checksums: Checksums::default(),
             halted: None,
             spool_failure: None,
             spool_missed_at: None,
@@ -95,6 +103,10 @@ impl Recording {
         self.settings.dashcam.enabled && self.halted.is_none()
     }
 
+    fn is_recorded(&self, frame: i32) -> bool {
+        self.header.clip.as_ref().is_none_or(|clip| frame >= clip.sampled_from)
+    }
+
     pub(super) fn now(&self) -> i32 {
         self.mirror.frame.frame
     }
@@ -112,6 +124,15 @@ impl Recording {
             }
         }
         self.mirror.apply(&mut tick, &poses);
+        self.checksums.add(&tick, &gaps);
+        // A replay samples its earlier frames only for their checksums, so its first recorded tick holds the whole state.
+        if !self.is_recorded(self.now()) {
+            self.is_ring_behind = true;
+            return;
+        }
+        if std::mem::take(&mut self.is_ring_behind) {
+            tick = Tick { events: tick.events, ..self.mirror.keyframe() };
+        }
         self.ring.append(Kind::Tick(tick));
         gaps.into_iter().for_each(|gap| self.gap(gap));
         self.claims.advance(self.now());
@@ -127,6 +148,7 @@ impl Recording {
     pub(super) fn note(&mut self, note: Note, frame: i32, repeats: i32) {
         match note {
             Note::Log(line) => self.log(line, frame, repeats),
+            Note::Checksums(writer) => self.checksums.writer = Some(writer),
             Note::Fault(message) => self.run_log.add_fault(&message, frame),
             Note::Marker(MarkRequest { frame, source, label, tier }) => {
                 self.mark(MarkerRow { frame: frame.unwrap_or(self.now()), source, label, tier }, "marker");
@@ -152,8 +174,11 @@ impl Recording {
         let marker = MarkerRow { label, frame: marker.frame.max(1), ..marker };
         self.append(Notes { markers: vec![marker.clone()], ..Notes::default() });
         let (oldest, now) = (self.ring.first_frame(), self.now());
-        let is_sampled = self.header.clip.as_ref().is_none_or(|clip| marker.frame >= clip.sampled_from);
-        if self.is_on() && is_sampled { self.claims.trigger(&marker, reason, oldest, now) } else { None }
+        if self.is_on() && self.is_recorded(marker.frame) {
+            self.claims.trigger(&marker, reason, oldest, now)
+        } else {
+            None
+        }
     }
 
     pub(super) fn lost(&mut self, reason: &str, count: i32) {
@@ -240,6 +265,10 @@ impl Recording {
                 self.spool.write_segment(segment)?;
             }
         }
+        if self.claims.unwritten.iter().any(|claim| claim.closed) {
+            self.checksums.flush();
+        }
+        self.checksums.append_rows(&mut self.unwritten_inputs);
         self.spool.write_inputs(&mut self.unwritten_inputs)?;
         while let Some(claim) = self.claims.unwritten.first() {
             self.spool.write_claim(claim)?;
@@ -273,6 +302,7 @@ impl Recording {
     }
 
     pub(super) fn finish(&mut self) {
+        self.checksums.flush();
         // The process is leaving, and there is nobody left to tell of a failure.
         let _ = self.write();
         let _ = self.spool.write_end();

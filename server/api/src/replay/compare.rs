@@ -1,8 +1,11 @@
-//! Finds where two clips differ.
+//! Finds where two runs differ: by their checksums from the first frame on, and value by value in the frames that both
+//! clips hold.
 
 use std::cmp::Reverse;
 
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use theatre_checksum::{Aspect, Exclusions, LAYOUT_PROPERTIES};
 use theatre_clips::{Info, Reader, sql};
 use theatre_core::json::exact_number;
 use theatre_schema::{Divergence, Error, ErrorCode, Replayed, Result};
@@ -11,13 +14,16 @@ use theatre_storage::store::Store;
 
 use super::causes::causes;
 use super::recorded::Gaps;
+use super::whole_run::WholeRun;
 use crate::clips::{Clips, entries, read};
 use crate::isolation;
 use crate::project::Project;
 
 /// Once two runs diverge, they differ in more and more values, which is slow to compare. So the search for the first
-/// difference takes this many frames at a time, and stops at the first window that has one.
-const WINDOW_FRAMES: usize = 600;
+/// difference begins with a window of frames that has about this many changes, and doubles it up to `MOST_CHANGES`.
+const FIRST_WINDOW_CHANGES: i64 = 100_000;
+const MOST_CHANGES: i64 = 2_000_000;
+const MOST_LATER: usize = 3;
 
 /// Selects the nodes at a path, or the nodes with a script. If both are empty, it selects all nodes.
 #[derive(Clone, Default)]
@@ -40,7 +46,11 @@ impl Nodes {
 struct Comparison<'a> {
     clip: &'a Reader,
     other: Info,
+    /// The frames that both clips hold. The first is after the last if there are none.
     frames: (i32, i32),
+    whole_run: WholeRun,
+    /// How many changes the clip holds in `frames`.
+    changes: i64,
     ignore: Vec<String>,
     /// A regular expression for the folders that are removed from paths before they are compared.
     folders: String,
@@ -48,7 +58,19 @@ struct Comparison<'a> {
     secrets: String,
 }
 
-/// Compares the clips `was` and `now` over the frames that both have, up to `last`.
+/// The earliest few differences in the frames that both clips hold, in order.
+#[derive(Default)]
+struct Found {
+    state: Vec<Divergence>,
+    layout: Vec<Divergence>,
+}
+
+#[derive(Deserialize)]
+struct Count {
+    count: i64,
+}
+
+/// Compares the runs of the clips `was` and `now` up to frame `last`. Without it, the clips must have a frame in common.
 pub(crate) async fn compare(
     project: Project,
     clips: Clips<'_>,
@@ -59,17 +81,9 @@ pub(crate) async fn compare(
 ) -> Result<Replayed> {
     read(clips.open_with_other(was, now).await?, move |clip| {
         let comparison = Comparison::of(&project, clip, last, ignore)?;
-        let mut differences = comparison.differences(&Nodes::default(), comparison.frames)?.into_iter();
-        let mut replayed = comparison.report(&project, differences.next())?;
-        replayed.later = differences.collect();
-        if replayed.first_divergence.is_some() {
-            match comparison.rows(sql::REPLAY_FURTHEST, &Nodes::default(), comparison.frames) {
-                Err(too_large) if too_large.code() == ErrorCode::LimitExceeded => {
-                    replayed.notes.push("The runs differ in too much to find where they are furthest apart.".into());
-                }
-                furthest => replayed.furthest = furthest?.pop(),
-            }
-        }
+        let found = comparison.search(&Nodes::default())?;
+        let mut replayed = comparison.report(&project, &found)?;
+        comparison.add_furthest(&found, &mut replayed)?;
         Ok(replayed)
     })
     .await
@@ -86,12 +100,15 @@ pub(crate) async fn first_differences(
 ) -> Result<(Replayed, Option<Divergence>)> {
     read(clips.open_with_other(was, now).await?, move |clip| {
         let comparison = Comparison::of(&project, clip, Some(last), Vec::new())?;
-        let first = comparison.first(&Nodes::default(), comparison.frames.0)?;
-        let among_nodes = match &first {
-            Some(first) if !nodes.is_all() => comparison.first(&nodes, first.frame)?,
+        let replayed = comparison.report(&project, &comparison.search(&Nodes::default())?)?;
+        let among_nodes = match &replayed.first_divergence {
+            Some(first) if !nodes.is_all() && (first.node != nodes.path || first.node.is_empty()) => {
+                let Found { state, layout } = comparison.search(&nodes)?;
+                state.into_iter().chain(layout).next()
+            }
             first => first.clone(),
         };
-        Ok((comparison.report(&project, first)?, among_nodes))
+        Ok((replayed, among_nodes))
     })
     .await
 }
@@ -101,13 +118,16 @@ impl<'a> Comparison<'a> {
         let other: Info = clip.one("FROM other.clip", &[])?;
         let from = clip.info.first_frame.max(other.first_frame);
         let to = clip.info.last_frame.min(other.last_frame).min(last.unwrap_or(i32::MAX));
-        if from > to {
+        let remembered = Store::of(&project.state).remembered_secrets();
+        let whole_run = WholeRun::of(clip, to, &Exclusions::new(&ignore, !remembered.is_empty()))?;
+        if from > to && last.and(whole_run.first_compared_frame(to)).is_none() {
             let range = |info: &Info| format!("{} to {}", info.first_frame, info.last_frame);
             let ranges = format!("They hold frames {} and {}.", range(&clip.info), range(&other));
             return Err(Error::invalid("The clips have no frame in common.").suggest(ranges));
         }
-        let (folders, secrets) = (isolation::folders_pattern(project), secrets_pattern(project));
-        Ok(Self { clip, other, frames: (from, to), ignore, folders, secrets })
+        let changes = clip.one::<Count>(sql::REPLAY_CHANGES, &Nodes::default().parameters((from, to)))?.count;
+        let (folders, secrets) = (isolation::folders_pattern(project), secrets_pattern(remembered));
+        Ok(Self { clip, other, frames: (from, to), whole_run, changes, ignore, folders, secrets })
     }
 
     fn rows(&self, query: &str, nodes: &Nodes, frames: (i32, i32)) -> Result<Vec<Divergence>> {
@@ -116,57 +136,140 @@ impl<'a> Comparison<'a> {
         if query == sql::REPLAY_DIVERGENCE {
             parameters.extend([("folders", self.folders.as_str().into()), ("secrets", self.secrets.as_str().into())]);
             parameters.push(("late", [self.clip.info.late_properties(), self.other.late_properties()].concat().into()));
+            parameters.push(("layout", layout_properties()));
         }
         let rows: Vec<Value> = self.clip.rows_without_deadline(query, &parameters)?;
         let dimensions = self.clip.info.dimensions;
         entries("Divergence", rows.into_iter().map(|row| with_vectors_as_lists(row, dimensions)).collect())
     }
 
-    /// The earliest few differences. A range that needs too much memory is split in two.
-    fn differences(&self, nodes: &Nodes, (from, to): (i32, i32)) -> Result<Vec<Divergence>> {
-        match self.rows(sql::REPLAY_DIVERGENCE, nodes, (from, to)) {
-            Err(too_large) if too_large.code() == ErrorCode::LimitExceeded && from < to => {
-                let middle = from.midpoint(to);
-                let earlier = self.differences(nodes, (from, middle))?;
-                if earlier.is_empty() { self.differences(nodes, (middle + 1, to)) } else { Ok(earlier) }
+    /// Searches the frames that both clips hold, a window at a time, until it finds a difference in state. It passes over the
+    /// frames in which the checksums match.
+    fn search(&self, nodes: &Nodes) -> Result<Found> {
+        let (first, to) = self.frames;
+        let frames_with =
+            |changes: i64| (changes * i64::from(to - first + 1) / self.changes.max(1)).clamp(1, to.max(1).into());
+        let (mut found, mut from, mut length) = (Found::default(), first, frames_with(FIRST_WINDOW_CHANGES) as i32);
+        let begins_alike = |aspect| (1..first).all(|frame| self.whole_run.is_same(aspect, frame));
+        let begins_alike = begins_alike(Aspect::State) && begins_alike(Aspect::Layout);
+        while found.state.is_empty() {
+            let may_differ = |frame: &i32| {
+                let is_same = |aspect| self.whole_run.is_same(aspect, *frame);
+                !is_same(Aspect::State)
+                    || found.layout.is_empty() && !is_same(Aspect::Layout)
+                    || *frame == first && !begins_alike
+            };
+            let Some(start) = (from..=to).find(may_differ) else { break };
+            let end = (start..=to).take(length as usize).filter(may_differ).last().unwrap_or(start);
+            match self.rows(sql::REPLAY_DIVERGENCE, nodes, (start, end)) {
+                Err(too_large) if too_large.code() == ErrorCode::LimitExceeded && start < end => {
+                    length = (end - start + 1) / 2;
+                }
+                rows => {
+                    let (layout, state) = rows?.into_iter().partition(Divergence::layout_only);
+                    found = Found { state, layout: if found.layout.is_empty() { layout } else { found.layout } };
+                    (from, length) = (end + 1, length.saturating_mul(2).min(frames_with(MOST_CHANGES) as i32));
+                }
             }
-            found => found,
         }
+        self.add_difference_from_gap(nodes, &mut found)?;
+        Ok(found)
     }
 
-    fn first(&self, nodes: &Nodes, from: i32) -> Result<Option<Divergence>> {
-        let to = self.frames.1;
-        let mut windows =
-            (from..=to).step_by(WINDOW_FRAMES).map(|start| (start, to.min(start + WINDOW_FRAMES as i32 - 1)));
-        windows
-            .find_map(|window| self.differences(nodes, window).map(|all| all.into_iter().next()).transpose())
-            .transpose()
-    }
-
-    fn report(&self, project: &Project, first_divergence: Option<Divergence>) -> Result<Replayed> {
-        let (clip, (from, to)) = (self.clip, self.frames);
-        let gaps: Gaps = clip.one(sql::REPLAY_GAPS, &[("to", to.into())])?;
-        let gap_note = |frame| {
-            format!("From frame {frame} the source was not sampled in full, so only its recorded values were compared.")
+    /// The query trusts no value within a gap, so it misses one that changed there in only the other run. The checksums
+    /// show such a difference in the first frame after the gap.
+    fn add_difference_from_gap(&self, nodes: &Nodes, found: &mut Found) -> Result<()> {
+        let Some(Divergence { frame, latest_frame: Some(latest), .. }) = self.whole_run.first(Aspect::State) else {
+            return Ok(());
         };
+        if latest >= self.frames.0 && found.state.first().is_none_or(|first| first.frame > latest) {
+            let rows = self.rows(sql::REPLAY_DIVERGENCE, nodes, (latest, latest))?.into_iter();
+            let in_state = rows.filter(|it| !it.layout_only());
+            found.state.splice(..0, in_state.take(1).map(|it| Divergence { frame, latest_frame: Some(latest), ..it }));
+        }
+        Ok(())
+    }
+
+    /// The first difference, if it began before the frames that both clips hold.
+    fn earlier_difference(&self, aspect: Aspect, found: &[Divergence]) -> Option<Divergence> {
+        let from = self.frames.0;
+        // The checksums may give a range of frames that reaches into the clips, where the exact frame can be seen.
+        let is_found = |it: &Divergence| {
+            found.first().is_some_and(|first| first.frame > from && Some(first.frame) <= it.latest_frame)
+        };
+        self.whole_run.first(aspect).filter(|it| it.frame < from && !is_found(it))
+    }
+
+    fn report(&self, project: &Project, found: &Found) -> Result<Replayed> {
+        let (clip, (from, to)) = (self.clip, self.frames);
+        let all_of = |aspect, found: &[Divergence]| -> Vec<_> {
+            self.earlier_difference(aspect, found).into_iter().chain(found.iter().cloned()).collect()
+        };
+        let (state, mut layout) = (all_of(Aspect::State, &found.state), all_of(Aspect::Layout, &found.layout));
+        let is_layout_earlier = state.first().zip(layout.first()).is_some_and(|(state, it)| it.frame < state.frame);
+        let earlier_layout_divergence = is_layout_earlier.then(|| layout.remove(0));
+        let (same_state, unknown_until) = (state.is_empty(), state.first().map_or(from, |it| it.frame.min(from)) - 1);
+        let mut differences = state.into_iter().chain(layout);
+        let first_divergence = differences.next();
+
+        let mut notes = Vec::new();
+        let (aspect, in_clips) =
+            if same_state { (Aspect::Layout, &found.layout) } else { (Aspect::State, &found.state) };
+        if self.earlier_difference(aspect, in_clips).is_some() {
+            notes.extend(self.whole_run.doubt(aspect));
+            let has_healed = in_clips.is_empty() && from <= to;
+            notes.extend(has_healed.then(|| format!("That difference is gone in frames {from} to {to}.")));
+        }
+        notes.extend(self.whole_run.uncompared_note(unknown_until.min(to)));
+        let gaps: Gaps = clip.one(sql::REPLAY_GAPS, &[("to", to.into())])?;
+        notes.extend(gaps.sampling.map(|frame| {
+            format!("From frame {frame} the source was not sampled in full, so only its recorded values were compared.")
+        }));
         let causes = first_divergence.iter().flat_map(|first| causes(project, clip, &self.other, &gaps, first));
         Ok(Replayed {
             identical: Some(first_divergence.is_none()),
-            frame_range: vec![from, to],
+            same_state: Some(same_state),
+            frame_range: vec![self.whole_run.first_compared_frame(to).map_or(from, |first| first.min(from)), to],
             likely_causes: causes.collect(),
             first_divergence,
-            notes: gaps.sampling.map(gap_note).into_iter().collect(),
+            earlier_layout_divergence,
+            later: differences.take(MOST_LATER).collect(),
+            notes,
             source_clip_id: clip.info.clip_id.clone(),
             ..Replayed::default()
         })
     }
+
+    fn add_furthest(&self, found: &Found, replayed: &mut Replayed) -> Result<()> {
+        let Some(first) = found.state.iter().chain(&found.layout).next() else { return Ok(()) };
+        let from = found.layout.iter().map(|it| it.frame).fold(first.frame, i32::min).max(self.frames.0);
+        let mut nodes = Nodes::default();
+        if self.changes > MOST_CHANGES {
+            nodes.path.clone_from(&first.node);
+            replayed.notes.push(format!("So much changes in the clip that `furthest` covers only `{}`.", first.node));
+        }
+        match self.rows(sql::REPLAY_FURTHEST, &nodes, (from, self.frames.1)) {
+            Err(too_large) if too_large.code() == ErrorCode::LimitExceeded => {
+                replayed.notes.push("The runs differ in too much to find where they are furthest apart.".into());
+            }
+            furthest => replayed.furthest = furthest?.pop(),
+        }
+        Ok(())
+    }
+}
+
+fn layout_properties() -> Value {
+    let pairs = LAYOUT_PROPERTIES.iter().flat_map(|(classes, names)| {
+        classes.iter().flat_map(move |class| names.iter().map(move |name| json!({"class": class, "name": name})))
+    });
+    pairs.collect()
 }
 
 /// A regular expression that matches the mask and each remembered secret, in every form that a game masks, as it
 /// appears in JSON.
-fn secrets_pattern(project: &Project) -> String {
+fn secrets_pattern(remembered: Vec<String>) -> String {
     let mut forms = vec![SECRET_MASK.to_owned()];
-    for text in Store::of(&project.state).remembered_secrets() {
+    for text in remembered {
         if !text.chars().all(char::is_alphabetic) {
             forms.extend([text.to_lowercase(), text.to_uppercase()]);
         }

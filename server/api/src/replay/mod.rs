@@ -12,3 +12,4 @@ pub(crate) mod scenario;
 mod secrets;
 pub(crate) mod setup;
 mod typing;
+mod whole_run;

@@ -120,7 +120,7 @@ impl<'a> Playback<'a> {
     pub(crate) fn complete_report(&mut self, mut replayed: Replayed, last: i32) -> Replayed {
         let mut code_report = std::mem::take(&mut self.code_report);
         let is_same_code = code_report.changed_files.is_empty() || code_report.code() == Code::Recorded;
-        let differs_at = replayed.first_divergence.as_ref().map(|first| first.frame);
+        let differs_at = replayed.first_divergence.as_ref().map(|first| first.latest_frame.unwrap_or(first.frame));
         let tape_mismatch =
             self.tape_mismatch.as_ref().filter(|tape_mismatch| is_same_code && Some(tape_mismatch.frame) <= differs_at);
         replayed.likely_causes.extend(tape_mismatch.map(mismatch_cause));
@@ -136,7 +136,7 @@ impl<'a> Playback<'a> {
         replayed.notes.append(&mut self.failed_inputs);
         replayed.notes.extend(self.ending.take().map(|ending| ending.message));
         if replayed.frame_range.last().is_some_and(|reached| *reached < last) {
-            replayed.identical = Some(false);
+            (replayed.identical, replayed.same_state) = (Some(false), Some(false));
         }
         replayed
     }

@@ -7,11 +7,12 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use prost::Message;
 use serde::Deserialize;
+use theatre_checksum::Log;
 use theatre_clips::{Info, sql};
 use theatre_schema::launch::WindowSize;
 use theatre_schema::timed_input::What;
 use theatre_schema::{
-    Error, ErrorCode, KeepRequest, Launch, ReplayPlan, Result, TapeEntry, TapeRow, TimedInput, decode,
+    ChecksumPlan, Error, ErrorCode, KeepRequest, Launch, ReplayPlan, Result, TapeEntry, TapeRow, TimedInput, decode,
 };
 use theatre_storage::owner_only;
 use theatre_storage::spool::{AGENT, SECRET_MASK};
@@ -27,6 +28,7 @@ pub(crate) struct RecordedRun {
     pub(crate) info: Info,
     pub(crate) inputs: Vec<RecordedInput>,
     tape: Vec<RecordedTape>,
+    checksums: Option<ChecksumPlan>,
     /// The first frame from which the input log is incomplete.
     incomplete_from: Option<i32>,
     /// The frame of the first secret input that the store does not have.
@@ -115,8 +117,17 @@ impl RecordedRun {
             let (inputs, tape) = (clip.rows(sql::REPLAY_INPUTS, &whole)?, clip.rows(sql::REPLAY_TAPE, &whole)?);
             let incomplete_from = clip.one::<Gaps>(sql::REPLAY_GAPS, &whole)?.inputs;
             let info = clip.info.clone();
-            let mut recorded =
-                Self { source, info, inputs, tape, incomplete_from, missing_secret_frame: None, has_secrets: false };
+            let checksums = Log::of(clip.checksums("checksums", info.last_frame)?).plan();
+            let mut recorded = Self {
+                source,
+                info,
+                inputs,
+                tape,
+                checksums,
+                incomplete_from,
+                missing_secret_frame: None,
+                has_secrets: false,
+            };
             recorded.restore_secrets(&store);
             Ok(recorded)
         })
@@ -168,6 +179,11 @@ impl RecordedRun {
         frame_lengths(&self.tape, last)
     }
 
+    /// Whether a replay can be compared with the run before the clip's first frame.
+    pub(crate) fn has_checksums(&self) -> bool {
+        self.checksums.is_some()
+    }
+
     pub(crate) fn window_size(&self) -> Option<WindowSize> {
         Some(WindowSize { width: self.info.window_width?, height: self.info.window_height? })
     }
@@ -206,7 +222,7 @@ impl RecordedRun {
             tape: self.tape.iter().map(row).collect::<Result<_>>()?,
             last_frame: self.info.last_frame,
             is_same_code,
-            checksums: None,
+            checksums: self.checksums.clone(),
         })
     }
 

@@ -78,7 +78,7 @@ impl ReplaySetup {
             probes: None,
             plan: plan.display().to_string(),
             sampled_from: (first - LEAD_IN_FRAMES).max(1),
-            has_checksums: false,
+            has_checksums: recorded.has_checksums(),
             edited,
             replaced_code: replaced,
             code: digest,

@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
+use theatre_checksum::BLOCK_FRAMES;
 use theatre_clips::Info;
 use theatre_schema::tools::ReplayTool;
 use theatre_schema::{
@@ -23,7 +24,7 @@ use crate::replay::setup::ReplaySetup;
 use crate::replay::{assertions, export};
 
 /// How many seconds before the target frame a rewound game records. The earlier frames are already in the clip, and
-/// play faster without being sampled.
+/// play faster without being recorded.
 const REWOUND_HISTORY_SEC: i32 = 5;
 
 pub(super) struct Handler<'a> {
@@ -58,9 +59,14 @@ impl ReplayTool for Handler<'_> {
         setup.launch.tethered = !self.games.client().transient;
         setup.replay.headless = request.headless.unwrap_or(defaults_to_headless(&recorded));
         let (scratch, mut playback) = Playback::replay(self.games, setup).await?;
-        let temporary_clip = playback.record(self.clips, "", frame, frame).await?;
+        // Checksums name a value only in a whole block of frames, so the frames of the last block are recorded.
+        let first = (frame - BLOCK_FRAMES).max(sampled_from).max(1);
+        let temporary_clip = playback.record(self.clips, "", first, frame).await?;
+        if let Some(ending) = playback.ending.take() {
+            return Err(ending.with_prefix(format!("The replay did not reach frame {frame}.")));
+        }
         let (frame, Info { first_frame, last_frame, .. }) = (playback.frame, &recorded.info);
-        let replayed = if (first_frame..=last_frame).contains(&&frame) {
+        let replayed = if frame <= *last_frame && (frame >= *first_frame || recorded.has_checksums()) {
             compare(self.games.project()?, self.clips, &recorded.source, &temporary_clip, Some(frame), request.ignore)
                 .await
         } else {

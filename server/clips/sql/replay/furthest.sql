@@ -1,6 +1,6 @@
 -- Finds the largest difference between this clip (side 0) and `other` (side 1) from frame $from to $to. It is the
 -- largest difference in a node's position or, if no position differs, in a numeric property. Nodes are matched, and
--- $ignore is applied, as in divergence.sql.
+-- $ignore and $node are applied, as in divergence.sql.
 WITH
 ignored AS (SELECT unnest($ignore::JSON::VARCHAR[]) AS pattern),
 keyed AS MATERIALIZED (
@@ -11,6 +11,7 @@ keyed AS MATERIALIZED (
     )
     WHERE least(last_frame, $to) >= greatest(first_frame, $from)
         AND NOT EXISTS (FROM ignored WHERE path GLOB pattern OR path GLOB pattern || '/*')
+        AND regexp_replace($node, '@\d+', '@', 'g') IN ('', plain)
 ),
 readings AS MATERIALIZED (
     SELECT side, key, path, is_place, name, frame AS sampled, greatest(frame, $from) AS frame, end_frame, x, y, z

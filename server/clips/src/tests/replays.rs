@@ -17,7 +17,8 @@ fn divergence(was: &Recording, now: &Recording, ignore: &[&str]) -> Value {
     let now = Clip::of(now);
     Clip::with_other(was, Some(&now.file)).ask(
         sql::REPLAY_DIVERGENCE,
-        json!({"from": 1, "to": 8, "ignore": ignore, "node": "", "script": "", "folders": "/game", "secrets": "<secret>", "late": []}),
+        json!({"from": 1, "to": 8, "ignore": ignore, "node": "", "script": "", "folders": "/game", "secrets": "<secret>", "late": [],
+            "layout": [{"class": "Control", "name": "position"}, {"class": "Control", "name": "size"}]}),
     )
 }
 
@@ -40,6 +41,25 @@ fn the_first_difference_comes_first_with_its_type() {
         ])
     );
     assert_eq!(divergence(&was, &now, &["score", "died", "B*"]), json!([]));
+}
+
+#[test]
+fn a_difference_in_layout_hides_none_in_state() {
+    let [mut was, mut now] = [walk(), walk()];
+    for (run, width) in [(&mut was, 1.0), (&mut now, 2.0)] {
+        run.add("Menu", "Label")
+            .place("Menu", &[width, 0.0])
+            .add("Menu/Text", "Label")
+            .place("Menu/Text", &[width, 0.0]);
+        run.add_scripted("Card", "Label", &["size"], &[]).set("Card", "size", 1.0).tick();
+        run.show("Menu", width == 1.0).set("Card", "size", f64::from(width)).tick();
+    }
+    let found = divergence(&was, &now, &[]);
+    let brief = |row: &Value| json!([row["frame"], row["node"], row["property"], row["layout_only"]]);
+    assert_eq!(
+        found.as_array().unwrap().iter().map(brief).collect::<Value>(),
+        json!([[7, "Menu", "position", true], [8, "Menu", "visible", null], [8, "Card", "size", null]])
+    );
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use theatre_schema::{GapRow, InputRow, Notes, TapeRow};
-use theatre_storage::spool::TAPE;
+use theatre_schema::{ChecksumRow, GapRow, InputRow, Notes, TapeRow, decode};
+use theatre_storage::spool::{CHECKSUMS, TAPE};
 
 use super::rows::Rows;
 
@@ -32,7 +32,10 @@ impl NoteFilter {
     /// Adds an input once, although it is both in the input log and in the ring. Inputs before the clip are kept, since
     /// a replay needs them.
     pub(super) fn input(&mut self, input: InputRow, rows: &mut Rows) {
-        if input.sequence >= self.next_input && input.frame <= *self.wanted.end() {
+        if input.kind == CHECKSUMS {
+            rows.checksums
+                .extend(decode::<ChecksumRow>(&input.data).ok().filter(|row| row.frame <= *self.wanted.end()));
+        } else if input.sequence >= self.next_input && input.frame <= *self.wanted.end() {
             if input.sequence > self.next_input {
                 // Some inputs are missing, because the input log was deleted or cut short.
                 let (end_frame, count) = (input.frame.max(*self.wanted.start()), input.sequence - self.next_input);

@@ -6,8 +6,8 @@ use arrow::array::RecordBatch;
 use duckdb::{Appender, Connection};
 use theatre_schema::tables::Row;
 use theatre_schema::{
-    ClipRow, EventRow, FrameRow, GapRow, InputRow, LogRow, MarkerRow, NodeRow, PropertyRow, ScreenshotRow, StateRow,
-    TapeRow, TransformRow,
+    ChecksumRow, ClipRow, EventRow, FrameRow, GapRow, InputRow, LogRow, MarkerRow, NodeRow, PropertyRow, ScreenshotRow,
+    StateRow, TapeRow, TransformRow,
 };
 
 use crate::database;
@@ -27,6 +27,7 @@ pub(super) struct Rows {
     pub(super) events: Vec<EventRow>,
     pub(super) inputs: Vec<InputRow>,
     pub(super) tape: Vec<TapeRow>,
+    pub(super) checksums: Vec<ChecksumRow>,
     pub(super) logs: Vec<LogRow>,
     pub(super) markers: Vec<MarkerRow>,
     pub(super) screenshots: Vec<ScreenshotRow>,
@@ -57,6 +58,7 @@ impl Rows {
             drain(&mut self.events),
             drain(&mut self.inputs),
             drain(&mut self.tape),
+            drain(&mut self.checksums),
             drain(&mut self.logs),
             drain(&mut self.markers),
             drain(&mut self.screenshots),

@@ -6,6 +6,8 @@ use theatre_schema::{Divergence, ProbeLog};
 #[derive(Default)]
 pub struct Reliability {
     pub clip_first_frame: i32,
+    /// The first frame that was compared. It is before the clip's first if the run has checksums.
+    pub compared_from: i32,
     /// A sentence that says why nothing could be compared.
     pub why_not_compared: Option<String>,
     pub divergence: Option<Divergence>,
@@ -23,6 +25,11 @@ pub struct Subject {
     pub divergence: Option<Divergence>,
 }
 
+/// Names the value in which two runs differ.
+pub fn differing_value(Divergence { node, property, .. }: &Divergence) -> String {
+    if node.is_empty() { "a value that is not known".into() } else { format!("`{property}` of `{node}`") }
+}
+
 impl Reliability {
     /// Gives the warnings to put before a finding, each followed by a space. It is empty if there are none.
     pub fn warnings(&self, log: &ProbeLog) -> String {
@@ -30,7 +37,9 @@ impl Reliability {
         sentences
             .extend(self.why_not_compared.iter().map(|why| format!("{why} So the replay may not show what happened.")));
         if let Some(first) = &self.divergence {
-            sentences.extend([self.divergence_warning(first), self.relevance()]);
+            sentences.push(self.divergence_warning(first));
+            let affects_subject = self.subject.as_ref().is_some_and(|subject| subject.divergence.is_some());
+            sentences.extend((affects_subject || !first.layout_only()).then(|| self.relevance()));
         }
         let is_in_doubt = !sentences.is_empty();
         if let Some(frame) = self.ended_after {
@@ -49,13 +58,19 @@ impl Reliability {
         sentences.into_iter().map(|sentence| sentence + " ").collect()
     }
 
-    fn divergence_warning(&self, Divergence { frame, node, property, .. }: &Divergence) -> String {
-        let consequence = if *frame > self.clip_first_frame {
+    fn divergence_warning(&self, first: &Divergence) -> String {
+        let (frame, value) = (first.frame, differing_value(first));
+        if first.layout_only() {
+            return format!(
+                "The replay differs from the clip only in layout or decoration, from frame {frame} on ({value})."
+            );
+        }
+        let consequence = if frame > self.compared_from {
             "so what it shows from then on may not have happened"
         } else {
-            "which is the clip's first, so nothing that it shows is known to have happened"
+            "which is the first that was compared, so nothing that it shows is known to have happened"
         };
-        format!("The replay differs from the clip from frame {frame} on (`{property}` of `{node}`), {consequence}.")
+        format!("The replay differs from the clip from frame {frame} on ({value}), {consequence}.")
     }
 
     fn relevance(&self) -> String {

@@ -18,6 +18,8 @@ pub const SILENT: &str = "silent";
 pub const REPLAY: &str = "replay";
 /// The kind of an `InputRow` that holds a row of `tape`, which shares the input log so that both keep their order.
 pub const TAPE: &str = "tape";
+/// The kind of an `InputRow` whose `data` is a `ChecksumRow`. It has no place in the order of the inputs.
+pub const CHECKSUMS: &str = "checksums";
 /// The kind of an `InputRow` that holds an agent's action.
 pub const AGENT: &str = "agent";
 /// The kind that a secret key or a paste has in a clip.

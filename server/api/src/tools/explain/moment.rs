@@ -6,8 +6,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use theatre_clips::{ScratchRun, sql};
 use theatre_core::explain::{self, Context, LayerNames};
+use theatre_core::trace::reliability::differing_value;
 use theatre_core::world::{Node, World};
-use theatre_schema::{Code, Divergence, Error, ErrorCode, ExamineRequest, Result};
+use theatre_schema::{Code, Error, ErrorCode, ExamineRequest, Replayed, Result};
 use theatre_storage::spool::SpoolDir;
 
 use super::Handler;
@@ -157,8 +158,11 @@ impl<'a> Handler<'a> {
             compare(self.client.project()?, self.clips, &recorded.source, &replayed_clip, Some(frame), Vec::new())
                 .await;
         self.clips.library()?.delete(&replayed_clip)?;
-        if let Some(Divergence { property, node, .. }) = compared?.first_divergence {
-            let message = format!("The replay differs from the clip at frame {frame}, in `{property}` of `{node}`.");
+        let Replayed { first_divergence, later, .. } = compared?;
+        // Layout can decide where a click lands, so it must match in this frame. An earlier difference in it does no harm.
+        if let Some(first) = first_divergence.iter().chain(&later).find(|it| !it.layout_only() || it.frame == frame) {
+            let message =
+                format!("The replay differs from the clip at frame {}, in {}.", first.frame, differing_value(first));
             return Err(Error::new(ErrorCode::Unavailable, message).suggest("`replay` run names the likely cause."));
         }
         let replayed = playback.game.read_world().await?;

@@ -182,7 +182,7 @@ impl Run<'_> {
         let clip_id = playback.record(clips, "", first.min(to), to).await?;
         playback.end().await?;
         progress("Comparing the replay with the clip".into());
-        let compared = if first <= last {
+        let compared = if first <= last || recorded.has_checksums() {
             let (project, nodes) = (games.project()?, self.subject.clone());
             let compared = first_differences(project, clips, &recorded.source, &clip_id, last, nodes).await;
             compared.map_err(|failure| format!("The replay could not be compared with the clip. {}", failure.message))
@@ -205,8 +205,15 @@ impl Run<'_> {
             Nodes { path, .. } => format!("`{path}`"),
         };
         let subject = is_known.then_some(Subject { name, divergence: of_subject });
-        let reliability =
-            Reliability { clip_first_frame: first, why_not_compared, divergence, subject, ended_after: None };
+        let compared_from = replayed.frame_range.first().copied().unwrap_or(first);
+        let reliability = Reliability {
+            clip_first_frame: first,
+            compared_from,
+            why_not_compared,
+            divergence,
+            subject,
+            ended_after: None,
+        };
         let ending = playback.ending.clone();
         Ok(CheckedReplay { replayed: playback.complete_report(replayed, last), reliability, ending })
     }

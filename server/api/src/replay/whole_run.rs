@@ -1,0 +1,83 @@
+//! Compares two runs by their checksums, which reach back to their first frame, and puts the result into words.
+
+use theatre_checksum::{Aspect, Comparison, Difference, Exclusions, Log};
+use theatre_clips::Reader;
+use theatre_core::lists::first_few_in_words;
+use theatre_schema::variant::Kind;
+use theatre_schema::{Divergence, Result};
+
+const MOST_NAMED: usize = 3;
+
+pub(super) struct WholeRun {
+    state: Comparison,
+    layout: Comparison,
+}
+
+impl WholeRun {
+    /// Compares `clip` with its `other` up to frame `last`.
+    pub(super) fn of(clip: &Reader, last: i32, exclusions: &Exclusions) -> Result<Self> {
+        let (was, now) = (clip.checksums("checksums", last)?, clip.checksums("other.checksums", last)?);
+        let logs = [&Log::of(was), &Log::of(now)];
+        let [state, layout] = [Aspect::State, Aspect::Layout].map(|it| Comparison::of(logs, last, it, exclusions));
+        Ok(Self { state, layout })
+    }
+
+    fn of_aspect(&self, aspect: Aspect) -> &Comparison {
+        if aspect == Aspect::State { &self.state } else { &self.layout }
+    }
+
+    /// Whether the same things changed in this frame of both runs.
+    pub(super) fn is_same(&self, aspect: Aspect, frame: i32) -> bool {
+        self.of_aspect(aspect).is_same(frame)
+    }
+
+    pub(super) fn first_compared_frame(&self, last: i32) -> Option<i32> {
+        (1..=last).find(|frame| self.state.is_compared(*frame))
+    }
+
+    pub(super) fn first(&self, aspect: Aspect) -> Option<Divergence> {
+        let Difference { frames: (frame, latest), value: (node, property), .. } =
+            self.of_aspect(aspect).first.as_ref()?;
+        let unknown = || Some(Kind::Cut("only a checksum was kept".into()).into());
+        Some(Divergence {
+            frame: *frame,
+            latest_frame: Some(*latest).filter(|latest| latest > frame),
+            node: node.clone(),
+            property: property.clone(),
+            was: unknown(),
+            now: unknown(),
+            layout_only: (aspect == Aspect::Layout).then_some(true),
+            by: None,
+        })
+    }
+
+    /// Says what the checksums leave open about the first difference.
+    pub(super) fn doubt(&self, aspect: Aspect) -> Option<String> {
+        let first = self.of_aspect(aspect).first.as_ref()?;
+        if first.value.0.is_empty() {
+            return Some("The checksums show when the runs began to differ, but not in which value.".into());
+        }
+        let others = first.alternatives.iter().map(|(node, property)| format!("`{property}` of `{node}`"));
+        let others = first_few_in_words(others.collect(), MOST_NAMED)?;
+        Some(format!("These values differ at about the same time, and one of them may have been the first: {others}."))
+    }
+
+    /// Names the frames up to `last` that the checksums say nothing about.
+    pub(super) fn uncompared_note(&self, last: i32) -> Option<String> {
+        let is_compared = |frame: &i32| self.state.is_compared(*frame) && self.layout.is_compared(*frame);
+        let frames: Vec<_> = (1..=last).filter(|frame| !is_compared(frame)).collect();
+        let ranges = frames.chunk_by(|a, b| a + 1 == *b).map(|range| match range {
+            [first, .., last] => format!("{first} to {last}"),
+            _ => range[0].to_string(),
+        });
+        let ranges = first_few_in_words(ranges.collect(), MOST_NAMED)?;
+        Some(match self.first_compared_frame(last) {
+            None => format!("These frames were not compared, because one of the clips has no checksums: {ranges}."),
+            Some(_) => format!(
+                "{} of the first {last} frames could not be compared in full by their checksums, for example because \
+                 they were not sampled in full: {ranges}.",
+                frames.len()
+            ),
+        })
+    }
+}

@@ -1,0 +1,189 @@
+//! Compares two runs by their checksums.
+
+use std::ops::RangeInclusive;
+
+use globset::{GlobBuilder, GlobSet};
+use theatre_schema::ChecksumRow;
+use theatre_schema::value_checksum::Origin;
+
+use crate::frame_sums::FrameSums;
+use crate::hash::without_counters;
+use crate::layout::Aspect;
+use crate::log::Log;
+use crate::suspects::{Difference, Suspect, first_of, suspects};
+
+/// What may differ between two runs without counting as a difference.
+pub struct Exclusions {
+    nodes: GlobSet,
+    names: GlobSet,
+    /// Whether one run may have masked a secret that the other did not know yet.
+    has_secrets: bool,
+}
+
+impl Exclusions {
+    /// `ignore` has globs of node paths and property names, which mean the same as with DuckDB's `GLOB`.
+    pub fn new(ignore: &[String], has_secrets: bool) -> Self {
+        let set = |forms: fn(&str) -> [String; 2]| {
+            let globs = ignore.iter().flat_map(|pattern| forms(pattern)).filter_map(|glob| {
+                let mut glob = glob.replace('{', "[{]").replace('}', "[}]");
+                while glob.contains("**") {
+                    glob = glob.replace("**", "*");
+                }
+                GlobBuilder::new(&glob).backslash_escape(true).build().ok()
+            });
+            GlobSet::new(globs).unwrap_or_default()
+        };
+        let nodes = set(|path| ["", "/*"].map(|below| format!("{}{below}", without_counters(path))));
+        Self { nodes, names: set(|name| [name.into(), format!("signal {name}")]), has_secrets }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    /// The same things changed in both runs.
+    Same,
+    Differs,
+    /// Both runs skipped the frame, so the next frame that they did not skip includes its changes.
+    Skipped,
+    Unknown,
+}
+
+/// What the checksums show about one aspect of two runs.
+pub struct Comparison {
+    pub first: Option<Difference>,
+    /// A verdict for frame 1 and each of the following frames.
+    verdicts: Vec<Verdict>,
+}
+
+impl Comparison {
+    /// Compares the frames up to `last`.
+    pub fn of(logs: [&Log; 2], last: i32, aspect: Aspect, exclusions: &Exclusions) -> Self {
+        let mut comparison = Self { first: None, verdicts: verdicts(logs, last, aspect) };
+        let [was, now] = logs.map(|log| &log.coverage);
+        let excludes_nothing =
+            exclusions.names.is_empty() && !exclusions.has_secrets && !was.lacks_any_of(now) && !now.lacks_any_of(was);
+        let (spans, mut next) = (common_spans(logs, last), 1);
+        while let Some(frame) = comparison.find(next..=last, Verdict::Differs).filter(|_| comparison.first.is_none()) {
+            let span = spans.get(spans.partition_point(|(frames, _)| *frames.end() < frame));
+            let span = span.filter(|(frames, _)| frames.contains(&frame));
+            let frames = span.map_or(frame..=frame, |(frames, _)| frames.clone());
+            let is_comparable = comparison.find(frames.clone(), Verdict::Unknown).is_none();
+            next = frames.end() + 1;
+            match span.filter(|_| is_comparable).and_then(|(_, blocks)| suspects(*blocks)) {
+                Some(mut suspects) => {
+                    suspects.retain(|suspect| suspect.value.is_layout == (aspect == Aspect::Layout));
+                    comparison.judge(logs, frames, suspects, aspect, exclusions);
+                }
+                None if excludes_nothing => {
+                    let frames = (comparison.start_of_gap(frame), frame);
+                    comparison.first = Some(Difference { frames, ..Difference::default() });
+                }
+                None => comparison.replace_differs(frames, Verdict::Unknown),
+            }
+        }
+        comparison
+    }
+
+    /// Decides whether the frames of a span differ in anything that counts.
+    fn judge(
+        &mut self,
+        logs: [&Log; 2],
+        frames: RangeInclusive<i32>,
+        mut suspects: Vec<Suspect>,
+        aspect: Aspect,
+        exclusions: &Exclusions,
+    ) {
+        let all = suspects.len();
+        suspects.retain(|Suspect { path, node_type, value, .. }| {
+            let is_property = matches!(value.origin(), Origin::Variable | Origin::EngineProperty);
+            let is_in_one_run = is_property && logs.iter().any(|log| log.coverage.lacks(node_type, &value.name));
+            !is_in_one_run && !exclusions.nodes.is_match(path) && !exclusions.names.is_match(&value.name)
+        });
+        let masked = suspects.extract_if(.., |suspect| suspect.value.is_masked).count();
+        let earliest = suspects.iter().map(|suspect| suspect.value.first_change).min();
+        let Some(frame) = earliest.and_then(|earliest| self.find(earliest..=*frames.end(), Verdict::Differs)) else {
+            let is_explained = all > 0 && masked == 0 && suspects.is_empty();
+            return self.replace_differs(frames, if is_explained { Verdict::Same } else { Verdict::Unknown });
+        };
+        // The sums of a frame include the excluded values, so the first that differs may not be the one that counts.
+        let is_exact = suspects.len() == all;
+        let latest = suspects.iter().map(|suspect| suspect.differs_by).min().filter(|_| !is_exact);
+        let sums = logs[0].sums(frame).zip(logs[1].sums(frame)).filter(|_| is_exact && aspect == Aspect::State);
+        let frames = (self.start_of_gap(frame), latest.unwrap_or(frame).max(frame));
+        self.first = Some(first_of(suspects, frames, sums.map(Into::into)));
+    }
+
+    fn verdict(&self, frame: i32) -> Verdict {
+        let index = usize::try_from(frame - 1).ok();
+        index.and_then(|index| self.verdicts.get(index)).copied().unwrap_or(Verdict::Unknown)
+    }
+
+    fn find(&self, mut frames: RangeInclusive<i32>, verdict: Verdict) -> Option<i32> {
+        frames.find(|frame| self.verdict(*frame) == verdict)
+    }
+
+    /// The first of the skipped frames just before `frame`, or `frame` itself if there are none.
+    fn start_of_gap(&self, frame: i32) -> i32 {
+        (1..frame).rev().take_while(|earlier| self.verdict(*earlier) == Verdict::Skipped).last().unwrap_or(frame)
+    }
+
+    fn replace_differs(&mut self, frames: RangeInclusive<i32>, verdict: Verdict) {
+        let verdicts = &mut self.verdicts[*frames.start() as usize - 1..*frames.end() as usize];
+        verdicts.iter_mut().filter(|it| **it == Verdict::Differs).for_each(|it| *it = verdict);
+    }
+
+    /// Whether the checksums show that the same things changed in this frame of both runs.
+    pub fn is_same(&self, frame: i32) -> bool {
+        self.verdict(frame) == Verdict::Same
+    }
+
+    /// Whether the checksums say anything about this frame.
+    pub fn is_compared(&self, frame: i32) -> bool {
+        matches!(self.verdict(frame), Verdict::Same | Verdict::Differs)
+    }
+}
+
+fn verdicts(logs: [&Log; 2], last: i32, aspect: Aspect) -> Vec<Verdict> {
+    // Whether both runs have skipped the same frames since the last one that neither skipped.
+    let mut is_aligned = true;
+    let verdict = |frame: i32| {
+        let [Some(was), Some(now)] = logs.map(|log| log.sums(frame)) else { return Verdict::Unknown };
+        match [was, now].map(|sums| sums == FrameSums::SKIPPED) {
+            [true, true] if is_aligned => Verdict::Skipped,
+            [false, false] if !std::mem::replace(&mut is_aligned, true) => Verdict::Unknown,
+            [false, false] if was.differs(now, aspect) => Verdict::Differs,
+            [false, false] => Verdict::Same,
+            _ => {
+                is_aligned = false;
+                Verdict::Unknown
+            }
+        }
+    };
+    (1..=last.min(logs[0].last_frame()).min(logs[1].last_frame())).map(verdict).collect()
+}
+
+/// A range of frames, with the blocks of each run that cover exactly those frames.
+type Span<'a> = (RangeInclusive<i32>, [&'a [ChecksumRow]; 2]);
+
+/// The runs' blocks may end at different frames, so a span reaches from one end that they share to the next.
+fn common_spans(logs: [&Log; 2], last: i32) -> Vec<Span<'_>> {
+    let last = last.min(logs[0].last_frame()).min(logs[1].last_frame());
+    let (mut spans, mut starts) = (Vec::new(), [0, 0]);
+    for (index, block) in logs[0].blocks.iter().enumerate().filter(|(_, block)| block.end_frame <= last) {
+        let Some(count) = logs[1].blocks[starts[1]..].binary_search_by_key(&block.end_frame, |it| it.end_frame).ok()
+        else {
+            continue;
+        };
+        let ends = [index + 1, starts[1] + count + 1];
+        let blocks = [0, 1].map(|side| &logs[side].blocks[starts[side]..ends[side]]);
+        let frames = blocks[0][0].frame..=block.end_frame;
+        let is_whole = |rows: &&[ChecksumRow]| {
+            rows[0].frame == *frames.start() && rows.is_sorted_by(|a, b| a.end_frame.checked_add(1) == Some(b.frame))
+        };
+        if *frames.start() >= 1 && !frames.is_empty() && blocks.iter().all(is_whole) {
+            spans.push((frames, blocks));
+        }
+        starts = ends;
+    }
+    spans
+}
