@@ -212,16 +212,16 @@ impl<'a> Comparison<'a> {
         let mut differences = state.into_iter().chain(layout);
         let first_divergence = differences.next();
 
+        let gaps: Gaps = clip.one(sql::REPLAY_GAPS, &[("to", to.into())])?;
         let mut notes = Vec::new();
         let (aspect, in_clips) =
             if same_state { (Aspect::Layout, &found.layout) } else { (Aspect::State, &found.state) };
         if self.earlier_difference(aspect, in_clips).is_some() {
             notes.extend(self.whole_run.doubt(aspect));
-            let has_healed = in_clips.is_empty() && from <= to;
+            let has_healed = in_clips.is_empty() && from <= to && gaps.sampling.is_none();
             notes.extend(has_healed.then(|| format!("That difference is gone in frames {from} to {to}.")));
         }
         notes.extend(self.whole_run.uncompared_note(unknown_until.min(to)));
-        let gaps: Gaps = clip.one(sql::REPLAY_GAPS, &[("to", to.into())])?;
         notes.extend(gaps.sampling.map(|frame| {
             format!("From frame {frame} the source was not sampled in full, so only its recorded values were compared.")
         }));

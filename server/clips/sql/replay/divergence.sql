@@ -77,25 +77,37 @@ unequal_poses AS MATERIALIZED (
     FROM poses JOIN (FROM unequal_nodes WHERE name_hash = hash('')) USING (side, node_id)
     WHERE end_frame >= unequal_from - 1
 ),
+-- The engine's counters, and the ids of objects other than nodes, are left out.
+plain_variables AS MATERIALIZED (
+    SELECT side, key, name, frame, end_frame, CASE WHEN json IS NULL AND text IS NULL THEN untyped ELSE regexp_replace(
+        regexp_replace(untyped, '(@|RID\()\d+|#-?\d+(>)|-92\d{17}|' || $folders, '\1\2', 'g'), $secrets, '<secret>', 'g'
+    ) END AS plain
+    FROM unequal_variables
+),
+-- A node's instance id is replaced by the node's key.
+long_numbers AS (
+    SELECT v.side, v.key, name, frame, sum(hash(place, coalesce(named.key, hash(digits)))) AS ids
+    FROM (
+        SELECT side, key, name, frame, unnest(found) AS digits, generate_subscripts(found, 1) AS place
+        FROM (SELECT *, regexp_extract_all(plain, '(?:^|[\[,:])(\d{9,})', 1) AS found FROM plain_variables)
+    ) v
+    LEFT JOIN (SELECT side, instance_id::VARCHAR AS id, min(key) AS key FROM keyed GROUP BY ALL) named
+        ON named.side = v.side AND named.id = digits
+    GROUP BY ALL
+),
 readings AS MATERIALIZED (
-    SELECT side, key, name, frame AS sampled, greatest(frame, $from) AS frame, end_frame, digest
+    -- A row that begins in its clip's first frame may hold an older sample.
+    SELECT side, key, name,
+        nullif(frame, nullif(if(side = 0, (SELECT first_frame FROM clip), (SELECT first_frame FROM other.clip)), 1)) AS sampled,
+        greatest(frame, $from) AS frame, end_frame, digest
     FROM (
         SELECT side, key, '' AS name, frame, end_frame, hash(x, y, z, rotation, scale, velocity) AS digest
         FROM unequal_poses
         UNION ALL
         SELECT side, key, ':visible', frame, end_frame, hash(visible) FROM unequal_poses
         UNION ALL
-        -- The engine's counters and instance ids are left out. A node's id stands for that node.
-        SELECT v.side, v.key, name, frame, end_frame, CASE
-            WHEN named.key IS NOT NULL THEN named.key
-            WHEN v.json IS NULL AND v.text IS NULL THEN hash(untyped)
-            ELSE hash(regexp_replace(
-                regexp_replace(untyped, '(@|RID\()\d+|#-?\d+(>)|-92\d{17}|' || $folders, '\1\2', 'g'), $secrets, '<secret>', 'g'
-            ))
-        END
-        FROM unequal_variables v
-        LEFT JOIN (SELECT side, instance_id, min(key) AS key FROM keyed WHERE instance_id >= 1 << 24 GROUP BY ALL) named
-            ON named.side = v.side AND named.instance_id::DOUBLE = v.number
+        SELECT side, key, name, frame, end_frame, hash(regexp_replace(plain, '(^|[\[,:])\d{9,}', '\1', 'g'), ids)
+        FROM plain_variables LEFT JOIN long_numbers USING (side, key, name, frame)
     )
 ),
 unmatched AS MATERIALIZED (SELECT key, name, frame FROM readings GROUP BY key, name, frame, digest HAVING count(*) = 1),
