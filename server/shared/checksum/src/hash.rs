@@ -13,6 +13,8 @@ use theatre_storage::state_dir::StateDir;
 
 /// The engine's counters follow these texts: in an unnamed node's name, a resource id and a printed object.
 const BEFORE_COUNTERS: [&str; 3] = ["@", "RID(", "#"];
+/// The lowest 24 bits of an instance id are only its slot.
+const LEAST_NODE_ID: i64 = 1 << 24;
 /// The instance id of a `RefCounted` has its highest bit set and the next ones clear, so it is below this number.
 const REF_COUNTED_IDS_END: i64 = i64::MIN + (1 << 56);
 
@@ -92,7 +94,7 @@ impl ValueHasher {
             None => (0, 0),
             Some(Kind::Boolean(boolean)) => (1, u64::from(*boolean)),
             Some(Kind::Integer(id)) if *id > i64::MIN + 1 && *id < REF_COUNTED_IDS_END => (2, 0),
-            Some(Kind::Integer(integer)) => match self.node_keys.get(integer) {
+            Some(Kind::Integer(integer)) => match self.node_keys.get(integer).filter(|_| *integer >= LEAST_NODE_ID) {
                 Some(key) => (2, *key),
                 // A variable that edited code has made a float still has the same value.
                 None if *integer as f64 as i64 == *integer => (3, (*integer as f64).to_bits()),
