@@ -58,6 +58,8 @@ pub(crate) struct Shared {
     pub(crate) virtual_window: Locked,
     /// `replay`: the navigation maps that are being built.
     pub(crate) navigation_builds: Locked,
+    /// `replay`: the game's threads and worker tasks, and the order in which they run.
+    pub(crate) scheduler: Locked,
     /// `replay`: the input events that the game's own scripts have sent, and that have not arrived yet.
     pub(crate) scripted_inputs: Mutex<VecDeque<InstanceId>>,
     /// `replay`: the rewritten scripts, and how far the engine has got with compiling each.
@@ -88,6 +90,7 @@ pub(crate) static SHARED: Shared = Shared {
     pointer: Locked::new(),
     virtual_window: Locked::new(),
     navigation_builds: Locked::new(),
+    scheduler: Locked::new(),
     scripted_inputs: Mutex::new(VecDeque::new()),
     rewritten_scripts: Locked::new(),
     uncached_loads: Mutex::new(Vec::new()),
@@ -138,6 +141,8 @@ pub(crate) enum Local {
     HeldReceivers,
     /// `replay`: whether the member that a script is about to read on this thread goes on the tape.
     IsReceiverTaped,
+    /// `replay`: the task that runs on this thread, until it ends. The main thread counts as one until the game ends.
+    Task,
     /// `replay`: the empty resources that this thread's loads give, while it checks whether a script compiles.
     Placeholders,
 }

@@ -14,6 +14,7 @@ mod scripts;
 mod secrets;
 mod seeding;
 mod sounds;
+mod threads;
 mod unchanged;
 
 use theatre_harness::{Agent, Project, Value, json};

@@ -113,29 +113,28 @@ fn a_tape_that_chose_its_sounds_by_name_still_replays() {
 }
 
 #[test]
-fn a_thread_is_named_with_its_line() {
+fn what_does_not_repeat_is_named_with_its_line_and_a_stepped_thread_is_not() {
     let script = "extends Node
-var worker: Thread
-var finished_at := 0
+var worker := Thread.new()
+var drawn := ''
 func _ready():
-    worker = Thread.new()
-    worker.start(func(): return Time.get_ticks_usec())
+    worker.start(func(): return Crypto.new().generate_random_bytes(16).hex_encode())
 func _physics_process(_delta):
     if Engine.get_physics_frames() == 5:
-        finished_at = worker.wait_to_finish()
+        drawn = worker.wait_to_finish()
 ";
     let project = Project::scripted(script);
-    project.write("elsewhere.gd", "extends Node\nvar request := HTTPRequest.new()\n");
+    project.write("elsewhere.gd", "extends Node\nvar peer := StreamPeerTCP.new()\n");
     let agent = project.agent();
     agent.launch();
     agent.step(10);
     let replayed = replay(&agent, "run", json!({}));
     assert_eq!(
         (&replayed["first_divergence"]["frame"], &replayed["first_divergence"]["property"]),
-        (&json!(5), &json!("finished_at"))
+        (&json!(5), &json!("drawn"))
     );
     let causes = [
-        "A thread, which keeps its own time, is used in res://main.gd:5.",
+        "Another program or the operating system is asked for data in res://main.gd:5.",
         "The network is used in res://elsewhere.gd:2.",
     ];
     assert_eq!(replayed["likely_causes"], json!(causes));

@@ -132,7 +132,7 @@ fn a_thread_in_an_addon_is_a_likely_cause() {
     let project = Project::scripted(
         &format!("{UNREPEATABLE}const Boot = preload(\"res://addons/game/boot.gd\")\n").replace("700", "3"),
     );
-    project.write("addons/game/boot.gd", "static func begin():\n\treturn Thread.new()\n");
+    project.write("addons/game/boot.gd", "static func begin():\n\treturn StreamPeerTCP.new()\n");
     let answer = recorded(&project, 5).call("replay", json!({"action": "run"}));
     assert!(answer["likely_causes"].to_string().contains("used in res://addons/game/boot.gd:2"), "{answer}");
 }

@@ -7,6 +7,7 @@ const MAX_ENTRIES: usize = 8;
 /// Each function describes the unfinished work of one kind, in phrases such as "a thread started at res://boot.gd:5".
 #[rustfmt::skip]
 const SOURCES: &[fn() -> Vec<String>] = &[
+    crate::replay::unfinished_jobs,
 ];
 
 /// Equal descriptions become one entry with a count.

@@ -16,6 +16,7 @@ mod signal_sources;
 mod sounds;
 mod stand_ins;
 mod tape;
+mod threads;
 mod virtual_window;
 
 use std::path::{Path, PathBuf};
@@ -38,6 +39,8 @@ use self::scripts::Scripts;
 pub(crate) use self::scripts::listen_for_bypasses;
 pub(crate) use self::stand_ins::stand_in_factory;
 pub(crate) use self::tape::{flush, leave_tape, note_frame_length, tape_mismatch, taped_frame_length, without_taping};
+use self::threads::Threads;
+pub(crate) use self::threads::unfinished_jobs;
 use crate::{clock, isolation, startup};
 
 /// What a run starts from. It is prepared before the game's first script is loaded.
@@ -50,6 +53,7 @@ pub(crate) struct InitialConditions {
     /// The paths of all the project's files.
     pub(crate) files: Vec<String>,
     scripts: Scripts,
+    threads: Option<Threads>,
     starts_frozen: bool,
     is_launched: bool,
 }
@@ -57,6 +61,7 @@ pub(crate) struct InitialConditions {
 /// Records or plays the tape until this value is dropped.
 pub(crate) struct Replay {
     scripts: Scripts,
+    threads: Option<Threads>,
     signals: RecordedSignals,
     /// It is absent if the scripts are not adapted.
     navigation: Option<Navigation>,
@@ -102,26 +107,36 @@ impl InitialConditions {
         let code: Vec<_> = listing.code().filter_map(scripts::read).collect();
         let taped_sources = plan.as_ref().map(tape::decode_sources).unwrap_or_default();
         let plays_old_tape = taped_sources.iter().any(|source| sources::is_old_tape_source(*source));
+        let follows_threads = threads::can_follow(plan.as_ref());
         // A binary scene cannot be searched.
         let random_checkpoints = listing.code().any(|path| path.ends_with(".scn"))
             || code.iter().any(|(_, text)| text.contains("GPUParticles") || text.contains("particles_create"));
         if random_checkpoints {
             random_checkpoints::open();
         }
-        let passes =
-            Passes { recording: clip.scripts_adapted, plays_old_tape, random_checkpoints, guards, probes: None };
+        let passes = Passes {
+            recording: clip.scripts_adapted,
+            plays_old_tape,
+            random_checkpoints,
+            follows_threads,
+            guards,
+            probes: None,
+        };
         let scripts = Scripts::rewrite(&code, launch, passes, &store, &mut clip);
         if guards.are_only_barrier() && (clip.code.is_none() || scripts.has_failed) {
             startup::refuse(&format!("cannot guard the calls of a hidden game. {}", clip.replay_doubts.join(" ")));
         }
         let has_readings = clip.scripts_adapted && replay.is_some_and(|replay| replay.scripts_adapted);
+        let starts_frozen = launch.is_some_and(Launch::starts_frozen);
+        let threads = (follows_threads && clip.scripts_adapted)
+            .then(|| Threads::new(recorder, plan.as_ref(), starts_frozen, has_game_clock));
         tape::open(recorder, plan, taped_sources, has_readings, has_game_clock);
+        tape::with_tape(|tape| tape.written.follows_tasks = threads.is_some());
         random::open(seed, launch.is_none() && startup::have_scripts_run());
         let files = listing.0.keys().cloned().collect();
         pointer::open(launch.is_some());
         virtual_window::open(launch);
-        let starts_frozen = launch.is_some_and(Launch::starts_frozen);
-        Self { clip, timed_inputs, code, files, scripts, starts_frozen, is_launched: launch.is_some() }
+        Self { clip, timed_inputs, code, files, scripts, threads, starts_frozen, is_launched: launch.is_some() }
     }
 
     /// Call this when the first scenes have been instantiated, before they enter the tree.
@@ -133,13 +148,14 @@ impl InitialConditions {
         let signals = RecordedSignals::listen(tree, headless, self.starts_frozen);
         let navigation = self.clip.scripts_adapted.then(|| Navigation::listen(tree));
         scripts::follow_reloads(tree);
-        Replay { scripts: self.scripts, signals, navigation }
+        Replay { scripts: self.scripts, threads: self.threads, signals, navigation }
     }
 }
 
 impl Replay {
     /// Call this before the frame is sampled.
     pub(crate) fn frame_ended(&mut self) {
+        self.threads.iter().for_each(Threads::frame_ended);
         self.signals.frame_ended();
         if self.navigation.is_some() {
             random::frame_ended();
@@ -155,6 +171,7 @@ impl Replay {
         sounds::resume();
         sounds::follow_game_time(is_frozen);
         pointer::frame_begins(is_frozen);
+        self.threads.iter().for_each(|threads| threads.frame_begins(is_frozen));
     }
 
     pub(crate) fn while_frozen(&self) {

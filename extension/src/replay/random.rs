@@ -64,6 +64,15 @@ pub(super) fn fresh_seed() -> i64 {
     if is_arbitrary { randi() } else { derived_seed() }
 }
 
+pub(super) fn run_seed() -> i64 {
+    random().run_seed
+}
+
+/// Whether the game may be able to predict the global generator's numbers.
+pub(super) fn is_seeded_by_game() -> bool {
+    random().arbitrary_start.is_none()
+}
+
 pub(crate) fn randomized() -> Randomized {
     random().randomized
 }

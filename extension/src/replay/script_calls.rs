@@ -9,7 +9,7 @@ use theatre_instrument::sources::{CLIPBOARD, PROCESS_ID};
 use theatre_storage::readings::Reading;
 
 use super::tape::with_tape;
-use super::{random, scripts};
+use super::{random, scripts, threads};
 use crate::globals::{Local, SHARED};
 use crate::{isolation, script_events, secrets};
 
@@ -46,7 +46,7 @@ impl TheatreOutside {
     #[func]
     fn read_float(source: u32, real: Variant) -> f64 {
         let real = real.try_to_relaxed().unwrap_or(0.0);
-        match with_tape(|tape| tape.read(source, Reading::Real(real))) {
+        match read(source, Reading::Real(real)) {
             Some(Reading::Real(value)) => value,
             _ => real,
         }
@@ -113,24 +113,24 @@ impl TheatreOutside {
 
     #[func]
     fn seed(seed: Variant) {
-        random::seed(seed.try_to_relaxed().unwrap_or(0));
+        threads::seed(seed.try_to_relaxed().unwrap_or(0));
     }
 
     #[func]
     fn randomize() {
-        random::randomize();
+        threads::randomize();
     }
 
     #[func]
     fn fresh_seed() -> i64 {
-        random::fresh_seed()
+        threads::seed_on_task().unwrap_or_else(random::fresh_seed)
     }
 
     /// Seeds `receiver` if it is a generator, and then returns a spare one for the script's `randomize()` to act on.
     #[func]
     fn reseeded(receiver: Variant) -> Variant {
         let Ok(mut generator) = receiver.try_to::<Gd<RandomNumberGenerator>>() else { return receiver };
-        generator.set_seed(random::fresh_seed() as u64);
+        generator.set_seed(Self::fresh_seed() as u64);
         RandomNumberGenerator::new_gd().to_variant()
     }
 
@@ -144,7 +144,7 @@ impl TheatreOutside {
     #[func]
     fn generator() -> Gd<RandomNumberGenerator> {
         let mut generator = RandomNumberGenerator::new_gd();
-        generator.set_seed(random::derived_seed() as u64);
+        generator.set_seed(threads::seed_on_task().unwrap_or_else(random::derived_seed) as u64);
         generator
     }
 
@@ -186,8 +186,13 @@ pub(super) fn has_class(value: &Variant, classes: &str) -> bool {
     value.try_to::<Gd<Object>>().is_ok_and(|object| classes.split(' ').any(|class| object.is_class(class)))
 }
 
+/// Gives `None` on a thread whose readings are not recorded.
+fn read(source: u32, real: Reading) -> Option<Reading> {
+    threads::read_on_task(source, real.clone()).or_else(|| with_tape(|tape| tape.read(source, real)))
+}
+
 fn read_integer(source: u32, real: i64) -> i64 {
-    match with_tape(|tape| tape.read(source, Reading::Integer(real))) {
+    match read(source, Reading::Integer(real)) {
         Some(Reading::Integer(value)) => value,
         _ => real,
     }
@@ -195,7 +200,7 @@ fn read_integer(source: u32, real: i64) -> i64 {
 
 fn read_encoded<T: FromGodot + Default>(source: u32, real: Variant) -> T {
     let bytes = var_to_bytes(&real).to_vec();
-    let value = match with_tape(|tape| tape.read(source, Reading::Other(bytes.clone()))) {
+    let value = match read(source, Reading::Other(bytes.clone())) {
         Some(Reading::Other(value)) if value != bytes => bytes_to_var(&value.into()),
         _ => real,
     };

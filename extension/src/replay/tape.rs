@@ -16,8 +16,8 @@ use crate::globals::Local;
 use crate::{clock, fixed_step, script_events};
 
 /// The Unix time at which the game clock starts. It is fixed, because games seed their generators with the date.
-const GAME_CLOCK_EPOCH: f64 = 1.7e9;
-const SECONDS_PER_READ: f64 = 1e-5;
+pub(super) const GAME_CLOCK_EPOCH: f64 = 1.7e9;
+pub(super) const SECONDS_PER_READ: f64 = 1e-5;
 
 pub(super) struct Tape {
     recorder: Recorder,
@@ -26,7 +26,7 @@ pub(super) struct Tape {
     clipboard_readings: Readings,
     pub(super) written: TapeEntry,
     /// The length of the running process frame.
-    frame_usec: u32,
+    pub(super) frame_usec: u32,
     pub(super) is_suspended: bool,
     pub(super) playing: Option<Playback>,
     /// Answers a script that reads a clock when the tape has no reading for it.

@@ -10,6 +10,8 @@ pub enum Source {
     Generator,
     AudioPosition,
     SavedData,
+    /// A `Thread` or a worker task that a script starts.
+    GameThread,
     Thread,
     Network,
     Device,
@@ -27,7 +29,8 @@ const ENGINE_NAMES: &[(Source, &[&str])] = &[
     (Source::Clock, &["get_ticks_msec", "get_ticks_usec", "get_unix_time_from_system", "get_datetime_dict_from_system", "get_time_dict_from_system"]),
     (Source::Generator, &["RandomNumberGenerator"]),
     (Source::AudioPosition, &["get_playback_position"]),
-    (Source::Thread, &["Thread", "WorkerThreadPool", "load_threaded_request", "bake_navigation_mesh", "bake_navigation_polygon", "bake_from_source_geometry_data_async", "NoiseTexture2D", "NoiseTexture3D"]),
+    (Source::GameThread, &["Thread", "WorkerThreadPool"]),
+    (Source::Thread, &["load_threaded_request", "bake_navigation_mesh", "bake_navigation_polygon", "bake_from_source_geometry_data_async", "NoiseTexture2D", "NoiseTexture3D"]),
     (Source::Network, &["HTTPRequest", "HTTPClient", "StreamPeerTLS", "ENetConnection", "UPNP", "multiplayer_peer", "request_completed", "ENetMultiplayerPeer", "WebSocketMultiplayerPeer", "WebRTCMultiplayerPeer", "WebSocketPeer", "WebRTCPeerConnection", "StreamPeerTCP", "PacketPeerUDP", "TCPServer", "UDPServer"]),
     (Source::Device, &["get_image", "RenderingDevice", "capture_aabb", "capture_rect", "get_instance_transform", "AudioEffectCapture", "AudioEffectRecord", "VideoStreamPlayer", "CameraServer"]),
     (Source::Program, &["OS.execute", "execute_with_pipe", "create_process", "OS.get_environment", "generate_random_bytes"]),
@@ -59,7 +62,7 @@ impl Source {
             Self::Generator => "A random generator, which needs a seed of its own, is made in",
             Self::AudioPosition => "A sound's position, which follows the real clock, is read in",
             Self::SavedData => "Saved data, which may have changed since the run began, is used in",
-            Self::Thread => "A thread, which keeps its own time, is used in",
+            Self::GameThread | Self::Thread => "A thread, which keeps its own time, is used in",
             Self::Network => "The network is used in",
             Self::Device => "Data from the graphics card or another device is read in",
             Self::Program => "Another program or the operating system is asked for data in",
@@ -136,9 +139,9 @@ mod tests {
     #[test]
     fn code_counts_and_a_comment_or_a_type_does_not() {
         let script = "# HTTPRequest\nvar t: Thread\nfunc f():\n\tt = Thread.new()\n\tload('user://a')\n\tThread.new()";
-        assert_eq!(found("a.gd", script), [(Source::SavedData, 5), (Source::Thread, 4)]);
+        assert_eq!(found("a.gd", script), [(Source::SavedData, 5), (Source::GameThread, 4)]);
         let scene = format!("[gd_scene]\n[sub_resource type=\"GDScript\" id=\"s\"]\nscript/source = \"{script}\"\n");
-        assert_eq!(found("a.tscn", &scene)[1], (Source::Thread, 6));
+        assert_eq!(found("a.tscn", &scene)[1], (Source::GameThread, 6));
         let menu = "[gd_scene]\n[node name=\"Mode\" type=\"OptionButton\"]";
         assert_eq!(found("a.tscn", menu), [(Source::Popup, 2)]);
         assert_eq!(found("a.cs", "// Thread\nPrint(\"Thread\");\nvar a = new Random();"), [(Source::Generator, 3)]);

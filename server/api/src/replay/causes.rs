@@ -12,6 +12,7 @@ use theatre_schema::{Divergence, TapeMismatch};
 use theatre_storage::spool::SpoolDir;
 use theatre_storage::store::{Store, is_theatres_addon};
 
+use super::races::racing_threads;
 use super::recorded::{Gaps, frame_lengths};
 use crate::engine::sources;
 use crate::project::Project;
@@ -62,7 +63,10 @@ pub(super) fn causes(project: &Project, clip: &Reader, other: &Info, gaps: &Gaps
     if causes.is_empty() {
         let edited = edited_meanwhile(project, info);
         causes.extend(edited.map(|files| format!("These files were edited while the recorded game ran: {files}.")));
-        causes.extend(unrepeatable_code(project, clip, other, first));
+        let races = racing_threads(clip, first);
+        let follows_threads = races.is_some();
+        causes.extend(races.into_iter().flatten());
+        causes.extend(unrepeatable_code(project, clip, other, first, follows_threads));
         causes.extend(unsearched_code(project, info));
     }
     causes
@@ -137,7 +141,13 @@ fn unsearched_code(project: &Project, info: &Info) -> Vec<String> {
 
 /// Names the places in the code that may behave differently in each run. The scripts of the differing node and of its
 /// ancestors come first. An addon's script that no node used comes last, since it may be only for the editor.
-fn unrepeatable_code(project: &Project, clip: &Reader, other: &Info, first: &Divergence) -> Vec<String> {
+fn unrepeatable_code(
+    project: &Project,
+    clip: &Reader,
+    other: &Info,
+    first: &Divergence,
+    follows_threads: bool,
+) -> Vec<String> {
     let near: Vec<NodeScript> =
         clip.rows(sql::REPLAY_SCRIPTS, &[("path", first.node.as_str().into())]).unwrap_or_default();
     let distance = |path: &str| near.iter().position(|near| near.script.split("::").next() == Some(path));
@@ -152,7 +162,8 @@ fn unrepeatable_code(project: &Project, clip: &Reader, other: &Info, first: &Div
     for ((path, source), line) in nondeterminism::find(&files) {
         let is_adapted = clip.info.scripts_adapted == Some(true) && !path.ends_with(".cs");
         let is_repeatable = source.is_replayed() && is_adapted || source == Source::SavedData && has_same_saves;
-        if !is_repeatable {
+        let is_followed = source == Source::GameThread && is_adapted && follows_threads;
+        if !is_repeatable && !is_followed {
             places.entry(source).or_default().push((rank(&path), format!("{path}:{line}")));
         }
     }

@@ -7,6 +7,7 @@ mod conditions;
 pub(crate) mod coverage;
 pub(crate) mod export;
 pub(crate) mod playback;
+mod races;
 pub(crate) mod recorded;
 pub(crate) mod scenario;
 mod secrets;

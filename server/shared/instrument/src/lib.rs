@@ -13,6 +13,7 @@ mod tests;
 
 use std::collections::HashSet;
 use std::panic::resume_unwind;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
@@ -22,13 +23,16 @@ use self::edits::Edits;
 pub use self::passes::compiler::{string_hash, with_late_error};
 pub use self::passes::guards::{self, Guards};
 pub use self::passes::probes::{PROBE_CLASS, ProbeSelection, ProbedScript, Probing};
+use self::passes::shared_variables::ThreadUse;
 pub use self::passes::stand_ins::{STAND_IN_CLASS, with_stand_ins};
-use self::passes::{checkpoints, compiler, hooks, old_tapes, probes, random, stand_ins, tape};
+use self::passes::{
+    checkpoints, compiler, hooks, old_tapes, probes, random, shared_variables, stand_ins, tape, threads,
+};
 pub use self::resolver::ClassAncestry;
 use self::resolver::Resolver;
 
 /// No pass looks for a shorter name, so shorter words need no lookup.
-const MIN_NAME_LENGTH: usize = 4;
+const MIN_NAME_LENGTH: usize = 3;
 
 /// Which passes to run.
 #[derive(Clone, Copy, Default)]
@@ -39,12 +43,15 @@ pub struct Passes<'a> {
     pub plays_old_tape: bool,
     /// A recording also has checkpoints for the global random generator, which a game with GPU particles needs.
     pub random_checkpoints: bool,
+    /// A recording also follows the game's threads, if the project has any.
+    pub follows_threads: bool,
     pub guards: Guards,
     pub probes: Option<&'a ProbeSelection>,
 }
 
 pub struct Instrumenter {
     resolver: Resolver,
+    thread_use: OnceLock<Option<ThreadUse>>,
 }
 
 /// A script's original text, with the edits that the passes have made to it.
@@ -66,7 +73,7 @@ pub struct Instrumented {
 
 impl Instrumenter {
     pub fn new(index: Index, ancestry: ClassAncestry) -> Self {
-        Self { resolver: Resolver::new(index, ancestry) }
+        Self { resolver: Resolver::new(index, ancestry), thread_use: OnceLock::new() }
     }
 
     pub fn index(&self) -> &Index {
@@ -75,7 +82,7 @@ impl Instrumenter {
 
     /// Returns `None` if the script needs no change. The script does not have to be in the index.
     pub fn instrument(&self, script: &Script, passes: Passes) -> Option<Instrumented> {
-        let names = passes.names();
+        let names = self.names(passes);
         let probes = passes.probes.filter(|probes| probes.scripts.contains_key(script.path()));
         // Most scripts use no name that a pass looks for, and leaving them unparsed makes a game start sooner.
         let mut words = script.source().split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
@@ -88,6 +95,9 @@ impl Instrumenter {
             probes::add(script, probes, &self.resolver, &adapt, &mut edits);
         }
         let passes = Passes { recording: passes.recording && !has_syntax_error, ..passes };
+        if let Some(thread_use) = self.thread_use(passes) {
+            shared_variables::add(script, thread_use, &self.resolver, &mut edits);
+        }
         let recorded_references = self.rewrite_references(script, passes, &mut edits);
         (has_syntax_error || !edits.is_empty()).then(|| Instrumented {
             original: script.source().into(),
@@ -127,7 +137,7 @@ impl Instrumenter {
 
     /// Runs the passes that work on single calls and properties. Returns the references that a replay depends on.
     fn rewrite_references<'a>(&self, script: &'a Script, passes: Passes, edits: &mut Edits) -> Vec<Node<'a>> {
-        let (resolver, names, mut recorded_references) = (&self.resolver, passes.names(), Vec::new());
+        let (resolver, names, mut recorded_references) = (&self.resolver, self.names(passes), Vec::new());
         if passes.recording {
             stand_ins::add(script, resolver, edits);
         }
@@ -141,13 +151,32 @@ impl Instrumenter {
             if passes.random_checkpoints {
                 checkpoints::add(reference, resolver, edits);
             }
+            // Whether a task has ended needs no reading on the tape if its end is there.
+            let is_followed = self.thread_use(passes).and_then(|_| threads::add(reference, resolver, edits)).is_some();
             let add_reading = if passes.plays_old_tape { old_tapes::add } else { tape::add };
-            if add_reading(reference, resolver, edits).or_else(|| random::add(reference, resolver, edits)).is_some() {
+            let reading = if is_followed { None } else { add_reading(reference, resolver, edits) };
+            if reading.or_else(|| random::add(reference, resolver, edits)).is_some() {
                 recorded_references.push(reference);
             }
             hooks::add(reference, resolver, edits);
         }
         recorded_references
+    }
+
+    /// Returns `None` if the passes for threads do not run.
+    fn thread_use(&self, passes: Passes) -> Option<&ThreadUse> {
+        (passes.recording && passes.follows_threads).then_some(())?;
+        self.thread_use.get_or_init(|| ThreadUse::find(&self.resolver)).as_ref()
+    }
+
+    /// The names that the passes look for in this project.
+    fn names(&self, passes: Passes) -> HashSet<&str> {
+        let mut names: HashSet<&str> = passes.names();
+        if let Some(thread_use) = self.thread_use(passes) {
+            names.extend(HashSet::<&str>::from_iter(threads::names()));
+            names.extend(thread_use.names());
+        }
+        names
     }
 }
 

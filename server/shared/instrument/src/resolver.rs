@@ -122,6 +122,11 @@ impl Resolver {
         }
     }
 
+    /// Whether any class of the project has a member with this name.
+    pub(crate) fn is_declared(&self, name: &str) -> bool {
+        self.name_use(name).is_declared
+    }
+
     fn name_use(&self, name: &str) -> NameUse {
         let mut cache = self.member_names.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         *cache.entry(name.into()).or_insert_with(|| {

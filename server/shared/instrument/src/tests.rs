@@ -12,6 +12,7 @@ const RECORDING: Passes = Passes {
     recording: true,
     plays_old_tape: false,
     random_checkpoints: false,
+    follows_threads: false,
     guards: Guards { files: false, network: false, programs: false },
     probes: None,
 };
@@ -25,7 +26,7 @@ fn ancestry(class: &str) -> Vec<String> {
         "AcceptDialog" => &["Window", "Node"],
         "RigidBody2D" => &["PhysicsBody2D", "Node"],
         "RigidBody3D" | "CharacterBody3D" => &["PhysicsBody3D", "Node"],
-        "ConfigFile" | "DirAccess" | "ZIPPacker" | "Thread" | "RandomNumberGenerator" => &["RefCounted"],
+        "ConfigFile" | "DirAccess" | "ZIPPacker" | "Thread" | "Mutex" | "RandomNumberGenerator" => &["RefCounted"],
         _ => return Vec::new(),
     };
     [&[class], bases, &["Object"]].concat().into_iter().map(String::from).collect()
@@ -331,4 +332,43 @@ proptest! {
             prop_assert_eq!(balance(&instrumented(&[&source], RECORDING)), balance(&source));
         }
     }
+}
+
+/// Rewrites the body of a function in a script that has a thread.
+fn with_threads(body: &str) -> String {
+    let start = "extends Node\nsignal done\nvar thread := Thread.new()\nvar total := 0\nfunc main(other):\n\t";
+    let text = rewritten(&format!("{start}{body}"), Passes { follows_threads: true, ..RECORDING });
+    text[start.len()..].replace("TheatreThreads", "T")
+}
+
+#[test]
+fn calls_between_threads_go_through_the_extension_only_in_a_project_with_threads() {
+    let cases = [
+        ("done.emit(randi())", "T.sending(done, &\"emit\").call(T.randi())"),
+        ("load('a').new()", "T.as_resource(T.loading(load).call('a')).new()"),
+        ("set_deferred('a', 1)", "T.sending(self, &\"set_deferred\").call('a', 1)"),
+        ("other.queue_free()", "(T.freeing(other) if T.is_on_task() else other).queue_free()"),
+        ("var a := thread.is_alive()", "var a := T.as_bool(T.synchronizing(thread, &\"is_alive\").call())"),
+        ("other.lock(); OS.delay_msec(1)", "T.synchronizing(other, &\"lock\").call(); T.delay_msec(1)"),
+        (
+            "thread.wait_to_finish.call_deferred()",
+            "T.sending(T.synchronizing(thread, &\"wait_to_finish\"), &\"call_deferred\").call()",
+        ),
+        ("$Timer.start(other); other.start(0.5)", "$Timer.start(other); other.start(0.5)"),
+    ];
+    for (source, expected) in cases {
+        assert_eq!(with_threads(source), expected);
+    }
+    let without = "func main(other):\n\tother.call_deferred('a', randi()) # Thread";
+    assert_eq!(rewritten(without, Passes { follows_threads: true, ..RECORDING }), without);
+}
+
+#[test]
+fn only_a_threads_own_code_reports_shared_variables() {
+    let source = "WorkerThreadPool.add_task(work.bind(1))\n\ttotal = 1\nfunc work(step):\n\tstep += 1\n\ttotal += step\n\
+                  \twhile total < 9: add()\nfunc add():\n\ttotal = abs(2)";
+    let expected = "TheatreWorkerPool.add_task(work.bind(1))\n\ttotal = 1\nfunc work(step):\n\tstep += 1\n\
+                    \tT.access(10, &\"total\"); total += step\n\twhile  T.looping(11, &\"total\") and (total < 9): add()\n\
+                    func add():\n\ttotal = T.storing(13, &\"total\", abs(2))";
+    assert_eq!(with_threads(source), expected);
 }

@@ -13,4 +13,5 @@ pub mod spool;
 pub mod state_dir;
 pub mod store;
 pub mod time;
+pub mod turns;
 pub mod write_ahead_log;

@@ -7,6 +7,8 @@ pub(crate) mod hooks;
 pub(crate) mod old_tapes;
 pub(crate) mod probes;
 pub(crate) mod random;
+pub(crate) mod shared_variables;
 pub(crate) mod stand_ins;
 pub(crate) mod tape;
+pub(crate) mod threads;
 mod wrapping;

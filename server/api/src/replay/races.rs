@@ -1,0 +1,43 @@
+//! Names the threads that may have raced with the main thread in a recorded run.
+
+use std::collections::HashSet;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use prost::Message;
+use serde::Deserialize;
+use theatre_clips::{Reader, sql};
+use theatre_schema::{Divergence, ParallelCode, TapeEntry};
+
+const MAX_THREADS: usize = 3;
+
+#[derive(Deserialize)]
+struct Row {
+    /// An encoded `TapeEntry`, in Base64.
+    data: String,
+}
+
+/// The possible causes among the threads that ran in parallel up to the first difference, the likeliest first. Returns
+/// `None` if the run's threads were not followed.
+pub(super) fn racing_threads(clip: &Reader, first: &Divergence) -> Option<Vec<String>> {
+    let rows: Vec<Row> = clip.rows(sql::REPLAY_TAPE, &[("to", first.frame.into())]).ok()?;
+    let decode = |row: &Row| TapeEntry::decode(BASE64_STANDARD.decode(&row.data).ok()?.as_slice()).ok();
+    let entries: Vec<_> = rows.iter().filter_map(decode).collect();
+    entries.iter().any(|entry| entry.follows_tasks).then_some(())?;
+    // Among equals, what began closest to the difference comes first.
+    let mut code: Vec<_> = entries.into_iter().rev().flat_map(|entry| entry.parallel_code).collect();
+    let is_differing = |it: &ParallelCode| first.property.split([':', '.']).any(|name| name == it.variable);
+    code.sort_by_key(|it| (it.place.is_empty(), !is_differing(it)));
+    let mut named = HashSet::new();
+    code.retain(|it| named.insert(it.started_at.clone()));
+    Some(code.iter().take(MAX_THREADS).map(describe).collect())
+}
+
+fn describe(ParallelCode { started_at, place, variable }: &ParallelCode) -> String {
+    let thread = format!("The thread or worker task that was started at {started_at}");
+    if place.is_empty() {
+        format!("{thread} ran in parallel with the main thread, and may share memory with it.")
+    } else {
+        format!("{thread} used `{variable}` at {place} while the main thread was running too.")
+    }
+}

@@ -1,0 +1,268 @@
+//! The game's own threads and worker tasks, in stepped games, in real time and in replays.
+
+use theatre_harness::{Agent, Project, Value, eventually, json};
+
+use crate::{assert_identical, change, eval, replay, save};
+
+/// Threads and tasks that reach the main thread in every way, and that share memory only under a mutex.
+const BUSY: &str = "extends Node
+class Worker extends RefCounted:
+    signal finished(value)
+    static func roll(count: int) -> Array:
+        var numbers := range(count)
+        numbers.shuffle()
+        return [numbers, numbers.pick_random(), randf_range(1, 2), RandomNumberGenerator.new().randi()]
+var arrivals := []
+var arrived := 0
+var luck := 0
+var label := ''
+var progress := 0
+var taken := 0
+var loader := Thread.new()
+var server = Thread.new()
+var requests := Semaphore.new()
+var lock := Mutex.new()
+var queue := []
+var is_quitting := false
+var group := -1
+var worker := Worker.new()
+func note(what):
+    arrivals.append([Engine.get_physics_frames(), what])
+    arrived += 1
+func _ready():
+    var doomed := Node.new()
+    doomed.tree_exiting.connect(note.bind('freed'))
+    add_child(doomed)
+    worker.finished.connect(note, CONNECT_DEFERRED)
+    loader.start(func():
+        OS.delay_msec(60)
+        note.call_deferred(Worker.roll(5))
+        var inner := Thread.new()
+        inner.start(func():
+            OS.delay_msec(40)
+            call_thread_safe('note', 'inner')
+            return Time.get_ticks_usec())
+        call_deferred('note', inner.wait_to_finish())
+        set_deferred('label', str(randi()))
+        doomed.queue_free()
+        worker.finished.emit('signal')
+        worker.emit_signal('finished', 'named signal')
+        loader.wait_to_finish.call_deferred())
+    server.start(serve)
+    group = WorkerThreadPool.add_group_task(element, 6)
+func element(number: int):
+    OS.delay_msec(25)
+    call_deferred_thread_group('note', [number, randi()])
+func serve():
+    while true:
+        requests.wait()
+        lock.lock()
+        var must_quit := is_quitting
+        queue.append(randi())
+        lock.unlock()
+        if must_quit: return
+func _physics_process(_delta):
+    luck = randi()
+    if Engine.get_physics_frames() % 3 == 0: requests.post()
+    if lock.try_lock():
+        taken += queue.size()
+        if queue: luck += queue.pop_back()
+        queue.clear()
+        lock.unlock()
+    if group >= 0:
+        progress = WorkerThreadPool.get_group_processed_element_count(group)
+        if WorkerThreadPool.is_group_task_completed(group):
+            WorkerThreadPool.wait_for_group_task_completion(group)
+            group = -1
+    if Engine.get_physics_frames() == 4:
+        WorkerThreadPool.wait_for_task_completion(WorkerThreadPool.add_task(func():
+            OS.delay_msec(20)
+            note.call_deferred('awaited')))
+func _exit_tree():
+    lock.lock()
+    is_quitting = true
+    lock.unlock()
+    requests.post()
+    server.wait_to_finish()
+";
+const ALL_ARRIVALS: i32 = 13;
+
+/// Reads the recording, so that looking does not become part of the run.
+fn wait_until(agent: &Agent, variable: &str, least: i32) {
+    let query = format!("SELECT max(number) >= {least} FROM properties WHERE name = '{variable}'");
+    eventually(variable, || (agent.sql(&query) == json!([[true]])).then_some(()));
+}
+
+fn stop(agent: &Agent) -> Value {
+    let clip_id = save(agent);
+    agent.call("game", json!({"action": "stop"}));
+    clip_id
+}
+
+#[test]
+fn stepped_threads_do_the_same_in_every_run_and_replay() {
+    let project = Project::scripted(&BUSY.replace("Time.get_ticks_usec()", "7"));
+    let agent = project.agent();
+    let [first, second] = [(); 2].map(|()| {
+        agent.launch_with(json!({"seed": 5}));
+        let waiting = ["a group task started at res://main.gd:45", "a thread started at res://main.gd:30"];
+        assert_eq!(agent.step(1)["waiting_for"], json!(waiting));
+        assert_eq!(agent.step(20)["waiting_for"], Value::Null, "a worker with no work is not listed");
+        assert_eq!(eval(&agent, "[arrived, progress, loader.is_started()]"), json!([ALL_ARRIVALS, 6, false]));
+        let state = eval(&agent, "str([arrivals, label, luck, taken])");
+        (state, stop(&agent))
+    });
+    assert_eq!(first.0, second.0);
+    assert_identical(&replay(&agent, "run", json!({"clip_id": first.1})));
+}
+
+#[test]
+fn threads_that_ran_in_real_time_replay_even_on_edited_code() {
+    let project = Project::scripted(BUSY);
+    project.cli_text(&["init", "--yes"]);
+    let game = project.start_godot(&["--headless", "--fixed-fps", "60"]);
+    eventually("the game to listen", || project.engine_pids().pop());
+    let agent = project.agent();
+    wait_until(&agent, "arrived", ALL_ARRIVALS);
+    wait_until(&agent, "taken", 5);
+    agent.step(10);
+    let clip_id = save(&agent);
+    drop(game);
+    // The thread changes `queue` under the mutex, but the recorder reads it without.
+    let same = json!({"clip_id": clip_id, "ignore": ["queue"]});
+    assert_identical(&replay(&agent, "run", same.clone()));
+
+    change(&project, "main.gd", "        OS.delay_msec(60)\n", "        OS.delay_msec(60)\n        label = label\n");
+    assert_identical(&replay(&agent, "run", same.clone()));
+
+    // The tape now promises tasks that never start, and lacks points that others pass.
+    change(&project, "main.gd", "group = WorkerThreadPool.add_group_task(element, 6)", "pass");
+    change(&project, "main.gd", "% 3 == 0: requests.post()", "% 7 == 0: requests.post(2)");
+    let edited = replay(&agent, "run", same);
+    let arrived = agent.sql_on(&edited["clip_id"], "SELECT max(number) FROM history('.', 'arrived')");
+    assert_eq!((&edited["identical"], arrived), (&json!(false), json!([[ALL_ARRIVALS - 6]])));
+}
+
+#[test]
+fn a_thread_leaves_the_main_threads_numbers_alone_unless_the_game_has_seeded_them() {
+    let script = "extends Node
+var numbers := []
+func draw():
+    var cards := [1, 2, 3, 4, 5]
+    cards.shuffle()
+    return [randi(), cards, cards.pick_random(), randi_range(1, 99), randf()]
+func on_thread():
+    var thread := Thread.new()
+    thread.start(draw)
+    return thread.wait_to_finish()
+func _ready():
+    if OS.get_cmdline_user_args(): on_thread()
+    numbers = draw()
+    seed(42)
+    print('seeded ', [draw(), on_thread(), draw()])
+";
+    let project = Project::scripted(script);
+    let mut plain = project.start_godot(&["--headless", "--quit-after", "1"]);
+    plain.process.wait().unwrap();
+    let plain = plain.output();
+    let agent = project.agent();
+    let [without, with] = [json!([]), json!(["thread"])].map(|args| {
+        agent.launch_with(json!({"seed": 3, "args": args}));
+        let printed = agent.sql("SELECT trim(message) FROM logs WHERE message LIKE 'seeded%'")[0][0].take();
+        assert!(plain.contains(printed.as_str().unwrap()), "{printed} {plain}");
+        let numbers = eval(&agent, "str(numbers)");
+        stop(&agent);
+        numbers
+    });
+    assert_eq!(without, with);
+}
+
+#[test]
+fn neither_an_endless_thread_nor_a_spinning_main_thread_stops_a_step() {
+    let script = "extends Node
+var is_running := true
+var is_answered := false
+var spins := 0
+var spinner := Thread.new()
+func _ready():
+    spinner.start(func():
+        while is_running: spins = 1)
+func _physics_process(_delta):
+    if Engine.get_physics_frames() == 3:
+        var helper := Thread.new()
+        helper.start(func():
+            OS.delay_msec(5)
+            is_answered = true)
+        while not is_answered: pass
+        while helper.is_alive(): pass
+        helper.wait_to_finish()
+func _exit_tree():
+    is_running = false
+    spinner.wait_to_finish()
+";
+    let project = Project::scripted(script);
+    let agent = project.agent();
+    agent.launch();
+    assert_eq!(agent.step(3)["waiting_for"], json!(["a thread started at res://main.gd:7"]));
+    assert_eq!(eval(&agent, "[is_answered, spins]"), json!([true, 1]));
+    assert_eq!(agent.step(2000)["frames_run"], 2000);
+}
+
+#[test]
+fn a_race_in_real_time_is_named_with_its_lines() {
+    let script = "extends Node
+var total := 0
+var seen := 0
+var is_running := true
+var counter := Thread.new()
+var late := Thread.new()
+func count():
+    while is_running:
+        total += 1
+func _ready():
+    counter.start(count)
+func _physics_process(_delta):
+    seen += 1
+    if seen == 20:
+        is_running = false
+        counter.wait_to_finish()
+        late.start(func(): total = 0)
+        late.wait_to_finish()
+";
+    let project = Project::scripted(script);
+    let agent = project.agent();
+    agent.launch_with(json!({"frozen": false}));
+    wait_until(&agent, "seen", 21);
+    let replayed = replay(&agent, "run", json!({"clip_id": stop(&agent)}));
+    let cause = "The thread or worker task that was started at res://main.gd:11 used `total` at res://main.gd:9 while the \
+                 main thread was running too.";
+    assert_eq!(replayed["likely_causes"], json!([cause]), "{replayed}");
+}
+
+#[test]
+fn a_thread_loads_resources_within_its_turn() {
+    let script = "extends Node
+var loaded := 0
+var loader := Thread.new()
+func _ready():
+    loader.start(func():
+        var texture := load('res://texture.tres')
+        var again := ResourceLoader.load('res://texture.tres', '', ResourceLoader.CACHE_MODE_IGNORE)
+        done.call_deferred([texture, again]))
+func done(resources):
+    loaded = resources.filter(func(it): return it is GradientTexture1D).size()
+    loader.wait_to_finish()
+";
+    // A resource that listens to another one makes the engine wait for the main thread at the end of its load.
+    let resource = "[gd_resource type=\"GradientTexture1D\" format=3]\n[sub_resource type=\"Gradient\" id=\"1\"]\n\
+                    [resource]\ngradient = SubResource(\"1\")\n";
+    let project = Project::scripted(script);
+    project.write("texture.tres", resource);
+    let agent = project.agent();
+    agent.launch();
+    assert_eq!((agent.step(1)["waiting_for"].take(), eval(&agent, "loaded")), (Value::Null, json!(2)));
+    stop(&agent);
+    agent.launch_with(json!({"frozen": false}));
+    wait_until(&agent, "loaded", 2);
+    assert_identical(&replay(&agent, "run", json!({"clip_id": stop(&agent)})));
+}
