@@ -4,9 +4,11 @@ use theatre_harness::{Agent, Display, Project, Value, json};
 
 use crate::{assert_identical, change, eval, replay, save};
 
-/// The log is in two parts, because an answer cuts a long text.
+/// The log is fetched in parts, because an answer cuts a long text.
 fn sights(agent: &Agent) -> Value {
-    eval(agent, "[' / '.join(seen.slice(0, 25)), draws, pictures, ' / '.join(seen.slice(25))]")
+    let part = |from: usize| eval(agent, &format!("' / '.join(seen.slice({from}, {from} + 10))"));
+    let log: Vec<_> = (0..60).step_by(10).map(|from| part(from).as_str().unwrap().to_owned()).collect();
+    json!([log.join(" / "), eval(agent, "draws"), eval(agent, "pictures")])
 }
 
 #[test]
