@@ -62,6 +62,8 @@ impl Draws {
         let (is_virtual, is_drawn) = (is_due && !has_window_drawn, is_due || has_window_drawn);
         if is_virtual {
             RenderingServer::singleton().emit_signal(BEFORE, &[]);
+            // No renderer runs, so nothing has to be kept from the game.
+            notifiers::end_silence();
         }
         notifiers::update(is_drawn);
         if is_virtual {
