@@ -202,6 +202,8 @@ fn attach_and_confine(connection: &Connection, other: Option<&Path>, trace: Opti
     if let Some(other) = other {
         database::attach(connection, other, OTHER_FILE)
             .and_then(|()| Definitions::CURRENT.apply_as_other(connection, OTHER_FILE))
+            // DuckDB expects few rows to differ, and would then run an ASOF JOIN as a loop that takes quadratic time.
+            .and_then(|()| connection.execute_batch("SET asof_loop_join_threshold = 0"))
             .map_err(unreadable(other))?;
     }
     let confine = "SET enable_external_access = false; SET lock_configuration = true";

@@ -119,7 +119,7 @@ impl<'a> Comparison<'a> {
         let from = clip.info.first_frame.max(other.first_frame);
         let to = clip.info.last_frame.min(other.last_frame).min(last.unwrap_or(i32::MAX));
         let remembered = Store::of(&project.state).remembered_secrets();
-        let whole_run = WholeRun::of(clip, to, &Exclusions::new(&ignore, !remembered.is_empty()))?;
+        let whole_run = WholeRun::of(clip, (from, to), &Exclusions::new(&ignore, !remembered.is_empty()))?;
         if from > to && last.and(whole_run.first_compared_frame(to)).is_none() {
             let range = |info: &Info| format!("{} to {}", info.first_frame, info.last_frame);
             let ranges = format!("They hold frames {} and {}.", range(&clip.info), range(&other));

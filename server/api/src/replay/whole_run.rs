@@ -14,11 +14,12 @@ pub(super) struct WholeRun {
 }
 
 impl WholeRun {
-    /// Compares `clip` with its `other` up to frame `last`.
-    pub(super) fn of(clip: &Reader, last: i32, exclusions: &Exclusions) -> Result<Self> {
+    /// Compares `clip` with its `other` up to frame `last`. Both clips hold the frames from `first` on.
+    pub(super) fn of(clip: &Reader, (first, last): (i32, i32), exclusions: &Exclusions) -> Result<Self> {
         let (was, now) = (clip.checksums("checksums", last)?, clip.checksums("other.checksums", last)?);
         let logs = [&Log::of(was), &Log::of(now)];
-        let [state, layout] = [Aspect::State, Aspect::Layout].map(|it| Comparison::of(logs, last, it, exclusions));
+        let [state, layout] =
+            [Aspect::State, Aspect::Layout].map(|it| Comparison::of(logs, (first, last), it, exclusions));
         Ok(Self { state, layout })
     }
 

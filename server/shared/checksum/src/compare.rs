@@ -56,8 +56,9 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    /// Compares the frames up to `last`.
-    pub fn of(logs: [&Log; 2], last: i32, aspect: Aspect, exclusions: &Exclusions) -> Self {
+    /// Compares the frames up to `last`. The caller has both runs' values from frame `values_from` on, so a difference
+    /// that begins there is given without its name, and may turn out not to count.
+    pub fn of(logs: [&Log; 2], (values_from, last): (i32, i32), aspect: Aspect, exclusions: &Exclusions) -> Self {
         let mut comparison = Self { first: None, verdicts: verdicts(logs, last, aspect) };
         let [was, now] = logs.map(|log| &log.coverage);
         let excludes_nothing =
@@ -69,12 +70,13 @@ impl Comparison {
             let frames = span.map_or(frame..=frame, |(frames, _)| frames.clone());
             let is_comparable = comparison.find(frames.clone(), Verdict::Unknown).is_none();
             next = frames.end() + 1;
-            match span.filter(|_| is_comparable).and_then(|(_, blocks)| suspects(*blocks)) {
+            let is_left_to_caller = exclusions.names.is_empty() && comparison.start_of_gap(frame) >= values_from;
+            match span.filter(|_| is_comparable && !is_left_to_caller).and_then(|(_, blocks)| suspects(*blocks)) {
                 Some(mut suspects) => {
                     suspects.retain(|suspect| suspect.value.is_layout == (aspect == Aspect::Layout));
                     comparison.judge(logs, frames, suspects, aspect, exclusions);
                 }
-                None if excludes_nothing => {
+                None if excludes_nothing || is_left_to_caller => {
                     let frames = (comparison.start_of_gap(frame), frame);
                     comparison.first = Some(Difference { frames, ..Difference::default() });
                 }

@@ -49,7 +49,8 @@ fn compare(was: &Recording, gap: RangeInclusive<i32>, now: &Recording, ignore: &
     let was = Log::of(rows(was, None, gap));
     let now = Log::of(rows(now, Some(&was), 0..=0));
     let ignore: Vec<_> = ignore.iter().map(ToString::to_string).collect();
-    [Aspect::State, Aspect::Layout].map(|it| Comparison::of([&was, &now], LAST, it, &Exclusions::new(&ignore, true)))
+    [Aspect::State, Aspect::Layout]
+        .map(|it| Comparison::of([&was, &now], (LAST + 1, LAST), it, &Exclusions::new(&ignore, true)))
 }
 
 fn firsts(was: &Recording, now: &Recording, ignore: &[&str]) -> [Option<Difference>; 2] {
@@ -138,7 +139,7 @@ proptest! {
         let mut now = rows(&game(|run, frame| _ = run.set("Player", "steps", i64::from(-frame))), None, 0..=0);
         now[index].frame = frame;
         now[index].data.truncate(cut);
-        let state = Comparison::of([&was, &Log::of(now)], LAST, Aspect::State, &Exclusions::new(&["Bat".into()], false));
+        let state = Comparison::of([&was, &Log::of(now)], (LAST + 1, LAST), Aspect::State, &Exclusions::new(&["Bat".into()], false));
         prop_assert!((1..=LAST).all(|frame| !state.is_same(frame)));
     }
 }
