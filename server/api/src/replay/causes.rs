@@ -65,8 +65,10 @@ pub(super) fn causes(project: &Project, clip: &Reader, other: &Info, gaps: &Gaps
         causes.extend(edited.map(|files| format!("These files were edited while the recorded game ran: {files}.")));
         let races = racing_threads(clip, first);
         let follows_threads = races.is_some();
-        causes.extend(races.into_iter().flatten());
+        let races = races.unwrap_or_default();
+        causes.extend(races.seen);
         causes.extend(unrepeatable_code(project, clip, other, first, follows_threads));
+        causes.extend(races.unseen);
         causes.extend(unsearched_code(project, info));
     }
     causes

@@ -17,9 +17,16 @@ struct Row {
     data: String,
 }
 
-/// The possible causes among the threads that ran in parallel up to the first difference, the likeliest first. Returns
-/// `None` if the run's threads were not followed.
-pub(super) fn racing_threads(clip: &Reader, first: &Divergence) -> Option<Vec<String>> {
+/// The possible causes among the threads that ran in parallel up to the first difference, the likeliest first.
+#[derive(Default)]
+pub(super) struct Races {
+    /// The threads that were seen to use a shared variable.
+    pub(super) seen: Vec<String>,
+    pub(super) unseen: Vec<String>,
+}
+
+/// Returns `None` if the run's threads were not followed.
+pub(super) fn racing_threads(clip: &Reader, first: &Divergence) -> Option<Races> {
     let rows: Vec<Row> = clip.rows(sql::REPLAY_TAPE, &[("to", first.frame.into())]).ok()?;
     let decode = |row: &Row| TapeEntry::decode(BASE64_STANDARD.decode(&row.data).ok()?.as_slice()).ok();
     let entries: Vec<_> = rows.iter().filter_map(decode).collect();
@@ -30,7 +37,9 @@ pub(super) fn racing_threads(clip: &Reader, first: &Divergence) -> Option<Vec<St
     code.sort_by_key(|it| (it.place.is_empty(), !is_differing(it)));
     let mut named = HashSet::new();
     code.retain(|it| named.insert(it.started_at.clone()));
-    Some(code.iter().take(MAX_THREADS).map(describe).collect())
+    let (unseen, seen): (Vec<_>, _) = code.iter().take(MAX_THREADS).partition(|it| it.place.is_empty());
+    let [seen, unseen] = [seen, unseen].map(|code| code.into_iter().map(describe).collect());
+    Some(Races { seen, unseen })
 }
 
 fn describe(ParallelCode { started_at, place, variable }: &ParallelCode) -> String {
