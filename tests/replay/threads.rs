@@ -196,6 +196,8 @@ func _physics_process(_delta):
         while not is_answered: pass
         while helper.is_alive(): pass
         helper.wait_to_finish()
+        var wait := WorkerThreadPool.wait_for_task_completion
+        wait.call(WorkerThreadPool.add_task(OS.delay_msec.bind(5)))
 func _exit_tree():
     is_running = false
     spinner.wait_to_finish()

@@ -69,6 +69,12 @@ impl TheatreThreads {
         Callable::from_fn("Theatre", move |arguments| loads::load(function.bindv(&argument_list(arguments))))
     }
 
+    /// Returns a function of one of the extension's classes, which any thread may call.
+    #[func]
+    fn static_function(class: StringName, name: StringName) -> Callable {
+        Callable::from_class_static(&class, &name)
+    }
+
     #[func]
     fn is_on_task() -> bool {
         current_task().is_some()

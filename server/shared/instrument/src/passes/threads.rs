@@ -47,9 +47,9 @@ pub(crate) fn names() -> impl Iterator<Item = &'static str> {
 pub(crate) fn add(reference: Node, resolver: &Resolver, edits: &mut Edits) -> Option<()> {
     let (name, receiver) = (reference.name()?, reference.receiver());
     if POOL_METHODS.contains(&name) && resolver.is_on_global(reference, POOL) {
-        edits.replace(receiver?.range(), POOL_CLASS);
+        replace_singleton(reference, POOL_CLASS, edits)?;
     } else if DELAYS.contains(&name) && resolver.is_on_global(reference, "OS") {
-        edits.replace(receiver?.range(), THREADS_CLASS);
+        replace_singleton(reference, THREADS_CLASS, edits)?;
     } else if LOADS.contains(&name) {
         let is_global =
             receiver.is_none() && name == LOADS[0] && resolver.index.definition(reference).declaration().is_none();
@@ -68,6 +68,18 @@ pub(crate) fn add(reference: Node, resolver: &Resolver, edits: &mut Edits) -> Op
         add_synchronizing(reference, Member::shared(classes), conversion, resolver, edits)?;
     } else {
         add_sending_or_drawing(&reference.as_call()?, resolver, edits)?;
+    }
+    Some(())
+}
+
+/// A script can call the static functions of the extension's classes, but it cannot take one as a `Callable`.
+fn replace_singleton(reference: Node, class: &str, edits: &mut Edits) -> Option<()> {
+    let (receiver, name) = (reference.receiver()?.range(), reference.name_token()?);
+    if reference.as_call().is_some() {
+        edits.replace(receiver, class);
+    } else {
+        edits.replace(receiver, THREADS_CLASS);
+        edits.replace(name.range(), format!("static_function(\"{class}\", \"{}\")", name.text));
     }
     Some(())
 }
