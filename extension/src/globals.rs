@@ -56,10 +56,14 @@ pub(crate) struct Shared {
     pub(crate) pointer: Locked,
     /// `replay`: the window that a headless game is told about.
     pub(crate) virtual_window: Locked,
-    /// `replay`: the navigation maps that are being built.
-    pub(crate) navigation_builds: Locked,
     /// `replay`: the game's threads and worker tasks, and the order in which they run.
     pub(crate) scheduler: Locked,
+    /// `replay`: the navigation bakes that have not reached the game. It is emptied when the game ends.
+    pub(crate) navigation_bakes: Locked,
+    /// `replay`: the objects that scripts call in place of navigation regions and servers, until the game ends.
+    pub(crate) navigation_stand_ins: Locked,
+    /// `replay`: the threaded loads that may not have ended.
+    pub(crate) threaded_loads: Locked,
     /// `replay`: the input events that the game's own scripts have sent, and that have not arrived yet.
     pub(crate) scripted_inputs: Mutex<VecDeque<InstanceId>>,
     /// `replay`: the rewritten scripts, and how far the engine has got with compiling each.
@@ -89,8 +93,10 @@ pub(crate) static SHARED: Shared = Shared {
     random: Locked::new(),
     pointer: Locked::new(),
     virtual_window: Locked::new(),
-    navigation_builds: Locked::new(),
     scheduler: Locked::new(),
+    navigation_bakes: Locked::new(),
+    navigation_stand_ins: Locked::new(),
+    threaded_loads: Locked::new(),
     scripted_inputs: Mutex::new(VecDeque::new()),
     rewritten_scripts: Locked::new(),
     uncached_loads: Mutex::new(Vec::new()),
@@ -127,6 +133,12 @@ pub(crate) enum Local {
     Drawing,
     /// `replay`: the object that adapted scripts use in place of some singletons, until the game ends.
     SingletonStandIn,
+    /// `replay`: whether to wait for the engine's threads, and when the recorded run got their results, until the game ends.
+    EngineWorkSchedule,
+    /// `replay`: the builds of navigation maps, until the game ends.
+    MapBuilds,
+    /// `replay`: the noise textures that scripts use, until the game ends.
+    NoiseTextures,
     /// `probes`: the call stack and the tracer, until the game ends.
     Probes,
     /// `probes`: a cache of nodes' paths, until the tree next changes.

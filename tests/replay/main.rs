@@ -2,6 +2,7 @@
 
 mod checksums;
 mod code;
+mod engine_work;
 mod getters;
 mod headless;
 mod keys;

@@ -8,6 +8,7 @@ const MAX_ENTRIES: usize = 8;
 #[rustfmt::skip]
 const SOURCES: &[fn() -> Vec<String>] = &[
     crate::replay::unfinished_jobs,
+    crate::replay::unfinished_engine_work,
 ];
 
 /// Equal descriptions become one entry with a count.

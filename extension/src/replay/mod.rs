@@ -3,7 +3,7 @@
 mod checksums;
 mod draws;
 mod engine_random;
-mod navigation;
+mod engine_work;
 mod notifiers;
 pub(crate) mod pointer;
 mod random;
@@ -31,7 +31,8 @@ use theatre_storage::state_dir::StateDir;
 use theatre_storage::store::{Folder, Listing, Store};
 
 pub(crate) use self::draws::draw_unnoticed;
-use self::navigation::Navigation;
+use self::engine_work::EngineWork;
+pub(crate) use self::engine_work::unfinished_engine_work;
 pub(crate) use self::random::randomized;
 use self::recorded_signals::RecordedSignals;
 pub(crate) use self::script_calls::was_made_by_the_game;
@@ -54,6 +55,7 @@ pub(crate) struct InitialConditions {
     pub(crate) files: Vec<String>,
     scripts: Scripts,
     threads: Option<Threads>,
+    engine_work: Option<EngineWork>,
     starts_frozen: bool,
     is_launched: bool,
 }
@@ -64,7 +66,7 @@ pub(crate) struct Replay {
     threads: Option<Threads>,
     signals: RecordedSignals,
     /// It is absent if the scripts are not adapted.
-    navigation: Option<Navigation>,
+    engine_work: Option<EngineWork>,
 }
 
 impl InitialConditions {
@@ -136,7 +138,18 @@ impl InitialConditions {
         let files = listing.0.keys().cloned().collect();
         pointer::open(launch.is_some());
         virtual_window::open(launch);
-        Self { clip, timed_inputs, code, files, scripts, threads, starts_frozen, is_launched: launch.is_some() }
+        let engine_work = clip.scripts_adapted.then(|| EngineWork::open(recorder, starts_frozen, &code));
+        Self {
+            clip,
+            timed_inputs,
+            code,
+            files,
+            scripts,
+            threads,
+            engine_work,
+            starts_frozen,
+            is_launched: launch.is_some(),
+        }
     }
 
     /// Call this when the first scenes have been instantiated, before they enter the tree.
@@ -146,9 +159,9 @@ impl InitialConditions {
         tape::advance();
         stand_ins::open();
         let signals = RecordedSignals::listen(tree, headless, self.starts_frozen);
-        let navigation = self.clip.scripts_adapted.then(|| Navigation::listen(tree));
+        self.engine_work.iter().for_each(|work| work.listen(tree));
         scripts::follow_reloads(tree);
-        Replay { scripts: self.scripts, threads: self.threads, signals, navigation }
+        Replay { scripts: self.scripts, threads: self.threads, signals, engine_work: self.engine_work }
     }
 }
 
@@ -157,8 +170,9 @@ impl Replay {
     pub(crate) fn frame_ended(&mut self) {
         self.threads.iter().for_each(Threads::frame_ended);
         self.signals.frame_ended();
-        if self.navigation.is_some() {
+        if let Some(engine_work) = &self.engine_work {
             random::frame_ended();
+            engine_work.frame_ended();
         }
         flush();
         clock::count_process_frame();
@@ -172,6 +186,7 @@ impl Replay {
         sounds::follow_game_time(is_frozen);
         pointer::frame_begins(is_frozen);
         self.threads.iter().for_each(|threads| threads.frame_begins(is_frozen));
+        engine_work::set_stepped(is_frozen);
     }
 
     pub(crate) fn while_frozen(&self) {

@@ -1,14 +1,14 @@
 //! Finds the nodes whose signals the renderer or the sound card times, and hands each to the module that follows it.
 
 use godot::classes::{
-    AudioStreamPlayer, AudioStreamPlayer2D, AudioStreamPlayer3D, NavigationRegion2D, NavigationRegion3D, SceneTree,
-    Viewport, VisibleOnScreenNotifier2D, VisibleOnScreenNotifier3D, match_class,
+    AudioStreamPlayer, AudioStreamPlayer2D, AudioStreamPlayer3D, SceneTree, Viewport, VisibleOnScreenNotifier2D,
+    VisibleOnScreenNotifier3D, match_class,
 };
 use godot::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::draws::Draws;
-use super::{navigation, notifiers, sounds};
+use super::{notifiers, sounds};
 use crate::globals::Local;
 
 pub(super) struct RecordedSignals {
@@ -51,8 +51,6 @@ fn register(node: Gd<Node>) {
         _ @ VisibleOnScreenNotifier2D => notifiers::notifier_added(node),
         _ @ VisibleOnScreenNotifier3D => notifiers::notifier_added(node),
         viewport @ Viewport => notifiers::viewport_added(viewport),
-        _ @ NavigationRegion2D => navigation::region_added(),
-        _ @ NavigationRegion3D => navigation::region_added(),
         _ => Local::ClassesWithoutTimedSignals.with_default(|classes: &mut FxHashSet<String>| _ = classes.insert(class)),
     }
 }

@@ -213,13 +213,15 @@ impl Tape {
         });
     }
 
-    /// Returns the ticks in which the recorded run emitted this signal.
-    pub(super) fn find_emission_ticks(&self, signal: &str) -> VecDeque<i32> {
-        let has_it = |row: &&TapeRow| {
-            TapeEntry::decode(row.data.as_slice())
-                .is_ok_and(|entry| entry.echoes.iter().any(|recorded| recorded.signal == signal))
-        };
-        self.playing.iter().flat_map(|playing| &playing.rows).filter(has_it).map(|row| row.frame).collect()
+    /// The entries that are still to be played, each with its process frame.
+    pub(super) fn entries_ahead(&self) -> impl Iterator<Item = (i32, TapeEntry)> {
+        let rows = self.playing.iter().flat_map(|playing| &playing.rows);
+        rows.filter_map(|row| Some((row.process_frame, TapeEntry::decode(row.data.as_slice()).ok()?)))
+    }
+
+    /// Is false while a tape is played that has no reading of the source, as that of an earlier release may not.
+    pub(super) fn may_have(&self, source: u32) -> bool {
+        self.playing.as_ref().is_none_or(|playing| playing.sources.contains(&source))
     }
 
     pub(super) fn flush_as(&mut self, process_frame: i32) {

@@ -17,7 +17,7 @@ pub enum Source {
     Device,
     Program,
     ObjectId,
-    Navigation,
+    EngineThread,
     Popup,
 }
 
@@ -30,12 +30,11 @@ const ENGINE_NAMES: &[(Source, &[&str])] = &[
     (Source::Generator, &["RandomNumberGenerator"]),
     (Source::AudioPosition, &["get_playback_position"]),
     (Source::GameThread, &["Thread", "WorkerThreadPool"]),
-    (Source::Thread, &["load_threaded_request", "bake_navigation_mesh", "bake_navigation_polygon", "bake_from_source_geometry_data_async", "NoiseTexture2D", "NoiseTexture3D"]),
     (Source::Network, &["HTTPRequest", "HTTPClient", "StreamPeerTLS", "ENetConnection", "UPNP", "multiplayer_peer", "request_completed", "ENetMultiplayerPeer", "WebSocketMultiplayerPeer", "WebRTCMultiplayerPeer", "WebSocketPeer", "WebRTCPeerConnection", "StreamPeerTCP", "PacketPeerUDP", "TCPServer", "UDPServer"]),
     (Source::Device, &["get_image", "RenderingDevice", "capture_aabb", "capture_rect", "get_instance_transform", "AudioEffectCapture", "AudioEffectRecord", "VideoStreamPlayer", "CameraServer"]),
     (Source::Program, &["OS.execute", "execute_with_pipe", "create_process", "OS.get_environment", "generate_random_bytes"]),
     (Source::ObjectId, &["get_instance_id", "get_rid"]),
-    (Source::Navigation, &["get_next_path_position", "map_get_path", "map_get_closest_point", "query_path"]),
+    (Source::EngineThread, &["load_threaded_request", "bake_navigation_mesh", "bake_navigation_polygon", "bake_from_source_geometry_data_async", "NoiseTexture2D", "NoiseTexture3D", "get_next_path_position", "map_get_path", "map_get_closest_point", "query_path"]),
     (Source::Popup, POPUPS),
 ];
 
@@ -52,7 +51,7 @@ const CSHARP_NAMES: &[(Source, &[&str])] = &[
 impl Source {
     /// Whether a replay repeats this source if the run's scripts were adapted.
     pub fn is_replayed(self) -> bool {
-        matches!(self, Self::Clock | Self::Generator | Self::AudioPosition)
+        matches!(self, Self::Clock | Self::Generator | Self::AudioPosition | Self::EngineThread)
     }
 
     /// The start of a sentence that ends with a list of places.
@@ -67,7 +66,9 @@ impl Source {
             Self::Device => "Data from the graphics card or another device is read in",
             Self::Program => "Another program or the operating system is asked for data in",
             Self::ObjectId => "An object's id, which differs from run to run, is used in",
-            Self::Navigation => "Navigation, whose map the engine builds on a thread, is used in",
+            Self::EngineThread => {
+                "Work that the engine does on a thread, such as a load or a navigation map, is used in"
+            }
             Self::Popup => "A popup menu, which tells a click from a drag by the real clock, is used in",
         }
     }

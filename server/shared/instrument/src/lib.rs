@@ -26,7 +26,7 @@ pub use self::passes::probes::{PROBE_CLASS, ProbeSelection, ProbedScript, Probin
 use self::passes::shared_variables::ThreadUse;
 pub use self::passes::stand_ins::{STAND_IN_CLASS, with_stand_ins};
 use self::passes::{
-    checkpoints, compiler, hooks, old_tapes, probes, random, shared_variables, stand_ins, tape, threads,
+    checkpoints, compiler, engine_work, hooks, old_tapes, probes, random, shared_variables, stand_ins, tape, threads,
 };
 pub use self::resolver::ClassAncestry;
 use self::resolver::Resolver;
@@ -99,12 +99,13 @@ impl Instrumenter {
             shared_variables::add(script, thread_use, &self.resolver, &mut edits);
         }
         let recorded_references = self.rewrite_references(script, passes, &mut edits);
+        let uses_engine_work = passes.recording && engine_work::add(script, &self.resolver, &mut edits);
         (has_syntax_error || !edits.is_empty()).then(|| Instrumented {
             original: script.source().into(),
             edits,
             first_member: compiler::first_member(script),
             has_syntax_error,
-            affects_replay: !recorded_references.is_empty(),
+            affects_replay: uses_engine_work || !recorded_references.is_empty(),
             randomizes: recorded_references.into_iter().any(random::randomizes_at_line_start),
             has_static_initializer: compiler::has_static_initializer(script),
         })
@@ -185,6 +186,7 @@ impl Passes<'_> {
     fn names(self) -> HashSet<&'static str> {
         let recorded =
             tape::names().chain(stand_ins::names()).chain(random::NAMES).chain(hooks::NAMES).filter(|_| self.recording);
+        let recorded = recorded.chain(engine_work::names().filter(|_| self.recording));
         let draws = checkpoints::NAMES.into_iter().filter(|_| self.recording && self.random_checkpoints);
         recorded.chain(draws).chain(guards::names(self.guards)).collect()
     }

@@ -8,6 +8,9 @@ pub const TICKS_MSEC: u32 = id("Time", "get_ticks_msec");
 pub const TICKS_USEC: u32 = id("Time", "get_ticks_usec");
 pub const PROCESS_ID: u32 = id("OS", "get_process_id");
 pub const UNIX_TIME: u32 = id("Time", "get_unix_time_from_system");
+/// The number that `load_threaded_get_status` puts into the array that it is given.
+pub const LOAD_PROGRESS: u32 = id(LOAD_PROGRESS_NAME.0, LOAD_PROGRESS_NAME.1);
+const LOAD_PROGRESS_NAME: (&str, &str) = ("ResourceLoader", "load_threaded_get_status(progress)");
 pub const CLIPBOARD: u32 = id("DisplayServer", "clipboard_get");
 
 #[derive(Clone, Copy, PartialEq)]
@@ -107,8 +110,8 @@ fn all() -> impl Iterator<Item = (Owner, &'static str)> {
 
 /// The source's name, such as `Time.get_ticks_msec`.
 pub fn name_of(source: u32) -> Option<String> {
-    let mut names = all().map(|(owner, name)| (owner.name(), name)).chain(OLD_TAPE_SOURCES.map(|(name, _)| ("", name)));
-    let (owner, name) = names.find(|(owner, name)| id(owner, name) == source)?;
+    let names = all().map(|(owner, name)| (owner.name(), name)).chain(OLD_TAPE_SOURCES.map(|(name, _)| ("", name)));
+    let (owner, name) = names.chain([LOAD_PROGRESS_NAME]).find(|(owner, name)| id(owner, name) == source)?;
     Some(if owner.is_empty() { name.into() } else { format!("{owner}.{name}") })
 }
 

@@ -23,6 +23,8 @@ fn ancestry(class: &str) -> Vec<String> {
         "Node" | "RefCounted" => &[],
         "AudioStreamPlayer" | "AnimationPlayer" | "HTTPRequest" | "Window" | "Control" => &["Node"],
         "AudioStreamPlayer2D" => &["Node2D", "Node"],
+        "NavigationRegion3D" => &["Node"],
+        "NavigationServer3D" => &[],
         "AcceptDialog" => &["Window", "Node"],
         "RigidBody2D" => &["PhysicsBody2D", "Node"],
         "RigidBody3D" | "CharacterBody3D" => &["PhysicsBody3D", "Node"],
@@ -70,6 +72,29 @@ fn check(source: &str, expected: &str) {
 #[track_caller]
 fn unchanged(source: &str) {
     check(source, source);
+}
+
+#[test]
+fn a_bake_goes_to_a_stand_in_however_it_is_spelled() {
+    check("$R.bake_navigation_mesh()", "TheatreNavigation.of_any($R).bake_navigation_mesh()");
+    check("f(r.bake_navigation_mesh)", "f(TheatreNavigation.of_any(r).bake_navigation_mesh)");
+    check("$R.call('is_baking')", "TheatreNavigation.of_object($R).call('is_baking')");
+    check("f.call('is_baking')", "TheatreNavigation.of_any(f).call('is_baking')");
+    let region = "extends NavigationRegion3D\nfunc f():\n\treturn ";
+    check(&format!("{region}is_baking()"), &format!("{region}TheatreNavigation.of(self).is_baking()"));
+    check(
+        "NavigationServer3D.bake_from_source_geometry_data_async(a, b)",
+        "TheatreNavigation.of(NavigationServer3D).bake_from_source_geometry_data_async(a, b, Callable())",
+    );
+    unchanged("var is_baking = true\nprint(is_baking)\nstate.is_baking = false");
+}
+
+#[test]
+fn only_listening_to_what_may_be_a_noise_texture_is_relayed() {
+    check("await a.changed", "await TheatreNoise.awaited(a.changed)");
+    check("a.connect('changed', f)", "TheatreNoise.emitter(a).connect('changed', f)");
+    unchanged("a.changed.emit()\nprint(a.changed)");
+    unchanged("func f(control: Control):\n\tawait control.changed");
 }
 
 #[test]

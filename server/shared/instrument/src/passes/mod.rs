@@ -2,6 +2,7 @@
 
 pub(crate) mod checkpoints;
 pub(crate) mod compiler;
+pub(crate) mod engine_work;
 pub mod guards;
 pub(crate) mod hooks;
 pub(crate) mod old_tapes;
