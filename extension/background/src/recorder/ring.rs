@@ -10,6 +10,8 @@ use theatre_storage::spool::{append_framed, read_framed};
 const SEGMENTS_PER_RING: usize = 12;
 /// A segment goes over the link in one piece.
 const MAX_SEGMENT_BYTES: usize = 8 << 20;
+/// A keyframe that is several times this size is made as many times less often, because each copies the whole state.
+const CHEAP_KEYFRAME_BYTES: usize = 2 << 20;
 const LONGEST_SEGMENT_FRAMES: i32 = 1200;
 
 #[derive(Default)]
@@ -58,7 +60,8 @@ impl Ring {
 
     /// Whether the newest segment has ticks up to `frame` and is full.
     pub(super) fn wants_keyframe(&mut self, frame: i32) -> bool {
-        let longest = (self.window_frames / SEGMENTS_PER_RING as i32).clamp(30, LONGEST_SEGMENT_FRAMES);
+        let shares = (self.newest().keyframe_bytes / CHEAP_KEYFRAME_BYTES).clamp(1, SEGMENTS_PER_RING / 2) as i32;
+        let longest = (self.window_frames / SEGMENTS_PER_RING as i32).clamp(30, LONGEST_SEGMENT_FRAMES) * shares;
         let largest = (self.byte_cap / SEGMENTS_PER_RING).min(MAX_SEGMENT_BYTES);
         let newest = self.newest();
         let changes = newest.bytes.len() - newest.keyframe_bytes;
@@ -131,5 +134,38 @@ impl Ring {
             more: index + 1 < self.segments.len(),
             first_frame: self.first_frame(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use theatre_schema::FrameRow;
+
+    use super::*;
+
+    /// Records two windows of a game that stands still. Gives the number of keyframes, and the frames that are left.
+    fn record(state_bytes: usize) -> (usize, i32) {
+        const WINDOW: i32 = 3600;
+        let state = |frame| {
+            let frame = Some(FrameRow { frame, ..FrameRow::default() });
+            Tick { frame, names: vec!["x".repeat(state_bytes)], ..Tick::default() }
+        };
+        let (mut ring, mut keyframes) = (Ring::new(WINDOW, 128 << 20, state(0)), 0);
+        for frame in 1..=2 * WINDOW {
+            if ring.wants_keyframe(frame) {
+                ring.start_segment(state(frame));
+                keyframes += 1;
+            }
+            while ring.has_surplus(frame) {
+                ring.segments.pop_front();
+            }
+        }
+        (keyframes, 2 * WINDOW + 1 - ring.first_frame())
+    }
+
+    #[test]
+    fn a_large_state_gets_fewer_keyframes_so_that_the_whole_window_fits() {
+        assert_eq!(record(1000), (24, 3600));
+        assert_eq!(record(16 << 20), (4, 3600));
     }
 }
