@@ -81,3 +81,24 @@ fn with_the_dashcam_off_a_game_is_still_driven_and_seen() {
     let seen = agent.call("spatial_snapshot", json!({"include_offscreen": true}));
     assert!(seen.to_string().contains("\"health\""), "{seen}");
 }
+
+#[test]
+fn with_the_dashcam_off_a_change_of_scene_starts_no_sampling() {
+    let first = "extends Node\nfunc _ready():\n    get_tree().change_scene_to_file.call_deferred('res://next.tscn')\n";
+    let next = "extends Node2D
+var reads := 0
+var counted: int:
+    get:
+        reads += 1
+        return 0
+";
+    let scene = "[gd_scene format=3]\n[ext_resource type=\"Script\" path=\"res://next.gd\" id=\"1\"]\n[node name=\"Next\" type=\"Node2D\"]\nscript = ExtResource(\"1\")\n";
+    let settings = "[dashcam]\nenabled = false\n[tracking]\nstate_properties = { Node2D = [\"counted\"] }\n";
+    let project = Project::scripted(first);
+    project.write("next.gd", next).write("next.tscn", scene);
+    let agent = project.write("stage.toml", settings).agent();
+    agent.launch();
+    agent.step(5);
+    let stepped = agent.call("game_step", json!({"frames": 10, "until": "reads > 0"}));
+    assert_eq!(stepped["stopped_by"], "frames");
+}

@@ -188,6 +188,7 @@ impl Drop for Capture {
 }
 
 fn follow_tree(registry: &mut Registry) {
+    registry.is_following = true;
     for (listener, signal) in
         [(Listener::Added, "node_added"), (Listener::Removed, "node_removed"), (Listener::Renamed, "node_renamed")]
     {

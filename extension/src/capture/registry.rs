@@ -27,6 +27,8 @@ pub(super) struct Registry {
     pub(super) new_nodes: Vec<InstanceId>,
     pub(super) tree: Gd<SceneTree>,
     pub(super) connection_queue: ConnectionQueue,
+    /// Whether the tree's changes are reported to it. Until then it must register no node.
+    pub(super) is_following: bool,
     indices: FxHashMap<InstanceId, usize>,
     /// The nodes that left in this tick, since they may come back elsewhere or be named by an event.
     removed: FxHashMap<InstanceId, Removal>,
@@ -55,6 +57,7 @@ impl Registry {
             connection_queue: ConnectionQueue::default(),
             scene: tree.get_current_scene().map(|scene| scene.instance_id()),
             tree,
+            is_following: false,
             indices: FxHashMap::default(),
             removed: FxHashMap::default(),
             moves: Vec::new(),
@@ -104,7 +107,7 @@ impl Registry {
         self.take_notifications();
         // Paths are relative to the current scene, and a game may name another at any time.
         let scene = self.tree.get_current_scene().map(|scene| scene.instance_id());
-        if scene != self.scene {
+        if scene != self.scene && self.is_following {
             let former = std::mem::replace(&mut self.scene, scene);
             former.into_iter().chain(scene).for_each(|root| _ = self.follow_path(root));
             if let Some(root) = scene.and_then(|scene| self.node_ref(scene)) {
