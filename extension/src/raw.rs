@@ -44,9 +44,12 @@ pub(crate) enum ResourceKind {
 #[derive(Clone, Copy)]
 pub(crate) struct ResourceGetter(sys::GDExtensionMethodBindPtr);
 
-/// A getter that returns a `StringName`.
+/// A getter that returns a `StringName` or a `String`.
 #[derive(Clone, Copy)]
-pub(crate) struct NameGetter(sys::GDExtensionMethodBindPtr);
+pub(crate) struct NameGetter {
+    bind: sys::GDExtensionMethodBindPtr,
+    returns_string: bool,
+}
 
 /// The address of the bind of `RefCounted.unreference`.
 static UNREFERENCE: LazyLock<usize> =
@@ -108,7 +111,11 @@ impl ResourceGetter {
 
 impl NameGetter {
     pub(crate) fn of(class: &StringName, method: &str) -> Option<Self> {
-        bind(class, method, 2_002_593_661).map(Self)
+        Some(Self { bind: bind(class, method, 2_002_593_661)?, returns_string: false })
+    }
+
+    pub(crate) fn of_string(class: &StringName, method: &str) -> Option<Self> {
+        Some(Self { bind: bind(class, method, 201_670_096)?, returns_string: true })
     }
 }
 
@@ -144,6 +151,25 @@ impl Handle {
     pub(crate) fn address(&self) -> Option<Address> {
         let object = object_of(self.id.to_i64() as u64);
         if object.is_null() { None } else { Some(Address(object)) }
+    }
+
+    /// Asks the processor to load the node's memory, which it may do even if the node has been freed.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: see `Layout`. An object's address follows its id, and a prefetch of any address is harmless.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+            /// A node's transform and visibility lie within about this many bytes of its start.
+            const PREFETCHED_BYTES: usize = 1536;
+            const CACHE_LINE_BYTES: usize = 64;
+            let node = data_of(&self.as_variant).add(1).cast::<*const i8>().read();
+            let mut offset = 0;
+            while offset < PREFETCHED_BYTES {
+                _mm_prefetch::<_MM_HINT_T1>(node.wrapping_add(offset));
+                offset += CACHE_LINE_BYTES;
+            }
+        }
     }
 
     /// Reads a property. It gives `None` if the node has been freed or has no such property.
@@ -205,10 +231,14 @@ impl Address {
     /// As for [`Self::call`].
     pub(crate) unsafe fn name(self, getter: NameGetter) -> u64 {
         let mut name = 0_usize;
-        // SAFETY: the caller vouches for the call. A `StringName` is one pointer, which is null if it is empty.
+        // SAFETY: the caller vouches for the call. Each of the two types is one pointer, which is null if it is empty.
         unsafe {
-            interface_fn!(object_method_bind_ptrcall)(getter.0, self.0, ptr::null(), (&raw mut name).cast());
-            drop(std::mem::transmute::<usize, StringName>(name));
+            interface_fn!(object_method_bind_ptrcall)(getter.bind, self.0, ptr::null(), (&raw mut name).cast());
+            if getter.returns_string {
+                drop(std::mem::transmute::<usize, GString>(name));
+            } else {
+                drop(std::mem::transmute::<usize, StringName>(name));
+            }
         }
         name as u64
     }
@@ -334,8 +364,11 @@ pub(crate) fn with_entry<T>(dictionary: &Variant, key: &Variant, read: impl FnOn
     }
 }
 
-pub(crate) fn is_alive(instance_id: u64) -> bool {
-    !object_of(instance_id).is_null()
+/// Whether the object that a Variant holds is alive. A reference-counted one is, because the Variant keeps it so.
+#[inline(always)]
+pub(crate) fn is_alive(object: &Variant) -> bool {
+    let id = identity_bits(object);
+    InstanceId::try_from_i64(id as i64).is_some_and(|it| it.is_ref_counted() || !object_of(id).is_null())
 }
 
 fn object_of(instance_id: u64) -> sys::GDExtensionObjectPtr {

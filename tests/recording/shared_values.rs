@@ -1,4 +1,4 @@
-//! Objects and containers that many variables hold.
+//! Sampling reads shared values once and reuses what has not changed, and must still see every change.
 
 use theatre_harness::{Agent, Project, json};
 
@@ -120,4 +120,20 @@ func change(frame):
 ";
     let history = played(script, 4).sql("SELECT frame, text FROM history('.', 'is_alive')");
     assert_eq!(history, json!([[1, "true"], [3, "false"]]));
+}
+
+#[test]
+fn an_unchanged_connection_follows_its_emitter_to_a_new_path() {
+    let script = "var timer := Timer.new()
+func change(frame):
+    if frame == 2:
+        timer.name = 'Before'
+        add_child(timer)
+        timer.timeout.connect(change.bind(0))
+    if frame == 5: timer.name = 'After'
+";
+    let rows = played(script, 6).sql(
+        "SELECT frame, end_frame, path FROM states JOIN nodes USING (node_id) WHERE kind = 'connection' ORDER BY frame",
+    );
+    assert_eq!(rows, json!([[2, 4, "Before"], [5, 7, "After"]]));
 }

@@ -39,19 +39,43 @@ impl ConnectionQueue {
     }
 }
 
-/// Picks the game's own connections from those that lead to a node, and says whether any is one-shot. `node_id` gives a
-/// recorded node's id.
+/// What the last reading of a node's incoming connections found.
+#[derive(Default)]
+pub(super) struct KnownConnections {
+    /// The hash of the engine's list.
+    hash: Option<u32>,
+    /// The emitter of each of the game's own connections, and its id if it is a recorded node.
+    emitters: Vec<(InstanceId, Option<i32>)>,
+    pub(super) has_one_shot: bool,
+}
+
+impl KnownConnections {
+    pub(super) fn count(&self) -> usize {
+        self.emitters.len()
+    }
+
+    /// Whether [`incoming`] would find the same again. An emitter gets a new id when its path changes.
+    pub(super) fn still_hold(
+        &self,
+        listed: &Array<VarDictionary>,
+        node_id: impl Fn(InstanceId) -> Option<i32>,
+    ) -> bool {
+        self.hash == Some(listed.hash_u32()) && self.emitters.iter().all(|(emitter, id)| node_id(*emitter) == *id)
+    }
+}
+
+/// Picks the game's own connections from those that lead to a node. `node_id` gives a recorded node's id.
 pub(super) fn incoming(
     node: &Gd<Node>,
     listed: &Array<VarDictionary>,
     node_id: impl Fn(InstanceId) -> Option<i32>,
-) -> (Vec<State>, bool) {
-    let mut has_one_shot = false;
+) -> (Vec<State>, KnownConnections) {
+    let mut known = KnownConnections { hash: Some(listed.hash_u32()), ..KnownConnections::default() };
     let connection = |connection: VarDictionary| {
         let handler = handler_of(&connection.get("callable")?.try_to().ok()?)?;
         let (signal, flags): (Signal, u32) = (connection.get("signal")?.try_to().ok()?, connection.get("flags")?.to());
         let has = |flag: ConnectFlags| u64::from(flags) & flag.ord() != 0;
-        has_one_shot |= has(ConnectFlags::ONE_SHOT);
+        known.has_one_shot |= has(ConnectFlags::ONE_SHOT);
         let value = Value::map([
             Property::new("handler", Value::text(handler)),
             Property::new("one_shot", Value::boolean(has(ConnectFlags::ONE_SHOT))),
@@ -59,11 +83,12 @@ pub(super) fn incoming(
         ]);
         let emitter = node_id(signal.object_id()?);
         let source = if emitter.is_some() { String::new() } else { format!("<{}>", signal.object()?.get_class()) };
+        known.emitters.push((signal.object_id()?, emitter));
         let other_id = node_id(node.instance_id());
         Some(State { other_id, source, value: Some(value), ..state("connection", emitter, signal.name().to_string()) })
     };
     let connections = listed.iter_shared().filter_map(connection).collect();
-    (connections, has_one_shot)
+    (connections, known)
 }
 
 /// Names a connection's handler. It gives `None` for the engine's own connections and for Theatre's.

@@ -7,7 +7,7 @@ use godot::prelude::*;
 use theatre_engine::value::class_chain;
 use theatre_schema::EventKind::{self, AreaEnter, AreaExit, Collision, CollisionEnd, Signal};
 
-use self::Access::{Computed, Method, Name, Named, Parameters, Playhead, Polygon, Resource, Shape};
+use self::Access::{Computed, Method, Name, Named, Parameters, Playhead, Polygon, Resource, Shape, Text};
 use crate::raw::ResourceKind::{self, Material, Mesh, Shape2D, Shape3D, Stream, Texture};
 use crate::raw::Returns::{self, Bool, Color, Float, Int, MouseFilter, ProcessMode, Vector2, Vector3};
 
@@ -17,6 +17,8 @@ pub(super) enum Access {
     Resource(&'static str, ResourceKind),
     /// A getter that returns a `StringName`, and the first version of Godot in which it does.
     Name(&'static str, &'static str),
+    /// A getter that returns a `String`.
+    Text(&'static str),
     /// An animation's position, while it plays.
     Playhead,
     /// Reading the property by name, which costs ten times as much as a getter.
@@ -86,7 +88,7 @@ pub(super) const PROPERTIES: &[(&str, &str, Access)] = &[
     ("AudioStreamPlayer?D", "max_distance", Method("get_max_distance", Float)),
     ("Sprite2D AnimatedSprite2D TextureRect ColorRect", "material", Resource("get_material", Material)),
     ("MeshInstance3D", "material_override", Resource("get_material_override", Material)),
-    ("AnimatedSprite?D", "animation", Named),
+    ("AnimatedSprite?D", "animation", Name("get_animation", "4.5")),
     ("AnimatedSprite?D", "playing", Method("is_playing", Bool)),
     ("Timer", "time_left", Method("get_time_left", Float)),
     ("Timer", "paused", Method("is_paused", Bool)),
@@ -97,11 +99,11 @@ pub(super) const PROPERTIES: &[(&str, &str, Access)] = &[
     ("Camera3D", "cull_mask", Method("get_cull_mask", Int)),
     ("Control", "size", Method("get_size", Vector2)),
     ("Control", "mouse_filter", Method("get_mouse_filter", MouseFilter)),
-    ("Label", "text", Named),
-    ("Label3D", "text", Named),
-    ("RichTextLabel", "text", Named),
-    ("LineEdit", "text", Named),
-    ("Button", "text", Named),
+    ("Label", "text", Text("get_text")),
+    ("Label3D", "text", Text("get_text")),
+    ("RichTextLabel", "text", Text("get_text")),
+    ("LineEdit", "text", Text("get_text")),
+    ("Button", "text", Text("get_text")),
     ("BaseButton", "disabled", Method("is_disabled", Bool)),
     ("BaseButton", "button_pressed", Method("is_pressed", Bool)),
     ("Range", "value", Method("get_value", Float)),

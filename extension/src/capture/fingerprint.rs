@@ -33,7 +33,7 @@ impl Fingerprint {
         }
         let identity = raw::identity_bits(value);
         let bits = if kind == VariantType::OBJECT.ord {
-            [identity, raw::is_alive(identity).into()]
+            [identity, raw::is_alive(value).into()]
         } else if kind >= VariantType::DICTIONARY.ord {
             [if value.booleanize() { identity } else { 0 }, 0]
         } else if is_text(kind) {

@@ -99,10 +99,14 @@ impl Heap {
         Some(members).filter(|members| !members.is_empty())
     }
 
-    /// Brings an entry's length up to date. This must come before its items are read in a sample.
     #[inline(always)]
+    pub(super) fn is_open(&self, entry: &Entry) -> bool {
+        entry.read_in == self.sample
+    }
+
+    /// Brings an entry's length up to date. This must come before its items are read in a sample.
     pub(super) fn open(&mut self, entry: &mut Entry, held: Held) {
-        if entry.read_in == self.sample {
+        if self.is_open(entry) {
             return;
         }
         (entry.read_in, entry.read, entry.held) = (self.sample, 0, held);

@@ -11,6 +11,7 @@ use theatre_schema::{NodeRecord, Tuple, Variant as Value};
 use theatre_state::TeleportFilter;
 
 use super::cells::CellWatch;
+use super::connections::KnownConnections;
 use super::contacts::Contact;
 use super::fingerprint::Fingerprint;
 use super::heap::Heap;
@@ -47,8 +48,7 @@ pub(super) struct Details {
     pub(super) groups: Vec<String>,
     /// Whether its connections have changed since it entered the tree, or one of them is one-shot.
     pub(super) has_changing_connections: bool,
-    /// The hash of its connections, if all of them were the engine's own.
-    pub(super) engine_connections_hash: Option<u32>,
+    pub(super) connections: KnownConnections,
     sound: SoundWatch,
     cells: CellWatch,
 }
@@ -85,6 +85,11 @@ impl Tracked {
 
     pub(super) fn handle(&self) -> &Handle {
         &self.handle
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch(&self) {
+        self.handle.prefetch();
     }
 
     pub(super) fn node_ref(&self) -> NodeRef {

@@ -142,6 +142,7 @@ impl Plan {
                 Access::Name(method, since) if GdextBuild::since_api(since) => {
                     Source::Name(NameGetter::of(&class, method)?, name.into())
                 }
+                Access::Text(method) => Source::Name(NameGetter::of_string(&class, method)?, name.into()),
                 Access::Playhead => Source::Playhead {
                     is_playing: Getter::of(&class, "is_playing", Returns::Bool)?,
                     position: Getter::of(&class, "get_current_animation_position", Returns::Float)?,

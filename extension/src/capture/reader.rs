@@ -59,12 +59,11 @@ impl Dependencies {
     /// Makes the same reads in this sample, and stops at the first change.
     pub(super) fn have_changed(&self, heap: &mut Heap, start: Held) -> bool {
         for dependency in &self.list {
-            let held = match dependency.found_at {
-                Some(place) => self.list[place.entry as usize].entry.borrow().item(place.index as usize).held,
-                None => start,
-            };
             let entry = &mut *dependency.entry.borrow_mut();
-            heap.open(entry, held);
+            if !heap.is_open(entry) {
+                let held = |place: Place| self.entry(place.entry).item(place.index as usize).held;
+                heap.open(entry, dependency.found_at.map_or(start, held));
+            }
             heap.read(entry, dependency.count);
             if entry.changed_in > self.sample {
                 return true;

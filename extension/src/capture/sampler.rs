@@ -25,6 +25,9 @@ const ACTIVE_TICKS: i32 = 60;
 const LANE_DEADLINES: [f64; 2] = [0.65, 0.85];
 /// A scene with at most this many nodes is always sampled whole, so that a stall of the machine leaves no gap.
 const SMALL_SCENE: usize = 256;
+/// This many nodes do not fit in the processor's cache, so each is prefetched a few nodes before its turn.
+const LARGE_SCENE: usize = 4096;
+const PREFETCH_DISTANCE: usize = 3;
 /// Each lane samples this many nodes even after its deadline. The quiet lane's must fit in the rest of the budget.
 const LEAST_PER_LANE: [usize; 2] = [256, 64];
 const NODES_PER_CLOCK_READ: usize = 64;
@@ -165,6 +168,9 @@ impl Sampler {
         let count = self.registry.nodes.len();
         if self.stepping || count <= SMALL_SCENE {
             return (0..count).for_each(|index| {
+                if count >= LARGE_SCENE && index + PREFETCH_DISTANCE < count {
+                    self.registry.nodes[index + PREFETCH_DISTANCE].prefetch();
+                }
                 if self.registry.nodes[index].sampled < pass.frame {
                     self.sample_node(index, pass);
                 }

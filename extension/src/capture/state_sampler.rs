@@ -87,18 +87,18 @@ impl StateSampler {
 fn read_connections(registry: &mut Registry, index: usize, is_new: bool) -> usize {
     let Some(node) = registry.nodes[index].node() else { return 0 };
     let listed = node.get_incoming_connections();
-    let hash = Some(listed.hash_u32());
-    let (connections, has_one_shot) = if hash == registry.nodes[index].details.engine_connections_hash {
-        Default::default()
-    } else {
-        incoming(&node, &listed, |node| Some(registry.find(node)?.node_id))
-    };
-    let (tracked, count) = (&mut registry.nodes[index], connections.len());
-    tracked.details.engine_connections_hash = hash.filter(|_| count == 0);
-    let has_changed = registry.writer.states.replace(tracked.node_id, Section::Connections, connections);
-    tracked.details.has_changing_connections |= has_one_shot || has_changed && !is_new && tracked.plan().has_script();
+    let node_id = |node| Some(registry.find(node)?.node_id);
+    if !registry.nodes[index].details.connections.still_hold(&listed, node_id) {
+        let (connections, known) = incoming(&node, &listed, node_id);
+        let tracked = &mut registry.nodes[index];
+        let has_changed = registry.writer.states.replace(tracked.node_id, Section::Connections, connections);
+        tracked.details.has_changing_connections |=
+            known.has_one_shot || has_changed && !is_new && tracked.plan().has_script();
+        tracked.details.connections = known;
+    }
+    let tracked = &registry.nodes[index];
     if tracked.details.has_changing_connections || tracked.plan().rewires {
         registry.connection_queue.add(node.instance_id());
     }
-    count
+    tracked.details.connections.count()
 }
