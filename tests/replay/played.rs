@@ -85,7 +85,8 @@ fn a_marker_long_after_the_ring_has_wrapped_replays_and_chance_is_new_in_each_ru
         drop(person);
         let replayed = replay(&agent, "run", json!({"clip_id": clip_id}));
         assert_identical(&replayed);
-        assert!(replayed["frame_range"][0].as_i64() > Some(120), "{replayed}");
+        assert_eq!(agent.sql_on(&clip_id, "SELECT first_frame > 120 FROM clip"), json!([[true]]));
+        assert_eq!(replayed["frame_range"][0], 1, "{replayed}");
         let values = last_values(&agent, &replayed["clip_id"], &["presses", "first_roll"]);
         assert_eq!(values[0], 1);
         agent.call("clips", json!({"action": "delete", "clip_id": clip_id}));

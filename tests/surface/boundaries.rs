@@ -28,6 +28,7 @@ fn each_crate_knows_nothing_of_the_others_libraries() {
         ("theatre-background", "tokio", &["godot", "duckdb", "rmcp"]),
         ("theatre-schema", "prost", &["godot", "duckdb", "rmcp"]),
         ("theatre-state", "glam", &["godot", "duckdb", "rmcp", "tokio"]),
+        ("theatre-checksum", "flate2", &["godot", "duckdb", "rmcp", "tokio"]),
         ("theatre-storage", "sha2", &["godot", "duckdb", "rmcp", "tokio"]),
         ("theatre-instrument", "theatre-gdscript", &["godot", "duckdb", "rmcp", "tokio"]),
         ("theatre-core", "prost", &["godot", "duckdb", "rmcp", "tokio"]),
