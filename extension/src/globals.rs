@@ -155,6 +155,8 @@ pub(crate) enum Local {
     IsReceiverTaped,
     /// `replay`: the task that runs on this thread, until it ends. The main thread counts as one until the game ends.
     Task,
+    /// `replay`: what this thread is to do while the compiler keeps the scripts that it has parsed.
+    WorkWhileParsed,
     /// `replay`: the empty resources that this thread's loads give, while it checks whether a script compiles.
     Placeholders,
 }

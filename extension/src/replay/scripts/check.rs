@@ -65,19 +65,46 @@ pub(super) fn take_refused<'a>(
 /// in what it has parsed, and so it has to forget all of that afterwards.
 fn judge_unloaded(candidates: &[&Candidate], index: &Index) -> Vec<Verdict> {
     let unloaded: Vec<_> = index.scripts().map(Script::path).filter(|path| !compiler::is_loaded(path)).collect();
-    let judge_one = |candidate: &&Candidate| {
-        // A script that names its own classes finds them in its shallow script.
-        if candidate.script.path().ends_with(".gd") {
-            compiler::shallow(candidate.script.path());
+    let forget_all = || unloaded.iter().for_each(|path| compiler::forget(path));
+    let judge_one = |(candidate, is_accepted): (&&Candidate, bool)| {
+        if is_accepted {
+            return Verdict::Accepted;
         }
+        make_shallow(candidate.script.path());
         judge(candidate)
     };
     let verdicts = compiler::without_error_log(|| {
-        let verdicts = placeholders::with_placeholders(|| candidates.iter().map(judge_one).collect());
-        unloaded.iter().for_each(|path| compiler::forget(path));
+        let accepted = placeholders::with_placeholders(|| check_quickly(candidates));
+        forget_all();
+        let verdicts = placeholders::with_placeholders(|| candidates.iter().zip(accepted).map(judge_one).collect());
+        forget_all();
         verdicts
     });
     verdicts.unwrap_or_default()
+}
+
+/// Says of each candidate whether it is certain to be accepted. Nearly all are, and this takes a third of the time that
+/// `judge` would, which a project's first game has to wait for.
+fn check_quickly(candidates: &[&Candidate]) -> Vec<bool> {
+    let shorten = |Candidate { script, rewritten }: &&Candidate| {
+        let text = || rewritten.text_for_quick_check(script, &placeholders::address(None));
+        (!rewritten.has_syntax_error).then(|| (script.path().to_owned(), text()))
+    };
+    let texts: Vec<_> = candidates.iter().map(shorten).collect();
+    let is_accepted = |(path, text): (String, String)| {
+        make_shallow(&path);
+        compiler::reaches_late_error(&path, &text)
+    };
+    let files: Vec<_> = candidates.iter().map(|it| it.script.path()).filter(|path| path.ends_with(".gd")).collect();
+    compiler::while_parsed(&files, move || texts.into_iter().map(|text| text.is_some_and(is_accepted)).collect())
+        .unwrap_or_else(|| vec![false; candidates.len()])
+}
+
+/// A script that names its own classes finds them in its shallow script.
+fn make_shallow(path: &str) {
+    if path.ends_with(".gd") {
+        compiler::shallow(path);
+    }
 }
 
 /// Call this inside `compiler::without_error_log`.

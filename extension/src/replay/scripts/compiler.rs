@@ -3,6 +3,7 @@
 //! The cache holds a *shallow* script for each one that another names but that is not compiled yet. When that script is
 //! needed later, the engine compiles the `source_code` that the shallow script has at that moment.
 
+use std::sync::mpsc;
 use std::thread;
 
 use godot::classes::{Engine, GDScript, ResourceLoader};
@@ -10,8 +11,13 @@ use godot::global::Error as Outcome;
 use godot::prelude::*;
 use theatre_instrument::with_late_error;
 
+use crate::globals::Local;
+
 /// The compiler recurses through the scripts that a script names.
 const STACK_BYTES: usize = 32 << 20;
+const WORK_ADDRESS: &str = "theatre://work";
+
+type Work = Box<dyn FnOnce()>;
 
 pub(super) fn is_loaded(path: &str) -> bool {
     ResourceLoader::singleton().has_cached(path)
@@ -43,6 +49,29 @@ pub(super) fn shallow(path: &str) -> Option<Gd<GDScript>> {
     Some(script)
 }
 
+/// Runs `work` while the engine keeps what it has parsed of these scripts, and of those that they name. The engine drops
+/// that whenever no script is being compiled, so `work` runs in the middle of compiling one that preloads them all.
+/// It must not call `forget`. This gives `None` if the engine did not get as far as `work`.
+pub(super) fn while_parsed<T: 'static>(paths: &[&str], work: impl FnOnce() -> T + 'static) -> Option<T> {
+    let (sender, result) = mpsc::channel();
+    Local::WorkWhileParsed.set::<Work>(Box::new(move || _ = sender.send(work())));
+    let preloads = paths.iter().chain([&WORK_ADDRESS]).enumerate();
+    let lines = preloads
+        .map(|(number, path)| format!("const C{number}: Resource = preload({})\n", serde_json::Value::from(*path)));
+    scratch("", &lines.collect::<String>()).reload();
+    Local::WorkWhileParsed.take::<Work>();
+    result.try_recv().ok()
+}
+
+/// The loader calls this when the compiler asks about an address of Theatre's.
+pub(super) fn address_requested(address: &str) {
+    if address == WORK_ADDRESS
+        && let Some(work) = Local::WorkWhileParsed.take::<Work>()
+    {
+        work();
+    }
+}
+
 /// Drops the shallow script of `path` from the cache, and what has been parsed of its file.
 pub(super) fn forget(path: &str) {
     scratch(path, "").set_path("");
@@ -50,7 +79,12 @@ pub(super) fn forget(path: &str) {
 
 /// Whether `text` parses and passes the type checks as the script at `path`. That loads what it preloads.
 pub(super) fn accepts(path: &str, text: &str) -> bool {
-    let mut script = scratch(path, &with_late_error(text));
+    reaches_late_error(path, &with_late_error(text))
+}
+
+/// Does the same as `accepts`, for a text that already has its late error.
+pub(super) fn reaches_late_error(path: &str, text: &str) -> bool {
+    let mut script = scratch(path, text);
     let outcome = script.reload();
     script.set_path_cache("");
     outcome == Outcome::ERR_COMPILATION_FAILED

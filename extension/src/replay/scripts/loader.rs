@@ -5,7 +5,7 @@ use godot::classes::{IResourceFormatLoader, ResourceFormatLoader, ResourceLoader
 use godot::prelude::*;
 
 use super::placeholders::{SCHEME, expect_load, placeholder};
-use super::{built_in, registry};
+use super::{built_in, compiler, registry};
 
 /// The loader is removed when this is dropped.
 pub(super) struct Installed(Gd<ResourceFormatLoader>);
@@ -47,6 +47,7 @@ impl IResourceFormatLoader for TheatreScriptLoader {
         if let Ok(number) = number.parse() {
             registry::restore_source(number);
         }
+        compiler::address_requested(&path);
         "Resource".into()
     }
 

@@ -25,6 +25,11 @@ impl Edits {
         self.0.is_empty()
     }
 
+    /// The range of the original text that each edit replaces, which is empty for an insertion.
+    pub(crate) fn ranges(&self) -> impl Iterator<Item = Range<usize>> {
+        self.0.iter().map(|edit| edit.replaced.clone())
+    }
+
     /// Puts text before and after a range. Wrappings nest as their ranges do. If two have the same range, the one that
     /// was added first is outside.
     pub(crate) fn wrap(&mut self, range: Range<usize>, opening: impl Into<String>, closing: impl Into<String>) {
@@ -34,7 +39,7 @@ impl Edits {
         self.0.push(at(range.end, (Part::Closing, length, -number), closing.into()));
     }
 
-    /// Replaces one token, which no other pass may replace too.
+    /// Replaces a token or a run of them, in which no other pass may have an edit.
     pub(crate) fn replace(&mut self, token: Range<usize>, text: impl Into<String>) {
         self.0.push(Edit { replaced: token, order: (Part::Replacement, 0, 0), text: text.into() });
     }

@@ -204,6 +204,15 @@ impl Instrumented {
         edits.apply(&self.original)
     }
 
+    /// A text that is much quicker to check than `text_with_preload`, because it leaves out the methods that the edits
+    /// cannot affect. If the compiler accepts it, the edits add no error to `script`, from which they were made. If it does
+    /// not, that shows nothing. The text has the late error of [`with_late_error`].
+    pub fn text_for_quick_check(&self, script: &Script, address: &str) -> String {
+        let mut shortened = self.clone();
+        compiler::empty_unedited_methods(script, &mut shortened.edits);
+        compiler::pad_to_same_hash(&with_late_error(&shortened.text_with_preload(address)), &self.original)
+    }
+
     /// The text of `text_with_preload`, padded to the original's hash so that the engine keeps its cached declarations.
     pub fn text_for_cache(&self, address: &str) -> String {
         compiler::pad_to_same_hash(&self.text_with_preload(address), &self.original)

@@ -397,3 +397,22 @@ fn only_a_threads_own_code_reports_shared_variables() {
                     func add():\n\ttotal = T.storing(13, &\"total\", abs(2))";
     assert_eq!(with_threads(source), expected);
 }
+
+#[test]
+fn a_quick_check_leaves_out_only_the_methods_that_no_edit_can_affect() {
+    let checked = |source: &str| {
+        let instrumenter = Instrumenter::new(Index::new([(PATH, source)]), ancestry);
+        let script = instrumenter.index().script(PATH).unwrap();
+        instrumenter.instrument(script, RECORDING).unwrap().text_for_quick_check(script, "address")
+    };
+    let methods = "func a():\n\tif true:\n\t\tone()\nfunc b() -> int: return two()\nfunc c():\n\tawait three()\n\
+                   func d() -> void:\n\tfour()\n\treturn Time.get_ticks_msec()\n";
+    let text = checked(methods);
+    assert!(
+        text.contains("a():\n\tpass\nfunc b() -> int: return Engine.get_meta(&\"\")\nfunc c():\n\tawait three()"),
+        "{text}"
+    );
+    assert!(text.contains("four()"), "{text}");
+    let text = checked(&format!("var began := Time.get_ticks_msec()\n{methods}"));
+    assert!(text.contains("one()") && text.contains("two()"), "{text}");
+}

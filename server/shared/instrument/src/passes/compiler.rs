@@ -1,6 +1,8 @@
 //! The additions that are meant only for the engine's compiler, and leave no trace in the compiled script.
 
-use theatre_gdscript::{Script, TokenKind};
+use std::ops::Range;
+
+use theatre_gdscript::{FunctionKind, Node, Script, TokenKind};
 
 use crate::edits::Edits;
 
@@ -39,6 +41,30 @@ pub(crate) fn pad_to_same_hash(text: &str, original: &str) -> String {
 /// compiler judges the text, and runs none of it.
 pub fn with_late_error(text: &str) -> String {
     format!("{text}\nvar theatre_check: int: get = theatre_get\nfunc theatre_get() -> int: return self.theatre_check\n")
+}
+
+/// Replaces the statements of each method that has no edit with one that does nothing. It leaves them all if an edit is
+/// outside the methods, since that could change the type of a variable that any of them uses.
+pub(crate) fn empty_unedited_methods(script: &Script, edits: &mut Edits) {
+    let methods = script.nodes().filter_map(Node::as_function).filter(|function| function.kind == FunctionKind::Method);
+    let bodies: Vec<_> = methods.filter_map(|method| Some((method.body?, method.return_type))).collect();
+    let edited: Vec<_> = edits.ranges().collect();
+    let is_in = |edit: &Range<usize>, body: Node| body.range().start <= edit.start && edit.end <= body.range().end;
+    if !edited.iter().all(|edit| bodies.iter().any(|(body, _)| is_in(edit, *body))) {
+        return;
+    }
+    for (body, return_type) in bodies {
+        // An `await` changes how the method may be called.
+        if edited.iter().any(|edit| is_in(edit, body)) || body.tokens().any(|token| token.text == "await") {
+            continue;
+        }
+        let (Some(first), Some(last)) = (body.tokens().next(), body.tokens().next_back()) else { continue };
+        let returns_value = return_type.is_some_and(|written| written.text() != "void");
+        edits.replace(
+            first.offset..last.range().end,
+            if returns_value { "return Engine.get_meta(&\"\")" } else { "pass" },
+        );
+    }
 }
 
 /// Whether compiling the script runs some of its code.
