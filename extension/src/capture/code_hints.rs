@@ -5,6 +5,8 @@
 //! GDScript sets none. The first such change is seen within 240 ticks, and later ones in their own tick.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::thread;
 
 use theatre_gdscript::{Index, Node};
 
@@ -31,12 +33,16 @@ pub(crate) struct CodeHints {
 }
 
 impl CodeHints {
-    /// `code` has the paths and texts of the scripts and scenes.
-    pub(crate) fn of(code: &[(String, String)]) -> Self {
-        let scripts = code.iter().filter(|(path, _)| path.ends_with(".gd"));
-        let index = Index::new(scripts.map(|(path, source)| (format!("res://{path}"), source)));
+    /// Reads the scripts on another thread, while the engine loads the first scene. The result waits for the hints.
+    pub(crate) fn read_ahead(index: Arc<Index>) -> Box<dyn FnOnce() -> Self> {
+        let shared = index.clone();
+        let reading = thread::Builder::new().name("theatre-hints".into()).spawn(move || Self::of(&shared));
+        Box::new(move || reading.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(|| Self::of(&index)))
+    }
+
+    fn of(index: &Index) -> Self {
         let mut hints = Self::default();
-        for script in index.scripts() {
+        for script in index.scripts().filter(|script| script.path().ends_with(".gd")) {
             hints.sets_cells = hints.sets_cells || script.uses_engine_name(&CELL_SETTERS);
             let changes = script.engine_name_uses(&["add_to_group", "remove_from_group"]);
             let calls = changes.filter(|node| script::may_run_after_ready(*node)).filter_map(Node::as_call);

@@ -41,6 +41,7 @@ struct Prepared {
     state: StateDir,
     settings: Settings,
     initial: InitialConditions,
+    wait_for_hints: Box<dyn FnOnce() -> CodeHints>,
 }
 
 struct Game {
@@ -94,7 +95,8 @@ pub(crate) fn prepare() {
         launch.iter().for_each(|launch| secrets::watch_output(&state, &launch.id));
         launch.iter().for_each(|launch| isolation::enter(launch, &state));
         let initial = InitialConditions::prepare(launch.as_ref(), &state, &recorder, settings.dashcam.enabled);
-        Local::PreparedGame.set(Prepared { launch, recorder, log, state, settings, initial });
+        let wait_for_hints = CodeHints::read_ahead(initial.script_index());
+        Local::PreparedGame.set(Prepared { launch, recorder, log, state, settings, initial, wait_for_hints });
     }
 }
 
@@ -136,7 +138,7 @@ pub(crate) fn finish() {
 
 impl Game {
     fn open(
-        Prepared { launch, recorder, log, state, settings, mut initial }: Prepared,
+        Prepared { launch, recorder, log, state, settings, mut initial, wait_for_hints }: Prepared,
         tree: Gd<SceneTree>,
     ) -> io::Result<Self> {
         let id = launch.as_ref().map_or_else(|| new_id("game"), |launch| launch.id.clone());
@@ -170,12 +172,12 @@ impl Game {
         };
         secrets::follow(&tree);
         let mut drive = Drive::new(&root, &recorder, headless, &settings.dashcam);
-        drive.getters = Getters::of(&initial.code);
+        drive.getters = Getters::of(initial.script_index());
         if let Err(damage) = drive.play(std::mem::take(&mut initial.timed_inputs)) {
             startup::refuse(&format!("cannot play the clip, whose input log is damaged. {}", damage.message));
         }
         isolation::guard_links(&tree);
-        let hints = CodeHints::of(&initial.code);
+        let hints = wait_for_hints();
         if !headless && startup::is_stage_wanted() {
             stage::set_game_keys(GameKeys::search(startup::project_dir(), std::mem::take(&mut initial.files)));
         }

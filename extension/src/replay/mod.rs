@@ -20,11 +20,13 @@ mod threads;
 mod virtual_window;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fs, thread};
 
 use godot::classes::{Os, SceneTree};
 use godot::prelude::*;
 use theatre_background::Recorder;
+use theatre_gdscript::Index;
 use theatre_instrument::{Passes, sources};
 use theatre_schema::{ClipRow, Launch, ReplayPlan, TimedInput, decode};
 use theatre_storage::state_dir::StateDir;
@@ -49,8 +51,6 @@ pub(crate) struct InitialConditions {
     /// The columns of the table `clip` that a replay needs in order to start in the same way.
     pub(crate) clip: ClipRow,
     pub(crate) timed_inputs: Vec<TimedInput>,
-    /// The paths and texts of the scripts and scenes.
-    pub(crate) code: Vec<(String, String)>,
     /// The paths of all the project's files.
     pub(crate) files: Vec<String>,
     scripts: Scripts,
@@ -139,17 +139,12 @@ impl InitialConditions {
         pointer::open(launch.is_some());
         virtual_window::open(launch);
         let engine_work = clip.scripts_adapted.then(|| EngineWork::open(recorder, starts_frozen, &code));
-        Self {
-            clip,
-            timed_inputs,
-            code,
-            files,
-            scripts,
-            threads,
-            engine_work,
-            starts_frozen,
-            is_launched: launch.is_some(),
-        }
+        Self { clip, timed_inputs, files, scripts, threads, engine_work, starts_frozen, is_launched: launch.is_some() }
+    }
+
+    /// The project's scripts as they were written.
+    pub(crate) fn script_index(&self) -> Arc<Index> {
+        self.scripts.index.clone()
     }
 
     /// Call this when the first scenes have been instantiated, before they enter the tree.

@@ -21,6 +21,7 @@ mod registry;
 
 use std::collections::HashSet;
 use std::fs;
+use std::sync::Arc;
 
 use godot::classes::{ClassDb, EngineDebugger, FileAccess, SceneTree};
 use godot::prelude::*;
@@ -45,6 +46,8 @@ pub(super) struct Scripts {
     pub(super) has_failed: bool,
     /// The paths of the scripts that Theatre could not parse, or that did not compile once adapted.
     pub(super) unadapted: Vec<String>,
+    /// The project's scripts as they were written. Others use this index too, so that no script is parsed twice.
+    pub(super) index: Arc<Index>,
     _loader: Installed,
 }
 
@@ -59,8 +62,8 @@ impl Scripts {
     ) -> Self {
         let _loader = Installed::new();
         let mut probes = launch.and_then(Launch::probes).map(read_probe_selection);
-        let instrumenter = Instrumenter::new(build_index(files, probes.as_ref()), class_ancestry);
-        let index = instrumenter.index();
+        let shared_index = Arc::new(build_index(files, probes.as_ref()));
+        let (instrumenter, index) = (Instrumenter::new(shared_index.clone(), class_ancestry), &*shared_index);
 
         let (mut randomizes, mut candidates) = (false, Vec::new());
         for (script, rewritten) in instrumenter.instrument_all(&Vec::from_iter(index.scripts()), passes) {
@@ -108,7 +111,7 @@ impl Scripts {
             clip.replay_doubts.push("Its scripts could not be adapted with this version of Godot.".into());
         }
         clip.replay_doubts.extend(unadapted.iter().map(|path| not_adapted(path)));
-        Self { randomizes, has_failed, unadapted, _loader }
+        Self { randomizes, has_failed, unadapted, index: shared_index, _loader }
     }
 }
 

@@ -13,8 +13,8 @@ mod tests;
 
 use std::collections::HashSet;
 use std::panic::resume_unwind;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::thread;
 
 use theatre_gdscript::{Index, Node, Script};
@@ -72,8 +72,8 @@ pub struct Instrumented {
 }
 
 impl Instrumenter {
-    pub fn new(index: Index, ancestry: ClassAncestry) -> Self {
-        Self { resolver: Resolver::new(index, ancestry), thread_use: OnceLock::new() }
+    pub fn new(index: impl Into<Arc<Index>>, ancestry: ClassAncestry) -> Self {
+        Self { resolver: Resolver::new(index.into(), ancestry), thread_use: OnceLock::new() }
     }
 
     pub fn index(&self) -> &Index {

@@ -1,7 +1,7 @@
 //! Decides whether a reference in a script means a certain member of the engine.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use theatre_gdscript::{Definition, Index, Node, Syntax, Type};
 
@@ -29,7 +29,7 @@ pub(crate) enum Refers {
 }
 
 pub(crate) struct Resolver {
-    pub(crate) index: Index,
+    pub(crate) index: Arc<Index>,
     ancestry: ClassAncestry,
     /// A cache of how the project's classes use each name that has been asked about.
     member_names: Mutex<HashMap<String, NameUse>>,
@@ -52,7 +52,7 @@ impl Member {
 }
 
 impl Resolver {
-    pub(crate) fn new(index: Index, ancestry: ClassAncestry) -> Self {
+    pub(crate) fn new(index: Arc<Index>, ancestry: ClassAncestry) -> Self {
         Self { index, ancestry, member_names: Mutex::default() }
     }
 
