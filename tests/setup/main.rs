@@ -2,6 +2,7 @@
 
 mod clients;
 mod commands;
+mod doctor;
 mod editor;
 mod engines;
 mod exports;

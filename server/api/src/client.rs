@@ -1,6 +1,6 @@
 //! The client that this process works for: an agent over MCP, or one command.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use theatre_schema::Result;
 use theatre_storage::id::new_id;
@@ -27,6 +27,11 @@ impl Client {
     /// A client that stays for many calls. The games that it launches end with the process.
     pub fn of_session(project_dir: Option<PathBuf>) -> Self {
         Self { project_dir, transient: false, name: new_id("server"), godot: None }
+    }
+
+    /// A session in Theatre's sample game, which runs in the engine of the user's own project.
+    pub(crate) fn of_sample(sample: &Project, godot: &Path) -> Self {
+        Self { godot: Some(godot.into()), ..Self::of_session(Some(sample.root.clone())) }
     }
 
     /// The project is looked for each time, since an agent may make the project after the server has started.

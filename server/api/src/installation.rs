@@ -1,10 +1,12 @@
 //! What the set-up commands need in order to install Theatre in a project and to check the installation.
 
+use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use theatre_schema::Result;
+use theatre_storage::isolation::DATA_HOME;
 use theatre_storage::run::Role;
 use tokio::process::Command;
 
@@ -16,13 +18,14 @@ use crate::project::Project;
 
 const LOAD_DEADLINE: Duration = Duration::from_secs(60);
 
-/// Checks that the project's Godot loads the extension, and returns a line that names that Godot. The check runs in an
-/// empty project, so that none of the game's code runs.
-pub async fn check_godot(project: &Project) -> anyhow::Result<String> {
-    let godot = &engine::find(project).await?;
+/// Checks that a Godot loads the extension, and returns a line that names that Godot. The check runs in an empty project
+/// under the `.theatre/` of `project`, so that no game's code runs.
+pub(crate) async fn check_godot(godot: &Path, project: &Project) -> anyhow::Result<String> {
     let empty = tempfile::tempdir_in(project.state_folder("")?)?;
     std::fs::write(empty.path().join("project.godot"), "config_version=5\n")?;
     let mut command = Command::new(godot);
+    // Godot makes a `user://` for every project that it runs.
+    command.envs([DATA_HOME, "XDG_CACHE_HOME"].map(|variable| (variable, empty.path())));
     command.args(["--headless", "--quit", "--path"]).arg(empty.path());
     command.arg("--script").arg(engine::unpack(project)?.join("boot.gd")).stdin(Stdio::null()).kill_on_drop(true);
     let output = tokio::time::timeout(LOAD_DEADLINE, command.output()).await;

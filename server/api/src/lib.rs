@@ -7,7 +7,8 @@
 //! - [`Server::tools`] lists the tools, and [`Server::call_tool`] runs one, from JSON arguments to a JSON result.
 //! - [`Server::select`] and [`Server::export`] give the data in clips without a token budget.
 //! - [`find_scenarios`] and [`TestRunner`] run scenario tests, and count their coverage.
-//! - [`installation`] serves the commands that set a project up and check it.
+//! - [`installation`] serves the commands that set a project up and check it, and [`SelfTest`] tries Theatre on a
+//!   sample game.
 //!
 //! Inside the library, a tool's handler in `tools` is given only the services that it needs. The main ones are `clips`,
 //! which reads clips, `call_games`, which finds and launches games, and `sources`, which reads scripts and scenes.
@@ -35,6 +36,7 @@ mod probed_run;
 mod probes;
 mod project;
 mod replay;
+mod self_test;
 mod server;
 mod sources;
 mod subprocess;
@@ -49,6 +51,7 @@ pub use answer::ToolResult;
 pub use client::Client;
 pub use project::Project;
 pub use replay::coverage::CoverageReport;
+pub use self_test::{Outcome as SelfTestOutcome, SelfTest};
 pub use server::Server;
 pub use subprocess::run_as_subprocess;
 pub use test_runner::{TestOutcome, TestResult, TestRunner, find_scenarios};

@@ -1,11 +1,12 @@
 //! `theatre doctor`: a line for each check, and a fix for each that fails.
 
+use std::env::consts::{ARCH, OS};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
-use theatre_api::{Project, installation};
+use anyhow::{Context, Result, anyhow, ensure};
+use theatre_api::{Project, SelfTest, SelfTestOutcome, installation};
 use theatre_schema::VERSION;
 use theatre_storage::settings::Settings;
 
@@ -25,7 +26,7 @@ impl Report {
             Ok(state) => println!("ok    {subject:<11} {state}"),
             Err(problem) => {
                 self.problems += 1;
-                println!("FAIL  {subject:<11} {problem:#}");
+                println!("FAIL  {subject:<11} {}", format!("{problem:#}").replace('\n', &format!("\n{:18}", "")));
             }
         }
     }
@@ -38,11 +39,18 @@ impl Report {
 
 pub(super) async fn run(folder: Option<PathBuf>) -> ExitCode {
     let mut report = Report::default();
-    let executable = std::env::current_exe().map(|path| format!("{VERSION}, {}", path.display()));
+    let executable = std::env::current_exe().map(|path| format!("{VERSION} for {OS} on {ARCH}, {}", path.display()));
     report.check("Theatre", executable.map_err(Into::into));
-    match Project::locate(folder.as_deref()) {
-        Ok(project) => examine(&mut report, &project).await,
-        Err(error) => report.check("Project", Err::<&str, _>(error.into())),
+    let project = Project::locate(folder.as_deref());
+    match &project {
+        Ok(project) => examine(&mut report, project).await,
+        Err(_) if folder.is_none() => {
+            report.note("Project", "None is in this folder or above it, so none was checked.")
+        }
+        Err(error) => report.check("Project", Err::<&str, _>(error.clone().into())),
+    }
+    if let Err(problem) = try_sample_game(&mut report, project.as_ref().ok()).await {
+        report.check("Sample game", Err::<&str, _>(problem));
     }
     match report.problems {
         0 => println!("\nNo problems."),
@@ -58,7 +66,6 @@ async fn examine(report: &mut Report, project: &Project) {
     report.note("Log", format!("{} ({} sets the level)", logging::file(project).display(), logging::LEVEL_VARIABLE));
     let settings = Settings::load(&project.root).map_err(Into::into);
     report.check("stage.toml", settings.map(|read| if read.text.is_empty() { "the defaults" } else { "valid" }));
-    report.check("Godot", installation::check_godot(project).await);
     examine_addons(report, project);
     let clients: Vec<_> = Client::configured(project).collect();
     if clients.is_empty() {
@@ -74,6 +81,22 @@ async fn examine(report: &mut Report, project: &Project) {
     }
 }
 
+async fn try_sample_game(report: &mut Report, project: Option<&Project>) -> Result<()> {
+    let test = SelfTest::new(project)?;
+    let running = test.run(project, |part, outcome| match outcome {
+        SelfTestOutcome::Passed(shown) => report.check(part, Ok(shown)),
+        SelfTestOutcome::Failed(problem) => report.check(part, Err::<&str, _>(anyhow!(problem))),
+        SelfTestOutcome::Needs(other) => report.note(part, format!("Not tried, because the check `{other}` failed.")),
+    });
+    let has_finished = tokio::select! {
+        () = running => true,
+        Ok(()) = tokio::signal::ctrl_c() => false,
+    };
+    test.remove().await?;
+    ensure!(has_finished, "The checks were interrupted.");
+    Ok(())
+}
+
 fn examine_addons(report: &mut Report, project: &Project) {
     let enabled = project.setting("editor_plugins/enabled").unwrap_or_default();
     let is_on = |plugin: Plugin| enabled.contains(&plugin.entry());
@@ -87,7 +110,7 @@ fn examine_addons(report: &mut Report, project: &Project) {
         [] => Ok(VERSION),
         [(path, _), rest @ ..] => {
             let verb = if rest.is_empty() { "is".into() } else { format!("and {} more are", rest.len()) };
-            Err(anyhow::anyhow!("{path} {verb} missing, or not from this Theatre. Run `theatre deploy`."))
+            Err(anyhow!("{path} {verb} missing, or not from this Theatre. Run `theatre deploy`."))
         }
     };
     report.check("Addons", state);
@@ -96,7 +119,7 @@ fn examine_addons(report: &mut Report, project: &Project) {
         if !is_on(plugin) {
             report.note("Plugin", format!("{name} is off. Run `theatre enable --{name}`."));
         } else if plugin == Plugin::Stage && !has_autoload {
-            let problem = anyhow::anyhow!("The StageRuntime autoload is missing. Run `theatre enable --stage`.");
+            let problem = anyhow!("The StageRuntime autoload is missing. Run `theatre enable --stage`.");
             report.check("Plugin", Err::<&str, _>(problem));
         } else {
             report.check("Plugin", Ok(format!("{name} is on")));

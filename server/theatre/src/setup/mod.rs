@@ -84,6 +84,7 @@ pub(crate) enum Command {
     },
     /// Check Godot, the project, the addons and the agent's configuration, and name each fix
     ///
+    /// It also tries recording, replay, trace and isolation on a sample game, which works outside a project too.
     /// Exits with 1 if something is broken.
     Doctor {
         /// The Godot project [default: the nearest folder with a project.godot]
