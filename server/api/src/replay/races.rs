@@ -10,9 +10,13 @@ use theatre_clips::{Reader, sql};
 use theatre_schema::{Divergence, ParallelCode, TapeEntry};
 
 const MAX_THREADS: usize = 3;
+/// A tape entry has the last tick of its process frame, which may have several. A thread may also change a variable after
+/// the entry is written and before the frame is sampled. So an access can be logged up to this many ticks late.
+const LATE_TICKS: i32 = 8;
 
 #[derive(Deserialize)]
 struct Row {
+    frame: i32,
     /// An encoded `TapeEntry`, in Base64.
     data: String,
 }
@@ -27,13 +31,16 @@ pub(super) struct Races {
 
 /// Returns `None` if the run's threads were not followed.
 pub(super) fn racing_threads(clip: &Reader, first: &Divergence) -> Option<Races> {
-    let rows: Vec<Row> = clip.rows(sql::REPLAY_TAPE, &[("to", first.frame.into())]).ok()?;
+    let rows: Vec<Row> = clip.rows(sql::REPLAY_TAPE, &[("to", (first.frame + LATE_TICKS).into())]).ok()?;
     let decode = |row: &Row| TapeEntry::decode(BASE64_STANDARD.decode(&row.data).ok()?.as_slice()).ok();
-    let entries: Vec<_> = rows.iter().filter_map(decode).collect();
-    entries.iter().any(|entry| entry.follows_tasks).then_some(())?;
-    // Among equals, what began closest to the difference comes first.
-    let mut code: Vec<_> = entries.into_iter().rev().flat_map(|entry| entry.parallel_code).collect();
+    let entries: Vec<_> = rows.iter().filter_map(|row| Some((row.frame, decode(row)?))).collect();
+    entries.iter().any(|(_, entry)| entry.follows_tasks).then_some(())?;
     let is_differing = |it: &ParallelCode| first.property.split([':', '.']).any(|name| name == it.variable);
+    let mut code = Vec::new();
+    // Among equals, what began closest to the difference comes first.
+    for (frame, entry) in entries.into_iter().rev() {
+        code.extend(entry.parallel_code.into_iter().filter(|it| frame <= first.frame || is_differing(it)));
+    }
     code.sort_by_key(|it| (it.place.is_empty(), !is_differing(it)));
     let mut named = HashSet::new();
     code.retain(|it| named.insert(it.started_at.clone()));
