@@ -109,6 +109,29 @@ func _ready() -> void:
     is_done = true
 ";
 
+const BAKES_OF_A_THREAD: &str = "
+class Outlined extends NavigationRegion2D:
+    func bake_later() -> void:
+        call_deferred('bake_navigation_polygon')
+func _ready() -> void:
+    var region := Outlined.new()
+    var polygon := NavigationPolygon.new()
+    polygon.add_outline([Vector2(0, 0), Vector2(90, 0), Vector2(90, 90), Vector2(0, 90)])
+    region.navigation_polygon = polygon
+    add_child(region)
+    var thread := Thread.new()
+    thread.start(func():
+        OS.delay_msec(30)
+        NavigationServer2D.bake_from_source_geometry_data_async(polygon, NavigationMeshSourceGeometryData2D.new()))
+    await polygon.changed
+    note(polygon.get_polygon_count())
+    thread.wait_to_finish()
+    region.bake_later()
+    await region.bake_finished
+    note('region')
+    is_done = true
+";
+
 const LOADS: &str = "
 var shares := 0.0
 func _ready() -> void:
@@ -219,6 +242,17 @@ fn a_bake_arrives_in_the_next_stepped_frame_and_in_its_recorded_frame() {
         "{waiting_for}"
     );
     assert_eq!(agent.step(20)["waiting_for"], Value::Null);
+}
+
+#[test]
+fn a_bake_that_a_thread_starts_repeats_too() {
+    let project = game(BAKES_OF_A_THREAD);
+    let agent = project.agent();
+    agent.launch();
+    agent.step(20);
+    let events = eval(&agent, "events");
+    agent.call("game", json!({"action": "stop"}));
+    check(&agent, events.as_str().unwrap());
 }
 
 #[test]

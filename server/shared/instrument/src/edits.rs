@@ -44,6 +44,10 @@ impl Edits {
         self.0.push(Edit { replaced: token, order: (Part::Replacement, 0, 0), text: text.into() });
     }
 
+    pub(crate) fn is_replaced(&self, token: &Range<usize>) -> bool {
+        self.0.iter().any(|edit| edit.replaced == *token)
+    }
+
     pub(crate) fn apply(&self, source: &str) -> String {
         let mut edits: Vec<_> = self.0.iter().collect();
         edits.sort_by_key(|edit| (edit.replaced.start, edit.order));

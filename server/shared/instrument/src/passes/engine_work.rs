@@ -41,7 +41,6 @@ fn add_to_reference(reference: Node, resolver: &Resolver, edits: &mut Edits) -> 
 
 fn add_to_call(call: &Call, resolver: &Resolver, edits: &mut Edits) -> Option<()> {
     let is_on = |global: &str| resolver.is_on_global(call.node, global);
-    let names_one_of = |argument: &Node, names: &[&str]| argument.as_string().is_some_and(|it| names.contains(&&*it));
     match (call.name, call.arguments.as_slice()) {
         ("load_threaded_request", [path, ..]) if is_on("ResourceLoader") => {
             edits.wrap(path.range(), "TheatreLoads.requested(", ")");
@@ -63,7 +62,7 @@ fn add_to_call(call: &Call, resolver: &Resolver, edits: &mut Edits) -> Option<()
         ("set_active", [_]) if SERVERS.iter().any(|server| is_on(server)) => {
             wrap_receiver(call.node, "TheatreNavigation.of", edits)?;
         }
-        ("call" | "call_deferred" | "callv", [method, ..]) if names_one_of(method, &REGION_METHODS) => {
+        _ if names_region_method(call) => {
             (resolver.refers_to(call.node, Member::shared(REGIONS)) != Refers::No).then_some(())?;
             // A receiver of unknown type may also be a Callable.
             let is_object = call
@@ -87,6 +86,20 @@ fn add_to_call(call: &Call, resolver: &Resolver, edits: &mut Edits) -> Option<()
     Some(())
 }
 
+fn names_one_of(argument: &Node, names: &[&str]) -> bool {
+    argument.as_string().is_some_and(|it| names.contains(&&*it))
+}
+
+fn names_region_method(call: &Call) -> bool {
+    matches!(call.name, "call" | "call_deferred" | "callv")
+        && call.arguments.first().is_some_and(|method| names_one_of(method, &REGION_METHODS))
+}
+
+/// What another pass must write in place of a call's unwritten `self`.
+pub(super) fn own_receiver(call: &Call) -> &'static str {
+    if names_region_method(call) { "TheatreNavigation.of_object(self)" } else { "self" }
+}
+
 /// Makes the reference mean the same method of the receiver's stand-in, whether it is called or used as a Callable.
 fn use_stand_in(reference: Node, member: Member, resolver: &Resolver, edits: &mut Edits) -> Option<()> {
     let needs_type = reference.as_call().is_some() && is_in_inferred_initializer(reference);
@@ -106,6 +119,8 @@ fn wrap_receiver(reference: Node, function: &str, edits: &mut Edits) -> Option<(
     match reference.receiver() {
         Some(receiver) if receiver.syntax() == Syntax::Super => return None,
         Some(receiver) => edits.wrap(receiver.range(), format!("{function}("), ")"),
+        // Another pass has written the receiver out.
+        None if edits.is_replaced(&reference.name_token()?.range()) => {}
         None => edits.wrap(reference.name_token()?.range(), format!("{function}(self)."), ""),
     }
     Some(())

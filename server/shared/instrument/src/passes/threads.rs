@@ -156,7 +156,7 @@ fn call_through(call: &Call, function: &str, edits: &mut Edits) -> Option<()> {
             edits.wrap(receiver.range(), opening, closing);
             edits.replace(name, "call");
         }
-        None => edits.replace(name, format!("{opening}self{closing}.call")),
+        None => edits.replace(name, format!("{opening}{}{closing}.call", super::engine_work::own_receiver(call))),
     }
     Some(())
 }
