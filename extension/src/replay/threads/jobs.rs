@@ -47,6 +47,8 @@ impl NewJob {
             complete(*id, &mut task);
             state.tasks.insert(*id, task);
         }
+        // The task may first run while this frame is sampled, and its own points are then logged in the next one.
+        note_if_parallel(state, self.id());
         start_watchdog(state);
     }
 }

@@ -66,9 +66,9 @@ pub(super) fn causes(project: &Project, clip: &Reader, other: &Info, gaps: &Gaps
         let races = racing_threads(clip, first);
         let follows_threads = races.is_some();
         let races = races.unwrap_or_default();
-        causes.extend(races.seen);
+        causes.extend(races.likely);
         causes.extend(unrepeatable_code(project, clip, other, first, follows_threads));
-        causes.extend(races.unseen);
+        causes.extend(races.unlikely);
         causes.extend(unsearched_code(project, info));
     }
     causes

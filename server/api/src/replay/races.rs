@@ -8,6 +8,7 @@ use prost::Message;
 use serde::Deserialize;
 use theatre_clips::{Reader, sql};
 use theatre_schema::{Divergence, ParallelCode, TapeEntry};
+use theatre_storage::turns::MAIN;
 
 const MAX_THREADS: usize = 3;
 /// A tape entry has the last tick of its process frame, which may have several. A thread may also change a variable after
@@ -24,9 +25,9 @@ struct Row {
 /// The possible causes among the threads that ran in parallel up to the first difference, the likeliest first.
 #[derive(Default)]
 pub(super) struct Races {
-    /// The threads that were seen to use a shared variable.
-    pub(super) seen: Vec<String>,
-    pub(super) unseen: Vec<String>,
+    /// The threads that used a shared variable, or all of them if any thread was active close to the difference.
+    pub(super) likely: Vec<String>,
+    pub(super) unlikely: Vec<String>,
 }
 
 /// Returns `None` if the run's threads were not followed.
@@ -36,6 +37,9 @@ pub(super) fn racing_threads(clip: &Reader, first: &Divergence) -> Option<Races>
     let entries: Vec<_> = rows.iter().filter_map(|row| Some((row.frame, decode(row)?))).collect();
     entries.iter().any(|(_, entry)| entry.follows_tasks).then_some(())?;
     let is_differing = |it: &ParallelCode| first.property.split([':', '.']).any(|name| name == it.variable);
+    let is_near = |frame: i32| (frame - first.frame).abs() <= LATE_TICKS;
+    let were_active =
+        entries.iter().any(|(frame, entry)| is_near(*frame) && entry.tasks.iter().any(|it| it.task != MAIN));
     let mut code = Vec::new();
     // Among equals, what began closest to the difference comes first.
     for (frame, entry) in entries.into_iter().rev() {
@@ -44,9 +48,10 @@ pub(super) fn racing_threads(clip: &Reader, first: &Divergence) -> Option<Races>
     code.sort_by_key(|it| (it.place.is_empty(), !is_differing(it)));
     let mut named = HashSet::new();
     code.retain(|it| named.insert(it.started_at.clone()));
-    let (unseen, seen): (Vec<_>, _) = code.iter().take(MAX_THREADS).partition(|it| it.place.is_empty());
-    let [seen, unseen] = [seen, unseen].map(|code| code.into_iter().map(describe).collect());
-    Some(Races { seen, unseen })
+    let (unlikely, likely): (Vec<_>, _) =
+        code.iter().take(MAX_THREADS).partition(|it| it.place.is_empty() && !were_active);
+    let [likely, unlikely] = [likely, unlikely].map(|code| code.into_iter().map(describe).collect());
+    Some(Races { likely, unlikely })
 }
 
 fn describe(ParallelCode { started_at, place, variable }: &ParallelCode) -> String {
