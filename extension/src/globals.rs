@@ -68,6 +68,20 @@ pub(crate) struct Shared {
     pub(crate) scripted_inputs: Mutex<VecDeque<InstanceId>>,
     /// `replay`: the rewritten scripts, and how far the engine has got with compiling each.
     pub(crate) rewritten_scripts: Locked,
+    /// `replay`: the log of what the game has read from outside, and that of the recorded run.
+    pub(crate) outside_reads: Locked,
+    /// `replay`: where the game's folders are, and what it has written.
+    pub(crate) outside_files: Locked,
+    /// `replay`: where the recorded version of each file now is.
+    pub(crate) restored_files: Locked,
+    /// `replay`: the recorded entries that each `DirAccess` has yet to list.
+    pub(crate) folder_listings: Locked,
+    /// `replay`: the HTTP clients and the pipes whose reads are logged.
+    pub(crate) outside_streams: Locked,
+    /// `replay`: the requests that have no reply yet.
+    pub(crate) http_requests: Locked,
+    /// `replay`: the programs that the game has started.
+    pub(crate) started_programs: Locked,
     /// `replay`: the files that the engine is loading past its cache at this moment.
     pub(crate) uncached_loads: Mutex<Vec<String>>,
     /// `replay`: what to call, with a path and a reason, when a script runs without its rewriting.
@@ -99,6 +113,13 @@ pub(crate) static SHARED: Shared = Shared {
     threaded_loads: Locked::new(),
     scripted_inputs: Mutex::new(VecDeque::new()),
     rewritten_scripts: Locked::new(),
+    outside_reads: Locked::new(),
+    outside_files: Locked::new(),
+    restored_files: Locked::new(),
+    folder_listings: Locked::new(),
+    outside_streams: Locked::new(),
+    http_requests: Locked::new(),
+    started_programs: Locked::new(),
     uncached_loads: Mutex::new(Vec::new()),
     bypass_listener: OnceLock::new(),
 };
@@ -149,6 +170,8 @@ pub(crate) enum Local {
     ApiUsage,
     /// `isolation`: the paths that this thread is about to open, until the guard of each call's mode takes them.
     PathsToOpen,
+    /// `replay`: what this thread is asking the engine about a path, until the answer comes.
+    Question,
     /// `isolation`: the receivers that this thread has evaluated for a guard, until their calls take them.
     HeldReceivers,
     /// `replay`: whether the member that a script is about to read on this thread goes on the tape.

@@ -102,8 +102,11 @@ func _process(_delta):
 
 #[test]
 fn a_replay_that_differs_after_a_blocked_call_names_it() {
-    let project = Project::scripted("extends Node\nvar status = OS.execute(OS.get_executable_path(), ['--version'])\n");
-    let agent = project.agent();
+    let project = Project::scripted(
+        "extends Node\nvar stream := StreamPeerTCP.new()\nvar status = stream.connect_to_host('127.0.0.1', int(OS.get_environment('PORT')))\n",
+    );
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let agent = project.set_env("PORT", server.local_addr().unwrap().port().to_string()).expect_error(".cpp:").agent();
     agent.launch();
     let replayed = agent.call("replay", json!({"action": "run", "clip_id": finish(&agent)}));
     assert!(replayed["likely_causes"].to_string().contains("in frame 1 was blocked"), "{replayed}");

@@ -78,8 +78,9 @@ fn a_copy_is_used_again_and_large_files_are_held_once() {
 
 #[test]
 fn the_next_call_deletes_the_folders_that_a_killed_server_left() {
-    let project =
-        Project::scripted("extends Node\nfunc _ready():\n    while OS.has_environment('HANG'): OS.delay_msec(10)\n");
+    let project = Project::scripted(
+        "extends Node\nfunc _ready():\n    while OS.call('has_environment', 'HANG'): OS.delay_msec(10)\n",
+    );
     let agent = project.agent();
     agent.launch();
     let clip_id = finish(&agent);

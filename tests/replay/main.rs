@@ -7,6 +7,7 @@ mod getters;
 mod headless;
 mod keys;
 mod outside;
+mod outside_reads;
 mod pace;
 mod played;
 mod replaying;

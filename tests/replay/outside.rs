@@ -58,7 +58,8 @@ func _process(_delta):
     assert_eq!(project.read("main.gd"), script);
 }
 
-/// The sound plays only if the environment says so, and so a replay without that variable has to follow the tape.
+/// The sound plays only if the environment says so. A replay is not given what `call` returns, so without that variable
+/// it has to follow the tape.
 fn game_with_a_sound(reads: &str) -> Project {
     let project = Project::scripted(&format!(
         "extends Node
@@ -69,7 +70,7 @@ func _ready():
     player.name = 'Music'
     player.stream = AudioStreamGenerator.new()
     add_child(player)
-    if OS.get_environment('SOUND') == 'on': player.play()
+    if OS.call('get_environment', 'SOUND') == 'on': player.play()
 func any_player(): return player
 func _physics_process(_delta):
 {reads}"
@@ -98,7 +99,7 @@ fn whether_a_sound_plays_is_on_the_tape_whatever_its_player_is_called() {
 fn a_tape_that_chose_its_sounds_by_name_still_replays() {
     // An earlier release left the first read off the tape, so it must not take the reading of the second.
     let project = game_with_a_sound(
-        "    if OS.get_environment('SOUND') == 'off' and player.playing: pass\n    if $Music.playing: heard.append(1)\n",
+        "    if OS.call('get_environment', 'SOUND') == 'off' and player.playing: pass\n    if $Music.playing: heard.append(1)\n",
     );
     let agent = project.agent();
     agent.launch();
@@ -118,7 +119,7 @@ fn what_does_not_repeat_is_named_with_its_line_and_a_stepped_thread_is_not() {
 var worker := Thread.new()
 var drawn := ''
 func _ready():
-    worker.start(func(): return Crypto.new().generate_random_bytes(16).hex_encode())
+    worker.start(func(): return Crypto.new().call('generate_random_bytes', 16).hex_encode())
 func _physics_process(_delta):
     if Engine.get_physics_frames() == 5:
         drawn = worker.wait_to_finish()

@@ -17,7 +17,7 @@ func _physics_process(_delta):
     ticks += 1
     if ticks == 700:
         var guest := Node2D.new()
-        guest.name = Crypto.new().generate_random_bytes(8).hex_encode()
+        guest.name = Crypto.new().call('generate_random_bytes', 8).hex_encode()
         add_child(guest)
 ";
 

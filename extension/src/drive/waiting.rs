@@ -9,6 +9,8 @@ const MAX_ENTRIES: usize = 8;
 const SOURCES: &[fn() -> Vec<String>] = &[
     crate::replay::unfinished_jobs,
     crate::replay::unfinished_engine_work,
+    crate::replay::pending_requests,
+    crate::replay::running_programs,
 ];
 
 /// Equal descriptions become one entry with a count.

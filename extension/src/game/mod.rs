@@ -13,7 +13,6 @@ use theatre_engine::logger::{self, Listening};
 use theatre_schema::engine::dispatch_game;
 use theatre_schema::launch::Mode;
 use theatre_schema::{ClipRow, Launch, SpoolHeader};
-use theatre_storage::id::new_id;
 use theatre_storage::run::Role;
 use theatre_storage::settings::Settings;
 use theatre_storage::spool::FORMAT_VERSION;
@@ -127,6 +126,7 @@ fn with_game(work: fn(&mut Game)) {
 pub(crate) fn finish() {
     Local::PreparedGame.take::<Prepared>();
     stage::close();
+    replay::finish_outside_reads();
     if let Some(mut game) = Local::Game.take::<Game>() {
         game.link.restore_run_file();
         replay::flush();
@@ -141,7 +141,7 @@ impl Game {
         Prepared { launch, recorder, log, state, settings, mut initial, wait_for_hints }: Prepared,
         tree: Gd<SceneTree>,
     ) -> io::Result<Self> {
-        let id = launch.as_ref().map_or_else(|| new_id("game"), |launch| launch.id.clone());
+        let id = initial.clip.game_id.clone();
         // A hidden game leaves the usual port to the games that somebody watches.
         let is_hidden = launch.as_ref().is_some_and(Launch::is_hidden);
         let link = Link::open(LinkOptions {
@@ -248,6 +248,7 @@ impl Game {
             }
             match job {
                 Some(action) if action.method.starts_with("SpatialAction.") => {
+                    replay::note_interference();
                     dispatch_game(self, action);
                     self.drive.action_ended();
                 }

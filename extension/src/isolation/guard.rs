@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use godot::classes::file_access::ModeFlags;
 use godot::classes::{DirAccess, ENetMultiplayerPeer, Os, ProjectSettings};
 use godot::prelude::*;
-use theatre_instrument::guards::{Argument, argument};
+use theatre_instrument::guards::{Argument, PROGRAM_CALLS, argument};
 use theatre_schema::launch::Permission;
 use theatre_storage::attempts::{Action, DISCARDING_ADDRESS, Kind, UNREACHABLE_HOST, UNRESOLVABLE_NAME, private_name};
 
@@ -79,26 +79,47 @@ impl TheatreGuard {
     #[func]
     fn program(function: String) -> Callable {
         Callable::from_sync_fn("Theatre", move |arguments| {
-            let (mut os, first) = (Os::singleton(), arguments.first().map(|first| first.to_string()));
-            let own_ids =
-                [SHARED.reported_process_id.load(Relaxed), std::process::id().into()].map(|id| Some(id.to_string()));
-            if function == "kill" && own_ids.contains(&first) {
-                return os.kill(std::process::id() as i32).to_variant();
-            }
-            let Some(game) = isolated().filter(|game| !game.isolation.allows(Permission::Programs)) else {
-                return os.callv(&function, &arguments.iter().map(|it| (*it).clone()).collect::<VarArray>());
-            };
-            // Only the program is named, since its arguments may hold a secret.
-            let target = match (function.as_str(), first) {
-                ("kill", Some(id)) => format!("a signal to process {id}"),
-                ("create_instance" | "set_restart_on_exit", _) | (_, None) => "another instance of the game".into(),
-                (_, Some(first)) => without_query(&first).into(),
-            };
-            game.note(Kind::Program, target, Action::Blocked);
-            explore_events::call_blocked(&format!("OS.{function}"));
-            if function.ends_with("_with_pipe") { VarDictionary::new().to_variant() } else { (-1).to_variant() }
+            call_program(&function, &Vec::from_iter(arguments.iter().map(|it| (*it).clone())))
         })
     }
+}
+
+/// Calls a method of the engine with the guards that a script's own call would have.
+pub(crate) fn guarded_call(receiver: &Gd<Object>, method: &str, arguments: &[Variant]) -> Variant {
+    if PROGRAM_CALLS.contains(&method) && receiver.is_class("OS") {
+        return call_program(method, arguments);
+    }
+    let function = if receiver.is_class("IP") { format!("IP.{method}") } else { method.into() };
+    let guarded = |(place, value): (u32, &Variant)| match blocks(Permission::Network) {
+        true => TheatreGuard::check(receiver.to_variant(), function.clone(), place, value.clone()),
+        false => value.clone(),
+    };
+    receiver.clone().callv(method, &(0..).zip(arguments).map(guarded).collect::<VarArray>())
+}
+
+/// Whether the game is isolated and lacks this permission.
+pub(crate) fn blocks(permission: Permission) -> bool {
+    isolated().is_some_and(|game| !game.isolation.allows(permission))
+}
+
+fn call_program(function: &str, arguments: &[Variant]) -> Variant {
+    let (mut os, first) = (Os::singleton(), arguments.first().map(|first| first.to_string()));
+    let own_ids = [SHARED.reported_process_id.load(Relaxed), std::process::id().into()].map(|id| Some(id.to_string()));
+    if function == "kill" && own_ids.contains(&first) {
+        return os.kill(std::process::id() as i32).to_variant();
+    }
+    let Some(game) = isolated().filter(|game| !game.isolation.allows(Permission::Programs)) else {
+        return os.callv(function, &arguments.iter().cloned().collect::<VarArray>());
+    };
+    // Only the program is named, since its arguments may hold a secret.
+    let target = match (function, first) {
+        ("kill", Some(id)) => format!("a signal to process {id}"),
+        ("create_instance" | "set_restart_on_exit", _) | (_, None) => "another instance of the game".into(),
+        (_, Some(first)) => without_query(&first).into(),
+    };
+    game.note(Kind::Program, target, Action::Blocked);
+    explore_events::call_blocked(&format!("OS.{function}"));
+    if function.ends_with("_with_pipe") { VarDictionary::new().to_variant() } else { (-1).to_variant() }
 }
 
 impl Isolated {
@@ -127,11 +148,8 @@ impl Isolated {
     }
 
     fn block_address(&self, typed: &str, argument: Argument, receiver: &Variant) -> Variant {
-        let (scheme, rest) = typed.split_once("://").unwrap_or(("ws", typed));
-        // The rest of a URL may hold a secret.
-        let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
-        let host = authority.rsplit('@').next().unwrap_or_default();
-        self.note_call_on(receiver, Kind::Network, host.into(), Action::Blocked);
+        let scheme = typed.split_once("://").map_or("ws", |(scheme, _)| scheme);
+        self.note_call_on(receiver, Kind::Network, host_of(typed).into(), Action::Blocked);
         match argument {
             Argument::Url => format!("{scheme}://{UNREACHABLE_HOST}/").to_variant(),
             Argument::UdpHost => DISCARDING_ADDRESS.ip().to_string().to_variant(),
@@ -154,4 +172,11 @@ impl Isolated {
 
 pub(super) fn without_query(address: &str) -> &str {
     address.split(['?', '#']).next().unwrap_or_default()
+}
+
+/// The host and port of a URL. The rest of it may hold a secret.
+pub(crate) fn host_of(url: &str) -> &str {
+    let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
+    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
+    authority.rsplit('@').next().unwrap_or_default()
 }

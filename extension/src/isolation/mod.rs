@@ -23,7 +23,7 @@ use theatre_storage::store::Store;
 
 use self::errors::BlockedCalls;
 pub(crate) use self::errors::downgrade_error;
-pub(crate) use self::guard::remember_process_id;
+pub(crate) use self::guard::{blocks, guarded_call, host_of, remember_process_id};
 pub(crate) use self::links::guard_links;
 use crate::globals::SHARED;
 use crate::startup;

@@ -5,6 +5,7 @@ mod draws;
 mod engine_random;
 mod engine_work;
 mod notifiers;
+mod outside;
 pub(crate) mod pointer;
 mod random;
 mod random_checkpoints;
@@ -29,12 +30,15 @@ use theatre_background::Recorder;
 use theatre_gdscript::Index;
 use theatre_instrument::{Passes, sources};
 use theatre_schema::{ClipRow, Launch, ReplayPlan, TimedInput, decode};
+use theatre_storage::id::new_id;
 use theatre_storage::state_dir::StateDir;
 use theatre_storage::store::{Folder, Listing, Store};
 
 pub(crate) use self::draws::draw_unnoticed;
 use self::engine_work::EngineWork;
 pub(crate) use self::engine_work::unfinished_engine_work;
+use self::outside::OutsideReads;
+pub(crate) use self::outside::{finish_outside_reads, note_interference, pending_requests, running_programs};
 pub(crate) use self::random::randomized;
 use self::recorded_signals::RecordedSignals;
 pub(crate) use self::script_calls::was_made_by_the_game;
@@ -56,6 +60,7 @@ pub(crate) struct InitialConditions {
     scripts: Scripts,
     threads: Option<Threads>,
     engine_work: Option<EngineWork>,
+    outside: OutsideReads,
     starts_frozen: bool,
     is_launched: bool,
 }
@@ -64,6 +69,7 @@ pub(crate) struct InitialConditions {
 pub(crate) struct Replay {
     scripts: Scripts,
     threads: Option<Threads>,
+    outside: OutsideReads,
     signals: RecordedSignals,
     /// It is absent if the scripts are not adapted.
     engine_work: Option<EngineWork>,
@@ -75,6 +81,7 @@ impl InitialConditions {
         let seed = launch.map_or_else(|| fastrand::u32(..).into(), |launch| launch.seed);
         let mut plan = replay.map(|replay| read_plan(replay.plan.as_ref()));
         let mut clip = ClipRow { seed: Some(seed), reseeds_from_global: true, ..ClipRow::default() };
+        clip.game_id = launch.map_or_else(|| new_id("game"), |launch| launch.id.clone());
         let timed_inputs = plan.as_mut().map(|plan| std::mem::take(&mut plan.timed_inputs)).unwrap_or_default();
         checksums::start(launch, plan.as_mut().and_then(|plan| plan.checksums.take()), recorder);
 
@@ -132,14 +139,26 @@ impl InitialConditions {
         let starts_frozen = launch.is_some_and(Launch::starts_frozen);
         let threads = (follows_threads && clip.scripts_adapted)
             .then(|| Threads::new(recorder, plan.as_ref(), starts_frozen, has_game_clock));
+        outside::open(launch, state, is_recorded.then(|| clip.game_id.clone()), plan.as_ref());
         tape::open(recorder, plan, taped_sources, has_readings, has_game_clock);
         tape::with_tape(|tape| tape.written.follows_tasks = threads.is_some());
+        let outside = OutsideReads::begin();
         random::open(seed, launch.is_none() && startup::have_scripts_run());
         let files = listing.0.keys().cloned().collect();
         pointer::open(launch.is_some());
         virtual_window::open(launch);
         let engine_work = clip.scripts_adapted.then(|| EngineWork::open(recorder, starts_frozen, &code));
-        Self { clip, timed_inputs, files, scripts, threads, engine_work, starts_frozen, is_launched: launch.is_some() }
+        Self {
+            clip,
+            timed_inputs,
+            files,
+            scripts,
+            threads,
+            engine_work,
+            outside,
+            starts_frozen,
+            is_launched: launch.is_some(),
+        }
     }
 
     /// The project's scripts as they were written.
@@ -156,7 +175,14 @@ impl InitialConditions {
         let signals = RecordedSignals::listen(tree, headless, self.starts_frozen);
         self.engine_work.iter().for_each(|work| work.listen(tree));
         scripts::follow_reloads(tree);
-        Replay { scripts: self.scripts, threads: self.threads, signals, engine_work: self.engine_work }
+        self.outside.listen(tree);
+        Replay {
+            scripts: self.scripts,
+            outside: self.outside,
+            threads: self.threads,
+            signals,
+            engine_work: self.engine_work,
+        }
     }
 }
 
@@ -169,6 +195,7 @@ impl Replay {
             random::frame_ended();
             engine_work.frame_ended();
         }
+        self.outside.frame_ended();
         flush();
         clock::count_process_frame();
         tape::advance();

@@ -14,8 +14,11 @@ pub enum Source {
     GameThread,
     Thread,
     Network,
+    Http,
     Device,
     Program,
+    /// A function of `Program` that is called by its name, which no replay is given.
+    ProgramByName,
     ObjectId,
     EngineThread,
     Popup,
@@ -30,7 +33,8 @@ const ENGINE_NAMES: &[(Source, &[&str])] = &[
     (Source::Generator, &["RandomNumberGenerator"]),
     (Source::AudioPosition, &["get_playback_position"]),
     (Source::GameThread, &["Thread", "WorkerThreadPool"]),
-    (Source::Network, &["HTTPRequest", "HTTPClient", "StreamPeerTLS", "ENetConnection", "UPNP", "multiplayer_peer", "request_completed", "ENetMultiplayerPeer", "WebSocketMultiplayerPeer", "WebRTCMultiplayerPeer", "WebSocketPeer", "WebRTCPeerConnection", "StreamPeerTCP", "PacketPeerUDP", "TCPServer", "UDPServer"]),
+    (Source::Http, &["HTTPRequest", "HTTPClient", "request_completed"]),
+    (Source::Network, &["StreamPeerTLS", "ENetConnection", "UPNP", "multiplayer_peer", "ENetMultiplayerPeer", "WebSocketMultiplayerPeer", "WebRTCMultiplayerPeer", "WebSocketPeer", "WebRTCPeerConnection", "StreamPeerTCP", "PacketPeerUDP", "TCPServer", "UDPServer"]),
     (Source::Device, &["get_image", "RenderingDevice", "capture_aabb", "capture_rect", "get_instance_transform", "AudioEffectCapture", "AudioEffectRecord", "VideoStreamPlayer", "CameraServer"]),
     (Source::Program, &["OS.execute", "execute_with_pipe", "create_process", "OS.get_environment", "generate_random_bytes"]),
     (Source::ObjectId, &["get_instance_id", "get_rid"]),
@@ -45,13 +49,18 @@ const CSHARP_NAMES: &[(Source, &[&str])] = &[
     (Source::Generator, &["Random"]),
     (Source::AudioPosition, &["GetPlaybackPosition"]),
     (Source::Thread, &["GodotThread", "ThreadPool", "LoadThreadedRequest"]),
-    (Source::Network, &["HttpRequest", "HttpClient"]),
+    (Source::Http, &["HttpRequest", "HttpClient"]),
 ];
 
 impl Source {
     /// Whether a replay repeats this source if the run's scripts were adapted.
     pub fn is_replayed(self) -> bool {
         matches!(self, Self::Clock | Self::Generator | Self::AudioPosition | Self::EngineThread)
+    }
+
+    /// Whether a replay repeats this source if the store also has the run's log of what it read from outside.
+    pub fn is_read_from_outside(self) -> bool {
+        matches!(self, Self::Http | Self::Program)
     }
 
     /// The start of a sentence that ends with a list of places.
@@ -63,8 +72,9 @@ impl Source {
             Self::SavedData => "Saved data, which may have changed since the run began, is used in",
             Self::GameThread | Self::Thread => "A thread, which keeps its own time, is used in",
             Self::Network => "The network is used in",
+            Self::Http => "An HTTP request is made in",
             Self::Device => "Data from the graphics card or another device is read in",
-            Self::Program => "Another program or the operating system is asked for data in",
+            Self::Program | Self::ProgramByName => "Another program or the operating system is asked for data in",
             Self::ObjectId => "An object's id, which differs from run to run, is used in",
             Self::EngineThread => {
                 "Work that the engine does on a thread, such as a load or a navigation map, is used in"
@@ -101,6 +111,7 @@ fn source_named(table: &[(Source, &[&str])], name: &str) -> Option<Source> {
 
 fn source_at(node: Node, index: &Index) -> Option<Source> {
     match node.syntax() {
+        Syntax::Literal(_) if names_a_program_function(node, index) == Some(true) => Some(Source::ProgramByName),
         Syntax::Literal(_) => node.as_string()?.starts_with("user://").then_some(Source::SavedData),
         Syntax::Class(class) => source_named(ENGINE_NAMES, class.base_names.first()?),
         // A variable's type says less than the line that creates its value.
@@ -119,6 +130,15 @@ fn source_at(node: Node, index: &Index) -> Option<Source> {
         }
         _ => None,
     }
+}
+
+/// Whether the literal is the first argument of a call such as `OS.call("execute")`.
+fn names_a_program_function(literal: Node, index: &Index) -> Option<bool> {
+    let (call, name) = (literal.parent()?.as_call()?, literal.as_string()?);
+    let is_by_name =
+        matches!(call.name, "call" | "callv" | "call_deferred") && call.arguments.first() == Some(&literal);
+    let source = source_named(ENGINE_NAMES, &name).or_else(|| source_named(ENGINE_NAMES, &format!("OS.{name}")));
+    Some(is_by_name && source == Some(Source::Program) && index.members_named(&name).next().is_none())
 }
 
 /// Theatre has no parser for C#, so this looks at the words of a line outside its strings and its comment.

@@ -9,14 +9,14 @@ var peers := []
 
 func _physics_process(_delta):
 	ticks += 1
-	var port := OS.get_environment("ESCAPE_PORT").to_int()
+	var port := present("ESCAPE_PORT").to_int()
 	if ticks == 3:
 		change_own_files()
 		change_other_files()
 	if ticks == 4 and port != 0:
 		use_the_network(port)
-		use_programs(OS.get_environment("ESCAPE_PID").to_int())
-	if ticks == 5 and OS.get_environment("ESCAPE_UNSEEN") == "1":
+		use_programs(present("ESCAPE_PID").to_int())
+	if ticks == 5 and present("ESCAPE_UNSEEN") == "1":
 		add_child(load("res://unseen.gd").new())
 	for peer in peers:
 		if peer.has_method("poll"):
@@ -30,7 +30,7 @@ func change_own_files():
 		FileAccess.open(path, FileAccess.WRITE).store_string("changed")
 		assert(FileAccess.get_file_as_string(path) == "changed")
 	var large := FileAccess.open("res://large.dat", FileAccess.READ_WRITE)
-	assert(large.get_8() == 0 or OS.get_environment("ESCAPE_PORT").is_empty())
+	assert(large.get_8() == 0 or present("ESCAPE_PORT").is_empty())
 	large.seek(0)
 	large.store_8(1)
 	DirAccess.remove_absolute("res://doomed.txt")
@@ -91,3 +91,8 @@ func use_programs(victim):
 	OS.shell_open("no-such-scheme:y")
 	OS.move_to_trash(beside.path_join("kept.txt"))
 	OS.kill(victim)
+
+
+## A replay is given the recorded run's environment, except through `call`.
+func present(variable: String) -> String:
+	return OS.call("get_environment", variable)

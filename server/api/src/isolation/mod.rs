@@ -17,7 +17,7 @@ use std::{env, fs, io};
 
 use theatre_schema::launch::{Isolation, Mode, Permission, Replay};
 use theatre_schema::{Error, Launch, Result, SavesMode};
-use theatre_storage::isolation::{CopyDir, DATA_HOME};
+use theatre_storage::isolation::{CACHE_HOME, CopyDir, DATA_HOME, TEMP_VARIABLES};
 use theatre_storage::settings::Settings;
 use theatre_storage::state_dir::StateDir;
 use theatre_storage::store::{Entry, Store};
@@ -127,8 +127,8 @@ pub(crate) fn command(godot: &Path, launch: &Launch) -> Command {
     let Some(copy) = launch.isolation.as_ref().map(CopyDir::of) else { return engine::detached(godot) };
     let mut command = engine::sandboxed(godot, launch);
     // The engine writes its log to `user://` before it loads the extension, so these are set from the start.
-    command.env(DATA_HOME, copy.data_home()).env("XDG_CACHE_HOME", copy.cache_home());
-    command.envs(["TMPDIR", "TEMP", "TMP"].map(|name| (name, copy.temp_folder())));
+    command.env(DATA_HOME, copy.data_home()).env(CACHE_HOME, copy.cache_home());
+    command.envs(TEMP_VARIABLES.map(|name| (name, copy.temp_folder())));
     command
 }
 

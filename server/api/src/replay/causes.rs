@@ -12,6 +12,7 @@ use theatre_schema::{Divergence, TapeMismatch};
 use theatre_storage::spool::SpoolDir;
 use theatre_storage::store::{Store, is_theatres_addon};
 
+use super::outside_reads::edits_between;
 use super::races::racing_threads;
 use super::recorded::{Gaps, frame_lengths};
 use crate::engine::sources;
@@ -101,7 +102,9 @@ fn fps_of(run: &Info) -> Option<u32> {
 fn changed_files(project: &Project, info: &Info, other: &Info) -> Option<String> {
     let listing = |run: &Info| Store::of(&project.state).listing(run.code.as_ref()?).ok();
     if let Some((then, now)) = listing(info).zip(listing(other)) {
-        return listed(then.changes(&now).iter().map(|path| format!("res://{path}")).collect());
+        let mut changed = edits_between(project, info, other);
+        changed.extend(then.changes(&now).iter().map(|path| format!("res://{path}")));
+        return listed(changed.into_iter().collect());
     }
     let since = run_started_at(project, info).or_else(|| clip_saved_at(project, info))?;
     files_written(project, |time| time > since)
@@ -159,13 +162,15 @@ fn unrepeatable_code(
         distance(path).unwrap_or(near.len() + usize::from(path.starts_with("res://addons/") && !is_used))
     };
     let has_same_saves = clip.info.saved_data.is_some() && clip.info.saved_data == other.saved_data;
+    let has_reads = !Store::of(&project.state).outside_reads(&clip.info.game_id).is_empty();
     let mut places: BTreeMap<Source, Vec<_>> = BTreeMap::new();
     let files = Sources::of_run(project.clone(), other.code.as_deref()).game_files();
     for ((path, source), line) in nondeterminism::find(&files) {
         let is_adapted = clip.info.scripts_adapted == Some(true) && !path.ends_with(".cs");
         let is_repeatable = source.is_replayed() && is_adapted || source == Source::SavedData && has_same_saves;
         let is_followed = source == Source::GameThread && is_adapted && follows_threads;
-        if !is_repeatable && !is_followed {
+        let is_given_back = source.is_read_from_outside() && is_adapted && has_reads;
+        if !is_repeatable && !is_followed && !is_given_back {
             places.entry(source).or_default().push((rank(&path), format!("{path}:{line}")));
         }
     }

@@ -184,12 +184,24 @@ impl RecordedRun {
         self.checksums.is_some()
     }
 
+    /// How many reads from outside the run had logged by frame `last`.
+    pub(crate) fn outside_read_count(&self, last: i32) -> usize {
+        let rows = self.tape.iter().rev().filter(|row| row.frame <= last);
+        rows.filter_map(RecordedTape::decoded).find_map(|(_, entry)| entry.outside_reads).unwrap_or(0) as usize
+    }
+
     pub(crate) fn window_size(&self) -> Option<WindowSize> {
         Some(WindowSize { width: self.info.window_width?, height: self.info.window_height? })
     }
 
-    pub(super) fn write_plan(&self, file: &Path, last: i32, is_same_code: bool) -> Result<()> {
-        let bytes = self.plan(last, is_same_code)?.encode_to_vec();
+    pub(super) fn write_plan(
+        &self,
+        file: &Path,
+        last: i32,
+        is_same_code: bool,
+        edited_files: Vec<String>,
+    ) -> Result<()> {
+        let bytes = ReplayPlan { edited_files, ..self.plan(last, is_same_code)? }.encode_to_vec();
         let written = file.parent().map(owner_only::create_dir_all).transpose().and_then(|_| owner_only::create(file));
         written.and_then(|mut created| created.write_all(&bytes)).map_err(Error::io(file))
     }
@@ -223,6 +235,8 @@ impl RecordedRun {
             last_frame: self.info.last_frame,
             is_same_code,
             checksums: self.checksums.clone(),
+            game_id: self.info.game_id.clone(),
+            edited_files: Vec::new(),
         })
     }
 

@@ -1,5 +1,7 @@
 //! Prepares the replay of a recorded run: chooses its code and its saved data, and writes its plan.
 
+use std::collections::BTreeSet;
+
 use theatre_clips::Info;
 use theatre_core::lists::first_few;
 use theatre_schema::launch::{Mode, Replay};
@@ -8,6 +10,7 @@ use theatre_storage::id::new_id;
 use theatre_storage::store::{Entry, Folder, Store};
 
 use super::causes::listed;
+use super::outside_reads::OutsideReads;
 use super::recorded::RecordedRun;
 use crate::project::Project;
 use crate::sources::Sources;
@@ -43,9 +46,10 @@ impl ReplaySetup {
         let folder = WorkFolder::create(&project.state, &new_id("replay"))?;
         let choosing = {
             let (project, digest) = (project.clone(), info.code.clone());
-            blocking(move || choose_code(&project, digest, code))
+            let (game_id, count) = (info.game_id.clone(), recorded.outside_read_count(last));
+            blocking(move || choose_code(&project, digest, code, &OutsideReads::of(&project, &game_id, count)))
         };
-        let ChosenCode { digest, replaced, changed, is_same, mut notes } =
+        let ChosenCode { digest, replaced, changed, edited_files, is_same, mut notes } =
             choosing.await.map_err(|error| error.with_prefix(format!("`{}`:", info.clip_id)))?;
         let has_scene = replaced.is_some() || project.root.join(info.scene.trim_start_matches("res://")).exists();
         if !has_scene {
@@ -72,7 +76,7 @@ impl ReplaySetup {
         } else {
             folder.path().join("plan")
         };
-        recorded.write_plan(&plan, last, is_same)?;
+        recorded.write_plan(&plan, last, is_same, edited_files)?;
         let replay = Replay {
             headless: true,
             probes: None,
@@ -121,21 +125,31 @@ struct ChosenCode {
     replaced: Option<String>,
     /// The files in which the project differs from the recorded code.
     changed: Vec<String>,
+    /// The files and folders that the game reads as they are now, even if the run's own reads of them were logged.
+    edited_files: Vec<String>,
     /// Whether the code is known to be the same as the clip ran.
     is_same: bool,
     notes: Vec<String>,
 }
 
-fn choose_code(project: &Project, recorded: Option<String>, code: Code) -> Result<ChosenCode> {
+fn choose_code(project: &Project, recorded: Option<String>, code: Code, reads: &OutsideReads) -> Result<ChosenCode> {
     let store = Store::of(&project.state);
     let (digest, now) = store.keep(Folder::Project, &project.root).map_err(Error::io(project.state.path("store")))?;
-    let current = ChosenCode { digest, replaced: None, changed: Vec::new(), is_same: false, notes: Vec::new() };
+    let ((mut changed, edited_folders), mut notes) = (reads.edits(project), reads.notes(&store));
+    let current = |changed: BTreeSet<String>, notes| ChosenCode {
+        digest: digest.clone(),
+        replaced: None,
+        edited_files: changed.iter().chain(&edited_folders).cloned().collect(),
+        changed: changed.into_iter().collect(),
+        is_same: false,
+        notes,
+    };
     let unavailable = |message: &str| {
         Error::new(ErrorCode::Unavailable, message).suggest("`code` current plays the project as it is.")
     };
-    let (digest, then) = match (recorded.map(|digest| (store.listing(&digest), digest)), code) {
+    let (recorded, then) = match (recorded.map(|digest| (store.listing(&digest), digest)), code) {
         (Some((Ok(then), digest)), _) => (digest, then),
-        (_, Code::Current) => return Ok(current),
+        (_, Code::Current) => return Ok(current(changed, notes)),
         (None, _) => return Err(unavailable("The clip's code was not kept, as in any clip before format 3.")),
         (Some(_), _) => {
             return Err(unavailable(
@@ -145,16 +159,30 @@ fn choose_code(project: &Project, recorded: Option<String>, code: Code) -> Resul
         }
     };
     let changes = then.changes(&now);
-    let changed: Vec<_> = changes.iter().map(|path| format!("res://{path}")).collect();
+    let is_no_edit =
+        |name: &String| reads.accounts_for(project, name, matches!(then.0.get(name), Some(Entry::Code(_))));
+    let (by_games, edits): (Vec<_>, Vec<_>) = changes.iter().cloned().partition(is_no_edit);
+    let in_project = |names: &[String]| Vec::from_iter(names.iter().map(|name| format!("res://{name}")));
+    changed.extend(in_project(&edits));
+    let restored = listed(in_project(&by_games)).filter(|_| code == Code::Current);
+    notes.extend(restored.map(|files| format!("These were not edited, but changed while a game ran, so the replay began with them as the run did: {files}.")));
     if code == Code::Current || changed.is_empty() {
-        return Ok(ChosenCode { is_same: changed.is_empty(), changed, ..current });
+        let mut chosen = ChosenCode { is_same: changed.is_empty(), ..current(changed, notes) };
+        if !by_games.is_empty() {
+            let earlier = store
+                .keep_with_earlier_files(&now, &then, &by_games)
+                .map_err(Error::io(project.state.path("store")))?;
+            (chosen.digest, chosen.replaced) = (earlier, Some(digest));
+        }
+        return Ok(chosen);
     }
     // A damaged file is found here, where the error can suggest the current code.
     then.files_to_restore(&now)
         .try_for_each(|(name, _)| store.read(&then, name).map(drop))
         .map_err(|cause| unavailable(&format!("The clip's code cannot be restored from .theatre/store: {cause}.")))?;
-    let unkept = changes.iter().zip(&changed).filter(|(path, _)| matches!(then.0.get(*path), Some(Entry::Asset(..))));
-    let unkept = listed(unkept.map(|(_, name)| name.clone()).collect());
-    let notes = unkept.map(|files| format!("Assets and C# are not kept, so these ran as they are now: {files}."));
-    Ok(ChosenCode { digest, replaced: Some(current.digest), changed, is_same: true, notes: Vec::from_iter(notes) })
+    let unkept = edits.into_iter().filter(|name| matches!(then.0.get(name), Some(Entry::Asset(..))));
+    let unkept = listed(in_project(&Vec::from_iter(unkept)));
+    notes.extend(unkept.map(|files| format!("Assets and C# are not kept, so these ran as they are now: {files}.")));
+    let (changed, edited_files) = (changed.into_iter().collect(), Vec::new());
+    Ok(ChosenCode { digest: recorded, replaced: Some(digest), changed, edited_files, is_same: true, notes })
 }

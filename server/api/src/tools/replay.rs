@@ -120,6 +120,12 @@ impl ReplayTool for Handler<'_> {
             compared => compared?,
         };
         replayed.notes.extend(outcome.notes.into_iter().chain(secrets.note()));
+        if recorded.outside_read_count(last) > 0 && replayed.identical != Some(true) {
+            replayed.notes.push(
+                "A scenario is not given the files, HTTP replies, programs' output and environment that the run read."
+                    .into(),
+            );
+        }
         let passed = Some(outcome.failures.is_empty());
         Ok(Replayed { path: relative, passed, failures: outcome.failures, clip_id: outcome.clip_id, ..replayed })
     }

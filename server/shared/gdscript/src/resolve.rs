@@ -300,6 +300,11 @@ impl<'a> Resolver<'a> {
             }
             (None, name) if VARIANT_TYPES.contains(&name) => Some(Type::Engine(name)),
             (Some(class), "new") if self.is_engine_global(class) => Some(Type::Engine(class.text())),
+            (Some(class), "open")
+                if ["DirAccess", "FileAccess"].contains(&class.text()) && self.is_engine_global(class) =>
+            {
+                Some(Type::Engine(class.text()))
+            }
             // A variable of the type `Script` may hold any class.
             (Some(class), "new") => self.type_of(class).filter(|made| matches!(made, Type::Class(_))),
             _ => {

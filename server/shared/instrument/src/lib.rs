@@ -21,12 +21,14 @@ use theatre_gdscript::{Index, Node, Script};
 
 use self::edits::Edits;
 pub use self::passes::compiler::{string_hash, with_late_error};
+pub use self::passes::files;
 pub use self::passes::guards::{self, Guards};
 pub use self::passes::probes::{PROBE_CLASS, ProbeSelection, ProbedScript, Probing};
 use self::passes::shared_variables::ThreadUse;
 pub use self::passes::stand_ins::{STAND_IN_CLASS, with_stand_ins};
 use self::passes::{
-    checkpoints, compiler, engine_work, hooks, old_tapes, probes, random, shared_variables, stand_ins, tape, threads,
+    checkpoints, compiler, engine_work, hooks, old_tapes, outside, probes, random, shared_variables, stand_ins, tape,
+    threads,
 };
 pub use self::resolver::ClassAncestry;
 use self::resolver::Resolver;
@@ -145,6 +147,10 @@ impl Instrumenter {
         // In `RandomNumberGenerator.new()`, the call to rewrite is named `new`.
         let is_wanted = |node: &Node| node.name().is_some_and(|name| name == "new" || names.contains(name));
         for reference in script.nodes().filter(is_wanted).filter(|node| node.is_reference()) {
+            if passes.recording && outside::add(reference, resolver, edits).is_some() {
+                recorded_references.push(reference);
+                continue;
+            }
             guards::add(reference, passes.guards, resolver, edits);
             if !passes.recording {
                 continue;
@@ -160,6 +166,7 @@ impl Instrumenter {
                 recorded_references.push(reference);
             }
             hooks::add(reference, resolver, edits);
+            files::add(reference, resolver, edits);
         }
         recorded_references
     }
@@ -187,6 +194,7 @@ impl Passes<'_> {
         let recorded =
             tape::names().chain(stand_ins::names()).chain(random::NAMES).chain(hooks::NAMES).filter(|_| self.recording);
         let recorded = recorded.chain(engine_work::names().filter(|_| self.recording));
+        let recorded = recorded.chain(files::names().chain(outside::names()).filter(|_| self.recording));
         let draws = checkpoints::NAMES.into_iter().filter(|_| self.recording && self.random_checkpoints);
         recorded.chain(draws).chain(guards::names(self.guards)).collect()
     }

@@ -33,6 +33,8 @@ pub(crate) struct Resolver {
     ancestry: ClassAncestry,
     /// A cache of how the project's classes use each name that has been asked about.
     member_names: Mutex<HashMap<String, NameUse>>,
+    /// A cache of `is_called_anywhere`.
+    called_names: Mutex<HashMap<&'static str, bool>>,
 }
 
 #[derive(Clone, Copy)]
@@ -53,7 +55,7 @@ impl Member {
 
 impl Resolver {
     pub(crate) fn new(index: Arc<Index>, ancestry: ClassAncestry) -> Self {
-        Self { index, ancestry, member_names: Mutex::default() }
+        Self { index, ancestry, member_names: Mutex::default(), called_names: Mutex::default() }
     }
 
     /// Whether the reference's receiver is this class or singleton of the engine, and not a variable with its name.
@@ -125,6 +127,16 @@ impl Resolver {
     /// Whether any class of the project has a member with this name.
     pub(crate) fn is_declared(&self, name: &str) -> bool {
         self.name_use(name).is_declared
+    }
+
+    /// Whether any script calls this function, or a static function of this class such as `new`.
+    pub(crate) fn is_called_anywhere(&self, name: &'static str) -> bool {
+        let is_called = |node: Node| {
+            let is_class = |parent: Node| parent.as_call().is_some_and(|call| call.receiver == Some(node));
+            node.as_call().is_some() || node.parent().is_some_and(is_class)
+        };
+        let mut cache = self.called_names.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        *cache.entry(name).or_insert_with(|| self.index.nodes_named(name).any(is_called))
     }
 
     fn name_use(&self, name: &str) -> NameUse {

@@ -14,6 +14,10 @@ pub const DATA_HOME: &str = if cfg!(windows) {
     "XDG_DATA_HOME"
 };
 
+/// The environment variables that say where a game's caches and temporary files are.
+pub const CACHE_HOME: &str = "XDG_CACHE_HOME";
+pub const TEMP_VARIABLES: [&str; 3] = ["TMPDIR", "TEMP", "TMP"];
+
 /// `.theatre/copies/<number>/`, which holds everything that an isolated game may write.
 #[derive(Clone, Debug)]
 pub struct CopyDir {

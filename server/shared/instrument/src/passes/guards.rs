@@ -4,7 +4,7 @@
 use theatre_gdscript::{Call, Node, Syntax};
 
 use self::Argument::{Host, Mode, Name, OpenedPath, Path, Port, UdpHost, UdpPort, Url};
-use super::wrapping::{is_in_inferred_initializer, one_line_copy};
+use super::wrapping::{is_in_inferred_initializer, may_run_twice, one_line_copy};
 use crate::edits::Edits;
 use crate::resolver::{Member, Refers, Resolver};
 
@@ -50,7 +50,7 @@ pub enum Argument {
 }
 
 /// The functions of `OS` that start a program or act on another process.
-const PROGRAM_CALLS: [&str; 10] = [
+pub const PROGRAM_CALLS: [&str; 10] = [
     "shell_open",
     "shell_show_in_file_manager",
     "open_with_program",
@@ -184,15 +184,6 @@ fn take_held_receiver(call: &Call, resolver: &Resolver, edits: &mut Edits) -> Op
     let cast = class.map(|class| format!(" as {class}")).unwrap_or_default();
     edits.wrap(receiver.range(), format!("(({GUARD}.take_held() if true else "), format!("){cast})"));
     Some(())
-}
-
-/// Whether the node, unless it runs a getter, changes nothing when a receiver is evaluated again for its guard.
-fn may_run_twice(node: Node, resolver: &Resolver) -> bool {
-    match node.syntax() {
-        Syntax::Call(Call { name: "open", .. }) => resolver.is_on_global(node, "DirAccess"),
-        Syntax::Call(Call { name: "get_node" | "get_child" | "get_parent" | "path_join", .. }) => true,
-        syntax => !matches!(syntax, Syntax::Call(_) | Syntax::Await(_)),
-    }
 }
 
 /// The function is also replaced where it is passed on as a Callable. A call keeps its type, so that `:=` compiles.

@@ -3,9 +3,11 @@
 pub(crate) mod checkpoints;
 pub(crate) mod compiler;
 pub(crate) mod engine_work;
+pub mod files;
 pub mod guards;
 pub(crate) mod hooks;
 pub(crate) mod old_tapes;
+pub(crate) mod outside;
 pub(crate) mod probes;
 pub(crate) mod random;
 pub(crate) mod shared_variables;

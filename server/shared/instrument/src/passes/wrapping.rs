@@ -1,12 +1,14 @@
 //! Ways to pass a value through the extension without changing its static type or the game's behaviour.
 
-use theatre_gdscript::{Node, Syntax};
+use theatre_gdscript::{Call, Node, Syntax};
 
 use crate::edits::Edits;
 use crate::resolver::{Member, Resolver};
 
 /// The extension's class that recorded calls go through, in `extension/src/replay/script_calls.rs`.
 pub(super) const RECORDER_CLASS: &str = "TheatreOutside";
+/// The class for files, servers, programs and the environment, in `extension/src/replay/outside/calls.rs`.
+pub(super) const OUTSIDE_CLASS: &str = "TheatreReads";
 
 /// Whether the expression is a whole statement, so that its value is not used.
 pub(super) fn is_unused(expression: Node) -> bool {
@@ -35,6 +37,15 @@ pub(super) fn is_plain_value_at_run_time(property: Node) -> bool {
 pub(super) fn one_line_copy(expression: Node) -> Option<String> {
     let has_lambda = expression.descendants().any(|node| node.as_function().is_some());
     Some(expression.text_on_one_line()).filter(|text| !has_lambda && !text.contains('\n'))
+}
+
+/// Whether the node, unless it runs a getter, changes nothing when a receiver is evaluated a second time.
+pub(super) fn may_run_twice(node: Node, resolver: &Resolver) -> bool {
+    match node.syntax() {
+        Syntax::Call(Call { name: "open", .. }) => resolver.is_on_global(node, "DirAccess"),
+        Syntax::Call(Call { name: "get_node" | "get_child" | "get_parent" | "path_join", .. }) => true,
+        syntax => !matches!(syntax, Syntax::Call(_) | Syntax::Await(_)),
+    }
 }
 
 /// Passes a member's value to a call. With the `opening` `f(1, `, `a.b()` becomes `(f(1, a.b()) if true else a.b())`.

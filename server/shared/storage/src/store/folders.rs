@@ -10,7 +10,7 @@ use super::nanoseconds;
 
 pub const MAX_SAVED_BYTES: u64 = 64 << 20;
 const MAX_SAVED_FILES: usize = 10_000;
-const MAX_CODE_FILE_BYTES: u64 = 16 << 20;
+pub const MAX_FILE_BYTES: u64 = 16 << 20;
 /// The caches that Godot keeps in `user://`.
 const ENGINE_FOLDERS: [&str; 3] = ["shader_cache", "vulkan", "objectdb_snapshots"];
 const KEPT_KINDS: [&str; 21] = [
@@ -93,13 +93,14 @@ pub(super) fn project_files(root: &Path) -> Vec<FoundFile> {
         files.iter().filter_map(|file| Some(file.name.strip_suffix(".import")?.to_owned())).collect();
     files.retain(|file| is_of_kept_kind(&file.name) || file.name.ends_with(".cs") || imported.contains(&file.name));
     for file in &mut files {
-        file.is_kept = is_of_kept_kind(&file.name) && file.stamp.0 <= MAX_CODE_FILE_BYTES;
+        file.is_kept = is_of_kept_kind(&file.name) && file.stamp.0 <= MAX_FILE_BYTES;
     }
     files.extend(ENGINE_CACHES.iter().flat_map(|name| walk(root, &root.join(name), |_| true).collect::<Vec<_>>()));
     files
 }
 
-fn is_of_kept_kind(name: &str) -> bool {
+/// Whether a project file of this name is stored when a run starts. Any other is stored when the run reads it.
+pub fn is_of_kept_kind(name: &str) -> bool {
     name.rsplit_once('.').is_some_and(|(_, kind)| KEPT_KINDS.contains(&kind))
 }
 

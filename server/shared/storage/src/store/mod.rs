@@ -3,6 +3,8 @@
 
 mod checked_scripts;
 mod folders;
+mod game_writes;
+mod outside_reads;
 mod project_saves;
 mod remembered_secrets;
 mod secrets;
@@ -20,7 +22,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 pub use self::checked_scripts::CheckedScripts;
-pub use self::folders::{Folder, MAX_SAVED_BYTES, is_engine_file, is_theatres_addon};
+pub use self::folders::{Folder, MAX_FILE_BYTES, MAX_SAVED_BYTES, is_engine_file, is_of_kept_kind, is_theatres_addon};
+pub use self::game_writes::{GameWrites, file_state, names_in};
+pub use self::outside_reads::{FILE_CONTENTS, has_contents};
 use crate::owner_only;
 use crate::state_dir::StateDir;
 
@@ -186,11 +190,17 @@ impl Store {
         Ok(())
     }
 
-    fn keep_file(&self, name: &str, contents: &[u8]) -> io::Result<Entry> {
+    /// Returns the digest under which the contents are stored.
+    fn keep_contents(&self, contents: &[u8]) -> io::Result<String> {
         let digest = compute_digest(contents);
         if !holds(&self.object(&digest), contents) {
             write_whole(&self.object(&digest), contents)?;
         }
+        Ok(digest)
+    }
+
+    fn keep_file(&self, name: &str, contents: &[u8]) -> io::Result<Entry> {
+        let digest = self.keep_contents(contents)?;
         let embeds_script =
             || str::from_utf8(contents).is_ok_and(|text| text.contains(theatre_text::BUILT_IN_SCRIPT_MARK));
         let is_code = name.ends_with(".gd") || (name.ends_with(".tscn") || name.ends_with(".tres")) && embeds_script();
@@ -215,7 +225,7 @@ fn within(folder: &Path, name: &str) -> io::Result<PathBuf> {
     if is_inside { Ok(folder.join(name)) } else { Err(io::Error::other(format!("{name} is outside its folder"))) }
 }
 
-fn compute_digest(bytes: &[u8]) -> String {
+pub fn compute_digest(bytes: &[u8]) -> String {
     Sha256::digest(bytes)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 

@@ -35,7 +35,7 @@ impl Store {
 }
 
 /// A name comes from a clip or a scenario, and must not lead out of its folder.
-fn checked_name(name: &str) -> io::Result<&str> {
+pub(super) fn checked_name(name: &str) -> io::Result<&str> {
     let is_plain = name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_');
     if is_plain { Ok(name) } else { Err(io::Error::other(format!("`{name}` is not a plain name"))) }
 }

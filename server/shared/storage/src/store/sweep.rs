@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use theatre_schema::ClipRow;
 
-use super::{Store, write_whole};
+use super::{Store, outside_reads, write_whole};
 use crate::files::{age, list_folder};
 use crate::owner_only;
 use crate::spool::SpoolDir;
@@ -60,6 +60,13 @@ impl Store {
             }
         }
         let mut kept = HashSet::new();
+        for (game_id, file) in files(self.root.join(outside_reads::FOLDER)) {
+            if needed.contains(&game_id) || age(&file).unwrap_or_default() < least_age {
+                kept.extend(self.outside_reads(&game_id).into_iter().filter_map(|read| read.contents));
+            } else {
+                fs::remove_file(file)?;
+            }
+        }
         for (digest, file) in files(self.root.join("listings")) {
             if needed.contains(&digest) || age(&file).unwrap_or_default() < least_age {
                 let listing = match self.listing(&digest) {
@@ -81,7 +88,7 @@ impl Store {
     }
 }
 
-/// The names under which the store has a run's code, its saved data and its secret inputs.
+/// The names under which the store has a run's code, its saved data, its secret inputs and its reads.
 fn stored_names(clip: ClipRow) -> impl Iterator<Item = String> {
     clip.code.into_iter().chain(clip.saved_data).chain([clip.game_id])
 }
