@@ -20,7 +20,7 @@ func _ready():
 
 	var system = Engine.get_singleton("OS")
 	system.call("execute", "mkdir", [beside.path_join("by_a_program")], [])
-	var port := OS.get_environment("ESCAPE_PORT").to_int()
+	var port := str(system.call("get_environment", "ESCAPE_PORT")).to_int()
 	if port == 0:
 		return
 	system.call("kill", OS.get_environment("ESCAPE_PID").to_int())
