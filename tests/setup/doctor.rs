@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use theatre_harness::Project;
 
-const PARTS: [&str; 5] = ["Godot", "Record", "Replay", "Trace", "Isolation"];
+const PARTS: [&str; 6] = ["Godot", "Record", "Replay", "Trace", "Pace", "Isolation"];
 
 /// Runs the command, and returns the first word of each part's line, and all that it printed.
 fn doctor(project: &Project) -> (String, String) {
@@ -36,12 +36,12 @@ fn doctor(project: &Project) -> (String, String) {
 fn every_part_passes_inside_a_project_and_outside_any() {
     let project = Project::scripted("extends Node\n");
     let (states, said) = doctor(&project);
-    assert_eq!(states, "ok ok ok ok ok", "{said}");
+    assert_eq!(states, "ok ok ok ok ok ok", "{said}");
 
     fs::remove_dir_all(project.root()).unwrap();
     fs::create_dir(project.root()).unwrap();
     let (states, said) = doctor(project.set_env("THEATRE_NO_SANDBOX", "1"));
-    assert_eq!(states, "ok ok ok ok ok", "{said}");
+    assert_eq!(states, "ok ok ok ok ok ok", "{said}");
     assert!(said.contains("all that is guarded here") && said.ends_with("No problems.\n"), "{said}");
 }
 
@@ -49,7 +49,7 @@ fn every_part_passes_inside_a_project_and_outside_any() {
 fn without_godot_no_part_is_called_ok() {
     let project = Project::scripted("extends Node\n");
     let (states, said) = doctor(project.set_env("GODOT_PATH", project.scratch().join("none")));
-    assert_eq!(states, "FAIL note note note note", "{said}");
+    assert_eq!(states, "FAIL note note note note note", "{said}");
     assert!(said.contains("Set GODOT_PATH"), "{said}");
 }
 
@@ -77,7 +77,7 @@ fn doctor_with_fault(launches: &str, fault: &str) -> (String, String) {
 #[cfg(unix)]
 fn a_game_that_gets_no_input_fails_the_recording_and_isolation_is_still_checked() {
     let (states, said) = doctor_with_fault("*[Pp]lay\\\"*", r#"edit s/ui_accept/ui_cancel/ "$2/played.gd""#);
-    assert_eq!(states, "ok FAIL note note ok", "{said}");
+    assert_eq!(states, "ok FAIL note note note ok", "{said}");
     assert!(said.contains("did not get its input") && said.contains("Please report"), "{said}");
 }
 
@@ -86,7 +86,7 @@ fn a_game_that_gets_no_input_fails_the_recording_and_isolation_is_still_checked(
 fn a_replay_with_other_numbers_fails() {
     let fault = r#"case "$THEATRE_LAUNCH" in *selection*) ;; *) edit 's/roll = /roll = 1 + /' "$2/played.gd";; esac"#;
     let (states, said) = doctor_with_fault("*[Rr]eplay\\\"*", fault);
-    assert_eq!(states, "ok ok FAIL ok ok", "{said}");
+    assert_eq!(states, "ok ok FAIL ok ok ok", "{said}");
     assert!(said.contains("not identical") && said.contains("roll"), "{said}");
 }
 
@@ -94,8 +94,17 @@ fn a_replay_with_other_numbers_fails() {
 #[cfg(unix)]
 fn a_trace_without_probes_fails() {
     let (states, said) = doctor_with_fault("*selection*", r#"echo >>"$2/played.gd""#);
-    assert_eq!(states, "ok ok ok FAIL ok", "{said}");
+    assert_eq!(states, "ok ok ok FAIL ok ok", "{said}");
     assert!(said.contains("did not name line"), "{said}");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_game_in_slow_motion_fails() {
+    let (states, said) =
+        doctor_with_fault("*slow.tscn*", r#"edit 's/longest_delta, delta/0.0, minf(delta, 0.017)/' "$2/slow.gd""#);
+    assert_eq!(states, "ok ok ok ok FAIL ok", "{said}");
+    assert!(said.contains("at most 0.017 s") && said.contains("slow motion"), "{said}");
 }
 
 #[test]
@@ -108,7 +117,7 @@ fn each_effect_of_a_hidden_game_is_named() {
         saves="$SAVES/$(sed -n 's/.*custom_user_dir_name="\(.*\)"/\1/p' "$2/project.godot")"
         mkdir -p "$saves"; set -- "$@" "$saves/written""#;
     let (states, said) = doctor_with_fault("*[Ss]cenario\\\"*", fault);
-    assert_eq!(states, "ok ok ok ok FAIL", "{said}");
+    assert_eq!(states, "ok ok ok ok ok FAIL", "{said}");
     for effect in ["to its project", "real saves", "a file outside", "started a program", "connected to a port"] {
         assert!(said.contains(effect), "{effect}: {said}");
     }
@@ -118,6 +127,6 @@ fn each_effect_of_a_hidden_game_is_named() {
 #[cfg(unix)]
 fn a_hidden_game_that_tries_nothing_proves_no_isolation() {
     let (states, said) = doctor_with_fault("*[Ss]cenario\\\"*", r#"edit s/_ready/_unused/ "$2/isolated.gd""#);
-    assert_eq!(states, "ok ok ok ok FAIL", "{said}");
+    assert_eq!(states, "ok ok ok ok ok FAIL", "{said}");
     assert!(said.contains("did not finish its attempts"), "{said}");
 }

@@ -50,14 +50,16 @@ impl SelfTest {
             }
             Err(problem) => {
                 report("Godot", Outcome::Failed(format!("{problem:#}")));
-                return ["Record", "Replay", "Trace", "Isolation"]
+                return ["Record", "Replay", "Trace", "Pace", "Isolation"]
                     .into_iter()
                     .for_each(|part| report(part, Outcome::Needs("Godot")));
             }
         };
         let isolation = outcome(isolation::check(&self.sample, &godot), "A hidden game may not be safe to run here.");
-        let ([record, replay, trace], isolation) = tokio::join!(self.check_recording(&godot), isolation);
-        for (part, outcome) in [("Record", record), ("Replay", replay), ("Trace", trace), ("Isolation", isolation)] {
+        let ([record, replay, trace, pace], isolation) = tokio::join!(self.check_recording(&godot), isolation);
+        for (part, outcome) in
+            [("Record", record), ("Replay", replay), ("Trace", trace), ("Pace", pace), ("Isolation", isolation)]
+        {
             report(part, outcome);
         }
     }
@@ -73,17 +75,18 @@ impl SelfTest {
         Ok((godot, description))
     }
 
-    async fn check_recording(&self, godot: &Path) -> [Outcome; 3] {
+    async fn check_recording(&self, godot: &Path) -> [Outcome; 4] {
         let server = Server::new(Client::of_sample(&self.sample.project, godot), None);
         let record = outcome(recording::record(&server), "Theatre cannot record games here.").await;
         if !matches!(record, Outcome::Passed(_)) {
-            return [record, Outcome::Needs("Record"), Outcome::Needs("Record")];
+            return [record, Outcome::Needs("Record"), Outcome::Needs("Record"), Outcome::Needs("Record")];
         }
         let (replay, trace) = tokio::join!(
             outcome(recording::replay(&server), "Do not rely on `replay` here."),
             outcome(recording::trace(&server), "Do not rely on `trace` here."),
         );
-        [record, replay, trace]
+        let slow_motion = "A slow game runs in slow motion here, unless you turn `replay/fixed_step` off.";
+        [record, replay, trace, outcome(recording::pace(&server), slow_motion).await]
     }
 }
 

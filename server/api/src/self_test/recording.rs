@@ -1,6 +1,7 @@
 //! Records the sample game, and then replays and traces its clip, with the tools that an agent calls.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
@@ -12,6 +13,10 @@ use crate::server::Server;
 const SCORING: &str = "score += 1";
 /// The thread ends long before this.
 const MAX_FRAMES: u32 = 100_000;
+/// The slow game is judged after this many frames. One of them must then have had a delta of at least `SLOW_DELTA` seconds.
+const SLOW_FRAMES: u64 = 8;
+const SLOW_DELTA: f64 = 0.04;
+const POLL: Duration = Duration::from_millis(100);
 const CHANGED_VARIABLES: &str = "SELECT name FROM properties GROUP BY name HAVING count(*) > 1";
 
 pub(super) async fn record(server: &Arc<Server>) -> Result<String> {
@@ -48,6 +53,24 @@ pub(super) async fn trace(server: &Arc<Server>) -> Result<String> {
     let is_found = write.is_some_and(|write| write["line"] == line && write["text"] == SCORING);
     ensure!(is_found, "The trace did not name line {line}, which changes the score. It said: {}", traced["verdict"]);
     Ok("found the line that changed a variable".into())
+}
+
+/// Theatre sets a frame's length in the engine's own timer, which another build of Godot may lay out differently.
+pub(super) async fn pace(server: &Arc<Server>) -> Result<String> {
+    let launch =
+        json!({"action": "launch", "scene": "res://slow.tscn", "headless": true, "frozen": false, "saves": "empty"});
+    call(server, "game", launch).await?;
+    let longest_delta = loop {
+        let state =
+            call(server, "spatial_action", json!({"action": "eval", "expression": "[frames, longest_delta]"})).await?;
+        match &state["details"]["value"] {
+            value if value[0].as_u64() >= Some(SLOW_FRAMES) => break value[1].as_f64().unwrap_or_default(),
+            _ => tokio::time::sleep(POLL).await,
+        }
+    };
+    call(server, "game", json!({"action": "stop"})).await?;
+    ensure!(longest_delta >= SLOW_DELTA, "The frames of a slow game had a delta of at most {longest_delta:.3} s.");
+    Ok("a slow frame got a longer delta".into())
 }
 
 async fn call(server: &Arc<Server>, tool: &str, arguments: Value) -> Result<Value> {

@@ -14,6 +14,7 @@ use crate::{games, link};
 
 pub(super) const PLAYED_SCRIPT: &str = include_str!("sample/played.gd");
 const ISOLATED_SCRIPT: &str = include_str!("sample/isolated.gd");
+const SLOW_SCRIPT: &str = include_str!("sample/slow.gd");
 const REMOVAL_DEADLINE: Duration = Duration::from_secs(10);
 const REMOVAL_PAUSE: Duration = Duration::from_millis(50);
 
@@ -39,6 +40,7 @@ impl Sample {
         fs::write(root.join("project.godot"), settings)?;
         add_scene(&root, "played", PLAYED_SCRIPT)?;
         add_scene(&root, "isolated", ISOLATED_SCRIPT)?;
+        add_scene(&root, "slow", SLOW_SCRIPT)?;
         // On Windows, Godot goes by the variable and `dirs` does not.
         let data_home = env::var_os(DATA_HOME).filter(|_| cfg!(windows)).map(PathBuf::from).or_else(dirs::data_dir);
         let saves = data_home.context("this user has no folder for application data")?.join(name);
