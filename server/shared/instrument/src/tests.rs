@@ -186,8 +186,8 @@ fn an_old_tape_is_read_in_the_places_where_it_was_written() {
 #[test]
 fn calls_that_reach_outside_are_guarded_only_when_asked() {
     let guarded = |source: &str| {
-        unchanged(source);
-        rewritten(source, Passes { guards: ALL_GUARDS, ..RECORDING })
+        assert!(!adapted(source).contains("G."), "{source}");
+        rewritten(source, Passes { guards: ALL_GUARDS, ..Passes::default() })
     };
     assert_eq!(
         guarded("var e := OS.execute(a, [OS.get_name()])\nlink.connect(OS.shell_open)\nsession.execute(b)"),
@@ -241,7 +241,12 @@ fn probes_and_the_other_passes_share_a_line_and_an_agents_expression_is_guarded(
     );
     let values =
         Probing::Values { site: 0, values: vec!["OS.kill(1)".into()], are_names: false, condition: String::new() };
-    assert!(with(values, "func f(): pass").contains("[(func(): return (int(G.program(\"kill\").call(1))))]"));
+    // The extension applies the guard to a call that it records.
+    let probed = with(values, "func f(): pass");
+    assert!(
+        probed.contains("[(func(): return (") && probed.contains("TheatreReads.method(OS, \"kill\").call(1)"),
+        "{probed}"
+    );
 }
 
 #[test]
