@@ -254,7 +254,7 @@ CREATE TABLE tape (
     "data" BLOB,
     "sequence" INTEGER
 );
-COMMENT ON TABLE tape IS 'The values other than input that came from outside the game, from the start of the run: clocks, the mouse and the ends of sounds. Only a replay reads them.';
+COMMENT ON TABLE tape IS 'The values other than input that came from outside the game, from the start of the run: clocks, frame lengths, the mouse, the ends of sounds and the order in which threads ran. Only a replay reads them.';
 COMMENT ON COLUMN tape."frame" IS 'The first frame that the entry affects.';
 COMMENT ON COLUMN tape."process_frame" IS 'The process frame in which the entry was recorded. It is 0 before the first one.';
 COMMENT ON COLUMN tape."data" IS 'An encoded `TapeEntry`, or `<secret>` if only `.theatre/store` has it.';
