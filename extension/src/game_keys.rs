@@ -58,7 +58,7 @@ fn in_file(project: &Path, path: &str) -> Vec<KeyUse> {
     numbers.into_iter().map(|number| (format!("res://{path}"), number)).collect()
 }
 
-/// Most files need not be parsed.
+/// A quick test of the text, which saves parsing most files.
 fn may_use_a_key(text: &str) -> bool {
     let has_name = |start| text.split(start).skip(1).any(|rest| rest.starts_with(|it: char| it.is_ascii_digit()));
     ["KEY_F", "\"F", "'F"].into_iter().any(has_name) || text.contains(CODE_START)

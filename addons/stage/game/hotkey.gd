@@ -24,7 +24,7 @@ func text() -> String:
 	return OS.get_keycode_string(key)
 
 
-## Other modifiers may be held, as by a player who is sprinting.
+## A key matches even if other modifiers are held, because a player may be holding Shift to sprint.
 func matches(event: InputEventKey) -> bool:
 	var modifiers: int = key & ~KEY_CODE_MASK
 	return (

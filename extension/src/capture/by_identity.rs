@@ -1,4 +1,4 @@
-//! Finds what is known about an object or a container, for as long as something else uses that knowledge.
+//! A cache with one value for each object or container. It keeps a value only while something else holds it.
 
 use std::cell::RefCell;
 use std::rc::{Rc, Weak};
@@ -13,7 +13,7 @@ pub(super) type Shared<T> = Rc<RefCell<T>>;
 
 pub(super) struct ByIdentity<T> {
     known: FxHashMap<Fingerprint, Weak<RefCell<T>>>,
-    /// The size at which the keys of dropped values are removed.
+    /// When the map reaches this size, the keys of dropped values are removed.
     cleaned_at: usize,
 }
 

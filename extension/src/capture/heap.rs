@@ -34,7 +34,7 @@ pub(super) struct Held(usize);
 /// because the items are compared all the same.
 pub(super) struct Entry {
     kind: i32,
-    /// A container has none.
+    /// An object's recorded members. A container has none.
     members: Option<Rc<[Member]>>,
     /// The first members or items. A dictionary has two for each of its entries, the key and then the value.
     items: Vec<Item>,
@@ -51,9 +51,9 @@ pub(super) struct Entry {
 pub(super) struct Item {
     /// It is `UNREAD` if the engine could not give the item.
     pub(super) fingerprint: Fingerprint,
-    /// Where the value is, if it can keep something alive.
+    /// Where the heap holds the value, if the value can keep an object or a container alive.
     pub(super) held: Held,
-    /// Any other value.
+    /// A copy of the value, if the heap does not hold it.
     copy: Option<Variant>,
 }
 

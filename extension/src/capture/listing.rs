@@ -15,7 +15,8 @@ use super::reader::{Dependencies, Found, Place, Reader};
 const MOST_VISITS: usize = 256;
 const DEEPEST: usize = 6;
 
-/// Its names and values can be asked for only in a sample that has made or checked it.
+/// The values nested in one object or container. Their names and values can be read only in a sample that has made or
+/// checked the listing.
 #[derive(Default)]
 pub(super) struct Listing {
     pub(super) dependencies: Dependencies,
@@ -61,7 +62,8 @@ struct Walk<'a> {
 }
 
 impl Listing {
-    /// Lists the value again. If the parts are as before they keep their address, by which holders tell that.
+    /// Lists the value again. Unchanged parts keep their address, so a variable can see by the address that nothing
+    /// changed.
     pub(super) fn renew(&mut self, start: Found, heap: &mut Heap) {
         let (listing, parts, open_objects) = Default::default();
         let mut walk = Walk { reader: Reader::new(heap), listing, parts, open_objects, visits: 0 };

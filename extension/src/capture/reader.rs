@@ -24,13 +24,13 @@ pub(super) struct Place {
 pub(super) struct Found {
     pub(super) fingerprint: Fingerprint,
     pub(super) held: Held,
-    /// It is `None` for the value at which the reading starts.
+    /// Where the value was found. It is `None` for the value at which the reading starts.
     pub(super) place: Option<Place>,
 }
 
 #[derive(Default)]
 pub(super) struct Dependencies {
-    /// An entry comes after the one in which it was found.
+    /// The entries that were read. Each comes after the entry in which it was found.
     list: Vec<Dependency>,
     /// The sample that made the reads, or 0 if none has.
     sample: u64,

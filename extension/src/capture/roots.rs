@@ -92,7 +92,7 @@ impl RootLink {
     }
 }
 
-/// Gives the value to read from, unless this sample has already made the check.
+/// Marks a check as made in this sample, and returns the value to check. Returns `None` if it was already made.
 fn start_check(checked_in: &mut u64, identity: Fingerprint, value: &Variant, heap: &mut Heap) -> Option<Found> {
     let is_due = std::mem::replace(checked_in, heap.sample) != heap.sample;
     is_due.then(|| Found { fingerprint: identity, held: heap.hold(value), place: None })

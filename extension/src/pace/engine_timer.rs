@@ -51,7 +51,7 @@ impl EngineTimer {
                 DATA_SEGMENTS.contains(&segment.name()) && !segment.is_code()
             };
             let segments: Vec<_> = executable.segments().filter(is_data).collect();
-            // Variables come after constants, which are far larger.
+            // The search starts at the last segment, because variables come after the constants, which are far larger.
             found = segments.iter().rev().find_map(|segment| {
                 let start = segment.actual_virtual_memory_address(executable).0;
                 let last = (start + segment.len()).checked_sub(size_of::<Members>())?;

@@ -82,7 +82,8 @@ fn wanted_vsync() -> VSyncMode {
     VSyncMode::try_from_ord(SHARED.wanted_vsync.load(Relaxed)).unwrap_or(VSyncMode::ENABLED)
 }
 
-/// Adapted scripts tell it the vsync mode that they set, which the engine forgets if it cannot apply it.
+/// Adapted scripts report to this class the vsync mode that they set, because the engine forgets a mode that it cannot
+/// apply.
 #[derive(GodotClass)]
 #[class(no_init, base = Object)]
 struct TheatrePace;

@@ -16,7 +16,7 @@ pub(super) fn start(launch: Option<&Launch>, plan: Option<ChecksumPlan>, recorde
         Some(isolation) => isolation.real_data_home.clone(),
         None => env::var(DATA_HOME).ok(),
     };
-    // Only on Linux is the variable usually not set.
+    // The variable is usually set on Windows and macOS, so the fallback is the default folder of Linux.
     let data_home = data_home.map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".local/share")));
     let mut writer = Writer::new(&startup::own_project(launch), &data_home.unwrap_or_default());
     plan.into_iter().for_each(|plan| writer.follow(plan));

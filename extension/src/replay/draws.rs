@@ -28,7 +28,7 @@ struct Drawing {
 pub(super) struct Draws {
     headless: bool,
     listeners: [(&'static str, Callable); 2],
-    /// The engine's count when the last frame ended.
+    /// The engine's count of drawn frames when the last frame ended.
     frames_drawn: i32,
     /// What the tape that is being written says about the last frame.
     was_drawn: Option<bool>,

@@ -7,7 +7,8 @@ pub(super) fn set_state(state: State) {
     seed(state.seed());
 }
 
-/// Draws three numbers and puts them back. It fails only if another thread draws at the same moment.
+/// Works the state out from three random numbers, and then restores it. This fails only if another thread draws a
+/// number at the same moment.
 pub(super) fn read_state() -> Option<State> {
     State::giving([(); 3].map(|()| randi() as u32)).inspect(|state| set_state(*state))
 }

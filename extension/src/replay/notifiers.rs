@@ -18,12 +18,13 @@ const ENTERED: &str = "screen_entered";
 const EXITED: &str = "screen_exited";
 
 struct Notifiers {
-    /// It is absent in a game with a window.
+    /// The virtual screen. It is absent in a game with a window.
     screen: Option<Screen>,
     all: FxHashMap<InstanceId, Notifier>,
     /// The count of events so far, which orders them.
     events: u64,
-    /// In a window, the notifiers that the game last saw in another state than the renderer's, with that state.
+    /// In a game with a window, the notifiers that the game last saw in another state than the renderer has, each with
+    /// that state.
     out_of_step: FxHashMap<InstanceId, bool>,
     silenced: Vec<Silenced>,
 }

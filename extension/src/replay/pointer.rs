@@ -1,4 +1,5 @@
-//! The game's own idea of the mouse: its mode and its position. They are the real pointer's only while a person plays.
+//! Keeps the mouse mode and the pointer's position that the game sees. They are the real ones only while a person
+//! plays.
 
 use godot::classes::input::MouseMode;
 use godot::classes::{Input, SubViewport, Viewport, Window, match_class};
@@ -14,7 +15,8 @@ struct Pointer {
     is_frozen: bool,
     /// The mode that the game has asked for through an adapted script. `None` stands for a visible pointer.
     mode: Option<MouseMode>,
-    /// A mode that other code has set. That code reads the real mode, so it gets it back for each frame.
+    /// A mode that was set by code that is not adapted. Such code reads the real mode, so the mode is restored for each
+    /// frame.
     suspended_mode: Option<MouseMode>,
     /// The position in the root window's coordinates.
     position: Vector2,

@@ -22,7 +22,7 @@ const END_OF_FRAME: u32 = 0;
 
 #[derive(Default)]
 struct Checkpoints {
-    /// How many the current process frame has had.
+    /// How many checkpoints the current process frame has passed.
     count: u32,
     last_rid: i64,
     last_state: Option<State>,

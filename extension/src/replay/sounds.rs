@@ -1,7 +1,8 @@
 //! Makes sounds follow game time while a game is frozen, stepped or replayed.
 //!
-//! The audio thread is then held, by a playback speed so low that it gets nowhere. Theatre mixes each sound itself, by
-//! one tick's samples per tick, so the engine's own code decides how pitch, loops and each kind of stream behave.
+//! To stop the audio thread from advancing the sounds, Theatre *holds* it: it sets a playback speed that rounds to
+//! zero. Theatre then mixes each sound itself, by one tick's samples per tick, so the engine's own code decides how
+//! pitch, loops and each kind of stream behave.
 
 use std::collections::HashMap;
 use std::thread;
@@ -41,7 +42,7 @@ struct Sounds {
 
 struct Group {
     players: Vec<Player>,
-    /// A player processes exactly while it has a sound.
+    /// The engine processes a player only while it has a sound, so this tells whether it has one.
     is_processing: TypedGetter<Node>,
     last_tick: i32,
     /// Some sound is behind game time, because it was waiting for the tape.

@@ -9,7 +9,7 @@ const MAX_BYTES: usize = 256 << 20;
 
 #[derive(Default)]
 pub(super) struct Checksums {
-    /// Absent until the game has sent it, and after the size limit has been reached.
+    /// The writer is absent until the main thread has sent it, and after the size limit has been reached.
     pub(super) writer: Option<Box<Writer>>,
     bytes: usize,
 }

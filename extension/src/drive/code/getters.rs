@@ -15,7 +15,8 @@ impl Getters {
         Self { index }
     }
 
-    /// Any call may do so, and so may reading a property that has a getter or that `_get` supplies.
+    /// Whether the expression may run the game's code. Any call may, and so may reading a property that has a getter or
+    /// that `_get` supplies.
     pub(crate) fn may_run_in(&self, expression: &Script) -> bool {
         let index = &self.index;
         let has_getter = |name: &str| {

@@ -29,7 +29,7 @@ struct Bakes {
     /// The jobs that no thread has begun.
     queue: VecDeque<InstanceId>,
     threads: usize,
-    /// How many bakes each origin of a key has had.
+    /// How many bakes have been started, for each `origin` that their keys are made from.
     counts: HashMap<u32, u32>,
 }
 
@@ -107,7 +107,7 @@ pub(super) fn bake(server: Server, mesh: Variant, geometry: Variant, callback: C
 fn start(server: Server, mesh: Gd<Resource>, given_geometry: &Variant, callback: Callable) {
     let geometry = new_geometry(server);
     geometry.call("merge", std::slice::from_ref(given_geometry));
-    // Other threads start their bakes in any order, so what those bake has to tell them apart.
+    // Other threads may start their bakes in any order, so such a bake is identified by its geometry.
     let (kind, origin) = if is_main_thread() {
         (Kind::Bake, 0)
     } else {

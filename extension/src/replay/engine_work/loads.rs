@@ -28,7 +28,7 @@ struct Load {
     process_frame: i32,
     /// How many more times the load is reported as just begun.
     polls_left: u32,
-    /// It made no progress for `LONGEST_WAIT`, so it is not waited for again.
+    /// The load made no progress for `LONGEST_WAIT`, so the game does not wait for it again.
     has_stalled: bool,
 }
 
@@ -51,7 +51,7 @@ impl TheatreLoads {
         path
     }
 
-    /// Stands for `load_threaded_get_status`. The script then passes the result through the tape.
+    /// Replaces `load_threaded_get_status`. The script then passes the result through the tape.
     #[func]
     fn status(path: GString) -> i64 {
         let path = path.to_string();

@@ -29,9 +29,10 @@ const STEPPED_LIMITS: Limits = Limits { closed: Duration::from_secs(2), gatherin
 
 struct Builds {
     pool: Pool,
-    /// Every game with tiles has a map, but only one that uses navigation should pay for a gate in each tick.
+    /// Every game with tiles has a navigation map, but only one that uses navigation should spend time on a gate in
+    /// each tick.
     is_navigation_used: bool,
-    /// It is closed while the servers update.
+    /// The gate holds back the pool's new tasks while the servers update. See `pool_gate.rs`.
     gate: Option<Gate>,
     running: Option<HeldTasks>,
     is_postponed: bool,

@@ -39,7 +39,8 @@ impl TheatreNavigation {
         Gd::try_from_instance_id(id).ok()
     }
 
-    /// Takes a receiver that may be an object of the game's with a member of the same name, and passes that on.
+    /// Is like `of`, but returns any other receiver as it is, because an object of the game may have a member of the
+    /// same name.
     #[func]
     fn of_any(receiver: Variant) -> Variant {
         Self::of(receiver.clone()).map_or(receiver, |stand_in| stand_in.to_variant())

@@ -45,7 +45,7 @@ struct Watched {
 #[class(no_init, base = Object)]
 struct TheatreNoise;
 
-// Each function passes on whatever does not belong to a noise texture.
+// Each function returns its argument unchanged unless that belongs to a noise texture.
 #[godot_api]
 impl TheatreNoise {
     /// Takes the receiver of a call such as `connect("changed", callable)`.

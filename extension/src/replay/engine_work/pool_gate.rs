@@ -16,7 +16,8 @@ use godot::classes::{Os, ProjectSettings, WorkerThreadPool};
 use godot::prelude::*;
 use parking_lot::{Condvar, Mutex};
 
-/// If blockers give up this many times in a row, a script does so in every tick, and gates would slow the game.
+/// If the blockers time out this many times in a row, a script is probably waiting for a held task in every tick.
+/// Further gates would only slow the game.
 const MAX_FORCED_GATES: u32 = 4;
 
 /// How long a gate may keep the pool's threads from their work.
@@ -55,7 +56,8 @@ struct State {
     was_forced: bool,
     arrived: HashSet<ThreadId>,
     markers: Vec<i64>,
-    /// Until when the blockers wait for each other. A thread without a blocker could run a held task unnoticed.
+    /// The blockers wait for each other until this time, because a thread without a blocker could run a held task
+    /// unnoticed.
     gather_until: Option<Instant>,
 }
 

@@ -149,7 +149,8 @@ pub(super) fn follow_connections(node: Gd<HttpRequest>) {
     }
 }
 
-/// Two of these for one method are equal, so that a script can disconnect what it has connected.
+/// A method of an object, as a Callable. Two values for the same method are equal, so that a script can disconnect what
+/// it has connected.
 #[derive(PartialEq, Hash)]
 struct Method {
     object: InstanceId,

@@ -25,7 +25,7 @@ const LONGEST_WRITE: Duration = Duration::from_secs(1);
 /// A file that is younger than this can change again without getting a new modification time.
 const TIME_RESOLUTION_MS: u64 = 20;
 
-/// What does not change during a run.
+/// The facts about the game's files that stay the same during a run.
 pub(super) struct Setting {
     pub(super) places: Places,
     pub(super) store: Store,
@@ -37,7 +37,7 @@ pub(super) struct Setting {
 #[derive(Default)]
 struct Files {
     setting: Option<Arc<Setting>>,
-    /// The names of what the game has written, and of the folders above.
+    /// The names of the files that the game has written, and of the folders that contain them.
     written: HashSet<String>,
     /// The paths of the real project that the game may be writing, each with its last state and when it was opened.
     being_written: HashMap<String, (FileState, Instant)>,
@@ -179,7 +179,7 @@ fn read_file(setting: &Setting, place: &Place, access: u32) -> Option<PathBuf> {
         if call.is_new {
             restored.insert(path.clone(), restore(setting, recorded, &path).unwrap_or_else(|| path.clone()));
         }
-        // A write to a stand-in would succeed where the isolation has to block it.
+        // A write must not go to the restored copy, where it would succeed although the isolation has to block it.
         path = restored.get(&path).filter(|_| access != READ_WRITE).cloned().unwrap_or(path);
     }
     drop(restored);

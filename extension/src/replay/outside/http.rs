@@ -40,11 +40,11 @@ struct Requests {
 }
 
 struct Pending {
-    /// The subject under which its reply and its progress are logged.
+    /// The request's number, under which its reply and its progress are logged.
     number: i64,
     process_frame: i32,
     tick: i32,
-    /// Its host and line, if it was really sent.
+    /// The request's host and the line that made it, if it was really sent.
     description: Option<String>,
     /// The recorded reply, until its delivery is scheduled.
     reply: Option<Reply>,
@@ -52,7 +52,8 @@ struct Pending {
     recorded: Option<OutsideRead>,
 }
 
-/// The logged value of a reply has its result, code and headers, and then these numbers.
+/// When a reply arrives, counted from its request. The log has these numbers after the reply's result, code and
+/// headers.
 #[derive(Clone, Copy)]
 struct Reply {
     frames_later: i32,
@@ -224,14 +225,15 @@ fn deliver(id: InstanceId, is_after_process: bool) -> Option<()> {
     Some(())
 }
 
-/// The tree makes a unique group call right after `_process`, before it makes the deferred calls.
+/// Calls a method right after `_process`, before the deferred calls. That is when the tree makes its unique group
+/// calls.
 fn call_after_process(mut node: Gd<HttpRequest>, method: &str, arguments: &[Variant]) {
     let (group, flags) = (group_of(node.instance_id()), GroupCallFlags::DEFERRED | GroupCallFlags::UNIQUE);
     node.add_to_group(&group);
     paths::scene_tree().into_iter().for_each(|mut tree| tree.call_group_flags(flags, &group, method, arguments));
 }
 
-/// The engine's own groups start with an underscore too.
+/// The name starts with an underscore, like those of the engine's internal groups.
 fn group_of(node: InstanceId) -> String {
     format!("_theatre_request_{node}")
 }

@@ -27,7 +27,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(1);
 /// Which of a series' recorded results a call gets.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Order {
-    /// On edited code, the result that held at the same time. Frames are counted from this one.
+    /// On edited code, a call gets the result that held at the same time. Frames are counted from the given process
+    /// frame.
     ByTime(i32),
     ByCount,
     /// Like `ByCount`, but a result that is not empty is given only once.
@@ -207,7 +208,8 @@ impl Call {
         }
     }
 
-    /// Says whether the result has to be logged. It has to if its signature is new, or if it has none.
+    /// Says whether the result has to be logged, which is so if its signature differs from the last one, or if it has
+    /// none.
     pub(super) fn note_signature(&self, signature: Option<Vec<u8>>) -> bool {
         let mut log = log();
         let is_logging = log.writer.is_some() && log.bytes < MAX_LOG_BYTES;

@@ -13,7 +13,7 @@ use theatre_storage::isolation::CopyDir;
 use theatre_storage::store::compute_digest;
 
 pub(super) const RES: &str = "res://";
-/// A file's name cannot have the colon of a Windows drive.
+/// This replaces the colon of a Windows drive, which a file's name cannot contain.
 const COLON: &str = "%3A";
 
 #[derive(Default)]
@@ -71,7 +71,8 @@ impl Places {
         self.roots.iter().find_map(within).unwrap_or_else(|| global.into())
     }
 
-    /// The real path that a path beside a private copy's `res://`, or among the stand-ins, takes the place of.
+    /// Returns the real path that `global` stands for, if it lies beside a private copy's `res://` or among the
+    /// stand-ins, which are the recorded versions of files outside the copy.
     fn original(&self, global: &str) -> Option<String> {
         let copy = self.copy.as_ref()?;
         if let Ok(rest) = Path::new(global).strip_prefix(stand_ins(copy)) {

@@ -20,7 +20,7 @@ const STATES: [&str; 12] = [
 
 #[derive(Clone)]
 struct Stream {
-    /// The subject under which its reads are logged.
+    /// The stream's number, under which its reads are logged.
     number: i64,
     is_given_back: bool,
     /// A client's host and port.

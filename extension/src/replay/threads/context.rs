@@ -30,7 +30,8 @@ impl Context {
         Self { id, ..Self::default() }
     }
 
-    /// The id depends on no line number and on no other script, so that it outlasts most edits.
+    /// Returns the id for a task that this one starts. The id depends on no line number and on no other script, so that
+    /// most edits leave it the same.
     pub(super) fn next_child(&mut self, started_at: &str) -> TaskId {
         let script = string_hash(started_at.rsplit_once(':').map_or(started_at, |(script, _)| script));
         let count = self.started.entry(script).or_default();

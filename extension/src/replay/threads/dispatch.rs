@@ -13,7 +13,7 @@ use crate::globals::Guard;
 
 /// A task that polls more often in one frame is probably waiting for the main thread, so its turn ends.
 pub(super) const POLLS_PER_FRAME: u32 = 1000;
-/// A task that needs no more than this in each frame never uses up its patience.
+/// A task that runs no longer than this in each frame never reaches the time limit `PATIENCE`.
 const PATIENCE_PER_FRAME: Duration = Duration::from_millis(2);
 /// How long an exact replay waits for a task to reach a point that the log promises.
 const EXACT_PATIENCE: Duration = Duration::from_secs(60);
@@ -168,7 +168,8 @@ fn run_if_ready(id: TaskId) -> bool {
     has_passed
 }
 
-/// A load always ends, so its time does not count against the task's patience, which began at `since`.
+/// Runs a task's load on the main thread. A load always ends, so `since`, the start of the task's time limit, is moved
+/// on by its duration.
 fn run_load(state: Guard<Scheduler>, load: Action, since: &mut Instant) -> Guard<Scheduler> {
     state.recorder.iter().for_each(|recorder| recorder.beat(false));
     drop(state);
@@ -178,8 +179,8 @@ fn run_load(state: Guard<Scheduler>, load: Action, since: &mut Instant) -> Guard
     scheduler()
 }
 
-/// The server must not take a wait with a limit for a hang. But a main thread that waits or polls for a task in the
-/// middle of a frame may do so for good, and then the game does hang.
+/// Waits a moment for a task. If the wait has a time limit, this tells the server that the game is alive. A main thread
+/// that waits or polls for a task in the middle of a frame has no limit, and may really hang.
 fn pause_for_task(state: Guard<Scheduler>, is_bounded: bool) -> Guard<Scheduler> {
     state.recorder.iter().filter(|_| is_bounded).for_each(|recorder| recorder.beat(false));
     pause(state);

@@ -1,4 +1,5 @@
-//! Starts and ends jobs, and stands in for the methods of `Thread`.
+//! Starts and ends jobs, and stands in for the methods of `Thread`. A *job* is one run of a `Thread`, a worker task or
+//! a group task.
 
 use godot::global::Error;
 use godot::prelude::*;
@@ -20,7 +21,7 @@ const HIGHEST_PRIORITY: i64 = 2;
 pub(super) struct NewJob {
     noun: &'static str,
     started_at: String,
-    /// The first is also the job's id.
+    /// The ids of the job's tasks. The first is also the job's id.
     pub(super) tasks: Vec<TaskId>,
 }
 

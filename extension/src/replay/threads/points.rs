@@ -19,7 +19,7 @@ use crate::script_events;
 
 /// A main thread that polls without end lets the tasks run after every so many polls.
 const POLLS_PER_ROUND: u32 = 16;
-/// After this many accesses to shared variables in a row, only one in as many is a point. That keeps loops fast.
+/// After this many accesses to shared variables in a row, only every 256th counts as a point, which keeps loops fast.
 const ACCESSES_PER_POINT: u32 = 256;
 
 /// Returns when the wait is over and it is this thread's turn. No other thread passes a point while `effect` runs.
@@ -72,7 +72,8 @@ pub(super) fn access(line: u32, variable: &StringName) {
     }
 }
 
-/// If the task runs in parallel, and is the first from its starting line to do so at `line`, this gives that line.
+/// Returns the line that started the task, if the task runs in parallel and no task from there has been noted at `line`
+/// yet.
 pub(super) fn first_in_parallel(state: &mut Scheduler, id: TaskId, line: u32) -> Option<String> {
     let job = state.tasks.get(&id).filter(|_| state.runs_in_parallel(id))?.job;
     let started_at = &state.jobs.get(&job)?.started_at;
@@ -134,7 +135,7 @@ fn wait_for_turn(id: TaskId, kind: Kind, wait: Wait) -> Guard<Scheduler> {
         if wait == Wait::Nothing {
             return state;
         }
-        // A task that waits for its next piece of work is not endless after all.
+        // A task that waits for its next piece of work does block after all, so it can take turns again.
         let rejoins = matches!(wait, Wait::Semaphore(_)) && state.released.remove(&id);
         if !rejoins {
             drop(state);

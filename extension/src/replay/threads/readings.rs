@@ -42,7 +42,8 @@ pub(super) fn read_integer(source: u32, real: i64) -> i64 {
     value
 }
 
-/// Stands in for `try_lock` and `try_wait`. A replayed task frees a mutex sooner than it did, so failures are replayed.
+/// Stands in for `try_lock` and `try_wait`. A call that failed in the recorded run is made to fail again, because in a
+/// replay the mutex may be free sooner.
 pub(super) fn try_acquire(wait: Wait) -> bool {
     let Some(id) = current_id() else { return wait.try_acquire() };
     poll(|state| {

@@ -27,7 +27,7 @@ pub(super) fn scheduler() -> Guard<Scheduler> {
 
 #[derive(Default)]
 pub(super) struct Scheduler {
-    /// It is absent unless tasks are being followed.
+    /// The recorder is absent unless tasks are being followed.
     pub(super) recorder: Option<Recorder>,
     /// Whether only one thread runs at a time.
     pub(super) is_serial: bool,
@@ -35,7 +35,8 @@ pub(super) struct Scheduler {
     /// The tasks that have not ended.
     pub(super) tasks: FxHashMap<TaskId, Task>,
     pub(super) started_tasks: u64,
-    /// The tasks that have used up their patience. Each runs in parallel until it waits on a semaphore.
+    /// The tasks that ran for longer than `PATIENCE` without blocking. Each runs in parallel until it waits on a
+    /// semaphore.
     pub(super) released: FxHashSet<TaskId>,
     /// The jobs that nobody has waited for yet, by the id of their first task.
     pub(super) jobs: FxHashMap<TaskId, Job>,
@@ -55,7 +56,7 @@ pub(super) struct Scheduler {
     pub(super) is_in_frame: bool,
     /// How many points of the kind `Poll` the main thread has passed in this frame.
     pub(super) main_polls: u32,
-    /// It grows whenever the main thread passes a point or waits for a task.
+    /// This count grows whenever the main thread passes a point or waits for a task.
     pub(super) main_activity: u64,
     pub(super) has_watchdog: bool,
 }
@@ -97,9 +98,9 @@ pub(super) enum Kind {
 pub(super) enum Permit {
     #[default]
     None,
-    /// Those of a turn in the log.
+    /// The task may pass the points of one turn in the log.
     Logged { is_access: bool, points: u32 },
-    /// All, until it blocks.
+    /// The task may pass all points until it blocks.
     Scheduled,
 }
 
@@ -108,18 +109,18 @@ pub(super) struct Task {
     pub(super) job: TaskId,
     /// How many tasks were started before this one.
     pub(super) order: u64,
-    /// The point at which it is, or which it passed last.
+    /// The kind of the point at which the task is, or which it passed last.
     pub(super) kind: Kind,
     pub(super) wait: Wait,
-    /// It waits for a turn.
+    /// Whether the task is waiting for a turn.
     pub(super) is_parked: bool,
-    /// Its code has returned, and only its last point is left. Its thread does not stay for that.
+    /// The task's code has returned and its thread has left, but its last point has yet to be passed.
     pub(super) has_returned: bool,
     pub(super) permit: Permit,
     pub(super) passed_points: u64,
     /// How many more times it may poll in this frame.
     pub(super) polls_left: u32,
-    /// Its own time on the scheduler's clock. While it sleeps, this is when it wakes.
+    /// The task's own time on the scheduler's clock. While it sleeps, this is when it wakes.
     pub(super) time: Duration,
     /// What is left of `PATIENCE`.
     pub(super) patience: Duration,

@@ -54,7 +54,8 @@ pub(super) async fn check(sample: &Sample, godot: &Path) -> Result<String> {
     Ok(format!("a hidden game reached no file, program or port{barriers}"))
 }
 
-/// An assertion also fails if the game cannot evaluate it, and then the other one fails too.
+/// Whether the game got as far as its attempts. If it did not, the assertion about the program is not the only one that
+/// fails.
 fn has_tried(failures: &[ScenarioFailure]) -> bool {
     failures.iter().all(|failure| failure.name == PROGRAM_ASSERTION)
 }

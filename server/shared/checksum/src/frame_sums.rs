@@ -45,7 +45,8 @@ impl FrameSums {
         if aspect == Aspect::Layout { self.layout != other.layout } else { self.state != other.state }
     }
 
-    /// Whether the state differs in no node but the one with this weight, and whether it differs in no name but this.
+    /// Returns whether the two states differ only in the node with the weight `node`, and whether they differ only in
+    /// the name with the weight `name`.
     pub(crate) fn differs_only_in(self, other: Self, [node, name]: [u16; 2]) -> [bool; 2] {
         let apart = self.state.wrapping_sub(other.state) as u16;
         let fits = |weight: u16, own: u16, others: u16| own.wrapping_sub(others) == weight.wrapping_mul(apart);

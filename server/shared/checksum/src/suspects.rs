@@ -12,7 +12,7 @@ use crate::log::{decode, merge};
 /// The first difference between two runs, as far as their checksums show it.
 #[derive(Debug, Default, PartialEq)]
 pub struct Difference {
-    /// It began between these two frames. They are equal if the exact frame is known.
+    /// The difference began between these two frames. They are equal if the exact frame is known.
     pub frames: (i32, i32),
     /// The path and the name of what differed first. Empty if that is not known.
     pub value: (String, String),
@@ -26,7 +26,7 @@ pub(crate) struct Suspect {
     pub(crate) node_type: String,
     /// Its changes in both runs together, with the frames counted from the start of the run.
     pub(crate) value: ValueChecksum,
-    /// It has certainly differed by this frame.
+    /// The value differed in this frame at the latest.
     pub(crate) differs_by: i32,
 }
 

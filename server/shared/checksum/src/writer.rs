@@ -61,7 +61,8 @@ pub struct Writer {
     hasher: ValueHasher,
     fields: Fields,
     nodes: FxHashMap<NodeId, Node>,
-    /// For the hash of each path, how many nodes are there now, and how many have come since there was none.
+    /// For the hash of each path, how many nodes are there now, and how many have arrived since the path was last
+    /// empty.
     at_path: FxHashMap<u64, (u32, u32)>,
     /// The slots that have been set since the last frame that was not skipped.
     pending: Vec<(NodeId, usize)>,

@@ -1,5 +1,5 @@
-//! Decides whether the import of one asset is up to date. A file's time can only spare the reading of its contents, so
-//! a copy or a checkout that changes nothing else causes no import.
+//! Decides whether the import of one asset is up to date. If a file's time has changed, its contents are compared, so a
+//! copy or a checkout that changes only the times causes no import.
 
 use std::fs::{self, File};
 use std::io::{self, BufReader};
@@ -102,7 +102,7 @@ fn has_results(root: &Path, sidecar: &[Setting]) -> bool {
     let listed = sidecar.iter().filter(|it| it.key == "deps/dest_files").flat_map(Setting::strings).map(unquote);
     let mut results: Vec<_> = remaps.iter().map(|it| it.text()).chain(listed).collect();
     results.dedup();
-    // An import on an ARM computer may have compressed a texture only in the formats of its kind.
+    // An import on an ARM computer may have compressed a texture only in formats that an x86 computer cannot load.
     let is_only_for_arm =
         !remaps.is_empty() && remaps.iter().all(|it| it.key.ends_with(".etc2") || it.key.ends_with(".astc"));
     !(results.is_empty() || is_only_for_arm && cfg!(target_arch = "x86_64"))

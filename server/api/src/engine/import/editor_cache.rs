@@ -51,8 +51,8 @@ impl EditorCache {
         self.files.get(name)
     }
 
-    /// Whether the editor has seen this file, and had no importer for it. It lists no such file, but a folder whose
-    /// time is unchanged still has the files that the editor saw.
+    /// Whether the editor has seen this file, and had no importer for it. The cache does not list such files. But if a
+    /// folder's time is unchanged, the editor has seen every file in it.
     pub(super) fn has_ignored(&self, name: &str) -> bool {
         let folder = &name[..name.rfind('/').map_or(0, |slash| slash + 1)];
         let is_unchanged = |time| {

@@ -16,7 +16,8 @@ const SERVER_METHODS: [&str; 3] = ["is_baking_navigation_mesh", "is_baking_navig
 const ASYNC_BAKE: &str = "bake_from_source_geometry_data_async";
 const CONNECTION_METHODS: [&str; 3] = ["connect", "disconnect", "is_connected"];
 
-/// A script that has none of these words needs no edit. The servers' names stand for their common `set_active`.
+/// A script that has none of these words needs no edit. The servers are listed in place of `set_active`, which is too
+/// common a name.
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     let others = [ASYNC_BAKE, "load_threaded_request", "load_threaded_get_status", "changed", "get_image"];
     REGION_METHODS.into_iter().chain(SERVER_METHODS).chain(SERVERS.iter().copied()).chain(others)
@@ -52,7 +53,8 @@ fn add_to_call(call: &Call, resolver: &Resolver, edits: &mut Edits) -> Option<()
         }
         (ASYNC_BAKE, arguments @ ([_, _] | [_, _, _])) => {
             let member = Member::unique(SERVERS);
-            // A method of the extension cannot have a default Callable, and one of the game's must not get a third value.
+            // The extension's method cannot have a default Callable, so the third argument is added. That would break a
+            // method of the game with the same name, so the receiver must be certain.
             (arguments.len() == 3 || resolver.refers_to(call.node, member) == Refers::Yes).then_some(())?;
             use_stand_in(call.node, member, resolver, edits)?;
             if let [mesh, geometry] = arguments {

@@ -18,7 +18,7 @@ pub const MAKE_FOLDER: u32 = 32;
 /// The call's second argument says which of the first three it is.
 const BY_MODE: u32 = 0;
 
-/// Some classes, some of their functions, and what those do with their arguments.
+/// A row has classes, their functions, and for each argument that is a path its index and what the call does with it.
 type Row = (&'static [&'static str], &'static [&'static str], &'static [(usize, u32)]);
 
 #[rustfmt::skip]

@@ -194,7 +194,7 @@ fn computed_value<'a>(statement: Node<'a>, index: &'a Index) -> Option<Node<'a>>
     written(statement, index)?;
     let value = match statement.syntax() {
         Syntax::Assignment(assignment) => assignment.value,
-        // The value loses its static type, which only these containers do not mind.
+        // Wrapping the value drops its static type, which is harmless only for an `Array` or an untyped receiver.
         Syntax::ExpressionStatement(call) => {
             let call = call.as_call().filter(|it| matches!(it.name, "append" | "push_back"))?;
             index.type_of(call.receiver?).is_none_or(|it| it == Type::Engine("Array")).then_some(())?;

@@ -24,7 +24,7 @@ const OF_SINGLETONS: &[(&str, &[&str])] = &[
 ];
 
 const WINDOW: Member = Member::shared(&["Window"]);
-/// The only property among the members of objects.
+/// This is the only property in `OF_OBJECTS`. The other members are methods.
 const MODE: &str = "mode";
 
 /// Each row has a member's classes, its name and its number of arguments.

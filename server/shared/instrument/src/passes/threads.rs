@@ -53,7 +53,7 @@ pub(crate) fn add(reference: Node, resolver: &Resolver, edits: &mut Edits) -> Op
     } else if LOADS.contains(&name) {
         let is_global =
             receiver.is_none() && name == LOADS[0] && resolver.index.definition(reference).declaration().is_none();
-        // Without its call, the name would mean a local variable that has it too.
+        // The rewritten code uses the name without calling it, and it would then mean a local variable of that name.
         let is_hidden = receiver.is_none() && reference.visible_locals().any(|local| local.name() == Some(name));
         reference
             .as_call()
@@ -93,7 +93,7 @@ fn add_synchronizing(
 ) -> Option<()> {
     let refers = resolver.refers_to(reference, member);
     let Some(call) = reference.as_call() else {
-        // As in `thread.wait_to_finish.call_deferred()`.
+        // The method is used as a Callable, as in `thread.wait_to_finish.call_deferred()`.
         let receiver = reference.receiver().filter(|_| refers != Refers::No && reference.written_by().is_none())?;
         (refers == Refers::Yes || reference.name() == Some("wait_to_finish")).then_some(())?;
         let dot = reference.tokens().rev().nth(1).filter(|token| token.text == ".")?;

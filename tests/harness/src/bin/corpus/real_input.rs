@@ -65,7 +65,7 @@ return OS.get_keycode_string(maxi(keys[0].keycode, keys[0].physical_keycode))";
         answer.unwrap_or_default()["details"]["value"].take()
     }
 
-    /// Afterwards two cores are taken for a moment, so that frames come unevenly.
+    /// Sends random keys and clicks, and then keeps two cores busy for a moment, so that frames come unevenly.
     pub fn press_at_random(&self, random: &mut fastrand::Rng) {
         let (key, other) = (KEYS[random.usize(..KEYS.len())], KEYS[random.usize(..KEYS.len())]);
         let [width, height] = self.window;
