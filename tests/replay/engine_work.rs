@@ -258,6 +258,8 @@ fn a_bake_that_a_thread_starts_repeats_too() {
 #[test]
 fn a_threaded_load_ends_in_the_next_stepped_frame_and_replays_with_its_progress() {
     let project = game(LOADS);
+    // Plain Godot too leaks a load's token if the script takes the resource just as the load ends, which this loop can do.
+    project.expect_error("ObjectDB instances leaked");
     check(&project.agent(), "1.0@2 true@2 ");
 }
 

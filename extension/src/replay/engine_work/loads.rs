@@ -3,7 +3,8 @@
 //! In a stepped game a load is in progress for the rest of the frame that requests it, and has ended in the next.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use godot::classes::ResourceLoader;
 use godot::classes::resource_loader::ThreadLoadStatus;
@@ -18,6 +19,9 @@ use crate::replay::tape::with_tape;
 
 /// A script that asks about a load more often than this in one frame is waiting for it in a loop.
 const MAX_POLLS: u32 = 100;
+/// The engine's thread still holds a load for a moment after it has reported it as done. If a script takes the resource in
+/// that moment, the engine leaks an object and warns of it at exit.
+const TIME_TO_RELEASE: Duration = Duration::from_millis(2);
 
 /// The loads that may not have ended, by the path that the script gave.
 fn loads() -> Guard<BTreeMap<String, Load>> {
@@ -114,11 +118,16 @@ fn wait_for(path: &str) {
         let status = ResourceLoader::singleton().load_threaded_get_status_ex(path).progress(&progress).done();
         (status == ThreadLoadStatus::IN_PROGRESS).then_some(progress)
     };
+    let mut has_waited = false;
     while let Some(progress) = poll() {
+        has_waited = true;
         if !schedule::wait_until(Instant::now() + LONGEST_WAIT, || poll().as_ref() != Some(&progress)) {
             loads().entry(path.into()).and_modify(|load| load.has_stalled = true);
             return;
         }
+    }
+    if has_waited {
+        thread::sleep(TIME_TO_RELEASE);
     }
 }
 
