@@ -155,3 +155,42 @@ fn the_editor_can_reload_an_adapted_script_in_a_running_game() {
     let recorded = agent.sql(&format!("SELECT count(*) > 0 FROM tweens WHERE made_at = '{made_at}'"));
     assert_eq!(recorded, json!([[true]]), "the reloaded script is adapted");
 }
+
+/// Counts the hovers over an area at the window's corner. Its slow ticks let the pointer get ahead of its events.
+const HOVERS: &str = "extends Area2D
+var hovers := 0
+var ticks_hovered := 0
+var is_hovered := false
+func _ready():
+    var shape := CollisionShape2D.new()
+    shape.shape = CircleShape2D.new()
+    shape.shape.radius = 60
+    add_child(shape)
+func _mouse_enter():
+    hovers += 1
+    is_hovered = true
+func _mouse_exit():
+    is_hovered = false
+func _physics_process(_delta):
+    ticks_hovered += int(is_hovered)
+    OS.delay_msec(25)
+";
+
+#[test]
+fn hovering_over_a_physics_object_replays_in_the_same_ticks() {
+    let (display, project) = (Display::start(), Project::scripted(HOVERS));
+    project.cli_text(&["init", "--yes"]);
+    let agent = project.agent();
+    let person = Person::start(&project, &display, &["--fixed-fps", "60", "--resolution", "400x300"]).unwrap();
+    for hovers in 1..=3 {
+        person.does("mousemove --window WINDOW 200 200 sleep 0.5");
+        eventually("the pointer to leave", || {
+            (agent.sql("SELECT arg_max(number, frame) FROM history('.', 'is_hovered')") != json!([[1]])).then_some(())
+        });
+        person.does("mousemove --window WINDOW 10 10");
+        wait_for(&agent, "hovers", hovers);
+    }
+    let clip_id = save(&agent);
+    drop(person);
+    assert_identical(&replay(&agent, "run", json!({"clip_id": clip_id})));
+}

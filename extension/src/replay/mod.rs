@@ -6,6 +6,7 @@ mod engine_random;
 mod engine_work;
 mod notifiers;
 mod outside;
+mod picking;
 pub(crate) mod pointer;
 mod random;
 mod random_checkpoints;
@@ -174,6 +175,7 @@ impl InitialConditions {
         stand_ins::open();
         let signals = RecordedSignals::listen(tree, headless, self.starts_frozen);
         self.engine_work.iter().for_each(|work| work.listen(tree));
+        picking::listen(tree, headless);
         scripts::follow_reloads(tree);
         self.outside.listen(tree);
         Replay {

@@ -24,6 +24,7 @@ struct Pointer {
     is_position_virtual: bool,
     /// The game has moved the pointer, and has not yet had the event that a window would send for that.
     is_warped: bool,
+    has_event: bool,
     /// Theatre has turned the root window's physics picking off.
     has_stopped_picking: bool,
 }
@@ -124,7 +125,13 @@ pub(crate) fn position() -> Vector2 {
 }
 
 pub(crate) fn move_to(position: Vector2) {
-    pointer().position = position;
+    let mut pointer = pointer();
+    (pointer.position, pointer.has_event) = (position, true);
+}
+
+/// Says whether there has been a mouse event since the last call.
+pub(super) fn take_event() -> bool {
+    std::mem::take(&mut pointer().has_event)
 }
 
 /// Notes whether the last mouse event was injected or came from the real mouse.

@@ -53,6 +53,7 @@ pub(super) struct Playback {
     pub(super) random_state: Option<u64>,
     pub(super) random_check: Option<u64>,
     pub(super) random_checkpoints: VecDeque<RandomCheckpoint>,
+    pub(super) unpicked_ticks: Vec<i32>,
 }
 
 /// Clocks that continue from their last readings and advance with the game's frames.
@@ -247,6 +248,7 @@ impl Playback {
         (self.readings, self.random_state, self.random_check) = (Readings::default(), None, None);
         self.signals.clear();
         self.random_checkpoints.clear();
+        self.unpicked_ticks.clear();
         while let Some(row) = self.rows.pop_front_if(|row| row.process_frame <= process_frame) {
             // The server has checked that every row decodes.
             let entry = TapeEntry::decode(row.data.as_slice()).unwrap_or_default();
@@ -255,6 +257,7 @@ impl Playback {
             self.is_drawn = entry.is_drawn.or(self.is_drawn);
             self.readings.extend(entry.readings);
             self.random_checkpoints.extend(entry.random_checkpoints);
+            self.unpicked_ticks.extend(entry.unpicked_ticks);
             self.signals.extend(entry.echoes.into_iter().map(|recorded| (row.frame, recorded)));
             (self.random_state, self.random_check) =
                 (entry.chance.or(self.random_state), entry.chance_check.or(self.random_check));

@@ -19,7 +19,11 @@ pub struct Player<'a> {
 impl Player<'_> {
     /// Gives `None` when the game has quit.
     pub fn frame(&self) -> Option<u64> {
-        self.agent.answer("game", json!({"action": "list"}), PATIENCE).ok()?["games"][0]["frame"].as_u64()
+        let game =
+            || Some(self.agent.answer("game", json!({"action": "list"}), PATIENCE).ok()?["games"].get(0)?.clone());
+        // A game that is busy with one long frame is listed without a frame.
+        wait("the game's frame", || game().is_none_or(|game| game["frame"].is_u64())).ok()?;
+        game()?["frame"].as_u64().or(Some(0))
     }
 
     /// Does by hand what the route's steps do, with their clicks, keys and actions.
