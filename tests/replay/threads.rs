@@ -1,6 +1,6 @@
 //! The game's own threads and worker tasks, in stepped games, in real time and in replays.
 
-use theatre_harness::{Agent, Project, Value, eventually, json};
+use theatre_harness::{Agent, Display, Project, Value, eventually, json};
 
 use crate::{assert_identical, change, eval, replay, save};
 
@@ -267,4 +267,86 @@ func done(resources):
     agent.launch_with(json!({"frozen": false}));
     wait_until(&agent, "loaded", 2);
     assert_identical(&replay(&agent, "run", json!({"clip_id": stop(&agent)})));
+}
+
+#[test]
+fn a_thread_that_starts_while_a_window_draws_arrives_in_its_recorded_frame() {
+    // Theatre does not see a sleep through a callable, so it stands for work that takes real time.
+    let script = "extends Node
+var arrived_at := 0
+var began := Semaphore.new()
+var loader := Thread.new()
+func _ready():
+    await RenderingServer.frame_post_draw
+    loader.start(func():
+        began.post()
+        work()
+        done.call_deferred())
+    began.wait()
+func work():
+    Callable(OS, 'delay_msec').call(500)
+func done():
+    arrived_at = Engine.get_physics_frames()
+    loader.wait_to_finish()
+";
+    let (display, project) = (Display::start(), Project::scripted(script));
+    let agent = project.use_display(&display).agent();
+    agent.launch_with(json!({"frozen": false, "headless": false}));
+    wait_until(&agent, "arrived_at", 1);
+    assert_identical(&replay(&agent, "run", json!({"clip_id": stop(&agent), "headless": true})));
+}
+
+#[test]
+fn a_tick_sees_what_a_thread_did_in_an_earlier_tick_of_its_frame() {
+    // The loop gives the thread time without passing a point, as a slow tick would.
+    let script = "extends Node
+var is_done := false
+var seen_at := 0
+var worker := Thread.new()
+var last_frame := -1
+func _ready():
+    Engine.physics_ticks_per_second = 240
+func _physics_process(_delta):
+    if is_done and seen_at == 0:
+        seen_at = Engine.get_physics_frames()
+        worker.wait_to_finish()
+    if Engine.get_process_frames() >= 3 and last_frame < 3:
+        worker.start(func(): is_done = true)
+        for attempt in 1000:
+            if not is_done: Callable(OS, 'delay_msec').call(1)
+    last_frame = Engine.get_process_frames()
+";
+    let project = Project::scripted(script);
+    let agent = project.agent();
+    agent.launch_with(json!({"frozen": false}));
+    wait_until(&agent, "seen_at", 1);
+    assert_identical(&replay(&agent, "run", json!({"clip_id": stop(&agent), "ignore": ["is_done"]})));
+}
+
+#[test]
+fn the_thread_that_ran_at_a_difference_is_named_before_one_that_had_ended() {
+    // The second thread begins in the first of a frame's ticks, and returns a value that differs in every run.
+    let script = "extends Node
+var early_result := 0
+var seen := 0
+var late := Thread.new()
+var has_started := false
+func _ready():
+    Engine.physics_ticks_per_second = 240
+    var early := Thread.new()
+    early.start(func(): early_result = 1)
+    early.wait_to_finish()
+func _physics_process(_delta):
+    if Engine.get_process_frames() >= 20 and not has_started:
+        has_started = true
+        late.start(Callable(OS, 'get_process_id'))
+        seen = late.wait_to_finish()
+";
+    let project = Project::scripted(script);
+    let agent = project.agent();
+    agent.launch_with(json!({"frozen": false}));
+    wait_until(&agent, "seen", 1);
+    let replayed = replay(&agent, "run", json!({"clip_id": stop(&agent)}));
+    let causes = [0, 1].map(|place| replayed["likely_causes"][place].as_str().unwrap_or_default());
+    assert!(causes[0].contains("res://main.gd:14 ran") && causes[1].contains("res://main.gd:9 used"), "{replayed}");
 }

@@ -174,6 +174,7 @@ impl InitialConditions {
         tape::advance();
         stand_ins::open();
         let signals = RecordedSignals::listen(tree, headless, self.starts_frozen);
+        self.threads.iter().for_each(|threads| threads.listen(tree));
         self.engine_work.iter().for_each(|work| work.listen(tree));
         picking::listen(tree, headless);
         scripts::follow_reloads(tree);
@@ -191,8 +192,9 @@ impl InitialConditions {
 impl Replay {
     /// Call this before the frame is sampled.
     pub(crate) fn frame_ended(&mut self) {
-        self.threads.iter().for_each(Threads::frame_ended);
+        // A window has drawn by now, so the tasks' log of this frame includes what the signals of drawing have caused.
         self.signals.frame_ended();
+        self.threads.iter().for_each(Threads::frame_ended);
         if let Some(engine_work) = &self.engine_work {
             random::frame_ended();
             engine_work.frame_ended();

@@ -62,9 +62,10 @@ fn follow_log(is_frame_over: bool) {
     while let Some(turn) = next() {
         let points = play_turn(turn);
         let mut state = scheduler();
-        let is_parked = state.tasks.get(&turn.task).is_some_and(|task| task.is_parked);
+        let is_parked = state.tasks.get(&turn.task).map(|task| task.is_parked);
         let Some(playback) = state.playback.as_mut().filter(|_| points > 0 && !turn.is_access) else { continue };
-        if is_frame_over || !is_parked {
+        // A replay emits some signals later in the frame than the run did, so their handlers may yet start the task.
+        if is_frame_over || !is_parked.unwrap_or(playback.is_exact) {
             playback.abandon(turn.task);
         } else {
             // With edited code, the task may need what the main thread gives it later in this frame.

@@ -3,13 +3,12 @@
 
 use godot::global::Error;
 use godot::prelude::*;
-use theatre_schema::ParallelCode;
 use theatre_storage::turns::TaskId;
 
 use super::context::{Context, replace_context, with_context};
 use super::dispatch::{POLLS_PER_FRAME, start_watchdog};
 use super::messages::{Sent, argument_list};
-use super::points::{first_in_parallel, pass, pass_work, poll};
+use super::points::{pass, pass_work, poll};
 use super::scheduler::{Handle, Job, Kind, PATIENCE, Scheduler, Task, scheduler};
 use super::waits::Wait;
 use crate::script_events;
@@ -48,8 +47,6 @@ impl NewJob {
             complete(*id, &mut task);
             state.tasks.insert(*id, task);
         }
-        // The task may first run while this frame is sampled, and its own points are then logged in the next one.
-        note_if_parallel(state, self.id());
         start_watchdog(state);
     }
 }
@@ -77,19 +74,13 @@ pub(super) fn join(job: TaskId) {
 pub(super) fn run_task<T>(id: TaskId, body: impl FnOnce() -> T) -> T {
     // A thread of the pool runs other tasks while its own waits for one.
     let outer = replace_context(Some(Context::new(id)));
-    pass_work(|state| note_if_parallel(state, id));
+    pass_work(|_| ());
     let result = body();
     replace_context(outer);
     let mut state = scheduler();
     state.tasks.entry(id).and_modify(|task| (task.has_returned, task.kind) = (true, Kind::Work));
-    note_if_parallel(&mut state, id);
     state.try_end(id);
     result
-}
-
-fn note_if_parallel(state: &mut Scheduler, id: TaskId) {
-    let code = first_in_parallel(state, id, 0).map(|started_at| ParallelCode { started_at, ..ParallelCode::default() });
-    state.parallel_code.extend(code);
 }
 
 /// Gives a group's task the next of `elements`. `has_processed` says that the task has just finished another.

@@ -25,6 +25,8 @@ mod waits;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use godot::classes::SceneTree;
+use godot::prelude::*;
 use prost::Message;
 use theatre_background::Recorder;
 use theatre_schema::{ReplayPlan, TapeEntry};
@@ -57,6 +59,13 @@ impl Threads {
         Self
     }
 
+    /// Makes the start of each tick and of `_process` a point, so that they see in a replay what tasks had done by then.
+    pub(super) fn listen(&self, tree: &Gd<SceneTree>) {
+        for signal in ["physics_frame", "process_frame"] {
+            tree.clone().connect(signal, &Callable::from_fn("Theatre", |_| points::pass_work(|_| ())));
+        }
+    }
+
     /// Tasks run on while a real-time game waits for its next frame, so a replay gives them those turns now.
     pub(super) fn frame_begins(&self, is_stepped: bool) {
         let is_playing = with_tape(|tape| tape.playing.is_some()) == Some(true);
@@ -73,7 +82,7 @@ impl Threads {
         let length = fixed_step::fps().and(with_tape(|tape| tape.frame_usec)).map(fixed_step::seconds);
         dispatch::finish_frame(Duration::from_secs_f64(length.unwrap_or(1.0 / f64::from(clock::tick_rate()))));
         let mut state = scheduler();
-        let (mut log, code) = (std::mem::take(&mut state.log), std::mem::take(&mut state.parallel_code));
+        let (mut log, code) = (std::mem::take(&mut state.log), state.take_parallel_code());
         // A replay needs no entry for the points that the main thread passed after the frame's last task.
         let is_idle = state.tasks.is_empty();
         log.turns.pop_if(|last| last.task == MAIN && (is_idle || last.points <= UNLOGGED_MAIN_POINTS));

@@ -22,7 +22,7 @@ pub(super) struct Playback {
     pub(super) readings: FxHashMap<TaskId, Readings>,
     /// The code is that of the recorded run, and every task has done what the log says.
     pub(super) is_exact: bool,
-    /// How many points the main thread has passed in this frame after the log's last.
+    /// How many points the main thread has passed in this frame where the log has none.
     pub(super) unlogged_main_points: u32,
 }
 
@@ -63,8 +63,9 @@ impl Playback {
         }
     }
 
-    /// Makes the rest of a turn the next one.
+    /// Makes the rest of a turn the next one. The main thread goes first, with a point that the log does not have here.
     pub(super) fn put_back(&mut self, turn: Turn) {
+        self.unlogged_main_points = self.unlogged_main_points.saturating_add(1);
         *self.turns_left.entry(turn.task).or_default() += 1;
         self.turns.push_front((clock::process_frame(), turn));
     }

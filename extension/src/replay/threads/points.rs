@@ -74,7 +74,7 @@ pub(super) fn access(line: u32, variable: &StringName) {
 
 /// Returns the line that started the task, if the task runs in parallel and no task from there has been noted at `line`
 /// yet.
-pub(super) fn first_in_parallel(state: &mut Scheduler, id: TaskId, line: u32) -> Option<String> {
+fn first_in_parallel(state: &mut Scheduler, id: TaskId, line: u32) -> Option<String> {
     let job = state.tasks.get(&id).filter(|_| state.runs_in_parallel(id))?.job;
     let started_at = &state.jobs.get(&job)?.started_at;
     state.known_parallel_code.insert(FxBuildHasher.hash_one((started_at, line))).then(|| started_at.clone())

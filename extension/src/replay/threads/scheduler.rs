@@ -2,6 +2,7 @@
 //!
 //! No code of the game may run while this state is locked, so no engine value is dropped under the lock either.
 
+use std::collections::BTreeSet;
 use std::thread::{self, Thread};
 use std::time::Duration;
 
@@ -49,6 +50,8 @@ pub(super) struct Scheduler {
     pub(super) parallel_code: Vec<ParallelCode>,
     /// The hashes of all that has been put into `parallel_code`.
     pub(super) known_parallel_code: FxHashSet<u64>,
+    /// The lines that started the tasks that have run in parallel in this frame.
+    parallel_starts: BTreeSet<String>,
     pub(super) playback: Option<Playback>,
     /// The threads that wait in parallel for a job to end.
     pub(super) joining: Vec<Thread>,
@@ -243,6 +246,24 @@ impl Scheduler {
         if let Some(playback) = self.playback.as_mut().filter(|_| is_parallel) {
             playback.abandon(id);
         }
+        self.note_if_parallel(id);
+    }
+
+    fn note_if_parallel(&mut self, id: TaskId) {
+        let task = self.tasks.get(&id).filter(|_| self.runs_in_parallel(id));
+        let job = task.and_then(|task| self.jobs.get(&task.job));
+        if let Some(job) = job.filter(|job| !self.parallel_starts.contains(&job.started_at)) {
+            self.parallel_starts.insert(job.started_at.clone());
+        }
+    }
+
+    /// Takes what has run in parallel in this frame. A task may run through a whole frame without passing a point.
+    pub(super) fn take_parallel_code(&mut self) -> Vec<ParallelCode> {
+        let busy = Vec::from_iter(self.tasks.iter().filter(|(_, task)| !task.is_idle()).map(|(id, _)| *id));
+        busy.into_iter().for_each(|id| self.note_if_parallel(id));
+        let starts = std::mem::take(&mut self.parallel_starts).into_iter();
+        let starts = starts.map(|started_at| ParallelCode { started_at, ..ParallelCode::default() });
+        self.parallel_code.drain(..).chain(starts).collect()
     }
 
     /// Passes the last point of a task whose code has returned, or parks the task there.
