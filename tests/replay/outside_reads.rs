@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
 use std::thread::{self, JoinHandle};
 use std::{fs, io};
 
@@ -451,4 +452,50 @@ func _ready() -> void:
     assert_eq!(agent.launch()["note"], json!(null));
     agent.step(2);
     assert_eq!(eval(&agent, "heard"), json!([2, "path"]));
+}
+
+fn bytes_in(folder: &Path) -> u64 {
+    let bytes = |path: PathBuf| if path.is_dir() { bytes_in(&path) } else { path.metadata().map_or(0, |it| it.len()) };
+    fs::read_dir(folder).unwrap().flatten().map(|entry| bytes(entry.path())).sum()
+}
+
+#[test]
+fn a_log_that_the_game_appends_to_is_not_stored_for_each_line() {
+    let script = "extends Node
+var length := 0
+func _ready():
+    FileAccess.open('user://log.txt', FileAccess.WRITE).store_buffer(Crypto.new().callv('generate_random_bytes', [1000000]))
+func _physics_process(_delta):
+    var file := FileAccess.open('user://log.txt', FileAccess.READ_WRITE)
+    file.seek_end()
+    file.store_8(1)
+    length = file.get_position()
+";
+    let project = Project::scripted(script);
+    let agent = project.agent();
+    agent.launch();
+    agent.step(30);
+    assert!(eval(&agent, "length").as_i64() >= Some(1_000_030));
+    let clip_id = save(&agent);
+    agent.call("game", json!({"action": "stop"}));
+    let stored = bytes_in(&project.root().join(".theatre/store"));
+    assert!(stored < 5_000_000, "{stored}");
+    assert_identical(&replay(&agent, "run", json!({"clip_id": clip_id})));
+}
+
+#[test]
+fn a_call_with_an_argument_of_the_wrong_type_does_not_succeed() {
+    let script = "extends Node
+var results := []
+func _ready():
+    var wrong = {}
+    var http := HTTPRequest.new()
+    add_child(http)
+    results = [OS.execute('missing', wrong), http.request('http://127.0.0.1:1', wrong)]
+";
+    let project = Project::scripted(script);
+    project.expect_error("");
+    let agent = project.agent();
+    agent.launch();
+    assert_eq!((agent.step(1)["waiting_for"].take(), eval(&agent, "results")), (Value::Null, json!([-1, 1])));
 }

@@ -86,9 +86,10 @@ impl TheatreReads {
         value.booleanize()
     }
 
+    /// A call that the engine has refused has no result. Zero would tell the script that it had succeeded.
     #[func]
     fn as_int(value: Variant) -> i64 {
-        value.try_to_relaxed().unwrap_or_default()
+        value.try_to_relaxed().unwrap_or(-1)
     }
 
     #[func]

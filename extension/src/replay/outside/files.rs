@@ -62,6 +62,8 @@ pub(super) fn prepare(place: &Place, access: u32) -> Option<PathBuf> {
     if log::is_active() {
         replacement = match access {
             LOAD if place.name.starts_with(RES) && (is_of_kept_kind(&place.name) || is_imported(&place.path)) => None,
+            // A replay repeats the game's own writes. A log that is opened for each line would be stored whole each time.
+            READ_WRITE if files().written.contains(&place.name) => None,
             READ | READ_WRITE | LOAD => read_file(&setting, place, access),
             OPEN_FOLDER => open_folder(&setting, place),
             _ => None,

@@ -117,7 +117,8 @@ pub(super) fn request(node: &Gd<HttpRequest>, arguments: &[Variant], send: impl 
         }
         Some(recorded) => recorded,
         None if isolation::blocks(Permission::Network) => return sent.unwrap_or_else(send),
-        None => (sent.unwrap_or_else(send).try_to().unwrap_or_default(), streams::new_number()),
+        // A call with an argument of the wrong type has no result.
+        None => (sent.unwrap_or_else(send).try_to().unwrap_or(Error::FAILED.ord().into()), streams::new_number()),
     };
     call.log_value(&PackedInt64Array::from([error, number]).to_variant(), None);
     if ![Error::OK, Error::ERR_CANT_CONNECT].iter().any(|started| i64::from(started.ord()) == error) {
