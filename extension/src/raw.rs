@@ -323,6 +323,20 @@ pub(crate) fn with_item<T>(list: &Variant, index: usize, read: impl FnOnce(&Vari
     }
 }
 
+/// Calls with no arguments. Gives `None` if the call could not begin, which `Callable::callv` does not tell.
+pub(crate) fn try_call(callable: &Callable) -> Option<Variant> {
+    let (callable, method) = (callable.to_variant(), StringName::from("call"));
+    let mut result = MaybeUninit::<Variant>::uninit();
+    let mut error = sys::default_call_error();
+    // SAFETY: calling does not change the callable, and the engine always constructs the result.
+    let result = unsafe {
+        let (callable, place) = (callable.var_sys().cast_mut().cast(), result.as_mut_ptr().cast());
+        interface_fn!(variant_call)(callable, method.string_sys(), ptr::null(), 0, place, &mut error);
+        result.assume_init()
+    };
+    (error.error == sys::GDEXTENSION_CALL_OK).then_some(result)
+}
+
 /// The number of a container's items. `size` is the name of that method.
 pub(crate) fn length(container: &Variant, size: &StringName) -> usize {
     let mut length = MaybeUninit::<Variant>::uninit();

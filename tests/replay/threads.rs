@@ -350,3 +350,52 @@ func _physics_process(_delta):
     let causes = [0, 1].map(|place| replayed["likely_causes"][place].as_str().unwrap_or_default());
     assert!(causes[0].contains("res://main.gd:14 ran") && causes[1].contains("res://main.gd:9 used"), "{replayed}");
 }
+
+#[test]
+fn a_thread_whose_function_lacks_an_argument_is_reported() {
+    let script = "extends Node
+func work(_data): pass
+func _ready():
+    var thread := Thread.new()
+    thread.start(work)
+    thread.wait_to_finish()
+";
+    let project = Project::scripted(script);
+    project.expect_error("");
+    let errors = project.agent().call("game", json!({"action": "launch"}))["engine_errors"].to_string();
+    assert!(errors.contains("Could not call function 'work'") && errors.contains("called with 0"), "{errors}");
+}
+
+#[test]
+fn signals_and_loads_keep_their_meaning_in_a_strict_project_with_threads() {
+    let script = "extends Node
+signal by_name(value)
+class Settings extends ConfigFile:
+    signal saved(value)
+    func scene(): return load('res://main.tscn')
+var heard := []
+func hear(value, how): heard.append(str(value, how))
+func send(untyped, typed: Settings):
+    typed.saved.emit(1)
+    untyped.saved.emit(2)
+    untyped.emit_signal('saved', 3)
+func _ready():
+    connect('by_' + 'name', hear.bind('own'))
+    emit_signal('by_name', 0)
+    var settings := Settings.new()
+    heard.append(settings.scene() is PackedScene)
+    settings.saved.connect(hear.bind('now'))
+    var thread := Thread.new()
+    for turn in 2:
+        thread.start(send.bind(settings, settings))
+        thread.wait_to_finish()
+        if turn == 0: settings.saved.connect(func(value): hear(value, 'later'), CONNECT_DEFERRED)
+";
+    let project = Project::scripted(script);
+    project.write("project.godot", project.read("project.godot") + "\n[debug]\ngdscript/warnings/unused_signal=2\n");
+    let agent = project.agent();
+    assert_eq!(agent.call("game", json!({"action": "launch"}))["note"], Value::Null);
+    agent.step(2);
+    let expected = json!(["0own", true, "1now", "2now", "3now", "1now", "2now", "3now", "1later", "2later", "3later"]);
+    assert_eq!(eval(&agent, "heard"), expected);
+}

@@ -20,6 +20,8 @@ pub(super) struct Context {
     pub(super) uses_global_generator: bool,
     pub(super) generator: Option<Gd<RandomNumberGenerator>>,
     pub(super) is_loading: bool,
+    /// The object on which the task emits its next signal in place of the game's. A `Signal` would not keep it alive.
+    pub(super) relay: Option<Gd<RefCounted>>,
     pub(super) derived_seeds: u64,
     /// The least that the tick counter and the system's clock may read next, in microseconds.
     pub(super) earliest_readings: [Option<i64>; 2],

@@ -110,7 +110,7 @@ pub(super) fn start_thread(thread: &mut Gd<RefCounted>, arguments: &[&Variant]) 
         job.add_to(state, |_, _| ());
         set_handle(state, id, handle);
     });
-    let run = Callable::from_sync_fn("Theatre", move |_| run_task(id, || body.call(&[]))).to_variant();
+    let run = Callable::from_sync_fn("Theatre", move |_| run_task(id, || body.call_as_thread())).to_variant();
     let result = start.callv(&argument_list(&[&[&run], &arguments[1..]].concat()));
     if result != Error::OK.to_variant() {
         let mut state = scheduler();

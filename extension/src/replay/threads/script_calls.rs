@@ -40,6 +40,12 @@ impl TheatreThreads {
         })
     }
 
+    /// Returns the signal that a task emits in place of this one.
+    #[func]
+    fn emitting(signal: Signal) -> Signal {
+        messages::signal_to_emit(signal)
+    }
+
     /// The method is `shuffle` or `pick_random`.
     #[func]
     fn drawing(receiver: Variant, name: StringName) -> Callable {

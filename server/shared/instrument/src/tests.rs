@@ -374,7 +374,17 @@ fn with_threads(body: &str) -> String {
 #[test]
 fn calls_between_threads_go_through_the_extension_only_in_a_project_with_threads() {
     let cases = [
-        ("done.emit(randi())", "T.sending(done, &\"emit\").call(T.randi())"),
+        ("done.emit(randi())", "(T.emitting(done) if T.is_on_task() else done).emit(T.randi())"),
+        (
+            "other.a.emit()",
+            "(T.emitting(other.a) if T.is_on_task() and typeof(other.a) == TYPE_SIGNAL else other.a).emit()",
+        ),
+        ("other.a().emit(1)", "T.sending(other.a(), &\"emit\").call(1)"),
+        (
+            "emit_signal('done', 1)",
+            "(T.emitting(Signal(self, 'done')).get_object() if T.is_on_task() else self).emit_signal('done', 1)",
+        ),
+        ("emit_signal(other)", "T.sending(self, &\"emit_signal\").call(other)"),
         ("load('a').new()", "T.as_resource(T.loading(load).call('a')).new()"),
         ("set_deferred('a', 1)", "T.sending(self, &\"set_deferred\").call('a', 1)"),
         ("other.queue_free()", "(T.freeing(other) if T.is_on_task() else other).queue_free()"),

@@ -20,6 +20,11 @@ const POOL_METHODS: [&str; 9] = [
 ];
 const DELAYS: [&str; 2] = ["delay_msec", "delay_usec"];
 const LOADS: [&str; 2] = ["load", "load_threaded_get"];
+/// In a script that inherits from one of these classes, `load` without a call means the class's own method.
+#[rustfmt::skip]
+const WITH_OWN_LOAD: Member = Member::shared(&[
+    "ConfigFile", "Image", "CryptoKey", "X509Certificate", "CompressedTexture2D", "CompressedTexture3D", "CompressedTextureLayered",
+]);
 const DRAWS: [&str; 5] = ["randi", "randf", "randi_range", "randf_range", "randfn"];
 const ARRAY_DRAWS: [&str; 2] = ["shuffle", "pick_random"];
 #[rustfmt::skip]
@@ -54,7 +59,9 @@ pub(crate) fn add(reference: Node, resolver: &Resolver, edits: &mut Edits) -> Op
         let is_global =
             receiver.is_none() && name == LOADS[0] && resolver.index.definition(reference).declaration().is_none();
         // The rewritten code uses the name without calling it, and it would then mean a local variable of that name.
-        let is_hidden = receiver.is_none() && reference.visible_locals().any(|local| local.name() == Some(name));
+        let is_hidden = receiver.is_none()
+            && (reference.visible_locals().any(|local| local.name() == Some(name))
+                || resolver.refers_to(reference, WITH_OWN_LOAD) == Refers::Yes);
         reference
             .as_call()
             .filter(|_| is_global && !is_hidden || resolver.is_on_global(reference, "ResourceLoader"))?;
@@ -128,16 +135,42 @@ fn add_sending_or_drawing(call: &Call, resolver: &Resolver, edits: &mut Edits) -
         // `emit_signal` has a typed result.
         ((is_engines || may_lose_types(call)) && (call.name != "emit_signal" || is_unused(call.node))).then_some(())?;
     }
-    // Games often free a node twice. The main thread keeps its own call, and so its own error message.
-    let is_plain = |receiver: &Node| receiver.descendants().all(|it| it.as_call().is_none());
-    if let Some(receiver) = call.receiver.filter(|it| call.name == "queue_free" && is_engines && is_plain(it))
-        && let Some(copy) = one_line_copy(receiver)
-    {
-        let opening = format!("({THREADS_CLASS}.freeing({copy}) if {THREADS_CLASS}.is_on_task() else ");
-        edits.wrap(receiver.range(), opening, ")");
-        return Some(());
+    let is_signal = resolver.receiver_class(call.node) == Some("Signal");
+    let keeps_call = (is_engines || is_signal) && replace_receiver_on_task(call, resolver, edits).is_some();
+    if keeps_call { Some(()) } else { call_through(call, if is_draw { "drawing" } else { "sending" }, edits) }
+}
+
+/// Gives a call another receiver only while a task runs it. The main thread keeps its own call, and so its speed and its
+/// error messages. Returns `None` if the call has no such form.
+fn replace_receiver_on_task(call: &Call, resolver: &Resolver, edits: &mut Edits) -> Option<()> {
+    let copy = match call.receiver {
+        Some(receiver) if receiver.descendants().any(|it| it.as_call().is_some()) => return None,
+        Some(receiver) => one_line_copy(receiver)?,
+        None => "self".into(),
+    };
+    let mut condition = format!("{THREADS_CLASS}.is_on_task()");
+    let on_task = match call.name {
+        "queue_free" if call.receiver.is_some() => format!("freeing({copy})"),
+        "emit" => {
+            if resolver.receiver_class(call.node) != Some("Signal") {
+                resolver.is_repeatable(call.receiver?).then_some(())?;
+                condition += &format!(" and typeof({copy}) == TYPE_SIGNAL");
+            }
+            format!("emitting({copy})")
+        }
+        // The compiler counts `Signal(self, "name")` as a use of the signal, as it does the original call.
+        "emit_signal" => {
+            let name = call.arguments.first().filter(|name| matches!(name.syntax(), Syntax::Literal(_)))?;
+            format!("emitting(Signal({copy}, {})).get_object()", one_line_copy(*name)?)
+        }
+        _ => return None,
+    };
+    let opening = format!("({THREADS_CLASS}.{on_task} if {condition} else ");
+    match call.receiver {
+        Some(receiver) => edits.wrap(receiver.range(), opening, ")"),
+        None => edits.wrap(call.node.name_token()?.range(), format!("{opening}self)."), ""),
     }
-    call_through(call, if is_draw { "drawing" } else { "sending" }, edits)
+    Some(())
 }
 
 /// Whether the call means the same through a `Callable`, even if it turns out to be a typed method of the game's.
