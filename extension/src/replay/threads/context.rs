@@ -14,8 +14,8 @@ pub(super) struct Context {
     pub(super) id: TaskId,
     /// How many tasks this one has started, by the hash of the script that started them.
     started: FxHashMap<u32, u64>,
-    /// How often a shared variable was used since the last point of another kind.
-    pub(super) accesses: u32,
+    /// How often each line has used a shared variable since the last point of another kind.
+    pub(super) accesses: FxHashMap<u32, u32>,
     /// Whether the game had seeded the global random generator when this task passed its last point.
     pub(super) uses_global_generator: bool,
     pub(super) generator: Option<Gd<RandomNumberGenerator>>,

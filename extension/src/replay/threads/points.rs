@@ -19,7 +19,7 @@ use crate::script_events;
 
 /// A main thread that polls without end lets the tasks run after every so many polls.
 const POLLS_PER_ROUND: u32 = 16;
-/// After this many accesses to shared variables in a row, only every 256th counts as a point, which keeps loops fast.
+/// After this many accesses to shared variables on one line, only every 256th counts as a point, which keeps loops fast.
 const ACCESSES_PER_POINT: u32 = 256;
 
 /// Returns when the wait is over and it is this thread's turn. No other thread passes a point while `effect` runs.
@@ -33,7 +33,9 @@ pub(super) fn pass<T>(kind: Kind, wait: Wait, effect: impl FnOnce(&mut Scheduler
             let uses_global_generator = random::is_seeded_by_game();
             with_context(|context| {
                 context.uses_global_generator = uses_global_generator;
-                context.accesses *= u32::from(kind == Kind::Access);
+                if kind != Kind::Access {
+                    context.accesses.clear();
+                }
             });
             result
         }
@@ -60,8 +62,9 @@ pub(super) fn wait_for(wait: Wait) {
 pub(super) fn access(line: u32, variable: &StringName) {
     let Some(id) = current_task() else { return };
     let count = with_context(|context| {
-        context.accesses = context.accesses.wrapping_add(1);
-        context.accesses
+        let count = context.accesses.entry(line).or_default();
+        *count = count.wrapping_add(1);
+        *count
     });
     if count.is_some_and(|count| count < ACCESSES_PER_POINT || count.is_multiple_of(ACCESSES_PER_POINT))
         && let Some(started_at) = pass(Kind::Access, Wait::Nothing, |state| first_in_parallel(state, id, line))

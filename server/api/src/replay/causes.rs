@@ -130,6 +130,8 @@ fn modified_at(file: &Path) -> Option<Duration> {
 
 fn files_written(project: &Project, is_in_period: impl Fn(Duration) -> bool) -> Option<String> {
     let files = sources(project, &["gd", "cs", "tscn", "scn", "tres", "res", "godot"]).into_iter();
+    let by_games = Store::of(&project.state).game_writes();
+    let files = files.filter(|(name, _)| !by_games.covers(&project.root, name.trim_start_matches("res://")));
     listed(files.filter(|(_, path)| modified_at(path).is_some_and(&is_in_period)).map(|(name, _)| name).collect())
 }
 

@@ -20,6 +20,9 @@ const MAX_PLAIN_RUNS: usize = 3;
 /// How `player.gd` begins its last line.
 const END: &str = "plain player: ";
 
+/// With one tick in a frame at most, a busy machine cannot give the run with the addon longer frames than the others have.
+const SETTINGS: &str = "\n[audio]\ndriver/driver=\"Dummy\"\n[physics]\ncommon/max_physics_steps_per_frame=1\n";
+
 pub struct PlainComparison {
     /// How many lines the game printed in plain Godot.
     pub lines: usize,
@@ -38,6 +41,7 @@ pub fn compare_with_plain(
 ) -> Result<PlainComparison, String> {
     let imported = Project::copy_of(source);
     seeds::fix(&imported);
+    imported.write("project.godot", imported.read("project.godot") + SETTINGS);
     imported.expect_error("").run_godot(&["--headless", "--import"], PATIENCE)?;
     // Each run gets a copy of its own, since a game may write to its project and to `user://`.
     let copy = || {
@@ -110,7 +114,7 @@ fn start(project: &Project, script: &Value, with_addon: bool) -> Result<Output, 
     if with_addon {
         project.cli_text(&["init", "--yes"]);
     }
-    let display: &[&str] = if script["headless"] == true { &["--headless"] } else { &["--audio-driver", "Dummy"] };
+    let display: &[&str] = if script["headless"] == true { &["--headless"] } else { &[] };
     let printed = project.run_godot(&[display, &["--fixed-fps", &script["rate"].to_string()]].concat(), PATIENCE)?;
     // A game that quits by itself never prints that line.
     let (printed, ending) = printed.split_once(END).unwrap_or((&printed, "done"));

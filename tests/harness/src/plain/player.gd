@@ -29,6 +29,8 @@ func _process(_delta: float) -> void:
 func _advance() -> void:
 	var frame: int = Engine.get_physics_frames()
 	while not _steps.is_empty() and frame - _step_began >= _steps[0].frames:
+		if not _steps[0].events.is_empty():
+			break
 		if not _holds(_steps[0].until):
 			_wait()
 			return
