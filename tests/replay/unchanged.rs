@@ -13,8 +13,8 @@ func _ready():
     dice.seed = 7
     seed(3)
     print(early, ' ', dice.randi(), ' ', randi(), ' ', Time.get_ticks_msec() >= 0)
-    create_tween().tween_property(self, 'position:x', 30.0, 0.2).finished.connect(say.bind('moved'))
-    await get_tree().create_timer(0.3).timeout
+    create_tween().set_process_mode(Tween.TWEEN_PROCESS_PHYSICS).tween_property(self, 'position:x', 30.0, 0.2).finished.connect(say.bind('moved'))
+    await get_tree().create_timer(0.3, true, true).timeout
     push_warning('late')
     say('waited')
     var nothing = null
