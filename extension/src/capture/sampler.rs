@@ -17,6 +17,7 @@ use super::notifications;
 use super::registry::Registry;
 use super::state_sampler::StateSampler;
 use super::stopwatch::{Phase, Stopwatch};
+use crate::globals::SHARED;
 use crate::replay;
 
 /// A node counts as active for this many ticks after it last changed.
@@ -93,7 +94,7 @@ impl Sampler {
         if frame <= self.last_frame {
             return;
         }
-        let began = Instant::now();
+        let (began, _sampling) = (Instant::now(), SHARED.sampling.lock());
         replay::flush();
         let phase = self.stopwatch.enter(None, began);
         let tick_rate = self.engine.get_physics_ticks_per_second() as f32;

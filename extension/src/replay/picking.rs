@@ -17,13 +17,22 @@ const PICKING_GROUP: &str = "_picking_viewports";
 const TOLERANCE_PIXELS: f32 = 1.5;
 
 pub(super) fn listen(tree: &Gd<SceneTree>, headless: bool) {
-    let mut skipped: Vec<InstanceId> = Vec::new();
+    let (mut skipped, mut last_process_frame, mut is_event_waiting) = (Vec::<InstanceId>::new(), 0, false);
     let on_tick = move |_: &[&Variant]| {
+        let is_later_tick =
+            std::mem::replace(&mut last_process_frame, clock::process_frame()) == clock::process_frame();
         let alive = skipped.drain(..).filter_map(|id| Gd::<Viewport>::try_from_instance_id(id).ok());
         alive.filter(|it| it.get_physics_object_picking()).for_each(|mut it| it.add_to_group(PICKING_GROUP));
         let (tick, has_event) = (clock::frame(), pointer::take_event());
         let is_taped = with_tape(|tape| Some(tape.playing.as_ref()?.unpicked_ticks.contains(&tick))).flatten();
-        if is_taped == Some(true) || !headless && !has_event && is_real_pointer_elsewhere() {
+        // The game may have consumed the event, so it is no proof that the engine leaves the real pointer alone. But a click
+        // must not wait for more than one tick.
+        let must_pick = is_event_waiting || has_event && pointer::virtual_position().is_some();
+        // On a busy machine the pointer can move between this check and the engine's, so a long frame picks only once.
+        let is_needless = is_later_tick && clock::is_frame_long();
+        let skips = is_taped == Some(true) || !headless && !must_pick && (is_needless || is_real_pointer_elsewhere());
+        is_event_waiting = skips && has_event;
+        if skips {
             with_tape(|tape| tape.written.unpicked_ticks.push(tick));
             for mut viewport in
                 paths::scene_tree().iter().flat_map(|it| Vec::from(&it.get_nodes_in_group(PICKING_GROUP)))

@@ -38,7 +38,7 @@ use self::playback::{Playback, UNLOGGED_MAIN_POINTS};
 pub(super) use self::readings::read_on_task;
 use self::scheduler::{Scheduler, scheduler};
 use super::tape::with_tape;
-use crate::{clock, fixed_step};
+use crate::{clock, fixed_step, paths};
 
 /// How long a game that quits waits for its worker tasks.
 const EXIT_WAIT: Duration = Duration::from_secs(2);
@@ -64,6 +64,16 @@ impl Threads {
         for signal in ["physics_frame", "process_frame"] {
             tree.clone().connect(signal, &Callable::from_fn("Theatre", |_| points::pass_work(|_| ())));
         }
+        // Where ticks and frames do not line up, a tick is sampled by a timer at its end. This timer fires just before it.
+        let on_tick = |_: &[&Variant]| {
+            let is_timed = clock::is_frame_long() || fixed_step::fps() != Some(clock::tick_rate());
+            if let Some(mut tree) = is_timed.then(paths::scene_tree).flatten() {
+                let timer = tree.create_timer_ex(0.0).process_in_physics(true).done();
+                let at_end = Callable::from_fn("Theatre", |_| points::pass_work(|_| ()));
+                timer.map(|mut timer| timer.connect("timeout", &at_end));
+            }
+        };
+        tree.clone().connect("physics_frame", &Callable::from_fn("Theatre", on_tick));
     }
 
     /// Tasks run on while a real-time game waits for its next frame, so a replay gives them those turns now.

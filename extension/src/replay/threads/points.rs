@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::thread;
+use std::time::Duration;
 
 use godot::prelude::*;
 use rustc_hash::FxBuildHasher;
@@ -12,7 +13,7 @@ use super::context::{current_task, with_context};
 use super::dispatch::{self, POLLS_PER_FRAME};
 use super::scheduler::{Kind, PATIENCE, Scheduler, scheduler};
 use super::waits::Wait;
-use crate::globals::Guard;
+use crate::globals::{Guard, SHARED};
 use crate::replay::random;
 use crate::replay::tape::with_tape;
 use crate::script_events;
@@ -21,6 +22,8 @@ use crate::script_events;
 const POLLS_PER_ROUND: u32 = 16;
 /// After this many accesses to shared variables on one line, only every 256th counts as a point, which keeps loops fast.
 const ACCESSES_PER_POINT: u32 = 256;
+/// A task waits no longer for a sample, because a getter that the sample runs may be waiting for that task.
+const LONGEST_SAMPLE: Duration = Duration::from_millis(200);
 
 /// Returns when the wait is over and it is this thread's turn. No other thread passes a point while `effect` runs.
 pub(super) fn pass<T>(kind: Kind, wait: Wait, effect: impl FnOnce(&mut Scheduler) -> T) -> T {
@@ -67,12 +70,18 @@ pub(super) fn access(line: u32, variable: &StringName) {
         *count
     });
     if count.is_some_and(|count| count < ACCESSES_PER_POINT || count.is_multiple_of(ACCESSES_PER_POINT))
-        && let Some(started_at) = pass(Kind::Access, Wait::Nothing, |state| first_in_parallel(state, id, line))
+        && let Some(started_at) = pass_access(id, line)
     {
         let running = script_events::running_line();
         let place = format!("{}:{line}", running.rsplit_once(':').map_or("", |(script, _)| script));
         scheduler().parallel_code.push(ParallelCode { started_at, place, variable: variable.to_string() });
     }
+}
+
+/// A sample must not see a write that the log places after it, so the task lets a running sample end first.
+fn pass_access(id: TaskId, line: u32) -> Option<String> {
+    drop(SHARED.sampling.try_lock_for(LONGEST_SAMPLE));
+    pass(Kind::Access, Wait::Nothing, |state| first_in_parallel(state, id, line))
 }
 
 /// Returns the line that started the task, if the task runs in parallel and no task from there has been noted at `line`
