@@ -65,6 +65,12 @@ fn save(agent: &Agent) -> Value {
     agent.call("clips", json!({"action": "save"}))["clip_id"].take()
 }
 
+fn save_and_stop(agent: &Agent) -> Value {
+    let clip_id = save(agent);
+    agent.call("game", json!({"action": "stop"}));
+    clip_id
+}
+
 #[track_caller]
 fn assert_identical(replayed: &Value) {
     assert_eq!(replayed["identical"], true, "{replayed}");

@@ -1,8 +1,8 @@
 //! The frame rate and the deltas of a game that runs in real time, and their replay.
 
-use theatre_harness::{Agent, Project, Started, Value, eventually, json};
+use theatre_harness::{Agent, Project, Started, eventually, json};
 
-use crate::{assert_identical, change, eval, replay, save};
+use crate::{assert_identical, change, eval, replay, save, save_and_stop};
 
 /// Counts the frames that a second of game time takes. `SETUP` and `WORK` stand for a test's own lines.
 const GAME: &str = "extends Node2D
@@ -65,12 +65,6 @@ fn number(agent: &Agent, expression: &str) -> f64 {
 
 fn frames_in_a_second(agent: &Agent) -> f64 {
     eventually("a second of game time", || Some(number(agent, "frames_in_a_second")).filter(|frames| *frames > 0.0))
-}
-
-fn save_and_stop(agent: &Agent) -> Value {
-    let clip_id = save(agent);
-    agent.call("game", json!({"action": "stop"}));
-    clip_id
 }
 
 #[test]

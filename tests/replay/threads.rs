@@ -2,7 +2,7 @@
 
 use theatre_harness::{Agent, Display, Project, Value, eventually, json};
 
-use crate::{assert_identical, change, eval, replay, save};
+use crate::{assert_identical, change, eval, replay, save, save_and_stop};
 
 /// Threads and tasks that reach the main thread in every way, and that share memory only under a mutex.
 const BUSY: &str = "extends Node
@@ -93,12 +93,6 @@ fn wait_until(agent: &Agent, variable: &str, least: i32) {
     eventually(variable, || (agent.sql(&query) == json!([[true]])).then_some(()));
 }
 
-fn stop(agent: &Agent) -> Value {
-    let clip_id = save(agent);
-    agent.call("game", json!({"action": "stop"}));
-    clip_id
-}
-
 #[test]
 fn stepped_threads_do_the_same_in_every_run_and_replay() {
     let project = Project::scripted(&BUSY.replace("Time.get_ticks_usec()", "7"));
@@ -110,7 +104,7 @@ fn stepped_threads_do_the_same_in_every_run_and_replay() {
         assert_eq!(agent.step(20)["waiting_for"], Value::Null, "a worker with no work is not listed");
         assert_eq!(eval(&agent, "[arrived, progress, loader.is_started()]"), json!([ALL_ARRIVALS, 6, false]));
         let state = eval(&agent, "str([arrivals, label, luck, taken])");
-        (state, stop(&agent))
+        (state, save_and_stop(&agent))
     });
     assert_eq!(first.0, second.0);
     assert_identical(&replay(&agent, "run", json!({"clip_id": first.1})));
@@ -171,7 +165,7 @@ func _ready():
         let printed = agent.sql("SELECT trim(message) FROM logs WHERE message LIKE 'seeded%'")[0][0].take();
         assert!(plain.contains(printed.as_str().unwrap()), "{printed} {plain}");
         let numbers = eval(&agent, "str(numbers)");
-        stop(&agent);
+        save_and_stop(&agent);
         numbers
     });
     assert_eq!(without, with);
@@ -235,7 +229,7 @@ func _physics_process(_delta):
     let agent = project.agent();
     agent.launch_with(json!({"frozen": false}));
     wait_until(&agent, "seen", 21);
-    let replayed = replay(&agent, "run", json!({"clip_id": stop(&agent)}));
+    let replayed = replay(&agent, "run", json!({"clip_id": save_and_stop(&agent)}));
     let cause = "The thread or worker task that was started at res://main.gd:11 used `total` at res://main.gd:9 while the \
                  main thread was running too.";
     assert_eq!(replayed["likely_causes"], json!([cause]), "{replayed}");
@@ -263,10 +257,10 @@ func done(resources):
     let agent = project.agent();
     agent.launch();
     assert_eq!((agent.step(1)["waiting_for"].take(), eval(&agent, "loaded")), (Value::Null, json!(2)));
-    stop(&agent);
+    save_and_stop(&agent);
     agent.launch_with(json!({"frozen": false}));
     wait_until(&agent, "loaded", 2);
-    assert_identical(&replay(&agent, "run", json!({"clip_id": stop(&agent)})));
+    assert_identical(&replay(&agent, "run", json!({"clip_id": save_and_stop(&agent)})));
 }
 
 #[test]
@@ -293,7 +287,7 @@ func done():
     let agent = project.use_display(&display).agent();
     agent.launch_with(json!({"frozen": false, "headless": false}));
     wait_until(&agent, "arrived_at", 1);
-    assert_identical(&replay(&agent, "run", json!({"clip_id": stop(&agent), "headless": true})));
+    assert_identical(&replay(&agent, "run", json!({"clip_id": save_and_stop(&agent), "headless": true})));
 }
 
 #[test]
@@ -320,7 +314,7 @@ func _physics_process(_delta):
     let agent = project.agent();
     agent.launch_with(json!({"frozen": false}));
     wait_until(&agent, "seen_at", 1);
-    assert_identical(&replay(&agent, "run", json!({"clip_id": stop(&agent), "ignore": ["is_done"]})));
+    assert_identical(&replay(&agent, "run", json!({"clip_id": save_and_stop(&agent), "ignore": ["is_done"]})));
 }
 
 #[test]
@@ -346,7 +340,7 @@ func _physics_process(_delta):
     let agent = project.agent();
     agent.launch_with(json!({"frozen": false}));
     wait_until(&agent, "seen", 1);
-    let replayed = replay(&agent, "run", json!({"clip_id": stop(&agent)}));
+    let replayed = replay(&agent, "run", json!({"clip_id": save_and_stop(&agent)}));
     let causes = [0, 1].map(|place| replayed["likely_causes"][place].as_str().unwrap_or_default());
     assert!(causes[0].contains("res://main.gd:14 ran") && causes[1].contains("res://main.gd:9 used"), "{replayed}");
 }

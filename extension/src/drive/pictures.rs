@@ -138,7 +138,7 @@ impl Pictures {
         }
         // A window that is hidden, or that has fallen behind, is not drawn.
         if !std::mem::replace(&mut self.was_drawn, true) {
-            crate::replay::draw_unnoticed();
+            crate::replay::draw_without_signals();
         }
         Ok((self.read(self.root.get_viewport_rid()).ok_or_else(no_picture)?, wanted))
     }

@@ -34,7 +34,7 @@ impl FrozenWindow {
         self.is_closing.set(false);
         DisplayServer::singleton().process_events();
         if self.is_stale.get() {
-            crate::replay::draw_unnoticed();
+            crate::replay::draw_without_signals();
         }
         self.is_closing.get()
     }

@@ -87,7 +87,7 @@ impl Drop for Draws {
 }
 
 /// Draws the window between two frames, without the game noticing.
-pub(crate) fn draw_unnoticed() {
+pub(crate) fn draw_without_signals() {
     let mut server = RenderingServer::singleton();
     let was_blocking = server.is_blocking_signals();
     server.set_block_signals(true);

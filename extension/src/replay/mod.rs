@@ -35,7 +35,7 @@ use theatre_storage::id::new_id;
 use theatre_storage::state_dir::StateDir;
 use theatre_storage::store::{Folder, Listing, Store};
 
-pub(crate) use self::draws::draw_unnoticed;
+pub(crate) use self::draws::draw_without_signals;
 use self::engine_work::EngineWork;
 pub(crate) use self::engine_work::unfinished_engine_work;
 use self::outside::OutsideReads;

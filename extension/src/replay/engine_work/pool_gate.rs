@@ -2,7 +2,7 @@
 //!
 //! The engine does not reveal the ids of its own tasks, but the pool starts tasks in order. A gate adds one *blocker*
 //! for each of the pool's threads, so nothing that is added later starts until the gate opens. Each blocker then waits
-//! for a *marker*, an empty task at the end of the queue. A pool thread that waits runs queued tasks meanwhile, so the
+//! for a *sentinel*, an empty task at the end of the queue. A pool thread that waits runs queued tasks meanwhile, so the
 //! held tasks run inside the blockers, and are done when the blockers are.
 
 use std::collections::HashSet;
@@ -55,7 +55,7 @@ struct State {
     is_open: bool,
     was_forced: bool,
     arrived: HashSet<ThreadId>,
-    markers: Vec<i64>,
+    sentinels: Vec<i64>,
     /// The blockers wait for each other until this time, because a thread without a blocker could run a held task
     /// unnoticed.
     gather_until: Option<Instant>,
@@ -90,10 +90,10 @@ impl Pool {
         let has_held_tasks = Some(next_id() - 1) != blockers.last().copied();
         let mut state = shared.0.lock();
         self.forced_gates = if state.was_forced { self.forced_gates + 1 } else { 0 };
-        // A blocker that has given up takes no marker.
+        // A blocker that has given up takes no sentinel.
         let is_followed = has_held_tasks && !state.was_forced;
         if is_followed {
-            state.markers = blockers.iter().map(|_| add_task(|| ())).collect();
+            state.sentinels = blockers.iter().map(|_| add_task(|| ())).collect();
             state.gather_until = Some(Instant::now() + limits.gathering);
         }
         state.is_open = true;
@@ -137,9 +137,9 @@ fn block((state, changed): &(Mutex<State>, Condvar), free_threads: &AtomicUsize,
             changed.notify_all();
         }
     }
-    let marker = state.markers.pop();
+    let sentinel = state.sentinels.pop();
     drop(state);
-    marker.into_iter().for_each(|marker| _ = WorkerThreadPool::singleton().wait_for_task_completion(marker));
+    sentinel.into_iter().for_each(|sentinel| _ = WorkerThreadPool::singleton().wait_for_task_completion(sentinel));
 }
 
 fn add_task(work: impl Fn() + Send + Sync + 'static) -> i64 {

@@ -15,6 +15,7 @@ use super::places::RES;
 use super::{files, folders, http, log, streams, system};
 use crate::globals::Local;
 use crate::isolation;
+use crate::replay::script_calls::has_class;
 
 /// The classes whose methods the extension calls. The last three only need the guard of `connect_to_host`.
 #[rustfmt::skip]
@@ -41,9 +42,7 @@ impl TheatreReads {
     /// `classes` has the names of engine classes, with spaces between them.
     #[func]
     fn path_if_of_class(receiver: Variant, classes: String, access: Variant, value: Variant) -> Variant {
-        let has_class =
-            receiver.try_to::<Gd<Object>>().is_ok_and(|it| classes.split(' ').any(|class| it.is_class(class)));
-        let path = has_class.then(|| value.try_to_relaxed().ok()).flatten();
+        let path = has_class(&receiver, &classes).then(|| value.try_to_relaxed().ok()).flatten();
         path.map_or(value, |path| Self::path(receiver, access, path).to_variant())
     }
 

@@ -26,7 +26,7 @@ const LONGEST_WRITE: Duration = Duration::from_secs(1);
 const TIME_RESOLUTION_MS: u64 = 20;
 
 /// The facts about the game's files that stay the same during a run.
-pub(super) struct Setting {
+pub(super) struct RunFiles {
     pub(super) places: Places,
     pub(super) store: Store,
     /// The paths that a replay reads as they are now.
@@ -36,7 +36,7 @@ pub(super) struct Setting {
 
 #[derive(Default)]
 struct Files {
-    setting: Option<Arc<Setting>>,
+    run_files: Option<Arc<RunFiles>>,
     /// The names of the files that the game has written, and of the folders that contain them.
     written: HashSet<String>,
     /// The paths of the real project that the game may be writing, each with its last state and when it was opened.
@@ -47,37 +47,37 @@ fn files() -> Guard<Files> {
     SHARED.outside_files.lock()
 }
 
-pub(super) fn open(setting: Setting) {
-    files().setting = Some(setting.into());
+pub(super) fn open(run_files: RunFiles) {
+    files().run_files = Some(run_files.into());
 }
 
-pub(super) fn setting() -> Option<Arc<Setting>> {
-    files().setting.clone()
+pub(super) fn run_files() -> Option<Arc<RunFiles>> {
+    files().run_files.clone()
 }
 
 /// Call this before the game does `access` to a path. Returns the path that it should use instead, if any.
 pub(super) fn prepare(place: &Place, access: u32) -> Option<PathBuf> {
-    let setting = setting()?;
+    let run_files = run_files()?;
     let mut replacement = None;
     if log::is_active() {
         replacement = match access {
             LOAD if place.name.starts_with(RES) && (is_of_kept_kind(&place.name) || is_imported(&place.path)) => None,
             // A replay repeats the game's own writes. A log that is opened for each line would be stored whole each time.
             READ_WRITE if files().written.contains(&place.name) => None,
-            READ | READ_WRITE | LOAD => read_file(&setting, place, access),
-            OPEN_FOLDER => open_folder(&setting, place),
+            READ | READ_WRITE | LOAD => read_file(&run_files, place, access),
+            OPEN_FOLDER => open_folder(&run_files, place),
             _ => None,
         };
     }
     if access & WRITE != 0 || access == MAKE_FOLDER && !place.path.is_dir() {
-        note_write(&setting, place);
+        note_write(&run_files, place);
     }
     replacement.filter(|path| *path != place.path)
 }
 
 /// A relative path starts from `folder`.
 pub(super) fn find(folder: &GString, path: &GString) -> Option<Place> {
-    setting().filter(|_| !path.is_empty())?.places.find(folder, path)
+    run_files().filter(|_| !path.is_empty())?.places.find(folder, path)
 }
 
 /// A call that asks about a path, such as whether it exists or what it holds.
@@ -93,9 +93,9 @@ impl Question {
     pub(super) fn new(function: &str, place: &Place) -> Option<Self> {
         // The project's resources are restored before a replay starts.
         let is_of_resource = function == "ResourceLoader.exists" && place.name.starts_with(RES);
-        let setting = setting().filter(|_| log::is_active() && !is_of_resource)?;
-        let in_project = place.name.strip_prefix(RES).map(|name| setting.places.project.join(name));
-        Some(Self { call: begin(&setting, function, place), path: place.path.clone(), in_project })
+        let run_files = run_files().filter(|_| log::is_active() && !is_of_resource)?;
+        let in_project = place.name.strip_prefix(RES).map(|name| run_files.places.project.join(name));
+        Some(Self { call: begin(&run_files, function, place), path: place.path.clone(), in_project })
     }
 
     pub(super) fn is_about_lost_path(&self) -> bool {
@@ -126,10 +126,10 @@ pub(super) fn answer(function: &str, place: &Place, real: Variant) -> Variant {
 /// Remembers what the game has changed in the real project. Call it after each frame, and when the game has ended.
 pub(super) fn settle_writes() {
     let mut files = files();
-    let Some(setting) = files.setting.clone().filter(|_| !files.being_written.is_empty()) else { return };
+    let Some(run_files) = files.run_files.clone().filter(|_| !files.being_written.is_empty()) else { return };
     let mut changed = Vec::new();
     files.being_written.retain(|name, (state, opened_at)| {
-        let now = file_state(&setting.places.project.join(name));
+        let now = file_state(&run_files.places.project.join(name));
         if std::mem::replace(state, now.clone()) != now {
             changed.push(name.clone());
         }
@@ -138,7 +138,7 @@ pub(super) fn settle_writes() {
     drop(files);
     if !changed.is_empty() {
         // Without this note, a replay takes the change for an edit, and says so.
-        let _ = setting.store.add_game_writes(&setting.places.project, changed);
+        let _ = run_files.store.add_game_writes(&run_files.places.project, changed);
     }
 }
 
@@ -150,17 +150,17 @@ pub(super) fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
 }
 
 /// Counts a call about a path. It gets no recorded result if the developer's edit may have changed that result.
-fn begin(setting: &Setting, function: &str, place: &Place) -> Call {
+fn begin(run_files: &RunFiles, function: &str, place: &Place) -> Call {
     let mut call = log::call(function, &place.name, Order::ByTime(0));
     let is_written = files().written.contains(&place.name);
     let follows_from_code =
         |read: &OutsideRead| (read.is_written_by_game || is_written) && !function.ends_with("_time");
-    call.recorded.take_if(|read| setting.edited.contains(&place.name) || follows_from_code(read) && !log::is_exact());
+    call.recorded.take_if(|read| run_files.edited.contains(&place.name) || follows_from_code(read) && !log::is_exact());
 
     // A private copy lacks an edit that was made since the run began, and a later replay must count that as an edit.
-    let is_earlier = |state: &FileState| (state.modified_nsec / 1_000_000) as i64 <= setting.began_unix_ms;
+    let is_earlier = |state: &FileState| (state.modified_nsec / 1_000_000) as i64 <= run_files.began_unix_ms;
     let state = |name| {
-        let in_project = Some(file_state(&setting.places.project.join(name)));
+        let in_project = Some(file_state(&run_files.places.project.join(name)));
         in_project.filter(is_earlier).unwrap_or_else(|| file_state(&place.path))
     };
     call.read.in_project = match &call.recorded {
@@ -172,14 +172,14 @@ fn begin(setting: &Setting, function: &str, place: &Place) -> Call {
 }
 
 /// Returns the path that holds the version to read.
-fn read_file(setting: &Setting, place: &Place, access: u32) -> Option<PathBuf> {
+fn read_file(run_files: &RunFiles, place: &Place, access: u32) -> Option<PathBuf> {
     // This lock makes a second thread wait until the file is back.
     let mut restored = log::is_replay().then(|| SHARED.restored_files.lock::<HashMap<PathBuf, PathBuf>>());
-    let mut call = begin(setting, FILE_CONTENTS, place);
+    let mut call = begin(run_files, FILE_CONTENTS, place);
     let mut path = place.path.clone();
     if let Some((restored, recorded)) = restored.as_mut().zip(call.recorded.as_ref()) {
         if call.is_new {
-            restored.insert(path.clone(), restore(setting, recorded, &path).unwrap_or_else(|| path.clone()));
+            restored.insert(path.clone(), restore(run_files, recorded, &path).unwrap_or_else(|| path.clone()));
         }
         // A write must not go to the restored copy, where it would succeed although the isolation has to block it.
         path = restored.get(&path).filter(|_| access != READ_WRITE).cloned().unwrap_or(path);
@@ -200,7 +200,7 @@ fn read_file(setting: &Setting, place: &Place, access: u32) -> Option<PathBuf> {
 }
 
 /// Returns the path that now has the recorded version. A read without contents found no file.
-fn restore(setting: &Setting, recorded: &OutsideRead, path: &Path) -> Option<PathBuf> {
+fn restore(run_files: &RunFiles, recorded: &OutsideRead, path: &Path) -> Option<PathBuf> {
     let now = file_state(path);
     let is_same = match recorded.contents {
         Some(_) => {
@@ -208,35 +208,35 @@ fn restore(setting: &Setting, recorded: &OutsideRead, path: &Path) -> Option<Pat
         }
         None => !now.is_file,
     };
-    let target = setting.places.writable(path).filter(|_| !is_same)?;
+    let target = run_files.places.writable(path).filter(|_| !is_same)?;
     match recorded.contents {
-        Some(_) => replace_file(&target, &setting.store.contents_of(recorded).ok()?).ok()?,
+        Some(_) => replace_file(&target, &run_files.store.contents_of(recorded).ok()?).ok()?,
         None => drop(fs::remove_file(&target)),
     }
     Some(target)
 }
 
 /// Returns a path that opens as a folder if the recorded one did, and otherwise one that does not.
-fn open_folder(setting: &Setting, place: &Place) -> Option<PathBuf> {
+fn open_folder(run_files: &RunFiles, place: &Place) -> Option<PathBuf> {
     let exists = place.path.is_dir();
     let existed = answer("DirAccess.open", place, exists.to_variant()).booleanize();
     if existed == exists {
         return None;
     }
     if !existed {
-        return Some(setting.places.copy.as_ref()?.lock_file().join("missing"));
+        return Some(run_files.places.copy.as_ref()?.lock_file().join("missing"));
     }
-    setting.places.writable(&place.path).filter(|folder| fs::create_dir_all(folder).is_ok())
+    run_files.places.writable(&place.path).filter(|folder| fs::create_dir_all(folder).is_ok())
 }
 
-fn note_write(setting: &Setting, place: &Place) {
+fn note_write(run_files: &RunFiles, place: &Place) {
     let root_length = place.name.find("://").map_or(0, |scheme| scheme + "://".len());
     let ends = place.name.match_indices('/').map(|(end, _)| end.max(root_length)).chain([place.name.len()]);
     let mut files = files();
     for name in ends.map(|end| &place.name[..end]) {
         files.written.insert(name.into());
-        if let Some(name) = name.strip_prefix(RES).filter(|name| setting.places.copy.is_none() && !name.is_empty()) {
-            let before = || (file_state(&setting.places.project.join(name)), Instant::now());
+        if let Some(name) = name.strip_prefix(RES).filter(|name| run_files.places.copy.is_none() && !name.is_empty()) {
+            let before = || (file_state(&run_files.places.project.join(name)), Instant::now());
             files.being_written.entry(name.into()).or_insert_with(before).1 = Instant::now();
         }
     }

@@ -32,7 +32,7 @@ pub(super) fn answer(folder: &Gd<DirAccess>, method: &str, arguments: &[Variant]
         return listing.current.trim_end_matches('/').to_variant();
     }
     let typed = arguments.first().map(Variant::stringify).unwrap_or_default();
-    let Some(place) = files::setting().and_then(|it| it.places.find(&folder.get_current_dir(), &typed)) else {
+    let Some(place) = files::run_files().and_then(|it| it.places.find(&folder.get_current_dir(), &typed)) else {
         return real;
     };
     let [hidden, navigational] = [folder.get_include_hidden(), folder.get_include_navigational()].map(u8::from);

@@ -94,7 +94,7 @@ pub(super) fn progress(node: &Gd<HttpRequest>, method: &str, real: impl FnOnce()
 /// Handles `request` and `request_raw`. `send` makes the real call.
 pub(super) fn request(node: &Gd<HttpRequest>, arguments: &[Variant], send: impl Fn() -> Variant) -> Variant {
     let (id, busy) = (node.instance_id(), Error::ERR_BUSY.to_variant());
-    let Some((setting, url)) = files::setting().zip(arguments.first()).filter(|_| node.is_inside_tree()) else {
+    let Some((run_files, url)) = files::run_files().zip(arguments.first()).filter(|_| node.is_inside_tree()) else {
         return send();
     };
     let was_sent = requests().pending.get(&id).map(|pending| pending.description.is_some());
@@ -106,7 +106,7 @@ pub(super) fn request(node: &Gd<HttpRequest>, arguments: &[Variant], send: impl 
     if was_sent == Some(false) || sent.as_ref() == Some(&busy) {
         return busy;
     }
-    let call = log::call_to("HTTPRequest.request", &url.to_string(), &setting.places.digest(&arguments[1..]));
+    let call = log::call_to("HTTPRequest.request", &url.to_string(), &run_files.places.digest(&arguments[1..]));
     let recorded = call.recorded_value().and_then(|value| value.try_to::<PackedInt64Array>().ok());
     let recorded = recorded.filter(|it| it.len() == 2 && sent.is_none()).map(|it| (it[0], it[1]));
     let reply = recorded.and_then(|(_, number)| log::call(COMPLETED, &number.to_string(), Order::Consumed).recorded);
@@ -215,7 +215,7 @@ fn deliver(id: InstanceId, is_after_process: bool) -> Option<()> {
     let recorded =
         requests().pending.get_mut(&id).and_then(|pending| pending.reply.take().and(pending.recorded.clone()))?;
     let (mut node, value) = (node_of(id)?, value_of(&recorded)?);
-    let body = files::setting()?.store.contents_of(&recorded).ok().filter(|_| node.get_download_file().is_empty());
+    let body = files::run_files()?.store.contents_of(&recorded).ok().filter(|_| node.get_download_file().is_empty());
     let body = PackedByteArray::from(body.unwrap_or_default()).to_variant();
     let emission = ["emit_signal".to_variant(), COMPLETED.to_variant(), value.at(0), value.at(1), value.at(2), body];
     if is_after_process {
@@ -246,7 +246,7 @@ fn completed(id: InstanceId, arguments: &[&Variant]) -> Option<()> {
     if node.is_in_group(&group_of(id)) {
         node.remove_from_group(&group_of(id));
     }
-    let (pending, setting) = (requests().pending.remove(&id)?, files::setting()?);
+    let (pending, run_files) = (requests().pending.remove(&id)?, files::run_files()?);
     let download = files::find(&RES.into(), &node.get_download_file());
     if pending.description.is_none() {
         // This stops the timer.
@@ -254,7 +254,7 @@ fn completed(id: InstanceId, arguments: &[&Variant]) -> Option<()> {
     }
     let contents = match (&download, &pending.recorded) {
         (Some(place), Some(recorded)) => {
-            setting.store.contents_of(recorded).ok().inspect(|it| save_download(place, it))
+            run_files.store.contents_of(recorded).ok().inspect(|it| save_download(place, it))
         }
         (Some(place), None) => {
             let is_whole = *result == Outcome::SUCCESS.to_variant() && file_state(&place.path).bytes < MAX_RESULT_BYTES;
@@ -278,7 +278,7 @@ fn completed(id: InstanceId, arguments: &[&Variant]) -> Option<()> {
 
 /// A download to a file outside the private copy is not written. The game gets it when it reads the file.
 fn save_download(place: &Place, contents: &[u8]) {
-    if files::setting().and_then(|setting| setting.places.writable(&place.path)).as_ref() == Some(&place.path) {
+    if files::run_files().and_then(|run_files| run_files.places.writable(&place.path)).as_ref() == Some(&place.path) {
         let _ = files::replace_file(&place.path, contents);
     }
 }

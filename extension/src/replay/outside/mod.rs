@@ -19,7 +19,7 @@ use theatre_storage::state_dir::StateDir;
 use theatre_storage::store::Store;
 use theatre_storage::time::unix_ms;
 
-use self::files::Setting;
+use self::files::RunFiles;
 pub(crate) use self::http::pending_requests;
 pub(crate) use self::log::note_interference;
 use self::places::Places;
@@ -31,7 +31,7 @@ use crate::startup;
 pub(super) fn open(launch: Option<&Launch>, state: &StateDir, game_id: Option<String>, plan: Option<&ReplayPlan>) {
     let (store, isolation) = (Store::of(state), launch.and_then(|launch| launch.isolation.as_ref()));
     let recorded = plan.map(|plan| store.outside_reads(&plan.game_id));
-    files::open(Setting {
+    files::open(RunFiles {
         places: Places::new(startup::own_project(launch), isolation, recorded.as_deref().unwrap_or_default()),
         store,
         edited: plan.iter().flat_map(|plan| plan.edited_files.clone()).collect(),

@@ -56,14 +56,14 @@ pub(super) fn read(object: &Gd<Object>, method: &str, real: impl FnOnce() -> Var
 pub(super) fn begin_exchange(client: &Gd<Object>, method: &str, arguments: &[Variant]) -> Variant {
     let (real, id) = (|| isolation::guarded_call(client, method, arguments), client.instance_id());
     let before = streams().remove(&id).filter(|_| method != "connect_to_host");
-    let Some(setting) = files::setting().filter(|_| before.is_some() || method == "connect_to_host") else {
+    let Some(run_files) = files::run_files().filter(|_| before.is_some() || method == "connect_to_host") else {
         return real();
     };
     let first_two: Vec<_> = arguments.iter().take(2).map(Variant::to_string).collect();
     let address = before.as_ref().map_or(first_two.clone(), |stream| stream.address.clone());
     let rest = if before.is_some() { &arguments[first_two.len()..] } else { &[] };
     let target = [address.as_slice(), &first_two].concat().join(" ");
-    let call = log::call_to(&format!("HTTPClient.{method}"), &target, &setting.places.digest(rest));
+    let call = log::call_to(&format!("HTTPClient.{method}"), &target, &run_files.places.digest(rest));
 
     let recorded = call.recorded_value().and_then(|value| value.try_to::<PackedInt64Array>().ok());
     let (error, number) = match recorded.as_ref().map(PackedInt64Array::as_slice) {

@@ -78,11 +78,11 @@ pub(super) fn call(owner: &Gd<Object>, method: &str, arguments: &[Variant]) -> V
 
 /// The logged value has the exit code or the process id, and then the output or the number of the first pipe.
 fn start_program(method: &str, arguments: &[Variant], real: impl FnOnce() -> Variant) -> Variant {
-    let Some(setting) = files::setting() else { return real() };
+    let Some(run_files) = files::run_files() else { return real() };
     let program = arguments.first().filter(|_| method != "create_instance").map(Variant::to_string);
-    let target = setting.places.without_roots(program.clone().unwrap_or_default());
+    let target = run_files.places.without_roots(program.clone().unwrap_or_default());
     let words = if program.is_some() { arguments.get(1) } else { arguments.first() };
-    let call = log::call_to(&format!("OS.{method}"), &target, &setting.places.digest(words.cloned().as_slice()));
+    let call = log::call_to(&format!("OS.{method}"), &target, &run_files.places.digest(words.cloned().as_slice()));
     let recorded = call.recorded_value().and_then(|value| value.try_to::<VarArray>().ok()).filter(|it| it.len() == 2);
     if recorded.is_none() && isolation::blocks(Permission::Programs) {
         return real();

@@ -7,16 +7,16 @@ use godot::classes::RenderingServer;
 use godot::obj::Singleton;
 use theatre_storage::turns::{TaskId, Turn};
 
-use super::scheduler::{Action, PATIENCE, Permit, Scheduler, scheduler};
+use super::scheduler::{Action, Permit, Scheduler, TURN_LIMIT, scheduler};
 use super::waits::Wait;
 use crate::globals::Guard;
 
 /// A task that polls more often in one frame is probably waiting for the main thread, so its turn ends.
 pub(super) const POLLS_PER_FRAME: u32 = 1000;
-/// A task that runs no longer than this in each frame never reaches the time limit `PATIENCE`.
-const PATIENCE_PER_FRAME: Duration = Duration::from_millis(2);
+/// A task that runs no longer than this in each frame never reaches `TURN_LIMIT`.
+const TIME_PER_FRAME: Duration = Duration::from_millis(2);
 /// How long an exact replay waits for a task to reach a point that the log promises.
-const EXACT_PATIENCE: Duration = Duration::from_secs(60);
+const EXACT_TURN_LIMIT: Duration = Duration::from_secs(60);
 /// Tasks may wake each other without end, so each gets at most this many turns in a frame.
 const MAX_ROUNDS: usize = 64;
 /// Tasks may also start each other without end, so new ones join only the first rounds.
@@ -28,7 +28,7 @@ const STALL_SECONDS: u32 = 8;
 pub(super) fn finish_frame(period: Duration) {
     let mut state = scheduler();
     (state.is_in_frame, state.main_polls) = (false, 0);
-    state.tasks.values_mut().for_each(|task| task.patience = PATIENCE.min(task.patience + PATIENCE_PER_FRAME));
+    state.tasks.values_mut().for_each(|task| task.time_left = TURN_LIMIT.min(task.time_left + TIME_PER_FRAME));
     drop(state);
     follow_log(true);
     run_ready_tasks(period, false);
@@ -95,7 +95,7 @@ fn play_turn(Turn { task: id, is_access, points }: Turn) -> u32 {
             (left, since) = (points, Instant::now());
         }
         // After the turn's last point the task runs on to its next one, which it may never reach.
-        if task.is_parked || since.elapsed() > if left > 0 && is_exact { EXACT_PATIENCE } else { PATIENCE } {
+        if task.is_parked || since.elapsed() > if left > 0 && is_exact { EXACT_TURN_LIMIT } else { TURN_LIMIT } {
             task.permit = Permit::None;
             if !task.is_parked && left > 0 {
                 state.release(id);
@@ -144,8 +144,8 @@ fn run_if_ready(id: TaskId) -> bool {
     let (mut began, points_before) = (Instant::now(), state.tasks[&id].passed_points);
     // A game that starts several endless tasks at one line waits for only the first.
     let place = |id| state.jobs.get(&state.tasks.get(id)?.job).map(|job| &job.started_at);
-    let is_endless = state.released.iter().any(|other| *other != id && place(other) == place(&id));
-    let patience = if is_endless { PATIENCE / 100 } else { state.tasks[&id].patience };
+    let is_endless = state.parallel_tasks.iter().any(|other| *other != id && place(other) == place(&id));
+    let time_left = if is_endless { TURN_LIMIT / 100 } else { state.tasks[&id].time_left };
     state.resume(id, Permit::Scheduled);
     let has_passed = loop {
         let Some(task) = state.tasks.get_mut(&id) else { break true };
@@ -153,11 +153,11 @@ fn run_if_ready(id: TaskId) -> bool {
             state = run_load(state, load, &mut began);
             continue;
         }
-        if task.is_parked || began.elapsed() > patience {
-            task.patience = patience.saturating_sub(began.elapsed());
+        if task.is_parked || began.elapsed() > time_left {
+            task.time_left = time_left.saturating_sub(began.elapsed());
             let has_passed = task.passed_points > points_before;
             task.permit = Permit::None;
-            if task.patience.is_zero() {
+            if task.time_left.is_zero() {
                 state.release(id);
             }
             break has_passed;

@@ -9,7 +9,7 @@ use super::context::{Context, replace_context, with_context};
 use super::dispatch::{POLLS_PER_FRAME, start_watchdog};
 use super::messages::{Sent, argument_list};
 use super::points::{pass, pass_work, poll};
-use super::scheduler::{Handle, Job, Kind, PATIENCE, Scheduler, Task, scheduler};
+use super::scheduler::{Handle, Job, Kind, Scheduler, TURN_LIMIT, Task, scheduler};
 use super::waits::Wait;
 use crate::script_events;
 
@@ -43,7 +43,7 @@ impl NewJob {
         for id in &self.tasks {
             state.started_tasks += 1;
             let (job, order, is_parked, time) = (self.id(), state.started_tasks, state.is_serial, state.now);
-            let mut task = Task { job, order, is_parked, time, patience: PATIENCE, ..Task::default() };
+            let mut task = Task { job, order, is_parked, time, time_left: TURN_LIMIT, ..Task::default() };
             complete(*id, &mut task);
             state.tasks.insert(*id, task);
         }

@@ -10,13 +10,13 @@
 
 mod context;
 mod dispatch;
-mod draws;
 mod jobs;
 mod loads;
 mod messages;
 mod playback;
 mod points;
 mod pool;
+mod random_numbers;
 mod readings;
 mod scheduler;
 mod script_calls;
@@ -33,8 +33,8 @@ use theatre_schema::{ReplayPlan, TapeEntry};
 use theatre_storage::turns::MAIN;
 
 use self::context::{Context, replace_context};
-pub(super) use self::draws::{randomize, seed, seed_on_task};
 use self::playback::{Playback, UNLOGGED_MAIN_POINTS};
+pub(super) use self::random_numbers::{randomize, seed, seed_on_task};
 pub(super) use self::readings::read_on_task;
 use self::scheduler::{Scheduler, scheduler};
 use super::tape::with_tape;

@@ -11,7 +11,7 @@ use theatre_storage::turns::{MAIN, TaskId};
 
 use super::context::{current_task, with_context};
 use super::dispatch::{self, POLLS_PER_FRAME};
-use super::scheduler::{Kind, PATIENCE, Scheduler, scheduler};
+use super::scheduler::{Kind, Scheduler, TURN_LIMIT, scheduler};
 use super::waits::Wait;
 use crate::globals::{Guard, SHARED};
 use crate::replay::random;
@@ -148,14 +148,14 @@ fn wait_for_turn(id: TaskId, kind: Kind, wait: Wait) -> Guard<Scheduler> {
             return state;
         }
         // A task that waits for its next piece of work does block after all, so it can take turns again.
-        let rejoins = matches!(wait, Wait::Semaphore(_)) && state.released.remove(&id);
+        let rejoins = matches!(wait, Wait::Semaphore(_)) && state.parallel_tasks.remove(&id);
         if !rejoins {
             drop(state);
             block(wait);
             state = scheduler();
         }
         match state.tasks.get_mut(&id) {
-            Some(task) if rejoins => task.patience = PATIENCE,
+            Some(task) if rejoins => task.time_left = TURN_LIMIT,
             Some(task) => task.wait = Wait::Nothing,
             None => {}
         }

@@ -17,7 +17,7 @@ use super::waits::Wait;
 use crate::globals::{Guard, SHARED};
 
 /// A stepped game waits this long for a task that keeps running, and then lets it run in parallel.
-pub(super) const PATIENCE: Duration = Duration::from_secs(10);
+pub(super) const TURN_LIMIT: Duration = Duration::from_secs(10);
 
 /// Work for another thread.
 pub(super) type Action = Box<dyn FnOnce() + Send>;
@@ -36,9 +36,9 @@ pub(super) struct Scheduler {
     /// The tasks that have not ended.
     pub(super) tasks: FxHashMap<TaskId, Task>,
     pub(super) started_tasks: u64,
-    /// The tasks that ran for longer than `PATIENCE` without blocking. Each runs in parallel until it waits on a
+    /// The tasks that ran for longer than `TURN_LIMIT` without blocking. Each runs in parallel until it waits on a
     /// semaphore.
-    pub(super) released: FxHashSet<TaskId>,
+    pub(super) parallel_tasks: FxHashSet<TaskId>,
     /// The jobs that nobody has waited for yet, by the id of their first task.
     pub(super) jobs: FxHashMap<TaskId, Job>,
     pub(super) handles: FxHashMap<Handle, TaskId>,
@@ -125,8 +125,8 @@ pub(super) struct Task {
     pub(super) polls_left: u32,
     /// The task's own time on the scheduler's clock. While it sleeps, this is when it wakes.
     pub(super) time: Duration,
-    /// What is left of `PATIENCE`.
-    pub(super) patience: Duration,
+    /// What is left of `TURN_LIMIT`.
+    pub(super) time_left: Duration,
     /// It runs in the engine's pool. Parking it there could stall the engine's own work.
     pub(super) is_in_pool: bool,
     /// It is a worker task on a thread of Theatre's.
@@ -164,11 +164,11 @@ impl Scheduler {
     }
 
     pub(super) fn runs_in_parallel(&self, id: TaskId) -> bool {
-        !self.is_serial || self.released.contains(&id) || self.tasks.get(&id).is_none_or(|task| task.is_in_pool)
+        !self.is_serial || self.parallel_tasks.contains(&id) || self.tasks.get(&id).is_none_or(|task| task.is_in_pool)
     }
 
     pub(super) fn release(&mut self, id: TaskId) {
-        self.released.insert(id);
+        self.parallel_tasks.insert(id);
         self.resume(id, Permit::None);
     }
 
@@ -273,7 +273,7 @@ impl Scheduler {
             if let Some(job) = self.tasks.remove(&id).and_then(|task| self.jobs.get_mut(&task.job)) {
                 job.unfinished_tasks -= 1;
             }
-            self.released.remove(&id);
+            self.parallel_tasks.remove(&id);
             self.joining.drain(..).for_each(|thread| thread.unpark());
             self.wake_main();
         }

@@ -7,9 +7,9 @@ use godot::global::{self, Error};
 use godot::prelude::*;
 
 use super::context::{current_id, current_task};
-use super::draws::{self, draw};
 use super::messages::{self, argument_list, hold, is_in_tree};
 use super::points::{self, pass_work, wait_for};
+use super::random_numbers::{self, draw};
 use super::readings::{sleep, try_acquire};
 use super::waits::Wait;
 use super::{jobs, loads};
@@ -57,10 +57,10 @@ impl TheatreThreads {
         };
         let drawn = match current_task() {
             Some(_) if is_shuffle => {
-                draws::shuffle(&receiver, length);
+                random_numbers::shuffle(&receiver, length);
                 Variant::nil()
             }
-            Some(_) => draws::pick_random(&receiver, length),
+            Some(_) => random_numbers::pick_random(&receiver, length),
             None => pass_work(|_| receiver.call(&name, &[])),
         };
         Callable::from_fn("Theatre", move |_| drawn.clone())
