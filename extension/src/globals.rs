@@ -24,8 +24,9 @@ pub(crate) struct Shared {
     pub(crate) process_frame: AtomicI32,
     /// `pace`: whether the running process frame is longer than the fixed step. `clock` reads it.
     pub(crate) is_frame_long: AtomicBool,
-    /// `capture` holds this during a sample, and the threads of `replay` wait for it before they use a shared variable.
-    pub(crate) sampling: Mutex<()>,
+    /// `replay` sets this at the end of a tick or a frame, and `capture` clears it when it has taken the sample. Tasks wait
+    /// for that before they use a shared variable.
+    pub(crate) is_sample_due: AtomicBool,
     /// `pace`: the vsync mode that the game has asked for, or -1 until it is known.
     pub(crate) wanted_vsync: AtomicI32,
     /// `stage`: what the addon shows and asks for. It is emptied when the game ends.
@@ -93,7 +94,7 @@ pub(crate) struct Shared {
 pub(crate) static SHARED: Shared = Shared {
     process_frame: AtomicI32::new(1),
     is_frame_long: AtomicBool::new(false),
-    sampling: Mutex::new(()),
+    is_sample_due: AtomicBool::new(false),
     wanted_vsync: AtomicI32::new(-1),
     addon_status: Locked::new(),
     notifications: Locked::new(),

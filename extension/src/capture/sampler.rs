@@ -2,6 +2,7 @@
 //! active nodes, which have changed lately, and then the quiet ones. A few nodes in each tick are also reviewed, which
 //! checks their groups, scripts and connections.
 
+use std::sync::atomic::Ordering::Release;
 use std::time::{Duration, Instant};
 
 use godot::classes::performance::Monitor;
@@ -94,7 +95,7 @@ impl Sampler {
         if frame <= self.last_frame {
             return;
         }
-        let (began, _sampling) = (Instant::now(), SHARED.sampling.lock());
+        let began = Instant::now();
         replay::flush();
         let phase = self.stopwatch.enter(None, began);
         let tick_rate = self.engine.get_physics_ticks_per_second() as f32;
@@ -129,6 +130,7 @@ impl Sampler {
         let mut sample = self.registry.writer.close(frame);
         sample.tick.frame = Some(self.frame_row(pass, began));
         self.last_frame = frame;
+        SHARED.is_sample_due.store(false, Release);
         self.recorder.record(sample, self.stepping);
         self.last_sampled = Instant::now();
         self.stopwatch.enter(phase, self.last_sampled);

@@ -3,6 +3,7 @@
 mod services;
 
 use std::io;
+use std::sync::atomic::Ordering::Release;
 use std::time::{Duration, Instant};
 
 use godot::classes::object::ConnectFlags;
@@ -23,7 +24,7 @@ use crate::capture::{Capture, CodeHints};
 use crate::clock::Clock;
 use crate::drive::{Drive, Driver, Getters};
 use crate::game_keys::GameKeys;
-use crate::globals::Local;
+use crate::globals::{Local, SHARED};
 use crate::replay::{self, InitialConditions, Replay};
 use crate::{clock, explore_events, fixed_step, isolation, observe, paths, secrets, stage, startup};
 
@@ -229,6 +230,7 @@ impl Game {
         isolation::set_frame(clock::frame() + 1);
         secrets::frame_ended();
         self.capture.frame_ended();
+        SHARED.is_sample_due.store(false, Release);
         self.driver().frame_ended();
         secrets::frame_recorded();
         let began = Instant::now();

@@ -22,6 +22,7 @@ mod scheduler;
 mod script_calls;
 mod waits;
 
+use std::sync::atomic::Ordering::Release;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -38,6 +39,7 @@ pub(super) use self::random_numbers::{randomize, seed, seed_on_task};
 pub(super) use self::readings::read_on_task;
 use self::scheduler::{Scheduler, scheduler};
 use super::tape::with_tape;
+use crate::globals::SHARED;
 use crate::{clock, fixed_step, paths};
 
 /// How long a game that quits waits for its worker tasks.
@@ -69,7 +71,8 @@ impl Threads {
             let is_timed = clock::is_frame_long() || fixed_step::fps() != Some(clock::tick_rate());
             if let Some(mut tree) = is_timed.then(paths::scene_tree).flatten() {
                 let timer = tree.create_timer_ex(0.0).process_in_physics(true).done();
-                let at_end = Callable::from_fn("Theatre", |_| points::pass_work(|_| ()));
+                let at_end =
+                    Callable::from_fn("Theatre", |_| points::pass_work(|_| SHARED.is_sample_due.store(true, Release)));
                 timer.map(|mut timer| timer.connect("timeout", &at_end));
             }
         };
@@ -92,6 +95,7 @@ impl Threads {
         let length = fixed_step::fps().and(with_tape(|tape| tape.frame_usec)).map(fixed_step::seconds);
         dispatch::finish_frame(Duration::from_secs_f64(length.unwrap_or(1.0 / f64::from(clock::tick_rate()))));
         let mut state = scheduler();
+        SHARED.is_sample_due.store(true, Release);
         let (mut log, code) = (std::mem::take(&mut state.log), state.take_parallel_code());
         // A replay needs no entry for the points that the main thread passed after the frame's last task.
         let is_idle = state.tasks.is_empty();

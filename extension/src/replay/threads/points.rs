@@ -1,8 +1,9 @@
 //! Takes the running thread through a synchronization point.
 
 use std::hash::BuildHasher;
+use std::sync::atomic::Ordering::Acquire;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use godot::prelude::*;
 use rustc_hash::FxBuildHasher;
@@ -23,14 +24,15 @@ const POLLS_PER_ROUND: u32 = 16;
 /// After this many accesses to shared variables on one line, only every 256th counts as a point, which keeps loops fast.
 const ACCESSES_PER_POINT: u32 = 256;
 /// A task waits no longer for a sample, because a getter that the sample runs may be waiting for that task.
-const LONGEST_SAMPLE: Duration = Duration::from_millis(200);
+const LONGEST_SAMPLE: Duration = Duration::from_millis(500);
+const SAMPLE_POLL: Duration = Duration::from_micros(100);
 
 /// Returns when the wait is over and it is this thread's turn. No other thread passes a point while `effect` runs.
 pub(super) fn pass<T>(kind: Kind, wait: Wait, effect: impl FnOnce(&mut Scheduler) -> T) -> T {
     match with_context(|context| (!context.is_loading).then_some(context.id)).flatten() {
         Some(MAIN) => pass_on_main(kind, wait, effect),
         Some(id) => {
-            let mut state = wait_for_turn(id, kind, wait);
+            let mut state = wait_for_turn_and_sample(id, kind, wait);
             state.log_point(id);
             let result = effect(&mut state);
             let uses_global_generator = random::is_seeded_by_game();
@@ -70,7 +72,7 @@ pub(super) fn access(line: u32, variable: &StringName) {
         *count
     });
     if count.is_some_and(|count| count < ACCESSES_PER_POINT || count.is_multiple_of(ACCESSES_PER_POINT))
-        && let Some(started_at) = pass_access(id, line)
+        && let Some(started_at) = pass(Kind::Access, Wait::Nothing, |state| first_in_parallel(state, id, line))
     {
         let running = script_events::running_line();
         let place = format!("{}:{line}", running.rsplit_once(':').map_or("", |(script, _)| script));
@@ -78,10 +80,18 @@ pub(super) fn access(line: u32, variable: &StringName) {
     }
 }
 
-/// A sample must not see a write that the log places after it, so the task lets a running sample end first.
-fn pass_access(id: TaskId, line: u32) -> Option<String> {
-    drop(SHARED.sampling.try_lock_for(LONGEST_SAMPLE));
-    pass(Kind::Access, Wait::Nothing, |state| first_in_parallel(state, id, line))
+/// Waits for the task's turn. A sample must not see a write that the log places after it, so an access also waits for that.
+fn wait_for_turn_and_sample(id: TaskId, kind: Kind, wait: Wait) -> Guard<Scheduler> {
+    let mut deadline = None;
+    loop {
+        let state = wait_for_turn(id, kind, wait);
+        let is_held = kind == Kind::Access && SHARED.is_sample_due.load(Acquire) && state.runs_in_parallel(id);
+        if !is_held || Instant::now() > *deadline.get_or_insert_with(|| Instant::now() + LONGEST_SAMPLE) {
+            return state;
+        }
+        drop(state);
+        thread::sleep(SAMPLE_POLL);
+    }
 }
 
 /// Returns the line that started the task, if the task runs in parallel and no task from there has been noted at `line`
