@@ -103,3 +103,11 @@ func _init():
         ResourceSaver.set_uid('res://%s.res' % row[0], ResourceUID.text_to_id(row[2]))
     quit()
 ";
+
+#[test]
+fn the_importer_of_a_disabled_plugin_causes_no_import() {
+    let project = Project::scripted(MAIN);
+    project.write("addons/quests/importer.gd", "@tool\nextends EditorImportPlugin\n");
+    run_godot(project.write("art/a.svg", picture(4)), &["--import"]);
+    assert_eq!(launch(project.write("first.quest", "find the key"), "width"), (false, json!(4)));
+}

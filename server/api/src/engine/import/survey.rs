@@ -135,6 +135,9 @@ impl Contents {
         let names: BTreeSet<_> = files(&project.root, false).map(|(name, _)| name).collect();
         let found: Vec<_> = names.par_iter().filter_map(|name| examine(project, name, &names)).collect();
         let (mut contents, mut others, mut has_importers) = (Self::default(), Vec::new(), project.uses_csharp());
+        let plugins = project.setting("editor_plugins/enabled").unwrap_or_default();
+        // Only an editor plugin that is enabled adds a script's importer to the editor.
+        let has_plugins = plugins.contains('"');
         for found in found {
             match found {
                 Found::Asset(asset) => {
@@ -144,7 +147,7 @@ impl Contents {
                 }
                 Found::Script { class, is_importer } => {
                     contents.classes.extend(class);
-                    has_importers |= is_importer;
+                    has_importers |= is_importer && has_plugins;
                 }
                 Found::Uid(uid, path) => contents.uids.push((uid, path)),
                 Found::Extension(path) => _ = contents.extensions.insert(path),
@@ -152,7 +155,7 @@ impl Contents {
             }
         }
         has_importers |= !contents.extensions.is_empty();
-        contents.plugins = has_importers.then(|| project.setting("editor_plugins/enabled").unwrap_or_default());
+        contents.plugins = has_importers.then_some(plugins);
         let imported = contents.assets.iter().filter(|asset| asset.state.is_complete);
         let imported_kinds: HashSet<_> = imported.map(|asset| extension(&asset.name).to_owned()).collect();
         others
