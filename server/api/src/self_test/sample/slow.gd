@@ -1,5 +1,5 @@
 extends Node
-## A game that cannot keep its frame rate. `theatre doctor` checks that its frames get a longer delta.
+## A game that cannot keep its frame rate. `theatre doctor` checks that its delta grows.
 
 const FRAME_MILLISECONDS: int = 60
 
