@@ -22,6 +22,7 @@ const ALLOWED: &[(&str, &[&str])] = &[
     ("director/src/watchdog.rs", &["HEARTBEATS", "IS_SCANNING", "IS_IMPORTING", "CURRENT_WORK"]),
     ("engine/src/logger.rs", &["DIVERTED"]),
     ("engine/src/masking.rs", &["FILTER"]),
+    ("engine/src/object_ids.rs", &["IDS"]),
     ("engine/src/value/paths.rs", &["ALIASES"]),
 ];
 

@@ -4,5 +4,6 @@ pub mod keys;
 pub mod logger;
 pub mod masking;
 pub mod nodes;
+pub mod object_ids;
 pub mod process;
 pub mod value;

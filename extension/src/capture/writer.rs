@@ -102,6 +102,7 @@ impl TickWriter {
             other_id: event.other.map(|other| other.node_id),
             data: event.data,
             listeners: event.listeners,
+            object_id: None,
         }));
         self.states.write(&mut self.sample.tick);
         let poses = Vec::with_capacity(self.sample.poses.len());

@@ -142,6 +142,7 @@ impl Game {
         Prepared { launch, recorder, log, state, settings, mut initial, wait_for_hints }: Prepared,
         tree: Gd<SceneTree>,
     ) -> io::Result<Self> {
+        theatre_engine::object_ids::start();
         let id = initial.clip.game_id.clone();
         // A hidden game leaves the usual port to the games that somebody watches.
         let is_hidden = launch.as_ref().is_some_and(Launch::is_hidden);

@@ -47,7 +47,7 @@ pub(crate) fn property_value(
         (None | Some("String"), _, Some(text), _) => Kind::Text(text.into()),
         (Some(class), _, Some(text), _) => {
             let path = if text == format!("<{class}>") { "" } else { text };
-            Kind::Object(ObjectRef { class: class.into(), path: path.into() })
+            Kind::Object(ObjectRef { class: class.into(), path: path.into(), ..ObjectRef::default() })
         }
         _ => return Variant::default(),
     };

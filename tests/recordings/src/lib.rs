@@ -158,7 +158,7 @@ impl Recording {
             name_id,
             other_id,
             data,
-            listeners: None,
+            ..Event::default()
         });
         self
     }

@@ -34,5 +34,5 @@ impl Literal for Variant {
 
 /// A node or a resource, by its path.
 pub fn object(class: &str, path: &str) -> Variant {
-    Kind::Object(ObjectRef { class: class.into(), path: path.into() }).into()
+    Kind::Object(ObjectRef { class: class.into(), path: path.into(), ..ObjectRef::default() }).into()
 }

@@ -9,6 +9,7 @@ use theatre_storage::spool::SECRET_MASK;
 
 use crate::masking::masked_and_cut;
 use crate::nodes::path_of;
+use crate::object_ids;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -101,11 +102,14 @@ fn object(value: &Variant) -> ObjectRef {
         return ObjectRef { class: "freed".into(), ..ObjectRef::default() };
     };
     let class = object.get_class().to_string();
-    let path = match object.try_cast::<Node>() {
-        Ok(node) => path_of(&node),
-        Err(other) => other.try_cast::<Resource>().map_or(String::new(), |resource| resource.get_path().to_string()),
+    let object = match object.try_cast::<Node>() {
+        Ok(node) => return ObjectRef { class, path: path_of(&node), ..ObjectRef::default() },
+        Err(other) => other,
     };
-    ObjectRef { class, path }
+    let path = object.clone().try_cast::<Resource>().map_or(String::new(), |resource| resource.get_path().to_string());
+    let is_asset = !path.is_empty() && object.get_script().is_none();
+    let id = if is_asset { 0 } else { object_ids::id_of(object.instance_id()) };
+    ObjectRef { class, path, id, ..ObjectRef::default() }
 }
 
 fn tuple(value: &Variant) -> Option<Tuple> {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use theatre_schema::variant::Kind;
 use theatre_schema::variant_map::Entry;
-use theatre_schema::{Variant, VariantMap};
+use theatre_schema::{ObjectRef, Variant, VariantMap};
 
 use super::number::{exact_number, rounded_float, without_zero_fraction};
 
@@ -45,8 +45,27 @@ pub fn variant_to_json(variant: &Variant, decimals: Option<u32>) -> Value {
             Value::Object(map.entries.iter().map(|entry| (key(entry), nested(&entry.value))).collect())
         }
         Some(Kind::Tuple(tuple)) => tuple.numbers.iter().map(|part| without_zero_fraction(number(*part))).collect(),
+        Some(Kind::Object(object)) if object.id != 0 => object_to_json(object, decimals),
         Some(Kind::Object(object)) if object.path.is_empty() => format!("<{}>", object.class).into(),
         Some(Kind::Object(object)) => object.path.as_str().into(),
         Some(Kind::Cut(reason)) => format!("<cut: {reason}>").into(),
     }
+}
+
+fn object_to_json(object: &ObjectRef, decimals: Option<u32>) -> Value {
+    let mut printed = serde_json::Map::new();
+    printed.insert("object".into(), format!("#{}", object.id).into());
+    printed.insert("class".into(), object.class.as_str().into());
+    if !object.path.is_empty() {
+        printed.insert("resource_path".into(), object.path.as_str().into());
+    }
+    if !object.differs_from_file.is_empty() {
+        printed.insert("differs_from_file".into(), object.differs_from_file.clone().into());
+    }
+    for member in &object.members {
+        // A member such as `object` must not replace the key that names the object.
+        let name = if printed.contains_key(&member.name) { format!(":{}", member.name) } else { member.name.clone() };
+        printed.insert(name, member.value.as_ref().map_or(Value::Null, |value| variant_to_json(value, decimals)));
+    }
+    Value::Object(printed)
 }

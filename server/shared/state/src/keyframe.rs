@@ -18,6 +18,7 @@ impl World {
         };
         let name_ids: FxHashMap<_, u32> = self.names.iter().zip(0..).collect();
         let type_ids: FxHashMap<_, u32> = self.types.iter().map(Arc::as_ptr).zip(0..).collect();
+        let type_id = |kind: &Arc<_>| type_ids.get(&Arc::as_ptr(kind)).copied().unwrap_or(u32::MAX);
         let mut nodes: Vec<_> = self.nodes.values().collect();
         nodes.sort_unstable_by_key(|node| node.id);
         let (mut properties, blank) = (PropertyChanges::default(), Node::default());
@@ -26,7 +27,7 @@ impl World {
                 node_id: node.id,
                 parent_id: node.parent,
                 path: node.path.clone(),
-                type_id: type_ids.get(&Arc::as_ptr(&node.kind)).copied().unwrap_or(u32::MAX),
+                type_id: type_id(&node.kind),
                 instance_id: node.instance_id,
                 groups: node.groups.clone(),
                 scene: node.scene.clone(),
@@ -40,6 +41,7 @@ impl World {
                 properties.values.push(value.clone());
             }
         }
+        self.write_objects(&mut tick, |name| name_ids[name], type_id);
         tick.begun.extend(self.states.values().map(|state| (**state).clone()));
         tick.begun.sort_unstable_by_key(|state| state.key);
         Tick { properties: Some(properties), ..tick }

@@ -5,6 +5,7 @@ mod keyframe;
 mod named_values;
 mod node;
 pub mod node_path;
+mod object;
 pub mod pacing;
 mod patterns;
 pub mod random;
@@ -12,6 +13,7 @@ mod teleports;
 mod world;
 
 pub use node::{Node, NodeId, coordinates, numbers};
+pub use object::{Held, Holder, Object, ObjectId, holding_changes, member_changes, parse_object_id};
 pub use patterns::PathPatterns;
 pub use teleports::{TeleportFilter, path_length};
 pub use world::{World, moved_nodes, property_changes};

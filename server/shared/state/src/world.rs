@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use glam::{Vec2, Vec3};
 use rustc_hash::FxHashMap;
-use theatre_schema::variant::Kind;
 use theatre_schema::{Error, Event, NodeType, RecentEvent, Result, State, Surveyed, Tick, Variant, Vectors};
 
-use crate::{Node, NodeId};
+use crate::object::set_value;
+use crate::{Held, Holder, Node, NodeId, Object, ObjectId};
 
 #[derive(Clone, Default)]
 pub struct World {
@@ -19,6 +19,8 @@ pub struct World {
     /// The size of the root viewport, or zero if it is not known.
     pub screen_size: Vec2,
     pub nodes: FxHashMap<NodeId, Node>,
+    pub objects: FxHashMap<ObjectId, Object>,
+    pub holdings: FxHashMap<Holder, Held>,
     /// The states by their keys. Only a world that was built from records has them.
     pub states: FxHashMap<u32, Arc<State>>,
     /// The latest events, the oldest first.
@@ -41,7 +43,7 @@ impl World {
         world
     }
 
-    /// Applies a tick, but keeps the nodes that it removes until [`Self::remove_departed`] is called.
+    /// Applies a tick, but keeps the nodes and objects that it removes until [`Self::remove_departed`] is called.
     pub fn apply(&mut self, tick: &Tick) {
         self.add_nodes(tick);
         self.change(tick);
@@ -50,6 +52,11 @@ impl World {
     pub fn remove_departed(&mut self, tick: &Tick) {
         for id in &tick.removed {
             self.nodes.remove(id);
+            self.holdings.remove(&Holder::Node(*id));
+        }
+        for id in &tick.released {
+            self.objects.remove(id);
+            self.holdings.remove(&Holder::Object(*id));
         }
     }
 
@@ -99,7 +106,7 @@ impl World {
         }
     }
 
-    /// The second half of [`Self::apply`]. It sets the transforms, states and properties.
+    /// The second half of [`Self::apply`]. It sets the transforms, states, properties and objects.
     pub fn change(&mut self, tick: &Tick) {
         self.set_vectors(&tick.positions, |node| &mut node.position);
         self.set_vectors(&tick.rotations, |node| &mut node.rotation);
@@ -113,16 +120,11 @@ impl World {
         tick.ended.iter().for_each(|key| _ = self.states.remove(key));
         self.states.extend(tick.begun.iter().map(|state| (state.key, Arc::new(state.clone()))));
         for (id, name, value) in property_changes(tick) {
-            let Some((node, name)) = self.nodes.get_mut(&id).zip(self.names.get(name as usize)) else { continue };
-            // A `Cut` value marks a property that is no longer recorded.
-            if matches!(value.kind, Some(Kind::Cut(_))) {
-                node.properties.retain(|(known, _)| known != name);
-            } else if let Some((_, held)) = node.properties.iter_mut().find(|(known, _)| known == name) {
-                held.clone_from(value);
-            } else {
-                node.properties.push((name.clone(), value.clone()));
+            if let Some((node, name)) = self.nodes.get_mut(&id).zip(self.names.get(name as usize)) {
+                set_value(&mut node.properties, name, value);
             }
         }
+        self.change_objects(tick);
     }
 
     fn set_vectors(&mut self, column: &Option<Vectors>, field: fn(&mut Node) -> &mut Vec3) {
