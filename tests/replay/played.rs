@@ -194,3 +194,39 @@ fn hovering_over_a_physics_object_replays_in_the_same_ticks() {
     drop(person);
     assert_identical(&replay(&agent, "run", json!({"clip_id": clip_id})));
 }
+
+/// The second scene takes a second to load, and has a Control at the window's corner.
+const SLOW_SCENE: &str = "extends Control
+var entries := 0
+var exits := 0
+var window_exits := 0
+func _enter_tree():
+    OS.delay_msec(1000)
+    size = Vector2(100, 100)
+    mouse_entered.connect(func(): entries += 1)
+    mouse_exited.connect(func(): exits += 1)
+func _notification(what):
+    window_exits += int(what == NOTIFICATION_WM_MOUSE_EXIT)
+";
+
+#[test]
+fn hovering_replays_after_a_change_of_scene_and_when_the_pointer_leaves_the_window() {
+    let menu = "extends Node\nvar moves := 0\nfunc _input(event):\n\tmoves += int(event is InputEventMouseMotion)
+\tif event is InputEventKey and event.pressed: get_tree().change_scene_to_file('res://level.tscn')\n";
+    let level = "[gd_scene format=3]\n[ext_resource type=\"Script\" path=\"res://level.gd\" id=\"1\"]
+[node name=\"Level\" type=\"Control\"]\nscript = ExtResource(\"1\")\n";
+    let (display, project) = (Display::start(), Project::scripted(menu));
+    project.write("level.gd", SLOW_SCENE).write("level.tscn", level).cli_text(&["init", "--yes"]);
+    let agent = project.agent();
+    let person = Person::start(&project, &display, &["--fixed-fps", "60", "--resolution", "400x300"]).unwrap();
+    person.does("mousemove --window WINDOW 300 200");
+    wait_for(&agent, "moves", 1);
+    person.does("key a sleep 0.5 mousemove --window WINDOW 10 10");
+    wait_for(&agent, "entries", 1);
+    person.does("sleep 0.3 mousemove --window WINDOW -- -50 -50");
+    wait_for(&agent, "exits", 1);
+    wait_for(&agent, "window_exits", 1);
+    let clip_id = save(&agent);
+    drop(person);
+    assert_identical(&replay(&agent, "run", json!({"clip_id": clip_id})));
+}

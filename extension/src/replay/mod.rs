@@ -4,6 +4,7 @@ mod checksums;
 mod draws;
 mod engine_random;
 mod engine_work;
+mod hover;
 mod notifiers;
 mod outside;
 mod picking;
@@ -177,6 +178,7 @@ impl InitialConditions {
         self.threads.iter().for_each(|threads| threads.listen(tree));
         self.engine_work.iter().for_each(|work| work.listen(tree));
         picking::listen(tree, headless);
+        hover::listen(tree, headless);
         scripts::follow_reloads(tree);
         self.outside.listen(tree);
         Replay {

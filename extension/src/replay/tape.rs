@@ -54,6 +54,7 @@ pub(super) struct Playback {
     pub(super) random_check: Option<u64>,
     pub(super) random_checkpoints: VecDeque<RandomCheckpoint>,
     pub(super) unpicked_ticks: Vec<i32>,
+    pub(super) pointer_at_scene_change: Vec<f32>,
 }
 
 /// Clocks that continue from their last readings and advance with the game's frames.
@@ -249,6 +250,7 @@ impl Playback {
         self.signals.clear();
         self.random_checkpoints.clear();
         self.unpicked_ticks.clear();
+        self.pointer_at_scene_change.clear();
         while let Some(row) = self.rows.pop_front_if(|row| row.process_frame <= process_frame) {
             // The server has checked that every row decodes.
             let entry = TapeEntry::decode(row.data.as_slice()).unwrap_or_default();
@@ -258,6 +260,7 @@ impl Playback {
             self.readings.extend(entry.readings);
             self.random_checkpoints.extend(entry.random_checkpoints);
             self.unpicked_ticks.extend(entry.unpicked_ticks);
+            self.pointer_at_scene_change.extend(entry.pointer_at_scene_change);
             self.signals.extend(entry.echoes.into_iter().map(|recorded| (row.frame, recorded)));
             (self.random_state, self.random_check) =
                 (entry.chance.or(self.random_state), entry.chance_check.or(self.random_check));

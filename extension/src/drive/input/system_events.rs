@@ -1,4 +1,5 @@
-//! Records and replays system events: the window's size and focus, a request to close, and gamepads' connections.
+//! Records and replays system events: the window's size and focus, the pointer leaving it, a request to close, and
+//! gamepads' connections.
 
 use std::cell::{Cell, RefCell};
 use std::fmt::{self, Display};
@@ -14,6 +15,8 @@ use crate::clock::process_frame;
 use crate::startup::usual_window_size;
 use crate::{paths, stage};
 
+const MOUSE_ENTER: i32 = 1002;
+const MOUSE_EXIT: i32 = 1003;
 const WINDOW_FOCUS_IN: i32 = 1004;
 const WINDOW_FOCUS_OUT: i32 = 1005;
 const CLOSE_REQUEST: i32 = 1006;
@@ -26,6 +29,8 @@ pub(crate) enum SystemEvent {
     Resize(Vector2i),
     WindowFocus(bool),
     ApplicationFocus(bool),
+    /// The pointer has left the window. Its return needs no event of its own, because it moves inside the window then.
+    MouseExit,
     CloseRequest,
     Joypad(i32, bool),
     /// The engine has cleared the pressed state of the key with these codes without an event, as when focus is lost.
@@ -38,6 +43,7 @@ impl Display for SystemEvent {
             Self::Resize(size) => write!(formatter, "Vector2i({}, {})", size.x, size.y),
             Self::WindowFocus(has) => write!(formatter, "window_focus({})", i32::from(has)),
             Self::ApplicationFocus(has) => write!(formatter, "application_focus({})", i32::from(has)),
+            Self::MouseExit => write!(formatter, "mouse_exit()"),
             Self::CloseRequest => write!(formatter, "close_request()"),
             Self::Joypad(device, is_there) => write!(formatter, "joypad({device}, {})", i32::from(is_there)),
             Self::KeyForgotten([key, physical, label]) => write!(formatter, "let_go({key}, {physical}, {label})"),
@@ -53,6 +59,7 @@ impl SystemEvent {
             ("Vector2i", &[x, y]) => Self::Resize(Vector2i::new(x, y)),
             ("window_focus", &[has]) => Self::WindowFocus(has != 0),
             ("application_focus", &[has]) => Self::ApplicationFocus(has != 0),
+            ("mouse_exit", []) => Self::MouseExit,
             ("close_request", []) => Self::CloseRequest,
             ("joypad", &[device, is_there]) => Self::Joypad(device, is_there != 0),
             ("let_go", &[key, physical, label]) => Self::KeyForgotten([key, physical, label]),
@@ -83,6 +90,9 @@ pub(super) struct SystemEvents {
     writer: Rc<InputWriter>,
     window_size: Cell<Vector2i>,
     has_focus: Cell<Option<bool>>,
+    has_mouse: Cell<bool>,
+    /// Whether a replayed event has told the nodes that the pointer left.
+    is_mouse_exit_replayed: Cell<bool>,
     last_polled_frame: Cell<i32>,
     is_applying: Cell<bool>,
     held_keys: RefCell<Vec<Gd<InputEventKey>>>,
@@ -97,6 +107,8 @@ impl SystemEvents {
             writer: writer.clone(),
             window_size: Cell::new(usual_window_size()),
             has_focus: Cell::default(),
+            has_mouse: Cell::default(),
+            is_mouse_exit_replayed: Cell::default(),
             last_polled_frame: Cell::default(),
             is_applying: Cell::default(),
             held_keys: RefCell::default(),
@@ -114,6 +126,8 @@ impl SystemEvents {
         let mut root = self.root.clone();
         root.connect("focus_entered", &on(|listener, _| listener.receive_focus(true)));
         root.connect("focus_exited", &on(|listener, _| listener.receive_focus(false)));
+        root.connect("mouse_entered", &on(|listener, _| listener.receive_mouse_entry()));
+        root.connect("mouse_exited", &on(|listener, _| listener.receive_mouse_exit()));
         root.connect("close_requested", &on(|listener, _| listener.note(SystemEvent::CloseRequest)));
         let receive_joypad = on(|listener, arguments| {
             if let [device, is_there] = arguments {
@@ -137,6 +151,10 @@ impl SystemEvents {
         if !matches!(change, SystemEvent::KeyForgotten(_)) {
             self.note(change);
         }
+        if matches!(change, SystemEvent::MouseExit) {
+            // The engine does the same, so that the pointer's last movement comes first.
+            classes::Input::singleton().flush_buffered_events();
+        }
         self.is_applying.set(true);
         let mut root = self.root.clone();
         let mut tell = |notification: i32, signal: Option<&str>| {
@@ -153,6 +171,13 @@ impl SystemEvents {
             SystemEvent::WindowFocus(false) => tell(WINDOW_FOCUS_OUT, Some("focus_exited")),
             SystemEvent::ApplicationFocus(true) => tell(APPLICATION_FOCUS_IN, None),
             SystemEvent::ApplicationFocus(false) => tell(APPLICATION_FOCUS_OUT, None),
+            // A movement to the black bars around the viewport has taken the pointer out already.
+            SystemEvent::MouseExit if !self.has_mouse.get() => {}
+            SystemEvent::MouseExit => {
+                self.root.clone().notify_mouse_exited();
+                self.is_mouse_exit_replayed.set(true);
+                tell(MOUSE_EXIT, None);
+            }
             SystemEvent::CloseRequest => tell(CLOSE_REQUEST, Some("close_requested")),
             SystemEvent::Joypad(device, is_there) => {
                 classes::Input::singleton().emit_signal("joy_connection_changed", vslice![device, is_there]);
@@ -226,6 +251,21 @@ impl SystemEvents {
         let change = SystemEvent::KeyForgotten(KEY_CODES.map(|name| key.get(name).try_to().unwrap_or(0)));
         if !self.is_applying.get() {
             self.writer.write_forgotten_key(change.row(), key);
+        }
+    }
+
+    fn receive_mouse_entry(&self) {
+        self.has_mouse.set(true);
+        if self.is_mouse_exit_replayed.take() {
+            self.root.clone().propagate_notification(MOUSE_ENTER);
+        }
+    }
+
+    fn receive_mouse_exit(&self) {
+        // Within a frame, the game itself has caused it, and will do so again in a replay.
+        let is_between_frames = self.last_polled_frame.get() != process_frame();
+        if self.has_mouse.take() && is_between_frames && DisplayServer::singleton().get_name() != "headless" {
+            self.note(SystemEvent::MouseExit);
         }
     }
 
