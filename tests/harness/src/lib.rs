@@ -8,6 +8,8 @@ mod locations;
 mod person;
 mod plain;
 mod project;
+pub mod random_play;
+pub mod route;
 mod scripts;
 mod soak;
 
@@ -17,7 +19,7 @@ pub use agent::{Agent, Reply};
 pub use display::Display;
 pub use locations::{repository, theatre, tool};
 pub use person::Person;
-pub use plain::{Likeness, PlainComparison, compare_with_plain};
+pub use plain::{Likeness, PlainComparison, PlainRun, compare_with_plain};
 pub use project::{Project, Started};
 pub use scripts::read_scripts;
 pub use serde_json::{Value, json};

@@ -19,6 +19,8 @@ const PATIENCE: Duration = Duration::from_secs(900);
 const MAX_PLAIN_RUNS: usize = 3;
 /// How `player.gd` begins its last line.
 const END: &str = "plain player: ";
+/// How it begins the line that says how long the last step took.
+const STEP_TIME: &str = "last step, ms: ";
 
 /// With one tick in a frame at most, a busy machine cannot give the run with the addon longer frames than the others have.
 const SETTINGS: &str = "\n[audio]\ndriver/driver=\"Dummy\"\n[physics]\ncommon/max_physics_steps_per_frame=1\n";
@@ -39,14 +41,9 @@ pub fn compare_with_plain(
     steps: &[Value],
     display: Option<&Display>,
 ) -> Result<PlainComparison, String> {
-    let imported = Project::copy_of(source);
-    seeds::fix(&imported);
-    imported.write("project.godot", imported.read("project.godot") + SETTINGS);
-    imported.expect_error("").run_godot(&["--headless", "--import"], PATIENCE)?;
-    // Each run gets a copy of its own, since a game may write to its project and to `user://`.
+    let imported = seeded(source)?;
     let copy = || {
-        let project = Project::copy_of(imported.root());
-        project.expect_error("").set_env("PATH", "");
+        let project = copy_for_run(&imported);
         display.into_iter().for_each(|display| _ = project.use_display(display));
         project
     };
@@ -64,6 +61,48 @@ pub fn compare_with_plain(
         launched: launched.likeness_to(&plain),
         with_addon: with_addon.map_or_else(Likeness::Different, |output| output.likeness_to(&plain)),
     })
+}
+
+/// A game with fixed seeds that plain Godot can play headless, with the input that some `game_step` calls gave it.
+pub struct PlainRun {
+    imported: Project,
+    script: Value,
+}
+
+impl PlainRun {
+    pub fn record(source: &Path, steps: &[Value]) -> Result<Self, String> {
+        let imported = seeded(source)?;
+        let (_, mut script) = launch(&copy_for_run(&imported), steps, true)?;
+        script["is_timed"] = true.into();
+        Ok(Self { imported, script })
+    }
+
+    /// A copy of the game for Theatre to play, with the seed to launch it with.
+    pub fn copy(&self) -> (Project, u32) {
+        (copy_for_run(&self.imported), SEED)
+    }
+
+    /// Plays all the steps without Theatre, and gives the milliseconds that the last one took.
+    pub fn time_last_step(&self) -> Result<f64, String> {
+        let printed = play(&copy_for_run(&self.imported), &self.script, false)?;
+        let took = printed.lines().rev().find_map(|line| line.strip_prefix(STEP_TIME)?.parse().ok());
+        took.ok_or("it quit before its last step".into())
+    }
+}
+
+fn seeded(source: &Path) -> Result<Project, String> {
+    let imported = Project::copy_of(source);
+    seeds::fix(&imported);
+    imported.write("project.godot", imported.read("project.godot") + SETTINGS);
+    imported.expect_error("").run_godot(&["--headless", "--import"], PATIENCE)?;
+    Ok(imported)
+}
+
+/// Each run gets a copy of its own, since a game may write to its project and to `user://`.
+fn copy_for_run(imported: &Project) -> Project {
+    let project = Project::copy_of(imported.root());
+    project.expect_error("").set_env("PATH", "");
+    project
 }
 
 /// Returns the launched game's output, and the script from which `player.gd` gives another run the same input.
@@ -99,8 +138,12 @@ fn launch(project: &Project, steps: &[Value], is_headless: bool) -> Result<(Outp
     ))
 }
 
-/// Starts the game as a person would, with `player.gd` as its first autoload.
 fn start(project: &Project, script: &Value, with_addon: bool) -> Result<Output, String> {
+    Ok(Output::of(project, &play(project, script, with_addon)?))
+}
+
+/// Starts the game as a person would, with `player.gd` as its first autoload, and returns what it printed.
+fn play(project: &Project, script: &Value, with_addon: bool) -> Result<String, String> {
     let settings = project.read("project.godot");
     let first_section = settings.find("\n[").unwrap_or(settings.len());
     let (head, sections) = settings.split_at(first_section);
@@ -119,7 +162,7 @@ fn start(project: &Project, script: &Value, with_addon: bool) -> Result<Output, 
     // A game that quits by itself never prints that line.
     let (printed, ending) = printed.split_once(END).unwrap_or((&printed, "done"));
     match ending.lines().next() {
-        Some("done") => Ok(Output::of(project, printed)),
+        Some("done") => Ok(printed.into()),
         how => Err(format!(
             "it is {} {}",
             how.unwrap_or_default(),

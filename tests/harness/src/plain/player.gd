@@ -7,6 +7,7 @@ const PATIENCE_MSEC: int = 30000
 var _script: Dictionary = JSON.parse_string(FileAccess.get_file_as_string("res://plain_steps.json"))
 var _steps: Array = _script.steps
 var _step_began: int = 1
+var _step_began_usec: int = 0
 var _waiting_since_msec: int = 0
 
 
@@ -28,6 +29,9 @@ func _process(_delta: float) -> void:
 
 func _advance() -> void:
 	var frame: int = Engine.get_physics_frames()
+	if _script.has("is_timed"):
+		# Some games wait for this signal, which plain Godot does not send without a window.
+		RenderingServer.frame_post_draw.emit()
 	while not _steps.is_empty() and frame - _step_began >= _steps[0].frames:
 		if not _steps[0].events.is_empty():
 			break
@@ -35,7 +39,10 @@ func _advance() -> void:
 			_wait()
 			return
 		_steps.pop_front()
+		if _steps.is_empty() and _script.has("is_timed"):
+			print("last step, ms: ", (Time.get_ticks_usec() - _step_began_usec) / 1000.0)
 		_step_began = frame
+		_step_began_usec = Time.get_ticks_usec()
 		_waiting_since_msec = 0
 	if _steps.is_empty():
 		_end.call_deferred("done")

@@ -1,10 +1,8 @@
 //! The launch of a project that Godot has imported, against the start of the engine alone.
 
-use std::env;
-use std::path::PathBuf;
-
 use theatre_harness::{Project, json, tool};
 
+use crate::real_games;
 use crate::report::{Report, Target, milliseconds};
 
 const ROUNDS: usize = 7;
@@ -13,12 +11,10 @@ const FUNCTIONS: usize = 15;
 /// One script in this many calls something that Theatre adapts.
 const ADAPTED_ONE_IN: usize = 5;
 
-/// `THEATRE_GAMES` lists the folders of more projects to measure, in the same way as `PATH`.
 pub fn run(report: &mut Report) {
     measure(report, &format!("{SCRIPTS} scripts and pictures"), &generated_game());
-    let games: Vec<PathBuf> = env::var_os("THEATRE_GAMES").iter().flat_map(env::split_paths).collect();
-    for folder in games {
-        measure(report, &folder.file_name().unwrap().to_string_lossy(), &Project::copy_of(&folder));
+    for (name, folder) in real_games::folders() {
+        measure(report, &name, &Project::copy_of(&folder));
     }
 }
 

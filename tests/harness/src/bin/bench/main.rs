@@ -12,6 +12,7 @@ mod folders;
 mod isolation;
 mod launching;
 mod live;
+mod real_games;
 mod replay;
 mod report;
 mod stepping;
@@ -33,6 +34,8 @@ const SUITES: &[(&str, Suite)] = &[
     ("filing", filing::run),
     ("launch", launching::run),
     ("live", live::run),
+    ("real-games", real_games::run),
+    ("real-tools", real_games::tools),
     ("stepping", stepping::run),
     ("replay", stepping::replays),
     ("replay", replay::run),

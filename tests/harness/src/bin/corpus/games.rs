@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use theatre_harness::random_play::{FRAMES, random_inputs};
+use theatre_harness::route::Route;
 use theatre_harness::{Agent, Project, Value, json};
 
 use crate::changed_files;
-use crate::random_play::{FRAMES, random_inputs};
-use crate::route::Route;
 
 const PATIENCE: Duration = Duration::from_secs(180);
 /// Any other error code is a fault. These say that the game lacks something, such as a window or a navigation mesh.

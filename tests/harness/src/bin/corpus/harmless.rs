@@ -4,11 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use theatre_harness::random_play::{FRAMES, random_inputs};
+use theatre_harness::route::Route;
 use theatre_harness::{Agent, Project, Value, json};
 
 use crate::folder_state::FolderState;
-use crate::random_play::{FRAMES, random_inputs};
-use crate::route::Route;
 
 const PATIENCE: Duration = Duration::from_secs(900);
 /// How long a game may take to quit after its server has gone.

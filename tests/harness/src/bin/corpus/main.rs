@@ -7,9 +7,7 @@ mod harmless;
 mod moves;
 mod plain;
 mod played;
-mod random_play;
 mod real_input;
-mod route;
 mod scenes;
 mod stepped;
 mod syntax;
@@ -21,9 +19,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use theatre_harness::Project;
+use theatre_harness::route::Route;
 use walkdir::WalkDir;
-
-use crate::route::Route;
 
 /// Prints each fault that it finds in the projects and then its counts, and returns the number of faults.
 type Check = fn(&[PathBuf], &Options) -> usize;

@@ -2,9 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use theatre_harness::route::Route;
 use theatre_harness::{Display, Likeness, PlainComparison, compare_with_plain};
-
-use crate::route::Route;
 
 pub fn check(projects: &[PathBuf]) -> usize {
     let (mut same, mut faults) = (0, 0);

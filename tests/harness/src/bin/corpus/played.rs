@@ -4,10 +4,10 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use theatre_harness::route::Route;
 use theatre_harness::{Display, Person, Project, Value, json};
 
 use crate::real_input::Player;
-use crate::route::Route;
 
 const PATIENCE: Duration = Duration::from_secs(900);
 /// What displays run at. The games take turns, unless the editor starts them.

@@ -3,9 +3,8 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
+use theatre_harness::route::Route;
 use theatre_harness::{Agent, Person, Value, json};
-
-use crate::route::Route;
 
 const PATIENCE: Duration = Duration::from_secs(240);
 const KEYS: [&str; 13] = ["w", "a", "s", "d", "Up", "Down", "Left", "Right", "space", "Return", "Tab", "e", "z"];

@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use theatre_harness::random_play::{gestures, is_way_out};
+use theatre_harness::route::Route;
 use theatre_harness::{Agent, Project, Value, json};
-
-use crate::random_play::{gestures, is_way_out};
-use crate::route::Route;
 
 const PATIENCE: Duration = Duration::from_secs(1800);
 /// After this many ticks of random input, a button on the screen is clicked.

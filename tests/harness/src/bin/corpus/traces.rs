@@ -2,10 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use theatre_harness::random_play::{FRAMES, random_inputs};
+use theatre_harness::route::Route;
 use theatre_harness::{Agent, Project, Value, json};
-
-use crate::random_play::{FRAMES, random_inputs};
-use crate::route::Route;
 
 struct Outcome {
     scripts: usize,

@@ -6,8 +6,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use theatre_harness::{Agent, Value, json};
+use serde_json::{Value, json};
 
+use crate::Agent;
 use crate::random_play::{FRAMES, random_inputs};
 
 const FILE: &str = "corpus.json";
@@ -67,6 +68,19 @@ impl Route {
             play.push(json!({"frames": FRAMES, "inputs": random_inputs(&settings)}));
         }
         [start, play].concat()
+    }
+
+    /// The calls of `play` as one step, which goes on without input until it has `frames`.
+    pub fn play_as_one_step(&self, frames: u64) -> Value {
+        let (mut began, mut inputs) = (0, Vec::new());
+        for call in &self.play {
+            for mut input in call["inputs"].as_array().cloned().unwrap_or_default() {
+                input["frame"] = (began + input["frame"].as_u64().unwrap_or(0)).into();
+                inputs.push(input);
+            }
+            began += call["frames"].as_u64().unwrap_or(0);
+        }
+        json!({"frames": frames.max(began), "inputs": inputs})
     }
 
     /// The calls of `start`, and one that stops as soon as the game is in play.

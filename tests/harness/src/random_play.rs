@@ -1,6 +1,6 @@
 //! Random input for a game that the check knows nothing about.
 
-use theatre_harness::{Value, json};
+use serde_json::{Value, json};
 
 pub const FRAMES: u32 = 600;
 const USUAL_ACTIONS: [&str; 6] = ["ui_left", "ui_right", "ui_up", "ui_down", "ui_accept", "ui_focus_next"];
