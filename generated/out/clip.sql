@@ -290,6 +290,22 @@ COMMENT ON COLUMN logs."line" IS 'The line in `file`.';
 COMMENT ON COLUMN logs."stack" IS 'The script''s call stack, with the innermost call first.';
 COMMENT ON COLUMN logs."count" IS 'How many times in a row the message was logged in this frame.';
 
+CREATE TABLE file_accesses (
+    "frame" INTEGER,
+    "action" VARCHAR,
+    "path" VARCHAR,
+    "existed" BOOLEAN,
+    "bytes" BIGINT,
+    "made_at" VARCHAR
+);
+COMMENT ON TABLE file_accesses IS 'The files and folders that scripts have read or changed. The loading of the project''s own resources is left out.';
+COMMENT ON COLUMN file_accesses."frame" IS 'The frame of the call.';
+COMMENT ON COLUMN file_accesses."action" IS 'What the script asked for: read, write, read_write, load, remove, rename, open_folder or make_folder.';
+COMMENT ON COLUMN file_accesses."path" IS 'The file or folder, under res:// or user:// where it has such a name.';
+COMMENT ON COLUMN file_accesses."existed" IS 'Whether the path existed before the call.';
+COMMENT ON COLUMN file_accesses."bytes" IS 'The size of the file before the call. Null for a folder or a missing file.';
+COMMENT ON COLUMN file_accesses."made_at" IS 'The script and line of the call, such as `res://saves.gd:12`.';
+
 CREATE TABLE markers (
     "frame" INTEGER,
     "source" VARCHAR,

@@ -5,6 +5,7 @@ mod budgets;
 mod cookbook;
 mod crashes;
 mod fidelity;
+mod file_accesses;
 mod formats;
 mod harmless;
 mod one_model;

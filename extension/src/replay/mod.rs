@@ -141,7 +141,7 @@ impl InitialConditions {
         let starts_frozen = launch.is_some_and(Launch::starts_frozen);
         let threads = (follows_threads && clip.scripts_adapted)
             .then(|| Threads::new(recorder, plan.as_ref(), starts_frozen, has_game_clock));
-        outside::open(launch, state, is_recorded.then(|| clip.game_id.clone()), plan.as_ref());
+        outside::open(launch, state, recorder, is_recorded.then(|| clip.game_id.clone()), plan.as_ref());
         tape::open(recorder, plan, taped_sources, has_readings, has_game_clock);
         tape::with_tape(|tape| tape.written.follows_tasks = threads.is_some());
         let outside = OutsideReads::begin();

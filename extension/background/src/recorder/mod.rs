@@ -20,7 +20,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use theatre_schema::engine::{Job, dispatch_recorder};
-use theatre_schema::{GapRow, InputRow, LogLevel, MarkRequest, RecorderReport, ScreenshotRow, SpoolHeader, Tick};
+use theatre_schema::{
+    FileAccessRow, GapRow, InputRow, LogLevel, MarkRequest, RecorderReport, ScreenshotRow, SpoolHeader, Tick,
+};
 use theatre_storage::settings::Settings;
 use theatre_storage::state_dir::StateDir;
 
@@ -100,6 +102,8 @@ pub enum Note {
     /// An input that only the private store may hold.
     SecretInput(InputRow),
     Screenshot(ScreenshotRow),
+    /// The recorder fills in its frame.
+    FileAccess(FileAccessRow),
     /// The writer of the run's checksums. It must be sent before the first sample.
     Checksums(Box<theatre_checksum::Writer>),
     /// A failure of Theatre itself, which the next answer reports.
@@ -195,7 +199,9 @@ impl Recorder {
             && line == last
         {
             *repeats += 1;
-        } else if queue.items.len() >= MAX_WAITING_NOTES && matches!(note, Note::Log(_) | Note::Screenshot(_)) {
+        } else if queue.items.len() >= MAX_WAITING_NOTES
+            && matches!(note, Note::Log(_) | Note::Screenshot(_) | Note::FileAccess(_))
+        {
             queue.dropped_notes += 1;
         } else {
             // An error is written at once, because the game may be about to crash.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use theatre_schema::record::Kind;
 use theatre_schema::{
-    Claim, GapRow, InputRow, LogRow, MarkRequest, MarkerRow, Notes, RecorderReport, SpoolHeader, Tick,
+    Claim, FileAccessRow, GapRow, InputRow, LogRow, MarkRequest, MarkerRow, Notes, RecorderReport, SpoolHeader, Tick,
 };
 use theatre_storage::settings::Settings;
 use theatre_storage::spool::{SYSTEM, append_framed};
@@ -159,6 +159,10 @@ impl Recording {
                     (InputRow { frame, sequence: self.input_count, ..input }, self.logs_inputs());
                 let placeholder = self.secret_inputs.withhold(input, is_recorded);
                 self.input(placeholder);
+            }
+            Note::FileAccess(access) => {
+                let access = FileAccessRow { frame, path: secrets::mask(access.path), ..access };
+                self.append(Notes { file_accesses: vec![access], ..Notes::default() });
             }
             Note::Screenshot(screenshot) => {
                 let (count, bytes) = &mut self.ring.newest().screenshots;

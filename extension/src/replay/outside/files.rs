@@ -9,13 +9,15 @@ use std::{fs, io};
 
 use godot::prelude::*;
 use prost::Message;
-use theatre_instrument::files::{LOAD, MAKE_FOLDER, OPEN_FOLDER, READ, READ_WRITE, WRITE};
+use theatre_background::Recorder;
+use theatre_instrument::files::{LOAD, MAKE_FOLDER, OPEN_FOLDER, READ, READ_WRITE, REMOVE, RENAME, WRITE};
 use theatre_schema::{FileState, OutsideRead};
 use theatre_storage::store::{
     FILE_CONTENTS, MAX_FILE_BYTES, Store, file_state, has_contents, is_of_kept_kind, names_in,
 };
 use theatre_storage::time::unix_ms;
 
+use super::accesses;
 use super::log::{self, Call, Order};
 use super::places::{Place, Places, RES};
 use crate::globals::{Guard, SHARED};
@@ -29,6 +31,8 @@ const TIME_RESOLUTION_MS: u64 = 20;
 pub(super) struct RunFiles {
     pub(super) places: Places,
     pub(super) store: Store,
+    /// It is absent if the run is not recorded.
+    pub(super) recorder: Option<Recorder>,
     /// The paths that a replay reads as they are now.
     pub(super) edited: HashSet<String>,
     pub(super) began_unix_ms: i64,
@@ -56,8 +60,8 @@ pub(super) fn run_files() -> Option<Arc<RunFiles>> {
 }
 
 /// Call this before the game does `access` to a path. Returns the path that it should use instead, if any.
-pub(super) fn prepare(place: &Place, access: u32) -> Option<PathBuf> {
-    let run_files = run_files()?;
+pub(super) fn prepare(place: &Place, named_access: u32) -> Option<PathBuf> {
+    let (run_files, access) = (run_files()?, named_access & !(REMOVE | RENAME));
     let mut replacement = None;
     if log::is_active() {
         replacement = match access {
@@ -69,6 +73,7 @@ pub(super) fn prepare(place: &Place, access: u32) -> Option<PathBuf> {
             _ => None,
         };
     }
+    run_files.recorder.iter().for_each(|recorder| accesses::record(recorder, place, named_access));
     if access & WRITE != 0 || access == MAKE_FOLDER && !place.path.is_dir() {
         note_write(&run_files, place);
     }

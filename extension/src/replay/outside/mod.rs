@@ -3,6 +3,7 @@
 //! These may hold tokens and passwords, and may be large. So the log is in the store, and the tape only counts its
 //! entries.
 
+mod accesses;
 mod calls;
 mod files;
 mod folders;
@@ -14,6 +15,7 @@ mod system;
 
 use godot::classes::SceneTree;
 use godot::prelude::*;
+use theatre_background::Recorder;
 use theatre_schema::{Launch, ReplayPlan};
 use theatre_storage::state_dir::StateDir;
 use theatre_storage::store::Store;
@@ -28,12 +30,19 @@ use super::tape::with_tape;
 use crate::startup;
 
 /// Call this before the game's first script runs. `game_id` is absent if the run is not recorded.
-pub(super) fn open(launch: Option<&Launch>, state: &StateDir, game_id: Option<String>, plan: Option<&ReplayPlan>) {
+pub(super) fn open(
+    launch: Option<&Launch>,
+    state: &StateDir,
+    recorder: &Recorder,
+    game_id: Option<String>,
+    plan: Option<&ReplayPlan>,
+) {
     let (store, isolation) = (Store::of(state), launch.and_then(|launch| launch.isolation.as_ref()));
     let recorded = plan.map(|plan| store.outside_reads(&plan.game_id));
     files::open(RunFiles {
         places: Places::new(startup::own_project(launch), isolation, recorded.as_deref().unwrap_or_default()),
         store,
+        recorder: game_id.is_some().then(|| recorder.clone()),
         edited: plan.iter().flat_map(|plan| plan.edited_files.clone()).collect(),
         began_unix_ms: unix_ms(),
     });

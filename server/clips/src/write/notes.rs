@@ -1,4 +1,4 @@
-//! Selects the logs, markers, inputs, screenshots and gaps that belong in a clip.
+//! Selects the logs, markers, inputs, screenshots, file accesses and gaps that belong in a clip.
 
 use std::ops::RangeInclusive;
 
@@ -25,6 +25,7 @@ impl NoteFilter {
         rows.logs.extend(notes.logs.into_iter().filter(|log| logged.contains(&log.frame)));
         rows.markers.extend(notes.markers.into_iter().filter(|marker| self.wanted.contains(&marker.frame)));
         rows.screenshots.extend(notes.screenshots.into_iter().filter(|shot| self.wanted.contains(&shot.frame)));
+        rows.file_accesses.extend(notes.file_accesses.into_iter().filter(|access| logged.contains(&access.frame)));
         notes.inputs.into_iter().for_each(|input| self.input(input, rows));
         notes.gaps.into_iter().for_each(|gap| self.gap(gap));
     }

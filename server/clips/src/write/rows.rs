@@ -6,8 +6,8 @@ use arrow::array::RecordBatch;
 use duckdb::{Appender, Connection};
 use theatre_schema::tables::Row;
 use theatre_schema::{
-    ChecksumRow, ClipRow, EventRow, FrameRow, GapRow, InputRow, LogRow, MarkerRow, NodeRow, PropertyRow, ScreenshotRow,
-    StateRow, TapeRow, TransformRow,
+    ChecksumRow, ClipRow, EventRow, FileAccessRow, FrameRow, GapRow, InputRow, LogRow, MarkerRow, NodeRow, PropertyRow,
+    ScreenshotRow, StateRow, TapeRow, TransformRow,
 };
 
 use crate::database;
@@ -31,6 +31,7 @@ pub(super) struct Rows {
     pub(super) logs: Vec<LogRow>,
     pub(super) markers: Vec<MarkerRow>,
     pub(super) screenshots: Vec<ScreenshotRow>,
+    pub(super) file_accesses: Vec<FileAccessRow>,
     pub(super) gaps: Vec<GapRow>,
 }
 
@@ -62,6 +63,7 @@ impl Rows {
             drain(&mut self.logs),
             drain(&mut self.markers),
             drain(&mut self.screenshots),
+            drain(&mut self.file_accesses),
             drain(&mut self.gaps),
         ];
         tables.into_iter().flatten().collect()

@@ -15,6 +15,9 @@ pub const READ_WRITE: u32 = 3;
 pub const LOAD: u32 = 8;
 pub const OPEN_FOLDER: u32 = 16;
 pub const MAKE_FOLDER: u32 = 32;
+/// These two are added to what a removal or a renaming does with the path, and only name the action.
+pub const REMOVE: u32 = 64;
+pub const RENAME: u32 = 128;
 /// The call's second argument says which of the first three it is.
 const BY_MODE: u32 = 0;
 
@@ -32,8 +35,8 @@ const STATIC_CALLS: &[Row] = &[
     (&["ResourceSaver"], &["save"], &[(1, WRITE)]),
     (&["DirAccess"], &["open"], &[(0, OPEN_FOLDER)]),
     (&["DirAccess"], &["make_dir_absolute", "make_dir_recursive_absolute"], &[(0, MAKE_FOLDER)]),
-    (&["DirAccess"], &["remove_absolute"], &[(0, WRITE)]),
-    (&["DirAccess"], &["rename_absolute"], &[(0, READ_WRITE), (1, WRITE)]),
+    (&["DirAccess"], &["remove_absolute"], &[(0, WRITE | REMOVE)]),
+    (&["DirAccess"], &["rename_absolute"], &[(0, READ_WRITE | RENAME), (1, WRITE)]),
     (&["DirAccess"], &["copy_absolute"], &[(0, READ), (1, WRITE)]),
 ];
 
@@ -52,8 +55,8 @@ const METHODS: &[Row] = &[
     (&["GLTFDocument"], &["append_from_file"], &[(0, READ)]),
     (&["DirAccess"], &["change_dir"], &[(0, OPEN_FOLDER)]),
     (&["DirAccess"], &["make_dir", "make_dir_recursive"], &[(0, MAKE_FOLDER)]),
-    (&["DirAccess"], &["remove"], &[(0, WRITE)]),
-    (&["DirAccess"], &["rename"], &[(0, READ_WRITE), (1, WRITE)]),
+    (&["DirAccess"], &["remove"], &[(0, WRITE | REMOVE)]),
+    (&["DirAccess"], &["rename"], &[(0, READ_WRITE | RENAME), (1, WRITE)]),
     (&["DirAccess"], &["copy"], &[(0, READ), (1, WRITE)]),
 ];
 
