@@ -40,7 +40,7 @@ use godot::classes::{RenderingServer, SceneTree};
 use godot::prelude::*;
 use theatre_background::Recorder;
 use theatre_schema::engine::SamplingHandler;
-use theatre_schema::{ClipRow, Nothing, RecentEvent, Result, TuneRequest};
+use theatre_schema::{ClipRow, GrantRequest, Nothing, RecentEvent, Result, TuneRequest};
 use theatre_storage::settings::Settings;
 
 pub(crate) use self::code_hints::CodeHints;
@@ -209,6 +209,10 @@ fn entering(phase: Option<Phase>) -> Callable {
 }
 
 impl SamplingHandler for &Capture {
+    fn grant(&mut self, _: GrantRequest) -> Result<Nothing> {
+        Ok(Nothing {})
+    }
+
     fn tune(&mut self, request: TuneRequest) -> Result<Nothing> {
         with_sampler(|sampler| {
             sampler.poll_interval = sampler::interval(request.poll_interval);

@@ -17,7 +17,7 @@ impl Observing {
     /// changed.
     pub(crate) async fn tune(&self, game: &Game) {
         let Ok(Tracking { mut state_properties, poll_interval, .. }) = self.configuration.tracking() else { return };
-        let mut last_sent = {
+        let (mut last_sent, watched) = {
             let mut state = self.state();
             if !state.watches.is_empty() {
                 state.of_game(&game.run.id).watcher();
@@ -25,15 +25,17 @@ impl Observing {
             for needs in state.watches.iter().filter_map(|watch| watch.needs.clone()) {
                 state_properties.entry(needs.selector).or_default().extend(needs.names);
             }
-            state.games.get(&game.run.id).and_then(|observed| observed.tuning.clone())
+            let watched = state.watches.iter().filter_map(|watch| Some(watch.spec.as_ref()?.node.clone())).collect();
+            (state.games.get(&game.run.id).and_then(|observed| observed.tuning.clone()), watched)
         };
         // A game starts with the values of stage.toml, so a first request is needed only for an override or a watch. An
         // override is always sent, even if it restores the defaults.
         if last_sent.is_none() && !self.configuration.overrides_recording() {
-            last_sent = Some(TuneRequest { state_properties: Vec::new(), poll_interval: 1 });
+            last_sent = Some(TuneRequest { poll_interval: 1, ..TuneRequest::default() });
         }
         let selections = state_properties.into_iter().map(|(selector, names)| StateProperties { selector, names });
-        let wanted = TuneRequest { state_properties: selections.collect(), poll_interval: poll_interval.get() };
+        let wanted =
+            TuneRequest { state_properties: selections.collect(), poll_interval: poll_interval.get(), watched };
         if Some(&wanted) != last_sent.as_ref() && game.ask_within(wanted.clone(), TUNE_DEADLINE).await.is_ok() {
             self.state().of_game(&game.run.id).tuning = Some(wanted);
         }

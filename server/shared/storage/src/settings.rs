@@ -86,6 +86,7 @@ pub struct Dashcam {
     pub byte_cap_mb: f64,
     #[serde(deserialize_with = "amount")]
     pub sample_budget_ms: f64,
+    pub sample_steps_in_full: bool,
     pub exclude: Vec<String>,
     #[serde(deserialize_with = "amount")]
     pub disk_cap_mb: f64,
@@ -122,6 +123,7 @@ impl Default for Dashcam {
             system_min_interval_sec: 2.0,
             byte_cap_mb: 256.0,
             sample_budget_ms: 1.0,
+            sample_steps_in_full: false,
             exclude: Vec::new(),
             disk_cap_mb: 2048.0,
             screenshot_interval_sec: 2.0,
