@@ -23,6 +23,7 @@ const ALLOWED: &[(&str, &[&str])] = &[
     ("engine/src/logger.rs", &["DIVERTED"]),
     ("engine/src/masking.rs", &["FILTER"]),
     ("engine/src/object_ids.rs", &["IDS"]),
+    ("engine/src/script_classes.rs", &["CLASSES"]),
     ("engine/src/value/paths.rs", &["ALIASES"]),
 ];
 

@@ -6,4 +6,5 @@ pub mod masking;
 pub mod nodes;
 pub mod object_ids;
 pub mod process;
+pub mod script_classes;
 pub mod value;

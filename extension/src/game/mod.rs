@@ -95,7 +95,10 @@ pub(crate) fn prepare() {
         launch.iter().for_each(|launch| secrets::watch_output(&state, &launch.id));
         launch.iter().for_each(|launch| isolation::enter(launch, &state));
         let initial = InitialConditions::prepare(launch.as_ref(), &state, &recorder, settings.dashcam.enabled);
-        let wait_for_hints = CodeHints::read_ahead(initial.script_index());
+        let index = initial.script_index();
+        let with_inner_classes = index.scripts().filter(|script| script.source().contains("class "));
+        theatre_engine::script_classes::start(with_inner_classes.map(|script| script.path().into()));
+        let wait_for_hints = CodeHints::read_ahead(index);
         Local::PreparedGame.set(Prepared { launch, recorder, log, state, settings, initial, wait_for_hints });
     }
 }

@@ -10,6 +10,7 @@ use theatre_storage::spool::SECRET_MASK;
 use crate::masking::masked_and_cut;
 use crate::nodes::path_of;
 use crate::object_ids;
+use crate::script_classes::class_name;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -101,15 +102,14 @@ fn object(value: &Variant) -> ObjectRef {
     let Some(object) = alive else {
         return ObjectRef { class: "freed".into(), ..ObjectRef::default() };
     };
-    let class = object.get_class().to_string();
     let object = match object.try_cast::<Node>() {
-        Ok(node) => return ObjectRef { class, path: path_of(&node), ..ObjectRef::default() },
+        Ok(node) => return ObjectRef { class: node.get_class().into(), path: path_of(&node), ..ObjectRef::default() },
         Err(other) => other,
     };
     let path = object.clone().try_cast::<Resource>().map_or(String::new(), |resource| resource.get_path().to_string());
     let is_asset = !path.is_empty() && object.get_script().is_none();
     let id = if is_asset { 0 } else { object_ids::id_of(object.instance_id()) };
-    ObjectRef { class, path, id, ..ObjectRef::default() }
+    ObjectRef { class: class_name(&object), path, id, ..ObjectRef::default() }
 }
 
 fn tuple(value: &Variant) -> Option<Tuple> {

@@ -10,6 +10,7 @@ pub mod pacing;
 mod patterns;
 pub mod random;
 mod teleports;
+pub mod telling;
 mod world;
 
 pub use node::{Node, NodeId, coordinates, numbers};
