@@ -11,7 +11,7 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64, AtomicUsize};
 
 use godot::obj::InstanceId;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
@@ -27,6 +27,10 @@ pub(crate) struct Shared {
     /// `replay` sets this at the end of a tick or a frame, and `capture` clears it when it has taken the sample. Tasks wait
     /// for that before they use a shared variable.
     pub(crate) is_sample_due: AtomicBool,
+    /// `raw` counts the values that it reads by name or by index, and `capture` takes that as the work of a sample.
+    pub(crate) reads: AtomicUsize,
+    /// `replay`: whether the editor has reloaded a script, after which the run does not replay. `capture` reads it.
+    pub(crate) has_reloaded_script: AtomicBool,
     /// `pace`: the vsync mode that the game has asked for, or -1 until it is known.
     pub(crate) wanted_vsync: AtomicI32,
     /// `stage`: what the addon shows and asks for. It is emptied when the game ends.
@@ -95,6 +99,8 @@ pub(crate) static SHARED: Shared = Shared {
     process_frame: AtomicI32::new(1),
     is_frame_long: AtomicBool::new(false),
     is_sample_due: AtomicBool::new(false),
+    reads: AtomicUsize::new(0),
+    has_reloaded_script: AtomicBool::new(false),
     wanted_vsync: AtomicI32::new(-1),
     addon_status: Locked::new(),
     notifications: Locked::new(),

@@ -6,9 +6,12 @@ use std::marker::PhantomData;
 use std::mem::{MaybeUninit, offset_of};
 use std::ptr;
 use std::sync::LazyLock;
+use std::sync::atomic::Ordering::Relaxed;
 
 use godot::prelude::*;
 use godot::sys::{self, interface_fn};
+
+use crate::globals::SHARED;
 
 /// What a getter returns. Each discriminant is the engine's hash of the signature "const, no
 /// arguments, this result", so the engine itself refuses a method that has another.
@@ -156,26 +159,38 @@ impl Handle {
     /// Asks the processor to load the node's memory, which it may do even if the node has been freed.
     #[inline(always)]
     pub(crate) fn prefetch(&self) {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: see `Layout`. An object's address follows its id, and a prefetch of any address is harmless.
-        unsafe {
-            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-            /// A node's transform and visibility lie within about this many bytes of its start.
-            const PREFETCHED_BYTES: usize = 1536;
-            const CACHE_LINE_BYTES: usize = 64;
-            let node = data_of(&self.as_variant).add(1).cast::<*const i8>().read();
-            let mut offset = 0;
-            while offset < PREFETCHED_BYTES {
-                _mm_prefetch::<_MM_HINT_T1>(node.wrapping_add(offset));
-                offset += CACHE_LINE_BYTES;
-            }
-        }
+        /// A node's transform and visibility lie within about this many bytes of its start.
+        const PREFETCHED_BYTES: usize = 1536;
+        // SAFETY: see `Layout`. An object's address follows its id.
+        prefetch_bytes(unsafe { data_of(&self.as_variant).add(1).cast::<*const i8>().read() }, PREFETCHED_BYTES);
     }
 
     /// Reads a property. It gives `None` if the node has been freed or has no such property.
     #[inline(always)]
     pub(crate) fn with_value<T>(&self, name: &StringName, read: impl FnOnce(&Variant) -> T) -> Option<T> {
         with_member(&self.as_variant, name, read)
+    }
+}
+
+/// Asks the processor to load the items.
+#[inline(always)]
+pub(crate) fn prefetch<T>(items: &[T]) {
+    prefetch_bytes(items.as_ptr().cast(), size_of_val(items));
+}
+
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+fn prefetch_bytes(start: *const i8, length: usize) {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        const CACHE_LINE_BYTES: usize = 64;
+        let mut offset = 0;
+        while offset < length {
+            // SAFETY: a prefetch of any address is harmless.
+            unsafe { _mm_prefetch::<_MM_HINT_T1>(start.wrapping_add(offset)) };
+            offset += CACHE_LINE_BYTES;
+        }
     }
 }
 
@@ -251,6 +266,8 @@ impl Address {
 /// `value` has been constructed, and is not used again.
 #[inline(always)]
 unsafe fn consume<T>(value: &mut MaybeUninit<Variant>, valid: bool, read: impl FnOnce(&Variant) -> T) -> Option<T> {
+    // An atomic addition would cost as much as the read, and only the main thread's count matters.
+    SHARED.reads.store(SHARED.reads.load(Relaxed).wrapping_add(1), Relaxed);
     // SAFETY: the caller vouches for both.
     unsafe {
         let seen = if valid { Some(read(value.assume_init_ref())) } else { None };

@@ -32,6 +32,7 @@ fn past_the_time_budget_nodes_take_turns_and_every_missed_frame_lies_in_a_gap() 
          )) FROM ({stale}) s"
     ));
     assert_eq!(found, json!([[true, true, 0]]));
+    assert_eq!(agent.sql("SELECT max(end_frame) FROM gaps"), json!([[frozen - 1]]));
     let track = |from: i64| {
         clips(&agent, "trajectory", json!({"clip_id": "live", "node": "Actors/Actor5", "from_frame": from}))
     };

@@ -10,7 +10,7 @@ mod tether;
 use std::any::Any;
 
 pub use link::{Link, LinkOptions};
-pub use recorder::{ErrorSource, LAST_SITE, LogLine, Note, Pose, Recorder, Sample, rotation_and_scale};
+pub use recorder::{ErrorSource, LAST_SITE, LogLine, Note, Pose, Recorder, Sample, Speed, rotation_and_scale};
 pub use resident::stay_loaded;
 pub use tether::tether;
 

@@ -51,10 +51,14 @@ impl GameWide {
         }
     }
 
+    pub(super) fn poll_timers(&mut self, states: &mut States) {
+        self.timers.retain_mut(|(id, line, known)| poll_timer(*id, line, known, states));
+    }
+
     /// `current` has the ids of the nodes that [`current_nodes`] gives.
     pub(super) fn poll(&mut self, current: [Option<i32>; 4], roots: &mut Roots, states: &mut States) {
         self.statics.iter_mut().enumerate().for_each(|(index, statics)| statics.poll(index, roots, states));
-        self.timers.retain_mut(|(id, line, known)| poll_timer(*id, line, known, states));
+        self.poll_timers(states);
         self.buses.poll(&self.audio, states);
         if std::mem::replace(&mut self.current, current) != current {
             let roles = ROLES.into_iter().zip(current).filter(|(_, node_id)| node_id.is_some());

@@ -4,6 +4,7 @@
 //! A game with one tick in each process frame is sampled at the end of the frame, and any other game at the end of each
 //! tick. No reference to a game's object or container outlasts a sample, because that would keep it alive.
 
+mod budget;
 mod by_identity;
 pub(crate) mod cells;
 mod code_hints;
@@ -11,8 +12,10 @@ mod connections;
 mod contacts;
 mod engine_table;
 mod fingerprint;
+mod frame_rows;
 mod game_wide;
 mod heap;
+mod lanes;
 mod listing;
 mod members;
 mod nested;
@@ -31,10 +34,11 @@ mod state_sampler;
 mod states;
 mod stopwatch;
 mod survey;
+mod watched;
 mod writer;
 
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use godot::classes::{RenderingServer, SceneTree};
 use godot::prelude::*;
@@ -43,14 +47,17 @@ use theatre_schema::engine::SamplingHandler;
 use theatre_schema::{ClipRow, GrantRequest, Nothing, RecentEvent, Result, TuneRequest};
 use theatre_storage::settings::Settings;
 
+use self::budget::POSES_AHEAD;
+pub(crate) use self::budget::{Policy, StepSpan};
 pub(crate) use self::code_hints::CodeHints;
 pub(crate) use self::connections::handler_of;
 pub(crate) use self::engine_table::{read_pseudo_property, tile_layers};
 use self::notifications::Listener;
 use self::registry::Registry;
-use self::sampler::Sampler;
+use self::sampler::{Moment, Sampler};
 pub(crate) use self::script::{ScriptVariable, variables};
 use self::stopwatch::Phase;
+use self::watched::Watched;
 use crate::globals::Local;
 use crate::{clock, paths, script_events};
 
@@ -75,6 +82,7 @@ impl Capture {
         settings: &Settings,
         run: &ClipRow,
         hints: CodeHints,
+        policy: Policy,
     ) -> Self {
         let (fixed_step, sampled_from, is_enabled) = (run.fixed_step, run.sampled_from, settings.dashcam.enabled);
         let mut tree = tree.clone();
@@ -84,7 +92,7 @@ impl Capture {
         if is_enabled && sampled_from == 1 {
             follow_tree(&mut registry);
         }
-        Local::Sampler.set(Sampler::new(registry, recorder, settings, &hints, sampled_from));
+        Local::Sampler.set(Sampler::new(registry, recorder, settings, &hints, policy, sampled_from));
         let tick_end = after_tick();
         let on_tick = move |_: &[&Variant]| {
             let frame = clock::frame();
@@ -101,8 +109,8 @@ impl Capture {
             }
             // A game that has raised its tick rate runs several ticks in one frame.
             with_sampler(|sampler| {
-                sampler.sample(frame - 1);
-                sampler.stopwatch.enter(Some(Phase::Physics), Instant::now());
+                sampler.sample(frame - 1, Moment::TickEnd);
+                sampler.rows.stopwatch.enter(Some(Phase::Physics), Instant::now());
             });
             if let Some(mut tree) = (!fixed_step || clock::is_frame_long()).then(paths::scene_tree).flatten() {
                 let timer = tree.create_timer_ex(0.0).process_in_physics(true).done();
@@ -116,10 +124,10 @@ impl Capture {
         Self { frame_ended: Instant::now(), fixed_step, sampled_from, before_drawing }
     }
 
-    pub(crate) fn frame_ended(&mut self) {
+    pub(crate) fn frame_ended(&mut self, step_may_end: bool) {
         with_sampler(|sampler| {
-            sampler.stopwatch.enter(None, Instant::now());
-            sampler.sample(clock::frame());
+            sampler.rows.stopwatch.enter(None, Instant::now());
+            sampler.sample(clock::frame(), if step_may_end { Moment::StepEnd } else { Moment::FrameEnd });
             if clock::frame() < self.sampled_from {
                 sampler.recorder.skip_to(clock::frame() + 1);
             }
@@ -131,10 +139,13 @@ impl Capture {
         with_sampler(|sampler| {
             sampler.frozen_for += self.frame_ended.elapsed();
             sampler.stepping = stepping;
+            // A game that runs on after its complete frame is no longer about to freeze.
+            sampler.budget.freezes_at.take_if(|_| !sampler.is_in_gap);
+            notifications::count_connections(sampler.may_complete_next());
             // The physics phase starts now, because contacts are signalled before `physics_frame`. A game without a
             // fixed step may sleep first, so its phase starts at that signal.
             if self.fixed_step {
-                sampler.stopwatch.enter(Some(Phase::Physics), Instant::now());
+                sampler.rows.stopwatch.enter(Some(Phase::Physics), Instant::now());
             }
         });
     }
@@ -150,8 +161,21 @@ impl Capture {
         events.unwrap_or_default()
     }
 
-    pub(crate) fn step_begins(&self) {
-        with_sampler(|sampler| sampler.registry.writer.for_step = Some(Vec::new()));
+    /// Whether the last frame is complete, so that a running game may freeze. If it is not, one of the next few will be.
+    pub(crate) fn prepare_to_freeze(&self) -> bool {
+        let is_in_gap = with_sampler(|sampler| {
+            let freezes_at = sampler.budget.freezes_at.unwrap_or(sampler.last_frame + 1 + POSES_AHEAD);
+            sampler.budget.freezes_at = sampler.is_in_gap.then_some(freezes_at);
+            sampler.is_in_gap
+        });
+        is_in_gap != Some(true)
+    }
+
+    pub(crate) fn step_begins(&self, span: StepSpan) {
+        with_sampler(|sampler| {
+            sampler.registry.writer.for_step = Some(Vec::new());
+            sampler.budget.step_begins(span);
+        });
     }
 
     /// Gives the step's events since the last call.
@@ -166,6 +190,7 @@ impl Capture {
     pub(crate) fn step_ends(&self) -> Vec<RecentEvent> {
         let events = with_sampler(|sampler| {
             sampler.registry.take_notifications();
+            sampler.budget.step_ends();
             sampler.registry.writer.report_to_step(sampler.last_frame + 1);
             sampler.registry.writer.for_step.take()
         });
@@ -200,22 +225,31 @@ fn follow_tree(registry: &mut Registry) {
 /// Gives a timer's callback that samples at the very end of a tick. Timers fire near the end, and a call that they
 /// defer runs after the tick's tweens and deletions.
 fn after_tick() -> Callable {
-    let sample = Callable::from_fn("Theatre", |_| _ = with_sampler(|sampler| sampler.sample(clock::frame())));
+    let sample =
+        Callable::from_fn("Theatre", |_| _ = with_sampler(|sampler| sampler.sample(clock::frame(), Moment::TickEnd)));
     Callable::from_fn("Theatre", move |_| sample.call_deferred(&[]))
 }
 
 fn entering(phase: Option<Phase>) -> Callable {
-    Callable::from_fn("Theatre", move |_| _ = with_sampler(|sampler| sampler.stopwatch.enter(phase, Instant::now())))
+    Callable::from_fn("Theatre", move |_| {
+        _ = with_sampler(|sampler| sampler.rows.stopwatch.enter(phase, Instant::now()))
+    })
 }
 
 impl SamplingHandler for &Capture {
-    fn grant(&mut self, _: GrantRequest) -> Result<Nothing> {
+    fn grant(&mut self, request: GrantRequest) -> Result<Nothing> {
+        let extra = Duration::try_from_secs_f64(request.extra_ms / 1000.0).unwrap_or_default();
+        with_sampler(|Sampler { budget, .. }| {
+            budget.granted = budget.granted.saturating_add(extra);
+            budget.policy.is_fillable &= !request.in_full;
+        });
         Ok(Nothing {})
     }
 
     fn tune(&mut self, request: TuneRequest) -> Result<Nothing> {
         with_sampler(|sampler| {
             sampler.poll_interval = sampler::interval(request.poll_interval);
+            sampler.watched = Watched::new(&request.watched, &sampler.registry);
             let wanted = request.state_properties.into_iter().map(|entry| (entry.selector, entry.names)).collect();
             if sampler.registry.plans.state_properties != wanted {
                 sampler.registry.plans.state_properties = wanted;

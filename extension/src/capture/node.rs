@@ -26,9 +26,13 @@ use crate::paths;
 use crate::raw::{Address, Getter, Handle, Returned, Returns};
 
 pub(super) struct Tracked {
-    /// The frames of its latest sample and of its latest change. Each is 0 until the first.
+    /// The frames of its latest sample, of its latest pose and of its latest change. Each is 0 until the first.
     pub(super) sampled: i32,
+    posed: i32,
     pub(super) changed: i32,
+    /// Whether it is waiting in the active lane, and the last frame in which it had its turn there.
+    pub(super) has_turn: bool,
+    pub(super) turn_taken: i32,
     pub(super) node_id: i32,
     /// The plan is always for the class of the node in `handle`. The raw calls rely on that.
     plan: Rc<Plan>,
@@ -73,10 +77,28 @@ impl Tracked {
         let details = Box::new(Details { path, parent, ..Details::default() });
         let (handle, pose, slots, contacts) = (Handle::of(node), Pose::default(), Box::default(), Vec::new());
         let teleport_filter = TeleportFilter::default();
-        let mut tracked =
-            Self { sampled: 0, changed: 0, node_id, plan, handle, pose, teleport_filter, slots, contacts, details };
+        let mut tracked = Self {
+            sampled: 0,
+            posed: 0,
+            changed: 0,
+            has_turn: false,
+            turn_taken: 0,
+            node_id,
+            plan,
+            handle,
+            pose,
+            teleport_filter,
+            slots,
+            contacts,
+            details,
+        };
         tracked.begin_plan(node);
         tracked
+    }
+
+    /// Whether no tick has recorded it yet.
+    pub(super) fn is_new(&self) -> bool {
+        self.posed == 0
     }
 
     pub(super) fn plan(&self) -> &Plan {
@@ -90,6 +112,7 @@ impl Tracked {
     #[inline(always)]
     pub(super) fn prefetch(&self) {
         self.handle.prefetch();
+        crate::raw::prefetch(&self.slots);
     }
 
     pub(super) fn node_ref(&self) -> NodeRef {
@@ -111,7 +134,7 @@ impl Tracked {
 
     /// Checks the node's groups and script, which seldom change and send no signal when they do.
     pub(super) fn review(&mut self, plans: &mut Plans, writer: &mut TickWriter) {
-        let mut needs_record = self.sampled == 0;
+        let mut needs_record = self.is_new();
         let node = self.node();
         if let Some(node) = &node {
             let groups = paths::groups_of(node);
@@ -171,28 +194,15 @@ impl Tracked {
     pub(super) fn sample(&mut self, pass: Pass, plans: &mut Plans, writer: &mut TickWriter) -> bool {
         let Some(address) = self.handle.address() else { return false };
         let is_first = self.sampled == 0;
+        let has_contacts = self.has_contacts();
         // SAFETY: the plan is for this node's class, and the address is fresh.
-        let slides = self.plan.slide_count.is_some_and(|count| unsafe { address.call(count) }.word(0) > 0);
-        // SAFETY: as above.
         let is_playing = self.plan.is_playing.map(|getter| unsafe { address.call(getter) }.word(0) != 0);
         let mut changed = false;
-        if let Some(spatial) = &self.plan.spatial {
-            let per_second = if is_first { 0.0 } else { pass.tick_rate / (pass.frame - self.sampled) as f32 };
-            // SAFETY: as above. The engine's getters run no code of the game.
-            let mut pose = unsafe { read_pose(address, spatial, &self.pose, per_second) };
-            if spatial.velocity.is_none() {
-                let is_2d = spatial.transform.returns == Returns::Transform2D;
-                pose.velocity = self.teleport_filter.read(pose.velocity, self.pose.velocity, per_second, is_2d);
-            }
-            if is_first || !pose.is_same(&self.pose) {
-                self.pose = pose;
-                writer.sample.poses.push((self.node_id, pose));
-                changed = true;
-            }
-        }
+        // SAFETY: as above. The engine's getters run no code of the game.
+        unsafe { self.sample_pose_at(address, pass, writer) };
         if pass.properties || is_first {
             // SAFETY: as above.
-            changed |= unsafe { self.read_fields(address, &mut plans.roots, writer) };
+            changed = unsafe { self.read_fields(address, &mut plans.roots, writer) };
             if is_playing.is_some_and(|is_playing| is_playing || self.details.sound.is_playing()) {
                 self.node().into_iter().for_each(|it| self.details.sound.poll(it, self.node_id, &mut writer.states));
             }
@@ -206,7 +216,51 @@ impl Tracked {
             self.changed = pass.frame;
         }
         self.sampled = pass.frame;
-        slides || !self.contacts.is_empty()
+        has_contacts
+    }
+
+    /// Whether it is a character body that touches something, or did when it was last looked at.
+    #[inline]
+    pub(super) fn has_contacts(&self) -> bool {
+        // SAFETY: the plan is for this node's class, and the address is fresh.
+        let slides = |count| self.handle.address().is_some_and(|address| unsafe { address.call(count) }.word(0) > 0);
+        self.plan.slide_count.is_some_and(|count| !self.contacts.is_empty() || slides(count))
+    }
+
+    /// Reads the pose of a node whose velocity is derived from its positions.
+    #[inline]
+    pub(super) fn follow_pose(&mut self, pass: Pass, writer: &mut TickWriter) {
+        if self.plan.spatial.as_ref().is_some_and(|spatial| spatial.velocity.is_none()) {
+            self.sample_pose(pass, writer);
+        }
+    }
+
+    pub(super) fn sample_pose(&mut self, pass: Pass, writer: &mut TickWriter) {
+        if let Some(address) = self.handle.address() {
+            // SAFETY: the address is fresh.
+            unsafe { self.sample_pose_at(address, pass, writer) };
+        }
+        self.posed = pass.frame;
+    }
+
+    /// # Safety
+    /// `address` is this node's, and no code of the game has run since it was taken.
+    #[inline(always)]
+    unsafe fn sample_pose_at(&mut self, address: Address, pass: Pass, writer: &mut TickWriter) {
+        let before = std::mem::replace(&mut self.posed, pass.frame);
+        let Some(spatial) = self.plan.spatial.as_ref().filter(|_| before < pass.frame) else { return };
+        let per_second = if before == 0 { 0.0 } else { pass.tick_rate / (pass.frame - before) as f32 };
+        // SAFETY: the plan is for this node's class, and the caller vouches for the address.
+        let mut pose = unsafe { read_pose(address, spatial, &self.pose, per_second) };
+        if spatial.velocity.is_none() {
+            let is_2d = spatial.transform.returns == Returns::Transform2D;
+            pose.velocity = self.teleport_filter.read(pose.velocity, self.pose.velocity, per_second, is_2d);
+        }
+        if before == 0 || !pose.is_same(&self.pose) {
+            self.pose = pose;
+            writer.sample.poses.push((self.node_id, pose));
+            self.changed = if before == 0 { 0 } else { pass.frame };
+        }
     }
 
     /// # Safety

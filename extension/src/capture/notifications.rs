@@ -2,6 +2,7 @@
 //! sample.
 
 use std::fmt::{self, Display};
+use std::time::{Duration, Instant};
 
 use godot::builtin::RustCallable;
 use godot::classes::object::ConnectFlags;
@@ -37,6 +38,9 @@ pub(super) enum Notification {
 struct Queue {
     notifications: Vec<Notification>,
     signals: usize,
+    /// The time that the main thread has spent in the listeners in this tick.
+    spent: Duration,
+    skips_connections: bool,
 }
 
 fn queue() -> Guard<Queue> {
@@ -47,9 +51,15 @@ pub(super) fn take_notifications() -> Vec<Notification> {
     std::mem::take(&mut queue().notifications)
 }
 
-/// Resets the count of signals, and says how many were dropped for being over the limit.
-pub(super) fn take_dropped_signals() -> usize {
-    std::mem::take(&mut queue().signals).saturating_sub(MAX_SIGNALS_PER_TICK)
+/// Gives the number of the tick's signals that were dropped for being over the limit, and the time that listening took.
+pub(super) fn end_tick() -> (usize, Duration) {
+    let Queue { signals, spent, .. } = &mut *queue();
+    (std::mem::take(signals).saturating_sub(MAX_SIGNALS_PER_TICK), std::mem::take(spent))
+}
+
+/// Sets whether the connections of each emitted signal are counted. That is left out in frames that will be gaps.
+pub(super) fn count_connections(is_wanted: bool) {
+    queue().skips_connections = !is_wanted;
 }
 
 /// Listeners compare by value, so that a node which re-enters the tree is not connected twice.
@@ -76,6 +86,7 @@ impl Display for Listener {
 
 impl RustCallable for Listener {
     fn invoke(&mut self, arguments: &[&Variant]) -> Variant {
+        let began = is_main_thread().then(Instant::now);
         let object = arguments.iter().find_map(|argument| argument.object_id_unchecked());
         let notification = match *self {
             Self::Added => object.map(Notification::Added),
@@ -92,9 +103,10 @@ impl RustCallable for Listener {
         };
         queue().notifications.extend(notification);
         // A node is registered at once, since it may signal, or be gone, before the tick ends.
-        if matches!(self, Self::Added | Self::Removed | Self::Renamed) && is_main_thread() {
+        if matches!(self, Self::Added | Self::Removed | Self::Renamed) && began.is_some() {
             super::with_sampler(|sampler| sampler.registry.take_notifications());
         }
+        queue().spent += began.map_or(Duration::ZERO, |began| began.elapsed());
         Variant::nil()
     }
 }
@@ -107,7 +119,8 @@ fn has_room_for_signal() -> bool {
 
 /// Lists the target of each of the signal's connections, except Theatre's own.
 fn listeners(source: InstanceId, name_id: u32) -> Option<Vec<Option<InstanceId>>> {
-    if queue().signals > COUNTED_SIGNALS_PER_TICK || !is_main_thread() {
+    let Queue { signals, skips_connections, .. } = *queue();
+    if skips_connections || signals > COUNTED_SIGNALS_PER_TICK || !is_main_thread() {
         return None;
     }
     let signal = super::with_sampler(|sampler| StringName::from(&sampler.registry.writer.names[name_id as usize]))?;

@@ -1,5 +1,6 @@
 //! The recorded nodes, kept up to date as they enter, leave and change their paths.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use godot::classes::SceneTree;
@@ -30,6 +31,8 @@ pub(super) struct Registry {
     /// Whether the tree's changes are reported to it. Until then it must register no node.
     pub(super) is_following: bool,
     indices: FxHashMap<InstanceId, usize>,
+    /// The indices of the character bodies.
+    bodies: BTreeSet<usize>,
     /// The nodes that left in this tick, since they may come back elsewhere or be named by an event.
     removed: FxHashMap<InstanceId, Removal>,
     /// The indices of the tick's `NodeRemoved` events that turned out to be moves.
@@ -59,6 +62,7 @@ impl Registry {
             tree,
             is_following: false,
             indices: FxHashMap::default(),
+            bodies: BTreeSet::new(),
             removed: FxHashMap::default(),
             moves: Vec::new(),
             exclude: PathPatterns::new(&exclude),
@@ -162,13 +166,13 @@ impl Registry {
     /// that was ever sampled. A node that is named right after it is spawned keeps its row.
     fn follow_path(&mut self, instance: InstanceId) -> Option<NodeRef> {
         let node = Gd::<Node>::try_from_instance_id(instance).ok()?;
-        let former = self.find(instance).filter(|tracked| tracked.sampled > 0).map(Tracked::node_ref);
+        let former = self.find(instance).filter(|tracked| !tracked.is_new()).map(Tracked::node_ref);
         if self.find(instance).map(|tracked| tracked.details.path.clone()) == self.locate(&node).map(|(path, _)| path) {
             return None;
         }
         for node in descendants(&node) {
             let instance = node.instance_id();
-            match self.index_of(instance).filter(|index| self.nodes[*index].sampled == 0).zip(self.locate(&node)) {
+            match self.index_of(instance).filter(|index| self.nodes[*index].is_new()).zip(self.locate(&node)) {
                 Some((index, (path, parent))) => {
                     let tracked = &mut self.nodes[index];
                     let last_event = self.writer.events.iter_mut().rev().find(|of| of.node.node_id == tracked.node_id);
@@ -208,7 +212,9 @@ impl Registry {
         let location = self.locate(&node)?;
         self.last_id += 1;
         self.indices.insert(instance, self.nodes.len());
-        self.nodes.push(Tracked::new(&node, self.last_id, location, &mut self.plans, &mut self.writer));
+        let tracked = Tracked::new(&node, self.last_id, location, &mut self.plans, &mut self.writer);
+        self.bodies.extend(tracked.plan().slide_count.map(|_| self.nodes.len()));
+        self.nodes.push(tracked);
         self.new_nodes.push(instance);
         Some(self.nodes.len() - 1)
     }
@@ -216,15 +222,24 @@ impl Registry {
     fn unregister(&mut self, instance: InstanceId) -> Option<Tracked> {
         let index = self.indices.remove(&instance)?;
         let mut gone = self.nodes.swap_remove(index);
+        self.bodies.remove(&index);
+        if self.bodies.remove(&self.nodes.len()) {
+            self.bodies.insert(index);
+        }
         if let Some(moved) = self.nodes.get(index) {
             self.indices.insert(moved.handle().id, index);
         }
-        if gone.sampled == 0 {
+        if gone.is_new() {
             gone.review(&mut self.plans, &mut self.writer);
         }
         gone.leave(&mut self.writer);
         self.writer.sample.tick.removed.push(gone.node_id);
         Some(gone)
+    }
+
+    pub(super) fn follow_all_contacts(&mut self) {
+        let touching: Vec<_> = self.bodies.iter().copied().filter(|index| self.nodes[*index].has_contacts()).collect();
+        touching.into_iter().for_each(|index| self.follow_contacts(index));
     }
 
     pub(super) fn follow_contacts(&mut self, index: usize) {

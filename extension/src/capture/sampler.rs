@@ -1,64 +1,64 @@
-//! Takes one sample after each physics tick, within the time budget. A large scene is sampled in two lanes: first the
-//! active nodes, which have changed lately, and then the quiet ones. A few nodes in each tick are also reviewed, which
-//! checks their groups, scripts and connections.
+//! Records each physics tick, as deeply as the budget says, and notes a gap for each frame that is not complete.
 
-use std::sync::atomic::Ordering::Release;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::{Duration, Instant};
 
-use godot::classes::performance::Monitor;
-use godot::classes::{Engine, Performance};
-use godot::prelude::*;
-use theatre_background::Recorder;
+use theatre_background::{Recorder, Speed};
 use theatre_schema::{FrameRow, GapRow};
 use theatre_storage::settings::Settings;
 
+use super::budget::{Budget, Depth, POSES_AHEAD, Policy, Poses, Work, is_long_turn};
 use super::code_hints::CodeHints;
+use super::frame_rows::{FrameRows, milliseconds};
+use super::lanes::Lanes;
 use super::node::Pass;
 use super::notifications;
 use super::registry::Registry;
 use super::state_sampler::StateSampler;
-use super::stopwatch::{Phase, Stopwatch};
+use super::watched::Watched;
 use crate::globals::SHARED;
 use crate::replay;
 
-/// A node counts as active for this many ticks after it last changed.
-const ACTIVE_TICKS: i32 = 60;
-/// The shares of the budget by which the active lane, and then the quiet lane, must have finished.
-const LANE_DEADLINES: [f64; 2] = [0.65, 0.85];
-/// A scene with at most this many nodes is always sampled whole, so that a stall of the machine leaves no gap.
-const SMALL_SCENE: usize = 256;
-/// This many nodes do not fit in the processor's cache, so each is prefetched a few nodes before its turn.
-const LARGE_SCENE: usize = 4096;
-const PREFETCH_DISTANCE: usize = 3;
-/// Each lane samples this many nodes even after its deadline. The quiet lane's must fit in the rest of the budget.
-const LEAST_PER_LANE: [usize; 2] = [256, 64];
-const NODES_PER_CLOCK_READ: usize = 64;
-/// Every node is reviewed within this many ticks.
-const REVIEW_TICKS: usize = 240;
-/// At least this many nodes are reviewed in each tick.
-const LEAST_REVIEWS: usize = 2;
+/// The shares of a tick's time by which groups and connections, and then the active nodes, must have been read.
+const STATES_SHARE: f64 = 0.35;
+const ACTIVE_SHARE: f64 = 0.75;
 
 pub(super) struct Sampler {
     pub(super) registry: Registry,
+    pub(super) budget: Budget,
+    pub(super) rows: FrameRows,
+    pub(super) watched: Watched,
     pub(super) last_frame: i32,
-    /// A stepped game is sampled in full.
     pub(super) stepping: bool,
     pub(super) poll_interval: i32,
     /// How long Theatre has held the game since the last sample. That time does not count as the game's.
     pub(super) frozen_for: Duration,
-    pub(super) stopwatch: Stopwatch,
     pub(super) recorder: Recorder,
+    /// Whether the budget left out part of the last frame that was sampled.
+    pub(super) is_in_gap: bool,
     state_sampler: StateSampler,
-    engine: Gd<Engine>,
-    performance: Gd<Performance>,
+    lanes: Lanes,
     capture_interval: i32,
-    budget: Duration,
-    started: Instant,
     last_sampled: Instant,
-    /// The tick rate, and the frame and game time from which it holds.
-    epoch: (f32, i32, f64),
-    /// The indices at which the active lane, the quiet lane and the reviews continue.
-    cursors: [usize; 3],
+    /// How long the last sample took to hand over, which its own row could not include.
+    handing_over: Duration,
+    /// The last frame that read more than events and poses.
+    last_read: i32,
+    /// The last frame that did not read every pose.
+    last_without_poses: i32,
+    /// The values that the last sample of everything read by name or by index.
+    reads: usize,
+}
+
+/// When a tick is sampled.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Moment {
+    /// At the end of its process frame, after which the game goes on.
+    FrameEnd,
+    /// At the end of the process frame with which a step ends.
+    StepEnd,
+    /// At the tick's own end, when nobody knows yet whether a step's condition holds.
+    TickEnd,
 }
 
 impl Sampler {
@@ -67,82 +67,130 @@ impl Sampler {
         recorder: Recorder,
         settings: &Settings,
         hints: &CodeHints,
+        policy: Policy,
         first_frame: i32,
     ) -> Self {
-        let now = Instant::now();
         Self {
-            state_sampler: StateSampler::new(hints, &registry),
-            engine: Engine::singleton(),
-            performance: Performance::singleton(),
+            state_sampler: StateSampler::new(hints, &registry, first_frame),
             registry,
+            budget: Budget::new(policy, &settings.dashcam),
+            rows: FrameRows::new(),
+            watched: Watched::default(),
+            lanes: Lanes::default(),
             last_frame: first_frame - 1,
             stepping: false,
             poll_interval: interval(settings.tracking.poll_interval.get()),
             frozen_for: Duration::ZERO,
-            stopwatch: Stopwatch::default(),
             recorder,
+            is_in_gap: false,
             capture_interval: interval(settings.dashcam.capture_interval.get()),
-            budget: Duration::from_secs_f64(settings.dashcam.sample_budget_ms / 1000.0),
-            started: now,
-            last_sampled: now,
-            epoch: (Engine::singleton().get_physics_ticks_per_second() as f32, 0, 0.0),
-            cursors: [0; 3],
+            last_sampled: Instant::now(),
+            handing_over: Duration::ZERO,
+            last_read: first_frame - 1,
+            last_without_poses: -POSES_AHEAD,
+            reads: 0,
         }
     }
 
+    fn work(&self) -> Work {
+        Work { nodes: self.registry.nodes.len(), active_nodes: self.lanes.active_count(), reads: self.reads }
+    }
+
+    /// Whether the next frame may turn out complete.
+    pub(super) fn may_complete_next(&self) -> bool {
+        let (frame, work) = (self.last_frame + 1, self.work());
+        match self.budget.depth(frame, work, self.stepping) {
+            Depth::Everything => true,
+            Depth::InTurns(_) => self.last_without_poses < self.last_frame,
+            Depth::Events(_) => self.budget.long_step(frame, work).is_some_and(|span| span.has_condition),
+        }
+    }
+
+    fn depth(&mut self, frame: i32, moment: Moment) -> Depth {
+        if SHARED.has_reloaded_script.load(Relaxed) {
+            self.budget.policy.is_fillable = false;
+        }
+        let has_trigger = self.recorder.take_trigger();
+        let depth = self.budget.depth(frame, self.work(), self.stepping);
+        let Some(span) = self.budget.long_step(frame, self.work()) else { return depth };
+        let may_end = moment == Moment::StepEnd || moment == Moment::TickEnd && span.has_condition;
+        if may_end || has_trigger && self.budget.admits_trigger() { Depth::Everything } else { depth }
+    }
+
     /// Does nothing if `frame` has been sampled.
-    pub(super) fn sample(&mut self, frame: i32) {
+    pub(super) fn sample(&mut self, frame: i32, moment: Moment) {
         if frame <= self.last_frame {
             return;
         }
         let began = Instant::now();
         replay::flush();
-        let phase = self.stopwatch.enter(None, began);
-        let tick_rate = self.engine.get_physics_ticks_per_second() as f32;
-        let is_due = |interval: i32| self.stepping || (frame - 1) % interval == 0;
+        let phase = self.rows.stopwatch.enter(None, began);
+        let is_due = |interval: i32| self.stepping || self.budget.freezes_at.is_some() || (frame - 1) % interval == 0;
         let captures = is_due(self.capture_interval);
         let poll_period = (self.poll_interval as u32).next_multiple_of(self.capture_interval as u32) as i32;
-        let pass = Pass { frame, tick_rate, properties: is_due(poll_period) };
+        let properties = is_due(poll_period);
+        let pass = Pass { frame, tick_rate: self.rows.follow_tick_rate(self.last_frame), properties };
         let here = GapRow { frame, end_frame: frame, ..GapRow::default() };
 
         self.registry.catch_up();
+        let (dropped_signals, listening) = notifications::end_tick();
+        let earlier = listening + self.handing_over;
         self.state_sampler.take_script_events(&mut self.registry);
-        self.sample_new_nodes(pass);
+        let depth = self.depth(frame, moment);
+        self.introduce_new_nodes(pass, depth);
+        let mut has_read_all = false;
         if !self.stepping && self.recorder.is_overrun() {
             self.registry.writer.gap("overrun", here.clone());
+            self.is_in_gap = false;
         } else if captures {
-            self.review_some();
-            if !self.registry.nodes.is_empty() {
-                self.state_sampler.poll(&mut self.registry);
-            }
-            self.sample_lanes(pass, began);
+            has_read_all = self.read(pass, depth, began.checked_sub(earlier).unwrap_or(began));
+            self.note_budget_gap(frame, depth, has_read_all);
         }
         if !pass.properties {
             let gap = GapRow { active_stride: self.capture_interval, quiet_stride: poll_period, ..here.clone() };
             self.registry.writer.gap("interval", gap);
         }
-        if let dropped @ 1.. = notifications::take_dropped_signals() {
-            self.registry.writer.gap("events", GapRow { count: dropped as i32, ..here });
+        if dropped_signals > 0 {
+            self.registry.writer.gap("events", GapRow { count: dropped_signals as i32, ..here });
         }
         self.registry.end_tick();
         self.registry.plans.roots.heap.end_sample();
 
+        let played = (began - self.last_sampled).saturating_sub(std::mem::take(&mut self.frozen_for));
+        let row = self.rows.row(pass, began, played, &self.registry.tree);
         let mut sample = self.registry.writer.close(frame);
-        sample.tick.frame = Some(self.frame_row(pass, began));
+        let finished = Instant::now();
+        let cost = finished - began + earlier;
+        sample.tick.frame = Some(FrameRow { sample_ms: milliseconds(cost) as f32, ..row });
+        let speed = if self.stepping {
+            self.budget.stepped(frame, depth, played, finished - began);
+            if self.budget.long_step(frame, self.work()).is_some() { Speed::LongStep } else { Speed::Step }
+        } else {
+            captures.then(|| self.budget.played(has_read_all, cost));
+            Speed::RealTime
+        };
         self.last_frame = frame;
         SHARED.is_sample_due.store(false, Release);
-        self.recorder.record(sample, self.stepping);
+        self.recorder.record(sample, speed);
         self.last_sampled = Instant::now();
-        self.stopwatch.enter(phase, self.last_sampled);
+        // A stepped game may have waited for the disk, which is no work.
+        self.handing_over = if self.stepping { Duration::ZERO } else { self.last_sampled - finished };
+        self.rows.stopwatch.enter(phase, self.last_sampled);
     }
 
-    /// A new node is read in full whatever the budget.
-    fn sample_new_nodes(&mut self, pass: Pass) {
+    /// Records each new node with its groups and its pose, whatever the budget. Its other values wait for its turn.
+    fn introduce_new_nodes(&mut self, pass: Pass, depth: Depth) {
         for instance in std::mem::take(&mut self.registry.new_nodes) {
-            let Registry { nodes, .. } = &self.registry;
-            if let Some(index) = self.registry.index_of(instance).filter(|index| nodes[*index].sampled == 0) {
-                self.review(index);
-                self.sample_node(index, pass);
+            let Some(index) = self.registry.index_of(instance) else { continue };
+            let Registry { nodes, plans, writer, .. } = &mut self.registry;
+            let node = &mut nodes[index];
+            if node.is_new() {
+                node.review(plans, writer);
+                node.sample_pose(pass, writer);
+                self.watched.consider(node);
+                if !matches!(depth, Depth::Everything | Depth::Events(Poses::None)) {
+                    self.lanes.enlist(node);
+                }
             }
         }
     }
@@ -151,97 +199,69 @@ impl Sampler {
         self.state_sampler.review(&mut self.registry, index);
     }
 
-    fn review_some(&mut self) {
-        let count = self.registry.nodes.len();
-        for _ in 0..(count / REVIEW_TICKS + LEAST_REVIEWS).min(count) {
-            self.cursors[2] = (self.cursors[2] + 1) % count;
-            self.review(self.cursors[2]);
+    /// Says whether it read everything. The tick's time counts from `began`.
+    fn read(&mut self, pass: Pass, depth: Depth, began: Instant) -> bool {
+        self.lanes.strides = [1; 2];
+        SHARED.reads.store(0, Relaxed);
+        let has_read_all = match depth {
+            Depth::Everything => {
+                self.state_sampler.poll(&mut self.registry, pass.frame, None);
+                self.lanes.visit_all(&mut self.registry, pass);
+                true
+            }
+            Depth::InTurns(time) => self.read_in_turns(pass, |share| began + time.mul_f64(share)),
+            Depth::Events(poses) => {
+                self.read_watched(pass);
+                self.registry.follow_all_contacts();
+                self.lanes.read_poses(&mut self.registry, pass, poses);
+                false
+            }
+        };
+        let reads = SHARED.reads.load(Relaxed);
+        self.reads = if has_read_all && pass.properties { reads } else { reads.max(self.reads) };
+        has_read_all
+    }
+
+    fn read_watched(&mut self, pass: Pass) {
+        for index in self.watched.indices(&mut self.registry) {
+            self.lanes.visit(&mut self.registry, index, pass);
         }
     }
 
-    #[inline]
-    fn sample_node(&mut self, index: usize, pass: Pass) {
-        let Registry { nodes, plans, writer, .. } = &mut self.registry;
-        if nodes[index].sample(pass, plans, writer) {
-            self.registry.follow_contacts(index);
+    fn read_in_turns(&mut self, pass: Pass, deadline: impl Fn(f64) -> Instant) -> bool {
+        self.read_watched(pass);
+        let is_turn_of_states = self.may_complete_next() || is_long_turn(pass.frame);
+        let registry = &mut self.registry;
+        let has_states =
+            is_turn_of_states && self.state_sampler.poll(registry, pass.frame, Some(deadline(STATES_SHARE)));
+        self.lanes.visit_active(registry, pass, deadline(ACTIVE_SHARE));
+        let has_nodes = self.lanes.visit_rest(registry, pass, deadline(1.0));
+        if !has_nodes {
+            self.last_without_poses = pass.frame;
         }
+        has_states && has_nodes
     }
 
-    fn sample_lanes(&mut self, pass: Pass, began: Instant) {
-        let count = self.registry.nodes.len();
-        if self.stepping || count <= SMALL_SCENE {
-            return (0..count).for_each(|index| {
-                if count >= LARGE_SCENE && index + PREFETCH_DISTANCE < count {
-                    self.registry.nodes[index + PREFETCH_DISTANCE].prefetch();
-                }
-                if self.registry.nodes[index].sampled < pass.frame {
-                    self.sample_node(index, pass);
-                }
-            });
+    fn note_budget_gap(&mut self, frame: i32, depth: Depth, has_read_all: bool) {
+        let mut strides = self.lanes.strides;
+        if let Depth::Events(poses) = depth {
+            strides = [frame + 1 - self.last_read; 2];
+            self.last_without_poses = if poses == Poses::All { self.last_without_poses } else { frame };
+        } else {
+            self.last_read = frame;
         }
-        let [active, quiet] =
-            [0, 1].map(|lane| self.sample_lane(lane, pass, began + self.budget.mul_f64(LANE_DEADLINES[lane])));
-        let stride = active.0.max(quiet.0);
-        let is_complete = active.1 && quiet.1;
-        if !is_complete || stride > self.capture_interval {
-            let end_frame = pass.frame - i32::from(is_complete);
-            let frame = (pass.frame - stride + 1).min(end_frame);
-            let gap = GapRow { frame, end_frame, active_stride: active.0, quiet_stride: quiet.0, ..GapRow::default() };
+        let has_velocities = depth == Depth::Everything || frame - self.last_without_poses > POSES_AHEAD;
+        let was_in_gap = std::mem::replace(&mut self.is_in_gap, !(has_read_all && has_velocities));
+        // Only the sample after a gap shows how long the last nodes have waited.
+        if self.is_in_gap || was_in_gap {
+            let ([active_stride, quiet_stride], frame) = (strides, frame - i32::from(!self.is_in_gap));
+            let gap = GapRow { frame, end_frame: frame, active_stride, quiet_stride, ..GapRow::default() };
             self.registry.writer.gap("budget", gap);
         }
     }
 
-    /// Samples a lane's nodes, starting where it last stopped. It returns the most ticks that a node had waited, and
-    /// whether it reached every node.
-    fn sample_lane(&mut self, lane: usize, pass: Pass, deadline: Instant) -> (i32, bool) {
-        let count = self.registry.nodes.len();
-        let start = self.cursors[lane].min(count);
-        let (mut stride, mut done) = (1, 0);
-        for (seen, index) in (start..count).chain(0..start).enumerate() {
-            if seen % NODES_PER_CLOCK_READ == 0 && done >= LEAST_PER_LANE[lane] && Instant::now() > deadline {
-                self.cursors[lane] = index;
-                return (stride, false);
-            }
-            let node = &self.registry.nodes[index];
-            let is_quiet = node.changed == 0 || node.sampled - node.changed > ACTIVE_TICKS;
-            if usize::from(is_quiet) == lane && node.sampled < pass.frame {
-                stride = stride.max(pass.frame - node.sampled);
-                done += 1;
-                self.sample_node(index, pass);
-            }
-        }
-        (stride, true)
-    }
-
     pub(super) fn time_ms(&self, frame: i32) -> f64 {
-        let (tick_rate, since_frame, since_ms) = self.epoch;
-        since_ms + f64::from(frame - since_frame) * 1000.0 / f64::from(tick_rate)
-    }
-
-    fn frame_row(&mut self, pass: Pass, began: Instant) -> FrameRow {
-        if pass.tick_rate != self.epoch.0 {
-            self.epoch = (pass.tick_rate, self.last_frame, self.time_ms(self.last_frame));
-        }
-        let monitor = |monitor| self.performance.get_monitor(monitor);
-        let milliseconds = |time: Duration| time.as_secs_f64() * 1000.0;
-        FrameRow {
-            frame: pass.frame,
-            time_ms: self.time_ms(pass.frame),
-            wall_ms: milliseconds(began - self.started),
-            tick_ms: milliseconds((began - self.last_sampled).saturating_sub(std::mem::take(&mut self.frozen_for)))
-                as f32,
-            process_ms: milliseconds(self.stopwatch.take(Phase::Process)) as f32,
-            physics_ms: milliseconds(self.stopwatch.take(Phase::Physics)) as f32,
-            fps: monitor(Monitor::TIME_FPS) as f32,
-            node_count: monitor(Monitor::OBJECT_NODE_COUNT) as i32,
-            orphan_count: monitor(Monitor::OBJECT_ORPHAN_NODE_COUNT) as i32,
-            object_count: monitor(Monitor::OBJECT_COUNT) as i32,
-            draw_calls: monitor(Monitor::RENDER_TOTAL_DRAW_CALLS_IN_FRAME) as i32,
-            memory_bytes: monitor(Monitor::MEMORY_STATIC) as i64,
-            paused: self.registry.tree.is_paused(),
-            time_scale: Some(self.engine.get_time_scale() as f32),
-            sample_ms: milliseconds(began.elapsed()) as f32,
-        }
+        self.rows.time_ms(frame)
     }
 }
 

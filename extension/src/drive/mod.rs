@@ -127,6 +127,12 @@ impl Driver<'_> {
         self.frame_begins();
     }
 
+    /// Evaluates a step's expressions, and says whether the step may end now. Call this before the frame is recorded.
+    pub(crate) fn evaluate_step(&mut self) -> bool {
+        let Drive { step: Some(step), injector, .. } = &mut *self.drive else { return false };
+        replay::without_taping(|| step.evaluate() || step.inputs.coming().any(|input| injector.lacks_target(input)))
+    }
+
     /// Call this after the frame has been recorded, so that later input belongs to the next frame.
     pub(crate) fn frame_ended(&mut self) {
         self.drive.injector.log.frame_ended();
@@ -136,9 +142,7 @@ impl Driver<'_> {
         if self.drive.monitor.as_mut().is_some_and(|monitor| replay::without_taping(|| monitor.observe())) {
             self.end_moves(false);
         }
-        if let Some(outcome) =
-            self.drive.step.as_mut().and_then(|step| replay::without_taping(|| step.observe(self.capture)))
-        {
+        if let Some(outcome) = self.drive.step.as_mut().and_then(|step| step.observe(self.capture)) {
             self.end_step(outcome);
         }
     }

@@ -101,6 +101,14 @@ impl Schedule {
         })
     }
 
+    /// Gives the inputs of a step that are due before the next frame.
+    pub(super) fn coming(&self) -> impl Iterator<Item = &Input> {
+        self.0.iter().take_while(|due| due.frame <= i64::from(frame()) + 1).filter_map(|due| match &due.what {
+            Operation::Input(input) => Some(input),
+            Operation::Action(_) => None,
+        })
+    }
+
     /// Gives the releases of the inputs that are still held, and says whether any gesture never began.
     pub(super) fn abandon(self) -> (Vec<Input>, bool) {
         let (begun, unsent): (Vec<_>, Vec<_>) = self.0.into_iter().partition(|due| due.begins <= i64::from(frame()));

@@ -14,7 +14,7 @@ use super::outbox::Outbox;
 use super::sample::Sample;
 use super::schedule::Schedule;
 use super::waiting::waiting_for;
-use crate::capture::Capture;
+use crate::capture::{Capture, StepSpan};
 use crate::clock::frame;
 
 const MAX_INPUTS: usize = 10_000;
@@ -25,6 +25,8 @@ pub(super) struct Step {
     pub(super) from: i32,
     /// The last frame that was observed. It is needed because some process frames have no tick.
     seen: i32,
+    /// How the step ends, from the evaluation of its last frame until that frame has been recorded.
+    outcome: Option<Result<StoppedBy>>,
     changes: Outbox<Change>,
     events: Outbox<RecentEvent>,
     pub(super) clicks: Outbox<Click>,
@@ -66,15 +68,25 @@ impl Until {
 }
 
 impl Step {
-    /// How the step has ended, if it has.
+    /// Says whether the step ends with this frame.
+    pub(super) fn evaluate(&mut self) -> bool {
+        self.outcome = self.read_expressions();
+        self.outcome.is_some()
+    }
+
+    /// Takes the recorded frame's events, and gives how the step has ended, if it has.
     pub(super) fn observe(&mut self, capture: &Capture) -> Option<Result<StoppedBy>> {
+        self.events.extend(capture.take_step_events());
+        self.outcome.take()
+    }
+
+    fn read_expressions(&mut self) -> Option<Result<StoppedBy>> {
         if self.responder.is_cancelled() {
             return Some(Ok(StoppedBy::Frames));
         }
         if std::mem::replace(&mut self.seen, frame()) == frame() {
             return None;
         }
-        self.events.extend(capture.take_step_events());
         for (sample, place) in self.plan.samples.iter_mut().zip(0..) {
             if sample.update() {
                 self.changes.extend([change(sample, place)]);
@@ -116,9 +128,10 @@ impl GameStepHandler for Driver<'_> {
         let (mut changes, events, clicks) = (Outbox::default(), Outbox::default(), Outbox::default());
         changes.extend(plan.samples.iter().zip(0..).map(|(sample, place)| change(sample, place)));
         self.clock.begin_step();
-        self.capture.step_begins();
-        let (from, seen) = (frame(), frame());
-        self.drive.step = Some(Step { plan, inputs, from, seen, changes, events, clicks, opening, responder });
+        let (from, seen, outcome) = (frame(), frame(), None);
+        let (last, has_condition) = (from.saturating_add_unsigned(plan.frames), plan.until.is_some());
+        self.capture.step_begins(StepSpan { from, last, has_condition });
+        self.drive.step = Some(Step { plan, inputs, from, seen, outcome, changes, events, clicks, opening, responder });
     }
 }
 

@@ -2,25 +2,25 @@
 
 mod services;
 
-use std::io;
 use std::sync::atomic::Ordering::Release;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use godot::classes::object::ConnectFlags;
 use godot::classes::{DisplayServer, Engine, Os, SceneTree};
 use godot::prelude::*;
 use theatre_background::{Link, LinkOptions, Note, Recorder, tether};
 use theatre_engine::logger::{self, Listening};
-use theatre_schema::engine::dispatch_game;
+use theatre_schema::engine::{Job, Rpc, dispatch_game};
 use theatre_schema::launch::Mode;
-use theatre_schema::{ClipRow, Launch, SpoolHeader};
+use theatre_schema::{ClipRow, FreezeRequest, Launch, SpoolHeader, StepRequest};
 use theatre_storage::run::Role;
 use theatre_storage::settings::Settings;
 use theatre_storage::spool::FORMAT_VERSION;
 use theatre_storage::state_dir::StateDir;
 use theatre_storage::time::unix_ms;
 
-use crate::capture::{Capture, CodeHints};
+use crate::capture::{Capture, CodeHints, Policy};
 use crate::clock::Clock;
 use crate::drive::{Drive, Driver, Getters};
 use crate::game_keys::GameKeys;
@@ -56,6 +56,9 @@ struct Game {
     headless: bool,
     had_clients: bool,
     paused_by_user: bool,
+    /// A request that freezes the game, and the user's wish to do so. Each waits for a frame that is complete.
+    freezing_job: Option<Job>,
+    is_user_pausing: bool,
     _log: Listening,
     link: Link,
 }
@@ -183,6 +186,7 @@ impl Game {
         }
         isolation::guard_links(&tree);
         let hints = wait_for_hints();
+        let policy = Policy { is_fillable: !is_hidden && initial.is_replayable(), reads_from: 1 };
         if !headless && startup::is_stage_wanted() {
             stage::set_game_keys(GameKeys::search(startup::project_dir(), std::mem::take(&mut initial.files)));
         }
@@ -190,7 +194,7 @@ impl Game {
         // The checksums need every frame to be sampled, although the recorder keeps only the later ones.
         let has_checksums = launch.as_ref().and_then(Launch::replay).is_some_and(|replay| replay.has_checksums);
         let sampled = ClipRow { sampled_from: if has_checksums { 1 } else { run.sampled_from }, ..run.clone() };
-        let capture = Capture::start(&tree, recorder.clone(), &settings, &sampled, hints);
+        let capture = Capture::start(&tree, recorder.clone(), &settings, &sampled, hints, policy);
         // Input may come before the first frame too.
         let first_input = Callable::from_fn("Theatre", |_| with_game(|game| game.driver().run_begins()));
         root.connect_flags("ready", &first_input, ConnectFlags::ONE_SHOT);
@@ -205,6 +209,8 @@ impl Game {
             headless,
             had_clients: false,
             paused_by_user: false,
+            freezing_job: None,
+            is_user_pausing: false,
             _log: log,
             link,
         };
@@ -233,7 +239,8 @@ impl Game {
         self.replay.frame_ended();
         isolation::set_frame(clock::frame() + 1);
         secrets::frame_ended();
-        self.capture.frame_ended();
+        let step_may_end = self.driver().evaluate_step();
+        self.capture.frame_ended(step_may_end);
         SHARED.is_sample_due.store(false, Release);
         self.driver().frame_ended();
         secrets::frame_recorded();
@@ -241,13 +248,7 @@ impl Game {
         loop {
             self.recorder.beat(self.clock.frozen);
             self.follow_clients();
-            let wait = self.clock.time_to_next_frame();
-            let job = match wait {
-                // Requests wait for the first tick, because there is no state to report before it.
-                _ if clock::frame() == 0 => None,
-                Duration::ZERO => self.link.inbox.try_recv().ok(),
-                _ => self.link.inbox.recv_timeout(wait).ok(),
-            };
+            let job = self.next_job();
             let idle = job.is_none();
             if !idle {
                 self.replay.request_arrived();
@@ -277,6 +278,28 @@ impl Game {
         }
     }
 
+    /// Waits for a request until the next frame is due.
+    fn next_job(&mut self) -> Option<Job> {
+        let wait = self.clock.time_to_next_frame();
+        let job = match wait {
+            // Requests wait for the first tick, because there is no state to report before it.
+            _ if clock::frame() == 0 => None,
+            _ if self.freezing_job.is_some() => self.freezing_job.take(),
+            Duration::ZERO => self.link.inbox.try_recv().ok(),
+            _ => self.link.inbox.recv_timeout(wait).ok(),
+        }?;
+        if ![FreezeRequest::METHOD, StepRequest::METHOD].contains(&job.method.as_str()) || self.may_freeze() {
+            return Some(job);
+        }
+        self.freezing_job = Some(job);
+        thread::sleep(self.clock.time_to_next_frame());
+        None
+    }
+
+    fn may_freeze(&self) -> bool {
+        self.clock.frozen || self.capture.prepare_to_freeze()
+    }
+
     /// A launched game quits when its server ends. A game that the user started returns to their control when the last
     /// client leaves.
     fn follow_clients(&mut self) {
@@ -289,9 +312,12 @@ impl Game {
         }
         self.paused_by_user &= self.clock.frozen;
         self.had_clients = has_clients;
-        if let Some(frozen) = stage::exchange(self.link.port, self.link.lasting_clients(), self.clock.frozen) {
-            self.clock.frozen = frozen;
-            self.paused_by_user = frozen;
+        let is_shown_frozen = self.clock.frozen || self.is_user_pausing;
+        let wish = stage::exchange(self.link.port, self.link.lasting_clients(), is_shown_frozen);
+        if let Some(frozen) = wish.or(self.is_user_pausing.then_some(true)) {
+            self.clock.frozen = frozen && self.may_freeze();
+            self.is_user_pausing = frozen && !self.clock.frozen;
+            self.paused_by_user = self.clock.frozen;
         }
     }
 

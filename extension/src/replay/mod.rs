@@ -26,7 +26,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, thread};
 
-use godot::classes::{Os, SceneTree};
+use godot::classes::{ClassDb, Os, SceneTree};
 use godot::prelude::*;
 use theatre_background::Recorder;
 use theatre_gdscript::Index;
@@ -50,7 +50,7 @@ pub(crate) use self::stand_ins::stand_in_factory;
 pub(crate) use self::tape::{flush, leave_tape, note_frame_length, tape_mismatch, taped_frame_length, without_taping};
 use self::threads::Threads;
 pub(crate) use self::threads::unfinished_jobs;
-use crate::{clock, isolation, startup};
+use crate::{clock, fixed_step, isolation, startup};
 
 /// What a run starts from. It is prepared before the game's first script is loaded.
 pub(crate) struct InitialConditions {
@@ -161,6 +161,13 @@ impl InitialConditions {
             starts_frozen,
             is_launched: launch.is_some(),
         }
+    }
+
+    /// Whether nothing is known that would keep the run from replaying.
+    pub(crate) fn is_replayable(&self) -> bool {
+        let has_csharp =
+            ClassDb::singleton().class_exists("CSharpScript") && self.files.iter().any(|path| path.ends_with(".cs"));
+        self.clip.replay_doubts.is_empty() && self.clip.scripts_adapted && fixed_step::fps().is_some() && !has_csharp
     }
 
     /// The project's scripts as they were written.

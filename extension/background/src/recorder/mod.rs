@@ -19,6 +19,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
+use rustc_hash::FxHashSet;
 use theatre_schema::engine::{Job, dispatch_recorder};
 use theatre_schema::{
     FileAccessRow, GapRow, InputRow, LogLevel, MarkRequest, RecorderReport, ScreenshotRow, SpoolHeader, Tick,
@@ -34,6 +35,10 @@ const FLUSH_PERIOD: Duration = Duration::from_millis(25);
 /// Waking a thread costs as much as sampling dozens of nodes, so not every tick does it.
 const TICKS_PER_WAKE: usize = 3;
 const STEPPING_BACKLOG: usize = 6;
+/// The ticks of a long step hold little and come by the thousand in a second, so they are handed over in larger batches.
+const LONG_STEP_BATCH: usize = 24;
+/// A new error makes a stepped frame be sampled in full, until errors have come from this many lines.
+const MAX_ERROR_SITES: usize = 1024;
 /// With this many ticks waiting, the disk has stalled and sampling pauses.
 const MAX_BACKLOG: usize = 240;
 const MAX_WAITING_NOTES: usize = 10_000;
@@ -47,6 +52,15 @@ pub struct Sample {
     pub tick: Tick,
     pub poses: Vec<(i32, Pose)>,
     pub gaps: Vec<GapRow>,
+}
+
+/// How fast the game is producing ticks.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Speed {
+    RealTime,
+    Step,
+    /// A step that is too long to be sampled in full.
+    LongStep,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -119,7 +133,13 @@ enum Item {
 #[derive(Default)]
 struct Queue {
     items: Vec<Item>,
+    /// The ticks that have not been written, and those of them that the recorder has not taken yet.
     ticks: usize,
+    fresh_ticks: usize,
+    /// Whether the recorder is to take the items at once.
+    is_urgent: bool,
+    /// The files and lines that errors have come from.
+    error_sites: FxHashSet<(Option<String>, Option<i32>)>,
     dropped_notes: i32,
     finished: bool,
 }
@@ -133,6 +153,7 @@ struct Shared {
     started: Instant,
     main_thread_seen_ms: AtomicU64,
     frozen: AtomicBool,
+    has_trigger: AtomicBool,
     report: Mutex<RecorderReport>,
     thread: Mutex<Option<JoinHandle<()>>>,
 }
@@ -151,6 +172,7 @@ impl Recorder {
             started: Instant::now(),
             main_thread_seen_ms: AtomicU64::new(0),
             frozen: AtomicBool::new(false),
+            has_trigger: AtomicBool::new(false),
             report: Mutex::default(),
             thread: Mutex::default(),
         }))
@@ -169,20 +191,33 @@ impl Recorder {
         self.0.queue.lock().ticks >= MAX_BACKLOG
     }
 
-    /// Queues a sample. A `stepping` game runs faster than real time, so it may have to wait here for the spool.
-    pub fn record(&self, sample: Sample, stepping: bool) {
+    /// Queues a sample. A stepped game runs faster than real time, so it may have to wait here for the spool.
+    pub fn record(&self, sample: Sample, speed: Speed) {
         let frame = sample.tick.frame.map_or(0, |row| row.frame);
         let sample = Item::Sample(Box::new(sample));
         let mut queue = self.0.queue.lock();
         self.0.coming_frame.store(frame + 1, Ordering::Relaxed);
         queue.items.push(sample);
         queue.ticks += 1;
-        if queue.ticks >= TICKS_PER_WAKE {
-            self.0.filled.notify_one();
+        queue.fresh_ticks += 1;
+        let batch = if speed == Speed::LongStep { LONG_STEP_BATCH } else { 1 };
+        if queue.fresh_ticks >= TICKS_PER_WAKE * batch {
+            self.wake(&mut queue);
         }
-        if stepping {
-            self.0.drained.wait_while_for(&mut queue, |queue| queue.ticks >= STEPPING_BACKLOG, Duration::from_secs(1));
+        if speed != Speed::RealTime {
+            let is_behind = |queue: &mut Queue| queue.ticks >= STEPPING_BACKLOG * batch;
+            self.0.drained.wait_while_for(&mut queue, is_behind, Duration::from_secs(1));
         }
+    }
+
+    fn wake(&self, queue: &mut Queue) {
+        queue.is_urgent = true;
+        self.0.filled.notify_one();
+    }
+
+    /// Whether a marker has been set, or an error has come from a new line, since the last call.
+    pub fn take_trigger(&self) -> bool {
+        self.0.has_trigger.swap(false, Ordering::Relaxed)
     }
 
     /// Advances the frame without a sample, for a replay that has not reached its first sampled frame.
@@ -205,9 +240,15 @@ impl Recorder {
             queue.dropped_notes += 1;
         } else {
             // An error is written at once, because the game may be about to crash.
-            if matches!(&note, Note::Log(line) if line.level == LogLevel::Error) {
-                self.0.filled.notify_one();
-            }
+            let is_trigger = match &note {
+                Note::Log(line) if line.level == LogLevel::Error => {
+                    self.wake(&mut queue);
+                    queue.error_sites.len() < MAX_ERROR_SITES
+                        && queue.error_sites.insert((line.file.clone(), line.line))
+                }
+                note => matches!(note, Note::Marker(_)),
+            };
+            self.0.has_trigger.fetch_or(is_trigger, Ordering::Relaxed);
             queue.items.push(Item::Note { note, frame, repeats: 1 });
         }
     }
@@ -224,8 +265,9 @@ impl Recorder {
     }
 
     pub(crate) fn submit(&self, job: Job) {
-        self.0.queue.lock().items.push(Item::Job(job));
-        self.0.filled.notify_one();
+        let mut queue = self.0.queue.lock();
+        queue.items.push(Item::Job(job));
+        self.wake(&mut queue);
     }
 
     /// Writes what is left, and marks the run as having ended cleanly.
@@ -240,10 +282,10 @@ fn run(shared: &Shared, mut recording: Recording) {
     loop {
         let (items, ticks, dropped_notes, finished) = {
             let mut queue = shared.queue.lock();
-            let urgent = queue.ticks >= TICKS_PER_WAKE || queue.items.iter().any(|item| matches!(item, Item::Job(_)));
-            if !urgent && !queue.finished {
+            if !queue.is_urgent && !queue.finished {
                 shared.filled.wait_for(&mut queue, FLUSH_PERIOD);
             }
+            (queue.is_urgent, queue.fresh_ticks) = (false, 0);
             (std::mem::take(&mut queue.items), queue.ticks, std::mem::take(&mut queue.dropped_notes), queue.finished)
         };
         let idle = items.is_empty();

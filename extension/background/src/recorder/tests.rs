@@ -16,7 +16,7 @@ fn started(project: &std::path::Path) -> Recorder {
 
 fn tick(recorder: &Recorder, frame: i32) {
     let tick = Tick { frame: Some(FrameRow { frame, ..FrameRow::default() }), ..Tick::default() };
-    recorder.record(Sample { tick, ..Sample::default() }, true);
+    recorder.record(Sample { tick, ..Sample::default() }, super::Speed::Step);
 }
 
 fn ask<R: Rpc>(recorder: &Recorder, request: R) -> Result<R::Reply> {

@@ -143,6 +143,11 @@ impl Injector {
         presses.find(|press| matches!(&press.intent, Some(Intent::Action(intent)) if intent == name))
     }
 
+    /// Whether the input would fail because it cannot reach the place that it is aimed at.
+    pub(crate) fn lacks_target(&self, input: &Input) -> bool {
+        matches!(input, Input::MoveTo(goal, _) | Input::Touch(_, goal, _) if self.locate(goal).is_err())
+    }
+
     fn locate(&self, goal: &MouseGoal) -> Result<(Vector2, Option<Gd<Node>>)> {
         let view = self.root.get_visible_rect();
         let (point, node) = match goal {

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
 use godot::classes::GDScript;
@@ -197,6 +198,7 @@ pub(super) fn adapt_reloaded() {
     };
     let reloaded: Vec<_> = registry().entries.iter_mut().enumerate().filter_map(reloaded).collect();
     for (number, path, mut script) in reloaded {
+        SHARED.has_reloaded_script.store(true, Relaxed);
         let original = Script::new(&path, script.get_source_code().to_string());
         // The game may have set a source of its own, which it has not asked to be compiled.
         let is_of_file = !path.ends_with(".gd") || read_source(&path).as_deref() == Some(original.source());

@@ -56,6 +56,7 @@ impl Observing {
         }
         let is_close = |follower: &Follower| (from - LONGEST_CATCH_UP..=from).contains(&follower.world.frame);
         let mut follower = kept.filter(is_close).unwrap_or_else(|| Follower::from_frame(from));
+        let is_from_ring = matches!(baseline, Baseline::Frame(_));
         let before = match baseline {
             Baseline::Surveyed(world) => world,
             Baseline::Frame(_) => {
@@ -72,9 +73,8 @@ impl Observing {
         }
         if follower.lost_until > before.frame {
             notes.push(format!("What came and went up to frame {} has left the ring.", follower.lost_until));
-        } else if follower.thinned_at > before.frame {
-            notes.push("Some of these ticks were not sampled in full, so a short change may be missing.".into());
         }
+        notes.extend(follower.gap_note(before.frame, is_from_ring));
         let mut delta = compare(between, &now, &request, &tracking)?;
         if !is_later_page {
             let (triggers, trigger_notes) = self.take_triggers(game, &now).await?;

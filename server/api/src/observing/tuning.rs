@@ -16,6 +16,11 @@ impl Observing {
     /// Applies the settings and the watches to a game. It sends a request only if what the game should record has
     /// changed.
     pub(crate) async fn tune(&self, game: &Game) {
+        self.tune_for(game, None).await;
+    }
+
+    /// `coming` is what a watch names that is about to be added.
+    pub(super) async fn tune_for(&self, game: &Game, coming: Option<&str>) {
         let Ok(Tracking { mut state_properties, poll_interval, .. }) = self.configuration.tracking() else { return };
         let (mut last_sent, watched) = {
             let mut state = self.state();
@@ -25,7 +30,8 @@ impl Observing {
             for needs in state.watches.iter().filter_map(|watch| watch.needs.clone()) {
                 state_properties.entry(needs.selector).or_default().extend(needs.names);
             }
-            let watched = state.watches.iter().filter_map(|watch| Some(watch.spec.as_ref()?.node.clone())).collect();
+            let watched = state.watches.iter().filter_map(|watch| Some(watch.spec.as_ref()?.node.as_str()));
+            let watched = watched.chain(coming).map(String::from).collect();
             (state.games.get(&game.run.id).and_then(|observed| observed.tuning.clone()), watched)
         };
         // A game starts with the values of stage.toml, so a first request is needed only for an override or a watch. An

@@ -44,6 +44,9 @@ impl Observing {
         let world = game.survey(path.as_mut_slice()).await?;
         let needs = unrecorded_properties(game, &spec, &world).await?;
         let note = no_match_note(&world, &spec).unwrap_or_default();
+        // In a gap the recording may hold an old value, so the watch starts only once its nodes are read on every tick.
+        self.tune_for(game, Some(&spec.node)).await;
+        let world = game.read_world().await?;
         {
             // The first watch starts at the current frame, and ignores the earlier frames in the ring.
             let mut state = self.state();

@@ -10,11 +10,13 @@ use crate::world::World;
 
 /// The kinds of gap in which a short change may go unseen.
 const THINNING: [&str; 4] = ["budget", "interval", "overrun", "events"];
+/// A follower of watches lasts as long as its game, so it forgets its oldest gaps.
+const MOST_GAPS: usize = 10_000;
 
 pub struct Follower {
     pub world: World,
-    /// The latest frame that was not recorded in full.
-    pub thinned_at: i32,
+    /// The first and last frames of each run of frames that were not recorded in full, in order.
+    gaps: VecDeque<(i32, i32)>,
     /// The frames up to this one had left the ring before they were requested.
     pub lost_until: i32,
     request: PullRequest,
@@ -25,7 +27,7 @@ impl Follower {
     /// The follower starts at or before `frame`, if the ring reaches back that far.
     pub fn from_frame(frame: i32) -> Self {
         let request = PullRequest { from: None, from_frame: Some(frame), latest_events: 0 };
-        Self { world: World::default(), thinned_at: 0, lost_until: 0, request, unread: VecDeque::new() }
+        Self { world: World::default(), gaps: VecDeque::new(), lost_until: 0, request, unread: VecDeque::new() }
     }
 
     pub fn request(&self) -> PullRequest {
@@ -58,10 +60,33 @@ impl Follower {
                 }
                 Kind::Notes(notes) => {
                     let thinning = notes.gaps.iter().filter(|gap| THINNING.contains(&gap.reason.as_str()));
-                    self.thinned_at = thinning.map(|gap| gap.end_frame).fold(self.thinned_at, i32::max);
+                    thinning.for_each(|gap| self.add_gap(gap.frame, gap.end_frame));
                 }
             }
         }
+    }
+
+    fn add_gap(&mut self, first: i32, last: i32) {
+        let is_full = self.gaps.len() >= MOST_GAPS;
+        match self.gaps.back_mut() {
+            Some(latest) if first <= latest.1 + 1 => *latest = (latest.0.min(first), latest.1.max(last)),
+            _ => {
+                self.gaps.pop_front_if(|_| is_full);
+                self.gaps.push_back((first, last));
+            }
+        }
+    }
+
+    /// Says what a comparison of the frame `from` with the present cannot know because of gaps. `is_from_ring` says
+    /// that the earlier state was rebuilt from the recording, and not read from the game.
+    pub fn gap_note(&self, from: i32, is_from_ring: bool) -> Option<String> {
+        let start = from + i32::from(!is_from_ring);
+        let (first, last) = (self.gaps.iter().find(|gap| gap.1 >= start)?.0.max(start), self.gaps.back()?.1);
+        let baseline = if first == from { " The old values may be from an earlier frame." } else { "" };
+        Some(format!(
+            "Some of the frames {first} to {last} were not sampled in full, so a short change may be missing, and the \
+             frame in `between` or the position in `exited` may be off.{baseline} Use a watch or clips_sql to see every tick."
+        ))
     }
 
     /// The frame of the first queued record.
