@@ -122,6 +122,6 @@ fn a_long_step_reports_every_contact() {
         (stepped["events"].take(), complete_frames(&agent, 301).len())
     };
     let ((events, complete), (expected, _)) = (walk(""), walk(IN_FULL));
-    assert!(complete < 200 && expected.to_string().contains("move_and_slide"), "{complete} {expected}");
+    assert!(complete < 200 && expected.to_string().contains("collision_end"), "{complete} {expected}");
     assert_eq!(events, expected);
 }
