@@ -42,7 +42,8 @@ fn past_the_time_budget_nodes_take_turns_and_every_missed_frame_lies_in_a_gap() 
 
 #[test]
 fn intervals_thin_a_real_time_recording_and_say_so() {
-    let agent = swarm("[tracking]\npoll_interval = 10\n[dashcam]\ncapture_interval = 5\n", &["--nodes=100"]);
+    let settings = "[tracking]\npoll_interval = 10\n[dashcam]\ncapture_interval = 5\nsample_budget_ms = 10\n";
+    let agent = swarm(settings, &["--nodes=100"]);
     play_until(&agent, 60);
     let phases = |table: &str, period: u32| agent.sql(&format!("SELECT DISTINCT frame % {period} FROM {table}"));
     assert_eq!((phases("transforms", 5), phases("properties", 10)), (json!([[1]]), json!([[1]])));
@@ -54,7 +55,7 @@ fn intervals_thin_a_real_time_recording_and_say_so() {
 
 #[test]
 fn the_ring_keeps_to_its_byte_cap() {
-    let agent = swarm("[dashcam]\nbyte_cap_mb = 0.5\n", &["--nodes=100"]);
+    let agent = swarm("[dashcam]\nbyte_cap_mb = 0.5\nsample_steps_in_full = true\n", &["--nodes=100"]);
     agent.step(600);
     let status = clips(&agent, "status", json!({}));
     assert!(number(&status["buffer_kb"]) <= 512 && (50..300).contains(&number(&status["buffer_frames"])), "{status}");
