@@ -70,6 +70,6 @@ impl SurveyingHandler for Observer<'_> {
             }
         };
         let nodes = request.instance_ids.iter().map(|id| by_instance_id(*id).map(&wiring).unwrap_or_default());
-        Ok(Wirings { nodes: nodes.collect() })
+        Ok(Wirings { nodes: nodes.collect(), edited: Vec::new() })
     }
 }

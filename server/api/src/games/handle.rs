@@ -47,7 +47,7 @@ impl GameHandle {
     /// Reads the game's current state. Each of `paths` that is not empty is replaced by the node's canonical path.
     pub(crate) async fn survey(&self, paths: &mut [&mut String]) -> Result<World> {
         let resolve = paths.iter().filter(|path| !path.is_empty()).map(|path| path.to_string()).collect();
-        let mut surveyed = self.ask(SurveyRequest { resolve }).await?;
+        let mut surveyed = self.ask(SurveyRequest { resolve, ..SurveyRequest::default() }).await?;
         let resolved = std::mem::take(&mut surveyed.resolved);
         let world = World::surveyed(surveyed);
         for (path, id) in paths.iter_mut().filter(|path| !path.is_empty()).zip(resolved) {

@@ -92,7 +92,7 @@ impl Observing {
     fn register(self: &Arc<Self>, spec: WatchSpec, needs: Option<StateSelection>) -> WatchEntry {
         let mut state = self.state();
         state.watches_made += 1;
-        let watch = Watch { id: format!("w_{:03}", state.watches_made), spec: Some(spec), needs };
+        let watch = Watch { id: format!("w_{:03}", state.watches_made), spec: Some(spec), needs, game_id: None };
         state.watches.push(watch.clone());
         if !self.client.transient && !std::mem::replace(&mut state.is_following, true) {
             tokio::spawn(follow_games(Arc::downgrade(self)));

@@ -39,7 +39,7 @@ fn delta(run: &Recording) -> Value {
 fn watched(run: &Recording, spec: Value) -> (Value, Vec<String>) {
     let spec: WatchSpec =
         json::parse("WatchSpec", spec.as_object().unwrap().clone(), &[]).unwrap().transcode_to().unwrap();
-    let watches = [Watch { id: "w_001".into(), spec: Some(prepare(spec).unwrap()), needs: None }];
+    let watches = [Watch { id: "w_001".into(), spec: Some(prepare(spec).unwrap()), needs: None, game_id: None }];
     let (mut watcher, tracking) = (Watcher::after(0, Vec::new()), Tracking::default());
     watcher.follower.take(&run.pulled());
     watcher.advance(i32::MAX, &watches, &tracking);

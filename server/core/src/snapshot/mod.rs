@@ -101,7 +101,7 @@ pub fn draft(world: &World, request: &SnapshotRequest, tracking: &Tracking) -> R
     Ok(Draft {
         snapshot,
         sight_lines: sight_lines(&entities, &observer, examined),
-        wiring: Some(WiringRequest { instance_ids }).filter(|_| full && !examined.is_empty()),
+        wiring: Some(WiringRequest { instance_ids, object_ids: Vec::new() }).filter(|_| full && !examined.is_empty()),
     })
 }
 
