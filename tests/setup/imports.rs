@@ -109,5 +109,6 @@ fn the_importer_of_a_disabled_plugin_causes_no_import() {
     let project = Project::scripted(MAIN);
     project.write("addons/quests/importer.gd", "@tool\nextends EditorImportPlugin\n");
     run_godot(project.write("art/a.svg", picture(4)), &["--import"]);
+    project.write("old.quest", "").write("old.quest.import", "[remap]\n\nimporter=\"quests\"\n");
     assert_eq!(launch(project.write("first.quest", "find the key"), "width"), (false, json!(4)));
 }

@@ -160,6 +160,13 @@ impl Contents {
         let imported_kinds: HashSet<_> = imported.map(|asset| extension(&asset.name).to_owned()).collect();
         others
             .retain(|name| imported_kinds.contains(extension(name)) || has_importers && !is_of_kind(name, OTHER_KINDS));
+        // A `.import` file may be left from an importer that the project no longer has.
+        contents.assets.retain(|Asset { name, .. }| {
+            has_importers
+                || imported_kinds.contains(extension(name))
+                || is_of_kind(name, ASSET_KINDS)
+                || is_of_kind(name, OPTIONAL_KINDS)
+        });
         contents.assets.extend(others.iter().map(|name| Asset::read(&project.root, name)));
         contents
     }
