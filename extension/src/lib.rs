@@ -1,6 +1,7 @@
 //! The GDExtension that Godot loads. It reports what the engine says, and carries out the server's requests.
 
 mod capture;
+mod children;
 mod clock;
 mod drive;
 mod entry;

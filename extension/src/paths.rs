@@ -3,9 +3,11 @@
 use godot::classes::Window;
 use godot::prelude::*;
 use theatre_engine::nodes::with_unique_name;
-pub(crate) use theatre_engine::nodes::{descendants, find, groups_of, path_of, root, scene_tree};
+pub(crate) use theatre_engine::nodes::{find, groups_of, path_of, root, scene_tree};
 use theatre_schema::{Error, Result};
 use theatre_state::node_path;
+
+pub(crate) use crate::children::descendants;
 
 const MOST_LISTED_MATCHES: usize = 5;
 

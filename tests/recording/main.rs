@@ -8,6 +8,7 @@ mod fidelity;
 mod file_accesses;
 mod formats;
 mod harmless;
+mod internal_children;
 mod long_steps;
 mod one_model;
 mod shared_values;

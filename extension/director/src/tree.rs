@@ -3,13 +3,17 @@
 use godot::classes::object::ConnectFlags;
 use godot::prelude::*;
 use theatre_engine::nodes;
-pub(crate) use theatre_engine::nodes::descendants;
 use theatre_engine::value::{Class, entry_name};
 use theatre_schema::{Error, Result};
 use theatre_state::node_path;
 
 pub(crate) fn children(node: &Gd<Node>) -> Vec<Gd<Node>> {
     node.get_children().iter_shared().collect()
+}
+
+/// Returns `node` and its descendants in tree order, without internal children, which no scene stores.
+pub(crate) fn descendants(node: &Gd<Node>) -> Vec<Gd<Node>> {
+    nodes::walk(node, children)
 }
 
 pub(crate) fn children_of<T: Inherits<Node>>(node: &Node) -> impl Iterator<Item = Gd<T>> + use<T> {

@@ -20,12 +20,12 @@ pub fn path_of(node: &Gd<Node>) -> String {
     }
 }
 
-/// Returns `node` and its descendants in tree order, without the engine's internal children.
-pub fn descendants(node: &Gd<Node>) -> Vec<Gd<Node>> {
+/// Returns `node` and the descendants that `children` leads to, in tree order.
+pub fn walk(node: &Gd<Node>, children: fn(&Gd<Node>) -> Vec<Gd<Node>>) -> Vec<Gd<Node>> {
     let mut found = Vec::new();
     let mut waiting = vec![node.clone()];
     while let Some(node) = waiting.pop() {
-        waiting.extend((0..node.get_child_count()).rev().filter_map(|index| node.get_child(index)));
+        waiting.extend(children(&node).into_iter().rev());
         found.push(node);
     }
     found

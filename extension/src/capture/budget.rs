@@ -40,6 +40,8 @@ pub(crate) struct Policy {
     pub(crate) is_fillable: bool,
     /// The frames before this one follow the tree and its events, and read no values.
     pub(crate) reads_from: i32,
+    /// See `Launch.Replay`.
+    pub(crate) omits_internal_children: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -88,6 +88,7 @@ impl Capture {
         let mut tree = tree.clone();
         let mut registry = Registry::new(tree.clone(), settings.dashcam.exclude.clone());
         registry.plans.state_properties.clone_from(&settings.tracking.state_properties);
+        registry.omits_internal_children = policy.omits_internal_children;
         registry.plans.sets_cells = hints.sets_cells;
         if is_enabled && sampled_from == 1 {
             follow_tree(&mut registry);
@@ -219,7 +220,7 @@ fn follow_tree(registry: &mut Registry) {
     {
         listener.listen(&mut registry.tree, &signal.into());
     }
-    paths::root().iter().flat_map(paths::descendants).for_each(|node| registry.add(node.instance_id()));
+    registry.add_tree();
 }
 
 /// Gives a timer's callback that samples at the very end of a tick. Timers fire near the end, and a call that they

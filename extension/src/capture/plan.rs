@@ -33,8 +33,6 @@ pub(super) struct Plan {
     pub(super) has_cells: bool,
     /// Its script connects or disconnects a signal after the node is ready.
     pub(super) rewires: bool,
-    /// A Control or Window may have children that the engine made for itself.
-    pub(super) has_internal_children: bool,
     script: Option<InstanceId>,
     ancestry: Vec<String>,
     extras: Vec<String>,
@@ -196,7 +194,6 @@ impl Plan {
             is_playing: getter_if(engine_table::AUDIO, "is_playing", Returns::Bool),
             has_cells: is("TileMapLayer GridMap"),
             rewires,
-            has_internal_children: is("Control") || is("Window"),
             script: script.map(|script| script.instance_id()),
             ancestry,
             extras,

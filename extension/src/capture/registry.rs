@@ -6,6 +6,7 @@ use std::rc::Rc;
 use godot::classes::SceneTree;
 use godot::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use theatre_engine::nodes::{root, walk};
 use theatre_schema::{EventKind, Variant as Value};
 use theatre_state::PathPatterns;
 
@@ -15,7 +16,7 @@ use super::node::Tracked;
 use super::notifications::{self, Notification};
 use super::plan::Plans;
 use super::writer::{NodeRef, PendingEvent, TickWriter};
-use crate::paths::descendants;
+use crate::children::{all_children, is_engine_part, is_internal};
 
 /// The addon's overlay is not part of the game, so it is not recorded.
 pub(super) const OWN_AUTOLOAD: &str = "/root/StageRuntime";
@@ -30,6 +31,8 @@ pub(super) struct Registry {
     pub(super) connection_queue: ConnectionQueue,
     /// Whether the tree's changes are reported to it. Until then it must register no node.
     pub(super) is_following: bool,
+    /// See `Launch.Replay`.
+    pub(super) omits_internal_children: bool,
     indices: FxHashMap<InstanceId, usize>,
     /// The indices of the character bodies.
     bodies: BTreeSet<usize>,
@@ -61,6 +64,7 @@ impl Registry {
             scene: tree.get_current_scene().map(|scene| scene.instance_id()),
             tree,
             is_following: false,
+            omits_internal_children: false,
             indices: FxHashMap::default(),
             bodies: BTreeSet::new(),
             removed: FxHashMap::default(),
@@ -170,7 +174,7 @@ impl Registry {
         if self.find(instance).map(|tracked| tracked.details.path.clone()) == self.locate(&node).map(|(path, _)| path) {
             return None;
         }
-        for node in descendants(&node) {
+        for node in walk(&node, all_children) {
             let instance = node.instance_id();
             match self.index_of(instance).filter(|index| self.nodes[*index].is_new()).zip(self.locate(&node)) {
                 Some((index, (path, parent))) => {
@@ -197,7 +201,7 @@ impl Registry {
             None if parent.get_parent().is_some() => return None,
             None if self.tree.get_current_scene().as_ref() == Some(node) => ".".into(),
             None => format!("/root/{name}"),
-            Some(above) if above.plan().has_internal_children && is_internal(node, &parent) => return None,
+            Some(_) if self.omits(node, &parent) => return None,
             Some(above) if &*above.details.path == "." => name.to_string(),
             Some(above) => format!("{}/{name}", above.details.path),
         };
@@ -205,6 +209,17 @@ impl Registry {
             return None;
         }
         Some((path.into(), above.map(Tracked::node_ref)))
+    }
+
+    fn omits(&self, node: &Gd<Node>, parent: &Gd<Node>) -> bool {
+        match self.omits_internal_children {
+            true => is_internal(node, parent) && (parent.is_class("Control") || parent.is_class("Window")),
+            false => is_engine_part(node, parent),
+        }
+    }
+
+    pub(super) fn add_tree(&mut self) {
+        root().iter().flat_map(|root| walk(root, all_children)).for_each(|node| self.add(node.instance_id()));
     }
 
     fn register(&mut self, instance: InstanceId) -> Option<usize> {
@@ -268,9 +283,4 @@ impl Registry {
         let (name_id, other) = (Some(self.writer.name_id(method)), self.node_ref(other));
         self.writer.events.push(PendingEvent { name_id, data, ..PendingEvent::of_node(kind, body, other) });
     }
-}
-
-fn is_internal(node: &Gd<Node>, parent: &Gd<Node>) -> bool {
-    parent.get_child_count() != parent.get_child_count_ex().include_internal(true).done()
-        && !parent.get_children().contains(node)
 }

@@ -12,6 +12,7 @@ use super::node::{read_playhead, read_pose, value_of};
 use super::plan::{Plan, Source};
 use super::registry::{OWN_AUTOLOAD, Registry};
 use super::{Capture, with_sampler};
+use crate::children::children;
 use crate::paths::groups_of;
 use crate::raw::Handle;
 use crate::{clock, paths};
@@ -61,8 +62,7 @@ fn walk(registry: &mut Registry, tick: &mut Tick) {
             let plan = registry.plans.revised(&plain, &node, &record.groups, &mut registry.writer).unwrap_or(plain);
             // SAFETY: the plan was made for this node.
             unsafe { read(record, &Handle::of(&node), &plan, [0.0; 3], tick) };
-            waiting
-                .extend((0..node.get_child_count()).rev().filter_map(|at| Some((node.get_child(at)?, Some(node_id)))));
+            waiting.extend(children(&node).into_iter().rev().map(|child| (child, Some(node_id))));
         }
     }
 }

@@ -186,7 +186,10 @@ impl Game {
         }
         isolation::guard_links(&tree);
         let hints = wait_for_hints();
-        let policy = Policy { is_fillable: !is_hidden && initial.is_replayable(), reads_from: 1 };
+        let omits_internal_children =
+            launch.as_ref().and_then(Launch::replay).is_some_and(|it| it.omits_internal_children);
+        let policy =
+            Policy { is_fillable: !is_hidden && initial.is_replayable(), reads_from: 1, omits_internal_children };
         if !headless && startup::is_stage_wanted() {
             stage::set_game_keys(GameKeys::search(startup::project_dir(), std::mem::take(&mut initial.files)));
         }

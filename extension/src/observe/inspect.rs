@@ -58,7 +58,9 @@ impl SpatialInspectHandler for Observer<'_> {
                 InspectSection::State => {
                     found.state = Some(self.read_state(&node)).filter(|state| *state != State::default())
                 }
-                InspectSection::Children => found.children = node.get_children().iter_shared().map(child).collect(),
+                InspectSection::Children => {
+                    found.children = crate::children::children(&node).into_iter().map(child).collect()
+                }
                 InspectSection::Signals => found.signals = Some(self.read_signals(&node)),
                 InspectSection::Script => found.script = script(&node),
                 InspectSection::SpatialContext => {

@@ -11,6 +11,7 @@ use theatre_schema::{
 };
 
 use super::{Observer, groups_of, scripts_of};
+use crate::children::children;
 use crate::paths::{self, path_of, resolve};
 
 const PROCESS_MODES: [&str; 5] = ["inherit", "pausable", "when_paused", "always", "disabled"];
@@ -50,7 +51,7 @@ impl Include {
     }
 
     fn with_count(&self, node: &Gd<Node>) -> TreeEntry {
-        TreeEntry { child_count: node.get_child_count() as u32, ..self.entry(node) }
+        TreeEntry { child_count: children(node).len() as u32, ..self.entry(node) }
     }
 
     fn with_path(&self, node: &Gd<Node>) -> TreeEntry {
@@ -63,11 +64,10 @@ impl Include {
         let mut branch =
             TreeBranch { name: node.get_name().to_string(), facts: self.facts(node), ..Default::default() };
         if depth < deepest {
-            let children = node.get_children();
             branch.children =
-                children.iter_shared().map(|child| self.branch(&child, depth + 1, deepest, totals)).collect();
+                children(node).iter().map(|child| self.branch(child, depth + 1, deepest, totals)).collect();
         } else {
-            branch.child_count = node.get_child_count() as u32;
+            branch.child_count = children(node).len() as u32;
         }
         branch
     }
@@ -77,12 +77,12 @@ impl SceneTreeHandler for Observer<'_> {
     fn roots(&mut self, request: TreeRootsRequest) -> Result<TreeRoots> {
         let include = Include::new(request.include());
         let entry = |node: Gd<Node>| TreeEntry { path: path_of(&node), ..include.with_count(&node) };
-        Ok(TreeRoots { roots: resolve("/root")?.get_children().iter_shared().map(entry).collect() })
+        Ok(TreeRoots { roots: children(&resolve("/root")?).into_iter().map(entry).collect() })
     }
 
     fn children(&mut self, request: TreeChildrenRequest) -> Result<TreeChildren> {
         let (node, include) = (resolve(&request.node)?, Include::new(request.include()));
-        let children = node.get_children().iter_shared().map(|child| include.with_count(&child)).collect();
+        let children = children(&node).iter().map(|child| include.with_count(child)).collect();
         Ok(TreeChildren { node: path_of(&node), children })
     }
 

@@ -11,6 +11,7 @@ use theatre_schema::ui_survey::Widget;
 use theatre_schema::{Property, Result, UiControl, UiSurvey, UiSurveyRequest};
 
 use super::{Observer, fact, facts};
+use crate::children::{all_children, children};
 use crate::paths::{path_of, resolve};
 
 const LONGEST_TEXT: usize = 400;
@@ -64,14 +65,13 @@ impl UiSurveyingHandler for Observer<'_> {
             }
             // Some internal children matter, such as a dialog's buttons. Others do not, such as a text box's scroll
             // bars.
-            let public = node.get_children();
+            let of_game = children(&node);
             let is_hosted = |child: &Gd<Node>| child.is_class("Window") && child.get("visible").booleanize();
-            let with_internal = node.get_children_ex().include_internal(true).done();
-            let all =
-                with_internal.len() == public.len() || node.is_class("AcceptDialog") || node.is_class("TabContainer");
-            let children: Vec<_> =
-                with_internal.iter_shared().filter(|child| all || is_hosted(child) || public.contains(child)).collect();
-            waiting.extend(children.into_iter().rev().map(|child| (child, context)));
+            let mut shown = all_children(&node);
+            if shown.len() != of_game.len() && !node.is_class("AcceptDialog") && !node.is_class("TabContainer") {
+                shown.retain(|child| is_hosted(child) || of_game.contains(child));
+            }
+            waiting.extend(shown.into_iter().rev().map(|child| (child, context)));
         }
         let size = super::screen_size();
         Ok(UiSurvey { frame: crate::clock::frame(), viewport: vec![size.x, size.y], widgets })

@@ -55,6 +55,11 @@ impl Info {
         self.format_version >= 3
     }
 
+    /// Whether the run left out the internal children that the game had added to a Control or Window.
+    pub fn omits_internal_children(&self) -> bool {
+        self.format_version < 4
+    }
+
     /// Returns the engine properties whose changes the run may have recorded some frames late.
     pub fn late_properties(&self) -> &'static [&'static str] {
         if self.format_version < 3 { &LATE_PROPERTIES } else { &[] }

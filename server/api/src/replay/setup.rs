@@ -83,6 +83,7 @@ impl ReplaySetup {
             plan: plan.display().to_string(),
             sampled_from: (first - LEAD_IN_FRAMES).max(1),
             has_checksums: recorded.has_checksums(),
+            omits_internal_children: info.omits_internal_children(),
             edited,
             replaced_code: replaced,
             code: digest,
