@@ -160,7 +160,7 @@ COMMENT ON COLUMN transforms."scale" IS 'The node''s global scale on each axis.'
 COMMENT ON COLUMN transforms."velocity" IS 'A physics body''s own velocity. For any other node, it is the movement per second since the previous sample. When a node teleports or wraps around the screen, the previous value is kept.';
 COMMENT ON COLUMN transforms."visible" IS 'Whether the node is visible in the tree.';
 
-CREATE TABLE properties (
+CREATE TABLE node_properties (
     "frame" INTEGER,
     "end_frame" INTEGER,
     "node_id" INTEGER,
@@ -170,15 +170,99 @@ CREATE TABLE properties (
     "json" JSON,
     "value_type" VARCHAR
 );
-COMMENT ON TABLE properties IS 'Script variables and chosen engine properties, with a row for each change. For a null value, `number`, `text` and `json` are all null.';
-COMMENT ON COLUMN properties."frame" IS 'The first frame for which the row holds.';
-COMMENT ON COLUMN properties."end_frame" IS 'The last frame for which the row holds.';
-COMMENT ON COLUMN properties."node_id" IS 'The node, as its id in `nodes`.';
-COMMENT ON COLUMN properties."name" IS 'The name of the variable or property.';
-COMMENT ON COLUMN properties."number" IS 'The value, if it is an int or a float. A bool is 0 or 1.';
-COMMENT ON COLUMN properties."text" IS 'The value, if it is a string. A bool is true or false, a node is its path, and a resource is its file.';
-COMMENT ON COLUMN properties."json" IS 'The value, if it is a vector, a colour, an array, a dictionary, a bool, or an int too large for `number` to hold exactly.';
-COMMENT ON COLUMN properties."value_type" IS 'The value''s type: bool, int, float, String, Array, Dictionary, a type such as Vector2, or an object''s class. Null for a null value, and before format 2.';
+COMMENT ON TABLE node_properties IS 'Script variables and chosen engine properties, with a row for each change. For a null value, `number`, `text` and `json` are all null. `node_properties` holds the nodes'' own rows. The view `properties` adds the members of each object in `object_paths`, with names such as `stats:health`.';
+COMMENT ON COLUMN node_properties."frame" IS 'The first frame for which the row holds.';
+COMMENT ON COLUMN node_properties."end_frame" IS 'The last frame for which the row holds.';
+COMMENT ON COLUMN node_properties."node_id" IS 'The node, as its id in `nodes`.';
+COMMENT ON COLUMN node_properties."name" IS 'The name of the variable or property.';
+COMMENT ON COLUMN node_properties."number" IS 'The value, if it is an int or a float. A bool is 0 or 1.';
+COMMENT ON COLUMN node_properties."text" IS 'The value, if it is a string. A bool is true or false, a node is its path, a resource is its file, and any other object is its id, such as #12.';
+COMMENT ON COLUMN node_properties."json" IS 'The value, if it is a vector, a colour, an array, a dictionary, an object in `objects`, a bool, or an int too large for `number` to hold exactly.';
+COMMENT ON COLUMN node_properties."value_type" IS 'The value''s type: bool, int, float, String, Array, Dictionary, a type such as Vector2, or an object''s class. Null for a null value, and before format 2.';
+
+CREATE TABLE objects (
+    "object_id" INTEGER,
+    "class" VARCHAR,
+    "script" VARCHAR,
+    "inherits" VARCHAR[],
+    "resource_path" VARCHAR,
+    "first_frame" INTEGER,
+    "last_frame" INTEGER,
+    "instance_id" BIGINT,
+    "variables" VARCHAR[],
+    "recorded_signals" VARCHAR[],
+    "enumerations" JSON
+);
+COMMENT ON TABLE objects IS 'A row for each recorded object that is not a node.';
+COMMENT ON COLUMN objects."object_id" IS 'The number that tools print as `#12`, by which the other tables refer to the object.';
+COMMENT ON COLUMN objects."class" IS 'The object''s class.';
+COMMENT ON COLUMN objects."script" IS 'The file of the object''s script, if it has one.';
+COMMENT ON COLUMN objects."inherits" IS 'The `class_name`s of the object''s scripts, its engine class, and the classes that those inherit from.';
+COMMENT ON COLUMN objects."resource_path" IS 'The file of a resource that has one.';
+COMMENT ON COLUMN objects."first_frame" IS 'The first frame of the clip in which the object was recorded.';
+COMMENT ON COLUMN objects."last_frame" IS 'The last frame before the object was freed, or before everything recorded had let go of it.';
+COMMENT ON COLUMN objects."instance_id" IS 'Godot''s instance id.';
+COMMENT ON COLUMN objects."variables" IS 'The names in `members` that are variables of the object''s script.';
+COMMENT ON COLUMN objects."recorded_signals" IS 'The object''s signals that are recorded in `events` when they are emitted.';
+COMMENT ON COLUMN objects."enumerations" IS 'The value names of the variables that are enums or flags, as in `nodes`.';
+
+CREATE TABLE members (
+    "frame" INTEGER,
+    "end_frame" INTEGER,
+    "object_id" INTEGER,
+    "name" VARCHAR,
+    "number" DOUBLE,
+    "text" VARCHAR,
+    "json" JSON,
+    "value_type" VARCHAR
+);
+COMMENT ON TABLE members IS 'The members of objects, with a row for each change.';
+COMMENT ON COLUMN members."frame" IS 'The first frame for which the row holds.';
+COMMENT ON COLUMN members."end_frame" IS 'The last frame for which the row holds.';
+COMMENT ON COLUMN members."object_id" IS 'The object, as its id in `objects`.';
+COMMENT ON COLUMN members."name" IS 'The member''s name.';
+COMMENT ON COLUMN members."number" IS 'The value as a number, as in `properties`.';
+COMMENT ON COLUMN members."text" IS 'The value as text, as in `properties`.';
+COMMENT ON COLUMN members."json" IS 'The value as JSON, as in `properties`.';
+COMMENT ON COLUMN members."value_type" IS 'The value''s type, as in `properties`.';
+
+CREATE TABLE holders (
+    "frame" INTEGER,
+    "end_frame" INTEGER,
+    "object_id" INTEGER,
+    "node_id" INTEGER,
+    "holder_id" INTEGER,
+    "script" VARCHAR,
+    "name" VARCHAR
+);
+COMMENT ON TABLE holders IS 'A row for each period in which a variable, or an item of its containers, held one object.';
+COMMENT ON COLUMN holders."frame" IS 'The first frame for which the row holds.';
+COMMENT ON COLUMN holders."end_frame" IS 'The last frame for which the row holds.';
+COMMENT ON COLUMN holders."object_id" IS 'The object that is held, as its id in `objects`.';
+COMMENT ON COLUMN holders."node_id" IS 'The node that has the variable, if a node has it.';
+COMMENT ON COLUMN holders."holder_id" IS 'The object that has the variable, if an object has it.';
+COMMENT ON COLUMN holders."script" IS 'The script that has the variable, if it is a static variable.';
+COMMENT ON COLUMN holders."name" IS 'The variable, followed by the indices and keys that lead to the object, such as `slots:3`.';
+
+CREATE TABLE object_paths (
+    "frame" INTEGER,
+    "end_frame" INTEGER,
+    "object_id" INTEGER,
+    "node_id" INTEGER,
+    "script" VARCHAR,
+    "name" VARCHAR,
+    "depth" INTEGER,
+    "is_shortest" BOOLEAN
+);
+COMMENT ON TABLE object_paths IS 'The paths from nodes and static variables to objects, which follow from `holders`. Every direct holder is listed, and a shortest path of up to 16 objects to each other object. Up to 20,000 longer paths are listed too. `history` follows any path, listed or not.';
+COMMENT ON COLUMN object_paths."frame" IS 'The first frame for which the row holds.';
+COMMENT ON COLUMN object_paths."end_frame" IS 'The last frame for which the row holds.';
+COMMENT ON COLUMN object_paths."object_id" IS 'The object at which the path ends, as its id in `objects`.';
+COMMENT ON COLUMN object_paths."node_id" IS 'The node at which the path starts, if it starts at a node.';
+COMMENT ON COLUMN object_paths."script" IS 'The script at which the path starts, if it starts at a static variable.';
+COMMENT ON COLUMN object_paths."name" IS 'The variables, indices and keys along the path, such as `bag:slots:3`.';
+COMMENT ON COLUMN object_paths."depth" IS 'The number of objects on the path. It is 1 for a direct holder.';
+COMMENT ON COLUMN object_paths."is_shortest" IS 'Whether this is the shortest path to the object in some of its frames. Of equally short paths, only one counts.';
 
 CREATE TABLE events (
     "frame" INTEGER,
@@ -187,7 +271,8 @@ CREATE TABLE events (
     "name" VARCHAR,
     "other_id" INTEGER,
     "data" JSON,
-    "listeners" INTEGER
+    "listeners" INTEGER,
+    "object_id" INTEGER
 );
 COMMENT ON TABLE events IS 'What happened during a frame, in order.';
 COMMENT ON COLUMN events."frame" IS 'The frame in which the event happened.';
@@ -197,6 +282,7 @@ COMMENT ON COLUMN events."name" IS 'The signal''s name, or the path that a node 
 COMMENT ON COLUMN events."other_id" IS 'The other node of a contact, or the first node among a signal''s arguments. For a renamed or reparented node, it is the node''s former row.';
 COMMENT ON COLUMN events."data" IS 'A signal''s arguments, or a contact''s position and normal.';
 COMMENT ON COLUMN events."listeners" IS 'How many connections the signal had, not counting one-shot connections and `await`. Null after a tick''s first 64 signals, and before format 3.';
+COMMENT ON COLUMN events."object_id" IS 'The object that emitted a signal, as its id in `objects`, if that is not a node. Null before format 4.';
 
 CREATE TABLE states (
     "frame" INTEGER,

@@ -11,6 +11,8 @@ use crate::Xyz;
 
 pub struct Table {
     pub name: &'static str,
+    /// The table that holds the rows. If it differs from `name`, that is a view which adds other rows.
+    pub stored_as: &'static str,
     pub columns: &'static [Column],
 }
 

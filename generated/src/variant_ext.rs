@@ -40,6 +40,19 @@ impl Variant {
         Kind::Tuple(Tuple { r#type, numbers: numbers.iter().copied().map(f64::from).collect() }).into()
     }
 
+    /// Visits this value and then, as it is after the visit, the keys and items of its containers.
+    pub fn visit_mut(&mut self, visit: &mut impl FnMut(&mut Self)) {
+        visit(self);
+        match &mut self.kind {
+            Some(Kind::List(list)) => list.items.iter_mut().for_each(|item| item.visit_mut(visit)),
+            Some(Kind::Map(map)) => {
+                let parts = map.entries.iter_mut().flat_map(|entry| [&mut entry.key, &mut entry.value]);
+                parts.flatten().for_each(|part| part.visit_mut(visit));
+            }
+            _ => {}
+        }
+    }
+
     pub fn as_number(&self) -> Option<f64> {
         match self.kind {
             Some(Kind::Integer(integer)) => Some(integer as f64),

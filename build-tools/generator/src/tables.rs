@@ -9,7 +9,7 @@ pub(crate) fn ddl(schema: &Schema) -> String {
 
 fn table_ddl(table: &Table) -> String {
     let quoted = |text: &str| format!("'{}'", text.replace('\'', "''"));
-    let name = &table.name;
+    let name = &table.stored_as;
     let columns: Vec<_> =
         table.columns.iter().map(|column| format!("    \"{}\" {}", column.name, column.sql_type)).collect();
     let mut sql = format!("CREATE TABLE {name} (\n{}\n);\n", columns.join(",\n"));
@@ -29,7 +29,8 @@ pub(crate) fn rust(schema: &Schema) -> String {
             format!("Column {{ name: {name:?}, sql_type: {sql_type:?}, since: {since} }},\n")
         };
         let columns: String = table.columns.iter().map(column).collect();
-        code += &format!("Table {{ name: {:?}, columns: &[\n{columns}] }},\n", table.name);
+        let Table { name, stored_as, .. } = table;
+        code += &format!("Table {{ name: {name:?}, stored_as: {stored_as:?}, columns: &[\n{columns}] }},\n");
     }
     code += "];\n";
     for table in &schema.tables {
@@ -39,7 +40,7 @@ pub(crate) fn rust(schema: &Schema) -> String {
         code += &format!(
             "impl Row for crate::{} {{\nconst TABLE: &str = {:?};\n\
              fn batch(rows: &[Self]) -> RecordBatch {{ batch([\n{columns}]) }}\n}}\n",
-            table.message, table.name
+            table.message, table.stored_as
         );
     }
     code

@@ -1,8 +1,11 @@
 -- A view for each kind of row in the table `states`. They are stored in every clip, and follow the rules in views.sql.
 
 -- The objects that script variables hold. Rows with the same `object_id` refer to the same object. The object's members
--- are recorded as properties of the node, named `name:member`.
+-- are properties of the node, named `name:member`. Before format 4, these rows were states.
 CREATE VIEW held_objects AS
+SELECT p.frame, p.end_frame, n.path, p.name, object_id::BIGINT AS object_id, o.class, o.resource_path AS file, node_id
+FROM object_paths p JOIN nodes n USING (node_id) JOIN objects o USING (object_id)
+UNION ALL
 SELECT s.frame, s.end_frame, n.path, s.name, s.object_id, s.value ->> '$' AS class, s.source AS file, node_id
 FROM states s JOIN nodes n USING (node_id) WHERE s.kind = 'held';
 

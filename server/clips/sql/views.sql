@@ -1,7 +1,8 @@
 -- These views and macros are stored in every clip, so that they work in the DuckDB CLI too. Theatre itself always reads
--- a clip through the current definitions. Two rules apply to all stored definitions:
+-- a clip through the current definitions. Three rules apply to all stored definitions:
 -- 1. Name a table or a table macro after FROM or JOIN, never after a comma, where `apply_as_other` would miss it.
--- 2. Do not use `if()`, because it is stored in a form that the 1.x CLIs cannot run.
+-- 2. Do not give a common table expression the name of a table, which `apply_as_other` would take it for.
+-- 3. Do not use `if()`, because it is stored in a form that the 1.x CLIs cannot run.
 
 -- The game time of each frame. It includes the frame after the last, because what a game logs as it ends has that
 -- number.
@@ -36,12 +37,9 @@ SELECT
 FROM transforms t JOIN nodes n USING (node_id)
 WHERE t.frame <= at_frame AND t.end_frame >= at_frame;
 
--- A row for each value that one property of one node had.
+-- A row for each value that one property of one node or object had.
 CREATE MACRO history(node_path, property) AS TABLE
-SELECT p.frame, p.number, p.text, p.json, p.end_frame
-FROM properties p JOIN nodes n USING (node_id)
-WHERE n.path = node_path AND p.name = property
-ORDER BY p.frame;
+SELECT frame, number, text, json, end_frame FROM values_of(node_path, property) ORDER BY frame;
 
 -- The distance between two nodes, with a row for each frame in which both exist.
 CREATE MACRO distance(path_a, path_b) AS TABLE
@@ -70,8 +68,7 @@ CREATE MACRO value_of(as_number, as_text, as_json) AS typed_value_of(as_number, 
 -- Every recorded property at one frame.
 CREATE MACRO properties_at(at_frame) AS TABLE
 SELECT n.path, p.name, typed_value_of(p.number, p.text, p.json, p.value_type) AS value, p.value_type, node_id
-FROM properties p JOIN nodes n USING (node_id)
-WHERE p.frame <= at_frame AND p.end_frame >= at_frame;
+FROM property_rows_at(at_frame) p JOIN nodes n USING (node_id);
 
 -- Converts three numbers to a JSON array, rounded to 3 decimals.
 CREATE MACRO vector_of(part_x, part_y, part_z) AS to_json([
@@ -110,9 +107,8 @@ WITH
         SELECT node_id, 'visible', to_json(a.visible), to_json(b.visible), false FROM posed WHERE a.visible <> b.visible
         UNION ALL
         SELECT node_id, name, typed_value_of(a.number, a.text, a.json, a.value_type), typed_value_of(b.number, b.text, b.json, b.value_type), true
-        FROM properties a JOIN properties b USING (node_id, name)
-        WHERE a.frame <= frame_a AND a.end_frame >= frame_a AND b.frame <= frame_b AND b.end_frame >= frame_b
-            AND a.frame <> b.frame
+        FROM property_rows_at(frame_a) a JOIN property_rows_at(frame_b) b USING (node_id, name)
+        WHERE frame_b NOT BETWEEN a.frame AND a.end_frame AND frame_a NOT BETWEEN b.frame AND b.end_frame
         UNION ALL
         SELECT node_id, 'exists', to_json(frame_a BETWEEN first_frame AND last_frame), to_json(frame_b BETWEEN first_frame AND last_frame), false
         FROM nodes WHERE (frame_a BETWEEN first_frame AND last_frame) <> (frame_b BETWEEN first_frame AND last_frame)

@@ -8,8 +8,13 @@ WITH
     -- changed.
     poses AS (FROM transforms WHERE frame <= $to AND end_frame >= $from),
     changed AS (
-        SELECT node_id FROM properties p JOIN present n USING (node_id)
+        SELECT node_id FROM node_properties p JOIN present n USING (node_id)
         WHERE p.frame <= $to AND p.end_frame >= $from AND p.frame > n.came
+        UNION ALL
+        SELECT node_id
+        FROM object_paths p JOIN present n USING (node_id)
+        JOIN (SELECT object_id, max(frame) AS frame FROM members WHERE frame <= $to AND end_frame >= $from GROUP BY ALL) m USING (object_id)
+        WHERE p.frame <= $to AND p.end_frame >= $from AND greatest(p.frame, m.frame) > n.came
     )
 SELECT
     n.node_id, n.parent_id, n.path, n.class, n.script, n.inherits, n.variables, n.dimensions, n.instance_id, n.groups,

@@ -9,12 +9,13 @@ use std::sync::LazyLock;
 use duckdb::Connection;
 use rustc_hash::FxBuildHasher;
 use theatre_core::causes::with_thresholds;
-use theatre_schema::tables::{DDL, NAMES, TABLES, Table};
+use theatre_schema::tables::{DDL, TABLES, Table};
 
+use crate::old_formats::OBJECT_NAMES;
 use crate::sql;
 
 /// These tables are too large to copy, and no query depends on the order of their rows.
-const UNORDERED: [&str; 2] = ["transforms", "properties"];
+const UNORDERED: [&str; 3] = ["transforms", "properties", "members"];
 
 /// The digest of the current definitions, which each clip stores as `clip.definitions`.
 pub(crate) static DIGEST: LazyLock<String> =
@@ -47,11 +48,12 @@ impl Definitions {
         let stored = stored_columns(connection, &file)?;
         let has = |table: &str, column: &str| stored.contains(&(table.into(), column.into()));
         let mut script = String::new();
-        for table in self.tables.iter().filter(|table| table.columns.iter().any(|column| !has(table.name, column.name)))
-        {
+        let is_complete = |table: &Table| table.columns.iter().all(|column| has(table.stored_as, column.name));
+        for table in self.tables.iter().filter(|table| !is_complete(table)) {
             // A view has no `rowid`, which is the order of events.
             let kind = if UNORDERED.contains(&table.name) { "VIEW" } else { "TABLE" };
-            script += &format!("CREATE TEMP {kind} {} AS {};", table.name, select_all_columns(table, &file, &stored));
+            script +=
+                &format!("CREATE TEMP {kind} {} AS {};", table.stored_as, select_all_columns(table, &file, &stored));
         }
         script += &with_thresholds(self.views)
             .replace("CREATE VIEW ", "CREATE TEMP VIEW ")
@@ -66,12 +68,14 @@ impl Definitions {
         let stored = stored_columns(connection, file)?;
         let mut script = String::from("ATTACH ':memory:' AS other (READ_WRITE);");
         for table in self.tables {
-            script += &format!("CREATE VIEW other.{} AS {};", table.name, select_all_columns(table, file, &stored));
+            script +=
+                &format!("CREATE VIEW other.{} AS {};", table.stored_as, select_all_columns(table, file, &stored));
         }
         let mut views = with_thresholds(self.views)
             .replace("CREATE VIEW ", "CREATE VIEW other.")
             .replace("CREATE MACRO ", "CREATE MACRO other.");
-        for name in NAMES.iter().copied().chain(statements(self.views).map(|(name, _)| name)) {
+        for name in self.tables.iter().map(|table| table.stored_as).chain(statements(self.views).map(|(name, _)| name))
+        {
             for keyword in ["FROM", "JOIN"] {
                 for end in [' ', '\n', '(', ')', ';', ','] {
                     views = views.replace(&format!("{keyword} {name}{end}"), &format!("{keyword} other.{name}{end}"));
@@ -102,18 +106,26 @@ impl Missing {
     }
 
     /// Returns the missing tables and columns that a query uses, directly or through views and macros, as `table` or
-    /// `table.column`.
-    pub(crate) fn used_by_query(&self, query: &str) -> Vec<String> {
+    /// `table.column`. What concerns objects counts only if the query names it, and `is_from_user`.
+    pub(crate) fn used_by_query(&self, query: &str, is_from_user: bool) -> Vec<String> {
         if self.names.is_empty() {
             return Vec::new();
         }
-        let mut named: HashSet<_> = words(query).collect();
+        let is_not_of_objects = |word: &String| !OBJECT_NAMES.contains(&word.as_str());
+        let mut named: HashSet<_> = words(query).filter(|word| is_from_user || is_not_of_objects(word)).collect();
         // A definition only uses those before it.
         for (name, body) in statements(self.views).collect::<Vec<_>>().into_iter().rev() {
             if named.contains(name) {
-                named.extend(words(body));
+                named.extend(words(body).filter(|word| OBJECT_NAMES.contains(&name) || is_not_of_objects(word)));
             }
         }
+        named.extend(
+            TABLES
+                .iter()
+                .filter(|table| named.contains(table.stored_as))
+                .map(|table| table.name.into())
+                .collect::<Vec<_>>(),
+        );
         let used = self.names.iter().filter(|(table, _)| named.contains(*table));
         let used = used.filter(|(_, column)| column.is_none_or(|column| named.contains(column)));
         used.map(|(table, column)| column.map_or(table.to_string(), |column| format!("{table}.{column}"))).collect()
@@ -127,14 +139,16 @@ fn stored_columns(connection: &Connection, file: &str) -> duckdb::Result<Columns
 
 /// A query for the table in `file`, with null in the columns that it lacks, and no rows if it is not there.
 fn select_all_columns(table: &Table, file: &str, stored: &Columns) -> String {
-    let has = |column: &str| stored.contains(&(table.name.into(), column.into()));
+    // Before format 4, every table was stored under its own name.
+    let source = if stored.iter().any(|(name, _)| name == table.stored_as) { table.stored_as } else { table.name };
+    let has = |column: &str| stored.contains(&(source.into(), column.into()));
     let columns = table.columns.iter().map(|column| {
         let name = column.name;
         if has(name) { format!("\"{name}\"") } else { format!("NULL::{} AS \"{name}\"", column.sql_type) }
     });
     let columns = columns.collect::<Vec<_>>().join(", ");
     if table.columns.iter().any(|column| has(column.name)) {
-        format!("SELECT {columns} FROM \"{}\".main.{}", file.replace('"', "\"\""), table.name)
+        format!("SELECT {columns} FROM \"{}\".main.{source}", file.replace('"', "\"\""))
     } else {
         format!("SELECT {columns} WHERE false")
     }

@@ -100,7 +100,7 @@ impl Reader {
                 .suggest("Shorten it."));
         }
         let sql = sql.trim_start_matches('\u{feff}');
-        self.note_missing_names(sql);
+        self.missing_names.borrow_mut().extend(self.missing.used_by_query(sql, true));
         self.table(&format!("FROM query($sql) LIMIT {max_rows}"), &[("sql", sql.into())])
     }
 
@@ -122,7 +122,7 @@ impl Reader {
     }
 
     fn note_missing_names(&self, sql: &str) {
-        self.missing_names.borrow_mut().extend(self.missing.used_by_query(sql));
+        self.missing_names.borrow_mut().extend(self.missing.used_by_query(sql, false));
     }
 
     /// Runs a query, and deserializes each row into a type whose fields are its columns.

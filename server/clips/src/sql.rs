@@ -57,7 +57,10 @@ queries! {
     TRAJECTORY_VALUES = "trajectory_values";
     USED_SCRIPTS = "used_scripts";
     WORLD_EVENTS = "world_events";
+    WORLD_HOLDINGS = "world_holdings";
+    WORLD_MEMBERS = "world_members";
     WORLD_NODES = "world_nodes";
+    WORLD_OBJECTS = "world_objects";
     WORLD_PROPERTIES = "world_properties";
     WORST_FRAMES = "worst_frames";
     RANGE_EVENTS = "range/subject" "range/events" "range/results";
@@ -68,6 +71,7 @@ queries! {
 }
 
 pub(crate) const VIEWS: &str = concat!(
+    include_str!("../sql/objects.sql"),
     include_str!("../sql/views.sql"),
     include_str!("../sql/states.sql"),
     include_str!("../sql/explain/shapes.sql"),

@@ -1,16 +1,19 @@
 //! Hand-made recordings, for the tests that need no engine. Say what happens in a frame, and end it
 //! with `tick`. The scene's root is a `Node2D` named Main, and a second has 60 frames.
 
+mod objects;
 mod values;
+
+use std::collections::HashMap;
 
 use theatre_schema::record::Kind;
 use theatre_schema::{
-    ClipRow, Event, EventKind, FrameRow, NodeRecord, NodeType, Notes, Pulled, Record, Tick, Variant, Vectors,
+    ClipRow, Event, EventKind, FrameRow, NodeRecord, NodeType, Notes, ObjectRef, Pulled, Record, Tick, Variant, Vectors,
 };
-use theatre_state::{NodeId, World, node_path};
+use theatre_state::{NodeId, ObjectId, World, node_path};
 use theatre_storage::spool::{FORMAT_VERSION, append_framed};
 
-pub use values::{Literal, object};
+pub use values::{Literal, object, reference};
 
 const TICK_RATE: i32 = 60;
 /// The ancestry that the code under test asks about. `?` is 2 or 3.
@@ -35,7 +38,9 @@ pub struct Recording {
     world: World,
     tick: Tick,
     names: Vec<String>,
+    objects: HashMap<ObjectId, ObjectRef>,
     types: u32,
+    nodes: NodeId,
     frame: i32,
 }
 
@@ -50,8 +55,8 @@ impl Default for Recording {
             last_frame: i32::MAX,
             ..ClipRow::default()
         };
-        let (monitors, records, world, tick, names) = Default::default();
-        let mut recording = Self { clip, monitors, records, world, tick, names, types: 0, frame: 1 };
+        let (monitors, records, world, tick, names, objects) = Default::default();
+        let mut recording = Self { clip, monitors, records, world, tick, names, objects, types: 0, nodes: 0, frame: 1 };
         recording.append(Kind::Keyframe(Tick { frame: Some(FrameRow::default()), ..Tick::default() }));
         recording.add_with(".", "Node2D", |record, _| record.scene_root_name = Some("Main".into()));
         recording
@@ -88,7 +93,8 @@ impl Recording {
         adjust: impl FnOnce(&mut NodeRecord, &mut NodeType),
     ) -> &mut Self {
         self.types += 1;
-        let node_id = self.types as NodeId;
+        self.nodes += 1;
+        let node_id = self.nodes;
         let parent_id = node_path::parent(path).and_then(|parent| self.world.find(parent).ok()).map(|node| node.id);
         let (type_id, instance_id) = (self.types - 1, node_id.into());
         let mut record =

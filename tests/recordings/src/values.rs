@@ -36,3 +36,8 @@ impl Literal for Variant {
 pub fn object(class: &str, path: &str) -> Variant {
     Kind::Object(ObjectRef { class: class.into(), path: path.into(), ..ObjectRef::default() }).into()
 }
+
+/// An object that is not a node, by its id.
+pub fn reference(id: i32, class: &str) -> Variant {
+    Kind::Object(ObjectRef { id, class: class.into(), ..ObjectRef::default() }).into()
+}

@@ -58,6 +58,7 @@ pub(crate) struct Rpc {
 
 pub(crate) struct Table {
     pub(crate) name: String,
+    pub(crate) stored_as: String,
     pub(crate) message: String,
     pub(crate) description: String,
     pub(crate) columns: Vec<Field>,
@@ -157,7 +158,9 @@ impl Rpc {
 impl Table {
     fn read(message: &MessageDescriptor) -> Option<Self> {
         let name = Annotation::of(&message.options(), "table").text();
+        let stored_as = Annotation::of(&message.options(), "stored_as").text();
         (!name.is_empty()).then(|| Self {
+            stored_as: if stored_as.is_empty() { name.clone() } else { stored_as },
             name,
             message: message.name().into(),
             description: comment(&message.parent_file(), message.path()),

@@ -72,13 +72,13 @@ END;
 -- finds one that changed in `extent` entries of one node's array or dictionary for the same reason.
 CREATE MACRO anomaly_shared_resource() AS TABLE
 WITH
-    holders AS (
+    sharers AS (
         SELECT h.*, coalesce(n.script, n.scene, n.class) AS kind FROM held_objects h JOIN nodes n USING (node_id)
         QUALIFY count(DISTINCT node_id) OVER (PARTITION BY h.object_id, kind) > 1
     ),
     writes AS (
         SELECT p.frame, min(node_id) AS node_id, arg_min(h.path, node_id) AS path, p.name AS other, count(DISTINCT node_id) AS amount, object_id
-        FROM holders h JOIN properties p USING (node_id)
+        FROM sharers h JOIN properties p USING (node_id)
         WHERE p.frame > h.frame AND p.frame <= h.end_frame AND (p.name = h.name OR starts_with(p.name, h.name || ':'))
         GROUP BY p.frame, p.name, object_id, kind
         HAVING amount > 1

@@ -37,7 +37,11 @@ fn format_1_can_be_the_other_clip() {
 #[test]
 fn a_table_that_comes_later_is_there_empty_and_said_to_be_too_new() {
     const COLUMNS: &[Column] = &[Column { name: "frame", sql_type: "INTEGER", since: 99 }];
-    let tables = TABLES.iter().map(|table| Table { ..*table }).chain([Table { name: "echoes", columns: COLUMNS }]);
+    let tables = TABLES.iter().map(|table| Table { ..*table }).chain([Table {
+        name: "echoes",
+        stored_as: "echoes",
+        columns: COLUMNS,
+    }]);
     let views = format!(
         "{}\nCREATE MACRO silence() AS TABLE SELECT frame FROM frames ANTI JOIN echoes USING (frame);",
         sql::VIEWS
@@ -47,8 +51,8 @@ fn a_table_that_comes_later_is_there_empty_and_said_to_be_too_new() {
     let missing = later.apply(&connection, 1, None).unwrap();
     let query = "SELECT count(*), (SELECT count(*) FROM echoes) FROM silence()";
     assert_eq!(json!(reader::run(&connection, query, &[]).unwrap().rows), json!([[311, 0]]));
-    assert_eq!(missing.used_by_query("FROM silence()"), ["echoes"]);
-    assert_eq!(missing.used_by_query("FROM events WHERE name = 'echoes' -- echoes"), [""; 0]);
+    assert_eq!(missing.used_by_query("FROM silence()", true), ["echoes"]);
+    assert_eq!(missing.used_by_query("FROM events WHERE name = 'echoes' -- echoes", true), [""; 0]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod evolving;
 mod explain;
+mod objects;
 mod paths;
 mod queries;
 mod replays;

@@ -71,7 +71,7 @@ fn decode(chunks: &[&[u8]], first_frame: i32, last_frame: i32) -> Writer {
     let mut writer =
         Writer::new(ClipRow { first_frame, last_frame, ..ClipRow::default() }, chunks[0].get(7..).unwrap_or_default());
     chunks.iter().flat_map(|chunk| read_framed::<Record>(chunk)).for_each(|record| writer.take(record));
-    writer.end_rows();
+    writer.end_rows(&mut |_| Ok::<_, ()>(())).unwrap();
     writer
 }
 

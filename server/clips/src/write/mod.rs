@@ -3,6 +3,9 @@
 #[cfg(test)]
 mod fuzz;
 mod notes;
+mod object_paths;
+mod object_rows;
+mod renumbering;
 mod row_builder;
 mod rows;
 
@@ -27,7 +30,11 @@ use crate::{database, definitions, sql};
 /// Deletes the rows that reached the last frame, since they may now last longer.
 const REOPEN: &str = "
     DELETE FROM transforms WHERE end_frame = (SELECT last_frame FROM clip);
-    DELETE FROM properties WHERE end_frame = (SELECT last_frame FROM clip);
+    DELETE FROM node_properties WHERE end_frame = (SELECT last_frame FROM clip);
+    DELETE FROM members WHERE end_frame = (SELECT last_frame FROM clip);
+    DELETE FROM holders WHERE end_frame = (SELECT last_frame FROM clip);
+    DELETE FROM object_paths WHERE end_frame = (SELECT last_frame FROM clip);
+    DELETE FROM objects;
     DELETE FROM states WHERE end_frame = (SELECT last_frame FROM clip);
     DELETE FROM nodes WHERE last_frame = (SELECT last_frame FROM clip);
     DELETE FROM gaps;
@@ -81,6 +88,7 @@ impl Writer {
             connection.execute_batch(&theatre_core::causes::with_thresholds(sql::VIEWS))?;
         }
         self.append(&connection, chunks, threads)?;
+        renumbering::rewrite_ids(&connection, &self.builder.take_renumbered())?;
         connection.execute_batch("COMMIT; CHECKPOINT")?;
         connection.close().map_err(|(_, cause)| cause)
     }
@@ -110,15 +118,14 @@ impl Writer {
         chunks: impl Iterator<Item = Vec<u8>>,
         mut send: impl FnMut(Batches) -> Result<(), E>,
     ) -> Result<(), E> {
+        let mut send_if_full = |rows: &mut Rows| if rows.is_full() { send(rows.drain()) } else { Ok(()) };
         for chunk in chunks {
             for record in read_framed(&chunk) {
                 self.take(record);
-                if self.rows.is_full() {
-                    send(self.rows.drain())?;
-                }
+                send_if_full(&mut self.rows)?;
             }
         }
-        self.end_rows();
+        self.end_rows(&mut send_if_full)?;
         send(self.rows.drain())
     }
 
@@ -134,13 +141,14 @@ impl Writer {
     }
 
     /// Adds the rows that [`REOPEN`] deletes before the file is extended.
-    fn end_rows(&mut self) {
-        self.builder.open_rows(&mut self.rows);
+    fn end_rows<E>(&mut self, send_if_full: &mut impl FnMut(&mut Rows) -> Result<(), E>) -> Result<(), E> {
+        self.builder.open_rows(&mut self.rows, send_if_full)?;
         let (first_frame, last_frame) = self.frames().unwrap_or((1, 0));
         self.rows.gaps = self.notes.gaps_until(last_frame);
         let dimensions = self.builder.dimensions();
         let definitions = definitions::DIGEST.clone();
         self.rows.clip.push(ClipRow { first_frame, last_frame, dimensions, definitions, ..self.clip.clone() });
+        Ok(())
     }
 }
 

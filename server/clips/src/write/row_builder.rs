@@ -7,8 +7,9 @@ use std::ops::RangeInclusive;
 use rustc_hash::{FxHashMap, FxHashSet};
 use theatre_core::json::variant_to_json;
 use theatre_schema::{Event, EventRow, GapRow, NodeRow, NodeType, PropertyRow, StateRow, Tick, TransformRow, Xyz};
-use theatre_state::{Node, NodeId, World, moved_nodes, property_changes};
+use theatre_state::{Node, NodeId, ObjectId, World, moved_nodes, property_changes};
 
+use super::object_rows::ObjectRows;
 use super::rows::Rows;
 use crate::values::{enumerations_json, property_row};
 
@@ -19,6 +20,7 @@ pub(super) struct RowBuilder {
     has_keyframe: bool,
     first_written: Option<i32>,
     open: FxHashMap<NodeId, OpenRows>,
+    objects: ObjectRows,
     /// The first frame of each current state, by the state's key.
     open_states: BTreeMap<u32, i32>,
     /// How many nodes have been seen with 2 dimensions and with 3, not counting Controls.
@@ -29,22 +31,36 @@ pub(super) struct RowBuilder {
 struct OpenRows {
     node: i32,
     transform: i32,
-    /// The id of each property's name, and the first frame of its current value.
-    properties: Vec<(u32, i32)>,
+    properties: OpenValues,
+}
+
+/// The id of each property's or member's name, and the first frame of its current value.
+#[derive(Default)]
+pub(super) struct OpenValues(pub(super) Vec<(u32, i32)>);
+
+impl OpenValues {
+    /// Begins a value at `frame`, and returns the first frame of the value that it replaces.
+    pub(super) fn replace(&mut self, name: u32, frame: i32) -> Option<i32> {
+        if let Some((_, began)) = self.0.iter_mut().find(|(known, _)| *known == name) {
+            return Some(std::mem::replace(began, frame));
+        }
+        self.0.push((name, frame));
+        None
+    }
 }
 
 /// Writes the rows that are replaced at `frame`.
-struct RowEnd<'a> {
-    world: &'a World,
-    first_wanted: i32,
-    frame: i32,
-    rows: &'a mut Rows,
+pub(super) struct RowEnd<'a> {
+    pub(super) world: &'a World,
+    pub(super) first_wanted: i32,
+    pub(super) frame: i32,
+    pub(super) rows: &'a mut Rows,
 }
 
 impl RowBuilder {
     pub(super) fn new(wanted: RangeInclusive<i32>) -> Self {
-        let (world, open, open_states) = Default::default();
-        Self { wanted, world, has_keyframe: false, first_written: None, open, open_states, spatial_counts: [0; 2] }
+        let (world, open, objects, open_states, spatial_counts) = Default::default();
+        Self { wanted, world, has_keyframe: false, first_written: None, open, objects, open_states, spatial_counts }
     }
 
     pub(super) fn frames(&self) -> Option<(i32, i32)> {
@@ -53,6 +69,11 @@ impl RowBuilder {
 
     pub(super) fn dimensions(&self) -> i32 {
         if self.spatial_counts[1] > self.spatial_counts[0] { 3 } else { 2 }
+    }
+
+    /// Returns each former id of an object with its new one, for the changes since the last call.
+    pub(super) fn take_renumbered(&mut self) -> FxHashMap<ObjectId, ObjectId> {
+        std::mem::take(&mut self.objects.renumbered)
     }
 
     /// Applies a keyframe if it is the first one, or if ticks before it were lost. Returns the gap of those ticks.
@@ -70,13 +91,14 @@ impl RowBuilder {
         self.open.retain(|id, open| {
             if present.contains(id) {
                 end.values(*id, open);
-                (open.transform, open.properties) = (frame, Vec::new());
+                (open.transform, open.properties) = (frame, OpenValues::default());
             } else {
                 end.node(*id, open);
             }
             present.contains(id)
         });
         std::mem::take(&mut self.open_states).into_iter().for_each(|(key, began)| end.state(key, began));
+        self.objects.end_all(&mut end);
         (self.world, self.has_keyframe) = (World::default(), true);
         self.apply(state, frame, rows);
         is_loss.then(|| GapRow { frame: latest + 1, end_frame: frame - 1, reason: "lost".into(), ..GapRow::default() })
@@ -87,17 +109,22 @@ impl RowBuilder {
         let frame = tick.frame.map_or(0, |row| row.frame);
         if self.has_keyframe && self.world.frame.checked_add(1) == Some(frame) && frame <= *self.wanted.end() {
             self.apply(tick, frame, rows);
+        } else {
+            // A new id applies to the earlier frames too.
+            self.world.renumber(&tick.renumbered);
+            self.objects.renumber(&tick.renumbered);
         }
     }
 
     fn apply(&mut self, tick: &Tick, frame: i32, rows: &mut Rows) {
         self.world.add_nodes(tick);
+        self.objects.renumber(&tick.renumbered);
         for node in tick.nodes.iter().filter_map(|record| self.world.nodes.get(&record.node_id)) {
             self.open.entry(node.id).or_insert_with(|| {
                 if node.kind.dimensions > 0 && !node.is("Control") {
                     self.spatial_counts[usize::from(node.kind.dimensions == 3)] += 1;
                 }
-                OpenRows { node: frame, transform: frame, properties: Vec::new() }
+                OpenRows { node: frame, transform: frame, properties: OpenValues::default() }
             });
         }
         self.end_replaced_rows(tick, frame, rows);
@@ -113,6 +140,7 @@ impl RowBuilder {
                 end.node(*id, &open);
             }
         }
+        self.objects.add_and_release(tick, &mut end);
         self.world.remove_departed(tick);
     }
 
@@ -125,12 +153,11 @@ impl RowBuilder {
             }
         }
         for (id, name, _) in property_changes(tick) {
-            let Some(open) = self.open.get_mut(&id) else { continue };
-            match open.properties.iter_mut().find(|(known, _)| *known == name) {
-                Some((_, began)) => end.property(id, name, std::mem::replace(began, frame)),
-                None => open.properties.push((name, frame)),
+            if let Some(began) = self.open.get_mut(&id).and_then(|open| open.properties.replace(name, frame)) {
+                end.property(id, name, began);
             }
         }
+        self.objects.end_replaced_rows(tick, &mut end);
         for key in &tick.ended {
             self.open_states.remove(key).into_iter().for_each(|began| end.state(*key, began));
         }
@@ -150,26 +177,43 @@ impl RowBuilder {
             other_id: event.other_id,
             data: event.data.as_ref().map(|data| variant_to_json(data, None).to_string()),
             listeners: event.listeners,
+            object_id: event.object_id,
         }
     }
 
     /// Adds the rows that are still open, with the latest frame as their end.
-    pub(super) fn open_rows(&self, rows: &mut Rows) {
-        let Some((_, last)) = self.frames() else { return };
+    pub(super) fn open_rows<E>(
+        &mut self,
+        rows: &mut Rows,
+        send_if_full: &mut impl FnMut(&mut Rows) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let Some((_, last)) = self.frames() else { return Ok(()) };
         let frame = last.saturating_add(1);
         let mut end = RowEnd { world: &self.world, first_wanted: *self.wanted.start(), frame, rows };
         let mut open: Vec<_> = self.open.iter().collect();
         open.sort_unstable_by_key(|(id, _)| **id);
-        open.into_iter().for_each(|(id, open)| end.node(*id, open));
-        self.open_states.iter().for_each(|(key, began)| end.state(*key, *began));
+        for (id, open) in open {
+            end.node(*id, open);
+            send_if_full(end.rows)?;
+        }
+        for (key, began) in &self.open_states {
+            end.state(*key, *began);
+            send_if_full(end.rows)?;
+        }
+        self.objects.open_rows(&mut end, send_if_full)
     }
 }
 
 impl<'a> RowEnd<'a> {
-    /// Returns the node, and the first and last frame of its row, unless the row ends before the clip begins.
-    fn span(&self, id: NodeId, began: i32) -> Option<(&'a Node, i32, i32)> {
+    /// Returns the first and last frame of a row, unless the row ends before the clip begins.
+    pub(super) fn frames(&self, began: i32) -> Option<(i32, i32)> {
         let first = began.max(self.first_wanted);
-        if first < self.frame { Some((self.world.nodes.get(&id)?, first, self.frame - 1)) } else { None }
+        (first < self.frame).then(|| (first, self.frame - 1))
+    }
+
+    fn span(&self, id: NodeId, began: i32) -> Option<(&'a Node, i32, i32)> {
+        let (first, last) = self.frames(began)?;
+        Some((self.world.nodes.get(&id)?, first, last))
     }
 
     fn node(&mut self, id: NodeId, open: &OpenRows) {
@@ -199,15 +243,14 @@ impl<'a> RowEnd<'a> {
 
     fn values(&mut self, id: NodeId, open: &OpenRows) {
         self.transform(id, open.transform);
-        open.properties.iter().for_each(|(name, began)| self.property(id, *name, *began));
+        open.properties.0.iter().for_each(|(name, began)| self.property(id, *name, *began));
     }
 
     fn state(&mut self, key: u32, began: i32) {
-        let frame = began.max(self.first_wanted);
-        let Some(state) = self.world.states.get(&key).filter(|_| frame < self.frame) else { return };
+        let Some((state, (frame, end_frame))) = self.world.states.get(&key).zip(self.frames(began)) else { return };
         self.rows.states.push(StateRow {
             frame,
-            end_frame: self.frame - 1,
+            end_frame,
             kind: state.kind.clone(),
             node_id: state.node_id,
             other_id: state.other_id,

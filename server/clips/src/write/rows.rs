@@ -6,8 +6,8 @@ use arrow::array::RecordBatch;
 use duckdb::{Appender, Connection};
 use theatre_schema::tables::Row;
 use theatre_schema::{
-    ChecksumRow, ClipRow, EventRow, FileAccessRow, FrameRow, GapRow, InputRow, LogRow, MarkerRow, NodeRow, PropertyRow,
-    ScreenshotRow, StateRow, TapeRow, TransformRow,
+    ChecksumRow, ClipRow, EventRow, FileAccessRow, FrameRow, GapRow, HolderRow, InputRow, LogRow, MarkerRow, MemberRow,
+    NodeRow, ObjectPathRow, ObjectRow, PropertyRow, ScreenshotRow, StateRow, TapeRow, TransformRow,
 };
 
 use crate::database;
@@ -23,6 +23,10 @@ pub(super) struct Rows {
     pub(super) nodes: Vec<NodeRow>,
     pub(super) transforms: Vec<TransformRow>,
     pub(super) properties: Vec<PropertyRow>,
+    pub(super) objects: Vec<ObjectRow>,
+    pub(super) members: Vec<MemberRow>,
+    pub(super) holders: Vec<HolderRow>,
+    pub(super) object_paths: Vec<ObjectPathRow>,
     pub(super) states: Vec<StateRow>,
     pub(super) events: Vec<EventRow>,
     pub(super) inputs: Vec<InputRow>,
@@ -39,8 +43,13 @@ impl Rows {
     pub(super) fn is_full(&self) -> bool {
         let lengths = [
             self.frames.len(),
+            self.nodes.len(),
             self.transforms.len(),
             self.properties.len(),
+            self.objects.len(),
+            self.members.len(),
+            self.holders.len(),
+            self.object_paths.len(),
             self.states.len(),
             self.events.len(),
             self.logs.len(),
@@ -55,6 +64,10 @@ impl Rows {
             drain(&mut self.nodes),
             drain(&mut self.transforms),
             drain(&mut self.properties),
+            drain(&mut self.objects),
+            drain(&mut self.members),
+            drain(&mut self.holders),
+            drain(&mut self.object_paths),
             drain(&mut self.states),
             drain(&mut self.events),
             drain(&mut self.inputs),

@@ -89,6 +89,7 @@ impl World {
 
     /// The first half of [`Self::apply`]. It adds the tick's new nodes, with no transform or property yet.
     pub fn add_nodes(&mut self, tick: &Tick) {
+        self.renumber(&tick.renumbered);
         (self.frame, self.time_ms) = tick.frame.map_or((self.frame, self.time_ms), |row| (row.frame, row.time_ms));
         self.names.extend(tick.names.iter().map(|name| Arc::from(name.as_str())));
         self.types.extend(tick.types.iter().cloned().map(Arc::new));
