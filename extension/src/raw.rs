@@ -2,8 +2,10 @@
 //! each costs over 100 ns, which would make a sample slower than the same loop in GDScript.
 #![allow(unsafe_code)]
 
+mod containers;
+
 use std::marker::PhantomData;
-use std::mem::{MaybeUninit, offset_of};
+use std::mem::{ManuallyDrop, MaybeUninit, offset_of};
 use std::ptr;
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,6 +13,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use godot::prelude::*;
 use godot::sys::{self, interface_fn};
 
+pub(crate) use self::containers::{
+    DictionaryAccess, Glimpse, has_key, has_only_plain_items, length, skim, string_hash,
+};
 use crate::globals::SHARED;
 
 /// What a getter returns. Each discriminant is the engine's hash of the signature "const, no
@@ -266,8 +271,7 @@ impl Address {
 /// `value` has been constructed, and is not used again.
 #[inline(always)]
 unsafe fn consume<T>(value: &mut MaybeUninit<Variant>, valid: bool, read: impl FnOnce(&Variant) -> T) -> Option<T> {
-    // An atomic addition would cost as much as the read, and only the main thread's count matters.
-    SHARED.reads.store(SHARED.reads.load(Relaxed).wrapping_add(1), Relaxed);
+    count_reads(1);
     // SAFETY: the caller vouches for both.
     unsafe {
         let seen = if valid { Some(read(value.assume_init_ref())) } else { None };
@@ -276,6 +280,12 @@ unsafe fn consume<T>(value: &mut MaybeUninit<Variant>, valid: bool, read: impl F
         }
         seen
     }
+}
+
+#[inline(always)]
+fn count_reads(count: usize) {
+    // An atomic addition would cost as much as a read, and only the main thread's count matters.
+    SHARED.reads.store(SHARED.reads.load(Relaxed).wrapping_add(count), Relaxed);
 }
 
 /// A Variant is a 4-byte type, padding, and 16 bytes that hold the value or a pointer to it.
@@ -354,8 +364,8 @@ pub(crate) fn try_call(callable: &Callable) -> Option<Variant> {
     (error.error == sys::GDEXTENSION_CALL_OK).then_some(result)
 }
 
-/// The number of a container's items. `size` is the name of that method.
-pub(crate) fn length(container: &Variant, size: &StringName) -> usize {
+fn packed_length(container: &Variant) -> usize {
+    let size = StringName::from("size");
     let mut length = MaybeUninit::<Variant>::uninit();
     let mut error = sys::default_call_error();
     // SAFETY: the method only reads the container, and the engine always constructs the result.
@@ -368,7 +378,7 @@ pub(crate) fn length(container: &Variant, size: &StringName) -> usize {
 }
 
 /// A dictionary is read key by key. Its `keys` method would crash the game if another thread added a key meanwhile.
-pub(crate) fn first_key(dictionary: &Variant) -> Option<Variant> {
+fn first_key(dictionary: &Variant) -> Option<Variant> {
     let (mut key, mut valid) = (MaybeUninit::<Variant>::uninit(), 0);
     // SAFETY: the engine checks the type, and always constructs the key.
     unsafe {
@@ -378,7 +388,7 @@ pub(crate) fn first_key(dictionary: &Variant) -> Option<Variant> {
 }
 
 #[inline(always)]
-pub(crate) fn next_key(dictionary: &Variant, mut key: Variant) -> Option<Variant> {
+fn next_key(dictionary: &Variant, mut key: Variant) -> Option<Variant> {
     // SAFETY: the engine checks the type, and assigns to the key.
     let is_found = unsafe { interface_fn!(variant_iter_next)(dictionary.var_sys(), (&raw mut key).cast(), &mut 0) };
     if is_found == 0 { None } else { Some(key) }
@@ -400,6 +410,20 @@ pub(crate) fn with_entry<T>(dictionary: &Variant, key: &Variant, read: impl FnOn
 pub(crate) fn is_alive(object: &Variant) -> bool {
     let id = identity_bits(object);
     InstanceId::try_from_i64(id as i64).is_some_and(|it| it.is_ref_counted() || !object_of(id).is_null())
+}
+
+/// Gives `None` if the object has been freed. A reference-counted one stays alive for as long as the result.
+#[inline(always)]
+pub(crate) fn object_variant(id: InstanceId) -> Option<Variant> {
+    let id = id.to_i64() as u64;
+    let object = object_of(id);
+    if object.is_null() {
+        return None;
+    }
+    let layout = Layout { kind: VariantType::OBJECT.ord, data: [id, object as u64] };
+    // SAFETY: see `Layout`. This Variant counts no reference, so it is only copied and never destroyed.
+    let uncounted = unsafe { std::mem::transmute::<Layout, ManuallyDrop<Variant>>(layout) };
+    Some(Variant::clone(&uncounted))
 }
 
 fn object_of(instance_id: u64) -> sys::GDExtensionObjectPtr {

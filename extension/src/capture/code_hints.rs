@@ -26,6 +26,8 @@ const CELL_SETTERS: [&str; 8] = [
 #[derive(Default)]
 pub(crate) struct CodeHints {
     pub(super) sets_cells: bool,
+    /// Whether a script may run on another thread while the game is sampled.
+    pub(super) has_threads: bool,
     /// The groups that a node may join or leave after it is ready.
     pub(super) groups: BTreeSet<String>,
     /// The path of each script that has static variables, and their names.
@@ -44,6 +46,7 @@ impl CodeHints {
         let mut hints = Self::default();
         for script in index.scripts().filter(|script| script.path().ends_with(".gd")) {
             hints.sets_cells = hints.sets_cells || script.uses_engine_name(&CELL_SETTERS);
+            hints.has_threads = hints.has_threads || script.uses_engine_name(&["Thread", "WorkerThreadPool"]);
             let changes = script.engine_name_uses(&["add_to_group", "remove_from_group"]);
             let calls = changes.filter(|node| script::may_run_after_ready(*node)).filter_map(Node::as_call);
             hints.groups.extend(calls.filter_map(|call| index.constant_string(*call.arguments.first()?)));

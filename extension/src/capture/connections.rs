@@ -1,4 +1,4 @@
-//! Reads the signals that are connected to each node, and the groups that nodes join and leave. The engine sends no
+//! Reads the signals that are connected to each node and object, and the groups that nodes join and leave. The engine sends no
 //! notification of either, and asking it is slow, so only what is likely to change is checked in every tick.
 
 use std::collections::VecDeque;
@@ -7,6 +7,7 @@ use godot::classes::SceneTree;
 use godot::classes::object::ConnectFlags;
 use godot::prelude::*;
 use rustc_hash::FxHashSet;
+use theatre_engine::object_ids;
 use theatre_schema::{Property, State, Variant as Value};
 
 use super::states::state;
@@ -16,7 +17,7 @@ pub(super) const MOST_READINGS: usize = 64;
 /// A larger group is only listed when its count changes.
 const SMALL_GROUP: usize = 64;
 
-/// The nodes that are waiting to have their connections read.
+/// The nodes or objects that are waiting to have their connections read.
 #[derive(Default)]
 pub(super) struct ConnectionQueue {
     queue: VecDeque<InstanceId>,
@@ -64,9 +65,9 @@ impl KnownConnections {
     }
 }
 
-/// Picks the game's own connections from those that lead to a node. `node_id` gives a recorded node's id.
+/// Picks the game's own connections from those that lead to a node or an object. `node_id` gives a recorded node's id.
 pub(super) fn incoming(
-    node: &Gd<Node>,
+    listener: InstanceId,
     listed: &Array<VarDictionary>,
     node_id: impl Fn(InstanceId) -> Option<i32>,
 ) -> (Vec<State>, KnownConnections) {
@@ -76,19 +77,31 @@ pub(super) fn incoming(
         let (signal, flags): (Signal, u32) = (connection.get("signal")?.try_to().ok()?, connection.get("flags")?.to());
         let has = |flag: ConnectFlags| u64::from(flags) & flag.ord() != 0;
         known.has_one_shot |= has(ConnectFlags::ONE_SHOT);
-        let value = Value::map([
+        let other_id = node_id(listener);
+        let target = other_id.is_none().then(|| Property::new("target", Value::text(numbered(listener))));
+        let details = [
             Property::new("handler", Value::text(handler)),
             Property::new("one_shot", Value::boolean(has(ConnectFlags::ONE_SHOT))),
             Property::new("deferred", Value::boolean(has(ConnectFlags::DEFERRED))),
-        ]);
+        ];
+        let value = Value::map(details.into_iter().chain(target));
         let emitter = node_id(signal.object_id()?);
-        let source = if emitter.is_some() { String::new() } else { format!("<{}>", signal.object()?.get_class()) };
+        let source = if emitter.is_some() { String::new() } else { name_of_emitter(&signal.object()?) };
         known.emitters.push((signal.object_id()?, emitter));
-        let other_id = node_id(node.instance_id());
         Some(State { other_id, source, value: Some(value), ..state("connection", emitter, signal.name().to_string()) })
     };
     let connections = listed.iter_shared().filter_map(connection).collect();
     (connections, known)
+}
+
+fn numbered(object: InstanceId) -> String {
+    format!("#{}", object_ids::id_of(object))
+}
+
+/// The engine's own emitters, such as the tree and its timers, are named by their class.
+fn name_of_emitter(emitter: &Gd<Object>) -> String {
+    let is_games_own = !emitter.is_class("Node") && (emitter.get_script().is_some() || emitter.is_class("Resource"));
+    if is_games_own { numbered(emitter.instance_id()) } else { format!("<{}>", emitter.get_class()) }
 }
 
 /// Names a connection's handler. It gives `None` for the engine's own connections and for Theatre's.

@@ -6,7 +6,7 @@ use std::hash::Hasher;
 use godot::prelude::*;
 use rustc_hash::FxHasher;
 
-use crate::raw::{self, type_of};
+use crate::raw::{self, Glimpse, type_of};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Fingerprint {
@@ -16,15 +16,13 @@ pub(super) struct Fingerprint {
 
 impl Fingerprint {
     pub(super) const UNREAD: Self = Self { kind: -1, bits: [0; 2] };
-    /// The kind of a node whose own members are wanted. Only an AnimationTree has any.
-    pub(super) const NODE_ITSELF: i32 = -2;
 
     pub(super) fn from_bits(bits: [u64; 2]) -> Self {
         Self { kind: 0, bits }
     }
 
     /// A text's fingerprint is its address, which is sound only while the caller holds a copy of the text. A
-    /// container's is its address too, and says nothing about its items except whether it has any.
+    /// container's is its address too, and says nothing about its items. That of an empty one is always the same.
     #[inline(always)]
     pub(super) fn of(value: &Variant) -> Self {
         let kind = type_of(value);
@@ -48,7 +46,29 @@ impl Fingerprint {
     #[inline(always)]
     pub(super) fn of_content(value: &Variant) -> Self {
         let kind = type_of(value);
-        if is_text(kind) { Self { kind, bits: [value.hash_u32().into(), 0] } } else { Self::of(value) }
+        if !is_text(kind) {
+            return Self::of(value);
+        }
+        Self { kind, bits: [raw::string_hash(value).unwrap_or_else(|| value.hash_u32().into()), 0] }
+    }
+
+    /// Gives what [`Self::of`] would, if the item's own bits are enough for that.
+    #[inline(always)]
+    pub(super) fn of_glimpse(item: Glimpse) -> Option<Self> {
+        let kind = item.kind();
+        let counted_object = || {
+            let id = InstanceId::try_from_i64(item.identity_bits() as i64)?;
+            (kind == VariantType::OBJECT.ord && id.is_ref_counted()).then(|| [item.identity_bits(), 1])
+        };
+        Some(Self { kind, bits: item.plain_bits().or_else(counted_object)? })
+    }
+
+    /// A dictionary does not tell a `StringName` from a `String` with the same text.
+    pub(super) fn of_key(key: &Variant) -> Self {
+        match type_of(key) == VariantType::STRING_NAME.ord {
+            true => Self::of_content(&key.stringify().to_variant()),
+            false => Self::of_content(key),
+        }
     }
 
     /// The fingerprint of a container's contents, from the hash of its first items and its length.
@@ -57,6 +77,7 @@ impl Fingerprint {
     }
 
     /// The bits are hashed as bytes. As numbers, two changes of sign would cancel each other in this hash.
+    #[inline(always)]
     pub(super) fn add_to(self, hasher: &mut FxHasher) {
         hasher.write_i32(self.kind);
         hasher.write(self.bits.map(u64::to_le_bytes).as_flattened());
@@ -70,11 +91,6 @@ impl Fingerprint {
         self.kind >= VariantType::DICTIONARY.ord
     }
 
-    /// Whether it was made from a container that is not empty.
-    pub(super) fn has_items(self) -> bool {
-        self.is_container() && self.bits[0] != 0
-    }
-
     /// Whether it was made from the name or the object that has these bits.
     pub(super) fn has_identity(self, identity_bits: u64) -> bool {
         self != Self::UNREAD && self.bits[0] == identity_bits
@@ -82,16 +98,12 @@ impl Fingerprint {
 
     /// The object that it was made from, if that was alive.
     pub(super) fn object(self) -> Option<InstanceId> {
-        let is_object = self.kind == VariantType::OBJECT.ord || self.kind == Self::NODE_ITSELF;
+        let is_object = self.kind == VariantType::OBJECT.ord;
         InstanceId::try_from_i64(self.bits[0] as i64).filter(|_| is_object && self.bits[1] != 0)
-    }
-
-    pub(super) fn as_node_itself(self) -> Self {
-        Self { kind: Self::NODE_ITSELF, ..self }
     }
 }
 
 #[inline(always)]
-pub(super) fn is_text(kind: i32) -> bool {
+fn is_text(kind: i32) -> bool {
     matches!(VariantType { ord: kind }, VariantType::STRING | VariantType::STRING_NAME | VariantType::NODE_PATH)
 }

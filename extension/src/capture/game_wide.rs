@@ -6,11 +6,10 @@ use godot::prelude::*;
 use theatre_schema::variant::Kind;
 use theatre_schema::{State, Variant as Value};
 
-use super::fingerprint::Fingerprint;
-use super::heap::brief;
-use super::roots::{RootLink, Roots};
+use super::objects::{Heap, Place, Slot};
 use super::sound::BusWatch;
 use super::states::{GAME, Section, States, state};
+use super::writer::TickWriter;
 use crate::raw;
 
 const MOST_TIMERS: usize = 512;
@@ -29,12 +28,13 @@ struct Statics {
     path: GString,
     /// Only the id is kept, because a reference would keep the script and its values alive.
     script: Option<InstanceId>,
-    variables: Vec<(StringName, Fingerprint, RootLink)>,
+    /// Each variable's name, and its place once the script has been loaded.
+    variables: Vec<(StringName, Option<Place>, Slot)>,
 }
 
 impl GameWide {
     pub(super) fn new(statics: &[(String, Vec<String>)]) -> Self {
-        let unread = |name: &String| (name.into(), Fingerprint::UNREAD, RootLink::default());
+        let unread = |name: &String| (name.into(), None, Slot::default());
         let of_script = |(path, names): &(String, Vec<String>)| Statics {
             path: path.into(),
             script: None,
@@ -56,8 +56,9 @@ impl GameWide {
     }
 
     /// `current` has the ids of the nodes that [`current_nodes`] gives.
-    pub(super) fn poll(&mut self, current: [Option<i32>; 4], roots: &mut Roots, states: &mut States) {
-        self.statics.iter_mut().enumerate().for_each(|(index, statics)| statics.poll(index, roots, states));
+    pub(super) fn poll(&mut self, current: [Option<i32>; 4], heap: &mut Heap, writer: &mut TickWriter) {
+        self.statics.iter_mut().enumerate().for_each(|(index, statics)| statics.poll(index, heap, writer));
+        let states = &mut writer.states;
         self.poll_timers(states);
         self.buses.poll(&self.audio, states);
         if std::mem::replace(&mut self.current, current) != current {
@@ -105,17 +106,22 @@ fn poll_timer(id: InstanceId, line: &str, known: &mut Option<Value>, states: &mu
 }
 
 impl Statics {
-    fn poll(&mut self, script_index: usize, roots: &mut Roots, states: &mut States) {
-        let Some(script) = self.loaded() else { return };
-        for (index, (name, known, root)) in self.variables.iter_mut().enumerate() {
-            raw::with_member(&script, name, |value| {
-                let fingerprint = root.content(Fingerprint::of_content(value), value, roots);
-                if std::mem::replace(known, fingerprint) != fingerprint {
-                    let (source, value) = (self.path.to_string(), Some(brief(value)));
-                    let variable = State { source, value, ..state("static", None, name.to_string()) };
-                    states.replace(GAME, Section::Static(script_index, index), vec![variable]);
-                }
-            });
+    fn poll(&mut self, script_index: usize, heap: &mut Heap, writer: &mut TickWriter) {
+        let script = self.loaded();
+        let holder = script.as_ref().and_then(Variant::object_id_unchecked);
+        for (index, (name, place, slot)) in self.variables.iter_mut().enumerate() {
+            if let Some(unloaded) = place.take_if(|place| Some(place.holder) != holder) {
+                std::mem::take(slot).end(unloaded, heap, writer);
+            }
+            let Some((script, holder)) = script.as_ref().zip(holder) else { continue };
+            let mut name_id = || writer.name_id(&format!("{}:{name}", self.path));
+            let place = *place.get_or_insert_with(|| Place { holder_id: 0, holder, name_id: name_id() });
+            let row = raw::with_member(script, name, |value| slot.update((place, name), value, heap, writer));
+            if let Some(value @ Some(_)) = row {
+                let variable =
+                    State { source: self.path.to_string(), value, ..state("static", None, name.to_string()) };
+                writer.states.replace(GAME, Section::Static(script_index, index), vec![variable]);
+            }
         }
     }
 

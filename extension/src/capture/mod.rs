@@ -5,7 +5,6 @@
 //! tick. No reference to a game's object or container outlasts a sample, because that would keep it alive.
 
 mod budget;
-mod by_identity;
 pub(crate) mod cells;
 mod code_hints;
 mod connections;
@@ -14,17 +13,12 @@ mod engine_table;
 mod fingerprint;
 mod frame_rows;
 mod game_wide;
-mod heap;
 mod lanes;
-mod listing;
-mod members;
-mod nested;
 mod node;
 mod notifications;
+mod objects;
 mod plan;
-mod reader;
 mod registry;
-mod roots;
 mod sampler;
 mod script;
 pub(crate) mod shape;
@@ -53,6 +47,7 @@ pub(crate) use self::code_hints::CodeHints;
 pub(crate) use self::connections::handler_of;
 pub(crate) use self::engine_table::{read_pseudo_property, tile_layers};
 use self::notifications::Listener;
+use self::objects::Objects;
 use self::registry::Registry;
 use self::sampler::{Moment, Sampler};
 pub(crate) use self::script::{ScriptVariable, variables};
@@ -90,6 +85,7 @@ impl Capture {
         registry.plans.state_properties.clone_from(&settings.tracking.state_properties);
         registry.omits_internal_children = policy.omits_internal_children;
         registry.plans.sets_cells = hints.sets_cells;
+        registry.plans.objects = Objects::new(hints.has_threads);
         if is_enabled && sampled_from == 1 {
             follow_tree(&mut registry);
         }

@@ -14,10 +14,8 @@ use super::cells::CellWatch;
 use super::connections::KnownConnections;
 use super::contacts::Contact;
 use super::fingerprint::Fingerprint;
-use super::heap::Heap;
-use super::notifications::Listener;
+use super::objects::{Heap, Place};
 use super::plan::{Field, Plan, Plans, Source, Spatial};
-use super::roots::Roots;
 use super::slot::{Reading, Slot};
 use super::sound::SoundWatch;
 use super::states::{self, state};
@@ -127,8 +125,7 @@ impl Tracked {
         self.slots = self.plan.fields.iter().map(|_| Slot::default()).collect();
         let mut node = node.clone();
         for signal in &self.plan.signals {
-            Listener::Signal { source: self.handle.id, name_id: signal.name_id, kind: signal.kind }
-                .listen(&mut node, &signal.name);
+            signal.listener(self.handle.id).listen(&mut node, &signal.name);
         }
     }
 
@@ -144,7 +141,7 @@ impl Tracked {
                 (self.details.groups, needs_record) = (groups, true);
             }
             if let Some(plan) = plans.revised(&self.plan, node, &self.details.groups, writer) {
-                self.end_fields_outside(&plan, &mut plans.roots.heap, writer);
+                self.end_fields_outside(&plan, &mut plans.objects.heap, writer);
                 self.plan = plan;
                 self.begin_plan(node);
                 needs_record = true;
@@ -168,16 +165,17 @@ impl Tracked {
 
     fn end_fields_outside(&mut self, plan: &Plan, heap: &mut Heap, writer: &mut TickWriter) {
         for (field, slot) in self.plan.fields.iter().zip(&mut self.slots) {
-            slot.end_nested((self.node_id, field.name_id), heap, writer);
+            slot.end(Place { holder_id: self.node_id, holder: self.handle.id, name_id: field.name_id }, heap, writer);
             if slot.fingerprint != Fingerprint::UNREAD && plan.fields.iter().all(|kept| kept.name_id != field.name_id) {
-                writer.property(self.node_id, field.name_id, Kind::Cut("no longer recorded".into()).into());
+                writer.value(self.node_id, field.name_id, Kind::Cut("no longer recorded".into()).into());
             }
         }
     }
 
     /// Ends the node's states. Its sound is read once more, because one may start in the tick in which its player is
     /// removed.
-    pub(super) fn leave(&mut self, writer: &mut TickWriter) {
+    pub(super) fn leave(&mut self, heap: &mut Heap, writer: &mut TickWriter) {
+        heap.abandon_node(&mut self.slots);
         if let Some(player) = self.plan.is_playing.and_then(|_| self.node()) {
             self.details.sound.poll(player, self.node_id, &mut writer.states);
         }
@@ -202,7 +200,7 @@ impl Tracked {
         unsafe { self.sample_pose_at(address, pass, writer) };
         if pass.properties || is_first {
             // SAFETY: as above.
-            changed = unsafe { self.read_fields(address, &mut plans.roots, writer) };
+            changed = unsafe { self.read_fields(address, &mut plans.objects.heap, writer) };
             if is_playing.is_some_and(|is_playing| is_playing || self.details.sound.is_playing()) {
                 self.node().into_iter().for_each(|it| self.details.sound.poll(it, self.node_id, &mut writer.states));
             }
@@ -265,8 +263,8 @@ impl Tracked {
 
     /// # Safety
     /// `address` is this node's, and no code of the game has run since it was taken.
-    unsafe fn read_fields(&mut self, address: Address, roots: &mut Roots, writer: &mut TickWriter) -> bool {
-        let mut reading = Reading { node: &self.handle, node_id: self.node_id, roots, writer, changed: false };
+    unsafe fn read_fields(&mut self, address: Address, heap: &mut Heap, writer: &mut TickWriter) -> bool {
+        let mut reading = Reading { node: &self.handle, node_id: self.node_id, heap, writer, changed: false };
         // Reading by name may run code of the game, after which the node is looked up again.
         let mut fresh = Some(address);
         for (field, slot) in self.plan.fields.iter().zip(&mut self.slots) {

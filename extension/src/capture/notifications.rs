@@ -76,6 +76,13 @@ impl Listener {
     pub(super) fn listen(self, object: &mut Object, signal: &StringName) {
         object.connect_flags(signal, &Callable::from_custom(self), ConnectFlags::REFERENCE_COUNTED);
     }
+
+    pub(super) fn stop(self, object: &mut Object, signal: &StringName) {
+        let callable = Callable::from_custom(self);
+        if object.has_signal(signal) && object.is_connected(signal, &callable) {
+            object.disconnect(signal, &callable);
+        }
+    }
 }
 
 impl Display for Listener {

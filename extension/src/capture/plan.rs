@@ -12,11 +12,10 @@ use theatre_engine::value::class_chain;
 use theatre_schema::{EventKind, NodeType};
 
 use super::engine_table::{self, Access, applies};
-use super::roots::Roots;
+use super::notifications::Listener;
+use super::objects::Objects;
 use super::script::{self, ScriptVariable};
 use super::writer::TickWriter;
-use crate::enums;
-use crate::game_scripts::with_bases;
 use crate::raw::{Getter, NameGetter, ResourceGetter, Returns};
 
 pub(super) struct Plan {
@@ -67,12 +66,22 @@ pub(super) struct RecordedSignal {
     pub(super) kind: EventKind,
 }
 
+impl RecordedSignal {
+    pub(super) fn new(name: &str, kind: EventKind, writer: &mut TickWriter) -> Self {
+        Self { name: name.into(), name_id: writer.name_id(name), kind }
+    }
+
+    pub(super) fn listener(&self, source: InstanceId) -> Listener {
+        Listener::Signal { source, name_id: self.name_id, kind: self.kind }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Plans {
     known: FxHashMap<(GString, Option<InstanceId>, Vec<String>), Rc<Plan>>,
     /// The extra properties that the user wants recorded, by group, class or `*`.
     pub(super) state_properties: BTreeMap<String, Vec<String>>,
-    pub(super) roots: Roots,
+    pub(super) objects: Objects,
     /// See `CodeHints`.
     pub(super) sets_cells: bool,
 }
@@ -112,18 +121,15 @@ impl Plan {
         self.script.is_some()
     }
 
-    fn new(node: &Gd<Node>, mut script: Option<Gd<Script>>, extras: Vec<String>, writer: &mut TickWriter) -> Self {
+    fn new(node: &Gd<Node>, script: Option<Gd<Script>>, extras: Vec<String>, writer: &mut TickWriter) -> Self {
         let class = StringName::from(&node.get_class());
         let classes = class_chain(&class);
         let is = |name: &str| applies(name, &classes);
-        let class_names = with_bases(script.clone()).map(|script| script.get_global_name().to_string());
-        let ancestry: Vec<_> = class_names.filter(|name| !name.is_empty()).chain(classes.clone()).collect();
-        let variables = script.as_mut().map(|script| script::variables(script, node)).unwrap_or_default();
-        let variable_names: Vec<_> = variables.iter().map(|variable| variable.name.to_string()).collect();
+        let (declared, variables) = script::declared_type(script.clone(), node, &classes);
 
         // A script's variable hides an engine value of the same name, such as `on_floor`.
         let from_engine = engine_table::PROPERTIES.iter().filter(|(class, ..)| is(class)).map(|row| (row.1, row.2));
-        let mut wanted: Vec<_> = variable_names.iter().map(|name| (name.as_str(), Access::Named)).collect();
+        let mut wanted: Vec<_> = declared.variables.iter().map(|name| (name.as_str(), Access::Named)).collect();
         let switches = engine_table::SWITCHES.iter().filter(|[callback, ..]| node.has_method(*callback));
         let switches = switches.map(|[_, name, getter]| (*name, Access::Method(getter, Returns::Bool)));
         for (name, access) in
@@ -160,31 +166,20 @@ impl Plan {
         });
         let fields = fields.collect();
 
-        let declared = script.as_mut().map(script::signals).unwrap_or_default();
         let of_engine = engine_table::SIGNALS.iter().filter(|(class, ..)| is(class)).map(|row| (row.1, row.2));
-        let signals = declared.iter().map(|name| (name.as_str(), EventKind::Signal)).chain(of_engine);
-        let signals: Vec<_> = signals
-            .map(|(name, kind)| RecordedSignal { name: name.into(), name_id: writer.name_id(name), kind })
-            .collect();
+        let signals = declared.signals.iter().map(|name| (name.as_str(), EventKind::Signal)).chain(of_engine);
+        let signals: Vec<_> = signals.map(|(name, kind)| RecordedSignal::new(name, kind, writer)).collect();
 
         let dimensions =
             [("Node3D", 3), ("CanvasItem", 2)].into_iter().find(|(class, _)| is(class)).map_or(0, |of| of.1);
-        let file = script.as_ref().map(|script| script.get_path().to_string()).filter(|path| !path.is_empty());
-        let declared = script.as_mut().map(|script| script.get_script_property_list()).unwrap_or_default();
-        let enumerations = enums::among(&declared, |name| variable_names.iter().any(|variable| variable == name));
-        let mut sources = script.iter().flat_map(script::sources);
-        let rewires =
-            sources.any(|it| it.engine_name_uses(&["connect", "disconnect"]).any(script::may_run_after_ready));
+        let ancestry = declared.inherits.clone();
         let getter_if = |classes, method, returns| is(classes).then(|| Getter::of(&class, method, returns)).flatten();
         Self {
             type_id: writer.type_id(NodeType {
                 class: class.to_string(),
-                script: file,
-                inherits: ancestry.clone(),
                 dimensions,
-                variables: variable_names,
-                enumerations,
                 signals: signals.iter().map(|signal| signal.name.to_string()).collect(),
+                ..declared
             }),
             spatial: Spatial::of(&class, &classes, dimensions),
             fields,
@@ -193,7 +188,7 @@ impl Plan {
             slide_count: getter_if("CharacterBody?D", "get_slide_collision_count", Returns::Int),
             is_playing: getter_if(engine_table::AUDIO, "is_playing", Returns::Bool),
             has_cells: is("TileMapLayer GridMap"),
-            rewires,
+            rewires: script.as_ref().is_some_and(script::rewires),
             script: script.map(|script| script.instance_id()),
             ancestry,
             extras,

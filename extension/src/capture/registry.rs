@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::time::Instant;
 
 use godot::classes::SceneTree;
 use godot::prelude::*;
@@ -86,6 +87,12 @@ impl Registry {
         self.find(instance).map(Tracked::node_ref).or_else(|| Some(self.removed.get(&instance)?.node.clone()))
     }
 
+    /// See `Objects::settle`.
+    pub(super) fn settle_objects(&mut self, has_read_all: bool, deadline: Option<Instant>) -> bool {
+        let node_id = |node| Some(self.nodes[*self.indices.get(&node)?].node_id);
+        self.plans.objects.settle(has_read_all, deadline, &node_id, &mut self.writer)
+    }
+
     pub(super) fn take_notifications(&mut self) {
         let mut changed_shapes = FxHashSet::default();
         for notification in notifications::take_notifications() {
@@ -95,8 +102,12 @@ impl Registry {
                 Notification::Renamed(instance) => self.rename(instance),
                 Notification::ShapeChanged(shape) => drop(changed_shapes.insert(shape)),
                 Notification::Signal { source, name_id, kind, other, data, listeners } => {
-                    listeners.iter().flatten().flatten().for_each(|listener| self.connection_queue.add(*listener));
-                    if let Some(node) = self.node_ref(source) {
+                    for listener in listeners.iter().flatten().flatten() {
+                        if !self.plans.objects.check_listener(*listener) {
+                            self.connection_queue.add(*listener);
+                        }
+                    }
+                    if let Some(node) = self.node_ref(source).or_else(|| self.plans.objects.emitter(source)) {
                         let other = other.and_then(|other| self.node_ref(other));
                         let (name_id, listeners) = (Some(name_id), listeners.map(|listeners| listeners.len() as i32));
                         let event = PendingEvent::of_node(kind, node, other);
@@ -247,7 +258,7 @@ impl Registry {
         if gone.is_new() {
             gone.review(&mut self.plans, &mut self.writer);
         }
-        gone.leave(&mut self.writer);
+        gone.leave(&mut self.plans.objects.heap, &mut self.writer);
         self.writer.sample.tick.removed.push(gone.node_id);
         Some(gone)
     }

@@ -22,6 +22,8 @@ use crate::replay;
 /// The shares of a tick's time by which groups and connections, and then the active nodes, must have been read.
 const STATES_SHARE: f64 = 0.35;
 const ACTIVE_SHARE: f64 = 0.75;
+/// The nodes leave the rest of the time to the objects, and get back what those do not need.
+const NODES_SHARE: f64 = 0.6;
 
 pub(super) struct Sampler {
     pub(super) registry: Registry,
@@ -154,7 +156,7 @@ impl Sampler {
             self.registry.writer.gap("events", GapRow { count: dropped_signals as i32, ..here });
         }
         self.registry.end_tick();
-        self.registry.plans.roots.heap.end_sample();
+        self.registry.plans.objects.end_sample(frame, &mut self.registry.writer);
 
         let played = (began - self.last_sampled).saturating_sub(std::mem::take(&mut self.frozen_for));
         let row = self.rows.row(pass, began, played, &self.registry.tree);
@@ -207,7 +209,9 @@ impl Sampler {
             Depth::Everything => {
                 self.state_sampler.poll(&mut self.registry, pass.frame, None);
                 self.lanes.visit_all(&mut self.registry, pass);
-                true
+                !pass.properties
+                    || self.registry.plans.objects.read(None, &mut self.registry.writer)
+                        && self.registry.settle_objects(true, None)
             }
             Depth::InTurns(time) => self.read_in_turns(pass, |share| began + time.mul_f64(share)),
             Depth::Events(poses) => {
@@ -234,12 +238,22 @@ impl Sampler {
         let registry = &mut self.registry;
         let has_states =
             is_turn_of_states && self.state_sampler.poll(registry, pass.frame, Some(deadline(STATES_SHARE)));
-        self.lanes.visit_active(registry, pass, deadline(ACTIVE_SHARE));
-        let has_nodes = self.lanes.visit_rest(registry, pass, deadline(1.0));
+        let has_objects = pass.properties && !registry.plans.objects.is_empty();
+        let nodes_share = if has_objects { NODES_SHARE } else { 1.0 };
+        self.lanes.visit_active(registry, pass, deadline(ACTIVE_SHARE * nodes_share));
+        let mut has_nodes = self.lanes.visit_rest(registry, pass, deadline(nodes_share));
+        let end = Some(deadline(1.0));
+        let read_objects = |registry: &mut Registry| registry.plans.objects.read(end, &mut registry.writer);
+        let mut has_values = !pass.properties || read_objects(registry);
+        if has_objects && has_values && !has_nodes {
+            has_nodes = self.lanes.visit_rest(registry, pass, deadline(1.0));
+            has_values = has_nodes && read_objects(registry);
+        }
         if !has_nodes {
             self.last_without_poses = pass.frame;
         }
-        has_states && has_nodes
+        let has_read_all = has_states && has_nodes && has_values;
+        (!pass.properties || registry.settle_objects(has_read_all, end)) && has_read_all
     }
 
     fn note_budget_gap(&mut self, frame: i32, depth: Depth, has_read_all: bool) {

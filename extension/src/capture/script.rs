@@ -4,7 +4,9 @@ use godot::classes::Script;
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags;
 use theatre_gdscript::{Node, Syntax, Variable};
+use theatre_schema::NodeType;
 
+use crate::enums;
 use crate::game_scripts::with_bases;
 
 pub(crate) struct ScriptVariable {
@@ -12,8 +14,32 @@ pub(crate) struct ScriptVariable {
     pub(crate) exported: bool,
 }
 
-pub(super) fn signals(script: &mut Gd<Script>) -> Vec<String> {
-    script.get_script_signal_list().iter_shared().map(|signal| signal.at("name").to_string()).collect()
+/// Gives the fields of a type that depend on the script, and the script's variables. `classes` are the engine's class
+/// of `owner` and its ancestors.
+pub(super) fn declared_type(
+    mut script: Option<Gd<Script>>,
+    owner: &Object,
+    classes: &[String],
+) -> (NodeType, Vec<ScriptVariable>) {
+    let class_names = with_bases(script.clone()).map(|script| script.get_global_name().to_string());
+    let inherits = class_names.filter(|name| !name.is_empty()).chain(classes.iter().cloned()).collect();
+    let Some(script) = &mut script else { return (NodeType { inherits, ..NodeType::default() }, Vec::new()) };
+    let variables = variables(script, owner);
+    let names: Vec<_> = variables.iter().map(|variable| variable.name.to_string()).collect();
+    let declared = NodeType {
+        script: Some(script.get_path().to_string()).filter(|path| !path.is_empty()),
+        inherits,
+        enumerations: enums::among(&script.get_script_property_list(), |name| names.iter().any(|it| it == name)),
+        signals: script.get_script_signal_list().iter_shared().map(|signal| signal.at("name").to_string()).collect(),
+        variables: names,
+        ..NodeType::default()
+    };
+    (declared, variables)
+}
+
+/// Whether the script connects or disconnects a signal after its node is ready.
+pub(super) fn rewires(script: &Gd<Script>) -> bool {
+    sources(script).any(|it| it.engine_name_uses(&["connect", "disconnect"]).any(may_run_after_ready))
 }
 
 /// The script's variables, except those whose getter runs code, which may be slow, fail or change the game.

@@ -104,7 +104,7 @@ impl StateSampler {
         }
         let current = self.root.as_deref().map(current_nodes).unwrap_or_default();
         let current = current.map(|node| Some(registry.find(node?)?.node_id));
-        self.game_wide.poll(current, &mut registry.plans.roots, &mut registry.writer.states);
+        self.game_wide.poll(current, &mut registry.plans.objects.heap, &mut registry.writer);
         is_finished
     }
 
@@ -136,7 +136,7 @@ fn read_connections(registry: &mut Registry, index: usize, is_new: bool) -> usiz
     let listed = node.get_incoming_connections();
     let node_id = |node| Some(registry.find(node)?.node_id);
     if !registry.nodes[index].details.connections.still_hold(&listed, node_id) {
-        let (connections, known) = incoming(&node, &listed, node_id);
+        let (connections, known) = incoming(node.instance_id(), &listed, node_id);
         let tracked = &mut registry.nodes[index];
         let has_changed = registry.writer.states.replace(tracked.node_id, Section::Connections, connections);
         tracked.details.has_changing_connections |=

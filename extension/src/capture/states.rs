@@ -16,8 +16,6 @@ pub(super) enum Section {
     Cells,
     Buses,
     Current,
-    /// The objects in one variable, which is given by the id of its name.
-    HeldObjects(u32),
     /// One static variable, given by the indices of its script and of itself.
     Static(usize, usize),
     /// One timer or tween, given by its instance id.
@@ -26,7 +24,7 @@ pub(super) enum Section {
 
 #[derive(Default)]
 pub(super) struct States {
-    /// The current states, by their section and the id of the node that owns them.
+    /// The current states, by their section and the id of the node that owns them. An object's id is negated.
     current: BTreeMap<(i32, Section), Vec<State>>,
     begun: Vec<State>,
     ended: Vec<u32>,

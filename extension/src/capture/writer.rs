@@ -9,7 +9,7 @@ use theatre_schema::{Event, EventKind, GapRow, NodeType, RecentEvent, Variant};
 
 use super::states::States;
 
-/// A node as an event names it.
+/// A node as an event names it. An object has its id with a minus sign, and a path such as `#12`.
 #[derive(Clone)]
 pub(super) struct NodeRef {
     pub(super) node_id: i32,
@@ -73,11 +73,26 @@ impl TickWriter {
         self.types.len() as u32 - 1
     }
 
-    pub(super) fn property(&mut self, node_id: i32, name_id: u32, value: Variant) {
-        let changes = self.sample.tick.properties.get_or_insert_default();
-        changes.node_ids.push(node_id);
+    pub(super) fn known_name_id(&self, name: &str) -> Option<u32> {
+        self.name_ids.get(name).copied()
+    }
+
+    /// Records a node's property, or an object's member if `holder_id` is negative.
+    pub(super) fn value(&mut self, holder_id: i32, name_id: u32, value: Variant) {
+        let tick = &mut self.sample.tick;
+        let changes = if holder_id < 0 { &mut tick.members } else { &mut tick.properties }.get_or_insert_default();
+        changes.node_ids.push(holder_id.abs());
         changes.name_ids.push(name_id);
         changes.values.push(value);
+    }
+
+    /// `Holdings` explains the arguments.
+    pub(super) fn holding(&mut self, holder_id: i32, name_id: u32, keys: String, object_id: i32) {
+        let holdings = self.sample.tick.holdings.get_or_insert_default();
+        holdings.holder_ids.push(holder_id);
+        holdings.name_ids.push(name_id);
+        holdings.keys.push(keys);
+        holdings.object_ids.push(object_id);
     }
 
     pub(super) fn gap(&mut self, reason: &str, gap: GapRow) {
@@ -97,12 +112,12 @@ impl TickWriter {
         self.report_to_step(frame);
         self.sample.tick.events.extend(self.events.drain(..).map(|event| Event {
             kind: event.kind.into(),
-            node_id: Some(event.node.node_id),
+            node_id: Some(event.node.node_id).filter(|id| *id > 0),
             name_id: event.name_id,
             other_id: event.other.map(|other| other.node_id),
             data: event.data,
             listeners: event.listeners,
-            object_id: None,
+            object_id: Some(-event.node.node_id).filter(|id| *id > 0),
         }));
         self.states.write(&mut self.sample.tick);
         let poses = Vec::with_capacity(self.sample.poses.len());

@@ -15,13 +15,15 @@ SELECT frame, end_frame, source AS script, name, value FROM states WHERE kind = 
 CREATE VIEW group_members AS
 SELECT s.frame, s.end_frame, s.name, n.path, node_id FROM states s JOIN nodes n USING (node_id) WHERE s.kind = 'group';
 
--- The connections of signals. `path` is the emitter's path, or its class or file if it is not a recorded node.
+-- The connections of signals. `path` is the emitter's path, its id such as '#12' if it is an object, or else its class.
+-- `target` names the listener in the same way.
 CREATE VIEW signal_connections AS
 SELECT
     s.frame, least(s.end_frame, n.last_frame) AS end_frame, coalesce(n.path, s.source) AS path, s.name AS signal,
-    o.path AS target, s.value ->> 'handler' AS handler, (s.value ->> 'one_shot') = 'true' AS one_shot,
-    (s.value ->> 'deferred') = 'true' AS deferred, s.node_id, s.other_id
-FROM states s LEFT JOIN nodes n USING (node_id) JOIN nodes o ON o.node_id = s.other_id WHERE s.kind = 'connection';
+    coalesce(o.path, s.value ->> 'target') AS target, s.value ->> 'handler' AS handler,
+    (s.value ->> 'one_shot') = 'true' AS one_shot, (s.value ->> 'deferred') = 'true' AS deferred, s.node_id, s.other_id
+FROM states s LEFT JOIN nodes n USING (node_id) LEFT JOIN nodes o ON o.node_id = s.other_id
+WHERE s.kind = 'connection';
 
 -- The timers that `create_timer` made. A Timer node has `time_left` among its properties instead.
 CREATE VIEW tree_timers AS

@@ -80,7 +80,7 @@ impl World {
         RecentEvent {
             frame: self.frame,
             kind: event.kind,
-            node: path(event.node_id),
+            node: event.object_id.map_or_else(|| path(event.node_id), |id| format!("#{id}")),
             name: event.name_id.and_then(|id| self.name(id)).map_or(String::new(), |name| name.to_string()),
             other: path(event.other_id),
             data: event.data.clone(),

@@ -1,0 +1,83 @@
+//! Records the connections that lead to objects.
+
+use godot::prelude::*;
+
+use super::task::Subject;
+use super::{Objects, deadline};
+use crate::capture::connections::{KnownConnections, MOST_READINGS, incoming};
+use crate::capture::states::Section;
+use crate::capture::writer::TickWriter;
+
+/// What is known of the connections that lead to one object.
+#[derive(Default)]
+pub(super) struct Incoming {
+    known: KnownConnections,
+    /// Whether they have changed since the object was found, or one of them is one-shot.
+    are_changing: bool,
+}
+
+impl Objects {
+    /// Has the connections of a signal's listener read soon. It says whether the listener is a recorded object.
+    pub(in crate::capture) fn check_listener(&mut self, listener: InstanceId) -> bool {
+        let is_known = self.heap.known.contains_key(&listener);
+        if is_known {
+            self.connection_queue.add(listener);
+        }
+        is_known
+    }
+
+    /// Reads the connections of all new objects, and of some others. It says whether it has finished.
+    pub(super) fn read_connections(
+        &mut self,
+        node_id: &dyn Fn(InstanceId) -> Option<i32>,
+        writer: &mut TickWriter,
+    ) -> bool {
+        while let Some(object) = self.unconnected.pop_front() {
+            self.read_incoming(object, true, node_id, writer);
+            if self.heap.deadline.has_passed() {
+                return self.unconnected.is_empty();
+            }
+        }
+        let mut readings = 0;
+        for _ in 0..self.connection_queue.len() {
+            if readings >= MOST_READINGS || self.heap.deadline.has_passed() {
+                break;
+            }
+            let Some(object) = self.connection_queue.next() else { break };
+            readings += 1 + self.read_incoming(object, false, node_id, writer).unwrap_or(0);
+        }
+        true
+    }
+
+    /// Gives the number of connections.
+    fn read_incoming(
+        &mut self,
+        instance: InstanceId,
+        is_new: bool,
+        node_id: &dyn Fn(InstanceId) -> Option<i32>,
+        writer: &mut TickWriter,
+    ) -> Option<usize> {
+        let Subject::Object(object) = &mut self.tasks[self.heap.known.get(&instance)?.task?].subject else {
+            return None;
+        };
+        let listed = Gd::<Object>::try_from_instance_id(instance).ok()?.get_incoming_connections();
+        self.heap.deadline.work += deadline::WRITTEN_ROW + listed.len() * deadline::FOUND_OBJECT;
+        if object.plan.rewires {
+            self.connection_queue.add(instance);
+        }
+        if listed.is_empty() && object.incoming.is_none() {
+            return Some(0);
+        }
+        let before = object.incoming.get_or_insert_default();
+        if !before.known.still_hold(&listed, node_id) {
+            let (connections, known) = incoming(instance, &listed, node_id);
+            let has_changed = writer.states.replace(-object.id, Section::Connections, connections);
+            before.are_changing |= known.has_one_shot || has_changed && !is_new;
+            before.known = known;
+        }
+        if before.are_changing {
+            self.connection_queue.add(instance);
+        }
+        Some(before.known.count())
+    }
+}

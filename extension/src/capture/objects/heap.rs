@@ -1,0 +1,164 @@
+//! What the readers of all variables share: the objects that have been found, and what this sample has read already.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::{Rc, Weak};
+
+use godot::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use theatre_engine::object_ids;
+use theatre_schema::ObjectRecord;
+
+use super::content::Content;
+use super::deadline::{self, Deadline};
+use super::graph::{Graph, ROOT, Rank};
+use super::members::{ObjectPlan, ObjectPlans};
+use super::scan::{Contents, Scanned};
+use super::tree::Child;
+use crate::capture::notifications::Listener;
+use crate::capture::writer::TickWriter;
+use crate::raw::DictionaryAccess;
+
+const MOST_OBJECTS: usize = 500_000;
+const MOST_IGNORED: usize = 100_000;
+
+/// A variable of a node, an object or a script.
+#[derive(Clone, Copy)]
+pub(in crate::capture) struct Place {
+    /// As in `Holdings.holder_ids`.
+    pub(in crate::capture) holder_id: i32,
+    pub(in crate::capture) holder: InstanceId,
+    pub(in crate::capture) name_id: u32,
+}
+
+/// An object or a node in a place.
+#[derive(Clone, Copy)]
+pub(in crate::capture) struct Held {
+    pub(super) instance: InstanceId,
+    /// It is 0 if this is not a recorded object.
+    pub(super) id: i32,
+}
+
+pub(super) struct Known {
+    pub(super) id: i32,
+    pub(super) plan: Rc<ObjectPlan>,
+    pub(super) path: Option<String>,
+    /// Its index among the pass's tasks, once it has been read.
+    pub(super) task: Option<usize>,
+}
+
+/// What waits for its first reading.
+pub(super) enum Found {
+    Object(InstanceId),
+    Container(Weak<RefCell<Contents>>),
+    /// A task that a deadline has interrupted.
+    Unfinished(usize),
+}
+
+#[derive(Default)]
+pub(in crate::capture) struct Heap {
+    pub(super) known: FxHashMap<InstanceId, Known>,
+    pub(super) graph: Graph,
+    pub(super) plans: ObjectPlans,
+    pub(super) found: VecDeque<Found>,
+    /// What the nodes and objects that have gone still hold in the graph, with their ranks.
+    pub(super) abandoned: Vec<(Rank, Vec<Child>)>,
+    /// The objects that this tick has released.
+    pub(super) released: FxHashSet<i32>,
+    /// The nodes and assets that variables have held.
+    ignored: FxHashSet<InstanceId>,
+    /// What this sample has found in containers, by their addresses. Each is held, so that no other gets its address.
+    pub(super) contents: FxHashMap<u64, (Content, Variant)>,
+    pub(super) scanned: FxHashMap<(u64, usize), (Scanned, Variant)>,
+    pub(super) dictionary_access: DictionaryAccess,
+    pub(super) deadline: Deadline,
+    /// How many names the pieces of large containers have added.
+    pub(super) piece_names: usize,
+    /// Whether an object has ever been refused. Nothing tries it again while it stays in its place.
+    pub(super) has_refused_object: bool,
+}
+
+impl Heap {
+    pub(super) fn rank_of(&self, place: Place) -> Rank {
+        if place.holder_id < 0 { self.graph.rank(place.holder) } else { ROOT }
+    }
+
+    pub(in crate::capture) fn may_change_material(&mut self, node: Gd<Node>) -> bool {
+        self.plans.may_change_material(node)
+    }
+
+    /// Puts another object, or none, in a place. `keys` lead through the variable's containers.
+    pub(in crate::capture) fn replace(
+        &mut self,
+        (place, keys): (Place, impl FnOnce() -> String),
+        before: Option<Held>,
+        now: Option<InstanceId>,
+        writer: &mut TickWriter,
+    ) -> Option<Held> {
+        let now = now.map(|instance| Held { instance, id: self.find(instance, writer) });
+        let [old, new] = [before, now].map(|held| held.filter(|held| held.id != 0));
+        if old.is_some() || new.is_some() {
+            let rank = self.rank_of(place);
+            new.iter().for_each(|held| self.graph.hold(rank, held.instance));
+            old.iter().for_each(|held| self.graph.let_go(rank, held.instance));
+            writer.holding(place.holder_id, place.name_id, keys(), new.map_or(0, |held| held.id));
+            self.deadline.work += deadline::WRITTEN_ROW;
+        }
+        now
+    }
+
+    /// Gives an object's id, and starts to record the object if it is new. Gives 0 for what is not recorded.
+    fn find(&mut self, instance: InstanceId, writer: &mut TickWriter) -> i32 {
+        if let Some(known) = self.known.get(&instance) {
+            return known.id;
+        }
+        if self.ignored.contains(&instance) {
+            return 0;
+        }
+        let Ok(object) = Gd::<Object>::try_from_instance_id(instance) else { return 0 };
+        self.deadline.work += deadline::FOUND_OBJECT;
+        let plan = self.plans.of(&object, writer);
+        let path = plan.as_ref().and_then(|_| file_of(&object));
+        let Some(plan) = plan.filter(|plan| plan.is_recorded_with_file || path.is_none()) else {
+            if self.ignored.len() >= MOST_IGNORED {
+                self.ignored.clear();
+            }
+            self.ignored.insert(instance);
+            return 0;
+        };
+        if self.known.len() >= MOST_OBJECTS {
+            self.has_refused_object = true;
+            return 0;
+        }
+        let id = object_ids::id_of(instance);
+        if self.released.remove(&id) {
+            writer.sample.tick.released.retain(|released| *released != id);
+        }
+        let known = Known { id, plan, path, task: None };
+        known.announce(instance, writer);
+        known.listeners(instance).for_each(|(listener, signal)| listener.listen(&mut object.clone(), signal));
+        self.known.insert(instance, known);
+        self.found.push_back(Found::Object(instance));
+        id
+    }
+}
+
+impl Known {
+    pub(super) fn announce(&self, instance: InstanceId, writer: &mut TickWriter) {
+        writer.sample.tick.objects.push(ObjectRecord {
+            object_id: self.id,
+            type_id: self.plan.type_id,
+            instance_id: instance.to_i64(),
+            resource_path: self.path.clone(),
+        });
+    }
+
+    pub(super) fn listeners(&self, source: InstanceId) -> impl Iterator<Item = (Listener, &StringName)> {
+        self.plan.signals.iter().map(move |signal| (signal.listener(source), &signal.name))
+    }
+}
+
+pub(super) fn file_of(object: &Gd<Object>) -> Option<String> {
+    let path = object.clone().try_cast::<Resource>().ok()?.get_path();
+    (!path.is_empty()).then(|| path.to_string())
+}

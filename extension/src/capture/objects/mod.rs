@@ -1,0 +1,189 @@
+//! Records each object that is not a node once, however many variables hold it.
+//!
+//! Reading a variable finds the objects that it holds directly or in a small container. Each such object becomes a task
+//! of the pass, and so does each variable with a large container. A task knows its object only by the instance id.
+
+mod connections;
+mod content;
+mod deadline;
+mod graph;
+mod heap;
+mod lifetime;
+mod members;
+mod scan;
+mod task;
+mod tree;
+mod variable;
+
+use std::collections::VecDeque;
+use std::time::Instant;
+
+use godot::classes::ClassDb;
+use godot::prelude::*;
+use theatre_schema::GapRow;
+
+use self::heap::Found;
+pub(super) use self::heap::{Heap, Place};
+pub(super) use self::members::parameters;
+use self::task::{Subject, Task};
+pub(super) use self::variable::Slot;
+use super::connections::ConnectionQueue;
+use super::writer::{NodeRef, TickWriter};
+use crate::raw::DictionaryAccess;
+
+/// A task counts as active for this many samples after it last found a change.
+const ACTIVE_SAMPLES: u32 = 60;
+/// The shares of the time by which the active tasks, and then the new ones, must give way.
+const LANE_SHARES: [f32; 2] = [0.5, 0.8];
+
+#[derive(Default)]
+pub(super) struct Objects {
+    pub(super) heap: Heap,
+    tasks: Vec<Task>,
+    vacant: Vec<usize>,
+    /// The tasks that have found a change lately, in the order of their turns.
+    active: VecDeque<usize>,
+    /// The scans that an earlier sample began and this one has finished. They have not read all of this frame.
+    resumed: Vec<usize>,
+    /// The task at which the pass goes on.
+    cursor: usize,
+    /// The number of the sample that is being taken, and of the latest one that has been round all tasks.
+    sample: u32,
+    finished_in: u32,
+    /// How many tasks a limit has cut.
+    cut_tasks: usize,
+    reviews: task::Reviews,
+    /// The new objects whose connections have not been read, and the others whose connections may have changed.
+    unconnected: VecDeque<InstanceId>,
+    connection_queue: ConnectionQueue,
+}
+
+impl Objects {
+    /// `has_threads` says whether another thread may change a dictionary while it is read.
+    pub(super) fn new(has_threads: bool) -> Self {
+        let mut objects = Self { sample: 1, ..Self::default() };
+        // Theatre cannot tell what C# code does.
+        let has_threads = has_threads || ClassDb::singleton().class_exists("CSharpScript");
+        objects.heap.dictionary_access = if has_threads { DictionaryAccess::ByKey } else { DictionaryAccess::InPlace };
+        objects.heap.deadline.set(None);
+        objects
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.tasks.len() == self.vacant.len() && self.heap.found.is_empty()
+    }
+
+    /// Reads objects and large containers until the deadline, and says whether this sample has read them all. The next
+    /// call goes on where this one stopped.
+    pub(super) fn read(&mut self, deadline: Option<Instant>, writer: &mut TickWriter) -> bool {
+        if self.finished_in != self.sample {
+            if let Some(deadline) = deadline {
+                let now = Instant::now();
+                let [active, new] = LANE_SHARES.map(|it| now + deadline.saturating_duration_since(now).mul_f32(it));
+                self.heap.deadline.set(Some(active));
+                self.read_active(writer);
+                self.heap.deadline.set(Some(new));
+                self.read_new(writer);
+            }
+            self.heap.deadline.set(deadline);
+            self.finished_in = if self.read_rest(writer) { self.sample } else { 0 };
+        }
+        self.heap.deadline.set(deadline);
+        let is_read = self.finished_in == self.sample && self.read_new(writer) && self.read_resumed(writer);
+        self.heap.deadline.set(None);
+        is_read
+    }
+
+    /// Releases objects and reads connections, and says whether it has finished. `has_read_all` says whether this sample
+    /// has read every node, static variable and object. `node_id` gives the id of a recorded node.
+    pub(super) fn settle(
+        &mut self,
+        has_read_all: bool,
+        deadline: Option<Instant>,
+        node_id: &dyn Fn(InstanceId) -> Option<i32>,
+        writer: &mut TickWriter,
+    ) -> bool {
+        self.heap.deadline.set(deadline);
+        // After any other sample, an object that seems lost may have moved to a place that has not been read.
+        let is_released = self.heap.let_go_of_abandoned() && has_read_all && self.release_unreachable(writer);
+        self.heap.deadline.set(deadline);
+        let is_connected = self.read_connections(node_id, writer);
+        self.review_some(writer);
+        self.heap.deadline.set(None);
+        is_released && is_connected
+    }
+
+    /// It must run at the end of every tick, so that no container is held past it.
+    pub(super) fn end_sample(&mut self, frame: i32, writer: &mut TickWriter) {
+        self.sample += 1;
+        self.resumed.clear();
+        self.heap.contents.clear();
+        self.heap.scanned.clear();
+        self.heap.released.clear();
+        if self.heap.has_refused_object || self.cut_tasks > 0 {
+            writer.gap("objects", GapRow { frame, end_frame: frame, ..GapRow::default() });
+        }
+    }
+
+    /// Names a recorded object in an event.
+    pub(super) fn emitter(&self, instance: InstanceId) -> Option<NodeRef> {
+        let id = self.heap.known.get(&instance)?.id;
+        Some(NodeRef { node_id: -id, instance, path: format!("#{id}").into() })
+    }
+
+    fn read_active(&mut self, writer: &mut TickWriter) {
+        for _ in 0..self.active.len() {
+            let Some(index) = self.active.pop_front() else { break };
+            self.do_task(index, writer);
+            let task = &mut self.tasks[index];
+            task.is_active = self.sample - task.changed_in <= ACTIVE_SAMPLES;
+            self.active.extend(task.is_active.then_some(index));
+            if self.heap.deadline.has_passed() {
+                break;
+            }
+        }
+    }
+
+    /// Reads what has been found, breadth first. A huge container takes turns with the rest.
+    fn read_new(&mut self, writer: &mut TickWriter) -> bool {
+        while let Some(found) = self.heap.found.pop_front() {
+            let index = match found {
+                Found::Object(instance) => self.add_object(instance),
+                Found::Container(contents) => Some(self.add(Subject::Container(contents))),
+                Found::Unfinished(index) => Some(index),
+            };
+            if let Some(index) = index.filter(|index| !self.do_task(*index, writer)) {
+                self.heap.found.push_back(Found::Unfinished(index));
+            }
+            if self.heap.deadline.has_passed() {
+                break;
+            }
+        }
+        self.heap.found.is_empty()
+    }
+
+    /// Goes round the tasks once, and says whether it got all the way.
+    fn read_rest(&mut self, writer: &mut TickWriter) -> bool {
+        let count = self.tasks.len();
+        for left in (0..count).rev() {
+            if !self.do_task(self.cursor, writer) {
+                return false;
+            }
+            self.cursor = if self.cursor + 1 == count { 0 } else { self.cursor + 1 };
+            if left > 0 && self.heap.deadline.has_passed() {
+                return false;
+            }
+        }
+        true
+    }
+
+    fn read_resumed(&mut self, writer: &mut TickWriter) -> bool {
+        while let Some(index) = self.resumed.pop() {
+            self.tasks[index].read_in = self.sample - 1;
+            if !self.do_task(index, writer) {
+                return false;
+            }
+        }
+        self.read_new(writer)
+    }
+}
