@@ -10,6 +10,7 @@ mod formats;
 mod harmless;
 mod internal_children;
 mod long_steps;
+mod object_answers;
 mod one_model;
 mod shared_values;
 mod sql;

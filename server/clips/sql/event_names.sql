@@ -6,3 +6,5 @@ SELECT unnest(list_concat(
     if(list_has_any(inherits, ['CharacterBody2D', 'CharacterBody3D']), ['move_and_slide'], [])
 )) AS name
 FROM nodes WHERE $path IS NULL OR path = $path
+UNION ALL
+SELECT unnest(recorded_signals) FROM objects WHERE $path IS NULL OR '#' || object_id = $path

@@ -89,3 +89,9 @@ WITH
     )
 SELECT object_id, o.class, best.path, best.name, best.node_id FROM objects o LEFT JOIN best USING (object_id);
 
+-- An object as a recorded value has it.
+CREATE MACRO object_json(its_id, its_class, its_file) AS CASE
+    WHEN its_file IS NULL THEN to_json({'object': '#' || its_id, 'class': its_class})
+    ELSE to_json({'object': '#' || its_id, 'class': its_class, 'resource_path': its_file})
+END;
+

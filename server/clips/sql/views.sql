@@ -70,6 +70,12 @@ CREATE MACRO properties_at(at_frame) AS TABLE
 SELECT n.path, p.name, typed_value_of(p.number, p.text, p.json, p.value_type) AS value, p.value_type, node_id
 FROM property_rows_at(at_frame) p JOIN nodes n USING (node_id);
 
+-- Every member of every object at one frame.
+CREATE MACRO members_at(at_frame) AS TABLE
+SELECT '#' || object_id AS object, o.class, m.name, typed_value_of(m.number, m.text, m.json, m.value_type) AS value, m.value_type, object_id
+FROM members m JOIN objects o USING (object_id)
+WHERE m.frame <= at_frame AND m.end_frame >= at_frame;
+
 -- Converts three numbers to a JSON array, rounded to 3 decimals.
 CREATE MACRO vector_of(part_x, part_y, part_z) AS to_json([
     value_of(round(part_x::DOUBLE, 3), NULL::VARCHAR, NULL::JSON),

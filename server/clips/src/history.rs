@@ -1,4 +1,4 @@
-//! Every change of some values of one node.
+//! Every change of some values of one node or object.
 
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::Int32Type;
@@ -9,6 +9,8 @@ use crate::columns::{column, poses, values};
 use crate::values::enumerations;
 use crate::{Reader, sql};
 
+const MOST_NAMES: usize = 2000;
+
 impl Reader {
     pub fn property_history(&self, path: &str, name: &str, (from, to): (i32, i32)) -> Result<History> {
         let parameters = [("path", path.into()), ("name", name.into()), ("from", from.into()), ("to", to.into())];
@@ -16,7 +18,22 @@ impl Reader {
         Ok(History::new(name, batches.iter().flat_map(|batch| spans(batch, values(batch)))))
     }
 
-    /// Returns the value names of each enum or flags variable of the node at `path`.
+    /// Whether the node or object has ever had the property. The name may lead through objects.
+    pub fn has_property(&self, path: &str, name: &str) -> Result<bool> {
+        let parameters = [("path", path.into()), ("name", name.into())];
+        Ok(!self.table("SELECT 1 FROM values_of($path, $name) LIMIT 1", &parameters)?.rows.is_empty())
+    }
+
+    /// Returns the names of the node's or object's properties, with its own before those of the objects that it holds.
+    pub fn property_names(&self, path: &str) -> Result<Vec<String>> {
+        let names = sql::PROPERTY_NAMES;
+        let query =
+            format!("SELECT DISTINCT name FROM ({names}) ORDER BY len(split(name, ':')), name LIMIT {MOST_NAMES}");
+        let rows = self.table(&query, &[("path", path.into())])?.rows;
+        Ok(rows.iter().filter_map(|row| row[0].as_str().map(String::from)).collect())
+    }
+
+    /// Returns the value names of each enum or flags variable of the node or object at `path`.
     pub fn enumerations(&self, path: &str) -> Result<Vec<Enumeration>> {
         let rows = self.table(sql::NODE_ENUMERATIONS, &[("path", path.into())])?.rows;
         Ok(enumerations(rows.first().and_then(|row| row[0].as_str())))

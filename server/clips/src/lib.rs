@@ -12,6 +12,7 @@ mod history;
 mod info;
 mod library;
 mod live;
+mod objects;
 mod old_formats;
 mod paths;
 mod reader;

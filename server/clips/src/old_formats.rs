@@ -32,8 +32,17 @@ const LATE_PROPERTIES: [&str; 16] = [
 
 /// Before format 4, the members of objects were rows of the nodes that held them. Theatre's own queries and views read
 /// both kinds of rows, so they miss nothing in a clip that lacks these names.
-pub(crate) const OBJECT_NAMES: [&str; 8] =
-    ["objects", "members", "holders", "object_paths", "object_names", "held_members", "member_values", "object_id"];
+pub(crate) const OBJECT_NAMES: [&str; 9] = [
+    "objects",
+    "members",
+    "holders",
+    "object_paths",
+    "object_names",
+    "held_members",
+    "member_values",
+    "members_at",
+    "object_id",
+];
 
 /// Refuses the clip or the spool at `path` if a later release wrote it.
 pub(crate) fn check_version(version: i32, path: &Path) -> Result<()> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde::Deserialize;
 use theatre_schema::{Error, Result};
-use theatre_state::{PathPatterns, node_path};
+use theatre_state::{ObjectId, PathPatterns, node_path, parse_object_id};
 
 use crate::{Reader, reader, sql};
 
@@ -25,8 +25,26 @@ struct Tree {
 }
 
 impl Reader {
-    /// Converts a path, in any form that a running game accepts, into the form that the clip stores.
+    /// Converts a path, in any form that a running game accepts, into the form that the clip stores. An object's id,
+    /// and a place such as `Bag:slots:3`, become an id such as `#12`.
     pub fn resolve_path(&self, typed: &str) -> Result<String> {
+        self.resolve_object(typed)?.map_or_else(|| self.resolve_node(typed), |id| Ok(format!("#{id}")))
+    }
+
+    /// Returns `None` if `typed` is neither an id nor a place.
+    pub fn resolve_object(&self, typed: &str) -> Result<Option<ObjectId>> {
+        if let Some(id) = parse_object_id(typed) {
+            return Ok(Some(self.object(id)?.id));
+        }
+        let scheme = if typed.starts_with("res://") { "res://".len() } else { 0 };
+        // The name of a node cannot have a colon.
+        let Some(colon) = typed[scheme..].find(':').map(|at| scheme + at) else { return Ok(None) };
+        let holder = if scheme > 0 { typed[..colon].into() } else { self.resolve_path(&typed[..colon])? };
+        self.object_in(&holder, &typed[colon + 1..]).map(Some)
+    }
+
+    /// Works like [`Self::resolve_path`] where only a node will do.
+    pub fn resolve_node(&self, typed: &str) -> Result<String> {
         let path = node_path::plain(typed);
         let as_printed = "SELECT 1 FROM nodes WHERE path = $path AND first_frame <= last_frame LIMIT 1";
         if !self.table(as_printed, &[("path", path.as_str().into())])?.rows.is_empty() {
@@ -141,6 +159,9 @@ impl Tree {
     }
 
     fn not_found(&self, typed: &str) -> Error {
+        if parse_object_id(typed).is_some() {
+            return Error::invalid(format!("`{typed}` is an object, which has no position.")).suggest("Name a node.");
+        }
         Error::node_not_found(typed, self.nodes.iter().map(|node| node.path.as_str()))
     }
 }

@@ -29,9 +29,14 @@ queries! {
     NODE_ENUMERATIONS = "node_enumerations";
     NODE_LIFE = "node_life";
     NODE_PATHS = "node_paths";
+    OBJECT = "objects/one";
+    OBJECTS_CHANGED = "objects/changed";
+    OBJECTS_IN_PLACE = "objects/in_place";
+    OBJECT_MEMBERS = "objects/members";
     PERFORMANCE = "performance";
     PLOT_CONTACTS = "plot_contacts";
     PLOT_MARKERS = "plot_markers";
+    PLOT_MEMBERS = "plot_members";
     PLOT_POSES = "plot_poses";
     PLOT_TERRAIN = "plot_terrain";
     PLOT_TRAVEL = "plot_travel";

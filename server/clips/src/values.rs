@@ -65,12 +65,17 @@ pub(crate) fn property_value(
 /// Rebuilds a value from the JSON that a clip has for it, with the objects in it that have an id.
 pub(crate) fn recorded_value(json: &Value) -> Variant {
     let mut value = json_to_variant(json);
+    restore_objects(&mut value);
+    value
+}
+
+/// Turns the dictionaries that JSON has made of objects back into objects.
+pub(crate) fn restore_objects(value: &mut Variant) {
     value.visit_mut(&mut |part: &mut Variant| {
         if let Some(object) = as_object(part) {
             *part = Kind::Object(object).into();
         }
     });
-    value
 }
 
 fn as_object(value: &Variant) -> Option<ObjectRef> {

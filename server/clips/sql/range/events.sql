@@ -4,12 +4,13 @@
             frame,
             NULL AS distance,
             CASE
-                WHEN kind = 'signal' THEN concat_ws(' ', name, data)
+                WHEN kind = 'signal' THEN name
                 WHEN e.node_id IN (FROM subject) AND kind = 'area_enter' THEN 'entered by ' || coalesce(o.path, 'an unrecorded node')
                 WHEN e.node_id IN (FROM subject) THEN coalesce(o.path, 'an unrecorded node')
                 ELSE n.path
-            END AS note
-        FROM events e JOIN nodes n USING (node_id) LEFT JOIN nodes o ON o.node_id = e.other_id
+            END AS note,
+            CASE WHEN kind = 'signal' AND data IS NOT NULL THEN to_json([data]) END AS shown
+        FROM events e LEFT JOIN nodes n USING (node_id) LEFT JOIN nodes o ON o.node_id = e.other_id
         WHERE kind = $kind AND $name IN ('', name)
-            AND (e.node_id IN (FROM subject) OR (kind <> 'signal' AND e.other_id IN (FROM subject)))
+            AND (e.node_id IN (FROM subject) OR '#' || e.object_id = $path OR kind <> 'signal' AND e.node_id IS NOT NULL AND e.other_id IN (FROM subject))
     )

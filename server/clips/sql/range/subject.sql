@@ -1,5 +1,6 @@
--- A range query is this file, then the file of one condition, then results.sql. It tests the node at $path from frame
--- $from to $to. Each condition defines `matches(frame, distance, note)`.
+-- A range query is this file, then the file of one condition, then results.sql. It tests the node or object at $path from
+-- frame $from to $to. Each condition defines `matches(frame, distance, note)`, and may add `shown`, a list of the values that
+-- follow the note.
 WITH
     subject AS MATERIALIZED (SELECT node_id FROM nodes WHERE path = $path),
     poses AS MATERIALIZED (

@@ -2,6 +2,7 @@
 
 mod evolving;
 mod explain;
+mod object_answers;
 mod objects;
 mod paths;
 mod queries;

@@ -16,7 +16,7 @@ use crate::write::Writer;
 use crate::{Cores, Reader};
 
 /// Five frames. Two nodes share stats with a weapon, and a bag's slot gets another item in frame 4.
-fn inventory() -> Recording {
+pub(super) fn inventory() -> Recording {
     let mut run = Recording::default();
     run.add_scripted("Player", "Node2D", &["stats"], &[]).add_scripted("Twin", "Node2D", &["stats"], &[]);
     run.add_scripted("Bag", "Node", &["slots"], &[]).add_object_with(1, "Stats", |record, kind| {

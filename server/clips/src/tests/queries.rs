@@ -40,7 +40,10 @@ fn annotated() -> Clip {
 fn find_event_gives_each_type_its_own_keys() {
     let clip = annotated();
     let find = |kind: &str, filter: &str| {
-        clip.ask(sql::FIND_EVENT, json!({"type": kind, "filter": filter, "from": 2, "to": 6, "most": 9}))
+        clip.ask(
+            sql::FIND_EVENT,
+            json!({"type": kind, "filter": filter, "from": 2, "to": 6, "most": 9, "most_holders": 8}),
+        )
     };
     assert_eq!(
         find("signal", ""),
@@ -67,7 +70,8 @@ fn each_condition_of_a_range_finds_its_frames() {
             "target": "*", "targets": [run.id("Bat")], "kind": kind, "name": name,
         });
         let rows = clip.ask(query, parameters);
-        rows.as_array().unwrap().iter().map(|row| json!([row["frame"], row["distance"], row["note"]])).collect()
+        let note = |row: &Value| row.get("shown").map_or(row["note"].clone(), |shown| json!([row["note"], shown]));
+        rows.as_array().unwrap().iter().map(|row| json!([row["frame"], row["distance"], note(row)])).collect()
     };
     assert_eq!(
         matches(sql::RANGE_MOVED, "", "", 9.0),
@@ -76,8 +80,8 @@ fn each_condition_of_a_range_finds_its_frames() {
     assert_eq!(matches(sql::RANGE_PROXIMITY, "", "", 5.0), json!([[3, 4.0, "Bat"]]));
     let spike = "velocity changed by 600.00";
     assert_eq!(matches(sql::RANGE_VELOCITY_SPIKE, "", "", 5.0), json!([[2, null, spike], [5, null, spike]]));
-    assert_eq!(matches(sql::RANGE_PROPERTY, "", "lives", 0.0), json!([[3, null, "lives: 3 -> 2"]]));
-    assert_eq!(matches(sql::RANGE_EVENTS, "signal", "", 0.0), json!([[3, null, "hurt [1]"]]));
+    assert_eq!(matches(sql::RANGE_PROPERTY, "", "lives", 0.0), json!([[3, null, ["lives:", [3, 2]]]]));
+    assert_eq!(matches(sql::RANGE_EVENTS, "signal", "", 0.0), json!([[3, null, ["hurt", [[1]]]]]));
     assert_eq!(matches(sql::RANGE_EVENTS, "area_enter", "", 0.0), json!([[5, null, "Coin"]]));
 }
 
@@ -130,9 +134,10 @@ fn a_nodes_life_and_path_over_time() {
     let run = walk();
     let clip = Clip::of(&run);
     assert_eq!(
-        clip.ask(sql::NODE_LIFE, json!({"path": "Player", "with_names": true})),
-        json!([{"first_frame": 1, "last_frame": 6, "dimensions": 2, "names": ["lives", "state"]}])
+        clip.ask(sql::NODE_LIFE, json!({"path": "Player"})),
+        json!([{"first_frame": 1, "last_frame": 6, "dimensions": 2}])
     );
+    assert_eq!(clip.property_names("Player").unwrap(), ["lives", "state"]);
     let of_player = json!({"ids": [run.id("Player")], "from": 4, "to": 6, "name": "lives"});
     assert_eq!(
         clip.ask(sql::PLOT_VALUES, of_player.clone()),

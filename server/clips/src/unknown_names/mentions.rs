@@ -5,11 +5,12 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 /// Macros that take names or frames, each with its parameters and the column that they stand for.
-const MACROS: [(&str, &[(&str, &str)]); 5] = [
+const MACROS: [(&str, &[(&str, &str)]); 6] = [
     ("history", &[("node_path", "path"), ("property", "name")]),
     ("distance", &[("path_a", "path"), ("path_b", "path")]),
     ("state_at", &[("at_frame", FRAME_ARGUMENT)]),
     ("properties_at", &[("at_frame", FRAME_ARGUMENT)]),
+    ("members_at", &[("at_frame", FRAME_ARGUMENT)]),
     ("diff_frames", &[("frame_a", FRAME_ARGUMENT), ("frame_b", FRAME_ARGUMENT)]),
 ];
 /// Stands for a macro's frame argument. It is not `frame`, because queries often compare that column with a frame

@@ -5,6 +5,7 @@ mod mentions;
 
 use serde_json::Value;
 use theatre_schema::{Error, ErrorCode, EventKind, Result, did_you_mean};
+use theatre_state::parse_object_id;
 
 use self::mentions::{FRAME_ARGUMENT, Mention, Query};
 use crate::{Reader, reader, sql};
@@ -12,10 +13,14 @@ use crate::{Reader, reader, sql};
 const MAX_MENTIONS: usize = 500;
 const LISTED_NAMES: usize = 20;
 const WITH_PROPERTY_NAMES: [&str; 4] = ["properties", "history", "properties_at", "diff_frames"];
-const WITH_OTHER_NAMES: [&str; 2] = ["inputs", "clip"];
+const WITH_MEMBER_NAMES: [&str; 2] = ["members", "members_at"];
+const WITH_OTHER_NAMES: [&str; 5] = ["inputs", "clip", "holders", "object_paths", "object_names"];
+/// Where a path may also be an object's id or a script.
+const WITH_HOLDERS: [&str; 3] = ["history", "object_names", "signal_connections"];
 const WITH_POSITIONS: [&str; 4] = ["motion", "state_at", "transforms", "distance"];
 /// The names that `diff_frames` has besides those of properties.
 const POSE_NAMES: [&str; 6] = ["exists", "position", "rotation", "scale", "velocity", "visible"];
+const MEMBER_NAMES: &str = "SELECT name FROM members";
 const LEVELS: [&str; 3] = ["info", "warning", "error"];
 
 pub struct UnknownNames {
@@ -49,6 +54,20 @@ impl Reader {
             Some(unknown_name_message(what, text, "", known)).filter(|_| !known.contains(text))
         };
         match mention.column.as_str() {
+            "path" | "object" if parse_object_id(text).is_some() && mention.matcher.is_none() => {
+                let is_in_place = mention.column == "object" || WITH_HOLDERS.into_iter().any(is_from);
+                let misplaced =
+                    format!("`{text}` is an object. Use history('{text}', name), `members` or members_at(frame).");
+                Ok(self
+                    .resolve_path(text)
+                    .map_or_else(|missing| Some(missing.to_string()), |_| (!is_in_place).then_some(misplaced)))
+            }
+            "path"
+                if text.starts_with("res://") && WITH_HOLDERS.into_iter().any(is_from) && mention.matcher.is_none() =>
+            {
+                let scripts = "SELECT script AS name FROM holders UNION ALL SELECT source FROM states";
+                Ok(unless_known("script that holds objects", &self.names(scripts, &[])?))
+            }
             "path" => self.check_path(mention),
             FRAME_ARGUMENT => {
                 let (first, last) = (self.info.first_frame, self.info.last_frame);
@@ -62,13 +81,17 @@ impl Reader {
                 Ok(unless_known("kind of event", &kinds.collect::<Vec<_>>()))
             }
             "level" if is_from("logs") => Ok(unless_known("level", &LEVELS.map(String::from))),
-            column @ ("class" | "script" | "groups" | "inherits") if is_from("nodes") || is_from("state_at") => {
+            column @ ("class" | "script" | "groups" | "inherits")
+                if ["nodes", "state_at", "objects"].into_iter().any(is_from) =>
+            {
                 let (what, values) = match column {
                     "groups" => ("group", "unnest(groups)"),
                     "inherits" => ("class", "unnest(inherits)"),
                     single => (single, single),
                 };
-                Ok(unless_known(what, &self.names(&format!("SELECT {values} AS name FROM nodes"), &[])?))
+                let of_objects = ["objects", "object_names", "held_objects", "members_at"].into_iter().any(is_from);
+                let table = if of_objects { "(FROM nodes UNION ALL BY NAME FROM objects)" } else { "nodes" };
+                Ok(unless_known(what, &self.names(&format!("SELECT {values} AS name FROM {table}"), &[])?))
             }
             _ => Ok(None),
         }
@@ -98,8 +121,15 @@ impl Reader {
     fn check_name(&self, Mention { text, sources, node, .. }: &Mention) -> Result<Option<String>> {
         let is_from = |source: &str| sources.iter().any(|listed| listed == source);
         let has_signals = !self.missing.has("nodes", "recorded_signals");
+        if let Some(holder) = node.as_ref().filter(|_| is_from("history"))
+            && self.has_property(holder, text)?
+        {
+            return Ok(None);
+        }
+        let has_members = WITH_MEMBER_NAMES.into_iter().any(is_from);
         let (what, query) = match (WITH_PROPERTY_NAMES.into_iter().any(is_from), is_from("events") && has_signals) {
             _ if is_from("diff_frames") && POSE_NAMES.contains(&text.as_str()) => return Ok(None),
+            (false, false) if has_members && !is_from("events") => ("recorded member", MEMBER_NAMES.to_owned()),
             (true, false) if !is_from("events") => ("recorded property", sql::PROPERTY_NAMES.to_owned()),
             (false, true) => ("recorded signal", sql::EVENT_NAMES.to_owned()),
             (true, true) => {
@@ -107,6 +137,7 @@ impl Reader {
             }
             _ => return Ok(None),
         };
+        let query = if has_members { format!("({query}) UNION {MEMBER_NAMES}") } else { query };
         // An unknown path gets a message of its own.
         let node = node.as_ref().and_then(|typed| self.resolve_path(typed).ok());
         let parameters = [("path", node.clone().into()), ("name", text.as_str().into())];

@@ -1,11 +1,15 @@
 //! `clips diff_frames`: what differs between two worlds, node by node.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use glam::Vec3;
 use rustc_hash::FxHashMap;
+use serde::Deserialize;
 use theatre_schema::node_change::StatePair;
-use theatre_schema::{NodeChange, ValuePair, Variant};
+use theatre_schema::variant::Kind;
+use theatre_schema::{NodeChange, NodeType, ObjectRef, Property, ValuePair, Variant};
+use theatre_state::ObjectId;
 
 use super::LEAST_MOVE;
 use super::difference::{Pairing, is_same, property_pairs};
@@ -16,15 +20,34 @@ use crate::world::{Node, World, coordinates};
 /// Answers have three decimals, so a smaller difference would not show.
 const LEAST_PRINTED: f64 = 0.0005;
 
+/// A place under which the changes of an object are listed.
+#[derive(Deserialize)]
+pub struct ObjectPlace {
+    object_id: ObjectId,
+    /// The object that the place held in the other frame.
+    former_id: Option<ObjectId>,
+    /// A node's path or a static variable's script. For an object with no known place, it is the id, and `name` is empty.
+    path: String,
+    name: String,
+    /// How many variables of nodes and scripts hold the object.
+    holders: u32,
+}
+
 /// Returns the changes, with those of scripted nodes first, and the number of unchanged nodes.
-pub fn diff_frames(a: &World, b: &World) -> (Vec<NodeChange>, u32) {
+pub fn diff_frames(a: &World, b: &World, places: &[ObjectPlace]) -> (Vec<NodeChange>, u32) {
+    let mut of_holders = member_changes(a, b, places);
     let Pairing { kept, added, removed } = Pairing::of(a, b, |node| node.id.into());
     let both: FxHashMap<_, _> = kept.iter().map(|pair| (pair.1.id, (*pair, difference(pair.0, pair.1)))).collect();
     let mut changes = Vec::new();
     let mut unchanged = 0;
     for ((old, new), change) in both.values() {
-        unchanged += u32::from(*change == NodeChange::default());
         let mut change = change.clone();
+        if let Some(held) = of_holders.remove(new.path.as_str()) {
+            change.state.extend(held.state);
+            change.objects = held.objects;
+        }
+        change.state.sort_by(|a, b| a.name.cmp(&b.name));
+        unchanged += u32::from(change == NodeChange::default());
         if let Some((parent, of_parent)) = new.parent.and_then(|parent| both.get(&parent)) {
             let is_carried = (of_parent.position.is_some() || of_parent.rotation.is_some())
                 && Motion::between(old, new).is_carried_by(Motion::between(parent.0, parent.1));
@@ -41,19 +64,51 @@ pub fn diff_frames(a: &World, b: &World) -> (Vec<NodeChange>, u32) {
         changes.extend(nodes.into_iter().filter(is_whole).map(|node| (node, change.clone())));
     }
     changes.sort_by_key(|(node, _)| (node.kind.script.is_none(), node.id));
-    (changes.into_iter().map(|(node, change)| NodeChange { path: node.path.clone(), ..change }).collect(), unchanged)
+    let scripted = changes.partition_point(|(node, _)| node.kind.script.is_some());
+    let mut changes: Vec<_> =
+        changes.into_iter().map(|(node, change)| NodeChange { path: node.path.clone(), ..change }).collect();
+    changes.splice(
+        scripted..scripted,
+        of_holders.into_iter().map(|(path, change)| NodeChange { path: path.into(), ..change }),
+    );
+    (changes, unchanged)
 }
 
-fn difference(old: &Node, new: &Node) -> NodeChange {
-    let differing = property_pairs(old, new).filter(|(_, a, b)| !is_same(a, b, 0.0));
+/// Compares each object with itself in `a`. One that is new is compared with the object whose place it took.
+fn member_changes<'p>(a: &World, b: &World, places: &'p [ObjectPlace]) -> BTreeMap<&'p str, NodeChange> {
+    let mut changes: BTreeMap<_, NodeChange> = BTreeMap::new();
+    for ObjectPlace { object_id, former_id, path, name, holders } in places {
+        let old = a.objects.get(object_id).or_else(|| a.objects.get(former_id.as_ref()?));
+        let Some((old, new)) = old.zip(b.objects.get(object_id)) else { continue };
+        let before = |name: &Arc<str>| old.members.iter().find(|(known, _)| known == name).map(|(_, value)| value);
+        let pairs = state_pairs(new.members.iter().filter_map(|(name, is)| Some((name, before(name)?, is))), &new.kind);
+        if pairs.is_empty() {
+            continue;
+        }
+        let (prefix, key) = if name.is_empty() { (String::new(), path) } else { (format!("{name}:"), name) };
+        let (class, file) = (new.kind.class.clone(), new.resource_path.clone().unwrap_or_default());
+        let object = ObjectRef { id: new.id, class, path: file, holders: *holders, ..ObjectRef::default() };
+        let change = changes.entry(path.as_str()).or_default();
+        change.state.extend(pairs.into_iter().map(|pair| StatePair { name: format!("{prefix}{}", pair.name), ..pair }));
+        change.objects.push(Property::new(key, Kind::Object(object)));
+    }
+    changes
+}
+
+fn state_pairs<'w>(
+    values: impl Iterator<Item = (&'w Arc<str>, &'w Variant, &'w Variant)>,
+    kind: &NodeType,
+) -> Vec<StatePair> {
     let state_pair = |(name, a, b): (&Arc<str>, &Variant, &Variant)| {
-        let enumeration = new.kind.enumerations.iter().find(|enumeration| enumeration.property == **name);
+        let enumeration = kind.enumerations.iter().find(|enumeration| enumeration.property == **name);
         let named = |it| [a, b].map(|value| name_of(it, value).map_or(value.clone(), Variant::text));
         let names = enumeration.into_iter().flat_map(named).collect();
         StatePair { name: name.to_string(), a: Some(a.clone()), b: Some(b.clone()), names }
     };
-    let mut state: Vec<_> = differing.map(state_pair).collect();
-    state.sort_by(|a, b| a.name.cmp(&b.name));
+    values.filter(|(_, a, b)| !is_same(a, b, 0.0)).map(state_pair).collect()
+}
+
+fn difference(old: &Node, new: &Node) -> NodeChange {
     let dimensions = new.kind.dimensions;
     let pair = |a: Variant, b: Variant| {
         if is_same(&a, &b, LEAST_PRINTED) { None } else { Some(ValuePair { a: Some(a), b: Some(b) }) }
@@ -74,7 +129,7 @@ fn difference(old: &Node, new: &Node) -> NodeChange {
         scale: vectors(old.scale, new.scale),
         velocity: if is_body { vectors(old.velocity, new.velocity) } else { None },
         visible: pair(Variant::boolean(old.visible), Variant::boolean(new.visible)),
-        state,
+        state: state_pairs(property_pairs(old, new), &new.kind),
         ..NodeChange::default()
     }
 }

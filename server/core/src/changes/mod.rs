@@ -15,7 +15,7 @@ mod watcher;
 pub use delta::compare;
 use difference::is_same;
 pub use follower::Follower;
-pub use frames::diff_frames;
+pub use frames::{ObjectPlace, diff_frames};
 pub use interval::Interval;
 pub use watch::{describe, is_readable, members, no_match_note, prepare};
 pub use watcher::Watcher;

@@ -137,7 +137,7 @@ fn a_diff_leaves_out_what_a_part_did_along_with_its_whole() {
     run.place("Player", &[5.0, 0.0]).turn("Player", &[0.0, 0.0, 90.0]).set("Player", "hp", 1.0);
     run.place("Player/Sword", &[5.0, 10.0]).turn("Player/Sword", &[0.0, 0.0, 90.0]);
     run.add("Bat", "Node2D").add("Bat/Wing", "Node2D").tick();
-    let (changes, nodes_unchanged) = diff_frames(&world_at(&run, 1), &world_at(&run, 2));
+    let (changes, nodes_unchanged) = diff_frames(&world_at(&run, 1), &world_at(&run, 2), &[]);
     assert_eq!(nodes_unchanged, 1);
     assert_eq!(
         printed("FrameDiff", &FrameDiff { changes, ..FrameDiff::default() })["changes"],
@@ -158,7 +158,7 @@ fn a_keyframe_gives_the_world_that_it_was_made_of() {
     let world = world_at(&run, 3);
     let keyframe = world.keyframe(Default::default());
     let again = World::from_keyframe(&keyframe);
-    assert_eq!(diff_frames(&world, &again), (vec![], 3));
+    assert_eq!(diff_frames(&world, &again, &[]), (vec![], 3));
     assert_eq!(again.keyframe(Default::default()), keyframe);
 }
 

@@ -22,6 +22,10 @@ use crate::work::blocking;
 
 /// The most entries that a search gives, over all of its pages. Its total counts the rest.
 const MAX_MATCHES: usize = 2000;
+/// The changes of an object that more variables hold are listed under only one of them.
+const MOST_HOLDERS: usize = 8;
+/// How many members tell which object a change or a signal is about.
+const NAMING_MEMBERS: usize = 2;
 
 type Row = Map<String, Value>;
 
@@ -129,8 +133,15 @@ fn find_event(clip: &Reader, request: FindEventRequest) -> Result<FoundEvents> {
         ("from", from.into()),
         ("to", to.into()),
         ("most", MAX_MATCHES.into()),
+        ("most_holders", MOST_HOLDERS.into()),
     ];
-    let (events, total_events) = entries_and_total("FoundEvent", clip.rows(sql::FIND_EVENT, &parameters)?)?;
+    let (mut events, total_events) =
+        entries_and_total::<FoundEvent>("FoundEvent", clip.rows(sql::FIND_EVENT, &parameters)?)?;
+    let values = events
+        .iter_mut()
+        .flat_map(|it| [(it.frame - 1, &mut it.old), (it.frame, &mut it.new), (it.frame, &mut it.data)]);
+    clip.add_members(usize::MAX, values.filter_map(|(frame, value)| Some((frame, value.as_mut()?))))?;
+    clip.add_members(NAMING_MEMBERS, events.iter_mut().filter_map(|it| Some((it.frame, it.object.as_mut()?))))?;
     let (clip_context, clip_id) = (Some(context(clip, (from, to))?), clip.info.clip_id.clone());
     let trace = events.iter().find_map(|event| trace_suggestions(clip).for_event(&kind, event));
     let event_type = request.event_type;

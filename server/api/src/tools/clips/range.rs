@@ -1,17 +1,20 @@
-//! The frames in which a condition holds for one node.
+//! The frames in which a condition holds for one node or object.
 
+use serde_json::Value;
 use theatre_clips::{Reader, sql};
+use theatre_core::json::{json_to_variant, variant_to_json};
 use theatre_schema::range_condition::Type;
-use theatre_schema::{Error, QueryRangeRequest, RangeCondition, RangeMatch, RangeMatches, Result};
+use theatre_schema::variant::Kind;
+use theatre_schema::{Error, QueryRangeRequest, RangeCondition, RangeMatch, RangeMatches, Result, Variant};
 
-use super::trajectory::RecordedNode;
-use super::{MAX_MATCHES, entries_and_total};
+use super::trajectory::{RecordedNode, described_object, unknown_property};
+use super::{MAX_MATCHES, Row, entries_and_total};
 use crate::clips::{context, trace_suggestions};
 
 pub(super) fn query(clip: &Reader, request: QueryRangeRequest) -> Result<RangeMatches> {
     let condition = request.condition.unwrap_or_default();
     let path = clip.resolve_path(&request.node)?;
-    let node = RecordedNode::of(clip, &path, !condition.property.is_empty())?;
+    let node = RecordedNode::of(clip, &path)?;
     let (from, to) = clip.frame_range(request.from_frame, request.to_frame)?;
     let (query, kind, default_threshold, own_key) = match condition.r#type() {
         Type::Moved => (sql::RANGE_MOVED, "", Some(0.01), ""),
@@ -25,11 +28,13 @@ pub(super) fn query(clip: &Reader, request: QueryRangeRequest) -> Result<RangeMa
     };
     refuse_unused_keys(&condition, own_key, default_threshold.is_some())?;
     let RangeCondition { target, property, signal, .. } = condition.clone();
-    if default_threshold.is_some() && node.dimensions == 0 {
+    let object = described_object(clip, &path, to)?;
+    let is_contact = matches!(condition.r#type(), Type::EnteredArea | Type::Collision);
+    if default_threshold.is_some() && node.dimensions == 0 || is_contact && object.is_some() {
         return Err(Error::invalid(format!("`{path}` has no position.")).suggest("Name a 2D or 3D node."));
     }
-    if !property.is_empty() && !node.names.contains(&property) {
-        return Err(node.unknown_property(&path, &property, &[]));
+    if !property.is_empty() && !clip.has_property(&path, &property)? {
+        return Err(unknown_property(clip, &path, &property, &[])?);
     }
     let targets = match condition.r#type() {
         Type::Proximity if target.is_empty() => {
@@ -53,13 +58,13 @@ pub(super) fn query(clip: &Reader, request: QueryRangeRequest) -> Result<RangeMa
         ("kind", kind.into()),
         ("name", format!("{property}{signal}").into()),
     ];
-    let (results, frames_matching) = entries_and_total("RangeMatch", clip.rows(query, &parameters)?)?;
+    let (results, frames_matching) = matches_and_total(clip, clip.rows(query, &parameters)?)?;
     let changed = match condition.r#type() {
         Type::PropertyChange | Type::StateTransition => Some(property.as_str()),
         Type::Moved => Some("global_position"),
         _ => None,
     };
-    let frames = results.first().zip(results.last()).map(|(first, last): (&RangeMatch, _)| (first.frame, last.frame));
+    let frames = results.first().zip(results.last()).map(|(first, last)| (first.frame, last.frame));
     let trace = changed.filter(|_| frames.is_some()).map(|name| trace_suggestions(clip).writes(&path, name, frames));
     Ok(RangeMatches {
         trace,
@@ -71,7 +76,27 @@ pub(super) fn query(clip: &Reader, request: QueryRangeRequest) -> Result<RangeMa
         results,
         frames_matching,
         total_frames_in_range: (to - from + 1) as u32,
+        object: object.map(|object| Kind::Object(object).into()),
     })
+}
+
+/// Ends each note with the row's `shown`, which holds a signal's arguments, or the values before and after a change.
+fn matches_and_total(clip: &Reader, mut rows: Vec<Row>) -> Result<(Vec<RangeMatch>, u32)> {
+    let take_values = |row: &mut Row| -> Vec<Variant> {
+        row.shift_remove("shown").iter().filter_map(Value::as_array).flatten().map(json_to_variant).collect()
+    };
+    let mut shown: Vec<_> = rows.iter_mut().map(take_values).collect();
+    let (mut matches, total) = entries_and_total::<RangeMatch>("RangeMatch", rows)?;
+    let values = matches
+        .iter()
+        .zip(&mut shown)
+        .flat_map(|(found, values)| [found.frame, found.frame - 1].into_iter().zip(values.iter_mut().rev()));
+    clip.add_members(usize::MAX, values)?;
+    for (found, values) in matches.iter_mut().zip(&shown).filter(|(_, values)| !values.is_empty()) {
+        let printed: Vec<_> = values.iter().map(|value| variant_to_json(value, None).to_string()).collect();
+        found.note = Some(format!("{} {}", found.note(), printed.join(" -> ")));
+    }
+    Ok((matches, total))
 }
 
 /// Refuses a key that this type of condition would ignore.

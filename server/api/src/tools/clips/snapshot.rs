@@ -11,7 +11,7 @@ use crate::clips::{context, moment};
 pub(super) fn at(clip: &Reader, request: SnapshotAtRequest, tracking: &Tracking) -> Result<ClipSnapshot> {
     let frame = moment(clip, request.at_frame, request.at_time_ms)?;
     let SnapshotAtRequest { focal_node, detail, radius, include_offscreen, groups, class_filter, expand, .. } = request;
-    let focal_node = if focal_node.is_empty() { focal_node } else { clip.resolve_path(&focal_node)? };
+    let focal_node = if focal_node.is_empty() { focal_node } else { clip.resolve_node(&focal_node)? };
     let mut world = clip.world(frame, frame)?;
     world.recent_events = clip.recent_events(frame)?;
     let asked = SnapshotRequest {

@@ -1,17 +1,22 @@
-//! `clips trajectory`: the values of one node over time.
+//! `clips trajectory`: the values of one node or object over time.
 
 use prost::Message;
 use serde::Deserialize;
 use theatre_clips::{Reader, sql};
 use theatre_core::budget::count_tokens;
-use theatre_core::json;
+use theatre_core::json::{self, variant_to_json};
 use theatre_core::trajectory::{History, POSE_NAMES, samples, select_frames};
 use theatre_schema::variant::Kind;
-use theatre_schema::{ClipTrajectory, Error, ErrorCode, Property, Result, TrajectoryRequest, did_you_mean};
+use theatre_schema::{
+    ClipTrajectory, Error, ErrorCode, ObjectRef, Property, Result, TrajectoryRequest, TrajectorySample, Variant,
+    did_you_mean,
+};
+use theatre_state::parse_object_id;
 
 use crate::clips::context;
 
 const MAX_SAMPLES: u32 = 20_000;
+const LISTED_NAMES: usize = 60;
 /// How many samples are measured to estimate the tokens of one.
 const TRIAL_SAMPLES: usize = 12;
 /// The tokens that the result takes besides its samples.
@@ -22,36 +27,49 @@ pub(super) struct RecordedNode {
     first_frame: i32,
     last_frame: i32,
     pub(super) dimensions: i32,
-    /// The names of the node's recorded properties, if they were asked for.
-    pub(super) names: Vec<String>,
 }
 
 impl RecordedNode {
-    pub(super) fn of(clip: &Reader, path: &str, with_names: bool) -> Result<Self> {
-        clip.one(sql::NODE_LIFE, &[("path", path.into()), ("with_names", with_names.into())])
+    pub(super) fn of(clip: &Reader, path: &str) -> Result<Self> {
+        clip.one(sql::NODE_LIFE, &[("path", path.into())])
     }
+}
 
-    pub(super) fn unknown_property(&self, path: &str, name: &str, also: &[&str]) -> Error {
-        let known: Vec<_> = also.iter().copied().chain(self.names.iter().map(String::as_str)).collect();
-        let hint = did_you_mean(name, known.clone()).unwrap_or_else(|| format!("It has: {}.", known.join(", ")));
-        Error::invalid(format!("The clip has no `{name}` of `{path}`."))
-            .suggest(format!("{hint} `state_properties` in spatial_config records more."))
-    }
+pub(super) fn unknown_property(clip: &Reader, path: &str, name: &str, also: &[&str]) -> Result<Error> {
+    let names = clip.property_names(path)?;
+    let known: Vec<_> = also.iter().copied().chain(names.iter().map(String::as_str)).collect();
+    let listed = || format!("It has: {}.", known[..known.len().min(LISTED_NAMES)].join(", "));
+    let hint = did_you_mean(name, known.clone()).unwrap_or_else(listed);
+    Ok(Error::invalid(format!("The clip has no `{name}` of `{path}`."))
+        .suggest(format!("{hint} `state_properties` in spatial_config records more.")))
+}
+
+/// Returns the object that `path` names, if it is an id.
+pub(super) fn described_object(clip: &Reader, path: &str, frame: i32) -> Result<Option<ObjectRef>> {
+    parse_object_id(path).map(|id| clip.object_at(id, frame)).transpose()
 }
 
 pub(super) fn trajectory(clip: &Reader, request: TrajectoryRequest, tokens: usize) -> Result<ClipTrajectory> {
     let path = clip.resolve_path(&request.node)?;
-    let wanted = if request.properties.is_empty() { vec!["position".into()] } else { request.properties };
-    let node = RecordedNode::of(clip, &path, wanted != ["position"])?;
-    let spatial = if node.dimensions > 0 { &POSE_NAMES[..] } else { &[] };
-    // A script's own `speed` or `velocity` is the one that its author means.
-    let (named, posed): (Vec<_>, Vec<_>) =
-        wanted.iter().map(String::as_str).partition(|name| node.names.iter().any(|known| known == name));
-    if let Some(unknown) = posed.iter().find(|name| !spatial.contains(name)) {
-        return Err(node.unknown_property(&path, unknown, spatial));
-    }
+    let node = RecordedNode::of(clip, &path)?;
     let (from, to) = clip.frame_range(request.from_frame, request.to_frame)?;
     let (from, to) = (from.max(node.first_frame), to.min(node.last_frame));
+    let object = described_object(clip, &path, to)?;
+    let wanted = match &object {
+        _ if !request.properties.is_empty() => request.properties,
+        Some(object) => object.members.iter().map(|member| member.name.clone()).collect(),
+        None => vec!["position".into()],
+    };
+    let spatial = if node.dimensions > 0 { &POSE_NAMES[..] } else { &[] };
+    let (mut named, mut posed) = (Vec::new(), Vec::new());
+    for name in wanted.iter().map(String::as_str) {
+        // A script's own `speed` or `velocity` is the one that its author means.
+        let is_recorded = (wanted != ["position"] || spatial.is_empty()) && clip.has_property(&path, name)?;
+        if is_recorded { &mut named } else { &mut posed }.push(name);
+    }
+    if let Some(unknown) = posed.iter().find(|name| !spatial.contains(name)) {
+        return Err(unknown_property(clip, &path, unknown, spatial)?);
+    }
     if from > to {
         let message = format!("`{path}` is not in those frames.");
         let hint = match node.last_frame - node.first_frame {
@@ -70,9 +88,14 @@ pub(super) fn trajectory(clip: &Reader, request: TrajectoryRequest, tokens: usiz
     for name in named {
         histories.push(clip.property_history(&path, name, (from, to))?);
     }
+    let object = object.map(|object| Variant::from(Kind::Object(object)));
     let (frames, sample_interval) = match request.sample_interval {
         Some(interval) => ((from..=to).step_by(interval as usize).collect(), interval),
-        None => frames_within((tokens * 9 / 10).saturating_sub(OVERHEAD_TOKENS), &histories, (from, to))?,
+        None => {
+            let of_object =
+                object.iter().map(|it| count_tokens(&variant_to_json(it, Some(3)).to_string())).sum::<usize>();
+            frames_within(clip, (tokens * 9 / 10).saturating_sub(OVERHEAD_TOKENS + of_object), &histories, (from, to))?
+        }
     };
     let left_out = |history: &History| {
         let count = Some(history.changes_left_out(&frames)).filter(|count| *count > 0)?;
@@ -85,20 +108,34 @@ pub(super) fn trajectory(clip: &Reader, request: TrajectoryRequest, tokens: usiz
         from_frame: from,
         to_frame: to,
         sample_interval,
-        samples: samples(&histories, &frames, |frame| timeline.rounded_ms(frame)),
+        samples: with_members(clip, samples(&histories, &frames, |frame| timeline.rounded_ms(frame)))?,
         samples_returned: 0,
         total_frames_in_range: length,
         changes_left_out: histories.iter().filter_map(left_out).collect(),
         value_names: histories.iter().filter_map(|history| history.value_names(&enumerations, &frames)).collect(),
+        object,
     })
+}
+
+fn with_members(clip: &Reader, mut samples: Vec<TrajectorySample>) -> Result<Vec<TrajectorySample>> {
+    let values = samples.iter_mut().flat_map(|TrajectorySample { frame, values, .. }| {
+        values.iter_mut().filter_map(move |property| Some((*frame, property.value.as_mut()?)))
+    });
+    clip.add_members(usize::MAX, values)?;
+    Ok(samples)
 }
 
 /// Chooses as many frames as fit in `tokens`, assuming that each sample is as long as the longest of a few trial
 /// samples.
-fn frames_within(tokens: usize, histories: &[History], (from, to): (i32, i32)) -> Result<(Vec<i32>, u32)> {
+fn frames_within(
+    clip: &Reader,
+    tokens: usize,
+    histories: &[History],
+    (from, to): (i32, i32),
+) -> Result<(Vec<i32>, u32)> {
     let trial: Vec<_> = (from..=to).rev().step_by(((to - from + 1) as usize).div_ceil(TRIAL_SAMPLES)).collect();
     let mut longest = 1;
-    for sample in samples(histories, &trial, |frame| i64::from(frame) * 100) {
+    for sample in with_members(clip, samples(histories, &trial, |frame| i64::from(frame) * 100))? {
         let printed = json::print("TrajectorySample", &sample.encode_to_vec())?.document.whole();
         longest = longest.max(count_tokens(&printed.to_string()));
     }

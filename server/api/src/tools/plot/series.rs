@@ -4,8 +4,11 @@ use serde::Deserialize;
 use serde_json::Value;
 use theatre_clips::{Reader, posed, sql};
 use theatre_core::json::{json_to_variant, variant_to_json};
+use theatre_core::trajectory::Span;
 use theatre_core::world::{Node, World, numbers};
-use theatre_schema::{Error, ErrorCode, Result, SeriesPlotRequest, Variant, did_you_mean, plotted};
+use theatre_schema::{
+    Error, ErrorCode, NodeType, ObjectRef, Result, SeriesPlotRequest, Variant, did_you_mean, plotted,
+};
 
 use super::{Frames, MOST_SQL_ROWS, Marker, OTHER, PALETTE, PoseRow, markers, query_rows};
 
@@ -74,24 +77,39 @@ impl Chart {
     }
 
     fn of_nodes(clip: &Reader, request: &SeriesPlotRequest, frames: Frames) -> Result<Self> {
-        let world = clip.world(frames.0, frames.1)?;
-        let mut ids = chosen_nodes(clip, &world, &request.nodes)?;
+        let mut world = clip.world(frames.0, frames.1)?;
+        let mut ids = Vec::new();
+        for pattern in &request.nodes {
+            let mut matching = match clip.resolve_object(pattern)? {
+                Some(id) => vec![add_as_node(&mut world, clip.object_at(id, frames.1)?)],
+                None => chosen_nodes(clip, &world, std::slice::from_ref(pattern))?,
+            };
+            matching.retain(|id| !ids.contains(id));
+            ids.extend(matching);
+        }
         let mut chart = Self { x_name: "frame".into(), ..Self::default() };
         if let count @ 1.. = ids.drain(ids.len().min(PALETTE.len())..).count() {
             chart.notes.push(format!("{count} more nodes are not drawn."));
         }
-        let defaults = ["position".to_owned()];
+        let first = &world.nodes[&ids[0]];
+        let numbers_of_object =
+            first.properties.iter().filter(|(_, value)| is_object(first) && value.as_number().is_some());
+        let mut defaults: Vec<_> = numbers_of_object.map(|(name, _)| name.to_string()).collect();
+        if defaults.is_empty() {
+            defaults.push("position".into());
+        }
         let properties = if request.properties.is_empty() { defaults.as_slice() } else { &request.properties };
         // Each axis of a vector gets a panel of its own. On a shared scale, a long walk would make a jump look flat.
-        let axes = |property: &String| {
-            let property = property.trim().replace(':', ".");
-            match world.nodes[&ids[0]].read(&property).as_ref().and_then(numbers).map(|vector| vector.len()) {
-                Some(length @ 2..=4) => AXES[..length].iter().map(|axis| format!("{property}.{axis}")).collect(),
-                _ => vec![property],
+        let mut titles = Vec::new();
+        for property in properties.iter().take(MOST_PANELS + 1).map(|property| property.trim().replace(':', ".")) {
+            let latest = member_values(clip, first, &property, frames)?.pop().map(|span| span.value);
+            match latest.or_else(|| first.read(&property)).as_ref().and_then(numbers).map(|vector| vector.len()) {
+                Some(length @ 2..=4) => titles.extend(AXES[..length].iter().map(|axis| format!("{property}.{axis}"))),
+                _ => titles.push(property),
             }
-        };
-        for property in properties.iter().flat_map(axes).take(MOST_PANELS + 1) {
-            chart.panels.push(Panel::of_property(clip, &world, &ids, &property, frames)?);
+        }
+        for property in titles.iter().take(MOST_PANELS + 1) {
+            chart.panels.push(Panel::of_property(clip, &world, &ids, property, frames)?);
         }
         Ok(chart)
     }
@@ -164,20 +182,29 @@ impl Chart {
 impl Panel {
     fn of_property(clip: &Reader, world: &World, ids: &[i32], property: &str, frames: Frames) -> Result<Self> {
         let name = property.split('.').next().unwrap_or_default();
+        let (mut spans, mut own) = (Vec::new(), Vec::new());
+        for node in ids.iter().map(|id| &world.nodes[id]) {
+            let held = member_values(clip, node, property, frames)?;
+            own.extend((held.is_empty() && !is_object(node)).then_some(node.id));
+            spans.extend(held.into_iter().map(|span| (node, span)));
+        }
         let (recorded, others): (Vec<i32>, Vec<i32>) =
-            ids.iter().partition(|id| world.nodes[id].property(name).is_some());
+            own.iter().partition(|id| world.nodes[id].property(name).is_some());
         let values = query_rows(clip, sql::PLOT_VALUES, &recorded, frames, name)?.into_iter().map(|row: ValueRow| {
             let properties = vec![(name.into(), json_to_variant(&row.value))];
             (row.node_id, row.frame, row.end_frame, Node { properties, ..Node::default() })
         });
         let poses = query_rows(clip, sql::PLOT_POSES, &others, frames, "")?.into_iter();
         let poses = poses.map(|row: PoseRow| (row.node_id, row.frame, row.end_frame, posed(&row.pose, row.visible)));
-        let mut panel = Self { title: property.into(), ..Self::default() };
-        for (id, frame, end_frame, state) in values.chain(poses) {
+        spans.extend(values.chain(poses).filter_map(|(id, first, last, state)| {
             let node = &world.nodes[&id];
-            let Some(value) = Node { kind: node.kind.clone(), ..state }.read(property) else { continue };
+            Some((node, Span { first, last, value: Node { kind: node.kind.clone(), ..state }.read(property)? }))
+        }));
+        let mut panel = Self { title: property.into(), ..Self::default() };
+        for (node, Span { first: frame, last: end_frame, value }) in spans {
             let y = panel.level(&value);
-            let points = panel.line(node.path.clone());
+            let label = if is_object(node) { format!("{} {}", node.path, node.kind.class) } else { node.path.clone() };
+            let points = panel.line(label);
             // An earlier node had the same path, so the line gets a gap between the two.
             if points.last().is_some_and(|(last, _)| *last + 1.0 < frame.into()) {
                 points.push((frame.into(), f64::NAN));
@@ -188,11 +215,15 @@ impl Panel {
             }
         }
         if panel.lines.is_empty() {
-            let recorded = ids.iter().flat_map(|id| &world.nodes[id].properties).map(|(name, _)| &**name);
-            let known: Vec<_> = recorded.chain(FROM_POSE).collect();
+            let first = &world.nodes[&ids[0]];
+            let recorded = clip.property_names(&first.path)?;
+            let of_pose = FROM_POSE.into_iter().filter(|_| !is_object(first));
+            let known: Vec<_> = recorded.iter().map(String::as_str).chain(of_pose).collect();
             let all = || format!("It has: {}.", known.iter().take(30).copied().collect::<Vec<_>>().join(", "));
-            return Err(Error::invalid(format!("The clip has no `{property}` of `{}`.", world.nodes[&ids[0]].path))
-                .suggest(did_you_mean(name, known.iter().copied()).unwrap_or_else(all)));
+            return Err(Error::invalid(format!("The clip has no `{property}` of `{}`.", first.path)).suggest(
+                did_you_mean(if first.property(name).is_some() { property } else { name }, known.iter().copied())
+                    .unwrap_or_else(all),
+            ));
         }
         Ok(panel)
     }
@@ -223,6 +254,43 @@ impl Panel {
         });
         &mut self.lines[place].points
     }
+}
+
+/// Adds an object to `world` as a node with a negative id and no position, and returns that id.
+fn add_as_node(world: &mut World, ObjectRef { id, class, members, .. }: ObjectRef) -> i32 {
+    let properties = members.into_iter().map(|it| (it.name.into(), it.value.unwrap_or_default())).collect();
+    let kind = NodeType { class, ..NodeType::default() }.into();
+    world.nodes.insert(-id, Node { id: -id, path: format!("#{id}"), kind, properties, ..Node::default() });
+    -id
+}
+
+fn is_object(node: &Node) -> bool {
+    node.id < 0
+}
+
+/// Returns the values of a property such as `stats.cell.x` that leads to a member of an object, and none for another.
+fn member_values(clip: &Reader, node: &Node, property: &str, (from, to): Frames) -> Result<Vec<Span>> {
+    let steps: Vec<_> = property.split('.').collect();
+    if !is_object(node) && (node.property(steps[0]).is_none() || node.read(property).is_some()) {
+        return Ok(Vec::new());
+    }
+    let shortest = if is_object(node) { 1 } else { 2 };
+    // The longest name that is recorded counts, and the other steps lead into its value.
+    for length in (shortest..=steps.len()).rev() {
+        let (name, rest) = (steps[..length].join(":"), steps[length - 1..].join("."));
+        let (id, path) = (("id", node.id.into()), ("path", node.path.as_str().into()));
+        let rows: Vec<ValueRow> =
+            clip.rows(sql::PLOT_MEMBERS, &[id, path, ("name", name.into()), ("from", from.into()), ("to", to.into())])?;
+        if !rows.is_empty() {
+            let span = |row: &ValueRow| {
+                let properties = vec![(steps[length - 1].into(), json_to_variant(&row.value))];
+                let value = Node { properties, ..Node::default() }.read(&rest)?;
+                Some(Span { first: row.frame, last: row.end_frame, value })
+            };
+            return Ok(rows.iter().filter_map(span).collect());
+        }
+    }
+    Ok(Vec::new())
 }
 
 /// The ids of the nodes in `world` that match the patterns, in the order of the patterns.

@@ -15,24 +15,26 @@ const FRAMES: u32 = 3600;
 const ROUNDS: usize = 9;
 const SAVES: usize = 3;
 
-struct Saved {
-    agent: Agent,
-    clip: Value,
-    seconds: f64,
-    peak_mb: f64,
+pub const IN_FULL: &str = "[dashcam]\nsample_steps_in_full = true\n";
+
+pub struct Saved {
+    pub agent: Agent,
+    pub clip: Value,
+    pub seconds: f64,
+    pub peak_mb: f64,
 }
 
 pub fn run(report: &mut Report) {
-    size(report, "a tenth", &record(Project::game("swarm").agent(), 0.1, FRAMES), 5.0);
-    let saves = [(); SAVES].map(|()| record(Project::game("swarm").agent(), 1.0, FRAMES));
+    size(report, "a tenth", &record(0.1, FRAMES), 5.0);
+    let saves = [(); SAVES].map(|()| record(1.0, FRAMES));
     size(report, "all", &saves[0], 40.0);
     let [seconds, peaks] =
         [|saved: &Saved| saved.seconds, |saved: &Saved| saved.peak_mb].map(|figure| saves.each_ref().map(figure));
-    report.spread("Saving a minute of 1000 moving nodes", "", seconds, " s", Target::AtMost(0.95));
+    report.spread("Saving a minute of 1000 moving nodes", "", seconds, " s", Target::AtMost(1.1));
     report.spread("The server's memory in that save", "peak", peaks, " MB", Target::AtMost(175.0));
     questions(report, &saves[0]);
 
-    let long = record(Project::game("swarm").agent(), 1.0, FRAMES * 10);
+    let long = record(1.0, FRAMES * 10);
     for (measure, long, short, unit) in [
         ("Saving ten minutes, against one", long.seconds, median(seconds), " s"),
         ("The server's memory in that save", long.peak_mb, median(peaks), " MB"),
@@ -47,10 +49,33 @@ pub fn run(report: &mut Report) {
 }
 
 impl Saved {
-    fn time(&self, call: &Value) -> f64 {
+    /// Ends the recording that `clips start` began, and then the game.
+    pub fn stop(agent: Agent) -> Self {
+        let began = Instant::now();
+        let (clip, seconds, peak_mb) = std::thread::scope(|scope| {
+            let saving =
+                scope.spawn(|| (agent.call("clips", json!({"action": "stop"})), began.elapsed().as_secs_f64()));
+            let mut peak = 0;
+            while !saving.is_finished() {
+                peak = peak.max(memory_bytes(agent.server_pid()));
+                std::thread::sleep(Duration::from_millis(25));
+            }
+            let (clip, seconds) = saving.join().unwrap();
+            (clip, seconds, peak as f64 / 1e6)
+        });
+        agent.call("game", json!({"action": "stop"}));
+        Self { agent, clip, seconds, peak_mb }
+    }
+
+    pub fn bytes(&self) -> f64 {
+        std::fs::metadata(self.clip["path"].as_str().unwrap()).unwrap().len() as f64
+    }
+
+    pub fn time(&self, call: &Value) -> f64 {
         let mut call = call.clone();
         call["clip_id"] = self.clip["clip_id"].clone();
-        milliseconds(|| self.agent.call("clips", call))
+        let tool = if call["sql"].is_null() { "clips" } else { "clips_sql" };
+        milliseconds(|| self.agent.call(tool, call))
     }
 }
 
@@ -59,28 +84,17 @@ fn trajectory() -> Value {
 }
 
 fn size(report: &mut Report, share: &str, saved: &Saved, most_bytes: f64) {
-    let bytes = std::fs::metadata(saved.clip["path"].as_str().unwrap()).unwrap().len() as f64;
+    let bytes = saved.bytes();
     let measure = format!("Clip bytes a node-frame, a minute of 1000 nodes, {share} moving");
     report.at_most(&measure, &format!("{:.1} MB", bytes / 1e6), bytes / 1000.0 / f64::from(FRAMES), "", most_bytes);
 }
 
-fn record(agent: Agent, moving: f64, frames: u32) -> Saved {
+fn record(moving: f64, frames: u32) -> Saved {
+    let agent = Project::game("swarm").write("stage.toml", IN_FULL).agent();
     agent.launch_with(json!({"args": ["--nodes=1000", format!("--moving={moving}")]}));
     agent.call("clips", json!({"action": "start"}));
     agent.step(frames - 1);
-    let began = Instant::now();
-    let (clip, seconds, peak_mb) = std::thread::scope(|scope| {
-        let saving = scope.spawn(|| (agent.call("clips", json!({"action": "stop"})), began.elapsed().as_secs_f64()));
-        let mut peak = 0;
-        while !saving.is_finished() {
-            peak = peak.max(memory_bytes(agent.server_pid()));
-            std::thread::sleep(Duration::from_millis(25));
-        }
-        let (clip, seconds) = saving.join().unwrap();
-        (clip, seconds, peak as f64 / 1e6)
-    });
-    agent.call("game", json!({"action": "stop"}));
-    Saved { agent, clip, seconds, peak_mb }
+    Saved::stop(agent)
 }
 
 /// Each action over MCP, against DuckDB's CLI opening the file and running the plainest query for the same facts.

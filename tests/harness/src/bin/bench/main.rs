@@ -12,6 +12,7 @@ mod folders;
 mod isolation;
 mod launching;
 mod live;
+mod objects;
 mod real_games;
 mod replay;
 mod report;
@@ -34,6 +35,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("filing", filing::run),
     ("launch", launching::run),
     ("live", live::run),
+    ("objects", objects::run),
     ("real-games", real_games::run),
     ("real-tools", real_games::tools),
     ("stepping", stepping::run),
