@@ -29,15 +29,15 @@ FROM members m JOIN object_paths p USING (object_id)
 WHERE p.node_id IS NOT NULL AND m.frame <= at_frame AND m.end_frame >= at_frame AND p.frame <= at_frame AND p.end_frame >= at_frame;
 
 -- The values of a member such as `bag:0:count`, for which only the objects along that name are read. `holder` is a
--- node's path, an object's id such as '#12', or the script of a static variable. The aliases are long because an
--- argument such as `n.path` would otherwise mean a table in here.
+-- node's path, an object's id such as '#12', the script of a static variable, or '%' for any node or script. The aliases
+-- are long because an argument such as `n.path` would otherwise mean a table in here.
 CREATE MACRO member_values(holder, property) AS TABLE
 WITH RECURSIVE
     steps AS MATERIALIZED (FROM holders step WHERE contains(property, step.name || ':')),
     walk AS (
         SELECT step.node_id, step.object_id, substr(property, length(step.name) + 2) AS rest, step.frame, step.end_frame
         FROM steps step LEFT JOIN nodes holding_node USING (node_id)
-        WHERE coalesce(holding_node.path, step.script) = holder AND starts_with(property, step.name || ':')
+        WHERE holder IN (coalesce(holding_node.path, step.script), '%') AND starts_with(property, step.name || ':')
         UNION ALL
         SELECT NULL, try_cast(substr(holder, 2) AS INTEGER), property, 0, 2147483647 WHERE starts_with(holder, '#')
         UNION ALL

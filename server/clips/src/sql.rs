@@ -33,6 +33,7 @@ queries! {
     OBJECTS_CHANGED = "objects/changed";
     OBJECTS_IN_PLACE = "objects/in_place";
     OBJECT_MEMBERS = "objects/members";
+    OBJECT_PATHS_UNLISTED = "objects/unlisted";
     PERFORMANCE = "performance";
     PLOT_CONTACTS = "plot_contacts";
     PLOT_MARKERS = "plot_markers";

@@ -99,11 +99,35 @@ fn a_range_finds_the_changes_and_signals_of_an_object() {
             .map(|row| json!([row["frame"], row["note"], row["shown"]]))
             .collect()
     };
-    assert_eq!(matches(sql::RANGE_PROPERTY, "#1", ""), json!([[2, "health:", [10, 7]]]));
+    assert_eq!(matches(sql::RANGE_PROPERTY, "#1", ""), json!([[2, "health:", [10, 7]], [3, "#2:damage:", [3, 4]]]));
     assert_eq!(matches(sql::RANGE_PROPERTY, "#1", "weapon:damage"), json!([[3, "weapon:damage:", [3, 4]]]));
     assert_eq!(matches(sql::RANGE_PROPERTY, "Bag", ""), json!([[5, "slots:3:item:", ["rope", "key"]]]));
     assert_eq!(matches(sql::RANGE_EVENTS, "#1", "hurt"), json!([[2, "hurt", [[{"object": "#2", "class": "Weapon"}]]]]));
     assert_eq!(matches(sql::RANGE_EVENTS, "#2", ""), json!([]));
+}
+
+#[test]
+fn a_member_that_properties_does_not_list_is_not_said_to_be_unchanged() {
+    let mut run = Recording::default();
+    run.add_object(1, "Grid", &[])
+        .add("First", "Node")
+        .hold("First", "grid", 1)
+        .add("Second", "Node")
+        .hold("Second", "grid", 1);
+    for cell in 2..400 {
+        run.add_object(cell, "Cell", &[]).set_member(cell, "heat", 0).hold("#1", &format!("cells:{cell}"), cell);
+    }
+    let clip = Clip::of(run.tick().set_member(399, "heat", 1).tick());
+    for (path, note) in [("First", "grid:cells:399:heat:"), ("Second", "#399:heat:")] {
+        let found = clip.ask(
+            sql::RANGE_PROPERTY,
+            json!({"path": path, "from": 1, "to": 2, "dimensions": 0, "most": 9, "name": ""}),
+        );
+        assert_eq!(json!([found[0]["note"], found[0]["shown"], found[1]]), json!([note, [0, 1], null]));
+    }
+    let notes = |name: &str| clip.unknown_names(&format!("FROM properties WHERE name = '{name}'")).unwrap().messages;
+    assert!(notes("grid:cells:399:heat")[0].starts_with("The model is too large"));
+    assert_eq!(notes("grid:cells:2:heat"), [""; 0]);
 }
 
 #[test]

@@ -141,6 +141,13 @@ impl Reader {
         // An unknown path gets a message of its own.
         let node = node.as_ref().and_then(|typed| self.resolve_path(typed).ok());
         let parameters = [("path", node.clone().into()), ("name", text.as_str().into())];
+        let reads_listed_paths = ["properties", "properties_at", "diff_frames"].into_iter().any(is_from);
+        if reads_listed_paths && text.contains(':') && !self.column(sql::OBJECT_PATHS_UNLISTED, &parameters)?.is_empty()
+        {
+            let lacking = node.map_or("some nodes".into(), |path| format!("`{path}`"));
+            let why = format!("The model is too large for `properties` to list `{text}` of {lacking}.");
+            return Ok(Some(format!("{why} Use history(path, '{text}').")));
+        }
         if !self.column(&format!("FROM ({query}) WHERE name = $name LIMIT 1"), &parameters)?.is_empty() {
             return Ok(None);
         }
