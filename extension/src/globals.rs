@@ -31,6 +31,8 @@ pub(crate) struct Shared {
     pub(crate) reads: AtomicUsize,
     /// `replay`: whether the editor has reloaded a script, after which the run does not replay. `capture` reads it.
     pub(crate) has_reloaded_script: AtomicBool,
+    /// Whether a reloaded script has been found to keep its variables in other places than before.
+    pub(crate) has_reordered_script: AtomicBool,
     /// `pace`: the vsync mode that the game has asked for, or -1 until it is known.
     pub(crate) wanted_vsync: AtomicI32,
     /// `stage`: what the addon shows and asks for. It is emptied when the game ends.
@@ -101,6 +103,7 @@ pub(crate) static SHARED: Shared = Shared {
     is_sample_due: AtomicBool::new(false),
     reads: AtomicUsize::new(0),
     has_reloaded_script: AtomicBool::new(false),
+    has_reordered_script: AtomicBool::new(false),
     wanted_vsync: AtomicI32::new(-1),
     addon_status: Locked::new(),
     notifications: Locked::new(),

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod containers;
+mod variables;
 
 use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, MaybeUninit, offset_of};
@@ -14,8 +15,9 @@ use godot::prelude::*;
 use godot::sys::{self, interface_fn};
 
 pub(crate) use self::containers::{
-    DictionaryAccess, Glimpse, has_key, has_only_plain_items, length, skim, string_hash,
+    DictionaryAccess, Glimpse, has_key, has_only_plain_items, length, packed_bytes, skim, string_hash,
 };
+pub(crate) use self::variables::Storage;
 use crate::globals::SHARED;
 
 /// What a getter returns. Each discriminant is the engine's hash of the signature "const, no
@@ -142,7 +144,7 @@ pub(crate) struct Handle {
     node: Gd<Node>,
 }
 
-/// The address of a node. It is valid only until the game's code next runs.
+/// The address of an object. It is valid only until the game's code next runs.
 #[derive(Clone, Copy)]
 pub(crate) struct Address(sys::GDExtensionObjectPtr);
 
@@ -157,8 +159,7 @@ impl Handle {
 
     /// Gives `None` if the node has been freed.
     pub(crate) fn address(&self) -> Option<Address> {
-        let object = object_of(self.id.to_i64() as u64);
-        if object.is_null() { None } else { Some(Address(object)) }
+        Address::of(self.id)
     }
 
     /// Asks the processor to load the node's memory, which it may do even if the node has been freed.
@@ -213,6 +214,13 @@ pub(crate) fn with_member<T>(object: &Variant, name: &StringName, read: impl FnO
 }
 
 impl Address {
+    /// Gives `None` if the object has been freed.
+    #[inline(always)]
+    pub(crate) fn of(id: InstanceId) -> Option<Self> {
+        let object = object_of(id.to_i64() as u64);
+        if object.is_null() { None } else { Some(Self(object)) }
+    }
+
     /// # Safety
     /// `getter` was looked up in this node's class, and nothing that could free the node has run since
     /// the address was taken.
@@ -283,7 +291,7 @@ unsafe fn consume<T>(value: &mut MaybeUninit<Variant>, valid: bool, read: impl F
 }
 
 #[inline(always)]
-fn count_reads(count: usize) {
+pub(crate) fn count_reads(count: usize) {
     // An atomic addition would cost as much as a read, and only the main thread's count matters.
     SHARED.reads.store(SHARED.reads.load(Relaxed).wrapping_add(count), Relaxed);
 }
@@ -362,19 +370,6 @@ pub(crate) fn try_call(callable: &Callable) -> Option<Variant> {
         result.assume_init()
     };
     (error.error == sys::GDEXTENSION_CALL_OK).then_some(result)
-}
-
-fn packed_length(container: &Variant) -> usize {
-    let size = StringName::from("size");
-    let mut length = MaybeUninit::<Variant>::uninit();
-    let mut error = sys::default_call_error();
-    // SAFETY: the method only reads the container, and the engine always constructs the result.
-    let bits = unsafe {
-        let (container, result) = (container.var_sys().cast_mut().cast(), length.as_mut_ptr().cast());
-        interface_fn!(variant_call)(container, size.string_sys(), ptr::null(), 0, result, &mut error);
-        consume(&mut length, true, plain_bits)
-    };
-    bits.flatten().map_or(0, |bits| bits[0] as usize)
 }
 
 /// A dictionary is read key by key. Its `keys` method would crash the game if another thread added a key meanwhile.

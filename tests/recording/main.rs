@@ -11,6 +11,7 @@ mod harmless;
 mod internal_children;
 mod long_steps;
 mod object_answers;
+mod objects;
 mod one_model;
 mod shared_values;
 mod sql;

@@ -3,7 +3,7 @@
 use theatre_harness::{Agent, Project, json};
 
 /// Runs a script whose `change` function is called with the number of each frame.
-fn played(script: &str, frames: u32) -> Agent {
+pub(crate) fn played(script: &str, frames: u32) -> Agent {
     let tick = "var _frame := 0\nfunc _physics_process(_delta):\n    _frame += 1\n    change(_frame)\n";
     let agent = Project::scripted(&format!("extends Node\n{tick}{script}")).agent();
     agent.launch();

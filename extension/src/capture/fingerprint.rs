@@ -33,13 +33,19 @@ impl Fingerprint {
         let bits = if kind == VariantType::OBJECT.ord {
             [identity, raw::is_alive(value).into()]
         } else if kind >= VariantType::DICTIONARY.ord {
-            [if value.booleanize() { identity } else { 0 }, 0]
+            [if raw::length(value) > 0 { identity } else { 0 }, 0]
         } else if is_text(kind) {
             [identity, 0]
         } else {
             [value.hash_u32().into(), 0]
         };
         Self { kind, bits }
+    }
+
+    /// Whether [`Self::of`] follows no pointer of the value.
+    #[inline(always)]
+    pub(super) fn is_made_of_own_bits(value: &Variant) -> bool {
+        raw::plain_bits(value).is_some() || is_text(type_of(value)) || type_of(value) == VariantType::OBJECT.ord
     }
 
     /// Hashes a text's characters, for callers that hold no copy of it.

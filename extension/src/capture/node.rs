@@ -113,6 +113,10 @@ impl Tracked {
         crate::raw::prefetch(&self.slots);
     }
 
+    pub(super) fn slots(&self) -> &[Slot] {
+        &self.slots
+    }
+
     pub(super) fn node_ref(&self) -> NodeRef {
         NodeRef { node_id: self.node_id, instance: self.handle.id, path: self.details.path.clone() }
     }
@@ -134,6 +138,7 @@ impl Tracked {
         let mut needs_record = self.is_new();
         let node = self.node();
         if let Some(node) = &node {
+            self.plan.fields.iter().find_map(|field| field.storage).inspect(|it| it.review(self.handle.id));
             let groups = paths::groups_of(node);
             if groups != self.details.groups {
                 let memberships = groups.iter().map(|group| state("group", Some(self.node_id), group)).collect();
@@ -269,6 +274,14 @@ impl Tracked {
         let mut fresh = Some(address);
         for (field, slot) in self.plan.fields.iter().zip(&mut self.slots) {
             if let Source::Named(name) = &field.source {
+                if let Some(storage) = field.storage {
+                    fresh = fresh.or_else(|| self.handle.address());
+                    // SAFETY: the address is fresh, and comparing runs no code of the game.
+                    let stored = fresh.and_then(|address| unsafe { address.variable(storage) });
+                    if stored.is_some_and(|value| slot.is_unchanged(value, reading.heap)) {
+                        continue;
+                    }
+                }
                 slot.read(field.name_id, name, &mut reading);
                 fresh = None;
                 continue;

@@ -16,7 +16,7 @@ use super::notifications::Listener;
 use super::objects::Objects;
 use super::script::{self, ScriptVariable};
 use super::writer::TickWriter;
-use crate::raw::{Getter, NameGetter, ResourceGetter, Returns};
+use crate::raw::{Getter, NameGetter, ResourceGetter, Returns, Storage};
 
 pub(super) struct Plan {
     pub(super) type_id: u32,
@@ -46,6 +46,8 @@ pub(super) struct Spatial {
 pub(super) struct Field {
     pub(super) name_id: u32,
     pub(super) source: Source,
+    /// Where a script keeps it, if it is a variable.
+    pub(super) storage: Option<Storage>,
 }
 
 pub(super) enum Source {
@@ -162,7 +164,9 @@ impl Plan {
                 }
                 Access::Polygon => Source::Polygon("polygon".into()),
             };
-            Some(Field { name_id: writer.name_id(name), source })
+            let variable = variables.iter().find(|variable| variable.name == name);
+            let storage = variable.and_then(|variable| variable.storage(node.instance_id()));
+            Some(Field { name_id: writer.name_id(name), source, storage })
         });
         let fields = fields.collect();
 

@@ -117,6 +117,7 @@ impl Registry {
             }
         }
         if !changed_shapes.is_empty() {
+            changed_shapes.iter().for_each(|shape| self.plans.objects.note_changed_shape(*shape));
             self.nodes.iter_mut().for_each(|node| node.forget_shapes(&changed_shapes));
         }
     }

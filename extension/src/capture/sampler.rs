@@ -229,6 +229,13 @@ impl Sampler {
     fn read_watched(&mut self, pass: Pass) {
         for index in self.watched.indices(&mut self.registry) {
             self.lanes.visit(&mut self.registry, index, pass);
+            let Registry { nodes, plans, writer, .. } = &mut self.registry;
+            if pass.properties {
+                plans.objects.read_held_by(nodes[index].slots(), writer);
+            }
+        }
+        for object in self.watched.objects().filter(|_| pass.properties) {
+            self.registry.plans.objects.read_from(vec![object], &mut self.registry.writer);
         }
     }
 
@@ -258,6 +265,7 @@ impl Sampler {
 
     fn note_budget_gap(&mut self, frame: i32, depth: Depth, has_read_all: bool) {
         let mut strides = self.lanes.strides;
+        strides[1] = strides[1].max(self.registry.plans.objects.longest_wait as i32);
         if let Depth::Events(poses) = depth {
             strides = [frame + 1 - self.last_read; 2];
             self.last_without_poses = if poses == Poses::All { self.last_without_poses } else { frame };

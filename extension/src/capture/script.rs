@@ -8,10 +8,19 @@ use theatre_schema::NodeType;
 
 use crate::enums;
 use crate::game_scripts::with_bases;
+use crate::raw::Storage;
 
 pub(crate) struct ScriptVariable {
     pub(crate) name: StringName,
     pub(crate) exported: bool,
+    /// Its getter only returns a name or a literal.
+    has_getter: bool,
+}
+
+impl ScriptVariable {
+    pub(super) fn storage(&self, owner: InstanceId) -> Option<Storage> {
+        Storage::of(owner, &self.name).filter(|_| !self.has_getter)
+    }
 }
 
 /// Gives the fields of a type that depend on the script, and the script's variables. `classes` are the engine's class
@@ -52,14 +61,19 @@ pub(crate) fn variables(script: &mut Gd<Script>, owner: &Object) -> Vec<ScriptVa
         let name = property.at("name").to_string();
         let exported = usage & PropertyUsageFlags::EDITOR.ord() != 0;
         // An inner class has no source of its own, but the engine names inline getters like this.
-        let is_plain = match classes.iter().find_map(|class| class.member(&name)?.as_variable()) {
+        let declared = classes.iter().find_map(|class| class.member(&name)?.as_variable());
+        let has_getter = declared.is_some_and(|variable| variable.getter.is_some());
+        let is_plain = match declared {
             // Only GDScript is understood here, and any property in C# may be computed.
             _ if !script.is_class("GDScript") => exported,
             Some(variable) => is_read_without_code(variable),
             None => !owner.has_method(&format!("@{name}_getter")),
         };
-        (usage & PropertyUsageFlags::SCRIPT_VARIABLE.ord() != 0 && is_plain)
-            .then(|| ScriptVariable { name: (&name).into(), exported })
+        (usage & PropertyUsageFlags::SCRIPT_VARIABLE.ord() != 0 && is_plain).then(|| ScriptVariable {
+            name: (&name).into(),
+            exported,
+            has_getter,
+        })
     });
     variables.collect()
 }

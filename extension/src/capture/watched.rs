@@ -1,7 +1,8 @@
 //! The nodes and objects that watches name. They are read on every tick, whatever the budget.
 
 use godot::prelude::InstanceId;
-use theatre_state::node_path;
+use theatre_engine::object_ids;
+use theatre_state::{ObjectId, node_path, parse_object_id};
 
 use super::connections::GroupWatch;
 use super::node::Tracked;
@@ -12,6 +13,7 @@ pub(super) struct Watched {
     paths: Vec<String>,
     group_names: Vec<String>,
     groups: GroupWatch,
+    objects: Vec<ObjectId>,
     /// The nodes that matched when they were last looked at.
     nodes: Vec<InstanceId>,
 }
@@ -24,6 +26,8 @@ impl Watched {
             if let Some(group) = name.strip_prefix("group:") {
                 watched.groups.add(group);
                 watched.group_names.push(group.into());
+            } else if let Some(id) = parse_object_id(name) {
+                watched.objects.push(id);
             } else {
                 watched.paths.extend(node_path::candidates(name, None));
             }
@@ -42,6 +46,10 @@ impl Watched {
     fn matches(&self, node: &Tracked) -> bool {
         self.paths.iter().any(|path| **path == *node.details.path)
             || self.group_names.iter().any(|group| node.details.groups.contains(group))
+    }
+
+    pub(super) fn objects(&self) -> impl Iterator<Item = InstanceId> {
+        self.objects.iter().filter_map(|id| object_ids::instance_of(*id))
     }
 
     /// Gives the indices of the nodes that are watched now.

@@ -35,10 +35,71 @@ impl Count {
     /// `value` has the type of this method.
     #[inline(always)]
     unsafe fn call(&self, value: &Variant) -> i64 {
+        // SAFETY: an array or a dictionary lies in its Variant's data.
+        unsafe { self.call_on(data_of(value).cast_mut().cast()) }
+    }
+
+    /// # Safety
+    /// `value` points to a value of this method's type.
+    #[inline(always)]
+    unsafe fn call_on(&self, value: sys::GDExtensionTypePtr) -> i64 {
         let (method, mut count) = (self.0.expect("the engine has it"), 0_i64);
-        // SAFETY: an array or a dictionary lies in its Variant's data. The hash vouches for the signature.
-        unsafe { method(data_of(value).cast_mut().cast(), ptr::null(), (&raw mut count).cast(), 0) };
+        // SAFETY: the caller vouches for the value, and the hash for the signature.
+        unsafe { method(value, ptr::null(), (&raw mut count).cast(), 0) };
         count
+    }
+}
+
+/// What reads one type of packed array.
+struct Packed {
+    size: Count,
+    /// It finds the array that a Variant refers to.
+    array_of: sys::GDExtensionVariantGetInternalPtrFunc,
+}
+
+static PACKED: LazyLock<Vec<Packed>> = LazyLock::new(|| {
+    let packed = |ord| Packed {
+        size: Count::of(VariantType { ord }, "size"),
+        // SAFETY: the engine takes any type.
+        array_of: unsafe { interface_fn!(variant_get_ptr_internal_getter)(ord as sys::GDExtensionVariantType) },
+    };
+    (VariantType::PACKED_BYTE_ARRAY.ord..=VariantType::PACKED_VECTOR4_ARRAY.ord).map(packed).collect()
+});
+
+impl Packed {
+    #[inline]
+    fn of(value: &Variant) -> Option<(&'static Self, sys::GDExtensionTypePtr)> {
+        let packed = PACKED.get(usize::try_from(type_of(value) - VariantType::PACKED_BYTE_ARRAY.ord).ok()?)?;
+        // SAFETY: the getter is for the value's type, and changes nothing.
+        Some((packed, unsafe { packed.array_of?(value.var_sys().cast_mut().cast()) }.cast()))
+    }
+}
+
+/// Gives the bytes of a packed array's first items. It gives `None` for any other value, and for an array of texts.
+pub(crate) fn packed_bytes(value: &Variant, most: usize) -> Option<&[u8]> {
+    use VariantType as T;
+    let (packed, array) = Packed::of(value)?;
+    // SAFETY: each function gets an array of its type, and gives null if that is empty.
+    unsafe {
+        macro_rules! first {
+            ($function:ident, $item:ty) => {
+                (interface_fn!($function)(array.cast_const().cast(), 0) as *const u8, size_of::<$item>())
+            };
+        }
+        let count = most.min(packed.size.call_on(array) as usize);
+        let (first, item_bytes) = match (T { ord: type_of(value) }) {
+            T::PACKED_BYTE_ARRAY => first!(packed_byte_array_operator_index_const, u8),
+            T::PACKED_INT32_ARRAY => first!(packed_int32_array_operator_index_const, i32),
+            T::PACKED_INT64_ARRAY => first!(packed_int64_array_operator_index_const, i64),
+            T::PACKED_FLOAT32_ARRAY => first!(packed_float32_array_operator_index_const, f32),
+            T::PACKED_FLOAT64_ARRAY => first!(packed_float64_array_operator_index_const, f64),
+            T::PACKED_VECTOR2_ARRAY => first!(packed_vector2_array_operator_index_const, Vector2),
+            T::PACKED_VECTOR3_ARRAY => first!(packed_vector3_array_operator_index_const, Vector3),
+            T::PACKED_VECTOR4_ARRAY => first!(packed_vector4_array_operator_index_const, Vector4),
+            T::PACKED_COLOR_ARRAY => first!(packed_color_array_operator_index_const, Color),
+            _ => return None,
+        };
+        (!first.is_null()).then(|| std::slice::from_raw_parts(first, item_bytes * count))
     }
 }
 
@@ -50,7 +111,7 @@ pub(crate) fn length(container: &Variant) -> usize {
         match (VariantType { ord: type_of(container) }) {
             VariantType::ARRAY => ARRAY_SIZE.call(container) as usize,
             VariantType::DICTIONARY => DICTIONARY_SIZE.call(container) as usize,
-            _ => super::packed_length(container),
+            _ => Packed::of(container).map_or(0, |(packed, array)| packed.size.call_on(array) as usize),
         }
     }
 }

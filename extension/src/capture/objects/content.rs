@@ -39,7 +39,7 @@ impl Heap {
         if let Some((content, _)) = self.contents.get(&address) {
             return *content;
         }
-        let (access, hasher, items_left) = (self.dictionary_access, FxHasher::default(), Limits::BRIEF.items);
+        let (access, hasher, items_left) = (self.dictionary_access(), FxHasher::default(), Limits::BRIEF.items);
         let mut walk = Walk { access, hasher, items_left, is_too_deep: false, has_objects: false };
         let length = walk.container(container, 0);
         let content = Content {
@@ -69,6 +69,11 @@ impl Walk {
                 self.item(value, depth + 1);
                 ControlFlow::Continue(())
             });
+            return length;
+        }
+        if let Some(bytes) = raw::packed_bytes(container, self.items_left) {
+            self.hasher.write(bytes);
+            self.items_left = self.items_left.saturating_sub(length);
             return length;
         }
         let mut index = 0;

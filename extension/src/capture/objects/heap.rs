@@ -70,7 +70,8 @@ pub(in crate::capture) struct Heap {
     /// What this sample has found in containers, by their addresses. Each is held, so that no other gets its address.
     pub(super) contents: FxHashMap<u64, (Content, Variant)>,
     pub(super) scanned: FxHashMap<(u64, usize), (Scanned, Variant)>,
-    pub(super) dictionary_access: DictionaryAccess,
+    /// Whether another thread may change a variable while it is read.
+    pub(super) has_threads: bool,
     pub(super) deadline: Deadline,
     /// How many names the pieces of large containers have added.
     pub(super) piece_names: usize,
@@ -79,6 +80,10 @@ pub(in crate::capture) struct Heap {
 }
 
 impl Heap {
+    pub(super) fn dictionary_access(&self) -> DictionaryAccess {
+        if self.has_threads { DictionaryAccess::ByKey } else { DictionaryAccess::InPlace }
+    }
+
     pub(super) fn rank_of(&self, place: Place) -> Rank {
         if place.holder_id < 0 { self.graph.rank(place.holder) } else { ROOT }
     }
@@ -154,7 +159,10 @@ impl Known {
     }
 
     pub(super) fn listeners(&self, source: InstanceId) -> impl Iterator<Item = (Listener, &StringName)> {
-        self.plan.signals.iter().map(move |signal| (signal.listener(source), &signal.name))
+        let signals = self.plan.signals.iter();
+        let changed = signals.clone().filter(|_| self.plan.is_shape);
+        let changed = changed.map(move |signal| (Listener::ShapeChanged(source), &signal.name));
+        signals.map(move |signal| (signal.listener(source), &signal.name)).chain(changed)
     }
 }
 

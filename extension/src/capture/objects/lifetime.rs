@@ -76,7 +76,7 @@ impl Objects {
             let mut held = Vec::new();
             let task = known.get(&object).and_then(|known| known.task).map(|index| &self.tasks[index].subject);
             if let Some(Subject::Object(object)) = task {
-                object.slots.iter().for_each(|slot| slot.list_objects(&mut held));
+                object.slots.iter().for_each(|slot| slot.list_objects(&mut held, usize::MAX));
             }
             held
         })

@@ -11,10 +11,10 @@ use theatre_engine::value::class_chain;
 use theatre_schema::{EventKind, NodeType};
 
 use crate::capture::plan::RecordedSignal;
-use crate::capture::script;
+use crate::capture::script::{self, ScriptVariable};
 use crate::capture::writer::TickWriter;
 use crate::game_scripts::script_uses;
-use crate::raw;
+use crate::raw::{self, Storage};
 
 /// The properties of the engine's resources that games often change as they run.
 const OF_ENGINE: [(&str, &[&str]); 8] = [
@@ -51,6 +51,8 @@ pub(super) struct ObjectPlan {
     pub(super) members: Vec<Member>,
     pub(super) signals: Vec<RecordedSignal>,
     pub(super) has_script: bool,
+    /// A shape without a script emits `changed` for every change, so it is read only then.
+    pub(super) is_shape: bool,
     /// Its script connects or disconnects a signal after `_init`.
     pub(super) rewires: bool,
     /// Whether an object is recorded even if it has a file, which a texture or a sound is not.
@@ -62,6 +64,7 @@ pub(in crate::capture) struct Member {
     pub(in crate::capture) key: StringName,
     /// If there are arguments, `key` names a method to call with them. Otherwise it names a property.
     arguments: Option<Vec<Variant>>,
+    pub(super) storage: Option<Storage>,
 }
 
 #[derive(Default)]
@@ -73,11 +76,11 @@ pub(super) struct ObjectPlans {
 
 impl Member {
     fn property(name: &str, writer: &mut TickWriter) -> Self {
-        Self { name_id: writer.name_id(name), key: name.into(), arguments: None }
+        Self { name_id: writer.name_id(name), key: name.into(), arguments: None, storage: None }
     }
 
     fn result(name: &str, method: &str, arguments: Vec<Variant>, writer: &mut TickWriter) -> Self {
-        Self { name_id: writer.name_id(name), key: method.into(), arguments: Some(arguments) }
+        Self { name_id: writer.name_id(name), key: method.into(), arguments: Some(arguments), storage: None }
     }
 
     #[inline(always)]
@@ -116,8 +119,12 @@ impl ObjectPlan {
         let classes = class_chain(&StringName::from(&object.get_class()));
         let is = |class: &str| classes.iter().any(|known| known == class);
         let script = object.get_script();
-        let (declared, _) = script::declared_type(script.clone(), object, &classes);
-        let mut members: Vec<_> = declared.variables.iter().map(|name| Member::property(name, writer)).collect();
+        let (declared, variables) = script::declared_type(script.clone(), object, &classes);
+        let member = |variable: &ScriptVariable| Member {
+            storage: variable.storage(object.instance_id()),
+            ..Member::property(&variable.name.to_string(), writer)
+        };
+        let mut members: Vec<_> = variables.iter().map(member).collect();
         let of_engine: Vec<_> = OF_ENGINE.iter().filter(|(class, _)| is(class)).map(|(_, names)| *names).collect();
         if script.is_none() {
             members.extend(of_engine.concat().into_iter().map(|name| Member::property(name, writer)));
@@ -145,6 +152,7 @@ impl ObjectPlan {
             members,
             signals,
             has_script: script.is_some(),
+            is_shape: script.is_none() && (is("Shape2D") || is("Shape3D")),
             rewires: script.as_ref().is_some_and(script::rewires),
             is_recorded_with_file,
         }

@@ -14,6 +14,7 @@ mod scan;
 mod task;
 mod tree;
 mod variable;
+mod watched;
 
 use std::collections::VecDeque;
 use std::time::Instant;
@@ -25,11 +26,10 @@ use theatre_schema::GapRow;
 use self::heap::Found;
 pub(super) use self::heap::{Heap, Place};
 pub(super) use self::members::parameters;
-use self::task::{Subject, Task};
+use self::task::Task;
 pub(super) use self::variable::Slot;
 use super::connections::ConnectionQueue;
 use super::writer::{NodeRef, TickWriter};
-use crate::raw::DictionaryAccess;
 
 /// A task counts as active for this many samples after it last found a change.
 const ACTIVE_SAMPLES: u32 = 60;
@@ -50,6 +50,8 @@ pub(super) struct Objects {
     /// The number of the sample that is being taken, and of the latest one that has been round all tasks.
     sample: u32,
     finished_in: u32,
+    /// The most samples that a task had waited for its turn in this one.
+    pub(super) longest_wait: u32,
     /// How many tasks a limit has cut.
     cut_tasks: usize,
     reviews: task::Reviews,
@@ -59,12 +61,11 @@ pub(super) struct Objects {
 }
 
 impl Objects {
-    /// `has_threads` says whether another thread may change a dictionary while it is read.
+    /// `has_threads` says whether another thread may change a variable while it is read.
     pub(super) fn new(has_threads: bool) -> Self {
         let mut objects = Self { sample: 1, ..Self::default() };
         // Theatre cannot tell what C# code does.
-        let has_threads = has_threads || ClassDb::singleton().class_exists("CSharpScript");
-        objects.heap.dictionary_access = if has_threads { DictionaryAccess::ByKey } else { DictionaryAccess::InPlace };
+        objects.heap.has_threads = has_threads || ClassDb::singleton().class_exists("CSharpScript");
         objects.heap.deadline.set(None);
         objects
     }
@@ -115,7 +116,7 @@ impl Objects {
 
     /// It must run at the end of every tick, so that no container is held past it.
     pub(super) fn end_sample(&mut self, frame: i32, writer: &mut TickWriter) {
-        self.sample += 1;
+        (self.sample, self.longest_wait) = (self.sample + 1, 0);
         self.resumed.clear();
         self.heap.contents.clear();
         self.heap.scanned.clear();
@@ -149,7 +150,7 @@ impl Objects {
         while let Some(found) = self.heap.found.pop_front() {
             let index = match found {
                 Found::Object(instance) => self.add_object(instance),
-                Found::Container(contents) => Some(self.add(Subject::Container(contents))),
+                Found::Container(contents) => self.add_container(contents),
                 Found::Unfinished(index) => Some(index),
             };
             if let Some(index) = index.filter(|index| !self.do_task(*index, writer)) {

@@ -36,6 +36,7 @@ pub(in crate::capture) struct Contents {
     /// The name by which the pass reads the variable. It is `None` while the containers are small enough to be scanned
     /// as the variable is read.
     pub(super) key: Option<StringName>,
+    pub(super) task: Option<usize>,
     pub(super) root: Branch,
     /// Whether a limit has cut the latest scan.
     pub(super) is_cut: bool,
@@ -83,7 +84,7 @@ struct Scan<'a> {
 
 impl Contents {
     pub(super) fn new(place: Place) -> Self {
-        Self { place, key: None, root: Branch::default(), is_cut: false, left: Allowance::default() }
+        Self { place, key: None, task: None, root: Branch::default(), is_cut: false, left: Allowance::default() }
     }
 
     pub(super) fn is_interrupted(&self) -> bool {
@@ -316,7 +317,7 @@ impl Scan<'_> {
     ) -> ControlFlow<Interrupted, u64> {
         let (start, mut skipped) = (cursor.index, if from.is_some() { 0 } else { cursor.index });
         let (mut digest, mut expected) = (0, 0);
-        self.heap.dictionary_access.visit(dictionary, from.as_ref(), |key, value| {
+        self.heap.dictionary_access().visit(dictionary, from.as_ref(), |key, value| {
             if skipped > 0 {
                 skipped -= 1;
                 return Continue(());

@@ -1,4 +1,5 @@
 //! Reads one object, or one variable with a large container.
+#![allow(unsafe_code)]
 
 use std::cell::RefCell;
 use std::rc::{Rc, Weak};
@@ -14,11 +15,13 @@ use super::variable::Slot;
 use super::{Objects, deadline};
 use crate::capture::fingerprint::Fingerprint;
 use crate::capture::writer::TickWriter;
-use crate::raw;
+use crate::raw::{self, Address};
 
 /// Every object is reviewed within this many ticks, unless that would take more than `MOST_REVIEWS` in each.
 const REVIEW_TICKS: usize = 240;
 const MOST_REVIEWS: usize = 16;
+/// Comparing this many variables in place takes as long as reading one by its name.
+const COMPARED_PER_READ: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Task {
@@ -29,6 +32,8 @@ pub(super) struct Task {
     /// The sample in which its latest scan began.
     begun_in: u32,
     pub(super) is_active: bool,
+    /// The work of the latest scan of a container, or of its latest slice.
+    pub(super) work: usize,
     is_cut: bool,
 }
 
@@ -46,6 +51,8 @@ pub(super) struct TrackedObject {
     pub(super) plan: Rc<ObjectPlan>,
     pub(super) slots: Box<[Slot]>,
     pub(super) incoming: Option<Box<Incoming>>,
+    /// Whether a shape has to be read again.
+    may_have_changed: bool,
 }
 
 #[derive(Default)]
@@ -56,7 +63,7 @@ pub(super) struct Reviews {
 }
 
 impl Objects {
-    pub(super) fn add(&mut self, subject: Subject) -> usize {
+    fn add(&mut self, subject: Subject) -> usize {
         let index = self.vacant.pop().unwrap_or_else(|| {
             self.tasks.push(Task::default());
             self.tasks.len() - 1
@@ -70,9 +77,30 @@ impl Objects {
         let (id, plan) = (known.id, known.plan.clone());
         self.unconnected.extend(plan.has_script.then_some(instance));
         let slots = plan.members.iter().map(|_| Slot::default()).collect();
-        let index = self.add(Subject::Object(TrackedObject { instance, id, plan, slots, incoming: None }));
+        let index = self.add(Subject::Object(TrackedObject {
+            instance,
+            id,
+            plan,
+            slots,
+            incoming: None,
+            may_have_changed: true,
+        }));
         self.heap.known.get_mut(&instance)?.task = Some(index);
         Some(index)
+    }
+
+    pub(super) fn add_container(&mut self, contents: Weak<RefCell<Contents>>) -> Option<usize> {
+        let shared = contents.upgrade()?;
+        let index = self.add(Subject::Container(contents));
+        shared.borrow_mut().task = Some(index);
+        Some(index)
+    }
+
+    pub(in crate::capture) fn note_changed_shape(&mut self, shape: InstanceId) {
+        let task = self.heap.known.get(&shape).and_then(|known| known.task);
+        if let Some(Subject::Object(object)) = task.map(|index| &mut self.tasks[index].subject) {
+            object.may_have_changed = true;
+        }
     }
 
     pub(super) fn remove(&mut self, index: usize) -> Subject {
@@ -116,7 +144,9 @@ impl Objects {
                     return true;
                 };
                 let value = raw::with_member(&holder, &key, Variant::clone).unwrap_or_default();
+                let work = self.heap.deadline.work;
                 let outcome = contents.scan(&value, &mut self.heap, writer);
+                task.work = self.heap.deadline.work - work;
                 if outcome.is_finished || contents.is_cut {
                     self.cut_tasks = self.cut_tasks + usize::from(contents.is_cut) - usize::from(task.is_cut);
                     task.is_cut = contents.is_cut;
@@ -126,6 +156,7 @@ impl Objects {
             }
         };
         if is_finished {
+            self.longest_wait = self.longest_wait.max(if is_first { 0 } else { self.sample - task.read_in });
             task.read_in = self.sample;
         }
         if has_changed && !is_first {
@@ -164,12 +195,34 @@ impl TrackedObject {
     /// Says whether a member has changed. Gives `None` if the object has been freed.
     #[inline(always)]
     fn read(&mut self, heap: &mut Heap, writer: &mut TickWriter) -> Option<bool> {
-        let object = raw::object_variant(self.instance)?;
+        // Another thread could free the object meanwhile, unless it is held.
+        let mut held = if heap.has_threads { Some(raw::object_variant(self.instance)?) } else { None };
+        let mut fresh = Some(Address::of(self.instance)?);
+        let storage = self.plan.members.first().and_then(|member| member.storage);
+        // SAFETY: the address is fresh.
+        if fresh.zip(storage).is_some_and(|(address, storage)| !unsafe { address.has_script_of(storage) }) {
+            self.review(heap, writer);
+            fresh = None;
+        }
+        let reads = 1 + self.slots.len() / COMPARED_PER_READ;
+        raw::count_reads(reads);
+        heap.deadline.work += reads * deadline::READ_VALUE;
+        if self.plan.is_shape && !std::mem::take(&mut self.may_have_changed) {
+            return Some(false);
+        }
         let (holder, mut has_changed) = (self.place(0), false);
-        heap.deadline.work += (1 + self.slots.len()) * deadline::READ_VALUE;
         for (member, slot) in self.plan.members.iter().zip(&mut self.slots) {
+            if let Some(storage) = member.storage {
+                fresh = fresh.or_else(|| Address::of(self.instance));
+                // SAFETY: the address is fresh, and comparing runs no code of the game.
+                if unsafe { fresh?.variable(storage) }.is_some_and(|value| slot.is_unchanged(value, heap)) {
+                    continue;
+                }
+            }
+            (held, fresh) = (held.or_else(|| raw::object_variant(self.instance)), None);
             let place = Place { name_id: member.name_id, ..holder };
-            member.read(&object, |value| {
+            heap.deadline.work += deadline::READ_VALUE;
+            member.read(held.as_ref()?, |value| {
                 if let Some(row) = slot.update((place, &member.key), value, heap, writer) {
                     writer.value(place.holder_id, place.name_id, row);
                     heap.deadline.work += deadline::WRITTEN_ROW;
@@ -182,6 +235,9 @@ impl TrackedObject {
 
     fn review(&mut self, heap: &mut Heap, writer: &mut TickWriter) {
         let Ok(mut object) = Gd::<Object>::try_from_instance_id(self.instance) else { return };
+        self.plan.members.iter().find_map(|member| member.storage).inspect(|it| it.review(self.instance));
+        // The game may have blocked a shape's signals.
+        self.may_have_changed = true;
         let (plan, path) = (heap.plans.of(&object, writer).unwrap_or_else(|| self.plan.clone()), file_of(&object));
         let Some(known) = heap.known.get_mut(&self.instance) else { return };
         let is_same_plan = Rc::ptr_eq(&plan, &self.plan);

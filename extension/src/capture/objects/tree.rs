@@ -96,11 +96,11 @@ impl Child {
         matches!(self, Self::Empty)
     }
 
-    /// Adds the recorded objects in it, once for each place.
-    pub(super) fn list_objects(&self, objects: &mut Vec<InstanceId>) {
+    /// Adds the recorded objects in it, once for each place, until the list has `most`.
+    pub(super) fn list_objects(&self, objects: &mut Vec<InstanceId>, most: usize) {
         match self {
-            Self::Object(held) if held.id != 0 => objects.push(held.instance),
-            Self::Branch(branch) => branch.list_objects(objects),
+            Self::Object(held) if held.id != 0 && objects.len() < most => objects.push(held.instance),
+            Self::Branch(branch) => branch.list_objects(objects, most),
             _ => {}
         }
     }
@@ -115,9 +115,14 @@ impl Branch {
         self.len() == 0 && self.piece.is_none() && self.cursor.is_none()
     }
 
-    pub(super) fn list_objects(&self, objects: &mut Vec<InstanceId>) {
+    pub(super) fn list_objects(&self, objects: &mut Vec<InstanceId>, most: usize) {
         let values = self.entries.iter().flat_map(|entries| &entries.list).map(|entry| &entry.child);
-        self.items.iter().chain(values).for_each(|child| child.list_objects(objects));
+        for child in self.items.iter().chain(values) {
+            if objects.len() == most {
+                break;
+            }
+            child.list_objects(objects, most);
+        }
     }
 
     pub(super) fn into_children(self) -> Vec<Child> {

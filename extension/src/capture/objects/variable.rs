@@ -54,6 +54,17 @@ impl Slot {
         if identity == self.fingerprint { None } else { self.change((place, key), identity, value, heap, writer) }
     }
 
+    /// Whether [`Self::update`] would find no change. The value may lie in its object, as this runs no code of the game.
+    #[inline(always)]
+    pub(in crate::capture) fn is_unchanged(&self, value: &Variant, heap: &mut Heap) -> bool {
+        // Another thread may free at any moment what the value points to.
+        if heap.has_threads && !Fingerprint::is_made_of_own_bits(value) {
+            return false;
+        }
+        let identity = Fingerprint::of(value);
+        identity == self.fingerprint || identity.is_container() && heap.content(value).fingerprint == self.fingerprint
+    }
+
     #[inline(never)]
     fn change(
         &mut self,
@@ -120,6 +131,7 @@ impl Slot {
             if contents.scan(value, heap, writer).is_finished {
                 // The pass forgets a variable when the contents that it knows are dropped.
                 let moved = |contents: &mut Contents| std::mem::replace(contents, Contents::new(place));
+                contents.task = None;
                 *known = (!contents.root.is_empty()).then(|| match large_key {
                     Some(_) => Rc::new(RefCell::new(moved(&mut contents))),
                     None => shared.clone(),
@@ -160,9 +172,14 @@ impl Slot {
         details.parameters.into_iter().flatten().for_each(|(_, mut slot)| slot.abandon(held));
     }
 
-    /// Adds the recorded objects in the variable, once for each place.
-    pub(super) fn list_objects(&self, objects: &mut Vec<InstanceId>) {
-        self.details.iter().flat_map(|it| it.object).for_each(|held| Child::Object(held).list_objects(objects));
-        self.contents().inspect(|contents| contents.borrow().root.list_objects(objects));
+    /// Adds the recorded objects in the variable, once for each place, until the list has `most`.
+    pub(super) fn list_objects(&self, objects: &mut Vec<InstanceId>, most: usize) {
+        self.details.iter().flat_map(|it| it.object).for_each(|held| Child::Object(held).list_objects(objects, most));
+        self.contents().inspect(|contents| contents.borrow().root.list_objects(objects, most));
+    }
+
+    /// The task that scans the variable, if its containers are large.
+    pub(super) fn task(&self) -> Option<usize> {
+        self.contents()?.borrow().task
     }
 }
