@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use godot::classes::{ProjectSettings, Script};
 use godot::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use theatre_engine::script_classes::{declaration, loaded_script};
 
 use crate::globals::Local;
 use crate::paths::{descendants, root};
@@ -49,4 +50,28 @@ pub(crate) fn any_script_uses(names: &[&str]) -> bool {
     let (nodes, mut seen) = (root().as_ref().map_or(Vec::new(), descendants), FxHashSet::default());
     let scripts = nodes.iter().filter_map(|node| node.get_script());
     scripts.filter(|script| seen.insert(script.instance_id())).any(|script| script_uses(&script, names))
+}
+
+/// The source of one class, which may be an inner class of its file.
+pub(crate) struct ClassSource {
+    file: theatre_gdscript::Script,
+    inner: Vec<String>,
+}
+
+impl ClassSource {
+    pub(crate) fn of(script: &Gd<Script>) -> Option<Self> {
+        let declared = declaration(script);
+        let file = if declared.inner.is_empty() { script.clone() } else { loaded_script(&declared.path)? };
+        let file = file.is_class("GDScript").then(|| theatre_gdscript::Script::new("", file.get_source_code()))?;
+        Some(Self { file, inner: declared.inner.clone() })
+    }
+
+    /// The text of the whole file.
+    pub(crate) fn text(&self) -> &str {
+        self.file.source()
+    }
+
+    pub(crate) fn class(&self) -> Option<theatre_gdscript::Node<'_>> {
+        self.inner.iter().try_fold(self.file.root(), |class, name| class.member(name))
+    }
 }

@@ -41,6 +41,12 @@ pub(crate) struct Shared {
     pub(crate) notifications: Locked,
     /// `script_events`: the timers, tweens and collisions that the sampler has not taken yet.
     pub(crate) script_events: Locked,
+    /// `objects`: the variables that each script declares, and what else is known of the project's code.
+    pub(crate) script_variables: Locked,
+    /// `objects`: a cache of the values that files store of resources.
+    pub(crate) resource_files: Locked,
+    /// `objects`: whether this run is a scenario or an exploration, whose ids no agent has seen.
+    pub(crate) refuses_object_ids: AtomicBool,
     /// `probes`: the writer of a traced game's log. It is emptied when the game ends.
     pub(crate) probe_log: Locked,
     /// `probes`: the first and the last frame to log. They are outside the lock, because every probe reads them.
@@ -108,6 +114,9 @@ pub(crate) static SHARED: Shared = Shared {
     addon_status: Locked::new(),
     notifications: Locked::new(),
     script_events: Locked::new(),
+    script_variables: Locked::new(),
+    resource_files: Locked::new(),
+    refuses_object_ids: AtomicBool::new(false),
     probe_log: Locked::new(),
     probed_frames: (AtomicI32::new(i32::MAX), AtomicI32::new(0)),
     last_ended_frame: AtomicI32::new(0),

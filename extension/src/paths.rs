@@ -5,7 +5,7 @@ use godot::prelude::*;
 use theatre_engine::nodes::with_unique_name;
 pub(crate) use theatre_engine::nodes::{find, groups_of, path_of, root, scene_tree};
 use theatre_schema::{Error, Result};
-use theatre_state::node_path;
+use theatre_state::{is_object_reference, node_path};
 
 pub(crate) use crate::children::descendants;
 
@@ -52,6 +52,10 @@ fn candidates(typed: &str, origin: &Gd<Node>) -> Vec<String> {
 pub(crate) fn resolve(typed: &str) -> Result<Gd<Node>> {
     let (origin, root) = origin().zip(root()).ok_or_else(|| Error::node_not_found(typed, []))?;
     look_up(typed).ok_or_else(|| {
+        if is_object_reference(typed) {
+            return Error::invalid(format!("{} is an object, and only a node will do here.", typed.trim()))
+                .suggest("`spatial_inspect` lists the nodes that hold it.");
+        }
         if let several @ [_, _, ..] = &with_unique_name(&origin, &node_path::plain(typed))[..] {
             let paths: Vec<_> = several.iter().take(MOST_LISTED_MATCHES).map(path_of).collect();
             return Error::node_not_found(typed, []).suggest(format!("Several scenes have it: {}.", paths.join(", ")));

@@ -5,6 +5,7 @@ mod config;
 mod crowd;
 mod delta;
 mod inspect;
+mod objects;
 mod physics;
 mod players;
 mod plot;

@@ -51,3 +51,8 @@ pub fn id_of(instance: InstanceId) -> i32 {
 pub fn instance_of(id: i32) -> Option<InstanceId> {
     lock().as_ref()?.instances.get(&id).copied().filter(|instance| instance.lookup_validity())
 }
+
+/// Whether any object of this run has had this id.
+pub fn was_given(id: i32) -> bool {
+    lock().as_ref().is_some_and(|ids| (1..=ids.last).contains(&id))
+}

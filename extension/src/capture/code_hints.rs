@@ -11,6 +11,7 @@ use std::thread;
 use theatre_gdscript::{Index, Node};
 
 use super::script;
+use crate::script_variables::is_read_without_code;
 
 const CELL_SETTERS: [&str; 8] = [
     "set_cell",
@@ -31,7 +32,7 @@ pub(crate) struct CodeHints {
     /// The groups that a node may join or leave after it is ready.
     pub(super) groups: BTreeSet<String>,
     /// The path of each script that has static variables, and their names.
-    pub(super) statics: Vec<(String, Vec<String>)>,
+    pub(crate) statics: Vec<(String, Vec<String>)>,
 }
 
 impl CodeHints {
@@ -52,8 +53,7 @@ impl CodeHints {
             hints.groups.extend(calls.filter_map(|call| index.constant_string(*call.arguments.first()?)));
             if script.source().split("static").skip(1).any(|rest| rest.trim_start().starts_with("var")) {
                 let statics = script.root().members().filter(|member| member.is_static()).filter_map(Node::as_variable);
-                let names: Vec<_> =
-                    statics.filter(|it| script::is_read_without_code(*it)).map(|it| it.name.into()).collect();
+                let names: Vec<_> = statics.filter(|it| is_read_without_code(*it)).map(|it| it.name.into()).collect();
                 hints.statics.extend((!names.is_empty()).then(|| (script.path().into(), names)));
             }
         }

@@ -31,7 +31,6 @@ mod survey;
 mod watched;
 mod writer;
 
-use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use godot::classes::{RenderingServer, SceneTree};
@@ -50,7 +49,6 @@ use self::notifications::Listener;
 use self::objects::Objects;
 use self::registry::Registry;
 use self::sampler::{Moment, Sampler};
-pub(crate) use self::script::{ScriptVariable, variables};
 use self::stopwatch::Phase;
 use self::watched::Watched;
 use crate::globals::Local;
@@ -192,12 +190,6 @@ impl Capture {
             sampler.registry.writer.for_step.take()
         });
         events.flatten().unwrap_or_default()
-    }
-
-    /// Lists the node's script variables that can be read without running the game's code.
-    pub(crate) fn script_variables(&self, node: &Gd<Node>) -> Rc<[ScriptVariable]> {
-        let plan = with_sampler(|sampler| sampler.registry.plans.plain(node, &mut sampler.registry.writer));
-        plan.map(|plan| plan.variables.clone()).unwrap_or_default()
     }
 }
 

@@ -13,11 +13,14 @@ use theatre_schema::variant::Kind;
 use theatre_schema::{EventKind, Variant as Value};
 
 use crate::globals::{Guard, SHARED};
+use crate::objects::describe_arguments;
 use crate::raw::type_of;
 
 const MAX_SIGNALS_PER_TICK: usize = 5000;
 /// Listing a signal's connections costs as much as sampling several nodes.
 const COUNTED_SIGNALS_PER_TICK: usize = 64;
+/// Once this many members have been read in a tick, the objects in later signals get only their id and class.
+const MEMBERS_PER_TICK: usize = 256;
 
 pub(super) enum Notification {
     Added(InstanceId),
@@ -41,6 +44,8 @@ struct Queue {
     /// The time that the main thread has spent in the listeners in this tick.
     spent: Duration,
     skips_connections: bool,
+    /// How many members of signals' arguments have been read in this tick.
+    members_read: usize,
 }
 
 fn queue() -> Guard<Queue> {
@@ -53,7 +58,8 @@ pub(super) fn take_notifications() -> Vec<Notification> {
 
 /// Gives the number of the tick's signals that were dropped for being over the limit, and the time that listening took.
 pub(super) fn end_tick() -> (usize, Duration) {
-    let Queue { signals, spent, .. } = &mut *queue();
+    let Queue { signals, spent, members_read, .. } = &mut *queue();
+    *members_read = 0;
     (std::mem::take(signals).saturating_sub(MAX_SIGNALS_PER_TICK), std::mem::take(spent))
 }
 
@@ -103,7 +109,7 @@ impl RustCallable for Listener {
             Self::Signal { .. } if !has_room_for_signal() => None,
             Self::Signal { source, name_id, kind } => {
                 let has_data = kind == EventKind::Signal && !arguments.is_empty();
-                let data = has_data.then(|| Value::list(arguments.iter().copied().map(encode_argument)));
+                let data = has_data.then(|| encode_arguments(arguments));
                 let listeners = listeners(source, name_id);
                 Some(Notification::Signal { source, name_id, kind, other: object, data, listeners })
             }
@@ -134,6 +140,17 @@ fn listeners(source: InstanceId, name_id: u32) -> Option<Vec<Option<InstanceId>>
     let listed = Gd::<Object>::try_from_instance_id(source).ok()?.get_signal_connection_list(&signal);
     let callables = listed.iter_shared().filter_map(|connection| connection.get("callable")?.try_to::<Callable>().ok());
     Some(callables.filter(|callable| !callable.is_rust_callable()).map(|callable| callable.object_id()).collect())
+}
+
+/// An object is described at once, since many exist only for the one signal.
+fn encode_arguments(arguments: &[&Variant]) -> Value {
+    let mut encoded = Value::list(arguments.iter().copied().map(encode_argument));
+    if is_main_thread() && arguments.iter().any(|argument| type_of(argument) >= VariantType::OBJECT.ord) {
+        let mut allowance = MEMBERS_PER_TICK - queue().members_read;
+        describe_arguments(&mut encoded, &mut allowance);
+        queue().members_read = MEMBERS_PER_TICK - allowance;
+    }
+    encoded
 }
 
 /// Only the main thread may look into an object, and a container may hold one.

@@ -14,7 +14,7 @@ use theatre_schema::{EventKind, NodeType};
 use super::engine_table::{self, Access, applies};
 use super::notifications::Listener;
 use super::objects::Objects;
-use super::script::{self, ScriptVariable};
+use super::script;
 use super::writer::TickWriter;
 use crate::raw::{Getter, NameGetter, ResourceGetter, Returns, Storage};
 
@@ -24,7 +24,6 @@ pub(super) struct Plan {
     /// The fields that are read through an engine getter come first.
     pub(super) fields: Vec<Field>,
     pub(super) signals: Vec<RecordedSignal>,
-    pub(super) variables: Rc<[ScriptVariable]>,
     /// The getter of the number of slide collisions, which only a character body has.
     pub(super) slide_count: Option<Getter>,
     /// The getter of whether a sound is playing, which only an audio player has.
@@ -127,7 +126,7 @@ impl Plan {
         let class = StringName::from(&node.get_class());
         let classes = class_chain(&class);
         let is = |name: &str| applies(name, &classes);
-        let (declared, variables) = script::declared_type(script.clone(), node, &classes);
+        let (declared, _) = script::declared_type(script.clone(), node, &classes);
 
         // A script's variable hides an engine value of the same name, such as `on_floor`.
         let from_engine = engine_table::PROPERTIES.iter().filter(|(class, ..)| is(class)).map(|row| (row.1, row.2));
@@ -188,7 +187,6 @@ impl Plan {
             spatial: Spatial::of(&class, &classes, dimensions),
             fields,
             signals,
-            variables: variables.into(),
             slide_count: getter_if("CharacterBody?D", "get_slide_collision_count", Returns::Int),
             is_playing: getter_if(engine_table::AUDIO, "is_playing", Returns::Bool),
             has_cells: is("TileMapLayer GridMap"),

@@ -3,7 +3,7 @@
 use godot::classes::{CanvasItem, PackedScene};
 use godot::prelude::*;
 use prost::Message;
-use theatre_engine::value::{Decoder, Limits, Target, encode, entry_name, within};
+use theatre_engine::value::{Decoder, Limits, Target, entry_name, within};
 use theatre_schema::engine::{Rpc, SpatialActionHandler};
 use theatre_schema::*;
 use theatre_schema::{Error, Property, Result, Variant as Value};
@@ -12,13 +12,13 @@ use theatre_storage::spool::{AGENT, SECRET_MASK};
 use super::Driver;
 use super::code::{Formula, Program};
 use super::input::{self, Delivery, Input, MouseGoal};
+use super::portable::Portable;
 use crate::clock::{frame, process_frame};
-use crate::paths::{origin, path_of, resolve};
+use crate::objects::{self, describe};
+use crate::paths::{path_of, resolve};
 use crate::{enums, secrets};
 
 type Variant = godot::builtin::Variant;
-
-const DECODER: Decoder = Decoder::with_nodes(&resolve);
 
 impl SpatialActionHandler for Driver<'_> {
     fn teleport(&mut self, request: TeleportRequest) -> Result<Acted> {
@@ -35,52 +35,59 @@ impl SpatialActionHandler for Driver<'_> {
             };
             node.set_indexed(property, &degrees.to_variant());
         }
-        update_transform(&node);
+        update_transform(&node.clone().upcast());
         node.reset_physics_interpolation();
         Ok(acted([("previous_position", previous), ("new_position", node.get("global_position"))]))
     }
 
     fn set_property(&mut self, request: SetPropertyRequest) -> Result<Acted> {
-        let node = resolve(&request.node)?;
+        let (node, portable) = (objects::resolve(&request.node)?, Portable::default());
         let read = || {
             if node.is_instance_valid() {
-                encode(&node.get_indexed(&request.property), Limits::FULL)
+                describe(&node.get_indexed(&request.property), Limits::FULL)
             } else {
                 Value::default()
             }
         };
         let previous = read();
-        let enumeration = enums::at(&node.clone().upcast(), &request.property);
+        let enumeration = enums::at(&node, &request.property);
         let property = Property { name: request.property.clone(), value: request.value.clone() };
-        // The guard is called for each object along a path such as `shape:radius`, but one record is enough.
-        let mut unrecorded = Some(&request);
-        DECODER.assign(&node.clone().upcast(), &[property], &mut |_| {
-            unrecorded.take().into_iter().for_each(|request| self.record("set_property", request));
+        // The guard may be called more than once, but one record is enough.
+        let mut unrecorded = Some(request.clone());
+        let find = |reference: &str| portable.find(reference);
+        Decoder::with_nodes(&resolve).with_objects(&find).assign(&node, &[property], &mut |_| {
+            if let Some(request) = unrecorded.take() {
+                let (node, value) = (portable.target(&request.node), request.value.map(|it| portable.value(&it)));
+                self.record("set_property", &SetPropertyRequest { node, value, ..request });
+            }
             Ok(())
         })?;
         update_transform(&node);
         let mut acted = acted([("property", request.property.to_variant())]);
         acted.details.extend([Property::new("previous_value", previous), Property::new("new_value", read())]);
-        Ok(Acted { enumeration, ..acted })
+        Ok(Acted { enumeration, notes: portable.notes(), ..acted })
     }
 
     fn call_method(&mut self, request: CallMethodRequest) -> Result<Acted> {
-        let mut node = resolve(&request.node)?;
-        let arguments = arguments(&node, "method", &node.get_method_list(), &request.method, &request.args)?;
-        self.record("call_method", &request);
+        let (mut node, portable) = (objects::resolve(&request.node)?, Portable::default());
+        let arguments = arguments(&node, "method", &node.get_method_list(), &request.method, &request.args, &portable)?;
+        let (target, args) = (portable.target(&request.node), portable.values(&request.args));
+        self.record("call_method", &CallMethodRequest { node: target, args, ..request.clone() });
         let returned = node.try_call(&request.method, &arguments).map_err(|cause| {
             Error::invalid(cause.to_string().lines().last().unwrap_or_default().trim()).suggest("Check `args`.")
         })?;
         update_transform(&node);
-        Ok(acted([("method", request.method.to_variant()), ("return_value", returned)]))
+        let acted = acted([("method", request.method.to_variant()), ("return_value", returned)]);
+        Ok(Acted { notes: portable.notes(), ..acted })
     }
 
     fn emit_signal(&mut self, request: EmitSignalRequest) -> Result<Acted> {
-        let mut node = resolve(&request.node)?;
-        let arguments = arguments(&node, "signal", &node.get_signal_list(), &request.signal, &request.args)?;
-        self.record("emit_signal", &request);
+        let (mut node, portable) = (objects::resolve(&request.node)?, Portable::default());
+        let arguments = arguments(&node, "signal", &node.get_signal_list(), &request.signal, &request.args, &portable)?;
+        let (target, args) = (portable.target(&request.node), portable.values(&request.args));
+        self.record("emit_signal", &EmitSignalRequest { node: target, args, ..request.clone() });
         node.try_emit_signal(&request.signal, &arguments).map_err(Error::invalid)?;
-        Ok(acted([("signal", request.signal.to_variant())]))
+        Ok(Acted { notes: portable.notes(), ..acted([("signal", request.signal.to_variant())]) })
     }
 
     fn spawn_node(&mut self, request: SpawnNodeRequest) -> Result<Acted> {
@@ -156,27 +163,35 @@ impl SpatialActionHandler for Driver<'_> {
     }
 
     fn eval(&mut self, request: EvalRequest) -> Result<Acted> {
-        let node = if request.node.is_empty() { None } else { Some(resolve(&request.node)?) };
-        match (request.expression.trim().is_empty(), request.script.trim().is_empty()) {
+        let node = if request.node.is_empty() { None } else { Some(objects::resolve(&request.node)?) };
+        let portable = Portable::default();
+        let logged = || EvalRequest {
+            node: portable.target(&request.node),
+            expression: portable.code(&request.expression, true),
+            script: portable.code(&request.script, false),
+            ..request
+        };
+        let acted = match (request.expression.trim().is_empty(), request.script.trim().is_empty()) {
             (false, true) => {
-                let mut formula = Formula::parse(&request.expression, node)?;
+                let mut formula = Formula::parse_for_now(&request.expression, node)?;
                 if self.drive.getters.may_run_in(formula.script()) {
-                    self.record("eval", &request);
+                    self.record("eval", &logged());
                 }
-                Ok(acted([("value", formula.evaluate()?)]))
+                acted([("value", formula.evaluate()?)])
             }
             (true, false) => {
-                let mut program = Program::compile(&request.script)?;
-                self.record("eval", &request);
-                let mut acted = acted([("value", program.run(node.or_else(origin))?)]);
+                let mut program = Program::compile(&request.script, node)?;
+                self.record("eval", &logged());
+                let mut acted = acted([("value", program.run()?)]);
                 if !program.output.is_empty() {
                     let lines = Value::list(program.output.into_iter().map(Value::text));
                     acted.details.push(Property::new("output", lines));
                 }
-                Ok(acted)
+                acted
             }
-            _ => Err(Error::invalid("`eval` takes `expression` or `script`.").suggest("Give just one of them.")),
-        }
+            _ => return Err(Error::invalid("`eval` takes `expression` or `script`.").suggest("Give just one of them.")),
+        };
+        Ok(Acted { notes: portable.notes(), ..acted })
     }
 }
 
@@ -204,7 +219,7 @@ impl Driver<'_> {
 
 /// Builds an action's result. The server fills in the other fields.
 fn acted<const N: usize>(details: [(&str, Variant); N]) -> Acted {
-    let details = details.map(|(name, value)| Property::new(name, encode(&value, Limits::FULL)));
+    let details = details.map(|(name, value)| Property::new(name, describe(&value, Limits::FULL)));
     Acted { frame: frame(), details: details.into(), ..Acted::default() }
 }
 
@@ -234,25 +249,30 @@ fn local_to(parent: &Gd<Node>, global: Variant) -> Variant {
 }
 
 /// Tells physics about a move at once. Otherwise the next tick would put a rigid body back where it was.
-fn update_transform(node: &Gd<Node>) {
-    if node.is_instance_valid() && node.is_inside_tree() && node.has_method("force_update_transform") {
-        node.clone().call("force_update_transform", &[]);
+fn update_transform(object: &Gd<Object>) {
+    if object.is_instance_valid()
+        && let Ok(mut node) = object.clone().try_cast::<Node>()
+        && node.is_inside_tree()
+        && node.has_method("force_update_transform")
+    {
+        node.call("force_update_transform", &[]);
     }
 }
 
 /// Decodes the arguments of the method or signal `name`, which `members` should list.
 fn arguments(
-    node: &Gd<Node>,
+    node: &Gd<Object>,
     what: &str,
     members: &Array<VarDictionary>,
     name: &str,
     given: &[Value],
+    portable: &Portable,
 ) -> Result<Vec<Variant>> {
     const VARARG: i64 = 16;
     // If a script overrides a member of the engine, the script's member is listed last.
     let info = members.iter_shared().filter(|info| entry_name(info) == name).last().ok_or_else(|| {
         let names: Vec<_> = members.iter_shared().map(|info| entry_name(&info)).collect();
-        Error::invalid(format!("`{}` has no {what} `{name}`.", path_of(node))).suggest(
+        Error::invalid(format!("`{}` has no {what} `{name}`.", objects::label(node))).suggest(
             did_you_mean(name, names.iter().map(String::as_str))
                 .unwrap_or("`spatial_inspect` lists the node's members.".into()),
         )
@@ -269,9 +289,11 @@ fn arguments(
         return Err(Error::invalid(format!("`{name}` does not take {} arguments.", given.len()))
             .suggest(format!("It is {name}({}).", described.collect::<Vec<_>>().join(", "))));
     }
+    let find = |reference: &str| portable.find(reference);
+    let decoder = Decoder::with_nodes(&resolve).with_objects(&find);
     let decode = |(index, value): (usize, &Value)| {
         let target = parameters.get(index).map_or_else(Target::any, Target::from_info);
-        DECODER.decode(value, &target).map_err(within(format!("args[{index}]")))
+        decoder.decode(value, &target).map_err(within(format!("args[{index}]")))
     };
     given.iter().enumerate().map(decode).collect()
 }

@@ -7,6 +7,7 @@ mod monitor;
 mod outbox;
 mod pictures;
 mod places;
+mod portable;
 mod sample;
 mod schedule;
 mod step;

@@ -7,11 +7,15 @@ use theatre_schema::{Enumeration, Result, SampleTrace, Variant as Value};
 
 use super::code::{Formula, UnknownName};
 use crate::clock::frame;
+use crate::objects::Changes;
 use theatre_engine::value::{Limits, encode};
 
 pub(super) struct Sample {
     formula: Formula,
     pub(super) latest: Value,
+    /// The latest value without the members of its objects.
+    bare: Value,
+    changes: Changes,
     has_changed: bool,
     unknown_at_start: Vec<UnknownName>,
     first_failure: Option<ExpressionWarning>,
@@ -19,9 +23,18 @@ pub(super) struct Sample {
 
 impl Sample {
     pub(super) fn begin(expression: &str) -> Result<Self> {
-        let mut formula = Formula::parse(expression, None)?;
-        let latest = encode(&formula.evaluate()?, Limits::BRIEF);
-        Ok(Self { unknown_at_start: formula.unknown_names(), formula, latest, has_changed: false, first_failure: None })
+        let mut formula = Formula::parse_for_now(expression, None)?;
+        let (bare, mut changes) = (encode(&formula.evaluate()?, Limits::BRIEF), Changes::default());
+        let latest = changes.with_members(bare.clone(), false);
+        Ok(Self {
+            unknown_at_start: formula.unknown_names(),
+            formula,
+            latest,
+            bare,
+            changes,
+            has_changed: false,
+            first_failure: None,
+        })
     }
 
     /// Evaluates the expression, and says whether its value has changed. A failure gives the value null.
@@ -31,7 +44,8 @@ impl Sample {
             let warning = self.formula.warning(self.formula.failure());
             self.first_failure = Some(ExpressionWarning { null_at_frame: Some(frame()), ..warning });
         }
-        let value = value.unwrap_or_default();
+        self.bare = value.unwrap_or_default();
+        let value = self.changes.with_members(self.bare.clone(), false);
         // The encoded bytes are compared too, so that NaN equals itself.
         let is_new = value != self.latest && value.encode_to_vec() != self.latest.encode_to_vec();
         self.has_changed |= is_new;
@@ -56,8 +70,8 @@ impl Sample {
     }
 
     /// Gives the sample's result. The server fills in the other fields.
-    pub(super) fn finish(self) -> SampleTrace {
+    pub(super) fn finish(mut self) -> SampleTrace {
         let expression = secrets::mask(self.formula.text().into());
-        SampleTrace { expression, value: Some(self.latest), ..SampleTrace::default() }
+        SampleTrace { expression, value: Some(self.changes.with_members(self.bare, true)), ..SampleTrace::default() }
     }
 }

@@ -49,7 +49,7 @@ struct Until {
 
 impl Until {
     fn begin(expression: &str) -> Result<Self> {
-        let mut formula = Formula::parse(expression, None)?;
+        let mut formula = Formula::parse_for_now(expression, None)?;
         Ok(Self { was_true: formula.evaluate()?.booleanize(), unknown_at_start: formula.unknown_names(), formula })
     }
 

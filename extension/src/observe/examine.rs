@@ -78,8 +78,8 @@ fn examine(node: &Gd<Node>) -> Vec<Property> {
     let is_builtin = |name: &&&str| !ClassDb::singleton().class_get_property_getter(&class, **name).is_empty();
     let mut facts: Vec<_> = PROPERTIES.iter().filter(is_builtin).map(|name| fact(name, node.get(*name))).collect();
     let connected: PackedStringArray = inspect::connections(node).iter().map(|it| GString::from(&it.signal)).collect();
-    let methods =
-        super::scripts_of(node).flat_map(|script| script.get_script_method_list().iter_shared().collect::<Vec<_>>());
+    let methods = crate::game_scripts::scripts_of(node)
+        .flat_map(|script| script.get_script_method_list().iter_shared().collect::<Vec<_>>());
     let names = methods.filter_map(|method| method.get("name")).map(|name| name.stringify());
     let callbacks: PackedStringArray = names
         .filter(|name| {

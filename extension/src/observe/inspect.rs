@@ -3,29 +3,22 @@
 use godot::classes::{ClassDb, Control, Node2D, Node3D};
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags as Usage;
-use theatre_engine::value::{Limits, Target, class_chain, encode, entry_name};
+use theatre_engine::script_classes::declaration;
+use theatre_engine::value::{Limits, Target, class_chain, entry_name};
 use theatre_schema::engine::SpatialInspectHandler;
 use theatre_schema::inspection::signals::Connected;
 use theatre_schema::inspection::{Child, Script, Signals, SpatialContext, State};
 use theatre_schema::{Error, InspectRequest, InspectSection, Inspection, Property, Result, did_you_mean};
 
-use super::{Observer, fact, facts, groups_of, is_2d_or_3d, resources, scripts_of};
-use crate::paths::{nodes_of_class, path_of, resolve};
-use crate::{capture, enums};
+use super::{Observer, fact, facts, groups_of, inspect_object, is_2d_or_3d, resources};
+use crate::game_scripts::with_bases;
+use crate::paths::{nodes_of_class, path_of};
+use crate::{capture, enums, objects};
 
 const VARIABLE_LIMITS: Limits = Limits { items: 64, depth: 4, characters: 500 };
 /// The `state` section leaves out these properties, because other sections show them.
-const SHOWN_ELSEWHERE: [&str; 9] = [
-    "script",
-    "transform",
-    "position",
-    "rotation",
-    "scale",
-    "visible",
-    "velocity",
-    "collision_layer",
-    "collision_mask",
-];
+const SHOWN_ELSEWHERE: [&str; 8] =
+    ["transform", "position", "rotation", "scale", "visible", "velocity", "collision_layer", "collision_mask"];
 /// The properties that summarise a child of each class.
 const CHILD_FACTS: [(&str, &[&str]); 9] = [
     ("CollisionShape2D", &["shape"]),
@@ -42,80 +35,102 @@ const CHILD_FACTS: [(&str, &[&str]); 9] = [
 impl SpatialInspectHandler for Observer<'_> {
     /// The server has filled in the default of `include`.
     fn inspect(&mut self, request: InspectRequest) -> Result<Inspection> {
-        let node = resolve(&request.node)?;
-        let mut found = Inspection {
-            path: path_of(&node),
-            class: node.get_class().to_string(),
-            instance_id: node.instance_id().to_i64(),
-            groups: groups_of(&node),
-            properties: request.properties.iter().map(|name| read(&node, name)).collect::<Result<_>>()?,
-            ..Inspection::default()
-        };
+        let object = objects::resolve(&request.node)?;
+        let node = object.clone().try_cast::<Node>().ok().filter(|node| node.is_inside_tree());
+        let mut found = node.as_ref().map_or_else(|| inspect_object::identity(&object), identity);
+        found.properties = request.properties.iter().map(|name| read(&object, name)).collect::<Result<_>>()?;
         for section in request.include() {
-            match section {
-                InspectSection::Transform => found.transform = transform(&node),
-                InspectSection::Physics => found.physics = physics(&node),
-                InspectSection::State => {
-                    found.state = Some(self.read_state(&node)).filter(|state| *state != State::default())
+            match (section, &node) {
+                (InspectSection::State, _) => {
+                    found.state = Some(read_state(&object)).filter(|state| *state != State::default());
+                    if node.is_none() {
+                        inspect_object::add_holders(&object, &mut found);
+                    }
                 }
-                InspectSection::Children => {
-                    found.children = crate::children::children(&node).into_iter().map(child).collect()
+                (InspectSection::Signals, _) => found.signals = Some(self.read_signals(&object)),
+                (InspectSection::Script, _) => found.script = script(&object),
+                (_, None) => {}
+                (InspectSection::Transform, Some(node)) => found.transform = transform(node),
+                (InspectSection::Physics, Some(node)) => found.physics = physics(node),
+                (InspectSection::Children, Some(node)) => {
+                    found.children = crate::children::children(node).into_iter().map(child).collect()
                 }
-                InspectSection::Signals => found.signals = Some(self.read_signals(&node)),
-                InspectSection::Script => found.script = script(&node),
-                InspectSection::SpatialContext => {
-                    found.spatial_context =
-                        Some(SpatialContext { in_areas: areas_around(&node), ..Default::default() });
+                (InspectSection::SpatialContext, Some(node)) => {
+                    found.spatial_context = Some(SpatialContext { in_areas: areas_around(node), ..Default::default() });
                 }
-                InspectSection::Resources => found.resources = Some(resources::describe(&node)),
+                (InspectSection::Resources, Some(node)) => found.resources = Some(resources::describe(node)),
             }
         }
+        let state = found.state.iter_mut().flat_map(|it| [&mut it.exported, &mut it.variables, &mut it.engine]);
+        objects::add_holder_counts(state.flatten().flat_map(|property| &mut property.value).collect());
         let state = found.state.iter().flat_map(|state| [&state.exported, &state.variables, &state.engine]);
         let shown: Vec<_> = state.flatten().chain(&found.physics).map(|property| property.name.as_str()).collect();
-        let asked = request.properties.iter().filter_map(|typed| enums::at(&node.clone().upcast(), typed));
+        let asked = request.properties.iter().filter_map(|typed| enums::at(&object, typed));
         found.enumerations =
-            asked.chain(enums::among(&node.get_property_list(), |name| shown.contains(&name))).collect();
+            asked.chain(enums::among(&listed_properties(&object), |name| shown.contains(&name))).collect();
         Ok(found)
     }
 }
 
 impl Observer<'_> {
-    fn read_state(&mut self, node: &Gd<Node>) -> State {
-        let mut state = State::default();
-        for variable in self.capture.script_variables(node).iter() {
-            let name = variable.name.to_string();
-            let value = encode(&node.get(&name), VARIABLE_LIMITS);
-            if variable.exported { &mut state.exported } else { &mut state.variables }.push(Property::new(name, value));
-        }
-        // The class lists properties that this node does not have now, and reading one of those logs an error.
-        let (classes, class) = (ClassDb::singleton(), StringName::from(&node.get_class()));
-        for info in node.get_property_list().iter_shared() {
-            let (name, usage) = (entry_name(&info), Target::from_info(&info).usage);
-            let is_stored_by_engine = usage.is_set(Usage::STORAGE) && !usage.is_set(Usage::SCRIPT_VARIABLE);
-            if is_stored_by_engine && !SHOWN_ELSEWHERE.contains(&name.as_str()) && !name.starts_with('_') {
-                let (value, default) = (node.get(&name), classes.class_get_property_default_value(&class, &name));
-                if value != default && (value.booleanize() || !default.is_nil()) {
-                    state.engine.push(fact(&name, value));
-                }
-            }
-        }
-        state
-    }
-
     /// The server adds the emissions that have been recorded.
-    fn read_signals(&self, node: &Gd<Node>) -> Signals {
+    fn read_signals(&self, node: &Gd<Object>) -> Signals {
         let recent_emissions = self.capture.unrecorded_events(Some(node.instance_id()));
         Signals { connected: connections(node), recent_emissions, ..Signals::default() }
     }
 }
 
+fn identity(node: &Gd<Node>) -> Inspection {
+    Inspection {
+        path: path_of(node),
+        class: node.get_class().to_string(),
+        instance_id: node.instance_id().to_i64(),
+        groups: groups_of(node),
+        ..Inspection::default()
+    }
+}
+
+fn read_state(object: &Gd<Object>) -> State {
+    let mut state = State::default();
+    for (name, is_exported, value) in objects::read_variables(object) {
+        let value = objects::describe(&value, VARIABLE_LIMITS);
+        if is_exported { &mut state.exported } else { &mut state.variables }.push(Property::new(name, value));
+    }
+    let (classes, class) = (ClassDb::singleton(), StringName::from(&object.get_class()));
+    let is_shown_elsewhere =
+        |name: &str| name == "script" || object.is_class("Node") && SHOWN_ELSEWHERE.contains(&name);
+    for info in listed_properties(object).iter_shared() {
+        let (name, usage) = (entry_name(&info), Target::from_info(&info).usage);
+        let is_stored_by_engine = usage.is_set(Usage::STORAGE) && !usage.is_set(Usage::SCRIPT_VARIABLE);
+        if is_stored_by_engine && !is_shown_elsewhere(&name) && !name.starts_with('_') {
+            let (value, default) = (object.get(&name), classes.class_get_property_default_value(&class, &name));
+            if value != default && (value.booleanize() || !default.is_nil()) {
+                state.engine.push(fact(&name, value));
+            }
+        }
+    }
+    state
+}
+
+/// The object itself is asked if that runs no script. Its class lists properties that it does not have now, and reading
+/// one of those logs an error.
+fn listed_properties(object: &Gd<Object>) -> Array<VarDictionary> {
+    let has_hook = !object.is_class("Node")
+        && ["_get_property_list", "_validate_property"].iter().any(|hook| object.has_method(*hook));
+    object
+        .get_script()
+        .filter(|_| has_hook)
+        .map_or_else(|| object.get_property_list(), |script| script.get_script_property_list())
+}
+
 /// Lists the game's own connections, without Theatre's and those that the engine makes for itself.
-pub(super) fn connections(node: &Gd<Node>) -> Vec<Connected> {
+pub(super) fn connections(node: &Gd<Object>) -> Vec<Connected> {
     let target = |connection: VarDictionary| {
         let callable: Callable = connection.get("callable")?.try_to().ok()?;
         let (method, object) = (capture::handler_of(&callable)?, callable.object());
-        let owner = object
-            .map(|it| it.try_cast::<Node>().map_or_else(|other| format!("<{}>", other.get_class()), |it| path_of(&it)));
+        // A lambda that uses no member belongs to its script.
+        let owner =
+            object.map(|it| if it.is_class("Script") { format!("<{}>", it.get_class()) } else { objects::label(&it) });
         Some(format!("{}:{method}", owner.unwrap_or_default()))
     };
     let signals = entry_names(node.get_signal_list()).into_iter().filter(|name| node.has_connections(name));
@@ -131,24 +146,30 @@ fn entry_names(list: Array<VarDictionary>) -> Vec<String> {
     list.iter_shared().filter(|info| !Target::from_info(info).is_heading()).map(|info| entry_name(&info)).collect()
 }
 
-fn read(node: &Gd<Node>, typed: &str) -> Result<Property> {
+fn read(node: &Gd<Object>, typed: &str) -> Result<Property> {
     let path = typed.trim().replace('.', ":");
     let (name, parts) = path.split_once(':').unwrap_or((&path, ""));
-    let value = node.get_indexed(&NodePath::from(&path));
+    let mut value = node.get_indexed(&NodePath::from(&path));
+    // The engine's paths do not lead through arrays.
+    if let Some(item) = value.is_nil().then(|| objects::follow(node, &path)).flatten() {
+        value = item;
+    }
     if value.is_nil() {
-        let known = entry_names(node.get_property_list());
+        let known = entry_names(listed_properties(node));
         if !known.iter().any(|known| known == name) {
             let hint = did_you_mean(name, known.iter().map(String::as_str));
-            return Err(Error::invalid(format!("`{}` has no property `{name}`.", path_of(node)))
+            return Err(Error::invalid(format!("`{}` has no property `{name}`.", objects::label(node)))
                 .suggest(hint.unwrap_or("Leave out `properties` to see its state.".into())));
         }
-        if !parts.is_empty() && node.get(name).get_type() != VariantType::OBJECT {
+        if let Some(inner) = node.get(name).try_to::<Gd<Object>>().ok().filter(|_| !parts.is_empty()) {
+            read(&inner, parts)?;
+        } else if !parts.is_empty() && node.get(name).get_type() != VariantType::OBJECT {
             return Err(
                 Error::invalid(format!("`{name}` has no part `{parts}`.")).suggest(format!("Read `{name}` whole."))
             );
         }
     }
-    Ok(Property::new(typed, encode(&value, Limits::FULL)))
+    Ok(Property::new(typed, objects::describe(&value, Limits::FULL)))
 }
 
 fn transform(node: &Gd<Node>) -> Vec<Property> {
@@ -211,19 +232,21 @@ fn child(node: Gd<Node>) -> Child {
     Child { name: node.get_name().to_string(), class: node.get_class().to_string(), props }
 }
 
-fn script(node: &Gd<Node>) -> Option<Script> {
+fn script(node: &Gd<Object>) -> Option<Script> {
     let attached = node.get_script()?;
     let mut methods = entry_names(attached.clone().get_script_method_list());
     let mut seen = std::collections::HashSet::new();
     methods.retain(|name| !name.starts_with('@') && seen.insert(name.clone()));
     let base = attached.get_instance_base_type();
-    let scripted = scripts_of(node).map(|script| match script.get_global_name().to_string() {
-        name if name.is_empty() => script.get_path().to_string(),
+    let scripted = with_bases(Some(attached.clone())).map(|script| match script.get_global_name().to_string() {
+        name if name.is_empty() => {
+            declaration(&script).inner.last().cloned().unwrap_or_else(|| script.get_path().to_string())
+        }
         name => name,
     });
     let native = class_chain(&base).into_iter();
     Some(Script {
-        path: attached.get_path().to_string(),
+        path: declaration(&attached).path.clone(),
         base_class: base.to_string(),
         methods,
         extends_chain: scripted.chain(native.take_while(|class| class != "Object")).collect(),

@@ -4,6 +4,7 @@ mod animations;
 mod cells;
 mod examine;
 mod inspect;
+mod inspect_object;
 mod moved_bodies;
 mod resources;
 mod space;
@@ -13,13 +14,13 @@ mod tree;
 mod ui;
 
 use godot::prelude::*;
-use theatre_engine::value::{Limits, encode};
+use theatre_engine::value::Limits;
 use theatre_schema::Property;
 
 pub(crate) use self::survey::designed_screen_size;
 use self::survey::screen_size;
 use crate::capture::Capture;
-use crate::game_scripts::scripts_of;
+use crate::objects::describe;
 use crate::paths::{groups_of, node_in_tree};
 
 /// Handles the rpcs that only read.
@@ -33,14 +34,19 @@ fn is_2d_or_3d(node: &Gd<Node>, stem: &str) -> bool {
 }
 
 fn fact(name: &str, value: impl ToGodot) -> Property {
-    Property::new(name, encode(&value.to_variant(), Limits::BRIEF))
+    Property::new(name, describe(&value.to_variant(), Limits::BRIEF))
 }
 
 /// Reads the named properties, leaving out those that are missing, null or empty text.
 fn facts(object: &Gd<Object>, names: &[&str]) -> Vec<Property> {
-    let is_blank = |value: &Variant| value.is_nil() || value.get_type() == VariantType::OBJECT && !value.booleanize();
+    // Turning an object into text would run its `_to_string`.
+    let is_blank = |value: &Variant| match value.get_type() {
+        VariantType::NIL | VariantType::OBJECT => !value.booleanize(),
+        VariantType::STRING | VariantType::STRING_NAME | VariantType::NODE_PATH => value.stringify().is_empty(),
+        _ => false,
+    };
     let read = names.iter().map(|name| (name, object.get(*name)));
-    let read = read.filter(|(_, value)| !is_blank(value) && !value.stringify().is_empty());
+    let read = read.filter(|(_, value)| !is_blank(value));
     read.map(|(name, value)| fact(name, value)).collect()
 }
 

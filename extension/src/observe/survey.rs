@@ -10,7 +10,7 @@ use theatre_schema::{
 };
 
 use super::{Observer, by_instance_id, fact, inspect, space};
-use crate::{clock, paths};
+use crate::{clock, objects, paths};
 
 /// The size of a headless root window until it is resized.
 const UNSIZED_ROOT: Vector2i = Vector2i::new(64, 64);
@@ -33,7 +33,17 @@ pub(crate) fn designed_screen_size() -> Vector2 {
 impl SurveyingHandler for Observer<'_> {
     fn survey(&mut self, request: SurveyRequest) -> Result<Surveyed> {
         let named: Vec<_> = request.resolve.iter().map(|typed| paths::resolve(typed)).collect::<Result<_>>()?;
-        let surveyed = self.capture.survey();
+        let object = Some(&request.object).filter(|typed| !typed.is_empty()).map(|typed| objects::resolve(typed));
+        let object = object.transpose()?;
+        if let Some(node) = object.as_ref().filter(|object| object.is_class("Node")) {
+            return Err(Error::invalid(format!("`{}` is a node.", request.object))
+                .suggest(format!("Give its path, `{}`.", objects::label(node))));
+        }
+        let object_id = object.as_ref().map(objects::id_of);
+        let mut surveyed = self.capture.survey();
+        if let Some(tick) = surveyed.state.as_mut().filter(|_| request.with_objects) {
+            objects::add_to_survey(tick, object_id);
+        }
         let id_of = |node: &Gd<Node>| {
             let mut records = surveyed.state.iter().flat_map(|state| &state.nodes);
             let instance_id = node.instance_id().to_i64();
@@ -45,6 +55,7 @@ impl SurveyingHandler for Observer<'_> {
         };
         Ok(Surveyed {
             resolved: named.iter().map(id_of).collect::<Result<_>>()?,
+            object_id: object_id.unwrap_or(0),
             tick_rate: clock::tick_rate(),
             screen_size: screen_size().to_array().into(),
             unrecorded_events: self.capture.unrecorded_events(None),
@@ -62,14 +73,20 @@ impl SurveyingHandler for Observer<'_> {
 
     fn read_wiring(&mut self, request: WiringRequest) -> Result<Wirings> {
         let wiring = |node: Gd<Node>| {
-            let variables = self.capture.script_variables(&node);
-            let exported = variables.iter().filter(|variable| variable.exported);
+            let variables = objects::read_variables(&node.clone().upcast());
+            let exported = variables.into_iter().filter(|(_, is_exported, _)| *is_exported);
             Wiring {
-                signals_connected: inspect::connections(&node).into_iter().map(|connected| connected.signal).collect(),
-                exported: exported.map(|variable| fact(&variable.name.to_string(), node.get(&variable.name))).collect(),
+                signals_connected: inspect::connections(&node.clone().upcast())
+                    .into_iter()
+                    .map(|connected| connected.signal)
+                    .collect(),
+                exported: exported.map(|(name, _, value)| fact(&name, value)).collect(),
             }
         };
         let nodes = request.instance_ids.iter().map(|id| by_instance_id(*id).map(&wiring).unwrap_or_default());
-        Ok(Wirings { nodes: nodes.collect(), edited: Vec::new() })
+        Ok(Wirings {
+            nodes: nodes.collect(),
+            edited: request.object_ids.into_iter().filter_map(objects::edited_resource).collect(),
+        })
     }
 }

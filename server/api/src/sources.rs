@@ -2,6 +2,7 @@
 
 use std::{fs, io};
 
+use theatre_gdscript::{Script, Usage};
 use theatre_storage::store::{Folder, Listing, Store, is_theatres_addon};
 
 use crate::engine;
@@ -58,6 +59,12 @@ impl Sources {
         let mut paths = self.paths(&["gd", "cs", "tscn", "tres", "uid", "godot"]);
         paths.retain(|path| !is_theatres_addon(path));
         paths.into_iter().filter_map(|path| self.read(&path).map(|text| (path, text))).collect()
+    }
+
+    pub(crate) fn usage(&self) -> Usage {
+        let paths = self.paths(&["gd"]).into_iter().filter(|path| !is_theatres_addon(path));
+        let scripts: Vec<_> = paths.filter_map(|path| self.read(&path).map(|text| Script::new(path, text))).collect();
+        Usage::of(scripts.iter())
     }
 
     pub(crate) fn settings(&self) -> Settings {

@@ -68,6 +68,7 @@ queries! {
     WORLD_NODES = "world_nodes";
     WORLD_OBJECTS = "world_objects";
     WORLD_PROPERTIES = "world_properties";
+    WORLD_STATICS = "world_statics";
     WORST_FRAMES = "worst_frames";
     RANGE_EVENTS = "range/subject" "range/events" "range/results";
     RANGE_MOVED = "range/subject" "range/moved" "range/results";

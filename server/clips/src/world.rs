@@ -8,7 +8,7 @@ use arrow::datatypes::{Int32Type, Int64Type, UInt64Type};
 use serde::Deserialize;
 use serde_json::Value;
 use theatre_core::world::{Node, World};
-use theatre_schema::{EventKind, NodeType, RecentEvent, Result};
+use theatre_schema::{EventKind, NodeType, RecentEvent, Result, State};
 use theatre_state::{Holder, Object};
 
 use crate::columns::{column, poses, text, texts, values};
@@ -27,6 +27,13 @@ struct EventRow {
     name: String,
     other: String,
     data: Option<Value>,
+}
+
+#[derive(Deserialize)]
+struct StaticRow {
+    script: String,
+    name: String,
+    value: Value,
 }
 
 impl Reader {
@@ -54,6 +61,8 @@ impl Reader {
         for batch in self.batches(sql::WORLD_HOLDINGS, &range)? {
             add_holdings(&mut world, &batch);
         }
+        let statics = self.rows::<StaticRow>(sql::WORLD_STATICS, &[("to", to.into())])?;
+        world.states.extend((0..).zip(statics.into_iter().map(static_variable)));
         Ok(world)
     }
 
@@ -152,6 +161,16 @@ fn add_holdings(world: &mut World, batch: &RecordBatch) {
         let held = world.holdings.entry(Holder::from_id(holder.value(row))).or_default();
         held.insert((variable, keys.into()), object.value(row));
     }
+}
+
+fn static_variable(StaticRow { script, name, value }: StaticRow) -> Arc<State> {
+    Arc::new(State {
+        kind: "static".into(),
+        source: script,
+        name,
+        value: Some(recorded_value(&value)),
+        ..State::default()
+    })
 }
 
 fn event(EventRow { frame, kind, node, name, other, data }: EventRow) -> RecentEvent {

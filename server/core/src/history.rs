@@ -60,6 +60,11 @@ impl EventHistory {
         self.events.iter().filter(|(of, _)| *of == instance_id).map(|(_, event)| event.clone()).collect()
     }
 
+    /// The signals of one object, by its printed id, the oldest first.
+    pub fn of_object(&self, id: &str) -> Vec<RecentEvent> {
+        self.events.iter().map(|(_, event)| event).filter(|event| event.node == id).cloned().collect()
+    }
+
     /// The latest event that took a node away from `path`, which may also start with an autoload's name or be
     /// `%Unique`.
     pub fn departure(&self, path: &str, now: &World) -> Option<RecentEvent> {

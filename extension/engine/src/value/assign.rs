@@ -89,7 +89,7 @@ impl Decoder<'_> {
             let (before, mut failure) = (waiting.len(), None);
             waiting.retain(|Property { name, value }| {
                 let inner = RefCell::new(Vec::new());
-                let decoder = Decoder { find_node: self.find_node, note: &|note| inner.borrow_mut().push(note) };
+                let decoder = Decoder { note: &|note| inner.borrow_mut().push(note), ..*self };
                 match decoder.set(object, name, &value.clone().unwrap_or_default(), guard) {
                     Ok(value) => given.extend(value.map(|value| (name, value))),
                     Err(error) => {
@@ -137,7 +137,10 @@ impl Decoder<'_> {
         let mut target = property_target(object, name)?;
         if is_part {
             if let Ok(inner) = target.current.try_to::<Gd<Object>>() {
-                guard(&inner)?;
+                // A game logs the action in its guard, and the value must have been decoded by then.
+                if is_for_a_file() {
+                    guard(&inner)?;
+                }
                 return self.set(&inner, rest, value, guard);
             }
             let part = object.get_indexed(path);

@@ -8,12 +8,15 @@ use theatre_schema::variant::Kind;
 use theatre_schema::{Error, Property, Result, Variant as Value, VariantMap, did_you_mean, variant_map::Entry};
 
 use super::numbers::{integer, number};
+use super::object::{printed_reference, reference};
 use super::types::{packed_element, type_name, type_named};
 use super::{Class, Target, choices, paths, quirks, tuple};
 
 pub struct Decoder<'a> {
     /// Finds the node that a path names, for a target that holds a node.
     pub(super) find_node: &'a dyn Fn(&str) -> Result<Gd<Node>>,
+    /// Finds the object that a reference such as `#12` names.
+    pub(super) find_object: &'a dyn Fn(&str) -> Result<Gd<Object>>,
     /// Receives a note for each value inside a new resource that the engine adjusts.
     pub(super) note: &'a dyn Fn(String),
 }
@@ -25,7 +28,13 @@ impl Decoder<'static> {
 
 impl<'a> Decoder<'a> {
     pub const fn with_nodes(find_node: &'a dyn Fn(&str) -> Result<Gd<Node>>) -> Self {
-        Self { find_node, note: &|_| {} }
+        let find_object = &|_: &str| Err(Error::invalid("An object of a running game cannot be stored here."));
+        Self { find_node, find_object, note: &|_| {} }
+    }
+
+    /// For a running game, whose objects have ids.
+    pub fn with_objects(self, find_object: &'a dyn Fn(&str) -> Result<Gd<Object>>) -> Self {
+        Self { find_object, ..self }
     }
 
     pub fn decode(&self, value: &Value, target: &Target) -> Result<Variant> {
@@ -67,12 +76,20 @@ impl<'a> Decoder<'a> {
         {
             return Ok(parsed);
         }
+        // A text such as "#123" may be a colour, so only the printed form of an object counts as one here.
+        let unwrapped = from_json_text(value);
+        if let Some(reference) = printed_reference(unwrapped.as_ref().unwrap_or(value)) {
+            return Ok((self.find_object)(&reference)?.to_variant());
+        }
         let is_scalar = matches!(value.kind, Some(Kind::Boolean(_) | Kind::Integer(_) | Kind::Real(_)));
         if value.kind.is_some() && !current.is_nil() {
             let keeps_type = !is_scalar || current.get_type() == VariantType::FLOAT;
             match self.decode(value, &Target::like(current)) {
                 Ok(decoded) if keeps_type => return Ok(decoded),
                 Err(error) if tuple::length(current.get_type()).is_some() => return Err(error),
+                Err(error) if current.get_type() == VariantType::OBJECT && reference(value).is_some() => {
+                    return Err(error);
+                }
                 _ => {}
             }
         }

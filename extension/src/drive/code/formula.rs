@@ -12,10 +12,11 @@ use theatre_instrument::{STAND_IN_CLASS, with_stand_ins};
 use theatre_schema::step_log::ExpressionWarning;
 use theatre_schema::{Enumeration, Error, ErrorCode, Result, did_you_mean};
 
-use super::names::{Names, UnknownName, has};
+use super::names::{Names, UnknownName, has, origin_of};
+use super::references::References;
 use super::{Program, eval_error};
 use crate::game_scripts::global_class;
-use crate::{enums, paths, replay, secrets};
+use crate::{enums, objects, paths, replay, secrets};
 
 const BUILT_IN: [&str; 4] = ["PI", "TAU", "INF", "NAN"];
 const ONLY_IN_SCRIPTS: [&str; 8] = ["if", "else", "is", "as", "func", "var", "await", "return"];
@@ -27,8 +28,9 @@ pub(crate) struct Formula {
     /// The text in parentheses, so that it may have line breaks.
     script: Script,
     text: String,
-    /// The node that names are relative to. `None` means whichever scene is current.
-    base: Option<Gd<Node>>,
+    /// The node or object that names are relative to. `None` means whichever scene is current.
+    base: Option<InstanceId>,
+    references: References,
     /// The operands of `or`, each split at `and`. `Expression` by itself would always evaluate both sides.
     clauses: Vec<Vec<Gd<Expression>>>,
     inputs: Vec<Binding>,
@@ -38,20 +40,30 @@ pub(crate) struct Formula {
 enum Binding {
     /// The path is looked up on each evaluation, and gives null while no node is there.
     Node(String),
+    /// The same for a reference to an object, which is therefore not kept alive.
+    Object(String),
     Value(Variant),
 }
 
 impl Formula {
-    pub(crate) fn parse(text: &str, base: Option<Gd<Node>>) -> Result<Self> {
+    /// Like [`Self::parse`], but each object that the text names has to exist now.
+    pub(crate) fn parse_for_now(text: &str, base: Option<Gd<Object>>) -> Result<Self> {
+        let formula = Self::parse(text, base)?;
+        formula.references.all().try_for_each(|(_, reference)| objects::find(reference).map(drop))?;
+        Ok(formula)
+    }
+
+    pub(crate) fn parse(text: &str, base: Option<Gd<Object>>) -> Result<Self> {
         if text.len() > MAX_LENGTH {
             let message = format!("An expression has at most {MAX_LENGTH} bytes.");
             return Err(Error::new(ErrorCode::LimitExceeded, message).suggest(USE_A_SCRIPT));
         }
-        let script = Script::from_statements(format!("({text}\n)"));
+        let (code, references) = References::take_from(text, true);
+        let (script, base) = (Script::from_statements(format!("({code}\n)")), base.map(|base| base.instance_id()));
         whole_expression(&script, text)?;
         let rewritten = Script::from_statements(with_stand_ins(&script));
         let (clauses, inputs, last_failure) = Default::default();
-        let mut formula = Self { script, text: text.into(), base, clauses, inputs, last_failure };
+        let mut formula = Self { script, text: text.into(), base, references, clauses, inputs, last_failure };
         let mut sources = Vec::new();
         for alternative in operands(whole_expression(&rewritten, text)?, "or") {
             let conditions = operands(alternative, "and").into_iter().map(|condition| formula.translate(condition));
@@ -87,7 +99,8 @@ impl Formula {
         secrets::prepare_for_code(&self.text);
         let base = self.base()?;
         let value = |binding: &Binding| match binding {
-            Binding::Node(path) => crate::paths::find(&base, path).map_or(Variant::nil(), |node| node.to_variant()),
+            Binding::Node(path) => origin_of(&base).and_then(|origin| paths::find(&origin, path)).to_variant(),
+            Binding::Object(reference) => objects::find(reference).ok().to_variant(),
             Binding::Value(value) => value.clone(),
         };
         let inputs: VarArray = self.inputs.iter().map(value).collect();
@@ -120,7 +133,7 @@ impl Formula {
 
     /// The names in the expression that the game does not have now.
     pub(crate) fn unknown_names(&self) -> Vec<UnknownName> {
-        self.base().map_or(Vec::new(), |base| Names::in_expression(&self.script, base).unknown_names)
+        self.base().map_or(Vec::new(), |base| Names::in_expression(&self.script, base, &self.references).unknown_names)
     }
 
     pub(crate) fn warning(&self, error: Error) -> ExpressionWarning {
@@ -130,12 +143,12 @@ impl Formula {
 
     /// The names of the values, if the expression is a single property of an enum type.
     pub(crate) fn enumeration(&self) -> Option<Enumeration> {
-        let (object, property) = Names::in_expression(&self.script, self.base()?).whole_property?;
+        let (object, property) = Names::in_expression(&self.script, self.base()?, &self.references).whole_property?;
         Some(Enumeration { property: self.text.clone(), ..enums::at(&object, &property)? })
     }
 
-    fn base(&self) -> Option<Gd<Node>> {
-        self.base.clone().or_else(paths::origin).filter(Gd::is_instance_valid)
+    fn base(&self) -> Option<Gd<Object>> {
+        self.base.map_or_else(|| paths::origin().map(Gd::upcast), |id| Gd::try_from_instance_id(id).ok())
     }
 
     /// Writes the code for `Expression`, with an input in place of each name that `Expression` does not know.
@@ -169,7 +182,9 @@ impl Formula {
 
     fn translate_name(&mut self, name: &str) -> Result<String> {
         let base = self.base().ok_or_else(|| Error::node_not_found(".", []))?;
-        let binding = if BUILT_IN.contains(&name) || has(&base.to_variant(), name) {
+        let binding = if let Some(reference) = self.references.get(name) {
+            Binding::Object(reference.into())
+        } else if BUILT_IN.contains(&name) || has(&base.to_variant(), name) {
             return Ok(name.into());
         } else if name == STAND_IN_CLASS {
             Binding::Value(replay::stand_in_factory())
@@ -182,7 +197,7 @@ impl Formula {
         } else if is_variant_type(name) {
             // A value of a built-in type has the type's static methods.
             return Ok(format!("{name}()"));
-        } else if is_constant(name) && !base.has_node(name) {
+        } else if is_constant(name) && !has_child(&base, name) {
             Binding::Value(constant(name)?)
         } else {
             return Err(unknown(name, &base));
@@ -235,19 +250,23 @@ fn is_engine_type(name: &str) -> bool {
 }
 
 fn constant(name: &str) -> Result<Variant> {
-    let value = Program::compile(&format!("return {name}")).and_then(|mut program| program.run(None));
+    let value = Program::compile(&format!("return {name}"), None).and_then(|mut program| program.run());
     value.map_err(|_| eval_error(format!("There is no constant `{name}`.")).suggest("Check its spelling."))
 }
 
-fn unknown(word: &str, base: &Gd<Node>) -> Error {
+fn has_child(base: &Gd<Object>, name: &str) -> bool {
+    origin_of(base).is_some_and(|origin| origin.has_node(name))
+}
+
+fn unknown(word: &str, base: &Gd<Object>) -> Error {
     let names: Vec<_> = base.get_property_list().iter_shared().map(|info| entry_name(&info)).collect();
-    let hint = if base.has_node(word) {
+    let hint = if has_child(base, word) {
         Some(format!("Write the node as `${word}`."))
     } else if ClassDb::singleton().class_exists(word) {
         Some(USE_A_SCRIPT.into())
     } else {
         did_you_mean(word, names.iter().map(String::as_str))
     };
-    eval_error(format!("`{word}` is not a member of `{}`, an autoload or a singleton.", paths::path_of(base)))
+    eval_error(format!("`{word}` is not a member of `{}`, an autoload or a singleton.", objects::label(base)))
         .suggest(hint.unwrap_or("Write a node's member as `$Path.member`.".into()))
 }

@@ -3,6 +3,7 @@
 mod formula;
 mod getters;
 mod names;
+mod references;
 mod script;
 
 pub(crate) use formula::Formula;

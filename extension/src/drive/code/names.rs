@@ -8,7 +8,10 @@ use theatre_gdscript::{Call, Node as Code, Script, Syntax};
 use theatre_schema::{Error, did_you_mean};
 
 use super::eval_error;
+use super::references::References;
+use crate::objects;
 use crate::paths::{self, path_of};
+use theatre_engine::script_classes::class_name;
 use theatre_engine::value::{Target, entry_name};
 
 pub(crate) struct UnknownName {
@@ -31,7 +34,8 @@ impl UnknownName {
 }
 
 pub(super) struct Names {
-    base: Gd<Node>,
+    base: Gd<Object>,
+    references: References,
     pub(super) unknown_names: Vec<UnknownName>,
     /// The owner and the name, if the expression is one property and no more.
     pub(super) whole_property: Option<(Gd<Object>, String)>,
@@ -45,8 +49,8 @@ enum Member {
 }
 
 impl Names {
-    pub(super) fn in_expression(script: &Script, base: Gd<Node>) -> Self {
-        let mut names = Self { base, unknown_names: Vec::new(), whole_property: None };
+    pub(super) fn in_expression(script: &Script, base: Gd<Object>, references: &References) -> Self {
+        let mut names = Self { base, references: references.clone(), unknown_names: Vec::new(), whole_property: None };
         if let Some(whole) = script.expression().map(Code::without_parentheses) {
             let owner = names.follow_owner(whole);
             if let (Syntax::Name(name) | Syntax::Member { name, .. }, Some(owner)) = (whole.syntax(), &owner) {
@@ -74,7 +78,8 @@ impl Names {
     fn follow_chain(&mut self, owner: Option<Variant>, code: Code, is_needed: bool) -> Option<Variant> {
         let value = match code.syntax() {
             Syntax::SelfObject => owner,
-            Syntax::GetNode(path) => self.node(&self.base.clone(), &path, true),
+            Syntax::GetNode(path) => self.node(&origin_of(&self.base)?, &path, true),
+            Syntax::Name(name) if self.references.get(name).is_some() => self.object(name),
             Syntax::Name(name) if is_needed => self.first_name(name),
             Syntax::Member { name, .. } => self.member(&owner?, name, is_needed),
             Syntax::Call(call) if call.receiver.is_some() || !is_built_in_function(call.name) => {
@@ -99,10 +104,16 @@ impl Names {
         }
     }
 
+    fn object(&mut self, name: &str) -> Option<Variant> {
+        let found = objects::find(self.references.get(name)?);
+        let unknown = |error| UnknownName { error, is_fatal: true, member: None };
+        found.map_err(|error| self.unknown_names.push(unknown(error))).ok().map(|object| object.to_variant())
+    }
+
     fn node(&mut self, from: &Gd<Node>, path: &str, is_fatal: bool) -> Option<Variant> {
         let found = paths::find(from, path);
         if found.is_none() {
-            let is_whole = *from == self.base || path.starts_with(['/', '%']);
+            let is_whole = Some(from) == origin_of(&self.base).as_ref() || path.starts_with(['/', '%']);
             let path = if is_whole { path.into() } else { format!("{}/{path}", path_of(from)) };
             let error = paths::resolve(&path).err().unwrap_or_else(|| Error::node_not_found(&path, []));
             self.unknown_names.push(UnknownName { error, is_fatal, member: None });
@@ -168,7 +179,7 @@ impl Names {
         let known = lists.iter().flat_map(Array::iter_shared).filter(|info| !is_heading(info));
         let known: Vec<_> = known.map(|info| entry_name(&info)).collect();
         let node = object.clone().try_cast::<Node>().ok().filter(|node| node.is_inside_tree());
-        let owner = node.map_or_else(|| object.get_class().to_string(), |node| path_of(&node));
+        let owner = node.map_or_else(|| class_name(object), |node| path_of(&node));
         let error = missing(format!("`{owner}` has no {what} `{name}`."), name, &known);
         self.unknown_names.push(UnknownName { error, is_fatal, member: Some(name.into()) });
         false
@@ -182,6 +193,11 @@ impl Names {
             self.unknown_names.push(UnknownName { error, is_fatal: false, member: None });
         }
     }
+}
+
+/// The node that `$Path` starts from. For an object that is not a node, it is the scene's root.
+pub(super) fn origin_of(base: &Gd<Object>) -> Option<Gd<Node>> {
+    base.clone().try_cast().ok().or_else(paths::origin)
 }
 
 fn missing(message: String, name: &str, known: &[String]) -> Error {

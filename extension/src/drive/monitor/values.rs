@@ -10,10 +10,10 @@ use theatre_schema::observation::{NonFiniteValue, StateValue};
 use theatre_schema::{NodeKind, Observation};
 
 use super::{is_a, kind_of, position_of, script_paths};
-use crate::capture::variables;
 use crate::drive::places::is_shown;
 use crate::paths::node_in_tree;
 use crate::paths::path_of;
+use crate::script_variables::variables;
 
 /// One observation reads at most this many values. In a larger game, the nodes take turns.
 const READS_PER_OBSERVATION: usize = 400;

@@ -33,6 +33,7 @@ pub(crate) struct Game {
     /// The exit status is known only for a game that this process started.
     pub(super) exit: Option<Exit>,
     pub(super) history: Mutex<Option<EventHistory>>,
+    pub(super) usage: tokio::sync::OnceCell<theatre_gdscript::Usage>,
 }
 
 impl Game {

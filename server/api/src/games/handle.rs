@@ -4,11 +4,13 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use theatre_core::world::World;
+use theatre_gdscript::Usage;
 use theatre_schema::engine::Rpc;
 use theatre_schema::{Result, SurveyRequest, decode};
 
 use super::Game;
-use crate::work::Progress;
+use crate::sources::Sources;
+use crate::work::{Progress, blocking};
 
 #[derive(Clone)]
 pub(crate) struct GameHandle {
@@ -46,8 +48,31 @@ impl GameHandle {
 
     /// Reads the game's current state. Each of `paths` that is not empty is replaced by the node's canonical path.
     pub(crate) async fn survey(&self, paths: &mut [&mut String]) -> Result<World> {
+        self.survey_as(SurveyRequest::default(), paths).await
+    }
+
+    /// Like [`Self::survey`], with the static variables and the nearest objects.
+    pub(crate) async fn survey_with_objects(&self, paths: &mut [&mut String]) -> Result<World> {
+        self.survey_as(SurveyRequest { with_objects: true, ..SurveyRequest::default() }, paths).await
+    }
+
+    /// Like [`Self::survey_with_objects`], and `object` is among them. It is replaced by its id.
+    pub(crate) async fn survey_object(&self, object: &mut String) -> Result<World> {
+        let surveyed =
+            self.ask(SurveyRequest { with_objects: true, object: object.clone(), resolve: Vec::new() }).await?;
+        *object = format!("#{}", surveyed.object_id);
+        Ok(World::surveyed(surveyed))
+    }
+
+    /// How much the project's code makes of each name. It is worked out once for a game.
+    pub(crate) async fn usage(&self) -> Result<&Usage> {
+        let sources = Sources::current(self.project.clone());
+        self.game.usage.get_or_try_init(|| blocking(move || Ok(sources.usage()))).await
+    }
+
+    async fn survey_as(&self, request: SurveyRequest, paths: &mut [&mut String]) -> Result<World> {
         let resolve = paths.iter().filter(|path| !path.is_empty()).map(|path| path.to_string()).collect();
-        let mut surveyed = self.ask(SurveyRequest { resolve, ..SurveyRequest::default() }).await?;
+        let mut surveyed = self.ask(SurveyRequest { resolve, ..request }).await?;
         let resolved = std::mem::take(&mut surveyed.resolved);
         let world = World::surveyed(surveyed);
         for (path, id) in paths.iter_mut().filter(|path| !path.is_empty()).zip(resolved) {

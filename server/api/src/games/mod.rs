@@ -127,8 +127,14 @@ impl Games {
             (link, _) => link?,
         };
         let exit = exit.or(earlier.and_then(|game| game.exit.clone()));
-        let game =
-            Arc::new(Game { run: run.clone(), project: self.client.project()?, link, exit, history: Mutex::default() });
+        let game = Arc::new(Game {
+            run: run.clone(),
+            project: self.client.project()?,
+            link,
+            exit,
+            history: Mutex::default(),
+            usage: Default::default(),
+        });
         let mut known = self.known.lock();
         known.connected.retain(|other| other.run.id != run.id);
         known.connected.push(game.clone());

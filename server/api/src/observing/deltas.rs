@@ -30,7 +30,7 @@ impl Observing {
     /// whole ring.
     pub(crate) async fn ensure_baseline(&self, game: &GameHandle) -> Result<()> {
         let has_looked = matches!(self.state().of_game(&game.run.id).baseline, Some(Baseline::Surveyed(_)));
-        if has_looked { Ok(()) } else { self.set_baseline(game, game.read_world().await?) }
+        if has_looked { Ok(()) } else { self.set_baseline(game, game.survey_with_objects(&mut []).await?) }
     }
 
     /// A later page of a delta uses the same baseline as the first page, and sets no new one.
@@ -40,7 +40,7 @@ impl Observing {
         mut request: DeltaRequest,
         is_later_page: bool,
     ) -> Result<Delta> {
-        let now = game.survey(&mut [&mut request.focal_node]).await?;
+        let mut now = game.survey_with_objects(&mut [&mut request.focal_node]).await?;
         let tracking = self.configuration.tracking()?;
         let (baseline, kept) = {
             let mut state = self.state();
@@ -58,7 +58,13 @@ impl Observing {
         let mut follower = kept.filter(is_close).unwrap_or_else(|| Follower::from_frame(from));
         let is_from_ring = matches!(baseline, Baseline::Frame(_));
         let before = match baseline {
-            Baseline::Surveyed(world) => world,
+            Baseline::Surveyed(mut world) => {
+                let is_followed = game.follow(&mut follower, world.frame, |_, _| {}).await.is_ok();
+                if is_followed && follower.world.objects.keys().any(|id| !world.objects.contains_key(id)) {
+                    Arc::make_mut(&mut world).add_missing_objects(&follower.world);
+                }
+                world
+            }
             Baseline::Frame(_) => {
                 Arc::new(world_at(game, &mut follower, from, request.since_frame.is_some(), &now).await?)
             }
@@ -71,6 +77,7 @@ impl Observing {
             }
             outcome => outcome?,
         }
+        now.add_missing_objects(&follower.world);
         if follower.lost_until > before.frame {
             notes.push(format!("What came and went up to frame {} has left the ring.", follower.lost_until));
         }

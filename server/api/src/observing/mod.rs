@@ -15,7 +15,7 @@ use theatre_schema::{TuneRequest, Watch};
 
 use crate::client::Client;
 use crate::configuration::Configuration;
-use crate::games::Games;
+use crate::games::{Game, Games};
 
 pub(crate) struct Observing {
     client: Arc<Client>,
@@ -61,6 +61,11 @@ impl Observing {
     pub(crate) fn new(client: Arc<Client>, configuration: Arc<Configuration>, games: Arc<Games>) -> Self {
         Self { client, configuration, games, state: Mutex::default() }
     }
+}
+
+/// A watch on an object is for one game.
+fn applies_to(watch: &Watch, game: &Game) -> bool {
+    watch.game_id.as_ref().is_none_or(|id| *id == game.run.id)
 }
 
 impl State {

@@ -6,7 +6,7 @@ use theatre_schema::TuneRequest;
 use theatre_schema::tune_request::StateProperties;
 use theatre_storage::settings::Tracking;
 
-use super::Observing;
+use super::{Observing, applies_to};
 use crate::games::Game;
 
 /// A stuck game must not hold up a call that does not need its main thread.
@@ -30,7 +30,11 @@ impl Observing {
             for needs in state.watches.iter().filter_map(|watch| watch.needs.clone()) {
                 state_properties.entry(needs.selector).or_default().extend(needs.names);
             }
-            let watched = state.watches.iter().filter_map(|watch| Some(watch.spec.as_ref()?.node.as_str()));
+            let watched = state
+                .watches
+                .iter()
+                .filter(|watch| applies_to(watch, game))
+                .filter_map(|watch| Some(watch.spec.as_ref()?.node.as_str()));
             let watched = watched.chain(coming).map(String::from).collect();
             (state.games.get(&game.run.id).and_then(|observed| observed.tuning.clone()), watched)
         };

@@ -3,14 +3,15 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use theatre_core::changes::{Watcher, describe, is_readable, members, no_match_note};
+use theatre_core::changes::{Watcher, describe, is_readable, members, names_an_object, no_match_note};
 use theatre_core::world::World;
 use theatre_schema::{
-    Error, ErrorCode, InspectRequest, Result, StateSelection, Watch, WatchEntry, WatchSpec, WatchTrigger,
+    Error, ErrorCode, InspectRequest, InspectSection, Result, StateSelection, Watch, WatchEntry, WatchSpec,
+    WatchTrigger,
 };
 use theatre_state::node_path;
 
-use super::{Observing, State};
+use super::{Observing, State, applies_to};
 use crate::arguments::without_strings;
 use crate::games::{Game, GameHandle};
 
@@ -31,22 +32,31 @@ impl Observing {
                 .suggest("Remove some, or watch a group."));
         }
         let Some(game) = game else {
-            if node_path::needs_tree(&spec.node) {
+            if node_path::needs_tree(&spec.node) || names_an_object(&spec.node) {
                 let message = format!("`{}` can only be looked up in a running game.", spec.node);
                 return Err(Error::new(ErrorCode::NotConnected, message)
                     .suggest("Launch the game first, or give a path from the scene's root."));
             }
             let note = "No game is running, so its names are not checked.".into();
-            let entry = WatchEntry { note, ..self.register(spec, None) };
+            let entry = WatchEntry { note, ..self.register(spec, None, None) };
             return self.save_for_next_command(None).map(|()| entry);
         };
-        let mut path = Some(&mut spec.node).filter(|node| !node.starts_with("group:"));
-        let world = game.survey(path.as_mut_slice()).await?;
+        let game_id = names_an_object(&spec.node).then(|| game.run.id.clone());
+        let world = if game_id.is_some() {
+            survey_held_object(game, &mut spec.node).await?
+        } else {
+            let mut path = Some(&mut spec.node).filter(|node| !node.starts_with("group:"));
+            game.survey_with_objects(path.as_mut_slice()).await?
+        };
         let needs = unrecorded_properties(game, &spec, &world).await?;
         let note = no_match_note(&world, &spec).unwrap_or_default();
         // In a gap the recording may hold an old value, so the watch starts only once its nodes are read on every tick.
         self.tune_for(game, Some(&spec.node)).await;
-        let world = game.read_world().await?;
+        let mut object = game_id.as_ref().map(|_| spec.node.clone());
+        let world = match &mut object {
+            Some(object) => game.survey_object(object).await?,
+            None => game.survey_with_objects(&mut []).await?,
+        };
         {
             // The first watch starts at the current frame, and ignores the earlier frames in the ring.
             let mut state = self.state();
@@ -56,9 +66,9 @@ impl Observing {
         }
         self.catch_up(game, world.frame).await?;
         let is_retuned = needs.is_some();
-        let entry = WatchEntry { note, ..self.register(spec, needs) };
+        let entry = WatchEntry { note, ..self.register(spec, needs, game_id) };
         self.tune(game).await;
-        let world = if is_retuned { game.read_world().await? } else { world };
+        let world = if is_retuned { game.survey_with_objects(&mut []).await? } else { world };
         self.catch_up(game, world.frame).await?;
         self.check(game, &world)?;
         self.save_for_next_command(Some(&game.run.id)).map(|()| entry)
@@ -86,13 +96,21 @@ impl Observing {
         }
         self.check(game, now)?;
         let tracking = self.configuration.tracking()?;
-        Ok(self.with_watcher(game, |watcher, watches| watcher.report(now, watches, &tracking)))
+        let (triggers, mut notes) = self.with_watcher(game, |watcher, watches| watcher.report(now, watches, &tracking));
+        let note = |watch: &Watch| format!("{} watches an object of another game.", watch.id);
+        notes.extend(self.state().watches.iter().filter(|watch| !applies_to(watch, game)).map(note));
+        Ok((triggers, notes))
     }
 
-    fn register(self: &Arc<Self>, spec: WatchSpec, needs: Option<StateSelection>) -> WatchEntry {
+    fn register(
+        self: &Arc<Self>,
+        spec: WatchSpec,
+        needs: Option<StateSelection>,
+        game_id: Option<String>,
+    ) -> WatchEntry {
         let mut state = self.state();
         state.watches_made += 1;
-        let watch = Watch { id: format!("w_{:03}", state.watches_made), spec: Some(spec), needs, game_id: None };
+        let watch = Watch { id: format!("w_{:03}", state.watches_made), spec: Some(spec), needs, game_id };
         state.watches.push(watch.clone());
         if !self.client.transient && !std::mem::replace(&mut state.is_following, true) {
             tokio::spawn(follow_games(Arc::downgrade(self)));
@@ -114,7 +132,8 @@ impl Observing {
 
     fn with_watcher<T>(&self, game: &Game, work: impl FnOnce(&mut Watcher, &[Watch]) -> T) -> T {
         let State { games, watches, .. } = &mut *self.state();
-        work(games.entry(game.run.id.clone()).or_default().watcher(), watches)
+        let watches: Vec<_> = watches.iter().filter(|watch| applies_to(watch, game)).cloned().collect();
+        work(games.entry(game.run.id.clone()).or_default().watcher(), &watches)
     }
 
     fn check(&self, game: &Game, survey: &World) -> Result<()> {
@@ -144,20 +163,37 @@ impl Observing {
     }
 }
 
+/// Only an object that a variable leads to is recorded, and so can be watched.
+async fn survey_held_object(game: &GameHandle, object: &mut String) -> Result<World> {
+    let world = game.survey_object(object).await?;
+    let include = vec![InspectSection::State.into()];
+    let inspection = game.ask(InspectRequest { node: object.clone(), include, properties: Vec::new() }).await?;
+    if inspection.held_by.is_empty() {
+        return Err(Error::invalid(format!("{object} cannot be watched. {}", inspection.note))
+            .suggest("`game_step` can `sample` its members."));
+    }
+    Ok(world)
+}
+
 /// The watched properties that the game does not record yet. A property that the nodes do not have is an error.
 async fn unrecorded_properties(game: &GameHandle, spec: &WatchSpec, world: &World) -> Result<Option<StateSelection>> {
     let nodes = members(world, spec);
     let Some(first) = nodes.first() else { return Ok(None) };
     let mut names = Vec::new();
     for condition in &spec.conditions {
-        if !nodes.iter().map(|node| is_readable(node, condition)).find(|it| *it != Ok(false)).unwrap_or(Ok(false))? {
+        if !nodes
+            .iter()
+            .map(|node| is_readable(world, node, condition))
+            .find(|it| *it != Ok(false))
+            .unwrap_or(Ok(false))?
+        {
             let properties = vec![condition.property.clone()];
             game.ask(InspectRequest { node: first.path.clone(), include: Vec::new(), properties }).await?;
             names.extend(condition.property.split('.').next().map(String::from));
         }
     }
     let selector = spec.node.strip_prefix("group:").unwrap_or(&first.kind.class).into();
-    Ok(Some(StateSelection { selector, names }).filter(|needs| !needs.names.is_empty()))
+    Ok(Some(StateSelection { selector, names }).filter(|needs| !needs.names.is_empty() && !names_an_object(&spec.node)))
 }
 
 /// Keeps reading the games' rings. Without it, a watch would miss events whenever the agent waits for longer than the

@@ -48,6 +48,7 @@ pub(crate) async fn dispatch(
         observing: &call.server.observing,
         configuration: &call.server.configuration,
         arguments: &invocation.arguments,
+        budget: budget.limit as usize,
         is_later_page: call.common.cursor.as_ref().is_some_and(|cursor| !cursor.is_empty()),
         is_transient: call.server.client.transient,
     };
@@ -86,7 +87,13 @@ impl Handlers for Router<'_> {
 
     fn clips(&self) -> impl tools::ClipsTool {
         let CallContext { server, games, .. } = self.call;
-        clips::Handler { games, clips: self.call.clips(), configuration: &server.configuration, budget: self.budget }
+        clips::Handler {
+            games,
+            clips: self.call.clips(),
+            configuration: &server.configuration,
+            budget: self.budget,
+            is_later_page: self.spatial.is_later_page,
+        }
     }
 
     fn clips_sql(&self) -> impl tools::ClipsSqlTool {

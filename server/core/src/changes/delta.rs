@@ -10,7 +10,7 @@ use theatre_storage::settings::Tracking;
 
 use super::difference::{Pairing, property_pairs};
 use super::motion::Motion;
-use super::{Interval, LEAST_CHANGE, is_same};
+use super::{Interval, LEAST_CHANGE, is_same, objects};
 use crate::snapshot::{RADIUS_IN_3D, placed, shows_in_state};
 use crate::thinning::{Repeated, thin_events};
 use crate::value_names::name_of;
@@ -59,6 +59,16 @@ pub fn compare(mut between: Interval, now: &World, request: &DeltaRequest, track
         note: filter.unknown_name_note(now),
         ..Delta::default()
     };
+    // An object's private members are shown too, since they are often all that it has.
+    delta.state_changed.extend(objects::changes_of_objects(&between, now, filter, |(old, new)| {
+        let mut change = StateChange::default();
+        property_pairs(old, new).for_each(|pair| note_change(&mut change, (old, new), pair, &between, |_| true));
+        change
+    }));
+    if filter.is_empty() {
+        delta.state_changed.extend(objects::changes_of_statics(before, now, tracking));
+    }
+    objects::add_members(&mut delta.state_changed, before, now);
     add_entered_and_exited(&mut delta, (&added, &removed), &between, &mut scope);
     add_events(&mut delta, &between, &mut scope);
     if between.overflowed || !between.events.forgotten.is_empty() {
@@ -137,22 +147,11 @@ fn state_change(
     tracking: &Tracking,
 ) -> Option<StateChange> {
     let mut change = StateChange::default();
+    let is_significant = |name: &str| {
+        shows_in_state(new, name, tracking) || !(new.is_variable(name) || NOISY_PROPERTIES.contains(&name))
+    };
     let mut note = |name: &Arc<str>, was: &Variant, is: &Variant| {
-        let first_change = between.first_changes.get(&(old.id, name.clone()));
-        let is_back = is_same(was, is, LEAST_CHANGE);
-        let is_significant =
-            || shows_in_state(new, name, tracking) || !(new.is_variable(name) || NOISY_PROPERTIES.contains(&&**name));
-        if (!is_back || first_change.is_some()) && is_significant() {
-            change.changes.push(Property::new(&**name, Variant::list([was.clone(), is.clone()])));
-            if let Some(enumeration) = new.kind.enumerations.iter().find(|known| known.property == **name) {
-                let named = |value: &Variant| name_of(enumeration, value).map_or(value.clone(), Variant::text);
-                change.value_names.push(Property::new(&**name, Variant::list([named(was), named(is)])));
-            }
-            change.between.extend(first_change.filter(|_| is_back).map(|(frame, value)| {
-                let frame = Property::new("frame", Kind::Integer((*frame).into()));
-                Property::new(&**name, Variant::map([frame, Property::new("value", value.clone())]))
-            }));
-        }
+        note_change(&mut change, (old, new), (name, was, is), between, is_significant)
     };
     property_pairs(old, new).for_each(|(name, was, is)| note(name, was, is));
     let flipped = |old: &Node, new: &Node| {
@@ -168,6 +167,29 @@ fn state_change(
         return None;
     }
     Some(StateChange { path: new.path.clone(), ..change })
+}
+
+/// Adds a property to `change` if it differs, or has differed in between.
+fn note_change(
+    change: &mut StateChange,
+    (old, new): (&Node, &Node),
+    (name, was, is): (&Arc<str>, &Variant, &Variant),
+    between: &Interval,
+    is_significant: impl Fn(&str) -> bool,
+) {
+    let first_change = between.first_changes.get(&(old.id, name.clone()));
+    let is_back = is_same(was, is, LEAST_CHANGE);
+    if (!is_back || first_change.is_some()) && is_significant(name) {
+        change.changes.push(Property::new(&**name, Variant::list([was.clone(), is.clone()])));
+        if let Some(enumeration) = new.kind.enumerations.iter().find(|known| known.property == **name) {
+            let named = |value: &Variant| name_of(enumeration, value).map_or(value.clone(), Variant::text);
+            change.value_names.push(Property::new(&**name, Variant::list([named(was), named(is)])));
+        }
+        change.between.extend(first_change.filter(|_| is_back).map(|(frame, value)| {
+            let frame = Property::new("frame", Kind::Integer((*frame).into()));
+            Property::new(&**name, Variant::map([frame, Property::new("value", value.clone())]))
+        }));
+    }
 }
 
 /// Lists the nodes that entered or left the tree. A part that did so with its entity is not listed.

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use theatre_schema::{EventKind, RecentEvent, Tick, Variant};
-use theatre_state::property_changes;
+use theatre_state::{Holder, ObjectId, member_changes, property_changes};
 
 use super::{LEAST_CHANGE, is_same};
 use crate::thinning::Tally;
@@ -17,6 +17,8 @@ pub struct Interval<'w> {
     pub(super) before: &'w World,
     /// The frame and the value of each property's first change.
     pub(super) first_changes: FxHashMap<(NodeId, Arc<str>), (i32, Variant)>,
+    /// The objects that have an entry in `first_changes`, under their id as a holder.
+    pub(super) changed_objects: FxHashSet<ObjectId>,
     /// The greatest distance of each node from its position in the baseline.
     pub(super) farthest: FxHashMap<NodeId, f32>,
     /// The frame in which each new node entered the tree, by instance id.
@@ -34,6 +36,7 @@ impl<'w> Interval<'w> {
         Self {
             before,
             first_changes: FxHashMap::default(),
+            changed_objects: FxHashSet::default(),
             farthest: FxHashMap::default(),
             arrivals: FxHashMap::default(),
             departures: Vec::new(),
@@ -67,6 +70,13 @@ impl<'w> Interval<'w> {
             let Some((old, name)) = self.before.nodes.get(&id).zip(world.name(name)) else { continue };
             if old.property(name).is_some_and(|old| !is_same(old, value, LEAST_CHANGE)) {
                 self.first_changes.entry((id, name.clone())).or_insert_with(|| (world.frame, value.clone()));
+            }
+        }
+        for (id, name, value) in member_changes(tick) {
+            let Some((name, holder)) = world.name(name).map(|name| (name, Holder::Object(id))) else { continue };
+            if self.before.value(holder, name).is_some_and(|old| !is_same(old, value, LEAST_CHANGE)) {
+                self.changed_objects.insert(id);
+                self.first_changes.entry((holder.id(), name.clone())).or_insert_with(|| (world.frame, value.clone()));
             }
         }
         for node in tick.removed.iter().filter_map(|id| world.nodes.get(id)) {

@@ -7,6 +7,7 @@ mod follower;
 mod frames;
 mod interval;
 mod motion;
+mod objects;
 #[cfg(test)]
 pub(crate) mod tests;
 mod watch;
@@ -17,7 +18,7 @@ use difference::is_same;
 pub use follower::Follower;
 pub use frames::{ObjectPlace, diff_frames};
 pub use interval::Interval;
-pub use watch::{describe, is_readable, members, no_match_note, prepare};
+pub use watch::{describe, is_readable, members, names_an_object, no_match_note, prepare};
 pub use watcher::Watcher;
 
 const LEAST_MOVE: f32 = 0.01;

@@ -1,14 +1,16 @@
 //! Checks and describes a watch, finds its nodes, and evaluates its conditions.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 use theatre_schema::variant::Kind;
 use theatre_schema::watch_spec::Condition;
 use theatre_schema::{Error, Result, Variant, Watch, WatchEntry, WatchOperator, WatchSpec, did_you_mean};
-use theatre_state::node_path;
+use theatre_state::{Holder, node_path, parse_object_id};
 
 use super::{LEAST_CHANGE, LEAST_MOVE, LEAST_TURN_DEG, is_same};
 use crate::json::{json_to_variant, variant_to_json};
-use crate::world::{Filter, Node, World, numbers};
+use crate::world::{Filter, Node, NodeId, World, numbers};
 
 pub(super) const GROUP: &str = "group:";
 
@@ -16,6 +18,7 @@ pub(super) const GROUP: &str = "group:";
 pub fn prepare(mut spec: WatchSpec) -> Result<WatchSpec> {
     spec.node = match spec.node.trim().strip_prefix(GROUP) {
         Some(group) => format!("{GROUP}{}", group.trim()),
+        None if names_an_object(&spec.node) => spec.node.trim().into(),
         None => node_path::plain(&spec.node),
     };
     if matches!(spec.node.as_str(), "" | GROUP) {
@@ -51,7 +54,23 @@ pub fn describe(watch: &Watch) -> WatchEntry {
     }
 }
 
-pub fn members<'w>(world: &'w World, spec: &WatchSpec) -> Vec<&'w Node> {
+/// Whether a watch's `node` is an object's id or its place.
+pub fn names_an_object(node: &str) -> bool {
+    parse_object_id(node).is_some() || node.contains(':') && !node.trim().starts_with(GROUP)
+}
+
+/// Finds a node, or an object by its id as a holder.
+pub(super) fn member(world: &World, id: NodeId) -> Option<Cow<'_, Node>> {
+    match Holder::from_id(id) {
+        Holder::Object(id) => Some(Cow::Owned(world.objects.get(&id)?.as_node())),
+        _ => world.nodes.get(&id).map(Cow::Borrowed),
+    }
+}
+
+pub fn members<'w>(world: &'w World, spec: &WatchSpec) -> Vec<Cow<'w, Node>> {
+    if let Some(id) = parse_object_id(&spec.node) {
+        return Vec::from_iter(member(world, Holder::Object(id).id()));
+    }
     let group = spec.node.strip_prefix(GROUP);
     // A watch that was made without a running game may name an autoload without `/root/`.
     let paths = node_path::candidates(&spec.node, None);
@@ -60,7 +79,7 @@ pub fn members<'w>(world: &'w World, spec: &WatchSpec) -> Vec<&'w Node> {
     };
     let mut found: Vec<_> = world.nodes.values().filter(is_meant).collect();
     found.sort_by_key(|node| node.id);
-    found
+    found.into_iter().map(Cow::Borrowed).collect()
 }
 
 /// If the watch matches no node in this world, this says so and suggests a similar name.
@@ -70,6 +89,7 @@ pub fn no_match_note(world: &World, spec: &WatchSpec) -> Option<String> {
     }
     Some(match spec.node.strip_prefix(GROUP) {
         Some(group) => Filter { groups: &[group.into()], classes: &[] }.unknown_name_note(world),
+        None if names_an_object(&spec.node) => format!("No variable holds {}.", spec.node),
         None => Error::node_not_found(&spec.node, world.nodes.values().map(|node| node.path.as_str())).to_string(),
     })
 }
@@ -81,11 +101,22 @@ pub(super) fn missing_property(name: &str, node: &Node) -> String {
 }
 
 /// Whether the node's recording has the condition's property. A condition that could never hold is an error.
-pub fn is_readable(node: &Node, condition: &Condition) -> Result<bool> {
-    let (whole, _) = condition.property.split_once('.').unwrap_or((&condition.property, ""));
+pub fn is_readable(world: &World, node: &Node, condition: &Condition) -> Result<bool> {
+    let (whole, parts) = condition.property.split_once('.').unwrap_or((&condition.property, ""));
     let Some(held) = node.read(whole) else { return Ok(false) };
     let wants_number = matches!(condition.operator(), WatchOperator::Lt | WatchOperator::Gt);
-    let value = node.read(&condition.property);
+    let value = world.read(node, &condition.property);
+    if let (Some(Kind::Object(object)), None) = (&held.kind, &value)
+        && object.id != 0
+    {
+        // Only the recording has the properties of the engine's objects.
+        let scripted = world.objects.get(&object.id).filter(|object| object.kind.script.is_some());
+        let Some(inner) = scripted.map(|object| object.as_node()) else { return Ok(true) };
+        return match is_readable(world, &inner, &Condition { property: parts.into(), ..condition.clone() })? {
+            true => Ok(true),
+            false => Err(Error::invalid(format!("`{whole}` of `{}` {}", node.path, missing_property(parts, &inner)))),
+        };
+    }
     // A variable that is null now may hold anything later, and a dictionary may gain the key.
     let may_change =
         held.kind.is_none() || (value.is_none() && matches!(held.kind, Some(Kind::Map(_) | Kind::List(_))));
@@ -122,6 +153,7 @@ pub(super) fn fires(condition: &Condition, was: Option<&Variant>, is: &Variant) 
 fn is_equal(value: &Variant, given: &Variant) -> bool {
     match (&value.kind, numbers(given)) {
         (Some(Kind::Tuple(_)), Some(list)) => is_same(value, &Variant::vector(&list), LEAST_CHANGE),
+        (Some(Kind::Object(object)), _) if *given == Variant::text(format!("#{}", object.id)) => true,
         (Some(Kind::Object(object)), _) => *given == Variant::text(&object.path),
         _ => is_same(value, given, LEAST_CHANGE),
     }

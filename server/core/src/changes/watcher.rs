@@ -1,18 +1,22 @@
 //! Checks the watches against each tick of one game, and collects their triggers.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use theatre_gdscript::Usage;
 use theatre_schema::watch_spec::Condition;
 use theatre_schema::{Property, Repeats, Tick, Variant, Watch, WatchOperator, WatchSpec, WatchTrack, WatchTrigger};
+use theatre_state::Holder;
+use theatre_state::telling::add_one_level;
 use theatre_storage::settings::Tracking;
 
 use super::Follower;
-use super::watch::{GROUP, fires, members, missing_property, no_match_note, shown, wording};
+use super::watch::{GROUP, fires, member, members, missing_property, no_match_note, shown, wording};
 use crate::snapshot::state_of;
-use crate::world::{Node, NodeId, World};
+use crate::world::{Node, NodeId, World, members_of};
 
 /// One condition on one node is listed this many times, and after that it is only counted.
 const LISTED_TIMES: usize = 5;
 const MOST_TRIGGERS: usize = 10_000;
+const MOST_MEMBERS: usize = 4;
 const PHYSICS: [&str; 4] = ["velocity", "on_floor", "on_wall", "on_ceiling"];
 
 pub struct Watcher {
@@ -55,6 +59,7 @@ struct Rules<'a> {
     id: &'a str,
     spec: &'a WatchSpec,
     tracking: &'a Tracking,
+    world: &'a World,
     /// Whether the game has been asked to record more properties for this watch, which takes a tick or two.
     has_needs: bool,
 }
@@ -79,8 +84,9 @@ impl Watcher {
     /// Checks the watches against a survey, which shows what has been done to a frozen game since its last tick.
     pub fn check(&mut self, survey: &World, watches: &[Watch], tracking: &Tracking) {
         let world = if survey.frame >= self.follower.world.frame { survey } else { &self.follower.world };
-        for rules in rules_of(watches, tracking) {
-            for node in members(world, rules.spec) {
+        for rules in rules_of(watches, tracking, world) {
+            // A survey has no properties of the engine's objects.
+            for node in members(world, rules.spec).iter().filter(|node| node.id > 0 || node.kind.script.is_some()) {
                 self.observations.test(&rules, node, world.frame, false);
             }
         }
@@ -100,8 +106,9 @@ impl Watcher {
         let TriggerLog { mut triggers, dropped, .. } = std::mem::take(&mut self.observations.log);
         triggers.retain(|trigger| exists(&trigger.watch_id));
         self.observations.subjects.retain(|(id, _), _| exists(id));
-        let mut notes: Vec<_> =
-            rules_of(watches, tracking).filter_map(|rules| self.observations.cannot_fire_note(&rules, now)).collect();
+        let mut notes: Vec<_> = rules_of(watches, tracking, now)
+            .filter_map(|rules| self.observations.cannot_fire_note(&rules, now))
+            .collect();
         match std::mem::take(&mut self.follower.lost_until) {
             0 if dropped > 0 => notes.push(format!("{dropped} more triggers were dropped.")),
             0 => {}
@@ -111,9 +118,9 @@ impl Watcher {
     }
 }
 
-fn rules_of<'a>(watches: &'a [Watch], tracking: &'a Tracking) -> impl Iterator<Item = Rules<'a>> {
+fn rules_of<'a>(watches: &'a [Watch], tracking: &'a Tracking, world: &'a World) -> impl Iterator<Item = Rules<'a>> {
     watches.iter().filter_map(move |watch| {
-        Some(Rules { id: &watch.id, spec: watch.spec.as_ref()?, tracking, has_needs: watch.needs.is_some() })
+        Some(Rules { id: &watch.id, spec: watch.spec.as_ref()?, tracking, world, has_needs: watch.needs.is_some() })
     })
 }
 
@@ -135,32 +142,36 @@ impl Observations {
         let is_current = |node_lists: &Vec<(String, _)>| {
             node_lists.iter().map(|(id, _)| id).eq(watches.iter().map(|watch| &watch.id))
         };
-        let node_lists =
-            self.node_lists.take().filter(|node_lists| tick.nodes.is_empty() && is_current(node_lists)).unwrap_or_else(
-                || {
-                    let ids = |rules: &Rules| members(world, rules.spec).iter().map(|node| node.id).collect();
-                    rules_of(watches, tracking).map(|rules| (rules.id.to_owned(), ids(&rules))).collect()
-                },
-            );
-        for (rules, (_, node_ids)) in rules_of(watches, tracking).zip(&node_lists) {
-            let watched_node = |id: &NodeId| node_ids.binary_search(id).ok().and(world.nodes.get(id));
+        let node_lists = self
+            .node_lists
+            .take()
+            .filter(|node_lists| tick.nodes.is_empty() && tick.objects.is_empty() && is_current(node_lists))
+            .unwrap_or_else(|| {
+                let ids = |rules: &Rules| members(world, rules.spec).iter().map(|node| node.id).collect();
+                rules_of(watches, tracking, world).map(|rules| (rules.id.to_owned(), ids(&rules))).collect()
+            });
+        for (rules, (_, node_ids)) in rules_of(watches, tracking, world).zip(&node_lists) {
+            let watched_node = |id: NodeId| node_ids.binary_search(&id).ok().and_then(|_| member(world, id));
+            let as_holder = |id: &i32| Holder::Object(*id).id();
+            let departed = || tick.removed.iter().copied().chain(tick.released.iter().map(as_holder));
             // A node that came and went within the tick was never read.
-            let is_read = |node: &&Node| !tick.removed.contains(&node.id);
-            for node in node_ids.iter().filter_map(|id| world.nodes.get(id)).filter(is_read) {
-                self.test(&rules, node, world.frame, quiet);
+            let read = node_ids.iter().filter(|id| departed().all(|departed| departed != **id));
+            for node in read.filter_map(|id| member(world, *id)) {
+                self.test(&rules, &node, world.frame, quiet);
             }
             let wants_signals = !quiet && rules.spec.conditions.is_empty() && rules.tracks(WatchTrack::Signals);
             for event in tick.events.iter().filter(|event| wants_signals && event.name_id.is_some()) {
-                if let Some(node) = event.node_id.as_ref().and_then(watched_node) {
+                if let Some(node) = event.object_id.as_ref().map(as_holder).or(event.node_id).and_then(watched_node) {
                     let event = world.with_paths(event);
                     let with = if event.other.is_empty() { event.data.as_ref().map(shown) } else { Some(event.other) };
-                    self.log.add_signal(&rules, node, world.frame, &event.name, with.unwrap_or_default());
+                    self.log.add_signal(&rules, &node, world.frame, &event.name, with.unwrap_or_default());
                 }
             }
-            for node in tick.removed.iter().filter_map(watched_node) {
+            for node in departed().filter_map(watched_node) {
                 self.subjects.remove(&(rules.id.into(), node.instance_id));
                 if !quiet && (rules.spec.conditions.is_empty() || !rules.spec.node.starts_with(GROUP)) {
-                    self.log.add(&rules, node, world.frame, "", "left the tree".into());
+                    let text = if node.id > 0 { "left the tree" } else { "is no longer held by any variable" };
+                    self.log.add(&rules, &node, world.frame, "", text.into());
                 }
             }
         }
@@ -177,7 +188,7 @@ impl Observations {
             }
         });
         for (condition, noted) in &mut subject.tests {
-            let Some(value) = node.read(&condition.property) else {
+            let Some(value) = rules.world.read(node, &condition.property) else {
                 let whole = condition.property.split('.').next().unwrap_or_default();
                 if frame > 1 && !quiet && node.read(whole).is_none() && !std::mem::replace(&mut subject.warned, true) {
                     self.log.add(rules, node, frame, "?", missing_property(whole, node));
@@ -206,12 +217,21 @@ impl Rules<'_> {
     fn state(&self, node: &Node) -> Vec<Property> {
         let named =
             |names: &[&str]| names.iter().filter_map(|name| Some(Property::new(*name, node.read(name)?))).collect();
+        let all = || node.properties.iter().map(|(name, value)| Property::new(&**name, value.clone())).collect();
         let aspects: [(_, &dyn Fn() -> Vec<Property>); 3] = [
             (WatchTrack::Position, &|| named(&["position", "rotation_deg"])),
             (WatchTrack::Physics, &|| named(&PHYSICS)),
-            (WatchTrack::State, &|| state_of(node, self.tracking)),
+            (WatchTrack::State, &|| if node.id > 0 { state_of(node, self.tracking) } else { all() }),
         ];
         aspects.into_iter().filter(|(aspect, _)| self.tracks(*aspect)).flat_map(|(_, values)| values()).collect()
+    }
+
+    fn printed_state(&self, node: &Node) -> Vec<Property> {
+        let (mut state, usage) = (self.state(node), Usage::default());
+        for value in state.iter_mut().flat_map(|property| &mut property.value) {
+            add_one_level(MOST_MEMBERS, value, |id| members_of(self.world, id, &usage));
+        }
+        state
     }
 
     /// With no conditions, a change of anything that is tracked counts.
@@ -244,11 +264,11 @@ impl TriggerLog {
         if listed >= most_listed {
             let trigger = &mut self.triggers[latest];
             trigger.repeats = Some(Repeats { count: trigger.repeats.map_or(1, |it| it.count) + 1, last_frame: frame });
-            trigger.full_state = rules.state(node);
+            trigger.full_state = rules.printed_state(node);
         } else if self.triggers.len() < MOST_TRIGGERS {
             self.runs.insert(key.clone(), (listed + 1, self.triggers.len()));
             let (watch_id, path, _) = key;
-            let full_state = rules.state(node);
+            let full_state = rules.printed_state(node);
             self.triggers.push(WatchTrigger { watch_id, node: path, trigger: text, frame, full_state, repeats: None });
         } else {
             self.dropped += 1;

@@ -59,6 +59,9 @@ fn object_to_json(object: &ObjectRef, decimals: Option<u32>) -> Value {
     if !object.path.is_empty() {
         printed.insert("resource_path".into(), object.path.as_str().into());
     }
+    if object.holders > 1 {
+        printed.insert("holders".into(), object.holders.into());
+    }
     if !object.differs_from_file.is_empty() {
         printed.insert("differs_from_file".into(), object.differs_from_file.clone().into());
     }

@@ -1,17 +1,20 @@
 //! Describes one entity for a snapshot.
 
+use theatre_gdscript::Usage;
 use theatre_schema::entity::{Child, Relative, Transform};
 use theatre_schema::variant::Kind;
 use theatre_schema::{Entity, Property, Variant};
+use theatre_state::telling::{self, object_ids};
 use theatre_storage::settings::Tracking;
 
-use super::Sighting;
+use super::{Sighting, weights};
 use crate::value_names::value_names;
-use crate::world::{EntityIndex, Node, Observer, coordinates};
+use crate::world::{EntityIndex, Node, Observer, World, coordinates, members_of};
 
 /// An entity within this height of the observer counts as level with it.
 const LEVEL: f32 = 2.0;
 const LEAST_SPEED: f32 = 0.005;
+const MOST_MEMBERS: usize = 4;
 const MOST_CHILDREN: usize = 12;
 
 pub(super) fn describe(
@@ -63,6 +66,38 @@ pub(super) fn describe(
     }
 }
 
+/// Gives the objects in the entities' states their members. Those of one class show the same ones, so that they compare.
+pub(super) fn add_members(entities: &mut [Entity], world: &World, usage: &Usage) {
+    let values = entities.iter_mut().flat_map(|entity| &mut entity.state).flat_map(|it| &mut it.value);
+    let mut values: Vec<_> = values.filter(|value| !object_ids(value).is_empty()).collect();
+    let mut all = Variant::list(values.iter().map(|value| Variant::clone(value)));
+    telling::add_one_level(MOST_MEMBERS, &mut all, |id| members_of(world, id, usage));
+    if let Some(Kind::List(described)) = all.kind {
+        values.iter_mut().zip(described.items).for_each(|(value, described)| **value = described);
+    }
+}
+
+/// Keeps the variables that matter most of a state that would take more than `tokens`.
+pub(super) fn shorten_state(entity: &mut Entity, usage: &Usage, tokens: usize) {
+    let size = |it: &Property| 2 + it.name.len() / 4 + it.value.as_ref().map_or(1, telling::size);
+    if entity.state.iter().map(size).sum::<usize>() <= tokens {
+        return;
+    }
+    entity.state.iter_mut().flat_map(|it| &mut it.value).for_each(|value| *value = telling::shortened(value));
+    let weight = |it: &Property| it.value.as_ref().map_or(0.0, |value| weights::of_variable(&it.name, value, usage));
+    let mut ranked = entity.state.clone();
+    ranked.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
+    let mut spent = 0;
+    ranked.retain(|it| {
+        spent += size(it);
+        spent <= tokens
+    });
+    let left_out = entity.state.len() - ranked.len();
+    entity.state.retain(|it| ranked.iter().any(|kept| kept.name == it.name));
+    entity.value_names.retain(|it| ranked.iter().any(|kept| kept.name == it.name));
+    entity.state.extend((left_out > 0).then(|| Property::new("…", Kind::Cut(format!("{left_out} more keys")))));
+}
+
 pub(super) fn is_moving(node: &Node) -> bool {
     node.velocity.length() >= LEAST_SPEED || node.velocity.is_nan()
 }
@@ -93,7 +128,7 @@ fn is_chosen(node: &Node, name: &str, tracking: &Tracking) -> bool {
 }
 
 /// Whether a value is one of the node's descendants, as in most `@onready` variables. That is not shown as state.
-fn is_descendant(node: &Node, value: &Variant) -> bool {
+pub(super) fn is_descendant(node: &Node, value: &Variant) -> bool {
     let Some(Kind::Object(object)) = &value.kind else { return false };
     object.path.strip_prefix(&node.path).is_some_and(|rest| rest.starts_with('/'))
 }

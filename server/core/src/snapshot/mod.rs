@@ -2,11 +2,16 @@
 
 mod clusters;
 mod entity;
+mod model;
 #[cfg(test)]
 mod tests;
+mod weights;
 
 use std::collections::BTreeMap;
 
+use prost::Message;
+use rustc_hash::FxHashSet;
+use theatre_gdscript::Usage;
 use theatre_schema::snapshot::static_summary::Category;
 use theatre_schema::snapshot::{LeftOut, StaticSummary, Viewpoint};
 use theatre_schema::trace_request::Ray;
@@ -14,18 +19,36 @@ use theatre_schema::{
     Detail, PlacedNode, Property, RecentEvent, Result, Snapshot, SnapshotRequest, TraceRequest, Traced, Variant,
     WiringRequest, Wirings,
 };
+use theatre_state::telling::visit_objects;
 use theatre_storage::settings::Tracking;
 
 pub(crate) use entity::shows_in_state;
 pub use entity::state_of;
 
-use crate::world::{EntityIndex, Filter, Focus, Member, Node, Observer, World, coordinates};
+use crate::budget::{HEADROOM, count_tokens};
+use crate::json;
+use crate::world::{EntityIndex, Filter, Focus, Member, Node, Observer, Places, World, coordinates};
 
 pub(crate) const RADIUS_IN_3D: f32 = 50.0;
 /// The engine is asked about no more entities than this, so that a snapshot cannot stall a game.
 const MOST_EXAMINED: usize = 500;
 const NAMED_LEFT_OUT: usize = 3;
 const MOST_CATEGORIES: usize = 8;
+/// The tokens that are reserved for `budget`, `pagination` and what the game adds to a draft.
+const RESERVED_TOKENS: usize = 100;
+/// No page of a usual budget has more entities, or more pieces of scenery, than this.
+const MOST_ON_A_PAGE: usize = 64;
+/// The share of the budget that the model may take from the entities, in a game with moving bodies and in any other.
+const MODEL_SHARES: [f64; 2] = [0.15, 0.55];
+
+/// What decides how much a snapshot shows of objects and of the model.
+pub struct Page<'a> {
+    pub usage: &'a Usage,
+    /// In tokens.
+    pub budget: usize,
+    /// Only the first page has the model.
+    pub is_first: bool,
+}
 
 /// A snapshot, with the requests for the parts that only a running game can supply.
 pub struct Draft {
@@ -53,7 +76,7 @@ pub fn default_budget(detail: Detail) -> u32 {
 }
 
 /// The request's `focal_node` must already be in the form that the tools print.
-pub fn draft(world: &World, request: &SnapshotRequest, tracking: &Tracking) -> Result<Draft> {
+pub fn draft(world: &World, request: &SnapshotRequest, tracking: &Tracking, page: &Page) -> Result<Draft> {
     let entities = EntityIndex::of(world, &tracking.static_patterns);
     let observer =
         Observer::new(&entities, Focus::new(request.perspective(), &request.focal_node, &request.focal_point)?)?;
@@ -96,13 +119,55 @@ pub fn draft(world: &World, request: &SnapshotRequest, tracking: &Tracking) -> R
     let full = detail == Detail::Full;
     snapshot.entities =
         listed.iter().map(|seen| entity::describe(&entities, &observer, seen, tracking, full)).collect();
+    entity::add_members(&mut snapshot.entities, world, page.usage);
+    if !full {
+        snapshot.entities.iter_mut().for_each(|it| {
+            entity::shorten_state(it, page.usage, page.budget.max(default_budget(Detail::Standard) as usize) / 5)
+        });
+    }
+    if page.is_first && filter.is_empty() && request.expand.is_empty() {
+        let ids: FxHashSet<_> = listed.iter().map(|seen| seen.node.id).collect();
+        let nodes = weights::of_nodes(&entities, |node| ids.contains(&node.id), page.usage);
+        let tokens = tokens_for_model(&snapshot, &entities, page.budget);
+        snapshot.model = model::describe(world, &nodes, page.usage, tracking, tokens);
+    }
+    let (places, mut object_ids) = (Places::of(world), Vec::new());
+    for value in values_of(&mut snapshot) {
+        places.add_counts(value);
+        visit_objects(value, &mut |object| object_ids.extend((!object.path.is_empty()).then_some(object.id)));
+    }
+    object_ids.truncate(MOST_EXAMINED);
     let examined = &listed[..listed.len().min(MOST_EXAMINED)];
-    let instance_ids = examined.iter().map(|sighting| sighting.node.instance_id).collect();
+    let instance_ids = examined.iter().filter(|_| full).map(|sighting| sighting.node.instance_id).collect();
     Ok(Draft {
         snapshot,
         sight_lines: sight_lines(&entities, &observer, examined),
-        wiring: Some(WiringRequest { instance_ids, object_ids: Vec::new() }).filter(|_| full && !examined.is_empty()),
+        wiring: Some(WiringRequest { instance_ids, object_ids }).filter(|request| *request != WiringRequest::default()),
     })
+}
+
+/// The model gets what the rest of the first page leaves, and at least its share.
+fn tokens_for_model(snapshot: &Snapshot, entities: &EntityIndex, budget: usize) -> usize {
+    let first_page = Snapshot {
+        entities: snapshot.entities.iter().take(MOST_ON_A_PAGE).cloned().collect(),
+        static_nodes: snapshot.static_nodes.iter().take(MOST_ON_A_PAGE).cloned().collect(),
+        ..snapshot.clone()
+    };
+    let printed = json::print("Snapshot", &first_page.encode_to_vec());
+    let used = printed.map_or(0, |printed| count_tokens(&printed.document.whole().to_string()));
+    // Each entity may still gain `occluded`.
+    let reserved = RESERVED_TOKENS + 6 * first_page.entities.len();
+    let is_body = |node: &Node| {
+        ["CharacterBody2D", "CharacterBody3D", "RigidBody2D", "RigidBody3D"].iter().any(|class| node.is(class))
+    };
+    let share = MODEL_SHARES[usize::from(!entities.members.iter().any(|member| is_body(member.node)))];
+    let room = budget as f64 * HEADROOM;
+    (room as usize).saturating_sub(used + reserved).max((room * share) as usize)
+}
+
+fn values_of(snapshot: &mut Snapshot) -> impl Iterator<Item = &mut Variant> {
+    let states = snapshot.entities.iter_mut().flat_map(|entity| &mut entity.state);
+    snapshot.model.iter_mut().chain(states).flat_map(|property| &mut property.value)
 }
 
 impl Draft {
@@ -116,6 +181,15 @@ impl Draft {
         for (entity, wiring) in self.snapshot.entities.iter_mut().zip(wirings.nodes) {
             entity.signals_connected = wiring.signals_connected;
             entity.all_exported_vars = wiring.exported;
+        }
+        for value in values_of(&mut self.snapshot).filter(|_| !wirings.edited.is_empty()) {
+            visit_objects(value, &mut |object| {
+                let Some(edited) = wirings.edited.iter().find(|edited| edited.id == object.id) else { return };
+                object.differs_from_file.clone_from(&edited.differs_from_file);
+                let is_shown = |member: &&Property| object.members.iter().any(|shown| shown.name == member.name);
+                let missing: Vec<_> = edited.members.iter().filter(|member| !is_shown(member)).cloned().collect();
+                object.members.extend(missing);
+            });
         }
     }
 }

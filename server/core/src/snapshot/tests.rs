@@ -5,14 +5,15 @@ use theatre_recordings::{Literal, Recording, object};
 use theatre_schema::{Detail, Property, SnapshotRequest, Variant};
 use theatre_storage::settings::{BearingFormat, Tracking};
 
-use super::draft;
+use super::{Page, draft};
 use crate::changes::tests::{printed, world_at};
 use crate::query::neighbours;
 use crate::world::{EntityIndex, Filter, Focus, Observer};
 
 fn snapshot(run: &mut Recording, tracking: &Tracking) -> Value {
     let request = SnapshotRequest { detail: Detail::Standard.into(), ..SnapshotRequest::default() };
-    printed("Snapshot", &draft(&world_at(run.tick(), i32::MAX), &request, tracking).unwrap().snapshot)
+    let page = Page { usage: &Default::default(), budget: 1500, is_first: true };
+    printed("Snapshot", &draft(&world_at(run.tick(), i32::MAX), &request, tracking, &page).unwrap().snapshot)
 }
 
 fn paths(snapshot: &Value) -> Value {

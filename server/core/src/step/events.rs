@@ -16,7 +16,8 @@ const BUDGET_PER_EVENT: usize = 120;
 const LEAST_TOKENS_PER_EVENT: usize = 12;
 const MOST_UNLISTED_NAMES: usize = 5;
 
-static NODE_PATH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"[$%](?:["']([^"']+)|([\w/%@]+))"#).expect("valid"));
+static NODE_PATH: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"[$%](?:["']([^"']+)|([\w/%@]+))|(#\d+)"#).expect("valid"));
 
 /// Adds as many of the events as `fits` allows, and counts the rest.
 pub(super) fn fill(
@@ -56,7 +57,7 @@ pub(super) fn fill(
 fn subjects(request: &StepRequest) -> Vec<&str> {
     let paths =
         request.sample.iter().chain([&request.until]).flat_map(|expression| NODE_PATH.captures_iter(expression));
-    paths.filter_map(|path| path.get(1).or(path.get(2))?.as_str().rsplit(['/', '%']).next()).collect()
+    paths.filter_map(|path| path.get(1).or(path.get(2)).or(path.get(3))?.as_str().rsplit(['/', '%']).next()).collect()
 }
 
 fn listing(mut stepped: Stepped, tally: &Tally, listed: &[usize]) -> Stepped {

@@ -2,12 +2,14 @@
 
 mod entities;
 mod filter;
+mod objects;
 mod observer;
 mod outline;
 mod view;
 
 pub use entities::{EntityIndex, Member};
 pub use filter::Filter;
+pub(crate) use objects::{Places, members_of};
 pub use observer::{Focus, Observer, position};
 pub use outline::{Solid, hull};
 pub use theatre_state::{Node, NodeId, World, coordinates, numbers};

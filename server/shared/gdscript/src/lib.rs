@@ -43,6 +43,7 @@ mod literal;
 pub mod mentions;
 mod node;
 mod normalize;
+mod object_references;
 mod resolve;
 mod scope;
 mod script;
@@ -51,11 +52,14 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod usage;
 
 pub use index::Index;
 pub use literal::Literal;
 pub use node::Node;
+pub use object_references::replace_object_references;
 pub use resolve::{Definition, Type};
 pub use script::{Script, Token, TokenKind};
 pub use syntax::{Assignment, Call, Class, Function, FunctionKind, Syntax, Variable};
 pub use tree::SyntaxError;
+pub use usage::Usage;

@@ -15,7 +15,10 @@ pub mod telling;
 mod world;
 
 pub use node::{Node, NodeId, coordinates, numbers};
-pub use object::{Held, Holder, Object, ObjectId, holding_changes, member_changes, parse_object_id};
+pub use object::{
+    Held, Holder, Object, ObjectId, holding_changes, is_object_reference, member_changes, parse_object_id,
+    parse_object_place,
+};
 pub use patterns::PathPatterns;
 pub use renumbering::renumber_keys;
 pub use teleports::{TeleportFilter, path_length};

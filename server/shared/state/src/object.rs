@@ -6,7 +6,7 @@ use std::sync::Arc;
 use theatre_schema::variant::Kind;
 use theatre_schema::{Holdings, NodeType, ObjectRecord, PropertyChanges, Tick, Variant};
 
-use crate::{NodeId, World};
+use crate::{Node, NodeId, World};
 
 pub type ObjectId = i32;
 
@@ -30,6 +30,15 @@ pub enum Holder {
 
 /// The objects that one holder holds, by the variable and the keys that lead through its containers.
 pub type Held = BTreeMap<(Arc<str>, String), ObjectId>;
+
+impl Object {
+    /// The object as a node with no position, for code that treats both alike. Its path is its printed id, and its `id`
+    /// is that of a [`Holder`].
+    pub fn as_node(&self) -> Node {
+        let (id, path, kind) = (Holder::Object(self.id).id(), format!("#{}", self.id), self.kind.clone());
+        Node { id, path, kind, instance_id: self.instance_id, properties: self.members.clone(), ..Node::default() }
+    }
+}
 
 impl Holder {
     /// Reads one of [`Holdings::holder_ids`].
@@ -55,6 +64,16 @@ pub fn parse_object_id(text: &str) -> Option<ObjectId> {
     text.trim().strip_prefix('#')?.parse().ok().filter(|id| *id > 0)
 }
 
+/// Reads the place in `#{Bag:slots:3}`, which names an object in any run.
+pub fn parse_object_place(text: &str) -> Option<&str> {
+    text.trim().strip_prefix("#{")?.strip_suffix('}')
+}
+
+/// Whether the text names an object by its id or by its place.
+pub fn is_object_reference(text: &str) -> bool {
+    parse_object_id(text).is_some() || parse_object_place(text).is_some()
+}
+
 impl World {
     /// Gives the value of a property or a member. The name may lead through objects, as `bag:0:count` does.
     pub fn value(&self, holder: Holder, name: &str) -> Option<&Variant> {
@@ -71,6 +90,22 @@ impl World {
                 self.value(Holder::Object(*held.get(&(variable.into(), keys.into()))?), member)
             })
         })
+    }
+
+    /// Completes a survey, which has only the nearest objects, with the others that the recording has.
+    pub fn add_missing_objects(&mut self, recorded: &Self) {
+        for (id, object) in &recorded.objects {
+            self.objects.entry(*id).or_insert_with(|| object.clone());
+        }
+        self.holdings.clone_from(&recorded.holdings);
+    }
+
+    /// Lists each static variable as its script's path, its name and its value, ordered by script.
+    pub fn statics(&self) -> Vec<(&str, &str, &Variant)> {
+        let statics = self.states.values().filter(|state| state.kind == "static");
+        let mut statics: Vec<_> = statics.filter_map(|it| Some((&*it.source, &*it.name, it.value.as_ref()?))).collect();
+        statics.sort_unstable_by_key(|(script, name, _)| (*script, *name));
+        statics
     }
 
     pub(crate) fn change_objects(&mut self, tick: &Tick) {

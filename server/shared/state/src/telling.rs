@@ -1,7 +1,8 @@
 //! Chooses the members that an answer shows of each object in a value.
 //!
 //! One name or id comes first. Then come the members that differ from the object's file, that have changed, that differ
-//! among the value's objects of the same class, and that differ from their defaults. Short values are preferred. The
+//! among the value's objects of the same class, that differ from their defaults, and that the code uses most.
+//! Short values are preferred. The
 //! more objects a value has, the fewer members each one gets, and objects of one class all show the same members.
 
 use std::cmp::Reverse;
@@ -31,6 +32,8 @@ pub struct Member {
     /// Whether it has changed since the object was first seen.
     pub has_changed: bool,
     pub differs_from_file: bool,
+    /// How much the game's code makes of this name, from 0 to about 1.
+    pub importance: f32,
 }
 
 impl Member {
@@ -47,10 +50,19 @@ pub fn add_members(value: &mut Variant, read: impl FnMut(ObjectId) -> Vec<Member
 }
 
 /// Like [`add_members`], with no more than `most` members for each object.
-pub fn add_at_most(mut most: usize, value: &mut Variant, mut read: impl FnMut(ObjectId) -> Vec<Member>) {
+pub fn add_at_most(most: usize, value: &mut Variant, read: impl FnMut(ObjectId) -> Vec<Member>) {
+    add_levels(LEVELS, most, value, read);
+}
+
+/// Like [`add_at_most`], but the objects inside members get none.
+pub fn add_one_level(most: usize, value: &mut Variant, read: impl FnMut(ObjectId) -> Vec<Member>) {
+    add_levels(1, most, value, read);
+}
+
+fn add_levels(levels: usize, mut most: usize, value: &mut Variant, mut read: impl FnMut(ObjectId) -> Vec<Member>) {
     let (mut objects, mut seen) = (Vec::new(), FxHashSet::default());
     gather(value, &mut objects);
-    for _ in 0..LEVELS {
+    for _ in 0..levels {
         objects.retain(|object| seen.len() < MOST_OBJECTS && seen.insert(object.id));
         most = most.min(match objects.len() {
             0 => return,
@@ -90,6 +102,21 @@ fn gather<'v>(value: &'v mut Variant, objects: &mut Vec<&'v mut ObjectRef>) {
             map.entries.iter_mut().flat_map(|entry| &mut entry.value).for_each(|item| gather(item, objects))
         }
         _ => {}
+    }
+}
+
+/// Lists the objects that have an id in a value, without those that are keys or are in members.
+pub fn objects_in(value: &mut Variant) -> Vec<&mut ObjectRef> {
+    let mut objects = Vec::new();
+    gather(value, &mut objects);
+    objects
+}
+
+/// Visits each object that has an id in a value, and then those in its members.
+pub fn visit_objects(value: &mut Variant, visit: &mut dyn FnMut(&mut ObjectRef)) {
+    for object in objects_in(value) {
+        visit(object);
+        object.members.iter_mut().flat_map(|member| &mut member.value).for_each(|value| visit_objects(value, visit));
     }
 }
 
@@ -151,6 +178,7 @@ fn score(column: &[&Member]) -> i32 {
         + 6 * any(&|member| member.has_changed)
         + 4 * i32::from(varies(column))
         + 3 * any(&|member| !member.is_default)
+        + (8.0 * column[0].importance) as i32
         + any(&|member| member.value.as_number().is_some())
         - any(&|member| member.name.starts_with('_'))
         - 3 * any(&is_elsewhere)

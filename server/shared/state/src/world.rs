@@ -21,7 +21,7 @@ pub struct World {
     pub nodes: FxHashMap<NodeId, Node>,
     pub objects: FxHashMap<ObjectId, Object>,
     pub holdings: FxHashMap<Holder, Held>,
-    /// The states by their keys. Only a world that was built from records has them.
+    /// The states by their keys. A survey or a clip gives only the static variables.
     pub states: FxHashMap<u32, Arc<State>>,
     /// The latest events, the oldest first.
     pub recent_events: Vec<RecentEvent>,

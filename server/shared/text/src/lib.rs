@@ -18,6 +18,7 @@ pub mod mentions;
 mod merge;
 mod moves;
 mod nodes;
+mod resource_values;
 mod resources;
 mod scan;
 mod scripts;

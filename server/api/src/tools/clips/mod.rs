@@ -12,12 +12,14 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use theatre_clips::{Reader, sql};
 use theatre_core::budget::Budget;
+use theatre_core::snapshot::Page;
 use theatre_schema::tools::ClipsTool;
 use theatre_schema::*;
 
 use crate::call_games::CallGames;
 use crate::clips::{Clips, context, entries, moment, read, trace_suggestions};
 use crate::configuration::Configuration;
+use crate::sources::Sources;
 use crate::work::blocking;
 
 /// The most entries that a search gives, over all of its pages. Its total counts the rest.
@@ -34,6 +36,7 @@ pub(super) struct Handler<'a> {
     pub(super) clips: Clips<'a>,
     pub(super) configuration: &'a Configuration,
     pub(super) budget: Budget,
+    pub(super) is_later_page: bool,
 }
 
 impl ClipsTool for Handler<'_> {
@@ -79,7 +82,12 @@ impl ClipsTool for Handler<'_> {
 
     async fn snapshot_at(&self, request: SnapshotAtRequest) -> Result<ClipSnapshot> {
         let tracking = self.configuration.tracking()?;
-        read(self.clips.open(&request.clip_id).await?, move |clip| snapshot::at(clip, request, &tracking)).await
+        let (sources, budget) = (Sources::current(self.games.project()?), self.budget.limit as usize);
+        let is_first = !self.is_later_page;
+        read(self.clips.open(&request.clip_id).await?, move |clip| {
+            snapshot::at(clip, request, &tracking, &Page { usage: &sources.usage(), budget, is_first })
+        })
+        .await
     }
 
     async fn trajectory(&self, request: TrajectoryRequest) -> Result<ClipTrajectory> {

@@ -16,6 +16,7 @@ impl SpatialInspectTool for Handler<'_> {
         let game = self.games.selected().await?;
         let mut inspection = game.ask(request).await?;
         let recorded = match inspection.signals {
+            Some(_) if !inspection.object.is_empty() => game.with_history(|it| it.of_object(&inspection.object)).await,
             Some(_) => game.with_history(|history| history.of_instance(inspection.instance_id)).await,
             None => Vec::new(),
         };

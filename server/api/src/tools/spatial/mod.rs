@@ -22,6 +22,8 @@ pub(super) struct Handler<'a> {
     pub(super) configuration: &'a Configuration,
     /// The raw arguments, in which an empty list differs from a missing one.
     pub(super) arguments: &'a Map<String, Value>,
+    /// In tokens.
+    pub(super) budget: usize,
     pub(super) is_later_page: bool,
     /// Whether the process makes one call and exits.
     pub(super) is_transient: bool,

@@ -1,6 +1,6 @@
 //! The tools `spatial_snapshot`, `spatial_delta` and `ui_snapshot`.
 
-use theatre_core::snapshot::draft;
+use theatre_core::snapshot::{Page, draft};
 use theatre_schema::tools::{SpatialDeltaTool, SpatialSnapshotTool, UiSnapshotTool};
 use theatre_schema::{Delta, DeltaRequest, Result, Snapshot, SnapshotRequest, Ui, UiRequest, UiSurveyRequest};
 
@@ -11,9 +11,10 @@ impl SpatialSnapshotTool for Handler<'_> {
         let game = self.games.selected().await?;
         // Most of the history is fetched from the recorder's thread while the main thread runs the survey.
         let paths = &mut [&mut request.focal_node];
-        let mut world = tokio::join!(game.survey(paths), game.with_history(|_| ())).0?;
+        let (world, (), usage) = tokio::join!(game.survey_with_objects(paths), game.with_history(|_| ()), game.usage());
+        let (mut world, page) = (world?, Page { usage: usage?, budget: self.budget, is_first: !self.is_later_page });
         world.recent_events = game.with_history(|history| history.before(&world)).await;
-        let mut draft = draft(&world, &request, &self.configuration.tracking()?)?;
+        let mut draft = draft(&world, &request, &self.configuration.tracking()?, &page)?;
         let (rays, wiring) = (draft.sight_lines.take(), draft.wiring.take());
         let (traced, wirings) = tokio::join!(game.ask_if(rays), game.ask_if(wiring));
         // If rays cannot be cast, the snapshot is returned without `occluded`.
