@@ -1,10 +1,13 @@
 //! The short ids, such as `#12`, by which tools and recordings name the objects that are not nodes. An object gets its
-//! id when it is first recorded or printed. The id does not keep it alive, and is never used again in the run.
+//! id when it is first recorded or printed. The id does not keep it alive, and is never used again in the run. A
+//! replay gives ids from a range of its own, until it has found which object of the recorded run each one is.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use godot::prelude::InstanceId;
+use theatre_schema::Renumbering;
+use theatre_state::matching::REPLAY_IDS;
 
 /// It is `None` in an editor, whose answers name no object by id. A signal may be encoded on any thread.
 static IDS: Mutex<Option<Ids>> = Mutex::new(None);
@@ -16,7 +19,7 @@ const LEAST_PRUNED: usize = 4096;
 struct Ids {
     by_instance: HashMap<InstanceId, i32>,
     instances: HashMap<i32, InstanceId>,
-    last: i32,
+    next: i32,
     size_after_pruning: usize,
 }
 
@@ -25,8 +28,8 @@ fn lock() -> MutexGuard<'static, Option<Ids>> {
 }
 
 /// Starts giving ids to objects.
-pub fn start() {
-    *lock() = Some(Ids::default());
+pub fn start(first: i32) {
+    *lock() = Some(Ids { next: first, ..Ids::default() });
 }
 
 /// Gives 0 if [`start`] has not been called.
@@ -41,10 +44,22 @@ pub fn id_of(instance: InstanceId) -> i32 {
         ids.instances.retain(|_, instance| ids.by_instance.contains_key(instance));
         ids.size_after_pruning = ids.instances.len();
     }
-    ids.last += 1;
-    ids.by_instance.insert(instance, ids.last);
-    ids.instances.insert(ids.last, instance);
-    ids.last
+    let id = ids.next;
+    ids.next = if id + 1 == REPLAY_IDS.start { REPLAY_IDS.end } else { id + 1 };
+    ids.by_instance.insert(instance, id);
+    ids.instances.insert(id, instance);
+    id
+}
+
+/// The former ids still find their objects, since an answer may have shown them.
+pub fn renumber(renumbered: &[Renumbering]) {
+    let Some(ids) = &mut *lock() else { return };
+    for &Renumbering { from, to } in renumbered {
+        if let Some(&instance) = ids.instances.get(&from) {
+            ids.by_instance.insert(instance, to);
+            ids.instances.insert(to, instance);
+        }
+    }
 }
 
 /// Finds the object with this id, if it has not been freed.

@@ -38,6 +38,7 @@ use godot::prelude::*;
 use theatre_background::Recorder;
 use theatre_schema::engine::SamplingHandler;
 use theatre_schema::{ClipRow, GrantRequest, Nothing, RecentEvent, Result, TuneRequest};
+use theatre_state::matching::Matcher;
 use theatre_storage::settings::Settings;
 
 use self::budget::POSES_AHEAD;
@@ -117,6 +118,11 @@ impl Capture {
         let before_drawing = entering(None);
         RenderingServer::singleton().connect("frame_pre_draw", &before_drawing);
         Self { frame_ended: Instant::now(), fixed_step, sampled_from, before_drawing }
+    }
+
+    /// Makes a replay give its objects the ids that they have in the recorded run.
+    pub(crate) fn match_objects(&self, matcher: Option<Matcher>) {
+        with_sampler(|sampler| sampler.matcher = matcher);
     }
 
     pub(crate) fn frame_ended(&mut self, step_may_end: bool) {

@@ -4,7 +4,9 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::{Duration, Instant};
 
 use theatre_background::{Recorder, Speed};
+use theatre_engine::object_ids;
 use theatre_schema::{FrameRow, GapRow};
+use theatre_state::matching::Matcher;
 use theatre_storage::settings::Settings;
 
 use super::budget::{Budget, Depth, POSES_AHEAD, Policy, Poses, Work, is_long_turn};
@@ -38,6 +40,7 @@ pub(super) struct Sampler {
     pub(super) recorder: Recorder,
     /// Whether the budget left out part of the last frame that was sampled.
     pub(super) is_in_gap: bool,
+    pub(super) matcher: Option<Matcher>,
     state_sampler: StateSampler,
     lanes: Lanes,
     capture_interval: i32,
@@ -85,6 +88,7 @@ impl Sampler {
             frozen_for: Duration::ZERO,
             recorder,
             is_in_gap: false,
+            matcher: None,
             capture_interval: interval(settings.dashcam.capture_interval.get()),
             last_sampled: Instant::now(),
             handing_over: Duration::ZERO,
@@ -161,6 +165,9 @@ impl Sampler {
         let played = (began - self.last_sampled).saturating_sub(std::mem::take(&mut self.frozen_for));
         let row = self.rows.row(pass, began, played, &self.registry.tree);
         let mut sample = self.registry.writer.close(frame);
+        if let Some(matcher) = &mut self.matcher {
+            object_ids::renumber(&matcher.renumber(frame, &mut sample.tick));
+        }
         let finished = Instant::now();
         let cost = finished - began + earlier;
         sample.tick.frame = Some(FrameRow { sample_ms: milliseconds(cost) as f32, ..row });

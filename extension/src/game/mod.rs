@@ -14,6 +14,7 @@ use theatre_engine::logger::{self, Listening};
 use theatre_schema::engine::{Job, Rpc, dispatch_game};
 use theatre_schema::launch::Mode;
 use theatre_schema::{ClipRow, FreezeRequest, Launch, SpoolHeader, StepRequest};
+use theatre_state::matching::Matcher;
 use theatre_storage::run::Role;
 use theatre_storage::settings::Settings;
 use theatre_storage::spool::FORMAT_VERSION;
@@ -148,7 +149,8 @@ impl Game {
         Prepared { launch, recorder, log, state, settings, mut initial, wait_for_hints }: Prepared,
         tree: Gd<SceneTree>,
     ) -> io::Result<Self> {
-        theatre_engine::object_ids::start();
+        let matcher = initial.sightings.take().map(Matcher::new);
+        theatre_engine::object_ids::start(matcher.as_ref().map_or(1, Matcher::first_own_id));
         let id = initial.clip.game_id.clone();
         // A hidden game leaves the usual port to the games that somebody watches.
         let is_hidden = launch.as_ref().is_some_and(Launch::is_hidden);
@@ -201,6 +203,7 @@ impl Game {
         let has_checksums = launch.as_ref().and_then(Launch::replay).is_some_and(|replay| replay.has_checksums);
         let sampled = ClipRow { sampled_from: if has_checksums { 1 } else { run.sampled_from }, ..run.clone() };
         let capture = Capture::start(&tree, recorder.clone(), &settings, &sampled, hints, policy);
+        capture.match_objects(matcher);
         // Input may come before the first frame too.
         let first_input = Callable::from_fn("Theatre", |_| with_game(|game| game.driver().run_begins()));
         root.connect_flags("ready", &first_input, ConnectFlags::ONE_SHOT);

@@ -31,7 +31,7 @@ use godot::prelude::*;
 use theatre_background::Recorder;
 use theatre_gdscript::Index;
 use theatre_instrument::{Passes, sources};
-use theatre_schema::{ClipRow, Launch, ReplayPlan, TimedInput, decode};
+use theatre_schema::{ClipRow, Launch, ReplayPlan, Sightings, TimedInput, decode};
 use theatre_storage::id::new_id;
 use theatre_storage::state_dir::StateDir;
 use theatre_storage::store::{Folder, Listing, Store};
@@ -57,6 +57,8 @@ pub(crate) struct InitialConditions {
     /// The columns of the table `clip` that a replay needs in order to start in the same way.
     pub(crate) clip: ClipRow,
     pub(crate) timed_inputs: Vec<TimedInput>,
+    /// Where the run that this game replays had its objects.
+    pub(crate) sightings: Option<Sightings>,
     /// The paths of all the project's files.
     pub(crate) files: Vec<String>,
     scripts: Scripts,
@@ -85,6 +87,7 @@ impl InitialConditions {
         let mut clip = ClipRow { seed: Some(seed), reseeds_from_global: true, ..ClipRow::default() };
         clip.game_id = launch.map_or_else(|| new_id("game"), |launch| launch.id.clone());
         let timed_inputs = plan.as_mut().map(|plan| std::mem::take(&mut plan.timed_inputs)).unwrap_or_default();
+        let sightings = plan.as_mut().and_then(|plan| plan.sightings.take());
         checksums::start(launch, plan.as_mut().and_then(|plan| plan.checksums.take()), recorder);
 
         let store = Store::of(state);
@@ -153,6 +156,7 @@ impl InitialConditions {
         Self {
             clip,
             timed_inputs,
+            sightings,
             files,
             scripts,
             threads,

@@ -17,6 +17,7 @@ mod old_formats;
 mod paths;
 mod reader;
 mod scratch;
+mod sightings;
 pub mod sql;
 mod stamp;
 #[cfg(test)]

@@ -69,6 +69,11 @@ impl Info {
         self.format_version >= 3
     }
 
+    /// Whether the run recorded each object once, with an id.
+    pub fn has_objects(&self) -> bool {
+        self.format_version >= 4
+    }
+
     /// Whether the run left out the internal children that the game had added to a Control or Window.
     pub fn omits_internal_children(&self) -> bool {
         self.format_version < 4

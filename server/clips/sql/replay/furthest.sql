@@ -1,6 +1,6 @@
 -- Finds the largest difference between this clip (side 0) and `other` (side 1) from frame $from to $to. It is the
 -- largest difference in a node's position or, if no position differs, in a numeric property. Nodes are matched, and
--- $ignore and $node are applied, as in divergence.sql.
+-- $ignore and $node are applied, as in divergence/rows.sql.
 WITH
 ignored AS (SELECT unnest($ignore::JSON::VARCHAR[]) AS pattern),
 keyed AS MATERIALIZED (

@@ -5,9 +5,10 @@ use std::ops::RangeInclusive;
 use globset::{GlobBuilder, GlobSet};
 use theatre_schema::ChecksumRow;
 use theatre_schema::value_checksum::Origin;
+use theatre_state::without_counters;
 
+use crate::fields::is_property;
 use crate::frame_sums::FrameSums;
-use crate::hash::without_counters;
 use crate::layout::Aspect;
 use crate::log::Log;
 use crate::suspects::{Difference, Suspect, first_of, suspects};
@@ -40,11 +41,9 @@ impl Exclusions {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Verdict {
-    /// The same things changed in both runs.
+    /// The same things changed in both runs. In a skipped frame, this says only that their events were the same.
     Same,
     Differs,
-    /// Both runs skipped the frame, so the next frame that they did not skip includes its changes.
-    Skipped,
     Unknown,
 }
 
@@ -53,16 +52,22 @@ pub struct Comparison {
     pub first: Option<Difference>,
     /// A verdict for frame 1 and each of the following frames.
     verdicts: Vec<Verdict>,
+    /// For the same frames, whether one of the runs skipped the frame.
+    skipped: Vec<bool>,
 }
 
 impl Comparison {
     /// Compares the frames up to `last`. The caller has both runs' values from frame `values_from` on, so a difference
     /// that begins there is given without its name, and may turn out not to count.
     pub fn of(logs: [&Log; 2], (values_from, last): (i32, i32), aspect: Aspect, exclusions: &Exclusions) -> Self {
-        let mut comparison = Self { first: None, verdicts: verdicts(logs, last, aspect) };
+        let verdicts = verdicts(logs, last, aspect);
+        let is_skipped = |frame| logs.iter().any(|log| log.sums(frame).is_some_and(FrameSums::is_skipped));
+        let mut comparison = Self { first: None, skipped: (1..=verdicts.len() as i32).map(is_skipped).collect(), verdicts };
         let [was, now] = logs.map(|log| &log.coverage);
-        let excludes_nothing =
-            exclusions.names.is_empty() && !exclusions.has_secrets && !was.lacks_any_of(now) && !now.lacks_any_of(was);
+        let in_one_run: Vec<_> = was.lacked_of(now).chain(now.lacked_of(was)).collect();
+        let excludes_nothing = exclusions.names.is_empty() && !exclusions.has_secrets && in_one_run.is_empty();
+        // An object is identified by the variable in which it is first found, so both runs must have the same variables.
+        let knows_objects = in_one_run.iter().all(|name| name.contains(':'));
         let (spans, mut next) = (common_spans(logs, last), 1);
         while let Some(frame) = comparison.find(next..=last, Verdict::Differs).filter(|_| comparison.first.is_none()) {
             let span = spans.get(spans.partition_point(|(frames, _)| *frames.end() < frame));
@@ -74,6 +79,8 @@ impl Comparison {
             match span.filter(|_| is_comparable && !is_left_to_caller).and_then(|(_, blocks)| suspects(*blocks)) {
                 Some(mut suspects) => {
                     suspects.retain(|suspect| suspect.value.is_layout == (aspect == Aspect::Layout));
+                    let doubtful = suspects.iter_mut().filter(|suspect| suspect.is_of_object() && !knows_objects);
+                    doubtful.for_each(|suspect| suspect.value.is_masked = true);
                     comparison.judge(logs, frames, suspects, aspect, exclusions);
                 }
                 None if excludes_nothing || is_left_to_caller => {
@@ -96,10 +103,10 @@ impl Comparison {
         exclusions: &Exclusions,
     ) {
         let all = suspects.len();
-        suspects.retain(|Suspect { path, node_type, value, .. }| {
-            let is_property = matches!(value.origin(), Origin::Variable | Origin::EngineProperty);
-            let is_in_one_run = is_property && logs.iter().any(|log| log.coverage.lacks(node_type, &value.name));
-            !is_in_one_run && !exclusions.nodes.is_match(path) && !exclusions.names.is_match(&value.name)
+        suspects.retain(|suspect @ Suspect { path, node_type, value, .. }| {
+            let is_in_one_run =
+                is_property(value.origin()) && logs.iter().any(|log| log.coverage.lacks(node_type, &value.name));
+            !is_in_one_run && !exclusions.nodes.is_match(path) && !exclusions.names.is_match(suspect.name())
         });
         let masked = suspects.extract_if(.., |suspect| suspect.value.is_masked).count();
         let earliest = suspects.iter().map(|suspect| suspect.value.first_change).min();
@@ -111,6 +118,10 @@ impl Comparison {
         let is_exact = suspects.len() == all;
         let latest = suspects.iter().map(|suspect| suspect.differs_by).min().filter(|_| !is_exact);
         let sums = logs[0].sums(frame).zip(logs[1].sums(frame)).filter(|_| is_exact && aspect == Aspect::State);
+        let is_event = |it: &Suspect| matches!(it.value.origin(), Origin::Existence | Origin::Signal);
+        if self.is_skipped(frame) && suspects.iter().any(|it| is_event(it) && it.value.first_change <= frame) {
+            suspects.retain(is_event);
+        }
         let frames = (self.start_of_gap(frame), latest.unwrap_or(frame).max(frame));
         self.first = Some(first_of(suspects, frames, sums.map(Into::into)));
     }
@@ -125,8 +136,12 @@ impl Comparison {
     }
 
     /// The first of the skipped frames just before `frame`, or `frame` itself if there are none.
-    fn start_of_gap(&self, frame: i32) -> i32 {
-        (1..frame).rev().take_while(|earlier| self.verdict(*earlier) == Verdict::Skipped).last().unwrap_or(frame)
+    pub fn start_of_gap(&self, frame: i32) -> i32 {
+        (1..frame).rev().take_while(|earlier| self.is_skipped(*earlier)).last().unwrap_or(frame)
+    }
+
+    fn is_skipped(&self, frame: i32) -> bool {
+        usize::try_from(frame - 1).is_ok_and(|index| self.skipped.get(index) == Some(&true))
     }
 
     fn replace_differs(&mut self, frames: RangeInclusive<i32>, verdict: Verdict) {
@@ -136,12 +151,17 @@ impl Comparison {
 
     /// Whether the checksums show that the same things changed in this frame of both runs.
     pub fn is_same(&self, frame: i32) -> bool {
-        self.verdict(frame) == Verdict::Same
+        self.verdict(frame) == Verdict::Same && !self.is_skipped(frame)
     }
 
-    /// Whether the checksums say anything about this frame.
+    /// Whether the same things changed in all frames before this one, as far as they were sampled.
+    pub fn agrees_before(&self, frame: i32) -> bool {
+        (1..frame).all(|earlier| self.verdict(earlier) == Verdict::Same)
+    }
+
+    /// Whether the checksums cover the state in this frame.
     pub fn is_compared(&self, frame: i32) -> bool {
-        matches!(self.verdict(frame), Verdict::Same | Verdict::Differs)
+        self.verdict(frame) != Verdict::Unknown && !self.is_skipped(frame)
     }
 }
 
@@ -150,11 +170,11 @@ fn verdicts(logs: [&Log; 2], last: i32, aspect: Aspect) -> Vec<Verdict> {
     let mut is_aligned = true;
     let verdict = |frame: i32| {
         let [Some(was), Some(now)] = logs.map(|log| log.sums(frame)) else { return Verdict::Unknown };
-        match [was, now].map(|sums| sums == FrameSums::SKIPPED) {
-            [true, true] if is_aligned => Verdict::Skipped,
+        match [was, now].map(FrameSums::is_skipped) {
+            [true, true] if !is_aligned => Verdict::Unknown,
             [false, false] if !std::mem::replace(&mut is_aligned, true) => Verdict::Unknown,
-            [false, false] if was.differs(now, aspect) => Verdict::Differs,
-            [false, false] => Verdict::Same,
+            [false, false] | [true, true] if was.differs(now, aspect) => Verdict::Differs,
+            [false, false] | [true, true] => Verdict::Same,
             _ => {
                 is_aligned = false;
                 Verdict::Unknown

@@ -1,4 +1,4 @@
-//! Decides which values of a node the checksums cover, and describes them.
+//! Decides which values of a node or an object the checksums cover, and describes them.
 
 use rustc_hash::FxHashMap;
 use theatre_schema::NodeType;
@@ -13,13 +13,18 @@ const BODIES: [&str; 4] = ["CharacterBody2D", "CharacterBody3D", "RigidBody2D", 
 const TRANSFORM_PARTS: [&str; 5] = ["position", "rotation_deg", "scale", "velocity", "visible"];
 pub(crate) const VISIBLE: u32 = 4;
 
-/// Names a value of a node. A property and a signal have the id of their name.
+/// Stands for the type of what has a static variable.
+pub(crate) const SCRIPT_TYPE: u32 = u32::MAX;
+
+/// Names a value of a node or an object. A property, a signal and a holding have the id of their name.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Name {
     Exists,
     Transform(u32),
     Property(u32),
     Signal(u32),
+    /// Which objects a variable holds.
+    Holding(u32),
 }
 
 /// What a value has in common in all nodes of one type.
@@ -61,19 +66,28 @@ impl Fields {
 
     /// Returns `None` for a value that is left out.
     fn describe(&self, type_id: u32, name: Name) -> Option<Field> {
-        let kind = self.types.get(type_id as usize)?;
+        let kind = match name {
+            Name::Holding(id) if type_id == SCRIPT_TYPE => {
+                let (script, variable) = self.names.get(id as usize)?.rsplit_once(':')?;
+                &NodeType { class: script.into(), variables: vec![variable.into()], ..NodeType::default() }
+            }
+            _ => self.types.get(type_id as usize)?,
+        };
         let node_type = kind.script.clone().unwrap_or_else(|| kind.class.clone());
+        let is_variable = |name: &str| kind.variables.iter().any(|variable| variable == holder_of(name));
         let (name, origin) = match name {
             Name::Exists => ("exists".to_owned(), Origin::Existence),
             Name::Transform(part) => (TRANSFORM_PARTS[part as usize].to_owned(), Origin::Transform),
             Name::Signal(id) => (format!("signal {}", self.names.get(id as usize)?), Origin::Signal),
             Name::Property(id) => {
-                let name = self.names.get(id as usize)?;
-                let is_variable = kind.variables.iter().any(|variable| variable == holder_of(name));
-                (name.clone(), if is_variable { Origin::Variable } else { Origin::EngineProperty })
+                // A piece of a dictionary is named by its key, and a key that is an object by its id.
+                let name = self.names.get(id as usize).filter(|name| !name.contains('#'))?;
+                (name.clone(), if is_variable(name) { Origin::Variable } else { Origin::EngineProperty })
             }
+            Name::Holding(_) if type_id == SCRIPT_TYPE => (kind.variables[0].clone(), Origin::Holding),
+            Name::Holding(id) => (self.names.get(id as usize)?.clone(), Origin::Holding),
         };
-        let is_property = matches!(origin, Origin::Variable | Origin::EngineProperty);
+        let is_property = is_property(origin);
         let is_left_out = match (origin, name.as_str()) {
             // Any other node's velocity is computed from its positions, and is an average over a gap.
             (Origin::Transform, "velocity") => !inherits_any(kind, &BODIES),
@@ -84,7 +98,7 @@ impl Fields {
         (!is_left_out).then(|| Field {
             name_hash: mix(hash::of_text(&name), (origin == Origin::Transform).into()),
             weight: name_weight(&name, origin),
-            is_layout: matches!(origin, Origin::Transform | Origin::EngineProperty)
+            is_layout: (origin == Origin::Transform || is_property && !is_variable(&name))
                 && is_layout(kind, holder_of(&name)),
             is_unlisted: is_property,
             name,
@@ -94,7 +108,12 @@ impl Fields {
     }
 }
 
-/// The property that holds a nested value, such as `stats` for `stats:health`.
+/// Whether edited code may add or remove such a value without making a difference.
+pub(crate) fn is_property(origin: Origin) -> bool {
+    matches!(origin, Origin::Variable | Origin::EngineProperty | Origin::Holding)
+}
+
+/// The property that holds a nested value, such as `grid` for `grid:3`.
 fn holder_of(name: &str) -> &str {
     name.split_once(':').map_or(name, |(holder, _)| holder)
 }

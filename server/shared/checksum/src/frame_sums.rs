@@ -27,8 +27,14 @@ pub(crate) fn name_weight(name: &str, origin: Origin) -> u16 {
 }
 
 impl FrameSums {
-    /// These sums stand for a frame that was not sampled in full.
-    pub(crate) const SKIPPED: Self = Self { state: u32::MAX, by_node: u16::MAX, by_name: u16::MAX, layout: u16::MAX };
+    /// Marks the sums of a frame that was not sampled in full, which are those of its events.
+    pub(crate) fn as_skipped(self) -> Self {
+        Self { state: self.state, by_node: u16::MAX, by_name: u16::MAX, layout: u16::MAX }
+    }
+
+    pub(crate) fn is_skipped(self) -> bool {
+        self == self.as_skipped()
+    }
 
     #[inline]
     pub(crate) fn add(&mut self, change: u32, is_layout: bool, [node, name]: [u16; 2]) {

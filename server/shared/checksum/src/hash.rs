@@ -7,12 +7,11 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 use theatre_schema::Variant;
 use theatre_schema::variant::Kind;
+use theatre_state::{with_ids_replaced, without_counters};
 use theatre_storage::isolation::CopyDir;
 use theatre_storage::spool::SECRET_MASK;
 use theatre_storage::state_dir::StateDir;
 
-/// The engine's counters follow these texts: in an unnamed node's name, a resource id and a printed object.
-const BEFORE_COUNTERS: [&str; 3] = ["@", "RID(", "#"];
 /// The lowest 24 bits of an instance id are only its slot.
 const LEAST_NODE_ID: i64 = 1 << 24;
 /// The instance id of a `RefCounted` has its highest bit set and the next ones clear, so it is below this number.
@@ -28,25 +27,6 @@ pub(crate) fn of_text(text: &str) -> u64 {
     text.as_bytes().chunks(8).fold(text.len() as u64, |hash, chunk| {
         mix(hash, chunk.iter().fold(0, |word, byte| word << 8 | u64::from(*byte)))
     })
-}
-
-pub(crate) fn without_counters(text: &str) -> Cow<'_, str> {
-    let mut text = Cow::Borrowed(text);
-    for before in BEFORE_COUNTERS {
-        if let Some((start, rest)) = text.split_once(before) {
-            let parts = rest.split(before).map(|part| {
-                let after = part.strip_prefix('-').unwrap_or(part).trim_start_matches(|it: char| it.is_ascii_digit());
-                match before {
-                    // Only in `<Node#123>` is the number an id. A text such as "Level #2" keeps its number.
-                    "#" if after.starts_with('>') => after,
-                    "#" => part,
-                    _ => part.trim_start_matches(|it: char| it.is_ascii_digit()),
-                }
-            });
-            text = std::iter::once(start).chain(parts).collect::<Vec<_>>().join(before).into();
-        }
-    }
-    text
 }
 
 /// The hash of a value. It is all zeros for a property that does not exist, and for a zero in a transform.
@@ -122,6 +102,16 @@ impl ValueHasher {
             }
         };
         hash.content = mix(mix(hash.content, tag), word);
+    }
+
+    /// Hashes the indices and keys that lead through a variable's containers.
+    pub(crate) fn keys(&self, keys: &str) -> u64 {
+        with_ids_replaced(keys, |_| 0).split(':').fold(0, |hash, step| match step.parse() {
+            Ok(number) => mix(hash, self.hash(&Kind::Integer(number).into()).content),
+            // A node that is a key is named by the path that it had when it was first sampled.
+            Err(_) if step.contains('/') => hash,
+            Err(_) => mix(hash, self.text(step)),
+        })
     }
 
     fn text(&self, text: &str) -> u64 {

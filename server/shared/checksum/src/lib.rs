@@ -4,8 +4,8 @@
 //! summed in two ways. The sum for each frame shows when two runs differ. The sum for each value over a *block* of
 //! frames shows what differs, and lets a comparison leave values out.
 //!
-//! A frame that was not sampled in full is *skipped*, and its changes count towards the next frame that was. A replay
-//! skips the same frames as the recorded run.
+//! A frame that was not sampled in full is *skipped*, and its changes count towards the next frame that was. Its own
+//! sum has only its events. A replay skips the same frames as the recorded run.
 
 mod compare;
 mod fields;
@@ -13,6 +13,7 @@ mod frame_sums;
 mod hash;
 mod layout;
 mod log;
+mod subject;
 mod suspects;
 #[cfg(test)]
 mod tests;

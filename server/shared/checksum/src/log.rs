@@ -55,8 +55,9 @@ impl Coverage {
         self.0.get(node_type).is_some_and(|names| !names.contains(name))
     }
 
-    pub(crate) fn lacks_any_of(&self, other: &Self) -> bool {
-        other.0.iter().any(|(node_type, names)| names.iter().any(|name| self.lacks(node_type, name)))
+    /// The properties of `other` that this run lacks.
+    pub(crate) fn lacked_of<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a String> {
+        other.0.iter().flat_map(move |(node_type, names)| names.iter().filter(move |name| self.lacks(node_type, name)))
     }
 
     pub(crate) fn lists(&self) -> Vec<CoveredProperties> {
@@ -107,9 +108,9 @@ impl Log {
     /// Returns `None` if the run has no checksums.
     pub fn plan(&self) -> Option<ChecksumPlan> {
         let (mut skipped, mut first) = (Vec::new(), 1);
-        for alike in self.frames.chunk_by(|a, b| (*a == FrameSums::SKIPPED) == (*b == FrameSums::SKIPPED)) {
+        for alike in self.frames.chunk_by(|a, b| a.is_skipped() == b.is_skipped()) {
             let next = first + alike.len() as i32;
-            if alike[0] == FrameSums::SKIPPED {
+            if alike[0].is_skipped() {
                 skipped.extend([first, next - 1]);
             }
             first = next;

@@ -18,16 +18,33 @@ pub struct Difference {
     pub value: (String, String),
     /// The other values that may have been the first. Like `value`, each differs at or soon after `frames`.
     pub alternatives: Vec<(String, String)>,
+    /// Whether `value` belongs to an object, or says which objects a variable holds.
+    pub is_of_object: bool,
 }
 
 /// A value whose changes differ between two runs.
 pub(crate) struct Suspect {
     pub(crate) path: String,
+    /// As in `NodeChecksums`.
+    pub(crate) prefix: String,
     pub(crate) node_type: String,
     /// Its changes in both runs together, with the frames counted from the start of the run.
     pub(crate) value: ValueChecksum,
     /// The value differed in this frame at the latest.
     pub(crate) differs_by: i32,
+}
+
+impl Suspect {
+    pub(crate) fn name(&self) -> String {
+        match self.value.name.strip_prefix("signal ") {
+            Some(signal) => format!("signal {}{signal}", self.prefix),
+            None => format!("{}{}", self.prefix, self.value.name),
+        }
+    }
+
+    pub(crate) fn is_of_object(&self) -> bool {
+        !self.prefix.is_empty() || self.value.origin() == Origin::Holding
+    }
 }
 
 /// Both lists of rows cover the same frames. Returns `None` if a row is damaged.
@@ -38,7 +55,8 @@ pub(crate) fn suspects(blocks: [&[ChecksumRow]; 2]) -> Option<Vec<Suspect>> {
             for mut value in node.values {
                 value.first_change = value.first_change.saturating_add(row.frame);
                 value.last_change = value.last_change.saturating_add(row.frame);
-                let key = (node.path.clone(), value.name.clone(), value.origin() == Origin::Transform);
+                let kind = [Origin::Transform, Origin::Holding].map(|origin| value.origin() == origin);
+                let key = (node.path.clone(), node.prefix.clone(), value.name.clone(), kind);
                 match &mut values.entry(key).or_insert_with(|| (node.node_type.clone(), [None, None])).1[side] {
                     Some(total) => merge(total, &value),
                     absent => *absent = Some(value),
@@ -46,7 +64,7 @@ pub(crate) fn suspects(blocks: [&[ChecksumRow]; 2]) -> Option<Vec<Suspect>> {
             }
         }
     }
-    let suspects = values.into_iter().filter_map(|((path, ..), (node_type, sides))| {
+    let suspects = values.into_iter().filter_map(|((path, prefix, ..), (node_type, sides))| {
         let (value, differs_by) = match sides {
             [Some(was), Some(now)] if was.sum == now.sum => return None,
             [Some(mut both), Some(now)] => {
@@ -57,7 +75,7 @@ pub(crate) fn suspects(blocks: [&[ChecksumRow]; 2]) -> Option<Vec<Suspect>> {
             }
             [was, now] => was.or(now).map(|only| (only.clone(), only.first_change))?,
         };
-        Some(Suspect { path, node_type, value, differs_by })
+        Some(Suspect { path, prefix, node_type, value, differs_by })
     });
     Some(suspects.collect())
 }
@@ -74,7 +92,7 @@ pub(crate) fn first_of(mut suspects: Vec<Suspect>, frames: (i32, i32), sums: Opt
     };
     // A cause tends to come before its effect in the order of `Origin`, and a parent moves its children.
     let depth = |path: &str| if path == "." { 0 } else { path.split('/').count() };
-    suspects.sort_by_cached_key(|it| (Reverse(evidence(it)), it.value.origin, depth(&it.path)));
+    suspects.sort_by_cached_key(|it| (Reverse(evidence(it)), it.value.origin, depth(&it.path), it.prefix.len()));
     let Some((first, others)) = suspects.split_first() else { return Difference { frames, ..Difference::default() } };
     let follows_first = |it: &Suspect| {
         let is_below = first.path == "." || it.path.strip_prefix(&first.path).is_some_and(|rest| rest.starts_with('/'));
@@ -83,6 +101,7 @@ pub(crate) fn first_of(mut suspects: Vec<Suspect>, frames: (i32, i32), sums: Opt
     };
     let best = evidence(first);
     let alternatives = others.iter().filter(|it| !best.0 && evidence(it) == best && !follows_first(it));
-    let named = |it: &Suspect| (it.path.clone(), it.value.name.clone());
-    Difference { frames, value: named(first), alternatives: alternatives.map(named).collect() }
+    let named = |it: &Suspect| (it.path.clone(), it.name());
+    let alternatives = alternatives.map(named).filter(|other| *other != named(first)).collect();
+    Difference { frames, value: named(first), alternatives, is_of_object: first.is_of_object() }
 }

@@ -1,7 +1,9 @@
 //! A game's state at one moment, and the paths of its nodes. The recorder, the live tools and clips all build this one
 //! model from records.
 
+mod counters;
 mod keyframe;
+pub mod matching;
 mod named_values;
 mod node;
 pub mod node_path;
@@ -14,6 +16,7 @@ mod teleports;
 pub mod telling;
 mod world;
 
+pub use counters::{with_ids_replaced, without_counters};
 pub use node::{Node, NodeId, coordinates, numbers};
 pub use object::{
     Held, Holder, Object, ObjectId, holding_changes, is_object_reference, member_changes, parse_object_id,

@@ -1,19 +1,21 @@
 //! Computes a run's checksums from its ticks.
 
+mod objects;
+
 use std::collections::BTreeMap;
 use std::mem::take;
 use std::path::Path;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use theatre_schema::{
-    ChecksumEntry, ChecksumPlan, ChecksumRow, EventKind, NodeChecksums, NodeRecord, Tick, ValueChecksum,
-};
-use theatre_state::{NodeId, property_changes};
+use theatre_schema::{ChecksumEntry, ChecksumPlan, ChecksumRow, EventKind, NodeChecksums, NodeRecord, Tick};
+use theatre_state::{NodeId, property_changes, without_counters};
 
+use self::objects::Objects;
 use crate::fields::{Fields, Name, VISIBLE};
-use crate::frame_sums::{FrameSums, node_weight};
+use crate::frame_sums::FrameSums;
 use crate::hash::{self, ValueHash, ValueHasher, mix};
 use crate::log::{self, Coverage};
+use crate::subject::{Block, Identity, Subject};
 
 /// The length of a block, unless the blocks so far have used up their space.
 pub const BLOCK_FRAMES: i32 = 60;
@@ -25,47 +27,18 @@ const BLOCK_BYTES_PER_FRAME: usize = 8;
 const MAX_BLOCK_PATHS: usize = 200_000;
 const MAX_INSTANCE_IDS: usize = 1 << 20;
 
-/// The sums of a block by path and type, and then by the index of their field.
-type Block = BTreeMap<(String, String), BTreeMap<usize, ValueChecksum>>;
-
-struct Slot {
-    name: Name,
-    /// The index of its field, or `None` for a value that is left out.
-    field: Option<usize>,
-    /// The value in the last frame that was not skipped, and the latest value.
-    counted: ValueHash,
-    latest: ValueHash,
-    is_pending: bool,
-    /// The changes in the open block.
-    changes: Option<Changes>,
-}
-
-#[derive(Clone, Copy)]
-struct Changes {
-    sum: u32,
-    frames: (i32, i32),
-    is_masked: bool,
-}
-
-struct Node {
-    plain_path: String,
-    /// A hash of the path, and of the node's place among the unnamed nodes that share it.
-    key: u64,
-    weight: u16,
-    type_id: u32,
-    slots: Vec<Slot>,
-}
-
 pub struct Writer {
     plan: ChecksumPlan,
     hasher: ValueHasher,
     fields: Fields,
-    nodes: FxHashMap<NodeId, Node>,
+    /// The nodes by their ids, and the objects by their ids with a minus sign.
+    subjects: FxHashMap<i32, Subject>,
+    objects: Objects,
     /// For the hash of each path, how many nodes are there now, and how many have arrived since the path was last
     /// empty.
     at_path: FxHashMap<u64, (u32, u32)>,
     /// The slots that have been set since the last frame that was not skipped.
-    pending: Vec<(NodeId, usize)>,
+    pending: Vec<(i32, usize)>,
     frame: i32,
     follows_skipped: bool,
     sums: FrameSums,
@@ -86,7 +59,8 @@ impl Writer {
             plan: ChecksumPlan::default(),
             hasher: ValueHasher::new(project, data_home),
             fields: Fields::default(),
-            nodes: FxHashMap::default(),
+            subjects: FxHashMap::default(),
+            objects: Objects::default(),
             at_path: FxHashMap::default(),
             pending: Vec::new(),
             frame: 0,
@@ -117,7 +91,7 @@ impl Writer {
         let (ranges, _) = self.plan.skipped.as_chunks::<2>();
         let range = ranges.get(ranges.partition_point(|[_, last]| *last < self.frame));
         let is_skipped = !is_sampled_in_full || range.is_some_and(|[first, _]| *first <= self.frame);
-        let sums = if is_skipped { FrameSums::SKIPPED } else { self.count_pending() };
+        let sums = if is_skipped { take(&mut self.sums).as_skipped() } else { self.count_pending() };
         sums.write(&mut self.unwritten);
         self.follows_skipped = is_skipped;
 
@@ -164,33 +138,34 @@ impl Writer {
         for (id, name) in signals.filter_map(|signal| signal.node_id.zip(signal.name_id)) {
             self.count_event(id, Name::Signal(name), true);
         }
+        self.apply_to_objects(tick);
         tick.removed.iter().for_each(|id| self.remove_node(*id));
     }
 
     fn add_node(&mut self, record: &NodeRecord) {
-        if let Some(known) = self.nodes.get_mut(&record.node_id) {
+        if let Some(known) = self.subjects.get_mut(&record.node_id) {
             known.type_id = record.type_id;
             return;
         }
-        let plain_path = hash::without_counters(&record.path).into_owned();
+        let plain_path = without_counters(&record.path);
         let path_hash = hash::of_text(&plain_path);
         let (present, entered) = self.at_path.entry(path_hash).or_default();
         (*present, *entered) = (*present + 1, entered.wrapping_add(1));
-        let (key, weight) = (mix(path_hash, u64::from(*entered)), node_weight(&plain_path));
+        let key = mix(path_hash, u64::from(*entered));
         if self.hasher.node_keys.len() >= MAX_INSTANCE_IDS {
-            let present: FxHashSet<_> = self.nodes.values().map(|node| node.key).collect();
+            let present: FxHashSet<_> = self.subjects.values().flat_map(|it| &it.identity).map(|it| it.key).collect();
             self.hasher.node_keys.retain(|_, key| present.contains(key));
         }
         self.hasher.node_keys.insert(record.instance_id, key);
-        self.nodes.insert(record.node_id, Node { plain_path, key, weight, type_id: record.type_id, slots: Vec::new() });
+        self.subjects.insert(record.node_id, Subject::new(record.type_id, Some(Identity::of_root(&plain_path, key))));
         self.count_event(record.node_id, Name::Exists, true);
     }
 
     fn remove_node(&mut self, id: NodeId) {
         self.count_event(id, Name::Exists, false);
-        let Some(mut node) = self.nodes.remove(&id) else { return };
+        let Some(mut node) = self.subjects.remove(&id) else { return };
         node.move_changes(&self.fields, self.block_start, &mut self.block);
-        let path_hash = hash::of_text(&node.plain_path);
+        let path_hash = node.identity.map_or(0, |identity| hash::of_text(&identity.path));
         let (present, _) = self.at_path.entry(path_hash).or_default();
         *present = present.saturating_sub(1);
         if *present == 0 {
@@ -198,8 +173,8 @@ impl Writer {
         }
     }
 
-    fn set(&mut self, id: NodeId, name: Name, value: ValueHash) {
-        let Some(node) = self.nodes.get_mut(&id) else { return };
+    fn set(&mut self, id: i32, name: Name, value: ValueHash) {
+        let Some(node) = self.subjects.get_mut(&id) else { return };
         let index = node.slot_index(name, &mut self.fields);
         let slot = &mut node.slots[index];
         slot.latest = value;
@@ -209,18 +184,22 @@ impl Writer {
     }
 
     /// Events are recorded in a skipped frame too, so they count at once, with the frame in which they happened.
-    fn count_event(&mut self, id: NodeId, name: Name, value: bool) {
-        let Some(node) = self.nodes.get_mut(&id) else { return };
+    fn count_event(&mut self, id: i32, name: Name, value: bool) {
+        let Some(node) = self.subjects.get_mut(&id) else { return };
         let index = node.slot_index(name, &mut self.fields);
         node.count(index, mix(self.frame as u64, value.into()), self.frame, &mut self.fields, &mut self.sums);
     }
 
     fn count_pending(&mut self) -> FrameSums {
+        self.count_holdings();
         for (id, index) in self.pending.drain(..) {
-            let Some(node) = self.nodes.get_mut(&id) else { continue };
-            let slot = &mut node.slots[index];
-            let (before, now) = (std::mem::replace(&mut slot.counted, slot.latest), slot.latest);
+            let Some(node) = self.subjects.get_mut(&id) else { continue };
+            let Some(slot) = node.slots.get_mut(index) else { continue };
             slot.is_pending = false;
+            if node.identity.is_none() {
+                continue;
+            }
+            let (before, now) = (std::mem::replace(&mut slot.counted, slot.latest), slot.latest);
             // After a skipped frame, one run may have read a node's path later than the other.
             let hash = |of: ValueHash| if self.follows_skipped { of.content } else { of.content ^ of.node_paths };
             if hash(before) != hash(now) {
@@ -241,11 +220,12 @@ impl Writer {
 
     fn write_block(&mut self) {
         let is_given_up = self.block.len() > MAX_BLOCK_PATHS;
-        self.nodes.values_mut().for_each(|node| node.move_changes(&self.fields, self.block_start, &mut self.block));
+        self.subjects.values_mut().for_each(|node| node.move_changes(&self.fields, self.block_start, &mut self.block));
         let block = take(&mut self.block).into_iter();
         if self.block_start <= self.frame && !is_given_up {
-            let nodes = block.map(|((path, node_type), values)| NodeChecksums {
-                path,
+            let nodes = block.map(|((path, prefix, node_type), values)| NodeChecksums {
+                path: path.to_string(),
+                prefix: prefix.to_string(),
                 node_type,
                 values: values.into_values().collect(),
             });
@@ -255,47 +235,5 @@ impl Writer {
             self.rows.push(row);
         }
         self.block_start = self.frame + 1;
-    }
-}
-
-impl Node {
-    fn slot_index(&mut self, name: Name, fields: &mut Fields) -> usize {
-        self.slots.iter().position(|slot| slot.name == name).unwrap_or_else(|| {
-            let (field, (counted, latest)) = (fields.index(self.type_id, name), Default::default());
-            self.slots.push(Slot { name, field, counted, latest, is_pending: false, changes: None });
-            self.slots.len() - 1
-        })
-    }
-
-    /// Adds a change to the sums of its frame and of its value.
-    fn count(&mut self, index: usize, value: u64, frame: i32, fields: &mut Fields, sums: &mut FrameSums) {
-        let slot = &mut self.slots[index];
-        let Some(field) = slot.field.map(|field| &mut fields.all[field]) else { return };
-        if take(&mut field.is_unlisted) {
-            fields.newly_covered.add(field.node_type.clone(), [field.name.clone()]);
-        }
-        let change = mix(mix(self.key, field.name_hash), value);
-        sums.add(change as u32, field.is_layout, [self.weight, field.weight]);
-        let changes = slot.changes.get_or_insert(Changes { sum: 0, frames: (frame, frame), is_masked: false });
-        changes.sum = changes.sum.wrapping_add(mix(change, frame as u64) as u32);
-        changes.frames.1 = frame;
-        changes.is_masked |= slot.latest.is_masked;
-    }
-
-    fn move_changes(&mut self, fields: &Fields, block_start: i32, block: &mut Block) {
-        for (index, changes) in self.slots.iter_mut().filter_map(|slot| slot.field.zip(slot.changes.take())) {
-            let field = &fields.all[index];
-            let value = ValueChecksum {
-                name: field.name.clone(),
-                sum: changes.sum,
-                first_change: changes.frames.0 - block_start,
-                last_change: changes.frames.1 - block_start,
-                origin: field.origin.into(),
-                is_layout: field.is_layout,
-                is_masked: changes.is_masked,
-            };
-            let of_node = block.entry((self.plain_path.clone(), field.node_type.clone())).or_default();
-            of_node.entry(index).and_modify(|total| log::merge(total, &value)).or_insert(value);
-        }
     }
 }

@@ -1,0 +1,33 @@
+-- Lists the places by which a replay can recognise each object of this clip. Each place held its object in at least one
+-- frame from `frame` to `end_frame`. A node is named as `SightedNode` explains.
+WITH
+unsampled AS MATERIALIZED (
+    SELECT unnest(generate_series(frame, end_frame)) AS frame, if(reason = 'budget' OR reason = 'interval', quiet_stride, NULL) AS stride
+    FROM gaps WHERE reason IN ('budget', 'interval', 'overrun', 'lost')
+),
+start AS MATERIALIZED (
+    SELECT first_frame AS first, (SELECT max(stride) FROM unsampled) AS stride, (
+        SELECT min(frame) FROM frames ANTI JOIN unsampled USING (frame)
+    ) AS complete
+    FROM clip
+),
+-- A row is true in the frame in which it begins, unless the clip begins there too. Such a row may be an older sample,
+-- so it counts only if it lasts until it has surely been sampled again.
+sighted AS (
+    SELECT object_id, holder_id, node_id, concat_ws(':', script, name) AS place, h.frame = first AS is_from_start,
+        CASE WHEN h.frame > first THEN h.frame WHEN complete <= h.end_frame THEN complete ELSE first END AS since,
+        CASE WHEN h.frame > first THEN h.frame WHEN complete <= h.end_frame THEN complete ELSE first + stride END AS until
+    FROM holders h, start
+    -- A place that is named by the object itself or by an instance id has another name in a replay.
+    WHERE until <= h.end_frame AND NOT regexp_matches(name, ':(key#\d+|-?\d{9,})(:|$)')
+    QUALIFY is_from_start OR until = min(until) OVER (PARTITION BY object_id)
+),
+arrivals AS (
+    SELECT node_id, regexp_replace(path, '@\d+', '@', 'g') AS path, first_frame,
+        row_number() OVER (PARTITION BY regexp_replace(path, '@\d+', '@', 'g'), first_frame ORDER BY node_id) - 1 AS nth
+    FROM nodes WHERE last_frame >= first_frame
+)
+SELECT since::INTEGER, until::INTEGER, object_id, holder_id, first_frame, nth::INTEGER, place, path
+FROM sighted LEFT JOIN arrivals USING (node_id)
+WHERE node_id IS NULL OR path IS NOT NULL
+ORDER BY until, holder_id NULLS FIRST, object_id, node_id, place
