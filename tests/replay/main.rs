@@ -6,6 +6,7 @@ mod engine_work;
 mod getters;
 mod headless;
 mod keys;
+mod objects;
 mod outside;
 mod outside_reads;
 mod pace;

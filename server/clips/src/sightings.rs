@@ -36,7 +36,8 @@ impl Reader {
             }));
         }
         let range = [("first", REPLAY_IDS.start.into()), ("end", REPLAY_IDS.end.into())];
-        let last = self.table("SELECT max(object_id) FROM objects WHERE object_id >= $first AND object_id < $end", &range)?;
+        let last =
+            self.table("SELECT max(object_id) FROM objects WHERE object_id >= $first AND object_id < $end", &range)?;
         let last_replay_id = last.rows[0][0].as_i64().unwrap_or(0) as i32;
         Ok(Some(Sightings { first_frame: self.info.first_frame, last_replay_id, sightings }))
     }

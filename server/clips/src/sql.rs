@@ -44,7 +44,7 @@ queries! {
     PLOT_VALUES = "plot_values";
     PROPERTY_NAMES = "property_names";
     REPLAY_CHANGES = "replay/changes";
-    REPLAY_DIVERGENCE = "replay/divergence";
+    REPLAY_DIVERGENCE = "replay/divergence/rows" "replay/divergence/values" "replay/divergence/report";
     REPLAY_ALL_ERRORS = "replay/all_errors";
     REPLAY_ERRORS = "replay/errors";
     REPLAY_FURTHEST = "replay/furthest";
@@ -53,6 +53,8 @@ queries! {
     REPLAY_SCRIPTS = "replay/scripts";
     REPLAY_OTHER_TAPE = "replay/other_tape";
     REPLAY_TAPE = "replay/tape";
+    REPLAY_UNSAMPLED = "replay/unsampled";
+    REPLAY_UNSHARED_OBJECTS = "replay/unshared_objects";
     REPLAY_VERDICTS = "replay/verdicts";
     SCREENSHOTS = "screenshots";
     SCREENSHOT_AT = "screenshot_at";

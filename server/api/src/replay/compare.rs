@@ -9,10 +9,12 @@ use theatre_checksum::{Aspect, Exclusions, LAYOUT_PROPERTIES};
 use theatre_clips::{Info, Reader, sql};
 use theatre_core::json::exact_number;
 use theatre_schema::{Divergence, Error, ErrorCode, Replayed, Result};
+use theatre_state::matching::REPLAY_IDS;
 use theatre_storage::spool::SECRET_MASK;
 use theatre_storage::store::Store;
 
 use super::causes::causes;
+use super::frame_ranges::FrameRanges;
 use super::recorded::Gaps;
 use super::whole_run::WholeRun;
 use crate::clips::{Clips, entries, read};
@@ -43,13 +45,30 @@ impl Nodes {
     }
 }
 
+/// The ids or files of two clips to compare.
+#[derive(Clone, Copy)]
+pub(crate) struct ClipPair<'a> {
+    pub(crate) was: &'a str,
+    pub(crate) now: &'a str,
+    /// If `now` is a replay of `was`, the ids above this one in `REPLAY_IDS` are its own, and all others are shared.
+    pub(super) last_shared_id: Option<i32>,
+}
+
+impl<'a> ClipPair<'a> {
+    pub(crate) fn of_separate_runs(was: &'a str, now: &'a str) -> Self {
+        Self { was, now, last_shared_id: None }
+    }
+}
+
 struct Comparison<'a> {
     clip: &'a Reader,
     other: Info,
     /// The frames that both clips hold. The first is after the last if there are none.
     frames: (i32, i32),
+    unsampled: FrameRanges,
+    last_shared_id: Option<i32>,
     whole_run: WholeRun,
-    /// How many changes the clip holds in `frames`.
+    /// How many changes the fuller clip holds in `frames`.
     changes: i64,
     ignore: Vec<String>,
     /// A regular expression for the folders that are removed from paths before they are compared.
@@ -70,17 +89,16 @@ struct Count {
     count: i64,
 }
 
-/// Compares the runs of the clips `was` and `now` up to frame `last`. Without it, the clips must have a frame in common.
+/// Compares the runs of two clips up to frame `last`. Without it, the clips must have a frame in common.
 pub(crate) async fn compare(
     project: Project,
     clips: Clips<'_>,
-    was: &str,
-    now: &str,
+    ClipPair { was, now, last_shared_id }: ClipPair<'_>,
     last: Option<i32>,
     ignore: Vec<String>,
 ) -> Result<Replayed> {
     read(clips.open_with_other(was, now).await?, move |clip| {
-        let comparison = Comparison::of(&project, clip, last, ignore)?;
+        let comparison = Comparison::of(&project, clip, last_shared_id, last, ignore)?;
         let found = comparison.search(&Nodes::default())?;
         let mut replayed = comparison.report(&project, &found)?;
         comparison.add_furthest(&found, &mut replayed)?;
@@ -93,13 +111,12 @@ pub(crate) async fn compare(
 pub(crate) async fn first_differences(
     project: Project,
     clips: Clips<'_>,
-    was: &str,
-    now: &str,
+    ClipPair { was, now, last_shared_id }: ClipPair<'_>,
     last: i32,
     nodes: Nodes,
 ) -> Result<(Replayed, Option<Divergence>)> {
     read(clips.open_with_other(was, now).await?, move |clip| {
-        let comparison = Comparison::of(&project, clip, Some(last), Vec::new())?;
+        let comparison = Comparison::of(&project, clip, last_shared_id, Some(last), Vec::new())?;
         let replayed = comparison.report(&project, &comparison.search(&Nodes::default())?)?;
         let among_nodes = match &replayed.first_divergence {
             Some(first) if !nodes.is_all() && (first.node != nodes.path || first.node.is_empty()) => {
@@ -114,12 +131,18 @@ pub(crate) async fn first_differences(
 }
 
 impl<'a> Comparison<'a> {
-    fn of(project: &Project, clip: &'a Reader, last: Option<i32>, ignore: Vec<String>) -> Result<Self> {
+    fn of(
+        project: &Project,
+        clip: &'a Reader,
+        last_shared_id: Option<i32>,
+        last: Option<i32>,
+        ignore: Vec<String>,
+    ) -> Result<Self> {
         let other: Info = clip.one("FROM other.clip", &[])?;
         let from = clip.info.first_frame.max(other.first_frame);
         let to = clip.info.last_frame.min(other.last_frame).min(last.unwrap_or(i32::MAX));
         let remembered = Store::of(&project.state).remembered_secrets();
-        let whole_run = WholeRun::of(clip, (from, to), &Exclusions::new(&ignore, !remembered.is_empty()))?;
+        let whole_run = WholeRun::of(clip, (from, to), Exclusions::new(&ignore, !remembered.is_empty()))?;
         if from > to && last.and(whole_run.first_compared_frame(to)).is_none() {
             let range = |info: &Info| format!("{} to {}", info.first_frame, info.last_frame);
             let ranges = format!("They hold frames {} and {}.", range(&clip.info), range(&other));
@@ -127,7 +150,19 @@ impl<'a> Comparison<'a> {
         }
         let changes = clip.one::<Count>(sql::REPLAY_CHANGES, &Nodes::default().parameters((from, to)))?.count;
         let (folders, secrets) = (isolation::folders_pattern(project), secrets_pattern(remembered));
-        Ok(Self { clip, other, frames: (from, to), whole_run, changes, ignore, folders, secrets })
+        let unsampled = FrameRanges::unsampled(clip, (from, to))?;
+        Ok(Self {
+            clip,
+            other,
+            frames: (from, to),
+            unsampled,
+            last_shared_id,
+            whole_run,
+            changes,
+            ignore,
+            folders,
+            secrets,
+        })
     }
 
     fn rows(&self, query: &str, nodes: &Nodes, frames: (i32, i32)) -> Result<Vec<Divergence>> {
@@ -137,6 +172,8 @@ impl<'a> Comparison<'a> {
             parameters.extend([("folders", self.folders.as_str().into()), ("secrets", self.secrets.as_str().into())]);
             parameters.push(("late", [self.clip.info.late_properties(), self.other.late_properties()].concat().into()));
             parameters.push(("layout", layout_properties()));
+            parameters
+                .extend([("last_shared_id", self.last_shared_id.into()), ("replay_ids_end", REPLAY_IDS.end.into())]);
         }
         let rows: Vec<Value> = self.clip.rows_without_deadline(query, &parameters)?;
         let dimensions = self.clip.info.dimensions;
@@ -150,8 +187,7 @@ impl<'a> Comparison<'a> {
         let frames_with =
             |changes: i64| (changes * i64::from(to - first + 1) / self.changes.max(1)).clamp(1, to.max(1).into());
         let (mut found, mut from, mut length) = (Found::default(), first, frames_with(FIRST_WINDOW_CHANGES) as i32);
-        let begins_alike = |aspect| (1..first).all(|frame| self.whole_run.is_same(aspect, frame));
-        let begins_alike = begins_alike(Aspect::State) && begins_alike(Aspect::Layout);
+        let begins_alike = self.whole_run.agrees_before(first);
         while found.state.is_empty() {
             let may_differ = |frame: &i32| {
                 let is_same = |aspect| self.whole_run.is_same(aspect, *frame);
@@ -172,22 +208,18 @@ impl<'a> Comparison<'a> {
                 }
             }
         }
-        self.add_difference_from_gap(nodes, &mut found)?;
+        if found.state.is_empty() && nodes.is_all() {
+            found.state.extend(self.whole_run.first_in_object().filter(|it| it.frame >= first));
+        }
         Ok(found)
     }
 
-    /// The query trusts no value within a gap, so it misses one that changed there in only the other run. The checksums
-    /// show such a difference in the first frame after the gap.
-    fn add_difference_from_gap(&self, nodes: &Nodes, found: &mut Found) -> Result<()> {
-        let Some(Divergence { frame, latest_frame: Some(latest), .. }) = self.whole_run.first(Aspect::State) else {
-            return Ok(());
-        };
-        if latest >= self.frames.0 && found.state.first().is_none_or(|first| first.frame > latest) {
-            let rows = self.rows(sql::REPLAY_DIVERGENCE, nodes, (latest, latest))?.into_iter();
-            let in_state = rows.filter(|it| !it.layout_only());
-            found.state.splice(..0, in_state.take(1).map(|it| Divergence { frame, latest_frame: Some(latest), ..it }));
-        }
-        Ok(())
+    /// A difference that is first seen after frames that were not sampled in full may have begun in any of them.
+    fn with_range(&self, seen: Divergence) -> Divergence {
+        let start = self.unsampled.start_before(seen.frame);
+        let start = if start == self.frames.0 { self.whole_run.start_of_gap(start) } else { start };
+        let latest_frame = seen.latest_frame.or(Some(seen.frame).filter(|frame| *frame > start));
+        Divergence { frame: start, latest_frame, ..seen }
     }
 
     /// The first difference, if it began before the frames that both clips hold.
@@ -203,7 +235,10 @@ impl<'a> Comparison<'a> {
     fn report(&self, project: &Project, found: &Found) -> Result<Replayed> {
         let (clip, (from, to)) = (self.clip, self.frames);
         let all_of = |aspect, found: &[Divergence]| -> Vec<_> {
-            self.earlier_difference(aspect, found).into_iter().chain(found.iter().cloned()).collect()
+            match (self.earlier_difference(aspect, found), found.split_first()) {
+                (None, Some((first, later))) => [&[self.with_range(first.clone())], later].concat(),
+                (earlier, _) => earlier.into_iter().chain(found.iter().cloned()).collect(),
+            }
         };
         let (state, mut layout) = (all_of(Aspect::State, &found.state), all_of(Aspect::Layout, &found.layout));
         let is_layout_earlier = state.first().zip(layout.first()).is_some_and(|(state, it)| it.frame < state.frame);
@@ -218,13 +253,13 @@ impl<'a> Comparison<'a> {
             if same_state { (Aspect::Layout, &found.layout) } else { (Aspect::State, &found.state) };
         if self.earlier_difference(aspect, in_clips).is_some() {
             notes.extend(self.whole_run.doubt(aspect));
-            let has_healed = in_clips.is_empty() && from <= to && gaps.sampling.is_none();
+            let has_healed = in_clips.is_empty() && from <= to && self.unsampled.frame_count() == 0;
             notes.extend(has_healed.then(|| format!("That difference is gone in frames {from} to {to}.")));
         }
         notes.extend(self.whole_run.uncompared_note(unknown_until.min(to)));
-        notes.extend(gaps.sampling.map(|frame| {
-            format!("From frame {frame} the source was not sampled in full, so only its recorded values were compared.")
-        }));
+        if same_state {
+            notes.extend(self.uncompared_notes()?);
+        }
         let causes = first_divergence.iter().flat_map(|first| causes(project, clip, &self.other, &gaps, first));
         Ok(Replayed {
             identical: Some(first_divergence.is_none()),
@@ -238,6 +273,21 @@ impl<'a> Comparison<'a> {
             source_clip_id: clip.info.clip_id.clone(),
             ..Replayed::default()
         })
+    }
+
+    /// Says what could not be compared in the frames that both clips hold.
+    fn uncompared_notes(&self) -> Result<Vec<String>> {
+        let mut notes = Vec::from_iter(self.unsampled.in_words().map(|ranges| {
+            format!("These frames were not sampled in full, so only what was recorded in them was compared: {ranges}.")
+        }));
+        if self.last_shared_id.is_some() && !self.whole_run.is_compared(self.frames.1) {
+            let Count { count } =
+                self.clip.one(sql::REPLAY_UNSHARED_OBJECTS, &Nodes::default().parameters(self.frames))?;
+            notes.extend((count > 0).then(|| {
+                format!("{count} of the source's objects could not be recognised in the replay, and were not compared.")
+            }));
+        }
+        Ok(notes)
     }
 
     fn add_furthest(&self, found: &Found, replayed: &mut Replayed) -> Result<()> {

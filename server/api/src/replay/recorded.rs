@@ -12,12 +12,15 @@ use theatre_clips::{Info, sql};
 use theatre_schema::launch::WindowSize;
 use theatre_schema::timed_input::What;
 use theatre_schema::{
-    ChecksumPlan, Error, ErrorCode, KeepRequest, Launch, ReplayPlan, Result, TapeEntry, TapeRow, TimedInput, decode,
+    ChecksumPlan, Error, ErrorCode, KeepRequest, Launch, ReplayPlan, Result, Sightings, TapeEntry, TapeRow, TimedInput,
+    decode,
 };
+use theatre_state::matching::REPLAY_IDS;
 use theatre_storage::owner_only;
 use theatre_storage::spool::{AGENT, SECRET_MASK};
 use theatre_storage::store::Store;
 
+use super::compare::ClipPair;
 use crate::call_games::CallGames;
 use crate::clips::{Clips, LIVE, read};
 use crate::work::blocking;
@@ -29,6 +32,7 @@ pub(crate) struct RecordedRun {
     pub(crate) inputs: Vec<RecordedInput>,
     tape: Vec<RecordedTape>,
     checksums: Option<ChecksumPlan>,
+    sightings: Option<Sightings>,
     /// The first frame from which the input log is incomplete.
     incomplete_from: Option<i32>,
     /// The frame of the first secret input that the store does not have.
@@ -68,8 +72,6 @@ pub(super) struct RecordedTape {
 pub(super) struct Gaps {
     /// The first frame from which the input log is incomplete.
     pub(super) inputs: Option<i32>,
-    /// The first frame from which the run was not sampled in full.
-    pub(super) sampling: Option<i32>,
 }
 
 impl RecordedTape {
@@ -124,6 +126,7 @@ impl RecordedRun {
                 inputs,
                 tape,
                 checksums,
+                sightings: clip.sightings()?,
                 incomplete_from,
                 missing_secret_frame: None,
                 has_secrets: false,
@@ -184,6 +187,12 @@ impl RecordedRun {
         self.checksums.is_some()
     }
 
+    /// Pairs the clip with the clip of one of its replays.
+    pub(crate) fn with_replay<'a>(&'a self, replay: &'a str) -> ClipPair<'a> {
+        let last_shared_id = self.sightings.as_ref().map(|it| it.last_replay_id.max(REPLAY_IDS.start - 1));
+        ClipPair { was: &self.source, now: replay, last_shared_id }
+    }
+
     /// How many reads from outside the run had logged by frame `last`.
     pub(crate) fn outside_read_count(&self, last: i32) -> usize {
         let rows = self.tape.iter().rev().filter(|row| row.frame <= last);
@@ -235,6 +244,7 @@ impl RecordedRun {
             last_frame: self.info.last_frame,
             is_same_code,
             checksums: self.checksums.clone(),
+            sightings: self.sightings.clone(),
             game_id: self.info.game_id.clone(),
             edited_files: Vec::new(),
         })

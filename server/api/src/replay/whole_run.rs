@@ -6,21 +6,26 @@ use theatre_core::lists::first_few_in_words;
 use theatre_schema::variant::Kind;
 use theatre_schema::{Divergence, Result};
 
+use super::frame_ranges::FrameRanges;
+
 const MOST_NAMED: usize = 3;
 
 pub(super) struct WholeRun {
     state: Comparison,
     layout: Comparison,
+    logs: [Log; 2],
+    last: i32,
+    exclusions: Exclusions,
 }
 
 impl WholeRun {
     /// Compares `clip` with its `other` up to frame `last`. Both clips hold the frames from `first` on.
-    pub(super) fn of(clip: &Reader, (first, last): (i32, i32), exclusions: &Exclusions) -> Result<Self> {
+    pub(super) fn of(clip: &Reader, (first, last): (i32, i32), exclusions: Exclusions) -> Result<Self> {
         let (was, now) = (clip.checksums("checksums", last)?, clip.checksums("other.checksums", last)?);
-        let logs = [&Log::of(was), &Log::of(now)];
+        let logs = [was, now].map(Log::of);
         let [state, layout] =
-            [Aspect::State, Aspect::Layout].map(|it| Comparison::of(logs, (first, last), it, exclusions));
-        Ok(Self { state, layout })
+            [Aspect::State, Aspect::Layout].map(|it| Comparison::of(logs.each_ref(), (first, last), it, &exclusions));
+        Ok(Self { state, layout, logs, last, exclusions })
     }
 
     fn of_aspect(&self, aspect: Aspect) -> &Comparison {
@@ -32,24 +37,33 @@ impl WholeRun {
         self.of_aspect(aspect).is_same(frame)
     }
 
+    pub(super) fn agrees_before(&self, frame: i32) -> bool {
+        self.state.agrees_before(frame) && self.layout.agrees_before(frame)
+    }
+
+    pub(super) fn is_compared(&self, frame: i32) -> bool {
+        self.state.is_compared(frame)
+    }
+
+    /// The first of the frames just before `frame` that one of the runs skipped, or else `frame`.
+    pub(super) fn start_of_gap(&self, frame: i32) -> i32 {
+        self.state.start_of_gap(frame)
+    }
+
     pub(super) fn first_compared_frame(&self, last: i32) -> Option<i32> {
         (1..=last).find(|frame| self.state.is_compared(*frame))
     }
 
     pub(super) fn first(&self, aspect: Aspect) -> Option<Divergence> {
-        let Difference { frames: (frame, latest), value: (node, property), .. } =
-            self.of_aspect(aspect).first.as_ref()?;
-        let unknown = || Some(Kind::Cut("only a checksum was kept".into()).into());
-        Some(Divergence {
-            frame: *frame,
-            latest_frame: Some(*latest).filter(|latest| latest > frame),
-            node: node.clone(),
-            property: property.clone(),
-            was: unknown(),
-            now: unknown(),
-            layout_only: (aspect == Aspect::Layout).then_some(true),
-            by: None,
-        })
+        self.of_aspect(aspect).first.as_ref().map(|first| divergence(first, aspect))
+    }
+
+    /// The first difference in state, if it is in an object. The checksums cover every object, even one that has no
+    /// counterpart in the other clip.
+    pub(super) fn first_in_object(&self) -> Option<Divergence> {
+        self.state.first.as_ref()?;
+        let named = Comparison::of(self.logs.each_ref(), (i32::MAX, self.last), Aspect::State, &self.exclusions);
+        named.first.filter(|first| first.is_of_object).map(|first| divergence(&first, Aspect::State))
     }
 
     /// Says what the checksums leave open about the first difference.
@@ -66,19 +80,30 @@ impl WholeRun {
     /// Names the frames up to `last` that the checksums say nothing about.
     pub(super) fn uncompared_note(&self, last: i32) -> Option<String> {
         let is_compared = |frame: &i32| self.state.is_compared(*frame) && self.layout.is_compared(*frame);
-        let frames: Vec<_> = (1..=last).filter(|frame| !is_compared(frame)).collect();
-        let ranges = frames.chunk_by(|a, b| a + 1 == *b).map(|range| match range {
-            [first, .., last] => format!("{first} to {last}"),
-            _ => range[0].to_string(),
-        });
-        let ranges = first_few_in_words(ranges.collect(), MOST_NAMED)?;
+        let frames = FrameRanges::of((1..=last).filter(|frame| !is_compared(frame)).map(|frame| (frame, frame)));
+        let ranges = frames.in_words()?;
         Some(match self.first_compared_frame(last) {
             None => format!("These frames were not compared, because one of the clips has no checksums: {ranges}."),
             Some(_) => format!(
                 "{} of the first {last} frames could not be compared in full by their checksums, for example because \
                  they were not sampled in full: {ranges}.",
-                frames.len()
+                frames.frame_count()
             ),
         })
+    }
+}
+
+fn divergence(difference: &Difference, aspect: Aspect) -> Divergence {
+    let Difference { frames: (frame, latest), value: (node, property), .. } = difference;
+    let unknown = || Some(Kind::Cut("only a checksum was kept".into()).into());
+    Divergence {
+        frame: *frame,
+        latest_frame: Some(*latest).filter(|latest| latest > frame),
+        node: node.clone(),
+        property: property.clone(),
+        was: unknown(),
+        now: unknown(),
+        layout_only: (aspect == Aspect::Layout).then_some(true),
+        ..Divergence::default()
     }
 }

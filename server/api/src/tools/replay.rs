@@ -16,7 +16,7 @@ use crate::call_games::CallGames;
 use crate::clips::{Clips, read};
 use crate::games::has_display;
 use crate::project::relative_path;
-use crate::replay::compare::compare;
+use crate::replay::compare::{ClipPair, compare};
 use crate::replay::playback::Playback;
 use crate::replay::recorded::{RecordedRun, default_source};
 use crate::replay::scenario::{SUFFIX, Scenario};
@@ -47,7 +47,8 @@ impl ReplayTool for Handler<'_> {
         playback.end().await?;
         scratch.keep()?;
         let replayed =
-            compare(self.games.project()?, self.clips, &recorded.source, &clip_id, Some(last), request.ignore).await?;
+            compare(self.games.project()?, self.clips, recorded.with_replay(&clip_id), Some(last), request.ignore)
+                .await?;
         Ok(Replayed { clip_id, ..playback.complete_report(replayed, last) })
     }
 
@@ -67,8 +68,14 @@ impl ReplayTool for Handler<'_> {
         }
         let (frame, Info { first_frame, last_frame, .. }) = (playback.frame, &recorded.info);
         let replayed = if frame <= *last_frame && (frame >= *first_frame || recorded.has_checksums()) {
-            compare(self.games.project()?, self.clips, &recorded.source, &temporary_clip, Some(frame), request.ignore)
-                .await
+            compare(
+                self.games.project()?,
+                self.clips,
+                recorded.with_replay(&temporary_clip),
+                Some(frame),
+                request.ignore,
+            )
+            .await
         } else {
             let notes =
                 vec![format!("The clip has frames {first_frame} to {last_frame}, so there is nothing to compare.")];
@@ -91,8 +98,8 @@ impl ReplayTool for Handler<'_> {
 
     async fn compare(&self, request: CompareClipsRequest) -> Result<Replayed> {
         let source = default_source(self.games, self.clips, &request.clip_id).await?;
-        let replayed =
-            compare(self.games.project()?, self.clips, &source, &request.other_clip_id, None, request.ignore).await?;
+        let pair = ClipPair::of_separate_runs(&source, &request.other_clip_id);
+        let replayed = compare(self.games.project()?, self.clips, pair, None, request.ignore).await?;
         Ok(Replayed { clip_id: request.other_clip_id, ..replayed })
     }
 
@@ -114,7 +121,8 @@ impl ReplayTool for Handler<'_> {
             .run(self.games, self.clips)
             .await
             .map_err(|error| error.with_prefix(format!("{relative} was written, but does not run.")))?;
-        let compared = compare(project, self.clips, &recorded.source, &outcome.clip_id, Some(last), Vec::new()).await;
+        let pair = ClipPair::of_separate_runs(&recorded.source, &outcome.clip_id);
+        let compared = compare(project, self.clips, pair, Some(last), Vec::new()).await;
         let mut replayed = match compared {
             Err(no_common_frames) if no_common_frames.code() == ErrorCode::InvalidArgument => Replayed::default(),
             compared => compared?,

@@ -5,19 +5,26 @@ use std::fs;
 use prost::Message;
 use serde_json::{Value, json};
 use theatre_recordings::Recording;
-use theatre_schema::{Claim, InputRow, LogRow, SpoolHeader};
+use theatre_schema::record::Kind;
+use theatre_schema::{Claim, GapRow, InputRow, LogRow, Record, SpoolHeader};
+use theatre_state::matching::Matcher;
 use theatre_storage::settings::Dashcam;
-use theatre_storage::spool::SpoolDir;
+use theatre_storage::spool::{SpoolDir, read_framed};
 use theatre_storage::state_dir::StateDir;
 
 use super::{Clip, walk};
 use crate::{Library, sql};
 
 fn divergence(was: &Recording, now: &Recording, ignore: &[&str]) -> Value {
+    divergence_sharing(None, was, now, ignore)
+}
+
+fn divergence_sharing(last_shared_id: Option<i32>, was: &Recording, now: &Recording, ignore: &[&str]) -> Value {
     let now = Clip::of(now);
     Clip::with_other(was, Some(&now.file)).ask(
         sql::REPLAY_DIVERGENCE,
         json!({"from": 1, "to": 8, "ignore": ignore, "node": "", "script": "", "folders": "/game", "secrets": "<secret>", "late": [],
+            "last_shared_id": last_shared_id, "replay_ids_end": 1000,
             "layout": [{"class": "Control", "name": "position"}, {"class": "Control", "name": "size"}]}),
     )
 }
@@ -60,6 +67,115 @@ fn a_difference_in_layout_hides_none_in_state() {
         found.as_array().unwrap().iter().map(brief).collect::<Value>(),
         json!([[7, "Menu", "position", true], [8, "Menu", "visible", null], [8, "Card", "size", null]])
     );
+}
+
+/// Eight frames, in which a bag has two slots with the ids `first` and `first + 1`.
+fn bag(first: i32, edit: impl Fn(&mut Recording, i32)) -> Recording {
+    let mut run = Recording::default();
+    run.add_scripted("Bag", "Node", &["slots", "chosen"], &[]);
+    for id in [first, first + 1] {
+        run.add_object(id, "Slot", &["count"]).set_member(id, "count", 1);
+        run.hold("Bag", &format!("slots:{}", id - first), id);
+    }
+    run.hold("res://rules.gd", "spare", first);
+    for frame in 1..=8 {
+        edit(&mut run, frame);
+        run.tick();
+    }
+    run
+}
+
+fn leave_gap(run: &mut Recording, frame: i32) {
+    let gap = GapRow { frame, end_frame: frame, reason: "budget".into(), quiet_stride: 2, ..GapRow::default() };
+    run.note(|notes, _| notes.gaps.push(gap));
+}
+
+#[test]
+fn objects_are_compared_by_id_in_a_replay_and_by_path_otherwise() {
+    let (was, raised) = (bag(1, |_, _| {}), |id| {
+        move |run: &mut Recording, frame| _ = (frame == 3).then(|| run.set_member(id, "count", 2))
+    });
+    let count = json!({"frame": 3, "node": "Bag", "property": "slots:1:count", "was": 1, "now": 2});
+    assert_eq!(divergence(&was, &bag(41, |_, _| {}), &[]), json!([]));
+    assert_eq!(divergence(&was, &bag(41, raised(42)), &[]), json!([count]));
+
+    let replayed = |now: &Recording, ignore: &[&str]| divergence_sharing(Some(100), &was, now, ignore);
+    let mut with_id = count;
+    with_id["object"] = "#2".into();
+    assert_eq!(replayed(&bag(1, raised(2)), &[]), json!([with_id]));
+    assert_eq!(replayed(&bag(1, raised(2)), &["*:count"]), json!([]));
+    assert_eq!(replayed(&bag(1, raised(2)), &["Bag"]), json!([]));
+    assert_eq!(replayed(&bag(101, |_, _| {}), &[]), json!([]));
+    let moved = bag(1, |run, frame| match frame {
+        4 => _ = run.hold("Bag", "slots:1", 1).hold("res://rules.gd", "spare", 2),
+        5 => _ = run.emit_from(1, "used", Vec::new()),
+        _ => {}
+    });
+    let [one, two] = ["#1", "#2"].map(|id| json!({"object": id, "class": "Slot"}));
+    assert_eq!(
+        replayed(&moved, &[]),
+        json!([
+            {"frame": 4, "node": "Bag", "property": "slots:1", "was": two, "now": one},
+            {"frame": 4, "node": "res://rules.gd", "property": "spare", "was": one, "now": two},
+            {"frame": 5, "node": "Bag", "property": "signal slots:0:used", "was": 0, "now": 1, "object": "#1"},
+        ])
+    );
+}
+
+#[test]
+fn in_a_gap_only_what_was_sampled_is_compared() {
+    let counting = |counts: [i64; 8], gap: std::ops::Range<i32>| {
+        bag(1, |run, frame| {
+            let count = counts[frame as usize - 1];
+            _ = (count > 0).then(|| run.set_member(2, "count", count));
+            gap.contains(&frame).then(|| leave_gap(run, frame));
+        })
+    };
+    let was = counting([0, 0, 0, 0, 3, 0, 4, 0], 2..7);
+    let first = |counts| divergence_sharing(Some(100), &was, &counting(counts, 0..0), &[])[0]["frame"].take();
+    assert_eq!(first([0, 2, 3, 0, 0, 4, 0, 0]), Value::Null);
+    assert_eq!(first([0, 2, 0, 0, 0, 4, 0, 0]), 5);
+    let unchanged = counting([0; 8], 2..7);
+    assert_eq!(
+        divergence_sharing(Some(100), &unchanged, &counting([0, 0, 2, 0, 0, 0, 0, 0], 0..0), &[])[0]["frame"],
+        7
+    );
+}
+
+#[test]
+fn a_replay_recognises_objects_where_the_run_really_saw_them() {
+    // The run first sees the slots 3 and 4 in frames 5 and 6. A third one came and went before that.
+    let run = bag(1, |run, frame| {
+        (2..8).contains(&frame).then(|| leave_gap(run, frame));
+        match frame {
+            5 => _ = run.add_object(3, "Slot", &[]).hold("Bag", "chosen", 3),
+            6 => _ = run.add_object(4, "Slot", &[]).hold("#3", "ranks:#2", 4),
+            _ => {}
+        }
+    });
+    let mut matcher = Matcher::new(Clip::of(&run).sightings().unwrap().unwrap());
+    let own = matcher.first_own_id();
+    let replay = bag(own, |run, frame| match frame {
+        2 => _ = run.add_object(own + 2, "Slot", &[]).hold("Bag", "chosen", own + 2),
+        3 => _ = run.add_object(own + 3, "Slot", &[]).hold("Bag", "chosen", own + 3).release(own + 2),
+        4 => {
+            _ = run.add_object(own + 4, "Slot", &[]).hold(
+                &format!("#{}", own + 3),
+                &format!("ranks:#{}", own + 1),
+                own + 4,
+            )
+        }
+        _ => {}
+    });
+    let (mut recognised, mut recorded) = (Vec::new(), Vec::new());
+    for record in read_framed::<Record>(&replay.records()) {
+        let Some(Kind::Tick(mut tick)) = record.kind else { continue };
+        let frame = tick.frame.unwrap().frame;
+        recognised.extend(matcher.renumber(frame, &mut tick).iter().map(|it| (frame, it.from - own, it.to)));
+        recorded.extend(tick.objects.iter().map(|it| it.object_id).chain(tick.renumbered.iter().map(|it| it.to)));
+    }
+    assert_eq!(recognised, [(1, 0, 1), (1, 1, 2), (5, 3, 3), (6, 4, 4)]);
+    assert_eq!(recorded, [1, 2, own + 2, own + 3, own + 4, 3, 4]);
 }
 
 #[test]

@@ -62,7 +62,8 @@ impl Comparison {
     pub fn of(logs: [&Log; 2], (values_from, last): (i32, i32), aspect: Aspect, exclusions: &Exclusions) -> Self {
         let verdicts = verdicts(logs, last, aspect);
         let is_skipped = |frame| logs.iter().any(|log| log.sums(frame).is_some_and(FrameSums::is_skipped));
-        let mut comparison = Self { first: None, skipped: (1..=verdicts.len() as i32).map(is_skipped).collect(), verdicts };
+        let mut comparison =
+            Self { first: None, skipped: (1..=verdicts.len() as i32).map(is_skipped).collect(), verdicts };
         let [was, now] = logs.map(|log| &log.coverage);
         let in_one_run: Vec<_> = was.lacked_of(now).chain(now.lacked_of(was)).collect();
         let excludes_nothing = exclusions.names.is_empty() && !exclusions.has_secrets && in_one_run.is_empty();

@@ -61,7 +61,14 @@ pub(crate) struct Subject {
 
 impl Identity {
     pub(crate) fn of_root(path: &str, key: u64) -> Self {
-        Self { key, path: path.into(), prefix: "".into(), weight: node_weight(path), is_layout: false, is_masked: false }
+        Self {
+            key,
+            path: path.into(),
+            prefix: "".into(),
+            weight: node_weight(path),
+            is_layout: false,
+            is_masked: false,
+        }
     }
 
     /// The identity of an object in one of this holder's variables. The name has no index, since items move.

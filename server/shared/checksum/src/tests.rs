@@ -58,7 +58,7 @@ fn firsts(was: &Recording, now: &Recording, ignore: &[&str]) -> [Option<Differen
 }
 
 fn at(frames: (i32, i32), path: &str, name: &str) -> Option<Difference> {
-    Some(Difference { frames, value: (path.into(), name.into()), alternatives: Vec::new() })
+    Some(Difference { frames, value: (path.into(), name.into()), ..Difference::default() })
 }
 
 #[test]
@@ -116,6 +116,69 @@ fn a_gap_is_not_compared_and_hides_no_lasting_difference() {
     assert!(late.first.is_none() && !late.is_compared(58) && late.is_same(66));
     let [lasting, _] = compare(&unedited(), 55..=65, &hurt_in(58), &[]);
     assert_eq!(lasting.first, at((55, 66), "Player", "note"));
+}
+
+#[test]
+fn an_event_in_a_gap_ends_the_range_in_which_a_difference_began() {
+    let now = game(|run, frame| _ = (frame == 58).then(|| run.emit("Player", "hurt", &[])));
+    let [state, _] = compare(&unedited(), 55..=LAST, &now, &[]);
+    assert_eq!(state.first, at((55, 58), "Player", "signal hurt"));
+    let [ignored, _] = compare(&unedited(), 55..=LAST, &now, &["hurt"]);
+    assert!(ignored.first.is_none() && !ignored.is_same(58));
+}
+
+/// In frame `dealt`, a hand gets two cards with the ids `first` and `first + 1`. They differ only in their data.
+fn cards(first: i32, dealt: i32, edit: impl Fn(&mut Recording, i32)) -> Recording {
+    game(|run, frame| {
+        if frame == dealt {
+            for index in 0..2 {
+                let (card, data) = (first + index, first + 2 + index);
+                run.add_object(card, "Card", &["data"]).add_object(data, "Data", &["cost"]);
+                run.hold("Player", &format!("note:{index}"), card).hold(&format!("#{card}"), "data", data);
+                run.set_member(data, "cost", i64::from(index)).hold("res://rules.gd", "top", card);
+            }
+        }
+        edit(run, frame);
+    })
+}
+
+fn of_object(frames: (i32, i32), path: &str, name: &str) -> Option<Difference> {
+    at(frames, path, name).map(|difference| Difference { is_of_object: true, ..difference })
+}
+
+#[test]
+fn objects_are_the_same_whatever_their_ids_and_whenever_a_gap_let_them_be_found() {
+    let raised = |id: i32| move |run: &mut Recording, frame| _ = (frame == 90).then(|| run.set_member(id, "cost", 5));
+    let replay = cards(901, 56, |run, frame| match frame {
+        57 => _ = run.add_object(950, "Card", &[]).hold("Player", "note:2", 950).emit_from(901, "drawn", Vec::new()),
+        58 => _ = run.hold("Player", "note:2", 0).release(950).hold("#901", "data", 0).release(903),
+        59 => _ = run.add_object(903, "Data", &["cost"]).set_member(903, "cost", 0).hold("#901", "data", 903),
+        66 => _ = run.renumber(903, 3),
+        _ => raised(3)(run, frame),
+    });
+    let [state, _] = compare(&cards(1, 64, raised(3)), 55..=65, &replay, &[]);
+    assert!(state.first.is_none() && (66..=LAST).all(|frame| state.is_same(frame)));
+}
+
+#[test]
+fn a_difference_in_an_object_is_named_through_its_holder() {
+    let first = |edit: &dyn Fn(&mut Recording), ignore: &[&str]| {
+        let now = cards(11, 5, |run, frame| _ = (frame == 70).then(|| edit(run)));
+        let [state, _] = firsts(&cards(1, 5, |_, _| {}), &now, ignore);
+        state
+    };
+    let raise = |run: &mut Recording| _ = run.set_member(13, "cost", 7);
+    assert_eq!(first(&raise, &[]), of_object((70, 70), "Player", "note:*:data:cost"));
+    assert_eq!(first(&raise, &["*:cost"]), None);
+    let swap = |run: &mut Recording| _ = run.hold("Player", "note:0", 12).hold("Player", "note:1", 11);
+    assert_eq!(first(&swap, &[]), of_object((70, 70), "Player", "note"));
+    assert_eq!(
+        first(&|run| _ = run.hold("res://rules.gd", "top", 11), &[]),
+        of_object((70, 70), "res://rules.gd", "top")
+    );
+    let emit = |run: &mut Recording| _ = run.emit_from(11, "drawn", Vec::new());
+    assert_eq!(first(&emit, &[]), of_object((70, 70), "Player", "signal note:*:drawn"));
+    assert_eq!(first(&|run| _ = run.hold("Player", "added", 11), &[]), None);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use theatre_schema::variant::Kind;
 use theatre_schema::{Renumbering, Variant};
 
-use crate::{Holder, ObjectId, World};
+use crate::{Holder, ObjectId, World, with_ids_replaced};
 
 impl World {
     /// Changes the ids of objects wherever they appear, also inside values.
@@ -47,13 +47,9 @@ pub fn renumber_keys<Variable: Ord, T>(
     places: &mut BTreeMap<(Variable, String), T>,
     new_ids: &FxHashMap<ObjectId, ObjectId>,
 ) {
-    let renumbered = |step: &str| {
-        let (prefix, id) = step.split_once('#').filter(|(prefix, _)| matches!(*prefix, "" | "key"))?;
-        Some(format!("{prefix}#{}", new_ids.get(&id.parse().ok()?)?))
-    };
     let with_ids: Vec<_> = places.extract_if(.., |(_, keys), _| keys.contains('#')).collect();
     for ((variable, keys), held) in with_ids {
-        let steps: Vec<_> = keys.split(':').map(|step| renumbered(step).unwrap_or_else(|| step.into())).collect();
-        places.insert((variable, steps.join(":")), held);
+        let keys = with_ids_replaced(&keys, |id| new_ids.get(&id).copied().unwrap_or(id));
+        places.insert((variable, keys.into()), held);
     }
 }

@@ -155,7 +155,7 @@ impl<'a> Handler<'a> {
         let (scratch, mut playback) = Playback::replay(self.games, setup).await?;
         let replayed_clip = playback.record(self.clips, "", frame, frame).await?;
         let compared =
-            compare(self.client.project()?, self.clips, &recorded.source, &replayed_clip, Some(frame), Vec::new())
+            compare(self.client.project()?, self.clips, recorded.with_replay(&replayed_clip), Some(frame), Vec::new())
                 .await;
         self.clips.library()?.delete(&replayed_clip)?;
         let Replayed { first_divergence, later, .. } = compared?;

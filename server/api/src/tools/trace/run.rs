@@ -184,7 +184,7 @@ impl Run<'_> {
         progress("Comparing the replay with the clip".into());
         let compared = if first <= last || recorded.has_checksums() {
             let (project, nodes) = (games.project()?, self.subject.clone());
-            let compared = first_differences(project, clips, &recorded.source, &clip_id, last, nodes).await;
+            let compared = first_differences(project, clips, recorded.with_replay(&clip_id), last, nodes).await;
             compared.map_err(|failure| format!("The replay could not be compared with the clip. {}", failure.message))
         } else {
             Err(format!("The clip begins at frame {first}, so the replay could not be checked."))

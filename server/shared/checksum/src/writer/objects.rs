@@ -141,7 +141,8 @@ impl Writer {
                 let Some(object) = object.filter(is_new) else { continue };
                 let Some(field) = self.fields.index(holder.type_id, Name::Holding(*name)) else { continue };
                 let field = &self.fields.all[field];
-                let key = [field.name_hash, self.hasher.keys(keys), self.frame as u64].into_iter().fold(identity.key, mix);
+                let key =
+                    [field.name_hash, self.hasher.keys(keys), self.frame as u64].into_iter().fold(identity.key, mix);
                 let rank = (identity.is_layout || field.is_layout, key);
                 if best.get(&object).is_none_or(|other| rank < (other.is_layout, other.key)) {
                     best.insert(object, identity.of_held(key, field, !keys.is_empty(), keys.contains(SECRET_MASK)));
