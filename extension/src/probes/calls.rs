@@ -8,6 +8,7 @@ use theatre_engine::value::entry_name;
 use theatre_schema::probe_log::{Call, Emission};
 use theatre_schema::probe_plan::Calls;
 
+use super::named_object::NamedObject;
 use super::stack::{ActiveCall, Tracer};
 use super::{log, values};
 
@@ -16,6 +17,7 @@ const MAX_SIGNALS: usize = 8;
 #[derive(Default)]
 pub(super) struct CallTracer {
     plan: Calls,
+    object: Option<NamedObject>,
     functions: FxHashSet<u32>,
     handlers: FxHashSet<u32>,
     /// For each function that has been called, whether it overrides a virtual method.
@@ -30,7 +32,7 @@ pub(super) struct CallTracer {
 impl CallTracer {
     pub(super) fn new(plan: Calls) -> Self {
         let [functions, handlers] = [&plan.functions, &plan.handlers].map(|list| list.iter().copied().collect());
-        Self { plan, functions, handlers, ..Self::default() }
+        Self { object: NamedObject::new(&plan.node), plan, functions, handlers, ..Self::default() }
     }
 
     fn innermost(&mut self) -> Option<&mut Call> {
@@ -50,7 +52,7 @@ impl CallTracer {
             frame,
             function: call.function,
             caller_site: calls.iter().rev().nth(1).and_then(|caller| caller.site),
-            node: values::path_of(call.owner),
+            owner: log::value_index(&values::owner(call.owner)),
             signals: if call.is_resumed { Vec::from_iter(signal) } else { self.connected(call) },
             resumed_at: call.site.filter(|_| call.is_resumed),
             is_callback: !call.is_resumed && self.is_callback(call),
@@ -58,9 +60,14 @@ impl CallTracer {
         })
     }
 
-    fn is_root(&self, call: &ActiveCall) -> bool {
+    fn is_root(&mut self, call: &ActiveCall) -> bool {
         (self.functions.is_empty() || self.functions.contains(&call.function))
-            && (self.plan.node.is_empty() || values::path_of(call.owner) == self.plan.node)
+            && match self.object.as_mut().map(NamedObject::instance_id) {
+                None => self.plan.node.is_empty() || values::path_of(call.owner) == self.plan.node,
+                Some(Some(object)) => call.owner == Some(object),
+                // Any object may yet turn out to be the one. The server leaves out the calls of the others.
+                Some(None) => call.owner.is_some() && values::path_of(call.owner).is_empty(),
+            }
     }
 
     fn is_callback(&mut self, call: &ActiveCall) -> bool {
@@ -106,15 +113,20 @@ impl Tracer for CallTracer {
         }
     }
 
+    fn frame_ended(&mut self, _: i32) {
+        self.object.as_mut().map(NamedObject::instance_id);
+    }
+
     fn arguments(&mut self, arguments: &VarArray) {
         if let Some(call) = self.innermost() {
-            call.arguments = arguments.iter_shared().map(|argument| values::brief(&argument)).collect();
+            call.arguments =
+                arguments.iter_shared().map(|argument| log::value_index(&values::brief(&argument))).collect();
         }
     }
 
     fn result(&mut self, result: &Variant) {
         if let Some(call) = self.innermost() {
-            call.result = Some(values::brief(result));
+            call.result = Some(log::value_index(&values::brief(result)));
         }
     }
 }

@@ -4,7 +4,6 @@
 //! keeps the result of `guard` in a local, which the engine destroys however the function ends.
 
 use godot::prelude::*;
-use theatre_schema::probe_log::Hit;
 
 use super::stack::Position;
 use super::{log, values, with_stack};
@@ -63,8 +62,7 @@ impl TheatreProbe {
             }
         });
         if let Some(seen) = seen {
-            let node = values::path_of(owner.object_id_unchecked());
-            log::hit(Hit { frame: log::frame(), node, values: seen, error: String::new() });
+            log::hit(&values::owner(owner.object_id_unchecked()), &seen);
         }
         true
     }

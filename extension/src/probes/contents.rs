@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHasher};
 use theatre_engine::value::{Limits, encode, entry_name};
 use theatre_schema::variant::Kind;
 use theatre_schema::variant_map::Entry;
-use theatre_schema::{Property, Variant as Value, VariantMap};
+use theatre_schema::{ObjectRef, Property, Variant as Value, VariantMap};
 
 /// These limits are large enough for the server to find the changed entry in a container of any usual size.
 const LIMITS: Limits = Limits { items: 2000, depth: 4, characters: 256 };
@@ -82,7 +82,7 @@ impl Contents {
         self.member_names[&id].iter().map(|name| object.get(name)).collect()
     }
 
-    /// Encodes the value that was last remembered, with each object as a map of its members.
+    /// Encodes the value that was last remembered, with all the members of each object.
     pub(super) fn shown(&self, value: &Variant) -> Value {
         if self.objects.is_empty() {
             return encode(value, LIMITS);
@@ -103,7 +103,13 @@ impl Contents {
         let shown = match (value.get_type(), id.zip(names)) {
             (_, Some((id, names))) => {
                 let members = names.iter().zip(self.members(id));
-                Value::map(members.map(|(name, member)| Property::new(name.to_string(), part(&member))))
+                let members = members.map(|(name, member)| Property::new(name.to_string(), part(&member))).collect();
+                match encode(value, LIMITS).kind {
+                    Some(Kind::Object(object)) if object.id != 0 => {
+                        Kind::Object(ObjectRef { members, ..object }).into()
+                    }
+                    _ => Value::map(members),
+                }
             }
             (VariantType::ARRAY, _) => {
                 let items = value.to::<AnyArray>();

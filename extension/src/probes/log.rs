@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
 use prost::Message;
+use rustc_hash::FxHashMap;
 use theatre_background::LogLine;
 use theatre_schema::probe_log::{Hit, Operand, ScriptFailure, Tally};
 use theatre_schema::probe_plan::{Statement, Task};
@@ -31,6 +32,8 @@ struct LogWriter {
     batch: ProbeLog,
     entries: usize,
     bytes: usize,
+    /// The index of each encoded value that has been logged.
+    value_indices: FxHashMap<Vec<u8>, u32>,
     is_full: bool,
     main_frame: i32,
     has_used_early_quota: bool,
@@ -79,6 +82,21 @@ fn with<T>(work: impl FnOnce(&mut LogWriter) -> T) -> Option<T> {
 
 pub(super) fn write(work: impl FnOnce(&mut ProbeLog)) {
     with(|writer| work(&mut writer.batch));
+}
+
+/// Adds a value to the log unless it is there already, and gives its index.
+pub(super) fn value_index(value: &Value) -> u32 {
+    let bytes = value.encode_to_vec();
+    let index = with(|writer| {
+        let next = writer.value_indices.len() as u32;
+        *writer.value_indices.entry(bytes).or_insert_with_key(|bytes| {
+            // A value counts at once, because a single frame may pass the limit many times over.
+            writer.bytes += bytes.len();
+            writer.batch.values.push(bytes.clone());
+            next
+        })
+    });
+    index.unwrap_or_default()
 }
 
 /// Reserves room for one more change, hit, call or span. It gives false if the log is full.
@@ -171,8 +189,10 @@ pub(super) fn begin_hit() -> bool {
     has_room == Some(true) && is_logging()
 }
 
-pub(super) fn hit(hit: Hit) {
+pub(super) fn hit(owner: &Value, values: &[Value]) {
     if reserve_entry() {
+        let (owner, values) = (value_index(owner), values.iter().map(value_index).collect());
+        let hit = Hit { frame: frame(), owner, values, error: String::new() };
         with(|writer| {
             writer.batch.hits.push(hit);
             writer.is_in_hit = true;
@@ -218,7 +238,7 @@ impl LogWriter {
             return;
         }
         let bytes = batch.encode_length_delimited_to_vec();
-        self.bytes += bytes.len();
+        self.bytes += bytes.len() - batch.values.iter().map(Vec::len).sum::<usize>();
         if let Some(Err(cause)) = self.file.as_mut().map(|file| file.write_all(&bytes)) {
             // Aborting makes the server report a crash, so that it does not mistake a part of the log for the whole.
             eprintln!("Theatre could not write what its probes saw: {cause}");

@@ -6,6 +6,7 @@ mod cells;
 mod class;
 mod contents;
 mod log;
+mod named_object;
 mod property_path;
 mod stack;
 mod surroundings;

@@ -23,8 +23,7 @@ impl PropertyPath {
         Self(path.split(':').filter(|step| !step.is_empty()).map(|step| (step.into(), step.into())).collect())
     }
 
-    pub(super) fn read(&self, node: &Gd<Node>) -> Result<Variant, DeadEnd> {
-        let mut owner = node.to_variant();
+    pub(super) fn read(&self, mut owner: Variant) -> Result<Variant, DeadEnd> {
         for (index, (text, name)) in self.0.iter().enumerate() {
             let part = match owner.get_type() {
                 VariantType::DICTIONARY => raw::with_member(&owner, name, Variant::clone).or_else(|| {
@@ -34,7 +33,8 @@ impl PropertyPath {
                 kind if is_list(kind) => text.parse().ok().and_then(|at| raw::with_item(&owner, at, Variant::clone)),
                 _ => raw::with_member(&owner, name, Variant::clone),
             };
-            let part = part.or_else(|| if index == 0 { read_pseudo_property(node, text) } else { None });
+            let part =
+                part.or_else(|| if index == 0 { read_pseudo_property(&owner.try_to().ok()?, text) } else { None });
             owner = part.ok_or(DeadEnd { index, owner })?;
         }
         Ok(owner)

@@ -21,8 +21,8 @@ pub(super) struct ActiveCall {
 
 struct Suspended {
     call: ActiveCall,
-    /// The owner's path when the call was suspended, since the owner may be freed later.
-    node: String,
+    /// The owner's index among the log's values, from when the call was suspended, since the owner may be freed later.
+    owner: u32,
     since_frame: i32,
     awaited: Awaited,
 }
@@ -156,11 +156,11 @@ impl Stack {
     }
 
     pub(super) fn waits(&self) -> Vec<Wait> {
-        let wait = |Suspended { call, node, since_frame, awaited }: &Suspended| {
+        let wait = |Suspended { call, owner, since_frame, awaited }: &Suspended| {
             let mut wait = Wait {
                 id: call.id,
                 site: call.site?,
-                node: node.clone(),
+                owner: *owner,
                 is_orphan: call.owner.is_some_and(|owner| !owner.lookup_validity()),
                 since_frame: *since_frame,
                 ..Wait::default()
@@ -213,8 +213,8 @@ impl Stack {
     fn suspend_innermost(&mut self, awaited: Awaited) -> Option<i64> {
         let call = self.calls.pop()?;
         self.tracer.call_ended(&call, true);
-        let (id, node) = (call.id, values::path_of(call.owner));
-        self.suspended.insert(id, Suspended { call, node, since_frame: log::frame(), awaited });
+        let (id, owner) = (call.id, log::value_index(&values::owner(call.owner)));
+        self.suspended.insert(id, Suspended { call, owner, since_frame: log::frame(), awaited });
         Some(id)
     }
 }

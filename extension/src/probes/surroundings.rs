@@ -26,15 +26,17 @@ impl SurroundingsLogger {
         }
     }
 
-    /// Logs the node's surroundings unless they are the same as last time, and gives their index in the log.
-    pub(super) fn log(&mut self, node: &Gd<Node>, property: &str) -> u32 {
-        let ancestry = std::iter::successors(Some(node.clone()), |node| node.get_parent()).map(|node| Ancestor {
-            id: node.instance_id().to_i64(),
-            path: values::path_of(Some(node.instance_id())),
-            classes: class_chain(&StringName::from(&node.get_class())),
+    /// Logs the surroundings of a node or an object unless they are the same as last time, and gives their index in the
+    /// log.
+    pub(super) fn log(&mut self, watched: &Gd<Object>, property: &str) -> u32 {
+        let parent = |object: &Gd<Object>| Some(object.clone().try_cast::<Node>().ok()?.get_parent()?.upcast());
+        let ancestry = std::iter::successors(Some(watched.clone()), parent).map(|object| Ancestor {
+            id: object.instance_id().to_i64(),
+            path: values::path_of(Some(object.instance_id())),
+            classes: class_chain(&StringName::from(&object.get_class())),
         });
         let ancestry: Vec<_> = ancestry.collect();
-        let held = property.split_once(':').and_then(|(first, _)| node.get(first).object_id_unchecked());
+        let held = property.split_once(':').and_then(|(first, _)| watched.get(first).object_id_unchecked());
         let held_object = held.map_or(0, InstanceId::to_i64);
         let is_near = |target: i64| target == held_object || ancestry.iter().any(|ancestor| ancestor.id == target);
         let tween_steps = self.tweens.unfinished_steps(is_near);

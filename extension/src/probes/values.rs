@@ -2,12 +2,13 @@
 
 use godot::prelude::*;
 use rustc_hash::FxHashMap;
-use theatre_engine::logger;
 use theatre_engine::value::{Limits, encode};
+use theatre_engine::{logger, object_ids};
 use theatre_schema::probe_log::Emission;
 use theatre_schema::variant::Kind;
-use theatre_schema::{LogLevel, Variant as Value};
+use theatre_schema::{LogLevel, ObjectRef, Variant as Value};
 
+use super::log;
 use crate::globals::Local;
 use crate::{paths, replay};
 
@@ -61,10 +62,29 @@ pub(super) fn forget_paths() {
     with_cached_paths(FxHashMap::clear);
 }
 
-pub(super) fn emission(signal: &Signal) -> Emission {
-    let mut emitter = path_of(signal.object_id());
-    if emitter.is_empty() {
-        emitter = signal.object().map_or(String::new(), |object| format!("<{}>", object.get_class()));
+/// Gives the node's path or the object's id. A static function has no owner, which gives null.
+pub(super) fn owner(object: Option<InstanceId>) -> Value {
+    match (path_of(object), object) {
+        (path, _) if !path.is_empty() => Value::text(path),
+        (_, Some(id)) if node_of(id).is_none() => {
+            Kind::Object(ObjectRef { id: object_ids::id_of(id), ..ObjectRef::default() }).into()
+        }
+        _ => Value::default(),
     }
-    Emission { signal: signal.name().to_string(), emitter }
+}
+
+pub(super) fn emission(signal: &Signal) -> Emission {
+    let path = path_of(signal.object_id());
+    let object = Some(signal).filter(|_| path.is_empty()).map(object_of);
+    let emitter = match object.and_then(|object| object.try_to::<Gd<Object>>().ok()) {
+        None => Value::text(path),
+        Some(object) if object.get_script().is_none() => Value::text(format!("<{}>", object.get_class())),
+        Some(object) => encode(&object.to_variant(), Limits::BRIEF),
+    };
+    Emission { signal: signal.name().to_string(), emitter: log::value_index(&emitter) }
+}
+
+/// Gives null for an object that is being deleted, on which `Signal::object` would fail.
+pub(super) fn object_of(signal: &Signal) -> Variant {
+    signal.to_variant().call("get_object", &[])
 }

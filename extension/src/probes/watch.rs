@@ -9,12 +9,18 @@ use theatre_schema::{Error, Variant as Value};
 
 use super::cells::Cells;
 use super::contents::Contents;
+use super::named_object::NamedObject;
 use super::property_path::{DeadEnd, PropertyPath};
 use super::stack::{ActiveCall, Tracer};
 use super::surroundings::SurroundingsLogger;
 use super::{log, values};
 use crate::drive::Formula;
 use crate::{paths, replay};
+
+const FREED: &str = "<freed>";
+
+/// The old and the new value of a change. A first value has no old one.
+type Values = (Option<Value>, Value);
 
 #[derive(Default)]
 pub(super) struct WriteTracer {
@@ -23,6 +29,8 @@ pub(super) struct WriteTracer {
     formula: Option<Formula>,
     /// The watched node or, for an expression, the scene that it was parsed on.
     node: Option<Gd<Node>>,
+    /// The watched object, if the plan names one instead of a node.
+    object: Option<NamedObject>,
     is_tree_changed: bool,
     contents: Contents,
     /// The cells as they were last read, if the watched value is a map's cells.
@@ -35,7 +43,7 @@ pub(super) struct WriteTracer {
     failure: Option<Error>,
     has_unlogged_state: bool,
     /// The latest change for which the log had no room. It is logged all the same, so that the last change is known.
-    unlogged: Option<Change>,
+    unlogged: Option<(Change, Values)>,
     phase: Phase,
     surroundings: SurroundingsLogger,
     /// Whether the property is part of a global transform, which the engine has only for a node in the tree.
@@ -44,7 +52,8 @@ pub(super) struct WriteTracer {
 
 impl WriteTracer {
     pub(super) fn new(plan: Watch) -> Self {
-        Self { property: PropertyPath::new(&plan.property), plan, is_tree_changed: true, ..Self::default() }
+        let (property, object) = (PropertyPath::new(&plan.property), NamedObject::new(&plan.node));
+        Self { property, object, plan, is_tree_changed: true, ..Self::default() }
     }
 
     fn living_node(&self) -> Option<&Gd<Node>> {
@@ -87,6 +96,12 @@ impl WriteTracer {
 
     /// Gives `None` while the node or the expression's value does not exist.
     fn read(&mut self) -> Option<Variant> {
+        if let Some(object) = &mut self.object {
+            return match object.get()? {
+                freed if freed.is_nil() => self.plan.property.is_empty().then(|| FREED.to_variant()),
+                object => Some(self.read_property(object)),
+            };
+        }
         if std::mem::take(&mut self.is_tree_changed) {
             self.look_for_node();
         }
@@ -100,7 +115,11 @@ impl WriteTracer {
         if self.needs_tree && !node.is_inside_tree() {
             return None;
         }
-        let reading = self.property.read(node);
+        Some(self.read_property(node.to_variant()))
+    }
+
+    fn read_property(&mut self, owner: Variant) -> Variant {
+        let reading = self.property.read(owner);
         let steps = Some(reading.as_ref().map_or_else(|dead_end| dead_end.index, |_| usize::MAX));
         if steps > self.steps_reached {
             self.steps_reached = steps;
@@ -109,11 +128,11 @@ impl WriteTracer {
                 Err(missing) => log::write(|log| log.missing_steps.push(missing)),
             }
         }
-        Some(reading.unwrap_or_default())
+        reading.unwrap_or_default()
     }
 
     /// Reads the value, and gives the change if it differs from the last reading.
-    fn detect_change(&mut self) -> Option<Change> {
+    fn detect_change(&mut self) -> Option<(Change, Values)> {
         let value = self.read()?;
         if self.last.is_some() && !self.contents.has_changed(&value) {
             return None;
@@ -127,9 +146,9 @@ impl WriteTracer {
         let (was, earlier_cells) = (self.last.replace(now.clone()), std::mem::replace(&mut self.cells, cells));
         if let Some((cells, earlier)) = self.cells.as_ref().zip(earlier_cells) {
             let (was, now) = cells.changes_since(&earlier)?;
-            return Some(Change { was: Some(was), now: Some(now), is_partial: true, ..Change::default() });
+            return Some((Change { is_partial: true, ..Change::default() }, (Some(was), now)));
         }
-        Some(Change { was, now: Some(now), ..Change::default() })
+        Some((Change::default(), (was, now)))
     }
 }
 
@@ -142,7 +161,9 @@ impl Tracer for WriteTracer {
             return;
         }
         self.has_first_value |= is_wanted;
-        let (Some(change), _) = logger::divert(|| replay::without_taping(|| self.detect_change())) else { return };
+        let (Some((change, values)), _) = logger::divert(|| replay::without_taping(|| self.detect_change())) else {
+            return;
+        };
         (self.failure, self.has_unlogged_state) = (None, true);
         if !is_wanted {
             return;
@@ -150,13 +171,17 @@ impl Tracer for WriteTracer {
         let outermost = calls.iter().rposition(|call| call.follows_call).unwrap_or(0);
         let sites: Vec<_> = calls[outermost..].iter().rev().filter_map(|call| call.site).collect();
         let is_engines = sites.is_empty() && !self.plan.property.is_empty();
-        let node = self.living_node().filter(|node| is_engines && node.is_inside_tree()).cloned();
-        let surroundings = node.map(|node| self.surroundings.log(&node, &self.plan.property));
+        let watched = match &mut self.object {
+            _ if !is_engines => None,
+            Some(object) => object.get().and_then(|object| object.try_to().ok()),
+            None => self.living_node().filter(|node| node.is_inside_tree()).map(|node| node.clone().upcast()),
+        };
+        let surroundings = watched.map(|watched| self.surroundings.log(&watched, &self.plan.property));
         let change = Change { frame, phase: self.phase.into(), sites, surroundings, next_function, ..change };
         if log::reserve_entry() {
-            log::write(|log| log.changes.extend(self.unlogged.take().into_iter().chain([change])));
+            self.unlogged.take().into_iter().chain([(change, values)]).for_each(log_change);
         } else {
-            self.unlogged = Some(change);
+            self.unlogged = Some((change, values));
         }
     }
 
@@ -178,7 +203,7 @@ impl Tracer for WriteTracer {
         self.is_tree_changed = true;
         self.surroundings.note_node(node);
         // Reading now gives the value from before `@onready` and `_ready` change it.
-        if self.living_node().is_none() && self.plan.expression.is_empty() {
+        if self.living_node().is_none() && self.plan.expression.is_empty() && self.object.is_none() {
             self.probe_reached(calls, None);
         }
     }
@@ -195,9 +220,14 @@ impl Tracer for WriteTracer {
             log::write(|log| (log.last_value, log.watch_failure) = (self.last.clone(), self.failure.clone()));
         }
         if !log::is_wanted(frame + 1) {
-            log::write(|log| log.changes.extend(self.unlogged.take()));
+            self.unlogged.take().into_iter().for_each(log_change);
         }
     }
+}
+
+fn log_change((change, (was, now)): (Change, Values)) {
+    let (was, now) = (was.as_ref().map(log::value_index), log::value_index(&now));
+    log::write(|log| log.changes.push(Change { was, now, ..change }));
 }
 
 /// Gives the node's path, or says why it has none.
@@ -205,7 +235,7 @@ fn tree_status(node: &Gd<Node>) -> Variant {
     let mut ancestry =
         std::iter::successors(Some(node).filter(|node| node.is_instance_valid()).cloned(), |node| node.get_parent());
     let state = if !node.is_instance_valid() {
-        "<freed>".into()
+        FREED.into()
     } else if ancestry.any(|ancestor| ancestor.is_queued_for_deletion()) {
         "<queued for deletion>".into()
     } else if node.is_inside_tree() {

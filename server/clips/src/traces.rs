@@ -29,7 +29,7 @@ impl Traces {
     pub const FOLDER: &str = "traces";
 
     /// Saves a trace, and deletes the oldest ones to make room.
-    pub fn save(&self, trace_id: &str, tables: &[Rows]) -> Result<()> {
+    pub fn save(&self, trace_id: &str, tables: Vec<Rows>) -> Result<()> {
         let folder = self.0.create(Self::FOLDER).map_err(Error::io(self.0.path(Self::FOLDER)))?;
         let staging = tempfile::tempdir_in(&folder).map_err(Error::io(&folder))?;
         let (draft, path) = (staging.path().join("draft.duckdb"), folder.join(format!("{trace_id}.duckdb")));
@@ -53,7 +53,7 @@ impl Traces {
     }
 }
 
-fn write(path: &Path, tables: &[Rows]) -> duckdb::Result<()> {
+fn write(path: &Path, tables: Vec<Rows>) -> duckdb::Result<()> {
     let connection = database::open_to_write(path)?;
     connection.execute_batch(&format!("BEGIN; {TABLES}"))?;
     for Rows { table, rows } in tables {

@@ -9,6 +9,7 @@ use theatre_schema::traced_hits::Hit;
 use theatre_schema::variant::Kind;
 use theatre_schema::{Error, ErrorCode, ProbeLog, Property, Result, TraceLineRequest, TracedHits, Variant, probe_log};
 
+use super::logged_values::{owner_name, value};
 use super::outline::Outline;
 use super::program::{Program, statements_at};
 use super::{Answer, Probing, Rows, at_least, counted, in_frames, json_cell, repeats, text_cell};
@@ -64,21 +65,19 @@ impl Question {
         ))
     }
 
-    pub fn answer(&self, program: &Program, log: &ProbeLog, (from, to): (i32, i32)) -> Result<Answer<TracedHits>> {
+    pub fn answer<'a>(
+        self,
+        program: &Program,
+        log: &'a ProbeLog,
+        (from, to): (i32, i32),
+    ) -> Result<Answer<'a, TracedHits>> {
         // This fails if the script did not compile with its probe.
         program.script(&self.statement.script)?;
         let site = program.site(self.site);
-        let values = |hit: &probe_log::Hit| -> Vec<_> {
-            self.names.iter().zip(&hit.values).map(|(name, value)| Property::new(name, shown(value))).collect()
-        };
-        let row = |(sequence, hit): (usize, &probe_log::Hit)| -> Vec<Value> {
-            let values = json_cell(Some(&Variant::map(values(hit))));
-            vec![sequence.into(), hit.frame.into(), text_cell(&hit.node), values, text_cell(&hit.error)]
-        };
         let entry = |run: &Vec<&probe_log::Hit>| {
             let (count, last_frame) = repeats(run.len(), run[run.len() - 1].frame);
-            let (frame, node, error) = (run[0].frame, run[0].node.clone(), run[0].error.clone());
-            Hit { frame, node, values: values(run[0]), error, count, last_frame }
+            let (frame, node, error) = (run[0].frame, owner_name(log, run[0].owner), run[0].error.clone());
+            Hit { frame, node, values: self.values(log, run[0]), error, count, last_frame }
         };
         let mut runs = runs(&log.hits);
         runs.sort_by_key(|run| run[0].error.is_empty());
@@ -88,11 +87,19 @@ impl Question {
             verdict += &format!(" {unlisted} entries in the middle are not listed; the table `trace.hits` has them.");
         }
         let hits = runs.iter().map(entry).collect();
+        let row = move |(sequence, hit): (usize, &probe_log::Hit)| -> Vec<Value> {
+            let (node, values) = (owner_name(log, hit.owner), json_cell(Some(&Variant::map(self.values(log, hit)))));
+            vec![sequence.into(), hit.frame.into(), text_cell(&node), values, text_cell(&hit.error)]
+        };
         Ok(Answer {
             verdict,
             result: TracedHits { summary: None, place: Some(site.place()), count: log.hits.len() as u32, hits },
-            tables: vec![Rows { table: "hits", rows: log.hits.iter().enumerate().map(row).collect() }],
+            tables: vec![Rows::new("hits", log.hits.iter().enumerate().map(row))],
         })
+    }
+
+    fn values(&self, log: &ProbeLog, hit: &probe_log::Hit) -> Vec<Property> {
+        self.names.iter().zip(&hit.values).map(|(name, index)| Property::new(name, shown(value(log, *index)))).collect()
     }
 
     fn verdict(&self, line: &str, log: &ProbeLog, range: String) -> String {
@@ -109,7 +116,10 @@ impl Question {
             let times = counted(failed.len(), "time");
             verdict += &format!(" It raised an error {times}, first at frame {}: {}", first.frame, first.error);
         }
-        let failures: Vec<_> = hits.iter().filter_map(|hit| hit.values.iter().find_map(failure)).collect();
+        let reasons =
+            (0..log.values.len() as u32).filter_map(|index| Some((index, failure(&value(log, index))?.into())));
+        let reasons: HashMap<_, String> = reasons.collect();
+        let failures: Vec<_> = hits.iter().filter_map(|hit| hit.values.iter().find_map(|it| reasons.get(it))).collect();
         if let Some(why) = failures.first() {
             verdict += &format!(" In {} of them an expression {why}", failures.len());
         }
@@ -122,19 +132,19 @@ fn failure(value: &Variant) -> Option<&str> {
     if let Some(Kind::Cut(why)) = &value.kind { Some(why) } else { None }
 }
 
-fn shown(value: &Variant) -> Variant {
-    failure(value).map_or_else(|| value.clone(), |why| Variant::text(format!("<{why}>")))
+fn shown(value: Variant) -> Variant {
+    failure(&value).map(|why| Variant::text(format!("<{why}>"))).unwrap_or(value)
 }
 
-/// Groups each node's consecutive hits that have the same values and the same error.
+/// Groups each owner's consecutive hits that have the same values and the same error.
 fn runs(hits: &[probe_log::Hit]) -> Vec<Vec<&probe_log::Hit>> {
     let (mut runs, mut latest) = (Vec::<Vec<&probe_log::Hit>>::new(), HashMap::new());
     for hit in hits {
         let is_alike = |run: &&usize| runs[**run][0].values == hit.values && runs[**run][0].error == hit.error;
-        match latest.get(&hit.node).filter(is_alike) {
+        match latest.get(&hit.owner).filter(is_alike) {
             Some(run) => runs[*run].push(hit),
             None => {
-                latest.insert(&hit.node, runs.len());
+                latest.insert(hit.owner, runs.len());
                 runs.push(vec![hit]);
             }
         }

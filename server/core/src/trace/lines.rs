@@ -53,7 +53,12 @@ impl Question {
         Probing::Lines { script: self.script.clone() }
     }
 
-    pub fn answer(&self, program: &Program, log: &ProbeLog, (from, to): (i32, i32)) -> Result<Answer<TracedLines>> {
+    pub fn answer<'a>(
+        &self,
+        program: &Program,
+        log: &ProbeLog,
+        (from, to): (i32, i32),
+    ) -> Result<Answer<'a, TracedLines>> {
         let script = program.script(&self.script)?;
         let operands = log.operands.iter().map(|operand| (operand.id, operand)).collect();
         let run =
@@ -79,9 +84,10 @@ impl Question {
         }
         let ran = self.statements.iter().filter(|index| run.tally(**index).is_some()).count();
         let verdict = self.verdict(ran, &lines, &never, in_frames(from, to));
-        let rows = self.statements.iter().map(|index| row(script.site(*index), run.tally(*index), false)).collect();
+        let rows: Vec<_> =
+            self.statements.iter().map(|index| row(script.site(*index), run.tally(*index), false)).collect();
         let result = TracedLines { summary: None, script: script.path.clone(), never, lines };
-        Ok(Answer { verdict, result, tables: vec![Rows { table: "lines", rows }] })
+        Ok(Answer { verdict, result, tables: vec![Rows::new("lines", rows)] })
     }
 
     fn verdict(&self, ran: usize, lines: &[Ran], never: &[Never], range: String) -> String {

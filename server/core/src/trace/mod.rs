@@ -3,9 +3,11 @@
 mod blame;
 pub mod calls;
 pub mod coverage;
+mod difference;
 pub mod flame;
 pub mod hits;
 pub mod lines;
+mod logged_values;
 pub mod next_calls;
 mod outline;
 mod program;
@@ -32,18 +34,25 @@ use crate::json::variant_to_json;
 const UNFOLDED: usize = 3;
 const VERDICT_VALUE_CHARS: usize = 60;
 
-pub struct Answer<T> {
+pub struct Answer<'a, T> {
     pub verdict: String,
     /// The result, whose `summary` the caller fills in.
     pub result: T,
-    pub tables: Vec<Rows>,
+    pub tables: Vec<Rows<'a>>,
 }
 
 /// Rows for a table of `sql/trace/tables.sql`, with cells in the order of its columns. A JSON column's cell is JSON
 /// text.
-pub struct Rows {
+pub struct Rows<'a> {
     pub table: &'static str,
-    pub rows: Vec<Vec<Value>>,
+    /// Each row is made as it is saved, because all of them together may take gigabytes.
+    pub rows: Box<dyn Iterator<Item = Vec<Value>> + 'a>,
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(table: &'static str, rows: impl IntoIterator<Item = Vec<Value>, IntoIter: 'a>) -> Self {
+        Self { table, rows: Box::new(rows.into_iter()) }
+    }
 }
 
 /// Groups the items by kind. The groups are in the order in which their first items came.

@@ -194,9 +194,9 @@ fn a_write_names_an_engine_function_even_if_a_script_has_one_of_that_name() {
         let mut program = program(&format!("{members}\nfunc f():\n\t{statement}\n"));
         program.add("res://bag.gd", "class_name Bag\nfunc append(a): pass\nfunc set_process(a): pass\n".into());
         program.add("res://project.godot", "[autoload]\n\nShared=\"*res://bag.gd\"\n".into());
-        let [was, now] = [false, true].map(|value| Some(Variant::boolean(value)));
-        let changes = vec![Change { was, now: now.clone(), sites: vec![0], ..Change::default() }];
-        let log = ProbeLog { changes, last_value: now, ..ProbeLog::default() };
+        let values = [false, true].map(|value| prost::Message::encode_to_vec(&Variant::boolean(value))).into();
+        let changes = vec![Change { was: Some(0), now: 1, sites: vec![0], ..Change::default() }];
+        let log = ProbeLog { changes, values, last_value: Some(Variant::boolean(true)), ..ProbeLog::default() };
         let watch = Watch { node: ".".into(), property: "items".into(), ..Watch::default() };
         let answer = writes::answer(&program, &watch, &log, (1, 1), None).unwrap();
         assert_eq!(answer.result.writes[0].by, by, "{statement}");

@@ -23,25 +23,28 @@ fn script_ms(parts: &[FrameTimes]) -> f64 {
     milliseconds(parts.iter().flat_map(|part| &part.self_ns).sum::<f32>())
 }
 
-pub fn answer(program: &Program, log: &ProbeLog, (from, to): (i32, i32)) -> Answer<TracedTimes> {
-    let (mut sums, mut rows) = (BTreeMap::<u32, (u64, f64, f64)>::new(), Vec::<Vec<Value>>::new());
-    for times in &log.frame_times {
+pub fn answer<'a>(program: &'a Program, log: &'a ProbeLog, (from, to): (i32, i32)) -> Answer<'a, TracedTimes> {
+    let timings = log.frame_times.iter().flat_map(|times| {
         let timings = times.functions.iter().zip(&times.counts).zip(times.self_ns.iter().zip(&times.total_ns));
-        for ((number, count), (self_ns, total_ns)) in timings {
-            let sum = sums.entry(*number).or_default();
-            *sum = (sum.0 + u64::from(*count), sum.1 + f64::from(*self_ns), sum.2 + f64::from(*total_ns));
-            let (script, function) = program.function(*number);
-            rows.push(vec![
-                times.frame.into(),
-                function.name.as_str().into(),
-                script.path.as_str().into(),
-                function.line.into(),
-                (*count).into(),
-                milliseconds(*self_ns).into(),
-                milliseconds(*total_ns).into(),
-            ]);
-        }
+        timings.map(|((number, count), (self_ns, total_ns))| (times.frame, *number, *count, *self_ns, *total_ns))
+    });
+    let mut sums = BTreeMap::<u32, (u64, f64, f64)>::new();
+    for (_, number, count, self_ns, total_ns) in timings.clone() {
+        let sum = sums.entry(number).or_default();
+        *sum = (sum.0 + u64::from(count), sum.1 + f64::from(self_ns), sum.2 + f64::from(total_ns));
     }
+    let rows = timings.map(|(frame, number, count, self_ns, total_ns)| -> Vec<Value> {
+        let (script, function) = program.function(number);
+        vec![
+            frame.into(),
+            function.name.as_str().into(),
+            script.path.as_str().into(),
+            function.line.into(),
+            count.into(),
+            milliseconds(self_ns).into(),
+            milliseconds(total_ns).into(),
+        ]
+    });
     let entry = |(number, (count, self_ns, total_ns)): (u32, (u64, f64, f64))| {
         let (script, function) = program.function(number);
         let (self_ms, total_ms) = (milliseconds(self_ns), milliseconds(total_ns.max(self_ns)));
@@ -53,7 +56,8 @@ pub fn answer(program: &Program, log: &ProbeLog, (from, to): (i32, i32)) -> Answ
 
     let mut tallies: Vec<_> = totals(log).into_values().collect();
     tallies.sort_by(|a, b| b.self_ns.total_cmp(&a.self_ns).then(a.site.cmp(&b.site)));
-    let line_rows = tallies.iter().map(|tally| lines::row(program.site(tally.site), Some(tally), true)).collect();
+    let line_rows: Vec<_> =
+        tallies.iter().map(|tally| lines::row(program.site(tally.site), Some(tally), true)).collect();
     let lines = tallies.iter().take(WORST_LINES).map(|tally| Line {
         place: Some(program.site(tally.site).place()),
         self_ms: milliseconds(tally.self_ns),
@@ -77,7 +81,7 @@ pub fn answer(program: &Program, log: &ProbeLog, (from, to): (i32, i32)) -> Answ
         functions,
         ..TracedTimes::default()
     };
-    let tables = vec![Rows { table: "times", rows }, Rows { table: "lines", rows: line_rows }];
+    let tables = vec![Rows::new("times", rows), Rows::new("lines", line_rows)];
     let blind_spots = blind_spots(program, log);
     let none = if blind_spots.is_empty() { "No script ran" } else { "No script was seen to run" };
     Answer { verdict: verdict(&result, none, &in_frames(from, to)) + &blind_spots, result, tables }

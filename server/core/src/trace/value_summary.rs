@@ -23,6 +23,10 @@ pub(super) fn is_nan(value: &Variant) -> bool {
     parts(value).is_some_and(|numbers| numbers.iter().any(|number| number.is_nan()))
 }
 
+pub(super) fn is_numeric(value: &Variant) -> bool {
+    parts(value).is_some()
+}
+
 /// Summarises a few values as `list_values`, and many numbers or vectors as `min` and `max`.
 pub(super) fn summarise(values: &[&Variant]) -> Variant {
     let few = distinct(values.iter().copied());
@@ -42,13 +46,19 @@ pub(super) fn list_values(values: impl Iterator<Item = Variant>, has_more: bool)
 }
 
 /// Summarises the values that a property went through, unless its first and last values already show their range.
-pub(super) fn intermediate_range(values: &[&Variant]) -> Option<Variant> {
-    let ends = [*values.first()?, *values.last()?];
+pub(super) fn intermediate_range(values: &[&Variant], ends: [&Variant; 2]) -> Option<Variant> {
     let is_shown_by_ends = match bounds(values) {
         Some(whole) => bounds(&ends) == Some(whole) && !values.iter().any(|value| is_nan(value)),
-        None => ends.iter().any(|end| matches!(end.kind, Some(Kind::List(_) | Kind::Map(_)))) && ends[0] != ends[1],
+        None => ends.into_iter().any(has_parts) && ends[0] != ends[1],
     };
     (!is_shown_by_ends).then(|| summarise(values))
+}
+
+fn has_parts(value: &Variant) -> bool {
+    match &value.kind {
+        Some(Kind::Object(object)) => !object.members.is_empty(),
+        kind => matches!(kind, Some(Kind::List(_) | Kind::Map(_))),
+    }
 }
 
 fn parts(value: &Variant) -> Option<Vec<f64>> {

@@ -6,15 +6,16 @@ use serde_json::Value;
 use theatre_schema::traced_waits::Wait;
 use theatre_schema::{ProbeLog, TracedWaits, probe_log};
 
+use super::logged_values::owner_name;
 use super::program::Program;
 use super::{Answer, Rows, blind_spots, counted, folded, text_cell};
 
-pub fn answer(program: &Program, log: &ProbeLog, frame: i32) -> Answer<TracedWaits> {
+pub fn answer<'a>(program: &Program, log: &ProbeLog, frame: i32) -> Answer<'a, TracedWaits> {
     let by_id: HashMap<_, _> = log.waits.iter().map(|wait| (wait.id, wait)).collect();
     // The engine ends a coroutine when its object is freed.
     let mut living: Vec<_> = log.waits.iter().filter(|wait| !wait.is_orphan).collect();
     living.sort_by_key(|wait| (wait.since_frame, wait.id));
-    let mut waits: Vec<_> = living.into_iter().map(|wait| entry(program, wait, &by_id)).collect();
+    let mut waits: Vec<_> = living.into_iter().map(|wait| entry(program, log, wait, &by_id)).collect();
     let is_stuck = |wait: &Wait| wait.emitter_alive == Some(false);
     waits.sort_by_key(|wait| !is_stuck(wait));
     let blind_spots = blind_spots(program, log);
@@ -36,21 +37,21 @@ pub fn answer(program: &Program, log: &ProbeLog, frame: i32) -> Answer<TracedWai
             }
         }
     };
-    let rows = waits.iter().map(row).collect();
+    let rows: Vec<_> = waits.iter().map(row).collect();
     let kind =
         |wait: &Wait| (wait.place.clone().map(|it| (it.script, it.line)), wait.signal.clone(), wait.emitter_alive);
     let fold =
         |group: Vec<Wait>| Wait { count: if group.len() > 1 { group.len() as u32 } else { 0 }, ..group[0].clone() };
     let result = TracedWaits { summary: None, waiting: folded(waits, kind).into_iter().map(fold).collect() };
-    Answer { verdict: verdict + &blind_spots, result, tables: vec![Rows { table: "waiting", rows }] }
+    Answer { verdict: verdict + &blind_spots, result, tables: vec![Rows::new("waiting", rows)] }
 }
 
-fn entry(program: &Program, wait: &probe_log::Wait, by_id: &HashMap<i64, &probe_log::Wait>) -> Wait {
+fn entry(program: &Program, log: &ProbeLog, wait: &probe_log::Wait, by_id: &HashMap<i64, &probe_log::Wait>) -> Wait {
     let site = program.site(wait.site);
     let mut entry = Wait {
         place: Some(site.place()),
         function: site.function().name.clone(),
-        node: wait.node.clone(),
+        node: owner_name(log, wait.owner),
         since_frame: wait.since_frame,
         through: by_id.get(&wait.callee).map_or(String::new(), |callee| program.site(callee.site).address()),
         ..Wait::default()
@@ -60,11 +61,11 @@ fn entry(program: &Program, wait: &probe_log::Wait, by_id: &HashMap<i64, &probe_
         if link.is_orphan {
             let function = &program.site(link.site).function().name;
             (entry.signal, entry.emitter, entry.emitter_alive) =
-                (format!("{function}()"), link.node.clone(), Some(false));
+                (format!("{function}()"), owner_name(log, link.owner), Some(false));
             break;
         } else if let Some(emission) = link.signal.clone() {
             (entry.signal, entry.emitter, entry.emitter_alive) =
-                (emission.signal, emission.emitter, Some(link.emitter_alive));
+                (emission.signal, owner_name(log, emission.emitter), Some(link.emitter_alive));
         }
     }
     entry

@@ -9,27 +9,27 @@ use theatre_schema::probe_log::{Change, MissingStep, Phase, Surroundings};
 use theatre_schema::probe_plan::Watch;
 use theatre_schema::traced_writes::Write;
 use theatre_schema::variant::Kind;
-use theatre_schema::variant_map::Entry;
 use theatre_schema::{CodePlace, Error, ProbeLog, Result, TracedWrites, Variant, VariantMap, did_you_mean};
 
 use super::blame::{Blame, blame_engine};
+use super::difference::reduce;
+use super::logged_values::{enough_to_summarise, value};
 use super::program::Program;
 use super::value_summary::intermediate_range;
 use super::{Answer, Rows, at_least, brief_json, counted, folded, grouped, in_frames, json_cell, repeats, text_cell};
 
-/// A container with at most this many entries is shown whole.
-const SMALL: usize = 6;
 const STACK_DEPTH: usize = 8;
 const FIRST_VALUE: &str = "its first value, which it had on entering the tree";
+const FIRST_VALUE_OF_OBJECT: &str = "its first value, which it had when the object was first recorded";
 
 /// `recorded_in` is the part of the requested frames in which the clip contains the watched node.
-pub fn answer(
-    program: &Program,
+pub fn answer<'a>(
+    program: &'a Program,
     watch: &Watch,
-    log: &ProbeLog,
+    log: &'a ProbeLog,
     (from, to): (i32, i32),
     recorded_in: Option<(i32, i32)>,
-) -> Result<Answer<TracedWrites>> {
+) -> Result<Answer<'a, TracedWrites>> {
     let missing_step = log.missing_steps.last().filter(|_| !log.has_found_property);
     let failure = log.watch_failure.clone().or_else(|| missing_step.map(|step| missing_property(watch, step)));
     if let Some(failure) = failure.filter(|_| log.last_value.as_ref().is_none_or(|it| it.kind.is_none())) {
@@ -37,6 +37,7 @@ pub fn answer(
     }
     let subject = match (watch.node.as_str(), watch.property.as_str()) {
         ("", _) => format!("`{}`", watch.expression),
+        (object, "") if object.starts_with('#') => format!("The object `{object}`"),
         (node, "") => format!("The node `{node}`"),
         (node, property) => format!("`{property}` of `{node}`"),
     };
@@ -64,8 +65,9 @@ pub fn answer(
         .zip(previous)
         .map(|(it, before)| write(program, watch, log, &engine_calls, it, before))
         .collect();
-    let rows = writes.iter().zip(&log.changes).enumerate().map(row).collect();
-    let changes: Vec<_> = writes.iter().filter(|write| write.by != FIRST_VALUE).collect();
+    let is_change = |write: &Write| ![FIRST_VALUE, FIRST_VALUE_OF_OBJECT].contains(&write.by.as_str());
+    let changes: Vec<_> = writes.iter().zip(&log.changes).filter(|(write, _)| is_change(write)).collect();
+    let describe_write = |(write, change): &(&Write, &Change)| describe_write(&fold(log, &[(write, change)]));
     let verdict = match changes.last() {
         None if writes.len() > 1 => format!(
             "{} nodes had the path `{}` {}, and on none did `{}` change from its first value.",
@@ -82,7 +84,7 @@ pub fn answer(
         ),
         Some(last) if changes.len() == 1 => format!("{subject} changed once: {}.", describe_write(last)),
         Some(last) => {
-            let sources = writes.iter().zip(&causes).filter(|(write, _)| write.by != FIRST_VALUE);
+            let sources = writes.iter().zip(&causes).filter(|(write, _)| is_change(write));
             let places =
                 grouped(sources, |(write, cause)| (write.place.clone().map(|it| (it.script, it.line)), *cause));
             let (times, places) = (counted(changes.len(), "time"), counted(places.len(), "place"));
@@ -91,10 +93,11 @@ pub fn answer(
     };
     let unwatched = " It is too large for all of the objects in it to be watched, so trace the part that matters.";
     let verdict = if log.has_unwatched_objects { verdict + unwatched } else { verdict };
-    let pairs = writes.into_iter().zip(&log.changes);
+    let pairs = writes.iter().zip(&log.changes);
     let groups = folded(pairs, |(write, change)| (change.sites.clone(), write.by.clone()));
-    let writes = groups.iter().map(|group| fold(group)).collect();
-    Ok(Answer { verdict, result: TracedWrites { summary: None, writes }, tables: vec![Rows { table: "writes", rows }] })
+    let result = TracedWrites { summary: None, writes: groups.iter().map(|group| fold(log, group)).collect() };
+    let rows = writes.into_iter().zip(&log.changes).enumerate().map(|(sequence, it)| row(log, sequence, &it.0, it.1));
+    Ok(Answer { verdict, result, tables: vec![Rows::new("writes", rows)] })
 }
 
 /// The error for a property path that never led to a value.
@@ -105,7 +108,7 @@ fn missing_property(Watch { node, property, .. }: &Watch, missing: &MissingStep)
         "Object" => {
             let hint = did_you_mean(name, missing.properties.iter().map(String::as_str));
             return Error::invalid(format!("`{node}` has no property `{property}`."))
-                .suggest(hint.unwrap_or("`spatial_inspect` lists a node's variables.".into()));
+                .suggest(hint.unwrap_or("`spatial_inspect` lists its variables.".into()));
         }
         "Nil" => "held nothing".into(),
         kind if kind == "Dictionary" || kind.ends_with("Array") => format!("had no entry `{name}`"),
@@ -126,40 +129,46 @@ fn describe_write(write: &Write) -> String {
     format!("at frame {} {values}, by {who}{caller}", write.frame)
 }
 
-fn fold(group: &[(Write, &Change)]) -> Write {
-    let ((first, earliest), (last, latest)) = (&group[0], &group[group.len() - 1]);
+/// Makes one entry of the writes, and gives it its values.
+fn fold(log: &ProbeLog, group: &[(&Write, &Change)]) -> Write {
+    let ((first, earliest), (last, latest)) = (group[0], group[group.len() - 1]);
     let (count, last_frame) = repeats(group.len(), last.frame);
-    if earliest.is_partial {
-        let was = merged(group.iter().rev().filter_map(|(_, change)| change.was.as_ref()));
-        let now = merged(group.iter().filter_map(|(_, change)| change.now.as_ref()));
-        let (was, now) = differing_entries(Some(&was), Some(&now));
-        return Write { was, now, count, last_frame, ..first.clone() };
-    }
-    let (was, now) = differing_entries(earliest.was.as_ref(), latest.now.as_ref());
-    let values = group.iter().flat_map(|(_, change)| change.was.iter().chain(&change.now));
-    let between = if group.len() > 1 { intermediate_range(&Vec::from_iter(values)) } else { None };
-    Write { was, now, count, last_frame, between, ..first.clone() }
+    let changes = group.iter().map(|(_, change)| change);
+    let (was, now) = if earliest.is_partial {
+        (
+            Some(merged(log, changes.clone().rev().filter_map(|it| it.was))),
+            merged(log, changes.clone().map(|it| it.now)),
+        )
+    } else {
+        (earliest.was.map(|was| value(log, was)), value(log, latest.now))
+    };
+    let between = Some(changes).filter(|_| group.len() > 1 && !earliest.is_partial).and_then(|changes| {
+        let values = enough_to_summarise(log, changes.flat_map(|it| it.was.into_iter().chain([it.now])));
+        intermediate_range(&Vec::from_iter(&values), [values.first()?, &now])
+    });
+    let (was, now) = reduce(was.as_ref(), &now);
+    Write { was, now: Some(now), count, last_frame, between, ..first.clone() }
 }
 
 /// Merges the maps, sorted by key. If several have the same key, the last one wins.
-fn merged<'a>(maps: impl Iterator<Item = &'a Variant>) -> Variant {
+fn merged(log: &ProbeLog, maps: impl Iterator<Item = u32>) -> Variant {
     let mut by_key = BTreeMap::new();
     for map in maps {
-        if let Some(Kind::Map(map)) = &map.kind {
-            by_key.extend(map.entries.iter().map(|entry| (entry.key.as_ref().map(brief_json), entry)));
+        if let Some(Kind::Map(map)) = value(log, map).kind {
+            by_key.extend(map.entries.into_iter().map(|entry| (entry.key.as_ref().map(brief_json), entry)));
         }
     }
-    Kind::Map(VariantMap { entries: by_key.into_values().cloned().collect() }).into()
+    Kind::Map(VariantMap { entries: by_key.into_values().collect() }).into()
 }
 
-fn row((sequence, (write, change)): (usize, (&Write, &Change))) -> Vec<Value> {
-    let place = write.place.as_ref();
+fn row(log: &ProbeLog, sequence: usize, write: &Write, change: &Change) -> Vec<Value> {
+    let (place, now) = (write.place.as_ref(), value(log, change.now));
     vec![
         sequence.into(),
         change.frame.into(),
-        json_cell(change.was.as_ref()),
-        json_cell(change.now.as_ref()),
-        change.now.as_ref().and_then(Variant::as_number).into(),
+        json_cell(change.was.map(|was| value(log, was)).as_ref()),
+        json_cell(Some(&now)),
+        now.as_number().into(),
         place.map(|place| place.script.as_str()).into(),
         place.map(|place| place.line).into(),
         place.map(|place| place.text.as_str()).into(),
@@ -168,7 +177,7 @@ fn row((sequence, (write, change)): (usize, (&Write, &Change))) -> Vec<Value> {
     ]
 }
 
-/// Gives the entry for a change, and its cause without the alternatives that `by` adds.
+/// Gives the entry for a change without its values, and its cause without the alternatives that `by` adds.
 fn write(
     program: &Program,
     watch: &Watch,
@@ -179,13 +188,15 @@ fn write(
 ) -> (Write, String) {
     let sites: Vec<_> = change.sites.iter().map(|site| program.site(*site)).collect();
     let frames = sites.iter().take(STACK_DEPTH).map(|site| format!("{} in {}", site.address(), site.function().name));
-    let watches_node = watch.property.is_empty() && watch.expression.is_empty();
+    let watches_object = watch.node.starts_with('#');
+    let watches_node = watch.property.is_empty() && watch.expression.is_empty() && !watches_object;
     let describe_site = |site| format!("{} (`{}`)", program.site(site).address(), program.site(site).text());
     let is_first_value = change.was.is_none() && !watches_node;
     let mut blame: Blame = match sites.first() {
+        _ if is_first_value && watches_object => FIRST_VALUE_OF_OBJECT.to_owned().into(),
         _ if is_first_value => FIRST_VALUE.to_owned().into(),
         Some(site) => engine_calls[&site.number()].clone().unwrap_or_default().into(),
-        None if watches_node => tree_change_cause(change).to_owned().into(),
+        None if watches_node => tree_change_cause(log, change).to_owned().into(),
         None => {
             let around = change.surroundings.and_then(|index| log.surroundings.get(index as usize));
             blame_engine(&watch.property, change.phase(), around.unwrap_or(&Surroundings::default()), describe_site)
@@ -196,15 +207,14 @@ fn write(
     }
     let is_just_added = previous.is_some_and(|previous| previous.was.is_none() && previous.frame == change.frame);
     let is_mentioned = sites.first().is_some_and(|site| site.script.outline.mentions(site.index, &watch.property));
-    let declaration =
-        onready(program, &watch.property, change.next_function).filter(|_| is_just_added && !is_mentioned);
+    let declaration = onready(program, &watch.property, change.next_function)
+        .filter(|_| is_just_added && !is_mentioned && !watches_object);
     if declaration.is_some() {
         blame = "@onready".to_owned().into();
     }
     let (place, by) =
         (declaration.or(sites.first().map(|site| site.place())), blame.cause.clone() + &blame.alternatives);
-    let (was, now) = differing_entries(change.was.as_ref(), change.now.as_ref());
-    (Write { frame: change.frame, was, now, place, by, stack: frames.collect(), ..Write::default() }, blame.cause)
+    (Write { frame: change.frame, place, by, stack: frames.collect(), ..Write::default() }, blame.cause)
 }
 
 /// Names the scripts that could have made a change without a probe seeing it.
@@ -265,38 +275,11 @@ fn may_call_a_script(index: &Index, call: &Call) -> bool {
     }
 }
 
-fn tree_change_cause(change: &Change) -> &'static str {
-    match change.was.as_ref().and_then(|was| was.kind.as_ref()) {
+fn tree_change_cause(log: &ProbeLog, change: &Change) -> &'static str {
+    match change.was.and_then(|was| value(log, was).kind) {
         Some(Kind::Text(was)) if was == "<queued for deletion>" => "the deletion that was queued",
         _ if change.phase() == Phase::BetweenFrames => "an agent's action",
         _ if change.phase() == Phase::Starting => "the loading of the first scene",
         _ => "the engine: a change of scene, a deferred call, or a signal or an animation that calls its method",
     }
-}
-
-/// Reduces two large containers to the entries in which they differ, and leaves other values whole.
-fn differing_entries(was: Option<&Variant>, now: Option<&Variant>) -> (Option<Variant>, Option<Variant>) {
-    let entries = |value: Option<&Variant>| match value?.kind.as_ref()? {
-        Kind::Map(map) => Some(map.entries.clone()),
-        Kind::List(list) => {
-            let entry = |(item, index): (&Variant, i64)| Entry {
-                key: Some(Kind::Integer(index).into()),
-                value: Some(item.clone()),
-            };
-            Some(list.items.iter().zip(0..).map(entry).collect())
-        }
-        _ => None,
-    };
-    let Some((before, after)) = entries(was).zip(entries(now)).filter(|(a, b)| a.len().max(b.len()) > SMALL) else {
-        return (was.cloned(), now.cloned());
-    };
-    let only_in = |side: &[Entry], other: &[Entry]| {
-        let is_new = |(index, entry): &(usize, &Entry)| other.get(*index) != Some(entry) && !other.contains(entry);
-        let mut differing = side.iter().enumerate().filter(is_new).map(|(_, entry)| entry);
-        let mut entries: Vec<_> = differing.by_ref().take(SMALL).cloned().collect();
-        let cut_note = differing.next().map(|_| Variant::text("more entries differ"));
-        entries.extend(cut_note.map(|cut_note| Entry { key: Some(Variant::text("…")), value: Some(cut_note) }));
-        Some(Kind::Map(VariantMap { entries }).into())
-    };
-    (only_in(&before, &after), only_in(&after, &before))
 }

@@ -25,12 +25,14 @@ impl TraceTool for Handler<'_> {
         }
         let mut run =
             self.open(&request.clip_id, (request.from_frame, request.to_frame), Start::OfRun, request.code).await?;
-        let watch = Watch { node: run.node(&request.node).await?, property, expression };
-        run.subject.path.clone_from(&watch.node);
+        let watch = Watch { node: run.ask_about(&request.node).await?, property, expression };
         let log = run.play(&Probing::Writes, Some(Task::Watch(watch.clone())), |_| None).await?;
-        let answer = writes::answer(&run.program, &watch, &log, run.frames, run.find_subject_frames(run.frames).await?);
-        let answer = answer.map_err(|error| run.with_warning(&log, error))?;
-        let (summary, result) = run.finish("writes", &log, answer).await?;
+        let recorded_in = run.find_subject_frames(run.frames).await?;
+        let (summary, result) = run
+            .finish("writes", log, move |program, log, frames| {
+                writes::answer(program, &watch, log, frames, recorded_in)
+            })
+            .await?;
         Ok(TracedWrites { summary: Some(summary), ..result })
     }
 
@@ -44,8 +46,8 @@ impl TraceTool for Handler<'_> {
                 question.expression_error(log)
             })
             .await?;
-        let answer = question.answer(&run.program, &log, run.frames)?;
-        let (summary, result) = run.finish("line", &log, answer).await?;
+        let (summary, result) =
+            run.finish("line", log, |program, log, frames| question.answer(program, log, frames)).await?;
         Ok(TracedHits { summary: Some(summary), ..result })
     }
 
@@ -55,22 +57,25 @@ impl TraceTool for Handler<'_> {
         let question = lines::Question::new(&run.program, &request)?;
         run.subject.script.clone_from(&question.script);
         let log = run.play(&question.probing(), None, |_| None).await?;
-        let answer = question.answer(&run.program, &log, run.frames)?;
-        let (summary, result) = run.finish("ran", &log, answer).await?;
+        let (summary, result) =
+            run.finish("ran", log, move |program, log, frames| question.answer(program, log, frames)).await?;
         Ok(TracedLines { summary: Some(summary), ..result })
     }
 
     async fn calls(&self, request: TraceCallsRequest) -> Result<TracedCalls> {
         let mut run =
             self.open(&request.clip_id, (request.from_frame, request.to_frame), Start::OfClip, request.code).await?;
-        let plan = calls::plan(&run.program, &request, run.node(&request.node).await?)?;
-        run.subject.path.clone_from(&plan.node);
+        let node = run.ask_about(&request.node).await?;
+        let plan = calls::plan(&run.program, &request, node)?;
         if plan.node.is_empty() {
             run.subject.script = calls::only_script(&run.program, &plan).unwrap_or_default();
         }
-        let log = run.play(&Probing::Calls, Some(Task::Calls(plan)), |_| None).await?;
-        let answer = calls::answer(&run.program, &log, request.depth, run.frames);
-        let (summary, result) = run.finish("calls", &log, answer).await?;
+        let log = run.play(&Probing::Calls, Some(Task::Calls(plan.clone())), |_| None).await?;
+        let (summary, result) = run
+            .finish("calls", log, move |program, log, frames| {
+                Ok(calls::answer(program, &plan, log, request.depth, frames))
+            })
+            .await?;
         Ok(TracedCalls { summary: Some(summary), ..result })
     }
 
@@ -84,8 +89,8 @@ impl TraceTool for Handler<'_> {
             let file = root.join(&path);
             replace_file(&file, flame::trace_events(&run.program, &log).as_bytes()).map_err(Error::io(&file))?;
         }
-        let answer = times::answer(&run.program, &log, run.frames);
-        let (summary, result) = run.finish("profile", &log, answer).await?;
+        let (summary, result) =
+            run.finish("profile", log, |program, log, frames| Ok(times::answer(program, log, frames))).await?;
         Ok(TracedTimes { summary: Some(summary), path, ..result })
     }
 
@@ -99,8 +104,8 @@ impl TraceTool for Handler<'_> {
             let ending = run.checked.ending.unwrap_or_else(|| Error::internal("The probes listed nothing."));
             return Err(ending.with_prefix(format!("The replay did not finish frame {frame}.")));
         }
-        let answer = waits::answer(&run.program, &log, run.frames.1);
-        let (summary, result) = run.finish("waiting", &log, answer).await?;
+        let (summary, result) =
+            run.finish("waiting", log, |program, log, (_, frame)| Ok(waits::answer(program, log, frame))).await?;
         Ok(TracedWaits { summary: Some(summary), ..result })
     }
 }

@@ -10,6 +10,7 @@ use theatre_core::trace::reliability::{Reliability, Subject};
 use theatre_core::trace::{Answer, Probing, Program, Rows};
 use theatre_schema::probe_plan::Task;
 use theatre_schema::{Code, Error, ErrorCode, ProbeLog, ProbePlan, Replayed, Result, TraceSummary};
+use theatre_state::parse_object_id;
 use theatre_storage::id::new_id;
 
 use crate::call_games::CallGames;
@@ -55,7 +56,7 @@ pub(super) struct Run<'a> {
     pub(super) frames: (i32, i32),
     /// The probes' log is limited in size, and reserves most of its space for this frame and later ones.
     main_frame: i32,
-    /// The nodes that the question is about.
+    /// The nodes or the object that the question is about.
     pub(super) subject: Nodes,
     pub(super) checked: CheckedReplay,
 }
@@ -106,7 +107,7 @@ impl<'a> Handler<'a> {
 }
 
 impl Run<'_> {
-    /// The first and the last of `frames` in which the clip has a node that the question is about.
+    /// The first and the last of `frames` in which the clip has a node or object that the question is about.
     pub(super) async fn find_subject_frames(&self, frames: (i32, i32)) -> Result<Option<(i32, i32)>> {
         if self.subject.is_all() {
             return Ok(None);
@@ -118,17 +119,32 @@ impl Run<'_> {
     }
 
     /// Puts a warning before an error that is based on the replay, if the replay may differ from the clip.
-    pub(super) fn with_warning(&self, log: &ProbeLog, error: Error) -> Error {
+    fn with_warning(&self, log: &ProbeLog, error: Error) -> Error {
         Error { message: self.checked.reliability.warnings(log) + &error.message, ..error }
     }
 
-    /// Resolves a node's path to its canonical form. An empty path stays empty.
-    pub(super) async fn node(&self, typed: &str) -> Result<String> {
+    /// Makes a node or an object the subject of the question, and gives its path or its id as the tools print it. An
+    /// empty name stays empty.
+    pub(super) async fn ask_about(&mut self, typed: &str) -> Result<String> {
         if typed.is_empty() {
             return Ok(String::new());
         }
-        let typed = typed.to_owned();
-        read(self.services.clips.open(&self.recorded.source).await?, move |clip| clip.resolve_path(&typed)).await
+        let (clip, typed) = (self.services.clips.open(&self.recorded.source).await?, typed.to_owned());
+        self.subject.path = read(clip, move |clip| clip.resolve_path(&typed)).await?;
+        if self.is_about_an_object() {
+            // A replay cannot tell which of its objects is meant before the clip has that object.
+            let (to, object) = (self.frames.1, &self.subject.path);
+            let (first, _) = self.find_subject_frames((1, to)).await?.ok_or_else(|| {
+                Error::invalid(format!("The clip does not have `{object}` by frame {to}."))
+                    .suggest("The table `objects` has the frames in which each object was recorded.")
+            })?;
+            self.frames.0 = self.frames.0.max(first);
+        }
+        Ok(self.subject.path.clone())
+    }
+
+    fn is_about_an_object(&self) -> bool {
+        parse_object_id(&self.subject.path).is_some()
     }
 
     /// Replays the run with probes, and returns their log. `expression_error` looks in each log for an error that the
@@ -148,7 +164,14 @@ impl Run<'_> {
         check_call(&log)?;
         program.note_unprobed(&log);
         (self.program, self.checked) = (program, outcome?);
-        self.limit_to_logged_frames(&log).map(|()| log)
+        self.limit_to_logged_frames(&log)?;
+        if self.is_about_an_object() && !log.has_found_object {
+            let message = format!("The replay did not find `{}` in these frames.", self.subject.path);
+            let error = Error::new(ErrorCode::Unavailable, message)
+                .suggest("Name a node that holds it, with a property such as `slots:3:item`.");
+            return Err(self.with_warning(&log, error));
+        }
+        Ok(log)
     }
 
     fn limit_to_logged_frames(&mut self, log: &ProbeLog) -> Result<()> {
@@ -218,9 +241,13 @@ impl Run<'_> {
         Ok(CheckedReplay { replayed: playback.complete_report(replayed, last), reliability, ending })
     }
 
-    /// Saves the answer's tables as a trace, and returns the summary and the result.
-    pub(super) async fn finish<T>(self, action: &str, log: &ProbeLog, answer: Answer<T>) -> Result<(TraceSummary, T)> {
-        let Answer { verdict, result, mut tables } = answer;
+    /// Works out the answer from the log, saves its tables as a trace, and returns the summary and the result.
+    pub(super) async fn finish<T: Send + 'static>(
+        self,
+        action: &str,
+        log: ProbeLog,
+        answer: impl for<'b> FnOnce(&'b Program, &'b ProbeLog, (i32, i32)) -> Result<Answer<'b, T>> + Send + 'static,
+    ) -> Result<(TraceSummary, T)> {
         let Replayed { identical, first_divergence, likely_causes, mut notes, changed_files, .. } =
             self.checked.replayed;
         let (trace_id, clip_id, (from, to)) = (new_id("trace"), self.recorded.info.clip_id, self.frames);
@@ -232,19 +259,26 @@ impl Run<'_> {
             to.into(),
             identical.into(),
         ];
-        tables.push(Rows { table: "info", rows: vec![info] });
-        let (traces, id) = (Traces(self.services.games.project()?.state), trace_id.clone());
-        blocking(move || traces.save(&id, &tables)).await?;
+        let (warnings, other_threads) = (self.checked.reliability.warnings(&log), log.other_threads);
+        let not_probed = first_few(self.program.not_probed(), NAMED_SCRIPTS);
+        let (traces, id, program) = (Traces(self.services.games.project()?.state), trace_id.clone(), self.program);
+        let (verdict, result) = blocking(move || {
+            let Answer { verdict, result, mut tables } = answer(&program, &log, (from, to))
+                .map_err(|error| Error { message: warnings.clone() + &error.message, ..error })?;
+            tables.push(Rows::new("info", [info]));
+            traces.save(&id, tables)?;
+            Ok((warnings + &verdict, result))
+        })
+        .await?;
 
         if self.recorded.info.code.is_none() {
             notes.push("The clip's code was not kept, so the project ran as it is now.".into());
         }
-        if log.other_threads {
+        if other_threads {
             notes.push("Scripts also ran on other threads, which are not followed.".into());
         }
-        let not_probed = first_few(self.program.not_probed(), NAMED_SCRIPTS);
         let code = if changed_files.is_empty() { None } else { Some(self.code.into()) };
-        let (verdict, frame_range) = (self.checked.reliability.warnings(log) + &verdict, vec![from, to]);
+        let frame_range = vec![from, to];
         let summary = TraceSummary {
             verdict,
             identical,
