@@ -85,5 +85,6 @@ pub(crate) const VIEWS: &str = concat!(
     include_str!("../sql/states.sql"),
     include_str!("../sql/explain/shapes.sql"),
     include_str!("../sql/explain/anomalies.sql"),
-    include_str!("../sql/explain/trends.sql")
+    include_str!("../sql/explain/trends.sql"),
+    include_str!("../sql/explain/sharing.sql")
 );

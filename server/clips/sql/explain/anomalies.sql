@@ -1,6 +1,19 @@
 -- The anomalies of bodies and frames. These macros are stored in every clip. Each returns `frame`, `node_id` and `path`,
--- and some of `other`, `amount`, `extent` and `seconds`. Distances are in metres, and `metre` converts them to pixels in
--- 2D. A name in braces after a dollar sign is a threshold from `server/core/src/causes/definitions.rs`.
+-- and some of `other`, `amount`, `extent` and `seconds`. If `other` leads to a member of an object, that is `member` of
+-- `object_id`. A row with `looks_intended` has the marks of something that games do on purpose.
+-- Distances are in metres, and `metre` converts them to pixels in 2D. A name in braces after a dollar sign is a threshold
+-- from `server/core/src/causes/definitions.rs`.
+
+-- The nodes and objects, each with one number as `owner`: its `node_id`, or its `object_id` with a minus sign. Its
+-- variables are named by `path`, and by their names after `prefix`, such as `stats:`. `path` is the id of an object that
+-- no node leads to.
+CREATE MACRO owners() AS TABLE
+SELECT node_id AS owner, node_id, NULL::INTEGER AS object_id, path, '' AS prefix FROM nodes
+UNION ALL
+SELECT
+    -object_id, node_id, object_id,
+    CASE WHEN node_id IS NULL THEN '#' || object_id ELSE path END, CASE WHEN node_id IS NULL THEN '' ELSE name || ':' END
+FROM object_names;
 
 -- A row for each change of a body or area, with how far it moved in that tick.
 CREATE MACRO body_steps() AS TABLE
@@ -31,24 +44,54 @@ END;
 CREATE MACRO anomaly_nan(intended := NULL) AS TABLE
 WITH
     in_motion AS (
-        SELECT node_id, min(frame) AS frame, arg_min(CASE WHEN isfinite(x + y + z) THEN 'velocity' ELSE 'position' END, frame) AS other,
+        SELECT node_id AS owner, min(frame) AS frame, arg_min(CASE WHEN isfinite(x + y + z) THEN 'velocity' ELSE 'position' END, frame) AS other,
             arg_min(x + y + z + velocity.x + velocity.y + velocity.z, frame) AS amount
         FROM transforms WHERE NOT isfinite(x + y + z + velocity.x + velocity.y + velocity.z) GROUP BY node_id
     ),
     non_finite AS (
-        SELECT node_id, min(frame) AS frame, name, non_finite_of(number, json, value_type) AS amount
-        FROM properties WHERE amount IS NOT NULL GROUP BY node_id, name, amount
+        SELECT node_id AS owner, min(frame) AS frame, name, non_finite_of(number, json, value_type) AS amount
+        FROM node_properties WHERE amount IS NOT NULL GROUP BY node_id, name, amount
+        UNION ALL
+        SELECT -object_id, min(frame), name, non_finite_of(number, json, value_type) AS amount
+        FROM members WHERE amount IS NOT NULL GROUP BY object_id, name, amount
+    ),
+    with_earlier_value AS (
+        SELECT f.owner, f.name, f.frame FROM non_finite f JOIN node_properties p ON p.node_id = f.owner AND p.name = f.name AND p.frame < f.frame
+        UNION ALL
+        SELECT f.owner, f.name, f.frame FROM non_finite f JOIN members m ON m.object_id = -f.owner AND m.name = f.name AND m.frame < f.frame
     ),
     in_properties AS (
-        SELECT node_id, min(f.frame), f.name, arg_min(amount, f.frame) FROM non_finite f JOIN nodes n USING (node_id)
-        WHERE NOT coalesce(list_contains(intended::VARCHAR[], n.script || ':' || f.name || CASE WHEN isnan(amount) THEN '=NAN' ELSE '=INF' END), false)
-            AND (isnan(amount) OR list_contains(n.variables, f.name)
-                AND EXISTS (FROM properties p WHERE p.node_id = f.node_id AND p.name = f.name AND p.frame < f.frame))
-        GROUP BY node_id, f.name
+        SELECT owner, min(f.frame), f.name, arg_min(amount, f.frame)
+        FROM non_finite f LEFT JOIN nodes n ON n.node_id = owner LEFT JOIN objects o ON o.object_id = -owner
+        WHERE NOT coalesce(
+                list_contains(intended::VARCHAR[], coalesce(n.script, o.script) || ':' || f.name || CASE WHEN isnan(amount) THEN '=NAN' ELSE '=INF' END),
+                false
+            )
+            AND (isnan(amount) OR list_contains(coalesce(n.variables, o.variables), f.name)
+                AND EXISTS (FROM with_earlier_value e WHERE e.owner = f.owner AND e.name = f.name AND e.frame = f.frame))
+        GROUP BY owner, f.name
     )
-SELECT f.frame, node_id, n.path, f.other, f.amount
-FROM (FROM in_motion UNION ALL FROM in_properties) f JOIN nodes n USING (node_id)
-WHERE NOT EXISTS (FROM in_motion up WHERE up.node_id = n.parent_id AND up.frame <= f.frame);
+SELECT f.frame, w.node_id, w.path, prefix || f.other AS other, f.amount, object_id, f.other AS member
+FROM (FROM in_motion UNION ALL FROM in_properties) f JOIN owners() w USING (owner) LEFT JOIN nodes n ON n.node_id = owner
+WHERE NOT EXISTS (FROM in_motion up WHERE up.owner = n.parent_id AND up.frame <= f.frame);
+
+-- Finds an error of a script or of the engine, whose message is `other`. It was logged `times` times, and first at
+-- `frame`, by `line` of `file` with `stack`. Messages that differ only in their numbers count as one. So do those that one
+-- line first logs in one frame, of which there are `amount`. An error that only a game without a window has looks intended.
+CREATE MACRO anomaly_script_error() AS TABLE
+WITH alike AS (
+    SELECT
+        file, line, min(frame) AS frame, min(rowid) AS place, arg_min(message, rowid) AS message, arg_min(stack, rowid) AS stack,
+        sum(count) AS times
+    FROM logs WHERE level = 'error' GROUP BY file, line, regexp_replace(message, '-?\d+', '', 'g')
+)
+SELECT
+    frame, NULL::INTEGER AS node_id, NULL::VARCHAR AS path, arg_min(message, place) AS other, count(*) AS amount,
+    arg_min(times, place)::BIGINT AS times, file, line, arg_min(stack, place) AS stack,
+    (SELECT headless FROM clip)
+        AND bool_and(contains(message, 'by this display server') OR coalesce(contains(file, '/dummy/') AND NOT starts_with(file, 'res://'), false))
+        AS looks_intended
+FROM alike GROUP BY frame, file, line;
 
 -- Finds a body that moved `amount` in one tick and passed through the obstacle `other`, which is `extent` thick.
 CREATE MACRO anomaly_tunnelling() AS TABLE FROM crossings(NULL, NULL);
@@ -125,7 +168,7 @@ WITH
     boxes AS (FROM shape_boxes() WHERE EXISTS (FROM pushing)),
     leaning AS (
         SELECT s.node_id, s.frame
-        FROM pushing s JOIN nodes n USING (node_id) JOIN properties p ON p.node_id = s.node_id AND s.end_frame BETWEEN p.frame AND p.end_frame
+        FROM pushing s JOIN nodes n USING (node_id) JOIN node_properties p ON p.node_id = s.node_id AND s.end_frame BETWEEN p.frame AND p.end_frame
         -- A script variable of the same name hides the engine's value, which may then be true.
         WHERE (p.number = 1 OR list_contains(n.variables, p.name))
             AND (p.name IN ('on_wall', 'on_ceiling') OR p.name = 'on_floor' AND sqrt(push.x ** 2 + push.z ** 2) < 0.5 * metre)
@@ -163,16 +206,39 @@ WITH
 SELECT frame, node_id, path, amount, seconds FROM stretches s
 WHERE NOT EXISTS (FROM stretches up WHERE up.frame = s.frame AND starts_with(s.path, up.path || '/'));
 
--- Finds a visible body that jumped `amount` in one tick, over ten times as far as in the ticks before and after.
+-- Finds a visible body that jumped `amount` in one tick, over ten times as far as in the ticks before and after. It looks
+-- intended if it has a mark of a respawn, a portal or a ride.
 CREATE MACRO anomaly_teleport() AS TABLE
 WITH jumps AS (
-    SELECT frame, node_id, path, step AS amount FROM body_steps()
+    SELECT
+        frame, node_id, parent_id, path, step AS amount, metre, move,
+        sqrt(dot_of(velocity, velocity)) = 0 AND lag(dot_of(velocity, velocity)) OVER own > 0 AS has_stopped,
+        abs(x - first_value(x) OVER own) + abs(y - first_value(y) OVER own) + abs(z - first_value(z) OVER own) < 0.5 * metre AS is_at_start
+    FROM body_steps()
     WHERE is_character OR is_rigid
     WINDOW own AS (PARTITION BY node_id ORDER BY frame)
     QUALIFY step > 2 * metre AND frame > first_frame + 2 AND visible AND lag(visible) OVER own
         AND step > 10 * greatest(coalesce(lag(step) OVER own, 0), coalesce(lead(step) OVER own, 0))
         AND step > 3 * sqrt(dot_of(velocity, velocity)) / tick_rate
 )
+SELECT
+    frame, node_id, path, amount,
+    coalesce(has_stopped, false) OR is_at_start
+        -- Its parent carried it.
+        OR EXISTS (
+            FROM transforms was JOIN transforms now ON now.node_id = was.node_id AND now.frame = was.end_frame + 1
+            WHERE now.node_id = j.parent_id AND now.frame = j.frame
+                AND abs(now.x - was.x - j.move.x) + abs(now.y - was.y - j.move.y) + abs(now.z - was.z - j.move.z) < 0.5 * j.metre
+        )
+        -- It changed its state, its lives or its layers in the same tick.
+        OR EXISTS (
+            FROM node_properties p JOIN nodes n USING (node_id)
+            WHERE p.node_id = j.node_id AND p.end_frame = j.frame - 1 AND p.frame < p.end_frame AND p.value_type IN ('bool', 'int', 'String')
+                AND (list_contains(n.variables, p.name) OR starts_with(p.name, 'collision_'))
+        )
+        -- It had just entered an area.
+        OR EXISTS (FROM events e WHERE e.kind = 'area_enter' AND e.other_id = j.node_id AND j.frame - e.frame BETWEEN 0 AND 2)
+        AS looks_intended
 FROM jumps j
 WHERE j.frame NOT IN (SELECT frame FROM agent_frames())
     AND NOT EXISTS (FROM gaps g WHERE j.frame BETWEEN g.frame AND g.end_frame + 1
@@ -204,21 +270,26 @@ FROM (
 HAVING count(*) FILTER (growth > 0) >= 3 AND min(growth) >= 0 AND amount >= 20;
 
 -- Finds a tick that took `amount` ms, when the median is `extent`. A short stall counts only if it repeats, about every
--- `seconds`. The first ticks of a scene do not count, because they include its loading.
+-- `seconds`. The first ticks of a scene do not count, because they include its loading. A tick that builds a third of
+-- the tree loads a screen or a level too, and looks intended.
 CREATE MACRO anomaly_hitch() AS TABLE
 WITH
     stalls AS (
-        SELECT frame, tick_ms - sample_ms AS amount, usual, slow, tick_rate, frame - lag(frame) OVER (ORDER BY frame) AS pause
-        FROM frames f, (SELECT median(tick_ms) AS usual, quantile_cont(tick_ms, 0.95) AS slow FROM frames), (SELECT tick_rate FROM clip)
+        SELECT
+            frame, tick_ms - sample_ms AS amount, usual, slow, tick_rate, coalesce(added > greatest(100, node_count / 3), false) AS looks_intended,
+            frame - lag(frame) OVER (PARTITION BY looks_intended ORDER BY frame) AS pause
+        FROM frames f LEFT JOIN (SELECT first_frame AS frame, count(*) AS added FROM nodes GROUP BY first_frame) USING (frame),
+            (SELECT median(tick_ms) AS usual, quantile_cont(tick_ms, 0.95) AS slow FROM frames), (SELECT tick_rate FROM clip)
         WHERE amount > greatest(40, 2000 / tick_rate, 3 * usual) AND frame > 10
             AND frame NOT IN (SELECT frame FROM agent_frames())
             AND NOT EXISTS (FROM events e WHERE e.kind = 'scene_changed' AND f.frame BETWEEN e.frame - 2 AND e.frame + 10)
     ),
     period AS (
-        SELECT CASE WHEN count(*) >= 4 AND median(pause / tick_rate) <= 10 THEN median(pause / tick_rate) END AS seconds FROM stalls
+        SELECT CASE WHEN count(*) >= 4 AND median(pause / tick_rate) <= 10 THEN median(pause / tick_rate) END AS seconds, looks_intended
+        FROM stalls GROUP BY looks_intended
     )
-SELECT frame, NULL::INTEGER AS node_id, NULL::VARCHAR AS path, amount, usual AS extent, seconds
-FROM stalls, period
+SELECT frame, NULL::INTEGER AS node_id, NULL::VARCHAR AS path, amount, usual AS extent, seconds, looks_intended
+FROM stalls JOIN period USING (looks_intended)
 WHERE seconds IS NOT NULL OR amount > greatest(100, 3 * slow);
 
 -- Finds a period of `seconds` of game time in which the median tick took `amount` ms. That is more than 1.5 times

@@ -13,7 +13,7 @@ CREATE MACRO depth_of(centre_a, reach_a, centre_b, reach_b) AS least(
 
 -- The rows of `properties` that hold engine properties. A script variable may have the same name, such as `on_floor`.
 CREATE MACRO engine_properties() AS TABLE
-SELECT p.* FROM properties p JOIN nodes n USING (node_id) WHERE NOT coalesce(list_contains(n.variables, p.name), false);
+SELECT p.* FROM node_properties p JOIN nodes n USING (node_id) WHERE NOT coalesce(list_contains(n.variables, p.name), false);
 
 -- The frames in which an agent, and not the game, may have caused a change. If nodes were not sampled on every tick,
 -- the change is recorded late.
@@ -32,7 +32,7 @@ WITH
         SELECT
             n.node_id, n.parent_id AS body_id, n.dimensions, p.frame, p.end_frame, (p.json ->> 'class') AS class,
             try_cast((p.json -> 'min') AS DOUBLE[]) AS low, try_cast((p.json -> 'max') AS DOUBLE[]) AS high
-        FROM properties p JOIN nodes n USING (node_id)
+        FROM node_properties p JOIN nodes n USING (node_id)
         WHERE p.name = 'shape' AND n.class LIKE 'Collision%'
     ),
     placed AS (

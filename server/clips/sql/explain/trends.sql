@@ -6,30 +6,46 @@ CREATE MACRO length_of(as_json) AS
     CASE WHEN json_type(as_json) = 'ARRAY' THEN json_array_length(as_json)::BIGINT ELSE len(json_keys(as_json)) END
     + coalesce(try_cast(regexp_extract(as_json::VARCHAR, '<cut: (\d+) more (items|keys)>"[\]}]$', 1) AS BIGINT) - 1, 0);
 
--- The rows of script variables and their members, with a container's length or a number's magnitude as `size`.
-CREATE MACRO variable_rows() AS TABLE
+-- The rows of the script variables of nodes and objects that have at least `least_rows` rows, with a container's length
+-- or a number's magnitude as `size`. `owner` is explained at `owners()`.
+CREATE MACRO variable_rows(least_rows := 1) AS TABLE
+WITH
+    of_nodes AS (
+        SELECT node_id AS owner, p.* EXCLUDE (node_id), n.script
+        FROM node_properties p JOIN nodes n USING (node_id)
+        SEMI JOIN (SELECT node_id, name FROM node_properties GROUP BY ALL HAVING count(*) >= least_rows) USING (node_id, name)
+        WHERE list_contains(n.variables, split_part(p.name, ':', 1))
+    ),
+    of_objects AS (
+        SELECT -object_id AS owner, m.* EXCLUDE (object_id), o.script
+        FROM members m JOIN objects o USING (object_id)
+        SEMI JOIN (SELECT object_id, name FROM members GROUP BY ALL HAVING count(*) >= least_rows) USING (object_id, name)
+    )
 SELECT
-    p.*, n.path, n.script, coalesce(p.value_type IN ('Array', 'Dictionary'), false) AS is_container,
-    CASE WHEN is_container THEN length_of(p.json) ELSE abs(p.number) END AS size
-FROM properties p JOIN nodes n USING (node_id)
-WHERE list_contains(n.variables, split_part(p.name, ':', 1)) AND p.value_type IS DISTINCT FROM 'bool';
+    *, coalesce(value_type IN ('Array', 'Dictionary'), false) AS is_container,
+    CASE WHEN is_container THEN length_of(json) ELSE abs(number) END AS size
+FROM (FROM of_nodes UNION ALL BY NAME FROM of_objects)
+WHERE value_type IS DISTINCT FROM 'bool';
 
 -- Finds an object pool that ran empty: all `amount` items were taken from the array `other`, and none was returned. If
 -- `other` is null, the pool consists of hidden children, which were shown one by one and are still moving. `pools`
 -- lists the arrays to check, as in ['res://a.gd:bullets'].
 CREATE MACRO anomaly_pool_drains(pools := NULL) AS TABLE
-SELECT max(frame) AS frame, node_id, path, name AS other, max(size) AS amount
-FROM (
-    SELECT *, size - lag(size) OVER own AS change, row_number() OVER own AS place FROM variable_rows()
-    WHERE is_container AND list_contains(pools::VARCHAR[], script || ':' || name)
-    WINDOW own AS (PARTITION BY node_id, name ORDER BY frame)
+WITH drained AS (
+    SELECT max(frame) AS frame, owner, name, max(size) AS amount
+    FROM (
+        SELECT *, size - lag(size) OVER own AS change, row_number() OVER own AS place FROM variable_rows(least_rows := 5)
+        WHERE is_container AND list_contains(pools::VARCHAR[], script || ':' || name)
+        WINDOW own AS (PARTITION BY owner, name ORDER BY frame)
+    )
+    GROUP BY owner, name
+    HAVING count(*) FILTER (change < 0) >= 4 AND arg_max(size, frame) = 0
+        AND coalesce(max(place) FILTER (change > 0), 0) < min(place) FILTER (change < 0)
+        -- A pool holds objects or their ids. An array of texts or vectors is a queue, which is meant to run empty.
+        AND bool_or(regexp_full_match(json ->> 0, '\d+|<\w+>|\{"object":.*') OR (json ->> 0) IN (SELECT path FROM nodes))
 )
-GROUP BY node_id, path, name
-HAVING count(*) FILTER (change < 0) >= 4 AND arg_max(size, frame) = 0
-    AND coalesce(max(place) FILTER (change > 0), 0) < min(place) FILTER (change < 0)
-    -- A pool holds objects or their ids. An array of texts or vectors is a queue, which is meant to run empty.
-    AND bool_or(regexp_full_match(json ->> 0, '\d+|<\w+>') OR (json ->> 0) IN (SELECT path FROM nodes))
-UNION ALL
+SELECT frame, node_id, path, prefix || name AS other, amount, object_id, name AS member FROM drained JOIN owners() USING (owner)
+UNION ALL BY NAME
 SELECT max(shown) AS frame, up.node_id, up.path, NULL AS other, count(*) AS amount
 FROM (
     SELECT node_id, min(frame) FILTER (visible) AS shown, max(frame) FILTER (NOT visible) AS hidden, max(frame) AS moved
@@ -47,81 +63,57 @@ HAVING count(DISTINCT shown) >= 5 AND bool_and(coalesce(hidden < shown, false))
 CREATE MACRO anomaly_only_grows(speeds := NULL) AS TABLE
 WITH
     sizes AS (
-        SELECT node_id, path, name, is_container, frame, size, list_contains(speeds::VARCHAR[], script || ':' || name) AS is_speed
-        FROM variable_rows() WHERE isfinite(size)
+        SELECT owner, name, is_container, frame, size, list_contains(speeds::VARCHAR[], script || ':' || name) AS is_speed
+        FROM variable_rows(least_rows := 21) WHERE isfinite(size)
         UNION ALL
-        SELECT node_id, path, 'velocity', false, frame, sqrt(dot_of(velocity, velocity)), true
+        SELECT node_id, 'velocity', false, frame, sqrt(dot_of(velocity, velocity)), true
         FROM body_steps() WHERE is_character AND step * tick_rate < 0.05 * metre
     ),
     growing AS (
-        SELECT node_id, path, name, bool_or(is_container) AS is_container, bool_or(is_speed) AS is_speed, min(frame) AS frame, max(size) AS amount,
+        SELECT owner, name, bool_or(is_container) AS is_container, bool_or(is_speed) AS is_speed, min(frame) AS frame, max(size) AS amount,
             min(size) AS extent, median(size) AS halfway, (max(frame) - min(frame)) / (SELECT tick_rate FROM clip) AS seconds
-        FROM (SELECT *, size - lag(size) OVER (PARTITION BY node_id, name ORDER BY frame) AS change FROM sizes)
-        GROUP BY node_id, path, name
+        FROM (SELECT *, size - lag(size) OVER (PARTITION BY owner, name ORDER BY frame) AS change FROM sizes)
+        GROUP BY owner, name
         HAVING min(change) >= 0 AND count(*) FILTER (change > 0) >= 20
             AND max(frame) FILTER (change > 0) > (SELECT last_frame - 2 * tick_rate FROM clip)
     )
-SELECT frame, node_id, path, name AS other, amount, extent, seconds FROM growing
+SELECT frame, node_id, path, prefix || name AS other, amount, extent, seconds, object_id, name AS member
+FROM growing JOIN owners() USING (owner)
 WHERE seconds >= 5 AND CASE
     WHEN is_container THEN amount - extent >= 100
     WHEN is_speed THEN amount > 1.8 * halfway AND amount > 10 * extent
     ELSE amount > 20 * halfway AND halfway > 0
 END;
 
--- Finds a property, `other`, that changed in `amount` nodes of one kind at once because they share one object. It also
--- finds one that changed in `extent` entries of one node's array or dictionary for the same reason.
-CREATE MACRO anomaly_shared_resource() AS TABLE
-WITH
-    sharers AS (
-        SELECT h.*, coalesce(n.script, n.scene, n.class) AS kind FROM held_objects h JOIN nodes n USING (node_id)
-        QUALIFY count(DISTINCT node_id) OVER (PARTITION BY h.object_id, kind) > 1
-    ),
-    writes AS (
-        SELECT p.frame, min(node_id) AS node_id, arg_min(h.path, node_id) AS path, p.name AS other, count(DISTINCT node_id) AS amount, object_id
-        FROM sharers h JOIN properties p USING (node_id)
-        WHERE p.frame > h.frame AND p.frame <= h.end_frame AND (p.name = h.name OR starts_with(p.name, h.name || ':'))
-        GROUP BY p.frame, p.name, object_id, kind
-        HAVING amount > 1
-    ),
-    entries AS (
-        SELECT * FROM (SELECT *, regexp_extract(name, '^(.*):[^:]*$', 1) AS container FROM held_objects) h
-        -- The members of an object do not count, because one often refers to another, such as the current one of several states.
-        WHERE container <> '' AND NOT EXISTS (FROM held_objects o WHERE o.node_id = h.node_id AND o.name = h.container)
-    ),
-    repeated AS (FROM entries QUALIFY count(DISTINCT name) OVER (PARTITION BY node_id, container, object_id) > 1),
-    repeated_writes AS (
-        SELECT p.frame, node_id, h.path, min(p.name) AS other, 1 AS amount, object_id, count(DISTINCT h.name) AS extent
-        FROM repeated h JOIN properties p USING (node_id)
-        WHERE p.frame > h.frame AND p.frame <= h.end_frame AND starts_with(p.name, h.name || ':')
-        GROUP BY p.frame, node_id, h.path, container, object_id
-        HAVING extent > 1
-    )
-SELECT frame, node_id, path, other, amount, extent FROM (FROM writes UNION ALL BY NAME FROM repeated_writes)
-QUALIFY row_number() OVER (PARTITION BY object_id ORDER BY frame, other, extent) = 1;
-
 -- Finds a property, `other`, that switched between two values on every tick for `seconds`, or an animation that was
--- changed at least twice in each tick.
+-- changed at least twice in each tick. It looks intended if it is a timer, which loses one tick and is reset.
 CREATE MACRO anomaly_fight() AS TABLE
 WITH
     held AS (
-        SELECT node_id, name, frame, end_frame, hash(number, text, json) AS digest FROM variable_rows()
+        SELECT owner, name, frame, end_frame, number, hash(number, text, json) AS digest FROM variable_rows(least_rows := 30)
         UNION ALL
-        SELECT node_id, name, frame, end_frame, hash(number, text, json) FROM engine_properties()
+        SELECT node_id, name, frame, end_frame, number, hash(number, text, json) FROM engine_properties()
         WHERE name IN ('animation', 'current_animation', 'modulate', 'text')
     ),
     flips AS (
         (
             -- `lag` with an offset is stored in a form that the 1.x CLIs cannot run.
-            SELECT node_id, name, frame
-            FROM (SELECT *, lag(digest) OVER (PARTITION BY node_id, name ORDER BY frame) AS previous FROM held WHERE frame = end_frame)
-            QUALIFY digest <> previous AND digest = lag(previous) OVER (PARTITION BY node_id, name ORDER BY frame)
+            SELECT owner, name, frame, number
+            FROM (SELECT *, lag(digest) OVER (PARTITION BY owner, name ORDER BY frame) AS previous FROM held WHERE frame = end_frame)
+            QUALIFY digest <> previous AND digest = lag(previous) OVER (PARTITION BY owner, name ORDER BY frame)
         )
         UNION ALL
-        SELECT node_id, CASE name WHEN 'animation_started' THEN 'current_animation' ELSE 'animation' END, frame FROM events
-        WHERE kind = 'signal' AND name IN ('animation_started', 'animation_changed')
+        SELECT node_id, CASE name WHEN 'animation_started' THEN 'current_animation' ELSE 'animation' END, frame, NULL FROM events
+        WHERE kind = 'signal' AND name IN ('animation_started', 'animation_changed') AND node_id IS NOT NULL
         GROUP BY node_id, name, frame HAVING count(*) > 1
+    ),
+    fights AS (
+        SELECT min(frame) AS frame, owner, name, count(*) AS ticks, max(number) - min(number) AS swing
+        FROM (SELECT *, frame - row_number() OVER (PARTITION BY owner, name ORDER BY frame) AS run FROM flips)
+        GROUP BY owner, name, run
+        HAVING ticks >= 30
     )
-SELECT min(frame) AS frame, node_id, n.path, name AS other, count(*) / (SELECT tick_rate FROM clip) AS seconds
-FROM (SELECT *, frame - row_number() OVER (PARTITION BY node_id, name ORDER BY frame) AS run FROM flips) JOIN nodes n USING (node_id)
-GROUP BY node_id, n.path, name, run
-HAVING count(*) >= 30;
+SELECT
+    frame, node_id, path, prefix || name AS other, ticks / tick_rate AS seconds, object_id, name AS member,
+    coalesce(abs(swing * tick_rate - 1) < 0.01, false) AS looks_intended
+FROM fights JOIN owners() USING (owner) CROSS JOIN (SELECT tick_rate FROM clip);

@@ -11,6 +11,9 @@ macro_rules! catalogue {
     };
 }
 
+/// The reasons for a gap in which a value may have changed unseen.
+const SKIPPED_TICKS: &[&str] = &["budget", "interval", "overrun", "lost"];
+
 catalogue! {
     // The node does not run.
     PAUSED = "paused" in [Click, Signal, Input, Motion, Animation, Sound] needs [ProcessModes],
@@ -28,15 +31,17 @@ catalogue! {
         "A position, a velocity or a variable became NaN or infinite. A variable does not count if it starts at infinity, or \
          if a script stores `NAN` or `INF` in it on purpose.",
         "Look in that tick for a division by zero, or for acos or sqrt of a value outside its range.";
+    SCRIPT_ERROR = "script_error" in [Motion, Anomalies, Faults] needs [EveryEvent],
+        "A script or the engine raised an error.", "Fix that error, because the rest of the function does not run.";
     TUNNELLING = "tunnelling" in [Collision, Anomalies] needs [EveryTick, SimpleShapes].structural(),
         "A body or area passed through an obstacle between two ticks.",
         "Use move_and_slide or move_and_collide instead of setting the position. For a rigid body turn on continuous_cd, and for \
          an area use a ShapeCast. Or make the obstacle thicker than one step.";
-    FELL_OUT = "fell_out" in [Anomalies, Faults] needs [Seconds(FALL_SECONDS)],
+    FELL_OUT = "fell_out" in [Anomalies, Faults] needs [EveryTick, Seconds(FALL_SECONDS)],
         "A body fell for at least ${FALL_SECONDS} s, to more than ${FALL_METRES} m below all known ground. `explore` lets such \
          a fall go on for ${RESCUE_SECONDS} s, and does not report it if the game reacts.",
         "Ask `explain` collision about the body and the floor at that frame. If the body fell off an edge, add a wall or a kill zone.";
-    STUCK = "stuck" in [Anomalies, Faults] needs [Seconds(STUCK_SECONDS)],
+    STUCK = "stuck" in [Anomalies, Faults] needs [EveryTick, Seconds(STUCK_SECONDS)],
         "A character tried to leave its place and could not: for ${STUCK_SECONDS} s with a velocity or a navigation target, or \
          for ${ESCAPE_SECONDS} s in which `explore` tried every input.",
         "Check that move_and_slide is called, that the body is not wedged in another, and that the place has a way out.";
@@ -44,37 +49,37 @@ catalogue! {
         "A body reversed its direction on every tick for at least ${JITTER_SECONDS} s.",
         "The body overshoots a target, or two things push it. Use move_toward, or stop within a small distance of the target.";
     FIGHT = "fight" in [Anomalies] needs [EveryTick, Seconds(0.5)],
-        "A value alternated between two states on every tick.",
+        "A value alternated between two states on every tick. A timer that loses one tick and is reset looks intended.",
         "Two places set the value, or one condition undoes itself. Let only one place set it.";
     SHARED_RESOURCE = "shared_resource" in [Anomalies] needs [EveryTick, Objects],
-        "One change affected several nodes or entries because they share an object. This may be intended.",
-        "To give each node its own copy, turn on resource_local_to_scene, or call duplicate() in _ready.";
-    POOL_DRAINS = "pool_drains" in [Anomalies] needs [],
+        "One change affected several entries of a container, or several instances of a script or scene, because they hold one \
+         object. An object that something else held first is taken for a model or a manager, and does not count.",
+        "To give each instance its own copy, turn on resource_local_to_scene, or call duplicate() in _ready.";
+    POOL_DRAINS = "pool_drains" in [Anomalies] needs [EveryTick],
         "Every item of a pool was taken, and none was returned. A pool is a set of hidden children, or an array of objects or \
          ids that scripts both pop from and add to.",
         "Return each item to the pool when it is no longer needed: on a hit, on a timer, and when it leaves the screen.";
-    NODE_LEAK = "node_leak" in [Anomalies] needs [Seconds(5.0)],
+    NODE_LEAK = "node_leak" in [Anomalies] needs [EveryEvent, Seconds(5.0)],
         "Nodes of one kind keep being added, and few are removed.",
         "Call queue_free on each node when it is no longer needed, such as on a timer or when it leaves the screen.";
     ORPHAN_LEAK = "orphan_leak" in [Anomalies] needs [Seconds(5.0)],
         "The number of nodes outside the scene tree keeps growing.",
         "Call queue_free after remove_child, and on nodes that are never added. Node.print_orphan_nodes() lists them.";
     TELEPORT = "teleport" in [Anomalies] needs [EveryTick],
-        "A visible body jumped a long way in one tick. A respawn looks the same.",
+        "A visible body jumped a long way in one tick. It looks intended if the body also stopped or changed its state, entered an \
+         area, came back to its start or was carried by its parent.",
         "Unless this is a respawn, look for a write to the position, or for a local position that is used as a global one.";
-    ONLY_GROWS = "only_grows" in [Anomalies] needs [Seconds(5.0)],
+    ONLY_GROWS = "only_grows" in [Anomalies] needs [EveryTick, Seconds(5.0)],
         "A container keeps growing, or a number that grows ever faster or is used as a speed.",
         "Reset the value or cap it. Look for a += or *= where = was meant, or for an append with no erase.";
     HITCH = "hitch" in [Anomalies] needs [],
-        "Single ticks took far longer than usual.",
+        "Single ticks took far longer than usual. A tick that builds a third of the scene tree looks intended.",
         "Look in that frame's events for a load() or a burst of new nodes. A busy computer or a breakpoint has the same effect.";
     SLOW = "slow" in [Anomalies] needs [Seconds(2.0)],
         "The game ran slower than real time.",
         "Look for work that is done on every tick. `game` performance has the monitors. A slow computer has the same effect.";
 
     // Faults that the explorer finds.
-    SCRIPT_ERROR = "script_error" in [Motion, Faults] needs [EveryEvent],
-        "A script or the engine raised an error.", "Fix that error, because the rest of the function does not run.";
     CRASH = "crash" in [Faults] needs [],
         "The game's process crashed.", "Run the finding's scenario to repeat the crash, and check the line that it names.";
     HANG = "hang" in [Faults] needs [],
@@ -117,7 +122,7 @@ catalogue! {
         "One body has a collision exception for the other.", "Call remove_collision_exception_with, or do not add the exception.";
     WRONG_SIGNAL = "wrong_signal" in [Collision] needs [Pair, Game].structural(),
         "The script listens for areas and the other node is a body, or the reverse.", "Connect the signal for the other kind of node.";
-    NO_OVERLAP = "no_overlap" in [Collision] needs [Contact].symptom().doubted_by(&["budget", "interval", "overrun", "lost"]),
+    NO_OVERLAP = "no_overlap" in [Collision] needs [Contact, EveryTick].symptom().doubted_by(SKIPPED_TICKS),
         "The two nodes never touched.", "Check that each shape has the position and size of its picture, and that the two had time to meet.";
 
     // Visibility.
@@ -187,12 +192,12 @@ catalogue! {
     NOT_CONNECTED = "not_connected" in [Collision, Click, Signal] needs [Connections].structural(),
         "No handler is connected to the signal.",
         "Connect the signal. A connection made in the editor applies to one instance, so a node that a script creates needs its own.";
-    CONNECTED_LATE = "connected_late" in [Signal] needs [Connections, EmissionsRecorded, EveryEvent],
+    CONNECTED_LATE = "connected_late" in [Signal] needs [Connections, EmissionsRecorded, EveryTick].doubted_by(SKIPPED_TICKS),
         "The handler was connected after the signal was emitted.",
         "A child is ready before its parent. Emit with call_deferred, connect earlier, or let the listener read the value when it connects.";
-    DISCONNECTED = "disconnected" in [Signal] needs [Connections, EmissionsRecorded, EveryEvent],
+    DISCONNECTED = "disconnected" in [Signal] needs [Connections, EmissionsRecorded, EveryTick].doubted_by(SKIPPED_TICKS),
         "The handler was no longer connected when the signal was emitted.", "Connect the handler again, or do not disconnect it.";
-    CONNECTED_TWICE = "connected_twice" in [Signal] needs [Connections],
+    CONNECTED_TWICE = "connected_twice" in [Signal] needs [Connections, EveryTick],
         "The same lambda was connected more than once.", "Connect once, for example in _ready. A lambda is a new handler each time its line runs.";
     EMITTED_TWICE = "emitted_twice" in [Signal] needs [Emission, EveryEvent],
         "The signal was emitted several times in one frame, with the same arguments.",
@@ -202,9 +207,9 @@ catalogue! {
         "Fix that error. A handler must take exactly the signal's arguments, followed by any bound ones.";
     NEVER_EMITTED = "never_emitted" in [Signal] needs [Emission].symptom().doubted_by(&["events", "overrun", "lost"]),
         "The signal was not emitted.", "See the class reference for when Godot emits this signal.";
-    TIMER_NOT_STARTED = "timer_not_started" in [Signal] needs [Emission, Class("Timer")].doubted_by(&["interval", "overrun", "lost"]),
+    TIMER_NOT_STARTED = "timer_not_started" in [Signal] needs [Emission, Class("Timer")].doubted_by(SKIPPED_TICKS),
         "The Timer was never started.", "Turn on autostart, or call start() once the Timer is in the tree.";
-    TIMER_RESTARTED = "timer_restarted" in [Signal] needs [Emission, Class("Timer")],
+    TIMER_RESTARTED = "timer_restarted" in [Signal] needs [Emission, Class("Timer"), EveryTick].doubted_by(SKIPPED_TICKS),
         "The Timer is restarted before it runs out.", "Call start() only if is_stopped().";
     TIMER_PAUSED = "timer_paused" in [Signal] needs [Property("paused"), Class("Timer")],
         "The Timer is paused.", "Set paused to false.";
@@ -236,19 +241,19 @@ catalogue! {
     // Motion.
     FROZEN = "frozen" in [Motion] needs [Class("RigidBody")],
         "The rigid body is frozen.", "Set freeze to false.";
-    AT_REST = "at_rest" in [Motion] needs [Class("CharacterBody")].symptom().doubted_by(&["overrun", "lost"]),
+    AT_REST = "at_rest" in [Motion] needs [Class("CharacterBody"), EveryTick].symptom().doubted_by(SKIPPED_TICKS),
         "Nothing is moving the node.", "Find what should move the node.";
-    BLOCKED = "blocked" in [Motion] needs [Class("CharacterBody"), EveryEvent],
+    BLOCKED = "blocked" in [Motion] needs [Class("CharacterBody"), EveryTick],
         "The character pushes against an obstacle.",
         "If the character should pass, change the layers or the shapes. A round shape gets over small edges, and move_and_slide \
          slides along an obstacle where move_and_collide stops.";
     NEVER_MOVED = "never_moved" in [Motion] needs [Class("CharacterBody")],
         "The character has a velocity, but its script never calls `move_and_slide`.",
         "Call move_and_slide() in _physics_process. Setting the velocity does not move the body.";
-    OVERRIDDEN = "overridden" in [Motion] needs [Class("CharacterBody")],
+    OVERRIDDEN = "overridden" in [Motion] needs [Class("CharacterBody"), EveryTick].doubted_by(SKIPPED_TICKS),
         "The character has a velocity and touches nothing, but does not move.",
         "Check that the call of move_and_slide runs, and that no script or animation moves the body back.";
-    NO_FLOOR = "no_floor" in [Motion] needs [Property("motion_mode"), EveryEvent],
+    NO_FLOOR = "no_floor" in [Motion] needs [Property("motion_mode"), EveryTick],
         "The character stands on something, but `is_on_floor()` is false.", "Move the body with move_and_slide, because only that call detects a floor.";
     TOO_SLOW = "too_slow" in [Motion] needs [Class("CharacterBody"), EveryTick],
         "The character barely moves.", "Do not multiply velocity by delta, because move_and_slide already does.";
@@ -279,7 +284,7 @@ catalogue! {
         "Another animation replaces this one at once.", "Choose one animation in each tick: use elif instead of a second if.";
     NO_STREAM = "no_stream" in [Sound] needs [],
         "The audio player has no stream.", "Assign a stream, unless an animation's audio track plays through this node.";
-    FREED_WHILE_PLAYING = "freed_while_playing" in [Sound] needs [],
+    FREED_WHILE_PLAYING = "freed_while_playing" in [Sound] needs [EveryTick],
         "The audio player left the tree before its sound ended.", "Await the finished signal before queue_free, or play the sound from a node that stays.";
     TOO_QUIET = "too_quiet" in [Sound] needs [],
         "The player's volume is too low to hear.", "Set volume_db to 0, which is full volume.";

@@ -78,7 +78,7 @@ pub enum Need {
     Property(&'static str),
     /// The recording is at least this many seconds long.
     Seconds(f32),
-    /// The values of every tick were recorded.
+    /// Everything was recorded in every tick.
     EveryTick,
     /// No signal, contact or log entry was lost.
     EveryEvent,

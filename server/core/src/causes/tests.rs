@@ -21,7 +21,7 @@ fn the_explorers_causes_are_the_fault_kinds_of_the_schema() {
 
 #[test]
 fn a_cause_is_ruled_out_only_when_all_of_its_needs_are_met() {
-    assert_eq!(Question::Sound.ruled_out(|_| false), ["no_stream", "freed_while_playing", "too_quiet"]);
+    assert_eq!(Question::Sound.ruled_out(|_| false), ["no_stream", "too_quiet"]);
     assert!(!Question::Sound.ruled_out(|need| need == Need::Starts).contains(&"restarted".into()));
     assert_eq!(Question::Sound.ruled_out(|_| true).len(), Question::Sound.causes().count());
 }

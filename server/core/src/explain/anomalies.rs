@@ -10,12 +10,16 @@ use super::code::Code;
 use super::variables::{Variable, speed_operands};
 use crate::causes::*;
 use crate::data_flow::members_that_receive;
-use crate::trace::next_calls::for_anomaly;
+use crate::trace::shortened;
+use crate::trace::next_calls::{Suggestions, for_anomaly};
 
 /// A person presses the marker key within about this long after seeing a bug.
 const REACTION_SECONDS: i32 = 10;
 /// A finding that is near a marker moves up by this many places in the order of the causes.
 const MARKER_BONUS: usize = 3;
+/// An error that no script led to moves down by this many places.
+const ENGINE_PENALTY: usize = 10;
+const MESSAGE_CHARS: usize = 300;
 
 /// A row of one of the macros. Each macro's comment says what its columns mean.
 #[derive(Clone, Default, Deserialize)]
@@ -30,8 +34,16 @@ pub struct Anomaly {
     extent: Option<f32>,
     seconds: Option<f32>,
     dimensions: Option<i32>,
-    /// How many rows the macro has for nodes of this kind.
+    object_id: Option<i32>,
+    class: Option<String>,
+    member: Option<String>,
+    file: Option<String>,
+    line: Option<i32>,
+    stack: Option<Vec<String>>,
+    /// How many rows the macro has for nodes or objects of this kind, or how often an error was logged.
     count: u32,
+    /// Whether it looks intended, and nobody has pointed at it.
+    pub is_left_out: bool,
 }
 
 /// JSON holds NaN and infinity as text.
@@ -40,29 +52,31 @@ fn any_float<'de, D: Deserializer<'de>>(cell: D) -> Result<Option<f32>, D::Error
     Ok(cell.as_f64().or_else(|| cell.as_str()?.parse().ok()).map(|number| number as f32))
 }
 
-/// The query for one anomaly. A clip does not show what a variable is for, so three macros take that as an argument.
+/// The query for one anomaly. A clip does not show what a variable is for, so four macros take that in arguments.
 pub fn query(cause: &Cause, code: &Code, variables: &[Variable]) -> String {
     let listed = |suffix: &str, is_listed: &dyn Fn(&&Variable) -> bool| -> Vec<_> {
         let quoted = |it: &Variable| format!("'{}:{}{suffix}'", it.script.replace('\'', "''"), it.name);
         variables.iter().filter(is_listed).map(quoted).collect()
     };
-    let (parameter, list) = match *cause {
+    let arguments = match *cause {
         NAN => {
             let storing = |constant: &str| {
                 let members = members_that_receive(&code.index, constant);
                 listed(&format!("={constant}"), &|it| it.is_among(code, &members))
             };
-            ("intended", [storing("NAN"), storing("INF")].concat())
+            vec![("intended", [storing("NAN"), storing("INF")].concat())]
         }
-        POOL_DRAINS => ("pools", listed("", &|it| it.is_pool(code))),
+        POOL_DRAINS => vec![("pools", listed("", &|it| it.is_pool(code)))],
+        SHARED_RESOURCE => vec![("templates", listed("", &|it| it.is_template(code))), ("private", listed("", &|it| it.is_private(code)))],
         ONLY_GROWS => {
             let operands = speed_operands(code);
-            ("speeds", listed("", &|it| it.is_speed(code, &operands)))
+            vec![("speeds", listed("", &|it| it.is_speed(code, &operands)))]
         }
-        _ => ("", Vec::new()),
+        _ => Vec::new(),
     };
-    let argument = if list.is_empty() { String::new() } else { format!("{parameter} := [{}]", list.join(", ")) };
-    format!("FROM anomaly_{}({argument})", cause.name)
+    let given = arguments.iter().filter(|(_, list)| !list.is_empty());
+    let arguments: Vec<_> = given.map(|(parameter, list)| format!("{parameter} := [{}]", list.join(", "))).collect();
+    format!("FROM anomaly_{}({})", cause.name, arguments.join(", "))
 }
 
 pub(super) fn jitter_evidence(node: &str, seconds: f32, frame: i32) -> String {
@@ -72,19 +86,39 @@ pub(super) fn jitter_evidence(node: &str, seconds: f32, frame: i32) -> String {
 impl Anomaly {
     fn finding(&self, cause: &Cause, sql: &str) -> Finding {
         let (path, other) = (self.path.as_deref().unwrap_or_default(), self.other.as_deref().unwrap_or_default());
-        let (evidence, fix) = self.describe(cause, path, other);
+        let (mut evidence, fix) = self.describe(cause, path, other);
+        let object = self.object_id.map(|id| format!("#{id}"));
+        if let Some((object, class)) = object.as_ref().zip(self.class.as_ref()) {
+            evidence += &format!(" The object is {object} ({class}).");
+        }
+        let trace = match (object.zip(self.member.as_ref()), self.file.as_ref().zip(self.line)) {
+            (_, Some((file, line))) => Suggestions::default().locals(file, line, self.frame),
+            (Some((object, member)), _) => for_anomaly(cause.name, &object, member, self.frame),
+            _ => for_anomaly(cause.name, path, other, self.frame),
+        };
         Finding {
             frame: Some(self.frame),
             count: if self.count > 1 { self.count } else { 0 },
             fix: fix.unwrap_or(cause.fix).into(),
             sql: sql.into(),
-            trace: for_anomaly(cause.name, path, other, self.frame),
+            trace,
             ..cause.finding(path, evidence)
         }
     }
 
     pub(super) fn tunnelling(self, dimensions: i32) -> Finding {
         Self { dimensions: Some(dimensions), ..self }.finding(&TUNNELLING, "")
+    }
+
+    fn error_evidence(&self, message: &str) -> String {
+        let place = self.file.as_ref().zip(self.line).map_or("The engine".into(), |(file, line)| format!("{file}:{line}"));
+        let caller = self.stack.iter().flatten().nth(1).map_or(String::new(), |call| format!(", called from {call},"));
+        let when = match self.count {
+            0 | 1 => format!("in frame {}", self.frame),
+            count => format!("{count} times, first in frame {}", self.frame),
+        };
+        let others = if self.amount > Some(1.0) { ", along with others" } else { "" };
+        format!("{place}{caller} raised an error {when}{others}: {}", shortened(message, MESSAGE_CHARS))
     }
 
     /// The evidence, and a fix if the cause's usual one does not suit this row.
@@ -97,6 +131,10 @@ impl Anomaly {
         let evidence = match *cause {
             NAN => NonFinite { property: other, is_nan: !amount.is_infinite(), is_initial: false, is_assigned: false }
                 .evidence(path),
+            SCRIPT_ERROR => {
+                fix = Some("Fix the cause that the message names. After a script's own error, the rest of its function does not run.");
+                self.error_evidence(other)
+            }
             TUNNELLING => {
                 let (obstacle, thickness) = (subject(other), length(extent, dimensions));
                 format!("{node} moved {distance} in frame {frame}, through {obstacle}, which is {thickness} thick.")
@@ -124,7 +162,7 @@ impl Anomaly {
                 format!("`{other}` of {node} changed in {extent} entries at once, because they hold the same object.")
             }
             SHARED_RESOURCE => format!(
-                "`{other}` changed for {amount} nodes at once, including {node}, because they hold the same object."
+                "`{other}` changed for {amount} instances at once, including {node}, because they hold the same object."
             ),
             POOL_DRAINS if other.is_empty() => {
                 format!("All {amount} hidden children of {node} were shown, and none was hidden again.")
@@ -152,18 +190,32 @@ impl Anomaly {
     }
 }
 
+/// The frames in which a person may have seen what made them set a marker.
+pub fn marked_frames(marker: i32, tick_rate: i32) -> [i32; 2] {
+    [marker - REACTION_SECONDS * tick_rate, marker + tick_rate]
+}
+
 /// `found` has the query and the rows of each anomaly, in the catalogue's order. `markers` are frames to favour.
 pub fn rank(found: Vec<(String, Vec<Anomaly>)>, markers: &[i32], tick_rate: i32) -> Vec<Finding> {
     let is_near_a_marker = |frame: i32| {
-        markers.iter().any(|marker| (-tick_rate..=REACTION_SECONDS * tick_rate).contains(&(marker - frame)))
+        markers.iter().map(|marker| marked_frames(*marker, tick_rate)).any(|[from, to]| (from..=to).contains(&frame))
     };
     let (mut ranked, count) = (Vec::new(), found.len());
     for (place, (cause, (sql, anomalies))) in Question::Anomalies.causes().zip(found).enumerate() {
         for anomaly in anomalies {
-            let score = count - place + if is_near_a_marker(anomaly.frame) { MARKER_BONUS } else { 0 };
+            let is_engines = *cause == SCRIPT_ERROR && !anomaly.file.as_ref().is_some_and(|it| it.starts_with("res://"));
+            let bonus = if is_near_a_marker(anomaly.frame) { MARKER_BONUS } else { 0 };
+            let score = count - place + bonus - if is_engines { ENGINE_PENALTY } else { 0 };
             ranked.push(((Reverse(score), anomaly.frame, Reverse(place)), anomaly.finding(cause, &sql)));
         }
     }
     ranked.sort_by_key(|(order, _)| *order);
     ranked.into_iter().map(|(_, finding)| finding).collect()
+}
+
+/// Says which rows of an anomaly are not listed because they look intended.
+pub fn describe_left_out(cause: &Cause, left_out: &[Anomaly]) -> Option<String> {
+    let (name, first, count) = (cause.name, left_out.first()?.frame, left_out.iter().map(|it| it.count).sum::<u32>());
+    let which = if count == 1 { "1 looks intended," } else { &format!("{count} look intended, such as the one") };
+    Some(format!("{name}: {which} at frame {first}. Give that frame as `at_frame` to see it."))
 }

@@ -25,6 +25,8 @@ pub struct History {
     pub(super) tick_rate: i32,
     /// Whether the clip holds connections, sounds and buses, which the oldest formats do not.
     pub has_states: bool,
+    /// Whether any frame up to `frame` was not recorded in full.
+    has_gaps: bool,
     pub(super) is_paused: bool,
     pub(super) time_scale: Option<f32>,
     /// The last frame in which a key went to a secret field. The clip does not say which key.
@@ -142,13 +144,16 @@ impl History {
     }
 
     pub(super) fn range(&self) -> String {
-        format!("frames {} to {}", self.first_frame, self.frame)
+        self.range_from(self.first_frame)
+    }
+
+    fn range_from(&self, first: i32) -> String {
+        format!("{}frames {first} to {}", if self.has_gaps { "the recorded parts of " } else { "" }, self.frame)
     }
 
     /// The frames that these values of one property cover.
     pub(super) fn describe_frames(&self, spans: &[&ValueSpan]) -> String {
-        let first = if spans.len() < MOST_SPANS { self.first_frame } else { spans[0].frame };
-        format!("frames {first} to {}", self.frame)
+        self.range_from(if spans.len() < MOST_SPANS { self.first_frame } else { spans[0].frame })
     }
 
     pub(super) fn seconds(&self, ticks: i32) -> f32 {

@@ -16,6 +16,7 @@ mod listeners;
 pub mod motion;
 pub mod navigation;
 mod nodes;
+mod objects;
 mod polling;
 mod processing;
 mod scene_files;
@@ -31,8 +32,9 @@ mod wording;
 
 pub use self::code::Code;
 pub use self::context::Context;
-pub use self::gaps::account_for_gaps;
+pub use self::gaps::{account_for_gaps, is_hidden_by};
 pub use self::layers::LayerNames;
 pub use self::nodes::prefix_script_variables;
+pub use self::objects::{add_as_node, only_holding_node};
 pub use self::scene_files::add_scene_files;
 pub use self::variables::Variable;

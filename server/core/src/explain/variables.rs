@@ -8,7 +8,7 @@ use super::code::Code;
 /// How many local variables and constants a value is followed through.
 const MOST_STEPS: u32 = 4;
 
-/// A member variable of a script that some node has.
+/// A member variable of a script that some node or object has.
 #[derive(Deserialize)]
 pub struct Variable {
     pub script: String,
@@ -36,8 +36,29 @@ impl Variable {
         speeds.iter().any(|it| it.name() == Some(&self.name) && self.is_meant_by(&code.index, *it))
     }
 
+    /// Whether scripts only hand this variable's object on, and never use a member of it.
+    pub(super) fn is_template(&self, code: &Code) -> bool {
+        let is_receiver = |it: &Node| it.parent().is_some_and(|parent| parent.receiver() == Some(*it));
+        code.doubt.is_none() && !self.references(&code.index).iter().any(is_receiver)
+    }
+
+    /// Whether no other class uses this variable, either itself or through a function that returns a value.
+    pub(super) fn is_private(&self, code: &Code) -> bool {
+        let index = &code.index;
+        let is_used_outside = |member: Node| {
+            let named = member.name().into_iter().flat_map(|name| index.nodes_named(name));
+            let mut outside = named.filter(|it| it.receiver().is_some_and(|it| it.syntax() != Syntax::SelfObject));
+            outside.any(|it| index.definition(it).declaration().is_none_or(|declaration| declaration == member))
+        };
+        let returns = |member: &Node| member.descendants().any(|it| matches!(it.syntax(), Syntax::Return(Some(_))));
+        let readers = self.references(index).into_iter().filter_map(Node::enclosing_member).filter(returns);
+        self.declaration(index).is_some_and(|declaration| !readers.chain([declaration]).any(is_used_outside))
+    }
+
+    /// An object's `script` is a file, so its class may be one of that file's inner classes.
     fn declaration<'a>(&self, index: &'a Index) -> Option<Node<'a>> {
-        index.member(index.script(&self.script)?.root(), &self.name).declaration()
+        let mut classes = index.script(&self.script)?.nodes().filter(|it| it.as_class().is_some());
+        classes.find_map(|class| index.member(class, &self.name).declaration())
     }
 
     fn references<'a>(&self, index: &'a Index) -> Vec<Node<'a>> {

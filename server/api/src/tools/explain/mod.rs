@@ -100,7 +100,7 @@ fn required(node: String) -> Result<String> {
 impl Handler<'_> {
     /// A replay takes seconds, so it is used only if the clip alone shows no cause.
     async fn answer(&self, question: Question, arguments: Arguments) -> Result<Explanation> {
-        let mut moment = self.moment(arguments).await?;
+        let mut moment = self.moment(arguments, matches!(question, Question::Signal(_))).await?;
         if question.reads_code() {
             moment.read_code().await?;
         }
@@ -109,7 +109,7 @@ impl Handler<'_> {
             let explanation = self.run_checks(&question, &moment).await?;
             let mut causes = explanation.findings.iter().filter_map(|finding| Cause::named(&finding.cause));
             let has_cause = causes.any(|cause| !cause.is_symptom);
-            if has_cause || moment.source.eq_ignore_ascii_case(LIVE) || question.is_all_in_the_clip() {
+            if has_cause || moment.source.eq_ignore_ascii_case(LIVE) || question.is_all_in_the_clip() || moment.is_about_an_object() {
                 return self.finish(&question, &moment, explanation).await;
             }
             first = Some(explanation);
@@ -143,7 +143,7 @@ impl Handler<'_> {
     /// Adds the clip's id, what could not be seen, and the scene file for each fix.
     async fn finish(&self, question: &Question, moment: &Moment, mut explanation: Explanation) -> Result<Explanation> {
         if question.reads_history() {
-            explanation = account_for_gaps(explanation, &self.gaps(moment).await?);
+            explanation = account_for_gaps(explanation, &self.gaps(moment).await?, moment.is_about_an_object());
         }
         explanation.not_checked.extend(moment.code.doubt.clone());
         let files = moment.files.clone();
@@ -157,6 +157,7 @@ impl Handler<'_> {
         let clip_id = moment.clip_id.as_deref().filter(|_| !moment.source.eq_ignore_ascii_case(LIVE));
         Suggestions { clip_id }.add_to(&mut explanation.findings);
         if moment.is_in_gap {
+            explanation.ruled_out.clear();
             explanation.not_checked.push("This frame was not recorded in full: see the table `gaps`.".into());
         }
         Ok(Explanation { clip_id: moment.clip_id.clone().unwrap_or_default(), ..explanation })

@@ -9,6 +9,7 @@ use theatre_core::explain::{self, Context, LayerNames};
 use theatre_core::trace::reliability::differing_value;
 use theatre_core::world::{Node, World};
 use theatre_schema::{Code, Error, ErrorCode, ExamineRequest, Replayed, Result};
+use theatre_state::parse_object_id;
 use theatre_storage::spool::SpoolDir;
 
 use super::Handler;
@@ -39,7 +40,7 @@ impl Arguments {
 #[derive(Clone)]
 pub(super) struct Moment {
     pub(super) world: World,
-    /// `node` and `other` are paths as the tools print them. Either may be empty.
+    /// `node` and `other` are paths or the ids of objects, as the tools print them. Either may be empty.
     pub(super) node: String,
     pub(super) other: String,
     /// Absent for the running game as it is now.
@@ -60,6 +61,10 @@ impl Moment {
         explain::prefix_script_variables(&mut world);
         let (source, files, (clip_id, game, is_in_gap, code)) = (source.into(), Arc::new(files), Default::default());
         Self { world, node, other, clip_id, source, game, is_in_gap, files, code }
+    }
+
+    pub(super) fn is_about_an_object(&self) -> bool {
+        names_an_object([&self.node, &self.other])
     }
 
     pub(super) fn context(&self) -> Context<'_> {
@@ -96,10 +101,25 @@ impl Moment {
     }
 }
 
+fn names_an_object(names: [&str; 2]) -> bool {
+    names.into_iter().any(|name| parse_object_id(name).is_some())
+}
+
 impl<'a> Handler<'a> {
-    /// The running game if it has the nodes, or else the last recorded frame that has them.
-    pub(super) async fn moment(&self, arguments: Arguments) -> Result<Moment> {
+    /// The running game if it has the nodes, or else the last recorded frame that has them. Only a question that
+    /// `takes_objects` is about an object itself. Any other is about the node that holds the object.
+    pub(super) async fn moment(&self, mut arguments: Arguments, takes_objects: bool) -> Result<Moment> {
         let clip_id = self.clips.live_by_default(&arguments.clip_id)?.to_owned();
+        if names_an_object([&arguments.node, &arguments.other]) {
+            let mut moment = self.recorded_moment(&clip_id, arguments.clone()).await?;
+            if takes_objects {
+                explain::add_as_node(&mut moment.world, &moment.node)?;
+                explain::add_as_node(&mut moment.world, &moment.other)?;
+                return Ok(moment);
+            }
+            arguments.node = explain::only_holding_node(&moment.world, &moment.node)?;
+            arguments.other = explain::only_holding_node(&moment.world, &moment.other)?;
+        }
         if !clip_id.eq_ignore_ascii_case(LIVE) || arguments.at_frame.is_some() {
             return self.recorded_moment(&clip_id, arguments).await;
         }
