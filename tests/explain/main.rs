@@ -5,6 +5,7 @@ mod causes;
 mod conduct;
 mod moments;
 mod names;
+mod objects;
 mod reported;
 mod scenes;
 mod stories;

@@ -4,6 +4,7 @@ mod actions;
 mod faults;
 mod folding;
 mod next_calls;
+mod objects;
 mod syntax;
 mod unseen;
 mod values;

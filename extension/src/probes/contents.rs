@@ -8,6 +8,7 @@ use godot::builtin::{AnyArray, AnyDictionary};
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags as Usage;
 use rustc_hash::{FxHashMap, FxHasher};
+use theatre_engine::object_ids;
 use theatre_engine::value::{Limits, encode, entry_name};
 use theatre_schema::variant::Kind;
 use theatre_schema::variant_map::Entry;
@@ -28,6 +29,8 @@ pub(super) struct Contents {
     member_names: FxHashMap<InstanceId, Vec<StringName>>,
     /// Whether the value may hold objects that are not among `objects`.
     pub(super) is_truncated: bool,
+    /// Once the value has been too large to show whole, this has the fingerprint and the members of each object.
+    apart: Option<FxHashMap<InstanceId, (u64, Vec<Value>)>>,
 }
 
 impl Contents {
@@ -38,8 +41,49 @@ impl Contents {
             || self.objects.iter().any(|(id, known)| fingerprint(&self.members(*id)) != *known)
     }
 
-    /// Remembers the value as it is now.
-    pub(super) fn remember(&mut self, value: &Variant) {
+    /// Remembers the value as it is now, and encodes it. A value that is too large to show whole is given without the
+    /// objects inside it. If only those have changed, their old and new members come with it.
+    pub(super) fn remember(&mut self, value: &Variant) -> (Value, Option<(Value, Value)>) {
+        let (earlier, apart) = (self.fingerprint, self.apart.take());
+        self.find_objects(value);
+        if self.objects.is_empty() {
+            return (encode(value, LIMITS), None);
+        }
+        if apart.is_none() {
+            let mut room = LIMITS.items;
+            let whole = self.expanded(value, &mut Vec::new(), &mut room);
+            if room > 0 {
+                return (whole, None);
+            }
+        }
+        let changes = self.remember_apart(apart.unwrap_or_default()).filter(|_| earlier == self.fingerprint);
+        (self.expanded(value, &mut Vec::new(), &mut { LIMITS.items }), changes)
+    }
+
+    /// Gives the old and the new values of the members that have changed, by names such as `#12:money`.
+    fn remember_apart(&mut self, mut known: FxHashMap<InstanceId, (u64, Vec<Value>)>) -> Option<(Value, Value)> {
+        let (mut apart, mut was, mut now) = (FxHashMap::default(), Vec::new(), Vec::new());
+        for &(id, print) in &self.objects {
+            let members = match known.remove(&id) {
+                Some((same, members)) if same == print => members,
+                earlier => {
+                    let members: Vec<_> = self.members(id).iter().map(|member| encode(member, LIMITS)).collect();
+                    let pairs = earlier.into_iter().flat_map(|(_, old)| old).zip(&members).zip(&self.member_names[&id]);
+                    for ((old, new), name) in pairs.filter(|((old, new), _)| old != *new) {
+                        let name = format!("#{}:{name}", object_ids::id_of(id));
+                        was.push(Property::new(&name, old));
+                        now.push(Property::new(name, new.clone()));
+                    }
+                    members
+                }
+            };
+            apart.insert(id, (print, members));
+        }
+        self.apart = Some(apart);
+        (!now.is_empty()).then(|| (Value::map(was), Value::map(now)))
+    }
+
+    fn find_objects(&mut self, value: &Variant) {
         let mut known_names = std::mem::take(&mut self.member_names);
         *self = Self { fingerprint: Some(fingerprint([value])), ..Self::default() };
         let (mut queue, mut room) = (VecDeque::from([value.clone()]), MOST_SEARCHED_ENTRIES);
@@ -82,19 +126,12 @@ impl Contents {
         self.member_names[&id].iter().map(|name| object.get(name)).collect()
     }
 
-    /// Encodes the value that was last remembered, with all the members of each object.
-    pub(super) fn shown(&self, value: &Variant) -> Value {
-        if self.objects.is_empty() {
-            return encode(value, LIMITS);
-        }
-        self.expanded(value, &mut Vec::new(), &mut { LIMITS.items })
-    }
-
-    /// `above` has an item for each container or object that the value is in.
+    /// Encodes the value with all the members of each object. `above` has an item for each container or object that the value is in.
     fn expanded(&self, value: &Variant, above: &mut Vec<Option<InstanceId>>, room: &mut usize) -> Value {
         *room = room.saturating_sub(1);
         let id = if value.get_type() == VariantType::OBJECT { value.object_id_unchecked() } else { None };
-        if *room == 0 || above.len() >= DEEPEST_SHOWN || id.is_some() && above.contains(&id) {
+        let is_shown_elsewhere = above.contains(&id) || self.apart.is_some() && !above.is_empty();
+        if *room == 0 || above.len() >= DEEPEST_SHOWN || id.is_some() && is_shown_elsewhere {
             return encode(value, Limits { depth: 0, ..LIMITS });
         }
         above.push(id);

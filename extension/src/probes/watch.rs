@@ -137,18 +137,19 @@ impl WriteTracer {
         if self.last.is_some() && !self.contents.has_changed(&value) {
             return None;
         }
-        self.contents.remember(&value);
+        let (shown, changed_members) = self.contents.remember(&value);
         if self.contents.is_truncated {
             log::write(|log| log.has_unwatched_objects = true);
         }
         let cells = self.living_node().and_then(|node| Cells::of(node, &self.plan.property, &value));
-        let now = cells.as_ref().map_or_else(|| self.contents.shown(&value), Cells::summary);
+        let now = cells.as_ref().map_or(shown, Cells::summary);
         let (was, earlier_cells) = (self.last.replace(now.clone()), std::mem::replace(&mut self.cells, cells));
-        if let Some((cells, earlier)) = self.cells.as_ref().zip(earlier_cells) {
-            let (was, now) = cells.changes_since(&earlier)?;
-            return Some((Change { is_partial: true, ..Change::default() }, (Some(was), now)));
-        }
-        Some((Change::default(), (was, now)))
+        let parts = match self.cells.as_ref().zip(earlier_cells) {
+            Some((cells, earlier)) => Some(cells.changes_since(&earlier)?),
+            None => changed_members,
+        };
+        let change = Change { is_partial: parts.is_some(), ..Change::default() };
+        Some((change, parts.map_or((was, now), |(was, now)| (Some(was), now))))
     }
 }
 

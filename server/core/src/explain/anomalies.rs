@@ -10,8 +10,8 @@ use super::code::Code;
 use super::variables::{Variable, speed_operands};
 use crate::causes::*;
 use crate::data_flow::members_that_receive;
-use crate::trace::shortened;
 use crate::trace::next_calls::{Suggestions, for_anomaly};
+use crate::trace::shortened;
 
 /// A person presses the marker key within about this long after seeing a bug.
 const REACTION_SECONDS: i32 = 10;
@@ -67,7 +67,10 @@ pub fn query(cause: &Cause, code: &Code, variables: &[Variable]) -> String {
             vec![("intended", [storing("NAN"), storing("INF")].concat())]
         }
         POOL_DRAINS => vec![("pools", listed("", &|it| it.is_pool(code)))],
-        SHARED_RESOURCE => vec![("templates", listed("", &|it| it.is_template(code))), ("private", listed("", &|it| it.is_private(code)))],
+        SHARED_RESOURCE => vec![
+            ("templates", listed("", &|it| it.is_template(code))),
+            ("private", listed("", &|it| it.is_private(code))),
+        ],
         ONLY_GROWS => {
             let operands = speed_operands(code);
             vec![("speeds", listed("", &|it| it.is_speed(code, &operands)))]
@@ -111,7 +114,8 @@ impl Anomaly {
     }
 
     fn error_evidence(&self, message: &str) -> String {
-        let place = self.file.as_ref().zip(self.line).map_or("The engine".into(), |(file, line)| format!("{file}:{line}"));
+        let place =
+            self.file.as_ref().zip(self.line).map_or("The engine".into(), |(file, line)| format!("{file}:{line}"));
         let caller = self.stack.iter().flatten().nth(1).map_or(String::new(), |call| format!(", called from {call},"));
         let when = match self.count {
             0 | 1 => format!("in frame {}", self.frame),
@@ -132,7 +136,9 @@ impl Anomaly {
             NAN => NonFinite { property: other, is_nan: !amount.is_infinite(), is_initial: false, is_assigned: false }
                 .evidence(path),
             SCRIPT_ERROR => {
-                fix = Some("Fix the cause that the message names. After a script's own error, the rest of its function does not run.");
+                fix = Some(
+                    "Fix the cause that the message names. After a script's own error, the rest of its function does not run.",
+                );
                 self.error_evidence(other)
             }
             TUNNELLING => {
@@ -203,7 +209,8 @@ pub fn rank(found: Vec<(String, Vec<Anomaly>)>, markers: &[i32], tick_rate: i32)
     let (mut ranked, count) = (Vec::new(), found.len());
     for (place, (cause, (sql, anomalies))) in Question::Anomalies.causes().zip(found).enumerate() {
         for anomaly in anomalies {
-            let is_engines = *cause == SCRIPT_ERROR && !anomaly.file.as_ref().is_some_and(|it| it.starts_with("res://"));
+            let is_engines =
+                *cause == SCRIPT_ERROR && !anomaly.file.as_ref().is_some_and(|it| it.starts_with("res://"));
             let bonus = if is_near_a_marker(anomaly.frame) { MARKER_BONUS } else { 0 };
             let score = count - place + bonus - if is_engines { ENGINE_PENALTY } else { 0 };
             ranked.push(((Reverse(score), anomaly.frame, Reverse(place)), anomaly.finding(cause, &sql)));

@@ -27,6 +27,8 @@ pub struct History {
     pub has_states: bool,
     /// Whether any frame up to `frame` was not recorded in full.
     has_gaps: bool,
+    /// The variable and the id of an object that the nodes hold, and that has the signal in question.
+    pub(super) held_emitter: Option<[String; 2]>,
     pub(super) is_paused: bool,
     pub(super) time_scale: Option<f32>,
     /// The last frame in which a key went to a secret field. The clip does not say which key.

@@ -132,7 +132,10 @@ fn never_arrived(context: &Context, history: &History, map: &InputMap, name: &st
         list if list.is_empty() => "Nothing else was pressed either.".into(),
         list => format!("These were pressed: {list}."),
     };
-    NOT_PRESSED.finding("", format!("`{name}` was not pressed in frames {} to {}. {instead}", history.first_frame, history.frame))
+    NOT_PRESSED.finding(
+        "",
+        format!("`{name}` was not pressed in frames {} to {}. {instead}", history.first_frame, history.frame),
+    )
 }
 
 fn with_actions(press: &Press) -> String {

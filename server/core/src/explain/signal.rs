@@ -85,10 +85,13 @@ fn emitter<'w>(context: &Context<'w>, history: &History, node: &'w Node, name: &
         return Ok(emitter);
     }
     let source = history.states("connection").find(|it| it.other_id == Some(node.id)).and_then(|it| it.path.as_ref());
+    let held = history.held_emitter.as_ref();
     let hint = source
         .map(|path| {
             format!("This node listens to that signal of `{path}`. Give `{path}` as `node`, and this node as `other`.")
         })
+        .or(held
+            .map(|[place, id]| format!("It holds an object with that signal, in `{place}`. Give `{id}` as `node`.")))
         .or(did_you_mean(name, history.signals_of(node).iter().map(String::as_str)));
     // A clip knows a built-in signal only if that signal is recorded or connected.
     if hint.is_none() && !context.is_live {
@@ -102,7 +105,7 @@ impl Signal<'_> {
     fn summary(&self, is_recorded: bool) -> String {
         let active = self.connections.iter().filter(|it| it.end_frame >= self.history.frame);
         let handlers: Vec<_> = active.take(5).map(|it| handler(it)).collect();
-        let connected = if handlers.is_empty() { "no handler of a node".into() } else { handlers.join(", ") };
+        let connected = if handlers.is_empty() { "no recorded handler".into() } else { handlers.join(", ") };
         let connections = if self.history.has_states {
             format!("`{}` of {} is connected to {connected}.", self.name, name_of(self.emitter))
         } else {
@@ -119,7 +122,7 @@ impl Signal<'_> {
         connections + &emitted
     }
 
-    /// The listener counts of the emissions and the running game also show connections to objects that are not nodes.
+    /// The listener counts of the emissions and the running game also show connections to objects that are not recorded.
     fn is_connected(&self) -> bool {
         let has_any = self.emissions.iter().any(|it| it.listeners != Some(0))
             || lists(self.emitter, "connected", self.name) == Some(true);
@@ -142,7 +145,7 @@ impl Signal<'_> {
     }
 
     fn not_connected(&self) -> Option<Finding> {
-        // A clip shows a connection to an object that is not a node only in the listener count of an emission.
+        // A clip shows a connection to an object that is not recorded only in the listener count of an emission.
         let may_be_unseen = self.emissions.is_empty()
             && self.listener.is_none()
             && !self.context.is_live

@@ -94,7 +94,7 @@ pub fn answer<'a>(
     let unwatched = " It is too large for all of the objects in it to be watched, so trace the part that matters.";
     let verdict = if log.has_unwatched_objects { verdict + unwatched } else { verdict };
     let pairs = writes.iter().zip(&log.changes);
-    let groups = folded(pairs, |(write, change)| (change.sites.clone(), write.by.clone()));
+    let groups = folded(pairs, |(write, change)| (change.sites.clone(), write.by.clone(), change.is_partial));
     let result = TracedWrites { summary: None, writes: groups.iter().map(|group| fold(log, group)).collect() };
     let rows = writes.into_iter().zip(&log.changes).enumerate().map(|(sequence, it)| row(log, sequence, &it.0, it.1));
     Ok(Answer { verdict, result, tables: vec![Rows::new("writes", rows)] })

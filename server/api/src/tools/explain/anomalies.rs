@@ -32,7 +32,8 @@ pub(super) fn find(reader: &Reader, project: Project, question: &AnomaliesQuesti
     let scripts: BTreeSet<_> = variables.iter().map(|variable| variable.script.as_str()).collect();
     let files = || RunFiles::kept(project, info.code.as_deref());
     let code = if scripts.is_empty() { Default::default() } else { files().code(scripts.into_iter()) };
-    let (mut found, mut not_checked, mut left_out, mut not_ruled_out) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut found, mut not_checked, mut left_out, mut not_ruled_out) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for cause in Question::Anomalies.causes() {
         let query = anomalies::query(cause, &code, &variables);
         let rows: Vec<Anomaly> = match reader.rows(&sql::GROUPED.replace("FROM anomaly()", &query), &parameters) {
@@ -60,7 +61,9 @@ pub(super) fn find(reader: &Reader, project: Project, question: &AnomaliesQuesti
     clips::trace_suggestions(reader).add_to(&mut findings);
     let range = format!("frames {} to {}", info.first_frame, info.last_frame);
     let verdict = match findings.as_slice() {
-        [] if is_whole && !left_out.is_empty() => format!("No anomaly was found in {range}, apart from what looks intended."),
+        [] if is_whole && !left_out.is_empty() => {
+            format!("No anomaly was found in {range}, apart from what looks intended.")
+        }
         [] if is_whole => format!("No anomaly was found in {range}."),
         [] => format!("No anomaly was found in {range}, but not everything could be checked."),
         [only] => format!("1 anomaly was found in {range}, at frame {}. {}", only.frame(), only.evidence),

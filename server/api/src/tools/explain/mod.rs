@@ -109,7 +109,11 @@ impl Handler<'_> {
             let explanation = self.run_checks(&question, &moment).await?;
             let mut causes = explanation.findings.iter().filter_map(|finding| Cause::named(&finding.cause));
             let has_cause = causes.any(|cause| !cause.is_symptom);
-            if has_cause || moment.source.eq_ignore_ascii_case(LIVE) || question.is_all_in_the_clip() || moment.is_about_an_object() {
+            if has_cause
+                || moment.source.eq_ignore_ascii_case(LIVE)
+                || question.is_all_in_the_clip()
+                || moment.is_about_an_object()
+            {
                 return self.finish(&question, &moment, explanation).await;
             }
             first = Some(explanation);

@@ -14,7 +14,11 @@ fn a_signal_is_not_called_unemitted_where_signals_were_dropped() {
     assert_eq!(account_for_gaps(silent.clone(), &gap("budget"), false).findings, silent.findings);
     assert_eq!(account_for_gaps(silent.clone(), &gap("objects"), false), silent);
     for reason in ["budget", "objects"] {
-        assert_eq!(account_for_gaps(silent.clone(), &gap(reason), true).findings, [], "the object may not have been found yet");
+        assert_eq!(
+            account_for_gaps(silent.clone(), &gap(reason), true).findings,
+            [],
+            "the object may not have been found yet"
+        );
     }
     let doubted = account_for_gaps(silent, &gap("events"), false);
     assert_eq!(doubted.findings, []);
@@ -26,8 +30,10 @@ fn a_signal_is_not_called_unemitted_where_signals_were_dropped() {
 
 #[test]
 fn a_cause_that_could_hide_in_a_gap_is_not_ruled_out() {
-    let sound =
-        Explanation { ruled_out: ["paused", "jitter", "emitted_twice"].map(String::from).into(), ..Explanation::default() };
+    let sound = Explanation {
+        ruled_out: ["paused", "jitter", "emitted_twice"].map(String::from).into(),
+        ..Explanation::default()
+    };
     assert_eq!(account_for_gaps(sound.clone(), &[], false), sound);
     assert_eq!(account_for_gaps(sound.clone(), &gap("budget"), false).ruled_out, ["paused", "emitted_twice"]);
     assert_eq!(account_for_gaps(sound, &gap("lost"), false).ruled_out, ["paused"]);
