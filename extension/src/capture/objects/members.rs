@@ -11,10 +11,11 @@ use theatre_engine::value::class_chain;
 use theatre_schema::{EventKind, NodeType};
 
 use crate::capture::plan::RecordedSignal;
-use crate::capture::script::{self, ScriptVariable};
+use crate::capture::script;
 use crate::capture::writer::TickWriter;
 use crate::game_scripts::script_uses;
 use crate::raw::{self, Storage};
+use crate::script_variables::ScriptVariable;
 
 /// The properties of the engine's resources that games often change as they run.
 const OF_ENGINE: [(&str, &[&str]); 8] = [
