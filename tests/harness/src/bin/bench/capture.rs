@@ -1,8 +1,8 @@
 //! What recording costs the game.
 //!
 //! Added tick time is what Theatre adds, divided by what a GDScript loop adds that only reads each node's transform and
-//! four variables. Theatre reads more than that loop: velocity, visibility, every variable, and a body's layers and
-//! contacts. At 100 nodes its fixed cost per tick also counts.
+//! four variables. It is the mean over a long step, so the few ticks that are sampled in full count too. A replay and a
+//! short step sample every tick in full, and that cost is shown beside it.
 //!
 //! Sampling in real time takes several times as long as in a stepped game, because a core that rests between ticks is
 //! cold. On two cores, a tick during a save sometimes takes a few milliseconds, so the target for the slowest ticks is
@@ -10,6 +10,7 @@
 
 use theatre_harness::{Agent, Project, Value, eventually, json};
 
+use crate::clips::IN_FULL;
 use crate::report::{Report, Target, median};
 use crate::stepping::{games, play};
 
@@ -36,32 +37,33 @@ pub fn in_real_time(report: &mut Report) {
     worst_ticks(report);
 }
 
-/// The game times its own ticks: alone, with its own loop that reads everything, and recorded.
+/// The game times its own ticks: alone, with its own loop that reads everything, recorded, and recorded in full.
 fn added_time(report: &mut Report, scene: &str, arguments: &[String], ticks: u32) {
     let project = Project::game("swarm");
-    let agent = project.agent();
+    let agents = [project.agent(), Project::game("swarm").write("stage.toml", IN_FULL).agent()];
     let arguments = [arguments, &[format!("--frames={ticks}")]].concat();
-    let median_ms = |line: &str| serde_json::from_str::<Value>(line).ok()?["p50_us"].as_f64().map(|time| time / 1000.0);
+    let mean_ms = |line: &str| serde_json::from_str::<Value>(line).ok()?["mean_us"].as_f64().map(|time| time / 1000.0);
     let bare = |read: &str| {
         let options =
             ["--headless", "--fixed-fps", "60", "--", read].into_iter().chain(arguments.iter().map(String::as_str));
         let mut game = project.start_godot(&options.collect::<Vec<_>>());
         game.process.wait().unwrap();
-        game.output().lines().find_map(median_ms).unwrap()
+        game.output().lines().find_map(mean_ms).unwrap()
     };
-    let recorded = || {
+    let recorded = |agent: &Agent| {
         agent.launch_with(json!({"args": arguments}));
         agent.step(ticks + 1);
-        let printed = |entry: &Value| median_ms(entry["message"].as_str()?);
+        let printed = |entry: &Value| mean_ms(entry["message"].as_str()?);
         eventually("the report", || {
             agent.call("game", json!({"action": "logs"}))["entries"].as_array()?.iter().find_map(printed)
         })
     };
     let rounds = [(); ROUNDS].map(|()| {
-        let [reading, alone, recorded] = [bare("--read=1"), bare("--read=0"), recorded()];
-        [recorded - alone, reading - alone]
+        let [reading, alone] = [bare("--read=1"), bare("--read=0")];
+        agents.each_ref().map(|agent| [recorded(agent) - alone, reading - alone])
     });
-    report.ratio(&format!("Added tick time, {scene}"), &rounds, " ms", Target::AtMost(1.0));
+    report.ratio(&format!("Added tick time, {scene}"), &rounds.map(|round| round[0]), " ms", Target::AtMost(0.5));
+    report.ratio("The same, with every tick sampled in full", &rounds.map(|round| round[1]), " ms", Target::None);
 }
 
 fn frame(agent: &Agent) -> i64 {

@@ -2,6 +2,7 @@
 
 use theatre_harness::{Agent, Project, Value, eventually, json};
 
+use crate::clips::IN_FULL;
 use crate::report::{Report, Target, median, milliseconds};
 use crate::stepping::{PLATFORMERS, games};
 
@@ -21,7 +22,7 @@ pub fn run(report: &mut Report) {
 fn taping(report: &mut Report) {
     let (taped, untaped) = (Project::game("swarm"), Project::game("swarm"));
     untaped.write("project.godot", untaped.read("project.godot") + "\n[theatre]\nstage/replay/adapt_scripts=false\n");
-    let agents = [taped.agent(), untaped.agent()];
+    let agents = [&taped, &untaped].map(|project| project.write("stage.toml", IN_FULL).agent());
     let arguments = |nodes: u32| [format!("--nodes={nodes}"), format!("--frames={TICKS}")];
     let tick_us = |line: &str| serde_json::from_str::<Value>(line).ok()?["p50_us"].as_f64();
     let recorded = |agent: &Agent, nodes: u32| {
@@ -43,7 +44,7 @@ fn taping(report: &mut Report) {
         let recorder = median([(); ROUNDS].map(|()| recorded(&agents[1], nodes) - bare(nodes)));
         let measured = format!("{tape:.0} µs against {recorder:.0} µs");
         report.at_most(
-            &format!("The tape, against the recorder's cost, {nodes} nodes"),
+            &format!("The tape, against the cost of sampling in full, {nodes} nodes"),
             &measured,
             tape / recorder * 100.0,
             "%",

@@ -1,8 +1,7 @@
 //! How fast a game steps and rewinds, and how surely it replays. With `THEATRE_DEMOS` set to a
 //! checkout of godot-demo-projects, the official demos are measured too.
 //!
-//! The bare engine is `godot --headless --fixed-fps`. Stepping is slower than a replay on its way to a frame, because a
-//! stepped game is sampled in full, including its animations and sounds.
+//! The bare engine is `godot --headless --fixed-fps`.
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
