@@ -19,6 +19,7 @@ const LEAST_PRUNED: usize = 4096;
 struct Ids {
     by_instance: HashMap<InstanceId, i32>,
     instances: HashMap<i32, InstanceId>,
+    first: i32,
     next: i32,
     size_after_pruning: usize,
 }
@@ -29,7 +30,7 @@ fn lock() -> MutexGuard<'static, Option<Ids>> {
 
 /// Starts giving ids to objects.
 pub fn start(first: i32) {
-    *lock() = Some(Ids { next: first, ..Ids::default() });
+    *lock() = Some(Ids { first, next: first, ..Ids::default() });
 }
 
 /// Gives 0 if [`start`] has not been called.
@@ -69,5 +70,5 @@ pub fn instance_of(id: i32) -> Option<InstanceId> {
 
 /// Whether any object of this run has had this id.
 pub fn was_given(id: i32) -> bool {
-    lock().as_ref().is_some_and(|ids| (1..=ids.last).contains(&id))
+    lock().as_ref().is_some_and(|ids| (ids.first..ids.next).contains(&id) || ids.instances.contains_key(&id))
 }

@@ -126,7 +126,7 @@ impl Plan {
         let class = StringName::from(&node.get_class());
         let classes = class_chain(&class);
         let is = |name: &str| applies(name, &classes);
-        let (declared, _) = script::declared_type(script.clone(), node, &classes);
+        let (declared, variables) = script::declared_type(script.clone(), node, &classes);
 
         // A script's variable hides an engine value of the same name, such as `on_floor`.
         let from_engine = engine_table::PROPERTIES.iter().filter(|(class, ..)| is(class)).map(|row| (row.1, row.2));

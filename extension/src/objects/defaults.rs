@@ -38,7 +38,7 @@ pub(super) fn of<'a>(
 ) -> Vec<DefaultValue> {
     let sources: Vec<_> = with_bases(Some(script.clone())).filter_map(|script| ClassSource::of(&script)).collect();
     let classes: Vec<_> = sources.iter().filter_map(ClassSource::class).collect();
-    let constants: Vec<_> = with_bases(Some(script.clone())).map(|mut it| it.get_script_constant_map()).collect();
+    let constants: Vec<_> = with_bases(Some(script.clone())).map(|it| it.get_script_constant_map()).collect();
     let constant = |name: &str| constants.iter().find_map(|constants| constants.get(&StringName::from(name)));
     let constructors = classes.iter().filter_map(|class| class.member("_init"));
     let constructed: Vec<_> = constructors.flat_map(Code::descendants).filter_map(Code::name).collect();

@@ -77,7 +77,8 @@ fn examine(node: &Gd<Node>) -> Vec<Property> {
     // A script's variable or getter of the same name is not read, because it is not the engine's.
     let is_builtin = |name: &&&str| !ClassDb::singleton().class_get_property_getter(&class, **name).is_empty();
     let mut facts: Vec<_> = PROPERTIES.iter().filter(is_builtin).map(|name| fact(name, node.get(*name))).collect();
-    let connected: PackedStringArray = inspect::connections(node).iter().map(|it| GString::from(&it.signal)).collect();
+    let connected: PackedStringArray =
+        inspect::connections(&node.clone().upcast()).iter().map(|it| GString::from(&it.signal)).collect();
     let methods = crate::game_scripts::scripts_of(node)
         .flat_map(|script| script.get_script_method_list().iter_shared().collect::<Vec<_>>());
     let names = methods.filter_map(|method| method.get("name")).map(|name| name.stringify());

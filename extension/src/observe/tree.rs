@@ -10,8 +10,9 @@ use theatre_schema::{
     TreeRootsRequest, did_you_mean,
 };
 
-use super::{Observer, groups_of, scripts_of};
+use super::{Observer, groups_of};
 use crate::children::children;
+use crate::game_scripts::scripts_of;
 use crate::paths::{self, path_of, resolve};
 
 const PROCESS_MODES: [&str; 5] = ["inherit", "pausable", "when_paused", "always", "disabled"];
