@@ -6,7 +6,7 @@ use godot::register::info::PropertyUsageFlags;
 use theatre_gdscript::{Node, Syntax, Variable};
 
 use crate::game_scripts::{ClassSource, with_bases};
-use crate::raw::Storage;
+use crate::raw::{self, Storage};
 
 pub(crate) struct ScriptVariable {
     pub(crate) name: StringName,
@@ -19,6 +19,39 @@ impl ScriptVariable {
     pub(crate) fn storage(&self, owner: InstanceId) -> Option<Storage> {
         Storage::of(owner, &self.name).filter(|_| !self.has_getter)
     }
+}
+
+/// A static variable. That of an inner class has a name such as `Inner.count`.
+pub(crate) struct StaticVariable {
+    inner_classes: Vec<StringName>,
+    /// The name by which its class gives it.
+    pub(crate) key: StringName,
+}
+
+impl StaticVariable {
+    pub(crate) fn named(name: &str) -> Self {
+        let mut inner_classes: Vec<_> = name.split('.').map(StringName::from).collect();
+        Self { key: inner_classes.pop().unwrap_or_default(), inner_classes }
+    }
+
+    /// Gives the class that has the variable. `file` is the script that declares it.
+    pub(crate) fn class(&self, file: &Variant) -> Option<Variant> {
+        self.inner_classes.iter().try_fold(file.clone(), |outer, name| raw::with_member(&outer, name, Variant::clone))
+    }
+
+    pub(crate) fn read<T>(&self, file: &Variant, read: impl FnOnce(&Variant) -> T) -> Option<T> {
+        raw::with_member(&self.class(file)?, &self.key, read)
+    }
+}
+
+/// Names the static variables of a class and of its inner classes, except those whose getter runs code.
+pub(crate) fn static_names(class: Node) -> Vec<String> {
+    let own = class.members().filter(|member| member.is_static()).filter_map(Node::as_variable);
+    let mut names: Vec<String> = own.filter(|it| is_read_without_code(*it)).map(|it| it.name.into()).collect();
+    for (inner, class_name) in class.members().filter_map(|member| Some((member, member.as_class()?.name?))) {
+        names.extend(static_names(inner).iter().map(|name| format!("{class_name}.{name}")));
+    }
+    names
 }
 
 /// The script's variables, except those whose getter runs code, which may be slow, fail or change the game.
@@ -52,7 +85,7 @@ pub(crate) fn variables(script: &mut Gd<Script>, owner: &Object) -> Vec<ScriptVa
 }
 
 /// Whether the variable has no getter, or a getter that only returns a name or a literal.
-pub(crate) fn is_read_without_code(variable: Variable) -> bool {
+fn is_read_without_code(variable: Variable) -> bool {
     let Some(getter) = variable.getter else { return true };
     let named_function = || variable.node.parent()?.member(getter.children().next()?.name()?)?.as_function()?.body;
     let body = getter.as_function().and_then(|inline| inline.body).or_else(named_function);

@@ -181,6 +181,45 @@ func change(frame):
 }
 
 #[test]
+fn a_hand_is_read_in_every_tick_of_real_time_while_the_pass_goes_round_a_grid() {
+    let script = "extends Node
+class Cell:
+    var height := 0
+class Card:
+    var is_flashing := false
+var grid := range(100).map(func(_y): return range(100).map(func(_x): return Cell.new()))
+var hand := [Card.new()]
+func _physics_process(_delta):
+    hand[0].is_flashing = Engine.get_physics_frames() % 70 == 0
+";
+    let agent = Project::scripted(script).write("stage.toml", "[dashcam]\nsample_budget_ms = 0.05\n").agent();
+    agent.launch();
+    agent.call("spatial_action", json!({"action": "pause", "paused": false}));
+    eventually("the frame", || (number(&clips(&agent, "status", json!({}))["frame_range"][1]) > 145).then_some(()));
+    let flashes = "SELECT frame, end_frame FROM members WHERE text = 'true' AND frame < 145 ORDER BY frame";
+    assert_eq!(agent.sql(flashes), json!([[70, 70], [140, 140]]));
+}
+
+#[test]
+fn the_static_variables_of_inner_classes_hold_objects() {
+    let script = "class Rules:
+    static var turn := 1
+    class Card:
+        static var drawn := []
+        var cost := 2
+func change(frame):
+    if frame == 3:
+        Rules.turn = 2
+        Rules.Card.drawn.append(Rules.Card.new())
+";
+    let agent = played(script, 4);
+    let turns = "SELECT frame, value::INT FROM static_values WHERE name = 'Rules.turn' ORDER BY frame";
+    assert_eq!(agent.sql(turns), json!([[1, 1], [3, 2]]));
+    let held = "SELECT h.frame, h.name, m.number::INT FROM holders h JOIN members m USING (object_id)";
+    assert_eq!(agent.sql(held), json!([[3, "Rules.Card.drawn:0", 2]]));
+}
+
+#[test]
 fn containers_that_are_nested_past_the_limit_leave_a_gap() {
     let script = "var nest := []
 func change(frame):

@@ -11,7 +11,7 @@ use std::thread;
 use theatre_gdscript::{Index, Node};
 
 use super::script;
-use crate::script_variables::is_read_without_code;
+use crate::script_variables::static_names;
 
 const CELL_SETTERS: [&str; 8] = [
     "set_cell",
@@ -52,8 +52,7 @@ impl CodeHints {
             let calls = changes.filter(|node| script::may_run_after_ready(*node)).filter_map(Node::as_call);
             hints.groups.extend(calls.filter_map(|call| index.constant_string(*call.arguments.first()?)));
             if script.source().split("static").skip(1).any(|rest| rest.trim_start().starts_with("var")) {
-                let statics = script.root().members().filter(|member| member.is_static()).filter_map(Node::as_variable);
-                let names: Vec<_> = statics.filter(|it| is_read_without_code(*it)).map(|it| it.name.into()).collect();
+                let names = static_names(script.root());
                 hints.statics.extend((!names.is_empty()).then(|| (script.path().into(), names)));
             }
         }

@@ -11,6 +11,7 @@ use super::sound::BusWatch;
 use super::states::{GAME, Section, States, state};
 use super::writer::TickWriter;
 use crate::raw;
+use crate::script_variables::StaticVariable;
 
 const MOST_TIMERS: usize = 512;
 const ROLES: [&str; 4] = ["focus", "hover", "camera_2d", "camera_3d"];
@@ -28,13 +29,13 @@ struct Statics {
     path: GString,
     /// Only the id is kept, because a reference would keep the script and its values alive.
     script: Option<InstanceId>,
-    /// Each variable's name, and its place once the script has been loaded.
-    variables: Vec<(StringName, Option<Place>, Slot)>,
+    /// Each variable with its name, and its place once the script has been loaded.
+    variables: Vec<(String, StaticVariable, Option<Place>, Slot)>,
 }
 
 impl GameWide {
     pub(super) fn new(statics: &[(String, Vec<String>)]) -> Self {
-        let unread = |name: &String| (name.into(), None, Slot::default());
+        let unread = |name: &String| (name.clone(), StaticVariable::named(name), None, Slot::default());
         let of_script = |(path, names): &(String, Vec<String>)| Statics {
             path: path.into(),
             script: None,
@@ -108,15 +109,16 @@ fn poll_timer(id: InstanceId, line: &str, known: &mut Option<Value>, states: &mu
 impl Statics {
     fn poll(&mut self, script_index: usize, heap: &mut Heap, writer: &mut TickWriter) {
         let script = self.loaded();
-        let holder = script.as_ref().and_then(Variant::object_id_unchecked);
-        for (index, (name, place, slot)) in self.variables.iter_mut().enumerate() {
+        for (index, (name, variable, place, slot)) in self.variables.iter_mut().enumerate() {
+            let (class, key) = (script.as_ref().and_then(|script| variable.class(script)), &variable.key);
+            let holder = class.as_ref().and_then(Variant::object_id_unchecked);
             if let Some(unloaded) = place.take_if(|place| Some(place.holder) != holder) {
                 std::mem::take(slot).end(unloaded, heap, writer);
             }
-            let Some((script, holder)) = script.as_ref().zip(holder) else { continue };
+            let Some((class, holder)) = class.zip(holder) else { continue };
             let mut name_id = || writer.name_id(&format!("{}:{name}", self.path));
             let place = *place.get_or_insert_with(|| Place { holder_id: 0, holder, name_id: name_id() });
-            let row = raw::with_member(script, name, |value| slot.update((place, name), value, heap, writer));
+            let row = raw::with_member(&class, key, |value| slot.update((place, key), value, heap, writer));
             if let Some(value @ Some(_)) = row {
                 let variable =
                     State { source: self.path.to_string(), value, ..state("static", None, name.to_string()) };

@@ -20,6 +20,7 @@ use theatre_state::{ObjectId, parse_object_id};
 use super::{by_id, variables};
 use crate::paths;
 use crate::raw::{self, type_of};
+use crate::script_variables::StaticVariable;
 
 /// A search stops after this many values, so that it cannot stall a game for long.
 const MOST_READ: usize = 3_000_000;
@@ -97,8 +98,11 @@ impl Search {
         }
         for (script, path, names) in variables::loaded_statics() {
             search.steps.push((None, Step::Script(path)));
-            let names: Vec<_> = names.iter().map(StringName::from).collect();
-            search.read_members(search.steps.len() - 1, &script.to_variant(), &names);
+            let (from, script) = (Some(search.steps.len() - 1), script.to_variant());
+            for name in &names {
+                let step = || Step::Member(name.into());
+                StaticVariable::named(name).read(&script, |value| search.reach(from, value, step));
+            }
         }
         search.read_engine_properties(&nodes, objects);
         while search.found.len() < enough

@@ -11,6 +11,7 @@ use theatre_state::ObjectId;
 use theatre_state::telling::object_ids;
 
 use super::{by_id, variables};
+use crate::script_variables::StaticVariable;
 use crate::{enums, raw};
 
 /// No more objects are read after this many members, so that a survey cannot stall a game.
@@ -60,7 +61,7 @@ pub(crate) fn add_to_survey(tick: &mut Tick, first: Option<ObjectId>) {
     tick.properties.iter().flat_map(|it| &it.values).for_each(|value| queue.add(object_ids(value)));
     for (script, path, names) in variables::loaded_statics() {
         for name in names {
-            let value = raw::with_member(&script.to_variant(), &StringName::from(&name), brief);
+            let value = StaticVariable::named(&name).read(&script.to_variant(), brief);
             value.iter().for_each(|value| queue.add(object_ids(value)));
             let (key, kind, source) = (tick.begun.len() as u32, "static".into(), path.clone());
             tick.begun.push(State { key, kind, source, name, value, ..State::default() });

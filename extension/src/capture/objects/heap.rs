@@ -20,6 +20,10 @@ use crate::capture::writer::TickWriter;
 use crate::raw::DictionaryAccess;
 
 const MOST_OBJECTS: usize = 500_000;
+/// The cells of a grid are refused earlier, which leaves room for the cards in a hand.
+const MOST_OBJECTS_WITH_BULK: usize = 400_000;
+/// An object with a larger fan-out than this is *bulk*, and gives way to the others.
+const MOST_FAN_OUT: usize = 1024;
 const MOST_IGNORED: usize = 100_000;
 
 /// A variable of a node, an object or a script.
@@ -45,9 +49,12 @@ pub(super) struct Known {
     pub(super) path: Option<String>,
     /// Its index among the pass's tasks, once it has been read.
     pub(super) task: Option<usize>,
+    /// The product of the lengths of the containers on a path to it, which estimates how many like it there are. It is
+    /// the least among the paths by which it has been found.
+    fan_out: usize,
 }
 
-/// What waits for its first reading.
+/// What waits for its first reading, or has ceased to be bulk.
 pub(super) enum Found {
     Object(InstanceId),
     Container(Weak<RefCell<Contents>>),
@@ -61,6 +68,8 @@ pub(in crate::capture) struct Heap {
     pub(super) graph: Graph,
     pub(super) plans: ObjectPlans,
     pub(super) found: VecDeque<Found>,
+    /// What waits behind `found`: bulk, and containers that are too large for one tick.
+    pub(super) found_bulk: VecDeque<Found>,
     /// What the nodes and objects that have gone still hold in the graph, with their ranks.
     pub(super) abandoned: Vec<(Rank, Vec<Child>)>,
     /// The objects that this tick has released.
@@ -92,15 +101,21 @@ impl Heap {
         self.plans.may_change_material(node)
     }
 
-    /// Puts another object, or none, in a place. `keys` lead through the variable's containers.
+    pub(super) fn is_bulk(&self, object: InstanceId) -> bool {
+        self.known.get(&object).is_some_and(|known| known.fan_out > MOST_FAN_OUT)
+    }
+
+    /// Puts another object, or none, in a place. `keys` lead through the variable's containers, and `fan_out` is the
+    /// product of their lengths.
     pub(in crate::capture) fn replace(
         &mut self,
-        (place, keys): (Place, impl FnOnce() -> String),
+        (place, keys, fan_out): (Place, impl FnOnce() -> String, usize),
         before: Option<Held>,
         now: Option<InstanceId>,
         writer: &mut TickWriter,
     ) -> Option<Held> {
-        let now = now.map(|instance| Held { instance, id: self.find(instance, writer) });
+        let fan_out = fan_out.saturating_mul(self.known.get(&place.holder).map_or(1, |holder| holder.fan_out));
+        let now = now.map(|instance| Held { instance, id: self.find(instance, fan_out, writer) });
         let [old, new] = [before, now].map(|held| held.filter(|held| held.id != 0));
         if old.is_some() || new.is_some() {
             let rank = self.rank_of(place);
@@ -113,8 +128,13 @@ impl Heap {
     }
 
     /// Gives an object's id, and starts to record the object if it is new. Gives 0 for what is not recorded.
-    fn find(&mut self, instance: InstanceId, writer: &mut TickWriter) -> i32 {
-        if let Some(known) = self.known.get(&instance) {
+    fn find(&mut self, instance: InstanceId, fan_out: usize, writer: &mut TickWriter) -> i32 {
+        let is_bulk = fan_out > MOST_FAN_OUT;
+        if let Some(known) = self.known.get_mut(&instance) {
+            if known.fan_out > MOST_FAN_OUT && !is_bulk {
+                self.found.push_back(Found::Object(instance));
+            }
+            known.fan_out = known.fan_out.min(fan_out);
             return known.id;
         }
         if self.ignored.contains(&instance) {
@@ -131,7 +151,7 @@ impl Heap {
             self.ignored.insert(instance);
             return 0;
         };
-        if self.known.len() >= MOST_OBJECTS {
+        if self.known.len() >= if is_bulk { MOST_OBJECTS_WITH_BULK } else { MOST_OBJECTS } {
             self.has_refused_object = true;
             return 0;
         }
@@ -139,11 +159,11 @@ impl Heap {
         if self.released.remove(&id) {
             writer.sample.tick.released.retain(|released| *released != id);
         }
-        let known = Known { id, plan, path, task: None };
+        let known = Known { id, plan, path, task: None, fan_out };
         known.announce(instance, writer);
         known.listeners(instance).for_each(|(listener, signal)| listener.listen(&mut object.clone(), signal));
         self.known.insert(instance, known);
-        self.found.push_back(Found::Object(instance));
+        if is_bulk { &mut self.found_bulk } else { &mut self.found }.push_back(Found::Object(instance));
         id
     }
 }

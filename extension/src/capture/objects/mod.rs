@@ -33,8 +33,8 @@ use super::writer::{NodeRef, TickWriter};
 
 /// A task counts as active for this many samples after it last found a change.
 const ACTIVE_SAMPLES: u32 = 60;
-/// The shares of the time by which the active tasks, and then the new ones, must give way.
-const LANE_SHARES: [f32; 2] = [0.5, 0.8];
+/// The shares of the time by which the active tasks, the preferred ones and the new ones must give way.
+const LANE_SHARES: [f32; 3] = [0.4, 0.65, 0.85];
 
 #[derive(Default)]
 pub(super) struct Objects {
@@ -43,6 +43,8 @@ pub(super) struct Objects {
     vacant: Vec<usize>,
     /// The tasks that have found a change lately, in the order of their turns.
     active: VecDeque<usize>,
+    /// The tasks that are not bulk, so that a hand of cards need not wait for the pass to go round a grid.
+    preferred: VecDeque<usize>,
     /// The scans that an earlier sample began and this one has finished. They have not read all of this frame.
     resumed: Vec<usize>,
     /// The task at which the pass goes on.
@@ -71,7 +73,7 @@ impl Objects {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.tasks.len() == self.vacant.len() && self.heap.found.is_empty()
+        self.tasks.len() == self.vacant.len() && !self.has_new()
     }
 
     /// Reads objects and large containers until the deadline, and says whether this sample has read them all. The next
@@ -80,9 +82,12 @@ impl Objects {
         if self.finished_in != self.sample {
             if let Some(deadline) = deadline {
                 let now = Instant::now();
-                let [active, new] = LANE_SHARES.map(|it| now + deadline.saturating_duration_since(now).mul_f32(it));
+                let [active, preferred, new] =
+                    LANE_SHARES.map(|it| now + deadline.saturating_duration_since(now).mul_f32(it));
                 self.heap.deadline.set(Some(active));
                 self.read_active(writer);
+                self.heap.deadline.set(Some(preferred));
+                self.read_preferred(writer);
                 self.heap.deadline.set(Some(new));
                 self.read_new(writer);
             }
@@ -145,22 +150,54 @@ impl Objects {
         }
     }
 
-    /// Reads what has been found, breadth first. A huge container takes turns with the rest.
-    fn read_new(&mut self, writer: &mut TickWriter) -> bool {
-        while let Some(found) = self.heap.found.pop_front() {
-            let index = match found {
-                Found::Object(instance) => self.add_object(instance),
-                Found::Container(contents) => self.add_container(contents),
-                Found::Unfinished(index) => Some(index),
-            };
-            if let Some(index) = index.filter(|index| !self.do_task(*index, writer)) {
-                self.heap.found.push_back(Found::Unfinished(index));
+    fn read_preferred(&mut self, writer: &mut TickWriter) {
+        // Where most tasks are preferred, going round all of them is as good.
+        if 2 * self.preferred.len() > self.tasks.len() {
+            return;
+        }
+        for _ in 0..self.preferred.len() {
+            let Some(index) = self.preferred.pop_front() else { break };
+            self.tasks[index].is_preferred = false;
+            self.prefer(index);
+            if self.tasks[index].is_preferred && self.tasks[index].is_light() {
+                self.do_task(index, writer);
             }
             if self.heap.deadline.has_passed() {
                 break;
             }
         }
-        self.heap.found.is_empty()
+    }
+
+    /// Puts a task among the preferred ones, unless it is bulk.
+    fn prefer(&mut self, index: usize) {
+        let task = &mut self.tasks[index];
+        if !task.is_preferred && task.holder().is_some_and(|holder| !self.heap.is_bulk(holder)) {
+            task.is_preferred = true;
+            self.preferred.push_back(index);
+        }
+    }
+
+    fn has_new(&self) -> bool {
+        !self.heap.found.is_empty() || !self.heap.found_bulk.is_empty()
+    }
+
+    /// Reads what has been found, breadth first and bulk last. A huge container takes turns with the bulk.
+    fn read_new(&mut self, writer: &mut TickWriter) -> bool {
+        while let Some(found) = self.heap.found.pop_front().or_else(|| self.heap.found_bulk.pop_front()) {
+            let index = match found {
+                Found::Object(instance) => self.task_of(instance),
+                Found::Container(contents) => self.add_container(contents),
+                Found::Unfinished(index) => Some(index),
+            };
+            index.into_iter().for_each(|index| self.prefer(index));
+            if let Some(index) = index.filter(|index| !self.do_task(*index, writer)) {
+                self.heap.found_bulk.push_back(Found::Unfinished(index));
+            }
+            if self.heap.deadline.has_passed() {
+                break;
+            }
+        }
+        !self.has_new()
     }
 
     /// Goes round the tasks once, and says whether it got all the way.

@@ -77,6 +77,8 @@ struct Scan<'a> {
     /// The addresses of the containers that the current path leads through.
     open: [u64; DEEPEST],
     depth: usize,
+    /// The product of their lengths.
+    fan_out: usize,
     objects: usize,
     cuts: usize,
     has_changed: bool,
@@ -112,7 +114,18 @@ impl Contents {
 
     fn start<'a>(&self, heap: &'a mut Heap, writer: &'a mut TickWriter) -> Scan<'a> {
         let Self { place, left, .. } = *self;
-        Scan { heap, writer, place, left, open: [0; DEEPEST], depth: 0, objects: 0, cuts: 0, has_changed: false }
+        Scan {
+            heap,
+            writer,
+            place,
+            left,
+            open: [0; DEEPEST],
+            depth: 0,
+            fan_out: 1,
+            objects: 0,
+            cuts: 0,
+            has_changed: false,
+        }
     }
 }
 
@@ -173,11 +186,13 @@ impl Scan<'_> {
         let (work, pieces, objects, cuts) = (self.heap.deadline.work, self.left.pieces, self.objects, self.cuts);
         self.open[self.depth] = address;
         self.depth += 1;
+        let fan_out = self.fan_out;
+        self.fan_out = fan_out.saturating_mul(raw::length(value));
         let digest = match type_of(value) == VariantType::ARRAY.ord {
             true => self.array(branch, value, path, has_pieces),
             false => self.dictionary(branch, value, path, has_pieces),
         };
-        self.depth -= 1;
+        (self.depth, self.fan_out) = (self.depth - 1, fan_out);
         branch.digest = UNKNOWN_DIGEST;
         let digest = digest?;
         if !is_resumed {
@@ -445,7 +460,7 @@ impl Scan<'_> {
         };
         let mut held = before;
         if before.map(|held| held.instance) != now {
-            held = self.heap.replace((self.place, || path.keys()), before, now, self.writer);
+            held = self.heap.replace((self.place, || path.keys(), self.fan_out), before, now, self.writer);
             self.has_changed = true;
         }
         *child = held.map_or(Child::Empty, Child::Object);

@@ -22,6 +22,8 @@ const REVIEW_TICKS: usize = 240;
 const MOST_REVIEWS: usize = 16;
 /// Comparing this many variables in place takes as long as reading one by its name.
 const COMPARED_PER_READ: usize = 8;
+/// A container that takes more work than this to scan is read only in its turn.
+const MOST_LIGHT_WORK: usize = 256 * deadline::READ_VALUE;
 
 #[derive(Default)]
 pub(super) struct Task {
@@ -31,9 +33,11 @@ pub(super) struct Task {
     pub(super) changed_in: u32,
     /// The sample in which its latest scan began.
     begun_in: u32,
+    /// Whether it is in the lane of active tasks, and in that of tasks that are not bulk.
     pub(super) is_active: bool,
+    pub(super) is_preferred: bool,
     /// The work of the latest scan of a container, or of its latest slice.
-    pub(super) work: usize,
+    work: usize,
     is_cut: bool,
 }
 
@@ -62,6 +66,22 @@ pub(super) struct Reviews {
     credit: usize,
 }
 
+impl Task {
+    /// Whether it has been finished before, and takes little time.
+    pub(super) fn is_light(&self) -> bool {
+        self.read_in > 0 && self.work <= MOST_LIGHT_WORK
+    }
+
+    /// The object that it reads, or the holder of its container.
+    pub(super) fn holder(&self) -> Option<InstanceId> {
+        match &self.subject {
+            Subject::Vacant => None,
+            Subject::Object(object) => Some(object.instance),
+            Subject::Container(contents) => Some(contents.upgrade()?.borrow().place.holder),
+        }
+    }
+}
+
 impl Objects {
     fn add(&mut self, subject: Subject) -> usize {
         let index = self.vacant.pop().unwrap_or_else(|| {
@@ -72,8 +92,12 @@ impl Objects {
         index
     }
 
-    pub(super) fn add_object(&mut self, instance: InstanceId) -> Option<usize> {
-        let known = self.heap.known.get(&instance).filter(|known| known.task.is_none())?;
+    /// Gives the task of a recorded object, which is added if it has none.
+    pub(super) fn task_of(&mut self, instance: InstanceId) -> Option<usize> {
+        let known = self.heap.known.get(&instance)?;
+        if known.task.is_some() {
+            return known.task;
+        }
         let (id, plan) = (known.id, known.plan.clone());
         self.unconnected.extend(plan.has_script.then_some(instance));
         let slots = plan.members.iter().map(|_| Slot::default()).collect();
@@ -104,8 +128,8 @@ impl Objects {
     }
 
     pub(super) fn remove(&mut self, index: usize) -> Subject {
-        let is_active = self.tasks[index].is_active;
-        let task = std::mem::replace(&mut self.tasks[index], Task { is_active, ..Task::default() });
+        let Task { is_active, is_preferred, .. } = self.tasks[index];
+        let task = std::mem::replace(&mut self.tasks[index], Task { is_active, is_preferred, ..Task::default() });
         self.cut_tasks -= usize::from(task.is_cut);
         self.vacant.push(index);
         task.subject

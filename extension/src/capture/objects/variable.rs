@@ -105,7 +105,7 @@ impl Slot {
     ) {
         let before = self.details.as_ref().and_then(|details| details.object);
         if before.map(|held| held.instance) != object {
-            self.details.get_or_insert_default().object = heap.replace((place, String::new), before, object, writer);
+            self.details.get_or_insert_default().object = heap.replace((place, String::new, 1), before, object, writer);
         }
     }
 

@@ -3,13 +3,11 @@
 use godot::prelude::InstanceId;
 
 use super::task::Subject;
-use super::{Objects, Slot, deadline};
+use super::{Objects, Slot};
 use crate::capture::writer::TickWriter;
 
 /// From each watched node or object, this many objects are read, the nearest first.
 const MOST_OBJECTS: usize = 128;
-/// A container that takes more work than this to scan waits for its turn.
-const MOST_WORK: usize = 256 * deadline::READ_VALUE;
 
 impl Objects {
     /// Reads what the variables of a node lead to. The node must have been read.
@@ -25,7 +23,7 @@ impl Objects {
         let mut done = 0;
         while let Some(&object) = objects.get(done) {
             done += 1;
-            let task = self.heap.known.get(&object).and_then(|known| known.task).or_else(|| self.add_object(object));
+            let task = self.task_of(object);
             let Some(index) = task.filter(|_| !objects[..done - 1].contains(&object)) else { continue };
             self.do_task(index, writer);
             self.scan_containers(self.slots_of(index).iter().filter_map(Slot::task).collect(), writer);
@@ -42,7 +40,7 @@ impl Objects {
 
     fn scan_containers(&mut self, tasks: Vec<usize>, writer: &mut TickWriter) {
         for index in tasks {
-            if self.tasks[index].read_in > 0 && self.tasks[index].work <= MOST_WORK {
+            if self.tasks[index].is_light() {
                 self.do_task(index, writer);
             }
         }
