@@ -81,9 +81,11 @@ WHERE NOT EXISTS (FROM in_motion up WHERE up.owner = n.parent_id AND up.frame <=
 CREATE MACRO anomaly_script_error() AS TABLE
 WITH alike AS (
     SELECT
-        file, line, min(frame) AS frame, min(rowid) AS place, arg_min(message, rowid) AS message, arg_min(stack, rowid) AS stack,
+        file, line, min(frame) AS frame, min(turn) AS place, arg_min(message, turn) AS message, arg_min(stack, turn) AS stack,
         sum(count) AS times
-    FROM logs WHERE level = 'error' GROUP BY file, line, regexp_replace(message, '-?\d+', '', 'g')
+    -- In the clip `other`, `logs` is a view, which has no `rowid`.
+    FROM (SELECT *, row_number() OVER () AS turn FROM logs) WHERE level = 'error'
+    GROUP BY file, line, regexp_replace(message, '-?\d+', '', 'g')
 )
 SELECT
     frame, NULL::INTEGER AS node_id, NULL::VARCHAR AS path, arg_min(message, place) AS other, count(*) AS amount,
