@@ -88,6 +88,8 @@ impl InitialConditions {
         clip.game_id = launch.map_or_else(|| new_id("game"), |launch| launch.id.clone());
         let timed_inputs = plan.as_mut().map(|plan| std::mem::take(&mut plan.timed_inputs)).unwrap_or_default();
         let sightings = plan.as_mut().and_then(|plan| plan.sightings.take());
+        (clip.object_ids_from, clip.first_own_object_id) =
+            sightings.as_ref().map(|it| (it.clip_id.clone(), it.first_own_id)).unzip();
         checksums::start(launch, plan.as_mut().and_then(|plan| plan.checksums.take()), recorder);
 
         let store = Store::of(state);

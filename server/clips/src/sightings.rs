@@ -2,11 +2,22 @@
 
 use arrow::array::{Array, AsArray};
 use arrow::datatypes::Int32Type;
+use serde::Deserialize;
 use theatre_schema::sighting::Holder;
 use theatre_schema::{Result, SightedNode, Sighting, Sightings};
 use theatre_state::matching::REPLAY_IDS;
 
 use crate::Reader;
+
+const SOURCE: &str = "SELECT clip_id, (
+    SELECT coalesce(max(object_id) + 1, $first) FROM objects WHERE object_id >= $first AND object_id < $end
+) AS first_own_id FROM clip";
+
+#[derive(Deserialize)]
+struct Source {
+    clip_id: String,
+    first_own_id: i32,
+}
 
 impl Reader {
     /// Returns `None` for a clip from before objects had ids.
@@ -36,9 +47,7 @@ impl Reader {
             }));
         }
         let range = [("first", REPLAY_IDS.start.into()), ("end", REPLAY_IDS.end.into())];
-        let last =
-            self.table("SELECT max(object_id) FROM objects WHERE object_id >= $first AND object_id < $end", &range)?;
-        let last_replay_id = last.rows[0][0].as_i64().unwrap_or(0) as i32;
-        Ok(Some(Sightings { first_frame: self.info.first_frame, last_replay_id, sightings }))
+        let Source { clip_id, first_own_id } = self.one(SOURCE, &range)?;
+        Ok(Some(Sightings { first_frame: self.info.first_frame, first_own_id, sightings, clip_id }))
     }
 }

@@ -51,6 +51,7 @@ queries! {
     REPLAY_GAPS = "replay/gaps";
     REPLAY_INPUTS = "replay/inputs";
     REPLAY_SCRIPTS = "replay/scripts";
+    REPLAY_SHARED_IDS = "replay/shared_ids";
     REPLAY_OTHER_TAPE = "replay/other_tape";
     REPLAY_TAPE = "replay/tape";
     REPLAY_UNSAMPLED = "replay/unsampled";

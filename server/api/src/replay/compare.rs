@@ -50,14 +50,6 @@ impl Nodes {
 pub(crate) struct ClipPair<'a> {
     pub(crate) was: &'a str,
     pub(crate) now: &'a str,
-    /// If `now` is a replay of `was`, the ids above this one in `REPLAY_IDS` are its own, and all others are shared.
-    pub(super) last_shared_id: Option<i32>,
-}
-
-impl<'a> ClipPair<'a> {
-    pub(crate) fn of_separate_runs(was: &'a str, now: &'a str) -> Self {
-        Self { was, now, last_shared_id: None }
-    }
 }
 
 struct Comparison<'a> {
@@ -66,6 +58,7 @@ struct Comparison<'a> {
     /// The frames that both clips hold. The first is after the last if there are none.
     frames: (i32, i32),
     unsampled: FrameRanges,
+    /// If `other` is a replay of `clip`, the ids above this one in `REPLAY_IDS` are its own, and all others are shared.
     last_shared_id: Option<i32>,
     whole_run: WholeRun,
     /// How many changes the fuller clip holds in `frames`.
@@ -85,6 +78,11 @@ struct Found {
 }
 
 #[derive(Deserialize)]
+struct SharedIds {
+    last: i32,
+}
+
+#[derive(Deserialize)]
 struct Count {
     count: i64,
 }
@@ -93,12 +91,12 @@ struct Count {
 pub(crate) async fn compare(
     project: Project,
     clips: Clips<'_>,
-    ClipPair { was, now, last_shared_id }: ClipPair<'_>,
+    ClipPair { was, now }: ClipPair<'_>,
     last: Option<i32>,
     ignore: Vec<String>,
 ) -> Result<Replayed> {
     read(clips.open_with_other(was, now).await?, move |clip| {
-        let comparison = Comparison::of(&project, clip, last_shared_id, last, ignore)?;
+        let comparison = Comparison::of(&project, clip, last, ignore)?;
         let found = comparison.search(&Nodes::default())?;
         let mut replayed = comparison.report(&project, &found)?;
         comparison.add_furthest(&found, &mut replayed)?;
@@ -111,12 +109,12 @@ pub(crate) async fn compare(
 pub(crate) async fn first_differences(
     project: Project,
     clips: Clips<'_>,
-    ClipPair { was, now, last_shared_id }: ClipPair<'_>,
+    ClipPair { was, now }: ClipPair<'_>,
     last: i32,
     nodes: Nodes,
 ) -> Result<(Replayed, Option<Divergence>)> {
     read(clips.open_with_other(was, now).await?, move |clip| {
-        let comparison = Comparison::of(&project, clip, last_shared_id, Some(last), Vec::new())?;
+        let comparison = Comparison::of(&project, clip, Some(last), Vec::new())?;
         let replayed = comparison.report(&project, &comparison.search(&Nodes::default())?)?;
         let among_nodes = match &replayed.first_divergence {
             Some(first) if !nodes.is_all() && (first.node != nodes.path || first.node.is_empty()) => {
@@ -131,13 +129,7 @@ pub(crate) async fn first_differences(
 }
 
 impl<'a> Comparison<'a> {
-    fn of(
-        project: &Project,
-        clip: &'a Reader,
-        last_shared_id: Option<i32>,
-        last: Option<i32>,
-        ignore: Vec<String>,
-    ) -> Result<Self> {
+    fn of(project: &Project, clip: &'a Reader, last: Option<i32>, ignore: Vec<String>) -> Result<Self> {
         let other: Info = clip.one("FROM other.clip", &[])?;
         let from = clip.info.first_frame.max(other.first_frame);
         let to = clip.info.last_frame.min(other.last_frame).min(last.unwrap_or(i32::MAX));
@@ -150,6 +142,7 @@ impl<'a> Comparison<'a> {
         }
         let changes = clip.one::<Count>(sql::REPLAY_CHANGES, &Nodes::default().parameters((from, to)))?.count;
         let (folders, secrets) = (isolation::folders_pattern(project), secrets_pattern(remembered));
+        let last_shared_id = clip.rows::<SharedIds>(sql::REPLAY_SHARED_IDS, &[])?.pop().map(|ids| ids.last);
         let unsampled = FrameRanges::unsampled(clip, (from, to))?;
         Ok(Self {
             clip,

@@ -15,7 +15,6 @@ use theatre_schema::{
     ChecksumPlan, Error, ErrorCode, KeepRequest, Launch, ReplayPlan, Result, Sightings, TapeEntry, TapeRow, TimedInput,
     decode,
 };
-use theatre_state::matching::REPLAY_IDS;
 use theatre_storage::owner_only;
 use theatre_storage::spool::{AGENT, SECRET_MASK};
 use theatre_storage::store::Store;
@@ -189,8 +188,7 @@ impl RecordedRun {
 
     /// Pairs the clip with the clip of one of its replays.
     pub(crate) fn with_replay<'a>(&'a self, replay: &'a str) -> ClipPair<'a> {
-        let last_shared_id = self.sightings.as_ref().map(|it| it.last_replay_id.max(REPLAY_IDS.start - 1));
-        ClipPair { was: &self.source, now: replay, last_shared_id }
+        ClipPair { was: &self.source, now: replay }
     }
 
     /// How many reads from outside the run had logged by frame `last`.

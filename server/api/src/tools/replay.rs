@@ -98,7 +98,7 @@ impl ReplayTool for Handler<'_> {
 
     async fn compare(&self, request: CompareClipsRequest) -> Result<Replayed> {
         let source = default_source(self.games, self.clips, &request.clip_id).await?;
-        let pair = ClipPair::of_separate_runs(&source, &request.other_clip_id);
+        let pair = ClipPair { was: &source, now: &request.other_clip_id };
         let replayed = compare(self.games.project()?, self.clips, pair, None, request.ignore).await?;
         Ok(Replayed { clip_id: request.other_clip_id, ..replayed })
     }
@@ -121,7 +121,7 @@ impl ReplayTool for Handler<'_> {
             .run(self.games, self.clips)
             .await
             .map_err(|error| error.with_prefix(format!("{relative} was written, but does not run.")))?;
-        let pair = ClipPair::of_separate_runs(&recorded.source, &outcome.clip_id);
+        let pair = ClipPair { was: &recorded.source, now: &outcome.clip_id };
         let compared = compare(project, self.clips, pair, Some(last), Vec::new()).await;
         let mut replayed = match compared {
             Err(no_common_frames) if no_common_frames.code() == ErrorCode::InvalidArgument => Replayed::default(),

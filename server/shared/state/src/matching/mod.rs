@@ -34,7 +34,7 @@ pub struct Matcher {
 }
 
 impl Matcher {
-    pub fn new(Sightings { first_frame, last_replay_id, sightings }: Sightings) -> Self {
+    pub fn new(Sightings { first_frame, first_own_id, sightings, .. }: Sightings) -> Self {
         Self {
             first_frame,
             upcoming: sightings.into(),
@@ -42,7 +42,7 @@ impl Matcher {
             names: Vec::new(),
             nodes: Arrivals::default(),
             places: FxHashMap::default(),
-            ids: NewIds::new(REPLAY_IDS.start.max(last_replay_id.saturating_add(1))),
+            ids: NewIds::new(REPLAY_IDS.start.max(first_own_id)),
         }
     }
 
