@@ -58,11 +58,11 @@ struct Comparison<'a> {
     /// The frames that both clips hold. The first is after the last if there are none.
     frames: (i32, i32),
     unsampled: FrameRanges,
+    other_has_gaps: bool,
     /// If `other` is a replay of `clip`, the ids above this one in `REPLAY_IDS` are its own, and all others are shared.
     last_shared_id: Option<i32>,
     whole_run: WholeRun,
-    /// How many changes the fuller clip holds in `frames`.
-    changes: i64,
+    changes: Changes,
     ignore: Vec<String>,
     /// A regular expression for the folders that are removed from paths before they are compared.
     folders: String,
@@ -75,6 +75,27 @@ struct Comparison<'a> {
 struct Found {
     state: Vec<Divergence>,
     layout: Vec<Divergence>,
+}
+
+/// The frames that one query compares.
+#[derive(Clone, Copy)]
+struct Window {
+    frames: (i32, i32),
+    /// Whether the checksums leave nothing to compare but what the clip sampled within its gaps.
+    only_gap_samples: bool,
+}
+
+/// How many changes each clip has in the frames that both hold.
+#[derive(Deserialize)]
+struct Changes {
+    was: i64,
+    now: i64,
+}
+
+impl Changes {
+    fn most(&self) -> i64 {
+        self.was.max(self.now)
+    }
 }
 
 #[derive(Deserialize)]
@@ -140,15 +161,16 @@ impl<'a> Comparison<'a> {
             let ranges = format!("They hold frames {} and {}.", range(&clip.info), range(&other));
             return Err(Error::invalid("The clips have no frame in common.").suggest(ranges));
         }
-        let changes = clip.one::<Count>(sql::REPLAY_CHANGES, &Nodes::default().parameters((from, to)))?.count;
+        let changes = clip.one(sql::REPLAY_CHANGES, &Nodes::default().parameters((from, to)))?;
         let (folders, secrets) = (isolation::folders_pattern(project), secrets_pattern(remembered));
         let last_shared_id = clip.rows::<SharedIds>(sql::REPLAY_SHARED_IDS, &[])?.pop().map(|ids| ids.last);
-        let unsampled = FrameRanges::unsampled(clip, (from, to))?;
+        let (unsampled, other_has_gaps) = FrameRanges::unsampled(clip, (from, to))?;
         Ok(Self {
             clip,
             other,
             frames: (from, to),
             unsampled,
+            other_has_gaps,
             last_shared_id,
             whole_run,
             changes,
@@ -158,46 +180,59 @@ impl<'a> Comparison<'a> {
         })
     }
 
-    fn rows(&self, query: &str, nodes: &Nodes, frames: (i32, i32)) -> Result<Vec<Divergence>> {
+    fn rows(&self, query: &str, nodes: &Nodes, Window { frames, only_gap_samples }: Window) -> Result<Vec<Divergence>> {
         let mut parameters = nodes.parameters(frames);
-        parameters.push(("ignore", self.ignore.clone().into()));
-        if query == sql::REPLAY_DIVERGENCE {
-            parameters.extend([("folders", self.folders.as_str().into()), ("secrets", self.secrets.as_str().into())]);
-            parameters.push(("late", [self.clip.info.late_properties(), self.other.late_properties()].concat().into()));
-            parameters.push(("layout", layout_properties()));
-            parameters
-                .extend([("last_shared_id", self.last_shared_id.into()), ("replay_ids_end", REPLAY_IDS.end.into())]);
-        }
+        parameters.extend([
+            ("ignore", self.ignore.clone().into()),
+            ("folders", self.folders.as_str().into()),
+            ("secrets", self.secrets.as_str().into()),
+            ("late", [self.clip.info.late_properties(), self.other.late_properties()].concat().into()),
+            ("layout", layout_properties()),
+            ("last_shared_id", self.last_shared_id.into()),
+            ("replay_ids_end", REPLAY_IDS.end.into()),
+            ("only_gap_samples", only_gap_samples.into()),
+        ]);
         let rows: Vec<Value> = self.clip.rows_without_deadline(query, &parameters)?;
         let dimensions = self.clip.info.dimensions;
         entries("Divergence", rows.into_iter().map(|row| with_vectors_as_lists(row, dimensions)).collect())
     }
 
+    /// Chooses the next frames in which one of `aspects` may differ: at most `most_frames` of them from frame `from` on,
+    /// with about `changes` changes to compare.
+    fn next_window(&self, from: i32, aspects: &[Aspect], changes: i64, most_frames: i32) -> Option<Window> {
+        let (first, to) = self.frames;
+        let begins_alike = |frame: i32| frame > first || self.whole_run.agrees_before(first);
+        let agrees = |&frame: &i32| aspects.iter().all(|it| self.whole_run.agrees(*it, frame)) && begins_alike(frame);
+        let may_differ = |frame: &i32| !agrees(frame) || !self.whole_run.is_same(Aspect::State, *frame);
+        let start = (from..=to).find(may_differ)?;
+        // The checksums also skip frames that both clips have in full, such as those of a gap that has been filled.
+        let is_checked = |frame: &i32| !may_differ(frame) || agrees(frame) && self.unsampled.contains(*frame);
+        let only_gap_samples = is_checked(&start) && !self.other_has_gaps;
+        let in_clips = if only_gap_samples { self.changes.was } else { self.changes.most() };
+        let length = (changes * i64::from(to - first + 1) / in_clips.max(1)).clamp(1, most_frames.into());
+        let frames = (start..=to).take(length as usize).take_while(|frame| !only_gap_samples || is_checked(frame));
+        Some(Window { frames: (start, frames.filter(may_differ).last()?), only_gap_samples })
+    }
+
     /// Searches the frames that both clips hold, a window at a time, until it finds a difference in state. It passes over the
     /// frames in which the checksums match.
     fn search(&self, nodes: &Nodes) -> Result<Found> {
-        let (first, to) = self.frames;
-        let frames_with =
-            |changes: i64| (changes * i64::from(to - first + 1) / self.changes.max(1)).clamp(1, to.max(1).into());
-        let (mut found, mut from, mut length) = (Found::default(), first, frames_with(FIRST_WINDOW_CHANGES) as i32);
-        let begins_alike = self.whole_run.agrees_before(first);
+        let first = self.frames.0;
+        let (mut found, mut from, mut changes, mut most_frames) =
+            (Found::default(), first, FIRST_WINDOW_CHANGES, i32::MAX);
         while found.state.is_empty() {
-            let may_differ = |frame: &i32| {
-                let is_same = |aspect| self.whole_run.is_same(aspect, *frame);
-                !is_same(Aspect::State)
-                    || found.layout.is_empty() && !is_same(Aspect::Layout)
-                    || *frame == first && !begins_alike
-            };
-            let Some(start) = (from..=to).find(may_differ) else { break };
-            let end = (start..=to).take(length as usize).filter(may_differ).last().unwrap_or(start);
-            match self.rows(sql::REPLAY_DIVERGENCE, nodes, (start, end)) {
+            let aspects = if found.layout.is_empty() { &[Aspect::State, Aspect::Layout][..] } else { &[Aspect::State] };
+            let Some(window) = self.next_window(from, aspects, changes, most_frames) else { break };
+            let (start, end) = window.frames;
+            match self.rows(sql::REPLAY_DIVERGENCE, nodes, window) {
                 Err(too_large) if too_large.code() == ErrorCode::LimitExceeded && start < end => {
-                    length = (end - start + 1) / 2;
+                    most_frames = (end - start + 1) / 2;
                 }
                 rows => {
                     let (layout, state) = rows?.into_iter().partition(Divergence::layout_only);
                     found = Found { state, layout: if found.layout.is_empty() { layout } else { found.layout } };
-                    (from, length) = (end + 1, length.saturating_mul(2).min(frames_with(MOST_CHANGES) as i32));
+                    (from, changes, most_frames) =
+                        (end + 1, (changes * 2).min(MOST_CHANGES), most_frames.saturating_mul(2));
                 }
             }
         }
@@ -287,11 +322,12 @@ impl<'a> Comparison<'a> {
         let Some(first) = found.state.iter().chain(&found.layout).next() else { return Ok(()) };
         let from = found.layout.iter().map(|it| it.frame).fold(first.frame, i32::min).max(self.frames.0);
         let mut nodes = Nodes::default();
-        if self.changes > MOST_CHANGES {
+        if self.changes.most() > MOST_CHANGES {
             nodes.path.clone_from(&first.node);
             replayed.notes.push(format!("So much changes in the clip that `furthest` covers only `{}`.", first.node));
         }
-        match self.rows(sql::REPLAY_FURTHEST, &nodes, (from, self.frames.1)) {
+        match self.rows(sql::REPLAY_FURTHEST, &nodes, Window { frames: (from, self.frames.1), only_gap_samples: false })
+        {
             Err(too_large) if too_large.code() == ErrorCode::LimitExceeded => {
                 replayed.notes.push("The runs differ in too much to find where they are furthest apart.".into());
             }

@@ -11,6 +11,7 @@ const MOST_NAMED: usize = 3;
 struct Gap {
     frame: i32,
     end_frame: i32,
+    is_of_other: bool,
 }
 
 /// The ranges are in order, and do not touch.
@@ -18,9 +19,11 @@ struct Gap {
 pub(super) struct FrameRanges(Vec<(i32, i32)>);
 
 impl FrameRanges {
-    pub(super) fn unsampled(clip: &Reader, (from, to): (i32, i32)) -> Result<Self> {
+    /// Gives the frames that `clip` or its `other` did not sample in full, and says whether `other` has any of them.
+    pub(super) fn unsampled(clip: &Reader, (from, to): (i32, i32)) -> Result<(Self, bool)> {
         let gaps: Vec<Gap> = clip.rows(sql::REPLAY_UNSAMPLED, &[("from", from.into()), ("to", to.into())])?;
-        Ok(Self::of(gaps.into_iter().map(|gap| (gap.frame, gap.end_frame)).filter(|(first, last)| first <= last)))
+        let ranges = gaps.iter().map(|gap| (gap.frame, gap.end_frame)).filter(|(first, last)| first <= last);
+        Ok((Self::of(ranges), gaps.iter().any(|gap| gap.is_of_other)))
     }
 
     /// The ranges must be in the order of their first frames.
@@ -39,9 +42,17 @@ impl FrameRanges {
         self.0.iter().map(|(first, last)| last - first + 1).sum()
     }
 
+    fn range_with(&self, frame: i32) -> Option<&(i32, i32)> {
+        self.0.get(self.0.partition_point(|(_, last)| *last < frame)).filter(|(first, _)| *first <= frame)
+    }
+
+    pub(super) fn contains(&self, frame: i32) -> bool {
+        self.range_with(frame).is_some()
+    }
+
     /// The first frame of the range that has the frame before `frame`, or `frame` itself if none has it.
     pub(super) fn start_before(&self, frame: i32) -> i32 {
-        self.0.iter().find(|(first, last)| (*first..=*last).contains(&(frame - 1))).map_or(frame, |(first, _)| *first)
+        self.range_with(frame - 1).map_or(frame, |(first, _)| *first)
     }
 
     /// Returns `None` if there are no frames.

@@ -37,6 +37,11 @@ impl WholeRun {
         self.of_aspect(aspect).is_same(frame)
     }
 
+    /// Whether the checksums of this frame agree. In a gap they cover only the events.
+    pub(super) fn agrees(&self, aspect: Aspect, frame: i32) -> bool {
+        self.of_aspect(aspect).agrees(frame)
+    }
+
     pub(super) fn agrees_before(&self, frame: i32) -> bool {
         self.state.agrees_before(frame) && self.layout.agrees_before(frame)
     }

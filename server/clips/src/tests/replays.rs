@@ -20,11 +20,21 @@ fn divergence(was: &Recording, now: &Recording, ignore: &[&str]) -> Value {
 }
 
 fn divergence_sharing(last_shared_id: Option<i32>, was: &Recording, now: &Recording, ignore: &[&str]) -> Value {
+    divergence_among(false, last_shared_id, was, now, ignore)
+}
+
+fn divergence_among(
+    only_gap_samples: bool,
+    last_shared_id: Option<i32>,
+    was: &Recording,
+    now: &Recording,
+    ignore: &[&str],
+) -> Value {
     let now = Clip::of(now);
     Clip::with_other(was, Some(&now.file)).ask(
         sql::REPLAY_DIVERGENCE,
         json!({"from": 1, "to": 8, "ignore": ignore, "node": "", "script": "", "folders": "/game", "secrets": "<secret>", "late": [],
-            "last_shared_id": last_shared_id, "replay_ids_end": 1000,
+            "last_shared_id": last_shared_id, "replay_ids_end": 1000, "only_gap_samples": only_gap_samples,
             "layout": [{"class": "Control", "name": "position"}, {"class": "Control", "name": "size"}]}),
     )
 }
@@ -132,9 +142,15 @@ fn in_a_gap_only_what_was_sampled_is_compared() {
         })
     };
     let was = counting([0, 0, 0, 0, 3, 0, 4, 0], 2..7);
-    let first = |counts| divergence_sharing(Some(100), &was, &counting(counts, 0..0), &[])[0]["frame"].take();
-    assert_eq!(first([0, 2, 3, 0, 0, 4, 0, 0]), Value::Null);
-    assert_eq!(first([0, 2, 0, 0, 0, 4, 0, 0]), 5);
+    for only_gap_samples in [false, true] {
+        let first = |counts| {
+            divergence_among(only_gap_samples, Some(100), &was, &counting(counts, 0..0), &[])[0]["frame"].take()
+        };
+        assert_eq!(first([0, 2, 3, 0, 0, 4, 0, 0]), Value::Null);
+        assert_eq!(first([0, 2, 0, 0, 3, 4, 0, 0]), Value::Null);
+        assert_eq!(first([0, 2, 0, 0, 0, 4, 0, 0]), 5);
+        assert_eq!(first([0, 3, 0, 2, 0, 3, 4, 0]), 5);
+    }
     let unchanged = counting([0; 8], 2..7);
     assert_eq!(
         divergence_sharing(Some(100), &unchanged, &counting([0, 0, 2, 0, 0, 0, 0, 0], 0..0), &[])[0]["frame"],

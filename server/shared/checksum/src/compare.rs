@@ -152,12 +152,17 @@ impl Comparison {
 
     /// Whether the checksums show that the same things changed in this frame of both runs.
     pub fn is_same(&self, frame: i32) -> bool {
-        self.verdict(frame) == Verdict::Same && !self.is_skipped(frame)
+        self.agrees(frame) && !self.is_skipped(frame)
+    }
+
+    /// Whether the checksums of this frame agree. Those of a skipped frame cover only its events.
+    pub fn agrees(&self, frame: i32) -> bool {
+        self.verdict(frame) == Verdict::Same
     }
 
     /// Whether the same things changed in all frames before this one, as far as they were sampled.
     pub fn agrees_before(&self, frame: i32) -> bool {
-        (1..frame).all(|earlier| self.verdict(earlier) == Verdict::Same)
+        (1..frame).all(|earlier| self.agrees(earlier))
     }
 
     /// Whether the checksums cover the state in this frame.

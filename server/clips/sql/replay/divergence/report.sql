@@ -21,7 +21,7 @@ emissions AS (
         FROM (SELECT 0 AS side, * FROM events UNION ALL BY NAME SELECT 1 AS side, * FROM other.events)
     )
     JOIN owners USING (side, node_id)
-    WHERE kind = 'signal' AND frame BETWEEN $from AND $to
+    WHERE kind = 'signal' AND frame BETWEEN $from AND $to AND NOT $only_gap_samples
         -- After a gap, one run may be listening to an object that the other has not found.
         AND (node_id > 0 OR frame - 1 NOT IN (SELECT frame FROM gap_frames) AND frame > (SELECT max(first_frame) FROM first_frames))
     GROUP BY ALL

@@ -9,6 +9,8 @@
 -- $secrets matches the known secrets, because one run may have masked a secret that the other did not know yet.
 -- $last_shared_id is null unless `other` is a replay of this clip. Its objects then have this clip's ids, except for
 -- those that are above this id and below $replay_ids_end. Without it, objects are compared through their holders' paths.
+-- $only_gap_samples says that the checksums agree in these frames and that `other` has no gaps. All that is left to
+-- compare is then what this clip sampled within its gaps.
 -- This is the first of the query's three parts. It pairs the nodes and objects, and finds the values that may differ.
 WITH
 ignored AS (SELECT unnest($ignore::JSON::VARCHAR[]) AS pattern),
@@ -81,7 +83,7 @@ variables AS NOT MATERIALIZED (
 ),
 -- Nearly all rows are the same in both runs, so they are dropped here by a cheap hash. The costly steps of the next part
 -- see only the values that remain. A transform has the name ''.
-hashed AS MATERIALIZED (
+digests AS NOT MATERIALIZED (
     SELECT side, key, name_hash, greatest(v.frame, $from) AS frame, end_frame, g.next_complete,
         hash(held, if(is_body AND NOT (FROM has_gaps), moving, 0)) AS digest,
         v.frame = g.frame AND if(side = 0, in_was, in_now) AS is_sampled_in_gap
@@ -95,7 +97,19 @@ hashed AS MATERIALIZED (
     JOIN owners USING (side, node_id)
     LEFT JOIN gap_frames g ON g.frame = greatest(v.frame, $from)
 ),
-gap_samples AS MATERIALIZED (FROM hashed WHERE is_sampled_in_gap),
+hashed AS MATERIALIZED (FROM digests WHERE NOT $only_gap_samples),
+gap_samples AS MATERIALIZED (
+    FROM (FROM hashed UNION ALL FROM digests WHERE $only_gap_samples AND side = 0) WHERE is_sampled_in_gap
+),
+counterparts AS NOT MATERIALIZED (
+    SELECT hash(1 - side, key, name_hash, digest) AS sought, frame, end_frame
+    FROM (FROM hashed UNION ALL FROM digests WHERE $only_gap_samples AND side = 1)
+),
+-- A value that keeps coming back would meet many rows in a join by range, so those of the same frame are matched first.
+late_samples AS MATERIALIZED (
+    FROM (SELECT key, name_hash, frame, hash(side, key, name_hash, digest) AS sought FROM gap_samples)
+    ANTI JOIN counterparts USING (sought, frame)
+),
 unequal AS MATERIALIZED (
     SELECT key, name_hash, min(frame) AS frame
     FROM (
@@ -106,13 +120,8 @@ unequal AS MATERIALIZED (
         GROUP BY hash(key, name_hash, complete, digest)
         HAVING count(*) = 1
         UNION ALL
-        SELECT s.key, s.name_hash, s.frame
-        FROM gap_samples s
-        ASOF JOIN (
-            FROM hashed SEMI JOIN gap_samples sampled
-                ON sampled.key = hashed.key AND sampled.name_hash = hashed.name_hash AND sampled.side = 1 - hashed.side
-        ) h ON h.key = s.key AND h.name_hash = s.name_hash AND h.side = 1 - s.side AND s.frame >= h.frame
-        WHERE h.digest <> s.digest AND s.frame <= h.end_frame
+        SELECT key, name_hash, frame
+        FROM late_samples s ANTI JOIN counterparts c ON c.sought = s.sought AND s.frame BETWEEN c.frame AND c.end_frame
     )
     GROUP BY ALL
 ),

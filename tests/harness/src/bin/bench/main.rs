@@ -37,6 +37,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("live", live::run),
     ("objects", objects::run),
     ("real-games", real_games::run),
+    ("real-replays", real_games::comparing),
     ("real-tools", real_games::tools),
     ("stepping", stepping::run),
     ("replay", stepping::replays),

@@ -80,6 +80,30 @@ fn in_real_time(report: &mut Report, name: &str, agent: &Agent) {
     }
 }
 
+/// How long it takes to compare a replay with its clip, against the rest of `replay` run.
+pub fn comparing(report: &mut Report) {
+    for (name, folder) in folders() {
+        let (route, project) = (route_of(&folder), Project::copy_of(&folder));
+        let agent = in_play(project.expect_error(""), &route, 1);
+        finish(&agent, "game_step", &route.play_as_one_step(TICKS));
+        let clip_id = finish(&agent, "clips", &json!({"action": "save"}))["clip_id"].take();
+        agent.call("game", json!({"action": "stop"}));
+        let time = |arguments: Value| {
+            let mut answer = Value::Null;
+            let took = milliseconds(|| answer = finish(&agent, "replay", &arguments));
+            assert_eq!(answer["identical"], true, "{name}: {answer}");
+            (took, answer["clip_id"].take())
+        };
+        let rounds = [(); ROUNDS].map(|()| {
+            let (both, replay_id) = time(json!({"action": "run", "clip_id": clip_id}));
+            let (comparing, _) = time(json!({"action": "compare", "clip_id": clip_id, "other_clip_id": replay_id}));
+            [comparing, both - comparing]
+        });
+        let measure = format!("Comparing a replay with its clip, against the replay, {name}");
+        report.ratio(&measure, &rounds, " ms", Target::AtMost(0.2));
+    }
+}
+
 /// How long each tool takes after the game's `play`. The CLI's call comes second, so MCP pays for what is done only once.
 pub fn tools(report: &mut Report) {
     for (name, folder) in folders() {
