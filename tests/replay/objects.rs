@@ -110,3 +110,24 @@ fn a_difference_in_a_gap_before_the_clip_is_given_as_a_range() {
     );
     assert!(["ballast:*:cost", "ballast:7:cost"].contains(&first["property"].as_str().unwrap()), "{replayed}");
 }
+
+#[test]
+fn a_difference_that_ends_within_a_gap_is_found_if_the_run_sampled_it() {
+    // A call by name is not on the tape, and a new node's position is recorded in any frame.
+    let spark = "if ticks == 300:
+        var spark := Node2D.new()
+        spark.name = 'Spark'
+        spark.position.x = OS.call('get_process_id')
+        add_child(spark)
+    if ticks == 301:
+        $Spark.free()
+    if ticks == 590:";
+    let project = Project::scripted(&GAME.replace("if ticks == 590:", spark));
+    let agent = project.agent();
+    agent.launch();
+    agent.step(599);
+    let replayed = replay(&agent, "run", json!({"clip_id": save_and_stop(&agent)}));
+    let first = &replayed["first_divergence"];
+    let seen = first["latest_frame"].as_i64().or(first["frame"].as_i64());
+    assert_eq!(json!([seen, first["node"], first["property"]]), json!([300, "Spark", "position"]), "{replayed}");
+}
