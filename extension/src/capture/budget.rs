@@ -3,7 +3,7 @@
 //! Whether a game is cheap enough to be sampled in full is decided by counting work, and not by the clock, so that a busy
 //! machine gives a small game no gaps.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use theatre_storage::settings::Dashcam;
 
@@ -32,6 +32,8 @@ const THOROUGH_DEADLINE: f64 = 0.85;
 const THOROUGH_SMALL_SCENE: usize = 256;
 /// A game that has fitted for a while keeps the later deadline for half this many slow ticks.
 const BEST_FIT: u32 = 8;
+/// This many nodes are visited between two looks at the clock, and so at least this many in every tick.
+const NODES_PER_CLOCK_READ: usize = 4;
 
 /// What the launch says about how a run is to be sampled.
 #[derive(Clone, Copy)]
@@ -207,6 +209,10 @@ impl Budget {
         self.fit =
             if has_read_all && excess.is_zero() { BEST_FIT.min(self.fit + 1) } else { self.fit.saturating_sub(2) };
     }
+}
+
+pub(super) fn is_late(deadline: Instant, visited: usize) -> bool {
+    visited > 0 && visited.is_multiple_of(NODES_PER_CLOCK_READ) && Instant::now() > deadline
 }
 
 /// In these frames a game that does not fit has its groups, connections and game-wide state read too, and gets the whole

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use godot::prelude::InstanceId;
 
-use super::budget::Poses;
+use super::budget::{Poses, is_late};
 use super::node::{Pass, Tracked};
 use super::registry::Registry;
 use super::state_sampler::read_first_connections;
@@ -16,8 +16,6 @@ const ACTIVE_TICKS: i32 = 60;
 /// This many nodes do not fit in the processor's cache, so each is prefetched a few nodes before its turn.
 const LARGE_SCENE: usize = 4096;
 const PREFETCH_DISTANCE: usize = 3;
-/// A lane visits this many nodes between two looks at the clock, and so at least this many in every tick.
-const NODES_PER_CLOCK_READ: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Lanes {
@@ -31,10 +29,6 @@ pub(super) struct Lanes {
 
 fn is_active(node: &Tracked) -> bool {
     node.sampled == 0 || node.changed > 0 && node.sampled - node.changed <= ACTIVE_TICKS
-}
-
-pub(super) fn is_late(deadline: Instant, visited: usize) -> bool {
-    visited > 0 && visited.is_multiple_of(NODES_PER_CLOCK_READ) && Instant::now() > deadline
 }
 
 impl Lanes {

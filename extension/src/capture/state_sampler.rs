@@ -6,10 +6,10 @@ use godot::classes::Window;
 use godot::prelude::*;
 use theatre_schema::EventKind;
 
+use super::budget::is_late;
 use super::code_hints::CodeHints;
 use super::connections::{GroupWatch, MOST_READINGS, incoming};
 use super::game_wide::{GameWide, current_nodes};
-use super::lanes::is_late;
 use super::registry::Registry;
 use super::states::Section;
 use crate::script_events::{self, ScriptEvent};
