@@ -25,7 +25,7 @@ fn past_the_time_budget_nodes_take_turns_and_every_missed_frame_lies_in_a_gap() 
     // Every actor moves on every tick, so a row that lasts is a missed sample.
     let stale = "SELECT unnest(range(frame + 1, end_frame + 1)) AS frame, end_frame - frame + 1 AS stride
         FROM transforms JOIN nodes USING (node_id) WHERE path LIKE 'Actors/%'";
-    let found = agent.sql(&format!(
+    let found = agent.sql_unfilled(&format!(
         "SELECT count(*) > 10000, max(frame) <= {frozen}, count(*) FILTER (NOT EXISTS (
              FROM gaps g WHERE reason = 'budget' AND s.frame BETWEEN g.frame AND g.end_frame
                 AND s.stride <= greatest(active_stride, quiet_stride)
@@ -34,10 +34,15 @@ fn past_the_time_budget_nodes_take_turns_and_every_missed_frame_lies_in_a_gap() 
     assert_eq!(found, json!([[true, true, 0]]));
     assert_eq!(agent.sql("SELECT max(end_frame) FROM gaps"), json!([[frozen - 1]]));
     let track = |from: i64| {
-        clips(&agent, "trajectory", json!({"clip_id": "live", "node": "Actors/Actor5", "from_frame": from}))
+        clips(
+            &agent,
+            "trajectory",
+            json!({"clip_id": "live", "node": "Actors/Actor5", "from_frame": from, "fill": false}),
+        )
     };
     assert_eq!(track(1)["clip_context"]["gaps"][0]["reason"], "budget");
     assert_eq!(track(frozen + 1)["clip_context"]["gaps"], json!(null));
+    assert_eq!(agent.sql(&format!("SELECT count(*) FROM ({stale})")), json!([[0]]), "a replay fills them");
 }
 
 #[test]

@@ -27,7 +27,7 @@ func _physics_process(_delta):
     if count == 560: $Late.paused = false
     if count == 561: $Late.paused = true
 ";
-const IN_FULL: &str = "[dashcam]\nsample_steps_in_full = true\n";
+pub(crate) const IN_FULL: &str = "[dashcam]\nsample_steps_in_full = true\n";
 
 fn crowded(settings: &str) -> Agent {
     let agent = Project::scripted(CROWDED).write("stage.toml", settings).agent();

@@ -6,6 +6,7 @@ mod cookbook;
 mod crashes;
 mod fidelity;
 mod file_accesses;
+mod filling;
 mod formats;
 mod harmless;
 mod internal_children;

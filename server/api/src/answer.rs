@@ -150,7 +150,11 @@ async fn run(call: &CallContext<'_>, invocation: &Invocation) -> Result<ToolResu
         server.configuration.settings()?;
     }
     let budget = budget(call, tools::default_budget(action, &request)?);
-    let response = tools::dispatch(call, invocation, budget, request).await?;
+    let response = tools::dispatch(call, invocation, budget, request).await;
+    if let Some(progress) = call.fills.take_unfinished() {
+        return Ok(still_running(action, &progress));
+    }
+    let response = response?;
     let mut printed = json::print(action.response, &response)?;
     for (key, report) in call.games.take_reports().await {
         printed.document.insert(key, report);
@@ -158,6 +162,17 @@ async fn run(call: &CallContext<'_>, invocation: &Invocation) -> Result<ToolResu
     let cursor = given.unwrap_or_else(|| Cursor::first(invocation));
     let json = page(server, action, Arc::new(printed.document), budget, cursor);
     Ok(ToolResult { json, images: printed.images, error: tools::failure_within(action, &response)? })
+}
+
+/// The answer of a call that could not wait for the end of a fill.
+fn still_running(action: &Action, progress: &str) -> ToolResult {
+    let at_once = if action.common_params.contains(&"fill") { " `fill` false answers at once, with gaps." } else { "" };
+    let note = format!("Repeat the call to wait for the rest.{at_once}");
+    ToolResult {
+        json: json!({"status": "running", "progress": progress, "note": note}),
+        images: Vec::new(),
+        error: None,
+    }
 }
 
 fn budget(call: &CallContext, default: u32) -> Budget {

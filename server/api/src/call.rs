@@ -5,6 +5,7 @@ use theatre_schema::{CommonParams, Result};
 use crate::call_games::CallGames;
 use crate::clips::Clips;
 use crate::editors::Editing;
+use crate::filling::CallFills;
 use crate::project::Project;
 use crate::server::Server;
 use crate::work::Progress;
@@ -13,13 +14,15 @@ pub(crate) struct CallContext<'a> {
     pub(crate) server: &'a Server,
     pub(crate) common: CommonParams,
     pub(crate) games: CallGames<'a>,
+    pub(crate) fills: CallFills,
     pub(crate) progress: Progress,
 }
 
 impl<'a> CallContext<'a> {
     pub(crate) fn new(server: &'a Server, common: CommonParams, progress: Progress) -> Self {
         let games = CallGames::new(&server.games, &server.observing, common.game_id.clone(), progress.clone());
-        Self { server, common, games, progress }
+        let fills = CallFills::new(server.fills.clone(), common.fill != Some(false));
+        Self { server, common, games, fills, progress }
     }
 
     /// The project that `project_path` names, or else the server's own.
@@ -31,8 +34,8 @@ impl<'a> CallContext<'a> {
     }
 
     pub(crate) fn clips(&self) -> Clips<'_> {
-        let Self { server, games, progress, .. } = self;
-        Clips { configuration: &server.configuration, live: &server.live_clips, games, progress }
+        let Self { server, games, fills, progress, .. } = self;
+        Clips { configuration: &server.configuration, live: &server.live_clips, games, fills, progress }
     }
 
     pub(crate) fn editing(&self) -> Editing<'_> {

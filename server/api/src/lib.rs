@@ -26,6 +26,7 @@ mod configuration;
 mod editors;
 mod engine;
 mod exploring;
+mod filling;
 mod games;
 pub mod installation;
 mod isolation;

@@ -10,6 +10,7 @@ use crate::client::Client;
 use crate::clips::LiveClips;
 use crate::configuration::Configuration;
 use crate::editors::Editors;
+use crate::filling::Fills;
 use crate::games::Games;
 use crate::observing::Observing;
 use crate::pages::Pages;
@@ -25,6 +26,7 @@ pub struct Server {
     pub(crate) observing: Arc<Observing>,
     pub(crate) editors: Editors,
     pub(crate) live_clips: LiveClips,
+    pub(crate) fills: Arc<Fills>,
     pub(crate) pages: Pages,
 }
 
@@ -39,8 +41,9 @@ impl Server {
         let configuration = Arc::new(Configuration::new(client.clone()));
         let games = Arc::new(Games::new(client.clone()));
         let observing = Arc::new(Observing::new(client.clone(), configuration.clone(), games.clone()));
+        let fills = Arc::new(Fills::new(configuration.clone(), games.clone(), observing.clone()));
         let (editors, live_clips, pages) = Default::default();
-        Arc::new(Self { client, only, configuration, games, observing, editors, live_clips, pages })
+        Arc::new(Self { client, only, configuration, games, observing, editors, live_clips, fills, pages })
     }
 
     pub fn project(&self) -> Result<Project> {

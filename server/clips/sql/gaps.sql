@@ -7,7 +7,8 @@ SELECT
     CASE WHEN count(*) > 1 THEN arg_max([began, ended], (ended - began, -began)) END AS longest,
     nullif(max(active_stride), 0) AS active_stride,
     nullif(max(quiet_stride), 0) AS quiet_stride,
-    nullif(sum(count), 0)::BIGINT AS dropped
+    nullif(sum(count), 0)::BIGINT AS dropped,
+    arg_max(unfilled, began) AS unfilled
 FROM (
     SELECT *, greatest(frame, $from) AS began, least(end_frame, $to) AS ended FROM gaps WHERE frame <= $to AND end_frame >= $from
 )

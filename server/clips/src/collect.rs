@@ -2,7 +2,7 @@
 //! server may be killed at any point, and a run's lock keeps two servers apart.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use prost::Message;
@@ -16,19 +16,32 @@ use theatre_storage::time::unix_ms;
 
 use crate::old_formats::check_version;
 use crate::write::{Writer, read_inputs, timestamp};
-use crate::{Cores, Library, is_scratch_run};
+use crate::{Cores, Frames, Library, is_scratch_run};
+
+#[derive(Debug, Default)]
+pub struct Collected {
+    /// The id and the file of each new clip that someone asked for.
+    pub deliberate: Vec<(String, PathBuf)>,
+    pub failures: Vec<Error>,
+}
 
 impl Library {
-    /// Makes a clip of every finished claim, and returns the errors. A run that fails keeps its claims for a retry.
-    pub fn collect(&self, cores: Cores, progress: &dyn Fn(String)) -> Vec<Error> {
+    /// Makes a clip of every finished claim. A run that fails keeps its claims for a retry. A scratch run is left to
+    /// its own call, which names one of its clips as `wanted`.
+    pub fn collect(&self, wanted: Option<&str>, cores: Cores, progress: &dyn Fn(String)) -> Collected {
         let (abandoned, mut runs) = (self.clear_scratch_runs(), SpoolDir::all(&self.state));
-        runs.retain(|run| !abandoned.contains(&run.game_id));
+        let is_wanted = |run: &SpoolDir| wanted.is_some_and(|clip_id| run.claim_file(clip_id).exists());
+        runs.retain(|run| {
+            !abandoned.contains(&run.game_id) && (!is_scratch_run(&self.state, &run.game_id) || is_wanted(run))
+        });
         let due: Vec<_> = runs.iter().filter(|run| self.has_crashed(run) || !self.due_claims(run).is_empty()).collect();
-        let failures = due.iter().filter_map(|run| self.collect_run(run, cores, progress).err()).collect();
+        let mut deliberate = Vec::new();
+        let failures =
+            due.iter().filter_map(|run| self.collect_run(run, cores, progress, &mut deliberate).err()).collect();
         if !due.is_empty() {
             self.keep_under_cap();
         }
-        failures
+        Collected { deliberate, failures }
     }
 
     /// Returns the claims that running games are still recording, each with its game's id.
@@ -61,7 +74,13 @@ impl Library {
         run.claims().into_iter().filter(|claim| claim.closed || has_ended).collect()
     }
 
-    fn collect_run(&self, run: &SpoolDir, cores: Cores, progress: &dyn Fn(String)) -> Result<()> {
+    fn collect_run(
+        &self,
+        run: &SpoolDir,
+        cores: Cores,
+        progress: &dyn Fn(String),
+        deliberate: &mut Vec<(String, PathBuf)>,
+    ) -> Result<()> {
         let lock = owner_only::create(run.lock_file()).map_err(Error::io(run.lock_file()))?;
         lock.lock().map_err(Error::io(run.lock_file()))?;
         let header = run.header().ok_or_else(|| Error::io(run.header_file())("missing or damaged"))?;
@@ -73,6 +92,8 @@ impl Library {
             if !self.file(&claim.clip_id).exists() {
                 progress(format!("Saving {}", claim.clip_id));
                 self.make_clip(run, &header, &claim, cores)?;
+                deliberate
+                    .extend((claim.tier == DELIBERATE).then(|| (claim.clip_id.clone(), self.file(&claim.clip_id))));
             }
             remove_claim(run, &claim)?;
         }
@@ -86,30 +107,34 @@ impl Library {
         let of_run = header.clip.clone().unwrap_or_default();
         let clip = ClipRow { clip_id, name, reason, tier, first_frame, last_frame, created_at, ..of_run };
         Store::of(&self.state).hold(&clip).map_err(Error::io(self.state.path("store")))?;
-        let mut writer = Writer::new(clip, &read_inputs(run)?);
-
-        let keyframes = run.segments();
-        let first = keyframes.iter().rposition(|keyframe| *keyframe < first_frame).unwrap_or(0);
-        let wanted = keyframes[first..].iter().take_while(|keyframe| **keyframe <= last_frame);
-        // A missing segment becomes a gap. An unreadable one may be readable later, so the claim is kept.
-        let mut readable = Ok(());
-        let chunks = wanted
-            .map(|keyframe| run.segment_file(*keyframe))
-            .filter(|file| file.exists())
-            .map(|file| fs::read(&file).map_err(|cause| readable = Err(Error::io(&file)(cause))).unwrap_or_default());
-
         self.state.create("clips").map_err(Error::io(self.folder()))?;
         let file = self.file(&claim.clip_id);
         let partial = file.with_extension("partial");
         let clear = || [&partial, &file.with_extension("partial.wal")].map(fs::remove_file);
         let _ = clear();
-        let outcome =
-            writer.write(&partial, chunks, cores.threads()).map_err(Error::io(&partial)).and(readable).and_then(|()| {
-                writer.frames().map_or(Ok(()), |_| fs::rename(&partial, &file).map_err(Error::io(&file)))
-            });
+        let outcome = write_from_spool(run, clip, &partial, cores)
+            .and_then(|frames| frames.map_or(Ok(()), |_| fs::rename(&partial, &file).map_err(Error::io(&file))));
         let _ = clear();
         outcome
     }
+}
+
+/// Writes the frames that `clip` names to a file, and returns the first and last of them that the spool had.
+pub(crate) fn write_from_spool(run: &SpoolDir, clip: ClipRow, file: &Path, cores: Cores) -> Result<Option<Frames>> {
+    let ClipRow { first_frame, last_frame, .. } = clip;
+    let mut writer = Writer::new(clip, &read_inputs(run)?);
+
+    let keyframes = run.segments();
+    let first = keyframes.iter().rposition(|keyframe| *keyframe < first_frame).unwrap_or(0);
+    let wanted = keyframes[first..].iter().take_while(|keyframe| **keyframe <= last_frame);
+    // A missing segment becomes a gap. An unreadable one may be readable later, so the claim is kept.
+    let mut readable = Ok(());
+    let chunks = wanted
+        .map(|keyframe| run.segment_file(*keyframe))
+        .filter(|file| file.exists())
+        .map(|file| fs::read(&file).map_err(|cause| readable = Err(Error::io(&file)(cause))).unwrap_or_default());
+
+    writer.write(file, chunks, cores.threads()).map_err(Error::io(file)).and(readable).map(|()| writer.frames())
 }
 
 /// Claims the frames before a crash, and absorbs an open claim that an error had started. If a user's claim on the same

@@ -111,25 +111,29 @@ impl Missing {
         if self.names.is_empty() {
             return Vec::new();
         }
-        let is_not_of_objects = |word: &String| !OBJECT_NAMES.contains(&word.as_str());
-        let mut named: HashSet<_> = words(query).filter(|word| is_from_user || is_not_of_objects(word)).collect();
-        // A definition only uses those before it.
-        for (name, body) in statements(self.views).collect::<Vec<_>>().into_iter().rev() {
-            if named.contains(name) {
-                named.extend(words(body).filter(|word| OBJECT_NAMES.contains(&name) || is_not_of_objects(word)));
-            }
-        }
-        named.extend(
-            TABLES
-                .iter()
-                .filter(|table| named.contains(table.stored_as))
-                .map(|table| table.name.into())
-                .collect::<Vec<_>>(),
-        );
+        let is_not_of_objects = |word: &str| !OBJECT_NAMES.contains(&word);
+        let named = names_used_by(query, self.views, |user, word| {
+            is_not_of_objects(word) || user.map_or(is_from_user, |user| OBJECT_NAMES.contains(&user))
+        });
         let used = self.names.iter().filter(|(table, _)| named.contains(*table));
         let used = used.filter(|(_, column)| column.is_none_or(|column| named.contains(column)));
         used.map(|(table, column)| column.map_or(table.to_string(), |column| format!("{table}.{column}"))).collect()
     }
+}
+
+/// Returns the words of a query, and those of the views and macros that it uses. `counts` is given the definition that
+/// has a word, or `None` for the query itself, and the word.
+pub(crate) fn names_used_by(query: &str, views: &str, counts: impl Fn(Option<&str>, &str) -> bool) -> HashSet<String> {
+    let mut named: HashSet<_> = words(query).filter(|word| counts(None, word)).collect();
+    // A definition only uses those before it.
+    for (name, body) in statements(views).collect::<Vec<_>>().into_iter().rev() {
+        if named.contains(name) {
+            named.extend(words(body).filter(|word| counts(Some(name), word)));
+        }
+    }
+    let stored: Vec<_> = TABLES.iter().filter(|table| named.contains(table.stored_as)).collect();
+    named.extend(stored.into_iter().map(|table| table.name.to_owned()));
+    named
 }
 
 fn stored_columns(connection: &Connection, file: &str) -> duckdb::Result<Columns> {

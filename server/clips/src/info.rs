@@ -32,5 +32,6 @@ pub struct Info {
     pub(crate) reseeds_from_global: Option<bool>,
     pub scripts_adapted: Option<bool>,
     pub replay_doubts: Option<Vec<String>>,
+    pub replay_difference: Option<String>,
     pub(crate) definitions: Option<String>,
 }

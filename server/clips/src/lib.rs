@@ -8,6 +8,7 @@ mod connection_cache;
 mod database;
 mod definitions;
 mod export;
+mod fill;
 mod history;
 mod info;
 mod library;
@@ -20,6 +21,7 @@ mod scratch;
 mod sightings;
 pub mod sql;
 mod stamp;
+mod syntax_tree;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -30,14 +32,20 @@ mod world;
 mod write;
 
 pub use cells::Real;
+pub use collect::Collected;
 pub use columns::posed;
 pub use database::Cores;
 pub use export::export_parquet;
+pub use fill::{
+    Difference, FILLABLE_GAPS, FilledFrames, FilledLive, Frames, Need, SAMPLING_GAPS, SamplingGap, Unfilled,
+    fill_from_replay,
+};
 pub use info::Info;
 pub use library::{Library, Listing, Summary, is_scratch_run};
 pub use live::{Live, LiveFile};
 pub use reader::{Interrupter, Reader, Table};
 pub use scratch::ScratchRun;
+pub use stamp::FileStamp;
 pub use timeline::Timeline;
 pub use traces::{SavedTrace, Traces};
 pub use unknown_names::UnknownNames;

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use theatre_schema::{Error, ErrorCode, Result, did_you_mean};
 use theatre_storage::files::list_folder;
+use theatre_storage::owner_only;
 use theatre_storage::settings::Dashcam;
 use theatre_storage::spool::SYSTEM;
 use theatre_storage::state_dir::StateDir;
@@ -143,10 +144,37 @@ impl Library {
     }
 
     fn remove(&self, file: &Path) -> std::io::Result<()> {
+        // A full disk may have no room for the lock, and must not keep a clip from being deleted.
+        let _lock = self.lock_files();
         connection_cache::close(file);
         fs::remove_file(file)?;
         Store::of(&self.state).release(&file.file_stem().unwrap_or_default().to_string_lossy());
         Ok(())
+    }
+
+    /// Whether a file is one of the project's saved clips, as opposed to a copy that someone keeps elsewhere.
+    pub fn holds(&self, file: &Path) -> bool {
+        let folder = file.canonicalize().ok().and_then(|file| Some(file.parent()?.to_owned()));
+        folder.is_some() && folder == self.folder().canonicalize().ok()
+    }
+
+    /// Moves `filled` into the place of a saved clip in one step, unless that has changed or been deleted since `stamp`.
+    /// Readers that have the clip open go on reading the old file, except on Windows, where this then fails.
+    pub fn replace(&self, clip: &Path, stamp: FileStamp, filled: &Path) -> Result<()> {
+        let replace = || {
+            // Otherwise a power failure could keep the new name and lose the new contents.
+            fs::File::options().write(true).open(filled)?.sync_all()?;
+            let _lock = self.lock_files()?;
+            connection_cache::close(clip);
+            if FileStamp::of(clip) == Some(stamp) { fs::rename(filled, clip) } else { Ok(()) }
+        };
+        replace().map_err(Error::io(clip))
+    }
+
+    /// Keeps other processes from deleting or replacing a clip.
+    fn lock_files(&self) -> std::io::Result<fs::File> {
+        let lock = owner_only::create(self.state.path("clips.lock"))?;
+        lock.lock().map(|()| lock)
     }
 
     /// Deletes the oldest clips that nobody asked for, but never the newest clip.

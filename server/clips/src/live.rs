@@ -19,12 +19,13 @@ pub struct Live {
     pub cursor: Option<RingCursor>,
     writer: Writer,
     file: Arc<LiveFile>,
-    state: StateDir,
-    game_id: String,
 }
 
 /// A temporary clip file, which is deleted when its last reader has gone.
-pub struct LiveFile(PathBuf);
+pub struct LiveFile {
+    path: PathBuf,
+    game_id: String,
+}
 
 impl Live {
     /// `first` is the first pull, which begins at the start of the ring.
@@ -40,7 +41,7 @@ impl Live {
             writer.note_missing_inputs();
         }
         let file = LiveFile::new(state, &game_id)?;
-        Ok(Self { cursor: None, writer, file, state: state.clone(), game_id })
+        Ok(Self { cursor: None, writer, file })
     }
 
     /// Whether to start anew, because most of the file is older than the ring that starts at `first_frame`,
@@ -50,16 +51,16 @@ impl Live {
             || self.writer.frames().is_some_and(|(first, last)| first_frame - first > last - first_frame)
     }
 
+    /// The first and the last frame of the file.
+    pub fn frames(&self) -> (i32, i32) {
+        self.writer.frames().unwrap_or((1, 0))
+    }
+
     pub fn extend(&mut self, pulls: Vec<Pulled>, cores: Cores) -> Result<Arc<LiveFile>> {
         let is_first = self.cursor.is_none();
         self.cursor = pulls.last().and_then(|pulled| pulled.next);
         if is_first || pulls.iter().any(|pulled| !pulled.records.is_empty()) {
-            // A query that is still running keeps its file as it was.
-            if Arc::strong_count(&self.file) > 1 {
-                let copy = LiveFile::new(&self.state, &self.game_id)?;
-                fs::copy(self.file.path(), copy.path()).map_err(Error::io(copy.path()))?;
-                self.file = copy;
-            }
+            LiveFile::unshare(&mut self.file)?;
             let path = self.file.path();
             let chunks = pulls.into_iter().map(|pulled| pulled.records);
             self.writer.write(path, chunks, cores.threads()).map_err(Error::io(path))?;
@@ -77,17 +78,41 @@ impl LiveFile {
                 let _ = fs::remove_file(entry.path());
             }
         }
-        Ok(Arc::new(Self(folder.join(new_id(&format!("{game_id}-live"))).with_extension("duckdb"))))
+        Ok(Self::named(&folder, game_id))
+    }
+
+    fn named(folder: &Path, game_id: &str) -> Arc<Self> {
+        let path = folder.join(new_id(&format!("{game_id}-live"))).with_extension("duckdb");
+        Arc::new(Self { path, game_id: game_id.into() })
+    }
+
+    /// Names another file for the same game.
+    pub(crate) fn sibling(&self) -> Arc<Self> {
+        Self::named(self.path.parent().unwrap_or(&self.path), &self.game_id)
+    }
+
+    /// Replaces a file with a copy if a query is still reading it, so that it can be written.
+    pub(crate) fn unshare(file: &mut Arc<Self>) -> Result<()> {
+        if Arc::strong_count(file) > 1 {
+            let copy = file.sibling();
+            fs::copy(file.path(), copy.path()).map_err(Error::io(copy.path()))?;
+            *file = copy;
+        }
+        Ok(())
+    }
+
+    pub fn game_id(&self) -> &str {
+        &self.game_id
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.path
     }
 }
 
 impl Drop for LiveFile {
     fn drop(&mut self) {
-        connection_cache::close(&self.0);
-        let _ = fs::remove_file(&self.0);
+        connection_cache::close(&self.path);
+        let _ = fs::remove_file(&self.path);
     }
 }

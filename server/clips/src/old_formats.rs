@@ -64,6 +64,11 @@ impl Info {
         self.format_version >= 3
     }
 
+    /// Whether a replay's tables have the same form as the run's, so that they can fill its gaps.
+    pub fn can_be_filled(&self) -> bool {
+        self.format_version == FORMAT_VERSION
+    }
+
     /// Whether the run recorded the table `states`.
     pub fn has_states(&self) -> bool {
         self.format_version >= 3

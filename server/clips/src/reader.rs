@@ -33,6 +33,10 @@ pub struct Reader {
     pub info: Info,
     /// The problems that came up while the clip was opened, which an answer should mention.
     pub problems: Vec<String>,
+    /// Whether the question that the clip was opened for reads state that is in a gap.
+    pub reads_gaps: bool,
+    /// Why the gaps that the question needs were not filled, if the clip itself does not say.
+    pub unfilled: Option<String>,
     pub(crate) connection: Connection,
     pub(crate) missing: Missing,
     /// Each frame with its time, once they have been read.
@@ -79,13 +83,19 @@ impl Reader {
             attach_and_confine(&connection, other, trace)?;
             stamp.into_iter().for_each(|stamp| connection_cache::insert(path, stamp, cores.threads(), &connection));
         }
-        let (problems, times, missing_names) = Default::default();
-        let mut reader = Self { info, problems, connection, missing, times, missing_names, _live_files: live_files };
-        // People rename the files that they keep.
-        if reader.info.reason != "live" {
-            reader.info.clip_id = path.file_stem().unwrap_or_default().to_string_lossy().into();
-        }
+        let ((problems, unfilled, times, missing_names), reads_gaps, _live_files) =
+            (Default::default(), true, live_files);
+        let mut reader =
+            Self { info, problems, reads_gaps, unfilled, connection, missing, times, missing_names, _live_files };
+        reader.name_after(path);
         Ok(reader)
+    }
+
+    /// Gives a saved clip the name of this file as its id, because people rename the files that they keep.
+    pub fn name_after(&mut self, file: &Path) {
+        if self.info.reason != "live" {
+            self.info.clip_id = file.file_stem().unwrap_or_default().to_string_lossy().into();
+        }
     }
 
     pub fn interrupter(&self) -> Interrupter {
@@ -119,6 +129,11 @@ impl Reader {
     /// The tables and columns that the queries so far have read, and that the clip is too old to hold.
     pub fn too_old_for(&self) -> Vec<String> {
         self.missing_names.borrow().iter().cloned().collect()
+    }
+
+    /// The gaps from frame `from` to `to`, with a row for each reason.
+    pub fn gaps(&self, (from, to): (i32, i32)) -> Result<Vec<Value>> {
+        run(&self.connection, sql::GAPS, &[("from", from.into()), ("to", to.into())])?.typed()
     }
 
     fn note_missing_names(&self, sql: &str) {

@@ -2,13 +2,17 @@
 //! the call ends, also if it is cancelled or its server is killed.
 
 use std::fs::{self, File};
+use std::path::Path;
 
-use theatre_schema::{Error, Result};
+use theatre_schema::{ClipRow, Error, Result};
 use theatre_storage::in_use::{self, InUseMark};
 use theatre_storage::spool::SpoolDir;
 use theatre_storage::state_dir::StateDir;
 
+use crate::collect::write_from_spool;
 use crate::library::{Library, SCRATCH_RUNS};
+use crate::write::timestamp;
+use crate::{Cores, Frames};
 
 pub struct ScratchRun(InUseMark);
 
@@ -16,6 +20,18 @@ impl ScratchRun {
     /// Call this before the game starts.
     pub fn begin(state: &StateDir, game_id: &str) -> Result<Self> {
         InUseMark::create(state, SCRATCH_RUNS, game_id).map(Self).map_err(Error::io(state.path(SCRATCH_RUNS)))
+    }
+
+    /// Writes frames of a run that has ended to a file that is no saved clip. Returns those that the run recorded.
+    pub fn write(
+        run: &SpoolDir,
+        (first_frame, last_frame): Frames,
+        file: &Path,
+        cores: Cores,
+    ) -> Result<Option<Frames>> {
+        let header = run.header().ok_or_else(|| Error::io(run.header_file())("missing or damaged"))?;
+        let (clip, created_at) = (header.clip.unwrap_or_default(), timestamp(header.started_unix_ms));
+        write_from_spool(run, ClipRow { first_frame, last_frame, created_at, ..clip }, file, cores)
     }
 
     /// Turns the scratch run into an ordinary run, whose clips are kept and listed.
@@ -56,6 +72,8 @@ impl Library {
             }
             fs::write(run.end_file(), "").map_err(Error::io(&run.path))?;
         }
+        // Otherwise `clips` save and `game` logs would take it for the last game that was played.
+        let _ = fs::remove_dir_all(&run.path);
         let clips = self.list_all()?.clips;
         clips.iter().filter(|clip| clip.game_id == game_id).try_for_each(|clip| self.delete(&clip.clip_id))
     }

@@ -4,14 +4,14 @@ use std::path::Path;
 use std::time::SystemTime;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) struct FileStamp {
+pub struct FileStamp {
     bytes: u64,
     modified: SystemTime,
 }
 
 impl FileStamp {
     /// Returns `None` if the file is gone, or if DuckDB's write-ahead log still holds changes to it.
-    pub(crate) fn of(path: &Path) -> Option<Self> {
+    pub fn of(path: &Path) -> Option<Self> {
         let file = path.metadata().ok().filter(|_| !path.with_added_extension("wal").exists())?;
         Some(Self { bytes: file.len(), modified: file.modified().ok()? })
     }

@@ -182,6 +182,12 @@ impl Agent {
         self.rows(json!({"sql": sql}))
     }
 
+    /// The same as [`Self::sql`], on what the game itself has sampled.
+    #[track_caller]
+    pub fn sql_unfilled(&self, sql: &str) -> Value {
+        self.rows(json!({"sql": sql, "fill": false}))
+    }
+
     #[track_caller]
     pub fn sql_on(&self, clip_id: &Value, sql: &str) -> Value {
         self.rows(json!({"sql": sql, "clip_id": clip_id}))

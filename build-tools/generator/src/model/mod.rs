@@ -114,6 +114,7 @@ impl Action {
         let applies = |param: &&Field| match param.name.as_str() {
             "game_id" => !director && !options.get("gameless").flag(),
             "project_path" => director,
+            "fill" => options.get("fills").flag(),
             "dry_run" => director && writes,
             _ => budget > 0,
         };

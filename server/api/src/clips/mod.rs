@@ -1,20 +1,22 @@
-//! The service that reads clips: it finds the clip that a call names, and opens it. It starts no game. It asks a running
-//! game only for its ring, which is the clip `live`.
+//! The service that reads clips: it finds the clip that a call names, has its gaps filled, and opens it. It asks a
+//! running game only for its ring, which is the clip `live`.
 
 mod live;
+mod opening;
 mod results;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use theatre_clips::{Cores, Library, LiveFile, Reader, Summary};
+use theatre_clips::{Collected, Cores, Library, Reader, Summary};
 use theatre_schema::{Error, ErrorCode, Result};
 
+use live::LiveClip;
 pub(crate) use live::LiveClips;
-pub(crate) use results::{context, entries, moment, rounded_rows, trace_suggestions};
+pub(crate) use results::{MAY_BE_IN_GAP, context, entries, gap_warnings, moment, rounded_rows, trace_suggestions};
 
 use crate::call_games::CallGames;
 use crate::configuration::Configuration;
+use crate::filling::CallFills;
 use crate::games::GameHandle;
 use crate::work::{Progress, blocking};
 
@@ -25,12 +27,13 @@ pub(crate) struct Clips<'a> {
     pub(crate) configuration: &'a Configuration,
     pub(crate) live: &'a LiveClips,
     pub(crate) games: &'a CallGames<'a>,
+    pub(crate) fills: &'a CallFills,
     pub(crate) progress: &'a Progress,
 }
 
 struct Located {
     path: PathBuf,
-    live: Option<Arc<LiveFile>>,
+    live: Option<LiveClip>,
     /// The error that kept a possibly newer clip from being made.
     problem: Option<Error>,
 }
@@ -40,51 +43,31 @@ impl Clips<'_> {
         Ok(Library::new(self.games.project()?.state, &self.configuration.settings()?.dashcam))
     }
 
-    async fn cores(self) -> Cores {
+    pub(crate) async fn cores(self) -> Cores {
         if self.games.all.is_any_playing().await { Cores::AllButOne } else { Cores::All }
     }
 
     /// Converts every closed claim into a clip, and returns an error for each conversion that failed.
     pub(crate) async fn collect(self) -> Result<Vec<Error>> {
-        let (library, cores, progress) = (self.library()?, self.cores().await, self.progress.clone());
-        let failures = blocking(move || Ok(library.collect(cores, &*progress))).await?;
-        failures.iter().for_each(|failure| tracing::warn!("A clip could not be made: {failure}"));
-        Ok(failures)
+        self.collect_with(None).await
     }
 
-    /// Converts the closed claims, and returns the clip with this id.
+    /// Converts the closed claims, and returns the clip with this id. The caller decides whether that one is filled.
     pub(crate) async fn collect_one(self, clip_id: String) -> Result<Summary> {
-        let failure = self.collect().await?.pop();
+        let failure = self.collect_with(Some(clip_id.clone())).await?.pop();
         let library = self.library()?;
         blocking(move || library.summary(&clip_id).map_err(|missing| failure.unwrap_or(missing))).await
     }
 
-    /// `clip_id` may be `live`. An empty one means the newest clip, or the running game if there are no clips.
-    pub(crate) async fn open(self, clip_id: &str) -> Result<Reader> {
-        self.open_with_other(clip_id, "").await
-    }
-
-    /// Opens a clip and attaches a second one as `other`, unless `other_id` is empty.
-    pub(crate) async fn open_with_other(self, clip_id: &str, other_id: &str) -> Result<Reader> {
-        self.open_with_trace(clip_id, other_id, None).await
-    }
-
-    /// Opens a clip, attaches a second one as `other` unless `other_id` is empty, and attaches a trace as `trace`.
-    pub(crate) async fn open_with_trace(self, clip_id: &str, other_id: &str, trace: Option<PathBuf>) -> Result<Reader> {
-        let main = self.locate(clip_id).await?;
-        let other = if other_id.is_empty() { None } else { Some(self.locate(other_id).await?) };
-        if other.as_ref().is_some_and(|other| other.path == main.path) {
-            return Err(Error::invalid("`other_clip_id` names the same clip as `clip_id`.").suggest("Name two clips."));
-        }
-        let live = main.live.into_iter().chain(other.as_ref().and_then(|other| other.live.clone())).collect();
-        let cores = self.cores().await;
-        blocking(move || {
-            let other = other.as_ref().map(|other| other.path.as_path());
-            let mut reader = Reader::open(&main.path, other, trace.as_deref(), live, cores)?;
-            reader.problems.extend(main.problem.map(|problem| problem.to_string()));
-            Ok(reader)
-        })
-        .await
+    async fn collect_with(self, wanted: Option<String>) -> Result<Vec<Error>> {
+        let (library, cores, progress, id) =
+            (self.library()?, self.cores().await, self.progress.clone(), wanted.clone());
+        let Collected { deliberate, failures } =
+            blocking(move || Ok(library.collect(id.as_deref(), cores, &*progress))).await?;
+        let others = deliberate.into_iter().filter(|(clip_id, _)| Some(clip_id) != wanted.as_ref());
+        others.for_each(|(_, path)| self.fills.all.fill_later(path));
+        failures.iter().for_each(|failure| tracing::warn!("A clip could not be made: {failure}"));
+        Ok(failures)
     }
 
     /// Returns `live` if `clip_id` is empty and a game is running, and `clip_id` otherwise.
@@ -134,8 +117,8 @@ impl Clips<'_> {
     }
 
     async fn of_game(self, game: &GameHandle) -> Result<Located> {
-        let file = self.live.refresh(game, self.cores().await).await?;
-        Ok(Located { path: file.path().into(), live: Some(file), problem: None })
+        let live = self.live.refresh(game, self.cores().await).await?;
+        Ok(Located { path: live.file.path().into(), live: Some(live), problem: None })
     }
 }
 

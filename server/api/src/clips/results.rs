@@ -1,10 +1,15 @@
 //! The parts that all answers about clips have in common.
 
 use serde_json::Value;
-use theatre_clips::{Reader, Table, sql};
+use theatre_clips::{FILLABLE_GAPS, Reader, SAMPLING_GAPS, Table};
+use theatre_core::explain::describe_gap;
 use theatre_core::json::{from_row, rounded_float, rounded_number};
 use theatre_core::trace::next_calls::Suggestions;
-use theatre_schema::{ClipContext, Error, Json, Result};
+use theatre_schema::{ClipContext, Error, Gap, Json, Result};
+
+/// Follows the statement that a clip lacks a name, if the question reads frames that are not filled.
+pub(crate) const MAY_BE_IN_GAP: &str =
+    "The clip has gaps that are not filled, and those may lack a value that the game had.";
 
 /// The `clip_context` of an answer that uses the frames `from` to `to`. Call it after the answer's queries, since it
 /// names the data that they found missing.
@@ -15,10 +20,26 @@ pub(crate) fn context(reader: &Reader, (from, to): (i32, i32)) -> Result<ClipCon
         name: info.name.clone(),
         dimensions: info.dimensions,
         frame_range: vec![info.first_frame, info.last_frame],
-        gaps: entries("Gap", reader.rows(sql::GAPS, &[("from", from.into()), ("to", to.into())])?)?,
+        gaps: gaps(reader, (from, to))?,
         too_old_for: reader.too_old_for(),
         problems: reader.problems.clone(),
     })
+}
+
+/// Leaves out the gaps in state unless the question reads some. Lost frames also lack their logs and timings.
+fn gaps(reader: &Reader, frames: (i32, i32)) -> Result<Vec<Gap>> {
+    let mut gaps: Vec<Gap> = entries("Gap", reader.gaps(frames)?)?;
+    gaps.retain(|gap| reader.reads_gaps || gap.reason == "lost" || !SAMPLING_GAPS.contains(&gap.reason.as_str()));
+    for gap in gaps.iter_mut().filter(|gap| FILLABLE_GAPS.contains(&gap.reason.as_str())) {
+        gap.unfilled = reader.unfilled.clone().or(gap.unfilled.take());
+    }
+    Ok(gaps)
+}
+
+/// The gaps and the problems of a whole clip as sentences, for a result that has no `clip_context`.
+pub(crate) fn gap_warnings(reader: &Reader) -> Result<Vec<String>> {
+    let warning = |gap: &Gap| format!("In `{}`, {}", reader.info.clip_id, describe_gap(gap));
+    Ok(gaps(reader, (0, i32::MAX))?.iter().map(warning).chain(reader.problems.iter().cloned()).collect())
 }
 
 /// Builds the `trace` calls that an answer about this clip suggests.

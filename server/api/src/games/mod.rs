@@ -65,13 +65,24 @@ impl Games {
     /// Whether any game may be running in real time. A game without a connection is assumed to be, since connecting
     /// could disturb it.
     pub(crate) async fn is_any_playing(&self) -> bool {
-        for run in self.running().unwrap_or_default() {
+        self.is_any_playing_but(|_| false).await
+    }
+
+    pub(crate) async fn is_any_playing_but(&self, is_left_out: impl Fn(&RunFile) -> bool) -> bool {
+        let mut runs = self.running().unwrap_or_default();
+        runs.retain(|run| !is_left_out(run));
+        for run in runs {
             let Some(game) = self.connected(&run.id) else { return true };
             if !game.ask_within(ReportRequest {}, REPORT_DEADLINE).await.is_ok_and(|report| report.frozen) {
                 return true;
             }
         }
         false
+    }
+
+    /// Whether the game is a replay that only one call or fill uses.
+    pub(crate) fn is_scratch(&self, run: &RunFile) -> bool {
+        self.client.project().is_ok_and(|project| is_scratch_run(&project.state, &run.id))
     }
 
     fn connected(&self, id: &str) -> Option<Arc<Game>> {
@@ -83,8 +94,7 @@ impl Games {
         if let Some(id) = id {
             return runs.iter().find(|run| run.id == id);
         }
-        let is_scratch = |run: &RunFile| self.client.project().is_ok_and(|it| is_scratch_run(&it.state, &run.id));
-        let newest = || runs.iter().rfind(|run| !is_scratch(run));
+        let newest = || runs.iter().rfind(|run| !self.is_scratch(run));
         let known = self.known.lock();
         known.launched.iter().rev().find_map(|id| runs.iter().find(|run| run.id == *id)).or_else(newest)
     }

@@ -86,7 +86,7 @@ impl<'a> Playback<'a> {
         Ok(clips.collect_one(clip_id).await?.clip_id)
     }
 
-    async fn play_to(&mut self, frame: i32) -> Result<()> {
+    pub(crate) async fn play_to(&mut self, frame: i32) -> Result<()> {
         if frame <= self.frame {
             return Ok(());
         }

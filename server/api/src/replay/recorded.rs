@@ -8,7 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use prost::Message;
 use serde::Deserialize;
 use theatre_checksum::Log;
-use theatre_clips::{Info, sql};
+use theatre_clips::{Info, Need, Reader, sql};
 use theatre_schema::launch::WindowSize;
 use theatre_schema::timed_input::What;
 use theatre_schema::{
@@ -105,7 +105,7 @@ impl RecordedRun {
         let running = if source.trim().eq_ignore_ascii_case(LIVE) {
             Some(games.selected().await?.clone())
         } else {
-            let info = clips.open(&source).await?.info;
+            let info = clips.open_for(&source, Need::Nothing).await?.info;
             if info.reason == LIVE { Some(games.by_id(&info.game_id).await?) } else { None }
         };
         if let Some(game) = running {
@@ -113,27 +113,29 @@ impl RecordedRun {
             clips.collect_one(source.clone()).await?;
         }
         let store = Store::of(&games.project()?.state);
-        read(clips.open(&source).await?, move |clip| {
-            let whole = [("to", clip.info.last_frame.into())];
-            let (inputs, tape) = (clip.rows(sql::REPLAY_INPUTS, &whole)?, clip.rows(sql::REPLAY_TAPE, &whole)?);
-            let incomplete_from = clip.one::<Gaps>(sql::REPLAY_GAPS, &whole)?.inputs;
-            let info = clip.info.clone();
-            let checksums = Log::of(clip.checksums("checksums", info.last_frame)?).plan();
-            let mut recorded = Self {
-                source,
-                info,
-                inputs,
-                tape,
-                checksums,
-                sightings: clip.sightings()?,
-                incomplete_from,
-                missing_secret_frame: None,
-                has_secrets: false,
-            };
-            recorded.restore_secrets(&store);
-            Ok(recorded)
-        })
-        .await
+        read(clips.open_for(&source, Need::Nothing).await?, move |clip| Self::of(clip, source, &store)).await
+    }
+
+    /// `source` is the id or the file of `clip`.
+    pub(crate) fn of(clip: &Reader, source: String, store: &Store) -> Result<Self> {
+        let whole = [("to", clip.info.last_frame.into())];
+        let (inputs, tape) = (clip.rows(sql::REPLAY_INPUTS, &whole)?, clip.rows(sql::REPLAY_TAPE, &whole)?);
+        let incomplete_from = clip.one::<Gaps>(sql::REPLAY_GAPS, &whole)?.inputs;
+        let info = clip.info.clone();
+        let checksums = Log::of(clip.checksums("checksums", info.last_frame)?).plan();
+        let mut recorded = Self {
+            source,
+            info,
+            inputs,
+            tape,
+            checksums,
+            sightings: clip.sightings()?,
+            incomplete_from,
+            missing_secret_frame: None,
+            has_secrets: false,
+        };
+        recorded.restore_secrets(store);
+        Ok(recorded)
     }
 
     /// Replaces each masked input and tape entry with the real one from the store, and drops those that the store

@@ -107,6 +107,11 @@ impl ReplaySetup {
         Launch { mode: Some(Mode::Replay(self.replay.clone())), ..self.launch.clone() }
     }
 
+    /// Whether the replay runs other code than the run did, so that it may differ only within a gap of the clip.
+    pub(crate) fn runs_other_code(&self) -> bool {
+        self.code == Code::Current && !self.changed.is_empty()
+    }
+
     /// The files that the replay runs.
     pub(crate) fn sources(&self, project: Project) -> Sources {
         Sources::of_run(project, self.replay.replaced_code.as_ref().and(Some(&self.replay.code)))

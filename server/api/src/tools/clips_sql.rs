@@ -1,11 +1,11 @@
 //! The `clips_sql` tool.
 
-use theatre_clips::Traces;
+use theatre_clips::{Need, Traces};
 use theatre_schema::tools::ClipsSqlTool;
 use theatre_schema::{ClipContext, Result, SelectRequest, Selected};
 
 use crate::client::Client;
-use crate::clips::{Clips, context, read, rounded_rows};
+use crate::clips::{Clips, MAY_BE_IN_GAP, context, read, rounded_rows};
 use crate::work::blocking;
 
 const MAX_ROWS: usize = 10_000;
@@ -24,12 +24,16 @@ impl ClipsSqlTool for Handler<'_> {
             Some(trace) if request.clip_id.is_empty() => trace.clip_id.clone(),
             _ => self.clips.live_by_default(&request.clip_id)?.into(),
         };
-        let clip = self.clips.open_with_trace(&clip_id, &request.other_clip_id, trace.map(|trace| trace.path)).await?;
+        let (trace, need) = (trace.map(|trace| trace.path), Need::Queries(vec![request.sql.clone()]));
+        let clip = self.clips.open_with_trace(&clip_id, &request.other_clip_id, trace, need).await?;
         read(clip, move |clip| {
             let mut table = clip.select(&request.sql, MAX_ROWS + 1)?;
             // The rows are returned even if the check for unknown names fails.
             let mut notes = clip.unknown_names(&request.sql).map_or(Vec::new(), |unknown_names| unknown_names.messages);
             notes.truncate(MAX_NOTES);
+            if clip.reads_gaps && !notes.is_empty() {
+                notes.push(MAY_BE_IN_GAP.into());
+            }
             if table.rows.len() > MAX_ROWS {
                 notes.push(format!("Only the first {MAX_ROWS} rows are given. Aggregate, or narrow the query."));
             }

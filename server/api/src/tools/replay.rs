@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use theatre_checksum::BLOCK_FRAMES;
-use theatre_clips::Info;
+use theatre_clips::{Info, Need};
 use theatre_schema::tools::ReplayTool;
 use theatre_schema::{
     CompareClipsRequest, Error, ErrorCode, ExportTestRequest, Launch, ReplayRunRequest, Replayed, Result, RewindRequest,
@@ -41,6 +41,9 @@ impl ReplayTool for Handler<'_> {
                 .suggest("Give a later frame, or use `rewind`."));
         }
         let mut setup = ReplaySetup::of(self.games.project()?, &recorded, request.code(), first, last).await?;
+        if setup.runs_other_code() {
+            self.clips.open_for(&recorded.source, Need::Range(None, Some(last))).await?;
+        }
         setup.replay.headless = request.headless.unwrap_or(recorded.info.has_tape() || defaults_to_headless(&recorded));
         let (scratch, mut playback) = Playback::replay(self.games, setup).await?;
         let clip_id = playback.record(self.clips, &format!("replay of {}", recorded.info.clip_id), first, last).await?;
@@ -98,6 +101,7 @@ impl ReplayTool for Handler<'_> {
 
     async fn compare(&self, request: CompareClipsRequest) -> Result<Replayed> {
         let source = default_source(self.games, self.clips, &request.clip_id).await?;
+        self.clips.open_with_trace(&source, &request.other_clip_id, None, Need::EVERYTHING).await?;
         let pair = ClipPair { was: &source, now: &request.other_clip_id };
         let replayed = compare(self.games.project()?, self.clips, pair, None, request.ignore).await?;
         Ok(Replayed { clip_id: request.other_clip_id, ..replayed })
@@ -108,7 +112,7 @@ impl ReplayTool for Handler<'_> {
         let (last, queries) = (recorded.end(request.to_frame)?, request.assertions.clone());
         let relative = scenario_path(&request.path, &recorded.info.clip_id)?;
         // A query with a mistake must not end up in a file.
-        read(self.clips.open(&recorded.source).await?, move |clip| {
+        read(self.clips.open_for(&recorded.source, Need::Nothing).await?, move |clip| {
             queries.iter().try_for_each(|query| assertions::check(clip, "", query).map(drop))
         })
         .await?;

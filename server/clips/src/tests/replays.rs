@@ -222,10 +222,14 @@ fn an_input_log_that_cannot_be_read_is_reported_and_its_clip_waits() {
     fs::write(spool.claim_file("clip_1"), claim.encode_to_vec()).unwrap();
     fs::write(spool.end_file(), "").unwrap();
     let library = Library::new(state, &Dashcam::default());
-    assert!(library.collect(crate::Cores::All, &drop)[0].message.starts_with(spool.inputs_file().to_str().unwrap()));
+    assert!(
+        library.collect(None, crate::Cores::All, &drop).failures[0]
+            .message
+            .starts_with(spool.inputs_file().to_str().unwrap())
+    );
     assert!(library.find("clip_1").is_err());
     fs::remove_dir(spool.inputs_file()).unwrap();
-    assert_eq!(library.collect(crate::Cores::All, &drop), []);
+    assert_eq!(library.collect(None, crate::Cores::All, &drop).failures, []);
     assert_eq!(library.summary("clip_1").unwrap().frames, 6);
 }
 

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use crate::syntax_tree::{arguments, children, literal_of, source_name, word};
+
 /// Macros that take names or frames, each with its parameters and the column that they stand for.
 const MACROS: [(&str, &[(&str, &str)]); 6] = [
     ("history", &[("node_path", "path"), ("property", "name")]),
@@ -177,27 +179,8 @@ impl Query {
     }
 }
 
-fn children(part: &Value) -> impl Iterator<Item = &Value> {
-    part.as_array().into_iter().flatten().chain(part.as_object().into_iter().flat_map(|members| members.values()))
-}
-
 fn parts_of(tree: &Value) -> Vec<&Value> {
     [vec![tree], children(tree).flat_map(parts_of).collect()].concat()
-}
-
-/// An identifier, which SQL takes in any letter case.
-fn word(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_lowercase()
-}
-
-fn source_name(source: &Value) -> Option<String> {
-    let named = match source["type"].as_str()? {
-        "BASE_TABLE" => source,
-        "TABLE_FUNCTION" => &source["function"],
-        _ => return None,
-    };
-    let names: Vec<_> = children(&named["qualified_name"]["path"]).map(word).collect();
-    Some(format!("{}{}", if names.first()? == "other" { "other." } else { "" }, names.last()?))
 }
 
 fn column_of(expression: &Value) -> Option<(String, String)> {
@@ -210,18 +193,8 @@ fn text_of(expression: &Value) -> Option<String> {
     if expression["class"] == "CAST" { text_of(&expression["child"]) } else { literal_of(expression, "STRING") }
 }
 
-fn literal_of(expression: &Value, kind: &str) -> Option<String> {
-    let literal = &expression["literal"];
-    literal["text"].as_str().filter(|_| literal["kind"] == kind).map(String::from)
-}
-
 fn operands(expression: &Value) -> Vec<&Value> {
     [&expression["left"], &expression["right"]].into_iter().chain(children(&expression["children"])).collect()
-}
-
-/// Returns a function's arguments, each with its name if it was given by name.
-fn arguments(function: &Value) -> impl Iterator<Item = (String, &Value)> {
-    children(&function["arguments"]).map(|argument| (word(&argument["name"]), &argument["expression"]))
 }
 
 fn arguments_of_list(list: &Value) -> Option<Vec<&Value>> {

@@ -32,9 +32,7 @@ pub struct UnknownNames {
 
 impl Reader {
     pub fn unknown_names(&self, query: &str) -> Result<UnknownNames> {
-        let parse = "SELECT json_serialize_sql($sql::VARCHAR, skip_null := true, skip_empty := true)";
-        let tree =
-            self.column(parse, &[("sql", query.trim_start_matches('\u{feff}').into())])?.pop().unwrap_or_default();
+        let tree = self.syntax_tree(query)?;
         let Query { mentions, sources, .. } = Query::of(&tree);
         if tree["error"] != false || mentions.len() > MAX_MENTIONS {
             return Err(Error::new(ErrorCode::LimitExceeded, "The names in this query cannot be checked.")

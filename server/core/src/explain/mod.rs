@@ -32,7 +32,7 @@ mod wording;
 
 pub use self::code::Code;
 pub use self::context::Context;
-pub use self::gaps::{account_for_gaps, is_hidden_by};
+pub use self::gaps::{account_for_gaps, describe_gap, is_hidden_by};
 pub use self::layers::LayerNames;
 pub use self::nodes::prefix_script_variables;
 pub use self::objects::{add_as_node, only_holding_node};

@@ -22,6 +22,9 @@ pub(super) struct Sql {
     /// A second clip, attached as `other`
     #[arg(long, value_name = "CLIP")]
     other: Option<String>,
+    /// Leave the gaps as they are, without a replay
+    #[arg(long)]
+    no_fill: bool,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -39,12 +42,15 @@ pub(super) struct Export {
     clips: Vec<String>,
     /// Gets <table>/clip_id=<id>/data.parquet for each table and clip
     dir: PathBuf,
+    /// Leave the gaps as they are, without a replay
+    #[arg(long)]
+    no_fill: bool,
 }
 
 impl Sql {
     pub(super) async fn run(self, server: &Server) -> anyhow::Result<()> {
         let (clip, other) = (self.clip.unwrap_or_default(), self.other.unwrap_or_default());
-        let table = server.select(&clip, &other, self.query, progress()).await?;
+        let table = server.select(&clip, &other, self.query, !self.no_fill, progress()).await?;
         let mut output = io::stdout().lock();
         match self.format {
             Format::Json => writeln!(output, "{}", Value::from(table.typed::<Value>()?))?,
@@ -78,6 +84,6 @@ fn text(cell: &Value) -> String {
 impl Export {
     pub(super) async fn run(self, server: &Server) -> anyhow::Result<()> {
         let announce = |clip_id: &str| println!("Exported {clip_id} to {}", self.dir.display());
-        Ok(server.export(&self.clips, &self.dir, progress(), announce).await?)
+        Ok(server.export(&self.clips, &self.dir, !self.no_fill, progress(), announce).await?)
     }
 }

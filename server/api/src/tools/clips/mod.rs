@@ -10,9 +10,10 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use theatre_clips::{Reader, sql};
+use theatre_clips::{Need, Reader, sql};
 use theatre_core::budget::Budget;
 use theatre_core::snapshot::Page;
+use theatre_schema::find_event_request::EventType;
 use theatre_schema::tools::ClipsTool;
 use theatre_schema::*;
 
@@ -72,7 +73,7 @@ impl ClipsTool for Handler<'_> {
     }
 
     async fn markers(&self, request: WholeClipRequest) -> Result<ClipMarkers> {
-        read(self.clips.open(&request.clip_id).await?, |clip| {
+        read(self.clips.open_for(&request.clip_id, Need::Nothing).await?, |clip| {
             let error = entries::<FoundEvent>("FoundEvent", clip.rows(sql::FIRST_ERROR, &[])?)?.pop();
             let trace = error.and_then(|error| trace_suggestions(clip).locals(error.file(), error.line(), error.frame));
             Ok(ClipMarkers { clip_id: clip.info.clip_id.clone(), markers: markers(clip, 0, i32::MAX)?, trace })
@@ -84,7 +85,8 @@ impl ClipsTool for Handler<'_> {
         let tracking = self.configuration.tracking()?;
         let (sources, budget) = (Sources::current(self.games.project()?), self.budget.limit as usize);
         let is_first = !self.is_later_page;
-        read(self.clips.open(&request.clip_id).await?, move |clip| {
+        let need = request.at_time_ms.map_or(Need::Frames(Vec::from_iter(request.at_frame)), Need::Time);
+        read(self.clips.open_for(&request.clip_id, need).await?, move |clip| {
             snapshot::at(clip, request, &tracking, &Page { usage: &sources.usage(), budget, is_first })
         })
         .await
@@ -92,23 +94,35 @@ impl ClipsTool for Handler<'_> {
 
     async fn trajectory(&self, request: TrajectoryRequest) -> Result<ClipTrajectory> {
         let tokens = self.budget.limit as usize;
-        read(self.clips.open(&request.clip_id).await?, move |clip| trajectory::trajectory(clip, request, tokens)).await
+        let need = Need::Range(request.from_frame, request.to_frame);
+        read(self.clips.open_for(&request.clip_id, need).await?, move |clip| {
+            trajectory::trajectory(clip, request, tokens)
+        })
+        .await
     }
 
     async fn query_range(&self, request: QueryRangeRequest) -> Result<RangeMatches> {
-        read(self.clips.open(&request.clip_id).await?, |clip| range::query(clip, request)).await
+        let need = Need::Range(request.from_frame, request.to_frame);
+        read(self.clips.open_for(&request.clip_id, need).await?, |clip| range::query(clip, request)).await
     }
 
     async fn diff_frames(&self, request: DiffFramesRequest) -> Result<FrameDiff> {
-        read(self.clips.open(&request.clip_id).await?, |clip| diff::diff(clip, request)).await
+        let need = Need::Frames(vec![request.frame_a, request.frame_b]);
+        read(self.clips.open_for(&request.clip_id, need).await?, |clip| diff::diff(clip, request)).await
     }
 
     async fn find_event(&self, request: FindEventRequest) -> Result<FoundEvents> {
-        read(self.clips.open(&request.clip_id).await?, |clip| find_event(clip, request)).await
+        let need = match request.event_type() {
+            EventType::Marker | EventType::Input | EventType::Log | EventType::NodeAdded | EventType::NodeRemoved => {
+                Need::Nothing
+            }
+            _ => Need::Range(request.from_frame, request.to_frame),
+        };
+        read(self.clips.open_for(&request.clip_id, need).await?, |clip| find_event(clip, request)).await
     }
 
     async fn screenshots(&self, request: WholeClipRequest) -> Result<ClipScreenshots> {
-        read(self.clips.open(&request.clip_id).await?, |clip| {
+        read(self.clips.open_for(&request.clip_id, Need::Nothing).await?, |clip| {
             let screenshots = entries("ScreenshotEntry", clip.rows(sql::SCREENSHOTS, &[])?)?;
             Ok(ClipScreenshots { clip_id: clip.info.clip_id.clone(), total: screenshots.len() as u32, screenshots })
         })
@@ -116,7 +130,7 @@ impl ClipsTool for Handler<'_> {
     }
 
     async fn screenshot_at(&self, request: ScreenshotAtRequest) -> Result<ClipScreenshot> {
-        read(self.clips.open(&request.clip_id).await?, |clip| screenshot_at(clip, request)).await
+        read(self.clips.open_for(&request.clip_id, Need::Nothing).await?, |clip| screenshot_at(clip, request)).await
     }
 }
 

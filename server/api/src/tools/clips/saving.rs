@@ -70,6 +70,7 @@ pub(super) async fn save(games: &CallGames<'_>, clips: Clips<'_>, label: String)
 
 pub(super) async fn saved(clips: Clips<'_>, clip_id: String) -> Result<ClipSaved> {
     let Summary { clip_id, frames, tier, first_frame, last_frame, path, .. } = clips.collect_one(clip_id).await?;
+    clips.fills.all.fill_later(path.clone());
     let (frame_range, path) = (vec![first_frame, last_frame], path.display().to_string());
     Ok(ClipSaved { result: "ok".into(), clip_id, frames, tier, frame_range, path })
 }

@@ -13,7 +13,7 @@ use theatre_schema::{
 };
 use theatre_state::parse_object_id;
 
-use crate::clips::context;
+use crate::clips::{MAY_BE_IN_GAP, context};
 
 const MAX_SAMPLES: u32 = 20_000;
 const LISTED_NAMES: usize = 60;
@@ -40,7 +40,8 @@ pub(super) fn unknown_property(clip: &Reader, path: &str, name: &str, also: &[&s
     let known: Vec<_> = also.iter().copied().chain(names.iter().map(String::as_str)).collect();
     let listed = || format!("It has: {}.", known[..known.len().min(LISTED_NAMES)].join(", "));
     let hint = did_you_mean(name, known.clone()).unwrap_or_else(listed);
-    Ok(Error::invalid(format!("The clip has no `{name}` of `{path}`."))
+    let doubt = if clip.reads_gaps { format!(" {MAY_BE_IN_GAP}") } else { String::new() };
+    Ok(Error::invalid(format!("The clip has no `{name}` of `{path}`.{doubt}"))
         .suggest(format!("{hint} `state_properties` in spatial_config records more.")))
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use theatre_clips::{Reader, sql};
 use theatre_core::causes::{Cause, HITCH, Need, ORPHAN_LEAK, Question, SCRIPT_ERROR, SLOW};
 use theatre_core::explain::anomalies::Anomaly;
-use theatre_core::explain::{Variable, anomalies, is_hidden_by};
+use theatre_core::explain::{Variable, anomalies, describe_gap, is_hidden_by};
 use theatre_schema::{AnomaliesQuestion, ErrorCode, Explanation, Result};
 
 use super::run_files::RunFiles;
@@ -54,9 +54,7 @@ pub(super) fn find(reader: &Reader, project: Project, question: &AnomaliesQuesti
     not_checked.extend(code.doubt);
     let gaps = clips::context(reader, (info.first_frame, info.last_frame))?.gaps;
     let is_whole = gaps.is_empty() && not_checked.is_empty();
-    if !gaps.is_empty() {
-        not_checked.push("What the recording skipped: see the table `gaps`.".into());
-    }
+    not_checked.extend(gaps.iter().map(|gap| format!("What the recording skipped: {}", describe_gap(gap))));
     let mut findings = anomalies::rank(found, &markers, info.tick_rate);
     clips::trace_suggestions(reader).add_to(&mut findings);
     let range = format!("frames {} to {}", info.first_frame, info.last_frame);

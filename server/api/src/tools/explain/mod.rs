@@ -6,9 +6,9 @@ mod questions;
 mod run_files;
 
 use serde_json::Value;
-use theatre_clips::sql;
+use theatre_clips::{Need, sql};
 use theatre_core::causes::Cause;
-use theatre_core::explain::{account_for_gaps, add_scene_files};
+use theatre_core::explain::{account_for_gaps, add_scene_files, describe_gap};
 use theatre_core::trace::next_calls::Suggestions;
 use theatre_schema::tools::ExplainTool;
 use theatre_schema::*;
@@ -61,7 +61,7 @@ impl ExplainTool for Handler<'_> {
     async fn input(&self, InputQuestion { name, node, clip_id, at_frame }: InputQuestion) -> Result<Explanation> {
         let (name, clip_id) = (name.trim().to_owned(), self.clips.live_by_default(&clip_id)?.to_owned());
         let typed = name.clone();
-        let frame = clips::read(self.clips.open(&clip_id).await?, move |clip| {
+        let frame = clips::read(self.clips.open_for(&clip_id, Need::Nothing).await?, move |clip| {
             let last = clip.check_frame("at_frame", at_frame.unwrap_or(clip.info.last_frame))?;
             let press: Value = clip.one(sql::LAST_PRESS, &[("name", typed.into()), ("frame", last.into())])?;
             Ok(press["frame"].as_i64().map_or(last, |frame| frame as i32))
@@ -100,7 +100,7 @@ fn required(node: String) -> Result<String> {
 impl Handler<'_> {
     /// A replay takes seconds, so it is used only if the clip alone shows no cause.
     async fn answer(&self, question: Question, arguments: Arguments) -> Result<Explanation> {
-        let mut moment = self.moment(arguments, matches!(question, Question::Signal(_))).await?;
+        let mut moment = self.moment(arguments, &question).await?;
         if question.reads_code() {
             moment.read_code().await?;
         }
@@ -136,7 +136,7 @@ impl Handler<'_> {
     /// The gaps between the start of the recording and the moment.
     async fn gaps(&self, moment: &Moment) -> Result<Vec<Gap>> {
         let frame = moment.world.frame;
-        match self.clips.open(&moment.source).await {
+        match self.open_history(moment).await {
             Err(unrecorded) if unrecorded.code() == ErrorCode::Unavailable => Ok(Vec::new()),
             clip => {
                 clips::read(clip?, move |clip| Ok(clips::context(clip, (clip.info.first_frame, frame))?.gaps)).await
@@ -160,9 +160,9 @@ impl Handler<'_> {
         add_scene_files(&mut explanation, &moment.world, &read);
         let clip_id = moment.clip_id.as_deref().filter(|_| !moment.source.eq_ignore_ascii_case(LIVE));
         Suggestions { clip_id }.add_to(&mut explanation.findings);
-        if moment.is_in_gap {
+        if let Some(gap) = &moment.gap {
+            explanation.not_checked.push(format!("This frame may hold older values, because {}", describe_gap(gap)));
             explanation.ruled_out.clear();
-            explanation.not_checked.push("This frame was not recorded in full: see the table `gaps`.".into());
         }
         Ok(Explanation { clip_id: moment.clip_id.clone().unwrap_or_default(), ..explanation })
     }

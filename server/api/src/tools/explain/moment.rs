@@ -4,15 +4,16 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use theatre_clips::{ScratchRun, sql};
+use theatre_clips::{Need, Reader, SAMPLING_GAPS, ScratchRun, sql};
 use theatre_core::explain::{self, Context, LayerNames};
 use theatre_core::trace::reliability::differing_value;
 use theatre_core::world::{Node, World};
-use theatre_schema::{Code, Error, ErrorCode, ExamineRequest, Replayed, Result};
+use theatre_schema::{Code, Error, ErrorCode, ExamineRequest, Gap, Replayed, Result};
 use theatre_state::parse_object_id;
 use theatre_storage::spool::SpoolDir;
 
 use super::Handler;
+use super::questions::Question;
 use super::run_files::RunFiles;
 use crate::clips::{self, LIVE};
 use crate::games::GameHandle;
@@ -49,8 +50,8 @@ pub(super) struct Moment {
     pub(super) source: String,
     /// A game that is frozen at this moment. If there is one, the nodes have its instance ids.
     pub(super) game: Option<GameHandle>,
-    /// Whether the frame is in a gap of the recording, so some of its values may be older.
-    pub(super) is_in_gap: bool,
+    /// The gap of the recording that the frame is in, so that some of its values may be older.
+    pub(super) gap: Option<Gap>,
     pub(super) files: Arc<RunFiles>,
     /// Empty until `read_code`.
     pub(super) code: Arc<explain::Code>,
@@ -59,8 +60,8 @@ pub(super) struct Moment {
 impl Moment {
     fn new(mut world: World, node: String, other: String, source: &str, files: RunFiles) -> Self {
         explain::prefix_script_variables(&mut world);
-        let (source, files, (clip_id, game, is_in_gap, code)) = (source.into(), Arc::new(files), Default::default());
-        Self { world, node, other, clip_id, source, game, is_in_gap, files, code }
+        let (source, files, (clip_id, game, gap, code)) = (source.into(), Arc::new(files), Default::default());
+        Self { world, node, other, clip_id, source, game, gap, files, code }
     }
 
     pub(super) fn is_about_an_object(&self) -> bool {
@@ -106,13 +107,14 @@ fn names_an_object(names: [&str; 2]) -> bool {
 }
 
 impl<'a> Handler<'a> {
-    /// The running game if it has the nodes, or else the last recorded frame that has them. Only a question that
-    /// `takes_objects` is about an object itself. Any other is about the node that holds the object.
-    pub(super) async fn moment(&self, mut arguments: Arguments, takes_objects: bool) -> Result<Moment> {
+    /// The running game if it has the nodes, or else the last recorded frame that has them. Only a question about a
+    /// signal is about an object itself. Any other is about the node that holds the object.
+    pub(super) async fn moment(&self, mut arguments: Arguments, question: &Question) -> Result<Moment> {
+        let with_history = question.reads_history();
         let clip_id = self.clips.live_by_default(&arguments.clip_id)?.to_owned();
         if names_an_object([&arguments.node, &arguments.other]) {
-            let mut moment = self.recorded_moment(&clip_id, arguments.clone()).await?;
-            if takes_objects {
+            let mut moment = self.recorded_moment(&clip_id, arguments.clone(), with_history).await?;
+            if matches!(question, Question::Signal(_)) {
                 explain::add_as_node(&mut moment.world, &moment.node)?;
                 explain::add_as_node(&mut moment.world, &moment.other)?;
                 return Ok(moment);
@@ -121,12 +123,12 @@ impl<'a> Handler<'a> {
             arguments.other = explain::only_holding_node(&moment.world, &moment.other)?;
         }
         if !clip_id.eq_ignore_ascii_case(LIVE) || arguments.at_frame.is_some() {
-            return self.recorded_moment(&clip_id, arguments).await;
+            return self.recorded_moment(&clip_id, arguments, with_history).await;
         }
         match self.live_moment(arguments.clone()).await {
             // A bullet that missed has usually been freed by the time that anyone asks.
             Err(gone) if gone.code() == ErrorCode::NodeNotFound => {
-                self.recorded_moment(LIVE, arguments).await.or(Err(gone))
+                self.recorded_moment(LIVE, arguments, with_history).await.or(Err(gone))
             }
             moment => moment,
         }
@@ -147,23 +149,35 @@ impl<'a> Handler<'a> {
         Ok(moment)
     }
 
-    async fn recorded_moment(&self, clip_id: &str, arguments: Arguments) -> Result<Moment> {
+    async fn recorded_moment(&self, clip_id: &str, arguments: Arguments, with_history: bool) -> Result<Moment> {
         let (project, source) = (self.client.project()?, clip_id.to_owned());
-        clips::read(self.clips.open(clip_id).await?, move |reader| {
+        let names = Need::names([&arguments.node, &arguments.other]);
+        let (node, other, frame) = clips::read(self.clips.open_for(clip_id, names).await?, move |reader| {
             let resolve = |typed: &str| if typed.is_empty() { Ok(String::new()) } else { reader.resolve_path(typed) };
             let (node, other) = (resolve(&arguments.node)?, resolve(&arguments.other)?);
             let both = [("node", json!(node)), ("other", json!(if other.is_empty() { &node } else { &other }))];
             let last = reader.one::<Value>(sql::LAST_FRAME_WITH, &both)?["frame"].as_i64().map(|frame| frame as i32);
             let frame =
                 reader.check_frame("at_frame", arguments.at_frame.or(last).unwrap_or(reader.info.last_frame))?;
+            Ok((node, other, frame))
+        })
+        .await?;
+        let need = Need::Range(Some(frame).filter(|_| !with_history), Some(frame));
+        clips::read(self.clips.open_for(clip_id, need).await?, move |reader| {
             let files = RunFiles::kept(project, reader.info.code.as_deref());
+            let mut gaps = clips::context(reader, (frame, frame))?.gaps.into_iter();
             Ok(Moment {
                 clip_id: Some(reader.info.clip_id.clone()),
-                is_in_gap: !clips::context(reader, (frame, frame))?.gaps.is_empty(),
+                gap: gaps.find(|gap| SAMPLING_GAPS.contains(&gap.reason.as_str())),
                 ..Moment::new(reader.world(frame, frame)?, node, other, &source, files)
             })
         })
         .await
+    }
+
+    /// Opens the recording for a question about the frames up to the moment.
+    pub(super) async fn open_history(&self, moment: &Moment) -> Result<Reader> {
+        self.clips.open_for(&moment.source, Need::Range(None, Some(moment.world.frame))).await
     }
 
     /// Replays a hidden game to a recorded moment and examines it. This fails if the replay differs from the clip.

@@ -95,7 +95,7 @@ impl Handler<'_> {
         }
         let other = collision::collider(context, world.find(&moment.other)?)?;
         let parameters = [("a", node.id.into()), ("b", other.id.into()), ("frame", world.frame.into())];
-        let mut contacts = match self.clips.open(&moment.source).await {
+        let mut contacts = match self.open_history(moment).await {
             Err(unrecorded) if unrecorded.code() == ErrorCode::Unavailable => {
                 return collision::between(context, node, other, None);
             }
@@ -121,7 +121,7 @@ impl Handler<'_> {
             ("name", signal.into()),
             ("frame", moment.world.frame.into()),
         ];
-        read(self.clips.open(&moment.source).await?, move |clip| {
+        read(self.open_history(moment).await?, move |clip| {
             let mut history: History = clip.one(sql::HISTORY_MOMENT, &parameters)?;
             history.has_states = clip.info.has_states();
             history.values = clip.rows(sql::HISTORY_VALUES, &parameters)?;

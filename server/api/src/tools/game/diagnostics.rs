@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use theatre_clips::sql;
+use theatre_clips::{Need, sql};
 use theatre_schema::{
     DescribeRequest, GameLogs, GamePerformance, LogEntries, LogUpdate, LogsRequest, PerformanceRequest, ReadLogRequest,
     Result,
@@ -42,7 +42,7 @@ pub(super) async fn performance(
     request: PerformanceRequest,
 ) -> Result<GamePerformance> {
     let state = games.ask(DescribeRequest {}).await?;
-    read(clips.open(LIVE).await?, move |clip| {
+    read(clips.open_for(LIVE, Need::Nothing).await?, move |clip| {
         let (from, to) = clip.frame_range(request.from_frame, request.to_frame)?;
         let range = [("from", from.into()), ("to", to.into())];
         Ok(GamePerformance {

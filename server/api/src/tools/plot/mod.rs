@@ -15,7 +15,7 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
-use theatre_clips::{Info, Reader, Real, sql};
+use theatre_clips::{Info, Need, Reader, Real, sql};
 use theatre_schema::launch::{self, Mode};
 use theatre_schema::tools::PlotTool;
 use theatre_schema::{
@@ -24,7 +24,7 @@ use theatre_schema::{
 
 pub(super) use self::reach::reach_map;
 use crate::call_games::CallGames;
-use crate::clips::{Clips, context, read};
+use crate::clips::{Clips, context, gap_warnings, read};
 use crate::replay::playback::Playback;
 use crate::work::blocking;
 
@@ -73,9 +73,10 @@ pub(super) struct Handler<'a> {
 
 impl PlotTool for Handler<'_> {
     async fn map(&self, request: MapPlotRequest) -> Result<Plotted> {
-        let clip = self.clips.open(self.clips.live_by_default(&request.clip_id)?).await?;
+        let need =
+            if request.sql.is_empty() { Need::Range(request.from_frame, request.to_frame) } else { Need::EVERYTHING };
+        let (clip, other) = self.open(&request.clip_id, &request.other_clip_id, need).await?;
         let (clip, terrain) = self.terrain(clip).await?;
-        let other = self.other(&request.other_clip_id).await?;
         read(clip, move |clip| {
             let frames = clip.frame_range(request.from_frame, request.to_frame)?;
             let content = map_content::MapContent::gather(clip, other.as_ref(), &request, frames, terrain)?;
@@ -86,8 +87,12 @@ impl PlotTool for Handler<'_> {
     }
 
     async fn series(&self, request: SeriesPlotRequest) -> Result<Plotted> {
-        let other = self.other(&request.other_clip_id).await?;
-        read(self.clips.open(self.clips.live_by_default(&request.clip_id)?).await?, move |clip| {
+        let need = match request.sql.trim() {
+            "" => Need::Range(request.from_frame, request.to_frame),
+            query => Need::Queries(vec![query.into()]),
+        };
+        let (clip, other) = self.open(&request.clip_id, &request.other_clip_id, need).await?;
+        read(clip, move |clip| {
             let frames = clip.frame_range(request.from_frame, request.to_frame)?;
             let mut chart = series::Chart::gather(clip, &request, frames)?;
             if let Some(other) = &other {
@@ -103,8 +108,15 @@ impl PlotTool for Handler<'_> {
 }
 
 impl Handler<'_> {
-    async fn other(&self, clip_id: &str) -> Result<Option<Reader>> {
-        if clip_id.is_empty() { Ok(None) } else { self.clips.open(clip_id).await.map(Some) }
+    async fn open(&self, clip_id: &str, other_id: &str, need: Need) -> Result<(Reader, Option<Reader>)> {
+        let mut clip = self.clips.open_for(self.clips.live_by_default(clip_id)?, need.clone()).await?;
+        if other_id.is_empty() {
+            return Ok((clip, None));
+        }
+        let other = self.clips.open_for(other_id, need).await?;
+        let (warnings, other) = blocking(move || Ok((gap_warnings(&other)?, other))).await?;
+        clip.problems.extend(warnings);
+        Ok((clip, Some(other)))
     }
 
     /// Gets the level's tiles and navigation meshes from a game that runs the clip's scene, and starts one if

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
-use theatre_clips::{Traces, sql};
+use theatre_clips::{Need, Traces, sql};
 use theatre_core::lists::first_few;
 use theatre_core::trace::reliability::{Reliability, Subject};
 use theatre_core::trace::{Answer, Probing, Program, Rows};
@@ -96,9 +96,12 @@ impl<'a> Handler<'a> {
         let usual = if info.code.is_some() { Code::Recorded } else { Code::Current };
         let code = code.and_then(|code| Code::try_from(code).ok()).unwrap_or(usual);
         let setup = set_up(games, &recorded, code, to).await?;
+        if setup.runs_other_code() {
+            clips.open_for(&recorded.source, Need::Range(None, Some(to))).await?;
+        }
         let mut program = read_program(setup.sources(games.project()?)).await?;
         if code == Code::Recorded || setup.code_report().changed_files.is_empty() {
-            let used = read(clips.open(&recorded.source).await?, |clip| clip.used_scripts()).await?;
+            let used = read(clips.open_for(&recorded.source, Need::Nothing).await?, |clip| clip.used_scripts()).await?;
             used.iter().for_each(|script| program.note_used(script));
         }
         let (setup, frames, (subject, checked)) = (Some(setup), (from, to), Default::default());
@@ -112,8 +115,10 @@ impl Run<'_> {
         if self.subject.is_all() {
             return Ok(None);
         }
-        let (clip, parameters) =
-            (self.services.clips.open(&self.recorded.source).await?, self.subject.parameters(frames));
+        let (clip, parameters) = (
+            self.services.clips.open_for(&self.recorded.source, Need::Nothing).await?,
+            self.subject.parameters(frames),
+        );
         let range: FrameRange = read(clip, move |clip| clip.one(sql::TRACE_SUBJECT, &parameters)).await?;
         Ok(range.first_frame.zip(range.last_frame))
     }
@@ -129,7 +134,8 @@ impl Run<'_> {
         if typed.is_empty() {
             return Ok(String::new());
         }
-        let (clip, typed) = (self.services.clips.open(&self.recorded.source).await?, typed.to_owned());
+        let clip = self.services.clips.open_for(&self.recorded.source, Need::names([typed])).await?;
+        let typed = typed.to_owned();
         self.subject.path = read(clip, move |clip| clip.resolve_path(&typed)).await?;
         if self.is_about_an_object() {
             // A replay cannot tell which of its objects is meant before the clip has that object.

@@ -1,0 +1,47 @@
+//! Makes the state of a replay that of its run: it gets the run's ids, and gives way to whatever the run recorded.
+
+use super::draft::Draft;
+use super::tables::{ClipTable, Shape};
+
+impl Draft {
+    pub(super) fn take_ids_of_run(&self) -> duckdb::Result<()> {
+        self.run(include_str!("../../sql/fill/pair_nodes.sql"))?;
+        let is_renumbered = self.number("SELECT min(replay_id) FROM node_pairs WHERE replay_id <> run_id")?.is_some();
+        for table in ClipTable::all().filter(|table| table.shape() != Shape::OfTheRun) {
+            for column in table.node_id_columns().filter(|_| is_renumbered) {
+                let pairs = "(FROM node_pairs WHERE replay_id <> run_id)";
+                let update = format!("UPDATE {{table}} SET {column} = run_id FROM {pairs} WHERE {column} = replay_id");
+                self.run_on(table, &update)?;
+            }
+            if table.has("value_type") {
+                self.run_on(table, include_str!("../../sql/fill/rename_in_values.sql"))?;
+            }
+            if table.has("instance_id") && !table.has("node_id") {
+                let of_run = "SELECT r.instance_id FROM run.{table} r WHERE r.{key} = t.{key}";
+                self.run_on(table, &format!("UPDATE {{table}} t SET instance_id = coalesce(({of_run}), instance_id)"))?;
+            }
+        }
+        self.run(include_str!("../../sql/fill/pair_states.sql"))
+    }
+
+    /// A replay that agrees with its run in state may still differ in layout, or in a value that holds an id or a folder.
+    pub(super) fn keep_recorded_values(&self) -> duckdb::Result<()> {
+        self.run("CREATE TEMP TABLE unrepeated (node_id INTEGER, name VARCHAR, frame INTEGER, end_frame INTEGER)")?;
+        for table in ClipTable::all().filter(|table| table.shape() == Shape::Series && !table.values().is_empty()) {
+            let label = match table.name() {
+                "transforms" => "{'node_id': node_id, 'name': 'transform'}",
+                "states" => "{'node_id': node_id, 'name': trim(kind || ' ' || name)}",
+                _ if table.has("node_id") => "{'node_id': node_id, 'name': name}",
+                _ => "{'node_id': NULL::INTEGER, 'name': '#' || object_id || ':' || name}",
+            };
+            // Godot gives no notice of some states, so either run may have noticed one late.
+            let is_exact = (table.name() != "states").to_string();
+            let statements = include_str!("../../sql/fill/keep_recorded.sql");
+            self.run_on(table, &statements.replace("{label}", label).replace("{is_exact}", &is_exact))?;
+        }
+        let has_objects = ClipTable::all().any(|table| table.name() == "events" && table.has("object_id"));
+        let emitter = if has_objects { "node_id, object_id" } else { "node_id" };
+        self.run(&include_str!("../../sql/fill/keep_arguments.sql").replace("{emitter}", emitter))?;
+        self.run(include_str!("../../sql/fill/remaining_gaps.sql"))
+    }
+}

@@ -1,0 +1,269 @@
+//! Gaps that a replay fills, and those that it cannot.
+
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use theatre_harness::{Agent, Project, Value, eventually, json, kill};
+
+use crate::long_steps::IN_FULL;
+use crate::{clips, number, save};
+
+/// The scenery makes a sample costly. `blip` is 1 only in frame 333, and each spark lives for five frames.
+const CROWDED: &str = "extends Node2D
+signal sparked(spark)
+var blip := 0
+var count := 0
+var luck := 0
+var bonus := 0
+var mover := Node2D.new()
+func _ready():
+    mover.name = 'Mover'
+    add_child(mover)
+    for _index in 900: add_child(Node.new())
+func _physics_process(_delta):
+    count = Engine.get_physics_frames()
+    blip = int(count == 333)
+    mover.position.x += 2 if Input.is_action_pressed('ui_right') else 1
+    if count % 7 == 0: luck = randi() % 100
+    if count % 100 == 50:
+        var spark := Timer.new()
+        add_child(spark)
+        spark.add_to_group('sparks')
+        spark.start(1)
+        sparked.emit(spark)
+        get_tree().create_timer(5.0 / 60).timeout.connect(spark.queue_free)
+";
+const BLIP: &str = "SELECT frame, end_frame FROM history('.', 'blip') WHERE number = 1";
+const GAPS: &str = "SELECT count(*) > 0 FROM gaps";
+/// The tables of sampled state, without the instance ids that differ from run to run.
+const STATE: [&str; 5] = [
+    "* EXCLUDE (instance_id) FROM {}nodes",
+    "* FROM {}transforms",
+    "* FROM {}properties",
+    "* FROM {}events",
+    "* EXCLUDE (object_id) FROM {}states",
+];
+
+/// Plays frames 1 to 600. The frames up to 21 and from 581 on are sampled in full.
+fn play(agent: &Agent) {
+    agent.launch();
+    agent.step(20);
+    agent.call("game_step", json!({"frames": 560, "inputs": [{"frame": 100, "action": "ui_right", "hold": 50}]}));
+    agent.step(19);
+    assert_eq!(agent.sql("SELECT last_frame FROM clip"), json!([[600]]));
+}
+
+/// Saves a clip with a command, which leaves no server to fill it in the background.
+fn unfilled_clip(project: &Project) -> (Value, PathBuf) {
+    let agent = project.agent();
+    play(&agent);
+    let saved = project.cli_call("clips", json!({"action": "save"}));
+    agent.call("game", json!({"action": "stop"}));
+    assert_eq!(agent.sql(GAPS), json!([[true]]));
+    (saved["clip_id"].clone(), saved["path"].as_str().unwrap().into())
+}
+
+/// How many replays have begun to fill a clip.
+fn replays(project: &Project) -> usize {
+    project.read(".theatre/theatre.log").matches("replaying to fill gaps").count()
+}
+
+fn select(agent: &Agent, sql: &str) -> Value {
+    agent.call("clips_sql", json!({"sql": sql}))
+}
+
+#[track_caller]
+fn assert_same_state(agent: &Agent, clip: &Value, other: &Value) {
+    for table in STATE {
+        let [one, two] = ["", "other."].map(|prefix| format!("SELECT {}", table.replace("{}", prefix)));
+        let sql = format!(
+            "SELECT 'lacks', * FROM ({two} EXCEPT ALL {one}) UNION ALL SELECT 'adds', * FROM ({one} EXCEPT ALL {two})"
+        );
+        let differing = agent.call("clips_sql", json!({"sql": sql, "clip_id": clip, "other_clip_id": other}));
+        assert!(differing["row_count"] == 0 && differing["gaps"].is_null(), "{table}: {differing}");
+    }
+}
+
+#[test]
+fn a_filled_clip_equals_the_same_play_sampled_in_full_even_after_an_edit() {
+    let project = Project::scripted(CROWDED);
+    let in_full = {
+        let agent = project.write("stage.toml", IN_FULL).agent();
+        play(&agent);
+        assert_eq!(agent.sql(GAPS), json!([[false]]));
+        let clip = save(&agent)["clip_id"].take();
+        agent.call("game", json!({"action": "stop"}));
+        clip
+    };
+    let (clip, _) = unfilled_clip(project.write("stage.toml", ""));
+    project.write("main.gd", "extends Node\n");
+    project.write("main.tscn", "[gd_scene format=3]\n[node name=\"Other\" type=\"Node3D\"]\n");
+
+    let agent = project.agent();
+    let own = "SELECT (SELECT sum(wall_ms) FROM frames), (SELECT count(*) FROM inputs), game_id, created_at FROM clip";
+    let before = agent.sql_on(&clip, own);
+    assert_same_state(&agent, &clip, &in_full);
+    assert_eq!(agent.sql_on(&clip, BLIP), json!([[333, 333]]));
+    assert_eq!((agent.sql_on(&clip, own), agent.sql_on(&clip, GAPS)), (before, json!([[false]])));
+    assert_eq!(replays(&project), 1);
+    assert_eq!(crate::listed(&agent).len(), 2, "the replay leaves no clip");
+}
+
+#[test]
+fn only_a_question_that_needs_a_gap_replays_and_the_running_game_is_filled_once() {
+    let project = Project::scripted(CROWDED);
+    let agent = project.agent();
+    play(&agent);
+    for sql in
+        ["FROM inputs", "FROM logs", "SELECT count(*) FROM nodes", "FROM state_at(600)", "FROM diff_frames(5, 590)"]
+    {
+        assert_eq!(select(&agent, sql)["gaps"], Value::Null, "{sql}");
+    }
+    clips(&agent, "trajectory", json!({"clip_id": "live", "node": "Mover", "from_frame": 585}));
+    clips(&agent, "snapshot_at", json!({"clip_id": "live", "at_frame": 10}));
+    let sampled = agent.call("clips_sql", json!({"sql": BLIP, "fill": false}));
+    assert_eq!(sampled["gaps"][0]["unfilled"], "`fill` is false.");
+    assert_eq!((replays(&project), agent.sql(GAPS)), (0, json!([[true]])));
+
+    let condition = json!({"type": "property_change", "property": "blip"});
+    let found = clips(&agent, "query_range", json!({"clip_id": "live", "node": ".", "condition": condition}));
+    assert!(found["results"][0]["frame"] == 333 && found["clip_context"]["gaps"].is_null(), "{found}");
+    assert_eq!(replays(&project), 1);
+    agent.step(10);
+    let every_count = "SELECT count(*), count(*) FILTER (number = frame) FROM history('.', 'count')";
+    assert_eq!(agent.sql(every_count), json!([[610, 610]]));
+    assert_eq!(project.cli_text(&["sql", BLIP, "--format", "csv"]).lines().last(), Some("333,333"));
+    assert_eq!(agent.sql_on(&save(&agent)["clip_id"], every_count), json!([[610, 610]]));
+    assert_eq!(replays(&project), 1);
+
+    agent.step(2900);
+    assert_eq!(agent.sql(every_count), json!([[3510, 3510]]));
+}
+
+#[test]
+fn plot_and_explain_fill_the_gaps_that_they_read() {
+    let project = Project::scripted(CROWDED);
+    let (_, file) = unfilled_clip(&project);
+    let (agent, unfilled) = (project.agent(), fs::read(&file).unwrap());
+    for (tool, arguments) in [
+        ("plot", json!({"kind": "series", "sql": "SELECT frame, x FROM motion WHERE path = 'Mover'"})),
+        ("explain", json!({"question": "anomalies"})),
+        ("explain", json!({"question": "motion", "node": "Mover", "at_frame": 333})),
+    ] {
+        fs::write(&file, &unfilled).unwrap();
+        let answer = agent.call(tool, arguments);
+        assert!(!answer.to_string().contains("budget)"), "{answer}");
+        assert_eq!(agent.sql(GAPS), json!([[false]]));
+    }
+}
+
+#[test]
+fn a_saved_clip_is_filled_in_the_background() {
+    let agent = Project::scripted(CROWDED).agent();
+    play(&agent);
+    let clip = save(&agent)["clip_id"].take();
+    eventually("the fill", || (agent.sql_on(&clip, GAPS) == json!([[false]])).then_some(()));
+    let filled = agent.call("clips_sql", json!({"sql": BLIP, "clip_id": clip, "fill": false}));
+    assert_eq!(filled["rows"], json!([[333, 333]]));
+    assert_eq!(agent.step(1)["frame"], 601, "the played game is still the default one");
+}
+
+#[test]
+fn a_replay_that_differs_fills_only_what_came_before_and_the_answer_says_so() {
+    let unrepeatable = "    if count == 400: bonus = OS.call('get_' + 'process_id')\n";
+    let project = Project::scripted(&format!("{CROWDED}{unrepeatable}"));
+    let agent = project.agent();
+    agent.launch();
+    agent.step(349);
+    agent.step(250);
+    let bonus = "SELECT number FROM history('.', 'bonus') WHERE frame > 1";
+    let recorded = agent.sql_unfilled(bonus);
+
+    let answer = select(&agent, BLIP);
+    let gap = &answer["gaps"][0];
+    assert_eq!(answer["rows"], json!([[333, 333]]));
+    assert!((351..=400).contains(&number(&gap["frames"][0])), "{answer}");
+    assert!(gap["unfilled"].as_str().unwrap().contains("A replay differs from the run"), "{answer}");
+    assert_eq!(agent.sql(bonus), recorded);
+    let anomalies = agent.call("explain", json!({"question": "anomalies"}));
+    assert!(anomalies["not_checked"].to_string().contains("A replay differs"), "{anomalies}");
+    let missing = agent.fail("clips", json!({"action": "trajectory", "node": "Mover", "properties": ["mood"]}));
+    assert!(missing["message"].as_str().unwrap().contains("gaps that are not filled"), "{missing}");
+
+    agent.step(3000);
+    assert_eq!(agent.sql("SELECT max(end_frame) < 600 FROM gaps"), json!([[true]]), "it now samples in full");
+    assert_eq!(replays(&project), 1);
+}
+
+#[test]
+fn a_clip_whose_code_is_gone_gives_its_samples_and_fills_once_the_code_is_back() {
+    let project = Project::scripted(CROWDED);
+    let (_, file) = unfilled_clip(&project);
+    let (store, aside, before) =
+        (project.root().join(".theatre/store"), project.scratch().join("store"), fs::read(&file).unwrap());
+    fs::rename(&store, &aside).unwrap();
+    let answer = select(&project.agent(), "SELECT max(number) FROM history('.', 'count')");
+    assert_eq!(answer["rows"], json!([[600]]));
+    assert!(answer["gaps"][0]["unfilled"].as_str().unwrap().contains("code is not in this project's"), "{answer}");
+    let warned = project.cli(&["sql", BLIP]);
+    assert!(String::from_utf8_lossy(&warned.stderr).contains("were not recorded in full"), "{warned:?}");
+    assert!(fs::read(&file).unwrap() == before);
+
+    let _ = fs::remove_dir_all(&store);
+    fs::rename(&aside, &store).unwrap();
+    assert_eq!(project.agent().sql(BLIP), json!([[333, 333]]));
+}
+
+#[test]
+fn a_call_does_not_wait_for_a_long_fill_and_the_same_call_picks_it_up() {
+    let project = Project::scripted(CROWDED);
+    unfilled_clip(&project);
+    let agent = project.set_env("THEATRE_FILL_WAIT_SEC", "0").agent();
+    assert_eq!(select(&agent, BLIP)["status"], "running");
+    let answer = eventually("the fill", || Some(select(&agent, BLIP)).filter(|answer| answer["status"].is_null()));
+    assert_eq!(answer["rows"], json!([[333, 333]]));
+}
+
+#[test]
+fn a_killed_or_cancelled_fill_loses_nothing_and_two_servers_share_the_next() {
+    let project = Project::scripted(CROWDED);
+    let (_, file) = unfilled_clip(&project);
+    let (before, query) = (fs::read(&file).unwrap(), json!({"sql": BLIP}));
+    let is_replaying = || !project.pids_of("game").is_empty();
+    let has_ended = || eventually("the replay to end", || (!is_replaying()).then_some(()));
+    let agent = project.agent();
+    agent.cancel_when("clips_sql", query.clone(), is_replaying);
+    has_ended();
+    let server = agent.server_pid();
+    std::thread::scope(|scope| {
+        scope.spawn(|| agent.reply_within("clips_sql", query.clone(), Duration::from_secs(90)));
+        eventually("the replay", || is_replaying().then_some(()));
+        kill(server);
+    });
+    has_ended();
+    assert!(fs::read(&file).unwrap() == before);
+
+    let (agents, earlier) = ([project.agent(), project.agent()], replays(&project));
+    std::thread::scope(|scope| {
+        for agent in &agents {
+            scope.spawn(|| assert_eq!(agent.sql(BLIP), json!([[333, 333]])));
+        }
+    });
+    assert_eq!(replays(&project), earlier + 1);
+    assert_eq!(crate::listed(&agents[0]).len(), 1);
+}
+
+#[test]
+fn a_clip_that_is_kept_elsewhere_is_filled_in_a_copy() {
+    let project = Project::scripted(CROWDED);
+    let (file, agent) = (project.scratch().join("kept.duckdb"), project.agent());
+    fs::copy(unfilled_clip(&project).1, &file).unwrap();
+    let before = fs::read(&file).unwrap();
+    for _ in 0..2 {
+        let answer = agent.call("clips_sql", json!({"sql": BLIP, "clip_id": file}));
+        assert_eq!(json!([answer["clip_id"], answer["rows"]]), json!(["kept", [[333, 333]]]));
+        assert_eq!(replays(&project), 1);
+    }
+    assert!(fs::read(&file).unwrap() == before);
+}
