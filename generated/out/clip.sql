@@ -31,6 +31,7 @@ CREATE TABLE clip (
     "replay_doubts" VARCHAR[],
     "sampled_from" INTEGER,
     "mode" VARCHAR,
+    "replay_difference" VARCHAR,
     "object_ids_from" VARCHAR,
     "first_own_object_id" INTEGER
 );
@@ -65,6 +66,7 @@ COMMENT ON COLUMN clip."scripts_adapted" IS 'Whether Theatre rewrote the scripts
 COMMENT ON COLUMN clip."replay_doubts" IS 'The reasons, known at the start of the run, why it may not replay exactly.';
 COMMENT ON COLUMN clip."sampled_from" IS 'The first frame of the run whose state was recorded. A replay does not record the frames before those that it was asked about.';
 COMMENT ON COLUMN clip."mode" IS 'What the game ran for: play if a person or an agent played it, else replay, scenario or terrain. Null before format 4.';
+COMMENT ON COLUMN clip."replay_difference" IS 'How the replay that was to fill the gaps differed from the run. Null if none did.';
 COMMENT ON COLUMN clip."object_ids_from" IS 'In a replay, the clip whose objects it recognised and gave the same ids.';
 COMMENT ON COLUMN clip."first_own_object_id" IS 'In such a replay, the first id that it gave to an object that it had not recognised.';
 
@@ -426,7 +428,8 @@ CREATE TABLE gaps (
     "reason" VARCHAR,
     "active_stride" INTEGER,
     "quiet_stride" INTEGER,
-    "count" INTEGER
+    "count" INTEGER,
+    "unfilled" VARCHAR
 );
 COMMENT ON TABLE gaps IS 'Ranges of frames in which something was not recorded in full.';
 COMMENT ON COLUMN gaps."frame" IS 'The gap''s first frame.';
@@ -435,3 +438,4 @@ COMMENT ON COLUMN gaps."reason" IS 'Why the recording is incomplete: budget, int
 COMMENT ON COLUMN gaps."active_stride" IS 'The most frames from one sample of a moving node to the next. With 1, no frame was skipped.';
 COMMENT ON COLUMN gaps."quiet_stride" IS 'The most frames from one sample to the next, for a node that had not changed lately. If the reason is interval, it applies to properties.';
 COMMENT ON COLUMN gaps."count" IS 'How many records were dropped.';
+COMMENT ON COLUMN gaps."unfilled" IS 'Why a replay could not fill the gap. Null if none has tried.';
