@@ -34,6 +34,36 @@ func _physics_process(_delta):
         sparked.emit(spark)
         get_tree().create_timer(5.0 / 60).timeout.connect(spark.queue_free)
 ";
+/// A card is dealt every 40 frames, and the hand keeps two. A rank is known only as the key of a dictionary.
+const WITH_OBJECTS: &str = "extends Node
+signal dealt(card)
+class Card:
+    signal worn
+    var serial := 0
+    var wear := 0
+    var back: Card
+var count := 0
+var hand := []
+var ranks := {}
+func card(serial: int) -> Card:
+    var made := Card.new()
+    made.serial = serial
+    return made
+func _ready():
+    for _index in 900: add_child(Node.new())
+func _physics_process(_delta):
+    count = Engine.get_physics_frames()
+    if count % 10 == 5:
+        for held in hand:
+            held.wear = mini(held.wear + 1, 7)
+            held.worn.emit()
+    if count % 40 == 0:
+        hand.append(card(count))
+        hand[-1].back = card(count + 1)
+        hand = hand.slice(-2)
+        dealt.emit(hand[-1])
+    if count == 300: ranks[card(302)] = 1
+";
 const BLIP: &str = "SELECT frame, end_frame FROM history('.', 'blip') WHERE number = 1";
 const GAPS: &str = "SELECT count(*) > 0 FROM gaps";
 /// The tables of sampled state, without the instance ids that differ from run to run.
@@ -64,6 +94,16 @@ fn unfilled_clip(project: &Project) -> (Value, PathBuf) {
     (saved["clip_id"].clone(), saved["path"].as_str().unwrap().into())
 }
 
+fn fully_sampled_clip(project: &Project) -> Value {
+    let agent = project.write("stage.toml", IN_FULL).agent();
+    play(&agent);
+    assert_eq!(agent.sql(GAPS), json!([[false]]));
+    let clip = save(&agent)["clip_id"].take();
+    agent.call("game", json!({"action": "stop"}));
+    project.write("stage.toml", "");
+    clip
+}
+
 /// How many replays have begun to fill a clip.
 fn replays(project: &Project) -> usize {
     project.read(".theatre/theatre.log").matches("replaying to fill gaps").count()
@@ -74,8 +114,8 @@ fn select(agent: &Agent, sql: &str) -> Value {
 }
 
 #[track_caller]
-fn assert_same_state(agent: &Agent, clip: &Value, other: &Value) {
-    for table in STATE {
+fn assert_same(agent: &Agent, tables: &[String], clip: &Value, other: &Value) {
+    for table in tables {
         let [one, two] = ["", "other."].map(|prefix| format!("SELECT {}", table.replace("{}", prefix)));
         let sql = format!(
             "SELECT 'lacks', * FROM ({two} EXCEPT ALL {one}) UNION ALL SELECT 'adds', * FROM ({one} EXCEPT ALL {two})"
@@ -88,26 +128,72 @@ fn assert_same_state(agent: &Agent, clip: &Value, other: &Value) {
 #[test]
 fn a_filled_clip_equals_the_same_play_sampled_in_full_even_after_an_edit() {
     let project = Project::scripted(CROWDED);
-    let in_full = {
-        let agent = project.write("stage.toml", IN_FULL).agent();
-        play(&agent);
-        assert_eq!(agent.sql(GAPS), json!([[false]]));
-        let clip = save(&agent)["clip_id"].take();
-        agent.call("game", json!({"action": "stop"}));
-        clip
-    };
-    let (clip, _) = unfilled_clip(project.write("stage.toml", ""));
+    let in_full = fully_sampled_clip(&project);
+    let (clip, _) = unfilled_clip(&project);
     project.write("main.gd", "extends Node\n");
     project.write("main.tscn", "[gd_scene format=3]\n[node name=\"Other\" type=\"Node3D\"]\n");
 
     let agent = project.agent();
     let own = "SELECT (SELECT sum(wall_ms) FROM frames), (SELECT count(*) FROM inputs), game_id, created_at FROM clip";
     let before = agent.sql_on(&clip, own);
-    assert_same_state(&agent, &clip, &in_full);
+    assert_same(&agent, &STATE.map(String::from), &clip, &in_full);
     assert_eq!(agent.sql_on(&clip, BLIP), json!([[333, 333]]));
     assert_eq!((agent.sql_on(&clip, own), agent.sql_on(&clip, GAPS)), (before, json!([[false]])));
     assert_eq!(replays(&project), 1);
     assert_eq!(crate::listed(&agent).len(), 2, "the replay leaves no clip");
+}
+
+#[test]
+fn objects_are_filled_with_the_ids_that_the_run_gave() {
+    let project = Project::scripted(WITH_OBJECTS);
+    let in_full = fully_sampled_clip(&project);
+    let (clip, _) = unfilled_clip(&project);
+    let agent = project.agent();
+    let unfilled =
+        |sql: &str| agent.call("clips_sql", json!({"sql": sql, "clip_id": clip, "fill": false}))["rows"].take();
+    let at_the_end = "SELECT name, object_id FROM holders WHERE end_frame = 600 ORDER BY ALL";
+    let dealt = "SELECT data ->> '$[0].object' FROM events WHERE name = 'dealt' ORDER BY frame";
+    let of_the_run = [at_the_end, dealt].map(unfilled);
+
+    // Two runs number their objects differently, so the serial number of a card stands for its id.
+    let serials = "(SELECT DISTINCT object_id, number AS serial FROM {}members WHERE name = 'serial')";
+    let tables = [
+        "* EXCLUDE (object_id, instance_id) FROM {}objects JOIN {serials} USING (object_id)",
+        "* EXCLUDE (object_id, text, json) FROM {}members JOIN {serials} USING (object_id)",
+        "frame, end_frame, node_id, split_part(name, '#', 1), held.serial, holder.serial FROM {}holders h
+            JOIN {serials} held USING (object_id) LEFT JOIN {serials} holder ON holder.object_id = holder_id",
+        "frame, end_frame, node_id, name, serial FROM {}object_paths JOIN {serials} USING (object_id) WHERE name NOT LIKE '%#%'",
+        "frame, kind, node_id, name, serial FROM {}events LEFT JOIN {serials} USING (object_id)",
+        "count(*) FROM {}objects",
+    ];
+    assert_same(&agent, &tables.map(|table| table.replace("{serials}", serials)), &clip, &in_full);
+    assert_eq!([at_the_end, dealt].map(|sql| agent.sql_on(&clip, sql)), of_the_run);
+
+    // The third card was dealt in frame 120, and lived only within the gap.
+    let card = &of_the_run[1][2][0];
+    let wear =
+        format!("SELECT min(frame), max(end_frame), max(number) FROM history('{}', 'wear')", card.as_str().unwrap());
+    assert_eq!(agent.sql_on(&clip, &wear), json!([[120, 199, 7]]));
+    let traced = agent.call("trace", json!({"action": "writes", "clip_id": clip, "node": card, "property": "wear"}));
+    assert!(traced["verdict"].as_str().unwrap().contains("wear"), "{traced}");
+    assert_eq!(replays(&project), 1);
+}
+
+#[test]
+fn a_game_in_real_time_is_filled_again_after_it_has_sampled_objects_that_a_replay_found_first() {
+    let project = Project::scripted(WITH_OBJECTS);
+    let agent = project.write("stage.toml", "[dashcam]\nsample_budget_ms = 0.05\n").agent();
+    agent.launch_with(json!({"frozen": false}));
+    let counts = "SELECT count(*) = max(frame), bool_and(number = frame) FROM history('.', 'count')";
+    for goal in [100, 200, 300] {
+        eventually("the frame", || (number(&agent.sql("SELECT last_frame FROM clip")[0][0]) > goal).then_some(()));
+        let answer = select(&agent, counts);
+        assert!(answer["rows"] == json!([[true, true]]) && answer["gaps"].is_null(), "{answer}");
+    }
+    let twice = "SELECT number FROM members WHERE name = 'serial' GROUP BY number HAVING count(DISTINCT object_id) > 1";
+    agent.call("spatial_action", json!({"action": "pause", "paused": true}));
+    assert_eq!(select(&agent, twice)["row_count"], 0);
+    assert!(replays(&project) > 0);
 }
 
 #[test]

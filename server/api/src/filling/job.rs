@@ -74,15 +74,18 @@ impl Filling<'_> {
     async fn fill(&self, target: &Target) -> Result<bool> {
         let stamp = FileStamp::of(&target.path);
         let known = self.with_earlier_fill(target).await?;
-        let file = known.clone();
-        let Some(unfilled) = self.blocking(move || Unfilled::of(&file)).await? else {
+        let (file, run) = (known.clone(), target.path.clone());
+        // The replay is compared with the run's own clip, and not with what an earlier replay added. That one may have
+        // given an id of its own to an object which the run has sampled since.
+        let lacking = move || Unfilled::of(&file)?.map_or(Ok(None), |_| Unfilled::of(&run));
+        let Some(unfilled) = self.blocking(lacking).await? else {
             // An earlier fill had all the frames, or another server has filled the clip meanwhile.
             if known != target.path {
                 self.put_in_place(target, stamp, known).await?;
             }
             return Ok(false);
         };
-        let (filled, differs) = self.replay_and_merge(&known, unfilled).await?;
+        let (filled, differs) = self.replay_and_merge(&target.path, unfilled).await?;
         let (state, file, Target { game_id, frames, live, .. }) = (self.state.clone(), filled.clone(), target.clone());
         self.blocking(move || FilledFrames::keep(&state, &game_id, &file, frames, differs, live.is_some())).await?;
         self.put_in_place(target, stamp, filled).await.map(|()| differs)
@@ -125,7 +128,8 @@ impl Filling<'_> {
         progress("Comparing the replay with the run".into());
         let replayed = replay.display().to_string();
         let (compared, _) =
-            first_differences(games.project()?, self.clips, recorded.with_replay(&replayed), reached, Nodes::default()).await?;
+            first_differences(games.project()?, self.clips, recorded.with_replay(&replayed), reached, Nodes::default())
+                .await?;
         let compared = playback.complete_report(compared, reached);
         let difference = match compared.first_divergence.filter(|first| !first.layout_only()) {
             Some(first) => {

@@ -1,5 +1,5 @@
 //! Fills the gaps of clips by replay. Each fill is a task of the server, which calls wait for and which may outlast them.
-//! A game has one fill at a time, so that a later one can build on it.
+//! A game has one fill at a time, so that a later one can use its result.
 
 mod game_lock;
 mod job;

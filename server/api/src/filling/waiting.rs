@@ -11,7 +11,7 @@ use super::{Fills, Job, Target};
 use crate::work::Progress;
 
 /// MCP clients give up on a call after 60 s, and the query still has to run.
-const USUAL_PATIENCE: Duration = Duration::from_secs(40);
+const USUAL_PATIENCE: Duration = Duration::from_secs(30);
 const PATIENCE_VARIABLE: &str = "THEATRE_FILL_WAIT_SEC";
 
 pub(crate) struct CallFills {

@@ -12,15 +12,15 @@ INSERT INTO frames FROM (FROM run.frames UNION ALL FROM lost_frames) ORDER BY fr
 CREATE TEMP TABLE stretches AS
 FROM (
     SELECT * REPLACE (greatest(frame, {first}) AS frame, least(end_frame, {last}) AS end_frame)
-    FROM gaps WHERE reason IN {sampling_gaps}
+    FROM gaps WHERE reason IN {state_gaps}
     UNION ALL
-    SELECT * REPLACE (least(end_frame, {first} - 1) AS end_frame) FROM run.gaps WHERE reason IN {sampling_gaps}
+    SELECT * REPLACE (least(end_frame, {first} - 1) AS end_frame) FROM run.gaps WHERE reason IN {state_gaps}
     UNION ALL
     SELECT * REPLACE (
         greatest(frame, {last} + 1) AS frame,
         coalesce(unfilled, CASE WHEN reason IN {fillable_gaps} THEN (FROM difference) END) AS unfilled
     )
-    FROM run.gaps WHERE reason IN {sampling_gaps}
+    FROM run.gaps WHERE reason IN {state_gaps}
 )
 WHERE frame <= end_frame AND end_frame >= (SELECT first_frame FROM run.clip);
 DELETE FROM gaps;
@@ -34,5 +34,5 @@ FROM (
 )
 GROUP BY reason, unfilled, joined
 UNION ALL BY NAME
-FROM run.gaps WHERE reason NOT IN {sampling_gaps}
+FROM run.gaps WHERE reason NOT IN {state_gaps}
 ORDER BY frame, reason;

@@ -1,6 +1,6 @@
 -- Replaces the gaps of a replay with those that remain in the frames {first} to {last} after it has filled `run`.
-DELETE FROM gaps WHERE reason NOT IN {sampling_gaps};
-UPDATE gaps SET unfilled = 'The replay did not sample these frames in full either.';
+DELETE FROM gaps WHERE reason NOT IN {state_gaps};
+UPDATE gaps SET unfilled = 'The replay did not sample these frames in full either.' WHERE reason IN {sampling_gaps};
 
 INSERT INTO gaps
 SELECT * REPLACE ('The state is filled in, but the timings, logs and markers of these frames are lost.' AS unfilled)

@@ -9,7 +9,7 @@ use super::{Frames, with_reasons};
 use crate::database::{self, Cores};
 
 pub(super) struct Draft {
-    connection: Connection,
+    pub(super) connection: Connection,
     /// The frames whose state is taken from this file. The first is after the last if there are none.
     pub(super) filled: Frames,
     /// The frames of the run's clip.
@@ -38,14 +38,17 @@ impl Draft {
 
     /// Runs statements, in which `{first}` and `{last}` stand for the filled frames.
     pub(super) fn run(&self, statements: &str) -> duckdb::Result<()> {
+        self.connection.execute_batch(&self.with_frames(statements))
+    }
+
+    pub(super) fn with_frames(&self, sql: &str) -> String {
         let (first, last) = self.filled;
-        let statements = statements.replace("{first}", &first.to_string()).replace("{last}", &last.to_string());
-        self.connection.execute_batch(&with_reasons(&statements))
+        with_reasons(&sql.replace("{first}", &first.to_string()).replace("{last}", &last.to_string()))
     }
 
     /// Runs statements, in which `{table}`, `{key}`, `{values}` and `{compared}` stand for a table and its columns.
     pub(super) fn run_on(&self, table: ClipTable, statements: &str) -> duckdb::Result<()> {
-        let statements = statements.replace("{table}", table.name()).replace("{key}", &table.key());
+        let statements = statements.replace("{table}", table.stored_as()).replace("{key}", &table.key());
         self.run(&statements.replace("{values}", &table.values()).replace("{compared}", &table.compared()))
     }
 

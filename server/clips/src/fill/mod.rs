@@ -30,6 +30,9 @@ pub const SAMPLING_GAPS: [&str; 4] = ["budget", "interval", "overrun", "lost"];
 /// The user asked for `interval`, and a replay has the same limits on signals and logs as its run.
 pub const FILLABLE_GAPS: [&str; 3] = ["budget", "overrun", "lost"];
 
+/// The reasons of the gaps in which a limit cut objects or signals. A filled frame has those of the replay.
+const LIMIT_GAPS: [&str; 2] = ["objects", "events"];
+
 /// Where a replay stopped being the same as its run.
 pub struct Difference {
     /// The first frame in which the two are known to differ.
@@ -120,5 +123,7 @@ fn gaps_query(clip: &str) -> String {
 
 fn with_reasons(sql: &str) -> String {
     let list = |reasons: &[&str]| format!("('{}')", reasons.join("', '"));
-    sql.replace("{sampling_gaps}", &list(&SAMPLING_GAPS)).replace("{fillable_gaps}", &list(&FILLABLE_GAPS))
+    sql.replace("{sampling_gaps}", &list(&SAMPLING_GAPS))
+        .replace("{fillable_gaps}", &list(&FILLABLE_GAPS))
+        .replace("{state_gaps}", &list(&[&SAMPLING_GAPS[..], &LIMIT_GAPS].concat()))
 }

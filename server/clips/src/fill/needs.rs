@@ -11,7 +11,7 @@ use crate::{Reader, definitions};
 
 const ALL_FRAMES: Frames = (i32::MIN, i32::MAX);
 /// These macros read only the frames that are their arguments.
-const OF_SINGLE_FRAMES: [&str; 3] = ["state_at", "properties_at", "diff_frames"];
+const OF_SINGLE_FRAMES: [&str; 5] = ["state_at", "properties_at", "property_rows_at", "members_at", "diff_frames"];
 /// These functions take the names of tables as text.
 const OF_ANY_TABLE: [&str; 2] = ["query", "query_table"];
 

@@ -1,7 +1,14 @@
 //! Makes the state of a replay that of its run: it gets the run's ids, and gives way to whatever the run recorded.
 
+use rustc_hash::FxHashMap;
+use theatre_state::matching::REPLAY_IDS;
+
 use super::draft::Draft;
 use super::tables::{ClipTable, Shape};
+use crate::write::rewrite_ids;
+
+/// A regular expression in SQL, whose group is the id of an object. The key of a dictionary has its quotes escaped.
+const ID_IN_JSON: &str = r##"'"object\\*":\\*"#(\d+)'"##;
 
 impl Draft {
     pub(super) fn take_ids_of_run(&self) -> duckdb::Result<()> {
@@ -21,7 +28,28 @@ impl Draft {
                 self.run_on(table, &format!("UPDATE {{table}} t SET instance_id = coalesce(({of_run}), instance_id)"))?;
             }
         }
-        self.run(include_str!("../../sql/fill/pair_states.sql"))
+        self.run(include_str!("../../sql/fill/pair_states.sql"))?;
+        self.take_ids_of_objects()
+    }
+
+    /// The replay has given the run's id to each object that it found where the run had it. This pairs the others.
+    fn take_ids_of_objects(&self) -> duckdb::Result<()> {
+        let query = self
+            .with_frames(include_str!("../../sql/fill/pair_objects.sql"))
+            .replace("{id}", ID_IN_JSON)
+            .replace("{first_own}", &REPLAY_IDS.start.to_string())
+            .replace("{last_own}", &(REPLAY_IDS.end - 1).to_string());
+        // The members and signals of an object can be paired only once the object has been.
+        loop {
+            self.run(include_str!("../../sql/fill/pair_signals.sql"))?;
+            let mut statement = self.connection.prepare(&query)?;
+            let pairs = statement.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?;
+            let new_ids: FxHashMap<_, _> = pairs.collect::<duckdb::Result<_>>()?;
+            if new_ids.is_empty() {
+                return Ok(());
+            }
+            rewrite_ids(&self.connection, &new_ids)?;
+        }
     }
 
     /// A replay that agrees with its run in state may still differ in layout, or in a value that holds an id or a folder.
@@ -39,9 +67,7 @@ impl Draft {
             let statements = include_str!("../../sql/fill/keep_recorded.sql");
             self.run_on(table, &statements.replace("{label}", label).replace("{is_exact}", &is_exact))?;
         }
-        let has_objects = ClipTable::all().any(|table| table.name() == "events" && table.has("object_id"));
-        let emitter = if has_objects { "node_id, object_id" } else { "node_id" };
-        self.run(&include_str!("../../sql/fill/keep_arguments.sql").replace("{emitter}", emitter))?;
+        self.run("UPDATE events SET data = recorded FROM signal_pairs WHERE events.rowid = place")?;
         self.run(include_str!("../../sql/fill/remaining_gaps.sql"))
     }
 }

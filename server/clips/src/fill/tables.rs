@@ -36,6 +36,10 @@ impl ClipTable {
         self.0.name
     }
 
+    pub(super) fn stored_as(self) -> &'static str {
+        self.0.stored_as
+    }
+
     pub(super) fn shape(self) -> Shape {
         match () {
             () if OF_THE_RUN.contains(&self.name()) => Shape::OfTheRun,

@@ -23,6 +23,7 @@ use theatre_schema::{ClipRow, Error, GapRow, InputRow, Record, Result};
 use theatre_storage::spool::{SpoolDir, read_framed};
 
 use self::notes::NoteFilter;
+pub(crate) use self::renumbering::rewrite_ids;
 use self::row_builder::RowBuilder;
 use self::rows::{Appenders, Batches, Rows};
 use crate::{database, definitions, sql};
@@ -88,7 +89,7 @@ impl Writer {
             connection.execute_batch(&theatre_core::causes::with_thresholds(sql::VIEWS))?;
         }
         self.append(&connection, chunks, threads)?;
-        renumbering::rewrite_ids(&connection, &self.builder.take_renumbered())?;
+        rewrite_ids(&connection, &self.builder.take_renumbered())?;
         connection.execute_batch("COMMIT; CHECKPOINT")?;
         connection.close().map_err(|(_, cause)| cause)
     }

@@ -4,7 +4,8 @@ use duckdb::Connection;
 use rustc_hash::FxHashMap;
 use theatre_state::ObjectId;
 
-const ID_COLUMNS: [(&str, &str); 5] = [
+const ID_COLUMNS: [(&str, &str); 6] = [
+    ("objects", "object_id"),
     ("members", "object_id"),
     ("holders", "object_id"),
     ("holders", "holder_id"),
@@ -28,7 +29,7 @@ const TEXT_COLUMNS: [(&str, &str, &str); 7] = [
 ];
 
 /// `new_ids` has the new id for each former one.
-pub(super) fn rewrite_ids(connection: &Connection, new_ids: &FxHashMap<ObjectId, ObjectId>) -> duckdb::Result<()> {
+pub(crate) fn rewrite_ids(connection: &Connection, new_ids: &FxHashMap<ObjectId, ObjectId>) -> duckdb::Result<()> {
     if new_ids.is_empty() {
         return Ok(());
     }

@@ -138,6 +138,9 @@ impl Run<'_> {
         let typed = typed.to_owned();
         self.subject.path = read(clip, move |clip| clip.resolve_path(&typed)).await?;
         if self.is_about_an_object() {
+            // The clip may have been filled just now, and the replay finds the object by what the clip has of it.
+            let Handler { games, clips, .. } = self.services;
+            (self.recorded, self.setup) = (RecordedRun::open(games, clips, &self.recorded.source).await?, None);
             // A replay cannot tell which of its objects is meant before the clip has that object.
             let (to, object) = (self.frames.1, &self.subject.path);
             let (first, _) = self.find_subject_frames((1, to)).await?.ok_or_else(|| {
