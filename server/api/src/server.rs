@@ -10,7 +10,7 @@ use crate::client::Client;
 use crate::clips::LiveClips;
 use crate::configuration::Configuration;
 use crate::editors::Editors;
-use crate::filling::Fills;
+use crate::filling::{Fill, Fills};
 use crate::games::Games;
 use crate::observing::Observing;
 use crate::pages::Pages;
@@ -41,7 +41,8 @@ impl Server {
         let configuration = Arc::new(Configuration::new(client.clone()));
         let games = Arc::new(Games::new(client.clone()));
         let observing = Arc::new(Observing::new(client.clone(), configuration.clone(), games.clone()));
-        let fills = Arc::new(Fills::new(configuration.clone(), games.clone(), observing.clone()));
+        let fill: Fill = |fills, job, target| Box::pin(crate::replay::fill::fill(fills, job, target));
+        let fills = Arc::new(Fills::new(configuration.clone(), games.clone(), observing.clone(), fill));
         let (editors, live_clips, pages) = Default::default();
         Arc::new(Self { client, only, configuration, games, observing, editors, live_clips, fills, pages })
     }

@@ -1,18 +1,17 @@
-//! Fills the gaps of clips by replay. Each fill is a task of the server, which calls wait for and which may outlast them.
+//! Decides when the gaps of clips are filled. Each fill is a task of the server, which calls wait for and which may outlast them.
 //! A game has one fill at a time, so that a later one can use its result.
 
-mod game_lock;
-mod job;
 mod waiting;
 
 use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use theatre_clips::{FileStamp, Frames, LiveFile, Unfilled};
-use theatre_schema::Error;
+use theatre_schema::{Error, Result};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -27,10 +26,14 @@ use crate::work_folder::WorkFolder;
 const RETRY_AFTER: Duration = Duration::from_secs(120);
 const KEPT_COPIES: usize = 4;
 
+/// Does one fill. It opens clips itself, so it is given to this module, on which the opening of clips depends.
+pub(crate) type Fill = fn(Arc<Fills>, Arc<Job>, Target) -> Pin<Box<dyn Future<Output = Result<()>> + Send>>;
+
 pub(crate) struct Fills {
-    configuration: Arc<Configuration>,
-    games: Arc<Games>,
-    observing: Arc<Observing>,
+    pub(crate) configuration: Arc<Configuration>,
+    pub(crate) games: Arc<Games>,
+    pub(crate) observing: Arc<Observing>,
+    fill: Fill,
     state: Mutex<State>,
     /// Lets one fill at a time run in the background.
     background: tokio::sync::Mutex<()>,
@@ -62,7 +65,7 @@ struct FilledCopy {
     _folder: Arc<WorkFolder>,
 }
 
-struct Job {
+pub(crate) struct Job {
     path: PathBuf,
     status: watch::Sender<Status>,
     cancel: CancellationToken,
@@ -92,15 +95,24 @@ impl Target {
 }
 
 impl Job {
-    fn is_awaited(&self) -> bool {
+    pub(crate) fn report(&self, progress: String) {
+        self.status.send_modify(|status| status.progress = progress);
+    }
+
+    pub(crate) fn is_awaited(&self) -> bool {
         let demand = self.demand.lock();
         demand.calls > 0 || demand.is_promised
     }
 }
 
 impl Fills {
-    pub(crate) fn new(configuration: Arc<Configuration>, games: Arc<Games>, observing: Arc<Observing>) -> Self {
-        Self { configuration, games, observing, state: Mutex::default(), background: Default::default() }
+    pub(crate) fn new(
+        configuration: Arc<Configuration>,
+        games: Arc<Games>,
+        observing: Arc<Observing>,
+        fill: Fill,
+    ) -> Self {
+        Self { configuration, games, observing, fill, state: Mutex::default(), background: Default::default() }
     }
 
     /// Fills a saved clip once no game is playing, because a later change to an asset may keep it from replaying.
@@ -132,9 +144,10 @@ impl Fills {
         state.copies.iter().find(|copy| copy.original == original && copy.path.exists()).map(|copy| copy.path.clone())
     }
 
-    fn keep_copy(&self, copy: FilledCopy) {
+    /// `path` is in `folder`.
+    pub(crate) fn keep_copy(&self, original: (PathBuf, FileStamp), path: PathBuf, folder: Arc<WorkFolder>) {
         let mut state = self.state.lock();
-        state.copies.push_front(copy);
+        state.copies.push_front(FilledCopy { original, path, _folder: folder });
         state.copies.truncate(KEPT_COPIES);
     }
 
@@ -161,8 +174,8 @@ impl Fills {
 
     async fn run(self: Arc<Self>, job: Arc<Job>, target: Target) {
         let work = {
-            let (fills, job, target) = (self.clone(), job.clone(), target.clone());
-            async move { job.cancel.run_until_cancelled(job::fill(&fills, &job, target)).await }
+            let (cancel, fill) = (job.cancel.clone(), (self.fill)(self.clone(), job.clone(), target.clone()));
+            async move { cancel.run_until_cancelled(fill).await }
         };
         // The work has a task of its own, so that a panic in it cannot leave a call waiting.
         let failure = tokio::spawn(work).await.map_or_else(|panic| Some(Error::internal(panic)), |it| it?.err());
@@ -177,7 +190,7 @@ impl Fills {
 
     /// Waits while a game is playing, unless the work has become urgent. Replays do not count, or two fills could wait for
     /// each other.
-    async fn wait_until_idle(&self, is_urgent: impl Fn() -> bool) {
+    pub(crate) async fn wait_until_idle(&self, is_urgent: impl Fn() -> bool) {
         const POLL: Duration = Duration::from_millis(200);
         while !is_urgent() && self.games.is_any_playing_but(|run| self.games.is_scratch(run)).await {
             tokio::time::sleep(POLL).await;

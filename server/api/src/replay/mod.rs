@@ -6,6 +6,7 @@ pub(crate) mod compare;
 mod conditions;
 pub(crate) mod coverage;
 pub(crate) mod export;
+pub(crate) mod fill;
 mod frame_ranges;
 mod outside_reads;
 pub(crate) mod playback;

@@ -100,7 +100,8 @@ fn required(node: String) -> Result<String> {
 impl Handler<'_> {
     /// A replay takes seconds, so it is used only if the clip alone shows no cause.
     async fn answer(&self, question: Question, arguments: Arguments) -> Result<Explanation> {
-        let mut moment = self.moment(arguments, &question).await?;
+        let mut moment =
+            self.moment(arguments, matches!(question, Question::Signal(_)), question.reads_history()).await?;
         if question.reads_code() {
             moment.read_code().await?;
         }

@@ -13,7 +13,6 @@ use theatre_state::parse_object_id;
 use theatre_storage::spool::SpoolDir;
 
 use super::Handler;
-use super::questions::Question;
 use super::run_files::RunFiles;
 use crate::clips::{self, LIVE};
 use crate::games::GameHandle;
@@ -107,14 +106,18 @@ fn names_an_object(names: [&str; 2]) -> bool {
 }
 
 impl<'a> Handler<'a> {
-    /// The running game if it has the nodes, or else the last recorded frame that has them. Only a question about a
-    /// signal is about an object itself. Any other is about the node that holds the object.
-    pub(super) async fn moment(&self, mut arguments: Arguments, question: &Question) -> Result<Moment> {
-        let with_history = question.reads_history();
+    /// The running game if it has the nodes, or else the last recorded frame that has them. Only a question that
+    /// `takes_objects` is about an object itself. Any other is about the node that holds the object.
+    pub(super) async fn moment(
+        &self,
+        mut arguments: Arguments,
+        takes_objects: bool,
+        with_history: bool,
+    ) -> Result<Moment> {
         let clip_id = self.clips.live_by_default(&arguments.clip_id)?.to_owned();
         if names_an_object([&arguments.node, &arguments.other]) {
             let mut moment = self.recorded_moment(&clip_id, arguments.clone(), with_history).await?;
-            if matches!(question, Question::Signal(_)) {
+            if takes_objects {
                 explain::add_as_node(&mut moment.world, &moment.node)?;
                 explain::add_as_node(&mut moment.world, &moment.other)?;
                 return Ok(moment);

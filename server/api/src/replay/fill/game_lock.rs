@@ -8,7 +8,7 @@ use std::time::Duration;
 use theatre_storage::owner_only;
 use theatre_storage::state_dir::StateDir;
 
-use super::Job;
+use crate::filling::Job;
 use crate::work::Progress;
 
 const POLL: Duration = Duration::from_millis(50);

@@ -1,5 +1,7 @@
 //! One fill: it replays a clip's run in a hidden game, checks the replay, and puts the filled clip in its place.
 
+mod game_lock;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -14,14 +16,14 @@ use theatre_storage::spool::{REPLAY, SpoolDir};
 use theatre_storage::state_dir::StateDir;
 use theatre_storage::store::Store;
 
-use super::game_lock::GameLock;
-use super::{CallFills, FilledCopy, Fills, Job, Target};
+use self::game_lock::GameLock;
+use super::compare::{Nodes, first_differences};
+use super::playback::Playback;
+use super::recorded::RecordedRun;
+use super::setup::ReplaySetup;
 use crate::call_games::CallGames;
 use crate::clips::{Clips, LiveClips, read};
-use crate::replay::compare::{Nodes, first_differences};
-use crate::replay::playback::Playback;
-use crate::replay::recorded::RecordedRun;
-use crate::replay::setup::ReplaySetup;
+use crate::filling::{CallFills, Fills, Job, Target};
 use crate::work::{Progress, blocking};
 use crate::work_folder::WorkFolder;
 
@@ -37,11 +39,9 @@ struct Filling<'a> {
     lock: Option<GameLock>,
 }
 
-pub(super) async fn fill(fills: &Arc<Fills>, job: &Arc<Job>, target: Target) -> Result<()> {
+pub(crate) async fn fill(fills: Arc<Fills>, job: Arc<Job>, target: Target) -> Result<()> {
     let (began, reporter) = (Instant::now(), job.clone());
-    let progress: Progress = Arc::new(move |stage| {
-        reporter.status.send_modify(|status| status.progress = format!("Filling gaps by replay. {stage}"));
-    });
+    let progress: Progress = Arc::new(move |stage| reporter.report(format!("Filling gaps by replay. {stage}")));
     let games = CallGames::new(&fills.games, &fills.observing, None, progress.clone());
     let (live, no_fills) = (LiveClips::default(), CallFills::new(fills.clone(), false));
     let clips = Clips {
@@ -52,9 +52,9 @@ pub(super) async fn fill(fills: &Arc<Fills>, job: &Arc<Job>, target: Target) -> 
         progress: &progress,
     };
     let state = games.project()?.state;
-    let lock = GameLock::take(&state, &target.game_id, job, &progress).await;
+    let lock = GameLock::take(&state, &target.game_id, &job, &progress).await;
     let folder = Arc::new(WorkFolder::create(&state, &new_id("fill"))?);
-    let outcome = Filling { job, clips, state, folder, lock }.fill(&target).await;
+    let outcome = Filling { job: &job, clips, state, folder, lock }.fill(&target).await;
     let (has_agreed, milliseconds) = (matches!(outcome, Ok(false)), began.elapsed().as_secs_f64() * 1000.0);
     tracing::info!(game_id = target.game_id, has_agreed, milliseconds = milliseconds as u64, "fill ended");
 
@@ -186,9 +186,7 @@ impl Filling<'_> {
             Ok(outcome.is_some_and(|outcome| outcome.inspect_err(warn).is_ok()))
         };
         if !self.blocking(replace).await? {
-            let copy =
-                FilledCopy { original: (target.path.clone(), stamp), path: filled, _folder: self.folder.clone() };
-            self.clips.fills.all.keep_copy(copy);
+            self.clips.fills.all.keep_copy((target.path.clone(), stamp), filled, self.folder.clone());
         }
         Ok(())
     }
