@@ -49,7 +49,7 @@ pub(crate) use self::engine_table::{read_pseudo_property, tile_layers};
 use self::notifications::Listener;
 use self::objects::Objects;
 use self::registry::Registry;
-use self::sampler::{Moment, Sampler};
+use self::sampler::{EndOf, Sampler};
 use self::stopwatch::Phase;
 use self::watched::Watched;
 use crate::globals::Local;
@@ -105,7 +105,7 @@ impl Capture {
             }
             // A game that has raised its tick rate runs several ticks in one frame.
             with_sampler(|sampler| {
-                sampler.sample(frame - 1, Moment::TickEnd);
+                sampler.sample(frame - 1, EndOf::Tick);
                 sampler.rows.stopwatch.enter(Some(Phase::Physics), Instant::now());
             });
             if let Some(mut tree) = (!fixed_step || clock::is_frame_long()).then(paths::scene_tree).flatten() {
@@ -128,7 +128,7 @@ impl Capture {
     pub(crate) fn frame_ended(&mut self, step_may_end: bool) {
         with_sampler(|sampler| {
             sampler.rows.stopwatch.enter(None, Instant::now());
-            sampler.sample(clock::frame(), if step_may_end { Moment::StepEnd } else { Moment::FrameEnd });
+            sampler.sample(clock::frame(), if step_may_end { EndOf::Step } else { EndOf::Frame });
             if clock::frame() < self.sampled_from {
                 sampler.recorder.skip_to(clock::frame() + 1);
             }
@@ -221,7 +221,7 @@ fn follow_tree(registry: &mut Registry) {
 /// defer runs after the tick's tweens and deletions.
 fn after_tick() -> Callable {
     let sample =
-        Callable::from_fn("Theatre", |_| _ = with_sampler(|sampler| sampler.sample(clock::frame(), Moment::TickEnd)));
+        Callable::from_fn("Theatre", |_| _ = with_sampler(|sampler| sampler.sample(clock::frame(), EndOf::Tick)));
     Callable::from_fn("Theatre", move |_| sample.call_deferred(&[]))
 }
 

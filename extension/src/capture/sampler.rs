@@ -57,13 +57,13 @@ pub(super) struct Sampler {
 
 /// When a tick is sampled.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Moment {
+pub(super) enum EndOf {
     /// At the end of its process frame, after which the game goes on.
-    FrameEnd,
+    Frame,
     /// At the end of the process frame with which a step ends.
-    StepEnd,
+    Step,
     /// At the tick's own end, when nobody knows yet whether a step's condition holds.
-    TickEnd,
+    Tick,
 }
 
 impl Sampler {
@@ -112,19 +112,19 @@ impl Sampler {
         }
     }
 
-    fn depth(&mut self, frame: i32, moment: Moment) -> Depth {
+    fn depth(&mut self, frame: i32, moment: EndOf) -> Depth {
         if SHARED.has_reloaded_script.load(Relaxed) {
             self.budget.policy.is_fillable = false;
         }
         let has_trigger = self.recorder.take_trigger();
         let depth = self.budget.depth(frame, self.work(), self.stepping);
         let Some(span) = self.budget.long_step(frame, self.work()) else { return depth };
-        let may_end = moment == Moment::StepEnd || moment == Moment::TickEnd && span.has_condition;
+        let may_end = moment == EndOf::Step || moment == EndOf::Tick && span.has_condition;
         if may_end || has_trigger && self.budget.admits_trigger() { Depth::Everything } else { depth }
     }
 
     /// Does nothing if `frame` has been sampled.
-    pub(super) fn sample(&mut self, frame: i32, moment: Moment) {
+    pub(super) fn sample(&mut self, frame: i32, moment: EndOf) {
         if frame <= self.last_frame {
             return;
         }
