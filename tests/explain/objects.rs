@@ -91,6 +91,73 @@ func _physics_process(_delta):
 }
 
 #[test]
+fn a_shared_resource_may_refer_to_a_node_or_a_cache_but_not_to_one_of_its_holders() {
+    let game = story(
+        r#"extends Node
+class Sound extends Resource:
+    var player: Node
+    var cache: RefCounted
+    var actor: Node
+func _ready():
+    var sound := Sound.new()
+    for title in ["A", "B"]: K.add(self, "res://part.gd", title, {sound = sound})
+    K.add(self, "Node", "Player")
+func _physics_process(_delta):
+    if Engine.get_physics_frames() == 20:
+        $A.sound.player = $Player
+        $A.sound.cache = Sound.new()
+    if Engine.get_physics_frames() == 30 and not K.mended: $B.sound.actor = $B"#,
+    );
+    let game = game.part("extends Node\nvar sound");
+    let [found] = findings(&game.play(&[]), anomalies()).try_into().unwrap();
+    assert_eq!(json!([found["frame"], found["trace"]["property"]]), json!([30, "actor"]));
+    let twin = game.play(&["mended"]).call("explain", anomalies());
+    assert!(twin["not_checked"].to_string().contains("shared_resource: 1 looks intended, at frame 20"), "{twin}");
+}
+
+#[test]
+fn assets_that_refer_to_one_resource_are_not_instances_that_share_it() {
+    let game = story(
+        r#"extends Node
+var weapons := [load("res://sword.tres"), load("res://axe.tres")]
+func _ready():
+    if not K.mended: weapons = weapons.map(func(weapon): return weapon.duplicate())
+func _physics_process(_delta):
+    if Engine.get_physics_frames() == 20: weapons[0].part.count += 1"#,
+    );
+    let resource = |more: &str, members: &str| {
+        let script = "[ext_resource type=\"Script\" path=\"res://part.gd\" id=\"1\"]";
+        format!(
+            "[gd_resource type=\"Resource\" format=3]\n{script}\n{more}\n[resource]\nscript = ExtResource(\"1\")\n{members}\n"
+        )
+    };
+    let weapon =
+        resource("[ext_resource type=\"Resource\" path=\"res://tally.tres\" id=\"2\"]", "part = ExtResource(\"2\")");
+    let game = game.part("extends Resource\n@export var part: Resource\n@export var count := 0");
+    let game = game.file("tally.tres", &resource("", "")).file("sword.tres", &weapon).file("axe.tres", &weapon);
+    insta::assert_snapshot!(game.ask(anomalies(), "shared_resource"));
+}
+
+#[test]
+fn a_short_history_looks_intended_and_a_list_of_freed_nodes_does_not() {
+    let game = story(
+        r#"extends Node
+var history := []
+var bullets := []
+func _physics_process(_delta):
+    if Engine.get_physics_frames() % 10: return
+    for index in 4:
+        history.append(index)
+        bullets.append(Node.new())
+        bullets[-1].free()"#,
+    );
+    let agent = game.played(400, json!([])).play(&[]);
+    let [found] = findings(&agent, anomalies()).try_into().unwrap();
+    assert_eq!(json!([found["cause"], found["trace"]["property"]]), json!(["only_grows", "bullets"]));
+    assert_eq!(agent.sql("SELECT other FROM anomaly_only_grows() WHERE looks_intended"), json!([["history"]]));
+}
+
+#[test]
 fn the_members_of_objects_have_anomalies_too() {
     let game = story(
         r#"extends Node

@@ -27,7 +27,11 @@ fn with_kit(script: &str) -> String {
 impl Story {
     /// A second script, `res://part.gd`.
     pub fn part(self, script: &str) -> Self {
-        self.project.write("part.gd", with_kit(script));
+        self.file("part.gd", &with_kit(script))
+    }
+
+    pub fn file(self, path: &str, text: &str) -> Self {
+        self.project.write(path, text);
         self
     }
 

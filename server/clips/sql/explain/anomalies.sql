@@ -189,7 +189,10 @@ WITH
 SELECT frame, node_id, path, other, amount, seconds
 FROM stays s LEFT JOIN waiting USING (node_id, frame)
 WHERE (other IS NOT NULL OR (node_id, frame) IN (SELECT (node_id, frame) FROM (SELECT node_id, frame FROM pushing EXCEPT FROM leaning)))
-    AND NOT EXISTS (FROM frames f WHERE f.paused AND f.frame BETWEEN s.frame AND s.end_frame);
+    AND NOT EXISTS (FROM frames f WHERE f.paused AND f.frame BETWEEN s.frame AND s.end_frame)
+    -- A body seems to stand still from one sample to the next.
+    AND NOT EXISTS (FROM gaps g WHERE g.frame <= s.end_frame AND g.end_frame >= s.frame
+        AND (g.reason IN ('overrun', 'lost') OR 2 * greatest(g.active_stride, g.quiet_stride) > s.end_frame - s.frame));
 
 -- Finds a body that reversed its direction on every tick for `seconds`, moving `amount` each time.
 CREATE MACRO anomaly_jitter() AS TABLE

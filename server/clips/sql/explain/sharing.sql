@@ -2,13 +2,14 @@
 -- describes.
 
 -- The rows of `holders`. `owner` is explained at `owners()`, and is 0 for a static variable. Owners of one `kind` are
--- instances of one script or scene, or the same part of such instances. `container` is null for a plain variable.
+-- instances of one script or scene, or the same part of such instances. `container` is null for a plain variable. An
+-- owner `is_asset` if it is a resource with a file.
 CREATE MACRO holding_places() AS TABLE
 SELECT
     h.object_id, h.frame, h.end_frame, h.name, coalesce(h.node_id, -h.holder_id, 0) AS owner,
     coalesce(n.instance_id, -h.holder_id, 0) AS instance, coalesce(n.script, o.script, h.script) AS script,
     coalesce(n.script, n.scene, n.class || ' in ' || coalesce(up.script, up.scene, up.class, ''), concat(o.script, o.class, h.script)) AS kind,
-    split_part(h.name, ':', 1) AS variable,
+    split_part(h.name, ':', 1) AS variable, o.resource_path IS NOT NULL AS is_asset,
     CASE
         -- The rows of a grid count as one container.
         WHEN regexp_matches(h.name, ':\d+$') THEN regexp_replace(h.name, '(:\d+)+$', '')
@@ -51,9 +52,10 @@ WITH
                 AND (u.is_listed OR NOT (came_at_once AND size = capacity AND size > 2))
         )
     ),
+    -- Assets are not instances: somebody made each one, and chose what it refers to.
     siblings AS (
         SELECT object_id, kind, name, any_value(container) AS container, count(DISTINCT instance) AS size, min(frame) AS frame
-        FROM of_shared GROUP BY object_id, kind, name HAVING size > 1
+        FROM of_shared WHERE NOT is_asset GROUP BY object_id, kind, name HAVING size > 1
     ),
     populations AS (
         SELECT kind, name, count(DISTINCT instance) AS population FROM places SEMI JOIN siblings USING (kind, name) GROUP BY ALL
@@ -146,17 +148,35 @@ QUALIFY row_number() OVER (PARTITION BY object_id ORDER BY frame, other, extent)
 -- Finds a property, `other`, that changed in `extent` entries of one array or dictionary, or in `amount` instances of one
 -- kind, because they hold one object that has no other home. `templates` lists the variables that only hand a resource
 -- on, as in ['res://spawner.gd:stats']. `private` lists the members that only their own class uses. A change of one of
--- those looks intended, unless the object emits a signal with it.
+-- those looks intended, unless the object emits a signal with it. So does a member that refers to a node or an object.
 CREATE MACRO anomaly_shared_resource(templates := NULL, private := NULL) AS TABLE
-WITH changes AS (
-    SELECT
-        c.*,
-        NOT is_container AND coalesce(list_contains(private::VARCHAR[], o.script || ':' || split_part(member, ':', 1)), false)
-            AND NOT EXISTS (FROM events e WHERE e.object_id = part_id AND e.frame = c.frame) AS looks_intended
-    FROM shared_changes() c JOIN objects o ON o.object_id = part_id
-    WHERE keepers IS NULL OR list_has_all(templates::VARCHAR[], keepers)
-    QUALIFY row_number() OVER (PARTITION BY c.object_id ORDER BY looks_intended, c.frame, NOT is_container, c.name) = 1
-)
+WITH
+    found AS MATERIALIZED (FROM shared_changes() WHERE keepers IS NULL OR list_has_all(templates::VARCHAR[], keepers)),
+    holder_names AS (
+        SELECT DISTINCT object_id, unnest([coalesce(n.path, '#' || holder_id), up.path]) AS holder
+        FROM holders h SEMI JOIN found USING (object_id)
+        LEFT JOIN nodes n ON n.node_id = h.node_id LEFT JOIN nodes up ON up.node_id = n.parent_id
+    ),
+    -- A reference to a holder, or to its parent, is a mistake all the same, because each holder overwrites the others.
+    links AS (
+        SELECT f.part_id, f.member
+        FROM (SELECT DISTINCT object_id, part_id, member FROM found) f
+        JOIN members m ON m.object_id = f.part_id AND m.name = f.member
+        LEFT JOIN holder_names h ON h.object_id = f.object_id AND h.holder = m.text
+        WHERE m.value_type NOT IN ('String', 'StringName') AND (starts_with(m.text, '#') OR m.text IN (SELECT path FROM nodes))
+        GROUP BY f.part_id, f.member HAVING count(h.holder) = 0
+    ),
+    changes AS (
+        SELECT
+            c.*,
+            (NOT is_container OR o.resource_path IS NOT NULL) AND (
+                EXISTS (FROM links l WHERE l.part_id = c.part_id AND l.member = c.member)
+                OR coalesce(list_contains(private::VARCHAR[], o.script || ':' || split_part(member, ':', 1)), false)
+                    AND NOT EXISTS (FROM events e WHERE e.object_id = part_id AND e.frame = c.frame)
+            ) AS looks_intended
+        FROM found c JOIN objects o ON o.object_id = part_id
+        QUALIFY row_number() OVER (PARTITION BY c.object_id ORDER BY looks_intended, c.frame, NOT is_container, c.name) = 1
+    )
 SELECT
     frame, w.node_id, coalesce(w.path, '#' || part_id) AS path, coalesce(prefix || name, member) AS other,
     CASE WHEN is_container THEN 1 ELSE amount END AS amount, CASE WHEN is_container THEN amount END AS extent,

@@ -59,25 +59,31 @@ HAVING count(DISTINCT shown) >= 5 AND bool_and(coalesce(hidden < shown, false))
 
 -- Finds a variable, `other`, that grew from `extent` to `amount` over `seconds`, never fell, and is still growing.
 -- Clocks and scores only grow too, so a number counts only if it grows ever faster, is a velocity, or is listed in
--- `speeds`, as in ['res://a.gd:fall'].
+-- `speeds`, as in ['res://a.gd:fall']. A small container that grows only now and then looks intended, as a history or a
+-- register, unless it holds freed objects.
 CREATE MACRO anomaly_only_grows(speeds := NULL) AS TABLE
 WITH
     sizes AS (
-        SELECT owner, name, is_container, frame, size, list_contains(speeds::VARCHAR[], script || ':' || name) AS is_speed
+        SELECT
+            owner, name, is_container, frame, size, list_contains(speeds::VARCHAR[], script || ':' || name) AS is_speed,
+            contains(json, '"<freed>"') AS is_freed
         FROM variable_rows(least_rows := 21) WHERE isfinite(size)
         UNION ALL
-        SELECT node_id, 'velocity', false, frame, sqrt(dot_of(velocity, velocity)), true
+        SELECT node_id, 'velocity', false, frame, sqrt(dot_of(velocity, velocity)), true, false
         FROM body_steps() WHERE is_character AND step * tick_rate < 0.05 * metre
     ),
     growing AS (
         SELECT owner, name, bool_or(is_container) AS is_container, bool_or(is_speed) AS is_speed, min(frame) AS frame, max(size) AS amount,
-            min(size) AS extent, median(size) AS halfway, (max(frame) - min(frame)) / (SELECT tick_rate FROM clip) AS seconds
+            min(size) AS extent, median(size) AS halfway, (max(frame) - min(frame)) / (SELECT tick_rate FROM clip) AS seconds,
+            count(*) FILTER (change > 0) / (max(frame) - min(frame)) AS share_of_ticks, bool_or(is_freed) AS has_freed
         FROM (SELECT *, size - lag(size) OVER (PARTITION BY owner, name ORDER BY frame) AS change FROM sizes)
         GROUP BY owner, name
         HAVING min(change) >= 0 AND count(*) FILTER (change > 0) >= 20
             AND max(frame) FILTER (change > 0) > (SELECT last_frame - 2 * tick_rate FROM clip)
     )
-SELECT frame, node_id, path, prefix || name AS other, amount, extent, seconds, object_id, name AS member
+SELECT
+    frame, node_id, path, prefix || name AS other, amount, extent, seconds, object_id, name AS member,
+    is_container AND share_of_ticks < 0.25 AND amount < 1000 AND NOT has_freed AS looks_intended
 FROM growing JOIN owners() USING (owner)
 WHERE seconds >= 5 AND CASE
     WHEN is_container THEN amount - extent >= 100

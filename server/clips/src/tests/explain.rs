@@ -149,6 +149,11 @@ fn a_body_with_a_velocity_is_stuck_only_if_nothing_is_in_its_way() {
     assert_eq!(stay(4.4, right, |_| {}), json!([]), "move_and_collide holds it at the wall");
     assert_eq!(stay(1.0, down, standing), json!([]), "it keeps its gravity on the floor");
     assert_eq!(stay(1.0, right, |run| run.monitors.paused = true), json!([]));
+    fn sampled_every<const TICKS: i32>(run: &mut Recording) {
+        run.note(|notes, frame| notes.gaps.push(budget_gap(frame, 199, TICKS)));
+    }
+    assert_eq!(stay(1.0, right, sampled_every::<190>), json!([]), "nobody saw it stand there");
+    assert_eq!(stay(1.0, right, sampled_every::<10>), json!([["Hero", 3, null]]));
 
     fn chase(run: &mut Recording) {
         run.set("Hero", "on_wall", true).add("Hero/Agent", "NavigationAgent3D");

@@ -53,7 +53,8 @@ catalogue! {
         "Two places set the value, or one condition undoes itself. Let only one place set it.";
     SHARED_RESOURCE = "shared_resource" in [Anomalies] needs [EveryTick, Objects],
         "One change affected several entries of a container, or several instances of a script or scene, because they hold one \
-         object. An object that something else held first is taken for a model or a manager, and does not count.",
+         object. An object that something else held first is taken for a model or a manager, and does not count. A \
+         change looks intended if no other class uses the member, or if the member refers to a node or an object other than a holder.",
         "To give each instance its own copy, turn on resource_local_to_scene, or call duplicate() in _ready.";
     POOL_DRAINS = "pool_drains" in [Anomalies] needs [EveryTick],
         "Every item of a pool was taken, and none was returned. A pool is a set of hidden children, or an array of objects or \
@@ -70,7 +71,8 @@ catalogue! {
          area, came back to its start or was carried by its parent.",
         "Unless this is a respawn, look for a write to the position, or for a local position that is used as a global one.";
     ONLY_GROWS = "only_grows" in [Anomalies] needs [EveryTick, Seconds(5.0)],
-        "A container keeps growing, or a number that grows ever faster or is used as a speed.",
+        "A container keeps growing, or a number that grows ever faster or is used as a speed. A small container that \
+         grows only now and then looks intended.",
         "Reset the value or cap it. Look for a += or *= where = was meant, or for an append with no erase.";
     HITCH = "hitch" in [Anomalies] needs [],
         "Single ticks took far longer than usual. A tick that builds a third of the scene tree looks intended.",

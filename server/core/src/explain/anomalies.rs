@@ -68,8 +68,8 @@ pub fn query(cause: &Cause, code: &Code, variables: &[Variable]) -> String {
         }
         POOL_DRAINS => vec![("pools", listed("", &|it| it.is_pool(code)))],
         SHARED_RESOURCE => vec![
-            ("templates", listed("", &|it| it.is_template(code))),
-            ("private", listed("", &|it| it.is_private(code))),
+            ("templates", listed("", &|it| it.is_keeper && it.is_template(code))),
+            ("private", listed("", &|it| it.is_shared && it.is_private(code))),
         ],
         ONLY_GROWS => {
             let operands = speed_operands(code);

@@ -9,10 +9,14 @@ use super::code::Code;
 const MOST_STEPS: u32 = 4;
 
 /// A member variable of a script that some node or object has.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct Variable {
     pub script: String,
     pub name: String,
+    /// Whether it changed in an object that several places hold.
+    pub is_shared: bool,
+    /// Whether it held such an object before those places did.
+    pub is_keeper: bool,
 }
 
 impl Variable {
@@ -36,10 +40,11 @@ impl Variable {
         speeds.iter().any(|it| it.name() == Some(&self.name) && self.is_meant_by(&code.index, *it))
     }
 
-    /// Whether scripts only hand this variable's object on, and never use a member of it.
+    /// Whether scripts only hand this variable's object on or copy it, and never use a member of it.
     pub(super) fn is_template(&self, code: &Code) -> bool {
-        let is_receiver = |it: &Node| it.parent().is_some_and(|parent| parent.receiver() == Some(*it));
-        code.doubt.is_none() && !self.references(&code.index).iter().any(is_receiver)
+        let copies = |parent: Node| parent.as_call().is_some_and(|call| call.name.starts_with("duplicate"));
+        let is_used = |it: &Node| it.parent().is_some_and(|parent| parent.receiver() == Some(*it) && !copies(parent));
+        code.doubt.is_none() && !self.references(&code.index).iter().any(is_used)
     }
 
     /// Whether no other class uses this variable, either itself or through a function that returns a value.

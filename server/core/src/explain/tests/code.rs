@@ -58,8 +58,10 @@ fn ask_overlap(fixture: Fixture) -> Explanation {
 
 /// The arguments that the macros get for the variable `name`.
 fn macro_arguments(source: &str, name: &str) -> [bool; 3] {
-    let (fixture, variables) =
-        (scripted("CharacterBody2D", json!({}), source), [Variable { script: SCRIPT.into(), name: name.into() }]);
+    let (fixture, variables) = (
+        scripted("CharacterBody2D", json!({}), source),
+        [Variable { script: SCRIPT.into(), name: name.into(), ..Variable::default() }],
+    );
     [NAN, POOL_DRAINS, ONLY_GROWS].map(|cause| anomalies::query(&cause, &fixture.code, &variables).contains(":="))
 }
 
