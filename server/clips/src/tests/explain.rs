@@ -235,7 +235,7 @@ fn like_nodes_share_a_row_which_is_the_first_or_the_nearest_or_the_longest_stall
     let rows = |run: &Recording, kind: &str, path: &str, moment: Value| {
         let query = sql::GROUPED.replace("FROM anomaly()", &format!("FROM anomaly_{kind}()"));
         let query = format!("SELECT frame, count FROM ({query})");
-        Clip::of(run).ask(&query, json!({"path": path, "moment": moment}))
+        Clip::of(run).ask(&query, json!({"path": path, "moment": moment, "marked": []}))
     };
     let row = |frame: i32, count: i32| json!({"frame": frame, "count": count});
     run.tick();
