@@ -12,6 +12,7 @@ use theatre_engine::value::{Limits, encode};
 use theatre_schema::variant::Kind;
 use theatre_schema::{EventKind, Variant as Value};
 
+use super::writer::TickWriter;
 use crate::globals::{Guard, SHARED};
 use crate::objects::describe_arguments;
 use crate::raw::type_of;
@@ -88,6 +89,22 @@ impl Listener {
         if object.has_signal(signal) && object.is_connected(signal, &callable) {
             object.disconnect(signal, &callable);
         }
+    }
+}
+
+pub(super) struct RecordedSignal {
+    pub(super) name: StringName,
+    pub(super) name_id: u32,
+    pub(super) kind: EventKind,
+}
+
+impl RecordedSignal {
+    pub(super) fn new(name: &str, kind: EventKind, writer: &mut TickWriter) -> Self {
+        Self { name: name.into(), name_id: writer.name_id(name), kind }
+    }
+
+    pub(super) fn listener(&self, source: InstanceId) -> Listener {
+        Listener::Signal { source, name_id: self.name_id, kind: self.kind }
     }
 }
 

@@ -12,7 +12,7 @@ use theatre_engine::value::class_chain;
 use theatre_schema::{EventKind, NodeType};
 
 use super::engine_table::{self, Access, applies};
-use super::notifications::Listener;
+use super::notifications::RecordedSignal;
 use super::objects::Objects;
 use super::script;
 use super::writer::TickWriter;
@@ -59,22 +59,6 @@ pub(super) enum Source {
     Shape(ResourceGetter, StringName),
     Polygon(StringName),
     Parameters,
-}
-
-pub(super) struct RecordedSignal {
-    pub(super) name: StringName,
-    pub(super) name_id: u32,
-    pub(super) kind: EventKind,
-}
-
-impl RecordedSignal {
-    pub(super) fn new(name: &str, kind: EventKind, writer: &mut TickWriter) -> Self {
-        Self { name: name.into(), name_id: writer.name_id(name), kind }
-    }
-
-    pub(super) fn listener(&self, source: InstanceId) -> Listener {
-        Listener::Signal { source, name_id: self.name_id, kind: self.kind }
-    }
 }
 
 #[derive(Default)]

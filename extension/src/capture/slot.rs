@@ -1,7 +1,6 @@
 //! Reads one property of one node, and records it if it has changed.
 
 use godot::prelude::*;
-use theatre_engine::value::{Limits, encode};
 use theatre_schema::Variant as Value;
 
 use super::fingerprint::Fingerprint;
@@ -10,7 +9,7 @@ pub(super) use super::objects::Slot;
 use super::objects::{self, Heap, Place};
 use super::plan::Source;
 use super::shape;
-use super::writer::TickWriter;
+use super::writer::{TickWriter, brief};
 use crate::raw::Handle;
 
 /// One sample of one node.
@@ -108,8 +107,4 @@ impl Slot {
         self.hold(reading.place(name_id), self.fingerprint.object(), reading.heap, reading.writer);
         reading.record(name_id, shape::describe(value));
     }
-}
-
-pub(super) fn brief(value: &Variant) -> Value {
-    encode(value, Limits::BRIEF)
 }

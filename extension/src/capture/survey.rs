@@ -10,7 +10,7 @@ use theatre_schema::{FrameRow, NodeRecord, PropertyChanges, Surveyed, Tick, Vect
 use super::node::{read_playhead, read_pose, value_of};
 use super::plan::{Plan, Source};
 use super::registry::{OWN_AUTOLOAD, Registry};
-use super::slot::brief;
+use super::writer::brief;
 use super::{Capture, with_sampler};
 use crate::children::children;
 use crate::paths::groups_of;

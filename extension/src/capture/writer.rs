@@ -5,6 +5,7 @@ use std::rc::Rc;
 use godot::prelude::InstanceId;
 use rustc_hash::FxHashMap;
 use theatre_background::Sample;
+use theatre_engine::value::{Limits, encode};
 use theatre_schema::{Event, EventKind, GapRow, NodeType, RecentEvent, Variant};
 
 use super::states::States;
@@ -123,4 +124,9 @@ impl TickWriter {
         let poses = Vec::with_capacity(self.sample.poses.len());
         std::mem::replace(&mut self.sample, Sample { poses, ..Sample::default() })
     }
+}
+
+/// Gives a value as its row holds it.
+pub(super) fn brief(value: &godot::builtin::Variant) -> Variant {
+    encode(value, Limits::BRIEF)
 }

@@ -4,17 +4,9 @@ use godot::prelude::*;
 
 use super::task::Subject;
 use super::{Objects, deadline};
-use crate::capture::connections::{KnownConnections, MOST_READINGS, incoming};
+use crate::capture::connections::{MOST_READINGS, incoming};
 use crate::capture::states::Section;
 use crate::capture::writer::TickWriter;
-
-/// What is known of the connections that lead to one object.
-#[derive(Default)]
-pub(super) struct Incoming {
-    known: KnownConnections,
-    /// Whether they have changed since the object was found, or one of them is one-shot.
-    are_changing: bool,
-}
 
 impl Objects {
     /// Has the connections of a signal's listener read soon. It says whether the listener is a recorded object.

@@ -7,20 +7,16 @@ use godot::prelude::*;
 use rustc_hash::FxHasher;
 use theatre_engine::value::Limits;
 
-use super::{Heap, deadline};
 use crate::capture::fingerprint::Fingerprint;
 use crate::raw::{self, type_of};
 
-/// With fewer items than this, reading a container again costs less than remembering it.
-const LEAST_REMEMBERED: usize = 8;
-
 #[derive(Clone, Copy)]
-pub(in crate::capture) struct Content {
-    pub(in crate::capture) fingerprint: Fingerprint,
+pub(super) struct Content {
+    pub(super) fingerprint: Fingerprint,
     /// Whether the row holds all of the container.
-    pub(in crate::capture) is_whole: bool,
+    pub(super) is_whole: bool,
     /// Whether the row names an object or a node.
-    pub(in crate::capture) has_objects: bool,
+    pub(super) has_objects: bool,
 }
 
 /// Follows the order and the limits of `encode`.
@@ -32,27 +28,18 @@ struct Walk {
     has_objects: bool,
 }
 
-impl Heap {
-    /// A container that several variables share is read once in a sample.
-    pub(in crate::capture) fn content(&mut self, container: &Variant) -> Content {
-        let address = raw::identity_bits(container);
-        if let Some((content, _)) = self.contents.get(&address) {
-            return *content;
-        }
-        let (access, hasher, items_left) = (self.dictionary_access(), FxHasher::default(), Limits::BRIEF.items);
+impl Content {
+    /// Also gives the number of items that it has read.
+    pub(super) fn of(container: &Variant, access: raw::DictionaryAccess) -> (Self, usize) {
+        let (hasher, items_left) = (FxHasher::default(), Limits::BRIEF.items);
         let mut walk = Walk { access, hasher, items_left, is_too_deep: false, has_objects: false };
         let length = walk.container(container, 0);
-        let content = Content {
+        let content = Self {
             fingerprint: Fingerprint::of_items(type_of(container), walk.hasher.finish(), length),
             is_whole: walk.items_left > 0 && !walk.is_too_deep,
             has_objects: walk.has_objects,
         };
-        let items = Limits::BRIEF.items - walk.items_left;
-        self.deadline.work += (1 + items) * deadline::READ_VALUE;
-        if items >= LEAST_REMEMBERED {
-            self.contents.insert(address, (content, container.clone()));
-        }
-        content
+        (content, Limits::BRIEF.items - walk.items_left)
     }
 }
 

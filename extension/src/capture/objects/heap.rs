@@ -13,11 +13,11 @@ use super::content::Content;
 use super::deadline::{self, Deadline};
 use super::graph::{Graph, ROOT, Rank};
 use super::members::{ObjectPlan, ObjectPlans};
-use super::scan::{Contents, Scanned};
-use super::tree::Child;
+use super::place::{Held, Place};
+use super::tree::{Child, Contents, Scanned};
 use crate::capture::notifications::Listener;
 use crate::capture::writer::TickWriter;
-use crate::raw::DictionaryAccess;
+use crate::raw::{self, DictionaryAccess};
 
 const MOST_OBJECTS: usize = 500_000;
 /// The cells of a grid are refused earlier, which leaves room for the cards in a hand.
@@ -25,23 +25,8 @@ const MOST_OBJECTS_WITH_BULK: usize = 400_000;
 /// An object with a larger fan-out than this is *bulk*, and gives way to the others.
 const MOST_FAN_OUT: usize = 1024;
 const MOST_IGNORED: usize = 100_000;
-
-/// A variable of a node, an object or a script.
-#[derive(Clone, Copy)]
-pub(in crate::capture) struct Place {
-    /// As in `Holdings.holder_ids`.
-    pub(in crate::capture) holder_id: i32,
-    pub(in crate::capture) holder: InstanceId,
-    pub(in crate::capture) name_id: u32,
-}
-
-/// An object or a node in a place.
-#[derive(Clone, Copy)]
-pub(in crate::capture) struct Held {
-    pub(super) instance: InstanceId,
-    /// It is 0 if this is not a recorded object.
-    pub(super) id: i32,
-}
+/// With fewer items than this, reading a container again costs less than remembering it.
+const LEAST_REMEMBERED: usize = 8;
 
 pub(super) struct Known {
     pub(super) id: i32,
@@ -91,6 +76,20 @@ pub(in crate::capture) struct Heap {
 impl Heap {
     pub(super) fn dictionary_access(&self) -> DictionaryAccess {
         if self.has_threads { DictionaryAccess::ByKey } else { DictionaryAccess::InPlace }
+    }
+
+    /// A container that several variables share is read once in a sample.
+    pub(super) fn content(&mut self, container: &Variant) -> Content {
+        let address = raw::identity_bits(container);
+        if let Some((content, _)) = self.contents.get(&address) {
+            return *content;
+        }
+        let (content, items) = Content::of(container, self.dictionary_access());
+        self.deadline.work += (1 + items) * deadline::READ_VALUE;
+        if items >= LEAST_REMEMBERED {
+            self.contents.insert(address, (content, container.clone()));
+        }
+        content
     }
 
     pub(super) fn rank_of(&self, place: Place) -> Rank {

@@ -10,7 +10,7 @@ use theatre_engine::script_classes::{class_name, declaration};
 use theatre_engine::value::class_chain;
 use theatre_schema::{EventKind, NodeType};
 
-use crate::capture::plan::RecordedSignal;
+use crate::capture::notifications::RecordedSignal;
 use crate::capture::script;
 use crate::capture::writer::TickWriter;
 use crate::game_scripts::script_uses;

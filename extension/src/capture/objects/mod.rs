@@ -10,6 +10,7 @@ mod graph;
 mod heap;
 mod lifetime;
 mod members;
+mod place;
 mod scan;
 mod task;
 mod tree;
@@ -24,8 +25,9 @@ use godot::prelude::*;
 use theatre_schema::GapRow;
 
 use self::heap::Found;
-pub(super) use self::heap::{Heap, Place};
+pub(super) use self::heap::Heap;
 pub(super) use self::members::parameters;
+pub(super) use self::place::Place;
 use self::task::Task;
 pub(super) use self::variable::Slot;
 use super::connections::ConnectionQueue;

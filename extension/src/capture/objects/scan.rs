@@ -9,11 +9,11 @@ use rustc_hash::FxBuildHasher;
 use theatre_schema::variant::Kind;
 
 use super::deadline;
-use super::heap::{Heap, Place};
-use super::tree::{Branch, Child, Cursor, Entries, Entry, Key, Path, Piece, label};
+use super::heap::Heap;
+use super::place::Place;
+use super::tree::{Allowance, Branch, Child, Contents, Cursor, Entries, Entry, Key, Path, Piece, Scanned, label};
 use crate::capture::fingerprint::Fingerprint;
-use crate::capture::slot::brief;
-use crate::capture::writer::TickWriter;
+use crate::capture::writer::{TickWriter, brief};
 use crate::raw::{self, type_of};
 
 /// The limits on one variable: how deep its containers are followed, and how many containers in each are pieces.
@@ -29,37 +29,6 @@ const SKIMMED_AT_ONCE: usize = 512;
 const LEAST_REMEMBERED_WORK: usize = 16 * deadline::READ_VALUE;
 /// The digest of a scan that took several samples. It equals no other.
 const UNKNOWN_DIGEST: u64 = u64::MAX;
-
-/// The containers in one variable.
-pub(in crate::capture) struct Contents {
-    pub(super) place: Place,
-    /// The name by which the pass reads the variable. It is `None` while the containers are small enough to be scanned
-    /// as the variable is read.
-    pub(super) key: Option<StringName>,
-    pub(super) task: Option<usize>,
-    pub(super) root: Branch,
-    /// Whether a limit has cut the latest scan.
-    pub(super) is_cut: bool,
-    left: Allowance,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Allowance {
-    /// How many more containers below the variable's own items may be pieces.
-    pieces: usize,
-    repeated: usize,
-}
-
-/// What a scan in this sample has found in a container.
-#[derive(Clone, Copy)]
-pub(super) struct Scanned {
-    digest: u64,
-    /// The variable in which it was found.
-    variable: (i32, u32),
-    pieces: usize,
-    objects: usize,
-    is_cut: bool,
-}
 
 pub(super) struct Outcome {
     pub(super) is_finished: bool,
@@ -85,14 +54,6 @@ struct Scan<'a> {
 }
 
 impl Contents {
-    pub(super) fn new(place: Place) -> Self {
-        Self { place, key: None, task: None, root: Branch::default(), is_cut: false, left: Allowance::default() }
-    }
-
-    pub(super) fn is_interrupted(&self) -> bool {
-        self.root.cursor.is_some()
-    }
-
     /// `value` is what the variable holds now, which need not be a container.
     pub(super) fn scan(&mut self, value: &Variant, heap: &mut Heap, writer: &mut TickWriter) -> Outcome {
         if !self.is_interrupted() {

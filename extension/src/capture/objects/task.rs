@@ -7,12 +7,13 @@ use std::rc::{Rc, Weak};
 use godot::prelude::*;
 use theatre_schema::variant::Kind;
 
-use super::connections::Incoming;
-use super::heap::{Heap, Place, file_of};
+use super::heap::{Heap, file_of};
 use super::members::ObjectPlan;
-use super::scan::Contents;
+use super::place::Place;
+use super::tree::Contents;
 use super::variable::Slot;
 use super::{Objects, deadline};
+use crate::capture::connections::KnownConnections;
 use crate::capture::fingerprint::Fingerprint;
 use crate::capture::writer::TickWriter;
 use crate::raw::{self, Address};
@@ -57,6 +58,14 @@ pub(super) struct TrackedObject {
     pub(super) incoming: Option<Box<Incoming>>,
     /// Whether a shape has to be read again.
     may_have_changed: bool,
+}
+
+/// What is known of the connections that lead to one object.
+#[derive(Default)]
+pub(super) struct Incoming {
+    pub(super) known: KnownConnections,
+    /// Whether they have changed since the object was found, or one of them is one-shot.
+    pub(super) are_changing: bool,
 }
 
 #[derive(Default)]

@@ -8,9 +8,40 @@ use theatre_engine::masking::masked;
 use theatre_engine::value::{Limits, encode};
 use theatre_schema::variant::Kind;
 
-use super::heap::Held;
+use super::place::{Held, Place};
 use crate::capture::fingerprint::Fingerprint;
 use crate::raw::{self, type_of};
+
+/// The containers in one variable.
+pub(in crate::capture) struct Contents {
+    pub(super) place: Place,
+    /// The name by which the pass reads the variable. It is `None` while the containers are small enough to be scanned
+    /// as the variable is read.
+    pub(super) key: Option<StringName>,
+    pub(super) task: Option<usize>,
+    pub(super) root: Branch,
+    /// Whether a limit has cut the latest scan.
+    pub(super) is_cut: bool,
+    pub(super) left: Allowance,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Allowance {
+    /// How many more containers below the variable's own items may be pieces.
+    pub(super) pieces: usize,
+    pub(super) repeated: usize,
+}
+
+/// What a scan in this sample has found in a container.
+#[derive(Clone, Copy)]
+pub(super) struct Scanned {
+    pub(super) digest: u64,
+    /// The variable in which it was found.
+    pub(super) variable: (i32, u32),
+    pub(super) pieces: usize,
+    pub(super) objects: usize,
+    pub(super) is_cut: bool,
+}
 
 /// An item of an array, or a value of a dictionary.
 #[derive(Default)]
@@ -89,6 +120,16 @@ pub(super) enum Path<'a> {
     Index(&'a Path<'a>, usize),
     Label(&'a Path<'a>, &'a str),
     Key(&'a Path<'a>, &'a Variant, bool),
+}
+
+impl Contents {
+    pub(super) fn new(place: Place) -> Self {
+        Self { place, key: None, task: None, root: Branch::default(), is_cut: false, left: Allowance::default() }
+    }
+
+    pub(super) fn is_interrupted(&self) -> bool {
+        self.root.cursor.is_some()
+    }
 }
 
 impl Child {

@@ -7,13 +7,13 @@ use godot::prelude::*;
 use theatre_schema::Variant as Value;
 
 use super::content::Content;
-use super::heap::{Found, Heap, Held, Place};
+use super::heap::{Found, Heap};
 use super::members::Member;
-use super::scan::{Contents, is_nesting};
-use super::tree::Child;
+use super::place::{Held, Place};
+use super::scan::is_nesting;
+use super::tree::{Child, Contents};
 use crate::capture::fingerprint::Fingerprint;
-use crate::capture::slot::brief;
-use crate::capture::writer::TickWriter;
+use crate::capture::writer::{TickWriter, brief};
 
 /// A variable that had more items than this is emptied by the pass, which has a deadline.
 const MOST_ENDED_AT_ONCE: usize = 256;
