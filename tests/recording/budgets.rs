@@ -32,7 +32,8 @@ fn past_the_time_budget_nodes_take_turns_and_every_missed_frame_lies_in_a_gap() 
          )) FROM ({stale}) s"
     ));
     assert_eq!(found, json!([[true, true, 0]]));
-    assert_eq!(agent.sql("SELECT max(end_frame) FROM gaps"), json!([[frozen - 1]]));
+    // A slow frame has up to 8 ticks, so that many may be complete before the game freezes.
+    assert!((frozen - 8..frozen).contains(&number(&agent.sql("SELECT max(end_frame) FROM gaps")[0][0])));
     let track = |from: i64| {
         clips(
             &agent,

@@ -5,7 +5,8 @@ extends RefCounted
 ## Gives sorted lines such as "12 slots:3 -> -34" and "-34 count = 2", whose numbers are instance ids.
 static func take(root: Node) -> Array[String]:
 	var lines: Array[String] = []
-	var owners: Array = root.find_children("*", "", true, false)
+	var owners := []
+	owners.assign(root.find_children("*", "", true, false))
 	var seen := {}
 	while not owners.is_empty():
 		var holder: Object = owners.pop_back()

@@ -110,6 +110,7 @@ func _exit_tree():
 #[test]
 fn awkward_values_are_recorded_and_cut_with_a_mark() {
     let project = Project::scripted(AWKWARD);
+    project.write("stage.toml", "[dashcam]\nsample_steps_in_full = true\n");
     let agent = project.agent();
     agent.launch();
     agent.step(20);

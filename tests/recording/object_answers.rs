@@ -60,11 +60,11 @@ fn each_action_takes_an_objects_id_and_prints_its_members() {
         ("clips", json!({"action": "diff_frames", "frame_a": 1, "frame_b": 9})),
         ("clips", json!({"action": "find_event", "event_type": "signal", "event_filter": ace})),
         ("clips", json!({"action": "find_event", "event_type": "property_change", "event_filter": "turns"})),
-        ("plot", json!({"action": "series", "nodes": [ace]})),
-        ("plot", json!({"action": "series", "nodes": [ace], "properties": ["cell"]})),
-        ("plot", json!({"action": "series", "nodes": ["."], "properties": ["top:power", "hand:0:cell.y"]})),
-        ("plot", json!({"action": "series", "nodes": [ace], "properties": ["powr"]})),
-        ("plot", json!({"action": "map", "nodes": [ace]})),
+        ("plot", json!({"kind": "series", "nodes": [ace]})),
+        ("plot", json!({"kind": "series", "nodes": [ace], "properties": ["cell"]})),
+        ("plot", json!({"kind": "series", "nodes": ["."], "properties": ["top:power", "hand:0:cell.y"]})),
+        ("plot", json!({"kind": "series", "nodes": [ace], "properties": ["powr"]})),
+        ("plot", json!({"kind": "map", "nodes": [ace]})),
     ] {
         writeln!(transcript, "{tool} {call}").unwrap();
         call["clip_id"] = clip_id.clone();

@@ -7,6 +7,8 @@ use crate::{clips, number};
 
 fn shuffled(settings: &str, extra: &str) -> (Project, Agent) {
     let project = Project::scripted(include_str!("shuffler.gd"));
+    // The game makes cycles of references, and never breaks them.
+    project.expect_error("ObjectDB instances leaked");
     project.write("census.gd", include_str!("census.gd")).write("extra.gd", extra).write("stage.toml", settings);
     let agent = project.agent();
     agent.launch_with(json!({"saves": "real", "seed": 5}));
@@ -73,6 +75,8 @@ func _ready():
         add_child(view)
 func change(frame):
     if frame == 3: get_child(7).country.money = 5
+func _exit_tree():
+    for view in get_children(): view.country.neighbours.clear()
 ";
     let counts = "SELECT (SELECT count(*) FROM objects WHERE class = 'Country'), (SELECT count(*) FROM holders),
         (SELECT count(*) FROM members WHERE name = 'money'),
@@ -161,6 +165,27 @@ func change(frame):
         ["Stats", "hurt", "Rule", "apply"]
     ]);
     assert_eq!(agent.sql(connections), expected);
+}
+
+#[test]
+fn a_connection_to_one_of_many_objects_is_recorded_as_it_changes_and_at_the_end_of_a_long_step() {
+    let script = "signal moved
+signal ended
+class Province:
+    var armies := 0
+    func follow(given: Signal): given.connect(count)
+    func count(): pass
+var provinces := range(1000).map(func(_index): return Province.new())
+func change(frame):
+    if frame == 3:
+        provinces[700].armies += 1
+        provinces[700].follow(moved)
+    if frame == 3004: for province in provinces: province.follow(ended)
+";
+    let agent = played(script, 4);
+    assert_eq!(agent.sql("SELECT frame FROM signal_connections"), json!([[3]]));
+    agent.step(3050);
+    assert_eq!(agent.sql("SELECT count(*) FROM signal_connections WHERE signal = 'ended'"), json!([[1000]]));
 }
 
 #[test]

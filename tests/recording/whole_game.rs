@@ -38,7 +38,7 @@ fn every_query_of_the_cookbook_gives_the_true_values() {
         "Which nodes share",
         json!([
             ["RectangleShape2D", ["Ball/Shape:shape", "Wall/Shape:shape"]],
-            ["Resource", [".:stats", "Ball:stats"]]
+            ["stats.gd", [".:stats", "Ball:stats"]]
         ]),
     );
     next("What did a static", json!([[1, "res://stats.gd", "wounds", 0], [10, "res://stats.gd", "wounds", 1]]));

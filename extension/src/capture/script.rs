@@ -6,7 +6,7 @@ use theatre_gdscript::{Node, Syntax};
 use theatre_schema::NodeType;
 
 use crate::enums;
-use crate::game_scripts::with_bases;
+use crate::game_scripts::{ClassSource, with_bases};
 use crate::script_variables::{ScriptVariable, variables};
 
 /// Gives the fields of a type that depend on the script, and the script's variables. `classes` are the engine's class
@@ -34,12 +34,12 @@ pub(super) fn declared_type(
 
 /// Whether the script connects or disconnects a signal after its node is ready.
 pub(super) fn rewires(script: &Gd<Script>) -> bool {
-    sources(script).any(|it| it.engine_name_uses(&["connect", "disconnect"]).any(may_run_after_ready))
-}
-
-/// The source of the script, and of each script that it extends.
-fn sources(script: &Gd<Script>) -> impl Iterator<Item = theatre_gdscript::Script> + use<> {
-    with_bases(Some(script.clone())).map(|script| theatre_gdscript::Script::new("", script.get_source_code()))
+    let in_class = |class: Node| {
+        let mut uses = class.script().engine_name_uses(&["connect", "disconnect"]);
+        uses.any(|it| class.contains(it) && may_run_after_ready(it))
+    };
+    let mut sources = with_bases(Some(script.clone())).filter_map(|it| ClassSource::of(&it));
+    sources.any(|source| source.text().contains("connect") && source.class().is_some_and(in_class))
 }
 
 /// Whether the node is in code that may run after the script's node is ready.

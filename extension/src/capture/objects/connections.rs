@@ -4,9 +4,12 @@ use godot::prelude::*;
 
 use super::task::Subject;
 use super::{Objects, deadline};
-use crate::capture::connections::{MOST_READINGS, incoming};
+use crate::capture::connections::{ConnectionQueue, MOST_READINGS, incoming};
 use crate::capture::states::Section;
 use crate::capture::writer::TickWriter;
+
+/// The limit on the readings of one tick for objects that have just changed, whose connections are likeliest to differ.
+const MOST_REWIRED_READINGS: usize = 4 * MOST_READINGS;
 
 impl Objects {
     /// Has the connections of a signal's listener read soon. It says whether the listener is a recorded object.
@@ -21,6 +24,7 @@ impl Objects {
     /// Reads the connections of all new objects, and of some others. It says whether it has finished.
     pub(super) fn read_connections(
         &mut self,
+        ticks: usize,
         node_id: &dyn Fn(InstanceId) -> Option<i32>,
         writer: &mut TickWriter,
     ) -> bool {
@@ -30,15 +34,26 @@ impl Objects {
                 return self.unconnected.is_empty();
             }
         }
+        self.read_queue(|objects| &mut objects.rewired, MOST_REWIRED_READINGS * ticks, node_id, writer);
+        self.read_queue(|objects| &mut objects.connection_queue, MOST_READINGS * ticks, node_id, writer);
+        true
+    }
+
+    fn read_queue(
+        &mut self,
+        queue: fn(&mut Self) -> &mut ConnectionQueue,
+        most_readings: usize,
+        node_id: &dyn Fn(InstanceId) -> Option<i32>,
+        writer: &mut TickWriter,
+    ) {
         let mut readings = 0;
-        for _ in 0..self.connection_queue.len() {
-            if readings >= MOST_READINGS || self.heap.deadline.has_passed() {
+        for _ in 0..queue(self).len() {
+            if readings >= most_readings || self.heap.deadline.has_passed() {
                 break;
             }
-            let Some(object) = self.connection_queue.next() else { break };
+            let Some(object) = queue(self).next() else { break };
             readings += 1 + self.read_incoming(object, false, node_id, writer).unwrap_or(0);
         }
-        true
     }
 
     /// Gives the number of connections.

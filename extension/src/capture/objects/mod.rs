@@ -62,6 +62,10 @@ pub(super) struct Objects {
     /// The new objects whose connections have not been read, and the others whose connections may have changed.
     unconnected: VecDeque<InstanceId>,
     connection_queue: ConnectionQueue,
+    /// The objects whose script connects signals and whose members have just changed, as the two often go together.
+    rewired: ConnectionQueue,
+    /// The latest sample that read connections and reviewed objects.
+    settled_in: u32,
 }
 
 impl Objects {
@@ -115,8 +119,10 @@ impl Objects {
         // After any other sample, an object that seems lost may have moved to a place that has not been read.
         let is_released = self.heap.let_go_of_abandoned() && has_read_all && self.release_unreachable(writer);
         self.heap.deadline.set(deadline);
-        let is_connected = self.read_connections(node_id, writer);
-        self.review_some(writer);
+        // It catches up on the ticks that read no objects.
+        let ticks = (self.sample - std::mem::replace(&mut self.settled_in, self.sample)) as usize;
+        self.review_some(ticks, writer);
+        let is_connected = self.read_connections(ticks, node_id, writer);
         self.heap.deadline.set(None);
         is_released && is_connected
     }

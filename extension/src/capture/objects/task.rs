@@ -195,14 +195,16 @@ impl Objects {
         if has_changed && !is_first {
             task.changed_in = self.sample;
             self.active.extend((!std::mem::replace(&mut task.is_active, true)).then_some(index));
+            let rewires = |holder: &InstanceId| self.heap.known.get(holder).is_some_and(|known| known.plan.rewires);
+            task.holder().filter(rewires).into_iter().for_each(|holder| self.rewired.add(holder));
         }
         is_finished
     }
 
     /// Checks a few objects for what seldom changes and sends no signal: their scripts, files and connections.
-    pub(super) fn review_some(&mut self, writer: &mut TickWriter) {
-        self.reviews.credit += self.tasks.len();
-        let count = (self.reviews.credit / REVIEW_TICKS).min(MOST_REVIEWS);
+    pub(super) fn review_some(&mut self, ticks: usize, writer: &mut TickWriter) {
+        self.reviews.credit += self.tasks.len() * ticks.min(REVIEW_TICKS);
+        let count = (self.reviews.credit / REVIEW_TICKS).min(MOST_REVIEWS * ticks);
         self.reviews.credit %= REVIEW_TICKS;
         for _ in 0..count {
             if self.heap.deadline.has_passed() {

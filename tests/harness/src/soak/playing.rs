@@ -11,7 +11,8 @@ use super::{Soak, Target};
 /// A frame is missing, or the mover is not where the swarm's script puts it.
 const DAMAGE: &str = "SELECT
     (SELECT last_frame - first_frame + 1 FROM clip) - count(*),
-    count(*) FILTER (abs(x - (-7.5 + cos((frame - 1) / 60))) > 0.001),
+    count(*) FILTER (abs(x - (-7.5 + cos((frame - 1) / 60))) > 0.001
+        AND NOT EXISTS (FROM gaps g WHERE reason = 'budget' AND motion.frame BETWEEN g.frame AND g.end_frame)),
     (SELECT count(*) FROM gaps WHERE reason = 'lost')
     FROM motion WHERE path = 'Actors/Actor0'";
 
