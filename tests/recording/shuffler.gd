@@ -35,7 +35,7 @@ var _diary := FileAccess.open("res://diary.txt", FileAccess.WRITE)
 var _manual_ids := PackedInt64Array()
 
 
-func _process(_delta: float) -> void:
+func _physics_process(_delta: float) -> void:
 	for _turn in 6:
 		change(pick())
 	var census := "|".join(Census.take(get_tree().root))
