@@ -13,6 +13,7 @@ use theatre_state::matching::REPLAY_IDS;
 use theatre_storage::spool::SECRET_MASK;
 use theatre_storage::store::Store;
 
+use super::ClipPair;
 use super::causes::causes;
 use super::frame_ranges::FrameRanges;
 use super::recorded::Gaps;
@@ -43,13 +44,6 @@ impl Nodes {
         let (node, script) = (self.path.as_str().into(), self.script.as_str().into());
         vec![("from", from.into()), ("to", to.into()), ("node", node), ("script", script)]
     }
-}
-
-/// The ids or files of two clips to compare.
-#[derive(Clone, Copy)]
-pub(crate) struct ClipPair<'a> {
-    pub(crate) was: &'a str,
-    pub(crate) now: &'a str,
 }
 
 struct Comparison<'a> {

@@ -17,3 +17,10 @@ mod secrets;
 pub(crate) mod setup;
 mod typing;
 mod whole_run;
+
+/// The ids or files of two clips to compare.
+#[derive(Clone, Copy)]
+pub(crate) struct ClipPair<'a> {
+    pub(crate) was: &'a str,
+    pub(crate) now: &'a str,
+}

@@ -19,7 +19,7 @@ use theatre_storage::owner_only;
 use theatre_storage::spool::{AGENT, SECRET_MASK};
 use theatre_storage::store::Store;
 
-use super::compare::ClipPair;
+use super::ClipPair;
 use crate::call_games::CallGames;
 use crate::clips::{Clips, LIVE, read};
 use crate::work::blocking;

@@ -16,12 +16,12 @@ use crate::call_games::CallGames;
 use crate::clips::{Clips, read};
 use crate::games::has_display;
 use crate::project::relative_path;
-use crate::replay::compare::{ClipPair, compare};
+use crate::replay::compare::compare;
 use crate::replay::playback::Playback;
 use crate::replay::recorded::{RecordedRun, default_source};
 use crate::replay::scenario::{SUFFIX, Scenario};
 use crate::replay::setup::ReplaySetup;
-use crate::replay::{assertions, export};
+use crate::replay::{ClipPair, assertions, export};
 
 /// How many seconds before the target frame a rewound game records. The earlier frames are already in the clip, and
 /// play faster without being recorded.

@@ -7,6 +7,7 @@ mod object_paths;
 mod object_rows;
 mod renumbering;
 mod row_builder;
+mod row_end;
 mod rows;
 
 use std::fs;

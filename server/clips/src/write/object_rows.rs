@@ -8,7 +8,7 @@ use theatre_schema::{HolderRow, MemberRow, NodeType, ObjectRow, PropertyRow, Ren
 use theatre_state::{Holder, ObjectId, holding_changes, member_changes, renumber_keys};
 
 use super::object_paths::{self, Holding, Place};
-use super::row_builder::{OpenValues, RowEnd};
+use super::row_end::{OpenValues, RowEnd};
 use super::rows::Rows;
 use crate::values::{enumerations_json, property_row};
 
