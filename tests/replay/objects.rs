@@ -41,10 +41,10 @@ fn recorded(settings: &str) -> (Project, Agent, Value, Value) {
     project.write("stage.toml", format!("[dashcam]\n{settings}\n"));
     let agent = project.agent();
     agent.launch();
-    // This uses up ids that a replay never would.
-    eval(&agent, "[RefCounted.new(), RefCounted.new()]");
+    // This uses up an id that a replay never would.
+    eval(&agent, "ClassDB.instantiate('RefCounted')");
     agent.step(599);
-    let card = eval(&agent, "node.hand[0]")["object"].take();
+    let card = eval(&agent, "hand[0]")["object"].take();
     let clip_id = save_and_stop(&agent);
     (project, agent, clip_id, card)
 }
@@ -70,7 +70,7 @@ fn a_replay_of_a_run_with_gaps_is_identical_and_has_its_ids() {
     assert_eq!(agent.sql_on(&replayed["clip_id"], newest), json!([[560, true]]));
 
     assert_identical(&replay(&agent, "rewind", json!({"clip_id": clip_id, "to_frame": 600})));
-    assert_eq!(eval(&agent, "node.hand[0]")["object"], card);
+    assert_eq!(eval(&agent, "hand[0]")["object"], card);
 }
 
 #[test]
