@@ -11,13 +11,24 @@ start AS MATERIALIZED (
     ) AS complete
     FROM clip
 ),
+-- An object that is a dictionary's key has no place of its own, so it goes by its position among the objects in that value.
+by_position AS (
+    SELECT frame, end_frame, node_id, holder_id, name || ':[' || (generate_subscripts(ids, 1) - 1) || ']' AS name,
+        try_cast(unnest(ids) AS INTEGER) AS object_id
+    FROM (
+        SELECT *, regexp_extract_all(json, '\{\\*"object\\*":\\*"#(\d+)', 1) AS ids
+        FROM (FROM node_properties UNION ALL BY NAME SELECT * EXCLUDE (object_id), object_id AS holder_id FROM members)
+        WHERE coalesce(node_id, -holder_id) IN (SELECT coalesce(node_id, -holder_id) FROM holders WHERE contains(name, ':key#'))
+            AND contains(json, '"{\"object\":') AND NOT contains(name, '#')
+    )
+),
 -- A row is true in the frame in which it begins, unless the clip begins there too. Such a row may be an older sample,
 -- so it counts only if it lasts until it has surely been sampled again.
 sighted AS (
     SELECT object_id, holder_id, node_id, concat_ws(':', script, name) AS place, h.frame = first AS is_from_start,
         CASE WHEN h.frame > first THEN h.frame WHEN complete <= h.end_frame THEN complete ELSE first END AS since,
         CASE WHEN h.frame > first THEN h.frame WHEN complete <= h.end_frame THEN complete ELSE first + stride END AS until
-    FROM holders h, start
+    FROM (FROM holders UNION ALL BY NAME FROM by_position WHERE object_id IS NOT NULL) h, start
     -- A place that is named by the object itself or by an instance id has another name in a replay.
     WHERE until <= h.end_frame AND NOT regexp_matches(name, ':(key#\d+|-?\d{9,})(:|$)')
     QUALIFY is_from_start OR until = min(until) OVER (PARTITION BY object_id)

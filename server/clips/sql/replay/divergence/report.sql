@@ -105,7 +105,7 @@ chosen AS (
     )
     WINDOW same_value AS (PARTITION BY key, own_name, inherited)
     QUALIFY NOT bool_or(is_ignored) OVER same_value
-        AND row_number() OVER (same_value ORDER BY frame, layout_only, depth, length(path), path, property) = 1
+        AND row_number() OVER (same_value ORDER BY frame, layout_only, depth, contains(property, '#'), length(path), path, property) = 1
 )
 SELECT d.frame, d.path AS node, d.property, d.was, d.now, nullif(d.layout_only, false) AS layout_only, '#' || object_id AS object
 FROM chosen d

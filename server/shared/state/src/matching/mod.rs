@@ -8,11 +8,12 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use theatre_schema::{Renumbering, Sighting, Sightings, Tick, sighting};
+use theatre_schema::variant::Kind;
+use theatre_schema::{Renumbering, Sighting, Sightings, Tick, Variant, sighting};
 
 use self::new_ids::NewIds;
 use self::nodes::Arrivals;
-use crate::{Holder, ObjectId, holding_changes, with_ids_replaced, without_counters};
+use crate::{Holder, ObjectId, holding_changes, member_changes, property_changes, with_ids_replaced, without_counters};
 
 /// The ids that replays give. A run skips them, so that such an id never means another object in the run.
 pub const REPLAY_IDS: Range<ObjectId> = 1_000_001..1_000_000_000;
@@ -79,8 +80,8 @@ impl Matcher {
         self.names.extend_from_slice(&tick.names);
         self.nodes.follow(frame.max(self.first_frame), tick);
         let own = |id| self.ids.own_id(id).unwrap_or(id);
-        for (holder, name, keys, object) in holding_changes(tick) {
-            let Some(variable) = self.names.get(name as usize) else { continue };
+        let mut put = |holder, name: u32, keys: &str, object: Option<ObjectId>| {
+            let Some(variable) = self.names.get(name as usize) else { return };
             let holder = if let Holder::Object(id) = holder { Holder::Object(own(id)) } else { holder };
             let place = match keys {
                 "" => variable.clone(),
@@ -91,6 +92,19 @@ impl Matcher {
             if history.last().is_none_or(|(_, held)| *held != object) {
                 history.push((frame, object));
             }
+        };
+        holding_changes(tick).for_each(|(holder, name, keys, object)| put(holder, name, keys, object));
+        // An object that is a dictionary's key has no place of its own, so it goes by its position in the value.
+        let of_nodes = property_changes(tick).map(|(id, name, value)| (Holder::Node(id), name, value));
+        let of_objects = member_changes(tick).map(|(id, name, value)| (Holder::Object(id), name, value));
+        for (holder, name, value) in of_nodes.chain(of_objects).filter(|(.., value)| has_object_as_key(value)) {
+            let mut position = 0;
+            value.clone().visit_mut(&mut |part: &mut Variant| {
+                if let Some(id) = id_of(part) {
+                    put(holder, name, &format!("[{position}]"), Some(id));
+                    position += 1;
+                }
+            });
         }
     }
 
@@ -108,5 +122,19 @@ impl Matcher {
         let history = holder.and_then(|holder| self.places.get(&(holder, without_counters(&place).into())));
         let so_far = history.map(|all| &all[..all.partition_point(|(since, _)| *since <= sighting.end_frame)]);
         Ok(so_far.and_then(<[_]>::last).filter(|(since, _)| *since <= sighting.frame).and_then(|(_, object)| *object))
+    }
+}
+
+fn id_of(value: &Variant) -> Option<ObjectId> {
+    if let Some(Kind::Object(object)) = &value.kind { Some(object.id).filter(|id| *id != 0) } else { None }
+}
+
+fn has_object_as_key(value: &Variant) -> bool {
+    match &value.kind {
+        Some(Kind::List(list)) => list.items.iter().any(has_object_as_key),
+        Some(Kind::Map(map)) => map.entries.iter().any(|entry| {
+            entry.key.as_ref().and_then(id_of).is_some() || entry.value.as_ref().is_some_and(has_object_as_key)
+        }),
+        _ => false,
     }
 }
