@@ -13,6 +13,7 @@ class Card:
     var twin: Card
 var hand: Array[Card] = []
 var by_card := {}
+var as_set := {}
 var ballast := []
 var ticks := 0
 func _ready():
@@ -26,6 +27,7 @@ func _physics_process(_delta):
         card.twin = Card.new()
         hand.push_front(card)
         by_card[card] = Card.new()
+        as_set[Card.new()] = true
     if hand.size() > 3:
         hand.back().played.emit()
         by_card.erase(hand.pop_back())
@@ -130,4 +132,25 @@ fn a_difference_that_ends_within_a_gap_is_found_if_the_run_sampled_it() {
     let first = &replayed["first_divergence"];
     let seen = first["latest_frame"].as_i64().or(first["frame"].as_i64());
     assert_eq!(json!([seen, first["node"], first["property"]]), json!([300, "Spark", "position"]), "{replayed}");
+}
+
+#[test]
+fn sampling_does_not_change_where_a_slowly_moving_control_is() {
+    // Godot keeps a Control's cached global position after such a tiny move, if anything has read it before.
+    let creeping = "if ticks == 1:
+        var panel := Control.new()
+        panel.name = 'Panel'
+        panel.add_child(Node2D.new())
+        add_child(panel)
+    if ticks < 300:
+        $Panel.position.x = 1000 + ticks * 0.002
+    if ticks == 300:
+        seen = $Panel.get_child(0).global_position.x
+    if ticks == 590:";
+    let project = Project::scripted(&(GAME.replace("if ticks == 590:", creeping) + "var seen := 0.0\n"));
+    let agent = project.agent();
+    agent.launch();
+    agent.step(599);
+    assert_eq!(eval(&agent, "seen == get_node('Panel').position.x"), true);
+    assert_identical(&replay(&agent, "run", json!({"clip_id": save_and_stop(&agent)})));
 }

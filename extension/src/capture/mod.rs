@@ -9,6 +9,7 @@ pub(crate) mod cells;
 mod code_hints;
 mod connections;
 mod contacts;
+mod control_transform;
 mod engine_table;
 mod fingerprint;
 mod frame_rows;

@@ -13,6 +13,7 @@ use theatre_state::TeleportFilter;
 use super::cells::CellWatch;
 use super::connections::KnownConnections;
 use super::contacts::Contact;
+use super::control_transform::ControlTransform;
 use super::fingerprint::Fingerprint;
 use super::objects::{Heap, Place};
 use super::plan::{Field, Plan, Plans, Source, Spatial};
@@ -36,6 +37,7 @@ pub(super) struct Tracked {
     plan: Rc<Plan>,
     handle: Handle,
     pub(super) pose: Pose,
+    pub(super) control_transform: Option<Rc<ControlTransform>>,
     teleport_filter: TeleportFilter,
     slots: Box<[Slot]>,
     pub(super) contacts: Vec<Contact>,
@@ -85,6 +87,7 @@ impl Tracked {
             plan,
             handle,
             pose,
+            control_transform: None,
             teleport_filter,
             slots,
             contacts,
@@ -253,8 +256,9 @@ impl Tracked {
         let before = std::mem::replace(&mut self.posed, pass.frame);
         let Some(spatial) = self.plan.spatial.as_ref().filter(|_| before < pass.frame) else { return };
         let per_second = if before == 0 { 0.0 } else { pass.tick_rate / (pass.frame - before) as f32 };
+        let computed = self.control_transform.as_ref().map(|transform| transform.read(pass.frame));
         // SAFETY: the plan is for this node's class, and the caller vouches for the address.
-        let mut pose = unsafe { read_pose(address, spatial, &self.pose, per_second) };
+        let mut pose = unsafe { read_pose(address, spatial, computed, &self.pose, per_second) };
         if spatial.velocity.is_none() {
             let is_2d = spatial.transform.returns == Returns::Transform2D;
             pose.velocity = self.teleport_filter.read(pose.velocity, self.pose.velocity, per_second, is_2d);
@@ -343,15 +347,21 @@ pub(super) unsafe fn read_playhead(node: Address, is_playing: Getter, position: 
     unsafe { (node.call(is_playing).word(0) != 0).then(|| f64::from_bits(node.call(position).word(0))) }
 }
 
-/// `per_second` turns the movement since `before` into a velocity.
+/// `per_second` turns the movement since `before` into a velocity. `computed` replaces the engine's global transform.
 ///
 /// # Safety
 /// `spatial` is of a plan for this node's class, and no code of the game has run since `node` was taken.
 #[inline]
-pub(super) unsafe fn read_pose(node: Address, spatial: &Spatial, before: &Pose, per_second: f32) -> Pose {
+pub(super) unsafe fn read_pose(
+    node: Address,
+    spatial: &Spatial,
+    computed: Option<Returned>,
+    before: &Pose,
+    per_second: f32,
+) -> Pose {
     // SAFETY: the caller vouches for the node, and the engine's getters run no code of the game.
     let call = |getter| unsafe { node.call(getter) };
-    let mut transform = call(spatial.transform).0;
+    let mut transform = computed.unwrap_or_else(|| call(spatial.transform)).0;
     if spatial.transform.returns == Returns::Transform2D {
         let [xx, xy, yx, yy, x, y, ..] = transform;
         transform = [xx, yx, 0.0, xy, yy, 0.0, 0.0, 0.0, 1.0, x, y, 0.0];

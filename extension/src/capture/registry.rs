@@ -13,6 +13,7 @@ use theatre_state::PathPatterns;
 
 use super::connections::ConnectionQueue;
 use super::contacts;
+use super::control_transform::ControlTransform;
 use super::node::Tracked;
 use super::notifications::{self, Notification};
 use super::plan::Plans;
@@ -237,9 +238,11 @@ impl Registry {
     fn register(&mut self, instance: InstanceId) -> Option<usize> {
         let node = Gd::<Node>::try_from_instance_id(instance).ok().filter(|_| !self.indices.contains_key(&instance))?;
         let location = self.locate(&node)?;
+        let of_parent = location.1.as_ref().and_then(|parent| self.find(parent.instance)?.control_transform.clone());
         self.last_id += 1;
         self.indices.insert(instance, self.nodes.len());
-        let tracked = Tracked::new(&node, self.last_id, location, &mut self.plans, &mut self.writer);
+        let mut tracked = Tracked::new(&node, self.last_id, location, &mut self.plans, &mut self.writer);
+        tracked.control_transform = ControlTransform::of(&node, of_parent);
         self.bodies.extend(tracked.plan().slide_count.map(|_| self.nodes.len()));
         self.nodes.push(tracked);
         self.new_nodes.push(instance);

@@ -82,7 +82,7 @@ unsafe fn read(record: NodeRecord, handle: &Handle, plan: &Plan, last_velocity: 
     if let Some((spatial, address)) = plan.spatial.as_ref().zip(handle.address()) {
         // SAFETY: the caller vouches for the plan, and the address is fresh.
         let Pose { transform: [basis @ .., x, y, z], velocity, visible } =
-            unsafe { read_pose(address, spatial, &Pose::default(), 0.0) };
+            unsafe { read_pose(address, spatial, None, &Pose::default(), 0.0) };
         let (rotation, scale) = rotation_and_scale(&basis);
         let velocity = if spatial.velocity.is_some() { velocity } else { last_velocity };
         let columns = [&mut tick.positions, &mut tick.rotations, &mut tick.scales, &mut tick.velocities];
