@@ -154,3 +154,11 @@ fn sampling_does_not_change_where_a_slowly_moving_control_is() {
     assert_eq!(eval(&agent, "seen == get_node('Panel').position.x"), true);
     assert_identical(&replay(&agent, "run", json!({"clip_id": save_and_stop(&agent)})));
 }
+
+#[test]
+fn changed_code_is_compared_in_an_object_that_lived_only_within_a_gap() {
+    let (project, agent, clip_id, _) = recorded("");
+    change(&project, "main.gd", "card.serial = ticks", "card.serial = ticks + int(ticks == 120)");
+    let replayed = replay(&agent, "run", json!({"clip_id": clip_id}));
+    assert_eq!(brief(&replayed), json!([120, ".", "hand:0:serial", 120, 121]), "{replayed}");
+}

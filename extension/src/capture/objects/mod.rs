@@ -99,6 +99,9 @@ impl Objects {
             }
             self.heap.deadline.set(deadline);
             self.finished_in = if self.read_rest(writer) { self.sample } else { 0 };
+            // A clip may end before the pass comes round, so the task that is next counts with its wait so far.
+            let next = self.tasks.get(self.cursor).filter(|task| task.read_in > 0);
+            self.longest_wait = self.longest_wait.max(next.map_or(0, |task| self.sample - task.read_in));
         }
         self.heap.deadline.set(deadline);
         let is_read = self.finished_in == self.sample && self.read_new(writer) && self.read_resumed(writer);

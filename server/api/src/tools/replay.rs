@@ -34,7 +34,7 @@ pub(super) struct Handler<'a> {
 
 impl ReplayTool for Handler<'_> {
     async fn run(&self, request: ReplayRunRequest) -> Result<Replayed> {
-        let recorded = RecordedRun::open(self.games, self.clips, &request.clip_id).await?;
+        let mut recorded = RecordedRun::open(self.games, self.clips, &request.clip_id).await?;
         let (first, last) = (recorded.info.first_frame, recorded.end(request.to_frame)?);
         if last < first {
             return Err(Error::invalid(format!("`to_frame` is {last}, and the clip begins at {first}."))
@@ -43,6 +43,9 @@ impl ReplayTool for Handler<'_> {
         let mut setup = ReplaySetup::of(self.games.project()?, &recorded, request.code(), first, last).await?;
         if setup.runs_other_code() {
             self.clips.open_for(&recorded.source, Need::Range(None, Some(last))).await?;
+            // The replay must also recognise the objects that were only in the gaps.
+            recorded = RecordedRun::open(self.games, self.clips, &recorded.source).await?;
+            setup = ReplaySetup::of(self.games.project()?, &recorded, request.code(), first, last).await?;
         }
         setup.replay.headless = request.headless.unwrap_or(recorded.info.has_tape() || defaults_to_headless(&recorded));
         let (scratch, mut playback) = Playback::replay(self.games, setup).await?;

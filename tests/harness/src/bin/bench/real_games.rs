@@ -96,7 +96,8 @@ pub fn comparing(report: &mut Report) {
         };
         let rounds = [(); ROUNDS].map(|()| {
             let (both, replay_id) = time(json!({"action": "run", "clip_id": clip_id}));
-            let (comparing, _) = time(json!({"action": "compare", "clip_id": clip_id, "other_clip_id": replay_id}));
+            let (comparing, _) =
+                time(json!({"action": "compare", "clip_id": clip_id, "other_clip_id": replay_id, "fill": false}));
             [comparing, both - comparing]
         });
         let measure = format!("Comparing a replay with its clip, against the replay, {name}");
