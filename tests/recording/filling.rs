@@ -34,7 +34,8 @@ func _physics_process(_delta):
         sparked.emit(spark)
         get_tree().create_timer(5.0 / 60).timeout.connect(spark.queue_free)
 ";
-/// A card is dealt every 40 frames, and the hand keeps two. A rank is known only as the key of a dictionary.
+/// A card is dealt every 40 frames, and the hand keeps two. One card is known only as the key of a dictionary, and one
+/// only by its connection.
 const WITH_OBJECTS: &str = "extends Node
 signal dealt(card)
 class Card:
@@ -45,6 +46,7 @@ class Card:
 var count := 0
 var hand := []
 var ranks := {}
+func on_worn(): pass
 func card(serial: int) -> Card:
     var made := Card.new()
     made.serial = serial
@@ -63,6 +65,9 @@ func _physics_process(_delta):
         hand = hand.slice(-2)
         dealt.emit(hand[-1])
     if count == 300: ranks[card(302)] = 1
+    if count == 1:
+        set_meta('unlisted', card(2))
+        get_meta('unlisted').worn.connect(on_worn)
 ";
 const BLIP: &str = "SELECT frame, end_frame FROM history('.', 'blip') WHERE number = 1";
 const GAPS: &str = "SELECT count(*) > 0 FROM gaps";
@@ -74,6 +79,13 @@ const STATE: [&str; 5] = [
     "* FROM {}events",
     "* EXCLUDE (object_id) FROM {}states",
 ];
+
+/// A project whose servers log each fill.
+fn logged(script: &str) -> Project {
+    let project = Project::scripted(script);
+    project.set_env("THEATRE_LOG", "info");
+    project
+}
 
 /// Plays frames 1 to 600. The frames up to 21 and from 581 on are sampled in full.
 fn play(agent: &Agent) {
@@ -127,7 +139,7 @@ fn assert_same(agent: &Agent, tables: &[String], clip: &Value, other: &Value) {
 
 #[test]
 fn a_filled_clip_equals_the_same_play_sampled_in_full_even_after_an_edit() {
-    let project = Project::scripted(CROWDED);
+    let project = logged(CROWDED);
     let in_full = fully_sampled_clip(&project);
     let (clip, _) = unfilled_clip(&project);
     project.write("main.gd", "extends Node\n");
@@ -145,7 +157,7 @@ fn a_filled_clip_equals_the_same_play_sampled_in_full_even_after_an_edit() {
 
 #[test]
 fn objects_are_filled_with_the_ids_that_the_run_gave() {
-    let project = Project::scripted(WITH_OBJECTS);
+    let project = logged(WITH_OBJECTS);
     let in_full = fully_sampled_clip(&project);
     let (clip, _) = unfilled_clip(&project);
     let agent = project.agent();
@@ -181,7 +193,7 @@ fn objects_are_filled_with_the_ids_that_the_run_gave() {
 
 #[test]
 fn a_game_in_real_time_is_filled_again_after_it_has_sampled_objects_that_a_replay_found_first() {
-    let project = Project::scripted(WITH_OBJECTS);
+    let project = logged(WITH_OBJECTS);
     let agent = project.write("stage.toml", "[dashcam]\nsample_budget_ms = 0.05\n").agent();
     agent.launch_with(json!({"frozen": false}));
     let counts = "SELECT count(*) = max(frame), bool_and(number = frame) FROM history('.', 'count')";
@@ -198,7 +210,7 @@ fn a_game_in_real_time_is_filled_again_after_it_has_sampled_objects_that_a_repla
 
 #[test]
 fn only_a_question_that_needs_a_gap_replays_and_the_running_game_is_filled_once() {
-    let project = Project::scripted(CROWDED);
+    let project = logged(CROWDED);
     let agent = project.agent();
     play(&agent);
     for sql in
@@ -229,7 +241,7 @@ fn only_a_question_that_needs_a_gap_replays_and_the_running_game_is_filled_once(
 
 #[test]
 fn plot_and_explain_fill_the_gaps_that_they_read() {
-    let project = Project::scripted(CROWDED);
+    let project = logged(CROWDED);
     let (_, file) = unfilled_clip(&project);
     let (agent, unfilled) = (project.agent(), fs::read(&file).unwrap());
     for (tool, arguments) in [
@@ -246,7 +258,7 @@ fn plot_and_explain_fill_the_gaps_that_they_read() {
 
 #[test]
 fn a_saved_clip_is_filled_in_the_background() {
-    let agent = Project::scripted(CROWDED).agent();
+    let agent = logged(CROWDED).agent();
     play(&agent);
     let clip = save(&agent)["clip_id"].take();
     eventually("the fill", || (agent.sql_on(&clip, GAPS) == json!([[false]])).then_some(()));
@@ -258,7 +270,7 @@ fn a_saved_clip_is_filled_in_the_background() {
 #[test]
 fn a_replay_that_differs_fills_only_what_came_before_and_the_answer_says_so() {
     let unrepeatable = "    if count == 400: bonus = OS.call('get_' + 'process_id')\n";
-    let project = Project::scripted(&format!("{CROWDED}{unrepeatable}"));
+    let project = logged(&format!("{CROWDED}{unrepeatable}"));
     let agent = project.agent();
     agent.launch();
     agent.step(349);
@@ -284,11 +296,12 @@ fn a_replay_that_differs_fills_only_what_came_before_and_the_answer_says_so() {
 
 #[test]
 fn a_clip_whose_code_is_gone_gives_its_samples_and_fills_once_the_code_is_back() {
-    let project = Project::scripted(CROWDED);
+    let project = logged(CROWDED);
     let (_, file) = unfilled_clip(&project);
     let (store, aside, before) =
         (project.root().join(".theatre/store"), project.scratch().join("store"), fs::read(&file).unwrap());
     fs::rename(&store, &aside).unwrap();
+    project.write("main.gd", "extends Node2D\n");
     let answer = select(&project.agent(), "SELECT max(number) FROM history('.', 'count')");
     assert_eq!(answer["rows"], json!([[600]]));
     assert!(answer["gaps"][0]["unfilled"].as_str().unwrap().contains("code is not in this project's"), "{answer}");
@@ -303,7 +316,7 @@ fn a_clip_whose_code_is_gone_gives_its_samples_and_fills_once_the_code_is_back()
 
 #[test]
 fn a_call_does_not_wait_for_a_long_fill_and_the_same_call_picks_it_up() {
-    let project = Project::scripted(CROWDED);
+    let project = logged(CROWDED);
     unfilled_clip(&project);
     let agent = project.set_env("THEATRE_FILL_WAIT_SEC", "0").agent();
     assert_eq!(select(&agent, BLIP)["status"], "running");
@@ -313,7 +326,7 @@ fn a_call_does_not_wait_for_a_long_fill_and_the_same_call_picks_it_up() {
 
 #[test]
 fn a_killed_or_cancelled_fill_loses_nothing_and_two_servers_share_the_next() {
-    let project = Project::scripted(CROWDED);
+    let project = logged(CROWDED);
     let (_, file) = unfilled_clip(&project);
     let (before, query) = (fs::read(&file).unwrap(), json!({"sql": BLIP}));
     let is_replaying = || !project.pids_of("game").is_empty();
@@ -342,7 +355,7 @@ fn a_killed_or_cancelled_fill_loses_nothing_and_two_servers_share_the_next() {
 
 #[test]
 fn a_clip_that_is_kept_elsewhere_is_filled_in_a_copy() {
-    let project = Project::scripted(CROWDED);
+    let project = logged(CROWDED);
     let (file, agent) = (project.scratch().join("kept.duckdb"), project.agent());
     fs::copy(unfilled_clip(&project).1, &file).unwrap();
     let before = fs::read(&file).unwrap();

@@ -7,8 +7,9 @@ use super::draft::Draft;
 use super::tables::{ClipTable, Shape};
 use crate::write::rewrite_ids;
 
-/// A regular expression in SQL, whose group is the id of an object. The key of a dictionary has its quotes escaped.
-const ID_IN_JSON: &str = r##"'"object\\*":\\*"#(\d+)'"##;
+/// A regular expression in SQL, whose group is the id of an object in JSON or of a connection's emitter. The key of a
+/// dictionary has its quotes escaped.
+const ID_IN_TEXT: &str = r##"'(?:^|"target":"|"object\\*":\\*")#(\d+)'"##;
 
 impl Draft {
     pub(super) fn take_ids_of_run(&self) -> duckdb::Result<()> {
@@ -36,7 +37,7 @@ impl Draft {
     fn take_ids_of_objects(&self) -> duckdb::Result<()> {
         let query = self
             .with_frames(include_str!("../../sql/fill/pair_objects.sql"))
-            .replace("{id}", ID_IN_JSON)
+            .replace("{id}", ID_IN_TEXT)
             .replace("{first_own}", &REPLAY_IDS.start.to_string())
             .replace("{last_own}", &(REPLAY_IDS.end - 1).to_string());
         // The members and signals of an object can be paired only once the object has been.
