@@ -17,7 +17,10 @@ var count := 0
 var luck := 0
 var bonus := 0
 var mover := Node2D.new()
+var speaker := AudioStreamPlayer.new()
 func _ready():
+    speaker.stream = AudioStreamGenerator.new()
+    add_child(speaker)
     mover.name = 'Mover'
     add_child(mover)
     for _index in 900: add_child(Node.new())
@@ -25,6 +28,7 @@ func _physics_process(_delta):
     count = Engine.get_physics_frames()
     blip = int(count == 333)
     mover.position.x += 2 if Input.is_action_pressed('ui_right') else 1
+    if count == 200: speaker.play()
     if count % 7 == 0: luck = randi() % 100
     if count % 100 == 50:
         var spark := Timer.new()

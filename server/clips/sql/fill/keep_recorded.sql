@@ -1,10 +1,11 @@
 -- Finds the series of {table}, such as one property of one node, in which a replay contradicts what `run` recorded, and
 -- puts the run's rows in their place. `unrepeated` gets the frames in which such a series may now lack a change.
--- A row that begins in a gap holds the true value of that frame if {is_exact}.
+-- A row that begins in a gap holds the true value of that frame if {is_exact}. Any run may notice a row for which
+-- {may_be_late} holds many frames after its start or its end, so such a series is put in only if the replay lacks it.
 CREATE OR REPLACE TEMP TABLE recorded AS
-SELECT series, held, label, r.frame, end_frame, CASE WHEN is_sample THEN r.frame ELSE complete END AS known
+SELECT series, held, label, may_be_late, r.frame, end_frame, CASE WHEN is_sample THEN r.frame ELSE complete END AS known
 FROM (
-    SELECT hash({key}) AS series, hash({key}, {values}) AS held, {label} AS label,
+    SELECT hash({key}) AS series, hash({key}, {values}) AS held, {label} AS label, {may_be_late} AS may_be_late,
         {is_exact} AND frame > {first} AS is_sample, greatest(frame, {first}) AS frame, least(end_frame, {last}) AS end_frame
     FROM run.{table} WHERE frame <= {last} AND end_frame >= {first}
 ) r
@@ -21,7 +22,9 @@ WITH
         ANTI JOIN recorded r ON r.held = p.held AND r.frame = p.complete
     ),
     spans AS (SELECT series, min(frame) AS frame, max(end_frame) AS end_frame FROM recorded GROUP BY series)
-SELECT series FROM (FROM only_recorded WHERE known <= end_frame) r
+SELECT series FROM only_recorded ANTI JOIN replayed USING (series) WHERE may_be_late AND known <= end_frame
+UNION
+SELECT series FROM (FROM only_recorded WHERE known <= end_frame AND NOT may_be_late) r
 ANTI JOIN replayed p ON p.held = r.held AND r.known BETWEEN p.frame AND p.end_frame
 UNION
 SELECT series FROM only_replayed p
@@ -30,7 +33,7 @@ ANTI JOIN recorded r ON r.held = p.held AND p.complete BETWEEN r.frame AND r.end
 
 INSERT INTO unrepeated
 WITH
-    kept AS MATERIALIZED (FROM recorded SEMI JOIN contradicted USING (series)),
+    kept AS MATERIALIZED (FROM recorded SEMI JOIN contradicted USING (series) WHERE NOT may_be_late),
     dropped AS MATERIALIZED (FROM replayed SEMI JOIN contradicted USING (series))
 SELECT label.node_id, label.name, frame, end_frame
 FROM (

@@ -63,10 +63,11 @@ impl Draft {
                 _ if table.has("node_id") => "{'node_id': node_id, 'name': name}",
                 _ => "{'node_id': NULL::INTEGER, 'name': '#' || object_id || ':' || name}",
             };
-            // Godot gives no notice of some states, so either run may have noticed one late.
-            let is_exact = (table.name() != "states").to_string();
-            let statements = include_str!("../../sql/fill/keep_recorded.sql");
-            self.run_on(table, &statements.replace("{label}", label).replace("{is_exact}", &is_exact))?;
+            // Godot gives no notice of groups and connections.
+            let (is_exact, may_be_late) =
+                if table.name() == "states" { ("false", "kind IN ('group', 'connection')") } else { ("true", "false") };
+            let statements = include_str!("../../sql/fill/keep_recorded.sql").replace("{label}", label);
+            self.run_on(table, &statements.replace("{is_exact}", is_exact).replace("{may_be_late}", may_be_late))?;
         }
         self.run("UPDATE events SET data = recorded FROM signal_pairs WHERE events.rowid = place")?;
         self.run(include_str!("../../sql/fill/remaining_gaps.sql"))
