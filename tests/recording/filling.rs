@@ -299,6 +299,30 @@ fn a_replay_that_differs_fills_only_what_came_before_and_the_answer_says_so() {
 }
 
 #[test]
+fn the_clip_of_a_game_that_crashed_or_quit_in_a_long_step_is_filled() {
+    for ending in ["OS.crash('on purpose')", "get_tree().quit()"] {
+        let project = logged(&format!("{CROWDED}    if count == 900: {ending}\n"));
+        project.expect_error("on purpose").expect_error("handle_crash");
+        let agent = project.agent();
+        agent.launch();
+        agent.reply("game_step", json!({"frames": 2000}));
+        let clip = save(&agent)["clip_id"].take();
+        let answer = agent.call("clips_sql", json!({"sql": BLIP, "clip_id": clip}));
+        assert!(answer["rows"] == json!([[333, 333]]) && answer["gaps"].is_null(), "{ending}: {answer}");
+    }
+}
+
+#[test]
+fn a_change_that_the_run_first_saw_after_a_gap_is_not_put_in_that_frame() {
+    let agent = logged(&format!("{CROWDED}    if count == 400: bonus = 1\n")).agent();
+    play(&agent);
+    let seen = agent.sql_unfilled("SELECT frame FROM history('.', 'bonus') WHERE number = 1")[0][0].take();
+    let asked = json!({"event_type": "property_change", "event_filter": "bonus", "from_frame": seen, "to_frame": seen});
+    let found = clips(&agent, "find_event", asked);
+    assert_eq!(found["events"].is_null(), seen != 400, "{found}");
+}
+
+#[test]
 fn a_clip_whose_code_is_gone_gives_its_samples_and_fills_once_the_code_is_back() {
     let project = logged(CROWDED);
     let (_, file) = unfilled_clip(&project);

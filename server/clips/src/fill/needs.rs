@@ -11,7 +11,7 @@ use crate::{Reader, definitions};
 
 const ALL_FRAMES: Frames = (i32::MIN, i32::MAX);
 /// These macros read only the frames that are their arguments.
-const OF_SINGLE_FRAMES: [&str; 5] = ["state_at", "properties_at", "property_rows_at", "members_at", "diff_frames"];
+const OF_SINGLE_FRAMES: [&str; 4] = ["state_at", "properties_at", "members_at", "diff_frames"];
 /// These functions take the names of tables as text.
 const OF_ANY_TABLE: [&str; 2] = ["query", "query_table"];
 
@@ -34,7 +34,13 @@ impl Need {
 
     /// What it takes to find nodes and objects by these names. An object may be known only from the frames in a gap.
     pub fn names<const N: usize>(names: [&str; N]) -> Self {
-        if names.into_iter().any(|name| parse_object_id(name).is_some()) { Self::EVERYTHING } else { Self::Nothing }
+        let is_of_object = |name: &str| parse_object_id(name).is_some() || name.contains(':');
+        if names.into_iter().any(is_of_object) { Self::EVERYTHING } else { Self::Nothing }
+    }
+
+    /// What it takes to find the changes in a range. A change in its first frame is one from the frame before.
+    pub fn changes(from: Option<i32>, to: Option<i32>) -> Self {
+        Self::Range(from.map(|from| from.saturating_sub(1)), to)
     }
 
     /// The frames that are needed of `clip`, or else of the clip that is attached to it as `other`. A frame that the

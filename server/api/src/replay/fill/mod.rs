@@ -117,12 +117,14 @@ impl Filling<'_> {
         let (spool, lacking) = (SpoolDir::of(&self.state, &setup.launch.id), setup.code_report().notes);
         let (scratch, mut playback) = Playback::replay(games, setup).await?;
         let _discard = Discard(self.clips.library()?, Some(scratch));
-        self.play(&mut playback, frames).await?;
+        let failure = self.play(&mut playback, frames).await?;
 
         progress("Saving the replay".into());
         let (replay, cores) = (self.folder.path().join("replay.duckdb"), self.clips.cores().await);
         let file = replay.clone();
         let written = self.blocking(move || ScratchRun::write(&spool, frames, &file, cores)).await?;
+        // A run that crashed just after its last frame has a replay that does so too.
+        failure.filter(|_| written.is_none_or(|(_, reached)| reached < frames.1)).map_or(Ok(()), Err)?;
         let (_, reached) = written.ok_or_else(|| Error::new(ErrorCode::Unavailable, "The replay recorded nothing."))?;
 
         progress("Comparing the replay with the run".into());
@@ -154,8 +156,8 @@ impl Filling<'_> {
             .await
     }
 
-    /// Plays the frames, and ends the game. A crash may have nothing to do with the run, so it is an error.
-    async fn play(&self, playback: &mut Playback<'_>, (first, last): Frames) -> Result<()> {
+    /// Plays the frames, and ends the game. It returns a crash, which may have nothing to do with the run.
+    async fn play(&self, playback: &mut Playback<'_>, (first, last): Frames) -> Result<Option<Error>> {
         let fills = &self.clips.fills.all;
         let is_urgent = || self.job.is_awaited() || self.lock.as_ref().is_some_and(GameLock::is_awaited_elsewhere);
         if !is_urgent() {
@@ -173,7 +175,7 @@ impl Filling<'_> {
         }
         playback.end().await?;
         let is_failure = |ending: &mut Error| ending.code() != ErrorCode::GameExited || playback.frame < first;
-        playback.ending.take_if(is_failure).map_or(Ok(()), Err)
+        Ok(playback.ending.take_if(is_failure))
     }
 
     /// A running game's clip needs no place, since [`FilledFrames`] has it.

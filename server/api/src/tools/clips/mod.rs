@@ -102,7 +102,7 @@ impl ClipsTool for Handler<'_> {
     }
 
     async fn query_range(&self, request: QueryRangeRequest) -> Result<RangeMatches> {
-        let need = Need::Range(request.from_frame, request.to_frame);
+        let need = Need::changes(request.from_frame, request.to_frame);
         read(self.clips.open_for(&request.clip_id, need).await?, |clip| range::query(clip, request)).await
     }
 
@@ -116,7 +116,7 @@ impl ClipsTool for Handler<'_> {
             EventType::Marker | EventType::Input | EventType::Log | EventType::NodeAdded | EventType::NodeRemoved => {
                 Need::Nothing
             }
-            _ => Need::Range(request.from_frame, request.to_frame),
+            _ => Need::changes(request.from_frame, request.to_frame),
         };
         read(self.clips.open_for(&request.clip_id, need).await?, |clip| find_event(clip, request)).await
     }
