@@ -15,7 +15,8 @@ use crate::globals::SHARED;
 
 /// An object points to its script instance within this many words. A `Resource` is longer than that.
 const SEARCHED_WORDS: usize = 32;
-const PROBE: &str = "extends Resource\nvar first = 71\nvar second = 72\nvar third = 73\n";
+/// Its variables have types, because a project may count an untyped one as an error.
+const PROBE: &str = "extends Resource\nvar first: int = 71\nvar second: int = 72\nvar third: int = 73\n";
 
 static LAYOUT: LazyLock<Option<InstanceLayout>> = LazyLock::new(InstanceLayout::measure);
 
