@@ -116,6 +116,12 @@ impl RecordedRun {
         read(clips.open_for(&source, Need::Nothing).await?, move |clip| Self::of(clip, source, &store)).await
     }
 
+    /// Fills the gaps up to frame `last`, and reads the clip again, so that a replay recognises the objects in them too.
+    pub(crate) async fn filled(&self, games: &CallGames<'_>, clips: Clips<'_>, last: i32) -> Result<Self> {
+        clips.open_for(&self.source, Need::Range(None, Some(last))).await?;
+        Self::open(games, clips, &self.source).await
+    }
+
     /// `source` is the id or the file of `clip`.
     pub(crate) fn of(clip: &Reader, source: String, store: &Store) -> Result<Self> {
         let whole = [("to", clip.info.last_frame.into())];

@@ -42,9 +42,7 @@ impl ReplayTool for Handler<'_> {
         }
         let mut setup = ReplaySetup::of(self.games.project()?, &recorded, request.code(), first, last).await?;
         if setup.runs_other_code() {
-            self.clips.open_for(&recorded.source, Need::Range(None, Some(last))).await?;
-            // The replay must also recognise the objects that were only in the gaps.
-            recorded = RecordedRun::open(self.games, self.clips, &recorded.source).await?;
+            recorded = recorded.filled(self.games, self.clips, last).await?;
             setup = ReplaySetup::of(self.games.project()?, &recorded, request.code(), first, last).await?;
         }
         setup.replay.headless = request.headless.unwrap_or(recorded.info.has_tape() || defaults_to_headless(&recorded));

@@ -94,7 +94,14 @@ fn a_leap_through_a_wall_is_tunnelling_unless_something_else_accounts_for_it() {
 }
 
 fn budget_gap(frame: i32, end_frame: i32, stride: i32) -> GapRow {
-    GapRow { frame, end_frame, reason: "budget".into(), active_stride: stride, quiet_stride: stride, count: 0 }
+    GapRow {
+        frame,
+        end_frame,
+        reason: "budget".into(),
+        active_stride: stride,
+        quiet_stride: stride,
+        ..GapRow::default()
+    }
 }
 
 #[test]

@@ -80,7 +80,7 @@ impl<'a> Handler<'a> {
         code: Option<i32>,
     ) -> Result<Run<'a>> {
         let Self { games, clips, .. } = self;
-        let recorded = RecordedRun::open(games, clips, clip_id).await?;
+        let mut recorded = RecordedRun::open(games, clips, clip_id).await?;
         let info = &recorded.info;
         // One frame past the clip's end is allowed, because an event after the last tick, such as the cause of a crash,
         // has that number.
@@ -95,9 +95,10 @@ impl<'a> Handler<'a> {
         }
         let usual = if info.code.is_some() { Code::Recorded } else { Code::Current };
         let code = code.and_then(|code| Code::try_from(code).ok()).unwrap_or(usual);
-        let setup = set_up(games, &recorded, code, to).await?;
+        let mut setup = set_up(games, &recorded, code, to).await?;
         if setup.runs_other_code() {
-            clips.open_for(&recorded.source, Need::Range(None, Some(to))).await?;
+            recorded = recorded.filled(games, clips, to).await?;
+            setup = set_up(games, &recorded, code, to).await?;
         }
         let mut program = read_program(setup.sources(games.project()?)).await?;
         if code == Code::Recorded || setup.code_report().changed_files.is_empty() {
