@@ -71,7 +71,16 @@ impl Definitions {
             script +=
                 &format!("CREATE VIEW other.{} AS {};", table.stored_as, select_all_columns(table, file, &stored));
         }
-        let mut views = with_thresholds(self.views)
+        connection.execute_batch(&(script + &self.for_other(sql::OBJECT_VIEWS)))
+    }
+
+    /// Gives `other` its remaining views and macros, which takes as long as comparing two small clips.
+    pub(crate) fn complete_other(self, connection: &Connection) -> duckdb::Result<()> {
+        connection.execute_batch(&self.for_other(&self.views[sql::OBJECT_VIEWS.len()..]))
+    }
+
+    fn for_other(self, some_views: &str) -> String {
+        let mut views = with_thresholds(some_views)
             .replace("CREATE VIEW ", "CREATE VIEW other.")
             .replace("CREATE MACRO ", "CREATE MACRO other.");
         for name in self.tables.iter().map(|table| table.stored_as).chain(statements(self.views).map(|(name, _)| name))
@@ -82,7 +91,7 @@ impl Definitions {
                 }
             }
         }
-        connection.execute_batch(&(script + &views))
+        views
     }
 
     fn missing(self, format: i32, is_stored: impl Fn(&str, &str) -> bool) -> Missing {

@@ -1,6 +1,6 @@
 //! An open clip. It can only be read, within a deadline and a memory limit.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, mpsc};
@@ -43,6 +43,8 @@ pub struct Reader {
     pub(crate) times: OnceCell<Arc<[(i32, f64)]>>,
     /// The missing tables and columns that the queries so far have used.
     missing_names: RefCell<BTreeSet<String>>,
+    /// Whether `other` is attached and still lacks the views and macros that only a user's query needs.
+    is_other_incomplete: Cell<bool>,
     /// This field comes after `connection`, because dropping it deletes the files.
     _live_files: Vec<Arc<LiveFile>>,
 }
@@ -85,8 +87,19 @@ impl Reader {
         }
         let ((problems, unfilled, times, missing_names), reads_gaps, _live_files) =
             (Default::default(), true, live_files);
-        let mut reader =
-            Self { info, problems, reads_gaps, unfilled, connection, missing, times, missing_names, _live_files };
+        let is_other_incomplete = Cell::new(other.is_some());
+        let mut reader = Self {
+            is_other_incomplete,
+            info,
+            problems,
+            reads_gaps,
+            unfilled,
+            connection,
+            missing,
+            times,
+            missing_names,
+            _live_files,
+        };
         reader.name_after(path);
         Ok(reader)
     }
@@ -110,6 +123,9 @@ impl Reader {
                 .suggest("Shorten it."));
         }
         let sql = sql.trim_start_matches('\u{feff}');
+        if self.is_other_incomplete.take() {
+            Definitions::CURRENT.complete_other(&self.connection).map_err(Error::internal)?;
+        }
         self.missing_names.borrow_mut().extend(self.missing.used_by_query(sql, true));
         self.table(&format!("FROM query($sql) LIMIT {max_rows}"), &[("sql", sql.into())])
     }

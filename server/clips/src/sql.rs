@@ -80,6 +80,9 @@ queries! {
     RANGE_VELOCITY_SPIKE = "range/subject" "range/velocity_spike" "range/results";
 }
 
+/// The start of [`VIEWS`], which is all that Theatre's own queries need of the clip `other`.
+pub(crate) const OBJECT_VIEWS: &str = include_str!("../sql/objects.sql");
+
 pub(crate) const VIEWS: &str = concat!(
     include_str!("../sql/objects.sql"),
     include_str!("../sql/views.sql"),
