@@ -147,7 +147,7 @@ fn a_query_gets_a_note_only_for_an_object_or_a_member_that_the_run_never_had() {
             "FROM members_at(2) WHERE name = 'helth'",
             Some("The run has no recorded member `helth`. Did you mean `health`?"),
         ),
-        ("FROM objects WHERE class = 'Slots'", Some("The run has no class `Slots`. Did you mean `Slot`?")),
+        ("FROM objects WHERE class = 'Slots'", Some("The run has no class `Slots`. Did you mean `Slot`, `Stats`?")),
         ("FROM properties_at(2) WHERE path = '#1'", Some("`#1` is an object.")),
     ] {
         clip.sql(query);
