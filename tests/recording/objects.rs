@@ -25,7 +25,7 @@ fn frames_that_equal_the_diary(project: &Project, agent: &Agent) -> Vec<i64> {
         assert!(diary.contains(row), "frame {} differs from the game's census", row[0]);
         number(&row[0])
     };
-    agent.sql(&sql).as_array().unwrap().iter().map(check).collect()
+    agent.sql_unfilled(&sql).as_array().unwrap().iter().map(check).collect()
 }
 
 #[test]
@@ -56,7 +56,11 @@ fn scans_that_the_budget_interrupts_end_in_a_true_frame() {
         let frozen = number(&agent.call("spatial_action", json!({"action": "pause", "paused": true}))["frame"]);
         assert_eq!(frames_that_equal_the_diary(&project, &agent).last(), Some(&frozen));
     }
-    assert_eq!(agent.sql("SELECT DISTINCT reason FROM gaps"), json!([["budget"]]));
+    assert_eq!(agent.sql_unfilled("SELECT DISTINCT reason FROM gaps"), json!([["budget"]]));
+    // This question has the gaps filled, after which every frame must be true.
+    agent.sql("SELECT count(*) FROM members");
+    let frames = frames_that_equal_the_diary(&project, &agent);
+    assert!(frames.len() > 150 && frames.last() == Some(&(frames.len() as i64)), "{frames:?}");
 }
 
 #[test]
@@ -185,7 +189,7 @@ func change(frame):
     let agent = played(script, 4);
     assert_eq!(agent.sql("SELECT frame FROM signal_connections"), json!([[3]]));
     agent.step(3050);
-    assert_eq!(agent.sql("SELECT count(*) FROM signal_connections WHERE signal = 'ended'"), json!([[1000]]));
+    assert_eq!(agent.sql_unfilled("SELECT count(*) FROM signal_connections WHERE signal = 'ended'"), json!([[1000]]));
 }
 
 #[test]
@@ -222,7 +226,7 @@ func _physics_process(_delta):
     agent.call("spatial_action", json!({"action": "pause", "paused": false}));
     eventually("the frame", || (number(&clips(&agent, "status", json!({}))["frame_range"][1]) > 145).then_some(()));
     let flashes = "SELECT frame, end_frame FROM members WHERE text = 'true' AND frame < 145 ORDER BY frame";
-    assert_eq!(agent.sql(flashes), json!([[70, 70], [140, 140]]));
+    assert_eq!(agent.sql_unfilled(flashes), json!([[70, 70], [140, 140]]));
 }
 
 #[test]
@@ -292,5 +296,5 @@ func change(frame):
     let agent = played(script, 1);
     agent.call("spatial_watch", json!({"action": "add", "watch": {"node": "."}}));
     agent.step(598);
-    assert_eq!(agent.sql("SELECT frame, end_frame FROM members WHERE number = 0"), json!([[333, 333]]));
+    assert_eq!(agent.sql_unfilled("SELECT frame, end_frame FROM members WHERE number = 0"), json!([[333, 333]]));
 }

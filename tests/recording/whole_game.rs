@@ -41,6 +41,14 @@ fn every_query_of_the_cookbook_gives_the_true_values() {
             ["stats.gd", [".:stats", "Ball:stats"]]
         ]),
     );
+    next(
+        "What changed in each",
+        json!([
+            [10, "stats.gd", "health", 7],
+            [11, "stats.gd", "perks", {"speed": 2}],
+            [16, "AnimationNodeStateMachinePlayback", "current_node", "Run"]
+        ]),
+    );
     next("What did a static", json!([[1, "res://stats.gd", "wounds", 0], [10, "res://stats.gd", "wounds", 1]]));
     next("When was a node", json!([[24, "Ball", "physics_processing", 0], [24, "Sprite", "process_mode", 4]]));
     next("When was the game", json!([[1, false, 1], [30, false, 0.5]]));
