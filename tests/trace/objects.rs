@@ -49,6 +49,16 @@ fn an_object_is_traced_by_the_id_that_it_has_in_the_clip() {
 }
 
 #[test]
+fn an_object_has_the_clips_id_from_the_statement_that_makes_it() {
+    let agent = recorded(&Project::scripted(HAND), 10);
+    let drawn = card(&agent, "Drawn");
+    let appended = json!({"node": ".", "property": "hand", "from_frame": 4, "to_frame": 4});
+    assert_eq!(trace(&agent, "writes", appended)["writes"][0]["now"][2]["object"], drawn);
+    let calls = trace(&agent, "calls", json!({"node": drawn, "to_frame": 4}));
+    assert_eq!(rows(&agent, &calls, "SELECT frame, ends_with(function, '_init') FROM trace.calls"), json!([[4, true]]));
+}
+
+#[test]
 fn arguments_results_and_locals_show_an_object_as_it_was_then() {
     let agent = recorded(&Project::scripted(HAND), 10);
     let drawn = |cost: i32| json!({"object": card(&agent, "Drawn"), "class": "Card", "title": "Drawn", "cost": cost});

@@ -22,6 +22,7 @@ struct Ids {
     first: i32,
     next: i32,
     size_after_pruning: usize,
+    renumbered: Vec<Renumbering>,
 }
 
 fn lock() -> MutexGuard<'static, Option<Ids>> {
@@ -61,6 +62,17 @@ pub fn renumber(renumbered: &[Renumbering]) {
             ids.instances.insert(to, instance);
         }
     }
+    ids.renumbered.extend_from_slice(renumbered);
+}
+
+/// Gives the changes of ids since the last call.
+pub fn take_renumbered() -> Vec<Renumbering> {
+    lock().as_mut().map(|ids| std::mem::take(&mut ids.renumbered)).unwrap_or_default()
+}
+
+/// Gives the id that an object has now, for one that it had earlier.
+pub fn current(id: i32) -> i32 {
+    lock().as_ref().and_then(|ids| ids.by_instance.get(ids.instances.get(&id)?).copied()).unwrap_or(id)
 }
 
 /// Finds the object with this id, if it has not been freed.

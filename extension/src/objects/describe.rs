@@ -36,7 +36,7 @@ pub(crate) fn describe(value: &Variant, limits: Limits) -> Value {
     value
 }
 
-/// Adds members to the arguments of a signal that is being emitted, and takes the number that it reads from `allowance`.
+/// Adds members to the arguments of a signal or a call that is under way, and takes the number that it reads from `allowance`.
 pub(crate) fn describe_arguments(arguments: &mut Value, allowance: &mut usize) {
     telling::add_at_most(MOST_SHOWN_OF_AN_ARGUMENT, arguments, |id| {
         let members = if *allowance > 0 { members_of(id, Compare::Nothing) } else { Vec::new() };

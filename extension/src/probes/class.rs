@@ -4,6 +4,7 @@
 //! keeps the result of `guard` in a local, which the engine destroys however the function ends.
 
 use godot::prelude::*;
+use theatre_engine::value::{Limits, encode};
 
 use super::stack::Position;
 use super::{log, values, with_stack};
@@ -36,7 +37,7 @@ impl TheatreProbe {
     #[func]
     fn saw(operand: u32, value: Variant) -> Variant {
         if log::is_logging() {
-            log::saw(operand, values::brief(&value));
+            log::saw(operand, encode(&value, Limits::BRIEF));
         }
         value
     }

@@ -13,6 +13,7 @@ use theatre_engine::value::{Limits, encode, entry_name};
 use theatre_schema::variant::Kind;
 use theatre_schema::variant_map::Entry;
 use theatre_schema::{ObjectRef, Property, Variant as Value, VariantMap};
+use theatre_state::renumber_value;
 
 /// These limits are large enough for the server to find the changed entry in a container of any usual size.
 const LIMITS: Limits = Limits { items: 2000, depth: 4, characters: 256 };
@@ -68,7 +69,9 @@ impl Contents {
                 Some((same, members)) if same == print => members,
                 earlier => {
                     let members: Vec<_> = self.members(id).iter().map(|member| encode(member, LIMITS)).collect();
-                    let pairs = earlier.into_iter().flat_map(|(_, old)| old).zip(&members).zip(&self.member_names[&id]);
+                    let mut old = earlier.map(|(_, old)| old).unwrap_or_default();
+                    old.iter_mut().for_each(|member| renumber_value(member, &object_ids::current));
+                    let pairs = old.into_iter().zip(&members).zip(&self.member_names[&id]);
                     for ((old, new), name) in pairs.filter(|((old, new), _)| old != *new) {
                         let name = format!("#{}:{name}", object_ids::id_of(id));
                         was.push(Property::new(&name, old));

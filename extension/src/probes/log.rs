@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use prost::Message;
 use rustc_hash::FxHashMap;
 use theatre_background::LogLine;
+use theatre_engine::object_ids;
 use theatre_schema::probe_log::{Hit, Operand, ScriptFailure, Tally};
 use theatre_schema::probe_plan::{Statement, Task};
 use theatre_schema::{LogLevel, ProbeLog, ProbePlan, Variant as Value};
@@ -233,6 +234,7 @@ impl LogWriter {
             self.batch.tallies.extend(counted.map(std::mem::take));
             self.batch.operands.extend(self.operands.iter().filter(|operand| !operand.values.is_empty()).cloned());
         }
+        self.batch.renumbered = object_ids::take_renumbered();
         let batch = std::mem::take(&mut self.batch);
         if batch == ProbeLog::default() {
             return;

@@ -10,15 +10,23 @@ use theatre_schema::{LogLevel, ObjectRef, Variant as Value};
 
 use super::log;
 use crate::globals::Local;
-use crate::{paths, replay};
+use crate::{objects, paths, replay};
+
+/// The most members that are read to describe the objects in one value.
+const MOST_MEMBERS_READ: usize = 512;
 
 /// Paths are cached, because working one out costs more than all the rest of a probe.
 fn with_cached_paths<T>(work: impl FnOnce(&mut FxHashMap<InstanceId, String>) -> T) -> T {
     Local::NodePaths.with_default(work)
 }
 
+/// An object is shown with its most telling members, as they are at this moment.
 pub(super) fn brief(value: &Variant) -> Value {
-    encode(value, Limits::BRIEF)
+    let mut encoded = encode(value, Limits::BRIEF);
+    if godot::sys::is_main_thread() {
+        objects::describe_arguments(&mut encoded, &mut { MOST_MEMBERS_READ });
+    }
+    encoded
 }
 
 pub(super) fn failed(why: &str) -> Value {

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::sync::Arc;
 
 use prost::Message;
-use theatre_core::trace::{Probing, Program};
+use theatre_core::trace::{Probing, Program, use_ids_of_clip};
 use theatre_schema::launch::ProbeFiles;
 use theatre_schema::{Error, ProbeLog, ProbePlan, Result};
 use theatre_storage::id::new_id;
@@ -74,6 +74,7 @@ impl Probes {
                 break;
             }
         }
+        use_ids_of_clip(&mut log);
         Ok(log)
     }
 }

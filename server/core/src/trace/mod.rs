@@ -27,6 +27,7 @@ pub use theatre_instrument::Probing;
 use theatre_schema::probe_log::Tally;
 use theatre_schema::{ProbeLog, Variant};
 
+pub use self::logged_values::use_ids_of_clip;
 pub use self::program::Program;
 use crate::json::variant_to_json;
 

@@ -23,6 +23,6 @@ pub use object::{
     parse_object_place,
 };
 pub use patterns::PathPatterns;
-pub use renumbering::renumber_keys;
+pub use renumbering::{renumber_keys, renumber_value};
 pub use teleports::{TeleportFilter, path_length};
 pub use world::{World, moved_nodes, property_changes};

@@ -24,22 +24,28 @@ impl World {
             }
         }
         let new_ids: FxHashMap<_, _> = renumbered.iter().map(|change| (change.from, change.to)).collect();
-        let renumber = |id: &mut ObjectId| *id = new_ids.get(id).copied().unwrap_or(*id);
+        let new_id = |id: ObjectId| new_ids.get(&id).copied().unwrap_or(id);
         for held in self.holdings.values_mut() {
-            held.values_mut().for_each(renumber);
+            held.values_mut().for_each(|id| *id = new_id(*id));
             renumber_keys(held, &new_ids);
         }
         let properties = self.nodes.values_mut().flat_map(|node| &mut node.properties);
         let members = self.objects.values_mut().flat_map(|object| &mut object.members);
         let of_states = self.states.values_mut().filter_map(|state| Arc::make_mut(state).value.as_mut());
         for value in properties.chain(members).map(|(_, value)| value).chain(of_states) {
-            value.visit_mut(&mut |part: &mut Variant| {
-                if let Some(Kind::Object(object)) = &mut part.kind {
-                    renumber(&mut object.id);
-                }
-            });
+            renumber_value(value, &new_id);
         }
     }
+}
+
+/// Changes the ids of the objects in a value, and of those in their members.
+pub fn renumber_value(value: &mut Variant, new_id: &dyn Fn(ObjectId) -> ObjectId) {
+    value.visit_mut(&mut |part: &mut Variant| {
+        if let Some(Kind::Object(object)) = &mut part.kind {
+            object.id = new_id(object.id);
+            object.members.iter_mut().flat_map(|it| &mut it.value).for_each(|member| renumber_value(member, new_id));
+        }
+    });
 }
 
 /// Changes the ids in the places whose dictionary has an object as its key, which are named like `key#12` and `#12`.
