@@ -32,7 +32,8 @@ func _exit_tree():
 #[test]
 fn a_write_to_an_object_in_a_container_is_seen_and_a_path_goes_through_containers() {
     let agent = recorded(&Project::scripted(BAG), 6);
-    let slots = json!([{"item": "", "next": null}, {"item": "apple", "next": null}]);
+    let slot = |id: &str, item: &str| json!({"object": id, "class": "Slot", "item": item, "next": null});
+    let slots = json!([slot("#1", ""), slot("#2", "apple")]);
     assert_eq!(changes(&agent, ".", "slots"), json!([[3, 12, slots]]));
     assert_eq!(changes(&agent, ".", "slots:1:item"), json!([[3, 12, "apple"]]));
     assert_eq!(changes(&agent, ".", "by_id:7:points:0:y"), json!([[4, 13, 2.0]]));
@@ -124,7 +125,10 @@ fn what_a_script_names_its_members_changes_no_answer() {
     agent.step(7);
     agent.call("spatial_action", json!({"action": "call_method", "node": ".", "method": "_helper"}));
     agent.step(2);
-    assert_eq!(changes(&agent, ".", "store"), json!([[3, 10, {"resource_count": 1}]]));
+    assert_eq!(
+        changes(&agent, ".", "store"),
+        json!([[3, 10, {"object": "#1", "class": "Store", "resource_count": 1}]])
+    );
     let writes = trace(&agent, "writes", json!({"node": ".", "property": "items"}))["writes"].take();
     assert_eq!(
         (&writes[1]["by"], &writes[2]["line"], &writes[2]["by"]),
