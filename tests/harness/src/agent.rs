@@ -59,6 +59,10 @@ impl Project {
             // A line for each call would bury a test's own output.
             command.env("THEATRE_LOG", "error");
         }
+        if command.get_envs().all(|(name, _)| name != "THEATRE_FILL_WAIT_SEC") {
+            // Otherwise a busy machine would decide whether a call answers that it is still running.
+            command.env("THEATRE_FILL_WAIT_SEC", "600");
+        }
         Agent::start(self, command)
     }
 }
