@@ -51,6 +51,10 @@ fn a_snapshot_of_a_card_game_shows_its_model_within_any_budget() {
     let table = &small["model"]["/root/Table"];
     assert_eq!((&table["turn"], &table["hero"]["health"]), (&json!(2), &json!(19)), "{small}");
     assert_eq!((each(&table["hand"], "title"), &small["pagination"]), (vec!["Card 0", "Card 2"], &Value::Null));
+    for budget in [300, 350, 400] {
+        let tiny = agent.call("spatial_snapshot", json!({"token_budget": budget}));
+        assert!(tiny["pagination"].is_null() && !tiny.to_string().contains("more keys"), "{tiny}");
+    }
     assert_eq!(agent.call("spatial_snapshot", json!({"class_filter": ["Sprite2D"]}))["model"], Value::Null);
 }
 
@@ -163,6 +167,33 @@ fn deltas_watches_and_signals_follow_objects() {
     let delta = agent.call("spatial_delta", json!({}));
     assert_eq!(each(&delta["watch_triggers"], "watch_id"), ["w_002"]);
     assert!(delta["note"].as_str().unwrap().contains("w_001 watches an object of another game."));
+}
+
+#[test]
+fn a_delta_lists_an_object_with_the_node_that_holds_it() {
+    let (_project, agent) = table();
+    run(
+        &agent,
+        "var script = GDScript.new()\nscript.source_code = 'extends Area2D\\nvar stats = {Fighter.new(\"Imp\"): 1}'\n\
+         script.reload()\nfor x in [10, 90000]:\n\tvar imp = script.new()\n\timp.name = 'Imp%d' % x\n\
+         \timp.position.x = x\n\timp.add_to_group('imps')\n\tnode.add_child(imp)",
+    );
+    let keys = eval(&agent, "$Imp10.stats").as_object().unwrap().keys().cloned().collect::<String>();
+    assert!(keys.ends_with(r#""class":"Fighter","name":"Imp"}"#), "{keys}");
+    agent.step(1);
+    agent.call("spatial_snapshot", json!({}));
+    run(
+        &agent,
+        "for fighter in [Table.hero, $Imp10.stats.keys()[0], $Imp90000.stats.keys()[0]]:\n\
+         \tget_tree().physics_frame.connect(fighter.hurt.bind(2))",
+    );
+    let stepped = agent.call("game_step", json!({"frames": 1}));
+    assert_eq!(each(&stepped["events"], "class"), ["Fighter"; 3]);
+    let delta = agent.call("spatial_delta", json!({"groups": ["imps"], "radius": 5000}));
+    assert_eq!(each(&delta["state_changed"], "held_by"), ["Imp10:stats:@@0"]);
+    assert_eq!(delta["beyond_radius"], 1);
+    let held = agent.call("spatial_inspect", json!({"node": "Imp10:stats:@@0"}));
+    assert_eq!(held["object"], delta["state_changed"][0]["object"]);
 }
 
 #[test]

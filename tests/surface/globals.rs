@@ -11,6 +11,8 @@ const ALLOWED: &[(&str, &[&str])] = &[
     ("src/globals.rs", &["SHARED", "LOCAL"]),
     // These are computed once and never change.
     ("src/raw.rs", &["UNREFERENCE"]),
+    ("src/raw/containers.rs", &["ARRAY_SIZE", "ARRAY_TYPE", "DICTIONARY_SIZE", "HAS_LINKED_ENTRIES", "PACKED"]),
+    ("src/raw/variables.rs", &["LAYOUT"]),
     ("src/fixed_step.rs", &["ENGINE_ARGUMENTS", "FPS"]),
     // The editor loads these crates too, and they cannot import the game's extension.
     ("background/src/recorder/mod.rs", &["LAST_SITE"]),

@@ -52,6 +52,7 @@ impl PendingEvent {
             frame,
             kind: self.kind.into(),
             node: self.node.path.to_string(),
+            class: crate::objects::class_of(&self.node.path).unwrap_or_default(),
             name: self.name_id.map_or(String::new(), |id| names[id as usize].clone()),
             other: self.other.as_ref().map_or(String::new(), |other| other.path.to_string()),
             data: self.data.clone(),

@@ -104,7 +104,7 @@ fn members_of(id: ObjectId, compare: Compare) -> Vec<Member> {
         let name = &*variable.name;
         let value = raw::with_member(&holder, &StringName::from(name), |value| encode(value, MEMBER_LIMITS))?;
         let is_default = defaults.get(index).and_then(|default| default.matches(&value));
-        let member = Member::new(variable.name.clone(), value);
+        let member = Member::new(variable.name.clone(), value).with_value_name(&declared.enumerations);
         Some(Member {
             is_default: is_default.unwrap_or(member.is_default),
             differs_from_file: differing.iter().any(|stored| stored.name == name),

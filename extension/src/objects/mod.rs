@@ -14,8 +14,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use godot::prelude::*;
 use theatre_engine::object_ids;
+use theatre_engine::script_classes::class_name;
 use theatre_gdscript::Index;
-use theatre_state::ObjectId;
+use theatre_state::{ObjectId, parse_object_id};
 
 pub(crate) use self::describe::{
     Changes, add_holder_counts, describe, describe_arguments, edited_resource, read_variables,
@@ -38,4 +39,9 @@ pub(crate) fn id_of(object: &Gd<Object>) -> ObjectId {
 
 pub(crate) fn by_id(id: ObjectId) -> Option<Gd<Object>> {
     Gd::try_from_instance_id(object_ids::instance_of(id)?).ok()
+}
+
+/// Gives `None` for a node's path, and for an object that has been freed.
+pub(crate) fn class_of(printed_id: &str) -> Option<String> {
+    parse_object_id(printed_id).and_then(by_id).map(|object| class_name(&object))
 }

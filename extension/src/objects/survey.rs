@@ -11,8 +11,8 @@ use theatre_state::ObjectId;
 use theatre_state::telling::object_ids;
 
 use super::{by_id, variables};
+use crate::raw;
 use crate::script_variables::StaticVariable;
-use crate::{enums, raw};
 
 /// No more objects are read after this many members, so that a survey cannot stall a game.
 const MOST_MEMBERS: usize = 40_000;
@@ -96,8 +96,9 @@ fn add_type(object: &Gd<Object>, tick: &mut Tick) -> Layout {
     let mut kind = NodeType { class: class_name(object), ..NodeType::default() };
     if let Some(script) = object.get_script() {
         kind.script = Some(declaration(&script).path.clone());
-        kind.variables = variables::of(&script, object).list.iter().map(|it| it.name.to_string()).collect();
-        kind.enumerations = enums::among(&script.get_script_property_list(), |_| true);
+        let declared = variables::of(&script, object);
+        kind.variables = declared.list.iter().map(|it| it.name.to_string()).collect();
+        kind.enumerations.clone_from(&declared.enumerations);
     }
     let names = kind.variables.iter().map(StringName::from).zip(tick.names.len() as u32..).collect();
     tick.names.extend(kind.variables.iter().cloned());

@@ -8,8 +8,10 @@ use rustc_hash::FxHashMap;
 use theatre_engine::script_classes::loaded_script;
 use theatre_engine::value::entry_name;
 use theatre_gdscript::{Index, Usage};
+use theatre_schema::Enumeration;
 
 use super::defaults::{self, DefaultValue};
+use crate::enums;
 use crate::globals::{Guard, SHARED};
 use crate::script_variables::{self, ScriptVariable};
 
@@ -23,6 +25,7 @@ pub(super) struct Variable {
 /// The variables of one script and its bases that can be read without running the game's code.
 pub(super) struct Variables {
     pub(super) list: Vec<Variable>,
+    pub(super) enumerations: Vec<Enumeration>,
     defaults: OnceLock<Vec<DefaultValue>>,
 }
 
@@ -69,7 +72,8 @@ pub(super) fn of(script: &Gd<Script>, owner: &Object) -> Arc<Variables> {
         Variable { name: name.into(), exported: found.exported, kind }
     };
     let list = script_variables::variables(&mut script.clone(), owner).into_iter().map(variable).collect();
-    let variables = Arc::new(Variables { list, defaults: OnceLock::new() });
+    let variables =
+        Arc::new(Variables { list, enumerations: enums::among(&listed, |_| true), defaults: OnceLock::new() });
     known().by_script.insert(script.instance_id(), variables.clone());
     variables
 }

@@ -175,5 +175,6 @@ fn static_variable(StaticRow { script, name, value }: StaticRow) -> Arc<State> {
 
 fn event(EventRow { frame, kind, node, name, other, data }: EventRow) -> RecentEvent {
     let kind = EventKind::from_str_name(&format!("EVENT_KIND_{}", kind.to_uppercase())).unwrap_or_default();
-    RecentEvent { frame, kind: kind.into(), node, name, other, data: data.as_ref().map(recorded_value) }
+    let data = data.as_ref().map(recorded_value);
+    RecentEvent { frame, kind: kind.into(), node, name, other, data, ..RecentEvent::default() }
 }

@@ -2,35 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use theatre_schema::variant::Kind;
 use theatre_schema::{Enumeration, Property, Variant};
+pub use theatre_state::enumerations::name_of;
 
 /// Maps each distinct value that has a name to that name, in numeric order.
 pub(crate) fn legend<'a>(enumeration: &Enumeration, values: impl Iterator<Item = &'a Variant>) -> Vec<Property> {
     let names: BTreeMap<_, _> =
         values.filter_map(|value| Some((value.as_number()? as i64, name_of(enumeration, value)?))).collect();
     names.into_iter().map(|(value, name)| Property::new(value.to_string(), Variant::text(name))).collect()
-}
-
-/// Flags are joined by ` | `, with a number for the bits that have no name.
-pub fn name_of(enumeration: &Enumeration, value: &Variant) -> Option<String> {
-    let Some(Kind::Integer(value)) = value.kind else { return None };
-    let mut members = enumeration.names.iter().zip(enumeration.values.iter().copied());
-    if let Some((name, _)) = members.clone().find(|(_, known)| *known == value) {
-        return Some(name.clone());
-    }
-    let (mut rest, mut parts) = (value, Vec::new());
-    while let Some((name, bits)) = members.find(|(_, bits)| *bits != 0 && rest & bits == *bits) {
-        parts.push(name.clone());
-        rest &= !bits;
-    }
-    if !enumeration.is_flags || parts.is_empty() {
-        return None;
-    }
-    if rest != 0 {
-        parts.push(rest.to_string());
-    }
-    Some(parts.join(" | "))
 }
 
 /// Maps each of `properties` whose value has a name to that name.
@@ -52,6 +31,8 @@ pub fn value_names<'a>(
 
 #[cfg(test)]
 mod tests {
+    use theatre_schema::variant::Kind;
+
     use super::*;
 
     #[test]

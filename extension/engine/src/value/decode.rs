@@ -8,7 +8,7 @@ use theatre_schema::variant::Kind;
 use theatre_schema::{Error, Property, Result, Variant as Value, VariantMap, did_you_mean, variant_map::Entry};
 
 use super::numbers::{integer, number};
-use super::object::{printed_reference, reference};
+use super::references::{printed_reference, reference};
 use super::types::{packed_element, type_name, type_named};
 use super::{Class, Target, choices, paths, quirks, tuple};
 

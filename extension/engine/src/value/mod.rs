@@ -16,6 +16,7 @@ mod numbers;
 mod object;
 mod paths;
 mod quirks;
+mod references;
 mod storage;
 mod target;
 mod tuple;

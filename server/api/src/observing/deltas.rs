@@ -41,7 +41,7 @@ impl Observing {
         is_later_page: bool,
     ) -> Result<Delta> {
         let mut now = game.survey_with_objects(&mut [&mut request.focal_node]).await?;
-        let tracking = self.configuration.tracking()?;
+        let (tracking, usage) = (self.configuration.tracking()?, game.usage().await?);
         let (baseline, kept) = {
             let mut state = self.state();
             let observed = state.of_game(&game.run.id);
@@ -82,7 +82,7 @@ impl Observing {
             notes.push(format!("What came and went up to frame {} has left the ring.", follower.lost_until));
         }
         notes.extend(follower.gap_note(before.frame, is_from_ring));
-        let mut delta = compare(between, &now, &request, &tracking)?;
+        let mut delta = compare(between, &now, &request, &tracking, usage)?;
         if !is_later_page {
             let (triggers, trigger_notes) = self.take_triggers(game, &now).await?;
             delta.watch_triggers = triggers;

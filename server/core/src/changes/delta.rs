@@ -3,13 +3,16 @@
 use std::sync::{Arc, LazyLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use theatre_gdscript::Usage;
 use theatre_schema::delta::{Emission, Move, Occurrence, Passage, StateChange};
 use theatre_schema::variant::Kind;
 use theatre_schema::{Delta, DeltaRequest, EventKind, Property, Repeats, Result, Variant};
+use theatre_state::Holder;
 use theatre_storage::settings::Tracking;
 
 use super::difference::{Pairing, property_pairs};
 use super::motion::Motion;
+use super::places::Places;
 use super::{Interval, LEAST_CHANGE, is_same, objects};
 use crate::snapshot::{RADIUS_IN_3D, placed, shows_in_state};
 use crate::thinning::{Repeated, thin_events};
@@ -17,8 +20,17 @@ use crate::value_names::name_of;
 use crate::world::{EntityIndex, Filter, Focus, Node, Observer, World};
 
 /// Recorded engine properties that change all the time, or with nothing that a player would notice.
-const NOISY_PROPERTIES: [&str; 8] =
-    ["time_left", "modulate", "size", "screen_center", "colliding", "sleeping", "shape", "target_position"];
+const NOISY_PROPERTIES: [&str; 9] = [
+    "time_left",
+    "current_animation_position",
+    "modulate",
+    "size",
+    "screen_center",
+    "colliding",
+    "sleeping",
+    "shape",
+    "target_position",
+];
 const ANIMATION_SIGNALS: [&str; 4] =
     ["animation_started", "animation_finished", "animation_changed", "animation_looped"];
 /// This many entries always fit in the default budget.
@@ -38,7 +50,13 @@ struct Scope<'a, 'w> {
 }
 
 /// The request's `focal_node` must already be in the form that the tools print.
-pub fn compare(mut between: Interval, now: &World, request: &DeltaRequest, tracking: &Tracking) -> Result<Delta> {
+pub fn compare(
+    mut between: Interval,
+    now: &World,
+    request: &DeltaRequest,
+    tracking: &Tracking,
+    usage: &Usage,
+) -> Result<Delta> {
     now.unrecorded_events.iter().for_each(|event| between.add_event(event.clone()));
     let before = between.before;
     let (old, new) =
@@ -59,16 +77,10 @@ pub fn compare(mut between: Interval, now: &World, request: &DeltaRequest, track
         note: filter.unknown_name_note(now),
         ..Delta::default()
     };
-    // An object's private members are shown too, since they are often all that it has.
-    delta.state_changed.extend(objects::changes_of_objects(&between, now, filter, |(old, new)| {
-        let mut change = StateChange::default();
-        property_pairs(old, new).for_each(|pair| note_change(&mut change, (old, new), pair, &between, |_| true));
-        change
-    }));
-    if filter.is_empty() {
-        delta.state_changed.extend(objects::changes_of_statics(before, now, tracking));
-    }
-    objects::add_members(&mut delta.state_changed, before, now);
+    let mut of_model = if filter.is_empty() { objects::changes_of_statics(before, now, tracking) } else { Vec::new() };
+    of_model.extend(changes_of_objects(&between, now, &mut scope, usage));
+    delta.state_changed = objects::interleaved(std::mem::take(&mut delta.state_changed), of_model);
+    objects::add_members(&mut delta.state_changed, before, now, usage);
     add_entered_and_exited(&mut delta, (&added, &removed), &between, &mut scope);
     add_events(&mut delta, &between, &mut scope);
     if between.overflowed || !between.events.forgotten.is_empty() {
@@ -169,6 +181,31 @@ fn state_change(
     Some(StateChange { path: new.path.clone(), ..change })
 }
 
+/// An object is as far away as the node that holds it, and passes the filter if either of them does.
+fn changes_of_objects(between: &Interval, now: &World, scope: &mut Scope, usage: &Usage) -> Vec<StateChange> {
+    // An object's private members are shown too, since they are often all that it has.
+    let changed = objects::changed_objects(between, now, usage, |(old, new)| {
+        let mut change = StateChange::default();
+        property_pairs(old, new).for_each(|pair| note_change(&mut change, (old, new), pair, between, |_| true));
+        change
+    });
+    if changed.is_empty() {
+        return Vec::new();
+    }
+    let (places, mut changes) = (Places::of(now, |node| scope.distance(node).to_bits()), Vec::new());
+    for (object, change) in changed {
+        let Holder::Object(id) = Holder::from_id(object.id) else { continue };
+        let holder = places.node_of(id);
+        let is_wanted = scope.filter.admits(&object) || holder.is_some_and(|node| scope.filter.admits(node));
+        let is_near = holder.is_none_or(|node| scope.distance(node) <= scope.radius);
+        scope.beyond_radius += u32::from(is_wanted && !is_near);
+        if is_wanted && is_near {
+            changes.push(StateChange { held_by: places.name(id).unwrap_or_default(), ..change });
+        }
+    }
+    changes
+}
+
 /// Adds a property to `change` if it differs, or has differed in between.
 fn note_change(
     change: &mut StateChange,
@@ -255,6 +292,7 @@ fn add_events(delta: &mut Delta, between: &Interval, scope: &mut Scope) {
             delta.signals_emitted.push(Emission {
                 args: event.data.filter(|data| *data != Variant::list([])),
                 node: event.node,
+                class: event.class,
                 signal: event.name,
                 frame: event.frame,
                 other: event.other,

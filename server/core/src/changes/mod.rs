@@ -8,6 +8,7 @@ mod frames;
 mod interval;
 mod motion;
 mod objects;
+mod places;
 #[cfg(test)]
 pub(crate) mod tests;
 mod watch;

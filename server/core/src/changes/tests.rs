@@ -31,7 +31,8 @@ fn delta(run: &Recording) -> Value {
     let before = follower.world.clone();
     let mut between = Interval::after(&before);
     follower.advance(i32::MAX, |world, tick| between.see(world, tick));
-    let delta: Delta = compare(between, &follower.world, &DeltaRequest::default(), &Tracking::default()).unwrap();
+    let delta: Delta =
+        compare(between, &follower.world, &DeltaRequest::default(), &Tracking::default(), &Default::default()).unwrap();
     printed("Delta", &delta)
 }
 
@@ -169,7 +170,7 @@ fn a_delta_that_overflows_still_notes_a_misspelt_group() {
         let mut between = Interval::after(&world);
         between.overflowed = true;
         let request = DeltaRequest { groups: vec![group.into()], ..DeltaRequest::default() };
-        compare(between, &world, &request, &Tracking::default()).unwrap().note
+        compare(between, &world, &request, &Tracking::default(), &Default::default()).unwrap().note
     };
     let overflow = "Too much happened to list it all; clips_sql has the rest.";
     assert_eq!(note("heroes"), overflow);

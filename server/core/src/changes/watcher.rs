@@ -5,13 +5,12 @@ use theatre_gdscript::Usage;
 use theatre_schema::watch_spec::Condition;
 use theatre_schema::{Property, Repeats, Tick, Variant, Watch, WatchOperator, WatchSpec, WatchTrack, WatchTrigger};
 use theatre_state::Holder;
-use theatre_state::telling::add_one_level;
 use theatre_storage::settings::Tracking;
 
 use super::Follower;
 use super::watch::{GROUP, fires, member, members, missing_property, no_match_note, shown, wording};
 use crate::snapshot::state_of;
-use crate::world::{Node, NodeId, World, members_of};
+use crate::world::{Node, NodeId, World, describe_few, members_of};
 
 /// One condition on one node is listed this many times, and after that it is only counted.
 const LISTED_TIMES: usize = 5;
@@ -229,7 +228,7 @@ impl Rules<'_> {
     fn printed_state(&self, node: &Node) -> Vec<Property> {
         let (mut state, usage) = (self.state(node), Usage::default());
         for value in state.iter_mut().flat_map(|property| &mut property.value) {
-            add_one_level(MOST_MEMBERS, value, |id| members_of(self.world, id, &usage));
+            describe_few(value, MOST_MEMBERS, |id| members_of(self.world, id, &usage));
         }
         state
     }

@@ -84,7 +84,7 @@ pub(super) fn shorten_state(entity: &mut Entity, usage: &Usage, tokens: usize) {
         return;
     }
     entity.state.iter_mut().flat_map(|it| &mut it.value).for_each(|value| *value = telling::shortened(value));
-    let weight = |it: &Property| it.value.as_ref().map_or(0.0, |value| weights::of_variable(&it.name, value, usage));
+    let weight = |it: &Property| it.value.as_ref().map_or(0.0, |value| weights::of_value(&it.name, value, usage));
     let mut ranked = entity.state.clone();
     ranked.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
     let mut spent = 0;

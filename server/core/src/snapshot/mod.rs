@@ -8,6 +8,7 @@ mod tests;
 mod weights;
 
 use std::collections::BTreeMap;
+use std::mem::take;
 
 use prost::Message;
 use rustc_hash::FxHashSet;
@@ -19,6 +20,7 @@ use theatre_schema::{
     Detail, PlacedNode, Property, RecentEvent, Result, Snapshot, SnapshotRequest, TraceRequest, Traced, Variant,
     WiringRequest, Wirings,
 };
+use theatre_state::parse_object_id;
 use theatre_state::telling::visit_objects;
 use theatre_storage::settings::Tracking;
 
@@ -27,7 +29,7 @@ pub use entity::state_of;
 
 use crate::budget::{HEADROOM, count_tokens};
 use crate::json;
-use crate::world::{EntityIndex, Filter, Focus, Member, Node, Observer, Places, World, coordinates};
+use crate::world::{EntityIndex, Filter, Focus, HolderCounts, Member, Node, Observer, World, coordinates};
 
 pub(crate) const RADIUS_IN_3D: f32 = 50.0;
 /// The engine is asked about no more entities than this, so that a snapshot cannot stall a game.
@@ -35,7 +37,7 @@ const MOST_EXAMINED: usize = 500;
 const NAMED_LEFT_OUT: usize = 3;
 const MOST_CATEGORIES: usize = 8;
 /// The tokens that are reserved for `budget`, `pagination` and what the game adds to a draft.
-const RESERVED_TOKENS: usize = 100;
+const RESERVED_TOKENS: usize = 80;
 /// No page of a usual budget has more entities, or more pieces of scenery, than this.
 const MOST_ON_A_PAGE: usize = 64;
 /// The share of the budget that the model may take from the entities, in a game with moving bodies and in any other.
@@ -90,7 +92,7 @@ pub fn draft(world: &World, request: &SnapshotRequest, tracking: &Tracking, page
         timestamp_ms: world.timestamp_ms(),
         perspective: Some(viewpoint(&observer)),
         left_out: Some(left_out).filter(|left_out| *left_out != LeftOut::default()),
-        recent_events: latest(&world.recent_events, if detail == Detail::Summary { 2 } else { 4 }),
+        recent_events: latest(world, if detail == Detail::Summary { 2 } else { 4 }),
         note: note(&entities, &observer, filter),
         ..Snapshot::default()
     };
@@ -121,19 +123,21 @@ pub fn draft(world: &World, request: &SnapshotRequest, tracking: &Tracking, page
         listed.iter().map(|seen| entity::describe(&entities, &observer, seen, tracking, full)).collect();
     entity::add_members(&mut snapshot.entities, world, page.usage);
     if !full {
-        snapshot.entities.iter_mut().for_each(|it| {
-            entity::shorten_state(it, page.usage, page.budget.max(default_budget(Detail::Standard) as usize) / 5)
-        });
+        let tokens = page.budget.max(default_budget(Detail::Standard) as usize) / 5;
+        for (entity, seen) in snapshot.entities.iter_mut().zip(&listed) {
+            entity::shorten_state(entity, page.usage, (tokens as f32 * weights::of_entity(seen.node)) as usize);
+        }
     }
+    let holders = HolderCounts::of(world);
     if page.is_first && filter.is_empty() && request.expand.is_empty() {
         let ids: FxHashSet<_> = listed.iter().map(|seen| seen.node.id).collect();
         let nodes = weights::of_nodes(&entities, |node| ids.contains(&node.id), page.usage);
-        let tokens = tokens_for_model(&snapshot, &entities, page.budget);
-        snapshot.model = model::describe(world, &nodes, page.usage, tracking, tokens);
+        let tokens = tokens_for_model(&mut snapshot, &entities, page.budget);
+        snapshot.model = model::describe(world, &nodes, page.usage, &holders, tracking, tokens);
     }
-    let (places, mut object_ids) = (Places::of(world), Vec::new());
+    let mut object_ids = Vec::new();
     for value in values_of(&mut snapshot) {
-        places.add_counts(value);
+        holders.add_to(value);
         visit_objects(value, &mut |object| object_ids.extend((!object.path.is_empty()).then_some(object.id)));
     }
     object_ids.truncate(MOST_EXAMINED);
@@ -146,23 +150,30 @@ pub fn draft(world: &World, request: &SnapshotRequest, tracking: &Tracking, page
     })
 }
 
-/// The model gets what the rest of the first page leaves, and at least its share.
-fn tokens_for_model(snapshot: &Snapshot, entities: &EntityIndex, budget: usize) -> usize {
-    let first_page = Snapshot {
-        entities: snapshot.entities.iter().take(MOST_ON_A_PAGE).cloned().collect(),
-        static_nodes: snapshot.static_nodes.iter().take(MOST_ON_A_PAGE).cloned().collect(),
-        ..snapshot.clone()
-    };
-    let printed = json::print("Snapshot", &first_page.encode_to_vec());
-    let used = printed.map_or(0, |printed| count_tokens(&printed.document.whole().to_string()));
-    // Each entity may still gain `occluded`.
-    let reserved = RESERVED_TOKENS + 6 * first_page.entities.len();
+/// The model gets what the rest of the first page leaves. It takes its share from the entries that can go on to later
+/// pages, which are all but the first.
+fn tokens_for_model(snapshot: &mut Snapshot, entities: &EntityIndex, budget: usize) -> usize {
+    let (listed, scenery) = (take(&mut snapshot.entities), take(&mut snapshot.static_nodes));
+    let [least, most] = [1, MOST_ON_A_PAGE].map(|count| {
+        let page = Snapshot {
+            entities: listed.iter().take(count).cloned().collect(),
+            static_nodes: scenery.iter().take(count).cloned().collect(),
+            clusters: snapshot.clusters.iter().take(count).cloned().collect(),
+            ..snapshot.clone()
+        };
+        let printed = json::print("Snapshot", &page.encode_to_vec());
+        let used = printed.map_or(0, |printed| count_tokens(&printed.document.whole().to_string()));
+        // Each entity may still gain `occluded`.
+        used + RESERVED_TOKENS + 6 * page.entities.len()
+    });
+    (snapshot.entities, snapshot.static_nodes) = (listed, scenery);
     let is_body = |node: &Node| {
         ["CharacterBody2D", "CharacterBody3D", "RigidBody2D", "RigidBody3D"].iter().any(|class| node.is(class))
     };
     let share = MODEL_SHARES[usize::from(!entities.members.iter().any(|member| is_body(member.node)))];
     let room = budget as f64 * HEADROOM;
-    (room as usize).saturating_sub(used + reserved).max((room * share) as usize)
+    ((room * share) as usize)
+        .clamp((room as usize).saturating_sub(most.max(least)), (room as usize).saturating_sub(least))
 }
 
 fn values_of(snapshot: &mut Snapshot) -> impl Iterator<Item = &mut Variant> {
@@ -316,13 +327,14 @@ pub(crate) fn placed(node: &Node) -> PlacedNode {
 }
 
 /// The last few distinct events, without their data.
-fn latest(events: &[RecentEvent], most: usize) -> Vec<RecentEvent> {
+fn latest(world: &World, most: usize) -> Vec<RecentEvent> {
     let mut kept: Vec<RecentEvent> = Vec::new();
-    for event in events.iter().rev() {
+    for event in world.recent_events.iter().rev() {
         let alike =
             |other: &RecentEvent| (other.kind, &other.node, &other.name) == (event.kind, &event.node, &event.name);
         if kept.len() < most && !kept.iter().any(alike) {
-            kept.push(RecentEvent { data: None, ..event.clone() });
+            let class = parse_object_id(&event.node).and_then(|id| world.class_of(id));
+            kept.push(RecentEvent { data: None, class: class.unwrap_or(event.class.clone()), ..event.clone() });
         }
     }
     kept.reverse();

@@ -12,6 +12,7 @@ use theatre_gdscript::Usage;
 use theatre_schema::variant::Kind;
 use theatre_schema::{NodeType, Property, Variant};
 use theatre_state::ObjectId;
+use theatre_state::enumerations::named;
 use theatre_state::telling::{self, object_ids};
 use theatre_storage::settings::Tracking;
 
@@ -19,11 +20,12 @@ use super::entity::is_descendant;
 use super::weights;
 use crate::budget::count_tokens;
 use crate::json::variant_to_json;
-use crate::value_names::name_of;
-use crate::world::{Node, World, members_of};
+use crate::world::{HolderCounts, Node, World, members_of};
 
 /// A variable is left out if it has less than this share of the weight of the first one shown.
 const LEAST_SHARE: f32 = 0.33;
+/// This many tokens are spent whatever the weights, so that a small model is shown whole.
+const ALWAYS_SPENT: usize = 350;
 const NAMESAKE_FACTOR: f32 = 0.85;
 const SIBLING_FACTOR: f32 = 0.975;
 /// A value of at most this many tokens is never shortened.
@@ -64,23 +66,36 @@ struct Candidate {
 struct Selection<'w> {
     world: &'w World,
     usage: &'w Usage,
+    holders: &'w HolderCounts,
     owners: Vec<Owner<'w>>,
     by_object: FxHashMap<ObjectId, usize>,
     candidates: BinaryHeap<Candidate>,
     /// How often each variable's name, and each script or class, has been shown.
     repeats: FxHashMap<&'w str, i32>,
     tokens_left: usize,
+    tokens_spent: usize,
 }
 
 pub(super) fn describe(
     world: &World,
     nodes: &[(&Node, f32)],
     usage: &Usage,
+    holders: &HolderCounts,
     tracking: &Tracking,
     tokens: usize,
 ) -> Vec<Property> {
     let (owners, by_object, candidates, repeats) = Default::default();
-    let mut selection = Selection { world, usage, owners, by_object, candidates, repeats, tokens_left: tokens };
+    let mut selection = Selection {
+        world,
+        usage,
+        holders,
+        owners,
+        by_object,
+        candidates,
+        repeats,
+        tokens_left: tokens,
+        tokens_spent: 0,
+    };
     // A private variable is still followed to its object.
     let is_public = |name: &str, value: &Variant| {
         tracking.expose_internals || !name.starts_with('_') || !object_ids(value).is_empty()
@@ -99,7 +114,7 @@ pub(super) fn describe(
     roots.map(|root| Property::new(selection.owners[root].label, Variant::map(selection.shown(root)))).collect()
 }
 
-pub(super) fn tokens_of(name: &str, value: &Variant) -> usize {
+fn tokens_of(name: &str, value: &Variant) -> usize {
     count_tokens(&format!("\"{name}\":{}", variant_to_json(value, Some(3))))
 }
 
@@ -120,7 +135,10 @@ impl<'w> Selection<'w> {
     ) {
         for (index, (name, value)) in variables.iter().enumerate() {
             let privacy = if place.is_none() && name.starts_with('_') { 0.7 } else { 1.0 };
-            let weight = (weight * privacy * weights::of_variable(name, value, self.usage)).to_bits();
+            // A member that is only called `value` matters as much as the variable that holds its object.
+            let holder = place.filter(|_| name.trim_start_matches('_') == "value");
+            let name = holder.map_or(*name, |(owner, index)| self.owners[owner].variables[index].0);
+            let weight = (weight * privacy * weights::of_variable(name, value, self.usage, self.holders)).to_bits();
             self.candidates.push(Candidate {
                 weight,
                 place: Reverse((self.owners.len(), index)),
@@ -159,10 +177,11 @@ impl<'w> Selection<'w> {
             let weight = f32::from_bits(candidate.undiminished)
                 * NAMESAKE_FACTOR.powi(repeats(name))
                 * SIBLING_FACTOR.powi(repeats(script));
+            let least_weight = if self.tokens_spent < ALWAYS_SPENT { 0.0 } else { heaviest * LEAST_SHARE };
             if weight.to_bits() < candidate.weight {
                 self.candidates.push(Candidate { weight: weight.to_bits(), ..candidate });
                 continue;
-            } else if weight <= heaviest * LEAST_SHARE || misses > MOST_MISSES {
+            } else if weight <= least_weight || misses > MOST_MISSES {
                 break;
             } else if self.owners[owner].shown[index].is_some() {
                 continue;
@@ -203,16 +222,27 @@ impl<'w> Selection<'w> {
     /// heaviest.
     fn show(&mut self, place: (usize, usize), weight: f32, share: f32, is_root_new: bool) -> bool {
         let variable = |(owner, index): (usize, usize)| self.owners[owner].variables[index];
-        let around: Vec<_> =
+        let mut around: Vec<_> =
             self.lineage(place).skip(1).filter(|(owner, index)| self.owners[*owner].shown[*index].is_none()).collect();
+        // An object that is shown for the first time also shows its name.
+        let name_in = |(owner, _): (usize, usize)| {
+            let Owner { variables, place: held_at, .. } = &self.owners[owner];
+            held_at.filter(|held_at| around.contains(held_at))?;
+            Some((owner, variables.iter().position(|(name, value)| telling::is_name(name, value))?))
+        };
+        let names: Vec<_> = self.lineage(place).filter_map(name_in).filter(|name| *name != place).collect();
+        around.extend(names);
         let root = self.lineage(place).last().filter(|_| is_root_new).map(|(root, _)| self.owners[root].label);
         let opening =
             around.iter().map(|place| variable(*place)).map(|(name, value)| tokens_of(name, value) + HOLDERS_TOKENS);
         let opening = opening.sum::<usize>() + root.map_or(0, |path| tokens_of(path, &Variant::default()));
+        let share = share.max(weights::centrality(variable(place).1, self.holders));
         let allowed = SHORT_VALUE.max((self.tokens_left as f32 * LARGEST_SHARE * share * share) as usize);
+        let spare = ALWAYS_SPENT.saturating_sub(self.tokens_spent).min(self.tokens_left) / 3;
+        let allowed = allowed.max(spare).min(self.tokens_left.saturating_sub(opening));
         let (mut value, tokens) = self.longest_form(variable(place), allowed);
         let Some(tokens_left) = self.tokens_left.checked_sub(opening + tokens) else { return false };
-        self.tokens_left = tokens_left;
+        (self.tokens_left, self.tokens_spent) = (tokens_left, self.tokens_spent + opening + tokens);
         for (owner, index) in around {
             self.owners[owner].shown[index] = Some(self.owners[owner].variables[index].1.clone());
         }
@@ -249,12 +279,14 @@ impl<'w> Selection<'w> {
             (value, tokens)
         };
         let members: &[usize] = match objects {
+            _ if telling::has_cut_item(value) => &[],
             0 => &[0],
-            1..=MOST_LISTED_OBJECTS => &[3, 1],
+            1..=MOST_LISTED_OBJECTS => &[3, 2, 1],
             _ => &[],
         };
         let mut forms = members.iter().map(|most| measured(with_members(*most)));
-        let shortest = || telling::length(value).map_or_else(|| telling::shortened(value), telling::counted);
+        let count = telling::length(value).filter(|count| *count > 0);
+        let shortest = || count.map_or_else(|| telling::shortened(value), telling::counted);
         forms.find(|(_, tokens)| *tokens <= allowed).unwrap_or_else(|| measured(shortest()))
     }
 
@@ -271,8 +303,8 @@ impl<'w> Selection<'w> {
                     object.members = self.shown(*inner);
                 }
             }
-            let enumeration = kind.and_then(|kind| kind.enumerations.iter().find(|known| known.property == *name));
-            Some(Property::new(*name, enumeration.and_then(|it| name_of(it, &value)).map_or(value, Variant::text)))
+            let enumerations = kind.map_or(&[][..], |kind| kind.enumerations.as_slice());
+            Some(Property::new(*name, named(enumerations, name, value)))
         };
         variables.iter().enumerate().filter_map(property).collect()
     }

@@ -80,10 +80,10 @@ fn listing(mut stepped: Stepped, tally: &Tally, listed: &[usize]) -> Stepped {
 }
 
 fn shown(Repeated { event, count, last_frame }: &Repeated) -> StepEvent {
-    let RecentEvent { frame, kind, node, name, other, data } = event.clone();
+    let RecentEvent { frame, kind, node, class, name, other, data } = event.clone();
     // The name of a contact only says how it was noticed.
     let name = if event.kind() == EventKind::Signal { name } else { String::new() };
     let data = data.filter(|data| *data != Variant::list([]));
     let (count, last_frame) = if *count > 1 { (Some(*count), Some(*last_frame)) } else { (None, None) };
-    StepEvent { frame, kind, node, name, other, data, count, last_frame }
+    StepEvent { frame, kind, node, class, name, other, data, count, last_frame }
 }

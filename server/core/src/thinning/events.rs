@@ -190,7 +190,8 @@ mod tests {
     use super::*;
 
     fn event(frame: i32, kind: EventKind, [node, name, other]: [&str; 3]) -> RecentEvent {
-        RecentEvent { frame, kind: kind.into(), node: node.into(), name: name.into(), other: other.into(), data: None }
+        let (node, name, other) = (node.into(), name.into(), other.into());
+        RecentEvent { frame, kind: kind.into(), node, name, other, ..RecentEvent::default() }
     }
 
     fn hurt(frame: i32, by: i64) -> RecentEvent {

@@ -9,7 +9,7 @@ mod view;
 
 pub use entities::{EntityIndex, Member};
 pub use filter::Filter;
-pub(crate) use objects::{Places, members_of};
+pub(crate) use objects::{HolderCounts, describe_few, members_of};
 pub use observer::{Focus, Observer, position};
 pub use outline::{Solid, hull};
 pub use theatre_state::{Node, NodeId, World, coordinates, numbers};

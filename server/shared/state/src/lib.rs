@@ -2,6 +2,7 @@
 //! model from records.
 
 mod counters;
+pub mod enumerations;
 mod keyframe;
 pub mod matching;
 mod named_values;
@@ -15,6 +16,7 @@ mod renumbering;
 mod teleports;
 pub mod telling;
 mod world;
+mod world_objects;
 
 pub use counters::{with_ids_replaced, without_counters};
 pub use node::{Node, NodeId, coordinates, numbers};

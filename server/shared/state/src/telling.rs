@@ -1,18 +1,19 @@
 //! Chooses the members that an answer shows of each object in a value.
 //!
 //! One name or id comes first. Then come the members that differ from the object's file, that have changed, that differ
-//! among the value's objects of the same class, that differ from their defaults, and that the code uses most.
-//! Short values are preferred. The
-//! more objects a value has, the fewer members each one gets, and objects of one class all show the same members.
+//! among the value's objects of the same class, that differ from their defaults, and that the code uses most. Short
+//! values are preferred. The more objects a value has, the fewer members each one gets, and objects of one class all
+//! show the same members.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use theatre_schema::variant::Kind;
-use theatre_schema::{ObjectRef, Property, Variant};
+use theatre_schema::{Enumeration, ObjectRef, Property, Variant};
 
 use crate::ObjectId;
+use crate::enumerations::named;
 
 /// The objects of one value that come after this many get no members.
 const MOST_OBJECTS: usize = 200;
@@ -39,7 +40,14 @@ pub struct Member {
 impl Member {
     /// For a member of which only the value is known.
     pub fn new(name: impl Into<Arc<str>>, value: Variant) -> Self {
-        Self { name: name.into(), is_default: is_blank(&value), value, ..Self::default() }
+        // Scripts commonly use -1 for "none".
+        let is_default = is_blank(&value) || value.as_number() == Some(-1.0);
+        Self { name: name.into(), is_default, value, ..Self::default() }
+    }
+
+    /// Shows the value of an enum by its name.
+    pub fn with_value_name(self, enumerations: &[Enumeration]) -> Self {
+        Self { value: named(enumerations, &self.name, self.value), ..self }
     }
 }
 
@@ -59,9 +67,21 @@ pub fn add_one_level(most: usize, value: &mut Variant, read: impl FnMut(ObjectId
     add_levels(1, most, value, read);
 }
 
-fn add_levels(levels: usize, mut most: usize, value: &mut Variant, mut read: impl FnMut(ObjectId) -> Vec<Member>) {
-    let (mut objects, mut seen) = (Vec::new(), FxHashSet::default());
-    gather(value, &mut objects);
+fn add_levels(levels: usize, most: usize, value: &mut Variant, mut read: impl FnMut(ObjectId) -> Vec<Member>) {
+    let (mut keys, mut seen) = (Vec::new(), FxHashSet::default());
+    add_to_objects(levels, most, objects_in(value), &mut seen, &mut read);
+    // A key is printed as text, in which members are hard to read, so it gets only one.
+    gather_keys(value, &mut keys);
+    add_to_objects(1, 1, keys, &mut seen, &mut read);
+}
+
+fn add_to_objects(
+    levels: usize,
+    mut most: usize,
+    mut objects: Vec<&mut ObjectRef>,
+    seen: &mut FxHashSet<ObjectId>,
+    read: &mut impl FnMut(ObjectId) -> Vec<Member>,
+) {
     for _ in 0..levels {
         objects.retain(|object| seen.len() < MOST_OBJECTS && seen.insert(object.id));
         most = most.min(match objects.len() {
@@ -86,7 +106,7 @@ fn add_levels(levels: usize, mut most: usize, value: &mut Variant, mut read: imp
             object.differs_from_file = differing.map(|member| member.name.to_string()).collect();
             object.members.iter_mut().flat_map(|member| &mut member.value).for_each(|value| gather(value, &mut inner));
         }
-        (objects, most) = (inner, most / 2);
+        (objects, most) = (inner, most / 3);
         if most == 0 {
             return;
         }
@@ -97,9 +117,21 @@ fn gather<'v>(value: &'v mut Variant, objects: &mut Vec<&'v mut ObjectRef>) {
     match &mut value.kind {
         Some(Kind::Object(object)) if object.id != 0 => objects.push(object),
         Some(Kind::List(list)) => list.items.iter_mut().for_each(|item| gather(item, objects)),
-        // A key is printed as text, so an object that is one gets no members.
         Some(Kind::Map(map)) => {
             map.entries.iter_mut().flat_map(|entry| &mut entry.value).for_each(|item| gather(item, objects))
+        }
+        _ => {}
+    }
+}
+
+fn gather_keys<'v>(value: &'v mut Variant, keys: &mut Vec<&'v mut ObjectRef>) {
+    match &mut value.kind {
+        Some(Kind::List(list)) => list.items.iter_mut().for_each(|item| gather_keys(item, keys)),
+        Some(Kind::Map(map)) => {
+            for entry in &mut map.entries {
+                entry.key.iter_mut().for_each(|key| gather(key, keys));
+                entry.value.iter_mut().for_each(|item| gather_keys(item, keys));
+            }
         }
         _ => {}
     }
@@ -155,15 +187,24 @@ fn varies(column: &[&Member]) -> bool {
 
 /// How well a member names its objects, if it does. The lowest rank is the best.
 fn naming(column: &[&Member]) -> Option<(bool, usize)> {
+    let rank = column.iter().find_map(|member| rank_as_name(&member.name, &member.value))?;
+    Some((!varies(column), rank))
+}
+
+fn rank_as_name(member: &str, value: &Variant) -> Option<usize> {
     const WORDS: [&str; 7] = ["name", "title", "id", "label", "key", "type", "kind"];
-    let name = column[0].name.trim_start_matches('_').to_lowercase();
-    let is_a_name = |member: &&Member| match &member.value.kind {
+    let member = member.trim_start_matches('_').to_lowercase();
+    let is_a_name = match &value.kind {
         Some(Kind::Text(text)) => !text.is_empty() && text.len() <= LONGEST_TEXT,
-        Some(Kind::Integer(_)) => WORDS.contains(&name.as_str()),
+        Some(Kind::Integer(_)) => WORDS.contains(&member.as_str()),
         _ => false,
     };
-    let rank = WORDS.iter().position(|word| name.rsplit('_').next() == Some(word))?;
-    column.iter().any(is_a_name).then(|| (!varies(column), rank))
+    WORDS.iter().position(|word| is_a_name && member.rsplit('_').next() == Some(word))
+}
+
+/// Whether a member is an object's name or title. A member such as `owner_id` may name another object.
+pub fn is_name(member: &str, value: &Variant) -> bool {
+    rank_as_name(member, value).is_some_and(|rank| rank < 2)
 }
 
 fn score(column: &[&Member]) -> i32 {
@@ -180,6 +221,7 @@ fn score(column: &[&Member]) -> i32 {
         + 3 * any(&|member| !member.is_default)
         + (8.0 * column[0].importance) as i32
         + any(&|member| member.value.as_number().is_some())
+        - any(&|member| length(&member.value).is_some())
         - any(&|member| member.name.starts_with('_'))
         - 3 * any(&is_elsewhere)
         // The first name has been chosen already, and a second one says little more.
@@ -237,6 +279,19 @@ pub fn length(value: &Variant) -> Option<usize> {
     Some(left_out.map_or(listed, |left_out| listed - 1 + left_out))
 }
 
+/// Whether any item of a container, such as the row of a grid, was itself cut when it was read.
+pub fn has_cut_item(value: &Variant) -> bool {
+    fn items(value: &Variant) -> Vec<&Variant> {
+        match &value.kind {
+            Some(Kind::List(list)) => list.items.iter().collect(),
+            Some(Kind::Map(map)) => map.entries.iter().flat_map(|entry| &entry.value).collect(),
+            _ => Vec::new(),
+        }
+    }
+    let has_cut = |item: &Variant| items(item).iter().any(|inner| matches!(inner.kind, Some(Kind::Cut(_))));
+    items(value).into_iter().any(|item| has_cut(item) || has_cut_item(item))
+}
+
 /// A long text is cut, and a large container is replaced by the count of its items.
 pub fn shortened(value: &Variant) -> Variant {
     match (&value.kind, length(value)) {
@@ -290,6 +345,16 @@ mod tests {
     fn one_object_shows_what_is_set_and_a_repeated_one_shows_it_once() {
         let names = shown(Variant::list([card(1), card(1)]));
         assert_eq!(names, [vec!["text", "rarity", "cost", "card_name", "next"], vec![]]);
+    }
+
+    #[test]
+    fn a_key_shows_its_name() {
+        let entry = theatre_schema::variant_map::Entry { key: Some(card(1)), value: Some(Variant::boolean(true)) };
+        let mut set: Variant = Kind::Map(theatre_schema::VariantMap { entries: vec![entry] }).into();
+        add_members(&mut set, read_card);
+        let mut keys = Vec::new();
+        gather_keys(&mut set, &mut keys);
+        assert_eq!(keys[0].members, [Property::new("card_name", Variant::text("Card 1"))]);
     }
 
     #[test]

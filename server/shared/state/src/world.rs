@@ -81,6 +81,7 @@ impl World {
             frame: self.frame,
             kind: event.kind,
             node: event.object_id.map_or_else(|| path(event.node_id), |id| format!("#{id}")),
+            class: event.object_id.and_then(|id| self.class_of(id)).unwrap_or_default(),
             name: event.name_id.and_then(|id| self.name(id)).map_or(String::new(), |name| name.to_string()),
             other: path(event.other_id),
             data: event.data.clone(),
