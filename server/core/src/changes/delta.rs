@@ -181,7 +181,7 @@ fn state_change(
     Some(StateChange { path: new.path.clone(), ..change })
 }
 
-/// An object is as far away as the node that holds it, and passes the filter if either of them does.
+/// An object is as far away as the nearest node that leads to it, and passes the filter if either of them does.
 fn changes_of_objects(between: &Interval, now: &World, scope: &mut Scope, usage: &Usage) -> Vec<StateChange> {
     // An object's private members are shown too, since they are often all that it has.
     let changed = objects::changed_objects(between, now, usage, |(old, new)| {
@@ -192,7 +192,8 @@ fn changes_of_objects(between: &Interval, now: &World, scope: &mut Scope, usage:
     if changed.is_empty() {
         return Vec::new();
     }
-    let (places, mut changes) = (Places::of(now, |node| scope.distance(node).to_bits()), Vec::new());
+    let places = Places::of(now, |node| scope.filter.admits(node) && scope.distance(node) <= scope.radius);
+    let mut changes = Vec::new();
     for (object, change) in changed {
         let Holder::Object(id) = Holder::from_id(object.id) else { continue };
         let holder = places.node_of(id);

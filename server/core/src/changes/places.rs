@@ -39,8 +39,8 @@ enum Keys<'w> {
 }
 
 impl<'w> Places<'w> {
-    /// Of two places with as many steps, it takes the one whose node has the lower `rank`.
-    pub(super) fn of(world: &'w World, rank: impl Fn(&Node) -> u32) -> Self {
+    /// A place starts at a node that is not preferred only if the object has no other.
+    pub(super) fn of(world: &'w World, is_preferred: impl Fn(&Node) -> bool) -> Self {
         let mut places = Self { world, steps: FxHashMap::default(), waiting: VecDeque::new() };
         let holds = |node: &&Node| {
             world.holdings.contains_key(&Holder::Node(node.id))
@@ -48,16 +48,28 @@ impl<'w> Places<'w> {
         };
         let mut nodes: Vec<_> = world.nodes.values().filter(holds).collect();
         let depth = |node: &Node| node.path.trim_start_matches("/root/").matches('/').count();
-        nodes.sort_by_cached_key(|node| (rank(node), depth(node), node.id));
-        for node in nodes {
-            places.follow(Holder::Node(node.id), node.properties.iter().map(|(name, value)| ("", &**name, value)));
-        }
+        nodes.sort_by_cached_key(|node| (depth(node), node.id));
+        let (preferred, others): (Vec<&Node>, Vec<&Node>) = nodes.into_iter().partition(|node| is_preferred(node));
+        places.follow_nodes(&preferred);
         places.follow(Holder::Static, world.statics().into_iter());
-        while let Some(id) = places.waiting.pop_front() {
-            let members = world.objects.get(&id).into_iter().flat_map(|object| &object.members);
-            places.follow(Holder::Object(id), members.map(|(name, value)| ("", &**name, value)));
-        }
+        places.follow_objects();
+        places.follow_nodes(&others);
+        places.follow_objects();
         places
+    }
+
+    fn follow_nodes(&mut self, nodes: &[&'w Node]) {
+        for &node in nodes {
+            self.follow(Holder::Node(node.id), node.properties.iter().map(|(name, value)| ("", &**name, value)));
+        }
+    }
+
+    fn follow_objects(&mut self) {
+        let world = self.world;
+        while let Some(id) = self.waiting.pop_front() {
+            let members = world.objects.get(&id).into_iter().flat_map(|object| &object.members);
+            self.follow(Holder::Object(id), members.map(|(name, value)| ("", &**name, value)));
+        }
     }
 
     /// `variables` has the script, the name and the value of each.
