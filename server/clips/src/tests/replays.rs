@@ -144,7 +144,7 @@ fn in_a_gap_only_what_was_sampled_is_compared() {
     let was = counting([0, 0, 0, 0, 3, 0, 4, 0], 2..7);
     for only_gap_samples in [false, true] {
         let first = |counts| {
-            divergence_among(only_gap_samples, Some(100), &was, &counting(counts, 0..0), &[])[0]["frame"].take()
+            divergence_among(only_gap_samples, Some(100), &was, &counting(counts, 0..0), &[])[0]["frame"].clone()
         };
         assert_eq!(first([0, 2, 3, 0, 0, 4, 0, 0]), Value::Null);
         assert_eq!(first([0, 2, 0, 0, 3, 4, 0, 0]), Value::Null);
