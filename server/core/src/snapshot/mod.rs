@@ -132,8 +132,8 @@ pub fn draft(world: &World, request: &SnapshotRequest, tracking: &Tracking, page
     if page.is_first && filter.is_empty() && request.expand.is_empty() {
         let ids: FxHashSet<_> = listed.iter().map(|seen| seen.node.id).collect();
         let nodes = weights::of_nodes(&entities, |node| ids.contains(&node.id), page.usage);
-        let tokens = tokens_for_model(&mut snapshot, &entities, page.budget);
-        snapshot.model = model::describe(world, &nodes, page.usage, &holders, tracking, tokens);
+        let room = room_for_model(&mut snapshot, &entities, page.budget);
+        snapshot.model = model::describe(world, &nodes, page.usage, &holders, tracking, room);
     }
     let mut object_ids = Vec::new();
     for value in values_of(&mut snapshot) {
@@ -152,7 +152,7 @@ pub fn draft(world: &World, request: &SnapshotRequest, tracking: &Tracking, page
 
 /// The model gets what the rest of the first page leaves. It takes its share from the entries that can go on to later
 /// pages, which are all but the first.
-fn tokens_for_model(snapshot: &mut Snapshot, entities: &EntityIndex, budget: usize) -> usize {
+fn room_for_model(snapshot: &mut Snapshot, entities: &EntityIndex, budget: usize) -> model::Room {
     let (listed, scenery) = (take(&mut snapshot.entities), take(&mut snapshot.static_nodes));
     let [least, most] = [1, MOST_ON_A_PAGE].map(|count| {
         let page = Snapshot {
@@ -172,8 +172,8 @@ fn tokens_for_model(snapshot: &mut Snapshot, entities: &EntityIndex, budget: usi
     };
     let share = MODEL_SHARES[usize::from(!entities.members.iter().any(|member| is_body(member.node)))];
     let room = budget as f64 * HEADROOM;
-    ((room * share) as usize)
-        .clamp((room as usize).saturating_sub(most.max(least)), (room as usize).saturating_sub(least))
+    let spare = (room as usize).saturating_sub(most);
+    model::Room { tokens: ((room * share) as usize).min((room as usize).saturating_sub(least)).max(spare), spare }
 }
 
 fn values_of(snapshot: &mut Snapshot) -> impl Iterator<Item = &mut Variant> {

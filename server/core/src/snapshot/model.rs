@@ -24,8 +24,8 @@ use crate::world::{HolderCounts, Node, World, members_of};
 
 /// A variable is left out if it has less than this share of the weight of the first one shown.
 const LEAST_SHARE: f32 = 0.33;
-/// This many tokens are spent whatever the weights, so that a small model is shown whole.
-const ALWAYS_SPENT: usize = 350;
+/// Up to this many spare tokens are spent whatever the weights, so that a small model is shown whole.
+const MOST_SPARE_TOKENS: usize = 600;
 const NAMESAKE_FACTOR: f32 = 0.85;
 const SIBLING_FACTOR: f32 = 0.975;
 /// A value of at most this many tokens is never shortened.
@@ -40,6 +40,13 @@ const MOST_CONSIDERED: usize = 100_000;
 const MOST_MISSES: usize = 8;
 /// The tokens that an object's count of holders may add.
 const HOLDERS_TOKENS: usize = 3;
+
+/// The tokens that the model may take.
+pub(super) struct Room {
+    pub(super) tokens: usize,
+    /// The part of them that no entity needs.
+    pub(super) spare: usize,
+}
 
 /// A node, a script or an object.
 struct Owner<'w> {
@@ -73,7 +80,7 @@ struct Selection<'w> {
     /// How often each variable's name, and each script or class, has been shown.
     repeats: FxHashMap<&'w str, i32>,
     tokens_left: usize,
-    tokens_spent: usize,
+    spare_tokens: usize,
 }
 
 pub(super) fn describe(
@@ -82,7 +89,7 @@ pub(super) fn describe(
     usage: &Usage,
     holders: &HolderCounts,
     tracking: &Tracking,
-    tokens: usize,
+    room: Room,
 ) -> Vec<Property> {
     let (owners, by_object, candidates, repeats) = Default::default();
     let mut selection = Selection {
@@ -93,8 +100,8 @@ pub(super) fn describe(
         by_object,
         candidates,
         repeats,
-        tokens_left: tokens,
-        tokens_spent: 0,
+        tokens_left: room.tokens,
+        spare_tokens: room.spare.min(MOST_SPARE_TOKENS),
     };
     // A private variable is still followed to its object.
     let is_public = |name: &str, value: &Variant| {
@@ -177,7 +184,7 @@ impl<'w> Selection<'w> {
             let weight = f32::from_bits(candidate.undiminished)
                 * NAMESAKE_FACTOR.powi(repeats(name))
                 * SIBLING_FACTOR.powi(repeats(script));
-            let least_weight = if self.tokens_spent < ALWAYS_SPENT { 0.0 } else { heaviest * LEAST_SHARE };
+            let least_weight = if self.spare_tokens > 0 { 0.0 } else { heaviest * LEAST_SHARE };
             if weight.to_bits() < candidate.weight {
                 self.candidates.push(Candidate { weight: weight.to_bits(), ..candidate });
                 continue;
@@ -238,11 +245,10 @@ impl<'w> Selection<'w> {
         let opening = opening.sum::<usize>() + root.map_or(0, |path| tokens_of(path, &Variant::default()));
         let share = share.max(weights::centrality(variable(place).1, self.holders));
         let allowed = SHORT_VALUE.max((self.tokens_left as f32 * LARGEST_SHARE * share * share) as usize);
-        let spare = ALWAYS_SPENT.saturating_sub(self.tokens_spent).min(self.tokens_left) / 3;
-        let allowed = allowed.max(spare).min(self.tokens_left.saturating_sub(opening));
+        let allowed = allowed.max(self.spare_tokens / 3).min(self.tokens_left.saturating_sub(opening));
         let (mut value, tokens) = self.longest_form(variable(place), allowed);
         let Some(tokens_left) = self.tokens_left.checked_sub(opening + tokens) else { return false };
-        (self.tokens_left, self.tokens_spent) = (tokens_left, self.tokens_spent + opening + tokens);
+        (self.tokens_left, self.spare_tokens) = (tokens_left, self.spare_tokens.saturating_sub(opening + tokens));
         for (owner, index) in around {
             self.owners[owner].shown[index] = Some(self.owners[owner].variables[index].1.clone());
         }
