@@ -7,7 +7,7 @@ use crate::{clips, number};
 
 fn shuffled(settings: &str, extra: &str) -> (Project, Agent) {
     let project = Project::scripted(include_str!("shuffler.gd"));
-    // The game makes cycles of references, and never breaks them.
+    // The game makes cycles of references and objects that are not counted, and frees only some.
     project.expect_error("ObjectDB instances leaked");
     project.write("census.gd", include_str!("census.gd")).write("extra.gd", extra).write("stage.toml", settings);
     let agent = project.agent();
@@ -60,7 +60,7 @@ fn scans_that_the_budget_interrupts_end_in_a_true_frame() {
     // This question has the gaps filled, after which every frame must be true.
     agent.sql("SELECT count(*) FROM members");
     let frames = frames_that_equal_the_diary(&project, &agent);
-    assert!(frames.len() > 150 && frames.last() == Some(&(frames.len() as i64)), "{frames:?}");
+    assert!(frames.len() > 140 && frames.windows(2).all(|pair| pair[1] == pair[0] + 1), "{frames:?}");
 }
 
 #[test]

@@ -32,7 +32,6 @@ var next: Variant
 var list := []
 var table := {}
 var _diary := FileAccess.open("res://diary.txt", FileAccess.WRITE)
-var _manual_ids := PackedInt64Array()
 
 
 func _physics_process(_delta: float) -> void:
@@ -41,12 +40,6 @@ func _physics_process(_delta: float) -> void:
 	var census := "|".join(Census.take(get_tree().root))
 	_diary.store_line('[%d, "%s"]' % [Engine.get_physics_frames(), census.md5_text()])
 	_diary.flush()
-
-
-func _exit_tree() -> void:
-	for id in _manual_ids:
-		if is_instance_id_valid(id):
-			instance_from_id(id).free()
 
 
 ## Walks a few steps from the root, and gives the last holder that it reaches.
@@ -88,7 +81,6 @@ func change(holder: Object) -> void:
 		11:
 			holder.next = Manual.new()
 			holder.next.next = something()
-			_manual_ids.append(holder.next.get_instance_id())
 		12:
 			if is_instance_valid(holder.next) and holder.next is Manual:
 				holder.next.free()
