@@ -3,9 +3,11 @@
 -- A row that begins in a gap holds the true value of that frame if {is_exact}. Any run may notice a row for which
 -- {may_be_late} holds many frames after its start or its end, so such a series is put in only if the replay lacks it.
 CREATE OR REPLACE TEMP TABLE recorded AS
-SELECT series, held, label, may_be_late, r.frame, end_frame, CASE WHEN is_sample THEN r.frame ELSE complete END AS known
+SELECT series, held, label, may_be_late, r.frame, end_frame, CASE WHEN is_sample THEN r.frame ELSE complete END AS known,
+    CASE WHEN is_sample AND complete > r.frame THEN owner_id END AS owner_in_gap
 FROM (
     SELECT hash({key}) AS series, hash({key}, {values}) AS held, {label} AS label, {may_be_late} AS may_be_late,
+        {owner} AS owner_id,
         {is_exact} AND frame > {first} AS is_sample, greatest(frame, {first}) AS frame, least(end_frame, {last}) AS end_frame
     FROM run.{table} WHERE frame <= {last} AND end_frame >= {first}
 ) r
@@ -26,6 +28,8 @@ SELECT series FROM only_recorded ANTI JOIN replayed USING (series) WHERE may_be_
 UNION
 SELECT series FROM (FROM only_recorded WHERE known <= end_frame AND NOT may_be_late) r
 ANTI JOIN replayed p ON p.held = r.held AND r.known BETWEEN p.frame AND p.end_frame
+-- During a gap the run goes on reading an object that nothing holds any more, and that the replay has released.
+WHERE (SELECT bool_or(r.known BETWEEN h.frame AND h.end_frame) FROM holders h WHERE h.object_id = r.owner_in_gap) IS NOT false
 UNION
 SELECT series FROM only_replayed p
 SEMI JOIN spans s ON s.series = p.series AND p.complete BETWEEN s.frame AND s.end_frame

@@ -66,7 +66,13 @@ impl Draft {
             // Godot gives no notice of groups and connections.
             let (is_exact, may_be_late) =
                 if table.name() == "states" { ("false", "kind IN ('group', 'connection')") } else { ("true", "false") };
-            let statements = include_str!("../../sql/fill/keep_recorded.sql").replace("{label}", label);
+            let owner = match table.name() {
+                "members" => "object_id",
+                "holders" => "holder_id",
+                _ => "NULL::INTEGER",
+            };
+            let statements =
+                include_str!("../../sql/fill/keep_recorded.sql").replace("{label}", label).replace("{owner}", owner);
             self.run_on(table, &statements.replace("{is_exact}", is_exact).replace("{may_be_late}", may_be_late))?;
         }
         self.run("UPDATE events SET data = recorded FROM signal_pairs WHERE events.rowid = place")?;
