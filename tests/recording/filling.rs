@@ -323,7 +323,7 @@ fn a_change_that_the_run_first_saw_after_a_gap_is_not_put_in_that_frame() {
     let seen = agent.sql_unfilled("SELECT frame FROM history('.', 'bonus') WHERE number = 1")[0][0].take();
     let asked = json!({"event_type": "property_change", "event_filter": "bonus", "from_frame": seen, "to_frame": seen});
     let found = clips(&agent, "find_event", asked);
-    assert_eq!(found["events"].is_null(), seen != 400, "{found}");
+    assert_eq!(found["total_events"], i32::from(seen == 400), "{found}");
 }
 
 #[test]
