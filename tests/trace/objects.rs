@@ -83,7 +83,7 @@ func _ready():
     for country in all: country.neighbours = all.duplicate()
     home = all[0]
 func _physics_process(_delta):
-    if Engine.get_physics_frames() in [3, 4]: home.neighbours[59].money += 5
+    if Engine.get_physics_frames() in [3, 4, 5, 6]: home.neighbours[59].money += 5
 func _exit_tree():
     for country in home.neighbours.duplicate(): country.neighbours = []
 ";
@@ -97,6 +97,6 @@ fn a_change_far_inside_a_shared_model_is_shown_by_itself() {
     let money = format!("{id}:money");
     assert_eq!(
         json!([write["line"], write["count"], write["was"], write["now"]]),
-        json!([12, 2, {&money: 0}, {&money: 10}])
+        json!([12, 4, {&money: 0}, {&money: 20}])
     );
 }
