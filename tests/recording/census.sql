@@ -11,5 +11,6 @@ WITH
         FROM members JOIN (SELECT DISTINCT * FROM scripted) USING (object_id)
         WHERE value_type IN ('int', 'bool', 'String')
     )
-SELECT f.frame, md5(string_agg(line, '|' ORDER BY line)) FROM frames f JOIN lines l ON f.frame BETWEEN l.frame AND l.end_frame
+SELECT f.frame, md5(string_agg(line, '|' ORDER BY line)), md5(string_agg(without_ids, '|' ORDER BY without_ids))
+FROM frames f JOIN (SELECT *, regexp_replace(line, '-?\d{9,}', '', 'g') AS without_ids FROM lines) l ON f.frame BETWEEN l.frame AND l.end_frame
 GROUP BY f.frame ORDER BY f.frame

@@ -15,14 +15,19 @@ fn shuffled(settings: &str, extra: &str) -> (Project, Agent) {
     (project, agent)
 }
 
+/// The columns of the census that hold its hashes.
+const WITH_IDS: usize = 1;
+const WITHOUT_IDS: usize = 2;
+
 /// Checks every frame outside the gaps against the game's own census, and gives those frames.
 #[track_caller]
-fn frames_that_equal_the_diary(project: &Project, agent: &Agent) -> Vec<i64> {
+fn frames_that_equal_the_diary(project: &Project, agent: &Agent, column: usize) -> Vec<i64> {
     let diary: Vec<Value> = project.read("diary.txt").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let complete = "NOT EXISTS (FROM gaps g WHERE c.frame BETWEEN g.frame AND g.end_frame)";
     let sql = format!("FROM ({}) c WHERE {complete} ORDER BY frame", include_str!("census.sql"));
     let check = |row: &Value| {
-        assert!(diary.contains(row), "frame {} differs from the game's census", row[0]);
+        let is_same = |entry: &Value| entry[0] == row[0] && entry[column] == row[column];
+        assert!(diary.iter().any(is_same), "frame {} differs from the game's census", row[0]);
         number(&row[0])
     };
     agent.sql_unfilled(&sql).as_array().unwrap().iter().map(check).collect()
@@ -35,9 +40,9 @@ fn a_graph_that_changes_at_random_equals_the_games_own_census_after_the_ring_has
     for extra in ["", "extends Node\nvar worker: Thread\nfunc start():\n    worker = Thread.new()\n"] {
         let (project, agent) = shuffled(settings, extra);
         agent.step(99);
-        assert!(frames_that_equal_the_diary(&project, &agent).len() > 95);
+        assert!(frames_that_equal_the_diary(&project, &agent, WITH_IDS).len() > 95);
         agent.step(200);
-        let frames = frames_that_equal_the_diary(&project, &agent);
+        let frames = frames_that_equal_the_diary(&project, &agent, WITH_IDS);
         assert!(frames[0] > 100 && frames.len() >= 120, "{frames:?}");
         let unheld = "SELECT count(*) FROM objects WHERE last_frame = 300
             AND object_id NOT IN (SELECT object_id FROM holders WHERE end_frame = 300)";
@@ -54,12 +59,12 @@ fn scans_that_the_budget_interrupts_end_in_a_true_frame() {
         agent.call("spatial_action", json!({"action": "pause", "paused": false}));
         eventually("the frame", || (now() > goal).then_some(()));
         let frozen = number(&agent.call("spatial_action", json!({"action": "pause", "paused": true}))["frame"]);
-        assert_eq!(frames_that_equal_the_diary(&project, &agent).last(), Some(&frozen));
+        assert_eq!(frames_that_equal_the_diary(&project, &agent, WITH_IDS).last(), Some(&frozen));
     }
     assert_eq!(agent.sql_unfilled("SELECT DISTINCT reason FROM gaps"), json!([["budget"]]));
     // This question has the gaps filled, after which every frame must be true.
     agent.sql("SELECT count(*) FROM members");
-    let frames = frames_that_equal_the_diary(&project, &agent);
+    let frames = frames_that_equal_the_diary(&project, &agent, WITHOUT_IDS);
     assert!(frames.len() > 140 && frames.windows(2).all(|pair| pair[1] == pair[0] + 1), "{frames:?}");
 }
 

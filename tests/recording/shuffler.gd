@@ -1,5 +1,6 @@
 extends Node
-## Changes a graph of objects at random, and writes a hash of its census for each frame.
+## Changes a graph of objects at random, and writes two hashes of its census for each frame.
+## The second leaves out instance ids, which differ in a replay.
 
 const Census := preload("res://census.gd")
 
@@ -38,7 +39,10 @@ func _physics_process(_delta: float) -> void:
 	for _turn in 6:
 		change(pick())
 	var census := "|".join(Census.take(get_tree().root))
-	_diary.store_line('[%d, "%s"]' % [Engine.get_physics_frames(), census.md5_text()])
+	var without_ids := RegEx.create_from_string("-?\\d{9,}").sub(census, "", true).split("|")
+	without_ids.sort()
+	var hashes := [census.md5_text(), "|".join(without_ids).md5_text()]
+	_diary.store_line(JSON.stringify([Engine.get_physics_frames()] + hashes))
 	_diary.flush()
 
 
