@@ -34,9 +34,9 @@ pub(super) fn listen(tree: &Gd<SceneTree>, headless: bool) {
         is_event_waiting = skips && has_event;
         if skips {
             with_tape(|tape| tape.written.unpicked_ticks.push(tick));
-            for mut viewport in
-                paths::scene_tree().iter().flat_map(|it| Vec::from(&it.get_nodes_in_group(PICKING_GROUP)))
-            {
+            // gdext's conversion of an array to a `Vec` panics if the array is empty.
+            let viewports = paths::scene_tree().map(|it| it.get_nodes_in_group(PICKING_GROUP)).unwrap_or_default();
+            for mut viewport in viewports.iter_shared() {
                 viewport.remove_from_group(PICKING_GROUP);
                 skipped.push(viewport.instance_id());
             }
