@@ -97,6 +97,47 @@ fn sounds_end_by_game_time_through_a_freeze_and_in_a_replay() {
     assert_eq!(eval(&agent, "[ends.High, ends.Plain]"), json!([[60], [30]]));
 }
 
+/// Two seconds of silence in frames of MP3, in a game that never asks for a sound's position.
+const MUSIC: &str = "extends Node
+var ends := {}
+func _ready():
+    var frame := PackedByteArray([0xFF, 0xFB, 0x90, 0x00])
+    frame.resize(417)
+    var data := PackedByteArray()
+    for _count in 77: data.append_array(frame)
+    for title in ['Once', 'Bent', 'Loop']:
+        var player := AudioStreamPlayer.new()
+        player.name = title
+        player.stream = AudioStreamMP3.load_from_buffer(data)
+        player.stream.loop = title == 'Loop'
+        player.finished.connect(func(): ends[title] = Engine.get_physics_frames())
+        add_child(player)
+        player.play()
+func _physics_process(_delta):
+    if Engine.get_physics_frames() == 61: $Bent.pitch_scale = 2
+";
+
+#[test]
+fn music_that_is_not_decoded_keeps_its_position_and_its_end() {
+    let project = Project::scripted(MUSIC);
+    let agent = project.expect_error("ObjectDB instances leaked").agent();
+    let position = |player: &str| format!("snappedf(${player}.get_playback_position(), 0.1)");
+    let expected = json!({"Bent": 91, "Once": 121});
+    agent.launch();
+    agent.step(29);
+    assert_eq!(eval(&agent, &position("Once")), 0.5);
+    let stepped = agent.call("game_step", json!({"frames": 100, "until": "$Once.get_playback_position() > 0.99"}));
+    assert_eq!(stepped["frame"], 60);
+    agent.step(120);
+    assert_eq!([eval(&agent, "ends"), eval(&agent, &position("Loop"))], [expected.clone(), json!(1.0)]);
+
+    // Looking at a sound does not move its end.
+    agent.launch();
+    agent.step(179);
+    assert_eq!(eval(&agent, "ends"), expected);
+    assert_identical(&replay(&agent, "run", json!({})));
+}
+
 #[test]
 fn a_playlist_does_not_run_on_through_a_freeze() {
     let project = game();

@@ -16,7 +16,7 @@ use super::portable::Portable;
 use crate::clock::{frame, process_frame};
 use crate::objects::{self, describe};
 use crate::paths::{path_of, resolve};
-use crate::{enums, secrets};
+use crate::{enums, replay, secrets};
 
 type Variant = godot::builtin::Variant;
 
@@ -73,6 +73,7 @@ impl SpatialActionHandler for Driver<'_> {
         let arguments = arguments(&node, "method", &node.get_method_list(), &request.method, &request.args, &portable)?;
         let (target, args) = (portable.target(&request.node), portable.values(&request.args));
         self.record("call_method", &CallMethodRequest { node: target, args, ..request.clone() });
+        replay::prepare_sounds_for(&request.method);
         let returned = node.try_call(&request.method, &arguments).map_err(|cause| {
             Error::invalid(cause.to_string().lines().last().unwrap_or_default().trim()).suggest("Check `args`.")
         })?;

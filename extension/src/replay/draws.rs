@@ -27,6 +27,8 @@ struct Drawing {
 
 pub(super) struct Draws {
     headless: bool,
+    /// The names of the two signals, which take long to make in every frame.
+    signals: [StringName; 2],
     listeners: [(&'static str, Callable); 2],
     /// The engine's count of drawn frames when the last frame ended.
     frames_drawn: i32,
@@ -50,7 +52,7 @@ impl Draws {
         if !headless && is_playing_tape() {
             tree.clone().connect("process_frame", &Callable::from_fn("Theatre", |_| draw_as_recorded()));
         }
-        Self { headless, listeners, frames_drawn: 0, was_drawn: None }
+        Self { headless, signals: [BEFORE, AFTER].map(StringName::from), listeners, frames_drawn: 0, was_drawn: None }
     }
 
     pub(super) fn frame_ended(&mut self) {
@@ -61,13 +63,13 @@ impl Draws {
         let is_due = has_old_draw || taped_draw().unwrap_or_else(virtual_window::is_in_use);
         let (is_virtual, is_drawn) = (is_due && !has_window_drawn, is_due || has_window_drawn);
         if is_virtual {
-            RenderingServer::singleton().emit_signal(BEFORE, &[]);
+            RenderingServer::singleton().emit_signal(&self.signals[0], &[]);
             // No renderer runs, so nothing has to be kept from the game.
             notifiers::end_silence();
         }
         notifiers::update(is_drawn);
         if is_virtual {
-            RenderingServer::singleton().emit_signal(AFTER, &[]);
+            RenderingServer::singleton().emit_signal(&self.signals[1], &[]);
             Local::Drawing.with(|drawing: &mut Drawing| drawing.virtual_frames += 1);
         }
         // The tape of a headless game that never draws says nothing about draws.

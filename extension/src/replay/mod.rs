@@ -8,6 +8,7 @@ mod hover;
 mod notifiers;
 mod outside;
 mod picking;
+mod playback;
 pub(crate) mod pointer;
 mod random;
 mod random_checkpoints;
@@ -46,6 +47,7 @@ use self::recorded_signals::RecordedSignals;
 pub(crate) use self::script_calls::was_made_by_the_game;
 use self::scripts::Scripts;
 pub(crate) use self::scripts::listen_for_bypasses;
+pub(crate) use self::sounds::prepare_sounds_for;
 pub(crate) use self::stand_ins::stand_in_factory;
 pub(crate) use self::tape::{flush, leave_tape, note_frame_length, tape_mismatch, taped_frame_length, without_taping};
 use self::threads::Threads;
@@ -67,6 +69,7 @@ pub(crate) struct InitialConditions {
     outside: OutsideReads,
     starts_frozen: bool,
     is_launched: bool,
+    may_skip_sounds: bool,
 }
 
 /// Records or plays the tape until this value is dropped.
@@ -125,11 +128,14 @@ impl InitialConditions {
         let plays_old_tape = taped_sources.iter().any(|source| sources::is_old_tape_source(*source));
         let follows_threads = threads::can_follow(plan.as_ref());
         // A binary scene cannot be searched.
-        let random_checkpoints = listing.code().any(|path| path.ends_with(".scn"))
+        let has_binary_scene = listing.code().any(|path| path.ends_with(".scn"));
+        let random_checkpoints = has_binary_scene
             || code.iter().any(|(_, text)| text.contains("GPUParticles") || text.contains("particles_create"));
         if random_checkpoints {
             random_checkpoints::open();
         }
+        let may_skip_sounds =
+            !code.is_empty() && !has_binary_scene && !code.iter().any(|(_, text)| sounds::reads_position(text));
         let passes = Passes {
             recording: clip.scripts_adapted,
             plays_old_tape,
@@ -166,6 +172,7 @@ impl InitialConditions {
             outside,
             starts_frozen,
             is_launched: launch.is_some(),
+            may_skip_sounds,
         }
     }
 
@@ -187,7 +194,7 @@ impl InitialConditions {
         random::begin_run(self.is_launched && self.scripts.randomizes);
         tape::advance();
         stand_ins::open();
-        let signals = RecordedSignals::listen(tree, headless, self.starts_frozen);
+        let signals = RecordedSignals::listen(tree, headless, self.starts_frozen, self.may_skip_sounds);
         self.threads.iter().for_each(|threads| threads.listen(tree));
         self.engine_work.iter().for_each(|work| work.listen(tree));
         picking::listen(tree, headless);

@@ -16,9 +16,9 @@ pub(super) struct RecordedSignals {
 }
 
 impl RecordedSignals {
-    pub(super) fn listen(tree: &Gd<SceneTree>, headless: bool, starts_frozen: bool) -> Self {
+    pub(super) fn listen(tree: &Gd<SceneTree>, headless: bool, starts_frozen: bool, may_skip_sounds: bool) -> Self {
         notifiers::open(headless);
-        sounds::open(tree, starts_frozen);
+        sounds::open(tree, starts_frozen, may_skip_sounds);
         let on_added =
             |arguments: &[&Variant]| arguments.first().and_then(|node| node.try_to().ok()).map_or((), register);
         tree.clone().connect("node_added", &Callable::from_fn("Theatre", on_added));

@@ -8,11 +8,12 @@ use std::collections::HashMap;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use godot::classes::{AudioServer, AudioStreamPlayback, SceneTree};
+use godot::classes::{AudioServer, AudioStream, SceneTree};
 use godot::prelude::*;
 use rustc_hash::FxHashSet;
 use theatre_schema::RecordedSignal;
 
+use super::playback::Playback;
 use super::signal_sources::{self, Name, find, take_due};
 use super::tape::{is_playing_tape, is_same_code, with_tape};
 use crate::globals::Local;
@@ -22,8 +23,8 @@ use crate::{clock, paths};
 const FINISHED: &str = "finished";
 /// At this speed the engine's resampler rounds its step down to zero.
 const HELD_SPEED: f32 = 1e-9;
-/// The most samples that one call mixes, which limits the memory that catching up needs.
-const MAX_SAMPLES: f64 = 8192.0;
+/// The part of a name by which GDScript and C# ask where a sound is.
+const POSITION_READS: [&str; 2] = ["playback_position", "PlaybackPosition"];
 /// An audio driver that runs for this long has mixed at least one of the engine's blocks.
 const BLOCK_SECONDS: f64 = 0.025;
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
@@ -34,6 +35,8 @@ struct Sounds {
     /// The players without a position, and those with one. The engine ends the latter's sounds in physics ticks.
     groups: [Group; 2],
     known: FxHashSet<InstanceId>,
+    /// Whether the game's code never reads a sound's position.
+    may_skip: bool,
     /// The players that Theatre has paused while the game waits. It is `None` while the game does not wait.
     paused: Option<Vec<InstanceId>>,
     /// The last process frame in which the recorded run's sound card ended a sound of each player.
@@ -51,20 +54,20 @@ struct Group {
 
 struct Player {
     node: Gd<Node>,
-    /// The player's sounds, oldest first, each with the seconds by which it is behind game time.
-    playbacks: Vec<(InstanceId, f64)>,
+    /// The player's sounds, oldest first.
+    playbacks: Vec<Playback>,
     /// The engine shows only a player's newest playback, and goes on showing it for a moment after it has ended.
     newest: Option<InstanceId>,
 }
 
-/// The seconds of each of a player's sounds that are to be mixed now.
-struct Due(InstanceId, Vec<(InstanceId, f64)>);
+/// A player whose sounds are to be mixed now.
+struct Due(InstanceId, Vec<Playback>);
 
 fn with_sounds<T>(work: impl FnOnce(&mut Sounds) -> T) -> Option<T> {
     Local::Sounds.with(work)
 }
 
-pub(super) fn open(tree: &Gd<SceneTree>, starts_frozen: bool) {
+pub(super) fn open(tree: &Gd<SceneTree>, starts_frozen: bool, may_skip: bool) {
     let group = |method| Group {
         players: Vec::new(),
         is_processing: TypedGetter::new(method, Returns::Bool),
@@ -82,7 +85,8 @@ pub(super) fn open(tree: &Gd<SceneTree>, starts_frozen: bool) {
             }
         }
     });
-    Local::Sounds.set(Sounds { held_speed: None, groups, known: FxHashSet::default(), paused: None, last_taped_ends });
+    let known = FxHashSet::default();
+    Local::Sounds.set(Sounds { held_speed: None, groups, known, may_skip, paused: None, last_taped_ends });
     follow_game_time(starts_frozen);
     tree.clone().connect("physics_frame", &Callable::from_fn("Theatre", |_| schedule(true)));
     tree.clone().connect("process_frame", &Callable::from_fn("Theatre", |_| schedule(false)));
@@ -115,12 +119,26 @@ pub(super) fn follow_game_time(is_frozen: bool) {
         if !must_hold && sounds.held_speed.is_none() {
             return;
         }
+        if !must_hold {
+            sounds.seek_all();
+        }
         let mut server = AudioServer::singleton();
         // Code that Theatre has not adapted sets the engine's speed directly.
         let speed = Some(server.get_playback_speed_scale()).filter(|speed| *speed != HELD_SPEED).or(sounds.held_speed);
         sounds.held_speed = speed.filter(|_| must_hold);
         server.set_playback_speed_scale(if must_hold { HELD_SPEED } else { speed.unwrap_or(1.0) });
     });
+}
+
+pub(super) fn reads_position(code: &str) -> bool {
+    POSITION_READS.iter().any(|name| code.contains(name))
+}
+
+/// Call this before an agent's code runs, so that it finds the sounds where game time has taken them.
+pub(crate) fn prepare_sounds_for(code: &str) {
+    if reads_position(code) {
+        with_sounds(Sounds::seek_all);
+    }
 }
 
 /// Pauses the players of a frozen game, because playlists and interactive music ignore the playback speed.
@@ -202,6 +220,11 @@ fn end_as_recorded(recorded: &RecordedSignal) {
 }
 
 impl Sounds {
+    fn seek_all(&mut self) {
+        let players = self.groups.iter_mut().flat_map(|group| &mut group.players);
+        players.flat_map(|player| &mut player.playbacks).for_each(Playback::seek);
+    }
+
     /// Adds game time to each sound that is playing. A sound whose end is on the tape falls behind instead of being
     /// mixed, and catches up if the game runs on after the tape.
     fn pass_time(&mut self, in_physics: bool, seconds: f64) -> Vec<Due> {
@@ -218,15 +241,15 @@ impl Sounds {
                 player.playbacks.clear();
                 continue;
             }
-            player.look_for_new_playback();
+            player.look_for_new_playback(self.may_skip);
             let is_running = player.node.is_inside_tree()
                 && (!in_physics || player.node.can_process())
                 && !player.node.call("get_stream_paused", &[]).booleanize();
-            player.playbacks.iter_mut().filter(|_| is_running).for_each(|(_, behind)| *behind += seconds);
+            player.playbacks.iter_mut().filter(|_| is_running).for_each(|playback| playback.behind += seconds);
             let id = player.node.instance_id();
             if is_same_code || has_tape && is_ended_later(id) {
                 group.is_behind = true;
-            } else if is_running {
+            } else if is_running && !player.skip(self.held_speed) {
                 due.push(Due(id, player.playbacks.clone()));
             }
         }
@@ -239,17 +262,27 @@ impl Player {
         is_processing.read(&self.node).word(0) != 0
     }
 
-    fn look_for_new_playback(&mut self) {
+    /// Says whether the player has one sound, which needs no mixing in this tick.
+    fn skip(&mut self, held_speed: Option<f32>) -> bool {
+        let ([playback], Some(speed)) = (self.playbacks.as_mut_slice(), held_speed) else { return false };
+        playback.skip(|| f64::from(speed * pitch_of(&self.node)))
+    }
+
+    fn look_for_new_playback(&mut self, may_skip: bool) {
         let newest = newest_playback(&mut self.node);
         let is_new = std::mem::replace(&mut self.newest, newest) != newest;
-        if let Some(id) = newest.filter(|id| is_new && self.playbacks.iter().all(|(known, _)| known != id)) {
-            self.playbacks.push((id, 0.0));
-            let is_monophonic = |mut stream: Gd<Resource>| stream.call("is_monophonic", &[]).booleanize();
-            let is_monophonic = self.node.get("stream").try_to().is_ok_and(is_monophonic);
+        if let Some(id) = newest.filter(|id| is_new && self.playbacks.iter().all(|known| known.id != *id)) {
+            let stream = self.node.get("stream").try_to::<Gd<AudioStream>>().ok();
+            self.playbacks.push(Playback::new(id, stream.as_ref().filter(|_| may_skip)));
+            let is_monophonic = stream.is_some_and(|stream| stream.is_monophonic());
             let limit = if is_monophonic { 1 } else { self.node.get("max_polyphony").try_to::<u32>().unwrap_or(1) };
             self.playbacks.drain(..self.playbacks.len().saturating_sub(limit as usize));
         }
     }
+}
+
+fn pitch_of(player: &Gd<Node>) -> f32 {
+    player.get("pitch_scale").try_to().unwrap_or(1.0)
 }
 
 fn newest_playback(player: &mut Gd<Node>) -> Option<InstanceId> {
@@ -273,11 +306,11 @@ fn advance(Due(id, mut playbacks): Due, in_physics: bool) {
         return;
     }
     let (mut server, count) = (AudioServer::singleton(), playbacks.len());
-    let (pitch, engine_speed) = (player.get("pitch_scale").try_to().unwrap_or(1.0), server.get_playback_speed_scale());
+    let (pitch, engine_speed) = (pitch_of(&player), server.get_playback_speed_scale());
     // The lock keeps the audio thread from seeing the real speed, and from ending the sound in a frame of its choice.
     server.lock();
     server.set_playback_speed_scale(held_speed().unwrap_or(engine_speed));
-    playbacks.retain_mut(|(playback, behind)| mix(*playback, pitch, behind, in_physics));
+    playbacks.retain_mut(|playback| playback.mix(pitch, in_physics));
     server.set_playback_speed_scale(engine_speed);
     if playbacks.is_empty() {
         player.call("stop", &[]);
@@ -288,26 +321,6 @@ fn advance(Due(id, mut playbacks): Due, in_physics: bool) {
         signal_sources::emit(player, FINISHED, true);
     } else if playbacks.len() < count && is_listened_to(&player) {
         wait_for_audio_thread();
-    }
-}
-
-/// Mixes as much of `behind` as makes whole samples. Returns whether the sound goes on.
-fn mix(playback: InstanceId, pitch: f32, behind: &mut f64, in_physics: bool) -> bool {
-    let Ok(mut playback) = Gd::<AudioStreamPlayback>::try_from_instance_id(playback) else { return false };
-    let (rate, was_playing) = (f64::from(AudioServer::singleton().get_mix_rate()), playback.is_playing());
-    // A player with a position starts its sound only when it is next processed, which may be in the next tick.
-    if in_physics && !was_playing && *behind < 1.5 / f64::from(clock::tick_rate()) {
-        return true;
-    }
-    loop {
-        let samples = (*behind * rate).min(MAX_SAMPLES).floor();
-        if samples < 1.0 {
-            return true;
-        }
-        *behind -= samples / rate;
-        if playback.mix_audio(pitch, samples as i32).len() < samples as usize || was_playing && !playback.is_playing() {
-            return false;
-        }
     }
 }
 

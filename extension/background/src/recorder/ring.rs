@@ -11,7 +11,7 @@ const SEGMENTS_PER_RING: usize = 12;
 /// A segment goes over the link in one piece.
 const MAX_SEGMENT_BYTES: usize = 8 << 20;
 /// A keyframe that is several times this size is made as many times less often, because each copies the whole state.
-const CHEAP_KEYFRAME_BYTES: usize = 2 << 20;
+const CHEAP_KEYFRAME_BYTES: usize = 128 << 10;
 const LONGEST_SEGMENT_FRAMES: i32 = 1200;
 
 #[derive(Default)]

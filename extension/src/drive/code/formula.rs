@@ -97,6 +97,7 @@ impl Formula {
     /// Evaluates without working out the reason for a failure, which is slow.
     pub(crate) fn try_evaluate(&mut self) -> Option<Variant> {
         secrets::prepare_for_code(&self.text);
+        replay::prepare_sounds_for(&self.text);
         let base = self.base()?;
         let value = |binding: &Binding| match binding {
             Binding::Node(path) => origin_of(&base).and_then(|origin| paths::find(&origin, path)).to_variant(),

@@ -10,7 +10,7 @@ use theatre_schema::{Error, LogLevel, Result};
 
 use super::eval_error;
 use super::references::References;
-use crate::{objects, paths, secrets};
+use crate::{objects, paths, replay, secrets};
 
 /// The preamble turns off common warnings, because a project may treat any warning as an error.
 const PREAMBLE: &str = r#"extends RefCounted
@@ -34,6 +34,7 @@ impl Program {
     /// `base` is the value of `node`. It defaults to the scene's root.
     pub(crate) fn compile(statements: &str, base: Option<Gd<Object>>) -> Result<Self> {
         secrets::prepare_for_code(statements);
+        replay::prepare_sounds_for(statements);
         let (statements, references) = References::take_from(statements, false);
         let base = base.or_else(|| paths::origin().map(Gd::upcast));
         let node = base.clone().and_then(|base| base.try_cast::<Node>().ok());

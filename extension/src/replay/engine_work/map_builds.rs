@@ -8,8 +8,8 @@
 use std::time::Duration;
 
 use godot::classes::{
-    GridMap, NavigationLink2D, NavigationLink3D, NavigationRegion2D, NavigationRegion3D, ProjectSettings, TileMapLayer,
-    match_class,
+    GridMap, NavigationAgent2D, NavigationAgent3D, NavigationLink2D, NavigationLink3D, NavigationRegion2D,
+    NavigationRegion3D, ProjectSettings, TileMap, TileMapLayer, match_class,
 };
 use godot::prelude::*;
 
@@ -24,6 +24,8 @@ use crate::{clock, paths};
 const REAL_TIME_WAIT: Duration = Duration::from_millis(4);
 /// Agents that avoid each other stand still while updates are postponed, so a game that has them waits longer.
 const REAL_TIME_WAIT_WITH_AVOIDANCE: Duration = Duration::from_millis(100);
+/// A game that shows no sign of navigation has its maps looked at this seldom, in case unknown code fills them.
+const TICKS_PER_LOOK: i32 = 60;
 const REAL_TIME_LIMITS: Limits = Limits { closed: Duration::from_millis(150), gathering: Duration::from_millis(25) };
 const STEPPED_LIMITS: Limits = Limits { closed: Duration::from_secs(2), gathering: Duration::from_millis(500) };
 
@@ -32,6 +34,8 @@ struct Builds {
     /// Every game with tiles has a navigation map, but only one that uses navigation should spend time on a gate in
     /// each tick.
     is_navigation_used: bool,
+    /// Whether the tree has had a node that may start to use navigation at any time.
+    may_use_navigation: bool,
     /// The gate holds back the pool's new tasks while the servers update. See `pool_gate.rs`.
     gate: Option<Gate>,
     running: Option<HeldTasks>,
@@ -53,6 +57,7 @@ pub(super) fn open(do_scripts_name_a_server: bool) {
     let builds = Builds {
         pool: Pool::new(),
         is_navigation_used: do_scripts_name_a_server,
+        may_use_navigation: false,
         gate: None,
         running: None,
         is_postponed: false,
@@ -80,9 +85,12 @@ pub(super) fn node_added(node: &Gd<Node>) {
         _ @ NavigationLink3D => true,
         layer @ TileMapLayer => layer.get_tile_set().is_some_and(|tiles| tiles.get_navigation_layers_count() > 0),
         grid @ GridMap => grid.get("bake_navigation").booleanize(),
-        _ => false,
+        _ @ TileMap => false,
+        _ @ NavigationAgent2D => false,
+        _ @ NavigationAgent3D => false,
+        _ => return,
     };
-    with_builds(|builds| builds.is_navigation_used = is_used);
+    with_builds(|builds| (builds.is_navigation_used, builds.may_use_navigation) = (is_used, true));
 }
 
 /// A timer of zero seconds is the last moment before the servers update, and a call that it defers is the first after.
@@ -123,6 +131,9 @@ pub(super) fn set_active(server: Server, is_active: bool) {
 
 impl Builds {
     fn may_build(&mut self) -> bool {
+        if !self.is_navigation_used && !self.may_use_navigation && clock::frame() % TICKS_PER_LOOK != 1 {
+            return false;
+        }
         let mut has_new_map = false;
         for server in Server::BOTH {
             for map in server.list("get_maps", &[]) {
