@@ -127,15 +127,15 @@ impl InitialConditions {
         let taped_sources = plan.as_ref().map(tape::decode_sources).unwrap_or_default();
         let plays_old_tape = taped_sources.iter().any(|source| sources::is_old_tape_source(*source));
         let follows_threads = threads::can_follow(plan.as_ref());
-        // A binary scene cannot be searched.
-        let has_binary_scene = listing.code().any(|path| path.ends_with(".scn"));
-        let random_checkpoints = has_binary_scene
+        // Binary scenes and C# are not searched.
+        let has_unread_code = listing.0.keys().any(|path| path.ends_with(".scn") || path.ends_with(".cs"));
+        let random_checkpoints = has_unread_code
             || code.iter().any(|(_, text)| text.contains("GPUParticles") || text.contains("particles_create"));
         if random_checkpoints {
             random_checkpoints::open();
         }
         let may_skip_sounds =
-            !code.is_empty() && !has_binary_scene && !code.iter().any(|(_, text)| sounds::reads_position(text));
+            !code.is_empty() && !has_unread_code && !code.iter().any(|(_, text)| sounds::reads_position(text));
         let passes = Passes {
             recording: clip.scripts_adapted,
             plays_old_tape,

@@ -23,8 +23,6 @@ use crate::{clock, paths};
 const FINISHED: &str = "finished";
 /// At this speed the engine's resampler rounds its step down to zero.
 const HELD_SPEED: f32 = 1e-9;
-/// The part of a name by which GDScript and C# ask where a sound is.
-const POSITION_READS: [&str; 2] = ["playback_position", "PlaybackPosition"];
 /// An audio driver that runs for this long has mixed at least one of the engine's blocks.
 const BLOCK_SECONDS: f64 = 0.025;
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
@@ -131,7 +129,7 @@ pub(super) fn follow_game_time(is_frozen: bool) {
 }
 
 pub(super) fn reads_position(code: &str) -> bool {
-    POSITION_READS.iter().any(|name| code.contains(name))
+    code.contains("playback_position")
 }
 
 /// Call this before an agent's code runs, so that it finds the sounds where game time has taken them.
