@@ -40,8 +40,6 @@ const NODES_PER_CLOCK_READ: usize = 4;
 pub(crate) struct Policy {
     /// Whether a replay can be expected to fill the run's gaps. Replays and other hidden games are never filled.
     pub(crate) is_fillable: bool,
-    /// The frames before this one follow the tree and its events, and read no values.
-    pub(crate) reads_from: i32,
     /// See `Launch.Replay`.
     pub(crate) omits_internal_children: bool,
 }
@@ -158,9 +156,6 @@ impl Budget {
 
     /// Gives the depth of a frame, as far as it can be known before the frame has run.
     pub(super) fn depth(&self, frame: i32, work: Work, is_stepping: bool) -> Depth {
-        if frame < self.policy.reads_from {
-            return approaching(frame, self.policy.reads_from, Poses::None);
-        }
         if !is_stepping {
             return self.real_time_depth(frame, work);
         }

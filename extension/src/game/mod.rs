@@ -190,8 +190,7 @@ impl Game {
         let hints = wait_for_hints();
         let omits_internal_children =
             launch.as_ref().and_then(Launch::replay).is_some_and(|it| it.omits_internal_children);
-        let policy =
-            Policy { is_fillable: !is_hidden && initial.is_replayable(), reads_from: 1, omits_internal_children };
+        let policy = Policy { is_fillable: !is_hidden && initial.is_replayable(), omits_internal_children };
         let mode = launch.as_ref().and_then(|launch| launch.mode.as_ref());
         let refuses_ids = matches!(mode, Some(Mode::Scenario(_) | Mode::Exploration(_)));
         crate::objects::start(initial.script_index(), &hints.statics, refuses_ids);
