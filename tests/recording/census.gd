@@ -1,8 +1,10 @@
 extends RefCounted
-## Lists, by walking the running game, what a clip's `holders` and `members` must say about its scripted objects.
+## Lists, by walking the running game, what a clip's `holders` and `members` must say about its
+## scripted objects.
 
 
-## Gives sorted lines such as "12 slots:3 -> -34" and "-34 count = 2", whose numbers are instance ids.
+## Gives sorted lines such as "12 slots:3 -> -34" and "-34 count = 2", whose numbers are instance
+## ids.
 static func take(root: Node) -> Array[String]:
 	var lines: Array[String] = []
 	var owners := []
