@@ -51,6 +51,8 @@ struct Scan<'a> {
     objects: usize,
     cuts: usize,
     has_changed: bool,
+    /// Whether it goes on with a scan that the deadline interrupted.
+    is_resumed: bool,
 }
 
 impl Contents {
@@ -86,6 +88,7 @@ impl Contents {
             objects: 0,
             cuts: 0,
             has_changed: false,
+            is_resumed: self.is_interrupted(),
         }
     }
 }
@@ -434,6 +437,8 @@ impl Scan<'_> {
         path: &Path,
         may_be_piece: bool,
     ) -> ControlFlow<Interrupted> {
+        // An earlier scan may have stopped in this container and never come back, because the container had moved.
+        branch.cursor.take_if(|_| !self.is_resumed);
         let is_piece = match branch.cursor {
             Some(_) => may_be_piece && branch.piece.is_some(),
             None => may_be_piece && self.allow_piece(),
