@@ -181,11 +181,11 @@ fn the_rules_name_real_tools_and_their_sql_runs() {
     let agent = project.agent();
     project.write("main.gd", "extends Node\nfunc _ready():\n    var n = Player.new()\n    n.name = 'Player'\n    add_child(n)\nclass Player extends Node3D:\n    var health = 3\n");
     agent.launch();
-    let views = agent.sql("SELECT view_name FROM duckdb_views() WHERE NOT internal").to_string();
+    let tables = agent.sql("SELECT table_name FROM information_schema.tables").to_string();
     // Every result may have it, so no tool names it.
-    let listed = Value::from(agent.tools()).to_string() + &views + "engine_errors";
+    let listed = Value::from(agent.tools()).to_string() + &tables + "engine_errors";
     for name in page.split('`').filter(|name| name.contains('_') && !name.contains([' ', '('])) {
-        assert!(listed.contains(name), "{name} is no view, and no tool mentions it");
+        assert!(listed.contains(name), "{name} is no table or view, and no tool mentions it");
     }
     let answers: Vec<_> = page.lines().filter(|line| line.starts_with("SELECT")).map(|sql| agent.sql(sql)).collect();
     assert_eq!(answers, [json!([[null]]), json!([[1, 3]])]);

@@ -5,10 +5,9 @@ unsampled AS MATERIALIZED (
     SELECT unnest(generate_series(frame, end_frame)) AS frame, if(reason = 'budget' OR reason = 'interval', quiet_stride, NULL) AS stride
     FROM gaps WHERE reason IN ('budget', 'interval', 'overrun', 'lost')
 ),
+complete_frames AS MATERIALIZED (SELECT frame FROM frames ANTI JOIN unsampled USING (frame)),
 start AS MATERIALIZED (
-    SELECT first_frame AS first, (SELECT max(stride) FROM unsampled) AS stride, (
-        SELECT min(frame) FROM frames ANTI JOIN unsampled USING (frame)
-    ) AS complete
+    SELECT first_frame AS first, (SELECT max(stride) FROM unsampled) AS stride, (SELECT min(frame) FROM complete_frames) AS complete
     FROM clip
 ),
 -- An object that is a dictionary's key has no place of its own, so it goes by its position among the objects in that value.
@@ -22,16 +21,31 @@ by_position AS (
             AND contains(json, '"{\"object\":') AND NOT contains(name, '#')
     )
 ),
+-- A place that is named by the object itself or by an instance id has another name in a replay.
+places AS MATERIALIZED (
+    SELECT frame, end_frame, object_id, holder_id, node_id, concat_ws(':', script, name) AS place
+    FROM (FROM holders UNION ALL BY NAME FROM by_position WHERE object_id IS NOT NULL)
+    WHERE NOT regexp_matches(name, ':(key#\d+|-?\d{9,})(:|$)')
+),
 -- A row is true in the frame in which it begins, unless the clip begins there too. Such a row may be an older sample,
 -- so it counts only if it lasts until it has surely been sampled again.
-sighted AS (
-    SELECT object_id, holder_id, node_id, concat_ws(':', script, name) AS place, h.frame = first AS is_from_start,
+earliest AS (
+    SELECT object_id, holder_id, node_id, place,
         CASE WHEN h.frame > first THEN h.frame WHEN complete <= h.end_frame THEN complete ELSE first END AS since,
         CASE WHEN h.frame > first THEN h.frame WHEN complete <= h.end_frame THEN complete ELSE first + stride END AS until
-    FROM (FROM holders UNION ALL BY NAME FROM by_position WHERE object_id IS NOT NULL) h, start
-    -- A place that is named by the object itself or by an instance id has another name in a replay.
-    WHERE until <= h.end_frame AND NOT regexp_matches(name, ':(key#\d+|-?\d{9,})(:|$)')
-    QUALIFY is_from_start OR until = min(until) OVER (PARTITION BY object_id)
+    FROM places h, start
+    WHERE until <= h.end_frame
+    QUALIFY h.frame = first OR until = min(until) OVER (PARTITION BY object_id)
+),
+-- In a gap, the run may have found an object through another that nothing held any more, which a replay does not read.
+-- So the places in the object's first complete frame count too.
+sighted AS (
+    FROM earliest
+    UNION
+    SELECT object_id, holder_id, node_id, place, c.frame, c.frame
+    FROM places h ASOF JOIN complete_frames c ON h.frame <= c.frame
+    WHERE c.frame <= h.end_frame
+    QUALIFY c.frame = min(c.frame) OVER (PARTITION BY object_id)
 ),
 arrivals AS (
     SELECT node_id, regexp_replace(path, '@\d+', '@', 'g') AS path, first_frame,
