@@ -195,6 +195,30 @@ fn a_replay_recognises_objects_where_the_run_really_saw_them() {
 }
 
 #[test]
+fn an_object_that_a_gap_showed_in_a_stale_place_is_recognised_in_its_first_complete_frame() {
+    let run = bag(1, |run, frame| {
+        (2..7).contains(&frame).then(|| leave_gap(run, frame));
+        match frame {
+            5 => _ = run.add_object(3, "Slot", &[]).hold("#2", "spare", 3),
+            6 => _ = run.hold("Bag", "chosen", 3),
+            _ => {}
+        }
+    });
+    let mut matcher = Matcher::new(Clip::of(&run).sightings().unwrap().unwrap());
+    let own = matcher.first_own_id();
+    let replay = bag(own, |run, frame| {
+        (frame == 6).then(|| _ = run.add_object(own + 2, "Slot", &[]).hold("Bag", "chosen", own + 2));
+    });
+    let mut recognised = Vec::new();
+    for record in read_framed::<Record>(&replay.records()) {
+        let Some(Kind::Tick(mut tick)) = record.kind else { continue };
+        let frame = tick.frame.unwrap().frame;
+        recognised.extend(matcher.renumber(frame, &mut tick).iter().map(|it| (frame, it.from - own, it.to)));
+    }
+    assert_eq!(recognised, [(1, 0, 1), (1, 1, 2), (7, 2, 3)]);
+}
+
+#[test]
 fn inputs_that_are_missing_from_the_log_are_a_gap() {
     let mut run = walk();
     run.note(|notes, _| notes.inputs = vec![key(2, 0), key(5, 3)]);
