@@ -4,7 +4,7 @@
 -- {may_be_late} holds many frames after its start or its end, so such a series is put in only if the replay lacks it.
 CREATE OR REPLACE TEMP TABLE recorded AS
 SELECT series, held, label, may_be_late, r.frame, end_frame, CASE WHEN is_sample THEN r.frame ELSE complete END AS known,
-    CASE WHEN is_sample AND complete > r.frame THEN owner_id END AS owner_in_gap
+    CASE WHEN is_sample AND complete > r.frame THEN owner_id END AS owner_in_gap, end_frame < complete AS ends_in_gap
 FROM (
     SELECT hash({key}) AS series, hash({key}, {values}) AS held, {label} AS label, {may_be_late} AS may_be_late,
         {owner} AS owner_id,
@@ -28,8 +28,11 @@ SELECT series FROM only_recorded ANTI JOIN replayed USING (series) WHERE may_be_
 UNION
 SELECT series FROM (FROM only_recorded WHERE known <= end_frame AND NOT may_be_late) r
 ANTI JOIN replayed p ON p.held = r.held AND r.known BETWEEN p.frame AND p.end_frame
--- During a gap the run goes on reading an object that nothing holds any more, and that the replay has released.
-WHERE (SELECT bool_or(r.known BETWEEN h.frame AND h.end_frame) FROM holders h WHERE h.object_id = r.owner_in_gap) IS NOT false
+-- During a gap the run goes on reading an object that nothing holds any more, and that the replay has released. Through
+-- it the run may find others, which the replay then cannot recognise.
+WHERE r.owner_in_gap IS NULL OR coalesce(
+    (SELECT bool_or(r.known BETWEEN h.frame AND h.end_frame) FROM holders h WHERE h.object_id = r.owner_in_gap), NOT r.ends_in_gap
+)
 UNION
 SELECT series FROM only_replayed p
 SEMI JOIN spans s ON s.series = p.series AND p.complete BETWEEN s.frame AND s.end_frame
