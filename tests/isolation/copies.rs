@@ -123,3 +123,18 @@ fn a_replay_does_not_differ_by_the_place_of_its_copy() {
     project.write("main.gd", script.replace("res://a", "res://b"));
     assert_eq!(is_identical(&clips[1]), false);
 }
+
+#[test]
+fn copies_that_one_server_makes_at_once_do_not_block_each_other() {
+    let project = Project::scripted("extends Node\n");
+    for index in 0..400 {
+        project.write(&format!("data/{index}.txt"), "x".repeat(64 << 10));
+    }
+    let agent = project.agent();
+    agent.launch();
+    agent.step(5);
+    let clip_id = agent.call("clips", json!({"action": "save"}))["clip_id"].take();
+    let replay = || agent.call("replay", json!({"action": "run", "clip_id": clip_id}))["identical"].take();
+    let verdicts = std::thread::scope(|scope| [(); 3].map(|()| scope.spawn(replay)).map(|it| it.join().unwrap()));
+    assert_eq!(verdicts, [true; 3]);
+}

@@ -71,6 +71,10 @@ impl Mirror<'_> {
             fs::create_dir_all(self.copy.root.join(name)).map_err(with_file_name(name))?;
         }
         let shared = SharedFiles::of(self.project);
+        // The pool's threads must not wait for this lock, because the update that holds it needs them too.
+        if files.iter().any(|(_, item)| is_large(*item)) {
+            shared.lock()?;
+        }
         files.into_par_iter().try_for_each(|(name, item)| match self.add_file(name, item, &wanted, &shared) {
             // The user has deleted the file meanwhile, or cannot read it either.
             Err(_) if File::open(self.project.root.join(name)).is_err() => Ok(()),
@@ -87,12 +91,11 @@ impl Mirror<'_> {
 
     fn add_file(&self, name: &str, item: Item, wanted: &Tree, shared: &SharedFiles) -> io::Result<()> {
         let (source, target) = (self.project.root.join(name), self.copy.root.join(name));
-        let is_large = matches!(item, Item::File(size, _) if size >= SHARED_FROM_BYTES);
         target.parent().filter(|folder| !folder.is_dir()).map(fs::create_dir_all).transpose()?;
         // A supervisor copies a shared file before any write to it, but a guard sees only the writes of scripts. So
         // without a supervisor only imported assets are shared, since few games write to those.
         let is_asset = name.starts_with(".godot/imported/") || wanted.contains_key(&format!("{name}.import"));
-        if is_large && (self.is_supervised || is_asset) {
+        if is_large(item) && (self.is_supervised || is_asset) {
             shared.link(name, item, &source, &target)
         } else {
             copy_with_time(&source, &target)
@@ -110,6 +113,10 @@ impl Mirror<'_> {
     fn manifest(&self) -> Option<Tree> {
         serde_json::from_slice(&fs::read(manifest_file(self.copy)).ok()?).ok()
     }
+}
+
+fn is_large(item: Item) -> bool {
+    matches!(item, Item::File(size, _) if size >= SHARED_FROM_BYTES)
 }
 
 fn with_file_name(name: &str) -> impl Fn(io::Error) -> io::Error {

@@ -17,7 +17,7 @@ const LOCK: &str = "lock";
 
 pub(super) struct SharedFiles {
     folder: PathBuf,
-    /// Taken at the first use, so that two copies which are made at once do not both copy each file.
+    /// Taken before the first use, so that two copies which are made at once do not both copy each file.
     lock: Mutex<Option<File>>,
 }
 
@@ -26,8 +26,8 @@ impl SharedFiles {
         Self { folder: project.state.path(CopyDir::FOLDER).join("shared"), lock: Mutex::default() }
     }
 
+    /// Call [`Self::lock`] first.
     pub(super) fn link(&self, name: &str, item: Item, source: &Path, target: &Path) -> io::Result<()> {
-        self.lock()?;
         let shared = self.folder.join(key(name, item));
         if shared.metadata().ok().map(|metadata| Item::of(&metadata)) != Some(item) {
             let _ = fs::remove_file(&shared);
@@ -49,7 +49,7 @@ impl SharedFiles {
         }
     }
 
-    fn lock(&self) -> io::Result<()> {
+    pub(super) fn lock(&self) -> io::Result<()> {
         let mut lock = self.lock.lock();
         if lock.is_none() {
             fs::create_dir_all(&self.folder)?;
