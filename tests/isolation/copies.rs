@@ -128,7 +128,7 @@ fn a_replay_does_not_differ_by_the_place_of_its_copy() {
 fn copies_that_one_server_makes_at_once_do_not_block_each_other() {
     let project = Project::scripted("extends Node\n");
     for index in 0..400 {
-        project.write(&format!("data/{index}.txt"), "x".repeat(64 << 10));
+        project.write(format!("data/{index}.txt"), "x".repeat(64 << 10));
     }
     let agent = project.agent();
     agent.launch();
